@@ -1,0 +1,37 @@
+"""What every benchmark shares: timing, peak memory, and a row that sets a figure beside its target."""
+
+import time
+import tracemalloc
+from collections.abc import Callable
+
+
+def seconds(*jobs: Callable[[], object], repeats: int = 5) -> list[float]:
+    """The best wall time of each job. They take turns, so that a busy machine slows them alike."""
+    best = [float("inf")] * len(jobs)
+    for _ in range(repeats):
+        for index, job in enumerate(jobs):
+            start = time.perf_counter()
+            job()
+            best[index] = min(best[index], time.perf_counter() - start)
+    return best
+
+
+def peak_bytes(job: Callable[[], object]) -> int:
+    """The most memory that `job` held at once, NumPy's arrays included."""
+    tracemalloc.start()
+    try:
+        job()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def report(what: str, figure: float, *, at_least: float | None = None, at_most: float | None = None) -> None:
+    """Print one Markdown row: what was measured, the figure, its target, and whether it was met."""
+    target, met = "", ""
+    if at_least is not None:
+        target, met = f"at least {at_least:g}", "met" if figure >= at_least else "MISSED"
+    if at_most is not None:
+        target, met = f"at most {at_most:g}", "met" if figure <= at_most else "MISSED"
+    shown = f"{figure:,.0f}" if abs(figure) >= 100 else f"{figure:.3g}"
+    print(f"| {what} | {shown} | {target} | {met} |", flush=True)

@@ -1,0 +1,45 @@
+"""The errors that mean "this input cannot give a trustworthy answer", and the checks that every package shares."""
+
+import difflib
+from collections.abc import Iterable
+from numbers import Integral, Real
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the next step; the command line prints it and exits with 2."""
+
+
+class ModelError(InputError):
+    """A structural causal model that cannot be built or run. The message names the node."""
+
+
+def did_you_mean(name: object, known: Iterable[object]) -> str:
+    """A sentence that offers the nearest known name and lists some of the others."""
+    names = [str(each) for each in known]
+    nearest = difflib.get_close_matches(str(name), names[:5000], n=1)
+    listed = ", ".join(map(repr, names[:12])) + (f" and {len(names) - 12:,} more" if len(names) > 12 else "")
+    return (f"Did you mean {nearest[0]!r}? " if nearest else "") + f"Known: {listed or 'none'}."
+
+
+def check_choice(name: str, value: object, choices: Iterable[object]) -> None:
+    """Refuse a value that is not one of `choices`."""
+    known = list(choices)
+    if value not in known:
+        raise InputError(f"Unknown {name} {value!r}. {did_you_mean(value, known)}")
+
+
+def check_count(name: str, value: object, low: int = 1, high: int | None = None) -> None:
+    """Refuse anything but a whole number from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < low:
+        raise InputError(f"{name} must be a whole number of at least {low:,}, not {value!r}.")
+    if high is not None and int(value) > high:
+        raise InputError(f"{name} is {int(value):,}, beyond the limit of {high:,}.")
+
+
+def check_share(name: str, value: object, ends: str = "[]") -> None:
+    """Refuse a number outside the unit interval, whose `ends` are "[]", "(]", "[)" or "()"."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        share = float(value)
+        if 0 < share < 1 or (share == 0 and ends[0] == "[") or (share == 1 and ends[1] == "]"):
+            return
+    raise InputError(f"{name} must be in {ends[0]}0, 1{ends[1]}, not {value!r}.")

@@ -1,0 +1,73 @@
+"""A number with its uncertainty."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from scm.errors import InputError, check_share
+
+
+def normal_quantile(level: float) -> float:
+    """How many standard errors a two-sided interval of this level spans on each side."""
+    check_share("The level of an interval", level, "()")
+    return NormalDist().inv_cdf(0.5 + level / 2)
+
+
+@dataclass(frozen=True, repr=False)
+class Estimate:
+    """A value, its standard error, and an interval from `low` to `high` at `level`, from `n` independent units.
+
+    >>> Estimate.of_share(30, 100)
+    0.3 (95%: 0.2189 to 0.3958)
+    """
+
+    value: float
+    standard_error: float
+    low: float
+    high: float
+    n: int
+    level: float = 0.95
+
+    @classmethod
+    def normal(cls, value: float, standard_error: float, n: int, level: float = 0.95) -> Estimate:
+        """With the normal interval."""
+        margin = normal_quantile(level) * standard_error
+        return cls(float(value), float(standard_error), float(value - margin), float(value + margin), int(n), level)
+
+    @classmethod
+    def of_share(cls, count: float, n: int, level: float = 0.95) -> Estimate:
+        """`count` out of `n`, with Wilson's interval, which keeps its width when the count is 0."""
+        if n < 1:
+            raise InputError("A share needs at least one unit.")
+        share, z = float(count) / n, normal_quantile(level)
+        variance = share * (1 - share) / n
+        centre, margin, scale = share + z * z / (2 * n), z * math.sqrt(variance + (z / (2 * n)) ** 2), 1 + z * z / n
+        low = 0.0 if count == 0 else (centre - margin) / scale
+        high = 1.0 if count == n else (centre + margin) / scale
+        return cls(share, math.sqrt(variance), low, high, int(n), level)
+
+    @classmethod
+    def of_mean(cls, values: ArrayLike, level: float = 0.95) -> Estimate:
+        """The mean of independent values. Booleans get the interval of a share."""
+        array = np.asarray(values)
+        if array.dtype == bool:
+            return cls.of_share(np.count_nonzero(array), array.size, level)
+        if array.size == 0:
+            raise InputError("A mean needs at least one unit.")
+        error = float(array.std(ddof=1)) / math.sqrt(array.size) if array.size > 1 else math.inf
+        return cls.normal(float(array.mean()), error, array.size, level)
+
+    def to_dict(self) -> dict[str, float]:
+        """As it stands in JSON."""
+        return {"estimate": self.value, "low": self.low, "high": self.high, "standard_error": self.standard_error}
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __repr__(self) -> str:
+        return f"{self.value:.4g} ({self.level * 100:g}%: {self.low:.4g} to {self.high:.4g})"

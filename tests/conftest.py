@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+# Workers share the cores, and OpenMP threads that wait for a busy core are very slow.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ["MPLBACKEND"] = "Agg"
+
+import pytest
+
+DATA = Path(os.environ.get("CAUSAL_HARM_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """`public_data("trials/ist.csv")` is that file's path, or skips the test where the file is absent."""
+
+    def find(name=""):
+        if not (DATA / name).exists():
+            pytest.skip(f"The public data {name} is not in {DATA}; see docs/data.md")
+        return DATA / name
+
+    return find
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    import matplotlib.pyplot as plt
+
+    plt.close("all")
