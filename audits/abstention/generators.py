@@ -1,0 +1,99 @@
+"""LORE's two ways to fill a neighbourhood: random and genetic."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from audits.abstention.neighbourhood import Neighbourhood, Search
+
+RADII = (0.05, 3.0)  # of random steps, in standard deviations
+FOCUSED_ROUNDS = 3
+PARENTS = 8
+GENERATIONS = 8
+TOURNAMENT = 3
+CROSSOVER_RATE = 0.5
+MUTATION_RATE = 0.5
+
+
+def random_neighbours(around: Neighbourhood, size: int) -> Search:
+    """Sample around the row, then again between the row and the nearest points with another answer."""
+    each_round = size // (2 * FOCUSED_ROUNDS)
+    far = size // 20
+    near = size - FOCUSED_ROUNDS * each_round - far
+    yield from around.ask(np.concatenate([_scatter(around, near), _towards_other_classes(around, far)]))
+    for _ in range(FOCUSED_ROUNDS):
+        parents = around.varied_others(PARENTS)
+        points = _focus(around, parents, each_round) if parents.size else _towards_other_classes(around, each_round)
+        yield from around.ask(points)
+
+
+def genetic_neighbours(around: Neighbourhood, size: int) -> Search:
+    """Evolve two populations towards the row: one rewarded for keeping its answer, one for changing it."""
+    half = size // (2 * GENERATIONS)
+    far = half // 2
+    first = [_scatter(around, size - 2 * half * (GENERATIONS - 1) - far), _towards_other_classes(around, far)]
+    yield from around.ask(np.concatenate(first))
+    for _ in range(GENERATIONS - 1):
+        same = around.labels == around.label
+        closeness = 1 / (1 + around.distances) - (around.distances == 0)
+        yield from around.ask(np.concatenate([_breed(around, wanted + closeness, half) for wanted in (same, ~same)]))
+
+
+def mixed_neighbours(around: Neighbourhood, size: int) -> Search:
+    """Half of each."""
+    yield from genetic_neighbours(around, size // 2)
+    yield from random_neighbours(around, size - size // 2)
+
+
+GENERATORS: dict[str, Callable[[Neighbourhood, int], Search]] = {
+    "random": random_neighbours,
+    "genetic": genetic_neighbours,
+    "both": mixed_neighbours,
+}
+
+
+def _scatter(around: Neighbourhood, count: int) -> np.ndarray:
+    """Change a few features or many, by a small step or a large one, or to an observed value."""
+    rng, space, row = around.rng, around.space, around.row
+    steps = rng.standard_normal((count, row.size)) * np.exp(rng.uniform(*np.log(RADII), (count, 1))) * space.scale
+    steps = np.copysign(np.maximum(np.abs(steps), 1 / space.per_unit), steps)
+    stepped = around.graded & (rng.random((count, 1)) < 0.75)
+    values = np.where(stepped, row + steps, around.reference.values(count, rng))
+    return np.where(around.some_features(count, 0.6 * rng.random((count, 1)) ** 3), values, row)
+
+
+def _towards_other_classes(around: Neighbourhood, count: int) -> np.ndarray:
+    """Take some or all values from real rows with another answer, or from anywhere if there is no such row."""
+    rng, reference = around.rng, around.reference
+    donors = reference.values(count, rng)
+    others = np.flatnonzero(reference.labels != around.label)
+    if others.size:
+        real = count - count // 4
+        donors[:real] = reference.rows[rng.choice(others, real)]
+    return np.where(around.some_features(count, rng.uniform(0.3, 1.3, (count, 1))), donors, around.row)
+
+
+def _focus(around: Neighbourhood, parents: np.ndarray, count: int) -> np.ndarray:
+    """Undo some of each parent's changes, shake it, and pull it to about the best distance so far."""
+    rng, space, row = around.rng, around.space, around.row
+    best = around.distances[parents[0]]
+    points = around.points[parents[(parents.size * rng.random(count) ** 2).astype(int)]]
+    points = np.where(rng.random(points.shape) < 0.2, row, points)
+    shaken = around.graded & space.movable & ((points != row) | around.some_features(count, 0.05))
+    points = points + shaken * rng.standard_normal(points.shape) * (0.3 * best * space.scale)
+    lengths = np.maximum(space.distance(points, row), 1e-12)[:, None]
+    return around.part_way(points, best * rng.uniform(0.6, 1.2, (count, 1)) / lengths)
+
+
+def _breed(around: Neighbourhood, fitness: np.ndarray, count: int) -> np.ndarray:
+    """Tournaments among the fittest points so far, then two-point crossover, then mutation."""
+    rng, width = around.rng, around.row.size
+    population = np.argsort(-fitness, kind="stable")[:count]
+    mothers, fathers = around.points[population[rng.integers(count, size=(2, count, TOURNAMENT)).min(axis=2)]]
+    start, stop = np.sort(rng.integers(width + 1, size=(2, count, 1)), axis=0)
+    crossed = rng.random((count, 1)) < CROSSOVER_RATE
+    children = np.where(crossed & (start <= np.arange(width)) & (np.arange(width) < stop), fathers, mothers)
+    mutated = around.some_features(count, 0.05) & (~crossed | (rng.random((count, 1)) < MUTATION_RATE))
+    return np.where(mutated, _scatter(around, count), children)

@@ -1,0 +1,69 @@
+"""The labelled points around one row.
+
+A search is a generator that yields points and is sent the classifier's answers, so that each row's search reads
+as straight code while many rows share each call of the classifier.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Generator
+
+import numpy as np
+
+from audits.abstention.reference import Reference
+from audits.abstention.space import FeatureSpace
+
+Search = Generator[np.ndarray, np.ndarray, None]
+
+
+class Neighbourhood:
+    """`points` with their `labels` and `distances`. The first point is the row itself."""
+
+    def __init__(self, row: np.ndarray, label: int, space: FeatureSpace, reference: Reference, seed: int) -> None:
+        self.row, self.label, self.space, self.reference = row, label, space, reference
+        self.points, self.labels, self.distances = row[None], np.array([label]), np.zeros(1)
+        self.graded = space.numeric & ~np.isnan(row)  # the features that can move a little
+        self.rng = np.random.default_rng([seed, _fingerprint(row, space)])
+
+    def ask(self, points: np.ndarray) -> Generator[np.ndarray, np.ndarray, np.ndarray]:
+        """Add the nearest allowed `points`, labelled by the classifier, and return their positions."""
+        points = self.space.allow(points, self.row)
+        labels = yield points
+        start = len(self.points)
+        self.points = np.concatenate([self.points, points])
+        self.labels = np.concatenate([self.labels, labels])
+        self.distances = np.concatenate([self.distances, self.space.distance(points, self.row)])
+        return np.arange(start, len(self.points))
+
+    def others(self) -> np.ndarray:
+        """The positions of the points with another answer, nearest first."""
+        others = np.flatnonzero((self.labels != self.label) & (self.distances > 0))
+        return others[np.argsort(self.distances[others], kind="stable")]
+
+    def varied_others(self, count: int) -> np.ndarray:
+        """Up to `count` of those, each the nearest that changes its set of features."""
+        others = self.others()[: 20 * count]
+        nearest: dict[bytes, int] = {}
+        for position, changed in zip(others, self.space.changed(self.points[others], self.row), strict=True):
+            nearest.setdefault(changed.tobytes(), position)
+            if len(nearest) == count:
+                break
+        return np.array(list(nearest.values()), dtype=int)
+
+    def part_way(self, points: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """The points that lie `shares` of the way from the row. A category has changed at any share above 0."""
+        between = np.where(self.graded, self.row + (points - self.row) * shares, points)
+        return np.where(shares == 0, self.row, between)
+
+    def some_features(self, count: int, rates: np.ndarray | float) -> np.ndarray:
+        """`count` masks, each of one movable feature and of the others with probability `rates`."""
+        masks = self.rng.random((count, self.row.size)) < rates
+        masks[np.arange(count), self.rng.choice(np.flatnonzero(self.space.movable), count)] = True
+        return masks
+
+
+def _fingerprint(row: np.ndarray, space: FeatureSpace) -> int:
+    """A hash of the row's values that is the same in every process, batch and position."""
+    values = "\x1f".join(str(column.value(code)) for column, code in zip(space.columns, row, strict=True))
+    return int.from_bytes(hashlib.blake2b(values.encode(errors="replace"), digest_size=16).digest(), "little")

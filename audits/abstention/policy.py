@@ -1,0 +1,113 @@
+"""The rejection policy: reject a row when its confidence is below a threshold chosen on the tuning rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from scm.errors import InputError, check_choice, check_share
+
+METRICS = ("nonrejected_accuracy", "classification_quality", "rejection_quality")
+SEARCHES = ("exact", "gamma")
+GAMMA_CANDIDATES = 100
+
+
+def rejection_figures(right_accepted: Any, wrong_accepted: Any, right_rejected: Any, wrong_rejected: Any) -> dict:
+    """The measures of Condessa et al. (2017) from the four counts, which may be arrays. 0 / 0 is NaN."""
+    counts = np.array([right_accepted, wrong_accepted, right_rejected, wrong_rejected], dtype=float)
+    right_accepted, wrong_accepted, right_rejected, wrong_rejected = counts
+    rows, rejected = counts.sum(axis=0), right_rejected + wrong_rejected
+    right, wrong = right_accepted + right_rejected, wrong_accepted + wrong_rejected
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return {
+            "base_accuracy": right / rows,
+            "rejection_rate": rejected / rows,
+            "error_rate": wrong_accepted / rows,
+            "nonrejected_accuracy": right_accepted / (right_accepted + wrong_accepted),
+            "classification_quality": (right_accepted + wrong_rejected) / rows,
+            "rejection_quality": np.where(rejected == 0, 1.0, wrong_rejected * right / (right_rejected * wrong)),
+        }
+
+
+@dataclass(frozen=True)
+class RejectionPolicy:
+    """Reject below `threshold`. If no threshold met both limits on the `n` tuning rows, it is None beside a `reason`.
+
+    `tuning_figures` flatter the threshold, which was chosen on them; the limits are not guaranteed on new rows.
+    """
+
+    threshold: float | None
+    reason: str | None
+    metric: str
+    search: str
+    max_rejection: float
+    max_error: float
+    n: int
+    tuning_figures: dict[str, float]
+
+    @property
+    def feasible(self) -> bool:
+        return self.threshold is not None
+
+    def rejects(self, confidence: np.ndarray) -> np.ndarray:
+        if self.threshold is None:
+            raise InputError(self.reason)
+        return np.asarray(confidence) < self.threshold
+
+
+def check_policy(metric: str, search: str, max_rejection: float, max_error: float) -> None:
+    check_choice("metric", metric, METRICS)
+    check_choice("search", search, SEARCHES)
+    check_share("max_rejection", max_rejection, "(]")
+    check_share("max_error", max_error, "(]")
+
+
+def tune_policy(
+    confidence: np.ndarray,
+    correct: np.ndarray,
+    *,
+    metric: str,
+    search: str,
+    max_rejection: float,
+    max_error: float,
+    seed: int,
+) -> RejectionPolicy:
+    """The best candidate that rejects less than `max_rejection` of all rows and wrongly answers less than `max_error`.
+
+    Among equals, the one with the best classification quality, then the one that rejects least.
+    """
+    check_policy(metric, search, max_rejection, max_error)
+    drawn = np.unique(confidence)[1:] if search == "exact" else _gamma_candidates(confidence, seed)
+    candidates = np.unique([0.0, *drawn])
+    right, wrong = np.sort(confidence[correct]), np.sort(confidence[~correct])
+    right_rejected, wrong_rejected = np.searchsorted(right, candidates), np.searchsorted(wrong, candidates)
+    figures = rejection_figures(
+        right.size - right_rejected, wrong.size - wrong_rejected, right_rejected, wrong_rejected
+    )
+    allowed = figures["rejection_rate"] < max_rejection
+    feasible = np.flatnonzero(allowed & (figures["error_rate"] < max_error))
+    settings = (metric, search, max_rejection, max_error, correct.size)
+    if not feasible.size:
+        least = f"{figures['error_rate'][allowed].min():.1%}"
+        reason = (
+            f"No threshold meets both limits on the {correct.size:,} tuning rows: with less than "
+            f"{max_rejection * 100:g}% rejected, at least {least} of all rows get a wrong answer, and the limit is "
+            f"below {max_error * 100:g}%. Allow more rejection or more error, or use a better classifier."
+        )
+        return RejectionPolicy(None, reason, *settings, {})
+    merit = np.nan_to_num(figures[metric], nan=-np.inf, posinf=np.inf)
+    best = max(feasible, key=lambda index: (merit[index], figures["classification_quality"][index], -index))
+    chosen = {name: float(values[best]) for name, values in figures.items()}
+    return RejectionPolicy(float(candidates[best]), None, *settings, chosen)
+
+
+def _gamma_candidates(confidence: np.ndarray, seed: int) -> np.ndarray:
+    """Draws from the gamma distribution that fits the positive, finite confidences best."""
+    found = confidence[(confidence > 0) & np.isfinite(confidence)]
+    if found.size < 2 or found.std() < 1e-5 * found.mean():  # too alike for the likelihood to have a maximum
+        return np.unique(found)
+    shape, _, scale = stats.gamma.fit(found, floc=0)
+    return np.random.default_rng(seed).gamma(shape, scale, GAMMA_CANDIDATES)
