@@ -56,7 +56,7 @@ class Estimate:
         """The mean of independent values. Booleans get the interval of a share."""
         array = np.asarray(values)
         if array.dtype == bool:
-            return cls.of_share(np.count_nonzero(array), array.size, level)
+            return cls.of_share(int(np.count_nonzero(array)), array.size, level)
         if array.size == 0:
             raise InputError("A mean needs at least one unit.")
         error = float(array.std(ddof=1)) / math.sqrt(array.size) if array.size > 1 else math.inf

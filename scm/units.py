@@ -1,0 +1,101 @@
+"""Units: the people of a simulation, who are nothing but their noise."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import os
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from scm.errors import InputError, ModelError, check_count
+from scm.noise import Noise
+
+BLOCK = 65_536
+"""Units that share one random stream. Changing it would change what every seed gives."""
+
+MAX_VALUES = 1_000_000_000
+"""The most noise values held at once (8 GB)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """Units `start` to `start + n` of the endless population that `seed` fixes.
+
+    Each (noise name, block of units) has a stream of its own, so a unit's noise does not depend on which other
+    units or nodes are drawn, nor on threads. Noise that no model has asked for yet is drawn when one does.
+    """
+
+    n: int
+    seed: int
+    start: int = 0
+    redraws: Mapping[str, int] = field(default_factory=dict, repr=False)
+    _drawn: dict[str, list[tuple[Noise, np.ndarray]]] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        check_count("The number of units", self.n)
+        check_count("The seed", self.seed, low=0)
+        check_count("start", self.start, low=0)
+
+    def __len__(self) -> int:
+        return self.n
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        """The noise that was drawn for the node `name`."""
+        return self._drawn[name][0][1]
+
+    def redraw(self, *names: str, draw: int = 1) -> Units:
+        """The same units with independent noise for `names`: another person looking at the same instance."""
+        check_count("draw", draw, low=0)
+        kept = {name: list(drawn) for name, drawn in self._drawn.items() if name not in names}
+        return replace(self, redraws={**self.redraws, **dict.fromkeys(names, draw)}, _drawn=kept)
+
+    def noise(self, name: str, noise: Noise) -> np.ndarray:
+        """The read-only noise of the node `name` under this distribution."""
+        self.fill([(name, noise)])
+        return next(values for known, values in self._drawn[name] if known == noise)
+
+    def fill(self, noises: Iterable[tuple[str, Noise]], threads: int | None = None) -> None:
+        """Draw whichever of `noises` is still missing."""
+        missing = [
+            (name, noise) for name, noise in noises if all(known != noise for known, _ in self._drawn.get(name, ()))
+        ]
+        size = self.n * sum(math.prod(noise.shape) for _, noise in missing)
+        if size > MAX_VALUES:
+            raise InputError(
+                f"{self.n:,} units need {size:,} noise values, beyond the limit of {MAX_VALUES:,} held at once. "
+                "Draw fewer at a time with start=."
+            )
+        blocks = range(self.start // BLOCK, (self.start + self.n - 1) // BLOCK + 1)
+        workers = min(threads or os.cpu_count() or 1, len(blocks))
+        for name, noise in missing:
+            self._drawn.setdefault(name, []).append((noise, self._draw(name, noise, blocks, workers)))
+
+    def _draw(self, name: str, noise: Noise, blocks: range, workers: int) -> np.ndarray:
+        if len(blocks) == 1:
+            values = self._block(name, noise, blocks[0])
+        else:
+            example = replace(self, n=1, start=0)._block(name, noise, 0)
+            values = np.empty((self.n, *example.shape[1:]), example.dtype)
+
+            def place(block: int) -> None:
+                part, first = self._block(name, noise, block), max(block * BLOCK - self.start, 0)
+                values[first : first + len(part)] = part
+
+            with ThreadPoolExecutor(workers) as pool:
+                list(pool.map(place, blocks))
+        values.flags.writeable = False
+        return values
+
+    def _block(self, name: str, noise: Noise, block: int) -> np.ndarray:
+        stream = f"{name}\0{noise.family}\0{tuple(map(int, noise.shape))}\0{self.redraws.get(name, 0)}"
+        key = int.from_bytes(hashlib.blake2b(stream.encode(), digest_size=16).digest())
+        rng = np.random.Generator(np.random.SFC64(np.random.SeedSequence(int(self.seed), spawn_key=(key, block))))
+        first = block * BLOCK
+        try:
+            return noise.sample(rng, min(BLOCK, self.start + self.n - first))[max(self.start - first, 0) :]
+        except (ValueError, TypeError) as error:
+            raise ModelError(f"The noise of node {name!r} cannot be drawn: {error}") from error
