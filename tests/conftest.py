@@ -1,5 +1,7 @@
+import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 # Workers share the cores, and OpenMP threads that wait for a busy core are very slow.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -29,3 +31,19 @@ def close_figures():
     import matplotlib.pyplot as plt
 
     plt.close("all")
+
+
+@pytest.fixture
+def cli(capsys):
+    """`cli("audit", "sets", ...)` runs a command in this process. It has `code`, `out`, `err` and `json`."""
+    from scenarios.cli.main import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main([str(each) for each in arguments])
+        out, err = capsys.readouterr()
+        parsed = json.loads(out, parse_constant=pytest.fail) if "--json" in arguments and not ended.value.code else None
+        return SimpleNamespace(code=ended.value.code, out=out, err=err, json=parsed)
+
+    return run

@@ -1,0 +1,52 @@
+"""The commands, and how a run ends: 0 when the job ran, 2 for bad input, 130 for Ctrl-C."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from scenarios.cli.output import say
+
+
+def _group(text: str) -> typer.Typer:
+    return typer.Typer(
+        help=text, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+    )
+
+
+app = _group("Would deploying this model hurt people who would have been fine without it?")
+audit = _group("Audit a deployment on your own data.")
+opm = _group("Exact analysis of outcome prediction models.")
+app.add_typer(audit, name="audit")
+app.add_typer(opm, name="opm")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"causal-harm {version('causal-harm')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Holds the flags that stand before a command."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command line."""
+    try:
+        app(arguments, prog_name="causal-harm")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except ValueError as error:
+        from scm.errors import InputError
+
+        if not isinstance(error, InputError):
+            raise
+        say(f"Error: {error}", aside=True)
+        sys.exit(2)
