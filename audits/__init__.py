@@ -2,3 +2,7 @@
 
 Each audit is a subpackage: `audits.prediction_sets`, `audits.opm`, `audits.abstention` and `audits.deferral`.
 """
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from scenarios.cli.audit_sets import audit_sets_command
+from scenarios.cli.demo import demo_command
 from scenarios.cli.output import say
 
 
@@ -20,6 +22,8 @@ audit = _group("Audit a deployment on your own data.")
 opm = _group("Exact analysis of outcome prediction models.")
 app.add_typer(audit, name="audit")
 app.add_typer(opm, name="opm")
+app.command("demo")(demo_command)
+audit.command("sets")(audit_sets_command)
 
 
 def _print_version(asked: bool) -> None:

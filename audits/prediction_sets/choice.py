@@ -1,0 +1,34 @@
+"""Accuracy with a set, predicted from unaided answers by a mixture of multinomial logits (Appendix C)."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from audits.risk_control import Steps
+from audits.unaided import UnaidedData
+
+
+def choice_weights(data: UnaidedData) -> np.ndarray:
+    """How often people give each answer to instances like each of these: a row of its stratum's confusion matrix.
+
+    An instance is hard when its unaided accuracy is strictly below the median, and easy otherwise.
+    """
+    hard = data.success < np.median(data.success)
+    kinds, kind = np.unique(2 * data.labels + hard, return_inverse=True)
+    classes = len(data.classes)
+    confusion = np.bincount(kind[data.instances] * classes + data.answers, minlength=len(kinds) * classes)
+    return confusion.reshape(len(kinds), classes)[kind].astype(float)
+
+
+def accuracy_steps(entry: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Steps:
+    """The change in each instance's chance of a right answer as each label enters its set.
+
+    That chance is the true label's weight over the set's; in a set without any weight, people choose evenly.
+    """
+    order = np.argsort(entry, axis=1)
+    offered = np.take_along_axis(weights, order, axis=1).cumsum(axis=1)
+    own = weights[np.arange(len(labels)), labels][:, None]
+    chance = np.broadcast_to(1 / np.arange(1, entry.shape[1] + 1), entry.shape).copy()
+    np.divide(own, offered, out=chance, where=offered > 0)
+    chance *= np.logical_or.accumulate(order == labels[:, None], axis=1)
+    return Steps(np.take_along_axis(entry, order, axis=1).ravel(), np.diff(chance, axis=1, prepend=0).ravel())

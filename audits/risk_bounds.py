@@ -1,0 +1,74 @@
+"""How much loss a calibration set may show, for the risk on new instances to be at most alpha."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize, special
+
+ROUNDING = 1e-9
+"""Slack for sums of fractions such as 1/6, so that a total exactly on the budget is within it."""
+
+
+@dataclass(frozen=True)
+class RiskBound:
+    """For independent losses from 0 to `worst`.
+
+    With no `confidence` it is conformal risk control, which holds on average over calibration sets. With one it is
+    the Hoeffding-Bentkus bound, which holds with that probability for the calibration set at hand.
+    """
+
+    confidence: float | None = None
+    worst: float = 1.0
+
+    def budget(self, n: int, alpha: float) -> float:
+        """The largest total loss of `n` instances that certifies `alpha`; negative when even none would not."""
+        level = alpha / self.worst
+        if level >= 1:
+            return math.inf
+        if self.confidence is None:
+            return (level * (n + 1) - 1 + ROUNDING) * self.worst
+        evidence = -math.log1p(-self.confidence) / n
+        if _divergence(0, level) < evidence:
+            return -1.0
+        hoeffding = n * optimize.brentq(lambda mean: _divergence(mean, level) - evidence, 0, level)
+        tail = (1 - self.confidence) / math.e
+        bentkus = math.floor(special.bdtrik(tail, n, level)) if special.bdtr(0, n, level) <= tail else -1
+        return (max(hoeffding, bentkus) + ROUNDING) * self.worst
+
+    def upper(self, total: float, n: int) -> float:
+        """The smallest alpha that this total loss certifies."""
+        total = min(total / self.worst, n)
+        if self.confidence is None:
+            return (total + 1) / (n + 1) * self.worst
+        evidence, top = -math.log1p(-self.confidence) / n, 1 - 1e-15
+        if total / n >= top or _divergence(total / n, top) <= evidence:
+            return self.worst
+        hoeffding = optimize.brentq(lambda level: _divergence(total / n, level) - evidence, max(total / n, 1e-300), top)
+        count = math.ceil(total - ROUNDING)
+        bentkus = special.bdtri(count, n, (1 - self.confidence) / math.e) if count < n else 1.0
+        return min(hoeffding, bentkus) * self.worst
+
+    def instances_needed(self, alpha: float) -> int:
+        """The fewest instances that can certify `alpha`, if none of them shows any loss."""
+        level = alpha / self.worst
+        if level >= 1:
+            return 1
+        if self.confidence is None:
+            return math.ceil((1 - ROUNDING) / level - 1)
+        return math.ceil(math.log1p(-self.confidence) / math.log1p(-level))
+
+
+def share_interval(mean: ArrayLike, n: int, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
+    """Clopper and Pearson's interval. Losses between 0 and 1 vary less than coin flips, so for them it errs wide."""
+    count, tail = np.clip(np.asarray(mean, float), 0, 1) * n, (1 - level) / 2
+    low = special.betaincinv(np.maximum(count, ROUNDING), n - count + 1, tail)
+    high = special.betaincinv(count + 1, np.maximum(n - count, ROUNDING), 1 - tail)
+    return np.where(count > 0, low, 0.0), np.where(count < n, high, 1.0)
+
+
+def _divergence(mean: float, level: float) -> float:
+    return float(special.rel_entr(mean, level) + special.rel_entr(1 - mean, 1 - level))
