@@ -1,0 +1,134 @@
+"""Table 1's rule and the paper's propositions. Each checks its assumptions and declines outside them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from scm.opm.exact.rational import sign
+
+if TYPE_CHECKING:
+    from scm.opm.exact.case import CaseAnalysis
+
+Verdict = Literal["harmful", "beneficial", "unchanged"]
+VERDICTS: dict[int, Verdict] = {-1: "harmful", 0: "unchanged", 1: "beneficial"}
+
+
+@dataclass(frozen=True)
+class RuleAnswer:
+    """A rule's verdict, or None beside the assumptions that fail."""
+
+    verdict: Verdict | None
+    reasons: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return self.verdict or "does not apply: " + "; ".join(self.reasons)
+
+
+@dataclass(frozen=True)
+class PropositionCheck:
+    """What a proposition says about one case and whether that is so, or None for both beside the reasons why not."""
+
+    says: str | None
+    holds: bool | None
+    reasons: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        if self.holds is None:
+            return "does not apply: " + "; ".join(self.reasons)
+        return f"{self.says} ({'confirmed' if self.holds else 'contradicted'})"
+
+
+def _failed(*checks: tuple[bool, str]) -> tuple[str, ...]:
+    return tuple(reason for met, reason in checks if not met)
+
+
+def _new_policy_faults(case: CaseAnalysis) -> tuple[str, ...]:
+    return _failed(
+        (len(case.groups) == 2, f"it needs two groups, not {len(case.groups)}"),
+        (len({case.recommended[group] for group in case.groups}) == 2, "the new policy is the same for everyone"),
+        (case.adherence == 1, "the new policy is not always followed"),
+    )
+
+
+def _theorem_3_1_faults(case: CaseAnalysis) -> tuple[str, ...]:
+    historic = {case.historic[group] for group in case.groups}
+    return _new_policy_faults(case) + _failed(
+        (len(historic) == 1, "the historic policy differs between groups"),
+        (historic <= {0, 1}, "the historic policy is random"),
+    )
+
+
+def _auc_faults(case: CaseAnalysis) -> tuple[str, ...]:
+    return _theorem_3_1_faults(case) + _failed(
+        (case.treat == "above", "the new policy treats low scores, not high ones"),
+        (case.auc_change is not None, "a constant outcome has no AUC"),
+    )
+
+
+def table1_unchecked(case: CaseAnalysis) -> Verdict | None:
+    """Table 1 as a reader who ignored its assumptions would use it, taking the nearer of its two historic policies."""
+    if case.auc_change is None:
+        return None
+    mostly_treated = 2 * sum(share * rate for share, rate in zip(case.p_x, case.historic, strict=True)) >= 1
+    # AUC rises when the high scores' risk rises (treatment is added) or the low scores' risk falls (it is withdrawn).
+    risk_change = sign(case.auc_change) * (-1 if mostly_treated else 1)
+    return VERDICTS[risk_change if case.good_outcome else -risk_change]
+
+
+def table1_rule(case: CaseAnalysis) -> RuleAnswer:
+    """Table 1's verdict from the good outcome, the historic policy and the change in AUC, or why there is none."""
+    reasons = _auc_faults(case)
+    return RuleAnswer(None if reasons else table1_unchecked(case), reasons)
+
+
+def check_propositions(case: CaseAnalysis) -> dict[str, PropositionCheck]:
+    """Propositions 3.2 and 3.5, Remark 3.6 and Theorem 3.8, each set against the exact analysis of `case`."""
+    return {
+        "Proposition 3.2": _self_fulfilling(case),
+        "Proposition 3.5": _harmful(case),
+        "Remark 3.6": _harmful_on_average(case),
+        "Theorem 3.8": _calibrated(case),
+    }
+
+
+def _effects(case: CaseAnalysis) -> dict[int, int]:
+    return {group: sign(case.treated[group] - case.untreated[group]) for group in case.groups}
+
+
+def _self_fulfilling(case: CaseAnalysis) -> PropositionCheck:
+    negative = {effect < 0 for effect in _effects(case).values()}
+    mixed = "treatment lowers P(Y = 1) in some groups but not in all"
+    if reasons := _auc_faults(case) + _failed((len(negative) == 1, mixed)):
+        return PropositionCheck(None, None, reasons)
+    expected = negative == {False}
+    return PropositionCheck("self-fulfilling" if expected else "not self-fulfilling", case.self_fulfilling == expected)
+
+
+def _harmful(case: CaseAnalysis) -> PropositionCheck:
+    if reasons := _theorem_3_1_faults(case):
+        return PropositionCheck(None, None, reasons)
+    helpful = 1 if case.good_outcome else -1
+    expected = tuple(
+        group
+        for group, effect in _effects(case).items()
+        if (case.historic[group], case.recommended[group], effect) in ((1, False, helpful), (0, True, -helpful))
+    )
+    says = f"group {expected[0]} is harmed" if expected else "no group is harmed"
+    return PropositionCheck(says, case.harmed_groups == expected)
+
+
+def _harmful_on_average(case: CaseAnalysis) -> PropositionCheck:
+    if reasons := _theorem_3_1_faults(case) + _failed((bool(case.harmed_groups), "no group is harmed")):
+        return PropositionCheck(None, None, reasons)
+    return PropositionCheck("harmful on average", case.on_average == "harmful")
+
+
+def _calibrated(case: CaseAnalysis) -> PropositionCheck:
+    before = (case.calibration_error_before == 0, "the score is not calibrated before deployment")
+    if reasons := _new_policy_faults(case) + _failed(before):
+        return PropositionCheck(None, None, reasons)
+    effects = _effects(case)
+    expected = all(case.historic[group] == case.recommended[group] or not effects[group] for group in case.groups)
+    says = "still calibrated, as no group's outcome changes" if expected else "no longer calibrated"
+    return PropositionCheck(says, (case.calibration_error_after == 0) == expected)
