@@ -1,15 +1,26 @@
 """Discrete cases of deploying an outcome prediction model, with every equality decided exactly."""
 
 from scm.opm.exact.case import CaseAnalysis, analyse_case
+from scm.opm.exact.families import CaseFamily
+from scm.opm.exact.grid import CaseGrid, sweep_grid
 from scm.opm.exact.metrics import IndividualHarm
 from scm.opm.exact.rules import PropositionCheck, RuleAnswer, check_propositions, table1_rule
+from scm.opm.exact.search import RuleSearch, find_counterexamples
+from scm.opm.exact.tables import DerivedTable, derive_tables
 
 __all__ = [
     "CaseAnalysis",
+    "CaseFamily",
+    "CaseGrid",
+    "DerivedTable",
     "IndividualHarm",
     "PropositionCheck",
     "RuleAnswer",
+    "RuleSearch",
     "analyse_case",
     "check_propositions",
+    "derive_tables",
+    "find_counterexamples",
+    "sweep_grid",
     "table1_rule",
 ]

@@ -172,7 +172,7 @@ def analyse_case(
     treated: Numbers,
     historic: Numbers,
     threshold: Number,
-    good_outcome: int,
+    good_outcome: Number,
     score: Numbers | None = None,
     treat: Literal["above", "below"] = "above",
     adherence: Number = 1,

@@ -50,7 +50,7 @@ def change_plane(ax: Axes | None, auc_change: np.ndarray, benefit: np.ndarray) -
     ax = axes(ax)
     width, height = (1.2 * (float(np.abs(values).max(initial=0)) or 0.1) for values in (auc_change, benefit))
     ax.fill_between([0, width], -height, 0, color=HARM, alpha=0.1, linewidth=0)
-    ax.text(0.98 * width, -0.97 * height, "harmful and self-fulfilling", color=HARM, ha="right", va="bottom")
+    ax.text(0.98 * width, -0.97 * height, "self-fulfilling,\nharmful on average", color=HARM, ha="right", va="bottom")
     ax.axhline(0, color=MUTED, linewidth=0.8)
     ax.axvline(0, color=MUTED, linewidth=0.8)
     ax.set(

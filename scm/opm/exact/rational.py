@@ -16,6 +16,7 @@ Number = SupportsFloat | str
 Numbers = Number | Iterable[Number]
 
 MAX_DIGITS = 400
+MAX_SIZE = 10**15
 SUM_TOLERANCE = Fraction(1, 10**6)
 SIMPLE_DENOMINATOR = 10**6
 
@@ -29,6 +30,13 @@ def exact(name: str, value: object) -> Fraction:
     >>> [str(exact("risk", each)) for each in (0.1, 1 / 3, "2/7", "0.3333333333333333", 0.333)]
     ['1/10', '1/3', '2/7', '1/3', '333/1000']
     """
+    number = _fraction(name, value)
+    if abs(number) > MAX_SIZE:
+        raise InputError(f"{name} is beyond the limit of {MAX_SIZE:.0e} in size. Check its exponent.")
+    return number
+
+
+def _fraction(name: str, value: object) -> Fraction:
     if isinstance(value, Rational):
         return Fraction(int(value.numerator), int(value.denominator))
     if isinstance(value, np.bool_):
@@ -90,7 +98,7 @@ def probability(name: str, value: object) -> Fraction:
 def distribution(name: str, values: Iterable[object]) -> tuple[Fraction, ...]:
     """Probabilities that sum to exactly 1. A sum that misses by no more than `SUM_TOLERANCE` is rescaled."""
     shares = [probability(name, value) for value in values]
-    total = sum(shares)
+    total = sum(shares, Fraction(0))
     if abs(total - 1) > SUM_TOLERANCE:
         hint = "Write a rounded share as a fraction, such as 1/3." if abs(total - 1) < 0.02 else "List every group."
         raise InputError(f"{name} must sum to 1, but sums to {float(total):.10g}. {hint}")

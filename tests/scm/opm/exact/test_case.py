@@ -140,6 +140,7 @@ def test_numbers_mean_what_was_written():
         ({"score": [-1, 0.5]}, "score must be a probability"),
         ({"threshold": "1/0"}, "threshold must be a finite number"),
         ({"threshold": "1e999999999"}, "limit of 400 digits"),
+        ({"threshold": "1e350/3"}, "in size"),
         ({"good_outcome": 2}, "good_outcome must be 1"),
         ({"treat": "over"}, "Unknown treat"),
         ({"adherence": 1.1}, "adherence must be a probability"),

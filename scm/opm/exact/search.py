@@ -1,0 +1,188 @@
+"""Search families of cases for counterexamples to a rule."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from scm.errors import InputError, check_choice, check_count
+from scm.opm.exact.case import CaseAnalysis
+from scm.opm.exact.describe import case_command, case_inputs
+from scm.opm.exact.families import FAMILIES, CaseFamily
+from scm.opm.exact.rules import VERDICTS, RuleAnswer, table1_unchecked
+from scm.plotting import HARM, SECOND, axes, plain
+from scm.result import Result
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+MAX_SEARCH_GROUPS = 2_000_000  # cases times groups, over all families
+EXAMPLES_KEPT = 5
+CAVEAT = "A counterexample is exact and disproves the rule. Finding none among random cases does not prove it."
+
+Rule = Callable[[CaseAnalysis], str | RuleAnswer | None]
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """A case, what the rule said about it, and the true verdict."""
+
+    case: CaseAnalysis
+    said: str
+    truth: str
+
+
+@dataclass(frozen=True)
+class FamilySearch:
+    """How a rule fared in one family. `examples` start with missed harm, the largest loss first."""
+
+    n_cases: int
+    n_answered: int
+    n_wrong: int
+    n_missed_harm: int
+    examples: tuple[Counterexample, ...]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RuleSearch(Result):
+    """What `find_counterexamples` returns."""
+
+    rule: str
+    against: str
+    families: Mapping[str, FamilySearch]
+    seed: int
+
+    @property
+    def worst(self) -> Counterexample | None:
+        """The first example of the first family that has one, preferring a missed harm. None if the rule held."""
+        firsts = [family.examples[0] for family in self.families.values() if family.examples]
+        return min(firsts, key=lambda example: example.truth != "harmful", default=None)
+
+    def _counts(self) -> list[dict[str, Any]]:
+        names = ("n_cases", "n_answered", "n_wrong", "n_missed_harm")
+        return [{"family": key} | {name: getattr(each, name) for name in names} for key, each in self.families.items()]
+
+    def summary(self) -> str:
+        broken = sum(family.n_wrong > 0 for family in self.families.values())
+        judged = "harm to any group" if self.against == "groups" else "harm on average"
+        width = max(map(len, ["family", *self.families]))
+        lines = [f"{self.rule} fails in {broken} of {len(self.families)} families of random cases, judged on {judged}."]
+        if not any(family.n_answered for family in self.families.values()):
+            lines = [f"{self.rule} declined every case, so it was not tested."]
+        lines.append(f"  {'family':<{width}}    cases  answered     wrong  missed harm")
+        for name, each in self.families.items():
+            counts = f"{each.n_cases:>9,}{each.n_answered:>10,}{each.n_wrong:>10,}{each.n_missed_harm:>13,}"
+            lines.append(f"  {name:<{width}}{counts}")
+        if worst := self.worst:
+            lines += [f"  It says {worst.said} where the truth is {worst.truth} in:", f"    {case_command(worst.case)}"]
+        return "\n".join([*lines, f"  {CAVEAT}"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The counts, and each example as arguments for `analyse_case`."""
+        families = self._counts()
+        for record, family in zip(families, self.families.values(), strict=True):
+            record["examples"] = [
+                {"said": each.said, "truth": each.truth, "case": case_inputs(each.case)} for each in family.examples
+            ]
+        return {"format": 1, "rule": self.rule, "against": self.against, "seed": self.seed, "families": families}
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a family."""
+        import pandas as pd
+
+        return pd.DataFrame(self._counts())
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """The share of the rule's answers that were wrong, by family."""
+        ax = axes(ax)
+        found = list(self.families.values())
+        answered = np.array([max(each.n_answered, 1) for each in found])
+        missed = np.array([each.n_missed_harm for each in found]) / answered
+        wrong = np.array([each.n_wrong for each in found]) / answered
+        names = list(map(plain, self.families))
+        ax.barh(names, missed, color=HARM, label="missed harm")
+        bars = ax.barh(names, wrong - missed, left=missed, color=SECOND, label="other errors")
+        ax.bar_label(bars, [f"{each.n_wrong:,} of {each.n_answered:,}" for each in found], padding=4)
+        ax.set(xlim=(0, 1.15), xlabel="Share of answers that are wrong", title=plain(self.rule))
+        ax.invert_yaxis()
+        ax.legend(frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.14))
+        return ax
+
+
+def find_counterexamples(
+    rule: Rule | None = None,
+    *,
+    families: str | Iterable[str] | Mapping[str, CaseFamily] | None = None,
+    against: Literal["groups", "average"] = "groups",
+    n_cases: int = 500,
+    seed: int = 0,
+) -> RuleSearch:
+    """Set a rule's verdicts against the exact ones on random cases.
+
+    Args:
+        rule: Takes a `CaseAnalysis` and returns "harmful", "beneficial" or "unchanged", or None to decline. By
+            default, Table 1 with its assumptions ignored.
+        families: Names of built-in families (by default all), or your own `CaseFamily` objects by name.
+        against: "groups" calls a case harmful when any group is harmed, "average" when the mean outcome gets worse.
+        n_cases: The number of cases drawn from each family.
+        seed: Fixes the cases. A family's cases do not depend on which others are searched.
+
+    >>> search = find_counterexamples(families=["paper", "three_groups"], n_cases=100)
+    >>> [family.n_wrong > 0 for family in search.families.values()]
+    [False, True]
+    """
+    if rule is not None and not callable(rule):
+        raise InputError(f"rule must be a function that takes a case and returns a verdict, not {rule!r}.")
+    check_choice("against", against, ("groups", "average"))
+    check_count("seed", seed, 0)
+    chosen = _families(families)
+    check_count("n_cases", n_cases, 1, MAX_SEARCH_GROUPS // sum(family.groups for family in chosen.values()))
+    found = {
+        name: _search(rule or table1_unchecked, family, against, int(n_cases), np.random.default_rng(seed))
+        for name, family in chosen.items()
+    }
+    name = "Table 1 with its assumptions ignored" if rule is None else f"The rule {getattr(rule, '__name__', 'given')}"
+    return RuleSearch(name, against, found, int(seed))
+
+
+def _families(families: str | Iterable[str] | Mapping[str, CaseFamily] | None) -> dict[str, CaseFamily]:
+    if families is None:
+        return FAMILIES
+    if isinstance(families, Mapping) and all(isinstance(each, CaseFamily) for each in families.values()):
+        chosen = {str(name): family for name, family in families.items()}
+    elif isinstance(families, Iterable) and not isinstance(families, Mapping):
+        names = [families] if isinstance(families, str) else list(families)
+        for name in names:
+            check_choice("family", name, FAMILIES)
+        chosen = {name: FAMILIES[name] for name in names}
+    else:
+        raise InputError("families must be built-in names, or a dictionary such as {'mine': CaseFamily(groups=4)}.")
+    if not chosen:
+        raise InputError(f"families is empty. Choose from {', '.join(FAMILIES)}.")
+    return chosen
+
+
+def _search(rule: Rule, family: CaseFamily, against: str, n_cases: int, rng: np.random.Generator) -> FamilySearch:
+    answered = wrong = missed = 0
+    kept: list[Counterexample] = []
+    for _ in range(n_cases):
+        case = family.draw(rng)
+        answer = rule(case)
+        said = answer.verdict if isinstance(answer, RuleAnswer) else answer
+        if said is None:
+            continue
+        if not isinstance(said, str) or said not in VERDICTS.values():
+            raise InputError(f"A rule must return 'harmful', 'beneficial', 'unchanged' or None, not {said!r}.")
+        answered += 1
+        truth = case.verdict if against == "groups" else case.on_average
+        if said != truth:
+            wrong += 1
+            missed += truth == "harmful"
+            kept.append(Counterexample(case, said, truth))
+            kept.sort(key=lambda each: (each.truth != "harmful", each.case.benefit))
+            del kept[EXAMPLES_KEPT:]
+    return FamilySearch(n_cases, answered, wrong, missed, tuple(kept))

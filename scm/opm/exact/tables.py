@@ -1,0 +1,153 @@
+"""The paper's Tables 1 and 2, derived by analysing cases and recording what happens."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from scm.opm.exact.case import CaseAnalysis, analyse_case
+from scm.opm.exact.describe import case_inputs
+from scm.opm.exact.plots import change_plane
+from scm.opm.exact.rational import sign
+from scm.plotting import HARM, MAIN
+from scm.result import Result
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+RISKS = (Fraction(1, 5), Fraction(1, 2), Fraction(4, 5))
+PREVALENCES = (Fraction(1, 2), Fraction(1, 10))
+MOVES = {1: "rises", 0: "stays", -1: "falls"}
+
+Cells = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class TableRow:
+    """A row's cells, the number of cases that fell in it, and the one with the largest change in outcome."""
+
+    cells: Cells
+    n_cases: int
+    witness: CaseAnalysis
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DerivedTable(Result):
+    """A table in which every cell was computed. A cell on which its cases disagree reads "varies"."""
+
+    title: str
+    rows: tuple[TableRow, ...]
+
+    def summary(self) -> str:
+        lines = [[name.replace("_", " ") for name in self.rows[0].cells] + ["cases"]]
+        lines += [[*map(str, row.cells.values()), str(row.n_cases)] for row in self.rows]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        return "\n".join([self.title, *("  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The rows, each with its witness as arguments for `analyse_case`."""
+        rows = [row.cells | {"n_cases": row.n_cases, "witness": case_inputs(row.witness)} for row in self.rows]
+        return {"format": 1, "title": self.title, "rows": rows}
+
+    def to_frame(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame([row.cells | {"n_cases": row.n_cases} for row in self.rows])
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Each row's witness, as change in AUC against change in outcome, labelled with its row number."""
+        points = np.array([(row.witness.auc_change, row.witness.benefit) for row in self.rows], float)
+        ax = change_plane(ax, *points.T)
+        colours = [HARM if row.witness.harmed_groups else MAIN for row in self.rows]
+        ax.scatter(points[:, 0], points[:, 1], c=colours, zorder=3)
+        for point in np.unique(points, axis=0):
+            numbers = ", ".join(map(str, 1 + np.flatnonzero((points == point).all(axis=1))))
+            ax.annotate(numbers, tuple(point), xytext=(6, 4), textcoords="offset points")
+        ax.set_title(self.title)
+        return ax
+
+
+def derive_tables() -> tuple[DerivedTable, DerivedTable]:
+    """Tables 1 and 2, from a lattice of cases inside the paper's assumptions.
+
+    >>> table1, table2 = derive_tables()
+    >>> table1.rows[0].cells
+    {'good_outcome': 0, 'historic': 0, 'auc': 'rises', 'verdict': 'harmful'}
+    """
+    cases = list(_lattice())
+    changed = [case for case in cases if case.risk_after != case.risk_before]
+    table1 = _tabulate(
+        changed,
+        lambda case: (case.good_outcome, case.historic[0], -sign(case.auc_change or Fraction(0))),
+        _table1_cells,
+    )
+    table2 = _tabulate(cases, _subcase, _table2_cells)
+    return (
+        DerivedTable("Table 1: what a change in AUC means", table1),
+        DerivedTable("Table 2: when a model is self-fulfilling (the new policy treats group 0)", table2),
+    )
+
+
+def _lattice() -> Iterator[CaseAnalysis]:
+    """Cases in which group 0 has the higher score, as in the paper's proof."""
+    arms = list(product(RISKS, repeat=2))
+    for share, untreated, treated, historic, good in product(PREVALENCES, arms, arms, (0, 1), (1, 0)):
+        high, low = treated if historic else untreated
+        if high > low:
+            yield analyse_case(
+                p_x=(1 - share, share),
+                untreated=untreated,
+                treated=treated,
+                historic=historic,
+                threshold=(high + low) / 2,
+                good_outcome=good,
+            )
+
+
+def _tabulate(
+    cases: list[CaseAnalysis], key: Callable[[CaseAnalysis], tuple], describe: Callable[[CaseAnalysis], Cells]
+) -> tuple[TableRow, ...]:
+    members: dict[tuple, list[CaseAnalysis]] = {}
+    for case in cases:
+        members.setdefault(key(case), []).append(case)
+    rows = []
+    for _, alike in sorted(members.items()):
+        found = [describe(case) for case in alike]
+        cells = {
+            name: cell if all(each[name] == cell for each in found) else "varies" for name, cell in found[0].items()
+        }
+        rows.append(TableRow(cells, len(alike), max(alike, key=lambda case: abs(case.benefit))))
+    return tuple(rows)
+
+
+def _table1_cells(case: CaseAnalysis) -> Cells:
+    return {
+        "good_outcome": case.good_outcome,
+        "historic": int(case.historic[0]),
+        "auc": MOVES[sign(case.auc_change or Fraction(0))],
+        "verdict": case.verdict,
+    }
+
+
+def _subcase(case: CaseAnalysis) -> tuple[int, int]:
+    """The group whose treatment changes, and the sign of its change in risk as 0, 1 (falls) or 2 (rises)."""
+    (group,) = (group for group in case.groups if case.deployed[group] != case.historic[group])
+    return group, (0, -1, 1).index(sign(case.risk_after[group] - case.risk_before[group]))
+
+
+def _table2_cells(case: CaseAnalysis) -> Cells:
+    group = _subcase(case)[0]
+    effects = {f"effect_{each}": "-0+"[1 + sign(case.treated[each] - case.untreated[each])] for each in case.groups}
+    return {
+        "changed_group": group,
+        "its_risk": MOVES[sign(case.risk_after[group] - case.risk_before[group])],
+        "historic": int(case.historic[0]),
+        **effects,
+        "self_fulfilling": "yes" if case.self_fulfilling else "no",
+    }
