@@ -155,6 +155,12 @@ def control_risk(
     return Certificate(None, None, alpha, confidence, n, reason)
 
 
+def rounded_up(threshold: float, below: float) -> str:
+    """A threshold in six decimals, or as many more as keep it `below` the next one at which anything changes."""
+    shorter = (_rounded(threshold, digits, ROUND_CEILING) for digits in range(6, 13))
+    return next((f"{each:.15g}" for each in shorter if each < below), repr(threshold))
+
+
 def _rounded(value: float, digits: int, direction: str) -> float:
     if not math.isfinite(value) or abs(value) > 1e9:
         return value

@@ -23,7 +23,8 @@ class UnaidedData:
     `answers` has one answer an instance, or a column for each person, or any number of answers with `instances`
     giving the row of each. Labels and answers are column numbers, or names from `classes` (by default the columns of
     a DataFrame). `groups` names the subgroup of each instance, or of each answer. `scores_are` is "probabilities",
-    "percentages", "logits" or "nonconformity". Once built, all are flat arrays, and classes are column numbers.
+    "percentages", "logits" or "nonconformity". `classifier_confidence` replaces the top score in the deferral audit.
+    Once built, all are flat arrays, and classes are column numbers.
     """
 
     scores: np.ndarray
@@ -33,6 +34,7 @@ class UnaidedData:
     classes: tuple[str, ...]
     groups: np.ndarray | None
     ids: np.ndarray
+    classifier_confidence: np.ndarray | None
     scores_are: str
     notes: tuple[str, ...]
 
@@ -46,6 +48,7 @@ class UnaidedData:
         classes: Sequence[object] | None = None,
         groups: ArrayLike | None = None,
         ids: ArrayLike | None = None,
+        classifier_confidence: ArrayLike | None = None,
         scores_are: str = "probabilities",
         notes: Sequence[str] = (),
     ) -> None:
@@ -68,6 +71,7 @@ class UnaidedData:
             classes=names,
             groups=None if group_names is None else group_names.astype(str),
             ids=np.arange(n) if ids is None else _one_each("ids", ids, n),
+            classifier_confidence=None if classifier_confidence is None else _confidence(classifier_confidence, n),
             scores_are="nonconformity" if scores_are == "nonconformity" else "probabilities",
             notes=tuple(notes),
         )
@@ -126,6 +130,7 @@ class UnaidedData:
         vars(part).update(
             {name: getattr(self, name) for name in ("classes", "scores_are", "notes")},
             **{name: getattr(self, name)[rows] for name in ("scores", "labels", "ids")},
+            classifier_confidence=None if self.classifier_confidence is None else self.classifier_confidence[rows],
             answers=self.answers[kept],
             instances=instances,
             groups=None if self.groups is None else self.groups[kept],
@@ -151,6 +156,13 @@ def _one_each(name: str, values: Any, *lengths: int) -> np.ndarray:
     if array.ndim != 1 or len(array) not in lengths:
         raise InputError(f"{name} has shape {array.shape}, where {lengths[0]:,} instances need one each.")
     return array
+
+
+def _confidence(values: ArrayLike, n: int) -> np.ndarray:
+    array = _one_each("classifier_confidence", values, n)
+    if array.dtype.kind not in "fiub" or np.isnan(array).any():
+        raise InputError("classifier_confidence must be numbers, and none NaN.")
+    return array if array.dtype == np.float32 else array.astype(float)
 
 
 def _rows(shape: tuple[int, ...], instances: ArrayLike | None, n: int) -> np.ndarray:

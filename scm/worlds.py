@@ -34,6 +34,9 @@ class World(Mapping[str, np.ndarray]):
             raise KeyError(f"The world has no node {name!r}. {did_you_mean(name, self._values)}")
         return self._values[name]
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._values
+
     def __iter__(self) -> Iterator[str]:
         return iter(self.model.nodes)
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from audits.prediction_sets.certify import ASSUMPTIONS
 from audits.report import text_table
+from audits.risk_control import rounded_up
 
 if TYPE_CHECKING:
     from audits.prediction_sets.result import SetAudit
@@ -36,12 +37,8 @@ def answer(audit: SetAudit) -> str:
 def threshold_text(audit: SetAudit) -> str:
     """The best threshold in as few digits as give the same sets, and stay certified."""
     assert audit.best_threshold is not None
-    for digits in range(6, 13):
-        shown = float(np.ceil(audit.best_threshold * 10**digits) / 10**digits)
-        sizes = audit.curves.at([audit.best_threshold, shown])["set_size"]
-        if sizes[0] == sizes[1] and shown in audit.certificate:
-            return f"{shown:.15g}"
-    return repr(audit.best_threshold)
+    points = np.append(audit.curves.breakpoints(), np.nextafter(audit.certificate.high or 0, np.inf))
+    return rounded_up(audit.best_threshold, points[points > audit.best_threshold].min())
 
 
 def assumes(audit: SetAudit) -> str:

@@ -30,6 +30,7 @@ def join_tables(
     where: Filters = (),
     classes: Sequence[str] | None = None,
     by: str | None = None,
+    confidence_column: str | None = None,
     scores_are: str = "probabilities",
 ) -> UnaidedData:
     """Join `scores`, with a row an instance, to `humans`, with a row an unaided answer, on the column `id`.
@@ -47,7 +48,7 @@ def join_tables(
     labelled = scores if scores.has(label) or not humans.has(label) else humans
     if classes is None:
         seen = {*labelled.labels(label, keep_case=True), *humans.labels(prediction, keep_case=True)}
-        taken = [id, label, *(name for name, _ in filters), *([by] if by else [])]
+        taken = [id, label, *(name for name, _ in filters), *filter(None, [by, confidence_column])]
         classes = class_columns(scores, taken=taken, labels=seen, kind=scores_are)
     names = [scores.column(name) for name in classes]
     matrix = read_scores(scores, names, scores_are)
@@ -66,6 +67,9 @@ def join_tables(
         classes=names,
         groups=None if by is None else _groups(scores, humans, by, rows),
         ids=ids[answered],
+        classifier_confidence=scores.numbers(confidence_column, allow_infinite=True)[answered]
+        if confidence_column
+        else None,
         scores_are=scores_are,
         notes=[*scores.notes, *humans.notes],
     )

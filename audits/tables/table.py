@@ -106,11 +106,11 @@ class Table:
         values, unreadable = self._numbers(name)
         return not unreadable.any() and not np.isnan(values).all()
 
-    def numbers(self, name: str, *, allow_missing: bool = False) -> np.ndarray:
+    def numbers(self, name: str, *, allow_missing: bool = False, allow_infinite: bool = False) -> np.ndarray:
         """A column as finite floats; NaN where missing. A float32 column stays float32."""
         values, unreadable = self._numbers(name)
         self.refuse(name, unreadable, "is not a number. If the decimal mark is the cause, see --decimal.")
-        self.refuse(name, np.isinf(values), "is infinite.")
+        self.refuse(name, np.isinf(values) & (not allow_infinite), "is infinite.")
         if not allow_missing:
             self.refuse(name, np.isnan(values), "is missing. Fill it in or remove the row.")
         return values

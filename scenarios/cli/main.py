@@ -6,8 +6,12 @@ from typing import Annotated
 
 import typer
 
+from scenarios.cli.audit_abstention import audit_abstention_command
+from scenarios.cli.audit_deferral import audit_deferral_command
 from scenarios.cli.audit_sets import audit_sets_command
 from scenarios.cli.demo import demo_command
+from scenarios.cli.opm_case import opm_case_command
+from scenarios.cli.opm_enumerate import opm_enumerate_command
 from scenarios.cli.output import say
 
 
@@ -24,6 +28,10 @@ app.add_typer(audit, name="audit")
 app.add_typer(opm, name="opm")
 app.command("demo")(demo_command)
 audit.command("sets")(audit_sets_command)
+audit.command("abstention")(audit_abstention_command)
+audit.command("deferral")(audit_deferral_command)
+opm.command("case")(opm_case_command)
+opm.command("enumerate")(opm_enumerate_command)
 
 
 def _print_version(asked: bool) -> None:

@@ -16,8 +16,8 @@ from scm.prediction_sets.predictors import ScoreThreshold, SetPredictor
 from scm.prediction_sets.tasks import Population, SimulatedTask
 from scm.worlds import World
 
-PERSON = ("competence", "answer")
-"""The nodes whose noise belongs to the person (the paper's U). All other noise belongs to the instance (V)."""
+PERSON = ("competence", "answer", "rethinks", "person_answer")
+"""The nodes, here and in the deferral SCM, whose noise is the person's (U). All other noise is the instance's (V)."""
 
 
 def prediction_set_model(
@@ -50,7 +50,7 @@ def panel(world: World, people: int) -> Iterator[World]:
     check_count("people", people, high=100_000)
     yield world
     for person in range(1, people):
-        yield world.redraw(*PERSON, draw=person)
+        yield world.redraw(*(name for name in PERSON if name in world), draw=person)
 
 
 def observe(model: SCM, n: int, *, people: int = 1, seed: int = 0) -> dict[str, Any]:

@@ -1,0 +1,53 @@
+"""The deferral SCM."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from scm.errors import InputError, check_share
+from scm.model import SCM
+from scm.node import Node
+from scm.noise import Gumbel, Uniform
+from scm.prediction_sets.tasks import Population, SimulatedTask, raised
+
+
+def deferral_model(
+    task: SimulatedTask | Population | None = None,
+    *,
+    confidence: Callable[..., np.ndarray] | Node | None = None,
+    handover_effect: float = 0.0,
+    rethink: float = 0.0,
+) -> SCM:
+    """A person deciding alone. Under `model.do(threshold=0.9)` the classifier answers where `confidence >= 0.9`.
+
+    `confidence` is a function of other nodes, by default the top score. Being handed a case leaves the person's answer
+    as it was, unless you break that assumption: `handover_effect` is added to their log-odds for the true label
+    (negative for someone who is rattled), and with probability `rethink` they decide afresh, with new noise.
+
+    `observe` and `true_harm` of `scm.prediction_sets` work on this model too.
+    """
+    task = task or SimulatedTask()
+    check_share("rethink", rethink)
+    if not math.isfinite(handover_effect):
+        raise InputError(f"handover_effect must be a finite number, not {handover_effect!r}.")
+
+    def person_answer(
+        appeal: np.ndarray, label: np.ndarray, handed_over: np.ndarray, rethinks: np.ndarray, u: np.ndarray
+    ) -> np.ndarray:
+        noise = np.where((handed_over & rethinks)[:, None], u[:, 1], u[:, 0])
+        return raised(appeal + noise, label, handover_effect * handed_over).argmax(axis=1)
+
+    return SCM(
+        task.nodes(),
+        threshold=math.inf,
+        confidence=confidence or (lambda scores: scores.max(axis=1)),
+        accepted=lambda confidence, threshold: confidence >= threshold,
+        handed_over=lambda accepted, threshold: ~accepted & (threshold < math.inf),
+        rethinks=Node(lambda u: u < rethink, Uniform(), latent=True),
+        person_answer=Node(person_answer, Gumbel(shape=(2, task.classes))),
+        answer=lambda accepted, scores, person_answer: np.where(accepted, scores.argmax(axis=1), person_answer),
+        correct=lambda answer, label: answer == label,
+    )
