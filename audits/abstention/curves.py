@@ -19,8 +19,3 @@ def accuracy_curve(confidence: np.ndarray, correct: np.ndarray) -> np.ndarray:
 def risk_coverage_area(confidence: np.ndarray, correct: np.ndarray) -> float:
     """The error rate of the accepted rows, averaged over every number of them. Lower is better."""
     return float(1 - accuracy_curve(confidence, correct).mean())
-
-
-def accuracy_at(confidence: np.ndarray, correct: np.ndarray, rejection_rate: float) -> float:
-    """The accuracy of the accepted rows when that share is rejected."""
-    return float(accuracy_curve(confidence, correct)[min(round(rejection_rate * correct.size), correct.size - 1)])

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -56,6 +56,7 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         estimator_: The fitted classifier.
         policy_: The threshold, or the reason why there is none.
         tuning_rows_: The positions of the rows that tuned it.
+        n_fitting_rows_: How many other rows fitted the classifier.
     """
 
     def __init__(
@@ -71,7 +72,7 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         categorical: Names = None,
         frozen: Names = None,
         generator: str = "random",
-        neighbours: int = 800,
+        neighbours: int = 500,
         refine: bool = True,
         tuning_share: float = 0.25,
         max_tuning_rows: int | None = 1000,
@@ -123,6 +124,7 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             refined=self.refine,
             seed=seed,
         )
+        self.n_fitting_rows_ = int(np.count_nonzero(~held))
         self.tuning_rows_ = rows = at_most(np.flatnonzero(held), self.max_tuning_rows, rng)
         self._tune(frame.iloc[rows], labels[rows], groups[rows], progress)
         return self
@@ -166,16 +168,16 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         explanations = []
         for position, finding in enumerate(self._search(frame, progress)):
             own = None if scores is None else scores[[position]]
-            confidence = self._confidences(np.array([finding.distance]), own)[self._rank_by]
+            confidences = self._confidences(np.array([finding.distance]), own)
+            confidence = confidences[self._rank_by]
             explanations.append(
                 Explanation(
                     row=frame.index[[position]].tolist()[0],
                     prediction=finding.classes[finding.around.label],
                     rejected=bool(self.policy_.rejects(confidence)[0]) if self.policy_.feasible else None,
                     rank_by=self._rank_by,
-                    confidence=float(confidence[0]),
                     threshold=self.policy_.threshold,
-                    distance=finding.distance,
+                    confidences={name: float(values[0]) for name, values in confidences.items()},
                     rule=finding.rule(),
                     counterfactuals=finding.counterfactuals(counterfactuals),
                     fidelity=finding.tree.fidelity,
@@ -194,7 +196,9 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.string = True
+        has_tags = hasattr(self.estimator, "__sklearn_tags__")
+        tags.input_tags.allow_nan = not has_tags or get_tags(self.estimator).input_tags.allow_nan
         return tags
 
     def _check_options(self) -> None:

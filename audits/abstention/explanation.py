@@ -14,7 +14,7 @@ CONFIDENCES = {"distance": "counterfactual distance", "top_score": "top score", 
 class Explanation:
     """The decision on the row with index `row`. `print` gives it in words.
 
-    The row is `rejected` when `confidence`, of the kind `rank_by`, is below `threshold`; both are None when no
+    The row is `rejected` when `confidence`, of the kind `rank_by`, is below `threshold`; `rejected` is None if no
     threshold was feasible. `fidelity` is the closeness-weighted share of the neighbourhood on which the local tree
     agrees with the classifier. Every counterfactual was put to the classifier.
     """
@@ -23,12 +23,21 @@ class Explanation:
     prediction: Any
     rejected: bool | None
     rank_by: str
-    confidence: float
     threshold: float | None
-    distance: float
+    confidences: dict[str, float]
     rule: Rule
     counterfactuals: tuple[Counterfactual, ...]
     fidelity: float
+
+    @property
+    def confidence(self) -> float:
+        """The one of `confidences` that decided."""
+        return self.confidences[self.rank_by]
+
+    @property
+    def distance(self) -> float:
+        """To the nearest counterfactual. With none it is infinite, or 0 if the row is an outlier."""
+        return self.confidences["distance"]
 
     @property
     def decision(self) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from audits.abstention.neighbourhood import Neighbourhood, Search
 
-RADII = (0.05, 3.0)  # of random steps, in standard deviations
+LEAST_RADIUS, GREATEST_RADIUS = 0.05, 3.0  # of random steps, in standard deviations
 FOCUSED_ROUNDS = 3
 PARENTS = 8
 GENERATIONS = 8
@@ -55,13 +55,19 @@ GENERATORS: dict[str, Callable[[Neighbourhood, int], Search]] = {
 
 
 def _scatter(around: Neighbourhood, count: int) -> np.ndarray:
-    """Change a few features or many, by a small step or a large one, or to an observed value."""
+    """Change a few features or many."""
+    values = _new_values(around, count)
+    return np.where(around.some_features(count, 0.6 * around.rng.random((count, 1)) ** 3), values, around.row)
+
+
+def _new_values(around: Neighbourhood, count: int) -> np.ndarray:
+    """For every feature, a small step from the row, a large one, or an observed value."""
     rng, space, row = around.rng, around.space, around.row
-    steps = rng.standard_normal((count, row.size)) * np.exp(rng.uniform(*np.log(RADII), (count, 1))) * space.scale
+    radii = LEAST_RADIUS * (GREATEST_RADIUS / LEAST_RADIUS) ** rng.random((count, 1))
+    steps = rng.standard_normal((count, row.size)) * radii * space.scale
     steps = np.copysign(np.maximum(np.abs(steps), 1 / space.per_unit), steps)
     stepped = around.graded & (rng.random((count, 1)) < 0.75)
-    values = np.where(stepped, row + steps, around.reference.values(count, rng))
-    return np.where(around.some_features(count, 0.6 * rng.random((count, 1)) ** 3), values, row)
+    return np.where(stepped, row + steps, around.reference.values(count, rng))
 
 
 def _towards_other_classes(around: Neighbourhood, count: int) -> np.ndarray:
@@ -91,9 +97,11 @@ def _breed(around: Neighbourhood, fitness: np.ndarray, count: int) -> np.ndarray
     """Tournaments among the fittest points so far, then two-point crossover, then mutation."""
     rng, width = around.rng, around.row.size
     population = np.argsort(-fitness, kind="stable")[:count]
-    mothers, fathers = around.points[population[rng.integers(count, size=(2, count, TOURNAMENT)).min(axis=2)]]
+    winners = rng.integers(population.size, size=(2, count, TOURNAMENT)).min(axis=2)
+    mothers, fathers = around.points[population[winners]]
     start, stop = np.sort(rng.integers(width + 1, size=(2, count, 1)), axis=0)
     crossed = rng.random((count, 1)) < CROSSOVER_RATE
     children = np.where(crossed & (start <= np.arange(width)) & (np.arange(width) < stop), fathers, mothers)
     mutated = around.some_features(count, 0.05) & (~crossed | (rng.random((count, 1)) < MUTATION_RATE))
-    return np.where(mutated, _scatter(around, count), children)
+    undone = (children != around.row) & (rng.random(children.shape) < 0.3)
+    return np.where(mutated, np.where(undone, around.row, _new_values(around, count)), children)

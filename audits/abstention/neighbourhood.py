@@ -11,30 +11,34 @@ from collections.abc import Generator
 
 import numpy as np
 
-from audits.abstention.reference import Reference
+from audits.abstention.reference import Reference, row_keys
 from audits.abstention.space import FeatureSpace
 
 Search = Generator[np.ndarray, np.ndarray, None]
 
 
 class Neighbourhood:
-    """`points` with their `labels` and `distances`. The first point is the row itself."""
+    """Distinct `points` with their `labels` and `distances`. The first point is the row itself."""
 
     def __init__(self, row: np.ndarray, label: int, space: FeatureSpace, reference: Reference, seed: int) -> None:
         self.row, self.label, self.space, self.reference = row, label, space, reference
         self.points, self.labels, self.distances = row[None], np.array([label]), np.zeros(1)
         self.graded = space.numeric & ~np.isnan(row)  # the features that can move a little
+        self._places = {row_keys(self.points).item(): 0}
         self.rng = np.random.default_rng([seed, _fingerprint(row, space)])
 
     def ask(self, points: np.ndarray) -> Generator[np.ndarray, np.ndarray, np.ndarray]:
-        """Add the nearest allowed `points`, labelled by the classifier, and return their positions."""
+        """Add the nearest allowed `points`, and return their positions. The classifier sees each point once."""
         points = self.space.allow(points, self.row)
+        places = self._places
+        positions = np.array([places.setdefault(key, len(places)) for key in row_keys(points).tolist()], dtype=int)
+        distinct, first = np.unique(positions, return_index=True)
+        points = points[first[distinct >= len(self.points)]]
         labels = yield points
-        start = len(self.points)
         self.points = np.concatenate([self.points, points])
         self.labels = np.concatenate([self.labels, labels])
         self.distances = np.concatenate([self.distances, self.space.distance(points, self.row)])
-        return np.arange(start, len(self.points))
+        return positions
 
     def others(self) -> np.ndarray:
         """The positions of the points with another answer, nearest first."""

@@ -43,11 +43,15 @@ class Reference:
         return float(np.sort(self.space.distance(self.rows, row))[: OUTLIER_NEIGHBOUR + skip][-1])
 
 
+def row_keys(points: np.ndarray) -> np.ndarray:
+    """Each row as bytes, which are equal when the rows are, missing values and signed zeros included."""
+    filled = np.ascontiguousarray(np.where(np.isnan(points), np.inf, points + 0.0), dtype="<f8")
+    return filled.view(np.dtype((np.void, filled.itemsize * filled.shape[1]))).ravel()
+
+
 def distinct_rows(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The position of one row of each kind, and each row's kind. Kinds are numbered by value, not by position."""
-    filled = np.ascontiguousarray(np.where(np.isnan(points), np.inf, points), dtype="<f8")
-    keys = filled.view(np.dtype((np.void, filled.itemsize * filled.shape[1]))).ravel()
-    _, first, kinds = np.unique(keys, return_index=True, return_inverse=True)
+    _, first, kinds = np.unique(row_keys(points), return_index=True, return_inverse=True)
     return first, kinds
 
 

@@ -74,7 +74,8 @@ class Rule:
 
     def __str__(self) -> str:
         premise = "if " + " and ".join(map(str, self.conditions)) + " then" if self.conditions else "always"
-        return f"{premise} {shown(self.label)} (true of {self.precision:.0%} of {self.neighbours:,} points nearby)"
+        agreeing = round(self.precision * self.neighbours)
+        return f"{premise} {shown(self.label)} (true at {agreeing:,} of {self.neighbours:,} points nearby)"
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,9 @@ class FeatureSpace:
                     raise InputError(f"The feature {name!r} is absent. {did_you_mean(name, frame.columns)}")
             return frame[self.names]
         if frame.shape[1] != len(self.names):
-            raise InputError(f"X has {frame.shape[1]} features, but L2LoRe is expecting {len(self.names)} features.")
+            raise InputError(
+                f"X has {frame.shape[1]} features, but L2LoRe is expecting {len(self.names)} features as input."
+            )
         return frame.set_axis(self.names, axis=1)
 
     def including(self, frame: pd.DataFrame) -> FeatureSpace:

@@ -15,6 +15,7 @@ from audits.abstention.rules import Condition, Rule
 
 MAX_LEAVES = 16
 MAX_DEPTH = 6
+LEAST_GAIN = 1e-6  # without it, rounding in the weights lets the tree split a pure leaf
 ANCHOR_WEIGHT = 0.05  # of the total, for the row and for the nearest other answer, so that the tree parts the two
 FARTHEST = 1e30  # the tree works in float32
 
@@ -32,9 +33,11 @@ class LocalTree:
         weights = 1 / (1 + np.minimum(around.distances / reach, FARTHEST) ** 2)
         weights[[0, *others[:1]]] = max(ANCHOR_WEIGHT * weights.sum(), 1.0)
         self.origin = np.where(around.graded, around.row, space.low - space.scale)
-        self.orders = {int(feature): self._order(feature, weights) for feature in np.flatnonzero(~space.numeric)}
+        self.orders = {feature: self._order(feature, weights) for feature in np.flatnonzero(~space.numeric).tolist()}
         seen = self._view(self.points)
-        model = DecisionTreeClassifier(max_depth=MAX_DEPTH, max_leaf_nodes=MAX_LEAVES, random_state=0)
+        model = DecisionTreeClassifier(
+            max_depth=MAX_DEPTH, max_leaf_nodes=MAX_LEAVES, min_impurity_decrease=LEAST_GAIN, random_state=0
+        )
         with config_context(skip_parameter_validation=True):
             self.tree = model.fit(seen, self.labels, sample_weight=weights, check_input=False).tree_
         self.answers = model.classes_[self.tree.value[:, 0].argmax(axis=1)]
@@ -56,7 +59,7 @@ class LocalTree:
 
     def rule(self, leaf: int, label: int, classes: Sequence[Any]) -> Rule:
         """The path to `leaf` with one condition a feature, as a claim that the answer is `label`."""
-        tested = np.flatnonzero(np.isfinite(self.bounds[leaf]).any(axis=0))
+        tested = np.flatnonzero(np.isfinite(self.bounds[leaf]).any(axis=0)).tolist()
         inside = self.labels[self.leaves == leaf]
         conditions = tuple(self._condition(feature, *self.bounds[leaf]) for feature in tested)
         return Rule(conditions, classes[label], inside.size, float(np.mean(inside == label)))
@@ -64,7 +67,9 @@ class LocalTree:
     def rule_met(self, point: np.ndarray, label: int, classes: Sequence[Any]) -> Rule | None:
         """The rule for `label` whose printed conditions `point` meets, if there is one."""
         values = {each.name: each.value(code) for each, code in zip(self.around.space.columns, point, strict=True)}
-        rules = (self.rule(leaf, label, classes) for leaf in np.unique(self.leaves) if self.answers[leaf] == label)
+        # A point that lies on a cut may be printed on the other side than the tree's rounding puts it.
+        leaves = [*self.tree.apply(self._view(point[None])), *np.unique(self.leaves)]
+        rules = (self.rule(leaf, label, classes) for leaf in leaves if self.answers[leaf] == label)
         return next((rule for rule in rules if rule.holds(values)), None)
 
     def _order(self, feature: int, weights: np.ndarray) -> np.ndarray:

@@ -1,0 +1,89 @@
+"""The three confidences and random rejection on the same rows, with paired intervals for their differences."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from audits.abstention.curves import risk_coverage_area
+from audits.abstention.explanation import CONFIDENCES
+from audits.abstention.uncertainty import RESAMPLES, bootstrap
+from scm.estimate import Estimate
+
+RULES = CONFIDENCES | {"random": "random rejection"}
+PAIRS = (("distance", "random"), ("distance", "top_score"), ("combined", "top_score"), ("combined", "distance"))
+LEAST_EVIDENCE = 10  # groups with a wrong answer, and with a right one, below which a bootstrap cannot be trusted
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Areas under the risk-coverage curve, where lower is better, and `differences` such as "combined - distance"."""
+
+    areas: dict[str, Estimate]
+    differences: dict[str, Estimate]
+    enough_evidence: bool
+
+    @classmethod
+    def of(
+        cls,
+        confidences: Mapping[str, np.ndarray],
+        correct: np.ndarray,
+        groups: np.ndarray,
+        seed: int,
+        resamples: int = RESAMPLES,
+    ) -> Comparison:
+        def statistics(rows: np.ndarray) -> dict[str, float]:
+            areas = {name: risk_coverage_area(confidences[name][rows], correct[rows]) for name in CONFIDENCES}
+            areas["random"] = float(1 - correct[rows].mean())
+            return areas | {f"{first} - {second}": round(areas[first] - areas[second], 12) for first, second in PAIRS}
+
+        estimates = bootstrap(statistics, groups, seed, resamples)
+        areas = {name: estimates.pop(name) for name in RULES}
+        evidence = min(np.unique(groups[correct]).size, np.unique(groups[~correct]).size)
+        return cls(areas, estimates, evidence >= LEAST_EVIDENCE)
+
+    def verdict(self, first: str, second: str) -> str:
+        """How `first` ranks the rows beside `second`: "better", "worse", "same" or "inconclusive"."""
+        difference = self.differences[f"{first} - {second}"]
+        if not self.enough_evidence:
+            return "inconclusive"
+        if difference.low == difference.high == 0:
+            return "same"
+        return "better" if difference.high < 0 else "worse" if difference.low > 0 else "inconclusive"
+
+    @property
+    def combined_beats_both(self) -> bool:
+        """Both comparisons must succeed, so neither needs a correction for there being two."""
+        return self.verdict("combined", "top_score") == self.verdict("combined", "distance") == "better"
+
+    def sentences(self) -> list[str]:
+        if not self.enough_evidence:
+            return [f"With fewer than {LEAST_EVIDENCE} wrong or right answers, the rules cannot be told apart."]
+        return [
+            f"Counterfactual distance is {self._beside('distance', 'random')} "
+            f"and {self._beside('distance', 'top_score')}.",
+            f"The combined confidence {'beats' if self.combined_beats_both else 'is not shown to beat'} both: it is "
+            f"{self._beside('combined', 'top_score')} and {self._beside('combined', 'distance')}.",
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "risk_coverage_area": {name: area.to_dict() for name, area in self.areas.items()},
+            "differences": [
+                {"first": first, "second": second, "verdict": self.verdict(first, second)}
+                | self.differences[f"{first} - {second}"].to_dict()
+                for first, second in PAIRS
+            ],
+            "combined_beats_both": self.combined_beats_both,
+        }
+
+    def _beside(self, first: str, second: str) -> str:
+        verdict, area = self.verdict(first, second), self.differences[f"{first} - {second}"]
+        other = ("the " if second == "top_score" else "") + RULES[second]
+        if verdict == "same":
+            return f"the same as {other}"
+        words = "not clearly different from" if verdict == "inconclusive" else f"{verdict} than"
+        return f"{words} {other} (area {area.value:+.3f}, 95%: {area.low:+.3f} to {area.high:+.3f})"

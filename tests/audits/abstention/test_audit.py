@@ -1,0 +1,95 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+
+from audits.abstention import audit_abstention
+from audits.files import to_json
+from scm.errors import InputError
+
+QUICK = {"neighbours": 100, "max_rows": 20}
+
+
+@pytest.fixture(scope="module")
+def audit(loans):
+    features, labels = loans
+    table = features.assign(name=[f"person {index}" for index in features.index], **{"<b>verdict": labels})
+    return audit_abstention(table, "<b>verdict", neighbours=150, max_rows=100)
+
+
+def test_figures_follow_from_the_decisions(audit, loans):
+    rows, figures = audit.decisions, audit.to_dict()
+    right = audit.model.predict(loans[0].loc[rows.row]) == loans[1][rows.row]
+    rejected = rows.distance < audit.policy.threshold
+    assert figures["base_accuracy"] == right.mean()
+    assert figures["rejection_rate"] == rejected.mean()
+    assert figures["nonrejected_accuracy"] == right[~rejected].mean()
+    assert figures["classification_quality"] == (right != rejected).mean()
+    assert figures["rejection_quality"] == pytest.approx(rejected[~right].mean() / rejected[right].mean())
+    assert figures["counterfactual_rate"] == np.isfinite(rows.distance).mean()
+    assert audit.curves(rejected.mean()).distance[0] == pytest.approx(right[~rejected].mean())
+    assert all(each.low <= each.value <= each.high for each in audit.figures.values())
+
+
+def test_it_says_what_it_did(audit):
+    summary, page = audit.summary(), audit.report().html()
+    for words in ("Left out 'name'", "'branch'", "--max-rows 120", "top score", "random rejection", "It would answer"):
+        assert words in summary
+    assert "<b>verdict" not in page
+    assert "Rejected. The classifier would have answered" in page
+    assert json.loads(to_json(audit.to_dict()))["n_test"] == 100
+    assert len(audit.to_frame()) == 11
+
+
+def test_copies_cannot_inflate_the_accuracy():
+    rng = np.random.default_rng(0)
+    rows, labels = np.tile(rng.normal(size=(300, 2)), (8, 1)), np.tile(rng.random(300) < 0.5, 8)
+    options = {"classifier": KNeighborsClassifier(1), "neighbours": 100, "max_rows": 50}
+    honest, leaky = (audit_abstention(rows, labels, group_identical=grouped, **options) for grouped in (True, False))
+    assert honest.figures["base_accuracy"].value < 0.75
+    assert leaky.figures["base_accuracy"].value == 1
+    assert "cannot be told apart" in leaky.summary()
+    assert "rejecting nothing" in leaky.report().html()
+
+
+def test_an_infeasible_policy_leaves_the_curves_and_no_figures(loans):
+    audit = audit_abstention(*loans, max_rejection=0.01, max_error=0.01, **QUICK)
+    figures = audit.to_dict()
+    assert figures["rejection_rate"] is figures["nonrejected_accuracy"] is figures["policy"]["threshold"] is None
+    assert figures["base_accuracy"] > 0
+    assert "No threshold meets both limits" in audit.summary()
+    assert "No threshold meets both limits" in audit.report().html()
+
+
+def test_a_class_of_one_row_and_progress_to_the_end(loans):
+    labels, steps = np.array(["odd", *loans[1][1:]]), []
+    audit = audit_abstention(loans[0], labels, ignore="debt", progress=lambda *step: steps.append(step), **QUICK)
+    assert "'odd'" in audit.notes[0]
+    assert "debt" not in audit.model.feature_names_in_
+    assert steps == [(done, 40) for done in range(1, 41)]
+
+
+def test_a_frozen_classifier_is_tuned_on_half_the_rows_and_tested_on_the_rest():
+    rows = np.random.default_rng(0).normal(size=(40, 2))
+    fitted = FrozenEstimator(LogisticRegression().fit([[-1, 0], [1, 0]], [False, True]))
+    audit = audit_abstention(rows, rows[:, 0] > 0.3, classifier=fitted, **QUICK)
+    assert (audit.n_fitting, audit.policy.n, len(audit.decisions)) == (0, 20, 20)
+
+
+@pytest.mark.parametrize(
+    ("table", "target", "message"),
+    [
+        ({"x": range(50), "label": [0, 1] * 25}, "lable", "Did you mean 'label'"),
+        ({"x": range(50), "label": 1}, "label", "only one class"),
+        ({"label": [0, 1] * 25}, "label", "No feature is left"),
+        ({"x": range(10), "label": [0, 1] * 5}, "label", "10 distinct rows.*more rows"),
+        ({"x": [0, 1] * 25, "label": [0, 1] * 25}, "label", "--no-group-identical"),
+    ],
+)
+def test_bad_input_is_named(table, target, message):
+    with pytest.raises(InputError, match=message):
+        audit_abstention(pd.DataFrame(table), target)
