@@ -20,15 +20,21 @@ def choice_weights(data: UnaidedData) -> np.ndarray:
     return confusion.reshape(len(kinds), classes)[kind].astype(float)
 
 
-def accuracy_steps(entry: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Steps:
-    """The change in each instance's chance of a right answer as each label enters its set.
+def chance_by_size(order: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each instance's chance of a right answer as labels enter its set in this `order`: a column a set size.
 
     That chance is the true label's weight over the set's; in a set without any weight, people choose evenly.
     """
-    order = np.argsort(entry, axis=1)
     offered = np.take_along_axis(weights, order, axis=1).cumsum(axis=1)
     own = weights[np.arange(len(labels)), labels][:, None]
-    chance = np.broadcast_to(1 / np.arange(1, entry.shape[1] + 1), entry.shape).copy()
+    chance = np.broadcast_to(1 / np.arange(1, order.shape[1] + 1), order.shape).copy()
     np.divide(own, offered, out=chance, where=offered > 0)
     chance *= np.logical_or.accumulate(order == labels[:, None], axis=1)
+    return chance
+
+
+def accuracy_steps(entry: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> Steps:
+    """The change in each instance's chance of a right answer as each label enters its set."""
+    order = np.argsort(entry, axis=1)
+    chance = chance_by_size(order, labels, weights)
     return Steps(np.take_along_axis(entry, order, axis=1).ravel(), np.diff(chance, axis=1, prepend=0).ravel())

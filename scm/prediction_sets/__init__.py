@@ -1,6 +1,7 @@
 """People who must answer from a classifier's prediction set, in a world whose truth is known."""
 
 from scm.prediction_sets.assumptions import AssumptionCheck, check_assumptions
+from scm.prediction_sets.experiment import simulate_experiment
 from scm.prediction_sets.experts import Expert, FreeExpert, FreshNoiseExpert, MisledExpert, SharedNoiseExpert
 from scm.prediction_sets.model import observe, prediction_set_model
 from scm.prediction_sets.predictors import APS, SAPS, Nonconformity, ScoreThreshold, SetPredictor, TopK
@@ -27,5 +28,6 @@ __all__ = [
     "check_assumptions",
     "observe",
     "prediction_set_model",
+    "simulate_experiment",
     "true_harm",
 ]

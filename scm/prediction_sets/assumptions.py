@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from scm.errors import check_count, check_share
+from scm.errors import ModelError, check_count, check_share
 from scm.estimate import Estimate
 from scm.model import SCM
 from scm.node import Node
 from scm.plotting import HARM, axes
-from scm.prediction_sets.model import panel
+from scm.prediction_sets.model import answers_of, panel
 from scm.result import Result
 
 if TYPE_CHECKING:
@@ -53,10 +53,11 @@ class AssumptionCheck(Result):
 
     def summary(self) -> str:
         first, second = self.counterfactual, self.interventional
+        p_value = "p < 1e-06" if self.p_value < 1e-6 else f"p = {self.p_value:.2g}"
         lines = [
             f"Counterfactual monotonicity (Assumption 1): {first.verdict}. Share of cases that are right with some set "
             f"and wrong with a smaller one that still holds the label: {first.rate}.",
-            f"Interventional monotonicity (Assumption 2): {second.verdict} (p = {self.p_value:.2g}). Share of "
+            f"Interventional monotonicity (Assumption 2): {second.verdict} ({p_value}). Share of "
             f"instances on which a smaller covering set is shown to lower the chance of success: {second.rate}.",
         ]
         if self.outside_set:
@@ -97,17 +98,22 @@ def check_assumptions(
     One case settles Assumption 1. Assumption 2 is about chances: half the people pick each instance's most suspect pair
     of sets, and the other half test it by exact sign tests, so a false alarm has at most the chance `significance`.
     """
+    check_count("n", n)
     check_count("people", people, low=2)
     check_share("significance", significance, "()")
     check_count("n times people", n * people, high=20_000_000)
     world = model.run(model.draw(n, seed))
-    entries = np.sort(world["entry"], axis=1)
-    classes = entries.shape[1]
+    if not np.array_equal(answers_of(world), model.run(world.units)["answer"]):
+        raise ModelError(
+            "Node 'answer' gave two answers for one person and one set. Take all chance from its argument `u`, "
+            "never from a random generator, or no two worlds hold the same person."
+        )
+    classes = world["entry"].shape[1]
     ladder = np.geomspace(1, classes, MAX_SIZES).round() if classes > MAX_SIZES else np.arange(1, classes + 1)
     correct, covered, sizes, outside = [], [], [], []
     for size in np.unique(ladder).astype(int):
         shown = world.do(threshold=_entry_of_rank(size))
-        answers = np.column_stack([each["answer"] for each in panel(shown, people)])
+        answers = np.column_stack([answers_of(each) for each in panel(shown, people)])
         correct.append(answers == world["label"][:, None])
         covered.append(shown["prediction_set"][np.arange(n), world["label"]])
         sizes.append(shown["prediction_set"].sum(axis=1))

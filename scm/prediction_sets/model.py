@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from scm.errors import check_choice, check_count
+from scm.errors import ModelError, check_choice, check_count
 from scm.model import SCM
 from scm.node import Node
 from scm.noise import Normal, Uniform
@@ -45,6 +45,18 @@ def prediction_set_model(
     )
 
 
+def answers_of(world: World) -> np.ndarray:
+    """The node `answer`, refused unless each value is a column number: a user's own expert may return anything."""
+    answers, classes = world["answer"], world["scores"].shape[1]
+    if answers.ndim != 1 or answers.dtype.kind not in "iu":
+        found = f"{answers.dtype} values of shape {answers.shape}"
+    elif answers.min() < 0 or answers.max() >= classes:
+        found = str(answers[(answers < 0) | (answers >= classes)][0])
+    else:
+        return answers
+    raise ModelError(f"Node 'answer' must give each unit one whole column number from 0 to {classes - 1}, not {found}.")
+
+
 def panel(world: World, people: int) -> Iterator[World]:
     """The same instances, seen by one independent person after another."""
     check_count("people", people, high=100_000)
@@ -59,5 +71,5 @@ def observe(model: SCM, n: int, *, people: int = 1, seed: int = 0) -> dict[str, 
     `UnaidedData(**observe(model, 500))` hands it to an audit.
     """
     world = model.run(model.draw(n, seed))
-    answers = np.column_stack([each["answer"] for each in panel(world, people)])
+    answers = np.column_stack([answers_of(each) for each in panel(world, people)])
     return {"scores": world["scores"], "labels": world["label"], "answers": answers}

@@ -1,0 +1,5 @@
+"""What an experiment with prediction sets can show: whether Assumption 2 fails, and harm with no monotonicity."""
+
+from audits.prediction_sets.experiment.result import ExperimentCheck, check_experiment
+
+__all__ = ["ExperimentCheck", "check_experiment"]

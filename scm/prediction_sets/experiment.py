@@ -1,0 +1,75 @@
+"""A simulated experiment in which people answer from top-k sets of every size, saved as ImageNet16H-PS is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from scm.errors import InputError, check_count
+from scm.model import SCM
+from scm.node import Node
+from scm.noise import Integers
+from scm.prediction_sets.model import answers_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_RESPONSES = 20_000_000
+
+
+def simulate_experiment(
+    model: SCM, n: int, *, answers: int = 5, workers: int = 500, sizes: Sequence[int] | None = None, seed: int = 0
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The scores table and the responses table of an experiment on `n` instances of a prediction-set SCM.
+
+    Each instance is shown `answers` times with each of `sizes` (by default all; the full set is unaided), each time
+    to a random one of `workers`. A worker keeps one `competence`, which an expert's `competence_spread` makes matter.
+
+    >>> from scm.prediction_sets import prediction_set_model
+    >>> scores, responses = simulate_experiment(prediction_set_model(), 20, answers=2, sizes=[2, 10])
+    >>> len(responses), list(responses)
+    (80, ['image_name', 'set', 'reward', 'prediction', 'worker_id'])
+    """
+    import pandas as pd
+
+    check_count("n", n)
+    check_count("answers", answers, high=100_000)
+    check_count("workers", workers, high=1_000_000)
+    classes = model.run(model.draw(1, seed))["scores"].shape[1]
+    shown_sizes = list(range(1, classes + 1) if sizes is None else sizes)
+    if not shown_sizes:
+        raise InputError("sizes is empty. Name the set sizes to show, or leave it out to show all.")
+    for size in shown_sizes:
+        check_count("A set size", size, high=classes)
+    check_count("The number of responses", n * answers * len(shown_sizes), high=MAX_RESPONSES)
+
+    competence = model.run(model.draw(workers, seed, start=n))["competence"]
+    staffed = SCM(
+        model.nodes,
+        worker=Node(noise=Integers(0, workers)),
+        competence=Node(lambda worker: competence[worker], latent=True),
+        rank=lambda entry, scores: np.lexsort((-scores, entry)).argsort(axis=1) + 1,
+        set_size=classes,
+        prediction_set=lambda rank, set_size: rank <= set_size[:, None],
+    )
+    world, given, asked = staffed.run(staffed.draw(n, seed)), [], []
+    for place, size in enumerate(shown_sizes):
+        shown = world.do(set_size=size)
+        for turn in range(place * answers, (place + 1) * answers):
+            seen = shown.redraw("worker", "answer", draw=turn + 1)
+            given.append(answers_of(seen))
+            asked.append(seen["worker"])
+    rows, prediction = np.tile(np.arange(n), len(given)), np.concatenate(given)
+    scores = pd.DataFrame(world["scores"]).rename(columns=str)
+    scores.insert(0, "category", world["label"])
+    scores.insert(0, "image_name", np.arange(n))
+    responses = {
+        "image_name": rows,
+        "set": np.repeat(shown_sizes, n * answers),
+        "reward": prediction == world["label"][rows],
+        "prediction": prediction,
+        "worker_id": np.concatenate(asked),
+    }
+    return scores, pd.DataFrame(responses)
