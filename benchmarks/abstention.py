@@ -1,12 +1,12 @@
 """L2loRe on the paper's six data sets: held-out figures, as means over five splits. It takes about six minutes.
 
-python benchmarks/abstention.py [DATA_SET ...]
+python benchmarks/abstention.py [--max-rows N] [DATA_SET ...]
 
 The tables are read from the folder `tabular` of $CAUSAL_HARM_DATA; see docs/data.md.
 """
 
+import argparse
 import os
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -31,14 +31,16 @@ def figures(audit: AbstentionAudit) -> dict[str, float]:
     }
 
 
-def main(names: list[str]) -> None:
+def main(names: list[str], max_rows: int) -> None:
     if not names:
         print(f"Skipped: {FOLDER} holds none of the data sets.")
         return
     means = {}
     for name in names:
-        audits = (reproduce_l2lore(FOLDER, seed=seed, names=[name]).audits[name] for seed in SEEDS)
-        means[name] = mean = pd.DataFrame(map(figures, audits)).mean()
+        audits = (reproduce_l2lore(FOLDER, seed=seed, max_rows=max_rows, names=[name]).audits[name] for seed in SEEDS)
+        splits = pd.DataFrame(map(figures, audits))
+        means[name] = mean = splits.mean()
+        mean["standard error of the gap"] = (splits["area: distance"] - splits["area: top_score"]).sem()
         found, gap = (0.85, 0.035) if name == "adult" else (0.95, 0.02)
         gain, top = 100 * (mean["at 40%: distance"] - mean["accuracy"]), mean["area: top_score"]
         report(f"{name}: share of rows with a verified counterfactual", mean["found"], at_least=found)
@@ -54,4 +56,7 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or list(find_data_sets(FOLDER)))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("names", nargs="*", default=list(find_data_sets(FOLDER)))
+    parser.add_argument("--max-rows", type=int, default=500, help="tuning rows, and test rows, of each split")
+    main(**vars(parser.parse_args()))

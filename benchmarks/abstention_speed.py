@@ -3,7 +3,7 @@
     uv run --isolated --with lore-sa==1.1.3 python benchmarks/abstention_speed.py [DATA_SET ...]
 
 lore-sa explains one row a call, and gets the first few of the rows that L2LoRe explains in one call. It draws
-its default of 1,000 neighbours; L2LoRe is timed at its own default and at 1,000. This takes about five minutes.
+its default of 1,000 neighbours; L2LoRe is timed at its own default and at 1,000. This takes about four minutes.
 """
 
 import importlib.util
@@ -54,7 +54,7 @@ def compare(name: str, table: pd.DataFrame) -> None:
         theirs, *ours = seconds(
             lambda rival=rival, rows=rows: [rival.explain(row, num_instances=NEIGHBOURS) for row in rows],
             *(partial(model.fit(features, labels).explain, new) for model in models),
-            repeats=2,
+            repeats=3 if generator == "random" else 1,
         )
         for model, own in zip(models, ours, strict=True):
             slow, quick = 1000 * theirs / len(rows), 1000 * own / OUR_ROWS

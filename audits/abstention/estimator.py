@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
@@ -209,7 +209,8 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         check_share("tuning_share", self.tuning_share, "()")
         if self.max_tuning_rows is not None:
             check_count("max_tuning_rows", self.max_tuning_rows)
-        if (self.prefit or self.estimator is not None) and not hasattr(self.estimator, "predict"):
+        regresses = hasattr(self.estimator, "__sklearn_tags__") and is_regressor(self.estimator)
+        if regresses or ((self.prefit or self.estimator is not None) and not hasattr(self.estimator, "predict")):
             raise InputError(f"estimator must be a classifier with a predict method, not {self.estimator!r}.")
 
     def _fit_classifier(

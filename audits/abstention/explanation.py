@@ -69,7 +69,7 @@ class Explanation:
         for counterfactual in fields["counterfactuals"]:
             changes = counterfactual["changes"].items()
             counterfactual["changes"] = [{"feature": name, "from": old, "to": new} for name, (old, new) in changes]
-        return fields | {"text": str(self)}
+        return _plain(fields) | {"text": str(self)}
 
     def __repr__(self) -> str:
         lines = [f"Row {self.row}. {self.decision}", f"  Why: {self.reason}", f"  Rule: {self.rule}"]
@@ -78,3 +78,12 @@ class Explanation:
             if counterfactual.rule is not None:
                 lines.append(f"    Rule there: {counterfactual.rule}")
         return "\n".join(lines)
+
+
+def _plain(value: Any) -> Any:
+    """An index or a category can be any object, such as a date; those become text."""
+    if isinstance(value, dict):
+        return {name: _plain(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    return value if value is None or isinstance(value, str | int | float) else str(value)

@@ -13,7 +13,7 @@ import pandas as pd
 
 from audits.abstention.generators import GENERATORS
 from audits.abstention.neighbourhood import Neighbourhood
-from audits.abstention.reference import Reference
+from audits.abstention.reference import Reference, distinct_rows
 from audits.abstention.refine import refine
 from audits.abstention.rules import Counterfactual, Rule
 from audits.abstention.space import FeatureSpace
@@ -90,6 +90,8 @@ class Lore:
     def _search_batch(self, frame: pd.DataFrame) -> list[Finding]:
         space = self.space.including(frame)
         rows = space.encode(frame)
+        first, kinds = distinct_rows(rows)
+        rows = rows[first]
         searches = [
             self._search_row(Neighbourhood(row, label, space, self.reference, self.seed))
             for row, label in zip(rows, self._classify(space, rows), strict=True)
@@ -106,7 +108,7 @@ class Lore:
             asked = self._classify(space, np.concatenate([rows[:0], *questions.values()]))
             ends = np.cumsum([len(points) for points in questions.values()], dtype=int)
             answers = dict(zip(questions, np.split(asked, ends)[:-1], strict=True))
-        return [findings[index] for index in range(len(rows))]
+        return [findings[kind] for kind in kinds]
 
     def _search_row(self, around: Neighbourhood) -> Generator[np.ndarray, np.ndarray, Finding]:
         if around.space.movable.any():

@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import numpy as np
@@ -7,7 +8,7 @@ from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -32,6 +33,13 @@ def test_all_ways_to_ask_agree_and_survive_pickling(loans, model):
     assert decisions.rejected.tolist() == (decisions.distance < model.policy_.threshold).tolist()
     assert decisions.rejected.nunique() == 2
     assert decisions.top_score.tolist() == model.predict_proba(rows).max(axis=1).tolist()
+
+
+def test_an_explanation_of_a_dated_row_is_plain_data(loans, model):
+    (explanation,) = model.explain(loans[0][:1].set_axis(pd.to_datetime(["2020-01-31"])))
+    content = json.loads(json.dumps(explanation.to_dict()))
+    assert content["row"].startswith("2020-01-31")
+    assert content["counterfactuals"][0]["distance"] == explanation.distance
 
 
 def test_it_serves_in_a_pipeline_and_in_cross_validation():
@@ -126,6 +134,7 @@ def test_without_a_feasible_threshold_nothing_is_accepted_silently():
         ({}, np.ones((2, 1001)), [0, 1], "beyond the limit"),
         ({}, ROWS[:2], [0, 1], "none is left to tune"),
         ({"frozen": ["agee"]}, pd.DataFrame({"age": ROWS[:, 0]}), LABELS, "Did you mean 'age'"),
+        ({"estimator": LinearRegression()}, ROWS, LABELS, "must be a classifier"),
         ({"metric": "accuracy"}, ROWS, LABELS, "Unknown metric"),
         ({"neighbours": 10**9}, ROWS, LABELS, "beyond the limit"),
         ({"estimator": LogisticRegression(), "prefit": True}, ROWS, LABELS, "not fitted"),
