@@ -16,13 +16,18 @@ from scm.opm.exact import (
     sweep_grid,
     table1_rule,
 )
+from scm.opm.model import OPMModel
+from scm.opm.studies import simulate_logs, simulate_trial
+from scm.opm.truth import DeploymentEffects, true_effects
 
 __all__ = [
     "CaseAnalysis",
     "CaseFamily",
     "CaseGrid",
+    "DeploymentEffects",
     "DerivedTable",
     "IndividualHarm",
+    "OPMModel",
     "PropositionCheck",
     "RuleAnswer",
     "RuleSearch",
@@ -30,6 +35,9 @@ __all__ = [
     "check_propositions",
     "derive_tables",
     "find_counterexamples",
+    "simulate_logs",
+    "simulate_trial",
     "sweep_grid",
     "table1_rule",
+    "true_effects",
 ]

@@ -1,0 +1,41 @@
+"""AUC and calibration of weighted people, for simulated truth and for audits alike."""
+
+import numpy as np
+
+CALIBRATION_BANDS = 10
+
+
+def placements(ranks: np.ndarray, ones: np.ndarray, zeros: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """AUC, then for each rank the share of Y = 0 that it beats and the share of Y = 1 that beats it. Ties count half.
+
+    `ranks` numbers the distinct scores from 0; `ones` and `zeros` are each row's weight of Y = 1 and of Y = 0.
+    """
+    positive, negative = np.bincount(ranks, ones), np.bincount(ranks, zeros)
+    positive, negative = positive / positive.sum(), negative / negative.sum()
+    beats, beaten = np.cumsum(negative) - negative / 2, 1 - np.cumsum(positive) + positive / 2
+    return min(float(positive @ beats), 1.0), beats, beaten
+
+
+def weighted_auc(score: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> float | None:
+    """The AUC of `score` for Y = 1, which each row has with the chance `risk`. None for a constant outcome."""
+    ones, zeros = weights * risk, weights * (1 - risk)
+    if not (ones.any() and zeros.any()):
+        return None
+    return placements(np.unique(score, return_inverse=True)[1], ones, zeros)[0]
+
+
+def score_bands(score: np.ndarray, most: int = CALIBRATION_BANDS) -> np.ndarray:
+    """Each row's band, from 0: one for each distinct score if they are few, or else by quantile. Ties stay together."""
+    levels, ranks = np.unique(score, return_inverse=True)
+    if len(levels) <= most:
+        return ranks
+    cuts = np.unique(np.quantile(ranks, np.arange(1, most) / most, method="lower"))
+    cuts = np.unique(np.minimum(cuts, len(levels) - 2))
+    return np.searchsorted(cuts, ranks)
+
+
+def calibration_error(score: np.ndarray, risk: np.ndarray, weights: np.ndarray, bands: np.ndarray) -> float | None:
+    """The mean of |observed - predicted| over bands. None when the score is not a probability."""
+    if score.min() < 0 or score.max() > 1:
+        return None
+    return float(np.abs(np.bincount(bands, weights * (risk - score))).sum() / weights.sum())
