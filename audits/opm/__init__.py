@@ -1,0 +1,6 @@
+"""Audits of an outcome prediction model that decides who is treated: on a trial before deployment, on logs after."""
+
+from audits.opm.audit import audit_opm
+from audits.opm.result import OPMAudit
+
+__all__ = ["OPMAudit", "audit_opm"]

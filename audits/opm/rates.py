@@ -1,0 +1,107 @@
+"""Rates, their differences and their multiples, with intervals that keep their width when events are few.
+
+Intervals are combined by recovering each side's variance from its limits (Newcombe's square-and-add method).
+"""
+
+import math
+
+import numpy as np
+from scipy.special import betaincinv
+
+from scm.estimate import Estimate, normal_quantile
+
+EXACT_BELOW = 5
+"""With fewer events or non-events than this, a rate gets Clopper and Pearson's interval instead of Wilson's."""
+
+FEW_EVENTS = 10
+"""With fewer events or non-events than this, a variance estimated from them is not trusted alone."""
+
+
+def effective_size(weights: np.ndarray) -> float:
+    """How many equally weighted rows are worth these (Kish)."""
+    total = float(weights.sum())
+    return round(total**2 / float(weights @ weights), 6) if total else 0.0
+
+
+def rate(values: np.ndarray, weights: np.ndarray, level: float, variance: float | None = None) -> Estimate:
+    """The weighted share of ones. With no rows its value is NaN and its interval is all of [0, 1]."""
+    if not weights.any():
+        return Estimate(math.nan, math.inf, 0.0, 1.0, 0, level)
+    ones, zeros = float(weights @ values), float(weights @ (1 - values))
+    share, size = ones / (ones + zeros), effective_size(weights)
+    if variance is None:
+        variance = float(np.sum((weights * (values - share)) ** 2)) / (ones + zeros) ** 2
+    if variance > 0 and 0 < share < 1:
+        measured = share * (1 - share) / variance
+        size = max(1.0, measured if size * min(share, 1 - share) >= FEW_EVENTS else min(size, measured))
+    events, error = share * size, math.sqrt(share * (1 - share) / size)
+    if min(events, size - events) >= EXACT_BELOW - 1e-6:
+        wilson = Estimate.of_share(events, size, level)  # type: ignore[arg-type]
+        low, high = wilson.low, wilson.high
+    else:
+        low = float(betaincinv(events, size - events + 1, (1 - level) / 2)) if share > 0 else 0.0
+        high = float(betaincinv(events + 1, size - events, (1 + level) / 2)) if share < 1 else 1.0
+    return Estimate(share, error, low, high, int(np.count_nonzero(weights)), level)
+
+
+def is_thin(estimate: Estimate) -> bool:
+    """Whether a rate rests on too few events, or too few non-events, for a normal approximation."""
+    if not 0 < estimate.value < 1:
+        return True
+    size = estimate.value * (1 - estimate.value) / estimate.standard_error**2
+    return size * min(estimate.value, 1 - estimate.value) < FEW_EVENTS - 1e-6
+
+
+def negated(estimate: Estimate, origin: float = 0.0) -> Estimate:
+    """`origin` minus the estimate."""
+    value, low, high = origin - estimate.value, origin - estimate.high, origin - estimate.low
+    return Estimate(value, estimate.standard_error, low, high, estimate.n, estimate.level)
+
+
+def total(*terms: Estimate) -> Estimate:
+    """The sum of independent estimates. If one has no value, neither has the sum, and their limits simply add."""
+    value, error = sum(each.value for each in terms), math.hypot(*(each.standard_error for each in terms))
+    if math.isnan(value):
+        low, high = sum(each.low for each in terms), sum(each.high for each in terms)
+    else:
+        low = value - math.hypot(*(each.value - each.low for each in terms))
+        high = value + math.hypot(*(each.high - each.value for each in terms))
+    return Estimate(value, error, low, high, sum(each.n for each in terms), terms[0].level)
+
+
+def difference(after: Estimate, before: Estimate) -> Estimate:
+    """After minus before, from independent rows."""
+    return total(after, negated(before))
+
+
+def times_share(estimate: Estimate, count: int, n: int) -> Estimate:
+    """What holds among `count` of `n` people, spread over all. It excludes 0 exactly when the estimate does."""
+    if not count:
+        return Estimate(0.0, 0.0, 0.0, 0.0, n, estimate.level)
+    share = count / n
+    if math.isnan(estimate.value):
+        most = Estimate.of_share(count, n, estimate.level).high
+        return Estimate(math.nan, math.inf, most * estimate.low, most * estimate.high, n, estimate.level)
+    share_error = math.sqrt(share * (1 - share) / n)
+    reach = min(share, normal_quantile(estimate.level) * share_error)
+    below, above = (
+        math.sqrt(margin**2 * (share**2 - reach**2) + (estimate.value * reach) ** 2)
+        for margin in (estimate.value - estimate.low, estimate.high - estimate.value)
+    )
+    value, error = share * estimate.value, math.hypot(share * estimate.standard_error, estimate.value * share_error)
+    low, high = value - below, value + above
+    # With a handful of people the product's limit can land on 0, where rounding would decide its sign.
+    low = min(low, share * estimate.low) if estimate.low <= 0 else low
+    high = max(high, share * estimate.high) if estimate.high >= 0 else high
+    return Estimate(value, error, low, high, n, estimate.level)
+
+
+def direction(change: Estimate, good_outcome: int) -> int:
+    """1 if the whole interval of a change in P(Y = 1) is for the better, -1 if for the worse, and otherwise 0."""
+    moved = (change.low > 0) - (change.high < 0)
+    return moved if good_outcome else -moved
+
+
+def shared_level(level: float, comparisons: int) -> float:
+    """The level at which that many intervals all hold together (Bonferroni)."""
+    return 1 - (1 - level) / max(comparisons, 1)
