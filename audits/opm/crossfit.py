@@ -30,7 +30,7 @@ def cross_fit(features: pd.DataFrame, outcome: np.ndarray, historic: np.ndarray,
     ones, zeros = int(np.sum(outcome[usable] == 1)), int(np.sum(outcome[usable] == 0))
     if min(ones, zeros) < FOLDS:
         raise InputError(
-            f"The historic arm has {ones:,} rows with outcome 1 and {zeros:,} with outcome 0, and fitting a model needs "
+            f"The historic arm has {ones:,} rows with outcome 1 and {zeros:,} with outcome 0, and a model needs "
             f"at least {FOLDS} of each. Give a ready score with --score."
         )
     is_text = np.array([kind.kind != "f" for kind in features.dtypes])

@@ -44,12 +44,12 @@ def rate(values: np.ndarray, weights: np.ndarray, level: float, variance: float 
     return Estimate(share, error, low, high, int(np.count_nonzero(weights)), level)
 
 
-def is_thin(estimate: Estimate) -> bool:
-    """Whether a rate rests on too few events, or too few non-events, for a normal approximation."""
+def is_thin(estimate: Estimate, fewest: int = FEW_EVENTS) -> bool:
+    """Whether a rate rests on fewer than `fewest` events, or non-events."""
     if not 0 < estimate.value < 1:
         return True
     size = estimate.value * (1 - estimate.value) / estimate.standard_error**2
-    return size * min(estimate.value, 1 - estimate.value) < FEW_EVENTS - 1e-6
+    return size * min(estimate.value, 1 - estimate.value) < fewest - 1e-6
 
 
 def negated(estimate: Estimate, origin: float = 0.0) -> Estimate:

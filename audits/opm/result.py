@@ -65,7 +65,7 @@ class OPMAudit(Result):
 
     @property
     def verdict(self) -> str:
-        """Harmful or beneficial if the outcome change's interval excludes 0; unchanged if nobody's treatment changes."""
+        """Harmful or beneficial if the outcome change's interval excludes 0; unchanged if no treatment changes."""
         return verdict_of(self.outcome_change, self.n_changed > 0, self.good_outcome)
 
     @property

@@ -82,7 +82,7 @@ class Trial:
         if ((mass == 0) & (shares > 0)).any():
             return None
         weights *= (shares / np.where(mass > 0, mass, 1))[strata]
-        thin = any(map(rates.is_thin, self.arms(changed)))
+        thin = any(rates.is_thin(arm, rates.EXACT_BELOW) for arm in self.arms(changed))
         return Population(self.scores, self._ones, weights, self.level, strata, thin)
 
     def imbalance(self) -> tuple[float, float]:

@@ -80,7 +80,7 @@ def findings(audit: OPMAudit) -> list[str]:
             f"Treatment changes for {audit.n_changed:,} of {audit.n:,} people. Among them the rate changes by "
             f"{points(audit.changed_group_change)}."
         )
-    harmed, missing = audit.individuals_harmed, audit.missing
+    harmed, missing, worst = audit.individuals_harmed, audit.missing, audit.missing.worst_case
     lines += accuracy(audit)
     lines.append(
         f"Individuals harmed, who would have had the good outcome without the policy: between {harmed.low:.1%} and "
@@ -88,8 +88,8 @@ def findings(audit: OPMAudit) -> list[str]:
     )
     if missing.treated or missing.untreated:
         lines.append(
-            f"No outcome: {missing.treated:,} treated and {missing.untreated:,} untreated rows. Whatever became of them, "
-            f"the change lies between {100 * missing.worst_case.low:+.2f} and {100 * missing.worst_case.high:+.2f} points."
+            f"No outcome: {missing.treated:,} treated and {missing.untreated:,} untreated rows. Whatever became of "
+            f"them, the change lies between {100 * worst.low:+.2f} and {100 * worst.high:+.2f} points."
         )
     return lines
 

@@ -17,6 +17,8 @@ from scm.opm.exact import (
     table1_rule,
 )
 from scm.opm.model import OPMModel
+from scm.opm.power import TrialPower, cluster_power
+from scm.opm.retraining import Retraining, retrain
 from scm.opm.studies import simulate_logs, simulate_trial
 from scm.opm.truth import DeploymentEffects, true_effects
 
@@ -29,12 +31,16 @@ __all__ = [
     "IndividualHarm",
     "OPMModel",
     "PropositionCheck",
+    "Retraining",
     "RuleAnswer",
     "RuleSearch",
+    "TrialPower",
     "analyse_case",
     "check_propositions",
+    "cluster_power",
     "derive_tables",
     "find_counterexamples",
+    "retrain",
     "simulate_logs",
     "simulate_trial",
     "sweep_grid",
