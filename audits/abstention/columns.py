@@ -49,7 +49,8 @@ class NumericColumn:
 
     def encode(self, series: pd.Series) -> np.ndarray:
         try:
-            values = pd.to_numeric(series).to_numpy(dtype=float, na_value=np.nan) + 0.0  # -0.0 becomes 0.0
+            numbers = series if series.dtype.kind in "fiu" else pd.to_numeric(series)
+            values = numbers.to_numpy(dtype=float, na_value=np.nan) + 0.0  # -0.0 becomes 0.0
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"Column {self.name!r} held numbers when the model was fitted, but now does not ({error}). "

@@ -118,7 +118,7 @@ class Lore:
         refined = around.varied_others(3) if self.refined else np.array([], dtype=int)
         tree = LocalTree(around)
         crossed = yield from around.ask(tree.crossings())
-        others = around.others()
+        others = around.others
         return Finding(around, tree, others[np.isin(others, [*refined, *crossed])], self.classes.tolist())
 
     def _classify(self, space: FeatureSpace, points: np.ndarray) -> np.ndarray:

@@ -24,6 +24,7 @@ class Neighbourhood:
         self.row, self.label, self.space, self.reference = row, label, space, reference
         self.points, self.labels, self.distances = row[None], np.array([label]), np.zeros(1)
         self.graded = space.numeric & ~np.isnan(row)  # the features that can move a little
+        self.others = np.array([], dtype=int)  # the positions of the points with another answer, nearest first
         self._places = {row_keys(self.points).item(): 0}
         self.rng = np.random.default_rng([seed, _fingerprint(row, space)])
 
@@ -32,22 +33,19 @@ class Neighbourhood:
         points = self.space.allow(points, self.row)
         places = self._places
         positions = np.array([places.setdefault(key, len(places)) for key in row_keys(points).tolist()], dtype=int)
-        distinct, first = np.unique(positions, return_index=True)
-        points = points[first[distinct >= len(self.points)]]
+        last = np.maximum.accumulate(np.append(len(self.points) - 1, positions))
+        points = points[positions > last[:-1]]
         labels = yield points
         self.points = np.concatenate([self.points, points])
         self.labels = np.concatenate([self.labels, labels])
         self.distances = np.concatenate([self.distances, self.space.distance(points, self.row)])
+        others = np.flatnonzero((self.labels != self.label) & (self.distances > 0))
+        self.others = others[np.argsort(self.distances[others], kind="stable")]
         return positions
 
-    def others(self) -> np.ndarray:
-        """The positions of the points with another answer, nearest first."""
-        others = np.flatnonzero((self.labels != self.label) & (self.distances > 0))
-        return others[np.argsort(self.distances[others], kind="stable")]
-
     def varied_others(self, count: int) -> np.ndarray:
-        """Up to `count` of those, each the nearest that changes its set of features."""
-        others = self.others()[: 20 * count]
+        """Up to `count` of the `others`, each the nearest that changes its set of features."""
+        others = self.others[: 20 * count]
         nearest: dict[bytes, int] = {}
         for position, changed in zip(others, self.space.changed(self.points[others], self.row), strict=True):
             nearest.setdefault(changed.tobytes(), position)

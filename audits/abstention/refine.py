@@ -13,12 +13,12 @@ NEWTON_STEPS = 7
 
 def refine(around: Neighbourhood) -> Search:
     """Try the shortest way to a flat boundary; undo needless changes; shorten the others."""
-    if not around.others().size:
+    if not around.others.size:
         return
     yield from _cross_plane(around)
     yield from _shorten(around, np.array([0.0]))
     yield from _shorten(around, np.array([0.0, 0.3, 0.6, 0.85]))
-    nearest = around.points[around.others()[0]]
+    nearest = around.points[around.others[0]]
     yield from around.ask(around.part_way(nearest, np.linspace(0.8, 0.99, 10)[:, None]))
 
 
@@ -26,7 +26,7 @@ def _cross_plane(around: Neighbourhood) -> Search:
     """Fit a plane between the answers and walk along its normal, which no single feature's move can find."""
     space, row = around.space, around.row
     free = around.graded & space.movable
-    nearest = around.others()[0]
+    nearest = around.others[0]
     origin = np.where(free, row, around.points[nearest])
     alike = np.flatnonzero(~space.changed(around.points, origin)[:, ~free].any(axis=1))
     steps = ((around.points[alike] - row) / space.scale)[:, free]

@@ -28,7 +28,7 @@ class LocalTree:
     def __init__(self, around: Neighbourhood) -> None:
         self.around, space = around, around.space
         self.points, self.labels = around.points, around.labels
-        others = around.others()
+        others = around.others
         reach = 2 * around.distances[others[0]] if others.size else 1.0
         weights = 1 / (1 + np.minimum(around.distances / reach, FARTHEST) ** 2)
         weights[[0, *others[:1]]] = max(ANCHOR_WEIGHT * weights.sum(), 1.0)
@@ -47,7 +47,7 @@ class LocalTree:
 
     def crossings(self) -> np.ndarray:
         """For each leaf of another class, the row with each violated condition moved just across its cut."""
-        around, others = self.around, self.around.others()
+        around, others = self.around, self.around.others
         leaves, first = np.unique(self.leaves[others], return_index=True)
         wanted = self.answers[leaves] != around.label
         low, high = self.bounds[leaves[wanted]].transpose(1, 0, 2)
@@ -61,7 +61,9 @@ class LocalTree:
         """The path to `leaf` with one condition a feature, as a claim that the answer is `label`."""
         tested = np.flatnonzero(np.isfinite(self.bounds[leaf]).any(axis=0)).tolist()
         inside = self.labels[self.leaves == leaf]
-        conditions = tuple(self._condition(feature, *self.bounds[leaf]) for feature in tested)
+        below, above = self._values_beside(self.bounds[leaf])
+        limits = np.stack([*self.bounds[leaf], above[0], below[1]], axis=1)
+        conditions = tuple(self._condition(feature, *limits[feature].tolist()) for feature in tested)
         return Rule(conditions, classes[label], inside.size, float(np.mean(inside == label)))
 
     def rule_met(self, point: np.ndarray, label: int, classes: Sequence[Any]) -> Rule | None:
@@ -104,8 +106,9 @@ class LocalTree:
         below, above = steps / space.per_unit, (steps + 1) / space.per_unit
         return np.where(cuts >= 0, np.fmax(below, row), below), np.where(cuts < 0, np.fmin(above, row), above)
 
-    def _condition(self, feature: int, lows: np.ndarray, highs: np.ndarray) -> Condition:
-        column, low, high = self.around.space.columns[feature], lows[feature], highs[feature]
+    def _condition(self, feature: int, low: float, high: float, least: float, greatest: float) -> Condition:
+        """`low` and `high` are the tree's cuts; `least` and `greatest` are the allowed values just inside them."""
+        column = self.around.space.columns[feature]
         if feature in self.orders:
             order = self.orders[feature]
             inside = (low < np.arange(order.size)) & (np.arange(order.size) <= high)
@@ -117,7 +120,7 @@ class LocalTree:
             return Condition(column.name, categories=(), excluded=bool(open_above), missing=not open_above)
         return Condition(
             column.name,
-            low=None if open_below else column.value(self._values_beside(lows)[1][feature]),
-            high=None if open_above else column.value(self._values_beside(highs)[0][feature]),
+            low=None if open_below else column.value(least),
+            high=None if open_above else column.value(greatest),
             missing=bool(low == -np.inf and not self.around.graded[feature]),
         )
