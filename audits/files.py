@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import math
 import os
@@ -23,14 +24,16 @@ JSON_FORMAT = 1
 _FORMULA = re.compile(r"\s*(?![+-]\d*\.?\d+([eE][+-]?\d+)?$)[=+\-@]")
 
 
-def write_file(path: str | Path, content: str | bytes) -> Path:
+def write_file(path: str | Path, content: str | bytes | Iterable[str]) -> Path:
     """Write beside `path` and rename, so that a reader or a crash meets the old file or the new, never a part."""
     path = Path(path)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            partial.write_bytes(content.encode() if isinstance(content, str) else content)
+            with partial.open("wb") as file:
+                for part in [content] if isinstance(content, str | bytes) else content:
+                    file.write(part.encode() if isinstance(part, str) else part)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
@@ -52,20 +55,22 @@ def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | P
         raise InputError("Two outputs have the same file name. Give each its own.")
 
 
-def to_csv(frame: pd.DataFrame) -> str:
+def to_csv(frame: pd.DataFrame, header: bool = True) -> str:
     """CSV without the index. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
 
     def as_text(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
     safe = frame.apply(lambda column: column.map(as_text) if column.dtype.kind in "OUS" else column)
-    return safe.rename(columns=as_text).to_csv(index=False, lineterminator="\n")
+    return safe.rename(columns=as_text).to_csv(index=False, header=header, lineterminator="\n")
 
 
-def write_csv(path: str | Path, frame: pd.DataFrame) -> Path:
-    """Write `to_csv(frame)`, with a byte-order mark if it is not ASCII: without one Excel garbles it."""
-    text = to_csv(frame)
-    return write_file(path, text if text.isascii() else "\ufeff" + text)
+def write_csv(path: str | Path, table: pd.DataFrame | Iterable[pd.DataFrame]) -> Path:
+    """Write a table, or its parts in turn, as UTF-8. If the first is not ASCII, a byte-order mark tells Excel so."""
+    frames: Any = [table] if hasattr(table, "columns") else table
+    texts = (to_csv(frame, header=not number) for number, frame in enumerate(frames))
+    first = next(texts)
+    return write_file(path, itertools.chain([first if first.isascii() else "\ufeff" + first], texts))
 
 
 def to_json(content: Mapping[str, Any], version: int = JSON_FORMAT) -> str:

@@ -2,7 +2,6 @@ import base64
 import json
 import re
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -24,16 +23,15 @@ def test_csv_disarms_formulas_and_leaves_numbers():
     assert to_csv(frame) == "'=h,n\n'=1+1,-1\n-3.5,2\n'@x,3\n'-x,4\nok,5\n"
 
 
-def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
     path = write_file(tmp_path / "a.txt", "old")
 
-    def half(self, content):
-        self.write_text("ne")
+    def half():
+        yield "ne"
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_bytes", half)
     with pytest.raises(InputError, match="No space"):
-        write_file(path, "new")
+        write_file(path, half())
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
 
 

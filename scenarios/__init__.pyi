@@ -1,0 +1,13 @@
+from .files import builtin_scenarios as builtin_scenarios
+from .files import load_scenario as load_scenario
+from .files import save_scenario as save_scenario
+from .scenario import Audit as Audit
+from .scenario import Conclusion as Conclusion
+from .scenario import Scenario as Scenario
+from .simulation import Simulation as Simulation
+from .study.result import Study as Study
+from .study.run import load_study as load_study
+from .study.run import run_scenario as run_scenario
+from .validation import validate as validate
+from .worst_case import WorstCase as WorstCase
+from .worst_case import find_worst_case as find_worst_case

@@ -1,0 +1,13 @@
+"""The models that a scenario can name."""
+
+from scenarios.models.base import BuiltinMethod, BuiltinModel
+from scenarios.models.classification import Deferral, PredictionSets
+from scenarios.models.opm import OutcomePrediction
+
+MODELS: dict[str, type[BuiltinModel]] = {
+    "prediction-sets": PredictionSets,
+    "opm": OutcomePrediction,
+    "deferral": Deferral,
+}
+
+__all__ = ["MODELS", "BuiltinMethod", "BuiltinModel"]

@@ -1,0 +1,1 @@
+"""Running a scenario: its cells, their store, and their diagnosis."""
