@@ -8,11 +8,20 @@ import typer
 
 from scenarios.cli.audit_abstention import audit_abstention_command
 from scenarios.cli.audit_deferral import audit_deferral_command
+from scenarios.cli.audit_logs import audit_logs_command
+from scenarios.cli.audit_opm import audit_opm_command
 from scenarios.cli.audit_sets import audit_sets_command
+from scenarios.cli.check_experiment import check_experiment_command
+from scenarios.cli.check_expert import check_expert_command
 from scenarios.cli.demo import demo_command
+from scenarios.cli.lessons import lessons_command
 from scenarios.cli.opm_case import opm_case_command
 from scenarios.cli.opm_enumerate import opm_enumerate_command
+from scenarios.cli.opm_power import opm_power_command
+from scenarios.cli.opm_retrain import opm_retrain_command
 from scenarios.cli.output import say
+from scenarios.cli.reproduce import reproduce_command
+from scenarios.cli.run import run_command, scenarios_command
 
 
 def _group(text: str) -> typer.Typer:
@@ -23,15 +32,27 @@ def _group(text: str) -> typer.Typer:
 
 app = _group("Would deploying this model hurt people who would have been fine without it?")
 audit = _group("Audit a deployment on your own data.")
-opm = _group("Exact analysis of outcome prediction models.")
+check = _group("Check the monotonicity assumptions behind `audit sets`.")
+opm = _group("Exact analysis and simulation of outcome prediction models.")
 app.add_typer(audit, name="audit")
+app.add_typer(check, name="check")
 app.add_typer(opm, name="opm")
 app.command("demo")(demo_command)
+app.command("run")(run_command)
+app.command("scenarios")(scenarios_command)
+app.command("lessons")(lessons_command)
+app.command("reproduce")(reproduce_command)
 audit.command("sets")(audit_sets_command)
+audit.command("opm")(audit_opm_command)
+audit.command("logs")(audit_logs_command)
 audit.command("abstention")(audit_abstention_command)
 audit.command("deferral")(audit_deferral_command)
+check.command("experiment")(check_experiment_command)
+check.command("expert")(check_expert_command)
 opm.command("case")(opm_case_command)
 opm.command("enumerate")(opm_enumerate_command)
+opm.command("power")(opm_power_command)
+opm.command("retrain")(opm_retrain_command)
 
 
 def _print_version(asked: bool) -> None:

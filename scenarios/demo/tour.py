@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from audits.report import Report, Section, text_table
+from scenarios.demo.deferral import deferral_stop
+from scenarios.demo.opm import opm_stop
 from scenarios.demo.sets import sets_stop
 from scenarios.demo.stop import Stop
 
@@ -35,4 +37,4 @@ class Tour:
 
 def tour(seed: int = 0) -> Tour:
     """Simulate every stop."""
-    return Tour((sets_stop(seed),))
+    return Tour((sets_stop(seed), opm_stop(seed), deferral_stop(seed)))
