@@ -66,10 +66,14 @@ def audit_sets(
         if tunes_split:
             target = tune_split(SetCurves(tuning, predictor, severity=severity, seed=seed), target, len(calibration))
 
-    def curves_of(part: UnaidedData) -> SetCurves:
-        return SetCurves(part, predictor, severity=severity, seed=seed)
+    curves = SetCurves(data, predictor, severity=severity, seed=seed)
 
-    curves = curves_of(data)
+    def curves_of(part: UnaidedData) -> SetCurves:
+        own = SetCurves(part, predictor, severity=severity, seed=seed)
+        # A part's own nonconformity scores would end its range of thresholds early, where nothing is unsafe.
+        vars(own)["span"] = curves.span
+        return own
+
     asked = tuple(np.ravel(at).astype(float).tolist())
     low, high = curves.predictor.span(len(data.classes))
     for threshold in asked:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -59,7 +60,8 @@ def within_instances(data: ExperimentData, significance: float = 0.05) -> Monoto
         drawn, observed = counts[:, large].sum(axis=1), right[:, large].sum(axis=1)
         return drawn + counts[:, small].sum(axis=1), observed + right[:, small].sum(axis=1), drawn, observed
 
-    parts, family = [], {}
+    parts = []
+    family: Counter[tuple[str, str]] = Counter()
     for contrast, (kind, _, _) in enumerate(contrasts):
         total, hits, drawn, observed = tables(contrast)
         mean, variance = moments(total, hits, drawn)
@@ -67,7 +69,7 @@ def within_instances(data: ExperimentData, significance: float = 0.05) -> Monoto
         for code, (scope, group) in enumerate(groups.items()):
             excess, spread, information = (np.bincount(group, each) for each in terms)
             kept, bound = np.flatnonzero(information), tail_bound(excess, spread)
-            family[kind, scope] = family.get((kind, scope), 0) + len(kept)
+            family[kind, scope] += len(kept)
             if scope == "instance":
                 kept = kept[np.argsort(bound[kept], kind="stable")[:_INSTANCES_KEPT]]
             where = np.full((len(kept), 2), [contrast, code])
@@ -96,7 +98,7 @@ def within_instances(data: ExperimentData, significance: float = 0.05) -> Monoto
             p = exact_tail(total, hits, drawn, int(observed.sum()))
         if tied and p < test.weight:
             p = max(p, worker_tail(data, usable & members[:, None], small, large))
-        name = {"all": [""], "label": data.classes, "instance": data.ids}[test.scope][test.group]
+        name = "" if test.scope == "all" else (data.classes if test.scope == "label" else data.ids)[test.group]
         fall = test.excess / test.information
         found.append((test.scope, str(name), _span(small), _span(large), fall, min(p / test.weight, 1.0)))
     frame = pd.DataFrame(found, columns=["scope", "name", "smaller_sizes", "larger_sizes", "fall", "p_value"])
@@ -115,7 +117,7 @@ def within_instances(data: ExperimentData, significance: float = 0.05) -> Monoto
 
 def _contrasts(sizes: Sizes) -> list[tuple[str, Sizes, Sizes]]:
     """Each pair of sizes, then each cut of all sizes into smaller and larger; last, all others against the largest."""
-    pairs = [
+    pairs: list[tuple[str, Sizes, Sizes]] = [
         ("pair", (sizes[first],), (sizes[second],))
         for first, second in combinations(range(len(sizes)), 2)
         if len(sizes) <= _ALL_PAIRS_UP_TO or second in (first + 1, len(sizes) - 1)

@@ -39,4 +39,4 @@ def worker_tail(data: ExperimentData, cells: np.ndarray, small: Sequence[int], l
         for each in (np.isin(data.sizes[used], large), data.correct[used])
     )
     by_worker = np.bincount(data.workers[used], larger * right)
-    return float(np.exp(-(max(by_worker.sum(), 0) ** 2) / max(2 * by_worker @ by_worker, 1e-12)))
+    return float(np.exp(-(max(by_worker.sum(), 0) ** 2) / max(2 * float(by_worker @ by_worker), 1e-12)))

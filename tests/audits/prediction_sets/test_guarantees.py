@@ -173,3 +173,11 @@ def test_a_safe_average_can_hide_a_harmed_minority():
     assert for_all.value == pytest.approx(0.04, abs=0.012)
     assert audit.all_groups.low == audit.group_certificates["few"].low
     assert "not within: 'few'" in audit.summary()
+
+
+def test_subgroups_whose_nonconformity_scores_differ_in_scale_share_one_range():
+    scores, labels = np.repeat([[0.0, 1.0], [2.0, 3.0]], 50, axis=0), np.ones(100, int)
+    data = UnaidedData(scores, labels, labels, groups=np.repeat(["near", "far"], 50), scores_are="nonconformity")
+    audit = audit_sets(data, alpha=0.1)
+    assert (audit.group_certificates["near"].low, audit.group_certificates["near"].high) == (1, 3)
+    assert (audit.all_groups.low, audit.all_groups.high) == (3, 3)

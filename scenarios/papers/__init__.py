@@ -1,0 +1,1 @@
+"""The experiments of the papers, run again on their public data."""
