@@ -18,9 +18,10 @@ ALPHA, UNITS = 0.02, 20_000
 
 def deferral_stop(seed: int) -> Stop:
     models = {"unchanged": deferral_model(), "rattled": deferral_model(handover_effect=-1.5)}
-    audit = audit_deferral(UnaidedData(**observe(deferral_model(), UNITS, seed=seed)), alpha=ALPHA)
+    data = UnaidedData(**observe(deferral_model(), UNITS, seed=seed))
+    audit = audit_deferral(data, alpha=ALPHA)
     assert audit.certificate.low is not None
-    curve = audit.at([audit.certificate.low, *np.linspace(0.2, 1, 17)])
+    curve = audit.at([audit.certificate.low, *np.quantile(data.scores.max(axis=1), np.linspace(0, 0.8, 17))])
     truths = {
         name: true_harm(model, curve["threshold"], n=UNITS, seed=seed).to_frame() for name, model in models.items()
     }

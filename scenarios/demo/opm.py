@@ -69,7 +69,8 @@ def opm_stop(seed: int) -> Stop:
         "Treatment by predicted outcome",
         "A model predicts survival, and comes to decide who is treated. Radiotherapy is withdrawn from those with a "
         "poor outlook, who are the ones it helped; a preventive drug is newly given to them. The audit sees a "
-        f"simulated randomised trial of {PATIENTS:,} patients, and estimates the change in survival.",
+        f"simulated randomised trial of {PATIENTS:,} patients, and estimates the change in survival. "
+        "Its 95% interval misses the truth in one trial of twenty.",
         table,
         "The harmful policy is the one whose AUC rises: a self-fulfilling prophecy. AUC alone cannot tell.",
         Plot(draw, "AUC and survival move in opposite directions.", (9, 3.2), (1, 2)),

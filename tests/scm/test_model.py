@@ -122,8 +122,9 @@ def test_unknown_interventions_and_sizes_are_refused():
 
 def test_graph_and_drawing_hold_every_edge():
     assert set(triage().graph().edges) == {("frail", "alive"), ("treated", "alive")}
-    texts = [text.get_text() for text in triage().plot().texts]
-    assert texts == ["frail", "treated", "alive", "", ""]
+    ax = triage().plot()
+    assert [text.get_text() for text in ax.texts] == ["frail", "treated", "alive"]
+    assert sum(type(patch).__name__ == "FancyArrowPatch" for patch in ax.patches) == 2
 
 
 def test_a_model_of_named_functions_survives_pickling():
