@@ -83,8 +83,8 @@ class Certificate:
         """What the certificate promises, in plain words."""
         if self.confidence is None:
             return (
-                f"Harm is at most {self.alpha:g} on average over calibration sets. For this one it may be higher, "
-                "and often is by a little; set a confidence for a promise about this calibration set."
+                f"Harm is at most {self.alpha:g} on average over calibration sets (one that certifies nothing harms "
+                "nobody). For this one it may be higher, and often is; set a confidence for a promise about this one."
             )
         return f"With probability {self.confidence:g}, no certified threshold has harm above {self.alpha:g}."
 

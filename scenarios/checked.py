@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import typing
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -44,9 +45,9 @@ def _explain(model: type[BaseModel], problem: Mapping[str, Any]) -> str:
     if problem["type"] == "missing":
         return f"the key {key!r} is missing."
     annotation = model.model_fields[key].annotation
-    if typing.get_origin(annotation) is Literal:
+    if typing.get_origin(annotation) is Literal and isinstance(typing.get_args(annotation)[0], str):
         return f"{key} cannot be {problem['input']!r}. {did_you_mean(problem['input'], typing.get_args(annotation))}"
     inside = problem["loc"][1:]
     place = f"{key}.{inside[0]}" if inside and typing.get_origin(annotation) is dict else key
     place += "".join(f"[{each + 1}]" for each in inside if isinstance(each, int))
-    return f"{place} is {problem['input']!r}, but {problem['msg'].removeprefix('Input ')}."
+    return f"{place} is {problem['input']!r}, but {re.sub('^(Input|String) ', '', problem['msg'])}."

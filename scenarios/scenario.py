@@ -69,7 +69,7 @@ class Scenario(Checked):
     """
 
     format: Literal[1] = 1
-    name: Annotated[str, Field(pattern=r"^\w[\w .-]{0,99}$")] = "scenario"
+    name: Annotated[str, Field(min_length=1, max_length=100)] = "scenario"
     story: str = ""
     model: str | Callable[..., Any]
     replications: Annotated[int, Field(ge=1)] = 200

@@ -42,7 +42,7 @@ def join_tables(
     filters = list(where.items() if isinstance(where, Mapping) else where)
     scores, humans = as_table(scores, "The scores table"), as_table(humans, "The humans table")
     if scores.headerless:
-        scores = _with_names(scores, id, classes)
+        scores = with_names(scores, id, classes)
     scores, humans = filtered([scores, humans], filters)
     ids, rows = instance_rows(scores, humans, id)
     labelled = scores if scores.has(label) or not humans.has(label) else humans
@@ -114,7 +114,8 @@ def _groups(scores: Table, humans: Table, by: str, rows: np.ndarray) -> np.ndarr
     return humans.labels(by) if humans.has(by) and not scores.has(by) else scores.labels(by)[rows]
 
 
-def _with_names(matrix: Table, id: str, classes: Sequence[str] | None) -> Table:
+def with_names(matrix: Table, id: str, classes: Sequence[str] | None) -> Table:
+    """A headerless matrix with its classes named, and its row numbers in the column `id`."""
     if classes is not None and len(classes) != len(matrix.columns):
         raise InputError(f"{matrix.source} has {len(matrix.columns)} columns, but --classes names {len(classes)}.")
     frame = matrix.frame.set_axis(list(classes or matrix.columns), axis=1)

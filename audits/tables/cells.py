@@ -31,17 +31,22 @@ def label_text(value: object) -> str:
     return whole[1] if whole else text
 
 
+def folded(text: str) -> str:
+    """What is left of a label when letter case and letter width do not count."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def positions(values: Iterable[object], known: Iterable[object], *, keep_case: bool = False) -> np.ndarray:
     """Where each value stands in `known`, or -1. Letter case counts only where it tells two known ones apart."""
     exact = {label_text(each): place for place, each in enumerate(known)}
     texts = [label_text(each) for each in values]
     found = np.array([exact.get(text, -1) for text in texts], dtype=np.intp)
     if not keep_case and (found < 0).any():
-        folded: dict[str, int] = {}
+        loose: dict[str, int] = {}
         for text, place in exact.items():
-            folded[text.casefold()] = -1 if text.casefold() in folded else place
+            loose[folded(text)] = -1 if folded(text) in loose else place
         for index in np.flatnonzero(found < 0):
-            found[index] = folded.get(texts[index].casefold(), -1)
+            found[index] = loose.get(folded(texts[index]), -1)
     return found
 
 

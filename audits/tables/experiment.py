@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from audits.scores import SCORE_KINDS, checked_scores
-from audits.tables.answers import _with_names, class_of, filtered, instance_rows
+from audits.tables.answers import class_of, filtered, instance_rows, with_names
 from audits.tables.class_columns import class_columns, read_scores
 from audits.tables.table import Table, as_table
 from scm.errors import InputError, check_choice, check_count, did_you_mean
@@ -99,9 +99,7 @@ def join_experiment(
     check_choice("--scores-are", scores_are, SCORE_KINDS)
     filters = list(where.items() if isinstance(where, Mapping) else where)
     scores, responses = as_table(scores, "The scores table"), as_table(responses, "The responses table")
-    scores, responses = filtered(
-        [_with_names(scores, id, classes) if scores.headerless else scores, responses], filters
-    )
+    scores, responses = filtered([with_names(scores, id, classes) if scores.headerless else scores, responses], filters)
     if reward is None and prediction is None:
         reward, prediction = (name if responses.has(name) else None for name in ("reward", "prediction"))
     if reward is None and prediction is None:

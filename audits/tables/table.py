@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from audits.tables.cells import MISSING, YES_NO, label_text, parse_numbers, positions
+from audits.tables.cells import MISSING, YES_NO, folded, label_text, parse_numbers, positions
 from audits.tables.reading import Reading
 from scm.errors import InputError, did_you_mean
 
@@ -89,13 +89,7 @@ class Table:
         codes, distinct = pd.factorize(self._text(name))
         texts = [label_text(each) for each in distinct.to_numpy(object)]
         if not (keep_case or self.reading.keep_case):
-            spelling: dict[str, str] = {}
-            for place in np.argsort(-np.bincount(codes), kind="stable"):
-                spelling.setdefault(texts[place].casefold(), texts[place])
-            merged = [spelling[text.casefold()] for text in texts]
-            for own, common in [pair for pair in zip(texts, merged, strict=True) if pair[0] != pair[1]][:1]:
-                self.note(f"column {name!r}: read {own!r} as {common!r}. If letter case matters, pass --keep-case.")
-            texts = merged
+            texts = self._respelt(name, texts, np.bincount(codes))
         labels = np.array(texts, dtype=object)[codes]
         if not allow_missing:
             self.refuse(name, labels == "", "is missing. Fill it in or remove the row.")
@@ -118,7 +112,7 @@ class Table:
     def binary(self, name: str, *, allow_missing: bool = False) -> np.ndarray:
         """A column of 0/1, yes/no or true/false as 0.0 and 1.0; NaN where missing."""
         codes, distinct = pd.factorize(self._text(name))
-        texts = [label_text(each).casefold() for each in distinct]
+        texts = [folded(label_text(each)) for each in distinct]
         values = np.array([YES_NO.get(text, np.nan) for text in texts])[codes]
         missing = np.isin(texts, MISSING)[codes]
         self.refuse(name, np.isnan(values) & ~missing, "is not binary. Use 0/1, yes/no or true/false.")
@@ -142,6 +136,17 @@ class Table:
         """Record something about the reading that the user should hear."""
         if (line := f"{self.source}, {text}") not in self.notes:
             self.notes.append(line)
+
+    def _respelt(self, name: str, texts: list[str], counts: np.ndarray) -> list[str]:
+        spelling: dict[str, str] = {}
+        for place in np.argsort(-counts, kind="stable"):
+            spelling.setdefault(folded(texts[place]), texts[place])
+        merged = [spelling[folded(text)] for text in texts]
+        for own, common in [pair for pair in zip(texts, merged, strict=True) if pair[0] != pair[1]][:1]:
+            self.note(f"column {name!r}: read {own!r} as {common!r}. If letter case matters, pass --keep-case.")
+        for key in [key for key in spelling if key[-1:] in ".,;:" and key[1:] and key[:-1] in spelling][:1]:
+            self.note(f"column {name!r}: {spelling[key]!r} and {spelling[key[:-1]]!r} are read as different labels.")
+        return merged
 
     def _holds_quantities(self, name: str) -> bool:
         if isinstance(self.frame[name].dtype, pd.CategoricalDtype):

@@ -26,7 +26,12 @@ from scenarios.cli.run import run_command, scenarios_command
 
 def _group(text: str) -> typer.Typer:
     return typer.Typer(
-        help=text, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+        help=text,
+        context_settings={"max_content_width": 120},
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
     )
 
 

@@ -1,5 +1,6 @@
 """`causal-harm run` and `causal-harm scenarios`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -32,7 +33,7 @@ def run_command(
     loaded, record = load_scenario(path).replace(**changes), read_toml(path).get("record")
     if out is None:
         suffix = "".join(f"-{key}-{value}" for key, value in changes.items())
-        name = path.stem if loaded.name == "scenario" else loaded.name
+        name = re.sub(r"[^\w-]+", "-", path.stem if loaded.name == "scenario" else loaded.name)
         out = path.parent if record and not changes else Path("causal-harm-runs", name + suffix)
     page = report or out / "report.html"
     check_outputs([page, out / "results.csv", out / "diagnosis.csv", out / CELLS], [path, out / RECORD])

@@ -113,6 +113,13 @@ def test_labels_merge_case_with_a_note_unless_told_not_to(tmp_path):
     assert saved(tmp_path, text, keep_case=True).labels("a").tolist() == ["cat", "Cat", "cat"]
 
 
+def test_wide_letters_are_the_same_label_and_a_stray_full_stop_gets_a_note(tmp_path):
+    table = saved(tmp_path, "a,b\ncat,x\ncat,x.\n\uff43\uff41\uff54,x\n")
+    assert table.labels("a").tolist() == ["cat"] * 3
+    assert table.labels("b").tolist() == ["x", "x.", "x"]
+    assert "'x.' and 'x' are read as different labels" in table.notes[1]
+
+
 def test_features_keep_codes_as_text_and_refuse_a_typo_among_numbers(tmp_path):
     features = saved(tmp_path, "n,code,place\n1,007,NA\nNA,7,EU\n3,7,\n").features(["n", "code", "place"])
     np.testing.assert_array_equal(features["n"], [1, np.nan, 3])
