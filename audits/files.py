@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 JSON_FORMAT = 1
 """The version of the JSON that commands print."""
 
+_ROWS_AT_ONCE = 50_000
 _FORMULA = re.compile(r"\s*(?![+-]\d*\.?\d+([eE][+-]?\d+)?$)[=+\-@]")
 
 
@@ -67,10 +68,14 @@ def to_csv(frame: pd.DataFrame, header: bool = True) -> str:
 
 def write_csv(path: str | Path, table: pd.DataFrame | Iterable[pd.DataFrame]) -> Path:
     """Write a table, or its parts in turn, as UTF-8. If the first is not ASCII, a byte-order mark tells Excel so."""
-    frames: Any = [table] if hasattr(table, "columns") else table
+    frames = _in_parts(table) if hasattr(table, "columns") else table
     texts = (to_csv(frame, header=not number) for number, frame in enumerate(frames))
     first = next(texts)
     return write_file(path, itertools.chain([first if first.isascii() else "\ufeff" + first], texts))
+
+
+def _in_parts(frame: pd.DataFrame) -> Iterable[pd.DataFrame]:
+    return (frame.iloc[start : start + _ROWS_AT_ONCE] for start in range(0, len(frame) or 1, _ROWS_AT_ONCE))
 
 
 def to_json(content: Mapping[str, Any], version: int = JSON_FORMAT) -> str:

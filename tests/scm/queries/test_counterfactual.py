@@ -17,6 +17,7 @@ from scm import (
     Table,
     Uniform,
 )
+from scm.opm import OPMModel
 from scm.prediction_sets import prediction_set_model
 
 both_methods = pytest.mark.parametrize(("method", "within"), [("exact", 1e-12), ("sampling", 0.006)])
@@ -170,3 +171,16 @@ def test_the_prediction_set_model_answers_queries():
         (world["correct"] & ~after).mean()
     )
     assert model.counterfactual("prediction_set", do, {"label": 3}, n=2000).mean().argmax() == 3
+
+
+def test_the_outcome_prediction_model_answers_queries():
+    model = OPMModel(
+        p_x=[0.5, 0.5], untreated=[0.8, 0.2], treated=[0.8, 0.5], historic=1, threshold=0.6, good_outcome=1
+    )
+    do = {"treatment": lambda recommended: recommended}
+    harm = model.before.harm("good", do, good=True, by="x")
+    assert [each.harmed.value for each in (harm, *harm.groups.values())] == pytest.approx([0.15, 0, 0.3], abs=0.008)
+    assert model.before.counterfactual("good", do, {"x": 1, "good": True}).probability(True) == pytest.approx(
+        0.4, abs=0.012
+    )
+    assert model.before.monotonicity("outcome", "treatment").holds is None
