@@ -9,6 +9,7 @@ from scm import (
     Bernoulli,
     Between,
     Categorical,
+    Constant,
     ImpossibleEvidence,
     InputError,
     Linear,
@@ -184,3 +185,26 @@ def test_the_outcome_prediction_model_answers_queries():
         0.4, abs=0.012
     )
     assert model.before.monotonicity("outcome", "treatment").holds is None
+
+
+def test_text_from_a_plain_node_is_checked_as_far_as_it_is_known():
+    model = SCM(a=Bernoulli(0.5), level=lambda a: np.where(a, "high", "low"))
+    answer = model.counterfactual("level", {"a": True})
+    assert answer.distribution() == {"high": 1, "low": 0}
+    for ask in (lambda: answer.probability("High"), lambda: model.counterfactual("level", {"level": "hihg"})):
+        with pytest.raises(InputError, match="Did you mean 'high'"):
+            ask()
+    noisy = SCM(level=Node(lambda u: np.where(u < 0.5, "high", "low"), Uniform()))
+    with pytest.warns(UserWarning, match="Did you mean 'high'"):
+        assert noisy.counterfactual("level").probability("hihg") == 0
+
+
+@pytest.mark.parametrize("method", ["auto", "sampling"])
+def test_counts_and_vectors_are_inverted_too(method):
+    counts = SCM(a=Bernoulli(0.5), k=Additive(lambda a: 2 * a, stats.poisson(3)))
+    answer = counts.counterfactual("k", {"a": False}, {"k": 2}, method=method)
+    assert answer.distribution() == pytest.approx({0: 1 / 5.5, 2: 4.5 / 5.5}, abs=0.005)
+    pairs = SCM(a=Normal(shape=2), b=Additive(lambda a: 2 * a, Normal(shape=2)))
+    table = pairs.run(pairs.draw(3)).to_frame()
+    found = pairs.counterfactual("b", {"a": Constant([0, 0])}, table, method=method, n=200).mean()
+    np.testing.assert_allclose(found, table.to_numpy()[:, 2:] - 2 * table.to_numpy()[:, :2])
