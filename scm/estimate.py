@@ -40,7 +40,12 @@ class Estimate:
         return cls(float(value), float(standard_error), float(value - margin), float(value + margin), int(n), level)
 
     @classmethod
-    def of_share(cls, count: float, n: int, level: float = 0.95) -> Estimate:
+    def exact(cls, value: float) -> Estimate:
+        """A value that was computed, not estimated: it has no error, and rests on no units."""
+        return cls(float(value), 0.0, float(value), float(value), 0, 1.0)
+
+    @classmethod
+    def of_share(cls, count: float, n: float, level: float = 0.95) -> Estimate:
         """`count` out of `n`, with Wilson's interval, which keeps its width when the count is 0."""
         if n < 1:
             raise InputError("A share needs at least one unit.")
@@ -70,4 +75,6 @@ class Estimate:
         return self.value
 
     def __repr__(self) -> str:
+        if self.level == 1:
+            return f"{self.value:.4g} (exact)"
         return f"{self.value:.4g} ({self.level * 100:g}%: {self.low:.4g} to {self.high:.4g})"

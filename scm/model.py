@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import graphlib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, overload
 
 from scm.errors import ModelError, check_count, did_you_mean
-from scm.node import NOISE_ARGUMENT, Node, as_node
+from scm.node import NOISE_ARGUMENT, Node, as_node, replacement
 from scm.units import Units
 from scm.worlds import World, simulate
 
 if TYPE_CHECKING:
     import networkx as nx
+    import pandas as pd
     from matplotlib.axes import Axes
+
+    from scm.harm import Attribution, Comparison, Harm, Monotonicity
+    from scm.queries import Counterfactual, Counterfactuals
+
+Action = Mapping[str, object]
 
 
 class SCM:
@@ -64,9 +70,7 @@ class SCM:
         A new node keeps each unit's noise if that is of the old family and shape; other noise is independent.
         """
         changes = {**(interventions or {}), **named}
-        for name in changes:
-            self.node(name)
-        return SCM({**self._nodes, **changes})
+        return SCM(self._nodes | {name: replacement(name, self.node(name), new) for name, new in changes.items()})
 
     def draw(self, n: int, seed: int = 0, *, start: int = 0, threads: int | None = None) -> Units:
         """The exogenous noise of `n` units, on all cores unless `threads` says otherwise.
@@ -87,20 +91,216 @@ class SCM:
             )
         return simulate(self, units)
 
-    def graph(self) -> nx.DiGraph:
-        """The causal graph. Each node has the attributes `latent` and `noise`."""
+    def stream(
+        self,
+        statistic: Callable[[World], Any],
+        n: int,
+        *,
+        seed: int = 0,
+        threads: int | None = None,
+        progress: bool = True,
+    ) -> Any:
+        """The `Estimate` of a mean over `n` units, a block at a time on all cores, the same for any `threads`.
+
+        `statistic` takes a world and returns a value for each unit, or for those it keeps. If it returns a dict of
+        such arrays, the answer is a dict of estimates.
+        """
+        from scm.streaming import stream
+
+        return stream(self, statistic, n, seed=seed, threads=threads, progress=progress)
+
+    @overload
+    def counterfactual(
+        self, target: str, do: Action | None = ..., given: Mapping[str, Any] | None = ..., **options: Any
+    ) -> Counterfactual: ...
+
+    @overload
+    def counterfactual(
+        self, target: str, do: Action | None = ..., given: pd.DataFrame = ..., **options: Any
+    ) -> Counterfactuals: ...
+
+    def counterfactual(  # type: ignore[misc]
+        self,
+        target: str,
+        do: Action | None = None,
+        given: Any = None,
+        *,
+        method: str = "auto",
+        n: int | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> Counterfactual | Counterfactuals:
+        """What `target` would have been under `do`, for units that really showed `given`.
+
+        `given` has, for any nodes, a value, a set of values, `Between(low, high)` or a predicate; or it is a DataFrame
+        of observations, which may have missing cells. `method` is "exact", "inversion", "sampling" (of `n` units), or
+        "auto": the first of these that applies.
+        """
+        from scm.queries.counterfactual import counterfactual
+        from scm.queries.solve import Options
+
+        return counterfactual(self, target, do, given, Options(method, n, seed, threads))
+
+    def harm(
+        self,
+        outcome: str,
+        do: Action,
+        *,
+        good: Any = None,
+        utility: Any = None,
+        baseline: Action | None = None,
+        given: Mapping[str, Any] | None = None,
+        by: str | Sequence[str] | None = None,
+        method: str = "auto",
+        n: int | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> Harm:
+        """Who is worse off under `do` than under `baseline`, which by default is the model as it stands.
+
+        Say what is better with `good`, a condition on the outcome, or with `utility`: a dict by state, or a function
+        of nodes. `given` and the nodes `by`, which make groups, are read in the baseline world.
+        """
+        from scm.harm.measure import Question, harm
+        from scm.queries.solve import Options
+
+        return harm(self, do, Question(outcome, good, utility, baseline, given, by, Options(method, n, seed, threads)))
+
+    def compare_policies(
+        self,
+        outcome: str,
+        policies: Mapping[Any, Action],
+        *,
+        good: Any = None,
+        utility: Any = None,
+        baseline: Action | None = None,
+        by: str | Sequence[str] | None = None,
+        method: str = "auto",
+        n: int | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> Comparison:
+        """`harm` for each of some named interventions. Sampling runs the baseline world only once."""
+        from scm.harm.comparison import compare_policies
+        from scm.harm.measure import Question
+        from scm.queries.solve import Options
+
+        question = Question(outcome, good, utility, baseline, None, by, Options(method, n, seed, threads))
+        return compare_policies(self, policies, question)
+
+    def compare_couplings(
+        self,
+        outcome: str,
+        do: Action,
+        *,
+        good: Any = None,
+        utility: Any = None,
+        baseline: Action | None = None,
+        given: Mapping[str, Any] | None = None,
+        by: str | Sequence[str] | None = None,
+        method: str = "auto",
+        n: int | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> Comparison:
+        """`harm` under each coupling: how much of the answer is assumption."""
+        from scm.harm.comparison import compare_couplings
+        from scm.harm.measure import Question
+        from scm.queries.solve import Options
+
+        question = Question(outcome, good, utility, baseline, given, by, Options(method, n, seed, threads))
+        return compare_couplings(self, do, question)
+
+    def attribution(
+        self,
+        outcome: str,
+        treatment: str,
+        *,
+        event: Any = True,
+        treated: object = True,
+        untreated: object = False,
+        by: str | Sequence[str] | None = None,
+        method: str = "auto",
+        n: int | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> Attribution:
+        """The probabilities that being `treated` is necessary, sufficient, and both, for `outcome` to be `event`."""
+        from scm.harm.attribution import attribution
+        from scm.harm.measure import Question
+        from scm.queries.solve import Options
+
+        question = Question(outcome, event, by=by, options=Options(method, n, seed, threads))
+        return attribution(self, treatment, (untreated, treated), question)
+
+    def monotonicity(
+        self,
+        outcome: str,
+        treatment: str,
+        levels: Iterable[object] | None = None,
+        *,
+        good: Any = None,
+        utility: Any = None,
+        method: str = "auto",
+        n: int | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> Monotonicity:
+        """Whether any unit is worse off at one of `levels` (values or policies) than at the one before.
+
+        By default the levels are the treatment's states, ascending, and a larger outcome is better.
+        """
+        from scm.harm.measure import Question
+        from scm.harm.monotonicity import monotonicity
+        from scm.queries.solve import Options
+
+        question = Question(outcome, good, utility, options=Options(method, n, seed, threads))
+        return monotonicity(self, treatment, levels, question)
+
+    def with_coupling(self, coupling: str) -> SCM:
+        """The model with every Bernoulli, Categorical and Table node under this coupling."""
+        from scm.mechanisms import Categorical
+
+        finite = {name: node for name, node in self._nodes.items() if isinstance(node, Categorical)}
+        if not finite:
+            raise ModelError("There is no coupling to change: the model has no Bernoulli, Categorical or Table node.")
+        return SCM(self._nodes | {name: node.with_coupling(coupling) for name, node in finite.items()})
+
+    @staticmethod
+    def from_pgmpy(network: Any, *, coupling: str = "inverse_cdf") -> SCM:
+        """From a discrete or a linear Gaussian Bayesian network. Its tables do not say how worlds are coupled."""
+        from scm.interop import from_pgmpy
+
+        return from_pgmpy(network, coupling)
+
+    def to_pgmpy(self, *, graph_only: bool = False) -> Any:
+        """As a discrete or a linear Gaussian Bayesian network, without the couplings; or any model's bare DAG."""
+        from scm.interop import to_pgmpy
+
+        return to_pgmpy(self, graph_only)
+
+    def graph(self, *, do: Action | None = None) -> nx.DiGraph:
+        """The causal graph. Each node has the attributes `latent` and `noise`.
+
+        With `do` it is the twin network: a copy `x*` of each node that can change, and the noise `u(x)` that they
+        share. The attribute `world` is then "factual", "counterfactual", "both" or "noise".
+        """
         import networkx as nx
 
+        if do is not None:
+            from scm.queries.twin_graph import twin_graph
+
+            return twin_graph(self, do)
         graph = nx.DiGraph()
         graph.add_nodes_from((name, {"latent": node.latent, "noise": node.noise}) for name, node in self._nodes.items())
         graph.add_edges_from((parent, name) for name, node in self._nodes.items() for parent in node.parents)
         return graph
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the graph from left to right: latent nodes dashed, nodes with noise of their own shaded."""
+    def plot(self, ax: Axes | None = None, *, do: Action | None = None) -> Axes:
+        """Draw `graph(do=do)` from left to right: latent nodes dashed, nodes with noise of their own shaded."""
         from scm.drawing import draw_graph
 
-        return draw_graph(self.graph(), ax)
+        return draw_graph(self.graph(do=do), ax)
 
 
 def _causal_order(nodes: dict[str, Node]) -> tuple[str, ...]:

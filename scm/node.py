@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import inspect
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self
 
 import numpy as np
 
 from scm.errors import ModelError
 from scm.noise import Noise, as_noise, is_noise
+from scm.states import as_states, conform, is_text, unknown_state
 
 NOISE_ARGUMENT = "u"
 
@@ -20,13 +22,14 @@ class Node:
 
     A mechanism gets arrays with the unit axis first and must treat each unit on its own. With `parents=` it gets
     them by position instead, and with no mechanism the node is its noise. A `latent` node is left out of
-    `World.observed()`.
+    `World.observed()`. Naming its `states` makes any other value an error, in `do` and in queries too.
     """
 
     mechanism: Callable[..., Any] | None
     noise: Noise | None
     parents: tuple[str, ...]
     latent: bool
+    states: tuple[Any, ...] | None = None
     _by_position: tuple[str, ...]
     _by_keyword: tuple[str, ...]
 
@@ -37,6 +40,7 @@ class Node:
         *,
         parents: Sequence[str] | None = None,
         latent: bool = False,
+        states: Iterable[object] | None = None,
     ) -> None:
         if not (callable(mechanism) or (mechanism is None and noise is not None and not parents)):
             raise ModelError(f"A Node needs a function, or noise alone, not {mechanism!r}.")
@@ -46,6 +50,7 @@ class Node:
             noise=None if noise is None else as_noise(noise),
             parents=tuple(dict.fromkeys(name for name in by_position + by_keyword if name != NOISE_ARGUMENT)),
             latent=latent,
+            states=None if states is None else as_states(states),
             _by_position=by_position,
             _by_keyword=by_keyword,
         )
@@ -85,6 +90,15 @@ class Node:
         return values
 
     def _call(self, name: str, inputs: dict[str, np.ndarray]) -> np.ndarray:
+        values = self._apply(name, inputs)
+        return values if self.states is None else conform(name, values, self.states)
+
+    def _changed(self, **attributes: object) -> Self:
+        changed = copy.copy(self)
+        vars(changed).update(attributes)
+        return changed
+
+    def _apply(self, name: str, inputs: dict[str, np.ndarray]) -> np.ndarray:
         if self.mechanism is None:
             return inputs[NOISE_ARGUMENT]
         try:
@@ -143,6 +157,23 @@ def as_node(name: str, value: object) -> Node:
         raise ModelError(f"Node {name!r}: {error}") from error
     node.check(name)
     return node
+
+
+def replacement(name: str, old: Node, value: object) -> Node:
+    """The node that takes the place of `old`. Unless it names states of its own, it must keep to those of `old`."""
+    new = as_node(name, value)
+    if new.states is not None or type(new) not in (Node, Constant):
+        return new
+    if old.states is not None:
+        if isinstance(new, Constant):
+            new = Constant(conform(name, new.value, old.states))
+        return new._changed(states=old.states)
+    if isinstance(old, Constant) and isinstance(new, Constant) and old.value.ndim == new.value.ndim == 0:
+        if is_text(old.value) != is_text(new.value):
+            raise unknown_state(name, new.value.item(), old.value[None])
+        if old.value.dtype == bool and new.value.dtype != bool and new.value.item() in (0, 1):
+            return Constant(bool(new.value))  # A mechanism that says ~treated would read 1 as -2.
+    return new
 
 
 def _arguments(

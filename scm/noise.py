@@ -40,6 +40,15 @@ class Noise(ABC):
     def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
         """The noise of `n` units. A smaller `n` must give the first rows of a larger one."""
 
+    def sample_into(self, rng: np.random.Generator, out: np.ndarray) -> None:
+        """`sample`, written to `out`. The commonest noises spare the copy."""
+        if type(self) is Uniform:
+            _stretched(rng.random(out=out), self.low, self.high - self.low)
+        elif type(self) is Normal:
+            _stretched(rng.standard_normal(out=out), self.location, self.scale)
+        else:
+            out[...] = self.sample(rng, len(out))
+
 
 def _stretched(standard: np.ndarray, location: float, scale: float) -> np.ndarray:
     if scale != 1:

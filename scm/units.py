@@ -6,11 +6,11 @@ import hashlib
 import math
 import os
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from scm.blocks import in_order
 from scm.errors import InputError, ModelError, check_count
 from scm.noise import Noise
 
@@ -19,6 +19,8 @@ BLOCK = 65_536
 
 MAX_VALUES = 1_000_000_000
 """The most noise values held at once (8 GB)."""
+
+_BLOCKS_A_TASK = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,34 +69,42 @@ class Units:
         if size > MAX_VALUES:
             raise InputError(
                 f"{self.n:,} units need {size:,} noise values, beyond the limit of {MAX_VALUES:,} held at once. "
-                "Draw fewer at a time with start=."
+                "Draw fewer at a time with start=, or let stream() do so."
             )
         blocks = range(self.start // BLOCK, (self.start + self.n - 1) // BLOCK + 1)
-        workers = min(threads or os.cpu_count() or 1, len(blocks))
-        for name, noise in missing:
-            self._drawn.setdefault(name, []).append((noise, self._draw(name, noise, blocks, workers)))
-
-    def _draw(self, name: str, noise: Noise, blocks: range, workers: int) -> np.ndarray:
         if len(blocks) == 1:
-            values = self._block(name, noise, blocks[0])
+            drawn = [self._block(name, noise, blocks[0]) for name, noise in missing]
         else:
-            example = replace(self, n=1, start=0)._block(name, noise, 0)
-            values = np.empty((self.n, *example.shape[1:]), example.dtype)
+            drawn = self._draw(missing, blocks, threads)
+        for (name, noise), values in zip(missing, drawn, strict=True):
+            values.flags.writeable = False
+            self._drawn.setdefault(name, []).append((noise, values))
 
-            def place(block: int) -> None:
-                part, first = self._block(name, noise, block), max(block * BLOCK - self.start, 0)
-                values[first : first + len(part)] = part
+    def _draw(self, noises: list[tuple[str, Noise]], blocks: range, threads: int | None) -> list[np.ndarray]:
+        examples = [replace(self, n=1, start=0)._block(name, noise, 0) for name, noise in noises]
+        drawn = [np.empty((self.n, *example.shape[1:]), example.dtype) for example in examples]
 
-            with ThreadPoolExecutor(workers) as pool:
-                list(pool.map(place, blocks))
-        values.flags.writeable = False
-        return values
+        def place(share: range) -> None:
+            for (name, noise), values in zip(noises, drawn, strict=True):
+                for block in share:
+                    first = block * BLOCK - self.start
+                    if first < 0:
+                        values[: first + BLOCK] = self._block(name, noise, block)
+                    else:
+                        noise.sample_into(self._generator(name, noise, block), values[first : first + BLOCK])
 
-    def _block(self, name: str, noise: Noise, block: int) -> np.ndarray:
+        if noises:
+            size = min(math.ceil(len(blocks) / (threads or os.cpu_count() or 1)), _BLOCKS_A_TASK)
+            list(in_order(place, [blocks[at : at + size] for at in range(0, len(blocks), size)], threads))
+        return drawn
+
+    def _generator(self, name: str, noise: Noise, block: int) -> np.random.Generator:
         stream = f"{name}\0{noise.family}\0{tuple(map(int, noise.shape))}\0{self.redraws.get(name, 0)}"
         key = int.from_bytes(hashlib.blake2b(stream.encode(), digest_size=16).digest())
-        rng = np.random.Generator(np.random.SFC64(np.random.SeedSequence(int(self.seed), spawn_key=(key, block))))
-        first = block * BLOCK
+        return np.random.Generator(np.random.SFC64(np.random.SeedSequence(int(self.seed), spawn_key=(key, block))))
+
+    def _block(self, name: str, noise: Noise, block: int) -> np.ndarray:
+        rng, first = self._generator(name, noise, block), block * BLOCK
         try:
             return noise.sample(rng, min(BLOCK, self.start + self.n - first))[max(self.start - first, 0) :]
         except (ValueError, TypeError) as error:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from scm.errors import InputError
+from scm.mechanisms.hashing import scramble
 from scm.node import Node
 from scm.noise import Gumbel, Integers, Noise
 from scm.prediction_sets.tasks import raised
@@ -63,9 +64,9 @@ class FreshNoiseExpert(Expert):
 
     def choose(self, appeal: np.ndarray, prediction_set: np.ndarray, label: np.ndarray, u: np.ndarray) -> np.ndarray:
         # There are too many sets to store a draw for each, so each draw is a hash of the unit's noise and the set.
-        keys = _scramble(np.arange(1, appeal.shape[1] + 1, dtype=np.uint64))
+        keys = scramble(np.arange(1, appeal.shape[1] + 1, dtype=np.uint64))
         set_key = (prediction_set * keys).sum(axis=1, dtype=np.uint64)
-        uniform = (_scramble(_scramble(u.astype(np.uint64)) + set_key) >> np.uint64(11)) / 2**53
+        uniform = (scramble(scramble(u.astype(np.uint64)) + set_key) >> np.uint64(11)) / 2**53
         offered = np.where(prediction_set, appeal, -np.inf)
         mass = np.exp(offered - offered.max(axis=1, keepdims=True)).cumsum(axis=1)
         return (mass > uniform[:, None] * mass[:, -1:]).argmax(axis=1)
@@ -103,11 +104,3 @@ EXPERTS: dict[str, type[Expert]] = {
 
 def _best(values: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     return np.where(allowed, values, -np.inf).argmax(axis=1)
-
-
-def _scramble(bits: np.ndarray) -> np.ndarray:
-    """SplitMix64, over a whole array."""
-    bits = bits * np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return bits ^ (bits >> np.uint64(31))

@@ -1,0 +1,18 @@
+"""Who is worse off in one world than in another, and how much of that data alone could show."""
+
+from scm.harm.attribution import Attribution
+from scm.harm.bounds import Bounds, CausationBounds, frechet_bounds, tian_pearl_bounds
+from scm.harm.comparison import Comparison
+from scm.harm.monotonicity import Monotonicity
+from scm.harm.result import Harm
+
+__all__ = [
+    "Attribution",
+    "Bounds",
+    "CausationBounds",
+    "Comparison",
+    "Harm",
+    "Monotonicity",
+    "frechet_bounds",
+    "tian_pearl_bounds",
+]

@@ -1,0 +1,95 @@
+"""What observable probabilities alone say about individual harm. No model is involved, so audits can use these."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from scm.errors import InputError, check_share
+
+_SLACK = 1e-9
+
+
+class Bounds(NamedTuple):
+    """Every value from `low` to `high` fits the data, however much of it there is."""
+
+    low: float
+    high: float
+
+    def __repr__(self) -> str:
+        return f"{self.low:.4g} to {self.high:.4g}"
+
+
+@dataclass(frozen=True)
+class CausationBounds:
+    """`necessity` and `sufficiency` are None without observational data, or where nobody meets their condition."""
+
+    necessity_and_sufficiency: Bounds
+    necessity: Bounds | None
+    sufficiency: Bounds | None
+
+
+def frechet_bounds(good_before: float, good_after: float) -> Bounds:
+    """The share who are fine before and not after, from the share who are fine in each world. Swap them for benefit.
+
+    >>> frechet_bounds(0.75, 0.5)
+    0.25 to 0.5
+    """
+    check_share("good_before", good_before)
+    check_share("good_after", good_after)
+    return _bounds(good_before - good_after, min(good_before, 1 - good_after))
+
+
+def utility_bounds(before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> Bounds:
+    """The share whose utility falls, from its distribution in each world: Makarov's bounds, Frechet's if binary."""
+    if before.dtype == after.dtype == bool:
+        return frechet_bounds(*(min(float(weights[each].sum()), 1) for each in (before, after)))
+    levels, codes = np.unique(np.concatenate([before, after]), return_inverse=True)
+    old, new = (np.bincount(each, weights, len(levels)) for each in np.split(codes, 2))
+    gap = new.cumsum() - old.cumsum()
+    return _bounds(gap.max(), 1 + (gap - new).min())
+
+
+def tian_pearl_bounds(if_treated: float, if_untreated: float, observed: ArrayLike | None = None) -> CausationBounds:
+    """Bounds on the probabilities of causation, for a binary treatment and outcome.
+
+    `if_treated` and `if_untreated` are the outcome's probability in an experiment. `observed[treated][outcome]` is a
+    2 by 2 table of counts or shares from the same population, where nobody intervened.
+
+    >>> tian_pearl_bounds(0.016, 0.014, [[972, 28], [998, 2]]).necessity
+    1 to 1
+    """
+    check_share("if_treated", if_treated)
+    check_share("if_untreated", if_untreated)
+    low, high = frechet_bounds(if_treated, if_untreated)
+    if observed is None:
+        return CausationBounds(Bounds(low, high), None, None)
+    table = np.asarray(observed, float)
+    if table.shape != (2, 2) or not (np.isfinite(table).all() and table.min() >= 0 and table.sum() > 0):
+        raise InputError(f"observed must be a 2 by 2 table of counts, as [treated][outcome], not {table.tolist()}.")
+    (neither, only_outcome), (only_treated, both) = (table / table.sum()).tolist()
+    for name, share, least, most in (
+        ("if_treated", if_treated, both, 1 - only_treated),
+        ("if_untreated", if_untreated, only_outcome, 1 - neither),
+    ):
+        if not least - _SLACK <= share <= most + _SLACK:
+            raise InputError(
+                f"{name} is {share:.4g}, but the observed table allows only {least:.4g} to {most:.4g}. "
+                "The two do not describe one population: check them, or leave out observed."
+            )
+    outcome = both + only_outcome
+    low = max(low, outcome - if_untreated, if_treated - outcome)
+    high = min(high, both + neither, if_treated - if_untreated + only_treated + only_outcome)
+    return CausationBounds(
+        _bounds(low, high),
+        _bounds((outcome - if_untreated) / both, (1 - if_untreated - neither) / both) if both else None,
+        _bounds((if_treated - outcome) / neither, (if_treated - both) / neither) if neither else None,
+    )
+
+
+def _bounds(low: float, high: float) -> Bounds:
+    high = min(max(float(high), 0.0), 1.0)
+    return Bounds(min(max(float(low), 0.0), high), high)

@@ -1,0 +1,133 @@
+"""Couplings: how noise picks a state, and so which state the same unit takes under other probabilities.
+
+Throughout, `chances` has a row a unit and a column a state, and a code is a column number.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+import numpy as np
+
+from scm.mechanisms.hashing import Bits, parent_key, scramble, unscramble
+from scm.noise import Gumbel, Noise, Uniform
+
+Parents = Mapping[str, np.ndarray]
+
+_ROUNDING = 1e-15
+
+
+class Coupling(ABC):
+    @abstractmethod
+    def noise(self, states: int) -> Noise:
+        """The noise of a node with this many states."""
+
+    @abstractmethod
+    def choose(self, chances: np.ndarray, u: np.ndarray, parents: Parents) -> np.ndarray:
+        """Each unit's code."""
+
+    @abstractmethod
+    def abduct(self, chances: np.ndarray, codes: np.ndarray, u: np.ndarray, parents: Parents) -> np.ndarray:
+        """A draw `u` of the noise, turned into a draw of the noise given that `codes` were chosen."""
+
+    @abstractmethod
+    def transition(self, before: np.ndarray, after: np.ndarray, parents: tuple[Parents, Parents]) -> np.ndarray:
+        """For each row, P(code j under the chances `after` | code i under `before`), at [row, i, j]."""
+
+
+class InverseCdf(Coupling):
+    """One uniform a unit, and the states side by side on the unit interval, in their order."""
+
+    def noise(self, states: int) -> Noise:
+        return Uniform()
+
+    def choose(self, chances: np.ndarray, u: np.ndarray, parents: Parents) -> np.ndarray:
+        return _locate(chances, u)
+
+    def abduct(self, chances: np.ndarray, codes: np.ndarray, u: np.ndarray, parents: Parents) -> np.ndarray:
+        rows = np.arange(len(codes))
+        high, width = chances.cumsum(axis=1)[rows, codes], chances[rows, codes]
+        return np.clip(high - (1 - u) * width, 0, np.nextafter(np.minimum(high, 1), 0))
+
+    def transition(self, before: np.ndarray, after: np.ndarray, parents: tuple[Parents, Parents]) -> np.ndarray:
+        high, other_high = before.cumsum(axis=1), after.cumsum(axis=1)
+        low, other_low = high - before, other_high - after
+        overlap = np.minimum(high[:, :, None], other_high[:, None]) - np.maximum(low[:, :, None], other_low[:, None])
+        overlap[overlap < _ROUNDING] = 0
+        # A state narrower than rounding goes whole to where its middle lies, or stays itself if nothing changed.
+        rows, codes = np.nonzero(~overlap.any(axis=2))
+        targets = _locate(after[rows], (low + before / 2)[rows, codes])
+        if before.shape == after.shape:
+            targets = np.where((before == after).all(axis=1)[rows], codes, targets)
+        overlap[rows, codes, targets] = 1
+        return overlap / overlap.sum(axis=2, keepdims=True)
+
+
+class GumbelMax(Coupling):
+    """One Gumbel draw a state; the largest log-probability plus draw wins. The order of states does not matter."""
+
+    def noise(self, states: int) -> Noise:
+        return Gumbel(shape=(states,))
+
+    def choose(self, chances: np.ndarray, u: np.ndarray, parents: Parents) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return (np.log(chances) + u).argmax(axis=1)
+
+    def abduct(self, chances: np.ndarray, codes: np.ndarray, u: np.ndarray, parents: Parents) -> np.ndarray:
+        # As a race of exponential clocks: the winner's time is Exp(1), and the others forget how long they have run.
+        rows, clocks = np.arange(len(codes)), np.exp(-u)
+        winning_time = clocks[rows, codes]
+        clocks[rows, codes] = 0
+        return -np.log(np.maximum(clocks + chances * winning_time[:, None], 1e-308))
+
+    def transition(self, before: np.ndarray, after: np.ndarray, parents: tuple[Parents, Parents]) -> np.ndarray:
+        # With p before, q after and M(r) = sum_k max(p_k, q_k r): P(i, i) = p_i / M(p_i / q_i), and P(i, j) is
+        # p_i q_j times the integral of 1 / M^2 from p_j / q_j to p_i / q_i. M is linear between those ratios.
+        live = before + after > 0
+        total = np.where(live, before + after, 1)
+        p, q = np.where(live, before / total, 1), after / total  # Each ratio as a pair, so that q may be 0.
+        scaled = np.maximum(before[:, None] * q[:, :, None], after[:, None] * p[:, :, None]).sum(axis=2)  # q M(p / q)
+        with np.errstate(divide="ignore", over="ignore"):
+            order = np.argsort(p / q, axis=1)
+        sorted_p, sorted_q, m = (np.take_along_axis(each, order, axis=1) for each in (p, q, scaled))
+        pieces = (sorted_p[:, 1:] * sorted_q[:, :-1] - sorted_p[:, :-1] * sorted_q[:, 1:]) / (m[:, 1:] * m[:, :-1])
+        integral = np.zeros_like(p)
+        np.put_along_axis(integral, order[:, 1:], np.where(pieces < _ROUNDING, 0, pieces).cumsum(axis=1), axis=1)
+        moves = after[:, None] * np.maximum(integral[:, :, None] - integral[:, None], 0)
+        diagonal = np.arange(before.shape[1])
+        moves[:, diagonal, diagonal] = q / scaled
+        return moves
+
+
+class Fresh(InverseCdf):
+    """An independent uniform for each state of the parents: a unit whose parents change is drawn anew.
+
+    No draw is stored for each parent state. It is a hash of the unit's noise and the parents' values.
+    """
+
+    def noise(self, states: int) -> Noise:
+        return Bits()
+
+    def choose(self, chances: np.ndarray, u: np.ndarray, parents: Parents) -> np.ndarray:
+        return _locate(chances, _uniform(scramble(u + parent_key(parents, len(u)))))
+
+    def abduct(self, chances: np.ndarray, codes: np.ndarray, u: np.ndarray, parents: Parents) -> np.ndarray:
+        wanted = (super().abduct(chances, codes, _uniform(u), parents) * 2.0**53).astype(np.uint64)
+        return unscramble(wanted << np.uint64(11) | u & np.uint64(2047)) - parent_key(parents, len(u))
+
+    def transition(self, before: np.ndarray, after: np.ndarray, parents: tuple[Parents, Parents]) -> np.ndarray:
+        unchanged = parent_key(parents[0], len(before)) == parent_key(parents[1], len(before))
+        return np.where(unchanged[:, None, None], super().transition(before, after, parents), after[:, None])
+
+
+COUPLINGS: dict[str, Coupling] = {"inverse_cdf": InverseCdf(), "gumbel_max": GumbelMax(), "fresh": Fresh()}
+
+
+def _locate(chances: np.ndarray, u: np.ndarray) -> np.ndarray:
+    edges = chances.cumsum(axis=1)
+    return (edges > np.minimum(u, np.nextafter(edges[:, -1], 0))[:, None]).argmax(axis=1)
+
+
+def _uniform(bits: np.ndarray) -> np.ndarray:
+    return (bits >> np.uint64(11)) * 2.0**-53

@@ -1,0 +1,115 @@
+"""Evidence: one observation, or the rows of a table that have the same cells filled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from scm.errors import InputError
+from scm.model import SCM
+from scm.queries.conditions import Predicate, describe
+from scm.queries.twin import domain, listing
+
+
+class ImpossibleEvidence(InputError):
+    """Evidence that the model cannot produce, or so seldom that sampling met no unit like it."""
+
+
+class NotApplicable(InputError):
+    """A question that this method cannot answer, though another may."""
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """`values` has an entry for each of `rows` observations. `conditions` hold for all of them."""
+
+    rows: int
+    values: dict[str, np.ndarray]
+    conditions: dict[str, Any] = field(default_factory=dict)
+    predicates: dict[str, Predicate] = field(default_factory=dict)
+    label: Callable[[int], object] | None = None
+    """A row's label in the user's table."""
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.values, *self.conditions]
+
+    def take(self, rows: np.ndarray | range) -> Evidence:
+        index = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
+        label = self.label
+        return replace(
+            self,
+            rows=len(rows),
+            values={name: values[index] for name, values in self.values.items()},
+            label=label and (lambda row: label(int(rows[row]))),
+        )
+
+    def batches(self, size: int) -> list[Evidence]:
+        return [self.take(range(start, min(start + size, self.rows))) for start in range(0, self.rows, size)]
+
+    def describe(self, row: int = 0) -> str:
+        said = {**{name: values[row] for name, values in self.values.items()}, **self.conditions}
+        words = listing([describe(name, each) for name, each in said.items()])
+        return words if self.label is None else f"{words} (row {self.label(row)!r})"
+
+    def require(self, possible: np.ndarray, culprit: str | None = None, *, tried: int = 0) -> None:
+        """Refuse the first row that is not `possible`."""
+        if possible.all():
+            return
+        words = self.describe(int(possible.argmin()))
+        if tried:
+            where = f" at node {culprit!r}" if culprit else ""
+            raise ImpossibleEvidence(
+                f"The evidence {words} is impossible or too rare: none of {tried:,} simulated units matched it{where}. "
+                "Check it, raise n, or write its nodes as Bernoulli, Categorical or Additive, which give a likelihood."
+            )
+        why = f"node {culprit!r} cannot take that value with the rest" if culprit else "it has probability 0"
+        raise ImpossibleEvidence(f"The evidence {words} is impossible under the model: {why}. Check it, or drop some.")
+
+
+def observation(model: SCM, given: Any) -> Evidence:
+    """One observation, from a dict or a row of a table. None and NaN are values that were not observed."""
+    if (
+        given is not None
+        and not isinstance(given, Mapping)
+        and not (getattr(given, "ndim", 0) == 1 and hasattr(given, "keys"))
+    ):
+        raise InputError(f"given must be a dict such as {{'alive': True}}, not a {type(given).__name__}.")
+    values, conditions, predicates = {}, {}, {}
+    for name, said in gathered(model, {} if given is None else dict(given), np.array).items():
+        known = domain(model, name)
+        if callable(said) or isinstance(said, set | frozenset):
+            conditions[name], predicates[name] = said, known.predicate(said)
+        elif not _missing(said):
+            values[name] = finite(name, known.conform(np.array([said])))
+    return Evidence(1, values, conditions, predicates)
+
+
+def gathered(model: SCM, columns: dict[Any, Any], join: Callable[[list[Any]], Any]) -> dict[str, Any]:
+    """The columns `x[0]`, `x[1]` and so on, as `World.to_frame` names them, joined into the node `x`."""
+    parted = {str(each).partition("[")[0] for each in columns if each not in model.nodes and "[" in str(each)}
+    for name in sorted(parted & model.nodes.keys()):
+        shape = domain(model, name).shape
+        parts = [f"{name}{list(index)}" for index in np.ndindex(shape)]
+        absent = [part for part in parts if part not in columns]
+        if absent:
+            raise InputError(f"Node {name!r} has shape {shape}, so evidence on it needs {absent[0]!r} too.")
+        joined = join([columns.pop(part) for part in parts])
+        columns[name] = joined.reshape(*joined.shape[:-1], *shape)
+    return columns
+
+
+def finite(name: str, values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind == "f" and not np.isfinite(values).all():
+        raise InputError(f"The evidence on {name!r} is infinite, or partly missing: give all of a value or none of it.")
+    return values
+
+
+def _missing(value: Any) -> bool:
+    if value is None or type(value).__name__ == "NAType":
+        return True
+    array = np.asarray(value)
+    return array.dtype.kind == "f" and bool(np.isnan(array).all())

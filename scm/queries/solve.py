@@ -1,0 +1,105 @@
+"""The choice of method: exact where that is possible, and sampling otherwise."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from scm.errors import check_choice, check_count
+from scm.queries.abduction import is_invertible
+from scm.queries.evidence import Evidence, NotApplicable
+from scm.queries.exact import eliminate
+from scm.queries.inversion import invert
+from scm.queries.observations import distinct
+from scm.queries.outcomes import Outcomes
+from scm.queries.sampling import MAX_KEPT, check_draws, sample
+from scm.queries.twin import BEFORE, Target, Twin, domain
+
+METHODS = ("auto", "exact", "inversion", "sampling")
+
+DEFAULT_UNITS = 100_000
+"""The units sampled for one observation."""
+
+FEW_UNITS = 100
+"""An effective sample size below this draws a warning."""
+
+_TABLE_DRAWS, _LEAST_UNITS = 20_000_000, 1_000
+
+
+@dataclass(frozen=True)
+class Options:
+    method: str = "auto"
+    n: int | None = None
+    seed: int = 0
+    threads: int | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, METHODS)
+        check_count("The seed", self.seed, low=0)
+        if self.n is not None:
+            check_count("n", self.n, high=MAX_KEPT)
+        if self.threads is not None:
+            check_count("threads", self.threads)
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The batches cover the distinct observations in order. `kinds` says which each row is, where rows repeat."""
+
+    batches: list[Outcomes]
+    kinds: np.ndarray | None = None
+
+
+def solve(twin: Twin, targets: list[Target], evidence: Evidence, options: Options, share: float = 1) -> Solution:
+    """`share` is this evidence's part of a whole table, and so of the default number of draws."""
+    plan, method = twin.plan(targets, evidence.names), options.method
+    if method == "inversion":
+        return Solution(invert(twin, plan, evidence, options.threads))
+    if method != "sampling" and any(is_invertible(twin, name) for name in evidence.values):
+        with suppress(NotApplicable):
+            return Solution(invert(twin, plan, evidence, options.threads))
+    kinds = None
+    if evidence.rows > 1:
+        first, kinds = distinct(evidence.values.values(), evidence.rows)
+        evidence = evidence.take(first)
+    if method != "sampling":
+        with suppress(*[NotApplicable] if method == "auto" else []):
+            return Solution(eliminate(twin, plan, evidence), kinds)
+    n = options.n or min(max(int(_TABLE_DRAWS * share / evidence.rows), _LEAST_UNITS), DEFAULT_UNITS)
+    asked = [domain(twin.before if world == BEFORE else twin.after, name) for world, name in targets]
+    merges = len(asked) == 1 and not asked[0].shape and asked[0].seen.dtype.kind != "f"
+    check_draws(evidence.rows, n, None if merges else max(math.prod(each.shape) for each in asked))
+    return Solution(sample(twin, plan, evidence, n=n, seed=options.seed, threads=options.threads), kinds)
+
+
+def solve_one(twin: Twin, targets: list[Target], evidence: Evidence, options: Options) -> Outcomes:
+    """The outcomes that one observation allows."""
+    (outcomes,) = solve(twin, targets, evidence, options).batches
+    warn_if_few(float(outcomes.effective_sizes()[0]))
+    possible = outcomes.weights[0] > 0
+    return outcomes if possible.all() else outcomes.where(possible)
+
+
+def warn_if_few(effective_size: float) -> None:
+    if effective_size < FEW_UNITS:
+        warnings.warn(few_units(effective_size), stacklevel=5)
+
+
+def few_units(effective_size: float) -> str:
+    return (
+        f"The effective sample size is only {effective_size:.3g}, so the answer and its standard error are "
+        "unreliable. Raise n, or give less evidence."
+    )
+
+
+def how(outcomes: Outcomes) -> str:
+    """How an answer was reached, in words."""
+    if outcomes.squares is None:
+        return "Exact, by " + ("inverting the noise." if outcomes.method == "inversion" else "variable elimination.")
+    size = float(outcomes.effective_sizes()[0])
+    words = f"Sampled from {outcomes.n:,} units; effective sample size {size:,.0f}."
+    return f"{words} {few_units(size)}" if size < FEW_UNITS else words

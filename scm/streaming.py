@@ -1,0 +1,93 @@
+"""Means over more units than fit in memory."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from scm.blocks import in_order
+from scm.errors import InputError, check_count
+from scm.estimate import Estimate
+from scm.progress import progress_bar
+from scm.units import BLOCK, Units
+from scm.worlds import World
+
+if TYPE_CHECKING:
+    from scm.model import SCM
+
+MAX_STREAMED = 100_000_000_000
+"""The most units in one stream."""
+
+
+@dataclass(frozen=True)
+class _Moments:
+    n: int
+    total: float
+    squares: float | None
+    """Summed about the mean. None for booleans, whose count says it all."""
+
+    @classmethod
+    def of(cls, label: str, returned: object) -> _Moments:
+        values = np.asarray(returned)
+        if values.ndim != 1 or values.dtype.kind not in "biuf":
+            raise InputError(
+                f"{label} must be one number or boolean a unit, not {values.dtype} of shape {values.shape}. "
+                "Return the values themselves: stream() takes their mean."
+            )
+        if values.dtype == bool:
+            return cls(len(values), np.count_nonzero(values), None)
+        if not np.isfinite(values).all():
+            raise InputError(f"{label} is NaN or infinite for some units. Leave those out, or mend the mechanism.")
+        total = float(values.sum(dtype=float))
+        return cls(len(values), total, float(np.square(values - np.float64(total / max(len(values), 1))).sum()))
+
+    def spread(self) -> float:
+        return self.total * (1 - self.total / self.n) if self.squares is None else self.squares
+
+    def __add__(self, other: _Moments) -> _Moments:
+        if not (self.n and other.n):
+            return self if self.n else other
+        n, total = self.n + other.n, self.total + other.total
+        if self.squares is None and other.squares is None:
+            return _Moments(n, total, None)
+        between = (self.total / self.n - other.total / other.n) ** 2 * self.n * other.n / n
+        return _Moments(n, total, self.spread() + other.spread() + between)
+
+    def estimate(self, label: str) -> Estimate:
+        if not self.n:
+            raise InputError(f"{label} kept no unit: its condition is impossible, or too rare for this many units.")
+        if self.squares is None:
+            return Estimate.of_share(self.total, self.n)
+        error = math.sqrt(self.squares / (self.n - 1) / self.n) if self.n > 1 else math.inf
+        return Estimate.normal(self.total / self.n, error, self.n)
+
+
+def stream(
+    model: SCM, statistic: Callable[[World], Any], n: int, *, seed: int, threads: int | None, progress: bool
+) -> Estimate | dict[str, Estimate]:
+    """See `SCM.stream`."""
+    check_count("The number of units", n, high=MAX_STREAMED)
+    if not callable(statistic):
+        raise InputError(f"stream() takes a function of a world, such as lambda world: world['y'], not {statistic!r}.")
+
+    def label(key: str | None) -> str:
+        return "The statistic" if key is None else f"The statistic {key!r}"
+
+    def block(start: int) -> dict[Any, _Moments]:
+        returned = statistic(model.run(Units(min(BLOCK, n - start), seed, start)))
+        named = returned if isinstance(returned, Mapping) else {None: returned}
+        return {key: _Moments.of(label(key), values) for key, values in named.items()}
+
+    merged: dict[Any, _Moments] = {}
+    starts = range(0, n, BLOCK)
+    with progress_bar("Units", n, show=progress and len(starts) > 1) as advance:
+        for start, moments in zip(starts, in_order(block, starts, threads), strict=True):
+            for key, each in moments.items():
+                merged[key] = merged[key] + each if key in merged else each
+            advance(min(BLOCK, n - start))
+    estimates = {key: each.estimate(label(key)) for key, each in merged.items()}
+    return estimates.get(None, estimates)
