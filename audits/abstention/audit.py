@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from audits.abstention.classifier import has_scores
 from audits.abstention.comparison import Comparison
 from audits.abstention.data import Labelled, labelled
-from audits.abstention.estimator import L2LoRe, Progress
+from audits.abstention.estimator import L2LoRe
 from audits.abstention.explanation import CONFIDENCES, Explanation
 from audits.abstention.policy import rejection_figures
 from audits.abstention.reference import distinct_rows
@@ -49,7 +49,7 @@ def audit_abstention(
     max_rows: int = 750,
     group_identical: bool = True,
     seed: int = 0,
-    progress: Progress = None,
+    progress: bool = False,
 ) -> AbstentionAudit:
     """What abstaining is worth, on rows that neither fitting nor tuning saw.
 
@@ -86,11 +86,9 @@ def audit_abstention(
         group_identical=group_identical,
         random_state=seed,
     )
-    tell = progress or (lambda done, total: None)
     with threadpool_limits(1):  # the calls are small, and threads that wait for a busy core are very slow
-        model.fit(table.features[~held], table.labels[~held], progress=lambda done, n: tell(done, n + test.size))
-        tuned = model.policy_.n
-        explanations = model.explain(table.features.iloc[test], progress=lambda done, n: tell(tuned + done, tuned + n))
+        model.fit(table.features[~held], table.labels[~held], progress=progress)
+        explanations = model.explain(table.features.iloc[test], progress=progress)
     decisions = _decisions(explanations, table.labels[test])
     confidences = {name: decisions[name].to_numpy() for name in CONFIDENCES}
     return AbstentionAudit(

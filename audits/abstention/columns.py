@@ -119,9 +119,11 @@ Column = NumericColumn | CategoricalColumn
 
 def observe_column(series: pd.Series, categorical: bool = False) -> Column:
     """Numbers are numeric unless declared `categorical`; text, booleans and pandas categories are categorical."""
-    if series.dtype.kind in "mMc":
+    if series.dtype.kind == "c":
+        raise InputError(f"Complex data not supported. Split column {series.name!r} into real and imaginary parts.")
+    if series.dtype.kind in "mM":
         raise InputError(
-            f"Column {series.name!r} holds dates, durations or complex numbers ({series.dtype}). "
+            f"Column {series.name!r} holds dates or durations ({series.dtype}). "
             "Turn it into real numbers, such as days since a start, or leave it out."
         )
     numbers = types.is_numeric_dtype(series) and not types.is_bool_dtype(series)

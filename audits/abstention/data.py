@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from audits.abstention.space import Names, as_frame, named
+from audits.abstention.space import Names, as_frame, by_name, named
 from audits.abstention.splits import as_labels, check_classes
 from audits.tables import Table
 from scm.errors import InputError, did_you_mean
@@ -55,7 +55,7 @@ def labelled(
     check_classes(labels)
     features = frame[columns] if table is None else table.features(columns, categorical=map(str, declared))
     notes = []
-    for name in [name for name in columns if name not in declared]:
+    for name in by_name(name for name in columns if name not in declared):
         if drop_identifiers and _is_free_text(features[name]):
             columns.remove(name)
             notes.append(f"Left out {name!r}: most of its values differ, like identifiers. --categorical keeps it.")

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_regressor
+from sklearn.exceptions import DataConversionWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
@@ -23,16 +26,17 @@ from audits.abstention.reference import distinct_rows
 from audits.abstention.space import FeatureSpace, Names
 from audits.abstention.splits import as_labels, at_most, check_classes, hold_out
 from scm.errors import InputError, check_choice, check_count, check_share
+from scm.progress import progress_bar
 
 MIN_NEIGHBOURS = 100
 MAX_NEIGHBOURS = 50_000
-Progress = Callable[[int, int], object] | None  # called with the rows done and the rows in all
 
 
 class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """A classifier that rejects a row when a small change to it would change the answer, and says which change.
 
     `predict` is the classifier's answer for every row; `rejects`, `decide` and `explain` add the abstention.
+    With `progress=True`, the methods that search show a bar in a terminal or notebook.
 
     Args:
         estimator: Any classifier that takes the rows as `fit` gets them. By default, gradient boosting.
@@ -96,7 +100,7 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.group_identical = group_identical
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, *, progress: Progress = None) -> L2LoRe:
+    def fit(self, X: Any, y: Any, *, progress: bool = False) -> L2LoRe:
         """Fit the classifier on most rows, unless it is fitted already, and tune the threshold on the others."""
         self._check_options()
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
@@ -104,6 +108,11 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         space = FeatureSpace(X, categorical=self.categorical, frozen=self.frozen)
         frame = space.select(X)
         labels, points = as_labels(y, len(frame)), space.encode(frame)
+        if np.asarray(y).ndim == 2:
+            message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel(), or a Series."
+            warnings.warn(message, DataConversionWarning, stacklevel=2)
+        if len(frame) == 1:
+            raise InputError("The table has 1 sample, which shows no feature's range. Give more rows.")
         if not space.movable.any():
             raise InputError("Every feature is frozen or constant, so no counterfactual exists. Let one change.")
         groups = distinct_rows(points)[1] if self.group_identical else np.arange(len(frame))
@@ -113,7 +122,7 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             raise InputError(f"rank_by={self.rank_by!r} needs a classifier with predict_proba or decision_function.")
         self.n_features_in_ = frame.shape[1]
         if all(isinstance(name, str) for name in space.names):
-            self.feature_names_in_ = np.array(space.names, dtype=object)
+            self.feature_names_in_ = np.array(space.given, dtype=object)
         self._lore = Lore(
             self.estimator_,
             self.classes_,
@@ -140,50 +149,36 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         rows = self._native(X)
         return ask(self.estimator_.predict_proba, rows)
 
-    def confidence(self, X: Any, *, progress: Progress = None) -> np.ndarray:
+    def confidence(self, X: Any, *, progress: bool = False) -> np.ndarray:
         """The confidence named by `rank_by`, from 0 upwards. A distance is infinite if no counterfactual was found."""
         frame = self._select(X)
         if self._rank_by == "top_score":
             return top_score(self.estimator_, self._native(frame))
         return self._measure(frame, progress)[self._rank_by]
 
-    def rejects(self, X: Any, *, progress: Progress = None) -> np.ndarray:
+    def rejects(self, X: Any, *, progress: bool = False) -> np.ndarray:
         """Which rows are rejected. If no threshold was feasible, this raises the reason."""
         check_is_fitted(self)
         self.policy_.rejects(np.empty(0))  # fail before the search
         return self.policy_.rejects(self.confidence(X, progress=progress))
 
-    def decide(self, X: Any, *, progress: Progress = None) -> pd.DataFrame:
+    def decide(self, X: Any, *, progress: bool = False) -> pd.DataFrame:
         """Each row's `prediction`, whether it is `rejected` (NA without a threshold), and all three confidences."""
         frame = self._select(X)
         confidences = self._measure(frame, progress)
         rejected = self.policy_.rejects(confidences[self._rank_by]) if self.policy_.feasible else pd.NA
         return pd.DataFrame({"prediction": self.predict(frame), "rejected": rejected, **confidences}, frame.index)
 
-    def explain(self, X: Any, *, counterfactuals: int = 3, progress: Progress = None) -> list[Explanation]:
+    def explain(self, X: Any, *, counterfactuals: int = 3, progress: bool = False) -> list[Explanation]:
         """One explanation a row, each with up to that many `counterfactuals`."""
         check_count("counterfactuals", counterfactuals)
         frame = self._select(X)
         scores = self._scores(frame)
-        explanations = []
-        for position, finding in enumerate(self._search(frame, progress)):
-            own = None if scores is None else scores[[position]]
-            confidences = self._confidences(np.array([finding.distance]), own)
-            confidence = confidences[self._rank_by]
-            explanations.append(
-                Explanation(
-                    row=frame.index[[position]].tolist()[0],
-                    prediction=finding.classes[finding.around.label],
-                    rejected=bool(self.policy_.rejects(confidence)[0]) if self.policy_.feasible else None,
-                    rank_by=self._rank_by,
-                    threshold=self.policy_.threshold,
-                    confidences={name: float(values[0]) for name, values in confidences.items()},
-                    rule=finding.rule(),
-                    counterfactuals=finding.counterfactuals(counterfactuals),
-                    fidelity=finding.tree.fidelity,
-                )
-            )
-        return explanations
+        with self._search(frame, "Explaining rows", progress) as findings:
+            return [
+                self._explanation(row, finding, None if scores is None else scores[[position]], counterfactuals)
+                for position, (finding, row) in enumerate(zip(findings, frame.index.tolist(), strict=True))
+            ]
 
     def __sklearn_clone__(self) -> L2LoRe:
         """A clone shares a `prefit` classifier, which cloning would otherwise unfit."""
@@ -243,9 +238,9 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             )
         return np.asarray(classes)
 
-    def _tune(self, frame: pd.DataFrame, labels: np.ndarray, groups: np.ndarray, progress: Progress) -> None:
+    def _tune(self, frame: pd.DataFrame, labels: np.ndarray, groups: np.ndarray, progress: bool) -> None:
         correct = np.ravel(ask(self.estimator_.predict, self._lore.space.native(frame))) == labels
-        distance, scores = self._distances(frame, progress), self._scores(frame)
+        distance, scores = self._distances(frame, "Tuning the threshold", progress), self._scores(frame)
         if scores is not None:
             probabilities = hasattr(self.estimator_, "predict_proba")
             self.combined_ = CombinedConfidence.fit(distance, scores, correct, groups, probabilities)
@@ -271,14 +266,21 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         frame = self._select(rows)
         return self._lore.space.native(frame)
 
-    def _search(self, frame: pd.DataFrame, progress: Progress) -> Iterator[Finding]:
-        for done, finding in enumerate(self._lore.search(frame), start=1):
-            yield finding
-            if progress is not None:
-                progress(done, len(frame))
+    @contextmanager
+    def _search(self, frame: pd.DataFrame, task: str, progress: bool) -> Iterator[Iterator[Finding]]:
+        """The rows' findings, under a bar that goes even if their reader is interrupted."""
+        with progress_bar(task, len(frame), progress) as advance:
 
-    def _distances(self, frame: pd.DataFrame, progress: Progress) -> np.ndarray:
-        return np.fromiter((finding.distance for finding in self._search(frame, progress)), dtype=float)
+            def counted() -> Iterator[Finding]:
+                for finding in self._lore.search(frame):
+                    yield finding
+                    advance(1)
+
+            yield counted()
+
+    def _distances(self, frame: pd.DataFrame, task: str, progress: bool) -> np.ndarray:
+        with self._search(frame, task, progress) as findings:
+            return np.fromiter((finding.distance for finding in findings), dtype=float)
 
     def _scores(self, frame: pd.DataFrame) -> np.ndarray | None:
         return top_score(self.estimator_, self._lore.space.native(frame)) if has_scores(self.estimator_) else None
@@ -288,5 +290,19 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             return {"distance": distance}
         return {"distance": distance, "top_score": scores, "combined": self.combined_(distance, scores)}
 
-    def _measure(self, frame: pd.DataFrame, progress: Progress) -> dict[str, np.ndarray]:
-        return self._confidences(self._distances(frame, progress), self._scores(frame))
+    def _measure(self, frame: pd.DataFrame, progress: bool) -> dict[str, np.ndarray]:
+        return self._confidences(self._distances(frame, "Measuring distances", progress), self._scores(frame))
+
+    def _explanation(self, row: Any, finding: Finding, score: np.ndarray | None, counterfactuals: int) -> Explanation:
+        confidences = self._confidences(np.array([finding.distance]), score)
+        return Explanation(
+            row=row,
+            prediction=finding.classes[finding.around.label],
+            rejected=bool(self.policy_.rejects(confidences[self._rank_by])[0]) if self.policy_.feasible else None,
+            rank_by=self._rank_by,
+            threshold=self.policy_.threshold,
+            confidences={name: float(values[0]) for name, values in confidences.items()},
+            rule=finding.rule(),
+            counterfactuals=finding.counterfactuals(counterfactuals),
+            fidelity=finding.tree.fidelity,
+        )

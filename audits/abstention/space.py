@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Hashable, Iterable
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,9 @@ def as_frame(rows: Any) -> pd.DataFrame:
     if not isinstance(rows, pd.DataFrame):
         array = np.asarray(rows, dtype=object if isinstance(rows, list | tuple) else None)
         if array.ndim != 2:
-            raise InputError(f"Features must be a table, not of shape {array.shape}. For one row, pass X.iloc[[i]].")
+            raise InputError(
+                f"Features must be a table, not of shape {array.shape}. Reshape your data: one row is X.iloc[[i]]."
+            )
         rows = pd.DataFrame(array).infer_objects()
     if rows.columns.has_duplicates:
         raise InputError(f"Two columns are named {rows.columns[rows.columns.duplicated()][0]!r}. Rename one.")
@@ -41,16 +44,27 @@ def named(option: str, names: Names, columns: Iterable[Hashable]) -> list[Hashab
     return listed
 
 
+def by_name(names: Iterable[Hashable]) -> list[Hashable]:
+    """Numbered columns by their number, then the others by their text."""
+    return sorted(names, key=lambda name: (0, int(name), "") if isinstance(name, Integral) else (1, 0, str(name)))
+
+
 class FeatureSpace:
-    """Distance is Euclidean: a number counts in standard deviations, another category or a filled gap as 1."""
+    """Distance is Euclidean: a number counts in standard deviations, another category or a filled gap as 1.
+
+    Points hold the features sorted by name (`names`), so that no split or random draw depends on the order of the
+    columns. The classifier gets them in the order in which they were `given`.
+    """
 
     def __init__(self, rows: Any, *, categorical: Names = None, frozen: Names = None) -> None:
         frame = as_frame(rows)
         if frame.empty:
-            raise InputError(f"There are {len(frame)} rows and {frame.shape[1]} features; both are needed.")
+            absent = "feature(s)" if len(frame) else "row(s)"
+            raise InputError(f"The table has 0 {absent} (shape={frame.shape}) while a minimum of 1 is required.")
         if frame.shape[1] > MAX_FEATURES:
             raise InputError(f"{frame.shape[1]:,} features are beyond the limit of {MAX_FEATURES:,}. Select some.")
-        self.names = list(frame.columns)
+        self.given = list(frame.columns)
+        self.names = by_name(self.given)
         self.is_frame = isinstance(rows, pd.DataFrame)
         declared, fixed = named("categorical", categorical, self.names), named("frozen", frozen, self.names)
         self.columns = [observe_column(frame[name], name in declared) for name in self.names]
@@ -73,12 +87,12 @@ class FeatureSpace:
             for name in self.names:
                 if name not in frame.columns:
                     raise InputError(f"The feature {name!r} is absent. {did_you_mean(name, frame.columns)}")
-            return frame[self.names]
+            return frame[self.given]
         if frame.shape[1] != len(self.names):
             raise InputError(
                 f"X has {frame.shape[1]} features, but L2LoRe is expecting {len(self.names)} features as input."
             )
-        return frame.set_axis(self.names, axis=1)
+        return frame.set_axis(self.given, axis=1)
 
     def including(self, frame: pd.DataFrame) -> FeatureSpace:
         """The space with codes for unseen categories. A row may keep such a category, but none moves to it."""
@@ -92,7 +106,7 @@ class FeatureSpace:
     def decode(self, points: np.ndarray) -> Any:
         """Points as the classifier takes them."""
         values = {column.name: column.decode(codes) for column, codes in zip(self.columns, points.T, strict=True)}
-        return self.native(pd.DataFrame(values))
+        return self.native(pd.DataFrame({name: values[name] for name in self.given}))
 
     def native(self, frame: pd.DataFrame) -> Any:
         """A DataFrame or an array, as at fitting."""

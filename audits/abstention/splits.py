@@ -15,6 +15,8 @@ MAX_CLASSES = 100
 
 def as_labels(labels: Any, rows: int) -> np.ndarray:
     """One class a row, checked."""
+    if labels is None:
+        raise InputError("Fitting requires y to be passed, but the target y is None. Give one label a row.")
     values = np.asarray(labels)
     values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
     if values.shape != (rows,):

@@ -1,7 +1,5 @@
 """`causal-harm audit abstention`."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -54,38 +52,26 @@ def audit_abstention_command(
     table = read_table(file, reading)
     for name, value in split_pairs("--where", where):
         table = table.where(name, value)
-    with _progress_bar("Explaining rows") as progress:
-        audit = audit_abstention(
-            table,
-            target,
-            ignore=split_names(ignore),
-            categorical=split_names(categorical),
-            frozen=split_names(frozen),
-            rank_by=rank_by.replace("-", "_"),
-            metric=metric.replace("-", "_"),
-            search=search,
-            max_rejection=max_rejection,
-            max_error=max_error,
-            generator=generator,
-            neighbours=neighbours,
-            max_rows=max_rows,
-            group_identical=group_identical,
-            seed=seed,
-            progress=progress,
-        )
+    audit = audit_abstention(
+        table,
+        target,
+        ignore=split_names(ignore),
+        categorical=split_names(categorical),
+        frozen=split_names(frozen),
+        rank_by=rank_by.replace("-", "_"),
+        metric=metric.replace("-", "_"),
+        search=search,
+        max_rejection=max_rejection,
+        max_error=max_error,
+        generator=generator,
+        neighbours=neighbours,
+        max_rows=max_rows,
+        group_identical=group_identical,
+        seed=seed,
+        progress=True,
+    )
     if decisions is not None:
         write_csv(decisions, audit.decisions)
     finish(audit, json=json, report=report, notes=table.notes)
     if decisions is not None:
         say(f"Wrote {decisions}", aside=True)
-
-
-@contextmanager
-def _progress_bar(text: str) -> Iterator[Callable[[int, int], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as bar:
-        task = bar.add_task(text, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -149,7 +148,7 @@ def reproduce_l2lore(
     seed: int = 0,
     max_rows: int = 500,
     names: Iterable[str] = tuple(DATA_SETS),
-    progress: Callable[[int, int], object] | None = None,
+    progress: bool = False,
 ) -> L2loReReproduction:
     """Audit each data set of `names` that `folder` holds, on up to `max_rows` tuning rows and as many test rows."""
     wanted = [names] if isinstance(names, str) else list(names)
@@ -159,11 +158,6 @@ def reproduce_l2lore(
     if not files:
         expected = ", ".join(f"{name}.csv" for name in wanted)
         raise InputError(f"{folder} holds none of {expected}. docs/data.md says where to get them.")
-
-    def tell(finished: int, done: int, total: int) -> None:
-        if progress is not None:
-            progress(100 * finished + 100 * done // total, 100 * len(files))
-
     audits = {
         name: audit_abstention(
             read_table(path),
@@ -171,8 +165,8 @@ def reproduce_l2lore(
             categorical=DATA_SETS[name].categorical,
             max_rows=max_rows,
             seed=seed,
-            progress=partial(tell, index),
+            progress=progress,
         )
-        for index, (name, path) in enumerate(files.items())
+        for name, path in files.items()
     }
     return L2loReReproduction(audits, tuple(name for name in wanted if name not in files))

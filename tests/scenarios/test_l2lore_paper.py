@@ -10,16 +10,17 @@ from scenarios.papers.l2lore import DATA_SETS, find_data_sets, reproduce_l2lore
 from scm.errors import InputError
 
 
-def test_a_folder_with_one_simulated_table(tmp_path):
+def test_a_folder_with_one_simulated_table(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
     length = np.random.default_rng(0).random(100).round(3)
     table = pd.DataFrame({"length": length, "rings_range": np.where(length > 0.5, "11+", "1-8")})
     table.to_csv(tmp_path / "abalone.csv.gz", index=False)
-    steps = []
-    result = reproduce_l2lore(tmp_path, max_rows=10, progress=lambda *step: steps.append(step))
+    result = reproduce_l2lore(tmp_path, max_rows=10, progress=True)
+    assert "Explaining rows" in capsys.readouterr().err
     content = json.loads(to_json(result.to_dict()))
     assert content["data_sets"]["abalone"]["authors"]["nonrejected_accuracy"] == 0.854
     assert content["absent"] == ["compas", "adult", "german_credit", "wine", "student"]
-    assert steps[-1] == (100, 100)
     for text in (result.summary(), result.report().html()):
         assert "0.650 to 0.854 (59.0%)" in text
         assert "not comparable" in text

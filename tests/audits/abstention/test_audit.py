@@ -65,12 +65,29 @@ def test_an_infeasible_policy_leaves_the_curves_and_no_figures(loans):
     assert "No threshold meets both limits" in audit.report().html()
 
 
-def test_a_class_of_one_row_and_progress_to_the_end(loans):
-    labels, steps = np.array(["odd", *loans[1][1:]]), []
-    audit = audit_abstention(loans[0], labels, ignore="debt", progress=lambda *step: steps.append(step), **QUICK)
+@pytest.mark.parametrize("progress", [True, False])
+def test_a_class_of_one_row_and_progress_to_the_end(loans, progress, monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    labels = np.array(["odd", *loans[1][1:]])
+    audit = audit_abstention(loans[0], labels, ignore="debt", progress=progress, **QUICK)
     assert "'odd'" in audit.notes[0]
     assert "debt" not in audit.model.feature_names_in_
-    assert steps == [(done, 40) for done in range(1, 41)]
+    out, err = capsys.readouterr()
+    assert out == ""
+    assert [words in err for words in ("Tuning the threshold", "Explaining rows", "20/20")] == [progress] * 3
+
+
+def test_the_order_of_named_columns_changes_nothing(loans):
+    names = [f"person {index}" for index in loans[0].index]
+    table = loans[0].assign(verdict=loans[1], name=names, alias=names, twin=loans[0].age, bank=1)
+    rng = np.random.default_rng(0)
+    orders = (table.columns, table.columns[::-1], rng.permutation(table.columns))
+    first, *others = (audit_abstention(table[list(order)], "verdict", **QUICK) for order in orders)
+    for other in others:
+        assert other.explanations == first.explanations
+        assert other.summary() == first.summary()
+        assert to_json(other.to_dict()) == to_json(first.to_dict())
 
 
 def test_a_frozen_classifier_is_tuned_on_half_the_rows_and_tested_on_the_rest():

@@ -14,6 +14,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
+from sklearn.utils.estimator_checks import check_estimator
 
 from audits.abstention import L2LoRe
 from audits.abstention.splits import hold_out
@@ -40,6 +41,23 @@ def test_an_explanation_of_a_dated_row_is_plain_data(loans, model):
     content = json.loads(json.dumps(explanation.to_dict()))
     assert content["row"].startswith("2020-01-31")
     assert content["counterfactuals"][0]["distance"] == explanation.distance
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_it_passes_scikit_learns_own_checks():
+    results = check_estimator(L2LoRe(LogisticRegression(), neighbours=100, max_tuning_rows=2), on_fail=None)
+    assert len(results) > 40
+    assert [each["check_name"] for each in results if each["status"] == "failed"] == []
+
+
+@pytest.mark.parametrize("names", [["c", "a", "b"], [2, 0, 1]])
+def test_a_classifier_that_reads_by_position_gets_the_columns_as_they_were_given(around, names):
+    rows = pd.DataFrame(ROWS, columns=names)
+    model = around(lambda x: x.iloc[:, 0] > 0, rows)
+    for explanation in model.explain(rows[:5]) + model.explain(rows.iloc[:5, ::-1]) + model.explain(ROWS[:5]):
+        assert list(explanation.counterfactuals[0].changes) == names[:1]
+        assert explanation.prediction == (ROWS[explanation.row, 0] > 0)
+    assert list(getattr(model, "feature_names_in_", names)) == names
 
 
 def test_it_serves_in_a_pipeline_and_in_cross_validation():
