@@ -10,8 +10,6 @@ import typer
 from scenarios.cli.options import Json, ReportFile, Seed, split_names
 from scenarios.cli.output import finish, say
 
-MAX_CSV_CASES = 1_000_000
-
 
 def _axis(text: str) -> Any:
     return typer.Option(metavar="LIST", help=text)
@@ -63,11 +61,6 @@ def opm_enumerate_command(
             raise InputError(f"--historic-by-group takes the shares treated in two groups, such as 1,0, not {pair!r}.")
         axes.setdefault("historic", []).append(pair.split(","))
     grid = sweep_grid(**axes)
-    if out is not None and grid.n_cases > MAX_CSV_CASES:
-        raise InputError(
-            f"The grid has {grid.n_cases:,} cases, and --out writes at most {MAX_CSV_CASES:,}. "
-            "Sweep it in parts, or take the table from scm.opm.sweep_grid in Python."
-        )
     names = None if families is None else split_names(families)
     search = find_counterexamples(families=names, n_cases=search_cases, seed=seed)
     tables = derive_tables()

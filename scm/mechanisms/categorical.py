@@ -109,7 +109,8 @@ class Bernoulli(Categorical):
         for start in range(0, len(values), BLOCK):  # A block's probabilities stay in the cache while they are checked.
             part = {key: array[start : start + BLOCK] for key, array in inputs.items()}
             u = part[NOISE_ARGUMENT]
-            np.less(u, _probability(f"Node {name!r}", self._apply(name, part), len(u)), out=values[start : start + BLOCK])
+            chance = _probability(f"Node {name!r}", self._apply(name, part), len(u))
+            np.less(u, chance, out=values[start : start + BLOCK])
         return values
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from audits.files import check_outputs, to_csv, to_json, write_file
+from audits.files import check_outputs, to_csv, to_json, write_csv, write_file
 from audits.report import Plot, Report, Section
 from scm import InputError
 from scm.plotting import plain
@@ -21,6 +21,11 @@ def test_json_is_strict_and_versioned():
 def test_csv_disarms_formulas_and_leaves_numbers():
     frame = pd.DataFrame({"=h": ["=1+1", "-3.5", "@x", "-x", "ok"], "n": [-1, 2, 3, 4, 5]})
     assert to_csv(frame) == "'=h,n\n'=1+1,-1\n-3.5,2\n'@x,3\n'-x,4\nok,5\n"
+
+
+def test_a_long_table_is_written_whole_with_one_header(tmp_path):
+    frame = pd.DataFrame({"n": range(120_001)})
+    pd.testing.assert_frame_equal(pd.read_csv(write_csv(tmp_path / "t.csv", frame)), frame)
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -33,7 +33,7 @@ def coin_file(tmp_path):
     (tmp_path / "coin.py").write_text(COIN)
 
     def write(replications=20, rest="[grid]\np = [0.2, 0.5]"):
-        head = f'format = 1\nname = "coin"\nmodel = "coin.py:coin"\naudits = ["coin.py:share"]\n'
+        head = 'format = 1\nname = "coin"\nmodel = "coin.py:coin"\naudits = ["coin.py:share"]\n'
         head += f"replications = {replications}\n"
         (tmp_path / "coin.toml").write_text(head + textwrap.dedent(rest))
         return tmp_path / "coin.toml"

@@ -63,7 +63,6 @@ def test_the_seed_fixes_the_search(capsys):
         ("--prevalence 0.1:0.9:0", "START:STOP:STEP"),
         ("--prevalence 0.1:0.9:1e-12", "larger step"),
         ("--prevalence 0.01:0.99:0.01 --baseline-risk 0.01:0.99:0.01", "beyond the limit of 5,000,000"),
-        ("--prevalence 0.001:0.2:0.001 --out grid.csv", "--out writes at most"),
         ("--treatment-odds-ratio 0", "1 means no effect"),
         ("--historic-by-group 1", "two groups"),
         ("--families papr", "Did you mean 'paper'"),

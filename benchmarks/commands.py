@@ -1,0 +1,107 @@
+"""Each command's time and memory at its usual size and at ten times that, on simulated files; and start-up."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from measure import report, seconds
+
+from scm.opm import OPMModel, simulate_logs, simulate_trial
+from scm.prediction_sets import SimulatedTask, observe, prediction_set_model
+
+COMMAND = [sys.executable, "-m", "scenarios.cli"]
+CASE = "--p-x 0.5,0.5 --untreated 0.8,0.2 --treated 0.8,0.5 --historic 1,1 --threshold 0.6 --good-outcome 1"
+UNAIDED = "--scores scores.csv --humans humans.csv --id image_name --label category --prediction answer --alpha 0.05"
+POLICY = "--treatment treatment --outcome outcome --good-outcome 1 --treat above --threshold 0.6"
+
+
+def write_files(scale: int) -> None:
+    n, rng = 1200 * scale, np.random.default_rng(0)
+    study = observe(prediction_set_model(SimulatedTask(classes=16)), n, people=6)
+    ids, scores, labels = np.arange(n), study["scores"], study["labels"]
+    pd.DataFrame(scores).assign(image_name=ids, category=labels).to_csv("scores.csv", index=False)
+    pd.DataFrame({"image_name": ids.repeat(6), "answer": study["answers"].ravel()}).to_csv("humans.csv", index=False)
+    rows, sizes = ids.repeat(160), np.tile(np.arange(1, 17).repeat(10), n)
+    covered = (scores > scores[ids, labels][:, None]).sum(axis=1)[rows] < sizes
+    responses = {"image_name": rows, "set": sizes, "reward": covered & (rng.random(len(rows)) < sizes**-0.1)}
+    pd.DataFrame(responses).assign(worker_id=rng.integers(2 * n, size=len(rows))).to_csv("responses.csv", index=False)
+    model = OPMModel(
+        p_x=[0.5, 0.5], untreated=[0.8, 0.2], treated=[0.8, 0.5], historic=1, threshold=0.6, good_outcome=1
+    )
+    trial = simulate_trial(model, 20_000 * scale)
+    trial.assign(age=rng.normal(60, 10, len(trial)).round()).to_csv("trial.csv", index=False)
+    simulate_logs(model, 10_000 * scale).to_csv("logs.csv", index=False)
+    table = pd.DataFrame(rng.normal(size=(1000 * scale, 10)).round(3)).add_prefix("x")
+    table.assign(y=table["x0"] + table["x1"] + rng.normal(size=len(table)) > 0).to_csv("table.csv", index=False)
+
+
+def jobs(scale: int) -> Iterator[tuple[str, str, str]]:
+    """Each command, its usual size, and its arguments at `scale` times that."""
+    groups = 20 * scale
+    risks = ",".join(f"{each:.3f}" for each in np.linspace(0.1, 0.9, groups))
+    wide = f"--p-x {','.join([f'1/{groups}'] * groups)} --untreated {risks} --treated {risks} --historic 1"
+    yield "audit sets", "1,200 instances, 16 classes, 6 answers each", UNAIDED
+    yield "audit deferral", "the same", UNAIDED
+    yield "check experiment", "192,000 answers", "--scores scores.csv --responses responses.csv"
+    yield "check expert", "400 instances", f"fresh --instances {400 * scale}"
+    yield "audit opm", "20,000 patients, cross-fitted", f"trial.csv {POLICY} --historic all --features x,age"
+    yield "audit logs", "20,000 patients", f"logs.csv {POLICY} --period period --score score"
+    yield "audit abstention", "1,000 rows, 400 explained", f"table.csv --target y --max-rows {200 * scale}"
+    yield "opm case", "20 groups", f"{wide} --threshold 0.5 --good-outcome 1"
+    yield (
+        "opm enumerate",
+        "default grid",
+        "--prevalence " + ",".join(map(str, np.linspace(0.1, 0.9, 3 * scale).round(3))),
+    )
+    yield "opm power", "4,000 trials a design", f"{CASE} --trials {4000 * scale}"
+    yield "opm retrain", "8 rounds", f"{CASE} --rounds {8 * scale}"
+    yield "run", "600 cells", f"identification-holds --replications {200 * scale}"
+
+
+def cost(arguments: str) -> tuple[float, float]:
+    """Seconds and peak megabytes of one command."""
+    # Through a small parent, since a child's peak starts from that of the process which made it.
+    watch = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    start = time.perf_counter()
+    done = subprocess.run([sys.executable, "-c", watch, *COMMAND, *arguments.split()], capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{arguments[:80]} failed: {done.stderr}")
+    return time.perf_counter() - start, int(done.stdout) / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def starting(*command: str) -> Callable[[], object]:
+    return lambda: subprocess.run(command, check=True, capture_output=True)
+
+
+def main() -> None:
+    imports = (starting(sys.executable, "-c", f"import {name}") for name in ("numpy", "scm"))
+    numpy, scm, usage = seconds(*imports, starting(*COMMAND, "--help"), repeats=9)
+    report("`import scm` against `import numpy`", scm / numpy, at_most=3)
+    report("`--help` against `import numpy`", usage / numpy, at_most=3)
+    costs: dict[tuple[str, str], list[tuple[float, float]]] = {}
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for scale in (1, 10):
+            write_files(scale)
+            for name, size, arguments in jobs(scale):
+                costs.setdefault((name, size), []).append(cost(f"{name} {arguments} --report page.html"))
+        fixed = {name: cost(name) for name in ("demo", "lessons", "scenarios")}
+        os.chdir(Path(folder).parent)
+    print("\n| command | usual size | seconds | MB | ten times: seconds | MB |\n|---|---|---|---|---|---|")
+    for (name, size), pairs in costs.items():
+        print(f"| `{name}` | {size} | " + " | ".join(f"{taken:.1f} | {peak:.0f}" for taken, peak in pairs) + " |")
+    for name, (taken, peak) in fixed.items():
+        print(f"| `{name}` | has no size | {taken:.1f} | {peak:.0f} | | |")
+
+
+if __name__ == "__main__":
+    main()

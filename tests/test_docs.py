@@ -1,0 +1,67 @@
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"^```(python|toml|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def commands(text):
+    return [
+        shlex.split(line, comments=True)[1:]
+        for line in text.replace("\\\n", " ").splitlines()
+        if line.startswith("causal-harm ")
+    ]
+
+
+def blocks(page):
+    return BLOCK.findall(page.read_text(encoding="utf-8"))
+
+
+def needs_data(arguments):
+    return any(each == "data" or each.startswith("data/") for each in arguments)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def test_every_example_runs(page, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "example"}
+    for language, text in blocks(page):
+        if named := re.match(r"# (\w+\.(?:py|toml))\n", text):
+            Path(named[1]).write_text(text, encoding="utf-8")
+        elif language == "python":
+            exec(compile(text, page.name, "exec"), namespace)
+        for arguments in commands(text):
+            if not needs_data(arguments):
+                done = cli(*arguments)
+                assert done.code == 0, done.err
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [each for page in PAGES for _, text in blocks(page) for each in commands(text) if needs_data(each)],
+    ids=lambda arguments: " ".join(arguments[:2]),
+)
+def test_every_example_on_public_data_runs(arguments, cli, public_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = cli(*(public_data(each[5:]) if needs_data([each]) else each for each in arguments))
+    assert done.code == 0, done.err
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")):
+        path = page.parent / (target or page.name)
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_the_references_are_those_of_the_code():
+    for page, write in runpy.run_path(str(ROOT / "docs" / "generate.py"))["PAGES"].items():
+        assert (ROOT / "docs" / page).read_text(encoding="utf-8") == write(), "Run `make docs`."
