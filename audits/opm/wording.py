@@ -71,9 +71,10 @@ def answer(audit: OPMAudit) -> str:
 
 def findings(audit: OPMAudit) -> list[str]:
     was = {"all": "everyone was treated", "none": "nobody was treated"}.get(audit.historic, f"{audit.historic} decided")
+    threshold = repr(audit.threshold) if audit.score else f"{audit.threshold:.4g}"
     lines = [
         f"Policy: treat when {audit.score or 'the predicted risk'} {'>' if audit.treat == 'above' else '<='} "
-        f"{audit.threshold:.8g}, which is {audit.share_treated:.1%} of people. Before, {was}."
+        f"{threshold}, which is {audit.share_treated:.1%} of people. Before, {was}."
     ]
     if audit.changed_group_change is not None:
         lines.append(

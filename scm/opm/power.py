@@ -70,8 +70,8 @@ class TrialPower(Result):
         """Harm that the trial would miss, and designs that raise more false alarms than simulation error explains."""
         found, alpha = [], 1 - self.level
         if self.harmed_groups and self.on_average != "harmful":
-            names = ", ".join(map(str, self.harmed_groups))
-            found.append(f"Comparing mean outcomes will not show that these groups are harmed: {names}.")
+            names = " and group ".join(map(str, self.harmed_groups))
+            found.append(f"Comparing mean outcomes will not show that the policy harms group {names}.")
         limit = alpha + 3.5 * np.sqrt(alpha * self.level / self.trials)
         if loose := [f"{each.clusters} of {each.size}" for each in self.designs if each.false_alarms.value > limit]:
             found.append(f"False alarms exceed {alpha:.1%} with these clusters, so avoid them: {'; '.join(loose)}.")
@@ -133,6 +133,7 @@ class TrialPower(Result):
     def plot(self, ax: Axes | None = None) -> Axes:
         """Power against the number of clusters, with a line for each size, and false alarms dotted."""
         ax = plotting.axes(ax)
+        ax.set_prop_cycle(color=[plotting.MAIN, plotting.SECOND, plotting.SAFE, plotting.THIRD, plotting.HARM, "black"])
         for size, rows in self.to_frame().groupby("size"):
             colour = ax.plot(rows["clusters"], rows["power"], "o-", label=f"{size:,} people a cluster")[0].get_color()
             ax.fill_between(rows["clusters"], rows["power_low"], rows["power_high"], color=colour, alpha=0.2, lw=0)

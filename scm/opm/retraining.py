@@ -65,8 +65,8 @@ class Retraining(Result):
         if not last["harmed_groups"] or None in (first["auc"], last["auc"]) or last["auc"] < first["auc"] - 1e-12:
             return []
         return [
-            f"AUC would have reassured: it went from {first['auc']:.3f} to {last['auc']:.3f}, while these groups are "
-            f"harmed: {', '.join(map(str, last['harmed_groups']))}."
+            f"AUC would have reassured: it went from {first['auc']:.3f} to {last['auc']:.3f}, while the policy harms "
+            f"group {' and group '.join(map(str, last['harmed_groups']))}."
         ]
 
     @property
@@ -106,7 +106,7 @@ class Retraining(Result):
         ax.axhline(frame["outcome"][0], color=plotting.SECOND, linestyle="--", lw=0.8, label="Historic P(Y = 1)")
         ax.locator_params(axis="x", integer=True)
         ax.set(xlabel="Round (0 is before deployment)", ylabel="AUC, and P(Y = 1)")
-        ax.legend(frameon=False)
+        ax.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
         return ax
 
 

@@ -45,7 +45,7 @@ def test_harm_that_cancels_on_average_has_no_power_and_a_warning():
     model = OPMModel(**CASE | {"untreated": [0.1, 0.6], "treated": [0.3, 0.8], "historic": 0.5, "threshold": 0.5})
     power = cluster_power(model, trials=200)
     assert {design.power for design in power.designs} == {None}
-    assert "these groups are harmed: 0" in power.summary()
+    assert "the policy harms group 0" in power.summary()
 
 
 def test_retraining_locks_harm_in_and_restores_calibration():
