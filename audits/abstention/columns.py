@@ -15,12 +15,16 @@ from scm.errors import InputError
 
 MISSING = -1  # the code of a missing category; a missing number is NaN
 STEPS_PER_SCALE = 1000  # proposed values are rounded, but to no coarser than this part of a standard deviation
+SKEWED = 1.0  # the skewness above which a count is measured by its square root
 LARGEST_VALUE = 1e150  # its square still fits a float
 
 
 @dataclass(frozen=True, eq=False)
 class NumericColumn:
-    """A number, which moves from `low` to `high` in steps of 1 / `per_unit`. `scale` is its standard deviation."""
+    """A number, which moves from `low` to `high` in steps of 1 / `per_unit`. `scale` is its standard deviation.
+
+    A skewed count also has a `root_scale`, the standard deviation of its square root.
+    """
 
     name: Hashable
     dtype: Any
@@ -28,6 +32,7 @@ class NumericColumn:
     high: float = 0.0
     scale: float = 1.0
     per_unit: float = 1.0
+    root_scale: float = 0.0
 
     @classmethod
     def observe(cls, series: pd.Series) -> NumericColumn:
@@ -42,7 +47,10 @@ class NumericColumn:
         exact = (digits for digits in range(finest) if np.allclose(values.round(digits), values, tolerance, 0))
         per_unit = 10.0 ** next(exact, finest)
         low, high = np.ceil(values[0] * per_unit - 1e-3), np.floor(values[-1] * per_unit + 1e-3)
-        return replace(column, low=low / per_unit, high=high / per_unit, scale=scale, per_unit=per_unit)
+        is_count = values[0] >= 0 and (values == np.rint(values)).all()
+        skewed = is_count and np.mean(((values - values.mean()) / scale) ** 3) > SKEWED
+        root_scale = float(np.sqrt(values).std()) if skewed else 0.0
+        return cls(column.name, column.dtype, low / per_unit, high / per_unit, scale, per_unit, root_scale)
 
     def including(self, series: pd.Series) -> NumericColumn:
         return self

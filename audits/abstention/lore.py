@@ -20,7 +20,7 @@ from audits.abstention.space import FeatureSpace
 from audits.abstention.tree import LocalTree
 from scm.errors import InputError
 
-BATCH_ROWS = 64
+BATCH_ROWS = 128
 BATCH_VALUES = 2_000_000
 
 
@@ -47,11 +47,12 @@ class Finding:
         """The nearest ones, without those that only add changes to a nearer one of the same class."""
         around = self.around
         kept: list[Counterfactual] = []
+        row = around.row.tolist()
         for position in self.verified:
             point, label = around.points[position], around.labels[position]
             changes = {
                 column.name: (column.value(before), column.value(after))
-                for column, before, after in zip(around.space.columns, around.row, point, strict=True)
+                for column, before, after in zip(around.space.columns, row, point.tolist(), strict=True)
                 if before != after and not math.isnan(after)
             }
             if not any(each.label == self.classes[label] and each.changes.keys() <= changes.keys() for each in kept):

@@ -25,22 +25,29 @@ class Neighbourhood:
         self.points, self.labels, self.distances = row[None], np.array([label]), np.zeros(1)
         self.graded = space.numeric & ~np.isnan(row)  # the features that can move a little
         self.others = np.array([], dtype=int)  # the positions of the points with another answer, nearest first
-        self._places = {row_keys(self.points).item(): 0}
+        self._first_tries = {row_keys(self.points).item(): 0}  # every point offered is a try; repeats are too
+        self._positions = np.zeros(1, dtype=int)  # of each first try among the points
+        self._movable = np.flatnonzero(space.movable)
         self.rng = np.random.default_rng([seed, _fingerprint(row, space)])
 
     def ask(self, points: np.ndarray) -> Generator[np.ndarray, np.ndarray, np.ndarray]:
         """Add the nearest allowed `points`, and return their positions. The classifier sees each point once."""
         points = self.space.allow(points, self.row)
-        places = self._places
-        positions = np.array([places.setdefault(key, len(places)) for key in row_keys(points).tolist()], dtype=int)
-        last = np.maximum.accumulate(np.append(len(self.points) - 1, positions))
-        points = points[positions > last[:-1]]
+        tries = np.arange(self._positions.size, self._positions.size + len(points))
+        first = np.fromiter(map(self._first_tries.setdefault, row_keys(points).tolist(), tries.tolist()), dtype=int)
+        new = first == tries
+        self._positions = np.concatenate([self._positions, len(self.points) - 1 + new.cumsum()])
+        positions, points = self._positions[first], points[new]
         labels = yield points
+        if not len(points):
+            return positions
         self.points = np.concatenate([self.points, points])
         self.labels = np.concatenate([self.labels, labels])
-        self.distances = np.concatenate([self.distances, self.space.distance(points, self.row)])
-        others = np.flatnonzero((self.labels != self.label) & (self.distances > 0))
-        self.others = others[np.argsort(self.distances[others], kind="stable")]
+        distances = self.space.distance(points, self.row)
+        added = self.distances.size + ((labels != self.label) & (distances > 0)).nonzero()[0]
+        self.distances = np.concatenate([self.distances, distances])
+        others = np.concatenate([self.others, added])  # mostly in order already, which a stable sort exploits
+        self.others = others[self.distances[others].argsort(kind="stable")]
         return positions
 
     def varied_others(self, count: int) -> np.ndarray:
@@ -61,7 +68,7 @@ class Neighbourhood:
     def some_features(self, count: int, rates: np.ndarray | float) -> np.ndarray:
         """`count` masks, each of one movable feature and of the others with probability `rates`."""
         masks = self.rng.random((count, self.row.size)) < rates
-        masks[np.arange(count), self.rng.choice(np.flatnonzero(self.space.movable), count)] = True
+        masks[np.arange(count), self._movable[self.rng.integers(self._movable.size, size=count)]] = True
         return masks
 
 

@@ -45,9 +45,10 @@ def _logistic_slope(steps: np.ndarray, other: np.ndarray) -> np.ndarray:
     design = np.column_stack([steps, np.ones(len(steps))])
     design /= np.linalg.norm(design, axis=1, keepdims=True)  # far points keep their side but lose their leverage
     ridge, weights = 1e-3, np.zeros(design.shape[1])
+    penalty = ridge * np.eye(weights.size)
     for _ in range(NEWTON_STEPS):
         fitted = expit(design @ weights)
-        curvature = (design.T * (fitted * (1 - fitted))) @ design + ridge * np.eye(weights.size)
+        curvature = (design.T * (fitted * (1 - fitted))) @ design + penalty
         weights += np.linalg.solve(curvature, design.T @ (other - fitted) - ridge * weights)
     return weights[:-1]
 

@@ -52,6 +52,8 @@ def by_name(names: Iterable[Hashable]) -> list[Hashable]:
 class FeatureSpace:
     """Distance is Euclidean: a number counts in standard deviations, another category or a filled gap as 1.
 
+    A skewed count is measured by its square root, so that a step from 0 to 1 is longer than one from 20 to 21.
+
     Points hold the features sorted by name (`names`), so that no split or random draw depends on the order of the
     columns. The classifier gets them in the order in which they were `given`.
     """
@@ -69,15 +71,16 @@ class FeatureSpace:
         declared, fixed = named("categorical", categorical, self.names), named("frozen", frozen, self.names)
         self.columns = [observe_column(frame[name], name in declared) for name in self.names]
         self.numeric = np.array([isinstance(column, NumericColumn) for column in self.columns])
-        self.low, self.high, self.scale, self.per_unit = np.array(
+        self.low, self.high, self.scale, self.per_unit, self.root_scale = np.array(
             [
-                (each.low, each.high, each.scale, each.per_unit)
+                (each.low, each.high, each.scale, each.per_unit, each.root_scale)
                 if isinstance(each, NumericColumn)
-                else (0, len(each.categories) - 1, 1, 1)
+                else (0, len(each.categories) - 1, 1, 1, 0)
                 for each in self.columns
             ],
             dtype=float,
         ).T.copy()
+        self.rooted = np.flatnonzero(self.root_scale)
         self.movable = (self.low < self.high) & np.array([name not in fixed for name in self.names])
 
     def select(self, rows: Any) -> pd.DataFrame:
@@ -118,15 +121,24 @@ class FeatureSpace:
 
     def allow(self, points: np.ndarray, row: np.ndarray) -> np.ndarray:
         """The nearest points to which `row` may move: frozen features kept, the others rounded and in range."""
-        moved = np.clip(np.rint(points * self.per_unit) / self.per_unit, self.low, self.high)
+        moved = np.minimum(np.maximum(np.rint(points * self.per_unit) / self.per_unit, self.low), self.high)
         kept = (points == row) | (np.abs(moved - row) * self.per_unit < 0.5) | ~self.observed(points) | ~self.movable
         return np.where(kept, row, moved)
 
     def changed(self, points: np.ndarray, row: np.ndarray) -> np.ndarray:
         """Which values differ from those of `row`."""
-        return (points != row) & ~(np.isnan(points) & np.isnan(row))
+        differs, gaps = points != row, np.isnan(row)
+        return differs & ~(np.isnan(points) & gaps) if gaps.any() else differs
 
     def distance(self, points: np.ndarray, row: np.ndarray) -> np.ndarray:
         steps = (points - row) / self.scale
-        steps = np.where(self.numeric & ~np.isnan(steps), steps, self.changed(points, row))
+        if (rooted := self.rooted).size:
+            steps[:, rooted] = (_root(points[:, rooted]) - _root(row[rooted])) / self.root_scale[rooted]
+        if not (graded := self.numeric & ~np.isnan(steps)).all():
+            steps = np.where(graded, steps, self.changed(points, row))
         return np.sqrt(np.square(steps).sum(axis=1))
+
+
+def _root(counts: np.ndarray) -> np.ndarray:
+    """A new row may hold a negative number where fitting saw none."""
+    return np.copysign(np.sqrt(np.abs(counts)), counts)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeRegressor
 
 from audits.abstention.columns import MISSING
 from audits.abstention.neighbourhood import Neighbourhood
@@ -35,15 +35,11 @@ class LocalTree:
         self.origin = np.where(around.graded, around.row, space.low - space.scale)
         self.orders = {feature: self._order(feature, weights) for feature in np.flatnonzero(~space.numeric).tolist()}
         seen = self._view(self.points)
-        model = DecisionTreeClassifier(
-            max_depth=MAX_DEPTH, max_leaf_nodes=MAX_LEAVES, min_impurity_decrease=LEAST_GAIN, random_state=0
-        )
-        with config_context(skip_parameter_validation=True):
-            self.tree = model.fit(seen, self.labels, sample_weight=weights, check_input=False).tree_
-        self.answers = model.classes_[self.tree.value[:, 0].argmax(axis=1)]
+        self.tree, self.answers = _grow(seen, self.labels, weights)
         self.leaves = self.tree.apply(seen)
         self.fidelity = float(np.average(self.answers[self.leaves] == self.labels, weights=weights))
         self.bounds = self._bounds()
+        self._rules: dict[tuple[int, int], Rule] = {}
 
     def crossings(self) -> np.ndarray:
         """For each leaf of another class, the row with each violated condition moved just across its cut."""
@@ -59,20 +55,25 @@ class LocalTree:
 
     def rule(self, leaf: int, label: int, classes: Sequence[Any]) -> Rule:
         """The path to `leaf` with one condition a feature, as a claim that the answer is `label`."""
-        tested = np.flatnonzero(np.isfinite(self.bounds[leaf]).any(axis=0)).tolist()
-        inside = self.labels[self.leaves == leaf]
-        below, above = self._values_beside(self.bounds[leaf])
-        limits = np.stack([*self.bounds[leaf], above[0], below[1]], axis=1)
-        conditions = tuple(self._condition(feature, *limits[feature].tolist()) for feature in tested)
-        return Rule(conditions, classes[label], inside.size, float(np.mean(inside == label)))
+        if (leaf, label) not in self._rules:
+            self._rules[leaf, label] = self._read_rule(leaf, label, classes)
+        return self._rules[leaf, label]
 
     def rule_met(self, point: np.ndarray, label: int, classes: Sequence[Any]) -> Rule | None:
         """The rule for `label` whose printed conditions `point` meets, if there is one."""
         values = {each.name: each.value(code) for each, code in zip(self.around.space.columns, point, strict=True)}
         # A point that lies on a cut may be printed on the other side than the tree's rounding puts it.
-        leaves = [*self.tree.apply(self._view(point[None])), *np.unique(self.leaves)]
+        leaves = [*self.tree.apply(self._view(point[None])), *np.flatnonzero(np.bincount(self.leaves))]
         rules = (self.rule(leaf, label, classes) for leaf in leaves if self.answers[leaf] == label)
         return next((rule for rule in rules if rule.holds(values)), None)
+
+    def _read_rule(self, leaf: int, label: int, classes: Sequence[Any]) -> Rule:
+        tested = np.flatnonzero(np.isfinite(self.bounds[leaf]).any(axis=0)).tolist()
+        inside = self.labels[self.leaves == leaf]
+        below, above = self._values_beside(self.bounds[leaf])
+        limits = np.stack([*self.bounds[leaf], above[0], below[1]], axis=1)
+        conditions = tuple(self._condition(feature, *limits[feature].tolist()) for feature in tested)
+        return Rule(conditions, classes[label], inside.size, int(np.count_nonzero(inside == label)) / inside.size)
 
     def _order(self, feature: int, weights: np.ndarray) -> np.ndarray:
         codes, places = np.unique(self.points[:, feature], return_inverse=True)
@@ -124,3 +125,20 @@ class LocalTree:
             high=None if open_above else column.value(greatest),
             missing=bool(low == -np.inf and not self.around.graded[feature]),
         )
+
+
+def _grow(seen: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[Any, np.ndarray]:
+    """A tree by Gini impurity, and each node's answer.
+
+    Squared error on the classes' indicators is Gini impurity, and a regressor skips the classifier's slow checks of
+    the labels. Of two classes, one indicator says it all.
+    """
+    classes = np.flatnonzero(np.bincount(labels))
+    indicators = labels[:, None] == (classes[1:] if classes.size == 2 else classes)
+    model = DecisionTreeRegressor(
+        max_depth=MAX_DEPTH, max_leaf_nodes=MAX_LEAVES, min_impurity_decrease=LEAST_GAIN, random_state=0
+    )
+    with config_context(skip_parameter_validation=True):
+        tree = model.fit(seen, indicators.astype(float), sample_weight=weights, check_input=False).tree_
+    shares = tree.value[:, :, 0]
+    return tree, classes[(shares[:, 0] > 0.5).astype(int) if classes.size == 2 else shares.argmax(axis=1)]

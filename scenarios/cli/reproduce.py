@@ -41,7 +41,7 @@ def reproduce_command(
     """Redraw the papers' figures from their public data, with their numbers beside ours."""
     from audits import read_table
     from audits.files import check_outputs
-    from scenarios.papers.l2lore import find_data_sets
+    from scenarios.papers.l2lore import find_data_sets, reproduce_l2lore
     from scenarios.papers.prediction_sets import find_tables, reproduce_sets
     from scenarios.papers.reproduction import Reproduction
     from scm.errors import InputError, check_choice
@@ -71,23 +71,8 @@ def reproduce_command(
         tables = {kind: read_table(path, reading) for kind, path in files.items()}
         papers["sets"] = reproduce_sets(**tables, splits=splits, seed=seed, progress=True)
     if "l2lore" in wanted and tabular is not None:
-        papers["l2lore"] = _l2lore(tabular, seed)
+        papers["l2lore"] = reproduce_l2lore(tabular, seed=seed, progress=True)
     result = Reproduction(papers)
     written = result.save(out, progress=True)
     finish(result, json=json, report=page)
     say(f"Wrote {len(written)} tables and figures to {out}", aside=True)
-
-
-def _l2lore(folder: Path, seed: int) -> Any:
-    from scenarios.papers.l2lore import reproduce_l2lore
-    from scm.progress import progress_bar
-
-    shown = 0
-    with progress_bar("L2loRe", 100) as advance:
-
-        def tell(done: int, total: int) -> None:
-            nonlocal shown
-            advance(100 * done // total - shown)
-            shown = 100 * done // total
-
-        return reproduce_l2lore(folder, seed=seed, progress=tell)

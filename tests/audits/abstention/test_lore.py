@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.tree import DecisionTreeClassifier
 
 from audits.abstention import Condition, Counterfactual
+from audits.abstention.tree import MAX_DEPTH, MAX_LEAVES, _grow
 
 
 @pytest.mark.parametrize("generator", ["random", "genetic", "both"])
@@ -39,6 +41,41 @@ def test_distance_matches_brute_force_on_a_small_grid(around):
         for row in rows.itertuples()
     ]
     assert around(answer, grid).confidence(rows) == pytest.approx(known)
+
+
+def test_distance_in_skewed_counts_is_close_to_brute_force_for_a_linear_boundary(around):
+    rng = np.random.default_rng(0)
+    rows = rng.geometric([0.2, 0.1, 0.4], size=(500, 3)) - 1
+    grid = np.array(list(itertools.product(*(range(top + 1) for top in rows.max(axis=0)))))
+
+    def answer(points):
+        return points @ [1.0, -0.6, 2.0] > 2.1
+
+    steps = (np.sqrt(grid[answer(grid) != answer(row)]) - np.sqrt(row) for row in rows[:40])
+    known = np.array([np.linalg.norm(each / np.sqrt(rows).std(axis=0), axis=1).min() for each in steps])
+    ratios = around(answer, rows).confidence(rows[:40]) / known
+    assert ratios.min() > 1 - 1e-9
+    assert np.median(ratios) < 1.01
+    assert ratios.max() < 1.15
+
+
+@pytest.mark.parametrize(("shift", "rooted"), [(0, True), (0.5, False), (-1, False)])
+def test_only_a_count_is_measured_by_its_square_root(around, shift, rooted):
+    values = np.array([0] * 30 + [1] * 10 + [4] * 5 + [9, 9, 16, 36]) + shift
+    model = around(lambda x: x.n.fillna(0) >= 9 + shift, pd.DataFrame({"n": [*values, np.nan]}))
+    known = np.array([2, 5]) / np.sqrt(values).std() if rooted else np.array([8, 13]) / values.std()
+    found = model.confidence(pd.DataFrame({"n": [1 + shift, -4 + shift, np.nan]}))
+    assert found == pytest.approx([*known, 1])
+
+
+@pytest.mark.parametrize("classes", [1, 2, 4])
+def test_the_local_tree_is_the_gini_tree(classes):
+    rng = np.random.default_rng(0)
+    seen, weights = rng.normal(size=(2000, 3)).astype(np.float32), rng.random(2000)
+    labels = 2 * np.digitize(seen.sum(axis=1) + rng.normal(size=2000), np.linspace(-3, 3, classes + 1)[1:-1]) + 1
+    gini = DecisionTreeClassifier(max_depth=MAX_DEPTH, max_leaf_nodes=MAX_LEAVES, random_state=0)
+    tree, answers = _grow(seen, labels, weights)
+    assert answers[tree.apply(seen)].tolist() == gini.fit(seen, labels, weights).predict(seen).tolist()
 
 
 @pytest.mark.parametrize("refine", [True, False])
