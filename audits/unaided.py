@@ -142,6 +142,8 @@ def class_numbers(values: np.ndarray, classes: Sequence[str], what: str) -> np.n
     """The column of each value: by name, or for whole numbers that name no class, by number."""
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
     found = positions(distinct, classes)
+    if values.dtype.kind == "b" and (found < 0).all():
+        found = positions(distinct.astype(int), classes)
     numbered = values.dtype.kind in "iub" and not any(name.lstrip("-").isdigit() for name in classes)
     if numbered and (found < 0).all():
         found = np.where((distinct >= 0) & (distinct < len(classes)), distinct.astype(np.intp), -1)

@@ -43,11 +43,14 @@ def join_tables(
     scores, humans = as_table(scores, "The scores table"), as_table(humans, "The humans table")
     if scores.headerless:
         scores = with_names(scores, id, classes)
+    unfiltered = [(scores, label), (humans, label), (humans, prediction)]
     scores, humans = filtered([scores, humans], filters)
     ids, rows = instance_rows(scores, humans, id)
     labelled = scores if scores.has(label) or not humans.has(label) else humans
     if classes is None:
         seen = {*labelled.labels(label, keep_case=True), *humans.labels(prediction, keep_case=True)}
+        for table, name in unfiltered if filters else ():
+            seen.update(table.labels(name, allow_missing=True, keep_case=True) if table.has(name) else ())
         taken = [id, label, *(name for name, _ in filters), *filter(None, [by, confidence_column])]
         classes = class_columns(scores, taken=taken, labels=seen, kind=scores_are)
     names = [scores.column(name) for name in classes]

@@ -35,6 +35,8 @@ def class_columns(table: Table, *, taken: Iterable[str], labels: Iterable[str], 
     shares = [name for name in complete if name in named or _could_be_shares(table.numbers(name), _TOTALS[kind])]
     for names in (complete, shares, named):
         if len(names) > 1 and not off_total(_matrix(table, names), _TOTALS[kind]).any():
+            if names is not complete and (unnamed := [name for name in names if name not in named]):
+                table.note(f"column {unnamed[0]!r}: read as a class, though no label names it. If not, see --classes.")
             return names
     if len(named) > 1 or table.headerless:
         read_scores(table, shares if len(named) > 1 else numeric, kind, advice=ask)

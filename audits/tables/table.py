@@ -14,6 +14,8 @@ from audits.tables.cells import MISSING, YES_NO, folded, label_text, parse_numbe
 from audits.tables.reading import Reading
 from scm.errors import InputError, did_you_mean
 
+HEADER_SEARCH_ROWS = 10
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
@@ -57,7 +59,7 @@ class Table:
     def column(self, name: str) -> str:
         """The header's own spelling of `name`."""
         if not self.has(name):
-            raise InputError(f"{self.source} has no column {name!r}. {did_you_mean(name, self.columns)}")
+            raise InputError(f"{self.source} has no column {name!r}. {self._advice_on_absent(name)}")
         return self.columns[positions([name], self.columns)[0]]
 
     def refuse(self, name: str, bad: np.ndarray, problem: str) -> None:
@@ -136,6 +138,13 @@ class Table:
         """Record something about the reading that the user should hear."""
         if (line := f"{self.source}, {text}") not in self.notes:
             self.notes.append(line)
+
+    def _advice_on_absent(self, name: str) -> str:
+        advice = did_you_mean(name, self.columns)
+        for row, *cells in self.frame.head(HEADER_SEARCH_ROWS).itertuples(name=None):
+            if positions([name], cells)[0] >= 0:
+                return f"{advice} Row {row} holds that name: if it is the header, pass --header-row {row}."
+        return advice
 
     def _respelt(self, name: str, texts: list[str], counts: np.ndarray) -> list[str]:
         spelling: dict[str, str] = {}

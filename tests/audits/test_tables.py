@@ -59,6 +59,13 @@ def test_other_formats_give_the_clean_result(tmp_path):
     assert_clean(as_table(FRAME))
 
 
+def test_a_row_of_headings_above_the_header_names_the_flag_that_settles_it(tmp_path):
+    text = "Who,How much,Whether\n" + CLEAN
+    with pytest.raises(InputError, match=r"no column 'dose'.*--header-row 2"):
+        saved(tmp_path, text).numbers("dose")
+    assert_clean(saved(tmp_path, text, header_row=2))
+
+
 def test_another_encoding_names_the_flag_that_settles_it(tmp_path):
     with pytest.raises(InputError, match=r"t\.csv.*--encoding"):
         saved(tmp_path, CLEAN.encode("utf-16"))

@@ -83,9 +83,16 @@ def test_other_forms_of_the_scores_give_the_same_thresholds(run):
 
 def test_rounded_scores_are_fine_and_a_class_that_never_occurs_keeps_its_column(run):
     assert run("--json", scores=changed(SCORES, "fox", 0.11)).code == 0
-    assert run("--json", scores=SCORES.assign(owl=[0, 0.01, 0, 0])).json["classes"] == ["cat", "dog", "fox", "owl"]
+    rare = run("--json", scores=SCORES.assign(owl=[0, 0.01, 0, 0]))
+    assert rare.json["classes"] == ["cat", "dog", "fox", "owl"]
+    assert "'owl': read as a class" in rare.err
     unseen = run("--json", scores=SCORES.drop(columns=["site", "age"]), humans=changed(HUMANS, "said", "cat"))
     assert unseen.json["classes"] == ["cat", "dog", "fox"]
+
+
+def test_a_class_named_only_by_rows_that_a_filter_drops_keeps_its_column(run):
+    humans = HUMANS.assign(site=[1, 1, 1, 1, 2, 2], said=["cat", "cat", "dog", "cat", "fox", "dog"])
+    assert run("--json", "--where", "site=1", humans=humans).json["classes"] == ["cat", "dog", "fox"]
 
 
 def test_instances_without_answers_are_counted(run):

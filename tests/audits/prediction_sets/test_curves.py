@@ -152,3 +152,9 @@ def test_on_imagenet_the_tight_bound_certifies_where_the_papers_cannot(vgg19):
 def test_on_imagenet_the_coupling_decides_true_harm(vgg19, expert, harm):
     model = prediction_set_model(Population(vgg19.scores, vgg19.labels, weights=choice_weights(vgg19)), expert)
     assert true_harm(model, [0.95], n=200_000).harm[0].value == pytest.approx(harm, abs=0.0015)
+
+
+@pytest.mark.parametrize("classes", [None, ["no", "yes"], [False, True], ["0", "1"]])
+def test_true_and_false_are_the_second_class_and_the_first(classes):
+    data = UnaidedData([[0.8, 0.2], [0.4, 0.6]], [False, True], [True, True], classes=classes)
+    assert (data.labels.tolist(), data.answers.tolist()) == ([0, 1], [1, 1])
