@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-BENCHMARKS ?= $(filter-out measure,$(basename $(notdir $(wildcard benchmarks/*.py))))
+BENCHMARKS ?= $(filter-out measure engine_rivals,$(basename $(notdir $(wildcard benchmarks/*.py))))
 
 .PHONY: demo test test-lowest lint docs bench
 

@@ -6,16 +6,14 @@ The tables are read from the folder `tabular` of $CAUSAL_HARM_DATA; see docs/dat
 """
 
 import argparse
-import os
-from pathlib import Path
 
 import pandas as pd
-from measure import report
+from measure import DATA, report
 
 from audits.abstention import AbstentionAudit
 from scenarios.papers.l2lore import find_data_sets, reproduce_l2lore
 
-FOLDER = Path(os.environ.get("CAUSAL_HARM_DATA", Path(__file__).parents[2] / "shared" / "data")) / "tabular"
+FOLDER = DATA / "tabular"
 SEEDS = range(5)
 
 

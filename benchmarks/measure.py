@@ -1,8 +1,12 @@
-"""What every benchmark shares: timing, peak memory, and a row that sets a figure beside its target."""
+"""What every benchmark shares: the data's folder, timing, peak memory, and a row that sets a figure by its target."""
 
+import os
 import time
 import tracemalloc
 from collections.abc import Callable
+from pathlib import Path
+
+DATA = Path(os.environ.get("CAUSAL_HARM_DATA", "data"))
 
 
 def seconds(*jobs: Callable[[], object], repeats: int = 5) -> list[float]:

@@ -1,11 +1,8 @@
 """The trial audit: its cost beside cross-fitting, the coverage of its intervals, and the two real trials."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
-from measure import report, seconds
+from measure import DATA, report, seconds
 from scipy import stats
 from scipy.special import expit
 
@@ -16,7 +13,6 @@ from scm import Normal
 from scm.opm import OPMModel, simulate_trial
 from scm.opm.metrics import weighted_auc
 
-DATA = Path(os.environ.get("CAUSAL_HARM_DATA", Path(__file__).parents[2] / "shared" / "data"))
 FEATURES = "age,female,consciousness,systolic_bp,atrial_fibrillation,infarct_visible,stroke_type,n_deficits"
 TRIALS, PATIENTS = 1_000, 1_000
 

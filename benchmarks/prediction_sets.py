@@ -1,11 +1,10 @@
 """The speed of the prediction-set audit. Needs mapie; uses ImageNet-16H from CAUSAL_HARM_DATA or ./data if there."""
 
-import os
 import warnings
 
 import numpy as np
 import pandas as pd
-from measure import peak_bytes, report, seconds
+from measure import DATA, peak_bytes, report, seconds
 
 from audits import UnaidedData, read_table
 from audits.prediction_sets import HarmTarget, SetCurves, choice_weights
@@ -18,7 +17,7 @@ ALPHAS, SPLITS, LOOPED_SPLITS = (0.01, 0.05), 50, 3
 
 
 def strata():
-    files = find_tables(os.environ.get("CAUSAL_HARM_DATA", "data"))
+    files = find_tables(DATA)
     if {"scores", "humans"} <= set(files):
         return "ImageNet-16H", list(load(read_table(files["scores"]), read_table(files["humans"])).strata.values())
     model = prediction_set_model(SimulatedTask(classes=16))

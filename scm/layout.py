@@ -60,7 +60,7 @@ def _untangled(graph: nx.DiGraph, layers: list[list[Hashable]], band: dict[Hasha
         crossings = 0
         for layer in layers:
             ends = np.array([(rank[name], rank[child]) for name in layer for child in graph[name]]).reshape(-1, 2)
-            crossings += np.count_nonzero((ends[:, None, 0] < ends[:, 0]) & (ends[:, None, 1] > ends[:, 1]))
+            crossings += int(np.sum((ends[:, None, 0] < ends[:, 0]) & (ends[:, None, 1] > ends[:, 1])))
         tried.append((crossings, [list(layer) for layer in layers]))
     return min(tried, key=lambda each: each[0])[1]
 
@@ -69,7 +69,8 @@ def _heights(short: nx.DiGraph, layers: list[list[Hashable]], graph: nx.DiGraph)
     """Each node as near its neighbours as the order and the gaps in its column allow."""
     from scipy.optimize import isotonic_regression
 
-    offsets, height = [], {}
+    offsets = []
+    height: dict[Hashable, float] = {}
     for layer in layers:
         sizes = [1 if name in graph else _LANE for name in layer]
         offset = np.cumsum([0, *((first + second) / 2 for first, second in itertools.pairwise(sizes))])

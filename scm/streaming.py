@@ -39,7 +39,7 @@ class _Moments:
                 "Return the values themselves: stream() takes their mean."
             )
         if values.dtype == bool:
-            return cls(len(values), np.count_nonzero(values), None)
+            return cls(len(values), int(np.count_nonzero(values)), None)
         if not np.isfinite(values).all():
             raise InputError(f"{label} is NaN or infinite for some units. Leave those out, or mend the mechanism.")
         total = float(values.sum(dtype=float))

@@ -81,7 +81,8 @@ def monotonicity(model: SCM, treatment: str, levels: Iterable[Any] | None, quest
     names = [describe_action({treatment: level}) for level in listed]
     names = names if len(set(names)) == len(names) else [f"level {place}" for place in range(len(names))]
     world = models[0].run(models[0].draw(options.n or DEFAULT_UNITS, options.seed, threads=options.threads))
-    violating, steps, examples, proved = np.zeros(world.units.n, bool), {}, [], True
+    violating, steps, proved = np.zeros(world.units.n, bool), {}, True
+    examples: list[dict[str, Any]] = []
     for (low, before), (high, after) in itertools.pairwise(zip(names, models, strict=True)):
         twin, higher, step = Twin(before, after), simulate(after, world.units, like=world), f"{low} to {high}"
         worse = loss(check_utility(world[UTILITY]), higher[UTILITY]) > 0

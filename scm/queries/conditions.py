@@ -108,7 +108,7 @@ class Domain:
 def equal(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """For each unit, whether its whole value is the one wanted."""
     match = same(values, wanted)
-    return match if match.ndim == 1 else match.reshape(len(match), -1).all(axis=1)
+    return match if match.ndim == 1 else np.asarray(match.reshape(len(match), -1).all(axis=1))
 
 
 def describe(name: str, condition: Any) -> str:

@@ -151,7 +151,7 @@ class TwinNetwork(Network):
 
     def _drawn(self, name: str, axes: Axes, states: np.ndarray, chances: np.ndarray) -> Variable:
         occurs = chances.any(axis=0)
-        self.evidence.require(occurs.any(keepdims=True), name)
+        self.evidence.require(np.asarray(occurs.any(keepdims=True)), name)
         variable = self.new_variable(states[occurs])
         self.multiply(name, axes + variable.axes, chances[:, occurs])
         return variable
