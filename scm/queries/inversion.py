@@ -6,7 +6,7 @@ import numpy as np
 
 from scm.blocks import in_order
 from scm.densities import is_unbounded, log_density, same_stream
-from scm.mechanisms import Categorical
+from scm.mechanisms import Categorical, Linear
 from scm.node import NOISE_ARGUMENT, Node
 from scm.queries.abduction import (
     Values,
@@ -43,6 +43,8 @@ def invert(twin: Twin, plan: Plan, evidence: Evidence, threads: int | None) -> l
             node, old = twin.after.nodes[name], twin.before.nodes[name]
             if node.noise is None:
                 after[name] = node.evaluate(name, parents_of(node, after), batch.rows)
+            elif node is old and isinstance(node, Linear) and before[name].ndim == 1:
+                after[name] = _moved(name, node, before, after)
             else:
                 noise = residual(name, old, parents_of(old, before), before[name])
                 after[name] = replay(name, node, parents_of(node, after), noise)
@@ -50,6 +52,17 @@ def invert(twin: Twin, plan: Plan, evidence: Evidence, threads: int | None) -> l
         return Outcomes("inversion", [each[:, None] for each in values], np.broadcast_to(1.0, (batch.rows, 1)))
 
     return list(in_order(answer, evidence.batches(BLOCK), threads))
+
+
+def _moved(name: str, node: Linear, before: Values, after: Values) -> np.ndarray:
+    """A linear node moves by its parents' changes, which takes fewer passes than finding its noise."""
+    value = before[name]
+    for parent, weight in node.coefficients.items():
+        if after[parent] is not before[parent]:
+            change = np.subtract(after[parent], before[parent], dtype=float)
+            change *= weight
+            value = np.add(change, value, out=change)
+    return value
 
 
 def _check(twin: Twin, plan: Plan, evidence: Evidence, known: set[str]) -> None:
