@@ -91,7 +91,10 @@ class SetsReproduction(Result):
         if absent := [f"{name} at {noise}" for name, noise in pairs if (name, noise) not in tables.strata]:
             found.append(f"Not in the scores table, and left out: {', '.join(absent)}.")
         if self.splits != 50:
-            found.append("The paper's interval widths are for 50 splits.")
+            found.append(
+                "The paper's numbers are for 50 splits. With fewer, intervals are wider, and a mean harm exceeds its "
+                "bound by chance more often."
+            )
         if tables.experiment is None:
             found.append("Figures 3 and 12 need the ImageNet16H-PS file: pass it with --ps.")
         parts: list[Any] = [*tables.strata.values(), *([] if tables.experiment is None else [tables.experiment])]
