@@ -71,7 +71,8 @@ class Particles:
         if value is None and predicate is None:
             return self._run(name, node, parents)
         if value is not None:
-            value = value.repeat(self.units.n, axis=0)
+            # Threads share the evidence, and NumPy 2.0 alters an array's shape while repeating it: use a private view.
+            value = value.view().repeat(self.units.n, axis=0)
         if isinstance(node, Categorical):
             return self._chosen(name, node, parents, value)
         if node.noise is not None and is_invertible(self.twin, name):

@@ -57,6 +57,19 @@ def test_a_state_of_probability_1e_9_is_listed_and_can_be_evidence(method, withi
     assert answer == pytest.approx(0.25 if coupling == "fresh" else 0.5, abs=max(within, 1e-6))
 
 
+def test_threads_that_share_text_evidence_give_the_one_thread_answer():
+    rows = {True: {"well": 0.4, "ill": 0.6}, False: {"well": 0.8, "ill": 0.2}}
+    model = SCM(a=Bernoulli(0.5), b=Table(rows, parents="a"))
+
+    def answer(threads):
+        found = model.counterfactual("a", given={"b": "ill"}, method="sampling", n=200_000, threads=threads)
+        return found.probability(True)
+
+    alone = answer(1)
+    assert alone == pytest.approx(0.75, abs=0.005)
+    assert {answer(4) for _ in range(30)} == {alone}
+
+
 def test_a_plain_model_is_sampled_and_never_exact():
     model = SCM(
         frail=Node(lambda u: u < 0.3, noise=Uniform()),
