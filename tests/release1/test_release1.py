@@ -30,6 +30,12 @@ def corrected(command):
     return patterns
 
 
+def agrees(new, old):
+    if isinstance(old, float):
+        return new == pytest.approx(old, rel=1e-6, abs=1e-9)
+    return new == old
+
+
 def accepts_old_calls(old, new):
     places = {name: place for place, (name, _, _) in enumerate(new)}
     for place, (name, kind, default) in enumerate(old):
@@ -98,6 +104,6 @@ def test_commands_print_the_keys_and_numbers_that_they_printed(command, cli, pub
         if old == "..." or is_corrected:
             if not any(each == path or each.startswith(f"{path}/") for each in today):
                 changed[path] = (old, "absent")
-        elif today.get(path, "absent") != pytest.approx(old, rel=1e-6, abs=1e-9):
+        elif not agrees(today.get(path, "absent"), old):
             changed[path] = (old, today.get(path, "absent"))
     assert not changed
