@@ -1,19 +1,18 @@
-"""Writing: whole files or none, strict JSON, and CSV whose text no spreadsheet runs."""
+"""Writing: strict JSON, and CSV whose text no spreadsheet runs."""
 
 from __future__ import annotations
 
 import itertools
 import json
-import math
 import os
 import re
-import uuid
 from collections.abc import Iterable, Mapping
-from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scm.errors import InputError
+from scm.files import write_file
+from scm.jsonable import jsonable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,24 +22,6 @@ JSON_FORMAT = 1
 
 _ROWS_AT_ONCE = 50_000
 _FORMULA = re.compile(r"\s*(?![+-]\d*\.?\d+([eE][+-]?\d+)?$)[=+\-@]")
-
-
-def write_file(path: str | Path, content: str | bytes | Iterable[str]) -> Path:
-    """Write beside `path` and rename, so that a reader or a crash meets the old file or the new, never a part."""
-    path = Path(path)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                for part in [content] if isinstance(content, str | bytes) else content:
-                    file.write(part.encode() if isinstance(part, str) else part)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-    return path
 
 
 def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | Path | None] = ()) -> None:
@@ -80,20 +61,4 @@ def _in_parts(frame: pd.DataFrame) -> Iterable[pd.DataFrame]:
 
 def to_json(content: Mapping[str, Any], version: int = JSON_FORMAT) -> str:
     """One versioned JSON object. A missing or infinite number becomes null."""
-    return json.dumps(_plain({"format": version, **content}), allow_nan=False, indent=2)
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "columns"):
-        return _plain(value.to_dict("records"))
-    if hasattr(value, "to_dict"):
-        return _plain(value.to_dict())
-    if hasattr(value, "tolist"):
-        return _plain(value.tolist())
-    if isinstance(value, Mapping):
-        return {str(key): _plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    if isinstance(value, float | Fraction):
-        return float(value) if math.isfinite(value) else None
-    return str(value) if isinstance(value, Path) else value
+    return json.dumps(jsonable({"format": version, **content}), allow_nan=False, indent=2)

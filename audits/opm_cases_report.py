@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from audits.report import Plot, Report, Section
 from scm.opm import check_propositions, table1_rule
 from scm.opm.exact.describe import ASSUMPTIONS, case_command, findings, headline
 from scm.opm.exact.search import CAVEAT
+from scm.report import Plot, Report, Section
 
 if TYPE_CHECKING:
     from scm.opm import CaseAnalysis, CaseGrid, DerivedTable, RuleSearch

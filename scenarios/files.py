@@ -10,10 +10,10 @@ from typing import Any
 
 import tomli_w
 
-from audits.files import write_file
 from scenarios.scenario import Scenario
 from scenarios.user_code import REFERENCE
 from scm.errors import InputError, did_you_mean
+from scm.files import write_file
 
 BUILTIN = Path(__file__).with_name("builtin")
 FORMAT = 1

@@ -6,7 +6,15 @@ from numbers import Integral, Real
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause and the next step; the command line prints it and exits with 2."""
+    """Bad input. The message names the cause and the next step; the command line prints it and exits with 2.
+
+    A message names Python arguments in backticks, and the command line shows each as its flag. `argument` is one that
+    the message names without them.
+    """
+
+    def __init__(self, *message: object, argument: str | None = None) -> None:
+        super().__init__(*message)
+        self.argument = argument
 
 
 class ModelError(InputError):
@@ -25,15 +33,15 @@ def check_choice(name: str, value: object, choices: Iterable[object]) -> None:
     """Refuse a value that is not one of `choices`."""
     known = list(choices)
     if value not in known:
-        raise InputError(f"Unknown {name} {value!r}. {did_you_mean(value, known)}")
+        raise InputError(f"Unknown {name} {value!r}. {did_you_mean(value, known)}", argument=name)
 
 
 def check_count(name: str, value: object, low: int = 1, high: int | None = None) -> None:
     """Refuse anything but a whole number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < low:
-        raise InputError(f"{name} must be a whole number of at least {low:,}, not {value!r}.")
+        raise InputError(f"{name} must be a whole number of at least {low:,}, not {value!r}.", argument=name)
     if high is not None and int(value) > high:
-        raise InputError(f"{name} is {int(value):,}, beyond the limit of {high:,}.")
+        raise InputError(f"{name} is {int(value):,}, beyond the limit of {high:,}.", argument=name)
 
 
 def check_share(name: str, value: object, ends: str = "[]") -> None:
@@ -42,4 +50,4 @@ def check_share(name: str, value: object, ends: str = "[]") -> None:
         share = float(value)
         if 0 < share < 1 or (share == 0 and ends[0] == "[") or (share == 1 and ends[1] == "]"):
             return
-    raise InputError(f"{name} must be in {ends[0]}0, 1{ends[1]}, not {value!r}.")
+    raise InputError(f"{name} must be in {ends[0]}0, 1{ends[1]}, not {value!r}.", argument=name)

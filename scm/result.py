@@ -1,33 +1,56 @@
-"""The one convention that every result follows."""
+"""The one convention that every result follows.
+
+A result holds numbers, and does not know how it is shown. A `view` module beside it registers with `view_of` and
+`plot_of`, and the package's `__init__` imports that module.
+"""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from functools import singledispatch
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from scm.report import Report
+
 
 class Result(ABC):
-    """A frozen answer that can say itself in words, as a table and as a plot.
+    """A frozen answer that can say itself in words, as a table, as a plot and as a page.
 
     Subclasses are `@dataclass(frozen=True, repr=False, eq=False)` and carry their value, its uncertainty, the
-    sample size and the assumptions used. Those behind a command add `to_dict()` (its JSON) and `report()` (its page).
+    sample size and the assumptions used. Those behind a command add `to_dict()`, which is its JSON.
     """
-
-    @abstractmethod
-    def summary(self) -> str:
-        """The answer in plain words, then what it assumes."""
 
     @abstractmethod
     def to_frame(self) -> pd.DataFrame:
         """The numbers as a tidy table."""
 
-    @abstractmethod
+    def summary(self) -> str:
+        """The answer in plain words, then what it assumes."""
+        return self.report().text()
+
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw on `ax`, or on a new pyplot figure."""
+        return plot_of(self, ax)
+
+    def report(self) -> Report:
+        """The page. Its `save(path)` writes it."""
+        return view_of(self)
 
     def __repr__(self) -> str:
         return self.summary()
+
+
+@singledispatch
+def view_of(result: Result) -> Report:
+    """What a result says. Register a function of the result with `@view_of.register(ItsClass)`."""
+    raise NotImplementedError(f"{type(result).__name__} has no view.")
+
+
+@singledispatch
+def plot_of(result: Result, ax: Axes | None = None) -> Axes:
+    """A result's main picture. Register a function of the result and `ax` with `@plot_of.register(ItsClass)`."""
+    raise NotImplementedError(f"{type(result).__name__} has no plot.")

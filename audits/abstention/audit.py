@@ -20,7 +20,7 @@ from audits.abstention.reference import distinct_rows
 from audits.abstention.result import AbstentionAudit
 from audits.abstention.space import FeatureSpace, Names
 from audits.abstention.splits import at_most, hold_out
-from audits.abstention.uncertainty import grouped_share, ratio
+from audits.inference.grouped import grouped_share, ratio
 from scm.errors import InputError, check_count
 from scm.estimate import Estimate
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from audits.abstention.curves import risk_coverage_area
 from audits.abstention.explanation import CONFIDENCES
-from audits.abstention.uncertainty import RESAMPLES, bootstrap
+from audits.inference.grouped import RESAMPLES, bootstrap
 from scm.estimate import Estimate
 
 RULES = CONFIDENCES | {"random": "random rejection"}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from audits.abstention import plots, wording
 from audits.abstention.explanation import Explanation
-from audits.report import Plot, Report, Section
+from scm.report import Plot, Report, Section
 
 if TYPE_CHECKING:
     from audits.abstention.result import AbstentionAudit

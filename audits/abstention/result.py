@@ -15,8 +15,8 @@ from audits.abstention.curves import accuracy_curve
 from audits.abstention.estimator import L2LoRe
 from audits.abstention.explanation import CONFIDENCES, Explanation
 from audits.abstention.policy import RejectionPolicy
-from audits.report import Report
 from scm.estimate import Estimate
+from scm.report import Report
 from scm.result import Result
 
 if TYPE_CHECKING:

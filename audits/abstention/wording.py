@@ -9,8 +9,8 @@ import pandas as pd
 
 from audits.abstention.comparison import RULES
 from audits.abstention.explanation import CONFIDENCES
-from audits.report import text_table
 from scm.estimate import Estimate
+from scm.report import text_table
 
 if TYPE_CHECKING:
     from audits.abstention.result import AbstentionAudit

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from audits.deferral.curves import DeferralCurves
 from audits.deferral.result import DeferralAudit
-from audits.risk_control import control_risk
+from audits.inference.certificates import control_risk
 from audits.unaided import UnaidedData
 from scm.errors import InputError
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from audits.risk_bounds import share_interval
-from audits.risk_control import Steps
+from audits.inference.certificates import Steps
+from audits.inference.shares import share_interval
 from scm.errors import InputError
 
 

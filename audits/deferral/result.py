@@ -10,11 +10,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from audits.deferral.curves import DeferralCurves
-from audits.report import Plot, Report, Section, text_table
-from audits.risk_control import Certificate, rounded_up
+from audits.inference.certificates import Certificate, rounded_up
 from audits.unaided import UnaidedData
 from scm.errors import InputError
 from scm.plotting import HARM, MAIN, MUTED, SAFE, axes
+from scm.report import Plot, Report, Section, text_table
 from scm.result import Result
 
 if TYPE_CHECKING:

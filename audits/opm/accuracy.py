@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from audits.opm import rates
+from audits.inference import rates
+from audits.inference.bands import shared_level
 from scm.estimate import Estimate, normal_quantile
 from scm.opm.metrics import placements, score_bands
 
@@ -144,7 +145,7 @@ class Population:
         bands = pd.DataFrame({"score": predicted, "share": shares, "n": list(map(len, members)), **columns})
         if not self.scores.are_probabilities:
             return Calibration(None, None, bands)
-        value, low, high = observed(rates.shared_level(self.level, len(members))) - predicted
+        value, low, high = observed(shared_level(self.level, len(members))) - predicted
         nearest, farthest = np.maximum(0, np.maximum(low, -high)), np.maximum(-low, high)
         size, least, most = (float(shares @ each) for each in (np.abs(value), nearest, farthest))
         error = Estimate(size, math.nan, least, most, self.rate.n, self.level)

@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from audits.opm import bounds, rates
+from audits.inference.bands import shared_level
+from audits.opm import bounds
 from audits.opm.accuracy import Scores
 from audits.opm.columns import check_roles, read_outcome, read_subgroups
 from audits.opm.crossfit import cross_fit
@@ -159,7 +160,7 @@ def _interval(name: str, estimate: Estimate | None, prefix: str) -> dict[str, fl
 
 def _subgroups(trial: Trial, changed: np.ndarray, members: dict[str, np.ndarray], good_outcome: int) -> pd.DataFrame:
     """Intervals hold one at a time. Verdicts allow for the number of subgroups in which treatment changes."""
-    together = rates.shared_level(trial.level, sum(bool(changed[rows].any()) for rows in members.values()))
+    together = shared_level(trial.level, sum(bool(changed[rows].any()) for rows in members.values()))
     records = []
     for name, rows in members.items():
         part, moved = trial.rows(rows), changed[rows]

@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from audits.opm import rates
+from audits.inference import rates
+from audits.inference.bands import shared_level
 from audits.opm.trial import Trial
 from scm.opm.metrics import score_bands
 
@@ -78,8 +79,8 @@ def individuals_harmed(trial: Trial, changed: np.ndarray, good_outcome: int) -> 
         return rates.total(good_before, bad_after).high
 
     # One side of a two-sided interval spends half of its error rate.
-    each = rates.shared_level(trial.level, len(splits))
-    half = rates.shared_level(trial.level, 2)
+    each = shared_level(trial.level, len(splits))
+    half = shared_level(trial.level, 2)
     low = max(0.0, lower(whole, trial.level), *(lower(part, each) for part in splits))
     high = min(1.0, upper(whole, half), upper(~whole, half), *(upper(part, each) for part in splits))
     return Bounds(min(low, high), max(low, high), trial.level)

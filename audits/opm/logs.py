@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from audits.opm import rates
+from audits.inference import rates
+from audits.inference.bands import shared_level
 from audits.opm.accuracy import Population, Scores
 from audits.opm.columns import check_roles, read_outcome, read_subgroups
 from audits.opm.logs_result import LogsAudit, trend_of
@@ -181,7 +182,7 @@ class _Logs:
 
     def compare(self, members: dict[str, np.ndarray], good_outcome: int) -> pd.DataFrame:
         """Intervals hold one at a time. `trend` allows for the number of groups."""
-        records, together = [], rates.shared_level(self.level, len(members))
+        records, together = [], shared_level(self.level, len(members))
         for name, rows in members.items():
             treated, outcomes, change = (
                 self.rates(self.treatment, rows),

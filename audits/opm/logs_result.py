@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from audits.opm import page, plots, rates, wording
+from audits.inference import rates
+from audits.opm import page, plots, wording
 from audits.opm.accuracy import Calibration
-from audits.report import Report, Section, text_table
 from scm.estimate import Estimate
+from scm.report import Report, Section, text_table
 from scm.result import Result
 
 if TYPE_CHECKING:

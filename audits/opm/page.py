@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Literal
 
 from audits.opm import plots, wording
-from audits.report import Plot, Report, Section
+from scm.report import Plot, Report, Section
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from audits.opm import page, plots, rates, wording
+from audits.inference import rates
+from audits.opm import page, plots, wording
 from audits.opm.accuracy import Calibration
 from audits.opm.bounds import Bounds, MissingOutcomes
-from audits.report import Report
 from scm.estimate import Estimate
+from scm.report import Report
 from scm.result import Result
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from audits.opm import rates
+from audits.inference import rates
 from audits.opm.accuracy import Population, Scores
 from scm.estimate import Estimate
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from audits.opm import rates
-from audits.report import text_table
+from audits.inference import rates
 from scm.estimate import Estimate
+from scm.report import text_table
 
 if TYPE_CHECKING:
     from audits.opm.result import OPMAudit

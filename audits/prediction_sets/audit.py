@@ -8,10 +8,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from audits.inference.certificates import Certificate
 from audits.prediction_sets.certify import HarmTarget, tune_saps, tune_split
 from audits.prediction_sets.curves import SetCurves
 from audits.prediction_sets.result import SetAudit
-from audits.risk_control import Certificate
 from audits.unaided import UnaidedData
 from scm.errors import InputError, check_choice, check_count
 from scm.prediction_sets.predictors import APS, ScoreThreshold, SetPredictor, TopK

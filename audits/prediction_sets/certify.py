@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from audits.inference.certificates import Certificate, control_risk, term_bound
 from audits.prediction_sets.curves import BOUNDS, SetCurves
-from audits.risk_control import Certificate, control_risk, term_bound
 from audits.unaided import UnaidedData
 from scm.errors import check_choice, check_share
 from scm.prediction_sets.predictors import SAPS

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from audits.risk_control import Steps
+from audits.inference.certificates import Steps
 from audits.unaided import UnaidedData
 
 

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from audits.inference.certificates import Steps
+from audits.inference.shares import share_interval
 from audits.prediction_sets.choice import accuracy_steps, choice_weights
-from audits.risk_bounds import share_interval
-from audits.risk_control import Steps
 from audits.tables.cells import positions
 from audits.unaided import UnaidedData
 from scm.errors import InputError, check_choice, check_share, did_you_mean

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from audits.prediction_sets import plots, wording
-from audits.report import Plot, Report, Section
+from scm.report import Plot, Report, Section
 
 if TYPE_CHECKING:
     from audits.prediction_sets.result import SetAudit

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from audits.inference.certificates import Certificate
 from audits.prediction_sets import plots, wording
 from audits.prediction_sets.certify import HarmTarget
 from audits.prediction_sets.curves import SetCurves
-from audits.report import Report
-from audits.risk_control import Certificate
 from audits.scores import checked_scores
 from audits.tables import as_table
 from scm.errors import InputError
+from scm.report import Report
 from scm.result import Result
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from audits.inference.certificates import rounded_up
 from audits.prediction_sets.certify import ASSUMPTIONS
-from audits.report import text_table
-from audits.risk_control import rounded_up
+from scm.report import text_table
 
 if TYPE_CHECKING:
     from audits.prediction_sets.result import SetAudit

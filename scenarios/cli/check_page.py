@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from audits.report import Plot, Report, Section, text_table
 from scm.prediction_sets import AssumptionCheck, SimulatedTask
+from scm.report import Plot, Report, Section, text_table
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -1,7 +1,7 @@
 """The commands, and how a run ends: 0 when the job ran, 2 for bad input, 130 for Ctrl-C."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
@@ -14,12 +14,12 @@ from scenarios.cli.audit_sets import audit_sets_command
 from scenarios.cli.check_experiment import check_experiment_command
 from scenarios.cli.check_expert import check_expert_command
 from scenarios.cli.demo import demo_command
+from scenarios.cli.invocation import Command
 from scenarios.cli.lessons import lessons_command
 from scenarios.cli.opm_case import opm_case_command
 from scenarios.cli.opm_enumerate import opm_enumerate_command
 from scenarios.cli.opm_power import opm_power_command
 from scenarios.cli.opm_retrain import opm_retrain_command
-from scenarios.cli.output import say
 from scenarios.cli.reproduce import reproduce_command
 from scenarios.cli.run import run_command, scenarios_command
 
@@ -42,22 +42,27 @@ opm = _group("Exact analysis and simulation of outcome prediction models.")
 app.add_typer(audit, name="audit")
 app.add_typer(check, name="check")
 app.add_typer(opm, name="opm")
-app.command("demo")(demo_command)
-app.command("run")(run_command)
-app.command("scenarios")(scenarios_command)
-app.command("lessons")(lessons_command)
-app.command("reproduce")(reproduce_command)
-audit.command("sets")(audit_sets_command)
-audit.command("opm")(audit_opm_command)
-audit.command("logs")(audit_logs_command)
-audit.command("abstention")(audit_abstention_command)
-audit.command("deferral")(audit_deferral_command)
-check.command("experiment")(check_experiment_command)
-check.command("expert")(check_expert_command)
-opm.command("case")(opm_case_command)
-opm.command("enumerate")(opm_enumerate_command)
-opm.command("power")(opm_power_command)
-opm.command("retrain")(opm_retrain_command)
+
+_COMMANDS: list[tuple[typer.Typer, str, Callable[..., None]]] = [
+    (app, "demo", demo_command),
+    (app, "run", run_command),
+    (app, "scenarios", scenarios_command),
+    (app, "lessons", lessons_command),
+    (app, "reproduce", reproduce_command),
+    (audit, "sets", audit_sets_command),
+    (audit, "opm", audit_opm_command),
+    (audit, "logs", audit_logs_command),
+    (audit, "abstention", audit_abstention_command),
+    (audit, "deferral", audit_deferral_command),
+    (check, "experiment", check_experiment_command),
+    (check, "expert", check_expert_command),
+    (opm, "case", opm_case_command),
+    (opm, "enumerate", opm_enumerate_command),
+    (opm, "power", opm_power_command),
+    (opm, "retrain", opm_retrain_command),
+]
+for group, name, function in _COMMANDS:
+    group.command(name, cls=Command)(function)
 
 
 def _print_version(asked: bool) -> None:
@@ -81,10 +86,3 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app(arguments, prog_name="causal-harm")
     except KeyboardInterrupt:
         sys.exit(130)
-    except ValueError as error:
-        from scm.errors import InputError
-
-        if not isinstance(error, InputError):
-            raise
-        say(f"Error: {error}", aside=True)
-        sys.exit(2)

@@ -34,7 +34,7 @@ def finish_simulation(result: Any, title: str, caption: str, *, json: bool, repo
     """End the command. Its page is the answer, the result's plot, its method and its table."""
 
     def page() -> Any:
-        from audits.report import Plot, Report, Section
+        from scm.report import Plot, Report, Section
 
         table = result.to_frame().rename(columns=lambda name: name.replace("_", " "))
         table = table.map(lambda cell: (", ".join(map(str, cell)) or "-") if isinstance(cell, tuple) else cell)

@@ -50,9 +50,10 @@ def scenarios_command(
     json: Json = False,
 ) -> None:
     """List the built-in scenarios, or copy one out to edit."""
-    from audits.files import to_json, write_file
+    from audits.files import to_json
     from scenarios.files import BUILTIN, builtin_scenarios, read_toml
     from scm.errors import InputError, check_choice
+    from scm.files import write_file
 
     names = builtin_scenarios()
     stories = {each: " ".join(read_toml(BUILTIN / f"{each}.toml")["story"].split()) for each in names}

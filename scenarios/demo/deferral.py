@@ -7,11 +7,11 @@ import pandas as pd
 
 from audits import UnaidedData
 from audits.deferral import audit_deferral
-from audits.report import Plot
 from scenarios.demo.stop import Stop
 from scm.deferral import deferral_model
 from scm.plotting import HARM, MAIN, SAFE, axes
 from scm.prediction_sets import observe, true_harm
+from scm.report import Plot
 
 ALPHA, UNITS = 0.02, 20_000
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from audits.opm import audit_opm
-from audits.report import Plot
 from scenarios.demo.stop import Stop
 from scm.opm import OPMModel, simulate_trial, true_effects
 from scm.plotting import HARM, MAIN, MUTED, axes
+from scm.report import Plot
 
 PATIENTS = 4000
 

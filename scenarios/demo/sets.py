@@ -6,10 +6,10 @@ import pandas as pd
 from audits import UnaidedData
 from audits.prediction_sets import SetCurves
 from audits.prediction_sets.plots import HARM_CURVES
-from audits.report import Plot
 from scenarios.demo.stop import Stop
 from scm.plotting import HARM, axes
 from scm.prediction_sets import SimulatedTask, observe, prediction_set_model, true_harm
+from scm.report import Plot
 
 EXPERTS = {"shared": "shared noise", "fresh": "fresh noise", "misled": "misled"}
 SHOWN, UNITS = 0.95, 40_000

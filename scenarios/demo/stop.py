@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from audits.report import Plot
+from scm.report import Plot
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from audits.report import Report, Section, text_table
 from scenarios.demo.deferral import deferral_stop
 from scenarios.demo.opm import opm_stop
 from scenarios.demo.sets import sets_stop
 from scenarios.demo.stop import Stop
+from scm.report import Report, Section, text_table
 
 QUESTION = "Would deploying this model hurt people who would have been fine without it?"
 PREMISE = (

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from audits.files import write_file
-from audits.report import Report
-from audits.report.page import templates
 from scm.errors import InputError
+from scm.files import write_file
 from scm.prediction_sets import MisledExpert, SimulatedTask, prediction_set_model
+from scm.report import Report
+from scm.report.page import render_page
 
 HERE = Path(__file__).parent
 PAGE = "playground.html"
@@ -42,7 +42,7 @@ def _page() -> str:
         "Move the sliders. Both worlds are simulated, so you can see what no data set shows: each person, twice.",
         (),
     )
-    template = templates.from_string((HERE / PAGE).read_text(encoding="utf-8"))
+    template = (HERE / PAGE).read_text(encoding="utf-8")
     script = (HERE / "playground.js").read_text(encoding="utf-8")
     world = population() | {"strength": MisledExpert().strength}
-    return template.render(report=report, sections=(), world=world, script=script)
+    return render_page(report, template, world=world, script=script)

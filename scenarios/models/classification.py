@@ -11,8 +11,8 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from audits.deferral import audit_deferral
+from audits.inference.certificates import Certificate
 from audits.prediction_sets import HarmTarget, SetCurves, audit_sets
-from audits.risk_control import Certificate
 from audits.unaided import UnaidedData
 from scenarios.checked import Share
 from scenarios.models.base import BuiltinMethod, BuiltinModel

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from audits.abstention import AbstentionAudit, audit_abstention
-from audits.report import Plot, Report, Section, text_table
 from audits.tables import read_table
 from scm.errors import InputError, check_choice
 from scm.plotting import MAIN, MUTED, SECOND, axes
+from scm.report import Plot, Report, Section, text_table
 from scm.result import Result
 
 if TYPE_CHECKING:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from audits.files import write_csv, write_file
-from audits.report import Plot, Report
+from audits.files import write_csv
+from scm.files import write_file
 from scm.progress import progress_bar
+from scm.report import Plot, Report
 from scm.result import Result
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from audits.risk_control import Certificate
+from audits.inference.certificates import Certificate
 from scenarios.models import MODELS
 from scenarios.scenario import Scenario
 from scenarios.simulation import Simulation

@@ -12,11 +12,11 @@ from typing import Any
 
 import cloudpickle
 
-from audits.files import write_file
 from scenarios.files import read_toml, to_toml, with_code
 from scenarios.scenario import Scenario
 from scenarios.user_code import REFERENCE, load_function
 from scm.errors import InputError
+from scm.files import write_file
 
 RECORD = "record.toml"
 CELLS = "cells.sqlite"

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from audits.report import Plot, Report, Section, text_table
 from scenarios.scenario import Scenario
 from scenarios.study.measures import MEASURES
 from scenarios.study.plots import plot_measure
 from scm.errors import InputError, check_choice
 from scm.estimate import Estimate
+from scm.report import Plot, Report, Section, text_table
 from scm.result import Result
 
 if TYPE_CHECKING:

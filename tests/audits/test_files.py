@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from audits.files import check_outputs, to_csv, to_json, write_csv, write_file
-from audits.report import Plot, Report, Section
+from audits.files import check_outputs, to_csv, to_json, write_csv
 from scm import InputError
+from scm.files import write_file
 from scm.plotting import plain
+from scm.report import Plot, Report, Section
 
 
 def test_json_is_strict_and_versioned():

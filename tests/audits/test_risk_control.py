@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from audits.risk_bounds import RiskBound, share_interval
-from audits.risk_control import Steps, control_risk
+from audits.inference.certificates import Steps, control_risk
+from audits.inference.risk_bounds import RiskBound
+from audits.inference.shares import share_interval
 
 
 def test_a_total_exactly_on_the_budget_is_certified():

@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from audits.risk_bounds import share_interval
+from audits.inference.shares import share_interval
 from audits.tables.experiment import ExperimentData
 
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from audits.prediction_sets.experiment import wording
 from audits.prediction_sets.experiment.strata import DIFFICULTIES, draw_strata
-from audits.report import Plot, Report, Section
 from scm.plotting import HARM, MAIN, SECOND, axes
+from scm.report import Plot, Report, Section
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -15,11 +15,11 @@ from audits.prediction_sets.experiment import page, wording
 from audits.prediction_sets.experiment.bounds import MeasuredCurves
 from audits.prediction_sets.experiment.monotonicity import POWER, MonotonicityTest, within_instances
 from audits.prediction_sets.experiment.strata import draw_stratum, strata
-from audits.report import Report
 from audits.tables.experiment import ExperimentData
 from audits.unaided import UnaidedData
 from scm.errors import InputError, check_choice
 from scm.prediction_sets.predictors import Nonconformity, ScoreThreshold
+from scm.report import Report
 from scm.result import Result
 
 if TYPE_CHECKING:

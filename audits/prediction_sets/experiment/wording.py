@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from audits.prediction_sets.experiment.monotonicity import POWER
-from audits.report import text_table
+from scm.report import text_table
 
 if TYPE_CHECKING:
     from audits.prediction_sets.experiment.result import ExperimentCheck

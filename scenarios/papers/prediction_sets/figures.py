@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 
 from audits.prediction_sets.experiment.strata import draw_strata
-from audits.report import Plot
 from scenarios.papers.prediction_sets.data import CLASSIFIERS
 from scenarios.papers.prediction_sets.runs import ALPHAS, FIGURES, INTERVENTIONAL_ALPHAS, Runs
 from scenarios.papers.prediction_sets.splits import Splits
 from scm.plotting import HARM, MAIN, MUTED, axes
+from scm.report import Plot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from audits.report import Report, Section, text_table
 from audits.tables import Table
 from scenarios.papers.prediction_sets import data, figures, runs, stated
 from scm.errors import check_count
+from scm.report import Report, Section, text_table
 from scm.result import Result
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from scipy.special import expit
 from audits.abstention.combined import CombinedConfidence
 from audits.abstention.comparison import Comparison
 from audits.abstention.curves import accuracy_curve, risk_coverage_area
-from audits.abstention.uncertainty import grouped_share, ratio
+from audits.inference.grouped import grouped_share, ratio
 
 
 def test_ties_count_as_the_mean_over_their_orders():

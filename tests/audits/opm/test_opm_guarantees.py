@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from audits.opm import rates
+from audits.inference import rates
 from audits.opm.accuracy import Population, Scores
 from audits.opm.bounds import individuals_harmed
 from audits.opm.trial import Trial

@@ -6,12 +6,12 @@ import pytest
 
 from audits import UnaidedData, read_table
 from audits.prediction_sets import HarmTarget, SetCurves
-from audits.report import Plot
 from scenarios.papers.prediction_sets import find_tables, reproduce_sets
 from scenarios.papers.prediction_sets.data import load
 from scenarios.papers.prediction_sets.splits import GRID, orders, saps_splits, threshold_splits
 from scenarios.papers.prediction_sets.stated import CLASSIFIER_ACCURACY, HUMAN_ACCURACY
 from scm.prediction_sets import SAPS, SimulatedTask, observe, prediction_set_model, simulate_experiment
+from scm.report import Plot
 
 NAMES = np.array(["oven", "bottle", "cat", "dog"])
 MODEL = prediction_set_model(SimulatedTask(classes=4))

@@ -6,8 +6,8 @@ Intervals are combined by recovering each side's variance from its limits (Newco
 import math
 
 import numpy as np
-from scipy.special import betaincinv
 
+from audits.inference.shares import share_interval
 from scm.estimate import Estimate, normal_quantile
 
 EXACT_BELOW = 5
@@ -36,11 +36,10 @@ def rate(values: np.ndarray, weights: np.ndarray, level: float, variance: float 
         size = max(1.0, measured if size * min(share, 1 - share) >= FEW_EVENTS else min(size, measured))
     events, error = share * size, math.sqrt(share * (1 - share) / size)
     if min(events, size - events) >= EXACT_BELOW - 1e-6:
-        wilson = Estimate.of_share(events, size, level)  # type: ignore[arg-type]
+        wilson = Estimate.of_share(events, size, level)
         low, high = wilson.low, wilson.high
     else:
-        low = float(betaincinv(events, size - events + 1, (1 - level) / 2)) if share > 0 else 0.0
-        high = float(betaincinv(events + 1, size - events, (1 + level) / 2)) if share < 1 else 1.0
+        low, high = map(float, share_interval(share, size, level))
     return Estimate(share, error, low, high, int(np.count_nonzero(weights)), level)
 
 
@@ -100,8 +99,3 @@ def direction(change: Estimate, good_outcome: int) -> int:
     """1 if the whole interval of a change in P(Y = 1) is for the better, -1 if for the worse, and otherwise 0."""
     moved = (change.low > 0) - (change.high < 0)
     return moved if good_outcome else -moved
-
-
-def shared_level(level: float, comparisons: int) -> float:
-    """The level at which that many intervals all hold together (Bonferroni)."""
-    return 1 - (1 - level) / max(comparisons, 1)

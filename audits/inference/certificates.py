@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from audits.risk_bounds import RiskBound
+from audits.inference.risk_bounds import RiskBound
 from scm.errors import check_share
 
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import ArrayLike
 from scipy import optimize, special
 
 ROUNDING = 1e-9
@@ -60,14 +58,6 @@ class RiskBound:
         if self.confidence is None:
             return math.ceil((1 - ROUNDING) / level - 1)
         return math.ceil(math.log1p(-self.confidence) / math.log1p(-level))
-
-
-def share_interval(mean: ArrayLike, n: int, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
-    """Clopper and Pearson's interval. Losses between 0 and 1 vary less than coin flips, so for them it errs wide."""
-    count, tail = np.clip(np.asarray(mean, float), 0, 1) * n, (1 - level) / 2
-    low = special.betaincinv(np.maximum(count, ROUNDING), n - count + 1, tail)
-    high = special.betaincinv(count + 1, np.maximum(n - count, ROUNDING), 1 - tail)
-    return np.where(count > 0, low, 0.0), np.where(count < n, high, 1.0)
 
 
 def _divergence(mean: float, level: float) -> float:

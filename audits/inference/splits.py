@@ -1,0 +1,55 @@
+"""Random splits that follow what rows hold, so that neither their order nor a category's name changes a result."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+_REFINEMENTS = 3
+
+
+def row_keys(numbers: Sequence[np.ndarray], categories: Sequence[np.ndarray] = ()) -> np.ndarray:
+    """A key for each row, from its `numbers` and from what the other rows of each of its `categories` hold.
+
+    Equal rows get equal keys. So do rows in categories that nothing but their names tells apart.
+    """
+    size = len(numbers[0]) if len(numbers) else len(categories[0])
+    keys = np.zeros(size, np.uint64)
+    for column in numbers:
+        values = np.asarray(column, float)
+        # Adding zero makes the two zeros one, and there are many kinds of NaN.
+        keys = _mixed(keys, np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64))
+    codes = [pd.factorize(np.asarray(column), use_na_sentinel=False)[0] for column in categories]
+    for _ in range(_REFINEMENTS):
+        for code in codes:
+            keys = _mixed(keys, _group_keys(keys, code)[code])
+    return keys
+
+
+def shuffled(keys: np.ndarray, seed: int) -> np.ndarray:
+    """The row numbers in a random order. The same rows come first however the table is sorted."""
+    return np.argsort(keys, kind="stable")[np.random.default_rng(seed).permutation(len(keys))]
+
+
+def deal_folds(
+    keys: np.ndarray, folds: int, seed: int, *, strata: np.ndarray | None = None, clusters: np.ndarray | None = None
+) -> np.ndarray:
+    """A fold for each row, dealt evenly within numeric `strata`. With codes of `clusters`, whole clusters are dealt."""
+    if clusters is not None:
+        return np.asarray(deal_folds(_group_keys(keys, clusters), folds, seed)[clusters])
+    order = shuffled(keys, seed)
+    if strata is not None:
+        order = order[np.argsort(strata[order], kind="stable")]
+    dealt = np.empty(len(keys), np.intp)
+    dealt[order] = np.arange(len(keys)) % folds
+    return dealt
+
+
+def _group_keys(keys: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    totals = np.zeros(codes.max(initial=-1) + 1, np.uint64)
+    np.add.at(totals, codes, _mixed(keys, np.ones_like(keys)))
+    return totals
+
+
+def _mixed(keys: np.ndarray, more: np.ndarray) -> np.ndarray:
+    return pd.util.hash_array(pd.util.hash_array(keys) + more)

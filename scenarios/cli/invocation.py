@@ -1,0 +1,113 @@
+"""The command that is running: its flags, which messages name in place of arguments, and its inputs."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+from typer.core import TyperCommand
+
+from scenarios.cli.terminal import show
+
+if TYPE_CHECKING:
+    from scm.report.parts import Origin
+
+_ARGUMENT = re.compile(r"`(\w+)(?:=([^`]*))?`")
+_OUTPUTS = ("report", "out", "save", "decisions")
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """The `line` as typed, the flag of each argument by its Python name, and the value that each was given."""
+
+    line: str | None = None
+    flags: Mapping[str, str] = field(default_factory=dict)
+    values: Mapping[str, object] = field(default_factory=dict)
+    more_inputs: list[Path] = field(default_factory=list)
+
+    def with_flags(self, text: str) -> str:
+        """A message with each argument in backticks shown as its flag.
+
+        >>> Invocation(flags={"scores_are": "--scores-are"}).with_flags('Pass `scores_are="logits"` to `audit`.')
+        'Pass --scores-are logits to `audit`.'
+        """
+        return _ARGUMENT.sub(self._flag, text)
+
+    def _flag(self, found: re.Match[str]) -> str:
+        name, value = found.groups()
+        if name not in self.flags:
+            return found[0]
+        flag = self.flags[name]
+        if value in (None, "True"):
+            return flag
+        if value == "False":
+            return f"--no-{flag.removeprefix('--')}"
+        bare_value = value.strip("'\"")
+        return f"{flag} {bare_value}"
+
+    def origin(self) -> Origin:
+        """The command, its seed, and the checksum of each file that it was given to read."""
+        from scm.report.parts import Origin
+
+        named = [value for name, value in self.values.items() if name not in _OUTPUTS]
+        inputs = {}
+        for value in [*named, *self.more_inputs]:
+            if isinstance(value, str | Path) and os.path.isfile(value):  # noqa: PTH113  Path's raises on long text.
+                inputs[str(value)] = _checksum(Path(value))
+        seed = self.values.get("seed")
+        return Origin(self.line, seed if isinstance(seed, int) else None, inputs)
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+_running: ContextVar[Invocation] = ContextVar("running")
+
+
+def running() -> Invocation:
+    """The command that is running. A command adds to its `more_inputs` the files that no flag of its own names."""
+    return _running.get(Invocation())
+
+
+class Command(TyperCommand):
+    """A command that records how it was called, and ends bad input with one message and the exit code 2."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.meta["line"] = f"{ctx.command_path} {shlex.join(args)}".strip()
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: Any) -> object:
+        from scm.errors import InputError
+
+        invocation = Invocation(ctx.meta["line"], self._flags(), ctx.params)
+        token = _running.set(invocation)
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            message = str(error)
+            if error.argument in invocation.flags:
+                message = message.replace(error.argument, f"`{error.argument}`", 1)
+            show(f"Error: {invocation.with_flags(message)}", aside=True)
+            raise typer.Exit(2) from error
+        finally:
+            _running.reset(token)
+
+    def _flags(self) -> dict[str, str]:
+        """Each flag under its own name in Python's spelling, and under the name of its parameter."""
+        flags = {}
+        for each in self.params:
+            flag = each.opts[0]
+            if flag.startswith("--"):
+                flags[str(each.name)] = flag
+                flags[flag.removeprefix("--").replace("-", "_")] = flag
+        return flags

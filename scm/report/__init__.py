@@ -1,0 +1,21 @@
+"""What a result says, and the two renderers that show it: one for text, and one for a self-contained page."""
+
+from scm.report.numbers import fixed, percent, points, ranged
+from scm.report.parts import Block, Brief, Plot, Section, Tone
+from scm.report.report import Report
+from scm.report.tables import readable, text_table
+
+__all__ = [
+    "Block",
+    "Brief",
+    "Plot",
+    "Report",
+    "Section",
+    "Tone",
+    "fixed",
+    "percent",
+    "points",
+    "ranged",
+    "readable",
+    "text_table",
+]
