@@ -21,6 +21,7 @@ lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy .ci/planted_typo.py
 
 docs: $(VENV)/installed
 	$(BIN)/python docs/generate.py

@@ -85,7 +85,8 @@ class Design:
     @cached_property
     def _crossed(self) -> np.ndarray:
         first, second = self.clusters
-        return pd.factorize(first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second)[0]
+        pairs = first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second
+        return np.asarray(pd.factorize(pairs)[0])
 
 
 def _totals(influence: np.ndarray, codes: np.ndarray, shares: np.ndarray) -> np.ndarray:
