@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -23,6 +24,18 @@ def public_data():
         return DATA / name
 
     return find
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """A headless Chromium. It lasts for one module, because notebooks and Dask cannot run inside its event loop."""
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if program is None:
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture(autouse=True)
