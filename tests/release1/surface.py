@@ -125,11 +125,16 @@ def flags():
         path, command = pending.pop()
         pending += [(f"{path} {name}".strip(), each) for name, each in getattr(command, "commands", {}).items()]
         found[path] = {
-            word: "required" if each.required else str(each.default)
+            word: "required" if each.required else _as_typed(each.default)
             for each in command.params
             for word in each.opts + each.secondary_opts
         }
     return found
+
+
+def _as_typed(default):
+    """A flag that can be repeated holds its default as a list."""
+    return ",".join(map(str, default)) if isinstance(default, list | tuple) else str(default)
 
 
 def signatures(reference):
