@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import csv
+import functools
 import itertools
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from scm.errors import InputError
-from scm.files import write_file
+from scm.files import TABLE, check_kind, head_of, write_file
 from scm.jsonable import jsonable
 
 if TYPE_CHECKING:
@@ -21,7 +23,10 @@ JSON_FORMAT = 1
 """The version of the JSON that commands print."""
 
 _ROWS_AT_ONCE = 50_000
-_FORMULA = re.compile(r"\s*(?![+-]\d*\.?\d+([eE][+-]?\d+)?$)[=+\-@]")
+_FORMULA = r"\s*[=+\-@]"
+_NUMBER = r"[+-]?[\d.,]*([eE][+-]?\d+)?%?"
+_NUMBERS = rf"\s*{_NUMBER}(\|{_NUMBER})*\s*"
+"""A number with a sign is no formula, nor is a set of labels that are numbers."""
 
 
 def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | Path | None] = ()) -> None:
@@ -39,26 +44,65 @@ def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | P
 
 def to_csv(frame: pd.DataFrame, header: bool = True) -> str:
     """CSV without the index. Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    safe = frame.copy(deep=False)
+    for place, (_, column) in enumerate(frame.items()):
+        if column.dtype == "string":
+            safe.isetitem(place, _disarmed_column(column).array)
+        elif column.dtype.kind in "OUS":
+            safe.isetitem(place, column.map(_disarmed).array)
+    return safe.rename(columns=_disarmed).to_csv(index=False, header=header, lineterminator="\n")
 
-    def as_text(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
-    safe = frame.apply(lambda column: column.map(as_text) if column.dtype.kind in "OUS" else column)
-    return safe.rename(columns=as_text).to_csv(index=False, header=header, lineterminator="\n")
+def _disarmed(cell: object) -> object:
+    if isinstance(cell, str) and re.match(_FORMULA, cell) and not re.fullmatch(_NUMBERS, cell):
+        return f"'{cell}"
+    return cell
 
 
-def write_csv(path: str | Path, table: pd.DataFrame | Iterable[pd.DataFrame]) -> Path:
-    """Write a table, or its parts in turn, as UTF-8. If the first is not ASCII, a byte-order mark tells Excel so."""
-    frames = _in_parts(table) if hasattr(table, "columns") else table
+def _disarmed_column(column: pd.Series[str]) -> pd.Series[str]:
+    runs = column.str.match(_FORMULA, na=False)
+    if not runs.any():
+        return column
+    runs &= ~column.str.fullmatch(_NUMBERS, na=False)
+    return column.mask(runs, "'" + column)
+
+
+def write_csv(path: str | Path, table: pd.DataFrame | Iterable[pd.DataFrame], *, added: str | None = None) -> Path:
+    """Write a table, or its parts in turn, as UTF-8. If the first is not ASCII, a byte-order mark tells Excel so.
+
+    It replaces only an earlier output like it: a table with half of its columns, or with the column that was `added`.
+    """
+    import pandas as pd
+
+    frames = _in_parts(table) if isinstance(table, pd.DataFrame) else table
     texts = (to_csv(frame, header=not number) for number, frame in enumerate(frames))
     first = next(texts)
-    return write_file(path, itertools.chain([first if first.isascii() else "\ufeff" + first], texts))
+    check = functools.partial(_check_same_table, names=_header(first), added=added)
+    if not first.isascii():
+        first = "\ufeff" + first
+    return write_file(path, itertools.chain([first], texts), check=check)
+
+
+def _check_same_table(path: Path, names: Sequence[str], added: str | None) -> None:
+    old_text = head_of(path).decode(errors="replace")
+    old_names = set(_header(old_text))
+    is_alike = added in old_names if added else 2 * len(old_names & set(names)) >= len(names)
+    if is_alike:
+        return
+    check_kind(path, TABLE)
+    if len(old_text.strip().splitlines()) > 1:
+        raise InputError(f"{path} holds another table, which would be lost. Choose another name, or delete it first.")
+
+
+def _header(text: str) -> list[str]:
+    line = text[:100_000].partition("\n")[0].partition("\r")[0]
+    return next(csv.reader([line]), [])
 
 
 def _in_parts(frame: pd.DataFrame) -> Iterable[pd.DataFrame]:
     return (frame.iloc[start : start + _ROWS_AT_ONCE] for start in range(0, len(frame) or 1, _ROWS_AT_ONCE))
 
 
-def to_json(content: Mapping[str, Any], version: int = JSON_FORMAT) -> str:
+def to_json(content: Mapping[str, object], version: int = JSON_FORMAT) -> str:
     """One versioned JSON object. A missing or infinite number becomes null."""
     return json.dumps(jsonable({"format": version, **content}), allow_nan=False, indent=2)

@@ -1,7 +1,20 @@
-"""Users' files into checked arrays. Nothing else in the product reads a table."""
+"""Users' files, frames and arrays into checked columns. Nothing else in the product reads a table."""
 
-from audits.tables.files import read_table
+from audits.tables.files import read_table, read_tables
+from audits.tables.frames import TableLike, aligned, as_table, is_frame, to_pandas
+from audits.tables.matrices import class_matrix
 from audits.tables.reading import Reading
-from audits.tables.table import Table, as_table
+from audits.tables.table import Table
 
-__all__ = ["Reading", "Table", "as_table", "read_table"]
+__all__ = [
+    "Reading",
+    "Table",
+    "TableLike",
+    "aligned",
+    "as_table",
+    "class_matrix",
+    "is_frame",
+    "read_table",
+    "read_tables",
+    "to_pandas",
+]

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from scm.errors import InputError, check_choice, check_count
 
+_DELIMITER_WORDS = {"tab": "\t", r"\t": "\t", "space": " "}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
@@ -17,10 +19,10 @@ class Reading:
     keep_case: bool = False
 
     def __post_init__(self) -> None:
-        if self.delimiter in ("tab", r"\t"):
-            object.__setattr__(self, "delimiter", "\t")
+        if self.delimiter in _DELIMITER_WORDS:
+            object.__setattr__(self, "delimiter", _DELIMITER_WORDS[self.delimiter])
         if self.delimiter is not None and (len(self.delimiter.encode()) != 1 or self.delimiter in '"\r\n'):
-            raise InputError(f"--delimiter is one ASCII character, or the word tab, not {self.delimiter!r}.")
-        check_choice("--decimal", self.decimal or ".", (".", ","))
+            raise InputError(f"`delimiter` is one ASCII character, or the word tab or space, not {self.delimiter!r}.")
+        check_choice("decimal", self.decimal or ".", (".", ","))
         if self.header_row is not None:
-            check_count("--header-row", self.header_row)
+            check_count("header_row", self.header_row)

@@ -1,19 +1,34 @@
 """The flags of the commands that read a table of scores and a table of unaided answers."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scenarios.cli.options import split_names, split_pairs
+from scenarios.cli.options import ReadingFlags, load_tables, split_names, split_pairs
 
-Scores = Annotated[Path, typer.Option(metavar="FILE", help="A row an instance: its id, its label, a column a class.")]
-Humans = Annotated[Path, typer.Option(metavar="FILE", help="A row an answer that a person gave without help.")]
-Id = Annotated[str, typer.Option("--id", metavar="COL", help="The instance, in both tables.")]
-Label = Annotated[str, typer.Option(metavar="COL", help="The true label.")]
-Prediction = Annotated[str, typer.Option(metavar="COL", help="The person's answer.")]
+if TYPE_CHECKING:
+    from audits import UnaidedData
+
+Scores = Annotated[
+    Path, typer.Option(metavar="FILE", help="One row per case, with its id, its label and a score for each class.")
+]
+Humans = Annotated[Path, typer.Option(metavar="FILE", help="One row per answer that a person gave without help.")]
+Id = Annotated[str, typer.Option("--id", metavar="COL", help="The column that names the case, in both tables.")]
+Label = Annotated[str, typer.Option(metavar="COL", help="The column of true labels.")]
+Prediction = Annotated[
+    list[str], typer.Option(metavar="COL,...", help="The column of people's answers, or one column per reader.")
+]
+Person = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COL",
+        help="Who answered, so that the result holds for new people too. With one column per reader, pass columns.",
+    ),
+]
 Classes = Annotated[
-    str | None, typer.Option(metavar="A,B,...", help="The columns of scores. By default, those that sum to 1.")
+    list[str] | None, typer.Option(metavar="A,B,...", help="The columns of scores. By default, those that sum to 1.")
 ]
 ScoresAre = Annotated[str, typer.Option(metavar="KIND", help="probabilities, percentages, logits or nonconformity.")]
 Confidence = Annotated[
@@ -23,15 +38,43 @@ Confidence = Annotated[
 
 
 def load_unaided(
-    scores: Path, humans: Path, reading: Any, *, where: list[str] | None, classes: str | None, **columns: Any
-) -> Any:
-    """Read and join the two tables."""
-    from audits import join_tables, read_table
+    scores: Path,
+    humans: Path,
+    reading: ReadingFlags,
+    *,
+    id: str,
+    label: str,
+    prediction: str | Sequence[str],
+    where: list[str] | None = None,
+    classes: str | Sequence[str] | None = None,
+    scores_are: str = "probabilities",
+    by: str | None = None,
+    person: str | None = None,
+    confidence_column: str | None = None,
+    report: Path | None = None,
+    save: Path | None = None,
+) -> "UnaidedData":
+    """Check the outputs, then read and join the two tables."""
+    import pyarrow
 
-    return join_tables(
-        read_table(scores, reading),
-        read_table(humans, reading),
+    from audits import join_tables
+
+    tables = load_tables({"scores": scores, "humans": humans}, reading, report=report, save=save)
+    readers = []
+    for text in [prediction] if isinstance(prediction, str) else prediction:
+        readers += [text] if tables["humans"].has(text) else split_names(text)
+    data = join_tables(
+        tables.pop("scores"),
+        tables.pop("humans"),
+        id=id,
+        label=label,
+        prediction=readers,
         where=split_pairs("--where", where),
         classes=split_names(classes) or None,
-        **columns,
+        by=by,
+        confidence_column=confidence_column,
+        scores_are=scores_are,
+        person=person,
     )
+    pyarrow.default_memory_pool().release_unused()
+    return data

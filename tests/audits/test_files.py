@@ -55,3 +55,42 @@ def test_a_page_keeps_text_as_text_and_needs_no_network():
     assert "<script" not in page
     assert "http" not in page.split("base64")[0]
     assert "$a^$ 猫" in base64.b64decode(re.search('base64,([^"]+)', page)[1]).decode()
+
+
+PAGE = "<!doctype html><p>new"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("t.csv", "a,b\n1,2\n", PAGE),
+        ("notes", "Remember this.", PAGE),
+        ("t.xlsx", "PK\3\4\0\0", PAGE),
+        ("t.json", '{"mine": 1}', '{"format": 1, "policy": "sets"}'),
+        ("mine.py", "print(1)", "format = 1"),
+        ("t.csv", "a,b\n1,2\n", pd.DataFrame({"row": [1], "decision": [2]})),
+        ("r.html", PAGE, pd.DataFrame({"row": [1], "decision": [2]})),
+    ],
+)
+def test_an_output_never_replaces_a_file_of_another_kind(tmp_path, name, old, new):
+    write = write_file if isinstance(new, str) else write_csv
+    (tmp_path / name).write_text(old)
+    with pytest.raises(InputError, match="Choose another name"):
+        write(tmp_path / name, new)
+    assert (tmp_path / name).read_text() == old
+    (tmp_path / name).unlink()
+    assert write(tmp_path / name, new) == write(tmp_path / name, new)
+
+
+def test_a_replaced_file_keeps_its_permissions_and_a_link_stays_a_link(tmp_path):
+    page = write_file(tmp_path / "r.html", "<html>old")
+    page.chmod(0o640)
+    (tmp_path / "link.html").symlink_to(page)
+    write_file(tmp_path / "link.html", PAGE)
+    assert (page.read_text(), page.stat().st_mode & 0o777) == (PAGE, 0o640)
+
+
+@pytest.mark.parametrize("kind", [object, "string[pyarrow]"])
+def test_text_columns_of_either_type_are_disarmed_alike(kind):
+    frame = pd.DataFrame({"a": ["=1", "-1|2", "-0,5", "-1+1", None, "-"]}, dtype=kind)
+    assert to_csv(frame).split() == ["a", "'=1", "-1|2", '"-0,5"', "'-1+1", '""', "-"]

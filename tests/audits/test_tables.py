@@ -1,10 +1,15 @@
+import bz2
 import gzip
+import lzma
+import tarfile
+import zipfile
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
-from audits.tables import Reading, as_table, files, read_table
+from audits.tables import Reading, as_table, limits, read_table, read_tables
 from scm import InputError
 
 CLEAN = "name,dose,done\nNA,1.5,yes\n007,0.25,no\n10/20/30,1200,yes\n猫,3,no\nNone,0.1,no\n"
@@ -61,19 +66,19 @@ def test_other_formats_give_the_clean_result(tmp_path):
 
 def test_a_row_of_headings_above_the_header_names_the_flag_that_settles_it(tmp_path):
     text = "Who,How much,Whether\n" + CLEAN
-    with pytest.raises(InputError, match=r"no column 'dose'.*--header-row 2"):
+    with pytest.raises(InputError, match=r"no column 'dose'.*`header_row=2`"):
         saved(tmp_path, text).numbers("dose")
     assert_clean(saved(tmp_path, text, header_row=2))
 
 
 def test_another_encoding_names_the_flag_that_settles_it(tmp_path):
-    with pytest.raises(InputError, match=r"t\.csv.*--encoding"):
+    with pytest.raises(InputError, match=r"t\.csv.*`encoding`"):
         saved(tmp_path, CLEAN.encode("utf-16"))
     assert_clean(saved(tmp_path, CLEAN.encode("utf-16"), encoding="utf-16"))
 
 
 def test_an_ambiguous_number_names_the_flag_that_settles_it(tmp_path):
-    with pytest.raises(InputError, match=r"'1,234' in row 2.*--decimal"):
+    with pytest.raises(InputError, match=r"'1,234' in row 2.*`decimal`"):
         saved(tmp_path, "a;b\n1,234;x\n7;y\n").numbers("a")
     assert saved(tmp_path, "a;b\n1,234;x\n", decimal=",").numbers("a").tolist() == [1.234]
     assert saved(tmp_path, "a;b\n1,234;0,5\n").numbers("a").tolist() == [1.234]
@@ -83,7 +88,7 @@ def test_a_workbook_with_two_sheets_asks_which(tmp_path):
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
         FRAME.head(1).to_excel(book, sheet_name="old", index=False)
         FRAME.to_excel(book, sheet_name="new", index=False)
-    with pytest.raises(InputError, match="--sheet"):
+    with pytest.raises(InputError, match="`sheet`"):
         read_table(tmp_path / "t.xlsx")
     assert_clean(read_table(tmp_path / "t.xlsx", Reading(sheet="new")))
 
@@ -95,8 +100,8 @@ def test_a_workbook_with_two_sheets_asks_which(tmp_path):
         ("a,b\n", "t.csv", "no rows"),
         ("a,a\n1,2\n", "t.csv", "two columns named 'a'"),
         ("a,b\n1,2\n3,4\n5,6,7\n", "t.csv", "row 4 has '7'"),
-        ('a,b\n1,"2\n3,4\n', "t.csv", "not an even table"),
-        ("a,b;c\n1,2;3\n", "t.csv", "--delimiter"),
+        ('a,b\n1,"2\n3,4\n', "t.csv", "quot"),
+        ("a,b;c\n1,2;3\n", "t.csv", "`delimiter`"),
         *(("not that", f"t.{kind}", "cannot be read") for kind in ("xlsx", "parquet", "npy", "csv.gz")),
     ],
 )
@@ -106,7 +111,7 @@ def test_a_broken_file_is_refused_with_its_cause(tmp_path, content, name, messag
 
 
 def test_a_table_beyond_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_CELLS", 10)
+    monkeypatch.setattr(limits, "MAX_CELLS", 10)
     with pytest.raises(InputError, match="limit of 10 cells"):
         saved(tmp_path, CLEAN)
 
@@ -115,7 +120,7 @@ def test_labels_merge_case_with_a_note_unless_told_not_to(tmp_path):
     text = "a,b\ncat,1.0\nCat,1\ncat,01\n"
     table = saved(tmp_path, text)
     assert table.labels("a").tolist() == ["cat"] * 3
-    assert "--keep-case" in table.notes[0]
+    assert "`keep_case`" in table.notes[0]
     assert table.labels("b").tolist() == ["1", "1", "01"]
     assert saved(tmp_path, text, keep_case=True).labels("a").tolist() == ["cat", "Cat", "cat"]
 
@@ -140,3 +145,192 @@ def test_numbers_are_read_to_the_last_bit(tmp_path):
     values = np.random.default_rng(0).random(2000) ** 9
     table = saved(tmp_path, "a,b\n" + "".join(f"{value!r},0\n" for value in values.tolist()))
     np.testing.assert_array_equal(table.numbers("a"), values)
+
+
+def column(tmp_path, cells, **reading):
+    return saved(tmp_path, "a,b\n" + "".join(f'"{cell}",x\n' for cell in cells), **reading)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values", "note"),
+    [
+        (["7%", "12.5 %", "0", "NA"], [0.07, 0.125, 0, np.nan], "85% is 0.85"),
+        (["$1,200.50", "-$3", "4"], [1200.5, -3, 4], "in $"),
+        (["1.200,50 €", "3,00 €"], [1200.5, 3], "in €"),
+        (["EUR 5", "EUR -2.5"], [5, -2.5], "in EUR"),
+        (["120 mmHg", "80mmHg"], [120, 80], "in mmHg"),
+        (["24.5 kg/m2", "31 kg/m2"], [24.5, 31], "in kg/m2"),
+        (["1 week", "3 weeks"], [1, 3], "in week"),
+        (["1", "#DIV/0!", "#N/A"], [1, np.nan, np.nan], "'#DIV/0!' in row 3 (and 1 more) is read as missing"),
+    ],
+)
+def test_numbers_with_a_unit_are_numbers_with_a_note(tmp_path, cells, values, note):
+    table = column(tmp_path, cells)
+    np.testing.assert_array_equal(table.features(["a"])["a"], values)
+    assert note in table.notes[0]
+
+
+@pytest.mark.parametrize(("usual", "odd"), [("{} kg", "154 lb"), ("{}%", "0.5"), ("{}", "5%"), ("${}", "€3")])
+def test_a_second_unit_is_refused(tmp_path, usual, odd):
+    with pytest.raises(InputError, match=f"'{odd}' in row 22"):
+        column(tmp_path, [*map(usual.format, range(1, 21)), odd]).features(["a"])
+
+
+@pytest.mark.parametrize("cells", [["1", "2", "3a", "3b"], ["1A", "2A", "3A"], ["1st", "2nd"], ["10-19", "20-29"]])
+def test_codes_that_start_with_a_digit_stay_categories(tmp_path, cells):
+    assert column(tmp_path, cells).features(["a"])["a"].tolist() == cells
+
+
+def test_three_zeros_are_a_whole_number_where_they_cannot_be_a_thousand(tmp_path):
+    table = saved(tmp_path, "a;b;c\n1,000;2.000;999\n0,000;1.000;1.000\n")
+    assert table.binary("a").tolist() == [1, 0]
+    assert table.labels("b").tolist() == ["2", "1"]
+    assert table.labels("c").tolist() == ["999", "1.000"]
+
+
+def test_tabs_follow_the_decimal_mark_of_the_other_columns(tmp_path):
+    assert saved(tmp_path, "a\tb\n1.250\t0,5\n").numbers("a").tolist() == [1250]
+    assert saved(tmp_path, "a\tb\n1.250\t5\n").numbers("a").tolist() == [1.25]
+
+
+def test_a_workbook_keeps_its_numbers_and_names_its_errors(tmp_path):
+    pd.DataFrame({"dose": [2.125, "0,5", "#DIV/0!", 1e-7], "y": 0}).to_excel(tmp_path / "t.xlsx", index=False)
+    table = read_table(tmp_path / "t.xlsx")
+    np.testing.assert_array_equal(table.numbers("dose", allow_missing=True), [2.125, 0.5, np.nan, 1e-7])
+    assert "#DIV/0! in row 4 is read as missing" in table.notes[0]
+
+
+def test_a_sheet_that_is_not_there_is_never_ignored(tmp_path):
+    one, two, plain = (tmp_path / name for name in ("one.xlsx", "two.xlsx", "t.csv"))
+    FRAME.to_excel(one, index=False)
+    FRAME.to_csv(plain)
+    with pd.ExcelWriter(two) as book:
+        FRAME.head(1).to_excel(book, sheet_name="old", index=False)
+        FRAME.to_excel(book, sheet_name="new", index=False)
+    for files in ({"a": one}, {"a": plain}, {"a": one, "b": plain}):
+        with pytest.raises(InputError, match="sheet"):
+            read_tables(files, Reading(sheet="new"))
+    assert list(map(len, read_tables({"a": one, "b": two}, Reading(sheet="old")).values())) == [5, 1]
+    assert list(map(len, read_tables({"a": two, "b": two}, Reading(sheet="a=new,b=old")).values())) == [5, 1]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "b=cp1252", "a.csv=utf-8,b.csv=cp1252"])
+def test_two_tables_may_differ_in_encoding(tmp_path, encoding):
+    files = {role: tmp_path / f"{role}.csv" for role in "ab"}
+    files["a"].write_text("x,y\ncafé,1\n", "utf-8")
+    files["b"].write_text("x,y\ncafé,1\n", "cp1252")
+    assert [table.labels("x")[0] for table in read_tables(files, Reading(encoding=encoding)).values()] == ["café"] * 2
+
+
+@pytest.mark.parametrize("delimiter", [" ", "\t", ","])
+def test_r_writes_row_names_without_a_header_cell(tmp_path, delimiter):
+    text = FRAME.set_axis(list("12345")).to_csv(sep=delimiter, index_label=False, quoting=2)
+    assert_clean(saved(tmp_path, text, "t.txt"))
+
+
+def test_unquoted_decimal_commas_are_not_taken_for_row_names(tmp_path):
+    with pytest.raises(InputError, match="does not name"):
+        saved(tmp_path, "id,dose\n1,2,5\n2,3,5\n")
+
+
+def test_archives_give_the_clean_result(tmp_path):
+    assert_clean(saved(tmp_path, bz2.compress(CLEAN.encode()), "t.csv.bz2"))
+    assert_clean(saved(tmp_path, lzma.compress(CLEAN.encode()), "t.csv.xz"))
+    saved(tmp_path, CLEAN)
+    with tarfile.open(tmp_path / "t.tar.gz", "w:gz") as tape:
+        tape.add(tmp_path / "t.csv", "t.csv")
+    assert_clean(read_table(tmp_path / "t.tar.gz"))
+    with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
+        for name in ("data/", "data/t.csv", "data/.DS_Store", "__MACOSX/data/._t.csv"):
+            archive.writestr(name, CLEAN if name == "data/t.csv" else "")
+    assert_clean(read_table(tmp_path / "t.zip"))
+    with zipfile.ZipFile(tmp_path / "t.zip", "a") as archive:
+        archive.writestr("other.csv", CLEAN)
+    with pytest.raises(InputError, match="must hold one table"):
+        read_table(tmp_path / "t.zip")
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("t.dta", pyreadstat.write_dta),
+        ("t.sav", pyreadstat.write_sav),
+        ("t.xpt", pyreadstat.write_xport),
+        ("t.feather", pd.DataFrame.to_feather),
+    ],
+)
+def test_files_of_other_programs_give_the_clean_result(tmp_path, name, write):
+    write(FRAME, str(tmp_path / name))
+    assert_clean(read_table(tmp_path / name))
+
+
+def test_a_parquet_folder_is_read_in_the_order_of_its_parts(tmp_path):
+    for row, number in enumerate([1, 2, 9, 10, 11]):
+        (tmp_path / f"done={FRAME.done[row]}").mkdir(exist_ok=True)
+        FRAME.iloc[[row], :2].to_parquet(tmp_path / f"done={FRAME.done[row]}" / f"part.{number}.parquet")
+    (tmp_path / "_SUCCESS").touch()
+    table = read_table(tmp_path)
+    assert table.numbers("dose").tolist() == [0.25, 3, 0.1, 1.5, 1200]
+    assert table.binary("done").tolist() == [0, 0, 0, 1, 1]
+
+
+def test_value_labels_name_the_groups_and_their_codes_still_work(tmp_path):
+    frame = pd.DataFrame({"arm": [0, 1, 1], "alive": [0, 0, 1], "age": [30, 99, 40]})
+    labels = {"arm": {0: "placebo", 1: "drug"}, "alive": {0: "Yes", 1: "No"}, "age": {99: "unknown"}}
+    pyreadstat.write_sav(frame, str(tmp_path / "t.sav"), variable_value_labels=labels)
+    table = read_table(tmp_path / "t.sav")
+    assert table.labels("arm").tolist() == ["placebo", "drug", "drug"]
+    assert table.binary("arm").tolist() == table.numbers("arm").tolist() == [0, 1, 1]
+    assert len(table.where("arm", "drug")) == len(table.where("arm", "1")) == 2
+    assert table.binary("alive").tolist() == [1, 1, 0]
+    assert "99 has the label 'unknown'" in table.notes[0]
+
+
+@pytest.mark.parametrize(("opens", "closes"), [(3, 4), (3, 280), (250, 290), (250, None)])
+@pytest.mark.parametrize("line", ["{},cat,{}", "{},{},cat"])
+def test_rows_swallowed_by_a_stray_quote_are_refused(tmp_path, opens, closes, line):
+    comments = {opens: '"dark', closes: '12" print'}
+    lines = [line.format(row, comments.get(row, "ok")) for row in range(2, 300)]
+    with pytest.raises(InputError, match="quot"):
+        saved(tmp_path, "\n".join(["id,x,y", *lines]))
+
+
+def test_a_comment_of_several_lines_is_one_cell(tmp_path):
+    table = saved(tmp_path, 'id,"the\ncomment"\n1,"dark,\nsmall, blurred\nand old, too"\n2,fine\n')
+    assert table.labels("id").tolist() == ["1", "2"]
+
+
+def test_a_short_row_has_missing_cells(tmp_path):
+    table = saved(tmp_path, "a,b,c\n1,2,3\n\n4,5\n6,7,8\n")
+    with pytest.raises(InputError, match="an empty cell in row 4"):
+        table.numbers("c")
+
+
+@pytest.mark.parametrize("last", ["0.5", "NA", "", "1.5%"])
+@pytest.mark.parametrize("marks", [",.", ";,"])
+def test_a_large_file_reads_as_a_small_one_does(tmp_path, monkeypatch, marks, last):
+    values = np.random.default_rng(0).random(300).tolist()
+    text = "code,p\n" + "".join(f"250.10,{value!r}\n" for value in values) + f"\n250.1,{last}\n"
+    text = text.translate(str.maketrans(",.", marks))
+    small = saved(tmp_path, text)
+    monkeypatch.setattr("audits.tables.text.LARGE_CELLS", 10)
+    large = saved(tmp_path, text)
+    assert (large.frame["p"].dtype == float) == (last != "1.5%")
+    assert large.labels("code").tolist() == small.labels("code").tolist()
+    assert large.frame.index.equals(small.frame.index)
+    np.testing.assert_array_equal(large.quantities("p").values, small.quantities("p").values)
+    np.testing.assert_array_equal(large.quantities("p").values[:300], values)
+
+
+def test_an_archive_is_refused_by_what_it_would_unpack_to(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_BYTES", 10_000)
+    with pytest.raises(InputError, match="limit of 10,000 bytes"):
+        saved(tmp_path, gzip.compress(b"a,b\n" * 5000), "t.csv.gz")
+
+
+def test_codes_and_merged_spellings_do_not_depend_on_the_order_of_rows(tmp_path):
+    cells = ["dog", "Cat", "", "cat", "ant"]
+    for step in (1, -1):
+        codes, labels = column(tmp_path, cells[::step]).codes("a", allow_missing=True)
+        assert labels.tolist() == ["Cat", "ant", "dog"]
+        assert codes[::step].tolist() == [2, 0, -1, 0, 1]

@@ -1,0 +1,124 @@
+"""The cells of a table under their names, and the errors and notes that point at them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from audits.tables.cells import SPREADSHEET_ERRORS, Lookup, as_text, label_text, mask, positions
+from audits.tables.reading import Reading
+from scm.errors import InputError, did_you_mean
+
+HEADER_SEARCH_ROWS = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Grid:
+    """The index of `frame` holds the number by which a message names each row.
+
+    `decimal` is the mark that the columns of floats had in the file. `unnamed` holds the columns before the first
+    that has a name. `value_codes` gives the number behind each value label of a Stata or SPSS file.
+    """
+
+    frame: pd.DataFrame
+    source: str = "The table"
+    reading: Reading = field(default_factory=Reading)
+    delimiter: str | None = None
+    headerless: bool = False
+    notes: list[str] = field(default_factory=list)
+    decimal: str = "."
+    from_workbook: bool = False
+    unnamed: pd.DataFrame | None = None
+    value_codes: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        names = [label_text(name) for name in self.frame]
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        if repeated:
+            raise InputError(
+                f"{self.source} has two columns named {repeated[0]!r}. Rename one; if these are not the names of "
+                "columns, see `header_row`."
+            )
+        if not len(self):
+            raise InputError(f"{self.source} has no rows under its header.")
+        frame = self.frame.copy(deep=False)
+        frame.columns = pd.Index(names)
+        object.__setattr__(self, "frame", frame)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __repr__(self) -> str:
+        return f"Table({self.source}: {len(self):,} rows of {', '.join(self.columns)})"
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def has(self, name: str) -> bool:
+        """Whether a column has this name, give or take spaces and letter case."""
+        return self._place_of(name) >= 0
+
+    def column(self, name: str) -> str:
+        """The header's own spelling of `name`."""
+        place = self._place_of(name)
+        if place < 0:
+            raise InputError(f"{self.source} has no column {name!r}. {self._advice_on_absent(name)}")
+        return str(self.frame.columns[place])
+
+    def cells(self, name: str) -> pd.Series:
+        """A column as it was saved."""
+        return self.frame[self.column(name)]
+
+    def refuse(self, name: str, bad: np.ndarray, problem: str) -> None:
+        """Raise if any row is `bad`, showing the first."""
+        if bad.any():
+            raise InputError(f"{self.source}, {self.point_at(name, bad)} {problem}")
+
+    def point_at(self, name: str, rows: np.ndarray) -> str:
+        """The column, the first of these `rows` with its value, and how many more there are."""
+        first = int(np.argmax(rows))
+        text = as_text(self.cells(name).iloc[first : first + 1]).iloc[0]
+        if text:
+            value = repr(text[:200])
+        elif self.from_workbook:
+            value = "an empty cell or an error such as #DIV/0!"
+        else:
+            value = "an empty cell"
+        place = f"column {self.column(name)!r}: {value} in row {self.frame.index[first]}"
+        others = int(np.count_nonzero(rows)) - 1
+        return f"{place} (and {others:,} more)" if others else place
+
+    def check_missing(self, name: str, missing: np.ndarray, *, allowed: bool) -> None:
+        """Refuse missing cells, or if they are `allowed`, note those that may be a formula's error."""
+        if not allowed:
+            self.refuse(name, missing, "is missing. Fill it in or remove the row.")
+        if not missing.any():
+            return
+        errors = missing.copy()
+        if not self.from_workbook:  # A workbook's errors arrive as empty cells.
+            errors[missing] = mask(as_text(self.cells(name)[missing]).str.upper().isin(SPREADSHEET_ERRORS))
+        if errors.any():
+            self.note(f"{self.point_at(name, errors)} is read as missing.")
+
+    def note(self, text: str) -> None:
+        """Record something about the reading that the user should hear."""
+        line = f"{self.source}, {text}"
+        if line not in self.notes:
+            self.notes.append(line)
+
+    @cached_property
+    def _place_of(self) -> Lookup:
+        return Lookup(self.columns)
+
+    def _advice_on_absent(self, name: str) -> str:
+        advice = did_you_mean(name, self.columns)
+        for row, *cells in self.frame.head(HEADER_SEARCH_ROWS).itertuples(name=None):
+            if positions([name], cells)[0] >= 0:
+                return f"{advice} Row {row} holds that name: if it is the header, pass `header_row={row}`."
+        return advice

@@ -1,0 +1,165 @@
+"""A table's columns as numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from audits.tables.cells import MISSING, as_text, mask
+from audits.tables.grid import Grid
+from audits.tables.quantities import (
+    EITHER_MARK,
+    Quantities,
+    as_shares,
+    in_one_unit,
+    marks_shown,
+    parse_numbers,
+    split_units,
+)
+
+FEW_VALUES = 10
+"""A column with no more different numbers than this may be categories, some of which look like numbers."""
+
+_GLANCE = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NumericColumns(Grid):
+    """Text is parsed once, when it is first asked for. A cell that already is a number is never parsed."""
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether the column has numbers, and nothing else but missing values."""
+        if self._starts_with_words(name):
+            return False
+        found = self.quantities(name)
+        return not found.unreadable.any() and not np.isnan(found.values).all()
+
+    def numbers(self, name: str, *, allow_missing: bool = False, allow_infinite: bool = False) -> np.ndarray:
+        """A column as finite floats; NaN where missing. A float32 column stays float32, and 85% is 0.85."""
+        found = self.quantities(name)
+        if found.unreadable.any():
+            self._refuse_unreadable(name, found, "If the decimal mark is the cause, see `decimal`.")
+        if not allow_infinite:
+            self.refuse(name, np.isinf(found.values), "is infinite.")
+        self.check_missing(name, np.isnan(found.values), allowed=allow_missing)
+        if found.unit == "%":
+            self.note("percentages: each is read as a share, so 85% is 0.85.")
+        elif found.unit:
+            self.note(f"column {self.column(name)!r}: read as numbers in {found.unit}.")
+        return found.values
+
+    def matrix(self, names: Sequence[str], *, allow_infinite: bool = False) -> np.ndarray:
+        """These columns of numbers side by side."""
+        return np.column_stack([self.numbers(name, allow_infinite=allow_infinite) for name in names])
+
+    def holds_quantities(self, name: str) -> bool:
+        """Whether a feature is a quantity and not a category. A few odd cells among many numbers are refused."""
+        cells = self.cells(name)
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            return False
+        found = self.quantities(name)
+        if not found.unreadable.any():
+            coded = cells.dtype.kind not in "fiub" and as_text(cells).str.fullmatch(r"0\d+").any()
+            return not coded and not np.isnan(found.values).all()
+        text = as_text(cells)
+        with_number = ~np.isnan(found.values) | mask(split_units(text)[1] != "")
+        words = text[found.unreadable & ~with_number]
+        if text[with_number].nunique() > max(FEW_VALUES, words.nunique()) and not np.isnan(found.values).all():
+            self._refuse_unreadable(name, found, "Most of the column is. Mend the cell, or see `categorical`.")
+        return False
+
+    def quantities(self, name: str) -> Quantities:
+        """What the column's cells are as numbers, with no check of what is unreadable or missing."""
+        name = self.column(name)
+        cells = self.frame[name]
+        if name in self.value_codes:
+            cells = cells.map(self.value_codes[name]).astype(float)
+        if cells.dtype.kind in "fiub":
+            is_single = getattr(cells.dtype, "numpy_dtype", cells.dtype) == np.float32
+            values = cells.to_numpy(np.float32 if is_single else np.float64, na_value=np.nan)
+            return Quantities(values, np.zeros(len(self), bool))
+        if name not in self._parsed:
+            self._parsed[name] = self._parse(name)
+        return self._parsed[name]
+
+    @cached_property
+    def _parsed(self) -> dict[str, Quantities]:
+        return {}
+
+    def _parse(self, name: str) -> Quantities:
+        cells = self.frame[name]
+        stored = _stored_numbers(cells)
+        text = _typed_text(cells)
+
+        def parse(text: pd.Series[str]) -> np.ndarray:
+            values = parse_numbers(text, self._decimal(name, text))
+            values[stored] = cells[stored].to_numpy(float)
+            return values
+
+        values = parse(text)
+        missing = np.isnan(values)
+        missing[missing] = mask(text[missing].str.lower().isin(MISSING))
+        unit = ""
+        if (np.isnan(values) & ~missing).any():
+            bare, units = split_units(text)
+            if (units != "").any():
+                values, unit = in_one_unit(parse(bare), units)
+        if unit == "%":
+            values = as_shares(values)
+        return Quantities(values, np.isnan(values) & ~missing, unit)
+
+    def _refuse_unreadable(self, name: str, found: Quantities, advice: str) -> None:
+        in_unit = f" in {found.unit}" if found.unit else ""
+        self.refuse(name, found.unreadable, f"is not a number{in_unit}. {advice}")
+
+    def _starts_with_words(self, name: str) -> bool:
+        """A glance that spares parsing a long column of ids or labels."""
+        cells = self.cells(name)
+        if cells.dtype.kind in "fiub" or self.column(name) in self.value_codes:
+            return False
+        text = split_units(_typed_text(cells.head(_GLANCE)))[0]
+        no_number = np.isnan(parse_numbers(text, ".")) & np.isnan(parse_numbers(text, ","))
+        return bool((no_number & ~mask(text.str.lower().isin(MISSING))).any())
+
+    def _decimal(self, name: str, text: pd.Series[str]) -> str:
+        """The decimal mark that this column shows, or else the one that the other columns show."""
+        if self.reading.decimal is not None:
+            return self.reading.decimal
+        in_doubt = self.delimiter == ";" or text.str.contains(",", regex=False).any()
+        if not in_doubt and self.delimiter in (",", None):
+            return "."
+        shown = marks_shown([text])
+        either = mask(text.str.fullmatch(EITHER_MARK))
+        if not shown and either.any():
+            shown = self._marks_shown
+            if in_doubt and len(shown) != 1:
+                self.refuse(name, either, "could be a decimal or thousands. Say which with `decimal`.")
+        return "," if shown == {","} else "."
+
+    @cached_property
+    def _marks_shown(self) -> set[str]:
+        columns = [self.frame[name] for name in self.columns]
+        texts = (_typed_text(cells) for cells in columns if cells.dtype.kind not in "fiub")
+        shown = marks_shown(split_units(text)[0] for text in texts)
+        if any(cells.dtype.kind == "f" for cells in columns):
+            shown.add(self.decimal)
+        return shown
+
+
+def _stored_numbers(cells: pd.Series) -> np.ndarray:
+    """The cells of a mixed column, such as a workbook's, that are numbers and not text."""
+    if cells.dtype != object:
+        return np.zeros(len(cells), bool)
+    return np.array([isinstance(cell, int | float | Decimal | np.number) for cell in cells], dtype=bool)
+
+
+def _typed_text(cells: pd.Series) -> pd.Series[str]:
+    """The cells that are text, and "" for the others."""
+    if cells.dtype == object:
+        cells = cells.mask(_stored_numbers(cells), "")
+    return as_text(cells)
