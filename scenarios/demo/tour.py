@@ -1,40 +1,42 @@
-"""The stops of the tour, as text, JSON and a page."""
+"""The stops of the tour. Each has a table of truth beside audit, and the numbers behind its picture."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from scenarios.demo.deferral import deferral_stop
-from scenarios.demo.opm import opm_stop
-from scenarios.demo.sets import sets_stop
-from scenarios.demo.stop import Stop
-from scm.report import Report, Section, text_table
+import pandas as pd
 
-QUESTION = "Would deploying this model hurt people who would have been fine without it?"
-PREMISE = (
-    "Everything here is simulated, so the truth is known and can stand beside what an audit of the data would say."
-)
+from scenarios.demo.deferral import DeferralStop, deferral_stop
+from scenarios.demo.opm import OPMStop, opm_stop
+from scenarios.demo.sets import SetsStop, sets_stop
+from scm.jsonable import jsonable
+from scm.result import Result
+
+ASSUMPTIONS = ("Every case, person and patient here is simulated. None of these figures is about real people.",)
 
 
-@dataclass(frozen=True, eq=False)
-class Tour:
+@dataclass(frozen=True, repr=False, eq=False)
+class Tour(Result):
     """What `causal-harm demo` shows."""
 
-    stops: tuple[Stop, ...]
+    sets: SetsStop
+    opm: OPMStop
+    deferral: DeferralStop
 
-    def summary(self) -> str:
-        parts = (
-            f"{stop.title.upper()}\n{stop.story}\n\n{text_table(stop.table)}\n\n{stop.finding}" for stop in self.stops
-        )
-        return "\n\n".join([f"{QUESTION}\n{PREMISE}", *parts])
+    def to_frame(self) -> pd.DataFrame:
+        """The three tables, one under another."""
+        tables = [table.assign(stop=name) for name, table in self._tables().items()]
+        return pd.concat(tables, ignore_index=True)
 
     def to_dict(self) -> dict[str, Any]:
-        return {stop.name: stop.table for stop in self.stops}
+        """What `demo --json` prints."""
+        missed = {name: self.opm.miss_rate(name) for name in self.opm.repeats}
+        record = {**self._tables(), "opm_miss_rates": missed, "assumptions": ASSUMPTIONS}
+        return {key: jsonable(value) for key, value in record.items()}
 
-    def report(self) -> Report:
-        sections = [Section(stop.title, [stop.story, stop.table, stop.finding, stop.plot]) for stop in self.stops]
-        return Report(QUESTION, PREMISE, sections)
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return {"prediction_sets": self.sets.table, "opm": self.opm.table, "deferral": self.deferral.table}
 
 
 def tour(seed: int = 0) -> Tour:
     """Simulate every stop."""
-    return Tour((sets_stop(seed), opm_stop(seed), deferral_stop(seed)))
+    return Tour(sets_stop(seed), opm_stop(seed), deferral_stop(seed))

@@ -60,15 +60,18 @@ class Tables:
 
 def load(scores: Table | pd.DataFrame, humans: Table | pd.DataFrame, ps: Table | pd.DataFrame | None = None) -> Tables:
     """Other columns, classifiers and noise levels than the paper's are left out."""
-    scores, humans = as_table(scores, "The scores table"), as_table(humans, "The humans table")
+    scores = as_table(scores, "The scores table")
+    humans = as_table(humans, "The humans table")
     labels = {label.casefold() for label in set(scores.labels("category"))}
     classes = [name for name in scores.columns if name.casefold() in labels]
     present = set(zip(map(str.casefold, scores.labels("model_name")), scores.labels("noise_level"), strict=True))
-    strata, experiment = {}, None
+    strata = {}
+    experiment = None
     for noise in NOISE_LEVELS:
         if not (names := [name for name in CLASSIFIERS if (name, str(noise)) in present]):
             continue
-        images, answers = scores.where("noise_level", noise), humans.where("noise_level", noise)
+        images = scores.where("noise_level", noise)
+        answers = humans.where("noise_level", noise)
         for name in names:
             own = images.where("model_name", name)
             strata[name, noise] = join_tables(

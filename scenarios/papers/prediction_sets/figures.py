@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -28,11 +29,12 @@ _NAMES = {
     "set_size": "set size",
     "coverage": "coverage",
 }
+_PIXELS_TO_CSS = 96 / 130
 _FIGURE_12 = (("bottle", "all"), ("oven", "all"), ("bottle", "low"), ("bottle", "high"))
 
 
 class Panel(NamedTuple):
-    """`y` against `x`, a point a threshold, coloured by how often it is `certified` at `alpha`."""
+    """`y` against `x`, one point per threshold, coloured by how often it is `certified` at `alpha`."""
 
     title: str
     splits: Splits
@@ -50,13 +52,14 @@ class Figure(Plot):
     def _png(self) -> bytes:
         return super().image("png")
 
-    def image(self, kind: Literal["svg", "png"] = "svg") -> bytes:
+    def image(self, kind: Literal["svg", "png"] = "svg", *, narrow: bool = False) -> bytes:
+        png = super().image("png", narrow=True) if narrow else self._png
         if kind == "png":
-            return self._png
-        size = f'width="{self.size[0] * 96:g}" height="{self.size[1] * 96:g}"'
-        picture = f'<image {size} href="data:image/png;base64,{base64.b64encode(self._png).decode()}"/>'
-        box = f'viewBox="0 0 {self.size[0] * 96:g} {self.size[1] * 96:g}"'
-        return f'<svg xmlns="http://www.w3.org/2000/svg" {size} {box}>{picture}</svg>'.encode()
+            return png
+        width, height = (round(side * _PIXELS_TO_CSS) for side in struct.unpack(">II", png[16:24]))
+        size = f'width="{width}" height="{height}"'
+        picture = f'<image {size} href="data:image/png;base64,{base64.b64encode(png).decode()}"/>'
+        return f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {width} {height}">{picture}</svg>'.encode()
 
 
 def figures(runs: Runs) -> dict[int, Figure]:
@@ -97,7 +100,8 @@ def certified(name: str, splits: Splits, alpha: float) -> Panel:
 
 def _bounded(name: str, splits: Splits, alpha: float) -> Panel:
     kept, first = splits.certified_interventional(alpha)
-    title = f"{CLASSIFIERS[name]}, alpha = {alpha:g}, " + (f"alpha' = {first:g}" if kept.any() else "never certified")
+    outcome = f"alpha' = {first:g}" if kept.any() else "never certified"
+    title = f"{CLASSIFIERS[name]}, alpha = {alpha:g}, {outcome}"
     return Panel(title, splits, "harm_upper_paper", alpha=alpha, certified=kept)
 
 
@@ -106,18 +110,22 @@ def _figure(rows: Sequence[Sequence[Panel]], caption: str) -> Figure:
         panels = [panel for row in rows for panel in row]
         most = max((each.certified.mean(axis=0).max() for each in panels if each.certified is not None), default=1)
         for ax, panel in zip(grid.flat, panels, strict=True):
-            draw_panel(panel, ax, most or 1).set_xlabel(_NAMES[panel.x] if ax in grid[-1] else "")
+            draw_panel(panel, ax, most or 1)
         if rows[0][0].certified is not None:
-            bar = {"location": "bottom", "shrink": 0.5, "aspect": 35, "pad": 0.06 / len(rows)}
-            grid[0, 0].figure.colorbar(ax.collections[-1], ax=grid, label="share of splits that certify it", **bar)
+            label = "share of splits that certify it"
+            pad = 0.03 / len(rows)
+            ax.figure.colorbar(ax.collections[-1], ax=grid, label=label, location="bottom", aspect=35, pad=pad)
 
-    return Figure(draw, caption, (9, 1.8 + 1.8 * len(rows)), (len(rows), 2))
+    return Figure(draw, caption, (9, 1.2 + 2.2 * len(rows)), (len(rows), 2))
 
 
 def draw_panel(panel: Panel, ax: Axes | None = None, most: float = 1) -> Axes:
     """`most` is the share of splits at which the colours end."""
-    ax, splits = axes(ax), panel.splits
-    x, y, margin = splits.mean(panel.x), splits.mean(panel.y), splits.margin(panel.y)
+    ax = axes(ax)
+    splits = panel.splits
+    x = splits.mean(panel.x)
+    y = splits.mean(panel.y)
+    margin = splits.margin(panel.y)
     top = splits.mean("measured_upper") if panel.y == "measured" else y
     ax.fill_between(x, y - margin, top + margin, color=MUTED, alpha=0.25, linewidth=0)
     if panel.alpha is not None:

@@ -44,7 +44,8 @@ def run(tables: Tables, splits: int, seed: int, progress: bool) -> Runs:
             advance(1)
     if tables.experiment is None:
         return Runs(tables, threshold, saps, larger, None, None)
-    data, curves = tables.strata[MAIN], MeasuredCurves(tables.experiment)
+    data = tables.strata[MAIN]
+    curves = MeasuredCurves(tables.experiment)
     rows = pd.Index(tables.experiment.ids).get_indexer(data.ids)
     by_size = {"measured": curves.least[rows], "measured_upper": curves.most[rows]}
     measured = threshold_splits(data, splits, seed=seed, by_size=by_size)

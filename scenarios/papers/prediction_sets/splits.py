@@ -26,7 +26,7 @@ _ALPHA_STEP = 0.001
 
 @dataclass(frozen=True, eq=False)
 class Splits:
-    """A row a split and a column a threshold: means over `test` instances, and totals over the `n` that calibrate."""
+    """One row per split, one column per threshold: means over `test` images, and totals over the `n` that calibrate."""
 
     thresholds: np.ndarray
     test: dict[str, np.ndarray]
@@ -34,11 +34,13 @@ class Splits:
     n: int
 
     def mean(self, name: str) -> np.ndarray:
-        return self.test[name].mean(axis=0)
+        return np.asarray(self.test[name].mean(axis=0))
 
     def margin(self, name: str) -> np.ndarray:
         """Half the 95% interval of the mean over splits. It is no interval for the population: splits share images."""
-        return normal_quantile(0.95) * self.test[name].std(axis=0, ddof=1) / np.sqrt(len(self.test[name]))
+        values = self.test[name]
+        errors = values.std(axis=0, ddof=1) / np.sqrt(len(values))
+        return np.asarray(normal_quantile(0.95) * errors)
 
     def certified(self, alpha: float) -> np.ndarray:
         """Corollary 1: every threshold from the first whose calibration harm is within the budget."""
@@ -50,7 +52,8 @@ class Splits:
         budgets = np.array([[RiskBound().budget(self.n, each) for each in (first, alpha - first)] for first in firsts])
         starts = np.array([np.searchsorted(-row, -budgets[:, 0]) for row in self.calibration["harm"]])
         ends = np.array([np.searchsorted(row, budgets[:, 1], side="right") for row in self.calibration["inside"]])
-        best, places = np.maximum(ends - starts, 0).sum(axis=0).argmax(), np.arange(len(self.thresholds))
+        best = np.maximum(ends - starts, 0).sum(axis=0).argmax()
+        places = np.arange(len(self.thresholds))
         return (starts[:, [best]] <= places) & (places < ends[:, [best]]), float(firsts[best])
 
 
@@ -71,7 +74,8 @@ def threshold_splits(
 
 def saps_splits(data: UnaidedData, splits: int, *, seed: int = 0) -> Splits:
     """Appendix E: each split and threshold takes the first weight with the smallest sets on a validation tenth."""
-    n, places = _count(data, SHARE), orders(len(data), splits, seed)
+    n = _count(data, SHARE)
+    places = orders(len(data), splits, seed)
     thresholds = GRID * SAPS(max(SAPS_WEIGHTS)).span(len(data.classes))[1]
     validates = ((n <= places) & (places < 2 * n)).astype(float)
     smallest = np.full((splits, len(GRID)), np.inf)

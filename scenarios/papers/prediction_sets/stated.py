@@ -45,16 +45,17 @@ def compare(runs: Runs) -> pd.DataFrame:
 
 
 def _counts(runs: Runs) -> Iterator[Stated]:
-    tables, experiment = runs.tables, runs.tables.experiment
+    tables = runs.tables
+    experiment = tables.experiment
     data = next(iter(tables.strata.values()))
     yield Stated("Section 6", "images", "=", 1200, len(data))
     yield Stated("Section 6", "labels", "=", 16, len(data.classes))
     yield Stated("Section 6", "participants", "=", 145, tables.participants)
-    whole = tables.noise_levels == 4
-    name = "unaided answers" + (
-        "" if whole else f" at 4 noise levels (here {tables.answers:,} at {tables.noise_levels})"
-    )
-    yield Stated("Section 6", name, "=", 32_431, tables.answers if whole else None)
+    if tables.noise_levels == 4:
+        yield Stated("Section 6", "unaided answers", "=", 32_431, tables.answers)
+    else:
+        name = f"unaided answers at 4 noise levels (here {tables.answers:,} at {tables.noise_levels})"
+        yield Stated("Section 6", name, "=", 32_431, None)
     workers = None if experiment is None or experiment.workers is None else len(np.unique(experiment.workers))
     yield Stated("Section 6", "PS participants", "=", 2751, workers)
     yield Stated("Section 6", "PS answers", "=", 194_407, None if experiment is None else tables.ps_answers)
@@ -64,10 +65,8 @@ def _counts(runs: Runs) -> Iterator[Stated]:
 
 def _accuracies(runs: Runs) -> Iterator[Stated]:
     for noise, by_name in runs.threshold.items():
-        where, paper = (
-            f"Figure {FIGURES['threshold'][noise]}",
-            dict(zip(CLASSIFIERS, CLASSIFIER_ACCURACY[noise], strict=True)),
-        )
+        where = f"Figure {FIGURES['threshold'][noise]}"
+        paper = dict(zip(CLASSIFIERS, CLASSIFIER_ACCURACY[noise], strict=True))
         for name in by_name:
             data = runs.tables.strata[name, noise]
             ours = data.classifier_right.mean()
@@ -99,11 +98,8 @@ def _widths(runs: Runs) -> Iterator[Stated]:
         ours = max((2 * each.margin(name).max() for each in splits), default=None)
         return Stated(f"Figure {figure}", f"widest 95% interval of {name.replace('_', ' ')}", "<", limit, ours)
 
-    rows = [
-        widest(3, 0.02, [runs.measured] if runs.measured else [], "measured")._replace(
-            quantity="widest 95% interval of measured accuracy"
-        )
-    ]
+    measured = widest(3, 0.02, [runs.measured] if runs.measured else [], "measured")
+    rows = [measured._replace(quantity="widest 95% interval of measured accuracy")]
     rows.append(widest(6, 0.02, [each for by_name in runs.larger.values() for each in by_name.values()], "accuracy"))
     for kind, by_noise in (("threshold", runs.threshold), ("saps", runs.saps), ("bound", runs.threshold)):
         rows += [widest(FIGURES[kind][noise], 0.02, each.values(), "accuracy") for noise, each in by_noise.items()]

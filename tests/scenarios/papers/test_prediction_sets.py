@@ -65,7 +65,7 @@ def test_the_ps_table_gives_figures_3_and_12_and_measured_accuracy(tables):
     scores, humans, ps = tables
     result = reproduce_sets(scores, humans, ps=ps, splits=40)
     assert list(result.figures) == [2, 3, 6, 7, 10, 11, 12, 15]
-    assert result._runs.measured.mean("measured")[-1] == pytest.approx(ps["reward"][ps["set"] == 4].mean(), abs=0.01)
+    assert result.runs.measured.mean("measured")[-1] == pytest.approx(ps["reward"][ps["set"] == 4].mean(), abs=0.01)
     for number in (3, 7, 12, 15):
         assert result.figures[number].image("png").startswith(b"\x89PNG")
     numbers = result.to_frame().set_index("quantity")
@@ -74,7 +74,7 @@ def test_the_ps_table_gives_figures_3_and_12_and_measured_accuracy(tables):
 
 
 def test_the_command_finds_the_original_files_and_writes_everything(cli, tables, tmp_path, monkeypatch):
-    monkeypatch.setattr(Plot, "image", lambda self, kind="svg": self.caption.encode())
+    monkeypatch.setattr(Plot, "image", lambda self, kind="svg", narrow=False: self.caption.encode())
     (folder := tmp_path / "data" / "imagenet16h").mkdir(parents=True)
     tables[0].to_csv(folder / "hai_epoch10_model_preds_max_normalized.csv")
     tables[1].to_csv(humans := folder / "human_only_classification_6per_img_export.csv")

@@ -1,0 +1,110 @@
+"""What the tour says."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from scenarios.demo.deferral import ALPHA, DeferralStop
+from scenarios.demo.opm import PATIENTS, REPEATS, OPMStop
+from scenarios.demo.plots import BOUND_NAMES, draw_experts, draw_handovers, draw_policies, draw_repeats
+from scenarios.demo.sets import BOUNDS, SHOWN, UNITS, SetsStop
+from scenarios.demo.tour import ASSUMPTIONS, Tour
+from scm.plotting import axes
+from scm.report import Block, Brief, Plot, Report, Section, fixed, percent, readable
+from scm.result import plot_of, view_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_BRIEF = Brief(
+    harm="A case or a patient that would have gone well without the model, and goes badly with it.",
+    compared_with="The same people with no model: experts who answer alone, and patients who get the usual care.",
+    rests_on="Simulation. The truth is known here, so it can stand beside what an audit of the data would say.",
+    next_step="Run `causal-harm examples FOLDER` for small files to audit, and then audit your own data.",
+)
+_TERMS = {
+    "point": "A percentage point: from 50% to 51% is one point.",
+    "threshold": "The cut-off that turns a model's scores into decisions.",
+}
+
+
+@view_of.register(Tour)
+def _view(tour: Tour) -> Report:
+    harms = tour.sets.table["true_harm"]
+    lost = -100 * tour.opm.table["true_change"].min()
+    answer = (
+        "It can, and the model's accuracy does not tell. In these simulated worlds the same prediction sets harm from "
+        f"{percent(harms.min())} to {percent(harms.max())} of cases, depending on how people use them. A treatment "
+        f"policy raises its model's AUC while it lowers survival by {fixed(lost, '.0f')} points. Each audit finds the "
+        "harm where its assumption holds."
+    )
+    return Report(
+        "Would deploying this model hurt people who would have been fine without it?",
+        answer,
+        [_sets_section(tour.sets), _opm_section(tour.opm), _deferral_section(tour.deferral)],
+        brief=_BRIEF,
+        assumptions=ASSUMPTIONS,
+        terms=_TERMS,
+    )
+
+
+@plot_of.register(Tour)
+def _plot(tour: Tour, ax: Axes | None = None) -> Axes:
+    ax = axes(ax)
+    draw_handovers(tour.deferral, ax)
+    return ax
+
+
+def _sets_section(stop: SetsStop) -> Section:
+    table = readable(stop.table, shares=["true_harm", "error", *BOUNDS])
+    names = {column.replace("_", " "): name for column, name in BOUND_NAMES.items()} | {"error": "standard error"}
+    blocks: list[Block] = [
+        "Three simulated experts, equally accurate alone, must each answer from a prediction set: the classifier's top "
+        f"label, and every label with a score of at least {percent(1 - SHOWN, 0)} (a threshold of {SHOWN}). Harm is a "
+        f"case that they get right alone and wrong with the set. The audit sees only unaided answers, to {UNITS:,} "
+        "cases. From these it identifies some harm, and puts an upper bound on all of it.",
+        table.rename(columns=names),
+        "The first expert ranks the labels once, which gives counterfactual monotonicity. The second thinks afresh for "
+        "each set, which leaves only interventional monotonicity. A narrowed set misleads the third, so neither holds. "
+        "Their unaided answers look alike: the assumption decides the answer.",
+        Plot(partial(draw_experts, stop), "True harm beside what the audit can say.", (9.5, 3.6), (1, 3)),
+    ]
+    return Section("Prediction sets", blocks)
+
+
+def _opm_section(stop: OPMStop) -> Section:
+    table = readable(stop.table.drop(columns="misses"), changes=["true_change", "audited_change", "low", "high"])
+    blocks: list[Block] = [
+        "A model predicts survival, and comes to decide who is treated. Radiotherapy is withdrawn from those with a "
+        "poor outlook, who are the ones it helped; a preventive drug is newly given to them. The audit sees a "
+        f"simulated randomised trial of {PATIENTS:,} patients. It estimates the change in survival, in points, with a "
+        "95% interval from low to high.",
+        table,
+        "The harmful policy is the one whose AUC rises: a self-fulfilling prophecy. AUC alone cannot tell.",
+        Plot(partial(draw_policies, stop), "AUC and survival move in opposite directions.", (9, 3.2), (1, 2)),
+    ]
+    for policy, repeats in stop.repeats.items():
+        rate = stop.miss_rate(policy)
+        blocks += [
+            f"The interval for {policy} misses the truth. A 95% interval should do so by chance in one trial of "
+            f"twenty. In {REPEATS} more simulated trials it missed {repeats['misses'].sum()} times, which is "
+            f"{percent(rate.value)} ({percent(rate.low)} to {percent(rate.high)}).",
+            Plot(partial(draw_repeats, repeats), f"The interval for {policy} in {REPEATS} more trials.", (9, 3.2)),
+        ]
+    if not stop.repeats:
+        blocks.append("Both intervals hold the truth. By chance, each would miss it in one trial of twenty.")
+    return Section("Treatment by predicted outcome", blocks)
+
+
+def _deferral_section(stop: DeferralStop) -> Section:
+    blocks: list[Block] = [
+        "A classifier answers what it is sure of, and a person gets the rest. Harm is a case that the person alone "
+        "would have got right and the system gets wrong. The audit finds the lowest threshold of confidence that keeps "
+        f"harm within {percent(ALPHA, 0)}.",
+        readable(stop.table, shares=["deferred", "audited_harm", "true_harm"]),
+        "That is exact if being handed a case changes nothing. If the handover rattles the person, there is harm that "
+        "the audit cannot see.",
+        Plot(partial(draw_handovers, stop), "The same audit, for two people who answer alike when alone.", (8, 3.4)),
+    ]
+    return Section("An abstaining classifier", blocks)
