@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 import typing
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
 
 from scm.errors import InputError, did_you_mean
 
@@ -17,16 +18,24 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class Checked(BaseModel):
     """Frozen, with no unknown keys and no text taken for a number."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", strict=True, allow_inf_nan=False, arbitrary_types_allowed=True
+    )
 
-    def __init__(self, /, **values: Any) -> None:
+    def __init__(self, /, **values: object) -> None:
         try:
             super().__init__(**values)
         except ValidationError as error:
-            raise InputError(" ".join(_explain(type(self), each) for each in error.errors()[:3])) from None
+            sentences = dict.fromkeys(_explain(type(self), each) for each in error.errors()[:3])
+            raise InputError(" ".join(sentences)) from None
 
     @classmethod
-    def at(cls, place: str, values: Mapping[str, Any]) -> Self:
+    def of(cls, values: Mapping[str, object]) -> Self:
+        """Build one from values whose types are not yet known."""
+        return cls(**values)
+
+    @classmethod
+    def at(cls, place: str, values: object) -> Self:
         """Build one, with `place` in front of any error."""
         if not isinstance(values, Mapping):
             raise InputError(f"{place}: expected a table of keys and values, not {values!r}.")
@@ -36,7 +45,7 @@ class Checked(BaseModel):
             raise InputError(f"{place}: {error}") from None
 
 
-def _explain(model: type[BaseModel], problem: Mapping[str, Any]) -> str:
+def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
     if problem["type"] == "value_error":
         return str(problem["ctx"]["error"])
     key = str(problem["loc"][0])
@@ -45,9 +54,21 @@ def _explain(model: type[BaseModel], problem: Mapping[str, Any]) -> str:
     if problem["type"] == "missing":
         return f"the key {key!r} is missing."
     annotation = model.model_fields[key].annotation
-    if typing.get_origin(annotation) is Literal and isinstance(typing.get_args(annotation)[0], str):
-        return f"{key} cannot be {problem['input']!r}. {did_you_mean(problem['input'], typing.get_args(annotation))}"
+    if names := _names_in(annotation):
+        return f"{key} cannot be {problem['input']!r}. {did_you_mean(problem['input'], names)}"
     inside = problem["loc"][1:]
-    place = f"{key}.{inside[0]}" if inside and typing.get_origin(annotation) is dict else key
+    place = key
+    if inside and typing.get_origin(annotation) is dict:
+        place += f".{inside[0]}"
     place += "".join(f"[{each + 1}]" for each in inside if isinstance(each, int))
     return f"{place} is {problem['input']!r}, but {re.sub('^(Input|String) ', '', problem['msg'])}."
+
+
+def _names_in(annotation: object) -> list[str]:
+    """The names among which a field chooses, if it is such a field."""
+    arguments = typing.get_args(annotation)
+    if typing.get_origin(annotation) is Literal:
+        return [each for each in arguments if isinstance(each, str)]
+    if typing.get_origin(annotation) is typing.Union:
+        return [name for each in arguments for name in _names_in(each)]
+    return []

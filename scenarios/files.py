@@ -6,12 +6,12 @@ import os
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
 import tomli_w
 
+from scenarios.declarations import Audit, Conclusion
+from scenarios.references import IN_PYTHON, Label, file_of, is_reference, label_of
 from scenarios.scenario import Scenario
-from scenarios.user_code import REFERENCE
 from scm.errors import InputError, did_you_mean
 from scm.files import write_file
 
@@ -38,8 +38,7 @@ def load_scenario(source: str | Path) -> Scenario:
     """A built-in scenario by name, a scenario file, or the `record.toml` of a run. No code is run by loading."""
     path = scenario_path(source)
     content = read_toml(path)
-    if "record" in content:
-        content = {key: value for key, value in content.items() if key != "record"}
+    content.pop("record", None)
     if "format" not in content:
         raise InputError(f"{path}: the key 'format' is missing. Start the file with the line: format = {FORMAT}")
     if isinstance(content["format"], int) and content["format"] > FORMAT:
@@ -47,51 +46,94 @@ def load_scenario(source: str | Path) -> Scenario:
             f"{path} has format {content['format']}, and this release reads {FORMAT}. Upgrade causal-harm."
         )
 
-    def beside_the_file(reference: Any) -> Any:
-        found = REFERENCE.fullmatch(reference) if isinstance(reference, str) else None
-        if found is None:
-            return reference
-        place = found["place"]
-        file = path.resolve().parent / (place if place.endswith(".py") else place.replace(".", "/") + ".py")
-        return f"{file}:{found['name']}" if place.endswith(".py") or file.is_file() else reference
+    def beside_the_file(code: object, label: Label) -> object:
+        if not isinstance(code, str):
+            raise InputError(f"{path}: a parameter cannot be a {type(code).__name__}. Write it in quotes, as text.")
+        if code.startswith(IN_PYTHON) or not is_reference(code):
+            return code
+        place, _, name = code.rpartition(":")
+        file = Path(os.path.normpath(path.resolve().parent / file_of(place)))
+        if place.endswith(".py") or file.is_file():
+            return f"{file}:{name}"
+        return code
 
     scenario = Scenario.at(str(path), content)
     return Scenario.at(str(path), with_code(scenario, beside_the_file))
 
 
 def save_scenario(scenario: Scenario, path: str | Path) -> Path:
-    """Write a scenario file. Functions must be given as "file.py:function", since a file holds no code."""
+    """Write a scenario file. Functions and objects must be given as "file.py:name", since a file holds no code."""
 
-    def from_the_file(reference: Any) -> str:
-        if callable(reference):
-            raise InputError(f"A file cannot hold the function {reference!r}. Refer to it as 'file.py:function'.")
-        place, _, name = reference.rpartition(":")
-        return (
-            f"{Path(os.path.relpath(place, Path(path).parent)).as_posix()}:{name}"
-            if place.endswith(".py")
-            else reference
-        )
+    def from_the_file(code: object, label: Label) -> str:
+        if not isinstance(code, str):
+            what = "function" if callable(code) else "object"
+            raise InputError(f"A file cannot hold the {what} {label}. Refer to it as 'file.py:name'.")
+        place, _, name = code.rpartition(":")
+        if not place.endswith(".py"):
+            return code
+        relative = Path(os.path.relpath(place, Path(path).parent))
+        return f"{relative.as_posix()}:{name}"
 
     return write_file(path, to_toml(with_code(scenario, from_the_file)))
 
 
-def with_code(scenario: Scenario, change: Callable[[Any], Any]) -> dict[str, Any]:
-    """The scenario as plain values, with `change` applied to its model and to each method."""
-    content = scenario.model_dump(exclude_none=True)
-    content["model"] = change(scenario.model)
-    for dumped, audit in zip(content["audits"], scenario.audits, strict=True):
-        dumped["method"] = change(audit.method)
-    return content
+def with_code(scenario: Scenario, change: Callable[[object, Label], object]) -> dict[str, object]:
+    """The scenario as plain values, with `change(code, label)` for its model, its methods and a user's own parts."""
+
+    def setting(key: str, value: object, label: Label) -> object:
+        return change(value, label) if scenario.is_code(key, value) else value
+
+    def table(values: Mapping[str, object]) -> dict[str, object]:
+        return {key: setting(key, value, label_of(value)) for key, value in values.items()}
+
+    def conclusion(each: Conclusion) -> dict[str, object]:
+        where = dict(each.where)
+        for key, value in where.items():
+            if scenario.is_code(key, value):
+                where[key] = scenario.label(key, value)
+        return _given(each) | {"where": where}
+
+    labels = scenario.labels()
+    return dict(scenario) | {
+        "model": change(scenario.model, label_of(scenario.model)),
+        "parameters": table(scenario.parameters),
+        "variants": {name: table(variant) for name, variant in scenario.variants.items()},
+        "grid": {
+            key: [setting(key, value, label) for value, label in zip(axis, labels[key], strict=True)]
+            for key, axis in scenario.grid.items()
+        },
+        "audits": [_audit_with(audit, change(audit.method, label_of(audit.method))) for audit in scenario.audits],
+        "conclusions": [conclusion(each) for each in scenario.conclusions],
+    }
 
 
-def to_toml(content: Mapping[str, Any]) -> str:
+def code_files(scenario: Scenario) -> list[Path]:
+    """The user's files that a scenario names."""
+    named: list[object] = []
+    with_code(scenario, lambda code, label: named.append(code))
+    places = [code.rpartition(":")[0] for code in named if isinstance(code, str)]
+    return [Path(place) for place in dict.fromkeys(places) if place.endswith(".py")]
+
+
+def _audit_with(audit: Audit, method: object) -> dict[str, object]:
+    entry = _given(audit) | {"method": method}
+    if isinstance(method, str) and method.startswith(IN_PYTHON) and method != IN_PYTHON + audit.label:
+        entry["name"] = audit.label
+    return entry
+
+
+def _given(entry: Audit | Conclusion) -> dict[str, object]:
+    return {key: value for key, value in entry if value is not None}
+
+
+def to_toml(content: Mapping[str, object]) -> str:
     try:
         return tomli_w.dumps({key: value for key, value in content.items() if value not in ({}, [])})
     except TypeError as error:
         raise InputError(f"TOML cannot hold this scenario: {error}. Leave out parameters that are None.") from error
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, object]:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is beyond the limit of {MAX_BYTES:,} bytes for a scenario file.")
     try:

@@ -4,212 +4,270 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, JsonValue, field_validator, model_validator
+import numpy as np
+from pydantic import Field, field_validator, model_validator
 
 from scenarios.checked import Checked
+from scenarios.declarations import Audit, Code, Conclusion
+from scenarios.measures import COLUMNS, MEASURES, SET_COLUMNS
 from scenarios.models import MODELS
-from scenarios.models.base import Kind
-from scenarios.study.measures import COLUMNS, MEASURES
-from scenarios.user_code import REFERENCE
-from scm.errors import InputError, check_count, did_you_mean
+from scenarios.models.base import BuiltinMethod, BuiltinModel, Kind
+from scenarios.references import IN_PYTHON, Label, distinct, is_plain, is_reference, label_of
+from scm.errors import InputError, check_choice, check_count, did_you_mean
+
+__all__ = ["Audit", "Conclusion", "Scenario"]
 
 MAX_CELLS = 10_000_000
 MAX_POINTS = 100_000
 
 
-class Audit(Checked):
-    """A built-in method by name, or your own: a function of the data, or "file.py:function".
-
-    An "estimate" returns a number, an `Estimate` or (estimate, low, high). A "bound" returns (low, high). A "threshold"
-    rule returns a threshold, (low, high), a `Certificate`, or None to decline. `target` is the true quantity meant.
-    """
-
-    method: str | Callable[..., Any]
-    name: str | None = None
-    kind: Kind | None = None
-    target: str | None = None
-
-    @property
-    def label(self) -> str:
-        """Its name in the results."""
-        if isinstance(self.method, str):
-            return self.name or self.method.rpartition(":")[2]
-        return self.name or getattr(self.method, "__name__", "method")
-
-
-class Conclusion(Checked):
-    """A `claim`, true if the `measure` of the `audit` is in range at every grid point that `where` selects.
-
-    It may miss the range by `within_errors` times its simulation error.
-    """
-
-    claim: str
-    audit: str
-    measure: str
-    where: dict[str, JsonValue] = Field(default_factory=dict)
-    at_least: float | None = None
-    at_most: float | None = None
-    within_errors: Annotated[float, Field(ge=0)] = 0.0
-
-    @model_validator(mode="after")
-    def _can_fail(self) -> Self:
-        if self.at_least is None and self.at_most is None:
-            raise InputError("a conclusion needs at_least or at_most.")
-        return self
-
-
 class Scenario(Checked):
     """Each of `replications` studies, at each point of `grid` in each of `variants`, is one cell.
 
-    `model` is "prediction-sets", "opm", "deferral", or a function that returns a `Simulation`. A variant is a named
-    set of parameters that change together.
+    `model` is the name of a built-in model, or a function that returns a `Simulation`. A variant is a named set of
+    parameters that change together. A part of a built-in model, such as its expert, may be your own object or
+    "file.py:name", in `parameters`, in a variant or along the grid.
     """
 
     format: Literal[1] = 1
     name: Annotated[str, Field(min_length=1, max_length=100)] = "scenario"
     story: str = ""
-    model: str | Callable[..., Any]
+    model: Code
     replications: Annotated[int, Field(ge=1)] = 200
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
-    parameters: dict[str, JsonValue] = Field(default_factory=dict)
-    variants: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
-    grid: dict[str, list[JsonValue]] = Field(default_factory=dict)
+    parameters: dict[str, object] = Field(default_factory=dict)
+    variants: dict[str, dict[str, object]] = Field(default_factory=dict)
+    grid: dict[str, list[object]] = Field(default_factory=dict)
     audits: list[Audit]
     conclusions: list[Conclusion] = Field(default_factory=list)
 
-    @field_validator("audits", "conclusions", mode="before")
+    @field_validator("audits", mode="before")
     @classmethod
-    def _each_in_its_place(cls, given: Any, field: Any) -> Any:
-        kind = Audit if field.field_name == "audits" else Conclusion
+    def _each_audit(cls, given: object) -> object:
+        if not isinstance(given, list | tuple):
+            return given
+        tables = [{"method": each} if isinstance(each, str) or callable(each) else each for each in given]
+        return _each_in_its_place(Audit, "audits", tables)
 
-        def build(number: int, each: Any) -> Any:
-            each = {"method": each} if kind is Audit and (isinstance(each, str) or callable(each)) else each
-            return each if isinstance(each, kind) else kind.at(f"{field.field_name}[{number}]", each)
+    @field_validator("conclusions", mode="before")
+    @classmethod
+    def _each_conclusion(cls, given: object) -> object:
+        if not isinstance(given, list | tuple):
+            return given
+        return _each_in_its_place(Conclusion, "conclusions", given)
 
-        return (
-            [build(number, each) for number, each in enumerate(given, 1)] if isinstance(given, list | tuple) else given
-        )
+    @field_validator("parameters")
+    @classmethod
+    def _with_plain_numbers(cls, given: dict[str, object]) -> dict[str, object]:
+        return {key: value.item() if isinstance(value, np.generic) else value for key, value in given.items()}
 
     @field_validator("grid", mode="before")
     @classmethod
-    def _any_sequence(cls, given: Any) -> Any:
+    def _any_sequence(cls, given: object) -> object:
         if not isinstance(given, Mapping):
             return given
+        grid = {}
         for key, values in given.items():
-            if isinstance(values, str | Mapping) or not hasattr(values, "__len__") or not len(values):
+            if isinstance(values, str | Mapping) or not isinstance(values, Collection) or not len(values):
                 raise InputError(f"grid.{key} is {values!r}, but should be a list of the values to sweep.")
-        return {key: values.tolist() if hasattr(values, "tolist") else list(values) for key, values in given.items()}
+            grid[key] = [each.tolist() if isinstance(each, np.generic | np.ndarray) else each for each in values]
+        return grid
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         check_count("The number of grid points", self.n_points, high=MAX_POINTS)
         check_count("Grid points times replications", self.n_points * self.replications, high=MAX_CELLS)
-        if isinstance(self.model, str) and self.model not in MODELS and not REFERENCE.fullmatch(self.model):
+        if isinstance(self.model, str) and self.model not in MODELS and not is_reference(self.model):
             raise InputError(f"model cannot be {self.model!r}. {did_you_mean(self.model, MODELS)} Or file.py:function.")
-        for key, values in self.grid.items():
-            if key in COLUMNS:
-                raise InputError(f"grid.{key}: the results have a column of that name. Rename the parameter.")
-            if any(key in variant for variant in self.variants.values()):
-                raise InputError(f"grid.{key} is also set by a variant. Keep one of the two.")
-            if len(set(map(repr, values))) < len(values):
-                raise InputError(f"grid.{key} lists a value twice.")
+        for place, key, value in self.settings():
+            _check_finite(f"{place}.{key}", value)
         self._check_audits()
+        self._check_grid()
         self._check_conclusions()
         if callable(self.model):
             self.check_arguments(self.model)
-        elif self.model in MODELS:
-            self._check_parameters()
+        elif self.builtin is not None:
+            self._check_keys(self.builtin.model_fields)
+            self.check_worlds(self.parameters_at)
         return self
+
+    @property
+    def builtin(self) -> type[BuiltinModel] | None:
+        """The built-in model that it names, if any."""
+        return MODELS.get(self.model) if isinstance(self.model, str) else None
 
     @property
     def n_points(self) -> int:
         """How many worlds the scenario simulates."""
-        return math.prod(map(len, self._axes.values()))
+        return math.prod(map(len, self.axes.values()))
 
     @property
-    def _axes(self) -> dict[str, list[Any]]:
-        return ({"variant": list(self.variants)} if self.variants else {}) | self.grid
+    def axes(self) -> dict[str, list[object]]:
+        """The values that tell the worlds apart: the variants' names, then the grid."""
+        if not self.variants:
+            return self.grid
+        return {"variant": [*self.variants], **self.grid}
 
-    def point(self, index: int) -> dict[str, Any]:
+    def labels(self) -> dict[str, list[Label]]:
+        """What the results call each value of `axes`."""
+        return {
+            key: distinct(label_of(value, is_part=self.is_part(key)) for value in axis)
+            for key, axis in self.axes.items()
+        }
+
+    def label(self, key: str, value: object) -> Label:
+        """What the results call this value of the axis `key`. It may be given as itself or as its label."""
+        check_choice("grid key", key, self.axes)
+        for each, label in zip(self.axes[key], self.labels()[key], strict=True):
+            if each is value:
+                return label
+        return label_of(value, is_part=self.is_part(key))
+
+    def point(self, index: int) -> dict[str, object]:
         """The variant and grid values of one world. The last key of the grid changes fastest."""
         values = {}
-        for key, axis in reversed(self._axes.items()):
+        for key, axis in reversed(self.axes.items()):
             index, place = divmod(index, len(axis))
             values[key] = axis[place]
         return dict(reversed(values.items()))
 
-    def parameters_at(self, index: int) -> dict[str, Any]:
+    def parameters_at(self, index: int) -> dict[str, object]:
         """All that the model is given in one world."""
         point = self.point(index)
-        return self.parameters | self.variants.get(point.pop("variant", ""), {}) | point
+        variant = self.variants.get(str(point.pop("variant", "")), {})
+        return self.parameters | variant | point
+
+    def settings(self) -> Iterator[tuple[str, str, object]]:
+        """Each value that it gives a parameter anywhere, after its place and its key."""
+        for key, value in self.parameters.items():
+            yield "parameters", key, value
+        for name, variant in self.variants.items():
+            for key, value in variant.items():
+                yield f"variants.{name}", key, value
+        for key, axis in self.grid.items():
+            for value in axis:
+                yield "grid", key, value
+
+    def is_part(self, key: str) -> bool:
+        """Whether the parameter `key` is a part of a built-in model that may be a user's own."""
+        return self.builtin is not None and key in self.builtin.parts
+
+    def is_code(self, key: str, value: object) -> bool:
+        """Whether this value of a parameter is a user's object or a reference to one, and not plain data."""
+        if isinstance(value, str):
+            return value.startswith(IN_PYTHON) or (self.is_part(key) and is_reference(value))
+        return not is_plain(value)
+
+    def builtin_method(self, audit: Audit) -> BuiltinMethod | None:
+        """The built-in method that an audit names, if any."""
+        if self.builtin is None or not isinstance(audit.method, str):
+            return None
+        return self.builtin.methods.get(audit.method)
 
     def aim(self, audit: Audit) -> tuple[Kind, str]:
         """An audit's kind and target, where it leaves them to its method or to the defaults."""
-        model = MODELS.get(self.model) if isinstance(self.model, str) else None
-        if model and isinstance(audit.method, str) and audit.method in model.methods:
-            _, kind, target = model.methods[audit.method]
-            return kind, audit.target or target
-        return audit.kind or "estimate", audit.target or (model.targets[0] if model else "harm")
+        if method := self.builtin_method(audit):
+            return method.kind, audit.target or method.target
+        usual_target = self.builtin.targets[0] if self.builtin else "harm"
+        return audit.kind or "estimate", audit.target or usual_target
 
-    def replace(self, **changes: Any) -> Scenario:
+    def replace(self, **changes: object) -> Scenario:
         """A checked copy with these fields changed."""
-        return Scenario(**(dict(self) | changes))
+        return Scenario.of(dict(self) | changes)
 
-    def check_arguments(self, function: Callable[..., Any]) -> None:
+    def check_arguments(self, function: Callable[..., object]) -> None:
         """Refuse parameters that a model of the user's own does not take."""
         known = inspect.signature(function).parameters
         if not any(each.kind is each.VAR_KEYWORD for each in known.values()):
-            for place, values in self._sections().items():
-                for key in values.keys() - known.keys():
-                    raise InputError(f"{place}: unknown key {key!r}. {did_you_mean(key, known)}")
+            self._check_keys(known)
 
-    def _sections(self) -> dict[str, dict[str, Any]]:
-        variants = {f"variants.{name}": values for name, values in self.variants.items()}
-        return {"parameters": self.parameters, **variants, "grid": self.grid}
+    def check_worlds(self, parameters_at: Callable[[int], Mapping[str, object]]) -> None:
+        """Try each value in one world of the built-in model. Worlds that still refer to a user's code are left out.
 
-    def _check_parameters(self) -> None:
-        """Each value is tried in one world. A combination that fails only elsewhere is refused when it is reached."""
-        model, first = MODELS[str(self.model)], self.parameters_at(0)
-        for place, values in self._sections().items():
-            for key in values.keys() - model.model_fields.keys():
-                raise InputError(f"{place}: unknown key {key!r}. {did_you_mean(key, model.model_fields)}")
-        for number, name in enumerate(self.variants or [""]):
-            values = self.parameters_at(number * self.n_points // max(len(self.variants), 1))
-            model.at(
-                " or ".join(["parameters", *[f"variants.{name}"] * bool(name), *["grid"] * bool(self.grid)]), values
-            )
+        A combination that fails only elsewhere is refused when it is reached.
+        """
+        for place, index in self._worlds_to_try():
+            values = parameters_at(index)
+            waits = any(isinstance(value, str) and self.is_code(key, value) for key, value in values.items())
+            if self.builtin is not None and not waits:
+                self.builtin.at(place, values)
+
+    def _worlds_to_try(self) -> Iterator[tuple[str, int]]:
+        step = math.prod(map(len, self.grid.values()))
+        or_grid = " or grid" if self.grid else ""
+        if not self.variants:
+            yield f"parameters{or_grid}", 0
+        for number, name in enumerate(self.variants):
+            yield f"parameters or variants.{name}{or_grid}", number * step
         for key, axis in self.grid.items():
-            for number, value in enumerate(axis[1:], 2):
-                model.at(f"grid.{key}[{number}]", first | {key: value})
+            step //= len(axis)
+            for number in range(1, len(axis)):
+                yield f"grid.{key}[{number + 1}]", number * step
+
+    def _check_keys(self, known: Collection[str]) -> None:
+        for place, key, _ in self.settings():
+            if key not in known:
+                raise InputError(f"{place}: unknown key {key!r}. {did_you_mean(key, known)}")
+
+    def _check_grid(self) -> None:
+        makes_sets = any(self.aim(audit)[0] == "sets" for audit in self.audits)
+        for key, values in self.grid.items():
+            if key in COLUMNS or (makes_sets and key in SET_COLUMNS):
+                raise InputError(f"grid.{key}: the results have a column of that name. Rename the parameter.")
+            if any(key in variant for variant in self.variants.values()):
+                raise InputError(f"grid.{key} is also set by a variant. Keep one of the two.")
+            if len({repr(each) if is_plain(each) else id(each) for each in values}) < len(values):
+                raise InputError(f"grid.{key} lists a value twice.")
 
     def _check_audits(self) -> None:
-        model = MODELS.get(self.model) if isinstance(self.model, str) else None
-        labels = [audit.label for audit in self.audits]
-        if not labels:
+        if not self.audits:
             raise InputError("audits is empty: name at least one.")
+        model = self.builtin
+        labels = set()
         for number, audit in enumerate(self.audits, 1):
-            place, method, (kind, target) = f"audits[{number}]", audit.method, self.aim(audit)
-            if isinstance(method, str) and not REFERENCE.fullmatch(method) and not (model and method in model.methods):
-                known = did_you_mean(method, model.methods if model else ())
-                raise InputError(f"{place}: unknown method {method!r}. {known} Your own is file.py:function.")
+            place = f"audits[{number}]"
+            kind, target = self.aim(audit)
+            if isinstance(audit.method, str) and not is_reference(audit.method) and not self.builtin_method(audit):
+                known = did_you_mean(audit.method, model.methods if model else ())
+                raise InputError(f"{place}: unknown method {audit.method!r}. {known} Your own is file.py:function.")
             if audit.kind not in (None, kind):
-                raise InputError(f"{place}: {method!r} is of the kind {kind!r}, not {audit.kind!r}.")
+                raise InputError(f"{place}: {audit.method!r} is of the kind {kind!r}, not {audit.kind!r}.")
             if model and target not in model.targets:
                 raise InputError(f"{place}: unknown target {target!r}. {did_you_mean(target, model.targets)}")
-            if audit.label in labels[: number - 1]:
+            if audit.label in labels:
                 raise InputError(f"{place}: two audits are called {audit.label!r}. Give one a name.")
+            labels.add(audit.label)
 
     def _check_conclusions(self) -> None:
-        audits = {audit.label: audit for audit in self.audits}
+        kinds = {audit.label: self.aim(audit)[0] for audit in self.audits}
         for number, each in enumerate(self.conclusions, 1):
-            known: list[tuple[str, Any, Any]] = [("audit", each.audit, audits)]
-            if each.audit in audits:
-                known.append(("measure", each.measure, MEASURES[self.aim(audits[each.audit])[0]]))
+            place = f"conclusions[{number}]"
+            _check_known(place, "audit", each.audit, kinds)
+            _check_known(place, "measure", each.measure, MEASURES[kinds[each.audit]])
             for key, value in each.where.items():
-                known += [("key in where", key, self._axes), (f"value of {key}", value, self._axes.get(key, [value]))]
-            for what, value, valid in known:
-                if value not in valid:
-                    raise InputError(f"conclusions[{number}]: unknown {what} {value!r}. {did_you_mean(value, valid)}")
+                _check_known(place, "key in where", key, self.axes)
+                _check_known(place, f"value of {key}", self.label(key, value), self.labels()[key])
+
+
+def _each_in_its_place(kind: type[Checked], field: str, given: Collection[object]) -> list[Checked]:
+    return [
+        each if isinstance(each, kind) else kind.at(f"{field}[{number}]", each) for number, each in enumerate(given, 1)
+    ]
+
+
+def _check_known(place: str, what: str, value: object, known: Collection[object]) -> None:
+    if value not in known:
+        raise InputError(f"{place}: unknown {what} {value!r}. {did_you_mean(value, known)}")
+
+
+def _check_finite(place: str, value: object) -> None:
+    if isinstance(value, float) and not math.isfinite(value):
+        raise InputError(f"{place} is {value!r}, but should be a finite number.")
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        for each in value:
+            _check_finite(place, each)

@@ -3,29 +3,76 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable
-from typing import Any, ClassVar, Literal, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import ClassVar, Literal, NamedTuple
+
+from pydantic import model_validator
 
 from scenarios.checked import Checked
+from scenarios.origins import home_of, is_written_for_us
+from scenarios.references import is_plain
 from scenarios.simulation import Simulation
+from scenarios.user_code import load_object
+from scm.errors import InputError
 
-Kind = Literal["estimate", "bound", "threshold"]
+Kind = Literal["estimate", "bound", "threshold", "sets"]
 
 
 class BuiltinMethod(NamedTuple):
     """A function of observable data, what kind of answer it gives, and about which true quantity."""
 
-    function: Callable[..., Any]
+    function: Callable[..., object]
     kind: Kind
     target: str
 
 
 class BuiltinModel(Checked):
-    """The fields are the model's parameters."""
+    """The fields are the model's parameters.
+
+    `parts` names those that may be a user's own object, or "file.py:name". It gives the classes that each accepts, in
+    which case a class or a function that makes one will do too. With no classes, the object is taken as it is.
+    """
 
     methods: ClassVar[dict[str, BuiltinMethod]]
     targets: ClassVar[tuple[str, ...]]
+    parts: ClassVar[Mapping[str, tuple[type, ...]]] = {}
 
     @abstractmethod
     def simulation(self, seed: int) -> Simulation:
         """This world, with its truth simulated from `seed` where it is not exact."""
+
+    @classmethod
+    def load_part(cls, name: str, reference: str) -> object:
+        """The part `name`, from a user's code. A library's function is never called to make one."""
+        part = load_object(reference)
+        kinds = cls.parts[name]
+        is_kind = isinstance(part, kinds) or (isinstance(part, type) and issubclass(part, kinds))
+        if kinds and not is_kind and not is_written_for_us(home_of(part)):
+            raise InputError(f"{name}: {reference} is not {_one_of(kinds)}, nor a function of yours that makes one.")
+        return _made(name, part, kinds)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_parts_made(cls, given: dict[str, object]) -> dict[str, object]:
+        parts = {name: _made(name, given[name], kinds) for name, kinds in cls.parts.items() if name in given}
+        return given | parts
+
+
+def _made(name: str, part: object, kinds: tuple[type, ...]) -> object:
+    if not kinds or is_plain(part) or isinstance(part, kinds):
+        return part
+    if callable(part):
+        try:
+            part = part()
+        except (Exception, SystemExit) as error:
+            raise InputError(
+                f"{name} must be {_one_of(kinds)}, or a class or function that makes one from no arguments. "
+                f"Calling it failed with {type(error).__name__}: {error}"
+            ) from error
+    if not isinstance(part, kinds):
+        raise InputError(f"{name} must be {_one_of(kinds)}, not a {type(part).__name__}.")
+    return part
+
+
+def _one_of(kinds: tuple[type, ...]) -> str:
+    return "an instance of " + " or ".join(kind.__name__ for kind in kinds)

@@ -1,31 +1,46 @@
-"""The two deployments of a classifier beside a person, and their built-in methods."""
+"""The two deployments of a classifier beside a person."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-from functools import cache
-from typing import Annotated, Any, ClassVar, Literal, Self
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields, replace
+from functools import cache, partial
+from typing import Annotated, ClassVar, Literal, Self, cast
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from audits.deferral import audit_deferral
-from audits.inference.certificates import Certificate
-from audits.prediction_sets import HarmTarget, SetCurves, audit_sets
 from audits.unaided import UnaidedData
 from scenarios.checked import Share
-from scenarios.models.base import BuiltinMethod, BuiltinModel
+from scenarios.models.base import BuiltinModel
+from scenarios.models.deployed_sets import deploy_sets
 from scenarios.models.harm_curve import HarmCurve
-from scenarios.simulation import Simulation
-from scm import SCM, Estimate, InputError, World
+from scenarios.models.rivals import DEFERRAL_METHODS, SET_METHODS
+from scenarios.models.task import Task
+from scenarios.simulation import Deployed, SetRule, Simulation
+from scm import SCM, Estimate, InputError, Node, Normal, World
 from scm.deferral import deferral_model
-from scm.prediction_sets import SimulatedTask, prediction_set_model, true_harm
+from scm.prediction_sets import (
+    APS,
+    Expert,
+    Nonconformity,
+    Population,
+    ScoreThreshold,
+    SetPredictor,
+    SimulatedTask,
+    TopK,
+    prediction_set_model,
+    true_harm,
+)
 from scm.prediction_sets.experts import EXPERTS
-from scm.prediction_sets.model import panel
+from scm.prediction_sets.model import answers_of, panel
 
 MAX_CELLS = 50_000_000
-"""The most instances times classes in one simulated world."""
+"""The most cases times classes in one simulated world."""
+
+_TASK_FIELDS = [each.name for each in fields(SimulatedTask)]
+_PREDICTORS: dict[str, SetPredictor] = {"threshold": ScoreThreshold(), "aps": APS(), "top-k": TopK()}
 
 
 class _Classification(BuiltinModel):
@@ -33,6 +48,7 @@ class _Classification(BuiltinModel):
 
     targets: ClassVar = ("harm", "minority_harm", "benefit", "accuracy")
 
+    task: Task | None = None
     n: Annotated[int, Field(ge=2)] = 500
     people: Annotated[int, Field(ge=1, le=100)] = 1
     classes: Annotated[int, Field(ge=2, le=100)] = 10
@@ -45,145 +61,202 @@ class _Classification(BuiltinModel):
     deployed_accuracy: Share | None = None
     label_noise: Share = 0.0
     noisy_labels: Literal["random", "classifier"] = "random"
-    threshold: Share = 0.9
+    threshold: float = 0.9
     alpha: Annotated[float, Field(gt=0, le=1)] = 0.05
     confidence: Annotated[float, Field(gt=0, lt=1)] = 0.9
     truth_units: Annotated[int, Field(ge=1000)] = 100_000
 
+    @abstractmethod
+    def _model(self, task: Task) -> SCM:
+        """The world in which nothing is deployed."""
+
+    @abstractmethod
+    def _switches(self, alone: World) -> Iterable[np.ndarray]:
+        """The thresholds at which each unit's fate may change, as `HarmCurve` takes them."""
+
+    @abstractmethod
+    def _span(self) -> tuple[float, float]:
+        """The thresholds that make sense."""
+
+    def _scores_are(self) -> str:
+        return "probabilities"
+
     @model_validator(mode="after")
     def _possible(self) -> Self:
-        if (cells := max(self.n, self.truth_units) * self.classes) > MAX_CELLS:
+        cells = max(self.n, self.truth_units) * self._tasks()[0].classes
+        if cells > MAX_CELLS:
             raise InputError(f"n or truth_units, times classes, is {cells:,}, beyond the limit of {MAX_CELLS:,}.")
-        self._tasks()
+        low, high = self._span()
+        if "threshold" in self.model_fields_set and not low <= self.threshold <= high:
+            raise InputError(f"threshold is {self.threshold!r}, but should be from {low:g} to {high:g}.")
         return self
 
-    def _tasks(self) -> tuple[SimulatedTask, SimulatedTask]:
-        task = SimulatedTask(**{name: getattr(self, name) for name in SimulatedTask.__dataclass_fields__})
-        return task, task if self.deployed_accuracy is None else replace(task, accuracy=self.deployed_accuracy)
+    def _given(self, names: Iterable[str]) -> dict[str, object]:
+        return {name: getattr(self, name) for name in names if name in self.model_fields_set}
 
-    def _simulation(
-        self, build: Callable[[SimulatedTask], SCM], switches: Callable[[World], Iterable[np.ndarray]], seed: int
-    ) -> Simulation:
-        studied, deployed = map(build, self._tasks())
-        models = {"harm": deployed, "minority_harm": deployed.do(minority=True)}
+    def _tasks(self) -> tuple[Task, Task]:
+        """The task that is studied, and the one in which the classifier is deployed."""
+        task = SimulatedTask() if self.task is None else self.task
+        if not isinstance(task, SimulatedTask):
+            for name in self._given([*_TASK_FIELDS, "deployed_accuracy"]):
+                raise InputError(f"{name} describes the built-in task, and has no effect on your own. Leave it out.")
+            return task, task
+        changes = {name: getattr(self, name) for name in self._given(_TASK_FIELDS)}
+        task = replace(task, **changes)
+        if self.deployed_accuracy is None:
+            return task, task
+        return task, replace(task, accuracy=self.deployed_accuracy)
+
+    def simulation(self, seed: int) -> Simulation:
+        studied, deployed = map(self._model, self._tasks())
+        has_minority = self._has_minority(deployed)
+        _check_people(deployed)
+        models = {"harm": deployed}
         overall = true_harm(deployed, self.threshold, n=self.truth_units, seed=seed)
         truth = {"harm": overall.harm[0], "benefit": overall.benefit[0], "accuracy": overall.accuracy[0]}
-        if self.minority_share:
-            truth["minority_harm"] = true_harm(
-                models["minority_harm"], self.threshold, n=self.truth_units, seed=seed
-            ).harm[0]
+        if has_minority:
+            models["minority_harm"] = deployed.do(minority=True)
+            minority = true_harm(models["minority_harm"], self.threshold, n=self.truth_units, seed=seed)
+            truth["minority_harm"] = minority.harm[0]
+
+        def alone(target: str) -> World:
+            return models[target].run(deployed.draw(self.truth_units, seed))
 
         @cache
-        def curve(name: str) -> HarmCurve:
-            alone = models[name].run(deployed.draw(self.truth_units, seed))
-            return HarmCurve(alone, switches(alone))
+        def curve(target: str) -> HarmCurve:
+            world = alone(target)
+            return HarmCurve(world, self._switches(world))
+
+        def worst_harm(target: str, low: float, high: float) -> Estimate:
+            return curve(target)(low, high)
 
         return Simulation(
-            observe=lambda seed: self._observe(studied, seed),
+            observe=partial(self._observe, studied, has_minority),
             truth=truth,
-            worst_harm={name: _when_needed(curve, name) for name in models if name in truth},
-            settings={"threshold": self.threshold, "alpha": self.alpha, "confidence": self.confidence},
+            worst_harm={target: partial(worst_harm, target) for target in models},
+            settings=self._settings(),
+            deploy=self._deployments(cache(alone), models),
         )
 
-    def _observe(self, model: SCM, seed: int) -> UnaidedData:
+    def _settings(self) -> dict[str, object]:
+        return {"threshold": self.threshold, "alpha": self.alpha, "confidence": self.confidence}
+
+    def _deployments(
+        self, alone: Callable[[str], World], targets: Iterable[str]
+    ) -> Mapping[str, Callable[[SetRule], Deployed]]:
+        return {}
+
+    def _has_minority(self, model: SCM) -> bool:
+        task = self._tasks()[0]
+        if isinstance(task, SimulatedTask):
+            return task.minority_share > 0
+        return "minority" in model.nodes
+
+    def _observe(self, model: SCM, has_minority: bool, seed: int) -> UnaidedData:
         world = model.run(model.draw(self.n, seed))
-        labels, rng = world["label"], np.random.default_rng(seed)
-        if self.label_noise:
-            wrong = (labels + rng.integers(1, self.classes, self.n)) % self.classes
-            noisy = wrong if self.noisy_labels == "random" else world["scores"].argmax(axis=1)
-            labels = np.where(rng.random(self.n) < self.label_noise, noisy, labels)
-        answers = np.column_stack([each["answer"] for each in panel(world, self.people)])
-        groups = np.where(world["minority"], "minority", "majority") if self.minority_share else None
-        return UnaidedData(world["scores"], labels, answers, groups=groups)
+        answers = np.column_stack([answers_of(each) for each in panel(world, self.people)])
+        groups = np.where(world["minority"], "minority", "majority") if has_minority else None
+        labels = self._recorded_labels(world, np.random.default_rng(seed))
+        return UnaidedData(world["scores"], labels, answers, groups=groups, scores_are=self._scores_are())
+
+    def _recorded_labels(self, world: World, rng: np.random.Generator) -> np.ndarray:
+        labels = world["label"]
+        if not self.label_noise:
+            return labels
+        classes = world["scores"].shape[1]
+        noisy = (labels + rng.integers(1, classes, self.n)) % classes
+        if self.noisy_labels == "classifier":
+            sign = -1 if self._scores_are() == "nonconformity" else 1
+            noisy = (sign * world["scores"]).argmax(axis=1)
+        return np.where(rng.random(self.n) < self.label_noise, noisy, labels)
 
 
-def _when_needed(curve: Callable[[str], HarmCurve], name: str) -> Callable[[float, float], Estimate]:
-    return lambda low, high: curve(name)(low, high)
-
-
-def _identified(data: UnaidedData, threshold: float) -> Estimate:
-    return Estimate.of_share(float(SetCurves(data).left_out.pending(threshold)), len(data))
-
-
-def _bounds(column: str) -> Callable[[UnaidedData, float], Any]:
-    def bounds(data: UnaidedData, threshold: float) -> tuple[float, float]:
-        row = SetCurves(data).at(threshold, level=0.95).iloc[0]
-        return row["harm_lower_low"], row[f"{column}_high"]
-
-    return bounds
-
-
-def _certify(assume: str, *, confident: bool) -> Callable[..., Certificate]:
-    def certify(data: UnaidedData, alpha: float, confidence: float) -> Certificate:
-        return HarmTarget(alpha=alpha, assume=assume, confidence=confidence if confident else None).certify(
-            SetCurves(data)
+def _check_people(model: SCM) -> None:
+    """A user's expert who draws chances of its own would be harmed by nothing but that."""
+    units = model.draw(500, 0)
+    if not np.array_equal(answers_of(model.run(units)), model.run(units)["answer"]):
+        raise InputError(
+            "One person gave two answers to one case. Take all chance in an expert or a task from its argument `u`, "
+            "never from a random generator, or no two worlds hold the same person."
         )
-
-    return certify
-
-
-def _certify_groups(data: UnaidedData, alpha: float) -> Certificate:
-    audit = audit_sets(data, alpha=alpha)
-    return audit.certificate if audit.all_groups is None else audit.all_groups
 
 
 class PredictionSets(_Classification):
-    """`strength` is for the misled expert, and `trust` for the free one."""
+    """`strength` is for the misled expert, and `trust` for the free one. Set here, they change your own expert too."""
 
-    methods: ClassVar = {
-        "identified": BuiltinMethod(_identified, "estimate", "harm"),
-        "mnl-accuracy": BuiltinMethod(
-            lambda data, threshold: SetCurves(data).accuracy(threshold), "estimate", "accuracy"
-        ),
-        "bounds": BuiltinMethod(_bounds("harm_upper"), "bound", "harm"),
-        "bounds-paper": BuiltinMethod(_bounds("harm_upper_paper"), "bound", "harm"),
-        "bounds-leave-one-out": BuiltinMethod(_bounds("harm_upper_leave_one_out"), "bound", "harm"),
-        "certify": BuiltinMethod(_certify("counterfactual", confident=False), "threshold", "harm"),
-        "certify-confident": BuiltinMethod(_certify("counterfactual", confident=True), "threshold", "harm"),
-        "certify-interventional": BuiltinMethod(_certify("interventional", confident=False), "threshold", "harm"),
-        "certify-groups": BuiltinMethod(_certify_groups, "threshold", "minority_harm"),
-    }
+    methods: ClassVar = SET_METHODS
+    parts: ClassVar = {"task": (Task,), "expert": (Expert, Node), "predictor": (SetPredictor,)}
 
-    expert: Literal["shared", "fresh", "misled", "free"] = "shared"
+    expert: Literal["shared", "fresh", "misled", "free"] | Expert | Node = "shared"
+    predictor: Literal["threshold", "aps", "top-k"] | SetPredictor = "threshold"
     competence_spread: Annotated[float, Field(ge=0)] = 0.0
     strength: Annotated[float, Field(ge=0)] = 6.0
     trust: Annotated[float, Field(ge=0)] = 2.0
 
-    def simulation(self, seed: int) -> Simulation:
-        kind = EXPERTS[self.expert]
-        expert = kind(**{name: getattr(self, name) for name in kind.__dataclass_fields__})
-        return self._simulation(
-            lambda task: prediction_set_model(task, expert), lambda alone: np.sort(alone["entry"], axis=1).T, seed
-        )
+    def _expert(self) -> Expert | Node:
+        expert = EXPERTS[self.expert]() if isinstance(self.expert, str) else self.expert
+        if isinstance(expert, Node):
+            return expert
+        traits = {each.name for each in fields(expert)} & {"competence_spread", "strength", "trust"}
+        changes = {name: getattr(self, name) for name in self._given(traits)}
+        return replace(expert, **changes) if changes else expert
 
+    def _predictor(self) -> SetPredictor:
+        return _PREDICTORS[self.predictor] if isinstance(self.predictor, str) else self.predictor
 
-def _deferral_harm(data: UnaidedData, threshold: float) -> tuple[float, float, float]:
-    row = audit_deferral(data).at(threshold).iloc[0]
-    return row["harm"], row["harm_low"], row["harm_high"]
+    def _model(self, task: Task) -> SCM:
+        return prediction_set_model(cast(Population, task), self._expert(), self._predictor())
 
+    def _switches(self, alone: World) -> Iterable[np.ndarray]:
+        return np.sort(alone["entry"], axis=1).T
 
-def _certify_deferral(*, confident: bool) -> Callable[..., Certificate]:
-    def certify(data: UnaidedData, alpha: float, confidence: float) -> Certificate:
-        return audit_deferral(data, alpha=alpha, confidence=confidence if confident else None).certificate
+    def _span(self) -> tuple[float, float]:
+        return self._predictor().span(self._tasks()[0].classes)
 
-    return certify
+    def _scores_are(self) -> str:
+        return "nonconformity" if isinstance(self.predictor, Nonconformity) else "probabilities"
+
+    def _settings(self) -> dict[str, object]:
+        return super()._settings() | {"predictor": self._predictor()}
+
+    def _deployments(
+        self, alone: Callable[[str], World], targets: Iterable[str]
+    ) -> Mapping[str, Callable[[SetRule], Deployed]]:
+        def deploy(target: str, rule: SetRule) -> Deployed:
+            return deploy_sets(alone(target), rule)
+
+        return {target: partial(deploy, target) for target in targets}
 
 
 class Deferral(_Classification):
-    """`handover_effect` and `rethink` are those of `deferral_model`."""
+    """`handover_effect` and `rethink` are those of `deferral_model`. Your own `expert` chooses among all classes."""
 
-    methods: ClassVar = {
-        "identified": BuiltinMethod(_deferral_harm, "estimate", "harm"),
-        "certify": BuiltinMethod(_certify_deferral(confident=False), "threshold", "harm"),
-        "certify-confident": BuiltinMethod(_certify_deferral(confident=True), "threshold", "harm"),
-    }
+    methods: ClassVar = DEFERRAL_METHODS
+    parts: ClassVar = {"task": (Task,), "expert": (Expert, Node)}
 
+    expert: Expert | Node | None = None
     handover_effect: float = 0.0
     rethink: Share = 0.0
 
-    def simulation(self, seed: int) -> Simulation:
-        return self._simulation(
-            lambda task: deferral_model(task, handover_effect=self.handover_effect, rethink=self.rethink),
-            lambda alone: [np.full(alone.units.n, -np.inf), np.nextafter(alone["confidence"], np.inf)],
-            seed,
+    @model_validator(mode="after")
+    def _one_person(self) -> Self:
+        if self.expert is not None and (self.handover_effect or self.rethink):
+            raise InputError("handover_effect and rethink describe the built-in person, not your own expert.")
+        return self
+
+    def _model(self, task: Task) -> SCM:
+        model = deferral_model(cast(Population, task), handover_effect=self.handover_effect, rethink=self.rethink)
+        if self.expert is None:
+            return model
+        return SCM(
+            model.nodes,
+            competence=Node(noise=Normal(), latent=True),
+            prediction_set=Node(lambda scores: np.ones(scores.shape, bool), latent=True),
+            person_answer=self.expert if isinstance(self.expert, Node) else self.expert.node(task.classes),
         )
+
+    def _switches(self, alone: World) -> Iterable[np.ndarray]:
+        return [np.full(alone.units.n, -np.inf), np.nextafter(alone["confidence"], np.inf)]
+
+    def _span(self) -> tuple[float, float]:
+        return 0.0, 1.0

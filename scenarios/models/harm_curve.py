@@ -14,11 +14,13 @@ from scm.worlds import World
 class HarmCurve:
     """The harm of the units of `alone`, each of whose fate changes only at its own `switches`.
 
-    `switches` gives one threshold a unit at a time, in rising order, starting below every threshold of interest.
+    `switches` gives one threshold per unit at a time, in rising order, starting below every threshold of interest.
     """
 
     def __init__(self, alone: World, switches: Iterable[np.ndarray]) -> None:
-        before, places, changes = np.zeros(alone.units.n, np.int8), [], []
+        before = np.zeros(alone.units.n, np.int8)
+        places = []
+        changes = []
         for thresholds in switches:
             aided = alone.do(threshold=lambda label, values=thresholds: values)
             harmed = (alone["correct"] & ~aided["correct"]).astype(np.int8)
@@ -28,7 +30,8 @@ class HarmCurve:
             before = harmed
         at = np.concatenate(places)
         self._at = np.unique(np.append(at, -np.inf))
-        self._harmed, self._n = Steps(at, np.concatenate(changes)).reached(self._at), alone.units.n
+        self._harmed = Steps(at, np.concatenate(changes)).reached(self._at)
+        self._n = alone.units.n
 
     def __call__(self, low: float, high: float) -> Estimate:
         """The most harm of any threshold from `low` to `high`."""

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import copy
 import inspect
-import math
 import threading
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
-from audits.inference.certificates import Certificate
-from scenarios.models import MODELS
+from scenarios.declarations import Audit
+from scenarios.exits import exits_raised
+from scenarios.measures import Row
+from scenarios.references import is_plain, label_of
 from scenarios.scenario import Scenario
 from scenarios.simulation import Simulation
-from scenarios.study.measures import Row
-from scenarios.user_code import load_function
+from scenarios.study.answers import judged
+from scenarios.user_code import load_function, load_model, load_object
 from scm.errors import InputError, did_you_mean
-from scm.estimate import Estimate
+
+Cell = tuple[int, list[Row]]
+Made = TypeVar("Made")
 
 _TRUTH, _DATA, _METHOD = range(3)
 _latest: dict[tuple[str, int], Simulation] = {}
@@ -30,7 +33,7 @@ _building = threading.Lock()
 @dataclass(frozen=True)
 class _Method:
     label: str
-    function: Callable[..., Any]
+    function: Callable[..., object]
     arguments: frozenset[str]
     kind: str
     target: str
@@ -41,30 +44,45 @@ class Plan:
     """A scenario with its code loaded, which can run any cell in any process. A cell depends on its number alone."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self._token, self.scenario = uuid.uuid4().hex, scenario
-        self._builtin = MODELS.get(scenario.model) if isinstance(scenario.model, str) else None
-        self._model = None if self._builtin else _loaded(scenario.model)
-        if self._model is not None:
-            scenario.check_arguments(self._model)
-        self._methods = []
-        for audit in scenario.audits:
-            known = self._builtin.methods.get(audit.method) if self._builtin and isinstance(audit.method, str) else None
-            function = known.function if known else _loaded(audit.method)
-            arguments = frozenset(list(inspect.signature(function).parameters)[1:])
-            self._methods.append(_Method(audit.label, function, arguments, *scenario.aim(audit), known is not None))
+        self.scenario = scenario
+        self._token = uuid.uuid4().hex
+        self._model = _own_model(scenario)
+        self._methods = [_method(scenario, audit) for audit in scenario.audits]
+        self._parts = _own_parts(scenario)
+        if self._parts:
+            scenario.check_worlds(self._parameters_at)
 
-    def run(self, cell: int) -> tuple[int, list[Row]]:
-        """A row for each audit. Every world gets the same seeds, so differences between worlds are not chance."""
+    @property
+    def own_code(self) -> list[object]:
+        """The user's model, methods and parts."""
+        objects = [value for _, _, value in self.scenario.settings() if not is_plain(value)]
+        methods = [method.function for method in self._methods if not method.trusted]
+        return [self._model, *methods, *self._parts.values(), *objects]
+
+    def run(self, cell: int, *, elsewhere: bool = False) -> Cell:
+        """A row for each audit. Every world gets the same seeds, so differences between worlds are not chance.
+
+        On a machine `elsewhere`, a failed import is that machine's fault and not the method's, so it is raised.
+        """
         point, replication = divmod(cell, self.scenario.replications)
-        simulation = self._simulation(point)
-        data = self._guarded(point, simulation.observe, self._seed(_DATA, replication))
-        settings = dict(simulation.settings)
-        if any("seed" in method.arguments for method in self._methods):
-            settings["seed"] = self._seed(_METHOD, replication)
-        return cell, [_row(method, data, settings, simulation) for method in self._methods]
+        with exits_raised():
+            simulation = self._simulation(point)
+            data = self._guarded(point, simulation.observe, self._seed(_DATA, replication))
+            settings = dict(simulation.settings)
+            if any("seed" in method.arguments for method in self._methods):
+                settings["seed"] = self._seed(_METHOD, replication)
+            return cell, [_row(method, data, settings, simulation, elsewhere) for method in self._methods]
 
     def _seed(self, stream: int, replication: int = 0) -> int:
-        return int(np.random.SeedSequence(self.scenario.seed, spawn_key=(stream, replication)).generate_state(1)[0])
+        sequence = np.random.SeedSequence(self.scenario.seed, spawn_key=(stream, replication))
+        return int(sequence.generate_state(1)[0])
+
+    def _parameters_at(self, point: int) -> dict[str, object]:
+        values = self.scenario.parameters_at(point)
+        for key, value in values.items():
+            if isinstance(value, str):
+                values[key] = self._parts.get((key, value), value)
+        return values
 
     def _simulation(self, point: int) -> Simulation:
         """Cells come world by world, so each process keeps only the last few."""
@@ -75,71 +93,83 @@ class Plan:
                 _latest[self._token, point] = self._checked(self._guarded(point, self._build, point))
             return _latest[self._token, point]
 
-    def _build(self, point: int) -> Any:
-        values = self.scenario.parameters_at(point)
-        if self._builtin is not None:
-            return self._builtin(**values).simulation(self._seed(_TRUTH))
+    def _build(self, point: int) -> object:
+        values = self._parameters_at(point)
+        if self.scenario.builtin is not None:
+            return self.scenario.builtin.of(values).simulation(self._seed(_TRUTH))
         assert self._model is not None
-        seeded = {"seed": self._seed(_TRUTH)} if "seed" in inspect.signature(self._model).parameters else {}
-        return self._model(**seeded | copy.deepcopy(values))
+        if "seed" in inspect.signature(self._model).parameters:
+            values.setdefault("seed", self._seed(_TRUTH))
+        return self._model(**copy.deepcopy(values))
 
-    def _checked(self, simulation: Any) -> Simulation:
+    def _checked(self, simulation: object) -> Simulation:
         if not isinstance(simulation, Simulation):
             raise InputError(
                 f"The model returned a {type(simulation).__name__}. It must return a scenarios.Simulation."
             )
+        rules: dict[str, Mapping[str, object]] = {"threshold": simulation.worst_harm, "sets": simulation.deploy}
         for method in self._methods:
-            known = simulation.worst_harm if method.kind == "threshold" else simulation.truth
+            known = rules.get(method.kind, simulation.truth)
             if method.target not in known:
                 raise InputError(
-                    f"Audit {method.label!r} aims at {method.target!r}, whose truth this world does not give. "
-                    + did_you_mean(method.target, known)
+                    f"Audit {method.label!r}, of the kind {method.kind!r}, aims at {method.target!r}, whose truth this "
+                    f"world does not give. {did_you_mean(method.target, known)}"
                 )
-            if method.kind == "threshold" and "alpha" not in simulation.settings:
-                raise InputError(f"Audit {method.label!r} is a threshold rule, so the model's settings need an alpha.")
+            if method.kind in rules and "alpha" not in simulation.settings:
+                raise InputError(f"Audit {method.label!r} is a rule, so the model's settings need an alpha.")
         return simulation
 
-    def _guarded(self, point: int, function: Callable[[int], Any], argument: int) -> Any:
+    def _guarded(self, point: int, function: Callable[[int], Made], argument: int) -> Made:
         try:
             return function(argument)
-        except Exception as error:
-            where = self.scenario.point(point) or "its parameters"
+        except (Exception, SystemExit) as error:
+            world = {key: label_of(value) for key, value in self.scenario.point(point).items()}
+            where = world or "its parameters"
             raise InputError(f"The model failed at {where}: {type(error).__name__}: {error}") from error
 
 
-def _loaded(code: str | Callable[..., Any]) -> Callable[..., Any]:
-    return load_function(code) if isinstance(code, str) else code
+def _own_model(scenario: Scenario) -> Callable[..., object] | None:
+    if scenario.builtin is not None:
+        return None
+    if not isinstance(scenario.model, str):
+        return scenario.model
+    model = load_model(scenario.model)
+    scenario.check_arguments(model)
+    return model
 
 
-def _row(method: _Method, data: Any, settings: dict[str, Any], simulation: Simulation) -> Row:
+def _own_parts(scenario: Scenario) -> dict[tuple[str, str], object]:
+    """Loaded once and here, since a worker may not have the user's files."""
+    load = scenario.builtin.load_part if scenario.builtin else lambda key, reference: load_object(reference)
+    parts = {}
+    for _, key, value in scenario.settings():
+        if isinstance(value, str) and scenario.is_code(key, value):
+            parts[key, value] = load(key, value)
+    return parts
+
+
+def _method(scenario: Scenario, audit: Audit) -> _Method:
+    builtin = scenario.builtin_method(audit)
+    function = builtin.function if builtin else audit.method
+    if isinstance(function, str):
+        function = load_function(function)
+    arguments = frozenset(list(inspect.signature(function).parameters)[1:])
+    return _Method(audit.label, function, arguments, *scenario.aim(audit), trusted=builtin is not None)
+
+
+def _row(method: _Method, data: object, settings: Mapping[str, object], simulation: Simulation, elsewhere: bool) -> Row:
     try:
         # A user's method gets a copy, so that changing its data cannot change another method's answer.
         given = data if method.trusted else copy.deepcopy(data)
-        answer = method.function(given, **{name: settings[name] for name in method.arguments & settings.keys()})
-        estimate, low, high = _understood(answer, method.kind)
-    except Exception as error:
+        wanted = {name: settings[name] for name in method.arguments & settings.keys()}
+        return judged(method.function(given, **wanted), method.kind, method.target, simulation)
+    except (Exception, SystemExit) as error:
+        if elsewhere and _is_failed_import(error):
+            raise ImportError(f"{method.label!r} failed with {type(error).__name__}: {error}") from error
         return Row(error=f"{type(error).__name__}: {error}"[:300])
-    if method.kind == "threshold":
-        truth = 0.0 if low is None or high is None else simulation.worst_harm[method.target](low, high)
-    else:
-        truth = simulation.truth[method.target]
-    truth_error = truth.standard_error if isinstance(truth, Estimate) else 0.0
-    return Row(
-        estimate, low, high, float(truth), truth_error, float(settings["alpha"]) if "alpha" in settings else None
-    )
 
 
-def _understood(answer: Any, kind: str) -> tuple[float | None, float | None, float | None]:
-    """The estimate and the two ends in what a method returned."""
-    if kind == "threshold" and (answer is None or isinstance(answer, Certificate)):
-        return (None, answer.low, answer.high) if answer else (None, None, None)
-    values = [answer.value, answer.low, answer.high] if isinstance(answer, Estimate) else np.ravel(answer).tolist()
-    lengths = {"estimate": (1, 3), "bound": (2,), "threshold": (1, 2)}[kind]
-    numbers = all(isinstance(each, int | float) and math.isfinite(each) for each in values)
-    if not numbers or len(values) not in lengths or (len(values) > 1 and values[-2] > values[-1]):
-        wanted = {"estimate": "a number or (estimate, low, high)", "bound": "(low, high)"}
-        raise ValueError(f"returned {answer!r}, not {wanted.get(kind, 'a threshold, (low, high) or None')}")
-    values = [float(each) for each in values]
-    if kind == "estimate":
-        return (values[0], None, None) if len(values) == 1 else (values[0], values[1], values[2])
-    return None, values[0], values[-1]
+def _is_failed_import(error: BaseException | None) -> bool:
+    while error is not None and not isinstance(error, ImportError):
+        error = error.__cause__ or error.__context__
+    return error is not None

@@ -1,58 +1,126 @@
-"""A study's audits against the truth, world by world."""
+"""One measure of a study's audits, world by world."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from numbers import Real
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
+from scenarios.scenario import Scenario
+from scenarios.study.result import Study
+from scenarios.study.wording import NAMES, numbered
 from scm.plotting import HARM, MAIN, MUTED, SAFE, SECOND, THIRD, axes, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from scenarios.study.result import Study
+BARS = "Bars span two simulation errors each way."
 
-SHOWN = {
-    "estimate": ("mean", "mean estimate"),
-    "bound": ("validity", "how often the bounds hold the truth"),
-    "threshold": ("mean_harm", "mean true harm of the rule"),
-}
-_MOST_WORLDS, _MOST_NAMES = 400, 12
+_COLOURS = (MAIN, SECOND, SAFE, THIRD, MUTED)
+_MARKERS = "osD^vP<"
+_MOST_WORLDS = 400
+_MOST_NAMES = 12
 
 
-def plot_measure(study: Study, kind: str, ax: Axes | None = None) -> Axes:
-    ax, scenario, (measure, title) = axes(ax), study.scenario, SHOWN[kind]
-    frame, keys = study.to_frame(), list(scenario.point(0))
-    frame["world"] = frame.groupby(keys, sort=False, dropna=False).ngroup() if keys else 0
-    frame = frame[(frame["kind"] == kind) & (frame["world"] < _MOST_WORLDS)]
-    audits, worlds = frame.groupby("audit", sort=False), range(min(scenario.n_points, _MOST_WORLDS))
-    handles: list[Any] = []
-    labels = []
-    for number, (name, rows) in enumerate(audits):
-        colour = (MAIN, SECOND, SAFE, THIRD, MUTED)[number % 5]
-        shift = 0.5 * (number - (audits.ngroups - 1) / 2) / audits.ngroups
-        means, truths = (rows[rows["measure"] == each] for each in (measure, "truth"))
-        errors = 2 * means["simulation_error"].fillna(0)
-        handles.append(ax.errorbar(means["world"] + shift, means["value"], errors, fmt="o", color=colour, markersize=5))
-        labels.append(plain(name))
-        if kind == "estimate":
-            (truth,) = ax.plot(
-                truths["world"] + shift, truths["value"], "_", color=HARM, markersize=22, markeredgewidth=2
-            )
-    if kind == "estimate":
-        handles.append(truth)
-        labels.append("truth")
-    alphas = [scenario.parameters_at(world).get("alpha", np.nan) for world in worlds]
-    if kind == "threshold" and not np.isnan(alphas).all():
-        handles.append(ax.hlines(alphas, np.array(worlds) - 0.5, np.array(worlds) + 0.5, color=HARM, linestyle="--"))
-        labels.append("alpha")
-    named = worlds[:: 1 + (len(worlds) - 1) // _MOST_NAMES]
-    ax.set_xticks(
-        named, [plain("\n".join(str(each)[:18] for each in scenario.point(world).values())) for world in named]
-    )
-    ax.set(xlabel=plain(", ".join(keys)), ylabel=title, xlim=(-0.6, len(worlds) - 0.4))
-    if kind != "estimate":
-        ax.set_ylim(-0.04 if kind == "bound" else 0, 1.08 if kind == "bound" else None)
-    ax.legend(handles, labels, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
+class Panels:
+    """Draws `measure` for those of `audits` that have it. Each keeps its colour and its marker in every panel."""
+
+    def __init__(self, study: Study, measure: str, audits: Sequence[str]) -> None:
+        frame, self.worlds = numbered(study)
+        frame = frame[frame["audit"].isin(audits)]
+        self.measure = measure
+        self._scenario = study.scenario
+        self._rows = frame[frame["measure"] == measure]
+        self._truths = frame[frame["measure"] == "truth"]
+        self.audits = [name for name in audits if (self._rows["audit"] == name).any()]
+
+    def along(self, ax: Axes, worlds: Sequence[int], values: Sequence[object]) -> None:
+        """A series for each audit over these worlds. Numbers are placed to scale and joined; names stand in turn."""
+        to_scale = len(values) > 1 and all(isinstance(each, Real) and not isinstance(each, bool) for each in values)
+        positions = np.array(values if to_scale else range(len(values)), float)
+        places: pd.Series[float] = pd.Series(positions, index=list(worlds)).sort_values()
+        gap = float(places.diff().min()) if len(places) > 1 else 1.0
+        spread = gap * (0.15 if to_scale else 0.5)
+        for number in range(len(self.audits)):
+            shift = spread * (number - (len(self.audits) - 1) / 2) / len(self.audits)
+            self._series(ax, number, places + shift, joined=to_scale)
+        self._reference(ax, places, gap / 2)
+        if not to_scale:
+            step = 1 + (len(values) - 1) // _MOST_NAMES
+            ax.set_xticks(range(0, len(values), step), [plain(each) for each in values[::step]])
+        elif len(values) <= 6 and gap > np.ptp(places) / 8:
+            ax.set_xticks(places, [f"{each:g}" for each in places])
+
+    def side_by_side(self, ax: Axes, world: int) -> None:
+        """The audits in one world. The legend tells them apart."""
+        for number in range(len(self.audits)):
+            self._series(ax, number, pd.Series([float(number)], index=[world]), joined=False)
+        self._reference(ax, pd.Series([(len(self.audits) - 1) / 2], index=[world]), len(self.audits) / 2)
+        ax.set_xticks([])
+
+    def _series(self, ax: Axes, number: int, places: pd.Series[float], *, joined: bool) -> None:
+        name = self.audits[number]
+        rows = self._rows[self._rows["audit"] == name].reindex(places.index)
+        ax.errorbar(
+            places,
+            rows["value"],
+            2 * rows["simulation_error"].fillna(0),
+            color=_COLOURS[number % len(_COLOURS)],
+            marker=_MARKERS[number % len(_MARKERS)],
+            linestyle="-" if joined else "none",
+            linewidth=1,
+            markersize=4,
+            capsize=2,
+            # A label that starts with an underscore would be left out of the legend.
+            label=f" {plain(name)}",
+        )
+
+    def _reference(self, ax: Axes, places: pd.Series[float], reach: float) -> None:
+        """What the measure should be held against: no bias, the truth, or alpha."""
+        if self.measure == "bias":
+            ax.axhline(0, color=MUTED, linewidth=0.8)
+        levels: list[tuple[int, float]] = []
+        if self.measure == "mean":
+            truths = self._truths["value"]
+            levels = [(world, truth) for world in places.index for truth in set(truths[truths.index == world])]
+        if self.measure == "mean_harm":
+            alphas = {world: _alpha(self._scenario, world) for world in places.index}
+            levels = [(world, alpha) for world, alpha in alphas.items() if alpha is not None]
+        if levels:
+            centres = np.array([places[world] for world, _ in levels])
+            heights = [level for _, level in levels]
+            name = " truth" if self.measure == "mean" else " alpha"
+            ax.hlines(heights, centres - reach, centres + reach, color=HARM, linestyle="--", linewidth=1, label=name)
+        ax.update_datalim([(places.min() - reach, 0), (places.max() + reach, 0)], updatey=False)
+        ax.autoscale_view()
+
+
+def _alpha(scenario: Scenario, world: int) -> float | None:
+    alpha = scenario.parameters_at(world).get("alpha")
+    if alpha is None and scenario.builtin is not None and "alpha" in scenario.builtin.model_fields:
+        alpha = scenario.builtin.model_fields["alpha"].default
+    return alpha if isinstance(alpha, int | float) else None
+
+
+def plot_kind(study: Study, kind: str, ax: Axes | None = None) -> Axes:
+    """The audits of one kind in every world."""
+    ax = axes(ax)
+    scenario = study.scenario
+    measure = {"estimate": "mean", "bound": "validity"}.get(kind, "mean_harm")
+    panels = Panels(study, measure, [each.label for each in scenario.audits if scenario.aim(each)[0] == kind])
+    ax.set(xlabel=plain(", ".join(scenario.axes)), ylabel=NAMES[measure])
+    if not panels.audits:
+        ax.set_title("Every replication failed.")
+        return ax
+    worlds = panels.worlds[:_MOST_WORLDS]
+    names = ["\n".join(str(value)[:24] for value in world.values()) for world in worlds]
+    panels.along(ax, range(len(worlds)), names)
+    if kind == "bound":
+        ax.set_ylim(-0.04, 1.08)
+    elif kind != "estimate":
+        ax.set_ylim(bottom=0)
+    ax.legend(fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
