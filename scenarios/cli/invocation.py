@@ -95,7 +95,7 @@ class Command(TyperCommand):
             return super().invoke(ctx)
         except InputError as error:
             message = str(error)
-            if error.argument in invocation.flags:
+            if error.argument is not None and error.argument in invocation.flags:
                 message = message.replace(error.argument, f"`{error.argument}`", 1)
             show(f"Error: {invocation.with_flags(message)}", aside=True)
             raise typer.Exit(2) from error

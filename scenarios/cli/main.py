@@ -14,6 +14,7 @@ from scenarios.cli.audit_sets import audit_sets_command
 from scenarios.cli.check_experiment import check_experiment_command
 from scenarios.cli.check_expert import check_expert_command
 from scenarios.cli.demo import demo_command
+from scenarios.cli.examples import examples_command
 from scenarios.cli.invocation import Command
 from scenarios.cli.lessons import lessons_command
 from scenarios.cli.opm_case import opm_case_command
@@ -49,6 +50,7 @@ _COMMANDS: list[tuple[typer.Typer, str, Callable[..., None]]] = [
     (app, "scenarios", scenarios_command),
     (app, "lessons", lessons_command),
     (app, "reproduce", reproduce_command),
+    (app, "examples", examples_command),
     (audit, "sets", audit_sets_command),
     (audit, "opm", audit_opm_command),
     (audit, "logs", audit_logs_command),
