@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.frozen import FrozenEstimator
+from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from audits.abstention.classifier import has_scores
+from audits.abstention.classifier import Classifier, as_classifier, has_scores, native_categories, stays_fitted
 from audits.abstention.comparison import Comparison
-from audits.abstention.data import Labelled, labelled
-from audits.abstention.estimator import L2LoRe
+from audits.abstention.data import labelled
+from audits.abstention.estimator import ClassifierWarning, L2LoRe
 from audits.abstention.explanation import CONFIDENCES, Explanation
+from audits.abstention.fitting import features_of
+from audits.abstention.labels import as_known
+from audits.abstention.names import Directions, Groups, Names, Ranges, some
 from audits.abstention.policy import rejection_figures
-from audits.abstention.reference import distinct_rows
 from audits.abstention.result import AbstentionAudit
-from audits.abstention.space import FeatureSpace, Names
-from audits.abstention.splits import at_most, hold_out
+from audits.abstention.rows import Layout, Rows
+from audits.abstention.sample import Sample
+from audits.abstention.space import FeatureSpace
 from audits.inference.grouped import grouped_share, ratio
+from audits.inference.holdout import at_most, hold_out
+from audits.tables import TableLike
 from scm.errors import InputError, check_count
 from scm.estimate import Estimate
 
@@ -32,12 +37,17 @@ RARE_CLASS = 10
 
 
 def audit_abstention(
-    data: Any,
-    target: Any,
+    data: TableLike,
+    target: str | int | ArrayLike,
     *,
-    classifier: Any = None,
+    classifier: Classifier | None = None,
+    prefit: bool = False,
     categorical: Names = None,
     frozen: Names = None,
+    ranges: Ranges = None,
+    directions: Directions = None,
+    one_hot: Groups = None,
+    find_one_hot: bool = True,
     ignore: Names = None,
     rank_by: str = "distance",
     metric: str = "nonrejected_accuracy",
@@ -53,69 +63,95 @@ def audit_abstention(
 ) -> AbstentionAudit:
     """What abstaining is worth, on rows that neither fitting nor tuning saw.
 
-    `data` is a DataFrame, an array or a Table; `target` is one of its columns, or the labels. A copy of `classifier`
-    (by default, gradient boosting) is fitted on 60% of the rows; 20% tune the threshold and 20% test it. For a
-    `FrozenEstimator`, which must not have seen `data`, half tune and half test. Of each of those two parts, at most
-    `max_rows` are explained and counted. `ignore` names columns that are no features. The other options are `L2LoRe`'s.
+    `data` is a frame of any library, an array, a file or a Table; `target` is one of its columns, or the labels. A copy
+    of `classifier` (by default, gradient boosting) is fitted on 60% of the rows; 20% tune the threshold and 20% test
+    it. With `prefit` or a `FrozenEstimator`, which must not have seen `data`, half tune and half test. Of each of those
+    two parts, at most `max_rows` are explained and counted. `ignore` names columns that are not features. The other
+    options are `L2LoRe`'s.
     """
     check_count("max_rows", max_rows, MIN_EXPLAINED_ROWS, MAX_EXPLAINED_ROWS)
     check_count("seed", seed, 0, 2**32 - 1)
-    if classifier is not None and not has_scores(classifier):
-        raise InputError("The classifier needs predict_proba or decision_function, to be compared with its top score.")
-    table = labelled(
-        data, target, categorical=categorical, frozen=frozen, ignore=ignore, drop_identifiers=classifier is None
+    table = labelled(data, target, categorical=categorical, ignore=ignore, drop_identifiers=classifier is None)
+    rows = features_of(table.rows, classifier, prefit)
+    prefit = stays_fitted(classifier, prefit)
+    if classifier is not None:
+        _check_scores(classifier, rows, prefit)
+    declared = [name for name in table.spelt(categorical) if name in rows.frame.columns]
+    space = FeatureSpace(
+        rows.frame,
+        categorical=[*declared, *native_categories(classifier, list(rows.frame.columns))],
+        one_hot=[table.spelt(group) for group in one_hot or ()],
+        find_one_hot=find_one_hot,
     )
-    space = FeatureSpace(table.features, categorical=table.categorical)
-    groups = distinct_rows(space.encode(table.features))[1] if group_identical else np.arange(len(table.labels))
-    _check_size(groups)
-    rng, prefit = np.random.default_rng(seed), isinstance(classifier, FrozenEstimator)
-    held = hold_out(groups, table.labels, 0.5 if prefit else TEST_SHARE, rng)
+    sample = Sample.of(space, rows.frame, table.labels, group_identical)
+    _check_size(sample.groups)
+    rng = np.random.default_rng(seed)
+    held = hold_out(sample.groups, sample.codes, 0.5 if prefit else TEST_SHARE, rng)
     test = at_most(np.flatnonzero(held), max_rows, rng)
+    test = test[np.argsort(sample.positions[test])]
     model = L2LoRe(
         classifier,
+        prefit=prefit,
         rank_by=rank_by,
         metric=metric,
         search=search,
         max_rejection=max_rejection,
         max_error=max_error,
-        categorical=table.categorical,
-        frozen=table.frozen,
+        categorical=declared,
+        frozen=table.spelt(frozen),
+        ranges=table.by_feature(ranges),
+        directions=table.by_feature(directions),
+        one_hot=list(space.groups.values()),
+        find_one_hot=False,
         generator=generator,
         neighbours=neighbours,
         max_tuning_rows=max_rows,
         group_identical=group_identical,
         random_state=seed,
     )
-    with threadpool_limits(1):  # the calls are small, and threads that wait for a busy core are very slow
-        model.fit(table.features[~held], table.labels[~held], progress=progress)
-        explanations = model.explain(table.features.iloc[test], progress=progress)
-    decisions = _decisions(explanations, table.labels[test])
+    # The calls are small, and threads that wait for a busy core are very slow. The result repeats the warnings.
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ClassifierWarning):
+        model.fit(rows.take(sample.positions[~held]), sample.labels[~held], progress=progress)
+        explanations = model.explain(rows.take(sample.positions[test]), progress=progress)
+    decisions = _decisions(explanations, as_known(sample.labels, model.classes_)[test])
     confidences = {name: decisions[name].to_numpy() for name in CONFIDENCES}
     return AbstentionAudit(
         target=table.target,
-        figures=_figures(decisions, groups[test], model.policy_.feasible),
-        comparison=Comparison.of(confidences, decisions["correct"].to_numpy(), groups[test], seed),
+        figures=_figures(decisions, sample.groups[test], model.policy_.feasible),
+        comparison=Comparison.of(confidences, decisions["correct"].to_numpy(), sample.groups[test], seed),
         decisions=decisions,
         explanations=tuple(explanations),
         model=model,
-        n_rows=len(groups),
+        n_rows=len(held),
         n_fitting=model.n_fitting_rows_,
         n_held_out=int(held.sum()),
-        notes=(*table.notes, *_notes(table, space)),
+        notes=(*table.notes, *_notes(sample)),
     )
 
 
+def _check_scores(classifier: Classifier, rows: Rows, prefit: bool) -> None:
+    if prefit and not has_scores(classifier):
+        layout = Layout(list(rows.frame.columns), rows.library)
+        classifier = as_classifier(classifier, layout.native(rows.frame[:100]))
+    if not has_scores(classifier):
+        raise InputError("The classifier needs predict_proba or decision_function, to be compared with its top score.")
+
+
 def _check_size(groups: np.ndarray) -> None:
-    if (distinct := int(groups.max()) + 1) < MIN_DISTINCT_ROWS:
-        advice = "If rows that look alike are different cases, pass --no-group-identical (group_identical=False)."
-        raise InputError(
-            f"The table has {distinct} distinct rows of features; fitting, tuning and testing need at least "
-            f"{MIN_DISTINCT_ROWS}. {advice if groups.size >= MIN_DISTINCT_ROWS else 'Give more rows.'}"
-        )
+    distinct = int(groups.max()) + 1
+    if distinct >= MIN_DISTINCT_ROWS:
+        return
+    advice = "Give more rows."
+    if groups.size >= MIN_DISTINCT_ROWS:
+        advice = "If rows that look alike are different cases, pass `group_identical=False`."
+    raise InputError(
+        f"The table has {distinct} distinct rows of features; fitting, tuning and testing need at least "
+        f"{MIN_DISTINCT_ROWS}. {advice}"
+    )
 
 
 def _decisions(explanations: Sequence[Explanation], labels: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame(
+    records = [
         {
             "row": each.row,
             "label": label,
@@ -128,17 +164,20 @@ def _decisions(explanations: Sequence[Explanation], labels: np.ndarray) -> pd.Da
             "counterfactual": str(each.counterfactuals[0]) if each.counterfactuals else "",
         }
         for each, label in zip(explanations, labels.tolist(), strict=True)
-    )
+    ]
+    return pd.DataFrame(records)
 
 
 def _figures(decisions: pd.DataFrame, groups: np.ndarray, feasible: bool) -> dict[str, Estimate]:
-    right, found = decisions["correct"].to_numpy(), (decisions["counterfactual"] != "").to_numpy()
+    right = decisions["correct"].to_numpy()
+    found = (decisions["counterfactual"] != "").to_numpy()
     figures = {"base_accuracy": grouped_share(right, groups), "counterfactual_rate": grouped_share(found, groups)}
     if not feasible:
         return figures
     rejected = decisions["rejected"].to_numpy()
     counts = [np.sum(side & answer) for side in (~rejected, rejected) for answer in (right, ~right)]
-    caught, lost = (grouped_share(rejected[rows], groups[rows]) for rows in (~right, right))
+    caught = grouped_share(rejected[~right], groups[~right])
+    lost = grouped_share(rejected[right], groups[right])
     return figures | {
         "rejection_rate": grouped_share(rejected, groups),
         "error_rate": grouped_share(~rejected & ~right, groups),
@@ -148,14 +187,12 @@ def _figures(decisions: pd.DataFrame, groups: np.ndarray, feasible: bool) -> dic
     }
 
 
-def _notes(table: Labelled, space: FeatureSpace) -> list[str]:
-    def some(names: list[Any]) -> str:
-        return ", ".join(map(repr, names[:8])) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
-
-    counts = pd.Series(table.labels).value_counts()
-    rare = counts.index[counts < RARE_CLASS].tolist()
-    constant = [name for name, movable in zip(space.names, space.movable, strict=True) if not movable]
-    notes = [f"Classes with fewer than {RARE_CLASS} rows, of which the figures say little: {some(rare)}."] * bool(rare)
-    return notes + [f"Columns with at most one value, which no counterfactual changes: {some(constant)}."] * bool(
-        constant
-    )
+def _notes(sample: Sample) -> list[str]:
+    notes = []
+    rare = sorted(sample.classes[np.bincount(sample.codes) < RARE_CLASS].tolist())
+    if rare:
+        notes.append(f"Classes with fewer than {RARE_CLASS} rows, of which the figures say little: {some(rare)}.")
+    constant = [name for name, varies in zip(sample.space.names, sample.space.varies, strict=True) if not varies]
+    if constant:
+        notes.append(f"Columns with at most one value, which no counterfactual changes: {some(constant)}.")
+    return notes

@@ -1,66 +1,163 @@
-"""The default classifier, and the score that any classifier gives its own answer."""
+"""The user's classifier: what it must offer, what it says about itself, and how it is asked."""
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any
+import copy
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.pipeline import Pipeline, make_pipeline
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 
-from audits.abstention.columns import MISSING, CategoricalColumn
-from audits.abstention.lore import ask
-from audits.abstention.space import FeatureSpace, Names
+from audits.abstention.rows import Layout
+from scm.errors import InputError
 
-MAX_CATEGORIES = 250  # gradient boosting takes no more; rarer ones count as missing
-
-
-class CategoryCodes(TransformerMixin, BaseEstimator):
-    """Numbers as they are and categories as codes, with missing, unseen and the rarest categories as NaN."""
-
-    def __init__(self, categorical: Names = None) -> None:
-        self.categorical = categorical
-
-    def fit(self, X: Any, y: Any = None) -> CategoryCodes:
-        self.space_ = FeatureSpace(X, categorical=self.categorical)
-        frame = self.space_.select(X)
-        for index, column in enumerate(self.space_.columns):
-            if isinstance(column, CategoricalColumn) and len(column.categories) > MAX_CATEGORIES:
-                counts = np.bincount(column.encode(frame[column.name]).astype(int) - MISSING)[1:]
-                commonest = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
-                self.space_.columns[index] = replace(column, categories=tuple(map(column.value, commonest)))
-        return self
-
-    def transform(self, X: Any) -> np.ndarray:
-        points = self.space_.encode(self.space_.select(X))
-        points[~self.space_.observed(points)] = np.nan
-        points[:, ~self.space_.movable] = 0  # constant or empty at fitting
-        return points
+_CATEGORY_OPTIONS = ("cat_features", "categorical_feature", "categorical_features", "categorical_column")
+T = TypeVar("T")
 
 
-def default_classifier(space: FeatureSpace, rows: int, seed: int) -> Pipeline:
-    """Gradient boosting with small trees. It does not stop early, because that needs two rows of every class."""
-    categorical = [name for name, numeric in zip(space.names, space.numeric, strict=True) if not numeric]
-    boosting = HistGradientBoostingClassifier(
-        max_depth=3,
-        min_samples_leaf=int(np.clip(rows // 10, 1, 20)),
-        l2_regularization=1.0,
-        early_stopping=False,
-        categorical_features=~space.numeric if categorical else None,
-        random_state=seed,
-    )
-    return make_pipeline(CategoryCodes(categorical), boosting)
+class Classifier(Protocol):
+    """Anything that answers with one class per row. The rows are of the kind that the user gave.
+
+    `fit`, `classes_`, and `predict_proba` or `decision_function` are used where they exist.
+    """
+
+    def predict(self, rows: Any, /) -> ArrayLike: ...
 
 
-def has_scores(classifier: Any) -> bool:
-    return hasattr(classifier, "predict_proba") or hasattr(classifier, "decision_function")
+@dataclass(frozen=True, eq=False)
+class BlackBox:
+    """A fitted classifier, which is only ever asked. Its scores have one column for each of `classes`."""
+
+    model: Classifier
+    layout: Layout
+    classes: np.ndarray
+
+    def answers(self, frame: pd.DataFrame) -> np.ndarray:
+        return np.ravel(ask(self.model, "predict", self.layout.native(frame)))
+
+    def probabilities(self, frame: pd.DataFrame) -> np.ndarray:
+        return ask(self.model, "predict_proba", self.layout.native(frame))
+
+    def top_scores(self, frame: pd.DataFrame) -> np.ndarray:
+        """The probability of the class that the classifier answers, which need not be the likeliest.
+
+        Without probabilities, it is that class's lead over the best other one in the decision function.
+        """
+        answered = pd.Index(self.classes).get_indexer(pd.Index(self.answers(frame)))
+        has_probabilities = hasattr(self.model, "predict_proba")
+        method = "predict_proba" if has_probabilities else "decision_function"
+        scores = ask(self.model, method, self.layout.native(frame)).astype(float).reshape(len(frame), -1)
+        if scores.shape[1] == 1 and len(self.classes) == 2:
+            first = 1 - scores if has_probabilities else np.zeros_like(scores)
+            scores = np.column_stack([first, scores])
+        if scores.shape[1] != len(self.classes) or (answered < 0).any():
+            raise InputError(
+                f"The classifier's {method} gives {scores.shape[1]} columns for the {len(self.classes)} classes "
+                f"{self.classes.tolist()[:8]}. It must give one column for each class in its classes_."
+            )
+        is_answer = answered[:, None] == np.arange(len(self.classes))
+        if has_probabilities:
+            return np.asarray(scores[is_answer])
+        return np.asarray(scores[is_answer] - np.where(is_answer, -np.inf, scores).max(axis=1))
 
 
-def top_score(classifier: Any, rows: Any) -> np.ndarray:
-    """The largest probability; without probabilities, the lead of the decision function over the next class."""
-    if hasattr(classifier, "predict_proba"):
-        return np.asarray(ask(classifier.predict_proba, rows), dtype=float).max(axis=1)
-    scores = np.asarray(ask(classifier.decision_function, rows), dtype=float)
-    return np.abs(scores) if scores.ndim == 1 else np.diff(np.sort(scores, axis=1)[:, -2:], axis=1)[:, 0]
+@dataclass(frozen=True, eq=False)
+class Likeliest:
+    """A model whose `predict` gives probabilities, as a LightGBM Booster's does, as a classifier of 0, 1, 2..."""
+
+    model: Classifier
+    classes_: np.ndarray
+
+    def predict_proba(self, rows: object) -> np.ndarray:
+        chances = np.asarray(self.model.predict(rows), dtype=float)
+        if chances.size == len(chances):
+            return np.column_stack([1 - chances, chances])
+        return chances
+
+    def predict(self, rows: object) -> np.ndarray:
+        return np.asarray(self.predict_proba(rows).argmax(axis=1))
+
+
+def ask(model: object, method: str, *arguments: object) -> np.ndarray:
+    """Call a method of the user's classifier for an array."""
+    return np.asarray(call(model, method, *arguments))
+
+
+def call(model: object, method: str, *arguments: object) -> object:
+    """Call a method of the user's classifier, and say so if it is the classifier that refuses the rows."""
+    try:
+        return getattr(model, method)(*arguments)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # each booster has its own kind of error
+        cause = (str(error) or type(error).__name__).splitlines()[0]
+        raise InputError(
+            f"The classifier refused the rows: {cause} "
+            "Give it a pipeline that takes every value, such as an imputer and handle_unknown='ignore'."
+        ) from error
+
+
+def has_scores(model: object) -> bool:
+    return hasattr(model, "predict_proba") or hasattr(model, "decision_function")
+
+
+def stays_fitted(model: object, prefit: bool) -> bool:
+    """Whether the model is to be used as it is."""
+    cannot_fit = model is not None and not hasattr(model, "fit")
+    return prefit or cannot_fit or isinstance(model, FrozenEstimator)
+
+
+def own_classes(model: object) -> np.ndarray | None:
+    """The classes of a fitted model that names them."""
+    classes = getattr(model, "classes_", None)
+    if classes is None or not len(classes):
+        return None
+    return np.asarray(classes)
+
+
+def as_classifier(model: Classifier, rows: object) -> Classifier:
+    """The model itself, unless it names no classes and answers these rows with probabilities."""
+    if own_classes(model) is not None:
+        return model
+    answers = ask(model, "predict", rows)
+    if answers.dtype.kind != "f" or (answers == np.rint(answers)).all() or not ((answers >= 0) & (answers <= 1)).all():
+        return model
+    return Likeliest(model, np.arange(max(answers.size // len(answers), 2)))
+
+
+def unfitted_copy(value: T) -> T:
+    """A copy to fit. CatBoost copies its own arguments, for which scikit-learn's `clone` refuses it."""
+    try:
+        copied: T = clone(value, safe=False)
+    except RuntimeError:
+        copied = copy.deepcopy(value)
+    return copied
+
+
+def native_categories(model: object, names: Sequence[Hashable]) -> list[Hashable]:
+    """The columns that a booster was told to read as categories, even if they hold numbers."""
+    options: dict[str, object] = {}
+    for holder in (model, getattr(model, "booster_", None)):
+        options |= getattr(holder, "params", None) or {}
+    for method in ("get_params", "get_cat_feature_indices"):
+        if hasattr(model, method):
+            found = getattr(model, method)()
+            options |= found if isinstance(found, dict) else {"categorical_column": found}
+    declared: list[Hashable] = []
+    for option, value in options.items():
+        if option.removeprefix("estimator__") in _CATEGORY_OPTIONS and isinstance(value, list | tuple | np.ndarray):
+            declared += _columns_meant(list(value), names)
+    return declared
+
+
+def _columns_meant(entries: list[Hashable], names: Sequence[Hashable]) -> list[Hashable]:
+    """Boosters take names, positions or a mask."""
+    if len(entries) == len(names) and all(isinstance(entry, bool | np.bool_) for entry in entries):
+        return [name for name, is_meant in zip(names, entries, strict=True) if is_meant]
+    places = {int(entry) for entry in entries if isinstance(entry, int | np.integer)}
+    return [name for place, name in enumerate(names) if place in places or (isinstance(name, str) and name in entries)]

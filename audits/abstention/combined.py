@@ -33,9 +33,12 @@ class CombinedConfidence:
     ) -> CombinedConfidence:
         """The rows of one group share one row's weight, since copies are no further evidence."""
         found = distance[(distance > 0) & np.isfinite(distance)]
-        distance_range = (float(found.min()), float(found.max())) if found.size else (1.0, 1.0)
+        distance_range = (1.0, 1.0)
+        if found.size:
+            distance_range = (float(found.min()), float(found.max()))
         inputs = _inputs(distance, score, distance_range, probabilities)
-        centre, spread = inputs.mean(axis=0), np.maximum(inputs.std(axis=0), 1e-6)
+        centre = inputs.mean(axis=0)
+        spread = np.maximum(inputs.std(axis=0), 1e-6)
         design = np.column_stack([np.ones(len(inputs)), (inputs - centre) / spread])
         _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
         shares = 1 / sizes[group]
@@ -43,16 +46,18 @@ class CombinedConfidence:
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
             margin = design @ weights
             value = shares @ (np.logaddexp(0, margin) - correct * margin) + RIDGE * weights @ weights / 2
-            return value, design.T @ (shares * (expit(margin) - correct)) + RIDGE * weights
+            gradient = design.T @ (shares * (expit(margin) - correct)) + RIDGE * weights
+            return value, gradient
 
-        def best(low: float, high: float | None) -> np.ndarray:
-            bounds = [(None, None), (LEAST_SCORE_WEIGHT, None), (low, high)]
-            return minimize(loss, [0, 1, low], jac=True, method="L-BFGS-B", bounds=bounds).x
+        def best(low: float, high: float) -> np.ndarray:
+            bounds = [(-np.inf, np.inf), (LEAST_SCORE_WEIGHT, np.inf), (low, high)]
+            return minimize(loss, np.array([0, 1, low]), jac=True, method="L-BFGS-B", bounds=bounds).x
 
-        free = best(0, None)
+        free = best(0.0, np.inf)
         fitted = expit(design @ free)
         information = (design.T * (shares * fitted * (1 - fitted))) @ design + RIDGE * np.eye(3)
-        shrunk = max(0.0, free[2] - SHRINKAGE * np.sqrt(np.linalg.inv(information)[2, 2]))
+        error = np.sqrt(np.linalg.inv(information)[2, 2])
+        shrunk = max(0.0, free[2] - SHRINKAGE * error)
         return cls(probabilities, distance_range, centre, spread, best(shrunk, shrunk))
 
     @property
@@ -61,9 +66,10 @@ class CombinedConfidence:
 
     def __call__(self, distance: np.ndarray, score: np.ndarray) -> np.ndarray:
         inputs = (_inputs(distance, score, self.distance_range, self.probabilities) - self.centre) / self.spread
-        return expit(self.weights[0] + self.weights[1] * inputs[:, 0] + self.weights[2] * inputs[:, 1])
+        return np.asarray(expit(self.weights[0] + self.weights[1] * inputs[:, 0] + self.weights[2] * inputs[:, 1]))
 
 
 def _inputs(distance: np.ndarray, score: np.ndarray, limits: tuple[float, float], probabilities: bool) -> np.ndarray:
-    strength = logit(np.clip(score, 1e-9, 1 - 1e-9)) if probabilities else score
-    return np.column_stack([strength, np.log(np.clip(distance, *limits))])
+    if probabilities:
+        score = logit(np.clip(score, 1e-9, 1 - 1e-9))
+    return np.column_stack([score, np.log(np.clip(distance, *limits))])

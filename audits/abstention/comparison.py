@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -52,24 +51,18 @@ class Comparison:
             return "inconclusive"
         if difference.low == difference.high == 0:
             return "same"
-        return "better" if difference.high < 0 else "worse" if difference.low > 0 else "inconclusive"
+        if difference.high < 0:
+            return "better"
+        if difference.low > 0:
+            return "worse"
+        return "inconclusive"
 
     @property
     def combined_beats_both(self) -> bool:
         """Both comparisons must succeed, so neither needs a correction for there being two."""
         return self.verdict("combined", "top_score") == self.verdict("combined", "distance") == "better"
 
-    def sentences(self) -> list[str]:
-        if not self.enough_evidence:
-            return [f"With fewer than {LEAST_EVIDENCE} wrong or right answers, the rules cannot be told apart."]
-        return [
-            f"Counterfactual distance is {self._beside('distance', 'random')} "
-            f"and {self._beside('distance', 'top_score')}.",
-            f"The combined confidence {'beats' if self.combined_beats_both else 'is not shown to beat'} both: it is "
-            f"{self._beside('combined', 'top_score')} and {self._beside('combined', 'distance')}.",
-        ]
-
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         return {
             "risk_coverage_area": {name: area.to_dict() for name, area in self.areas.items()},
             "differences": [
@@ -79,11 +72,3 @@ class Comparison:
             ],
             "combined_beats_both": self.combined_beats_both,
         }
-
-    def _beside(self, first: str, second: str) -> str:
-        verdict, area = self.verdict(first, second), self.differences[f"{first} - {second}"]
-        other = ("the " if second == "top_score" else "") + RULES[second]
-        if verdict == "same":
-            return f"the same as {other}"
-        words = "not clearly different from" if verdict == "inconclusive" else f"{verdict} than"
-        return f"{words} {other} (area {area.value:+.3f}, 95%: {area.low:+.3f} to {area.high:+.3f})"

@@ -13,7 +13,8 @@ def accuracy_curve(confidence: np.ndarray, correct: np.ndarray) -> np.ndarray:
     """
     _, level, sizes = np.unique(confidence, return_inverse=True, return_counts=True)
     expected = np.repeat(np.bincount(level, correct) / sizes, sizes)
-    return (np.cumsum(expected[::-1]) / np.arange(1, expected.size + 1))[::-1]
+    accuracy: np.ndarray = np.cumsum(expected[::-1]) / np.arange(1, expected.size + 1)
+    return accuracy[::-1]
 
 
 def risk_coverage_area(confidence: np.ndarray, correct: np.ndarray) -> float:

@@ -3,74 +3,101 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from numbers import Integral
+from pathlib import Path
+from typing import TypeVar
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from audits.abstention.space import Names, as_frame, by_name, named
-from audits.abstention.splits import as_labels, check_classes
-from audits.tables import Table
+from audits.abstention.labels import as_labels, check_classes, in_row_order
+from audits.abstention.names import Names, by_name, listed, named
+from audits.abstention.rows import Rows
+from audits.tables import Table, as_table
 from scm.errors import InputError, did_you_mean
 
 MANY_VALUES = 20
 _IDENTIFIER = re.compile(r"(?i:(.*[_\W])?id|index)|.*[a-z]I[Dd]")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
-    """Features and labels, with the options that name features spelt as the columns are."""
+    """Features and labels. `left_out` names the other columns, and `table` is there if the data came as cells."""
 
-    features: pd.DataFrame
+    rows: Rows
     labels: np.ndarray
     target: str
-    categorical: list[Hashable]
-    frozen: list[Hashable]
+    left_out: list[Hashable]
     notes: list[str]
+    table: Table | None
+
+    def spelt(self, names: Names) -> list[Hashable]:
+        """`names` as the columns spell them, without the columns that were left out."""
+        return [name for name in _spelt(self.table, names) if name not in self.left_out]
+
+    def by_feature(self, limits: Mapping[Hashable, T] | None) -> Mapping[Hashable, T] | None:
+        """`limits` under the features' own spelling."""
+        if not isinstance(limits, Mapping):
+            return limits
+        return {own: limit for name, limit in limits.items() for own in self.spelt([name])}
 
 
 def labelled(
-    data: Any, target: Any, *, categorical: Names, frozen: Names, ignore: Names, drop_identifiers: bool
+    data: object, target: str | int | ArrayLike, *, categorical: Names, ignore: Names, drop_identifiers: bool
 ) -> Labelled:
-    """`target` names a column of `data`, or holds the labels. A DataFrame keeps its types, for the user's pipeline."""
-    table = data if isinstance(data, Table) else None
-    frame = as_frame(data) if table is None else table.frame
-
-    def spelt(names: Names) -> list[Any]:
-        listed = [] if names is None else [names] if isinstance(names, str) else list(names)
-        return listed if table is None else [table.column(str(name)) for name in listed]
-
-    is_column = isinstance(target, str | int)
-    target = spelt([target])[0] if is_column else target
-    if is_column and target not in frame.columns:
-        raise InputError(f"The table has no column {target!r}. {did_you_mean(target, frame.columns)}")
-    columns = [name for name in frame.columns if not (is_column and name == target)]
-    declared = named("categorical", spelt(categorical), frame.columns)
-    fixed, ignored = named("frozen", spelt(frozen), columns), named("ignore", spelt(ignore), columns)
-    columns = [name for name in columns if name not in ignored]
-    values = target if not is_column else frame[target] if table is None else _classes(table, target)
-    labels = as_labels(values, len(frame))
+    """`target` names a column of `data`, or holds the labels. A frame keeps its types, for the user's pipeline."""
+    table = None
+    if isinstance(data, Table | str | Path | dict):
+        table = as_table(data)
+        columns: list[Hashable] = list(table.columns)
+    else:
+        rows = Rows.of(data)
+        columns = list(rows.frame.columns)
+    declared = named("categorical", _spelt(table, categorical), columns)
+    left_out = named("ignore", _spelt(table, ignore), columns)
+    target_column: Hashable = None
+    if isinstance(target, str | Integral):
+        target_column = _target_column(table, target, columns)
+        columns.remove(target_column)
+    columns = [name for name in columns if name not in left_out]
+    if table is None:
+        values = in_row_order(data, target) if target_column is None else rows.frame[target_column]
+        labels = as_labels(values, len(rows.frame))
+        rows = Rows(rows.frame[columns], rows.library)
+    else:
+        values = in_row_order(table.frame, target) if target_column is None else _classes(table, str(target_column))
+        labels = as_labels(values, len(table))
+        features = table.features([str(name) for name in columns], categorical=map(str, declared))
+        rows = Rows(features.set_axis(table.frame.index), nw.Implementation.PANDAS)
     check_classes(labels)
-    features = frame[columns] if table is None else table.features(columns, categorical=map(str, declared))
-    notes = []
-    for name in by_name(name for name in columns if name not in declared):
-        if drop_identifiers and _is_free_text(features[name]):
-            columns.remove(name)
-            notes.append(f"Left out {name!r}: most of its values differ, like identifiers. --categorical keeps it.")
-        elif _is_row_number(features[name]):
-            notes.append(f"{name!r} looks like an identifier, but serves as a feature. --ignore leaves it out.")
-    if not columns:
+    identifiers, notes = _identifiers(rows.frame, [name for name in columns if name not in declared], drop_identifiers)
+    if len(identifiers) == len(columns):
         raise InputError(" ".join(["No feature is left beside the target. Give a table with more columns.", *notes]))
-    return Labelled(
-        features[columns].set_axis(frame.index),
-        labels,
-        str(target) if is_column else str(getattr(target, "name", None) or "the target"),
-        [name for name in declared if name in columns],
-        [name for name in fixed if name in columns],
-        notes,
-    )
+    rows = Rows(rows.frame.drop(columns=identifiers), rows.library)
+    name = getattr(target, "name", None) or "the target"
+    if target_column is not None:
+        name = target_column
+        left_out.append(target_column)
+    return Labelled(rows, labels, str(name), [*left_out, *identifiers], notes, table)
+
+
+def _spelt(table: Table | None, names: Names) -> list[Hashable]:
+    if table is None:
+        return listed(names)
+    return [table.column(str(name)) if table.has(str(name)) else name for name in listed(names)]
+
+
+def _target_column(table: Table | None, target: Hashable, columns: list[Hashable]) -> Hashable:
+    if table is not None:
+        return table.column(str(target))
+    if target not in columns:
+        raise InputError(f"The table has no column {target!r}. {did_you_mean(target, columns)}")
+    return target
 
 
 def _classes(table: Table, target: str) -> np.ndarray:
@@ -79,6 +106,19 @@ def _classes(table: Table, target: str) -> np.ndarray:
         fractions = np.nan_to_num(table.numbers(target, allow_missing=True)) % 1 != 0
         table.refuse(target, fractions, "is a measurement, but the target must hold classes. Cut it into ranges.")
     return labels
+
+
+def _identifiers(frame: pd.DataFrame, names: Iterable[Hashable], drop: bool) -> tuple[list[Hashable], list[str]]:
+    """The columns of free text to leave out, and notes on them and on numbers that look like identifiers."""
+    dropped = []
+    notes = []
+    for name in by_name(names):
+        if drop and _is_free_text(frame[name]):
+            dropped.append(name)
+            notes.append(f"Left out {name!r}: most of its values differ, like identifiers. `categorical` keeps it.")
+        elif _is_row_number(frame[name]):
+            notes.append(f"{name!r} looks like an identifier, but serves as a feature. `ignore` leaves it out.")
+    return dropped, notes
 
 
 def _is_free_text(column: pd.Series) -> bool:

@@ -3,28 +3,33 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone, is_regressor
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, is_regressor
 from sklearn.exceptions import DataConversionWarning
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from audits.abstention.classifier import default_classifier, has_scores, top_score
+from audits.abstention.classifier import Classifier, has_scores, native_categories, stays_fitted, unfitted_copy
 from audits.abstention.combined import CombinedConfidence
 from audits.abstention.explanation import CONFIDENCES, Explanation
+from audits.abstention.fitting import Fitted, features_of, fit_copy, keep_fitted
 from audits.abstention.generators import GENERATORS
-from audits.abstention.lore import Finding, Lore, ask
+from audits.abstention.labels import as_labels, in_row_order
+from audits.abstention.lore import Finding, Lore
+from audits.abstention.moves import Moves
+from audits.abstention.names import Directions, Groups, Names, Ranges, listed
 from audits.abstention.policy import check_policy, tune_policy
-from audits.abstention.reference import distinct_rows
-from audits.abstention.space import FeatureSpace, Names
-from audits.abstention.splits import as_labels, at_most, check_classes, hold_out
+from audits.abstention.rows import Layout, Rows
+from audits.abstention.sample import Sample
+from audits.abstention.space import FeatureSpace
+from audits.inference.holdout import at_most
 from scm.errors import InputError, check_choice, check_count, check_share
 from scm.progress import progress_bar
 
@@ -32,7 +37,16 @@ MIN_NEIGHBOURS = 100
 MAX_NEIGHBOURS = 50_000
 
 
-class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class ClassifierWarning(UserWarning):
+    """The classifier may not be the one that was meant, or may be reading the wrong columns."""
+
+
+def _offers_probabilities(model: L2LoRe) -> bool:
+    classifier = getattr(model, "estimator_", model.estimator)
+    return classifier is None or hasattr(classifier, "predict_proba")
+
+
+class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]  # scikit-learn has no types
     """A classifier that rejects a row when a small change to it would change the answer, and says which change.
 
     `predict` is the classifier's answer for every row; `rejects`, `decide` and `explain` add the abstention.
@@ -48,6 +62,10 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         max_error: Less than this share of the tuning rows may be accepted with a wrong answer.
         categorical: Columns of numbers that are codes for categories.
         frozen: Features that a counterfactual may not change.
+        ranges: Where a changed feature must land: `{"age": (20, None), "housing": ["own", "rent"]}`.
+        directions: The only way in which a feature may change: `{"age": "up", "debt": "down"}`.
+        one_hot: Groups of columns that each encode one category, such as `[["red", "green", "blue"]]`.
+        find_one_hot: Look for further such groups in the rows that `fit` gets.
         generator: How a neighbourhood is filled: "random", "genetic" or "both".
         neighbours: The points in a neighbourhood, before refinement.
         refine: Pull counterfactuals towards the row. Without it, only the tree's rules propose them.
@@ -61,11 +79,13 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         policy_: The threshold, or the reason why there is none.
         tuning_rows_: The positions of the rows that tuned it.
         n_fitting_rows_: How many other rows fitted the classifier.
+        one_hot_: The groups of one-hot columns, by the name that `frozen` and `ranges` know them by.
+        notes_: The warnings of the last `fit`.
     """
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: Classifier | None = None,
         *,
         prefit: bool = False,
         rank_by: str = "distance",
@@ -75,6 +95,10 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         max_error: float = 0.3,
         categorical: Names = None,
         frozen: Names = None,
+        ranges: Ranges = None,
+        directions: Directions = None,
+        one_hot: Groups = None,
+        find_one_hot: bool = True,
         generator: str = "random",
         neighbours: int = 500,
         refine: bool = True,
@@ -92,6 +116,10 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.max_error = max_error
         self.categorical = categorical
         self.frozen = frozen
+        self.ranges = ranges
+        self.directions = directions
+        self.one_hot = one_hot
+        self.find_one_hot = find_one_hot
         self.generator = generator
         self.neighbours = neighbours
         self.refine = refine
@@ -100,91 +128,95 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self.group_identical = group_identical
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, *, progress: bool = False) -> L2LoRe:
+    def fit(self, X: object, y: ArrayLike, *, progress: bool = False) -> Self:
         """Fit the classifier on most rows, unless it is fitted already, and tune the threshold on the others."""
         self._check_options()
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         rng = np.random.default_rng(seed)
-        space = FeatureSpace(X, categorical=self.categorical, frozen=self.frozen)
-        frame = space.select(X)
-        labels, points = as_labels(y, len(frame)), space.encode(frame)
-        if np.asarray(y).ndim == 2:
-            message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel(), or a Series."
-            warnings.warn(message, DataConversionWarning, stacklevel=2)
-        if len(frame) == 1:
-            raise InputError("The table has 1 sample, which shows no feature's range. Give more rows.")
-        if not space.movable.any():
+        rows = features_of(Rows.of(X), self.estimator, self.prefit)
+        sample = self._sample(rows.frame, in_row_order(X, y))
+        moves = Moves(sample.space, frozen=self.frozen, ranges=self.ranges, directions=self.directions)
+        if not moves.movable.any():
             raise InputError("Every feature is frozen or constant, so no counterfactual exists. Let one change.")
-        groups = distinct_rows(points)[1] if self.group_identical else np.arange(len(frame))
-        self.estimator_, held = self._fit_classifier(space, frame, labels, groups, rng)
-        self.classes_ = self._known_classes(space.native(frame), labels)
-        if self.rank_by != "distance" and not has_scores(self.estimator_):
-            raise InputError(f"rank_by={self.rank_by!r} needs a classifier with predict_proba or decision_function.")
-        self.n_features_in_ = frame.shape[1]
-        if all(isinstance(name, str) for name in space.names):
-            self.feature_names_in_ = np.array(space.given, dtype=object)
+        frame = rows.frame.iloc[sample.positions]
+        layout = Layout(list(frame.columns), rows.library)
+        if self.estimator is not None and stays_fitted(self.estimator, self.prefit):
+            fitted = keep_fitted(self.estimator, layout, frame, sample)
+        else:
+            fitted = fit_copy(self.estimator, layout, frame, sample, self.tuning_share, rng)
+        if self.rank_by != "distance" and not has_scores(fitted.box.model):
+            raise InputError(f"`rank_by={self.rank_by!r}` needs a classifier with predict_proba or decision_function.")
+        self._describe(fitted, sample.space)
         self._lore = Lore(
-            self.estimator_,
-            self.classes_,
-            space,
-            points,
+            fitted.box,
+            fitted.search_order,
+            sample.space,
+            moves,
+            sample.points,
             generator=self.generator,
             neighbours=self.neighbours,
             refined=self.refine,
             seed=seed,
         )
-        self.n_fitting_rows_ = int(np.count_nonzero(~held))
-        self.tuning_rows_ = rows = at_most(np.flatnonzero(held), self.max_tuning_rows, rng)
-        self._tune(frame.iloc[rows], labels[rows], groups[rows], progress)
+        tuning = at_most(np.flatnonzero(fitted.unseen), self.max_tuning_rows, rng)
+        self.tuning_rows_ = np.sort(sample.positions[tuning])
+        self._tune(frame.iloc[tuning], fitted.labels[tuning], sample.groups[tuning], progress)
+        for note in self.notes_:
+            warnings.warn(note, ClassifierWarning, stacklevel=2)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: object) -> np.ndarray:
         """The classifier's answer for each row, rejected or not."""
-        rows = self._native(X)
-        return np.ravel(ask(self.estimator_.predict, rows))
+        frame = self._select(X)
+        return self._lore.box.answers(frame)
 
-    @available_if(lambda self: self.estimator is None or hasattr(self.estimator, "predict_proba"))
-    def predict_proba(self, X: Any) -> np.ndarray:
+    @available_if(_offers_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: object) -> np.ndarray:
         """The classifier's probabilities."""
-        rows = self._native(X)
-        return ask(self.estimator_.predict_proba, rows)
+        frame = self._select(X)
+        return self._lore.box.probabilities(frame)
 
-    def confidence(self, X: Any, *, progress: bool = False) -> np.ndarray:
-        """The confidence named by `rank_by`, from 0 upwards. A distance is infinite if no counterfactual was found."""
+    def confidence(self, X: object, *, progress: bool = False) -> np.ndarray:
+        """The confidence named by `rank_by`. A distance is infinite if no counterfactual was found."""
         frame = self._select(X)
         if self._rank_by == "top_score":
-            return top_score(self.estimator_, self._native(frame))
+            return self._lore.box.top_scores(frame)
         return self._measure(frame, progress)[self._rank_by]
 
-    def rejects(self, X: Any, *, progress: bool = False) -> np.ndarray:
+    def rejects(self, X: object, *, progress: bool = False) -> np.ndarray:
         """Which rows are rejected. If no threshold was feasible, this raises the reason."""
         check_is_fitted(self)
-        self.policy_.rejects(np.empty(0))  # fail before the search
-        return self.policy_.rejects(self.confidence(X, progress=progress))
+        rule = self.policy_.rule
+        return rule.decide(self.confidence(X, progress=progress))
 
-    def decide(self, X: Any, *, progress: bool = False) -> pd.DataFrame:
+    def decide(self, X: object, *, progress: bool = False) -> pd.DataFrame:
         """Each row's `prediction`, whether it is `rejected` (NA without a threshold), and all three confidences."""
         frame = self._select(X)
         confidences = self._measure(frame, progress)
-        rejected = self.policy_.rejects(confidences[self._rank_by]) if self.policy_.feasible else pd.NA
-        return pd.DataFrame({"prediction": self.predict(frame), "rejected": rejected, **confidences}, frame.index)
+        columns = {"prediction": self._lore.box.answers(frame), "rejected": pd.NA, **confidences}
+        if self.policy_.feasible:
+            columns["rejected"] = self.policy_.rejects(confidences[self._rank_by])
+        return pd.DataFrame(columns, frame.index)
 
-    def explain(self, X: Any, *, counterfactuals: int = 3, progress: bool = False) -> list[Explanation]:
-        """One explanation a row, each with up to that many `counterfactuals`."""
+    def explain(self, X: object, *, counterfactuals: int = 3, progress: bool = False) -> list[Explanation]:
+        """One explanation per row, each with up to that many `counterfactuals`."""
         check_count("counterfactuals", counterfactuals)
         frame = self._select(X)
         scores = self._scores(frame)
+        explanations = []
         with self._search(frame, "Explaining rows", progress) as findings:
-            return [
-                self._explanation(row, finding, None if scores is None else scores[[position]], counterfactuals)
-                for position, (finding, row) in enumerate(zip(findings, frame.index.tolist(), strict=True))
-            ]
+            for position, (finding, row) in enumerate(zip(findings, frame.index.tolist(), strict=True)):
+                score = None if scores is None else scores[[position]]
+                explanations.append(self._explanation(row, finding, score, counterfactuals))
+        return explanations
 
-    def __sklearn_clone__(self) -> L2LoRe:
-        """A clone shares a `prefit` classifier, which cloning would otherwise unfit."""
-        shared = {"estimator": self.estimator} if self.prefit else {}
-        own = {name: value for name, value in self.get_params(deep=False).items() if name not in shared}
-        return type(self)(**shared, **{name: clone(value, safe=False) for name, value in own.items()})
+    def __sklearn_clone__(self) -> Self:
+        """A clone shares a classifier that is to stay fitted, which cloning would otherwise unfit."""
+        options = self.get_params(deep=False)
+        shared = {}
+        if stays_fitted(self.estimator, self.prefit):
+            shared["estimator"] = options.pop("estimator")
+        return type(self)(**shared, **{name: unfitted_copy(value) for name, value in options.items()})
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "policy_")
@@ -204,43 +236,37 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         check_share("tuning_share", self.tuning_share, "()")
         if self.max_tuning_rows is not None:
             check_count("max_tuning_rows", self.max_tuning_rows)
+        if self.estimator is None and not self.prefit:
+            return
         regresses = hasattr(self.estimator, "__sklearn_tags__") and is_regressor(self.estimator)
-        if regresses or ((self.prefit or self.estimator is not None) and not hasattr(self.estimator, "predict")):
-            raise InputError(f"estimator must be a classifier with a predict method, not {self.estimator!r}.")
+        if regresses or not hasattr(self.estimator, "predict"):
+            raise InputError(f"The model must be a classifier with a predict method, not {self.estimator!r}.")
 
-    def _fit_classifier(
-        self, space: FeatureSpace, frame: pd.DataFrame, labels: np.ndarray, groups: np.ndarray, rng: np.random.Generator
-    ) -> tuple[Any, np.ndarray]:
-        """The fitted classifier, and a mask of the rows that it has not seen."""
-        if self.prefit or isinstance(self.estimator, FrozenEstimator):
-            return self.estimator, np.ones(len(frame), dtype=bool)
-        check_classes(labels)
-        held = hold_out(groups, labels, self.tuning_share, rng)
-        if not held.any():
-            raise InputError(
-                f"With {np.unique(groups).size} distinct rows, none is left to tune the threshold. Give more rows, "
-                "or pass group_identical=False if rows that look alike are different cases."
-            )
-        default = default_classifier(space, len(frame), int(rng.integers(2**31 - 1)))
-        classifier = default if self.estimator is None else clone(self.estimator, safe=False)
-        ask(lambda rows: classifier.fit(rows, labels[~held]), space.native(frame[~held]))
-        return classifier, held
+    def _sample(self, frame: pd.DataFrame, y: ArrayLike) -> Sample:
+        categorical = [*listed(self.categorical), *native_categories(self.estimator, list(frame.columns))]
+        space = FeatureSpace(frame, categorical=categorical, one_hot=self.one_hot, find_one_hot=self.find_one_hot)
+        labels = as_labels(y, len(frame))
+        if np.asarray(y).ndim == 2:
+            message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel(), or a Series."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+        if len(frame) == 1:
+            raise InputError("The table has 1 sample, which shows no feature's range. Give more rows.")
+        return Sample.of(space, frame, labels, self.group_identical)
 
-    def _known_classes(self, rows: Any, labels: np.ndarray) -> np.ndarray:
-        classes = getattr(self.estimator_, "classes_", None)
-        if classes is None:
-            answers = as_labels(ask(self.estimator_.predict, rows), len(labels))
-            classes = np.array(sorted({*answers.tolist(), *labels.tolist()}, key=str))
-        if not set(np.asarray(classes).tolist()) & set(labels.tolist()):
-            raise InputError(
-                f"The classifier answers {np.asarray(classes).tolist()[:5]}, but the target holds "
-                f"{pd.unique(labels).tolist()[:5]}. Give the labels as the classifier knows them."
-            )
-        return np.asarray(classes)
+    def _describe(self, fitted: Fitted, space: FeatureSpace) -> None:
+        self.estimator_ = fitted.box.model
+        self.classes_ = fitted.box.classes
+        self.n_fitting_rows_ = int(np.count_nonzero(~fitted.unseen))
+        self.one_hot_ = space.groups
+        self.notes_ = fitted.notes
+        self.n_features_in_ = len(space.given)
+        if all(isinstance(name, str) for name in space.given):
+            self.feature_names_in_ = np.array(space.given, dtype=object)
 
     def _tune(self, frame: pd.DataFrame, labels: np.ndarray, groups: np.ndarray, progress: bool) -> None:
-        correct = np.ravel(ask(self.estimator_.predict, self._lore.space.native(frame))) == labels
-        distance, scores = self._distances(frame, "Tuning the threshold", progress), self._scores(frame)
+        correct = self._lore.box.answers(frame) == labels
+        distance = self._distances(frame, "Tuning the threshold", progress)
+        scores = self._scores(frame)
         if scores is not None:
             probabilities = hasattr(self.estimator_, "predict_proba")
             self.combined_ = CombinedConfidence.fit(distance, scores, correct, groups, probabilities)
@@ -255,16 +281,12 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             seed=self._lore.seed,
         )
 
-    def _select(self, rows: Any) -> pd.DataFrame:
+    def _select(self, rows: object) -> pd.DataFrame:
         check_is_fitted(self)
-        frame = self._lore.space.select(rows)
+        frame = self._lore.box.layout.select(rows)
         if not len(frame):
             raise InputError("There are no rows to decide on.")
-        return frame
-
-    def _native(self, rows: Any) -> Any:
-        frame = self._select(rows)
-        return self._lore.space.native(frame)
+        return self._lore.space.with_known_categories(frame)
 
     @contextmanager
     def _search(self, frame: pd.DataFrame, task: str, progress: bool) -> Iterator[Iterator[Finding]]:
@@ -283,7 +305,9 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             return np.fromiter((finding.distance for finding in findings), dtype=float)
 
     def _scores(self, frame: pd.DataFrame) -> np.ndarray | None:
-        return top_score(self.estimator_, self._lore.space.native(frame)) if has_scores(self.estimator_) else None
+        if not has_scores(self.estimator_):
+            return None
+        return self._lore.box.top_scores(frame)
 
     def _confidences(self, distance: np.ndarray, scores: np.ndarray | None) -> dict[str, np.ndarray]:
         if scores is None:
@@ -293,16 +317,19 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def _measure(self, frame: pd.DataFrame, progress: bool) -> dict[str, np.ndarray]:
         return self._confidences(self._distances(frame, "Measuring distances", progress), self._scores(frame))
 
-    def _explanation(self, row: Any, finding: Finding, score: np.ndarray | None, counterfactuals: int) -> Explanation:
+    def _explanation(self, row: Hashable, finding: Finding, score: np.ndarray | None, count: int) -> Explanation:
         confidences = self._confidences(np.array([finding.distance]), score)
+        rejected = None
+        if self.policy_.feasible:
+            rejected = bool(self.policy_.rejects(confidences[self._rank_by])[0])
         return Explanation(
             row=row,
             prediction=finding.classes[finding.around.label],
-            rejected=bool(self.policy_.rejects(confidences[self._rank_by])[0]) if self.policy_.feasible else None,
+            rejected=rejected,
             rank_by=self._rank_by,
             threshold=self.policy_.threshold,
             confidences={name: float(values[0]) for name, values in confidences.items()},
             rule=finding.rule(),
-            counterfactuals=finding.counterfactuals(counterfactuals),
+            counterfactuals=finding.counterfactuals(count),
             fidelity=finding.tree.fidelity,
         )

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from audits.abstention.rules import Counterfactual, Rule, shown, shown_apart
+from scm.jsonable import jsonable
 
 CONFIDENCES = {"distance": "counterfactual distance", "top_score": "top score", "combined": "combined confidence"}
 
@@ -19,8 +21,8 @@ class Explanation:
     agrees with the classifier. Every counterfactual was put to the classifier.
     """
 
-    row: Any
-    prediction: Any
+    row: Hashable
+    prediction: Hashable
     rejected: bool | None
     rank_by: str
     threshold: float | None
@@ -44,7 +46,9 @@ class Explanation:
         answer = shown(self.prediction)
         if self.rejected is None:
             return f"The classifier answers {answer}."
-        return f"Rejected. The classifier would have answered {answer}." if self.rejected else f"Accepted: {answer}."
+        if self.rejected:
+            return f"Rejected. The classifier would have answered {answer}."
+        return f"Accepted: {answer}."
 
     @property
     def reason(self) -> str:
@@ -53,7 +57,8 @@ class Explanation:
         if self.threshold is None:
             return f"Its {name} is {self.confidence:.3g}, but no threshold met the limits on rejection and error."
         confidence, threshold = shown_apart(self.confidence, self.threshold, 3)
-        compared = f"its {name}, {confidence}, is {'' if self.rejected else 'not '}below the threshold {threshold}."
+        side = "below" if self.rejected else "not below"
+        compared = f"its {name}, {confidence}, is {side} the threshold {threshold}."
         if self.rank_by != "distance":
             return compared[0].upper() + compared[1:]
         if self.counterfactuals:
@@ -69,7 +74,7 @@ class Explanation:
         for counterfactual in fields["counterfactuals"]:
             changes = counterfactual["changes"].items()
             counterfactual["changes"] = [{"feature": name, "from": old, "to": new} for name, (old, new) in changes]
-        return _plain(fields) | {"text": str(self)}
+        return {name: jsonable(value) for name, value in fields.items()} | {"text": str(self)}
 
     def __repr__(self) -> str:
         lines = [f"Row {self.row}. {self.decision}", f"  Why: {self.reason}", f"  Rule: {self.rule}"]
@@ -78,12 +83,3 @@ class Explanation:
             if counterfactual.rule is not None:
                 lines.append(f"    Rule there: {counterfactual.rule}")
         return "\n".join(lines)
-
-
-def _plain(value: Any) -> Any:
-    """An index or a category can be any object, such as a date; those become text."""
-    if isinstance(value, dict):
-        return {name: _plain(each) for name, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
-    return value if value is None or isinstance(value, str | int | float) else str(value)

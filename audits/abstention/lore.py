@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Hashable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from audits.abstention.classifier import BlackBox
 from audits.abstention.generators import GENERATORS
+from audits.abstention.moves import Moves
 from audits.abstention.neighbourhood import Neighbourhood
 from audits.abstention.reference import Reference, distinct_rows
 from audits.abstention.refine import refine
@@ -31,14 +32,16 @@ class Finding:
     around: Neighbourhood
     tree: LocalTree
     verified: np.ndarray
-    classes: list[Any]
+    classes: list[Hashable]
 
     @property
     def distance(self) -> float:
         """To the nearest counterfactual. With none it is infinite, or 0 for an outlier."""
         if self.verified.size:
             return float(self.around.distances[self.verified[0]])
-        return 0.0 if self.around.reference.is_outlier(self.around.row) else math.inf
+        if self.around.reference.is_outlier(self.around.row):
+            return 0.0
+        return math.inf
 
     def rule(self) -> Rule:
         return self.tree.rule(self.tree.leaves[0], self.around.label, self.classes)
@@ -46,31 +49,39 @@ class Finding:
     def counterfactuals(self, count: int) -> tuple[Counterfactual, ...]:
         """The nearest ones, without those that only add changes to a nearer one of the same class."""
         around = self.around
-        kept: list[Counterfactual] = []
-        row = around.row.tolist()
-        for position in self.verified:
-            point, label = around.points[position], around.labels[position]
-            changes = {
-                column.name: (column.value(before), column.value(after))
-                for column, before, after in zip(around.space.columns, row, point.tolist(), strict=True)
-                if before != after and not math.isnan(after)
-            }
-            if not any(each.label == self.classes[label] and each.changes.keys() <= changes.keys() for each in kept):
-                rule = self.tree.rule_met(point, label, self.classes)
-                kept.append(Counterfactual(changes, self.classes[label], float(around.distances[position]), rule))
+        changed = around.space.changed(around.points[self.verified], around.row)
+        labels = around.labels[self.verified]
+        kept: list[int] = []
+        for place, label in enumerate(labels):
+            if not any(labels[each] == label and (changed[each] <= changed[place]).all() for each in kept):
+                kept.append(place)
             if len(kept) == count:
                 break
-        return tuple(kept)
+        return tuple(self._counterfactual(self.verified[place], changed[place]) for place in kept)
+
+    def _counterfactual(self, position: int, changed: np.ndarray) -> Counterfactual:
+        around = self.around
+        point = around.points[position]
+        label = around.labels[position]
+        changes: dict[Hashable, tuple[object, object]] = {}
+        for feature in np.flatnonzero(changed):
+            column = around.space.columns[feature]
+            before = column.cells(around.row[feature])
+            after = column.cells(point[feature])
+            changes |= {name: (before[name], after[name]) for name in after if before[name] != after[name]}
+        rule = self.tree.rule_met(point, label, self.classes)
+        return Counterfactual(changes, self.classes[label], float(around.distances[position]), rule)
 
 
 class Lore:
-    """A fitted classifier with what is needed to search around any row."""
+    """A fitted classifier with what is needed to search around any row. A label is a position in `classes`."""
 
     def __init__(
         self,
-        classifier: Any,
-        classes: np.ndarray,
+        box: BlackBox,
+        classes: list[Hashable],
         space: FeatureSpace,
+        moves: Moves,
         points: np.ndarray,
         *,
         generator: str,
@@ -78,12 +89,18 @@ class Lore:
         refined: bool,
         seed: int,
     ) -> None:
-        self.classifier, self.classes, self.space = classifier, pd.Index(classes), space
-        self.generator, self.neighbours, self.refined, self.seed = generator, neighbours, refined, seed
+        self.box = box
+        self.classes = classes
+        self.space = space
+        self.moves = moves
+        self.generator = generator
+        self.neighbours = neighbours
+        self.refined = refined
+        self.seed = seed
         self.reference = Reference(space, points, partial(self._classify, space), seed)
 
     def search(self, frame: pd.DataFrame) -> Iterator[Finding]:
-        """One finding a row. Only one batch of neighbourhoods is held at a time."""
+        """One finding per row. Only one batch of neighbourhoods is held at a time."""
         size = int(np.clip(BATCH_VALUES // (self.neighbours * frame.shape[1]), 1, BATCH_ROWS))
         for start in range(0, len(frame), size):
             yield from self._search_batch(frame.iloc[start : start + size])
@@ -94,51 +111,39 @@ class Lore:
         first, kinds = distinct_rows(rows)
         rows = rows[first]
         searches = [
-            self._search_row(Neighbourhood(row, label, space, self.reference, self.seed))
+            self._search_row(Neighbourhood(self.moves.of(row, space), label, self.reference, self.seed))
             for row, label in zip(rows, self._classify(space, rows), strict=True)
         ]
         findings: dict[int, Finding] = {}
-        answers: dict[int, Any] = dict.fromkeys(range(len(rows)))
-        while answers:
+        questions = {index: next(search) for index, search in enumerate(searches)}
+        while questions:
+            labels = self._classify(space, np.concatenate(list(questions.values())))
+            ends = np.cumsum([len(points) for points in questions.values()])
+            answers = dict(zip(questions, np.split(labels, ends[:-1]), strict=True))
             questions = {}
-            for index, labels in answers.items():
+            for index, answer in answers.items():
                 try:
-                    questions[index] = searches[index].send(labels)
+                    questions[index] = searches[index].send(answer)
                 except StopIteration as finished:
                     findings[index] = finished.value
-            asked = self._classify(space, np.concatenate([rows[:0], *questions.values()]))
-            ends = np.cumsum([len(points) for points in questions.values()], dtype=int)
-            answers = dict(zip(questions, np.split(asked, ends)[:-1], strict=True))
         return [findings[kind] for kind in kinds]
 
     def _search_row(self, around: Neighbourhood) -> Generator[np.ndarray, np.ndarray, Finding]:
-        if around.space.movable.any():
+        if around.moves.movable.any():
             yield from GENERATORS[self.generator](around, self.neighbours)
+        refined = np.array([], dtype=int)
         if self.refined:
             yield from refine(around)
-        refined = around.varied_others(3) if self.refined else np.array([], dtype=int)
+            refined = around.varied_others(3)
         tree = LocalTree(around)
         crossed = yield from around.ask(tree.crossings())
-        others = around.others
-        return Finding(around, tree, others[np.isin(others, [*refined, *crossed])], self.classes.tolist())
+        is_verified = np.isin(around.others, [*refined, *crossed])
+        return Finding(around, tree, around.others[is_verified], self.classes)
 
     def _classify(self, space: FeatureSpace, points: np.ndarray) -> np.ndarray:
         if not len(points):
             return np.array([], dtype=int)
-        labels = self.classes.get_indexer(np.asarray(ask(self.classifier.predict, space.decode(points))).ravel())
+        labels = pd.Index(self.classes).get_indexer(pd.Index(self.box.answers(space.decode(points))))
         if (labels < 0).any():
             raise InputError("The classifier answered with a label that is not in its classes_. Is it a classifier?")
         return labels
-
-
-def ask(method: Any, rows: Any) -> Any:
-    """Call a method of the user's classifier, and say so if it is the classifier that refuses the rows."""
-    try:
-        return method(rows)
-    except InputError:
-        raise
-    except ValueError as error:
-        raise InputError(
-            f"The classifier refused the rows: {str(error).splitlines()[0] if str(error) else 'ValueError'} "
-            "Give it a pipeline that takes every value, such as an imputer and handle_unknown='ignore'."
-        ) from error

@@ -11,6 +11,7 @@ from collections.abc import Generator
 
 import numpy as np
 
+from audits.abstention.moves import RowMoves
 from audits.abstention.reference import Reference, row_keys
 from audits.abstention.space import FeatureSpace
 
@@ -20,24 +21,31 @@ Search = Generator[np.ndarray, np.ndarray, None]
 class Neighbourhood:
     """Distinct `points` with their `labels` and `distances`. The first point is the row itself."""
 
-    def __init__(self, row: np.ndarray, label: int, space: FeatureSpace, reference: Reference, seed: int) -> None:
-        self.row, self.label, self.space, self.reference = row, label, space, reference
-        self.points, self.labels, self.distances = row[None], np.array([label]), np.zeros(1)
-        self.graded = space.numeric & ~np.isnan(row)  # the features that can move a little
+    def __init__(self, moves: RowMoves, label: int, reference: Reference, seed: int) -> None:
+        self.moves = moves
+        self.row = moves.row
+        self.space = moves.space
+        self.label = label
+        self.reference = reference
+        self.points = self.row[None]
+        self.labels = np.array([label])
+        self.distances = np.zeros(1)
+        self.graded = self.space.numeric & ~np.isnan(self.row)  # the features that can move a little
         self.others = np.array([], dtype=int)  # the positions of the points with another answer, nearest first
         self._first_tries = {row_keys(self.points).item(): 0}  # every point offered is a try; repeats are too
         self._positions = np.zeros(1, dtype=int)  # of each first try among the points
-        self._movable = np.flatnonzero(space.movable)
-        self.rng = np.random.default_rng([seed, _fingerprint(row, space)])
+        self._movable = np.flatnonzero(moves.movable)
+        self.rng = np.random.default_rng([seed, _fingerprint(self.row, self.space)])
 
     def ask(self, points: np.ndarray) -> Generator[np.ndarray, np.ndarray, np.ndarray]:
         """Add the nearest allowed `points`, and return their positions. The classifier sees each point once."""
-        points = self.space.allow(points, self.row)
+        points = self.moves.nearest(points)
         tries = np.arange(self._positions.size, self._positions.size + len(points))
         first = np.fromiter(map(self._first_tries.setdefault, row_keys(points).tolist(), tries.tolist()), dtype=int)
         new = first == tries
         self._positions = np.concatenate([self._positions, len(self.points) - 1 + new.cumsum()])
-        positions, points = self._positions[first], points[new]
+        positions: np.ndarray = self._positions[first]
+        points = points[new]
         labels = yield points
         if not len(points):
             return positions
@@ -68,11 +76,12 @@ class Neighbourhood:
     def some_features(self, count: int, rates: np.ndarray | float) -> np.ndarray:
         """`count` masks, each of one movable feature and of the others with probability `rates`."""
         masks = self.rng.random((count, self.row.size)) < rates
-        masks[np.arange(count), self._movable[self.rng.integers(self._movable.size, size=count)]] = True
+        chosen = self._movable[self.rng.integers(self._movable.size, size=count)]
+        masks[np.arange(count), chosen] = True
         return masks
 
 
 def _fingerprint(row: np.ndarray, space: FeatureSpace) -> int:
     """A hash of the row's values that is the same in every process, batch and position."""
-    values = "\x1f".join(str(column.value(code)) for column, code in zip(space.columns, row, strict=True))
+    values = "\x1f".join(map(str, space.cells(row).values()))
     return int.from_bytes(hashlib.blake2b(values.encode(errors="replace"), digest_size=16).digest(), "little")

@@ -3,32 +3,37 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import stats
 
 from scm.errors import InputError, check_choice, check_share
+from scm.policy import DeferralPolicy
 
 METRICS = ("nonrejected_accuracy", "classification_quality", "rejection_quality")
 SEARCHES = ("exact", "gamma")
 GAMMA_CANDIDATES = 100
 
 
-def rejection_figures(right_accepted: Any, wrong_accepted: Any, right_rejected: Any, wrong_rejected: Any) -> dict:
+def rejection_figures(
+    right_accepted: ArrayLike, wrong_accepted: ArrayLike, right_rejected: ArrayLike, wrong_rejected: ArrayLike
+) -> dict[str, np.ndarray]:
     """The measures of Condessa et al. (2017) from the four counts, which may be arrays. 0 / 0 is NaN."""
     counts = np.array([right_accepted, wrong_accepted, right_rejected, wrong_rejected], dtype=float)
-    right_accepted, wrong_accepted, right_rejected, wrong_rejected = counts
-    rows, rejected = counts.sum(axis=0), right_rejected + wrong_rejected
-    right, wrong = right_accepted + right_rejected, wrong_accepted + wrong_rejected
+    kept, missed, lost, caught = counts
+    rows = counts.sum(axis=0)
+    rejected = lost + caught
+    right = kept + lost
+    wrong = missed + caught
     with np.errstate(divide="ignore", invalid="ignore"):
         return {
             "base_accuracy": right / rows,
             "rejection_rate": rejected / rows,
-            "error_rate": wrong_accepted / rows,
-            "nonrejected_accuracy": right_accepted / (right_accepted + wrong_accepted),
-            "classification_quality": (right_accepted + wrong_rejected) / rows,
-            "rejection_quality": np.where(rejected == 0, 1.0, wrong_rejected * right / (right_rejected * wrong)),
+            "error_rate": missed / rows,
+            "nonrejected_accuracy": kept / (kept + missed),
+            "classification_quality": (kept + caught) / rows,
+            "rejection_quality": np.where(rejected == 0, 1.0, caught * right / (lost * wrong)),
         }
 
 
@@ -52,10 +57,15 @@ class RejectionPolicy:
     def feasible(self) -> bool:
         return self.threshold is not None
 
-    def rejects(self, confidence: np.ndarray) -> np.ndarray:
+    @property
+    def rule(self) -> DeferralPolicy:
+        """The rule to deploy, which defers the rows that are rejected. Without a threshold, this raises the reason."""
         if self.threshold is None:
             raise InputError(self.reason)
-        return np.asarray(confidence) < self.threshold
+        return DeferralPolicy(self.threshold)
+
+    def rejects(self, confidence: np.ndarray) -> np.ndarray:
+        return self.rule.decide(confidence)
 
 
 def check_policy(metric: str, search: str, max_rejection: float, max_error: float) -> None:
@@ -80,10 +90,11 @@ def tune_policy(
     Among equals, the one with the best classification quality, then the one that rejects least.
     """
     check_policy(metric, search, max_rejection, max_error)
-    drawn = np.unique(confidence)[1:] if search == "exact" else _gamma_candidates(confidence, seed)
-    candidates = np.unique([0.0, *drawn])
-    right, wrong = np.sort(confidence[correct]), np.sort(confidence[~correct])
-    right_rejected, wrong_rejected = np.searchsorted(right, candidates), np.searchsorted(wrong, candidates)
+    candidates = _candidates(confidence, search, seed)
+    right = np.sort(confidence[correct])
+    wrong = np.sort(confidence[~correct])
+    right_rejected = np.searchsorted(right, candidates)
+    wrong_rejected = np.searchsorted(wrong, candidates)
     figures = rejection_figures(
         right.size - right_rejected, wrong.size - wrong_rejected, right_rejected, wrong_rejected
     )
@@ -102,6 +113,18 @@ def tune_policy(
     best = max(feasible, key=lambda index: (merit[index], figures["classification_quality"][index], -index))
     chosen = {name: float(values[best]) for name, values in figures.items()}
     return RejectionPolicy(float(candidates[best]), None, *settings, chosen)
+
+
+def _candidates(confidence: np.ndarray, search: str, seed: int) -> np.ndarray:
+    """Thresholds in rising order, of which the first rejects nothing."""
+    levels = np.unique(confidence)
+    lowest = min(0.0, levels[0])
+    if search == "gamma":
+        return np.unique([lowest, *_gamma_candidates(confidence, seed)])
+    if levels.size > 1 and levels[-1] == np.inf:
+        # An infinite threshold would also reject the rows that have no counterfactual.
+        levels[-1] = np.nextafter(levels[-2], np.inf)
+    return np.unique([lowest, *levels[1:]])
 
 
 def _gamma_candidates(confidence: np.ndarray, seed: int) -> np.ndarray:

@@ -22,8 +22,9 @@ class Reference:
         self, space: FeatureSpace, points: np.ndarray, classify: Callable[[np.ndarray], np.ndarray], seed: int
     ) -> None:
         self.space = space
-        distinct = points[distinct_rows(points)[0]]
-        self.rows = distinct[np.random.default_rng(seed).permutation(len(distinct))[:REFERENCE_ROWS]]
+        distinct, _ = distinct_rows(points)
+        sample = np.random.default_rng(seed).permutation(len(distinct))[:REFERENCE_ROWS]
+        self.rows = points[distinct[sample]]
         self.labels = classify(self.rows)
         present = space.observed(points)
         self.pool = np.column_stack([_pool(values[known]) for values, known in zip(points.T, present.T, strict=True)])
@@ -33,14 +34,16 @@ class Reference:
     def values(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """`count` points, each feature drawn by itself from its observed values."""
         width = self.pool.shape[1]
-        return self.pool[rng.integers(POOL_SIZE, size=(count, width)), np.arange(width)]
+        drawn = rng.integers(POOL_SIZE, size=(count, width))
+        return np.take_along_axis(self.pool, drawn, axis=0)
 
     def is_outlier(self, row: np.ndarray) -> bool:
         """Whether `row` is further from its fifth neighbour than 99% of the remembered rows are from theirs."""
         return self._isolation(row) > self.usual_isolation
 
     def _isolation(self, row: np.ndarray, skip: int = 0) -> float:
-        return float(np.sort(self.space.distance(self.rows, row))[: OUTLIER_NEIGHBOUR + skip][-1])
+        distances = np.sort(self.space.distance(self.rows, row))
+        return float(distances[: OUTLIER_NEIGHBOUR + skip][-1])
 
 
 def row_keys(points: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from audits.abstention.neighbourhood import Neighbourhood, Search
 
 POLISHED = 3
 NEWTON_STEPS = 7
+RIDGE = 1e-3
 
 
 def refine(around: Neighbourhood) -> Search:
@@ -24,8 +25,9 @@ def refine(around: Neighbourhood) -> Search:
 
 def _cross_plane(around: Neighbourhood) -> Search:
     """Fit a plane between the answers and walk along its normal, which no single feature's move can find."""
-    space, row = around.space, around.row
-    free = around.graded & space.movable
+    space = around.space
+    row = around.row
+    free = around.graded & around.moves.movable
     nearest = around.others[0]
     origin = np.where(free, row, around.points[nearest])
     alike = np.flatnonzero(~space.changed(around.points, origin)[:, ~free].any(axis=1))
@@ -44,12 +46,12 @@ def _logistic_slope(steps: np.ndarray, other: np.ndarray) -> np.ndarray:
     """A few Newton steps of a ridge logistic regression; scikit-learn's checks would cost more than the fit."""
     design = np.column_stack([steps, np.ones(len(steps))])
     design /= np.linalg.norm(design, axis=1, keepdims=True)  # far points keep their side but lose their leverage
-    ridge, weights = 1e-3, np.zeros(design.shape[1])
-    penalty = ridge * np.eye(weights.size)
+    weights = np.zeros(design.shape[1])
+    penalty = RIDGE * np.eye(weights.size)
     for _ in range(NEWTON_STEPS):
         fitted = expit(design @ weights)
         curvature = (design.T * (fitted * (1 - fitted))) @ design + penalty
-        weights += np.linalg.solve(curvature, design.T @ (other - fitted) - ridge * weights)
+        weights += np.linalg.solve(curvature, design.T @ (other - fitted) - RIDGE * weights)
     return weights[:-1]
 
 
@@ -66,6 +68,8 @@ def _shorten(around: Neighbourhood, shares: np.ndarray) -> Search:
     together = []
     for index, parent in enumerate(parents):
         cuts = worked[owner[worked] == index]
-        deepest = cuts[np.sort(np.unique(feature[cuts], return_index=True)[1])]
-        together.append(around.part_way(parent, np.minimum.accumulate(kept[deepest], axis=0)[1:]))
+        _, first_of_feature = np.unique(feature[cuts], return_index=True)
+        deepest = cuts[np.sort(first_of_feature)]
+        joined = np.minimum.accumulate(kept[deepest], axis=0)[1:]
+        together.append(around.part_way(parent, joined))
     yield from around.ask(np.concatenate(together))

@@ -4,19 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias, cast
 
 import pandas as pd
 
+Row: TypeAlias = "Mapping[Hashable, object] | pd.Series"
 
-def shown(value: Any, digits: int = 15) -> str:
+
+def shown(value: object, digits: int = 15) -> str:
     """A value as text. Fifteen digits give back a proposed value exactly."""
     if value is None:
         return "missing"
-    return f"{value:.{digits}g}" if isinstance(value, float) else repr(value) if isinstance(value, str) else str(value)
+    if isinstance(value, float):
+        return f"{value + 0.0:.{digits}g}"
+    if isinstance(value, str):
+        return repr(value)
+    return str(value)
 
 
-def shown_apart(first: Any, second: Any, digits: int = 6) -> tuple[str, str]:
+def shown_apart(first: object, second: object, digits: int = 6) -> tuple[str, str]:
     """Two values as text, with as many digits as it takes to tell them apart."""
     while digits < 17 and first != second and shown(first, digits) == shown(second, digits):
         digits += 1
@@ -33,31 +39,38 @@ class Condition:
     feature: Hashable
     low: float | None = None
     high: float | None = None
-    categories: tuple[Any, ...] | None = None
+    categories: tuple[Hashable, ...] | None = None
     excluded: bool = False
     missing: bool = False
 
-    def holds(self, value: Any) -> bool:
-        if pd.isna(value):
+    def holds(self, value: object) -> bool:
+        number = cast(float, value)
+        if pd.isna(number):
             return self.missing
         if self.categories is not None:
             return (value in self.categories) != self.excluded
-        return bool((self.low is None or value >= self.low) and (self.high is None or value <= self.high))
+        above = self.low is None or number >= self.low
+        below = self.high is None or number <= self.high
+        return bool(above and below)
 
     def __str__(self) -> str:
         if self.categories == ():
             return f"{self.feature} is {'not ' if self.excluded else ''}missing"
+        if self.missing:
+            return f"({self._on_values()}, or missing)"
+        return self._on_values()
+
+    def _on_values(self) -> str:
         if self.categories is not None:
-            names = ", ".join(map(shown, self.categories))
             words = ("is", "is not") if len(self.categories) == 1 else ("is one of", "is none of")
-            text = f"{self.feature} {words[self.excluded]} {names}"
-        elif self.low is None or self.high is None:
-            text = f"{self.feature} " + (f"<= {shown(self.high)}" if self.low is None else f">= {shown(self.low)}")
-        elif self.low == self.high:
-            text = f"{self.feature} = {shown(self.low)}"
-        else:
-            text = f"{shown(self.low)} <= {self.feature} <= {shown(self.high)}"
-        return f"({text}, or missing)" if self.missing else text
+            return f"{self.feature} {words[self.excluded]} {', '.join(map(shown, self.categories))}"
+        if self.low is None:
+            return f"{self.feature} <= {shown(self.high)}"
+        if self.high is None:
+            return f"{self.feature} >= {shown(self.low)}"
+        if self.low == self.high:
+            return f"{self.feature} = {shown(self.low)}"
+        return f"{shown(self.low)} <= {self.feature} <= {shown(self.high)}"
 
 
 @dataclass(frozen=True)
@@ -65,15 +78,18 @@ class Rule:
     """Near the row, points that meet `conditions` get `label`: `precision` of the `neighbours` that do so did."""
 
     conditions: tuple[Condition, ...]
-    label: Any
+    label: Hashable
     neighbours: int
     precision: float
 
-    def holds(self, row: Mapping[Any, Any] | pd.Series) -> bool:
-        return all(condition.holds(row[condition.feature]) for condition in self.conditions)
+    def holds(self, row: Row) -> bool:
+        values = dict(row.items())
+        return all(condition.holds(values[condition.feature]) for condition in self.conditions)
 
     def __str__(self) -> str:
-        premise = "if " + " and ".join(map(str, self.conditions)) + " then" if self.conditions else "always"
+        premise = "always"
+        if self.conditions:
+            premise = f"if {' and '.join(map(str, self.conditions))} then"
         agreeing = round(self.precision * self.neighbours)
         return f"{premise} {shown(self.label)} (true at {agreeing:,} of {self.neighbours:,} points nearby)"
 
@@ -85,12 +101,12 @@ class Counterfactual:
     `rule` is the local tree's rule for that class which the changed row meets, if there is one.
     """
 
-    changes: dict[Hashable, tuple[Any, Any]]
-    label: Any
+    changes: dict[Hashable, tuple[object, object]]
+    label: Hashable
     distance: float
     rule: Rule | None
 
-    def apply(self, row: Mapping[Any, Any] | pd.Series) -> dict[Hashable, Any]:
+    def apply(self, row: Row) -> dict[Hashable, object]:
         """The values of `row` after the changes."""
         return dict(row) | {feature: after for feature, (_, after) in self.changes.items()}
 

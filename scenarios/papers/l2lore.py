@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from audits.abstention import AbstentionAudit, audit_abstention
+from audits.abstention.view import AREA, TERMS
 from audits.tables import read_table
 from scm.errors import InputError, check_choice
+from scm.jsonable import jsonable
 from scm.plotting import MAIN, MUTED, SECOND, axes
-from scm.report import Plot, Report, Section, text_table
-from scm.result import Result
+from scm.report import Brief, Plot, Report, Section, percent
+from scm.result import Result, plot_of, view_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -52,13 +56,13 @@ NOT_COMPARABLE = (
 
 @dataclass(frozen=True, repr=False, eq=False)
 class L2loReReproduction(Result):
-    """One audit a data set. `absent` names the data sets that were not found."""
+    """One audit per data set. `absent` names the data sets that were not found."""
 
     audits: dict[str, AbstentionAudit]
     absent: tuple[str, ...]
 
     def to_frame(self) -> pd.DataFrame:
-        """One row a data set: our figures, the authors', and the areas under the risk-coverage curve."""
+        """One row per data set: our figures, the authors', and the areas under the risk-coverage curve."""
         return pd.DataFrame(
             {
                 "data": name,
@@ -70,70 +74,86 @@ class L2loReReproduction(Result):
             for name, audit in self.audits.items()
         )
 
-    def summary(self) -> str:
-        return "\n\n".join([self._answer(), *map(text_table, self._tables()), NOT_COMPARABLE, *self._warnings()])
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """The area under the risk-coverage curve of each data set, under three rules."""
-        frame = self.to_frame().set_index("data")[["area_distance", "area_top_score", "area_random"]]
-        frame.columns = ["counterfactual distance", "top score", "random rejection"]
-        ax = frame.plot.bar(ax=axes(ax), color=[MAIN, SECOND, MUTED], rot=0, xlabel="")
-        ax.set_ylabel("area under the risk-coverage curve (lower is better)")
-        ax.legend(frameon=False)
-        return ax
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "data_sets": {
-                name: audit.to_dict() | {"authors": dict(zip(FIGURES, DATA_SETS[name].authors, strict=True))}
-                for name, audit in self.audits.items()
-            },
-            "absent": list(self.absent),
-            "not_comparable": NOT_COMPARABLE,
+    def to_dict(self) -> dict[str, object]:
+        data_sets = {
+            name: audit.to_dict() | {"authors": dict(zip(FIGURES, DATA_SETS[name].authors, strict=True))}
+            for name, audit in self.audits.items()
         }
+        return {"data_sets": data_sets, "absent": jsonable(self.absent), "not_comparable": NOT_COMPARABLE}
 
-    def report(self) -> Report:
-        beside, areas = self._tables()
-        rows = (len(self.audits) + 1) // 2
-        curves = Plot(self._draw_curves, "Accuracy against rejection rate.", (9.0, 3.2 * rows), (rows, 2))
-        sections = [
-            Section("Beside the authors' figures", [beside, NOT_COMPARABLE]),
-            Section("Beside the top score and random rejection", [curves, areas]),
-            Section("The data", [[f"{name}: {DATA_SETS[name].credit}" for name in self.audits]]),
-        ]
-        return Report("L2loRe on the paper's data sets", self._answer(), sections, warnings=self._warnings())
 
-    def _answer(self) -> str:
-        def count(rule: str, verdict: str) -> int:
-            return sum(audit.comparison.verdict("distance", rule) == verdict for audit in self.audits.values())
+@plot_of.register(L2loReReproduction)
+def _plot_areas(result: L2loReReproduction, ax: Axes | None = None) -> Axes:
+    """The average error on each data set, under three rules."""
+    names = {"area_distance": "counterfactual distance", "area_top_score": "top score", "area_random": "random"}
+    areas = 100 * result.to_frame().set_index("data")[list(names)].rename(columns=names)
+    ax = areas.plot.bar(ax=axes(ax), color=[MAIN, SECOND, MUTED], rot=0, xlabel="")
+    ax.set_ylabel("average error (%, lower is better)")
+    ax.legend(frameon=False)
+    return ax
 
-        both = sum(audit.comparison.combined_beats_both for audit in self.audits.values())
-        return (
-            f"Rejecting by counterfactual distance clearly beats random rejection on {count('random', 'better')} of "
-            f"{len(self.audits)} data sets. Beside the classifier's top score, it is clearly better on "
-            f"{count('top_score', 'better')} and clearly worse on {count('top_score', 'worse')}. The combined "
-            f"confidence clearly beats both on {both}. 'Clearly' means by a paired 95% interval, on one split."
-        )
 
-    def _tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        frame = self.to_frame()
-        beside = frame[["data", "n_test"]].rename(columns={"n_test": "test rows"})
-        for heading, prefix in (("held-out accuracy (rejected)", ""), ("the authors' (rejected)", "authors_")):
-            figures = frame[[prefix + figure for figure in FIGURES]].to_numpy()
-            beside[heading] = [f"{base:.3f} to {kept:.3f} ({rate:.1%})" for base, kept, rate in figures]
-        headings = {"data": "data", "counterfactual_rate": "counterfactual found", "area_distance": "area: distance"}
-        headings |= {"area_top_score": "top score", "area_combined": "combined", "area_random": "random"}
-        return beside, frame[list(headings)].rename(columns=headings)
+@view_of.register(L2loReReproduction)
+def _view(result: L2loReReproduction) -> Report:
+    rows = (len(result.audits) + 1) // 2
+    curves = Plot(partial(_draw_curves, result), "Accuracy against rejection rate.", (9.0, 3.2 * rows), (rows, 2))
+    credits = [f"{name}: {DATA_SETS[name].credit}" for name in result.audits]
+    return Report(
+        title="Does L2loRe's rejection rule work on the paper's data sets?",
+        answer=_answer(result),
+        brief=Brief(
+            harm="A row that gets a wrong answer. A rejected row gets no answer, and is left to someone else.",
+            compared_with="Rejecting at random, and rejecting by the classifier's top score.",
+            rests_on="One split of each data set. 'Clearly' means by a paired 95% interval.",
+            next_step="Use the distance where a rejection needs a reason. Otherwise try the top score first.",
+        ),
+        sections=[
+            Section("Beside the authors' figures", [_beside_authors(result), NOT_COMPARABLE]),
+            Section("Beside the top score and random rejection", [AREA, _areas(result), curves]),
+            Section("The data", [credits], page_only=True),
+        ],
+        warnings=[f"Not found, and left out: {', '.join(result.absent)}."] if result.absent else [],
+        terms=TERMS,
+    )
 
-    def _warnings(self) -> list[str]:
-        return [f"Not found, and left out: {', '.join(self.absent)}."] if self.absent else []
 
-    def _draw_curves(self, grid: Any) -> None:
-        for index, (ax, (name, audit)) in enumerate(zip(grid.flat, self.audits.items(), strict=False)):
-            audit.plot(ax).set_title(name)
-            ax.legend(frameon=False, fontsize="small").set_visible(index == 0)
-        for ax in grid.flat[len(self.audits) :]:
-            ax.set_visible(False)
+def _answer(result: L2loReReproduction) -> str:
+    comparisons = [audit.comparison for audit in result.audits.values()]
+    against_random = [each.verdict("distance", "random") for each in comparisons]
+    against_score = [each.verdict("distance", "top_score") for each in comparisons]
+    both = sum(each.combined_beats_both for each in comparisons)
+    return (
+        f"Rejecting by counterfactual distance clearly beats random rejection on {against_random.count('better')} of "
+        f"{len(comparisons)} data sets. Beside the classifier's top score, it is clearly better on "
+        f"{against_score.count('better')} and clearly worse on {against_score.count('worse')}. The combined "
+        f"confidence clearly beats both on {both}."
+    )
+
+
+def _beside_authors(result: L2loReReproduction) -> pd.DataFrame:
+    frame = result.to_frame()
+    table = frame[["data", "n_test"]].rename(columns={"n_test": "test rows"})
+    for heading, prefix in (("accuracy, all to accepted (rejected)", ""), ("the authors' (rejected)", "authors_")):
+        figures = frame[[prefix + figure for figure in FIGURES]].to_numpy()
+        table[heading] = [f"{percent(base)} to {percent(kept)} ({percent(rate)})" for base, kept, rate in figures]
+    return table
+
+
+def _areas(result: L2loReReproduction) -> pd.DataFrame:
+    frame = result.to_frame()
+    headings = {"counterfactual_rate": "counterfactual found", "area_distance": "average error: distance"}
+    headings |= {"area_top_score": "top score", "area_combined": "combined", "area_random": "random"}
+    return pd.DataFrame({"data": frame["data"]} | {words: frame[name].map(percent) for name, words in headings.items()})
+
+
+def _draw_curves(result: L2loReReproduction, grid: np.ndarray) -> None:
+    for index, (ax, (name, audit)) in enumerate(zip(grid.flat, result.audits.items(), strict=False)):
+        audit.plot(ax).set_title(name)
+        ax.get_legend().remove()
+        if index == 0:
+            ax.legend(frameon=False, fontsize="small")
+    for ax in grid.flat[len(result.audits) :]:
+        ax.set_visible(False)
 
 
 def find_data_sets(folder: str | Path) -> dict[str, Path]:

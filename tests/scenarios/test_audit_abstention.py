@@ -65,7 +65,7 @@ def test_the_seed_and_not_the_way_of_saving_decides_the_result(cli, file, table,
         (["--target", "name"], "200 different values"),
         (["--target", "outcome", "--ignore", "dose,ward,region"], "No feature is left"),
         (["--target", "outcome", "--frozen", "dose,ward,region"], "frozen or constant"),
-        (["--target", "outcome", "--max-rejection", "60"], "max_rejection must be in"),
+        (["--target", "outcome", "--max-rejection", "60"], "--max-rejection must be in"),
         (["--target", "outcome", "--decisions", "{file}"], "would be overwritten"),
     ],
 )

@@ -22,7 +22,7 @@ def test_a_folder_with_one_simulated_table(tmp_path, monkeypatch, capsys):
     assert content["data_sets"]["abalone"]["authors"]["nonrejected_accuracy"] == 0.854
     assert content["absent"] == ["compas", "adult", "german_credit", "wine", "student"]
     for text in (result.summary(), result.report().html()):
-        assert "0.650 to 0.854 (59.0%)" in text
+        assert "65.0% to 85.4% (59.0%)" in text
         assert "not comparable" in text
     assert [bar.get_height() for bar in result.plot().patches][-1] == result.to_frame().area_random[0]
 

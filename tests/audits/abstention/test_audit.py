@@ -37,7 +37,7 @@ def test_figures_follow_from_the_decisions(audit, loans):
 
 def test_it_says_what_it_did(audit):
     summary, page = audit.summary(), audit.report().html()
-    for words in ("Left out 'name'", "'branch'", "--max-rows 120", "top score", "random rejection", "It would answer"):
+    for words in ("Left out 'name'", "'branch'", "`max_rows=120`", "top score", "random rejection", "It would answer"):
         assert words in summary
     assert "<b>verdict" not in page
     assert "Rejected. The classifier would have answered" in page
@@ -104,7 +104,7 @@ def test_a_frozen_classifier_is_tuned_on_half_the_rows_and_tested_on_the_rest():
         ({"x": range(50), "label": 1}, "label", "only one class"),
         ({"label": [0, 1] * 25}, "label", "No feature is left"),
         ({"x": range(10), "label": [0, 1] * 5}, "label", "10 distinct rows.*more rows"),
-        ({"x": [0, 1] * 25, "label": [0, 1] * 25}, "label", "--no-group-identical"),
+        ({"x": [0, 1] * 25, "label": [0, 1] * 25}, "label", "group_identical=False"),
     ],
 )
 def test_bad_input_is_named(table, target, message):

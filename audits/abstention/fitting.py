@@ -1,0 +1,110 @@
+"""A classifier made ready for the search: fitted on a part of the rows, or kept as it came."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from audits.abstention.boosting import DefaultClassifier
+from audits.abstention.classifier import (
+    BlackBox,
+    Classifier,
+    as_classifier,
+    ask,
+    call,
+    own_classes,
+    stays_fitted,
+    unfitted_copy,
+)
+from audits.abstention.labels import as_known, as_labels, check_classes
+from audits.abstention.names import some
+from audits.abstention.rows import Layout, Rows
+from audits.abstention.sample import Sample
+from audits.inference.holdout import hold_out
+from scm.errors import InputError
+
+CHECKED_ROWS = 2_000
+REFITTED = (
+    "The classifier was fitted already, but a copy of it was fitted afresh, and the results are those of the copy. "
+    "Pass `prefit=True` to use it as it is."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """The classifier, the `labels` as it spells them, and which rows are `unseen` by it.
+
+    `search_order` holds its classes in an order that their names do not decide.
+    """
+
+    box: BlackBox
+    labels: np.ndarray
+    unseen: np.ndarray
+    search_order: list[Hashable]
+    notes: list[str]
+
+
+def features_of(rows: Rows, model: Classifier | None, prefit: bool) -> Rows:
+    """For a model that stays fitted and knows its columns, those columns in its order. Otherwise all of them."""
+    if rows.library is None or model is None or not stays_fitted(model, prefit):
+        return rows
+    names = getattr(model, "feature_names_in_", None)
+    if names is None or not set(names) <= set(rows.frame.columns):
+        return rows
+    return Rows(rows.frame[list(names)], rows.library)
+
+
+def keep_fitted(model: Classifier, layout: Layout, frame: pd.DataFrame, sample: Sample) -> Fitted:
+    model = as_classifier(model, layout.native(frame[:CHECKED_ROWS]))
+    return _checked(model, layout, frame, sample, np.ones(len(frame), dtype=bool), [])
+
+
+def fit_copy(
+    model: Classifier | None,
+    layout: Layout,
+    frame: pd.DataFrame,
+    sample: Sample,
+    tuning_share: float,
+    rng: np.random.Generator,
+) -> Fitted:
+    """Fit a copy of `model`, or the default classifier, on all but `tuning_share` of the rows."""
+    check_classes(sample.labels)
+    held = hold_out(sample.groups, sample.codes, tuning_share, rng)
+    if not held.any():
+        raise InputError(
+            f"With {np.unique(sample.groups).size} distinct rows, none is left to tune the threshold. Give more rows, "
+            "or pass `group_identical=False` if rows that look alike are different cases."
+        )
+    notes = []
+    if own_classes(model) is not None:
+        notes.append(REFITTED)
+    seed = int(rng.integers(2**31 - 1))
+    copy: Classifier
+    if model is None:
+        least_leaf = int(np.clip(len(frame) // 10, 1, 20))
+        copy = DefaultClassifier(sample.space, layout, sample.classes, least_leaf, seed)
+    else:
+        copy = unfitted_copy(model)
+    call(copy, "fit", layout.native(frame[~held]), sample.labels[~held])
+    return _checked(copy, layout, frame, sample, held, notes)
+
+
+def _checked(
+    model: Classifier, layout: Layout, frame: pd.DataFrame, sample: Sample, unseen: np.ndarray, notes: list[str]
+) -> Fitted:
+    classes = own_classes(model)
+    if classes is None:
+        answers = as_labels(ask(model, "predict", layout.native(frame)), len(frame))
+        classes = np.array(sorted({*answers.tolist(), *as_known(sample.labels, np.unique(answers)).tolist()}))
+    box = BlackBox(model, layout, classes)
+    spelt = as_known(sample.classes, classes)
+    labels = spelt[sample.codes]
+    unknown = [each for each in spelt.tolist() if each not in classes.tolist()]
+    if unknown:
+        notes.append(f"The classifier never answers {some(sorted(unknown))}, so it is wrong on every such row.")
+    places = {label: place for place, label in enumerate(spelt.tolist())}
+    search_order = sorted(classes.tolist(), key=lambda label: places.get(label, len(places)))
+    return Fitted(box, labels, unseen, search_order, notes)

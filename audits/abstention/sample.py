@@ -1,0 +1,41 @@
+"""Labelled rows in an order that their content decides, and with identical ones grouped."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from audits.abstention.reference import distinct_rows
+from audits.abstention.space import FeatureSpace
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Each array has one entry per row, in the new order, and `positions` says where that row stood.
+
+    `codes` are places in `classes`. Neither they nor the codes of `space` depend on what anything is called.
+    """
+
+    space: FeatureSpace
+    classes: np.ndarray
+    positions: np.ndarray
+    points: np.ndarray
+    codes: np.ndarray
+    groups: np.ndarray
+
+    @classmethod
+    def of(cls, space: FeatureSpace, frame: pd.DataFrame, labels: np.ndarray, group_identical: bool) -> Sample:
+        classes = np.unique(labels)
+        points = space.encode(frame)
+        codes = pd.Index(classes).get_indexer(pd.Index(labels))
+        positions = np.arange(len(frame))
+        groups = np.arange(len(frame))
+        if group_identical:
+            _, groups = distinct_rows(points[positions])
+        return cls(space, classes, positions, points[positions], codes[positions], groups)
+
+    @property
+    def labels(self) -> np.ndarray:
+        return np.asarray(self.classes[self.codes])

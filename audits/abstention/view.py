@@ -1,0 +1,212 @@
+"""What an abstention audit says."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+
+import pandas as pd
+
+from audits.abstention.comparison import LEAST_EVIDENCE, RULES, Comparison
+from audits.abstention.explanation import CONFIDENCES, Explanation
+from audits.abstention.names import listed, some
+from audits.abstention.plots import accuracy_against_rejection, confidence_by_outcome
+from audits.abstention.result import FIGURES, AbstentionAudit
+from scm.estimate import Estimate
+from scm.report import Block, Brief, Plot, Report, Section, Tone, fixed, percent, points, ranged
+from scm.report.parts import Origin
+from scm.result import plot_of, view_of
+
+TERMS = {
+    "reject": "To give no answer for a row, so that someone else must decide it. Also called abstaining.",
+    "counterfactual": "A copy of a row with a few values changed, for which the classifier gives another answer.",
+    "counterfactual distance": (
+        "How far a row is from the nearest changed copy that gets another answer. A number counts in standard "
+        "deviations, and another category as 1."
+    ),
+    "top score": "The classifier's own probability, or margin, for the answer that it gives.",
+    "combined confidence": "The chance of a right answer, estimated from the top score and the distance together.",
+    "tuning row": "A row on which the threshold was chosen. The classifier was not fitted on it.",
+    "test row": "A row that was used neither to fit the classifier nor to choose the threshold.",
+    "classification quality": "The share of rows that are either accepted and right, or rejected and wrong.",
+    "rejection quality": "How many times as often a wrong answer is rejected as a right one. Chance gives 1.",
+}
+AREA = (
+    "Each rule rejects its least confident rows first. Its average error is the error rate on accepted rows, averaged "
+    "over all rejection rates (the area under the risk-coverage curve), so lower is better."
+)
+EXAMPLES = (
+    "These test rows are spread evenly over the confidence. Each change was put to the classifier and gave the answer "
+    "shown. A rule describes the classifier near its row only."
+)
+OUTCOMES = "The further the wrong answers lie above the right ones, the better the confidence tells them apart."
+
+plot_of.register(AbstentionAudit, accuracy_against_rejection)
+
+
+@view_of.register(AbstentionAudit)
+def view(audit: AbstentionAudit) -> Report:
+    verdict, tone, next_step = _verdict(audit)
+    outcomes = Plot(partial(confidence_by_outcome, audit), OUTCOMES, size=(8.0, 3.6))
+    curves = Plot(audit.plot, "Accuracy against rejection rate, on the test rows.")
+    comparison: list[Block] = [AREA, curves, _comparison_table(audit), *_comparison_sentences(audit.comparison)]
+    examples = audit.examples()
+    seed = audit.model.random_state
+    return Report(
+        title=f"Does abstaining make the answers about {audit.target} more accurate?",
+        answer=f"{verdict} {_size(audit)}",
+        tone=tone,
+        warnings=audit.warnings,
+        brief=Brief(
+            harm="A row that gets a wrong answer. A rejected row gets no answer, and is left to someone else.",
+            compared_with="The same classifier answering every row.",
+            rests_on=f"{len(audit.decisions):,} test rows, and new rows being like them.",
+            next_step=next_step,
+        ),
+        sections=[
+            Section("What abstaining does", [_figure_table(audit), outcomes]),
+            Section("Beside the top score and random rejection", comparison),
+            Section("The explanation of one row", _explained(examples[:1])),
+            Section("Sample explanations of other rows", [EXAMPLES, *_explained(examples[1:])], page_only=True),
+            Section("How this was measured", [_rows_used(audit), _search(audit)]),
+        ],
+        assumptions=audit.assumptions,
+        terms=TERMS,
+        origin=Origin(seed=seed if isinstance(seed, int) else None),
+    )
+
+
+def _verdict(audit: AbstentionAudit) -> tuple[str, Tone, str]:
+    """The answer's first words, their tone, and the next step. Rejecting helps if it picks wrong answers more often."""
+    policy = audit.policy
+    if not policy.feasible:
+        return "Not within your limits.", "bad", "Raise `max_rejection` or `max_error`, or use a better classifier."
+    if policy.tuning_figures["rejection_rate"] == 0:
+        return "No.", "neutral", "Let the classifier answer every row, or try another confidence with `rank_by`."
+    quality = audit.figures["rejection_quality"]
+    if quality.high < 1:
+        return "No, it makes them less accurate.", "bad", "Do not use this rule. Try another confidence with `rank_by`."
+    if not quality.low > 1:
+        more = "Test on more rows before you rely on this rule; `max_rows` limits how many are used."
+        return "These rows cannot tell.", "caution", more
+    deferral = (
+        "Whether rejecting helps anyone depends on who decides the rejected rows. Measure that with causal-harm audit "
+        "deferral before you deploy."
+    )
+    if audit.broken_limits:
+        return "Yes, but not within your limits.", "caution", f"Tighten the limit that was broken. {deferral}"
+    return "Yes.", "good", deferral
+
+
+def _size(audit: AbstentionAudit) -> str:
+    figures = audit.figures
+    base = f"The classifier is right on {_share(figures['base_accuracy'])} of the test rows."
+    if not audit.policy.feasible:
+        return f"{base} {audit.policy.reason}"
+    if audit.policy.tuning_figures["rejection_rate"] == 0:
+        return f"{base} On the tuning rows no threshold did better than rejecting nothing."
+    rule = f"Rejecting a row when its {CONFIDENCES[audit.model.rank_by]} is below {audit.policy.threshold:.3g}"
+    if figures["rejection_rate"].value == 1:
+        return f"{base} {rule} rejects them all."
+    return (
+        f"{base} {rule} leaves {percent(figures['rejection_rate'].value)} of them unanswered, "
+        f"and it is right on {_share(figures['nonrejected_accuracy'])} of the others."
+    )
+
+
+def _figure_table(audit: AbstentionAudit) -> pd.DataFrame:
+    rows = []
+    for name, words in FIGURES.items():
+        if name in audit.figures:
+            figure = audit.figures[name]
+            shown = _times if name == "rejection_quality" else percent
+            rows.append((words, shown(figure.value), f"{shown(figure.low)} to {shown(figure.high)}"))
+    return pd.DataFrame(rows, columns=["on the test rows", "value", "95% interval"])
+
+
+def _comparison_table(audit: AbstentionAudit) -> pd.DataFrame:
+    """Each rule at 40% rejection and at the policy's own rate, and its average error."""
+    own = float(audit.figures.get("rejection_rate", 0))
+    table = pd.DataFrame({"reject by": list(RULES.values())})
+    for rate in sorted({0.4, own} - {0, 1}):
+        accuracy = audit.curves(rate).iloc[0]
+        table[f"accuracy at {rate:.0%} rejected"] = [percent(accuracy[name]) for name in RULES]
+    table["average error (95% interval)"] = [ranged(audit.comparison.areas[name], ".1%") for name in RULES]
+    return table
+
+
+def _comparison_sentences(comparison: Comparison) -> list[str]:
+    if not comparison.enough_evidence:
+        return [f"With fewer than {LEAST_EVIDENCE} wrong or right answers, the rules cannot be told apart."]
+    beside = partial(_beside, comparison)
+    beats = "beats" if comparison.combined_beats_both else "is not shown to beat"
+    return [
+        f"In average error, counterfactual distance is {beside('distance', 'random')}, "
+        f"and {beside('distance', 'top_score')}.",
+        f"The combined confidence {beats} both: it is {beside('combined', 'top_score')}, "
+        f"and {beside('combined', 'distance')}.",
+    ]
+
+
+def _beside(comparison: Comparison, first: str, second: str) -> str:
+    verdict = comparison.verdict(first, second)
+    other = RULES[second].replace("top score", "the top score")
+    if verdict == "same":
+        return f"the same as {other}"
+    size = points(comparison.differences[f"{first} - {second}"])
+    if verdict == "inconclusive":
+        return f"not clearly different from {other}, at {size}"
+    return f"{verdict} than {other}, at {size}"
+
+
+def _explained(examples: list[Explanation]) -> list[Block]:
+    blocks: list[Block] = []
+    for example in examples:
+        entries = [f"Why: {example.reason}", f"Rule: {example.rule}"]
+        entries += [f"It would answer {counterfactual}" for counterfactual in example.counterfactuals]
+        blocks += [f"Row {example.row}. {example.decision}", entries]
+    return blocks
+
+
+def _rows_used(audit: AbstentionAudit) -> str:
+    tested = len(audit.decisions)
+    tuned = audit.policy.n
+    fitted = f"{audit.n_fitting:,} fitted the classifier, " if audit.n_fitting else ""
+    text = f"Of {audit.n_rows:,} rows, {fitted}{tuned:,} tuned the threshold and {tested:,} others tested it."
+    if audit.model.group_identical:
+        text += " Rows with identical features stayed together."
+    if unused := audit.n_rows - audit.n_fitting - tuned - tested:
+        enough = max(audit.n_held_out, audit.n_rows - audit.n_fitting - audit.n_held_out)
+        text += f" To save time, {unused:,} held-out rows went unused; `max_rows={enough}` uses them all."
+    return text
+
+
+def _search(audit: AbstentionAudit) -> str:
+    policy = audit.policy
+    model = audit.model
+    sentences = [
+        f"The {policy.search} search sought the best {FIGURES[policy.metric]}, with less than "
+        f"{policy.max_rejection * 100:g}% of the tuning rows rejected and less than {policy.max_error * 100:g}% "
+        "accepted and wrong."
+    ]
+    if model.frozen:
+        sentences.append(f"Counterfactuals could not change {some(listed(model.frozen))}.")
+    if model.ranges:
+        sentences.append(f"They kept changes of {some(model.ranges)} within the given ranges.")
+    for name, direction in (model.directions or {}).items():
+        sentences.append(f"The only direction allowed for {name!r} was {direction}.")
+    for members in model.one_hot_.values():
+        sentences.append(f"The one-hot columns {some(members, 4)} counted as one feature.")
+    return " ".join(sentences)
+
+
+def _share(share: Estimate) -> str:
+    return f"{percent(share.value)} (95%: {percent(share.low)} to {percent(share.high)})"
+
+
+def _times(value: float) -> str:
+    if math.isnan(value):
+        return "undefined"
+    if math.isinf(value):
+        return "infinite"
+    return f"{fixed(value, '.2f')} times"
