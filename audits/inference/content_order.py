@@ -6,10 +6,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from pandas.util import hash_array
 
-ROUNDS = 3
-_ODD = np.uint64(0x9E3779B97F4A7C15)
+from audits.inference.splits import row_keys
 
 
 def content_order(points: np.ndarray) -> np.ndarray:
@@ -26,22 +24,15 @@ def rank_categories(numbers: np.ndarray, codes: Sequence[np.ndarray]) -> list[np
     >>> rank_categories(np.zeros((4, 0)), [np.array([0, 1, 1, -1])])[0].tolist()
     [1, 0]
     """
-    places = [column.astype(np.intp) + 1 for column in codes]
-    counts = [np.bincount(column) for column in places]
-    rows = np.zeros(len(numbers), dtype=np.uint64)
-    for column in numbers.T.astype(float):
-        values = np.where(np.isnan(column), np.inf, column + 0.0)
-        rows = _mixed(rows, values.view(np.uint64))
-    marks = [count.astype(np.uint64) for count in counts]
-    for _ in range(ROUNDS):
-        for mark, column in zip(marks, places, strict=True):
-            mark[0] = 0
-            rows = _mixed(rows, mark[column])
-        for mark, column in zip(marks, places, strict=True):
-            np.add.at(mark, column, rows)
-    orders = [np.lexsort((mark[1:], -count[1:])) for mark, count in zip(marks, counts, strict=True)]
-    return [np.argsort(order) for order in orders]
-
-
-def _mixed(hashes: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return hash_array(hashes * _ODD + values)
+    if not len(codes):
+        return []
+    keys = row_keys(list(numbers.T), codes)
+    ranks = []
+    for column in codes:
+        known = column >= 0
+        places = column[known].astype(np.intp)
+        counts = np.bincount(places)
+        least_keys = np.full(counts.size, keys.max())
+        np.minimum.at(least_keys, places, keys[known])
+        ranks.append(np.argsort(np.lexsort((least_keys, -counts))))
+    return ranks
