@@ -3,102 +3,116 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
 
 import numpy as np
 
-from scm.noise import Distribution, Exponential, Gumbel, Integers, Logistic, Noise, Normal, Uniform
+from scm.laws import Law
+from scm.noise import Distribution, Exponential, Gumbel, Integers, Logistic, Noise, Normal, Uniform, as_normal
 
 _UNBOUNDED = (Normal, Gumbel, Logistic)
+_OURS = (*_UNBOUNDED, Uniform, Exponential, Integers)
 
 
 def same_stream(first: Noise | None, second: Noise | None) -> bool:
     """Whether a node keeps each unit's quantile when its noise changes from `first` to `second`."""
-    return first is not None and second is not None and (first.family, first.shape) == (second.family, second.shape)
+    if first is None or second is None:
+        return False
+    return first.family == second.family and first.shape == second.shape
 
 
 def is_unbounded(noise: Noise | None) -> bool:
     """Whether every real number is possible, so that no evidence can contradict the noise."""
-    return type(noise) in _UNBOUNDED
+    return type(noise) in _UNBOUNDED or as_normal(noise) is not None
 
 
 def is_discrete(noise: Noise | None) -> bool:
     if isinstance(noise, Distribution):
-        family = getattr(noise.frozen, "dist", noise.frozen)
-        return hasattr(family, "pmf") and (not hasattr(family, "pdf") or bool(np.any(family.pmf(family.median()))))
+        return law_of(noise).is_discrete
     return isinstance(noise, Integers)
 
 
 def has_density(noise: Noise | None) -> bool:
-    if isinstance(noise, Distribution):
-        return has_quantiles(noise) or (hasattr(noise.frozen, "logpdf") and not noise.shape)
-    return has_quantiles(noise)
+    if has_quantiles(noise):
+        return True
+    return isinstance(noise, Distribution) and law_of(noise).has_density and not noise.shape
 
 
 def has_quantiles(noise: Noise | None) -> bool:
     if isinstance(noise, Distribution):
-        return hasattr(noise.frozen, "ppf") or hasattr(noise.frozen, "icdf")
-    return type(noise) in (*_UNBOUNDED, Uniform, Exponential, Integers)
+        return law_of(noise).has_quantiles
+    return type(noise) in _OURS
 
 
 def log_density(noise: Noise, values: np.ndarray) -> np.ndarray:
-    """One log-density a unit, up to a constant; minus infinity where the noise cannot take the value."""
-    if type(noise) is Normal:
+    """One log-density per unit, up to a constant; minus infinity where the noise cannot take the value."""
+    normal = as_normal(noise)
+    if normal is not None:
         with np.errstate(over="ignore"):
-            logs = -0.5 * np.square((values - noise.location) / noise.scale)
+            logs = -0.5 * np.square((values - normal.location) / normal.scale)
     elif is_discrete(noise):
         whole = np.round(values)
-        logs = _law(noise).logpmf(np.where(np.abs(values - whole) < 1e-9, whole, values))
+        logs = law_of(noise).log_density(np.where(np.abs(values - whole) < 1e-9, whole, values))
     else:
-        with np.errstate(all="ignore"):
-            logs = _law(noise).logpdf(values)
-    logs = np.minimum(np.reshape(logs, (len(values), -1)), 700)  # Some densities are infinite at an end.
-    return logs[:, 0] if logs.shape[1] == 1 else logs.sum(axis=1)
+        logs = law_of(noise).log_density(values)
+    columns: np.ndarray = np.minimum(np.reshape(logs, (len(values), -1)), 700)  # Some densities are infinite at an end.
+    if columns.shape[1] == 1:
+        return columns[:, 0]
+    return np.asarray(columns.sum(axis=1))
 
 
 def carry(values: np.ndarray, old: Noise, new: Noise) -> np.ndarray:
     """The values of `new` at the quantiles that `values` have under `old`, a continuous noise of the same family."""
+    old = as_normal(old) or old
+    new = as_normal(new) or new
     if old == new:
         return values
     if isinstance(old, _UNBOUNDED) and isinstance(new, _UNBOUNDED):
-        return new.location + (values - old.location) * (new.scale / old.scale)
-    below, above = _tails(old, values)
-    return _quantile(new, below, above)
+        return np.asarray(new.location + (values - old.location) * (new.scale / old.scale))
+    return law_of(new).from_tails(*law_of(old).tails(values))
 
 
 def truncate(noise: Noise, low: np.ndarray, high: np.ndarray, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Continuous noise given that it lies from `low` to `high`, from uniforms `u`; and the chance that it does."""
-    (below_low, above_low), (below_high, above_high) = _tails(noise, low), _tails(noise, high)
-    mass = np.maximum(np.where(below_low < 0.5, below_high - below_low, above_low - above_high), 0)
-    return _quantile(noise, below_low + u * mass, above_high + (1 - u) * mass), mass
+    law = law_of(noise)
+    below_low, above_low = law.tails(low)
+    below_high, above_high = law.tails(high)
+    mass = np.where(below_low < 0.5, below_high - below_low, above_low - above_high)
+    mass = np.maximum(mass, 0)
+    return law.from_tails(below_low + u * mass, above_high + (1 - u) * mass), mass
 
 
-def _tails(noise: Noise, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Both tails, because one minus a small tail has lost its digits."""
-    law = _law(noise)
-    with np.errstate(all="ignore"):
-        return law.cdf(values), (law.sf if hasattr(law, "sf") else law.ccdf)(values)
+def from_scores(noise: Noise, scores: np.ndarray) -> np.ndarray:
+    """The noise at the quantiles that `scores` have under the standard normal distribution."""
+    from scipy.special import ndtr
+
+    normal = as_normal(noise)
+    if normal is not None:
+        return np.asarray(normal.location + normal.scale * scores)
+    if type(noise) is Uniform:
+        values = noise.low + (noise.high - noise.low) * ndtr(scores)
+        return np.asarray(np.minimum(values, np.nextafter(noise.high, noise.low)))
+    law = law_of(noise)
+    values = law.from_tails(ndtr(scores), ndtr(-scores))
+    return values.astype(np.int64) if law.counts else values
 
 
-def _quantile(noise: Noise, below: np.ndarray, above: np.ndarray) -> np.ndarray:
-    law = _law(noise)
-    lower, upper = (law.ppf, law.isf) if hasattr(law, "ppf") else (law.icdf, law.iccdf)
-    return np.where(below < 0.5, lower(np.clip(below, 1e-308, 0.5)), upper(np.clip(above, 1e-308, 0.5)))
+def tail_chance(noise: Noise, values: np.ndarray) -> np.ndarray:
+    """For each value, the chance of one as far out, on either side."""
+    below, above = law_of(noise).tails(values)
+    if is_discrete(noise):
+        above = law_of(noise).tails(values - 1e-6)[1]
+    return np.asarray(np.minimum(2 * np.minimum(below, above), 1))
 
 
-def _law(noise: Noise) -> Any:
-    return noise.frozen if isinstance(noise, Distribution) else _scipy_law(noise)
+def law_of(noise: Noise) -> Law:
+    """The distribution of noise that has a density or quantiles."""
+    if isinstance(noise, Distribution):
+        return noise._law()
+    return _our_law(noise)
 
 
 @functools.lru_cache(maxsize=256)
-def _scipy_law(noise: Any) -> Any:
-    from scipy import stats
-
-    if isinstance(noise, Uniform):
-        return stats.uniform(noise.low, noise.high - noise.low)
-    if isinstance(noise, Integers):
-        return stats.randint(noise.low, noise.high)
-    if isinstance(noise, Exponential):
-        return stats.expon(scale=noise.scale)
-    family = {Normal: stats.norm, Gumbel: stats.gumbel_r, Logistic: stats.logistic}[type(noise)]
-    return family(noise.location, noise.scale)
+def _our_law(noise: Noise) -> Law:
+    law = noise._law()
+    assert law is not None
+    return law

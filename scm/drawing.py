@@ -17,11 +17,14 @@ if TYPE_CHECKING:
 MAX_DRAWN = 300
 """The most nodes in one drawing."""
 
-_FONT, _GAP, _ROW = 9, 0.6, 0.55
-"""The font in points; then, in inches, the gap between columns and the height of a row."""
+_FONT = 9
+_GAP = 0.6
+"""Between columns, in inches."""
+_ROW = 0.55
+"""The height of a row, in inches."""
 
 
-def draw_graph(graph: nx.DiGraph, ax: Axes | None = None) -> Axes:
+def draw_graph(graph: nx.DiGraph[str], ax: Axes | None = None) -> Axes:
     """Draw causes to the left of their effects, from the node attributes `latent`, `noise` and `world`."""
     check_count("The number of nodes to draw", len(graph), high=MAX_DRAWN)
     place, routes = layered(graph)
@@ -36,7 +39,9 @@ def draw_graph(graph: nx.DiGraph, ax: Axes | None = None) -> Axes:
     size = np.array([(widths + _GAP).sum(), (limits[1] - limits[0]) * _ROW])
     given = ax is not None
     ax, scale = _canvas(ax, size)
-    shrink = scale * size[0] * ax.figure.dpi / ax.get_window_extent().width if given else 1
+    shrink = 1.0
+    if given:
+        shrink = scale * size[0] * ax.figure.dpi / ax.get_window_extent().width
     at = {name: (centres[int(column)], height) for name, (column, height) in place.items()}
     for name, about in graph.nodes(data=True):
         ax.text(*at[name], plain(labels[name]), ha="center", va="center", size=_FONT * scale, bbox=_box(about))
@@ -59,7 +64,7 @@ def _width(label: str) -> float:
     from matplotlib.textpath import text_to_path
 
     text = text_to_path.get_text_width_height_descent(label, FontProperties(size=_FONT), ismath=False)[0]
-    return (text + _FONT + 2) / 72
+    return float(text + _FONT + 2) / 72
 
 
 def _canvas(ax: Axes | None, size: np.ndarray) -> tuple[Axes, float]:
@@ -72,7 +77,7 @@ def _canvas(ax: Axes | None, size: np.ndarray) -> tuple[Axes, float]:
     return axes(ax), float(min(1.3, *(room / size * (1, 1.5))))
 
 
-def _box(about: dict[str, Any]) -> dict[str, Any]:
+def _box(about: dict[str, object]) -> dict[str, object]:
     if about.get("world") == "noise":
         return {"boxstyle": "round,pad=0.4,rounding_size=0.9", "facecolor": "#f2f2f2", "edgecolor": MUTED}
     edge, shade = (HARM, "#fbe5d6") if about.get("world") == "counterfactual" else (MAIN, "#dcecf7")
@@ -90,7 +95,8 @@ def _arrow(ax: Axes, points: np.ndarray, scale: float, faint: bool) -> None:
     from matplotlib.patches import FancyArrowPatch, PathPatch
     from matplotlib.path import Path
 
-    vertices, codes = [points[0]], [Path.MOVETO]
+    vertices = [points[0]]
+    codes = [Path.MOVETO]
     for before, corner, after in zip(points, points[1:], points[2:], strict=False):
         vertices += [corner + (before - corner) / 4, corner, corner + (after - corner) / 4]
         codes += [Path.LINETO, Path.CURVE3, Path.CURVE3]

@@ -4,27 +4,74 @@ from __future__ import annotations
 
 import itertools
 import math
-from typing import Any
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from scm.errors import InputError, ModelError
-from scm.mechanisms import Categorical, Linear, Table
-from scm.model import SCM
-from scm.node import Node
+from scm.errors import InputError, ModelError, did_you_mean
+from scm.mechanisms.additive import Linear
+from scm.mechanisms.categorical import Categorical
+from scm.mechanisms.table import Table
+from scm.node import Node, Values
 from scm.noise import Normal
+from scm.queries.gaussian import normal_noise
 from scm.queries.network import MAX_CELLS
-from scm.states import encode, plain_values
+from scm.shifts import step_name, steps_of
+from scm.states import State, as_states, encode, in_order_given, plain_values
+from scm.structure import Structure
+
+Network: TypeAlias = Any
+"""One of pgmpy's networks. Like its distributions, they have no types."""
+
+Cpd: TypeAlias = Any
 
 
-def from_pgmpy(network: Any, coupling: str) -> SCM:
+def nodes_from_pgmpy(network: Network, coupling: str, states: Mapping[str, Iterable[object]]) -> dict[str, Node]:
     """See `SCM.from_pgmpy`."""
+    if isinstance(network, str | os.PathLike):
+        network = _read_bif(Path(network))
+    cpds = _checked_cpds(network)
+    orders = {str(name): order for name, order in states.items()}
+    finite = [str(name) for name, cpd in cpds.items() if not hasattr(cpd, "beta")]
+    for name in orders:
+        if name not in finite:
+            raise ModelError(f"`states` names {name!r}, which is not a discrete node. {did_you_mean(name, finite)}")
+    nodes = {}
+    for name, about in network.nodes(data=True):
+        latent = name in network.latents or str(about.get("latent")) == "True"
+        try:
+            if str(name) in finite:
+                nodes[str(name)] = _table(cpds[name], coupling, latent, orders.get(str(name)))
+            else:
+                nodes[str(name)] = _linear(cpds[name], latent)
+        except ModelError as error:
+            raise ModelError(f"Node {name!r}: {error}") from error
+    return nodes
+
+
+def _read_bif(path: Path) -> Network:
+    from pgmpy.readwrite import BIFReader
+
+    if path.suffix.lower() != ".bif" or not path.is_file():
+        raise InputError(f"{path} is not a .bif file. Read other formats with pgmpy, and pass the network.")
+    try:
+        network = BIFReader(string=path.read_text(encoding="utf-8"), include_properties=True).get_model()
+    except (ValueError, KeyError, IndexError) as error:
+        raise InputError(f"pgmpy cannot read {path}: {error}") from error
+    return network
+
+
+def _checked_cpds(network: Network) -> dict[object, Cpd]:
     from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
     if not isinstance(network, DiscreteBayesianNetwork | LinearGaussianBayesianNetwork):
         raise InputError(
-            f"from_pgmpy takes a DiscreteBayesianNetwork or a LinearGaussianBayesianNetwork, not a "
-            f"{type(network).__name__}. A graph alone has no mechanisms; read a file with pgmpy first."
+            f"from_pgmpy takes a DiscreteBayesianNetwork, a LinearGaussianBayesianNetwork or the path of a BIF file, "
+            f"not a {type(network).__name__}. A graph alone has no mechanisms: SCM.fit fits them to a table."
         )
     cpds = {cpd.variable: cpd for cpd in network.get_cpds()}
     for name in network.nodes:
@@ -36,95 +83,114 @@ def from_pgmpy(network: Any, coupling: str) -> SCM:
         raise ModelError(f"pgmpy finds the network inconsistent: {error}") from error
     if len({str(name) for name in network.nodes}) < len(network.nodes):
         raise ModelError("Two nodes of the network have the same name as text: rename one.")
-    nodes = {}
-    for name in network.nodes:
-        cpd, latent = cpds[name], name in network.latents
-        try:
-            nodes[str(name)] = _linear(cpd, latent) if hasattr(cpd, "beta") else _table(cpd, coupling, latent)
-        except ModelError as error:
-            raise ModelError(f"Node {name!r}: {error}") from error
-    return SCM(nodes)
+    return cpds
 
 
-def _linear(cpd: Any, latent: bool) -> Node:
+def _linear(cpd: Cpd, latent: bool) -> Node:
     coefficients = dict(zip(map(str, cpd.evidence), cpd.beta[1:], strict=True))
     return Linear(coefficients, Normal(scale=float(cpd.std)), intercept=cpd.beta[0], latent=latent)
 
 
-def _table(cpd: Any, coupling: str, latent: bool) -> Node:
+def _table(cpd: Cpd, coupling: str, latent: bool, order: Iterable[object] | None) -> Node:
     name, *parents = cpd.variables
-    rows = np.asarray(cpd.get_values(), float).T
+    listed = as_states(cpd.state_names[name])
+    states = listed if order is None else in_order_given(name, listed, order)
+    rows = np.asarray(cpd.get_values(), float).T[:, encode(name, np.array(states), listed)]
     rows = rows / rows.sum(axis=1, keepdims=True)  # Files round their figures, and pgmpy has checked by how much.
     if not parents:
-        return Categorical(rows[0], cpd.state_names[name], coupling=coupling, latent=latent)
+        return Categorical(rows[0], states, coupling=coupling, latent=latent)
     keyed = dict(zip(itertools.product(*(cpd.state_names[parent] for parent in parents)), rows, strict=True))
-    return Table(keyed, cpd.state_names[name], parents=list(map(str, parents)), coupling=coupling, latent=latent)
+    return Table(keyed, states, parents=list(map(str, parents)), coupling=coupling, latent=latent)
 
 
-def to_pgmpy(model: SCM, graph_only: bool) -> Any:
+def to_pgmpy(model: Structure, graph_only: bool) -> Network:
     """See `SCM.to_pgmpy`."""
-    from pgmpy.base import DAG
-    from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
+    from scm.networks import DiscreteNetwork, GaussianNetwork, Graph
 
-    if graph_only:
-        network, cpds = DAG(), []
-    elif any(map(_is_linear_gaussian, model.nodes.values())):
-        network, cpds = LinearGaussianBayesianNetwork(), [_gaussian_cpd(*each) for each in model.nodes.items()]
-    else:
-        states: dict[str, list[Any]] = {}
-        network, cpds = DiscreteBayesianNetwork(), [_tabular_cpd(model, name, states) for name in model.order]
+    network: Network = Graph()
+    cpds = []
+    if not graph_only and any(map(normal_noise, model.nodes.values())):
+        network = GaussianNetwork()
+        cpds = [_gaussian_cpd(name, node) for name, node in model.nodes.items()]
+    elif not graph_only:
+        network = DiscreteNetwork()
+        states: dict[str, list[State]] = {}
+        cpds = [_tabular_cpd(name, model.nodes[name], states) for name in model.order]
     network.add_nodes_from(model.nodes)
     network.add_edges_from([(parent, name) for name, node in model.nodes.items() for parent in node.parents])
-    network.latents = {name for name, node in model.nodes.items() if node.latent}
-    if cpds:
-        network.add_cpds(*cpds)
+    latent = [name for name, node in model.nodes.items() if node.latent]
+    network.latents = set(latent)
+    if graph_only:
+        return network
+    network.add_cpds(*cpds)
+    for name in latent:
+        network.nodes[name]["latent"] = True  # BIF keeps this as a property of the variable.
+    if latent:
+        warnings.warn(
+            f"pgmpy's file formats have no place for latent nodes, so whoever loads a file of this network will take "
+            f"{', '.join(latent)} to be observed. Only to_dagitty(), and a BIF file read by SCM.from_pgmpy(path), "
+            "keep that they are latent.",
+            stacklevel=3,
+        )
     return network
-
-
-def _is_linear_gaussian(node: Node) -> bool:
-    return (isinstance(node, Linear) or node.mechanism is None) and type(node.noise) is Normal and not node.noise.shape
 
 
 def _unsupported(name: str) -> ModelError:
     return ModelError(
         f"pgmpy cannot hold node {name!r}. Either all nodes are finite scalars (Bernoulli, Categorical, Table, or "
-        "without noise), or all are Linear with Normal noise. For the graph alone, pass graph_only=True."
+        "without noise), or all are Linear with Normal noise. For the graph alone, pass `graph_only=True`."
     )
 
 
-def _gaussian_cpd(name: str, node: Any) -> Any:
+def _gaussian_cpd(name: str, node: Node) -> Cpd:
     from pgmpy.factors.continuous import LinearGaussianCPD
 
-    if not _is_linear_gaussian(node):
+    noise = normal_noise(node)
+    if noise is None:
         raise _unsupported(name)
-    intercept, coefficients = (node.intercept, node.coefficients) if isinstance(node, Linear) else (0.0, {})
-    beta = [intercept + node.noise.location, *coefficients.values()]
-    return LinearGaussianCPD(name, beta, node.noise.scale, list(coefficients))
+    if not isinstance(node, Linear):
+        return LinearGaussianCPD(name, [noise.location], noise.scale, [])
+    beta = [node.intercept + noise.location, *node.coefficients.values()]
+    return LinearGaussianCPD(name, beta, noise.scale, list(node.coefficients))
 
 
-def _tabular_cpd(model: SCM, name: str, states: dict[str, list[Any]]) -> Any:
+def _tabular_cpd(name: str, node: Node, states: dict[str, list[State]]) -> Cpd:
     """The node's table. `states` has those of its parents, and gains its own."""
     from pgmpy.factors.discrete import TabularCPD
 
-    node = model.nodes[name]
-    if node.noise is not None and not isinstance(node, Categorical):
-        raise _unsupported(name)
     shape = [len(states[parent]) for parent in node.parents]
     rows = math.prod(shape)
     _check_cells(name, rows * max(len(shape), len(node.states or ())))
     grid = np.meshgrid(*(states[parent] for parent in node.parents), indexing="ij")
     parents = {parent: each.ravel() for parent, each in zip(node.parents, grid, strict=True)}
-    if isinstance(node, Categorical):
-        states[name], table = list(node.states), node.chances(name, parents, rows)
-    else:
-        values = plain_values(name, node.evaluate(name, parents, rows))
-        if values.ndim > 1:
-            raise _unsupported(name)
-        states[name] = list(node.states or ([False, True] if values.dtype == bool else np.unique(values).tolist()))
-        _check_cells(name, rows * len(states[name]))
-        table = encode(name, values, states[name])[:, None] == np.arange(len(states[name]))
+    natural, *policies = steps_of(node)
+    own, table = _chances(name, natural, parents, rows)
+    for shifts, policy in enumerate(policies):  # Sum over the value that the policy reads.
+        _check_cells(name, rows * len(own) * max(len(shape), len(policy.states or ())))
+        inputs = {parent: values.repeat(len(own)) for parent, values in parents.items()}
+        inputs[step_name(name, shifts)] = np.tile(own, rows)
+        own, moves = _chances(name, policy, inputs, rows * len(own))
+        table = np.einsum("ri,rij->rj", table, moves.reshape(rows, -1, len(own)))
+    states[name] = own
     names = {each: states[each] for each in (name, *node.parents)}
-    return TabularCPD(name, len(states[name]), table.T.astype(float), list(node.parents) or None, shape or None, names)
+    return TabularCPD(name, len(own), table.T, list(node.parents) or None, shape or None, names)
+
+
+def _chances(name: str, node: Node, inputs: Values, rows: int) -> tuple[list[State], np.ndarray]:
+    """The node's states, and their probabilities in each of `rows` of inputs."""
+    parents = {parent: inputs[parent] for parent in node.parents}
+    if isinstance(node, Categorical):
+        return list(node.states), node.chances(name, parents, rows)
+    if node.noise is not None:
+        raise _unsupported(name)
+    values = plain_values(name, node.evaluate(name, parents, rows))
+    if values.ndim > 1:
+        raise _unsupported(name)
+    seen = [False, True] if values.dtype == bool else np.unique(values).tolist()
+    states = list(node.states or seen)
+    _check_cells(name, rows * len(states))
+    chosen = encode(name, values, states)[:, None] == np.arange(len(states))
+    return states, chosen.astype(float)
 
 
 def _check_cells(name: str, cells: int) -> None:

@@ -18,19 +18,22 @@ _LANE = 0.4
 """The height that a passing edge takes, where a node takes 1."""
 
 
-def layered(graph: nx.DiGraph) -> tuple[dict[Hashable, Point], dict[tuple[Hashable, Hashable], list[Point]]]:
+def layered(graph: nx.DiGraph[str]) -> tuple[dict[str, Point], dict[tuple[str, str], list[Point]]]:
     """Each node's (column, height), and the points that each edge passes on its way (Sugiyama's scheme).
 
     Nodes with a larger attribute `band` stand lower in their column.
     """
     import networkx as nx
 
-    column = {name: place for place, layer in enumerate(nx.topological_generations(graph)) for name in layer}
+    column: dict[Hashable, int] = {
+        name: place for place, layer in enumerate(nx.topological_generations(graph)) for name in layer
+    }
     for name in reversed(list(nx.topological_sort(graph))):
         if graph.out_degree(name) > graph.in_degree(name):  # Moving it right shortens more edges than it stretches.
             column[name] = min(column[child] for child in graph[name]) - 1
-    band = {name: about.get("band", 0) for name, about in graph.nodes(data=True)}
-    short, routes = nx.DiGraph(), {}
+    band: dict[Hashable, int] = {name: about.get("band", 0) for name, about in graph.nodes(data=True)}
+    short: nx.DiGraph[Hashable] = nx.DiGraph()
+    routes = {}
     short.add_nodes_from(graph)
     for parent, child in graph.edges:
         lanes = [(parent, child, place) for place in range(column[parent] + 1, column[child])]
@@ -39,15 +42,17 @@ def layered(graph: nx.DiGraph) -> tuple[dict[Hashable, Point], dict[tuple[Hashab
         nx.add_path(short, [parent, *lanes, child])
         routes[parent, child] = lanes
     layers: list[list[Hashable]] = [[] for _ in range(max(column.values()) + 1)]
-    for name in short:
-        layers[column[name]].append(name)
+    for stop in short:
+        layers[column[stop]].append(stop)
     layers = _untangled(short, layers, band)
     height = _heights(short, layers, graph)
     place = {name: (float(column[name]), -height[name]) for name in short}
     return {name: place[name] for name in graph}, {edge: [place[each] for each in routes[edge]] for edge in routes}
 
 
-def _untangled(graph: nx.DiGraph, layers: list[list[Hashable]], band: dict[Hashable, int]) -> list[list[Hashable]]:
+def _untangled(
+    graph: nx.DiGraph[Hashable], layers: list[list[Hashable]], band: dict[Hashable, int]
+) -> list[list[Hashable]]:
     """The order with the fewest crossings that sorting by neighbours' mean position meets."""
     rank = {name: place - len(layer) / 2 for layer in layers for place, name in enumerate(layer)}
     tried = []
@@ -65,7 +70,9 @@ def _untangled(graph: nx.DiGraph, layers: list[list[Hashable]], band: dict[Hasha
     return min(tried, key=lambda each: each[0])[1]
 
 
-def _heights(short: nx.DiGraph, layers: list[list[Hashable]], graph: nx.DiGraph) -> dict[Hashable, float]:
+def _heights(
+    short: nx.DiGraph[Hashable], layers: list[list[Hashable]], graph: nx.DiGraph[str]
+) -> dict[Hashable, float]:
     """Each node as near its neighbours as the order and the gaps in its column allow."""
     from scipy.optimize import isotonic_regression
 

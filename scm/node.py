@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-import copy
-import functools
 import inspect
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
 
 from scm.errors import ModelError
 from scm.noise import Noise, as_noise, is_noise
-from scm.states import as_states, conform, is_text, unknown_state
+from scm.states import State, as_states, conform
+from scm.write_once import WriteOnce
 
 NOISE_ARGUMENT = "u"
 
+_OWN_NOISE = "(noise)"
+"""Stands for a node's noise among its inputs, where a parent is named u."""
 
-class Node:
+Mechanism: TypeAlias = Callable[..., object]
+Values: TypeAlias = dict[str, np.ndarray]
+
+
+class Node(WriteOnce):
     """A vectorised mechanism. Its arguments name its parents, and `u` is its own noise.
 
     A mechanism gets arrays with the unit axis first and must treat each unit on its own. With `parents=` it gets
@@ -25,51 +30,70 @@ class Node:
     `World.observed()`. Naming its `states` makes any other value an error, in `do` and in queries too.
     """
 
-    mechanism: Callable[..., Any] | None
+    mechanism: Mechanism | None
     noise: Noise | None
     parents: tuple[str, ...]
     latent: bool
-    states: tuple[Any, ...] | None = None
+    states: tuple[State, ...] | None = None
+    couplings: tuple[str, ...] = ()
+    """The couplings that `with_coupling` offers."""
+    assumes: str | None = None
+    """What any answer that depends on this node takes on trust, in words."""
     _by_position: tuple[str, ...]
     _by_keyword: tuple[str, ...]
+    _infers_parents: bool = False
+
+    _hands_noise_on: ClassVar[bool] = True
+    """False in a subclass that applies the noise itself, after the mechanism."""
+
+    _how_to_change = "A Node cannot be changed: make a new one, and put it in a model with do()."
 
     def __init__(
         self,
-        mechanism: Callable[..., Any] | None = None,
-        noise: Any = None,
+        mechanism: Mechanism | None = None,
+        noise: object = None,
         *,
         parents: Sequence[str] | None = None,
         latent: bool = False,
         states: Iterable[object] | None = None,
     ) -> None:
-        if not (callable(mechanism) or (mechanism is None and noise is not None and not parents)):
+        noise_alone = mechanism is None and noise is not None and not parents
+        if not (callable(mechanism) or noise_alone):
             raise ModelError(f"A Node needs a function, or noise alone, not {mechanism!r}.")
-        by_position, by_keyword = _arguments(mechanism, parents, noise is not None) if mechanism else ((), ())
-        vars(self).update(
-            mechanism=mechanism,
-            noise=None if noise is None else as_noise(noise),
-            parents=tuple(dict.fromkeys(name for name in by_position + by_keyword if name != NOISE_ARGUMENT)),
-            latent=latent,
-            states=None if states is None else as_states(states),
-            _by_position=by_position,
-            _by_keyword=by_keyword,
-        )
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise AttributeError("A Node cannot be changed: make a new one, and put it in a model with do().")
+        by_position, by_keyword = _arguments(mechanism, parents, noise is not None and self._hands_noise_on)
+        self.mechanism = mechanism
+        self.noise = None if noise is None else as_noise(noise)
+        self.parents = tuple(name for name in dict.fromkeys(by_position + by_keyword) if name != _OWN_NOISE)
+        self.latent = latent
+        self.states = None if states is None else as_states(states)
+        self._infers_parents = parents is None
+        self._by_position = tuple(map(self._input_name, by_position))
+        self._by_keyword = tuple(map(self._input_name, by_keyword))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(parents={list(self.parents)}, noise={self.noise!r})"
 
+    @property
+    def noise_key(self) -> str:
+        """The name of the noise among the inputs of `evaluate`: "u", unless a parent has that name."""
+        return _OWN_NOISE if NOISE_ARGUMENT in self.parents else NOISE_ARGUMENT
+
     def check(self, name: str) -> None:
         """Refuse a mechanism and noise that do not fit each other."""
-        takes_noise = self.mechanism is None or NOISE_ARGUMENT in self._by_position + self._by_keyword
+        takes_noise = self.mechanism is None or self._takes_noise()
         if takes_noise and self.noise is None:
-            raise ModelError(f"Node {name!r} takes `u` but has no noise: give it one, such as noise=Uniform().")
+            raise ModelError(
+                f"Node {name!r} takes `u` but has no noise: give it one, such as noise=Uniform(). To read a node "
+                'named u, write Node(function, parents=["u"]).'
+            )
         if self.noise is not None and not takes_noise:
             raise ModelError(f"Node {name!r} has noise but its mechanism has no argument `u` to take it.")
 
-    def evaluate(self, name: str, inputs: dict[str, np.ndarray], n: int) -> np.ndarray:
+    def with_coupling(self, coupling: str) -> Node:
+        """The node under one of its `couplings`. A plain node has none: its mechanism says how noise is used."""
+        raise ModelError(f"A {type(self).__name__} has no coupling to change.")
+
+    def evaluate(self, name: str, inputs: Values, n: int) -> np.ndarray:
         """The read-only values of `n` units, from their parents' values and `u`."""
         # Only these shapes let NumPy broadcast one unit's value onto another's without complaint.
         suspect = any(length in (1, n) for array in inputs.values() for length in array.shape[1:])
@@ -80,7 +104,7 @@ class Node:
             return np.broadcast_to(values, (n, *values.shape))
         if values.shape[:1] != (n,):
             raise ModelError(
-                f"Node {name!r} returned shape {values.shape} for {n} units. It must return one value a unit, "
+                f"Node {name!r} returned shape {values.shape} for {n} units. It must return one value per unit, "
                 "unit axis first; for one value shared by all, use a constant."
             )
         if n in values.shape[1:] and not suspect:
@@ -89,33 +113,60 @@ class Node:
         values.flags.writeable = False
         return values
 
-    def _call(self, name: str, inputs: dict[str, np.ndarray]) -> np.ndarray:
-        values = self._apply(name, inputs)
-        return values if self.states is None else conform(name, values, self.states)
+    def _among(self, name: str, nodes: Mapping[str, Node]) -> Self:
+        """The node as it stands in a model of these nodes."""
+        if NOISE_ARGUMENT in nodes and self._infers_parents and self._takes_noise():
+            raise ModelError(
+                f"Node {name!r} takes `u`, which could be its noise or the node named u. Rename that node, or list "
+                "the parents with `parents`."
+            )
+        return self
 
-    def _changed(self, **attributes: object) -> Self:
-        changed = copy.copy(self)
-        vars(changed).update(attributes)
+    def _with_states(self, states: tuple[State, ...]) -> Self:
+        changed = self._copy_without("states")
+        changed.states = states
         return changed
 
-    def _apply(self, name: str, inputs: dict[str, np.ndarray]) -> np.ndarray:
+    def _with_noise(self, noise: Noise) -> Self:
+        changed = self._copy_without("noise")
+        changed.noise = noise
+        return changed
+
+    def _input_name(self, argument: str) -> str:
+        return self.noise_key if argument == _OWN_NOISE else argument
+
+    def _takes_noise(self) -> bool:
+        return self.noise_key in self._by_position + self._by_keyword
+
+    def _call(self, name: str, inputs: Values) -> np.ndarray:
+        values = self._apply(name, inputs)
+        if self.states is None:
+            return values
+        return conform(name, values, self.states)
+
+    def _apply(self, name: str, inputs: Values) -> np.ndarray:
         if self.mechanism is None:
             return inputs[NOISE_ARGUMENT]
         try:
-            by_keyword = {key: inputs[key] for key in self._by_keyword}
-            return np.asarray(self.mechanism(*(inputs[key] for key in self._by_position), **by_keyword))
+            by_position = [inputs[key] for key in self._by_position]
+            by_keyword = {key.replace(_OWN_NOISE, NOISE_ARGUMENT): inputs[key] for key in self._by_keyword}
+            return self._as_array(self.mechanism(*by_position, **by_keyword))
         except Exception as error:
             shapes = ", ".join(f"{key} {array.shape}" for key, array in inputs.items())
             raise ModelError(f"Node {name!r} failed on {shapes}: {type(error).__name__}: {error}") from error
 
-    def _check_unitwise(self, name: str, inputs: dict[str, np.ndarray], n: int) -> None:
+    def _as_array(self, returned: object) -> np.ndarray:
+        return np.asarray(returned)
+
+    def _check_unitwise(self, name: str, inputs: Values, n: int) -> None:
+        def on_first(size: int) -> np.ndarray:
+            return self._call(name, {key: array[np.arange(size) % n] for key, array in inputs.items()})
+
         lengths = {length for array in inputs.values() for length in array.shape[1:]}
-        sizes = [size for size in range(2, len(lengths) + 4) if size not in lengths][:2]
-        few, more = (
-            self._call(name, {key: array[np.arange(size) % n] for key, array in inputs.items()}) for size in sizes
-        )
-        same = functools.partial(np.allclose, equal_nan=True) if few.dtype.kind == "f" else np.array_equal
-        if few.ndim and (few.shape[1:] != more.shape[1:] or not same(few, more[: len(few)])):
+        sizes = [size for size in range(2, len(lengths) + 4) if size not in lengths]
+        few = on_first(sizes[0])
+        more = on_first(sizes[1])
+        if few.ndim and not _begins_with(more, few):
             raise ModelError(
                 f"Node {name!r} mixes units: what it gives for {sizes[0]} units (shape {few.shape}) changes when more "
                 "are added. An (n,) array probably met an (n, 1) one; give both the same number of axes."
@@ -131,7 +182,7 @@ class Constant(Node):
         fixed = np.array(value)
         fixed.flags.writeable = False
         super().__init__(fixed.view, parents=())
-        vars(self)["value"] = fixed
+        self.value = fixed
 
     def __repr__(self) -> str:
         return f"Constant({self.value.tolist()!r})"
@@ -140,64 +191,74 @@ class Constant(Node):
 def as_node(name: str, value: object) -> Node:
     """A Node as it is, a distribution as a root, a function as a mechanism without noise, a scalar as a constant."""
     try:
-        if isinstance(value, Node):
-            node = value
-        elif is_noise(value):
-            node = Node(noise=value)
-        elif callable(value):
-            node = Node(value)
-        elif value is not None and np.ndim(value) == 0:  # type: ignore[arg-type]
-            node = Constant(value)
-        else:
-            raise ModelError(
-                f"a {type(value).__name__} is not a value for every unit. For one vector that all units share, "
-                "write Constant(...); for values that differ between units, write a function of other nodes."
-            )
+        node = _as_node(value)
     except ModelError as error:
         raise ModelError(f"Node {name!r}: {error}") from error
     node.check(name)
     return node
 
 
-def replacement(name: str, old: Node, value: object) -> Node:
-    """The node that takes the place of `old`. Unless it names states of its own, it must keep to those of `old`."""
-    new = as_node(name, value)
-    if new.states is not None or type(new) not in (Node, Constant):
-        return new
-    if old.states is not None:
-        if isinstance(new, Constant):
-            new = Constant(conform(name, new.value, old.states))
-        return new._changed(states=old.states)
-    if isinstance(old, Constant) and isinstance(new, Constant) and old.value.ndim == new.value.ndim == 0:
-        if is_text(old.value) != is_text(new.value):
-            raise unknown_state(name, new.value.item(), old.value[None])
-        if old.value.dtype == bool and new.value.dtype != bool and new.value.item() in (0, 1):
-            return Constant(bool(new.value))  # A mechanism that says ~treated would read 1 as -2.
-    return new
+def _as_node(value: object) -> Node:
+    if isinstance(value, Node):
+        return value
+    if is_noise(value):
+        return Node(noise=value)
+    if callable(value):
+        return Node(value)
+    if value is not None and np.asarray(value, object).ndim == 0:
+        return Constant(value)
+    raise ModelError(
+        f"a {type(value).__name__} is not a value for every unit. For one vector that all units share, "
+        "write Constant(...); for values that differ between units, write a function of other nodes."
+    )
 
 
-def _arguments(
-    mechanism: Callable[..., Any], parents: Sequence[str] | None, noisy: bool
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def listed_names(names: str | Iterable[str]) -> list[str]:
+    """One name or several, as a list."""
+    if isinstance(names, str):
+        return [names]
+    return list(names)
+
+
+def _begins_with(more: np.ndarray, few: np.ndarray) -> bool:
+    if few.shape[1:] != more.shape[1:]:
+        return False
+    if few.dtype.kind == "f":
+        return np.allclose(few, more[: len(few)], equal_nan=True)
+    return np.array_equal(few, more[: len(few)])
+
+
+def _arguments(mechanism: Mechanism | None, parents: Sequence[str] | None, noisy: bool) -> tuple[list[str], list[str]]:
     """The names of the inputs that the mechanism takes by position, and by keyword."""
+    if mechanism is None:
+        return [], []
     try:
         parameters = list(inspect.signature(mechanism).parameters.values())
     except ValueError:  # Some built-in functions have no signature.
         parameters = [inspect.Parameter("arguments", inspect.Parameter.VAR_POSITIONAL)]
     if parents is None:
-        if any(each.kind is each.VAR_POSITIONAL for each in parameters):
-            raise ModelError("the mechanism's arguments do not name its parents: pass parents=[...].")
-        needed = [
-            each
-            for each in parameters
-            if each.kind is not each.VAR_KEYWORD and (each.default is each.empty or each.name == NOISE_ARGUMENT)
-        ]
-        only_position = tuple(each.name for each in needed if each.kind is each.POSITIONAL_ONLY)
-        return only_position, tuple(each.name for each in needed if each.name not in only_position)
-    names = [parents] if isinstance(parents, str) else list(parents)
+        return _named_arguments(parameters)
+    names = listed_names(parents)
     for place, each in enumerate(parameters):
         if each.name == NOISE_ARGUMENT and each.kind is each.KEYWORD_ONLY:
-            return tuple(names), (NOISE_ARGUMENT,)
-        if each.name == NOISE_ARGUMENT and noisy:
-            return (*names[:place], NOISE_ARGUMENT, *names[place:]), ()
-    return (*names, NOISE_ARGUMENT) if noisy else tuple(names), ()
+            return names, [_OWN_NOISE]
+        reads_parent = names[place : place + 1] == [NOISE_ARGUMENT] and len(parameters) > len(names)
+        if each.name == NOISE_ARGUMENT and noisy and not reads_parent:
+            return [*names[:place], _OWN_NOISE, *names[place:]], []
+    if noisy:
+        names.append(_OWN_NOISE)
+    return names, []
+
+
+def _named_arguments(parameters: list[inspect.Parameter]) -> tuple[list[str], list[str]]:
+    by_position: list[str] = []
+    by_keyword: list[str] = []
+    for each in parameters:
+        if each.kind is each.VAR_POSITIONAL:
+            raise ModelError("the mechanism's arguments do not name its parents: list them with `parents`.")
+        is_own_noise = each.name == NOISE_ARGUMENT
+        if each.kind is each.VAR_KEYWORD or not (each.default is each.empty or is_own_noise):
+            continue
+        names = by_position if each.kind is each.POSITIONAL_ONLY else by_keyword
+        names.append(_OWN_NOISE if is_own_noise else each.name)
+    return by_position, by_keyword

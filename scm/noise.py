@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from scm.errors import ModelError, check_count
+from scm.laws import Law
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,8 @@ class Noise(ABC):
     shape: tuple[int, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
-        shape: Any = self.shape
-        object.__setattr__(self, "shape", tuple(shape) if np.iterable(shape) else (shape,))
+        shape = tuple(self.shape) if np.iterable(self.shape) else (self.shape,)
+        object.__setattr__(self, "shape", shape)
         for length in self.shape:
             check_count("The shape of noise", length)
         if not self._valid():
@@ -32,6 +34,10 @@ class Noise(ABC):
     @property
     def family(self) -> str:
         return type(self).__name__
+
+    def _law(self) -> Law | None:
+        """The distribution of one value, where it is known. Noise of a user's own class need not say."""
+        return None
 
     def _valid(self) -> bool:
         return True
@@ -71,6 +77,9 @@ class Uniform(Noise):
     def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
         return _stretched(rng.random((n, *self.shape)), self.low, self.high - self.low)
 
+    def _law(self) -> Law:
+        return Law.named("uniform", self.low, self.high - self.low)
+
 
 @dataclass(frozen=True)
 class _LocationScale(Noise):
@@ -88,6 +97,9 @@ class Normal(_LocationScale):
     def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
         return _stretched(rng.standard_normal((n, *self.shape)), self.location, self.scale)
 
+    def _law(self) -> Law:
+        return Law.named("norm", self.location, self.scale)
+
 
 @dataclass(frozen=True)
 class Gumbel(_LocationScale):
@@ -96,6 +108,9 @@ class Gumbel(_LocationScale):
     def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
         return rng.gumbel(self.location, self.scale, (n, *self.shape))
 
+    def _law(self) -> Law:
+        return Law.named("gumbel_r", self.location, self.scale)
+
 
 @dataclass(frozen=True)
 class Logistic(_LocationScale):
@@ -103,6 +118,9 @@ class Logistic(_LocationScale):
 
     def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
         return rng.logistic(self.location, self.scale, (n, *self.shape))
+
+    def _law(self) -> Law:
+        return Law.named("logistic", self.location, self.scale)
 
 
 @dataclass(frozen=True)
@@ -117,6 +135,9 @@ class Exponential(Noise):
     def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
         return _stretched(rng.standard_exponential((n, *self.shape)), 0, self.scale)
 
+    def _law(self) -> Law:
+        return Law.named("expon", 0, self.scale)
+
 
 @dataclass(frozen=True)
 class Integers(Noise):
@@ -126,43 +147,133 @@ class Integers(Noise):
     high: int
 
     def _valid(self) -> bool:
-        return all(isinstance(end, int | np.integer) for end in (self.low, self.high)) and (
-            0 < self.high - self.low <= 2**53
-        )
+        whole = all(isinstance(end, int | np.integer) for end in (self.low, self.high))
+        return whole and 0 < self.high - self.low <= 2**53
 
     def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
         return self.low + (rng.random((n, *self.shape)) * (self.high - self.low)).astype(np.int64)
 
+    def _law(self) -> Law:
+        return Law.named("randint", self.low, self.high)
+
+
+_STANDARD: dict[str, Noise] = {
+    "norm": Normal(),
+    "uniform": Uniform(),
+    "expon": Exponential(),
+    "gumbel_r": Gumbel(),
+    "logistic": Logistic(),
+    "randint": Integers(0, 2),
+}
+"""The standard member of each of our families, by scipy's name for it."""
+
+_OTHER_NAMES = {"chi2": "gamma", "erlang": "gamma", "binom": "bernoulli"}
+"""Families that scipy has under two names, or that hold another whole."""
+
+_NOT_FROM_UNIFORMS: dict[str, type[Normal | Exponential | Gumbel | Logistic]] = {
+    "Normal": Normal,
+    "Exponential": Exponential,
+    "Gumbel": Gumbel,
+    "Logistic": Logistic,
+}
+
 
 @dataclass(frozen=True)
 class Distribution(Noise):
-    """Any frozen scipy distribution. Wrap one yourself only to give it a `shape`."""
+    """Any scipy distribution, frozen or a random variable. Wrap one yourself only to give it a `shape`.
+
+    The ways to write one distribution share each unit's noise: `stats.norm`, `stats.Normal` and `Normal` do.
+    """
 
     frozen: Any
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self._standard is not None:
+            object.__setattr__(self, "shape", np.broadcast_shapes(self.shape, self._law().shape))
+
     @property
     def family(self) -> str:
-        return "scipy." + getattr(getattr(self.frozen, "dist", None), "name", type(self.frozen).__name__)
+        if self._standard is not None:
+            return self._standard.family
+        name = self._law().name or type(self.frozen).__name__
+        return "scipy." + _OTHER_NAMES.get(name, name)
+
+    def _law(self) -> Law:
+        return Law(self.frozen)
+
+    @cached_property
+    def _standard(self) -> Noise | None:
+        """The standard member of its family, if that is one of ours."""
+        law = self._law()
+        if law.name is not None:
+            return _STANDARD.get(law.name)
+        if law.has_quantiles and not law.is_discrete:
+            for name, standard in _STANDARD.items():
+                if name != "randint" and law.has_form_of(Law.named(name)):
+                    return standard
+        return None
+
+    @cached_property
+    def _ours(self) -> Noise | None:
+        """The same distribution as a Normal, a Uniform or an Exponential, which draw it faster and to the last bit."""
+        law = self._law()
+        if self._standard is None or law.shape or np.isnan(law.quantile(0.5)):
+            return None
+        if self.family == "Normal":
+            return Normal(*law.mean_and_deviation(), shape=self.shape)
+        if self.family == "Uniform":
+            return Uniform(*law.support(), shape=self.shape)
+        if self.family == "Exponential" and law.support()[0] == 0:
+            return Exponential(law.mean_and_deviation()[0], shape=self.shape)
+        return None
 
     def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
-        inverse_cdf = getattr(self.frozen, "ppf", None) or getattr(self.frozen, "icdf", None)
-        if inverse_cdf is None:
+        law = self._law()
+        if not law.has_quantiles:
             return self._sample_multivariate(rng, n)
+        if self._ours is not None:
+            return self._ours.sample(rng, n)
         # scipy's own samplers would break the pairing of units between two values of a parameter.
-        shape = np.broadcast_shapes(self.shape, np.shape(inverse_cdf(0.5)))
-        values = inverse_cdf(np.maximum(rng.random((n, *shape)), 2.0**-54))
+        shape = np.broadcast_shapes(self.shape, law.shape)
+        if self.family in _NOT_FROM_UNIFORMS:
+            standard = _NOT_FROM_UNIFORMS[self.family](shape=shape)
+            values = law.from_tails(*standard._law().tails(standard.sample(rng, n)))
+        else:
+            values = law.quantile(np.maximum(rng.random((n, *shape)), 2.0**-54))
         if np.isnan(values).any():
             raise ModelError(f"{self.family} gives NaN: check its parameters.")
-        family = getattr(self.frozen, "dist", self.frozen)
-        counts = hasattr(family, "pmf") and hasattr(family, "ppf") and not hasattr(family, "xk")
-        return values.astype(np.int64) if counts and np.all(inverse_cdf(0.5) % 1 == 0) else values
+        return values.astype(np.int64) if law.counts else values
 
     def _sample_multivariate(self, rng: np.random.Generator, n: int) -> np.ndarray:
         # A row from scipy may depend on how many rows were asked for, so always ask for the same number.
-        rows, each = 1024, math.prod(self.shape)
+        rows = 1024
+        each = math.prod(self.shape)
         batches = [self.frozen.rvs(size=rows, random_state=rng) for _ in range(math.ceil(n * each / rows))]
-        values = np.concatenate(batches)[: n * each]
+        values: np.ndarray = np.concatenate(batches)[: n * each]
         return values.reshape(n, *self.shape, *values.shape[1:])
+
+
+@dataclass(frozen=True)
+class Borrowed(Distribution):
+    """A distribution that takes each unit's quantile from the stream of another family."""
+
+    lender: str
+
+    @property
+    def family(self) -> str:
+        return self.lender
+
+    @cached_property
+    def _standard(self) -> None:
+        return None
+
+
+def as_normal(noise: Noise | None) -> Normal | None:
+    """Normal noise however it is written, and None for any other."""
+    if isinstance(noise, Distribution):
+        noise = noise._ours
+    return noise if type(noise) is Normal else None
 
 
 def is_noise(value: object) -> bool:
@@ -174,4 +285,6 @@ def as_noise(value: object) -> Noise:
     """Our own noise as it is, and a scipy distribution wrapped."""
     if not is_noise(value):
         raise ModelError(f"noise must be a distribution such as Uniform() or scipy.stats.beta(2, 5), not {value!r}.")
-    return value if isinstance(value, Noise) else Distribution(value)
+    if isinstance(value, Noise):
+        return value
+    return Distribution(value)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,11 +12,9 @@ from scm.blocks import in_order
 from scm.errors import InputError, check_count
 from scm.estimate import Estimate
 from scm.progress import progress_bar
+from scm.structure import Structure
 from scm.units import BLOCK, Units
-from scm.worlds import World
-
-if TYPE_CHECKING:
-    from scm.model import SCM
+from scm.worlds import World, simulate
 
 MAX_STREAMED = 100_000_000_000
 """The most units in one stream."""
@@ -35,7 +32,7 @@ class _Moments:
         values = np.asarray(returned)
         if values.ndim != 1 or values.dtype.kind not in "biuf":
             raise InputError(
-                f"{label} must be one number or boolean a unit, not {values.dtype} of shape {values.shape}. "
+                f"{label} must be one number or boolean per unit, not {values.dtype} of shape {values.shape}. "
                 "Return the values themselves: stream() takes their mean."
             )
         if values.dtype == bool:
@@ -43,15 +40,19 @@ class _Moments:
         if not np.isfinite(values).all():
             raise InputError(f"{label} is NaN or infinite for some units. Leave those out, or mend the mechanism.")
         total = float(values.sum(dtype=float))
-        return cls(len(values), total, float(np.square(values - np.float64(total / max(len(values), 1))).sum()))
+        mean = np.float64(total / max(len(values), 1))
+        return cls(len(values), total, float(np.square(values - mean).sum()))
 
     def spread(self) -> float:
-        return self.total * (1 - self.total / self.n) if self.squares is None else self.squares
+        if self.squares is None:
+            return self.total * (1 - self.total / self.n)
+        return self.squares
 
     def __add__(self, other: _Moments) -> _Moments:
         if not (self.n and other.n):
             return self if self.n else other
-        n, total = self.n + other.n, self.total + other.total
+        n = self.n + other.n
+        total = self.total + other.total
         if self.squares is None and other.squares is None:
             return _Moments(n, total, None)
         between = (self.total / self.n - other.total / other.n) ** 2 * self.n * other.n / n
@@ -67,7 +68,7 @@ class _Moments:
 
 
 def stream(
-    model: SCM, statistic: Callable[[World], Any], n: int, *, seed: int, threads: int | None, progress: bool
+    model: Structure, statistic: Callable[[World], object], n: int, *, seed: int, threads: int | None, progress: bool
 ) -> Estimate | dict[str, Estimate]:
     """See `SCM.stream`."""
     check_count("The number of units", n, high=MAX_STREAMED)
@@ -77,17 +78,18 @@ def stream(
     def label(key: str | None) -> str:
         return "The statistic" if key is None else f"The statistic {key!r}"
 
-    def block(start: int) -> dict[Any, _Moments]:
-        returned = statistic(model.run(Units(min(BLOCK, n - start), seed, start)))
+    def block(start: int) -> dict[str | None, _Moments]:
+        returned = statistic(simulate(model, Units(min(BLOCK, n - start), seed, start)))
         named = returned if isinstance(returned, Mapping) else {None: returned}
         return {key: _Moments.of(label(key), values) for key, values in named.items()}
 
-    merged: dict[Any, _Moments] = {}
+    merged: dict[str | None, _Moments] = {}
     starts = range(0, n, BLOCK)
     with progress_bar("Units", n, show=progress and len(starts) > 1) as advance:
         for start, moments in zip(starts, in_order(block, starts, threads), strict=True):
             for key, each in moments.items():
                 merged[key] = merged[key] + each if key in merged else each
             advance(min(BLOCK, n - start))
-    estimates = {key: each.estimate(label(key)) for key, each in merged.items()}
-    return estimates.get(None, estimates)
+    if None in merged:
+        return merged[None].estimate(label(None))
+    return {key: each.estimate(label(key)) for key, each in merged.items() if key is not None}

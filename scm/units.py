@@ -23,6 +23,15 @@ MAX_VALUES = 1_000_000_000
 _BLOCKS_A_TASK = 16
 
 
+def side_stream(name: str, purpose: str) -> str:
+    """The name of a further, independent stream that belongs to the node `name`."""
+    return f"{name}\0{purpose}"
+
+
+def _owner(stream: str) -> str:
+    return stream.partition("\0")[0]
+
+
 @dataclass(frozen=True, eq=False)
 class Units:
     """Units `start` to `start + n` of the endless population that `seed` fixes.
@@ -39,7 +48,7 @@ class Units:
 
     def __post_init__(self) -> None:
         check_count("The number of units", self.n)
-        check_count("The seed", self.seed, low=0)
+        check_count("seed", self.seed, low=0)
         check_count("start", self.start, low=0)
 
     def __len__(self) -> int:
@@ -52,7 +61,7 @@ class Units:
     def redraw(self, *names: str, draw: int = 1) -> Units:
         """The same units with independent noise for `names`: another person looking at the same instance."""
         check_count("draw", draw, low=0)
-        kept = {name: list(drawn) for name, drawn in self._drawn.items() if name not in names}
+        kept = {name: list(drawn) for name, drawn in self._drawn.items() if _owner(name) not in names}
         return replace(self, redraws={**self.redraws, **dict.fromkeys(names, draw)}, _drawn=kept)
 
     def noise(self, name: str, noise: Noise) -> np.ndarray:
@@ -69,7 +78,7 @@ class Units:
         if size > MAX_VALUES:
             raise InputError(
                 f"{self.n:,} units need {size:,} noise values, beyond the limit of {MAX_VALUES:,} held at once. "
-                "Draw fewer at a time with start=, or let stream() do so."
+                "Draw fewer at a time with `start`, or let stream() do so."
             )
         blocks = range(self.start // BLOCK, (self.start + self.n - 1) // BLOCK + 1)
         if len(blocks) == 1:
@@ -99,13 +108,16 @@ class Units:
         return drawn
 
     def _generator(self, name: str, noise: Noise, block: int) -> np.random.Generator:
-        stream = f"{name}\0{noise.family}\0{tuple(map(int, noise.shape))}\0{self.redraws.get(name, 0)}"
+        stream = f"{name}\0{noise.family}\0{tuple(map(int, noise.shape))}\0{self.redraws.get(_owner(name), 0)}"
         key = int.from_bytes(hashlib.blake2b(stream.encode(), digest_size=16).digest())
         return np.random.Generator(np.random.SFC64(np.random.SeedSequence(int(self.seed), spawn_key=(key, block))))
 
     def _block(self, name: str, noise: Noise, block: int) -> np.ndarray:
-        rng, first = self._generator(name, noise, block), block * BLOCK
+        rng = self._generator(name, noise, block)
+        first = block * BLOCK
+        wanted = min(BLOCK, self.start + self.n - first)
+        skipped = max(self.start - first, 0)
         try:
-            return noise.sample(rng, min(BLOCK, self.start + self.n - first))[max(self.start - first, 0) :]
+            return noise.sample(rng, wanted)[skipped:]
         except (ValueError, TypeError) as error:
             raise ModelError(f"The noise of node {name!r} cannot be drawn: {error}") from error

@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from scm.errors import did_you_mean
-from scm.node import NOISE_ARGUMENT
-from scm.units import Units
+from scm.node import Node, Values
+from scm.shifts import Shifted
+from scm.structure import Action, Structure
+from scm.units import Units, side_stream
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from scm.model import SCM
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class World(Mapping[str, np.ndarray]):
     """A read-only array for each node, unit axis first."""
 
-    model: SCM
+    model: Structure
     units: Units
-    _values: dict[str, np.ndarray]
+    _values: Values
 
     __eq__ = object.__eq__
     __hash__ = object.__hash__
@@ -46,7 +46,7 @@ class World(Mapping[str, np.ndarray]):
     def __repr__(self) -> str:
         return f"World({self.units.n:,} units: {', '.join(self)})"
 
-    def do(self, interventions: Mapping[str, object] | None = None, /, **named: object) -> World:
+    def do(self, interventions: Action | None = None, /, **named: object) -> World:
         """The same units under `model.do(...)`. Only what the intervention can reach is computed again."""
         return simulate(self.model.do(interventions, **named), self.units, like=self)
 
@@ -57,14 +57,15 @@ class World(Mapping[str, np.ndarray]):
         return simulate(self.model, self.units.redraw(*names, draw=draw), like=self)
 
     def to_frame(self, names: Iterable[str] | None = None) -> pd.DataFrame:
-        """One row a unit. A vector-valued node `x` takes the columns `x[0]`, `x[1]` and so on."""
+        """One row per unit. A vector-valued node `x` takes the columns `x[0]`, `x[1]` and so on."""
         import pandas as pd
 
         columns = {}
         for name in self if names is None else names:
             values = self[name]
             for index in np.ndindex(values.shape[1:]):
-                columns[f"{name}{list(index)}" if index else name] = values[(slice(None), *index)]
+                column = f"{name}{list(index)}" if index else name
+                columns[column] = values[(slice(None), *index)]
         start = self.units.start
         return pd.DataFrame(columns, index=pd.RangeIndex(start, start + self.units.n, name="unit"))
 
@@ -73,9 +74,9 @@ class World(Mapping[str, np.ndarray]):
         return self.to_frame(name for name, node in self.model.nodes.items() if not node.latent)
 
 
-def simulate(model: SCM, units: Units, like: World | None = None) -> World:
+def simulate(model: Structure, units: Units, like: World | None = None) -> World:
     """Evaluate each node, taking from `like`, a world of the same units, whatever cannot differ from it."""
-    values: dict[str, np.ndarray] = {}
+    values: Values = {}
     for name in model.order:
         node = model.nodes[name]
         if (
@@ -85,9 +86,16 @@ def simulate(model: SCM, units: Units, like: World | None = None) -> World:
             and all(values[parent] is like[parent] for parent in node.parents)
         ):
             values[name] = like[name]
-            continue
-        inputs = {parent: values[parent] for parent in node.parents}
-        if node.noise is not None:
-            inputs[NOISE_ARGUMENT] = units.noise(name, node.noise)
-        values[name] = node.evaluate(name, inputs, units.n)
+        else:
+            values[name] = _evaluate(name, node, values, units, stream=name)
     return World(model, units, values)
+
+
+def _evaluate(name: str, node: Node, values: Values, units: Units, stream: str) -> np.ndarray:
+    if isinstance(node, Shifted):
+        natural = _evaluate(name, node.natural, values, units, stream)
+        return _evaluate(name, node.policy, {**values, node.step: natural}, units, side_stream(name, node.step))
+    inputs = {parent: values[parent] for parent in node.parents}
+    if node.noise is not None:
+        inputs[node.noise_key] = units.noise(stream, node.noise)
+    return node.evaluate(name, inputs, units.n)

@@ -1,5 +1,6 @@
 """Who is worse off in one world than in another, and how much of that data alone could show."""
 
+import scm.harm.view  # noqa: F401
 from scm.harm.attribution import Attribution
 from scm.harm.bounds import Bounds, CausationBounds, frechet_bounds, tian_pearl_bounds
 from scm.harm.comparison import Comparison

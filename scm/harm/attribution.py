@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,21 +12,21 @@ from scm.errors import InputError
 from scm.estimate import Estimate
 from scm.harm.bounds import Bounds, CausationBounds, tian_pearl_bounds
 from scm.harm.measure import Question, group_members, prepare
-from scm.harm.plots import plot_shares
-from scm.harm.result import with_bounds
 from scm.harm.utility import UTILITY, scored
-from scm.model import SCM
+from scm.node import Constant, as_node
 from scm.queries.conditions import describe
-from scm.queries.evidence import NotApplicable
+from scm.queries.domains import intervene
+from scm.queries.evidence import Evidence, NotApplicable
 from scm.queries.outcomes import Outcomes
+from scm.queries.phrases import assumptions
 from scm.queries.solve import Options, how, solve_one
-from scm.queries.twin import AFTER, BEFORE, Twin, intervene
+from scm.queries.twin import AFTER, BEFORE, Target, Twin
 from scm.result import Result
-from scm.states import same
+from scm.states import State, same
+from scm.structure import Structure
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -46,42 +45,41 @@ class Attribution(Result):
     bounds: CausationBounds
     method: str
     assumptions: tuple[str, ...]
-    groups: dict[Any, Attribution]
+    groups: dict[State, Attribution]
     _how: str
 
     def _rows(self) -> dict[str, tuple[Estimate, Bounds | None]]:
-        names = ("necessity", "sufficiency", "necessity_and_sufficiency")
-        return {name: (getattr(self, name), getattr(self.bounds, name)) for name in names if getattr(self, name)}
-
-    def summary(self) -> str:
-        lines = [f"  {name.replace('_', ' ')}: {with_bounds(*pair)}" for name, pair in self._rows().items()]
-        lines += [
-            f"  {name}: no unit meets its condition" for name in ("necessity", "sufficiency") if not getattr(self, name)
-        ]
-        lines += [f"  {len(self.groups):,} groups in to_frame()"] if self.groups else []
-        return "\n".join([f"{self.question}:", *lines, self._how, f"Assumes: {'; '.join(self.assumptions)}."])
+        pairs = {
+            "necessity": (self.necessity, self.bounds.necessity),
+            "sufficiency": (self.sufficiency, self.bounds.sufficiency),
+            "necessity_and_sufficiency": (self.necessity_and_sufficiency, self.bounds.necessity_and_sufficiency),
+        }
+        return {name: (share, bounds) for name, (share, bounds) in pairs.items() if share is not None}
 
     def to_frame(self) -> pd.DataFrame:
         import pandas as pd
 
-        return pd.DataFrame(
-            {"group": key, "probability": name, **each.to_dict()}
-            | dict(zip(("bound_low", "bound_high"), bounds or (None, None), strict=True))
-            for key, result in [("everyone", self), *self.groups.items()]
-            for name, (each, bounds) in result._rows().items()
-        )
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        shares = {name.replace("_and_", " and\n"): pair for name, pair in self._rows().items()}
-        return plot_shares(shares, "Probability", self.question, ax)
+        rows = []
+        for key, result in [("everyone", self), *self.groups.items()]:
+            for name, (share, bounds) in result._rows().items():
+                low, high = bounds or (None, None)
+                rows.append(
+                    {"group": key, "probability": name, **share.to_dict(), "bound_low": low, "bound_high": high}
+                )
+        return pd.DataFrame(rows)
 
 
-def attribution(model: SCM, treatment: str, levels: Sequence[Any], question: Question) -> Attribution:
+def attribution(model: Structure, treatment: str, levels: Sequence[State], question: Question) -> Attribution:
     """See `SCM.attribution`. `levels` are the untreated state and the treated one."""
     model = scored(model, question.outcome, question.good, None)[0]
-    if any(callable(level) or np.ndim(level) or not np.isscalar(level) for level in levels) or levels[0] == levels[1]:
+    if (
+        any(
+            callable(level) or not isinstance(as_node(treatment, level), Constant) or np.ndim(level) for level in levels
+        )
+        or levels[0] == levels[1]
+    ):
         raise InputError(
-            f"treated and untreated must be two states of {treatment!r}, not {levels[1]!r}, {levels[0]!r}."
+            f"`treated` and `untreated` must be two states of {treatment!r}, not {levels[1]!r}, {levels[0]!r}."
         )
     untreated, treated = (intervene(model, {treatment: level}) for level in levels)
     twins = [Twin(untreated, treated), Twin(model, untreated), Twin(model, treated)]
@@ -89,34 +87,42 @@ def attribution(model: SCM, treatment: str, levels: Sequence[Any], question: Que
     for name in twins[0].reached.intersection(question.groups):
         raise InputError(f"Node {name!r} depends on {treatment!r}, so its groups are not the same in both worlds.")
     targets = [(BEFORE, UTILITY), (AFTER, UTILITY), (BEFORE, treatment), *question.targets[2:]]
-    options, answers = question.options, None
-    if options.method != "sampling":  # All exact or all from the same units, so that the three agree.
-        with suppress(*[NotApplicable] if options.method == "auto" else []):
-            answers = [solve_one(twin, targets, evidence, Options("exact")) for twin in twins]
-    sampling = Options("sampling", options.n, options.seed, options.threads)
-    answers = answers or [solve_one(twin, targets, evidence, sampling) for twin in twins]
+    answers = _solve_alike(twins, targets, evidence, question.options)
     words = f"Whether {describe(treatment, levels[1])}, against {levels[0]!r}, causes "
     words += describe(question.outcome, question.good)
-    assumptions = twins[0].assumptions(twins[0].plan(targets, ()))
+    assumed = assumptions(twins[0], targets)
     members = [group_members(question.groups, [each[0] for each in answer.values[3:]]) for answer in answers]
     groups = {}
     for key in members[0]:
         parts = [answer.where(rows[key]) for answer, rows in zip(answers, members, strict=True)]
-        groups[key] = _measure(parts, levels, f"{words}, in the group {key!r}", assumptions, {})
-    return _measure(answers, levels, words, assumptions, groups)
+        groups[key] = _measure(parts, levels, f"{words}, in the group {key!r}", assumed)
+    return replace(_measure(answers, levels, words, assumed), groups=groups)
 
 
-def _measure(
-    answers: list[Outcomes], levels: Sequence[Any], words: str, assumptions: tuple[str, ...], groups: dict[Any, Any]
-) -> Attribution:
+def _solve_alike(twins: list[Twin], targets: list[Target], evidence: Evidence, options: Options) -> list[Outcomes]:
+    """All exact or all from the same units, so that the answers agree."""
+    if options.method != "sampling":
+        try:
+            return [solve_one(twin, targets, evidence, Options("exact")) for twin in twins]
+        except NotApplicable:
+            if options.method != "auto":
+                raise
+    return [solve_one(twin, targets, evidence, replace(options, method="sampling")) for twin in twins]
+
+
+def _measure(answers: list[Outcomes], levels: Sequence[State], words: str, assumed: tuple[str, ...]) -> Attribution:
     both, without, with_ = answers
 
-    def among(outcomes: Outcomes, level: Any, had: bool) -> Estimate | None:
+    def among(outcomes: Outcomes, level: State, had: bool) -> Estimate | None:
         actual, other, taken = (each[0] for each in outcomes.values[:3])
         kept = same(taken, np.array(level)) & (actual == had)
-        return outcomes.where(kept).estimate(other[kept] != had) if kept.any() else None
+        if not kept.any():
+            return None
+        return outcomes.where(kept).estimate(other[kept] != had)
 
-    actual, taken, weights = without.values[0][0], without.values[2][0], without.weights[0]
+    actual = without.values[0][0]
+    taken = without.values[2][0]
+    weights = without.weights[0]
     arms = [same(taken, np.array(level)) for level in levels]
     observed = [[weights[arm & (actual == had)].sum() for had in (False, True)] for arm in arms]
     if_untreated, if_treated = (each[0] for each in both.values[:2])
@@ -128,7 +134,7 @@ def _measure(
         necessity_and_sufficiency=both.estimate(if_treated & ~if_untreated),
         bounds=tian_pearl_bounds(*experiment, observed if (arms[0] | arms[1]).all() else None),
         method=both.method,
-        assumptions=assumptions,
-        groups=groups,
+        assumptions=assumed,
+        groups={},
         _how=how(both),
     )

@@ -67,9 +67,9 @@ def tian_pearl_bounds(if_treated: float, if_untreated: float, observed: ArrayLik
     low, high = frechet_bounds(if_treated, if_untreated)
     if observed is None:
         return CausationBounds(Bounds(low, high), None, None)
-    table = np.asarray(observed, float)
+    table = np.asarray(_by_labels(observed), float)
     if table.shape != (2, 2) or not (np.isfinite(table).all() and table.min() >= 0 and table.sum() > 0):
-        raise InputError(f"observed must be a 2 by 2 table of counts, as [treated][outcome], not {table.tolist()}.")
+        raise InputError(f"`observed` must be a 2 by 2 table of counts, as [treated][outcome], not {table.tolist()}.")
     (neither, only_outcome), (only_treated, both) = (table / table.sum()).tolist()
     for name, share, least, most in (
         ("if_treated", if_treated, both, 1 - only_treated),
@@ -78,7 +78,7 @@ def tian_pearl_bounds(if_treated: float, if_untreated: float, observed: ArrayLik
         if not least - _SLACK <= share <= most + _SLACK:
             raise InputError(
                 f"{name} is {share:.4g}, but the observed table allows only {least:.4g} to {most:.4g}. "
-                "The two do not describe one population: check them, or leave out observed."
+                "The two do not describe one population: check them, or leave out `observed`."
             )
     outcome = both + only_outcome
     low = max(low, outcome - if_untreated, if_treated - outcome)
@@ -88,6 +88,18 @@ def tian_pearl_bounds(if_treated: float, if_untreated: float, observed: ArrayLik
         _bounds((outcome - if_untreated) / both, (1 - if_untreated - neither) / both) if both else None,
         _bounds((if_treated - outcome) / neither, (if_treated - both) / neither) if neither else None,
     )
+
+
+def _by_labels(observed: ArrayLike) -> ArrayLike:
+    """A data frame, as `pandas.crosstab` gives, is read by its labels."""
+    import pandas as pd
+
+    frame: object = observed
+    if not isinstance(frame, pd.DataFrame):
+        return observed
+    if not {*frame.index, *frame.columns} <= {0, 1}:
+        raise InputError("Label the rows (treated) and the columns (outcome) of `observed` 0 and 1, or False and True.")
+    return frame.rename(index=int, columns=int).reindex(index=[0, 1], columns=[0, 1], fill_value=0).to_numpy()
 
 
 def _bounds(low: float, high: float) -> Bounds:

@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from scm.errors import InputError
 from scm.harm.measure import Question, harm, prepare, summarise
-from scm.harm.plots import plot_shares
-from scm.harm.result import Harm, brief, row
+from scm.harm.result import Harm, row
 from scm.harm.utility import UTILITY, scored
-from scm.mechanisms import Categorical
+from scm.interventions import couplings_of, recoupled
 from scm.mechanisms.couplings import COUPLINGS
-from scm.model import SCM
+from scm.node import Node
 from scm.queries.abduction import refuse_nan
-from scm.queries.evidence import NotApplicable
+from scm.queries.domains import as_action, intervene
+from scm.queries.evidence import Evidence, NotApplicable
 from scm.queries.outcomes import Outcomes
-from scm.queries.solve import DEFAULT_UNITS, solve_one
-from scm.queries.twin import Twin, intervene, listing
+from scm.queries.phrases import listing
+from scm.queries.solve import DEFAULT_UNITS, Options, solve_one
+from scm.queries.twin import Twin
+from scm.report import percent
 from scm.result import Result
+from scm.states import State
+from scm.structure import Action, Structure
 from scm.worlds import World, simulate
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -34,10 +38,10 @@ class Comparison(Result):
     """The `Harm` of each alternative, also as `comparison[name]`. `varied` is "policy" or "coupling"."""
 
     varied: str
-    harms: dict[Any, Harm]
+    harms: dict[State, Harm]
     note: str
 
-    def __getitem__(self, name: Any) -> Harm:
+    def __getitem__(self, name: State) -> Harm:
         return self.harms[name]
 
     @property
@@ -45,49 +49,45 @@ class Comparison(Result):
         """The largest share harmed less the smallest."""
         return float(np.ptp([each.harmed.value for each in self.harms.values()]))
 
-    def summary(self) -> str:
-        lines = [f"  {name}: {brief(each)}" for name, each in self.harms.items()]
-        return "\n".join([f"Harm by {self.varied}:", *lines, self.note])
-
     def to_frame(self) -> pd.DataFrame:
         import pandas as pd
 
         return pd.DataFrame([{self.varied: name, **row(each)} for name, each in self.harms.items()])
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        shares = {name: (each.harmed, each.harmed_bounds) for name, each in self.harms.items()}
-        return plot_shares(shares, "Share harmed", f"Harm by {self.varied}", ax)
 
-
-def compare_policies(model: SCM, policies: Mapping[Any, Mapping[str, object]], question: Question) -> Comparison:
+def compare_policies(model: Structure, policies: Mapping[State, Action], question: Question) -> Comparison:
     """See `SCM.compare_policies`."""
     if not isinstance(policies, Mapping) or not policies:
-        raise InputError("policies must be a dict of interventions by name, such as {'nobody': {'treated': False}}.")
+        raise InputError("`policies` must be a dict of interventions by name, such as {'nobody': {'treated': False}}.")
     model, meaning = scored(model, question.outcome, question.good, question.utility)
-    before, options = intervene(model, question.baseline), question.options
-    evidence, world, harms = prepare(before, question), None, {}
+    before = intervene(model, question.baseline)
+    evidence = prepare(before, question)
+    world = None
+    harms = {}
     for name, do in policies.items():
-        twin, outcomes = Twin(before, intervene(model, do)), None
-        if options.method != "sampling":
-            outcomes = try_exact(twin, question, evidence)
+        twin = Twin(before, intervene(model, do))
+        outcomes = try_exact(twin, question, evidence)
         if outcomes is None:
-            world = world or before.run(before.draw(options.n or DEFAULT_UNITS, options.seed, threads=options.threads))
+            world = world or sampled_world(before, question.options)
             outcomes = paired(world, simulate(twin.after, world.units, like=world), question.groups)
         harms[name] = summarise(twin, do, question, meaning, evidence, outcomes)
-    assumed = dict.fromkeys(each for result in harms.values() for each in result.assumptions)
-    return Comparison("policy", harms, f"All policies meet the same units.\nAssumes: {'; '.join(assumed)}.")
+    return Comparison("policy", harms, "All policies meet the same units.")
 
 
-def try_exact(twin: Twin, question: Question, evidence: Any) -> Outcomes | None:
-    """The exact outcomes, or None if there are none and the question allows sampling."""
+def sampled_world(model: Structure, options: Options) -> World:
+    return simulate(model, model.draw(options.n or DEFAULT_UNITS, options.seed, threads=options.threads))
+
+
+def try_exact(twin: Twin, question: Question, evidence: Evidence) -> Outcomes | None:
+    """The exact outcomes, or None if the question asks for sampling, or allows it and there are none."""
     options = question.options
+    if options.method == "sampling":
+        return None
+    if options.method != "auto":
+        return solve_one(twin, question.targets, evidence, options)
     try:
-        return solve_one(
-            twin, question.targets, evidence, replace(options, method=options.method.replace("auto", "exact"))
-        )
+        return solve_one(twin, question.targets, evidence, replace(options, method="exact"))
     except NotApplicable:
-        if options.method != "auto":
-            raise
         return None
 
 
@@ -99,31 +99,46 @@ def paired(before: World, after: World, groups: list[str]) -> Outcomes:
     return Outcomes("sampling", [each[None] for each in values], weights, np.broadcast_to(1 / n**2, (1, n)), n)
 
 
-def compare_couplings(model: SCM, do: Mapping[str, object], question: Question) -> Comparison:
+def compare_couplings(model: Structure, do: Action, question: Question) -> Comparison:
     """See `SCM.compare_couplings`."""
     judged = scored(model, question.outcome, question.good, question.utility)[0]
     twin = Twin(intervene(judged, question.baseline), intervene(judged, do))
     plan = twin.plan(question.targets, prepare(twin.before, question).names)
+    needed = [twin.before.nodes[name] for name in plan.before] + [twin.after.nodes[name] for name in plan.after]
     pairs = {name: (twin.before.nodes[name], twin.after.nodes[name]) for name in plan.after if name in plan.before}
     noisy = [name for name, nodes in pairs.items() if all(node.noise is not None for node in nodes)]
-    fixed = [name for name in noisy if not all(isinstance(node, Categorical) for node in pairs[name])]
-    if noisy and fixed == noisy:
+    fixed = [name for name in noisy if not all(map(couplings_of, pairs[name]))]
+    holds_both_worlds = any(node.assumes and node.couplings for node in needed)
+    if noisy and fixed == noisy and not holds_both_worlds:
         raise InputError(
             f"There is no coupling to vary: the mechanisms of {listing(fixed)} fix their own. Write them as Bernoulli, "
             "Categorical or Table."
         )
     harms = {}
-    for coupling in COUPLINGS:
-        # A node that both worlds share must stay one object, or it would count as changed.
-        given = [*model.nodes.values(), *do.values(), *(question.baseline or {}).values()]
-        new = {id(each): each.with_coupling(coupling) for each in given if isinstance(each, Categorical)}
-        nodes, action, baseline = (
-            {name: each if name in fixed else new.get(id(each), each) for name, each in (part or {}).items()}
-            for part in (model.nodes, do, question.baseline)
-        )
-        harms[coupling] = harm(SCM(nodes), action, replace(question, baseline=baseline))
-    bounds = harms["inverse_cdf"].harmed_bounds
+    for coupling in dict.fromkeys([*COUPLINGS, *(each for node in needed for each in couplings_of(node))]):
+        recouple = _Recoupling(coupling, fixed)
+        baseline = recouple(as_action(question.baseline))
+        recoupled_model = Structure(recouple(model.nodes))
+        harms[coupling] = harm(recoupled_model, recouple(as_action(do)), replace(question, baseline=baseline))
     note = "No experiment can tell these couplings apart, so their difference is assumption."
-    note += f" Others are possible: data alone allow {bounds!r}." if bounds else ""
-    note += f" Not varied, because their mechanisms fix the coupling: {listing(fixed)}." if fixed else ""
+    bounds = harms["inverse_cdf"].harmed_bounds
+    if bounds:
+        note += f" Others are possible: data alone allow {percent(bounds.low)} to {percent(bounds.high)}."
+    if fixed:
+        note += f" Not varied, because their mechanisms fix the coupling: {listing(fixed)}."
     return Comparison("coupling", harms, note)
+
+
+class _Recoupling:
+    """Puts nodes under a coupling. A node that both worlds share stays one object, or it would count as changed."""
+
+    def __init__(self, coupling: str, fixed: list[str]) -> None:
+        self._fixed = fixed
+        self._recoupled = functools.cache(functools.partial(recoupled, coupling=coupling))
+
+    def __call__(self, nodes: Action) -> dict[str, object]:
+        changed = dict(nodes)
+        for name, node in nodes.items():
+            if isinstance(node, Node) and name not in self._fixed:
+                changed[name] = self._recoupled(node)
+        return changed

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,11 +11,16 @@ from scm.errors import InputError
 from scm.harm.bounds import utility_bounds
 from scm.harm.result import Harm
 from scm.harm.utility import UTILITY, check_utility, loss, scored
-from scm.model import SCM
+from scm.node import listed_names
+from scm.queries.domains import domain, intervene
 from scm.queries.evidence import Evidence, observation
+from scm.queries.observations import rows_of_each
 from scm.queries.outcomes import Outcomes
+from scm.queries.phrases import assumptions, describe_action
 from scm.queries.solve import Options, how, solve_one
-from scm.queries.twin import AFTER, BEFORE, Target, Twin, describe_action, domain, intervene
+from scm.queries.twin import AFTER, BEFORE, Target, Twin
+from scm.states import State, first_value
+from scm.structure import Action, Structure
 
 MAX_GROUPS = 1_000
 
@@ -26,23 +30,23 @@ class Question:
     """All of a question about harm but the model and the action."""
 
     outcome: str
-    good: Any = None
-    utility: Any = None
-    baseline: Mapping[str, object] | None = None
-    given: Any = None
+    good: object = None
+    utility: object = None
+    baseline: Action | None = None
+    given: object = None
     by: str | Sequence[str] | None = None
     options: Options = field(default_factory=Options)
 
     @property
     def groups(self) -> list[str]:
-        return [self.by] if isinstance(self.by, str) else list(self.by or ())
+        return listed_names(self.by or ())
 
     @property
     def targets(self) -> list[Target]:
         return [(BEFORE, UTILITY), (AFTER, UTILITY), *((BEFORE, name) for name in self.groups)]
 
 
-def harm(model: SCM, do: Mapping[str, object], question: Question) -> Harm:
+def harm(model: Structure, do: Action, question: Question) -> Harm:
     """See `SCM.harm`."""
     model, meaning = scored(model, question.outcome, question.good, question.utility)
     twin = Twin(intervene(model, question.baseline), intervene(model, do))
@@ -51,7 +55,7 @@ def harm(model: SCM, do: Mapping[str, object], question: Question) -> Harm:
     return summarise(twin, do, question, meaning, evidence, outcomes)
 
 
-def prepare(before: SCM, question: Question) -> Evidence:
+def prepare(before: Structure, question: Question) -> Evidence:
     """The evidence, once the groups are known to be few enough."""
     for name in question.groups:
         known = domain(before, name)
@@ -62,23 +66,22 @@ def prepare(before: SCM, question: Question) -> Evidence:
     return observation(before, question.given)
 
 
-def summarise(
-    twin: Twin, do: Mapping[str, object], question: Question, meaning: str, evidence: Evidence, outcomes: Outcomes
-) -> Harm:
+def summarise(twin: Twin, do: Action, question: Question, meaning: str, evidence: Evidence, outcomes: Outcomes) -> Harm:
     words = f"{describe_action(do)} against {describe_action(question.baseline)}, {meaning}"
-    words += f", given {evidence.describe()}" if evidence.names else ""
-    assumptions = twin.assumptions(twin.plan(question.targets, evidence.names))
+    if evidence.names:
+        words += f", given {evidence.describe()}"
+    assumed = assumptions(twin, question.targets, evidence.names)
     # No experiment shows the other world's outcome within a group that the action itself may change.
     observable = twin.reached.isdisjoint(evidence.names)
+    groups_observable = observable and twin.reached.isdisjoint(question.groups)
     groups = {}
     for key, members in group_members(question.groups, [each[0] for each in outcomes.values[2:]]).items():
-        part, share = outcomes.where(members), float(outcomes.weights[0, members].sum())
-        seen = observable and twin.reached.isdisjoint(question.groups)
-        groups[key] = _measure(part, f"{words}, in the group {key!r}", assumptions, seen, share=share)
-    return _measure(outcomes, words, assumptions, observable, by=tuple(question.groups), groups=groups)
+        group = _measure(outcomes.where(members), f"{words}, in the group {key!r}", assumed, groups_observable)
+        groups[key] = replace(group, share=float(outcomes.weights[0, members].sum()))
+    return replace(_measure(outcomes, words, assumed, observable), by=tuple(question.groups), groups=groups)
 
 
-def group_members(names: list[str], columns: list[np.ndarray]) -> dict[Any, np.ndarray]:
+def group_members(names: list[str], columns: list[np.ndarray]) -> dict[State, np.ndarray]:
     if not names:
         return {}
     kinds = np.zeros(len(columns[0]), np.intp)
@@ -86,15 +89,18 @@ def group_members(names: list[str], columns: list[np.ndarray]) -> dict[Any, np.n
         levels, codes = np.unique(column, return_inverse=True)
         _, first, kinds = np.unique(kinds * len(levels) + codes, return_index=True, return_inverse=True)
     if len(first) > MAX_GROUPS:
-        raise InputError(f"by={names} makes {len(first):,} groups, beyond the limit of {MAX_GROUPS:,}: bin them.")
-    keys = [tuple(column[row].item() for column in columns) for row in first]
-    members = np.split(np.argsort(kinds, kind="stable"), np.bincount(kinds).cumsum()[:-1])
+        raise InputError(f"`by={names}` makes {len(first):,} groups, beyond the limit of {MAX_GROUPS:,}: bin them.")
+    keys = [tuple(first_value(column[[row]]) for column in columns) for row in first]
+    members = rows_of_each(kinds)
     return {key if len(names) > 1 else key[0]: rows for key, rows in zip(keys, members, strict=True)}
 
 
-def _measure(outcomes: Outcomes, words: str, assumptions: tuple[str, ...], observable: bool, **more: Any) -> Harm:
-    before, after = (check_utility(each[0]) for each in outcomes.values[:2])
-    lost, gained, weights = loss(before, after), loss(after, before), outcomes.weights[0]
+def _measure(outcomes: Outcomes, words: str, assumed: tuple[str, ...], observable: bool) -> Harm:
+    before = check_utility(outcomes.values[0][0])
+    after = check_utility(outcomes.values[1][0])
+    lost = loss(before, after)
+    gained = loss(after, before)
+    weights = outcomes.weights[0]
     return Harm(
         question=words,
         harmed=outcomes.estimate(lost > 0),
@@ -108,7 +114,7 @@ def _measure(outcomes: Outcomes, words: str, assumptions: tuple[str, ...], obser
         benefited_bounds=utility_bounds(after, before, weights) if observable else None,
         method=outcomes.method,
         effective_sample_size=float(outcomes.effective_sizes()[0]),
-        assumptions=assumptions,
+        assumptions=assumed,
         _how=how(outcomes),
-        **more,
+        _is_binary=before.dtype == after.dtype == bool,
     )

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
 from scm.errors import ModelError
-from scm.node import NOISE_ARGUMENT, Node
+from scm.node import Mechanism, Node, Values
 from scm.noise import Noise, as_noise
+from scm.states import by_label
 
 
 class Additive(Node):
@@ -19,31 +19,33 @@ class Additive(Node):
 
     noise: Noise
 
+    _hands_noise_on = False
+
     def __init__(
-        self, function: Callable[..., Any], noise: Any, *, parents: Sequence[str] | None = None, latent: bool = False
+        self, function: Mechanism, noise: object, *, parents: Sequence[str] | None = None, latent: bool = False
     ) -> None:
         if not callable(function):
             raise ModelError(f"Additive needs a function of parents, not {function!r}. A root is its noise alone.")
-        super().__init__(function, parents=parents, latent=latent)
-        vars(self)["noise"] = as_noise(noise)
+        super().__init__(function, as_noise(noise), parents=parents, latent=latent)
 
     def check(self, name: str) -> None:
-        if NOISE_ARGUMENT in self._by_position + self._by_keyword:
+        if self._takes_noise():
             raise ModelError(f"Node {name!r} adds its own noise: its function cannot take `u`.")
 
-    def centre(self, name: str, inputs: dict[str, np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    def centre(self, name: str, inputs: Values, shape: tuple[int, ...]) -> np.ndarray:
         """The value without the noise, which has `shape`."""
         values = self._apply(name, inputs)
-        if values.dtype.kind not in "biuf" or values.shape not in ((), shape if self.parents else shape[1:]):
+        expected = shape if self.parents else shape[1:]
+        if values.dtype.kind not in "biuf" or values.shape not in ((), expected):
             raise ModelError(
                 f"Node {name!r} adds noise of shape {shape} to {values.dtype} of shape {values.shape}. The function "
                 "must give numbers of the noise's shape; for a vector, give the noise a shape=."
             )
         return values.astype(np.int64) if values.dtype.kind in "bu" else values
 
-    def _call(self, name: str, inputs: dict[str, np.ndarray]) -> np.ndarray:
-        u = inputs[NOISE_ARGUMENT]
-        return self.centre(name, inputs, u.shape) + u
+    def _call(self, name: str, inputs: Values) -> np.ndarray:
+        u = inputs[self.noise_key]
+        return np.asarray(self.centre(name, inputs, u.shape) + u)
 
 
 class Linear(Additive):
@@ -53,29 +55,38 @@ class Linear(Additive):
     intercept: float
 
     def __init__(
-        self, coefficients: Mapping[str, float], noise: Any, *, intercept: float = 0.0, latent: bool = False
+        self, coefficients: Mapping[str, float], noise: object, *, intercept: float = 0.0, latent: bool = False
     ) -> None:
-        numbers = [*coefficients.values(), intercept] if isinstance(coefficients, Mapping) else [None]
-        if not all(isinstance(each, Real) and math.isfinite(each) for each in numbers):
+        by_parent = by_label("`coefficients`", coefficients)
+        if by_parent is None or not all(map(_is_finite, [*by_parent.values(), intercept])):
             raise ModelError(f"Linear needs finite numbers, in a dict by parent, not {coefficients!r}, {intercept!r}.")
-        weights = {parent: float(each) for parent, each in coefficients.items()}
+        weights = {parent: float(each) for parent, each in by_parent.items()}
         super().__init__(_Sum(list(weights.values()), float(intercept)), noise, parents=list(weights), latent=latent)
-        vars(self).update(coefficients=weights, intercept=float(intercept))
+        self.coefficients = weights
+        self.intercept = float(intercept)
 
-    def _call(self, name: str, inputs: dict[str, np.ndarray]) -> np.ndarray:
-        u = inputs[NOISE_ARGUMENT]
+    def _call(self, name: str, inputs: Values) -> np.ndarray:
+        u = inputs[self.noise_key]
         values = self.centre(name, inputs, u.shape)
-        return np.add(values, u, out=values if self.parents else None)  # The sum is a new array: spare another.
+        if not self.parents:
+            return np.asarray(values + u)
+        values += u  # The sum is a new array: spare another.
+        return values
+
+
+def _is_finite(number: object) -> bool:
+    return isinstance(number, Real) and math.isfinite(number)
 
 
 class _Sum:
     def __init__(self, weights: list[float], intercept: float) -> None:
-        self.weights, self.intercept = weights, intercept
+        self.weights = weights
+        self.intercept = intercept
 
     def __call__(self, *values: np.ndarray) -> np.ndarray | float:
         if not values:
             return self.intercept
-        total = np.multiply(values[0], self.weights[0], dtype=float)
+        total: np.ndarray = np.multiply(values[0], self.weights[0], dtype=float)
         for weight, column in zip(self.weights[1:], values[1:], strict=True):
             total += weight * column
         if self.intercept:

@@ -2,87 +2,149 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from scm.errors import ModelError, check_choice
-from scm.mechanisms.couplings import COUPLINGS
-from scm.node import NOISE_ARGUMENT, Node
+from scm.mechanisms.couplings import COUPLINGS, canonical_coupling
+from scm.mechanisms.hashing import as_positions
+from scm.node import Mechanism, Node, Values
+from scm.noise import Noise
+from scm.states import State, as_states, by_label, encode, is_text
 from scm.units import BLOCK
+
+_CELLS_AT_ONCE = 16 * BLOCK
 
 
 class Categorical(Node):
-    """One of `states`. `probabilities` is a dict by state, a list, or a function of parents that gives a row a unit.
+    """One of `states`. `probabilities` is a dict by state, a list, or a function of parents with a row per unit.
 
-    The `coupling` is "inverse_cdf", "gumbel_max" or "fresh". No experiment can tell them apart, and counterfactuals
-    depend on which it is.
+    The `coupling` is "inverse_cdf" (also called "monotone"), "gumbel_max" or "fresh" ("independent"). No experiment
+    can tell them apart, and counterfactuals depend on which it is.
 
     >>> Categorical({"mild": 0.7, "severe": 0.3}, coupling="gumbel_max")
     Categorical(parents=[], states=['mild', 'severe'], coupling='gumbel_max')
     """
 
-    states: tuple[Any, ...]
+    states: tuple[State, ...]
+    noise: Noise
     coupling: str
+    _parent_states: Mapping[str, tuple[State, ...]] | None = None
+
+    couplings: tuple[str, ...] = tuple(COUPLINGS)
+    _hands_noise_on = False
 
     def __init__(
         self,
-        probabilities: Mapping[Any, float] | ArrayLike | Callable[..., Any],
+        probabilities: Mapping[State, float] | ArrayLike | Mechanism,
         states: Iterable[object] | None = None,
         *,
         parents: Sequence[str] | None = None,
         coupling: str = "inverse_cdf",
         latent: bool = False,
     ) -> None:
-        check_choice("coupling", coupling, COUPLINGS)
-        given: Any = probabilities
-        if isinstance(given, Mapping):
-            states = list(given if states is None else states)
-            given = by_state(given, states)
-        if states is None:
-            if callable(given):
-                raise ModelError("A function of parents does not say what its columns stand for: pass states=[...].")
-            states = range(np.size(given))
-        if callable(given):
-            super().__init__(given, parents=parents, latent=latent, states=states)
+        coupling = _finite_coupling(coupling)
+        if callable(probabilities):
+            if states is None:
+                raise ModelError("A function of parents does not say what its columns stand for: pass `states`.")
+            listed = as_states(states)
+            mechanism = probabilities
         elif parents:
             raise ModelError("Fixed probabilities take no parents: pass a function of them, or use Table.")
         else:
-            super().__init__(np.array(given).view, parents=(), latent=latent, states=states)
-            self._rows(f"This {type(self).__name__}", np.array(given), None)
-        vars(self).update(coupling=coupling, noise=COUPLINGS[coupling].noise(len(self.states)))
+            listed = as_states(states_of(probabilities) if states is None else states)
+            mechanism = by_state(probabilities, listed).view
+            parents = ()
+        noise = COUPLINGS[coupling].noise(len(listed))
+        super().__init__(mechanism, noise, parents=parents, latent=latent, states=listed)
+        self.coupling = coupling
+        if not callable(probabilities):
+            self._rows(f"This {type(self).__name__}", np.asarray(mechanism()), None)
 
     def __repr__(self) -> str:
         about = f"parents={list(self.parents)}, states={list(self.states)}, coupling={self.coupling!r}"
         return f"{type(self).__name__}({about})"
 
     def check(self, name: str) -> None:
-        if NOISE_ARGUMENT in self._by_position + self._by_keyword:
+        if self._takes_noise():
             raise ModelError(f"Node {name!r} draws its own noise: its probabilities cannot take `u`.")
 
     def with_coupling(self, coupling: str) -> Self:
         """The same probabilities under another coupling."""
-        check_choice("coupling", coupling, COUPLINGS)
-        return self._changed(coupling=coupling, noise=COUPLINGS[coupling].noise(len(self.states)))
+        coupling = _finite_coupling(coupling)
+        changed = self._copy_without("coupling", "noise")
+        changed.coupling = coupling
+        changed.noise = COUPLINGS[coupling].noise(len(self.states))
+        return changed
 
-    def chances(self, name: str, inputs: dict[str, np.ndarray], n: int) -> np.ndarray:
-        """The probabilities of `n` units with these parents: a row a unit, a column a state."""
-        return np.broadcast_to(self._rows(f"Node {name!r}", self._apply(name, inputs), n), (n, len(self.states)))
+    def chances(self, name: str, inputs: Values, n: int) -> np.ndarray:
+        """The probabilities of `n` units with these parents: one row per unit and one column per state."""
+        rows = self._rows(f"Node {name!r}", self._apply(name, inputs), n)
+        return np.broadcast_to(rows, (n, len(self.states)))
+
+    def _among(self, name: str, nodes: Mapping[str, Node]) -> Self:
+        """The fresh coupling learns its parents' states, so that what they are called changes no draw."""
+        if self.coupling != "fresh" or self._parent_states is not None:
+            return self
+        declared = {parent: nodes[parent].states or () for parent in self.parents}
+        named = {parent: states for parent, states in declared.items() if is_text(np.array(states))}
+        if not named:
+            return self
+        placed = self._copy_without("_parent_states")
+        placed._parent_states = named
+        return placed
+
+    def _keys(self, parents: Values) -> Values:
+        """The parents' values as the coupling reads them."""
+        named = self._parent_states or {}
+        return {**parents, **{parent: as_positions(parents[parent], states) for parent, states in named.items()}}
+
+    def _over(self, name: str, states: Sequence[State]) -> Categorical:
+        """The same distribution over `states`, which hold its own in any order."""
+        moved = _Moved(name, self, encode(name, np.array(self.states), states), len(states))
+        return Categorical(moved, states, parents=self.parents, coupling=self.coupling, latent=self.latent)
+
+    def _as_array(self, returned: object) -> np.ndarray:
+        """Probabilities in a data frame whose columns are the states are matched by name."""
+        if hasattr(returned, "columns"):
+            import narwhals as nw
+
+            frame = nw.from_native(returned, eager_only=True)  # type: ignore[call-overload]
+            columns = {str(column): place for place, column in enumerate(frame.columns)}
+            if columns.keys() == set(map(str, self.states)):
+                return np.asarray(frame.to_numpy()[:, [columns[str(state)] for state in self.states]])
+            if columns.keys() & {state for state in self.states if isinstance(state, str)}:
+                raise ModelError(f"its columns {list(columns)} are not the states {list(self.states)}")
+        return np.asarray(returned)
 
     def _rows(self, what: str, given: np.ndarray, n: int | None) -> np.ndarray:
         count = len(self.states)
         if given.shape not in ((count,), (n, count)):
             raise ModelError(
-                f"{what} has {count} states but probabilities of shape {given.shape}. It needs one a state; from a "
-                "function, a row a unit, as np.column_stack gives."
+                f"{what} has {count} states but probabilities of shape {given.shape}. It needs one per state; from a "
+                "function, one row per unit, as np.column_stack gives."
             )
         return normalised(what, given)
 
-    def _call(self, name: str, inputs: dict[str, np.ndarray]) -> np.ndarray:
-        u, parents = inputs[NOISE_ARGUMENT], {parent: inputs[parent] for parent in self.parents}
-        return np.array(self.states)[COUPLINGS[self.coupling].choose(self.chances(name, parents, len(u)), u, parents)]
+    def _call(self, name: str, inputs: Values) -> np.ndarray:
+        u = inputs[self.noise_key]
+        states = np.array(self.states)
+        if not self.parents and self.coupling == "inverse_cdf":
+            edges = self.chances(name, {}, 1)[0].cumsum()
+            inside = np.minimum(u, np.nextafter(edges[-1], 0))
+            return np.asarray(states.take(np.searchsorted(edges, inside, "right")))
+        values = np.empty(len(u), states.dtype)
+        size = max(_CELLS_AT_ONCE // len(states), 1)
+        for start in range(0, len(u), size):
+            block = slice(start, start + size)
+            parents = {parent: inputs[parent][block] for parent in self.parents}
+            chances = self.chances(name, parents, len(u[block]))
+            values[block] = states[COUPLINGS[self.coupling].choose(chances, u[block], self._keys(parents))]
+        return values
 
 
 class Bernoulli(Categorical):
@@ -90,7 +152,7 @@ class Bernoulli(Categorical):
 
     def __init__(
         self,
-        probability: float | Callable[..., Any],
+        probability: float | Mechanism,
         *,
         parents: Sequence[str] | None = None,
         coupling: str = "inverse_cdf",
@@ -102,23 +164,63 @@ class Bernoulli(Categorical):
         true = _probability(what, given, n)
         return np.stack([true, 1 - true], axis=-1)
 
-    def _call(self, name: str, inputs: dict[str, np.ndarray]) -> np.ndarray:
+    def _call(self, name: str, inputs: Values) -> np.ndarray:
         if self.coupling != "inverse_cdf":
             return super()._call(name, inputs)
-        values = np.empty(len(inputs[NOISE_ARGUMENT]), bool)
+        values = np.empty(len(inputs[self.noise_key]), bool)
         for start in range(0, len(values), BLOCK):  # A block's probabilities stay in the cache while they are checked.
             part = {key: array[start : start + BLOCK] for key, array in inputs.items()}
-            u = part[NOISE_ARGUMENT]
+            u = part[self.noise_key]
             chance = _probability(f"Node {name!r}", self._apply(name, part), len(u))
             np.less(u, chance, out=values[start : start + BLOCK])
         return values
 
 
-def by_state(probabilities: Mapping[Any, float], states: list[Any]) -> list[float]:
-    """Probabilities in the order of `states`; one that is left out is 0."""
-    for state in probabilities:
+@dataclass(frozen=True)
+class _Moved:
+    """A node's probabilities, each moved to the column that `places` gives."""
+
+    name: str
+    node: Categorical
+    places: np.ndarray
+    width: int
+
+    def __call__(self, *values: np.ndarray) -> np.ndarray:
+        n = len(values[0]) if values else 1
+        moved = np.zeros((n, self.width))
+        moved[:, self.places] = self.node.chances(self.name, dict(zip(self.node.parents, values, strict=True)), n)
+        return moved if values else moved[0]
+
+
+def _finite_coupling(name: str) -> str:
+    coupling = canonical_coupling(name)
+    if coupling not in COUPLINGS:
+        raise ModelError(
+            f"The {name} coupling pairs the two potential outcomes of a binary treatment, which this node does not "
+            f"hold. Choose one of {', '.join(COUPLINGS)}."
+        )
+    return coupling
+
+
+def states_of(probabilities: object) -> list[State]:
+    """The labels of a dict or a Series, and else the positions."""
+    labelled = by_label("A row of probabilities", probabilities)
+    if labelled is None:
+        return list(range(np.asarray(probabilities).size))
+    return list(labelled)
+
+
+def by_state(probabilities: object, states: Sequence[State]) -> np.ndarray:
+    """Probabilities in the order of `states`. A dict or a Series is matched by name, and a state left out has 0."""
+    labelled = by_label("A row of probabilities", probabilities)
+    if labelled is None:
+        return np.array(probabilities)
+    only_numbered = not isinstance(probabilities, Mapping) and list(labelled) == list(range(len(states)))
+    if only_numbered and not labelled.keys() & set(states):
+        return np.array(probabilities)
+    for state in labelled:
         check_choice("state", state, states)
-    return [probabilities.get(state, 0.0) for state in states]
+    return np.array([labelled.get(state, 0.0) for state in states])
 
 
 def normalised(what: str, given: np.ndarray) -> np.ndarray:
@@ -128,12 +230,12 @@ def normalised(what: str, given: np.ndarray) -> np.ndarray:
     wrong = np.abs(totals - 1) > 1e-5
     if wrong.any():
         raise ModelError(f"{what} has probabilities that sum to {totals[wrong].ravel()[0]:.6g}. They must sum to 1.")
-    return rows / totals[..., None]
+    return np.asarray(rows / totals[..., None])
 
 
 def _probability(what: str, given: np.ndarray, n: int | None) -> np.ndarray:
     if given.shape not in ((), (n,)):
-        raise ModelError(f"{what} needs one probability a unit, not shape {given.shape}. For more, use Categorical.")
+        raise ModelError(f"{what} needs one probability per unit, not shape {given.shape}. For more, use Categorical.")
     return _shares(what, given)
 
 
@@ -141,7 +243,11 @@ def _shares(what: str, given: np.ndarray) -> np.ndarray:
     if given.dtype.kind not in "biuf":
         raise ModelError(f"{what} has probabilities that are not numbers: {given.ravel()[:4].tolist()}.")
     shares = given.astype(float, copy=False)
-    low, high = shares.min(), shares.max()
+    low = shares.min()
+    high = shares.max()
+    if low >= 0 and high <= 1:
+        return shares
     if not -1e-12 <= low <= high <= 1 + 1e-12:
-        raise ModelError(f"{what} has the probability {high if low >= 0 else low:.6g}. It must be from 0 to 1.")
-    return shares if low >= 0 and high <= 1 else np.clip(shares, 0, 1)
+        wrong = high if low >= 0 else low
+        raise ModelError(f"{what} has the probability {wrong:.6g}. It must be from 0 to 1.")
+    return np.asarray(np.clip(shares, 0, 1))

@@ -1,6 +1,6 @@
 """Couplings: how noise picks a state, and so which state the same unit takes under other probabilities.
 
-Throughout, `chances` has a row a unit and a column a state, and a code is a column number.
+Throughout, `chances` has one row per unit and one column per state, and a code is a column number.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from scm.errors import check_choice
 from scm.mechanisms.hashing import Bits, parent_key, scramble, unscramble
 from scm.noise import Gumbel, Noise, Uniform
 
@@ -37,7 +38,7 @@ class Coupling(ABC):
 
 
 class InverseCdf(Coupling):
-    """One uniform a unit, and the states side by side on the unit interval, in their order."""
+    """One uniform per unit, and the states side by side on the unit interval, in their order."""
 
     def noise(self, states: int) -> Noise:
         return Uniform()
@@ -47,12 +48,16 @@ class InverseCdf(Coupling):
 
     def abduct(self, chances: np.ndarray, codes: np.ndarray, u: np.ndarray, parents: Parents) -> np.ndarray:
         rows = np.arange(len(codes))
-        high, width = chances.cumsum(axis=1)[rows, codes], chances[rows, codes]
-        return np.clip(high - (1 - u) * width, 0, np.nextafter(np.minimum(high, 1), 0))
+        high = chances.cumsum(axis=1)[rows, codes]
+        width = chances[rows, codes]
+        just_below = np.nextafter(np.minimum(high, 1), 0)
+        return np.asarray(np.clip(high - (1 - u) * width, 0, just_below))
 
     def transition(self, before: np.ndarray, after: np.ndarray, parents: tuple[Parents, Parents]) -> np.ndarray:
-        high, other_high = before.cumsum(axis=1), after.cumsum(axis=1)
-        low, other_low = high - before, other_high - after
+        high = before.cumsum(axis=1)
+        low = high - before
+        other_high = after.cumsum(axis=1)
+        other_low = other_high - after
         overlap = np.minimum(high[:, :, None], other_high[:, None]) - np.maximum(low[:, :, None], other_low[:, None])
         overlap[overlap < _ROUNDING] = 0
         # A state narrower than rounding goes whole to where its middle lies, or stays itself if nothing changed.
@@ -61,40 +66,45 @@ class InverseCdf(Coupling):
         if before.shape == after.shape:
             targets = np.where((before == after).all(axis=1)[rows], codes, targets)
         overlap[rows, codes, targets] = 1
-        return overlap / overlap.sum(axis=2, keepdims=True)
+        return np.asarray(overlap / overlap.sum(axis=2, keepdims=True))
 
 
 class GumbelMax(Coupling):
-    """One Gumbel draw a state; the largest log-probability plus draw wins. The order of states does not matter."""
+    """One Gumbel draw per state; the largest log-probability plus draw wins. The order of states does not matter."""
 
     def noise(self, states: int) -> Noise:
         return Gumbel(shape=(states,))
 
     def choose(self, chances: np.ndarray, u: np.ndarray, parents: Parents) -> np.ndarray:
         with np.errstate(divide="ignore"):
-            return (np.log(chances) + u).argmax(axis=1)
+            return np.asarray(np.argmax(np.log(chances) + u, axis=1))
 
     def abduct(self, chances: np.ndarray, codes: np.ndarray, u: np.ndarray, parents: Parents) -> np.ndarray:
         # As a race of exponential clocks: the winner's time is Exp(1), and the others forget how long they have run.
-        rows, clocks = np.arange(len(codes)), np.exp(-u)
+        rows = np.arange(len(codes))
+        clocks = np.exp(-u)
         winning_time = clocks[rows, codes]
         clocks[rows, codes] = 0
-        return -np.log(np.maximum(clocks + chances * winning_time[:, None], 1e-308))
+        times = clocks + chances * winning_time[:, None]
+        return np.asarray(-np.log(np.maximum(times, 1e-308)))
 
     def transition(self, before: np.ndarray, after: np.ndarray, parents: tuple[Parents, Parents]) -> np.ndarray:
         # With p before, q after and M(r) = sum_k max(p_k, q_k r): P(i, i) = p_i / M(p_i / q_i), and P(i, j) is
         # p_i q_j times the integral of 1 / M^2 from p_j / q_j to p_i / q_i. M is linear between those ratios.
         live = before + after > 0
         total = np.where(live, before + after, 1)
-        p, q = np.where(live, before / total, 1), after / total  # Each ratio as a pair, so that q may be 0.
+        p = np.where(live, before / total, 1)  # Each ratio as a pair, so that q may be 0.
+        q = after / total
         scaled = np.maximum(before[:, None] * q[:, :, None], after[:, None] * p[:, :, None]).sum(axis=2)  # q M(p / q)
         with np.errstate(divide="ignore", over="ignore"):
             order = np.argsort(p / q, axis=1)
-        sorted_p, sorted_q, m = (np.take_along_axis(each, order, axis=1) for each in (p, q, scaled))
+        sorted_p = np.take_along_axis(p, order, axis=1)
+        sorted_q = np.take_along_axis(q, order, axis=1)
+        m = np.take_along_axis(scaled, order, axis=1)
         pieces = (sorted_p[:, 1:] * sorted_q[:, :-1] - sorted_p[:, :-1] * sorted_q[:, 1:]) / (m[:, 1:] * m[:, :-1])
         integral = np.zeros_like(p)
         np.put_along_axis(integral, order[:, 1:], np.where(pieces < _ROUNDING, 0, pieces).cumsum(axis=1), axis=1)
-        moves = after[:, None] * np.maximum(integral[:, :, None] - integral[:, None], 0)
+        moves: np.ndarray = after[:, None] * np.maximum(integral[:, :, None] - integral[:, None], 0)
         diagonal = np.arange(before.shape[1])
         moves[:, diagonal, diagonal] = q / scaled
         return moves
@@ -114,7 +124,8 @@ class Fresh(InverseCdf):
 
     def abduct(self, chances: np.ndarray, codes: np.ndarray, u: np.ndarray, parents: Parents) -> np.ndarray:
         wanted = (super().abduct(chances, codes, _uniform(u), parents) * 2.0**53).astype(np.uint64)
-        return unscramble(wanted << np.uint64(11) | u & np.uint64(2047)) - parent_key(parents, len(u))
+        bits = (wanted << np.uint64(11)) | (u & np.uint64(2047))
+        return np.asarray(unscramble(bits) - parent_key(parents, len(u)))
 
     def transition(self, before: np.ndarray, after: np.ndarray, parents: tuple[Parents, Parents]) -> np.ndarray:
         unchanged = parent_key(parents[0], len(before)) == parent_key(parents[1], len(before))
@@ -122,12 +133,26 @@ class Fresh(InverseCdf):
 
 
 COUPLINGS: dict[str, Coupling] = {"inverse_cdf": InverseCdf(), "gumbel_max": GumbelMax(), "fresh": Fresh()}
+"""The couplings that any finite node can have."""
+
+_OTHER_NAMES = {"monotone": "inverse_cdf", "independent": "fresh"}
+
+
+def canonical_coupling(name: str) -> str:
+    """The one name of a coupling: "inverse_cdf" ("monotone"), "gumbel_max", "fresh" ("independent") or "opposed".
+
+    "opposed" runs the two potential outcomes of a binary treatment against each other, so only a node that holds
+    both can offer it.
+    """
+    check_choice("coupling", name, [*COUPLINGS, "opposed", *_OTHER_NAMES])
+    return _OTHER_NAMES.get(name, name)
 
 
 def _locate(chances: np.ndarray, u: np.ndarray) -> np.ndarray:
     edges = chances.cumsum(axis=1)
-    return (edges > np.minimum(u, np.nextafter(edges[:, -1], 0))[:, None]).argmax(axis=1)
+    inside = np.minimum(u, np.nextafter(edges[:, -1], 0))
+    return np.asarray(np.argmax(edges > inside[:, None], axis=1))
 
 
 def _uniform(bits: np.ndarray) -> np.ndarray:
-    return (bits >> np.uint64(11)) * 2.0**-53
+    return np.asarray((bits >> np.uint64(11)) * 2.0**-53)

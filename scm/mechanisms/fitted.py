@@ -3,29 +3,41 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
-from typing import Any
+import re
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from scm.errors import ModelError
+from scm.errors import ModelError, did_you_mean
 from scm.mechanisms.additive import Additive
 from scm.mechanisms.categorical import Categorical
-from scm.node import Node
+from scm.mechanisms.features import feature_names, first_inside, spelling
+from scm.node import Node, listed_names
+from scm.noise import as_noise
+from scm.states import as_states, encode, in_order_given
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def from_sklearn(
     estimator: Any,
     *,
-    parents: Sequence[str] | None = None,
-    noise: Any = None,
+    parents: Sequence[str] | Mapping[str, str] | None = None,
+    noise: object = None,
     coupling: str | None = "inverse_cdf",
     latent: bool = False,
+    states: Iterable[object] | None = None,
 ) -> Node:
     """A copy of a fitted model or pipeline as a node. `parents` are its features, by default those it was fitted on.
 
+    Parents are matched to features by name. Where the names differ, `parents` is a dict from each feature to its node.
     A regressor gives its prediction plus `noise`, if any. A classifier draws a class from `predict_proba` under the
-    `coupling`; with `coupling=None` it gives its predicted class, as a deployed model would.
+    `coupling`, with its classes in the order of `states`; with `coupling=None` it gives its predicted class, as a
+    deployed model would.
     """
     from sklearn.base import is_classifier
     from sklearn.exceptions import NotFittedError
@@ -35,40 +47,110 @@ def from_sklearn(
         check_is_fitted(estimator)
     except (NotFittedError, TypeError, AttributeError) as error:
         raise ModelError(f"from_sklearn needs a fitted scikit-learn model: {error}") from error
-    features = list(getattr(estimator, "feature_names_in_", ()))
-    names = features if parents is None else [parents] if isinstance(parents, str) else list(parents)
-    if not names:
-        raise ModelError("The model was fitted without column names: pass parents=[...] in the order of its columns.")
-    if sorted(names) == sorted(features):
-        names = features  # The same names in another order must not swap the columns.
+    features = feature_names(estimator) or []
+    names = _parents(features, parents)
     model = copy.deepcopy(estimator)
+    predict = _Method(model, "predict", features)
     if not is_classifier(model):
-        predict = _Method(model, "predict", features)
+        if states is not None:
+            raise ModelError("A regressor has no classes to put in order: leave out `states`.")
         if noise is None:
             return Node(predict, parents=names, latent=latent)
-        return Additive(predict, noise, parents=names, latent=latent)
+        keeps_column = as_noise(noise).shape == (1,)
+        return Additive(replace(predict, flat=not keeps_column), noise, parents=names, latent=latent)
     if noise is not None:
-        raise ModelError("A classifier takes a coupling, not noise=.")
+        raise ModelError("A classifier takes a `coupling`, not `noise`.")
+    classes = as_states(model.classes_)
+    ordered = classes if states is None else in_order_given("the classifier", classes, states)
     if coupling is None:
-        return Node(_Method(model, "predict", features), parents=names, latent=latent, states=model.classes_)
+        return Node(predict, parents=names, latent=latent, states=ordered)
     if not hasattr(model, "predict_proba"):
-        raise ModelError(f"{type(model).__name__} gives no probabilities: pass coupling=None for its predicted class.")
-    chances = _Method(model, "predict_proba", features)
-    return Categorical(chances, model.classes_, parents=names, coupling=coupling, latent=latent)
+        raise ModelError(
+            f"{type(model).__name__} gives no probabilities: pass `coupling=None` for its predicted class."
+        )
+    columns = encode("the classifier", np.array(ordered), classes)
+    chances = _Method(model, "predict_proba", features, flat=False, columns=columns)
+    return Categorical(chances, ordered, parents=names, coupling=coupling, latent=latent)
 
 
+def _parents(features: list[str], parents: Sequence[str] | Mapping[str, str] | None) -> list[str]:
+    """The nodes that feed the model, in the order of its columns."""
+    if not features:
+        if not parents or isinstance(parents, Mapping):
+            raise ModelError("The model was fitted without column names: list `parents` in the order of its columns.")
+        return listed_names(parents)
+    if parents is None:
+        return features
+    if not isinstance(parents, Mapping):
+        return _matched(features, listed_names(parents))
+    nodes = {spelling(feature): node for feature, node in parents.items()}
+    known = [spelling(feature) for feature in features]
+    for feature in nodes:
+        if feature not in known:
+            raise ModelError(f"The model has no feature {feature!r}. {did_you_mean(feature, features)}")
+    return [nodes.get(spelling(feature), feature) for feature in features]
+
+
+def _matched(features: list[str], names: list[str]) -> list[str]:
+    if sorted(names) == sorted(features):
+        return features
+    wanted = list(dict.fromkeys(_loosely(feature) for feature in features))
+    given = {_loosely(name): name for name in names}
+    if len(given) == len(names) and given.keys() == set(wanted):
+        return [given[feature] for feature in wanted]
+    advice = f"Say which node feeds which feature, as in `parents={{{features[0]!r}: {names[0]!r}}}`."
+    for place, name in enumerate(map(_loosely, names)):
+        if name in wanted and wanted.index(name) != place:
+            raise ModelError(f"The model was fitted on {features}, which the parents {names} match in part. {advice}")
+    if len(given.keys() - set(wanted)) > 1:
+        message = f"The model was fitted on {features}, so the parents {names} are taken in that order. {advice}"
+        warnings.warn(message, stacklevel=4)
+    return names
+
+
+def _loosely(name: str) -> str:
+    """Without case, spaces, or the index that marks a column of a vector-valued node."""
+    return re.sub(r"\[[\d, ]+\]$", "", name).casefold().replace(" ", "_")
+
+
+@dataclass(frozen=True, eq=False)
 class _Method:
-    def __init__(self, model: Any, method: str, features: list[str]) -> None:
-        self.model, self.method, self.features = model, method, features
+    model: Any
+    method: str
+    features: list[str]
+    flat: bool = True
+    """Whether one column of predictions stands for one number per unit."""
+    columns: np.ndarray | None = None
 
     def __call__(self, *values: np.ndarray) -> np.ndarray:
-        if not self.features:
-            mixed = len({column.dtype.kind in "biuf" for column in values}) > 1
-            table = np.column_stack([column.astype(object) if mixed else column for column in values])
-            return getattr(self.model, self.method)(table)
+        table = self._frame(values) if self.features else _array(values)
+        answer = np.asarray(getattr(self.model, self.method)(table))
+        if self.columns is not None:
+            return answer[:, self.columns]
+        if self.flat and answer.shape[1:] == (1,):
+            return answer[:, 0]
+        return answer
+
+    def _frame(self, values: Sequence[np.ndarray]) -> pd.DataFrame:
         import pandas as pd
 
         columns = [column for each in values for column in each.reshape(len(each), -1).T]
         if len(columns) != len(self.features):
             raise ModelError(f"the model takes the {len(self.features)} features {self.features}, not {len(columns)}")
-        return getattr(self.model, self.method)(pd.DataFrame(dict(zip(self.features, columns, strict=True))))
+        frame = pd.DataFrame(dict(zip(self.features, columns, strict=True)))
+        return frame.astype({self.features[place]: "category" for place in _category_columns(self.model)})
+
+
+def _array(values: Sequence[np.ndarray]) -> np.ndarray:
+    if len({column.dtype.kind in "biuf" for column in values}) > 1:
+        values = [column.astype(object) for column in values]
+    return np.column_stack(values)
+
+
+def _category_columns(model: object) -> list[int]:
+    """LightGBM wants the columns that were pandas categories to be so again, and then matches them by value."""
+    booster = getattr(model, "booster_", None)
+    if booster is not None and booster.pandas_categorical:
+        return list(booster.params.get("categorical_column", ()))
+    inner = first_inside(model)
+    return [] if inner is None else _category_columns(inner)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from scm.noise import Noise
-from scm.states import is_text, plain_values
+from scm.states import State, is_text, plain_values
 
 _STEP = 0x9E3779B97F4A7C15
 _ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
@@ -28,7 +28,7 @@ def scramble(bits: np.ndarray) -> np.ndarray:
     bits = bits * np.uint64(_STEP)
     for shift, factor in _ROUNDS:
         bits = (bits ^ (bits >> np.uint64(shift))) * np.uint64(factor)
-    return bits
+    return np.asarray(bits)
 
 
 def unscramble(bits: np.ndarray) -> np.ndarray:
@@ -36,7 +36,7 @@ def unscramble(bits: np.ndarray) -> np.ndarray:
     for shift, factor in reversed(_ROUNDS):
         bits = bits * np.uint64(pow(factor, -1, 2**64))
         bits = bits ^ (bits >> np.uint64(shift)) ^ (bits >> np.uint64(2 * shift))
-    return bits * np.uint64(pow(_STEP, -1, 2**64))
+    return np.asarray(bits * np.uint64(pow(_STEP, -1, 2**64)))
 
 
 def parent_key(parents: Mapping[str, np.ndarray], n: int) -> np.ndarray:
@@ -52,6 +52,14 @@ def parent_key(parents: Mapping[str, np.ndarray], n: int) -> np.ndarray:
         salts = scramble(np.arange(values.shape[1], dtype=np.uint64) + np.uint64(_hash(name)))
         key += scramble(scramble(bits) + salts).sum(axis=1, dtype=np.uint64)
     return key
+
+
+def as_positions(values: np.ndarray, states: Sequence[State]) -> np.ndarray:
+    """Each name as its position among the `states`. A name that is not among them gets a number of its own."""
+    places = {state: place for place, state in enumerate(states)}
+    words, codes = np.unique(values, return_inverse=True)
+    numbers = [places.get(word, -1 - _hash(str(word)) % 2**52) for word in words.tolist()]
+    return np.array(numbers).take(codes).reshape(values.shape)
 
 
 def _hash(text: str) -> int:

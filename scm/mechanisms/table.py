@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import graphlib
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from scm.errors import ModelError
-from scm.mechanisms.categorical import Categorical, by_state, normalised
-from scm.states import as_states, encode
+from scm.mechanisms.categorical import Categorical, by_state, normalised, states_of
+from scm.node import Values, listed_names
+from scm.states import State, as_states, by_label, encode
 
 
 class Table(Categorical):
@@ -26,22 +27,23 @@ class Table(Categorical):
 
     def __init__(
         self,
-        rows: Mapping[Any, Any],
+        rows: Mapping[State, object],
         states: Iterable[object] | None = None,
         *,
         parents: Sequence[str],
         coupling: str = "inverse_cdf",
         latent: bool = False,
     ) -> None:
-        names = [parents] if isinstance(parents, str) else list(parents)
-        if not isinstance(rows, Mapping) or not rows or not names:
+        names = listed_names(parents)
+        given = by_label("The Table", rows)
+        if not given or not names:
             raise ModelError("A Table needs parents, and a dict from their states to rows. For none, use Categorical.")
-        keyed = {key if isinstance(key, tuple) else (key,): row for key, row in rows.items()}
+        keyed = {_as_tuple(key): row for key, row in given.items()}
         for key in keyed:
             if len(key) != len(names):
                 raise ModelError(f"The row {key!r} must name one state for each of the parents {names}.")
         levels = [as_states(list(dict.fromkeys(column))) for column in zip(*keyed, strict=True)]
-        listed = list(_states_of(list(keyed.values())) if states is None else as_states(states))
+        listed = as_states(_states_of(list(keyed.values())) if states is None else states)
         table = []
         for key in itertools.product(*levels):
             if key not in keyed:
@@ -49,9 +51,9 @@ class Table(Categorical):
             table.append(_row(f"The row {key!r}", keyed[key], listed))
         lookup = _Lookup(names, levels, np.array(table))
         super().__init__(lookup, listed, parents=names, coupling=coupling, latent=latent)
-        vars(self)["_lookup"] = lookup
+        self._lookup = lookup
 
-    def chances(self, name: str, inputs: dict[str, np.ndarray], n: int) -> np.ndarray:
+    def chances(self, name: str, inputs: Values, n: int) -> np.ndarray:
         try:
             return self._lookup(*(inputs[parent] for parent in self._lookup.parents))
         except ModelError as error:
@@ -60,27 +62,44 @@ class Table(Categorical):
 
 class _Lookup:
     def __init__(self, parents: list[str], levels: list[tuple[object, ...]], table: np.ndarray) -> None:
-        self.parents, self.levels, self.table = parents, levels, table
+        self.parents = parents
+        self.levels = levels
+        self.table = table
 
     def __call__(self, *values: np.ndarray) -> np.ndarray:
-        row: Any = 0
+        row: np.ndarray | int = 0
         for parent, states, column in zip(self.parents, self.levels, values, strict=True):
             if column.ndim != 1:
-                raise ModelError(f"The parent {parent!r} must have one value a unit, not shape {column.shape}.")
+                raise ModelError(f"The parent {parent!r} must have one value per unit, not shape {column.shape}.")
             row = row * len(states) + encode(parent, column, states)
-        return self.table.take(row, axis=0)
+        return np.asarray(self.table.take(row, axis=0))
 
 
-def _states_of(rows: list[Any]) -> Iterable[object]:
-    if isinstance(rows[0], Mapping):
-        return dict.fromkeys(state for row in rows if isinstance(row, Mapping) for state in row)
-    return (True, False) if np.ndim(rows[0]) == 0 else range(len(rows[0]))
+def _as_tuple(key: State) -> tuple[State, ...]:
+    return key if isinstance(key, tuple) else (key,)
 
 
-def _row(what: str, row: Any, states: list[Any]) -> np.ndarray:
+def _states_of(rows: list[object]) -> list[State]:
+    """The states in the order in which the rows list them, whatever the order of the rows themselves."""
+    labelled = [each for row in rows if (each := by_label("A row of probabilities", row)) is not None]
+    if not labelled:
+        return [True, False] if np.asarray(rows[0]).ndim == 0 else states_of(rows[0])
+    labelled.sort(key=lambda row: (-len(row), repr(list(row.values())), repr(list(row))))
+    sorter: graphlib.TopologicalSorter[State] = graphlib.TopologicalSorter()
+    for row in labelled:
+        listed = list(row)
+        for place, state in enumerate(listed):
+            sorter.add(state, *listed[max(place - 1, 0) : place])
+    try:
+        return list(sorter.static_order())
+    except graphlib.CycleError:  # The rows disagree about the order.
+        return list(dict.fromkeys(state for row in labelled for state in row))
+
+
+def _row(what: str, row: object, states: Sequence[State]) -> np.ndarray:
     if isinstance(row, int | float | np.number) and set(states) == {True, False}:
         row = {True: row, False: 1 - row}
-    chances = np.array(by_state(row, states) if isinstance(row, Mapping) else row)
+    chances = by_state(row, states)
     if chances.shape != (len(states),):
-        raise ModelError(f"{what} must give one probability for each of the states {states}, not {row!r}.")
+        raise ModelError(f"{what} must give one probability for each of the states {list(states)}, not {row!r}.")
     return normalised(what, chances)

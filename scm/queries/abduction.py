@@ -8,13 +8,12 @@ import numpy as np
 
 from scm.densities import carry, has_density, has_quantiles, is_discrete, same_stream
 from scm.errors import InputError, ModelError
-from scm.mechanisms import Additive
-from scm.node import NOISE_ARGUMENT, Node
+from scm.mechanisms.additive import Additive
+from scm.node import Node, Values
 from scm.noise import Noise
+from scm.queries.domains import domain
 from scm.queries.evidence import Evidence
-from scm.queries.twin import Twin, domain
-
-Values = dict[str, np.ndarray]
+from scm.queries.twin import Twin
 
 
 @dataclass(frozen=True)
@@ -26,12 +25,13 @@ class Residual:
     noise: Noise
 
     def draw(self) -> np.ndarray:
-        return self.value - self.centre
+        return np.asarray(self.value - self.centre)
 
 
 def is_invertible(twin: Twin, name: str) -> bool:
     """Whether the node's value gives its noise, in a form that its counterpart in the other world can use."""
-    node, other = twin.before.nodes[name], twin.after.nodes[name].noise
+    node = twin.before.nodes[name]
+    other = twin.after.nodes[name].noise
     if not (isinstance(node, Additive) or (node.mechanism is None and node.states is None)):
         return False
     if node.noise != other and same_stream(node.noise, other):
@@ -45,8 +45,9 @@ def parents_of(node: Node, values: Values) -> Values:
 
 def residual(name: str, node: Node, parents: Values, value: np.ndarray) -> Residual:
     assert node.noise is not None
-    centre = node.centre(name, parents, value.shape) if isinstance(node, Additive) else np.zeros((), value.dtype)
-    return Residual(value, centre, node.noise)
+    if isinstance(node, Additive):
+        return Residual(value, node.centre(name, parents, value.shape), node.noise)
+    return Residual(value, np.zeros((), value.dtype), node.noise)
 
 
 def replay(name: str, node: Node, parents: Values, known: Residual) -> np.ndarray:
@@ -54,9 +55,10 @@ def replay(name: str, node: Node, parents: Values, known: Residual) -> np.ndarra
     assert node.noise is not None
     if isinstance(node, Additive) and node.noise == known.noise:
         # In this order, a unit whose parents did not change keeps its value to the last bit.
-        return known.value + (node.centre(name, parents, known.value.shape) - known.centre)
+        change = node.centre(name, parents, known.value.shape) - known.centre
+        return np.asarray(known.value + change)
     u = carry(known.draw(), known.noise, node.noise)
-    return node.evaluate(name, {**parents, NOISE_ARGUMENT: u}, len(u))
+    return node.evaluate(name, {**parents, node.noise_key: u}, len(u))
 
 
 def determined(twin: Twin, names: list[str], evidence: Evidence) -> set[str]:

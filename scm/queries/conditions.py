@@ -7,12 +7,11 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
 from scm.errors import InputError, did_you_mean
-from scm.states import conform, is_text, plain_values, same, unknown_state
+from scm.states import conform, first_value, is_text, plain_values, same, unknown_state
 
 Predicate = Callable[[np.ndarray], np.ndarray]
 
@@ -33,7 +32,7 @@ class Between:
             raise InputError(f"Between needs two numbers, the lower first, not {self.low!r} and {self.high!r}.")
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        return (values >= self.low) & (values <= self.high)
+        return np.asarray((values >= self.low) & (values <= self.high))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,22 +57,24 @@ class Domain:
             )
         if self.states is not None:
             return conform(self.name, values, self.states)
-        if is_text(values) != is_text(self.seen) or values.dtype.kind not in "biufUST":
-            raise unknown_state(self.name, values.ravel()[0].item(), np.unique(self.seen)[:4])
+        if is_text(values) != is_text(self.seen) or values.dtype.kind not in "biufUSTO":
+            raise unknown_state(self.name, first_value(values), np.unique(self.seen)[:4])
         if is_text(values):
-            for word in np.setdiff1d(values, self.seen)[:1].tolist():
+            seen = set(self.seen.ravel().tolist())
+            for word in [each for each in np.unique(values).tolist() if each not in seen][:1]:
                 hint = did_you_mean(word, np.unique(self.seen).tolist())
                 warnings.warn(f"Node {self.name!r} was never {word!r} in a trial run. {hint}", stacklevel=2)
         elif values.dtype.kind != self.seen.dtype.kind:
             if self.seen.dtype.kind == "f":
                 return values.astype(self.seen.dtype)
-            broken = ~np.isfinite(values) | (np.round(values) != values) if values.dtype.kind == "f" else np.False_
-            if broken.any():
-                raise InputError(f"Node {self.name!r} takes whole numbers, not {values[broken][0]:g}.")
+            if values.dtype.kind == "f":
+                broken = ~np.isfinite(values) | (np.round(values) != values)
+                if broken.any():
+                    raise InputError(f"Node {self.name!r} takes whole numbers, not {values[broken][0]:g}.")
             return values.astype(np.int64)
         return values
 
-    def predicate(self, condition: Any) -> Predicate:
+    def predicate(self, condition: object) -> Predicate:
         """Any condition as a function from the values of some units to one boolean each."""
         if isinstance(condition, Between) and is_text(self.seen):
             raise InputError(f"The values of {self.name!r} are text, so Between does not apply: write a set of them.")
@@ -83,7 +84,7 @@ class Domain:
         if not wanted:
             raise InputError(f"The set of states for {self.name!r} is empty.")
         allowed = [self.conform(np.array([each])) for each in wanted]
-        return lambda values: np.any([equal(values, each) for each in allowed], axis=0)
+        return lambda values: np.asarray(np.any([equal(values, each) for each in allowed], axis=0))
 
     def is_continuous_at(self, values: np.ndarray) -> bool:
         """Whether drawing exactly these values is hopeless. A value that many units share, such as a floor, is not."""
@@ -95,7 +96,7 @@ class Domain:
         return not np.isin(values, distinct[counts > 1]).all()
 
     def _apply(self, function: Predicate, values: np.ndarray) -> np.ndarray:
-        advice = "It gets an array, and must return one boolean a unit: write (y > 0) & (y < 1), not `and`."
+        advice = "It gets an array, and must return one boolean per unit: write (y > 0) & (y < 1), not `and`."
         try:
             result = np.asarray(function(values))
         except Exception as error:
@@ -108,10 +109,12 @@ class Domain:
 def equal(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """For each unit, whether its whole value is the one wanted."""
     match = same(values, wanted)
-    return match if match.ndim == 1 else np.asarray(match.reshape(len(match), -1).all(axis=1))
+    if match.ndim == 1:
+        return match
+    return np.asarray(match.reshape(len(match), -1).all(axis=1))
 
 
-def describe(name: str, condition: Any) -> str:
+def describe(name: str, condition: object) -> str:
     """A condition or an intervention in a few words."""
     if isinstance(condition, Between):
         return f"{name} from {condition.low:g} to {condition.high:g}"
@@ -122,4 +125,6 @@ def describe(name: str, condition: Any) -> str:
     value = np.asarray(condition)
     if value.size > 6:
         return f"{name}=[...]"
-    return f"{name}={value:.6g}" if value.dtype.kind == "f" and not value.ndim else f"{name}={value.tolist()!r}"
+    if value.dtype.kind == "f" and not value.ndim:
+        return f"{name}={value:.6g}"
+    return f"{name}={value.tolist()!r}"

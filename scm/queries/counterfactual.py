@@ -2,47 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from scm.errors import InputError
-from scm.model import SCM
 from scm.progress import progress_bar
 from scm.queries.conditions import Domain
+from scm.queries.domains import domain, intervene
 from scm.queries.evidence import observation
-from scm.queries.observations import read_table
+from scm.queries.observations import as_frame, read_table
+from scm.queries.phrases import assumptions, describe_action
 from scm.queries.results import Counterfactual
 from scm.queries.solve import Options, solve, solve_one, warn_if_few
 from scm.queries.table_results import Counterfactuals
-from scm.queries.twin import AFTER, Twin, describe_action, domain, intervene
+from scm.queries.twin import AFTER, Twin
 from scm.states import is_text
+from scm.structure import Action, Structure
 
 
 def counterfactual(
-    model: SCM, target: str, do: Mapping[str, object] | None, given: Any, options: Options
+    model: Structure, target: str, do: Action | None, given: object, options: Options
 ) -> Counterfactual | Counterfactuals:
     """See `SCM.counterfactual`."""
     if not isinstance(target, str):
         raise InputError(f"Ask about one node at a time, by its name, not {target!r}.")
     model.node(target)
-    twin, targets = Twin(model, intervene(model, do)), [(AFTER, target)]
-    question, known = f"{target} under {describe_action(do)}", either_domain(twin, target)
-    if not hasattr(given, "columns"):
+    twin = Twin(model, intervene(model, do))
+    targets = [(AFTER, target)]
+    question = f"{target} under {describe_action(do)}"
+    known = either_domain(twin, target)
+    table = as_frame(given)
+    if table is None:
         evidence = observation(model, given)
-        question += f", given {evidence.describe()}" if evidence.names else ""
-        assumptions = twin.assumptions(twin.plan(targets, evidence.names))
-        return Counterfactual(question, assumptions, known, solve_one(twin, targets, evidence, options))
-    groups, solved = read_table(model, given), []
-    with progress_bar("Observations", len(given), show=len(groups) > 1) as advance:
+        if evidence.names:
+            question += f", given {evidence.describe()}"
+        outcomes = solve_one(twin, targets, evidence, options)
+        return Counterfactual(question, assumptions(twin, targets, evidence.names), known, outcomes)
+    groups = read_table(model, table)
+    solved = []
+    with progress_bar("Observations", len(table), show=len(groups) > 1) as advance:
         for rows, evidence in groups:
-            solved.append((rows, solve(twin, targets, evidence, options, evidence.rows / len(given))))
+            solved.append((rows, solve(twin, targets, evidence, options, evidence.rows / len(table))))
             advance(evidence.rows)
     sampled = [batch for _, each in solved for batch in each.batches if batch.squares is not None]
     warn_if_few(min((float(batch.effective_sizes().min()) for batch in sampled), default=np.inf))
     observed = {name for _, evidence in groups for name in evidence.names}
-    return Counterfactuals(question, twin.assumptions(twin.plan(targets, observed)), given.index, known, solved)
+    return Counterfactuals(question, assumptions(twin, targets, observed), table.index, known, solved)
 
 
 def either_domain(twin: Twin, name: str) -> Domain:

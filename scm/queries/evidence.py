@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from scm.errors import InputError
-from scm.model import SCM
 from scm.queries.conditions import Predicate, describe
-from scm.queries.twin import domain, listing
+from scm.queries.domains import domain
+from scm.queries.phrases import listing
+from scm.states import by_label
+from scm.structure import Structure
 
 
 class ImpossibleEvidence(InputError):
@@ -28,7 +30,7 @@ class Evidence:
 
     rows: int
     values: dict[str, np.ndarray]
-    conditions: dict[str, Any] = field(default_factory=dict)
+    conditions: dict[str, object] = field(default_factory=dict)
     predicates: dict[str, Predicate] = field(default_factory=dict)
     label: Callable[[int], object] | None = None
     """A row's label in the user's table."""
@@ -39,19 +41,25 @@ class Evidence:
 
     def take(self, rows: np.ndarray | range) -> Evidence:
         index = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
+        taken = replace(self, rows=len(rows), values={name: values[index] for name, values in self.values.items()})
         label = self.label
+        if label is None:
+            return taken
+        return replace(taken, label=lambda row: label(int(rows[row])))
+
+    def renamed(self, names: Mapping[str, str]) -> Evidence:
         return replace(
             self,
-            rows=len(rows),
-            values={name: values[index] for name, values in self.values.items()},
-            label=label and (lambda row: label(int(rows[row]))),
+            values={names.get(name, name): each for name, each in self.values.items()},
+            conditions={names.get(name, name): each for name, each in self.conditions.items()},
+            predicates={names.get(name, name): each for name, each in self.predicates.items()},
         )
 
     def batches(self, size: int) -> list[Evidence]:
         return [self.take(range(start, min(start + size, self.rows))) for start in range(0, self.rows, size)]
 
     def describe(self, row: int = 0) -> str:
-        said = {**{name: values[row] for name, values in self.values.items()}, **self.conditions}
+        said: dict[str, object] = {**{name: values[row] for name, values in self.values.items()}, **self.conditions}
         words = listing([describe(name, each) for name, each in said.items()])
         return words if self.label is None else f"{words} (row {self.label(row)!r})"
 
@@ -64,31 +72,46 @@ class Evidence:
             where = f" at node {culprit!r}" if culprit else ""
             raise ImpossibleEvidence(
                 f"The evidence {words} is impossible or too rare: none of {tried:,} simulated units matched it{where}. "
-                "Check it, raise n, or write its nodes as Bernoulli, Categorical or Additive, which give a likelihood."
+                "Check it, raise `n`, or write its nodes as Bernoulli, Categorical or Additive, with a likelihood."
             )
         why = f"node {culprit!r} cannot take that value with the rest" if culprit else "it has probability 0"
         raise ImpossibleEvidence(f"The evidence {words} is impossible under the model: {why}. Check it, or drop some.")
 
 
-def observation(model: SCM, given: Any) -> Evidence:
+def observation(model: Structure, given: object) -> Evidence:
     """One observation, from a dict or a row of a table. None and NaN are values that were not observed."""
-    if (
-        given is not None
-        and not isinstance(given, Mapping)
-        and not (getattr(given, "ndim", 0) == 1 and hasattr(given, "keys"))
-    ):
-        raise InputError(f"given must be a dict such as {{'alive': True}}, not a {type(given).__name__}.")
-    values, conditions, predicates = {}, {}, {}
-    for name, said in gathered(model, {} if given is None else dict(given), np.array).items():
+    columns = by_label("`given`", {} if given is None else given)
+    if columns is None:
+        raise InputError(f"`given` must be a dict such as {{'alive': True}}, not a {type(given).__name__}.")
+    values = {}
+    conditions: dict[str, object] = {}
+    predicates = {}
+    for name, said in gathered(model, columns, np.array).items():
         known = domain(model, name)
         if callable(said) or isinstance(said, set | frozenset):
-            conditions[name], predicates[name] = said, known.predicate(said)
+            conditions[name] = said
+            predicates[name] = known.predicate(said)
         elif not _missing(said):
-            values[name] = finite(name, known.conform(np.array([said])))
+            values[name] = finite(name, known.conform(np.array([_in_order(name, said)])))
     return Evidence(1, values, conditions, predicates)
 
 
-def gathered(model: SCM, columns: dict[Any, Any], join: Callable[[list[Any]], Any]) -> dict[str, Any]:
+def _in_order(name: str, said: object) -> object:
+    """A vector that is given as a Series, in the order that its index says."""
+    labelled = by_label(f"The evidence on {name!r}", said)
+    if labelled is None:
+        return said
+    places = range(len(labelled))
+    for labels in (list(places), [f"{name}[{place}]" for place in places]):
+        if labelled.keys() == set(labels):
+            return [labelled[label] for label in labels]
+    raise InputError(
+        f"The evidence on {name!r} has the labels {listing(list(map(repr, labelled)), 4)}. Label a vector's values "
+        f"0, 1, ... or '{name}[0]', '{name}[1]', ...; for several observations, pass a data frame as `given`."
+    )
+
+
+def gathered(model: Structure, columns: dict[Any, Any], join: Callable[[list[Any]], Any]) -> dict[str, Any]:
     """The columns `x[0]`, `x[1]` and so on, as `World.to_frame` names them, joined into the node `x`."""
     parted = {str(each).partition("[")[0] for each in columns if each not in model.nodes and "[" in str(each)}
     for name in sorted(parted & model.nodes.keys()):
@@ -108,8 +131,8 @@ def finite(name: str, values: np.ndarray) -> np.ndarray:
     return values
 
 
-def _missing(value: Any) -> bool:
-    if value is None or type(value).__name__ == "NAType":
+def _missing(value: object) -> bool:
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return True
     array = np.asarray(value)
     return array.dtype.kind == "f" and bool(np.isnan(array).all())

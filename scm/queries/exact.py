@@ -9,15 +9,15 @@ from __future__ import annotations
 import numpy as np
 
 from scm.densities import log_density, same_stream
-from scm.mechanisms import Categorical
+from scm.mechanisms.categorical import Categorical
 from scm.mechanisms.couplings import COUPLINGS
-from scm.node import Node
-from scm.queries.abduction import Residual, Values, is_invertible, refuse_nan, replay, residual
+from scm.node import Node, Values
+from scm.queries.abduction import is_invertible, refuse_nan, replay, residual
 from scm.queries.conditions import equal
 from scm.queries.evidence import Evidence, NotApplicable
 from scm.queries.network import MAX_CELLS, ROW, Axes, Network, TooLarge, Variable
 from scm.queries.outcomes import Outcomes
-from scm.queries.twin import BEFORE, Plan, Twin
+from scm.queries.twin import AFTER, BEFORE, Plan, Twin
 from scm.states import encode, plain_values
 
 _BATCH = 4_096
@@ -27,7 +27,8 @@ def eliminate(twin: Twin, plan: Plan, evidence: Evidence) -> list[Outcomes]:
     """Many observations share one elimination, as far as the size limit allows."""
     check_finite(twin, plan, evidence)
     answers: list[Outcomes] = []
-    start, size = 0, min(_BATCH, evidence.rows)
+    start = 0
+    size = min(_BATCH, evidence.rows)
     while start < evidence.rows:
         try:
             batch = evidence.take(range(start, min(start + size, evidence.rows)))
@@ -48,7 +49,8 @@ def check_finite(twin: Twin, plan: Plan, evidence: Evidence) -> None:
     def refuse(name: str) -> None:
         raise NotApplicable(
             f"The exact method cannot list the outcomes of node {name!r}. Write it as Bernoulli, Categorical or Table "
-            "(or as Additive, and observe it), or use method='sampling'."
+            "(or as Additive, and observe it), write every node as Linear with Normal noise, "
+            'or use `method="sampling"`.'
         )
 
     for name in plan.before:
@@ -57,7 +59,8 @@ def check_finite(twin: Twin, plan: Plan, evidence: Evidence) -> None:
         if not (listed or (name in evidence.values and is_invertible(twin, name))):
             refuse(name)
     for name in plan.after:
-        node, old = twin.after.nodes[name], twin.before.nodes[name]
+        node = twin.after.nodes[name]
+        old = twin.before.nodes[name]
         paired = name in plan.before and same_stream(old.noise, node.noise)
         if isinstance(node, Categorical):
             if paired and not isinstance(old, Categorical):
@@ -69,7 +72,8 @@ def check_finite(twin: Twin, plan: Plan, evidence: Evidence) -> None:
 class TwinNetwork(Network):
     def __init__(self, twin: Twin, plan: Plan, evidence: Evidence) -> None:
         super().__init__(evidence)
-        self.twin, self.plan = twin, plan
+        self.twin = twin
+        self.plan = plan
         self.before: dict[str, Variable] = {}
         for name in plan.before:
             self.before[name] = self._factual(name, twin.before.nodes[name])
@@ -78,7 +82,8 @@ class TwinNetwork(Network):
             self.after[name] = self._counterfactual(name, twin.after.nodes[name], twin.before.nodes[name])
 
     def answer(self) -> Outcomes:
-        asked = [(self.before if world == BEFORE else self.after)[name] for world, name in self.plan.targets]
+        worlds = {BEFORE: self.before, AFTER: self.after}
+        asked = [worlds[world][name] for world, name in self.plan.targets]
         axes = self.span(self.plan.targets[0][1], [Variable(self.rows, np.empty(0)), *asked])
         weights = self.eliminate(axes)
         values = []
@@ -106,19 +111,24 @@ class TwinNetwork(Network):
             if predicate:
                 self.multiply(name, variable.axes, predicate(variable.values))
             return variable
-        axes, states = self.span(name, parents, len(node.states)), np.array(node.states)
+        axes = self.span(name, parents, len(node.states))
+        states = np.array(node.states)
         chances = node.chances(name, self._parents(node, self.before, axes), self.cells(axes))
-        return self._drawn(name, axes, states, chances * predicate(states) if predicate else chances)
+        if predicate:
+            chances = chances * predicate(states)
+        return self._drawn(name, axes, states, chances)
 
     def _likelihood(self, name: str, node: Node, axes: Axes, value: np.ndarray) -> np.ndarray:
-        parents, cells = self._parents(node, self.before, axes), len(value)
+        parents = self._parents(node, self.before, axes)
+        cells = len(value)
         if isinstance(node, Categorical):
-            return node.chances(name, parents, cells)[np.arange(cells), encode(name, value, node.states)]
+            return np.asarray(node.chances(name, parents, cells)[np.arange(cells), encode(name, value, node.states)])
         if node.noise is None:
             return equal(plain_values(name, node.evaluate(name, parents, cells)), value)
         noise = refuse_nan(name, residual(name, node, parents, value).draw())
         logs = log_density(node.noise, noise).reshape(self.evidence.rows, -1)
-        return np.exp(logs - np.maximum(logs.max(axis=1, keepdims=True), -1e308))
+        largest = np.maximum(logs.max(axis=1, keepdims=True), -1e308)
+        return np.asarray(np.exp(logs - largest))
 
     def _counterfactual(self, name: str, node: Node, old: Node) -> Variable:
         if node.noise is None:
@@ -130,7 +140,7 @@ class TwinNetwork(Network):
         if not isinstance(node, Categorical):
             axes = self.span(name, inputs)
             value = self.spread(self.before[name], axes)
-            noise: Residual = residual(name, old, self._parents(old, self.before, axes), value)
+            noise = residual(name, old, self._parents(old, self.before, axes), value)
             return Variable(axes, replay(name, node, self._parents(node, self.after, axes), noise))
         states = np.array(node.states)
         axes = self.span(name, inputs, len(states))
@@ -138,12 +148,13 @@ class TwinNetwork(Network):
             chances = node.chances(name, self._parents(node, self.after, axes), self.cells(axes))
             return self._drawn(name, axes, states, chances)
         both = self.span(name, inputs[:-1], len(states) * len(old.states))
-        cells, parents = (
-            self.cells(both),
-            (self._parents(old, self.before, both), self._parents(node, self.after, both)),
-        )
+        cells = self.cells(both)
+        old_parents = self._parents(old, self.before, both)
+        new_parents = self._parents(node, self.after, both)
         moves = COUPLINGS[node.coupling].transition(
-            old.chances(name, parents[0], cells), node.chances(name, parents[1], cells), parents
+            old.chances(name, old_parents, cells),
+            node.chances(name, new_parents, cells),
+            (old._keys(old_parents), node._keys(new_parents)),
         )
         cell = self.spread(Variable(both, np.arange(cells)), axes)
         code = self.spread(Variable(inputs[-1].axes, encode(name, inputs[-1].values, old.states)), axes)

@@ -6,10 +6,10 @@ import numpy as np
 
 from scm.blocks import in_order
 from scm.densities import is_unbounded, log_density, same_stream
-from scm.mechanisms import Categorical, Linear
-from scm.node import NOISE_ARGUMENT, Node
+from scm.mechanisms.additive import Linear
+from scm.mechanisms.categorical import Categorical
+from scm.node import Node, Values
 from scm.queries.abduction import (
-    Values,
     determined,
     is_invertible,
     parents_of,
@@ -21,7 +21,7 @@ from scm.queries.abduction import (
 from scm.queries.conditions import equal
 from scm.queries.evidence import Evidence, NotApplicable
 from scm.queries.outcomes import Outcomes
-from scm.queries.twin import BEFORE, Plan, Twin
+from scm.queries.twin import AFTER, BEFORE, Plan, Twin
 from scm.states import encode, plain_values
 from scm.units import BLOCK, Units
 
@@ -37,10 +37,11 @@ def invert(twin: Twin, plan: Plan, evidence: Evidence, threads: int | None) -> l
         before: Values = {}
         for name in plan.before:
             if name in known:
-                before[name] = _factual(twin, name, before, batch)
+                before[name] = factual_value(twin, name, before, batch)
         after = dict(before)
         for name in plan.after:
-            node, old = twin.after.nodes[name], twin.before.nodes[name]
+            node = twin.after.nodes[name]
+            old = twin.before.nodes[name]
             if node.noise is None:
                 after[name] = node.evaluate(name, parents_of(node, after), batch.rows)
             elif node is old and isinstance(node, Linear) and before[name].ndim == 1:
@@ -48,7 +49,8 @@ def invert(twin: Twin, plan: Plan, evidence: Evidence, threads: int | None) -> l
             else:
                 noise = residual(name, old, parents_of(old, before), before[name])
                 after[name] = replay(name, node, parents_of(node, after), noise)
-        values = [refuse_nan(name, (before if world == BEFORE else after)[name]) for world, name in plan.targets]
+        worlds = {BEFORE: before, AFTER: after}
+        values = [refuse_nan(name, worlds[world][name]) for world, name in plan.targets]
         return Outcomes("inversion", [each[:, None] for each in values], np.broadcast_to(1.0, (batch.rows, 1)))
 
     return list(in_order(answer, evidence.batches(BLOCK), threads))
@@ -67,13 +69,14 @@ def _moved(name: str, node: Linear, before: Values, after: Values) -> np.ndarray
 
 def _check(twin: Twin, plan: Plan, evidence: Evidence, known: set[str]) -> None:
     def refuse(reason: str) -> None:
-        raise NotApplicable(f"Inversion does not apply: {reason}. Use method='auto'.")
+        raise NotApplicable(f'Inversion does not apply: {reason}. Use `method="auto"`.')
 
     for name in evidence.conditions:
         refuse(f"the evidence on {name!r} is not one value")
     needed = [name for world, name in plan.targets if world == BEFORE or name not in twin.reached]
     for name in plan.after:
-        node, old = twin.after.nodes[name], twin.before.nodes[name]
+        node = twin.after.nodes[name]
+        old = twin.before.nodes[name]
         needed += [parent for parent in node.parents if parent not in twin.reached]
         if node.noise is not None:
             if not (is_invertible(twin, name) and same_stream(old.noise, node.noise)):
@@ -95,9 +98,10 @@ def _always_possible(twin: Twin, name: str) -> bool:
     return is_invertible(twin, name) and is_unbounded(twin.before.nodes[name].noise)
 
 
-def _factual(twin: Twin, name: str, before: Values, evidence: Evidence) -> np.ndarray:
+def factual_value(twin: Twin, name: str, before: Values, evidence: Evidence) -> np.ndarray:
     """The node's value in each row, once it is shown to be possible."""
-    node, value = twin.before.nodes[name], evidence.values.get(name)
+    node = twin.before.nodes[name]
+    value = evidence.values.get(name)
     if value is not None and _always_possible(twin, name):
         return value
     parents = parents_of(node, before)
@@ -109,7 +113,8 @@ def _factual(twin: Twin, name: str, before: Values, evidence: Evidence) -> np.nd
         chances = node.chances(name, parents, evidence.rows)
         evidence.require(chances[np.arange(evidence.rows), encode(name, value, node.states)] > 0, name)
     elif is_invertible(twin, name):
-        evidence.require(log_density(node.noise, residual(name, node, parents, value).draw()) > -np.inf, name)
+        u = residual(name, node, parents, value).draw()
+        evidence.require(log_density(node.noise, u) > -np.inf, name)
     else:
         _find_witnesses(name, node, parents, evidence)
     return value
@@ -118,14 +123,17 @@ def _factual(twin: Twin, name: str, before: Values, evidence: Evidence) -> np.nd
 def _find_witnesses(name: str, node: Node, parents: Values, evidence: Evidence) -> None:
     """A plain node gives no likelihood, so draw it until each row's value has come up once."""
     assert node.noise is not None
-    found, spent, tried = np.zeros(evidence.rows, bool), 0, 0
+    found = np.zeros(evidence.rows, bool)
+    spent = 0
+    tried = 0
     while not found.all() and spent < _WITNESS_DRAWS + evidence.rows:
         waiting = np.flatnonzero(~found)
         each = max(1, min(max(tried, 1), BLOCK // len(waiting)))
         rows = np.repeat(waiting, each)
         inputs = {parent: values[rows] for parent, values in parents.items()}
-        inputs[NOISE_ARGUMENT] = Units(len(rows), seed=spent).noise(name, node.noise)
+        inputs[node.noise_key] = Units(len(rows), seed=spent).noise(name, node.noise)
         drawn = plain_values(name, node.evaluate(name, inputs, len(rows)))
         found[rows[equal(drawn, evidence.values[name][rows])]] = True
-        spent, tried = spent + len(rows), tried + each
+        spent += len(rows)
+        tried += each
     evidence.require(found, name, tried=tried)

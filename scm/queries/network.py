@@ -28,7 +28,7 @@ class TooLarge(NotApplicable):
     def __init__(self, what: str, size: int, limit: int, unit: str = "cells") -> None:
         shown = f"{size:,}" if size < 1e15 else f"about 1e{math.log10(size):.0f}"
         super().__init__(
-            f"The exact method needs {shown} {unit} {what}, beyond its limit of {limit:,}. Use method='sampling'."
+            f'The exact method needs {shown} {unit} {what}, beyond its limit of {limit:,}. Use `method="sampling"`.'
         )
 
 
@@ -74,12 +74,14 @@ class Network:
     def spread(self, variable: Variable, axes: Axes) -> np.ndarray:
         """The variable's value in each cell of `axes`, which include its own."""
         rest = variable.values.shape[1:]
-        placed = variable.values.reshape(*(self.sizes[axis] if axis in variable.axes else 1 for axis in axes), *rest, 1)
+        lengths = [self.sizes[axis] if axis in variable.axes else 1 for axis in axes]
+        placed = variable.values.reshape(*lengths, *rest, 1)
         return np.broadcast_to(placed, (*self.shape(axes), *rest, 1)).reshape(-1, *rest)
 
     def multiply(self, name: str, axes: Axes, table: np.ndarray) -> None:
         """Add a factor. It is scaled to a largest value of 1 in each row, so that much evidence does not underflow."""
-        product = table.reshape(self.cells(axes[:1]) if ROW in axes else 1, -1).astype(float)
+        rows = self.evidence.rows if ROW in axes else 1
+        product = table.reshape(rows, -1).astype(float)
         if axes in self.tables:
             product *= self.tables[axes]
         largest = product.max(axis=1, keepdims=True)
@@ -99,7 +101,9 @@ class Network:
         joint = self._ask_pgmpy(factors, asked).reshape(self.evidence.rows, -1)
         totals = joint.sum(axis=1, keepdims=True)
         self.evidence.require(totals[:, 0] > 0)
-        return joint / totals if kept else np.ones((1, 1))
+        if not kept:
+            return np.ones((1, 1))
+        return np.asarray(joint / totals)
 
     def _check_size(self, scopes: list[Axes], asked: Axes) -> None:
         """Plan the very contraction that pgmpy will run, on shapes alone."""

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from scm.errors import InputError
-from scm.model import SCM
 from scm.queries.conditions import Domain
+from scm.queries.domains import domain
 from scm.queries.evidence import Evidence, finite, gathered
-from scm.queries.twin import domain
 from scm.states import as_values
+from scm.structure import Structure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +21,24 @@ MAX_PATTERNS = 10_000
 """The most patterns of missing cells in one table. Each is a question of its own."""
 
 
-def read_table(model: SCM, table: pd.DataFrame) -> list[tuple[np.ndarray | slice, Evidence]]:
+def as_frame(given: object) -> pd.DataFrame | None:
+    """A data frame of any library as one of pandas, and None for anything else."""
+    if given is None or isinstance(given, Mapping):
+        return None
+    import narwhals as nw
+    import pandas as pd
+
+    if isinstance(given, pd.DataFrame):
+        return given
+    frame = nw.from_native(given, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if isinstance(frame, nw.DataFrame):
+        return frame.to_pandas()
+    return None
+
+
+def read_table(model: Structure, table: pd.DataFrame) -> list[tuple[np.ndarray | slice, Evidence]]:
     """For each pattern of missing cells, the positions of its rows and what they show."""
     if not len(table):
         raise InputError("The table of observations has no rows.")
@@ -44,7 +61,7 @@ def read_table(model: SCM, table: pd.DataFrame) -> list[tuple[np.ndarray | slice
             "Drop some columns, or ask about fewer rows at a time."
         )
     groups: list[tuple[np.ndarray | slice, Evidence]] = []
-    for rows in np.split(np.argsort(pattern, kind="stable"), np.bincount(pattern).cumsum()[:-1]):
+    for rows in rows_of_each(pattern):
         evidence = whole.take(rows)
         for name, missing in gaps.items():
             if missing[rows[0]]:
@@ -57,13 +74,16 @@ def distinct(arrays: Iterable[np.ndarray], rows: int) -> tuple[np.ndarray, np.nd
     """The first row of each kind, and each row's kind."""
     import pandas as pd
 
-    kinds, count = np.zeros(rows, np.uint8), 1
+    kinds: np.ndarray = np.zeros(rows, np.uint8)
+    count = 1
     for column in _flat(arrays):
         if column.dtype == bool and count <= 128:
-            kinds, count = kinds * 2 + column, count * 2
+            kinds = kinds * 2 + column
+            count *= 2
             continue
         codes, levels = pd.factorize(column)
-        kinds, count = kinds.astype(np.intp) * len(levels) + codes, count * len(levels)
+        kinds = kinds.astype(np.intp) * len(levels) + codes
+        count *= len(levels)
         if count > rows:
             kinds, levels = pd.factorize(kinds)
             count = len(levels)
@@ -71,7 +91,15 @@ def distinct(arrays: Iterable[np.ndarray], rows: int) -> tuple[np.ndarray, np.nd
     first = np.full(count, rows)
     first[kinds[::-1]] = np.arange(rows - 1, -1, -1)
     occurs = first < rows
-    return first[occurs], kinds if occurs.all() else (occurs.cumsum() - 1)[kinds]
+    if not occurs.all():
+        kinds = (occurs.cumsum() - 1)[kinds]
+    return first[occurs], kinds
+
+
+def rows_of_each(kinds: np.ndarray) -> list[np.ndarray]:
+    """The positions of the rows of kind 0, of kind 1, and so on."""
+    ends = np.bincount(kinds).cumsum()
+    return np.split(np.argsort(kinds, kind="stable"), ends[:-1])
 
 
 def _flat(arrays: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
@@ -79,7 +107,7 @@ def _flat(arrays: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         yield from array.reshape(len(array), -1).T
 
 
-def _column(known: Domain, column: Any) -> tuple[np.ndarray, np.ndarray | None]:
+def _column(known: Domain, column: pd.Series | np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     """The values, with any filler where they are missing, and where that is."""
     import pandas as pd
 
@@ -94,11 +122,11 @@ def _column(known: Domain, column: Any) -> tuple[np.ndarray, np.ndarray | None]:
         filled[missing] = values[missing.argmin()]
         return known.conform(finite(known.name, filled)), missing
     if column.ndim > 1:
-        return known.conform(column), None
+        return known.conform(np.asarray(column)), None
     try:
         codes, levels = pd.factorize(column)
     except TypeError:
-        raise InputError(f"The column {known.name!r} must hold one state or number a cell.") from None
+        raise InputError(f"The column {known.name!r} must hold one state or number per cell.") from None
     missing = codes < 0
     if missing.all():
         return codes, missing

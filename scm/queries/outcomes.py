@@ -10,13 +10,17 @@ import numpy as np
 
 from scm.estimate import Estimate
 
+FEW_UNITS = 100
+"""An effective sample size below this is refused, or draws a warning if `n` itself was small."""
+
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
     """`weights` is (observations, outcomes), and each row sums to 1. `values` has such an array for each target.
 
     An array of `values` has a single row where all observations share it. `squares` holds the summed squared weights
-    of the draws behind each outcome, which standard errors need. It is None where nothing was drawn.
+    of the draws behind each outcome, which standard errors need. It is None where nothing was drawn. Where `spread` is
+    positive, the only outcome is the mean of a normal distribution with that standard deviation.
     """
 
     method: str
@@ -24,10 +28,20 @@ class Outcomes:
     weights: np.ndarray
     squares: np.ndarray | None = None
     n: int = 0
+    spread: float = 0.0
+    closed_form: bool = False
+    steered: bool = False
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether these are all the outcomes that are possible."""
+        return self.squares is None and not self.spread
 
     def effective_sizes(self) -> np.ndarray:
         """Kish's effective sample size of each observation; infinite for an exact answer."""
-        return np.full(len(self.weights), math.inf) if self.squares is None else 1 / self.squares.sum(axis=1)
+        if self.squares is None:
+            return np.full(len(self.weights), math.inf)
+        return np.asarray(1 / self.squares.sum(axis=1))
 
     def apply(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """A function of units' values, on the first target."""
@@ -37,30 +51,36 @@ class Outcomes:
     def means(self, values: np.ndarray) -> np.ndarray:
         if self.weights.shape[1] == 1:
             return np.broadcast_to(values[:, 0].astype(float, copy=False), (len(self.weights), *values.shape[2:]))
-        spread = np.broadcast_to(values, (*self.weights.shape, *values.shape[2:]))
-        means = np.einsum("rm,rm...->r...", self.weights, spread)
+        each = np.broadcast_to(values, (*self.weights.shape, *values.shape[2:]))
+        means: np.ndarray = np.einsum("rm,rm...->r...", self.weights, each)
         return np.minimum(means, 1) if values.dtype == bool else means
 
     def standard_errors(self, values: np.ndarray) -> np.ndarray:
         """Of the means, by the delta method for a ratio."""
         if self.squares is None:
             return np.zeros((len(self.weights), *values.shape[2:]))
-        return np.sqrt(np.einsum("rm,rm...->r...", self.squares, np.square(values - self.means(values)[:, None])))
+        deviations = values - self.means(values)[:, None]
+        return np.asarray(np.sqrt(np.einsum("rm,rm...->r...", self.squares, np.square(deviations))))
 
     def estimate(self, values: np.ndarray) -> Estimate:
-        """The mean of one number an outcome, for the one observation."""
+        """The mean of one number per outcome, for the one observation."""
         values = values.reshape(1, -1)
-        mean, error = float(self.means(values)[0]), float(self.standard_errors(values)[0])
+        mean = float(self.means(values)[0])
+        error = float(self.standard_errors(values)[0])
         if values.dtype == bool and values.all():
-            mean, error = 1.0, 0.0
+            mean = 1.0
+            error = 0.0
         if self.squares is None:
             return Estimate.exact(mean)
         size = float(self.effective_sizes()[0])
         if values.dtype != bool:
             return Estimate.normal(mean, error if size >= 2 else math.inf, round(size))
         # Wilson's interval, from the number of plain draws that would be as precise, but never more than Kish's.
-        like = min(mean * (1 - mean) / error**2, size) if error**2 > 0 and 0 < mean < 1 else size
-        return replace(Estimate.of_share(mean * max(like, 1), max(like, 1)), standard_error=error, n=round(size))
+        like = size
+        if error**2 > 0 and 0 < mean < 1:
+            like = min(mean * (1 - mean) / error**2, size)
+        like = max(like, 1)
+        return replace(Estimate.of_share(mean * like, like), standard_error=error, n=round(size))
 
     def where(self, kept: np.ndarray) -> Outcomes:
         """The one observation, given also that its outcome is among those `kept`."""
@@ -73,7 +93,8 @@ class Outcomes:
         """Equal values of the only target as one outcome, which changes no mean and no standard error."""
         values = self.values[0]
         if values.dtype == bool:
-            states, codes = np.array([False, True]), values
+            states = np.array([False, True])
+            codes = values
         else:
             states, codes = np.unique(values, return_inverse=True)
         rows = len(self.weights)

@@ -2,29 +2,86 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from scm.densities import carry, has_quantiles, is_discrete, log_density, same_stream, truncate
-from scm.mechanisms import Categorical
+from scm.densities import carry, has_quantiles, is_discrete, log_density, same_stream, tail_chance, truncate
+from scm.mechanisms.categorical import Categorical
 from scm.mechanisms.couplings import COUPLINGS
-from scm.node import NOISE_ARGUMENT, Node
+from scm.node import Node, Values
 from scm.noise import Noise, Uniform
-from scm.queries.abduction import Residual, Values, is_invertible, parents_of, refuse_nan, replay, residual
+from scm.queries.abduction import Residual, determined, is_invertible, parents_of, refuse_nan, replay, residual
 from scm.queries.conditions import Between, equal
 from scm.queries.evidence import Evidence
 from scm.queries.twin import BEFORE, Plan, Twin
 from scm.states import encode, plain_values
-from scm.units import Units
+from scm.units import Units, side_stream
+
+if TYPE_CHECKING:
+    from scm.queries.proposals import Guide
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Log-weights, None if they are all equal, and the targets' values. Each has one row per observation."""
+
+    logs: np.ndarray | None
+    values: list[np.ndarray]
+
+    @classmethod
+    def joined(cls, parts: list[Draws]) -> Draws:
+        values = [np.concatenate(each, axis=1) for each in zip(*(part.values for part in parts), strict=True)]
+        logs = [part.logs for part in parts if part.logs is not None]
+        return cls(np.concatenate(logs, axis=1) if logs else None, values)
+
+    def take(self, rows: range) -> Draws:
+        part = slice(rows.start, rows.stop)
+        logs = None if self.logs is None else self.logs[part]
+        return Draws(logs, [each[part] for each in self.values])
+
+
+def truncates(twin: Twin, name: str, evidence: Evidence) -> bool:
+    """Whether the evidence on a node is an interval, within which its noise can be drawn."""
+    noise = twin.before.nodes[name].noise
+    is_interval = isinstance(evidence.conditions.get(name), Between)
+    return is_interval and is_invertible(twin, name) and has_quantiles(noise) and not is_discrete(noise)
+
+
+def within_stream(name: str) -> str:
+    """The stream that places a node within the interval or the set that the evidence gives."""
+    return side_stream(name, "state")
 
 
 class Particles:
-    """Each of `units` once for each observation, observation by observation."""
+    """Each of `units` once for each observation, observation by observation.
 
-    def __init__(self, twin: Twin, plan: Plan, evidence: Evidence, units: Units) -> None:
-        self.twin, self.plan, self.evidence, self.units = twin, plan, evidence, units
+    A `guide` draws the noise that it steers. For the observed nodes in `watched`, `surprise` adds up minus the log of
+    the chance of a value as odd as theirs.
+    """
+
+    def __init__(
+        self,
+        twin: Twin,
+        plan: Plan,
+        evidence: Evidence,
+        units: Units,
+        guide: Guide | None = None,
+        watched: Collection[str] = (),
+    ) -> None:
+        self.twin = twin
+        self.plan = plan
+        self.evidence = evidence
+        self.units = units
+        self.guide = guide
+        self.watched = watched
         self.size = evidence.rows * units.n
+        self.known = determined(twin, plan.before, evidence)
         self.matched: np.ndarray | None = None
         self.logs: np.ndarray | None = None
+        self.surprise = np.zeros(self.size if watched else 0)
         self.abducted: dict[str, np.ndarray | Residual] = {}
         self.before: Values = {}
         for name in plan.before:
@@ -33,58 +90,75 @@ class Particles:
         for name in plan.after:
             self.after[name] = self._counterfactual(name, twin.after.nodes[name], twin.before.nodes[name].noise)
 
-    def survivors(self) -> tuple[np.ndarray | None, list[np.ndarray]]:
-        """Log-weights, None if they are all equal, and the targets' values, each with a row an observation."""
-        rows, logs, matched = self.evidence.rows, self.logs, self.matched
-        worlds = [((self.before if world == BEFORE else self.after)[name], name) for world, name in self.plan.targets]
-        values = [plain_values(name, each) for each, name in worlds]
+    def log_likelihoods(self) -> np.ndarray:
+        """Of the evidence, for each unit, up to a constant for each observation."""
+        logs = np.zeros(self.size) if self.logs is None else self.logs
+        if self.matched is None:
+            return logs
+        return np.where(self.matched, logs, -np.inf)
+
+    def survivors(self) -> Draws:
+        rows = self.evidence.rows
+        logs = self.logs
+        matched = self.matched
+        if self.guide is not None:
+            logs = self.log_likelihoods() + self.guide.log_weights()
+            matched = logs > -np.inf
+        values = []
+        for world, name in self.plan.targets:
+            values.append(plain_values(name, self.before[name] if world == BEFORE else self.after[name]))
         if matched is not None and rows == 1:
             kept = np.flatnonzero(matched)
-            values, logs = [each[kept] for each in values], None if logs is None else logs[kept]
+            values = [each[kept] for each in values]
+            logs = None if logs is None else logs[kept]
         elif matched is not None:
             logs = np.where(matched, 0 if logs is None else logs, -np.inf)
             # A unit of weight 0 may have met parents that cannot occur: give it the value of one that counts.
             stand_in = np.where(matched, np.arange(self.size), matched.argmax())
             values = [each[stand_in] for each in values]
         shaped = [each.reshape(rows, len(each) // rows, *each.shape[1:]) for each in values]
-        return None if logs is None else logs.reshape(rows, -1), shaped
+        return Draws(None if logs is None else logs.reshape(rows, -1), shaped)
 
     def _noise(self, name: str, noise: Noise) -> np.ndarray:
-        u = self.units.noise(name, noise)
-        return u if self.evidence.rows == 1 else np.concatenate([u] * self.evidence.rows)
+        u = None if self.guide is None else self.guide.noise(name, noise)
+        if u is None:
+            u = self.units.noise(name, noise)
+        if self.evidence.rows == 1:
+            return u
+        return np.concatenate([u] * self.evidence.rows)
 
-    def _run(self, name: str, node: Node, inputs: Values) -> np.ndarray:
-        if node.noise is not None and NOISE_ARGUMENT not in inputs:
-            inputs = {**inputs, NOISE_ARGUMENT: self._noise(name, node.noise)}
-        return node.evaluate(name, inputs, self.size)
+    def _run(self, name: str, node: Node, parents: Values) -> np.ndarray:
+        if node.noise is None:
+            return node.evaluate(name, parents, self.size)
+        return node.evaluate(name, {**parents, node.noise_key: self._noise(name, node.noise)}, self.size)
 
     def _keep(self, matched: np.ndarray) -> None:
         self.matched = matched if self.matched is None else self.matched & matched
 
-    def _weigh(self, logs: np.ndarray) -> None:
+    def _weigh(self, node: Node, logs: np.ndarray) -> None:
         self._keep(logs > -np.inf)
-        self.logs = logs if self.logs is None else self.logs + logs
+        if not self.known.issuperset(node.parents):  # Otherwise it weighs all units alike.
+            self.logs = logs if self.logs is None else self.logs + logs
+
+    def _wonder(self, chances: np.ndarray) -> None:
+        self.surprise -= np.log(np.maximum(chances, 1e-300)).reshape(self.size, -1).sum(axis=1)
 
     def _factual(self, name: str, node: Node) -> np.ndarray:
-        parents, evidence = parents_of(node, self.before), self.evidence
-        value, predicate = evidence.values.get(name), evidence.predicates.get(name)
-        if value is None and predicate is None:
-            return self._run(name, node, parents)
+        parents = parents_of(node, self.before)
+        value = self.evidence.values.get(name)
+        predicate = self.evidence.predicates.get(name)
         if value is not None:
             # Threads share the evidence, and NumPy 2.0 alters an array's shape while repeating it: use a private view.
             value = value.view().repeat(self.units.n, axis=0)
-        if isinstance(node, Categorical):
+        steered = self.guide is not None and name in self.guide.space.finite
+        if isinstance(node, Categorical) and (steered or value is not None or predicate is not None):
             return self._chosen(name, node, parents, value)
-        if node.noise is not None and is_invertible(self.twin, name):
-            if value is not None:
-                self.abducted[name] = known = residual(name, node, parents, value)
-                self._weigh(log_density(node.noise, self._checked(name, known.draw())))
-                return value
-            interval = evidence.conditions[name]
-            if isinstance(interval, Between) and has_quantiles(node.noise) and not is_discrete(node.noise):
-                return self._truncated(name, node, node.noise, parents, interval)
+        if node.noise is not None and value is not None and is_invertible(self.twin, name):
+            return self._inverted(name, node, node.noise, parents, value)
+        if node.noise is not None and truncates(self.twin, name, self.evidence):
+            return self._truncated(name, node, node.noise, parents)
         values = self._run(name, node, parents)
-        if predicate:
+        if predicate is not None:
             self._keep(predicate(plain_values(name, values)))
         elif value is not None:
             self._keep(equal(plain_values(name, values), value))
@@ -95,42 +169,67 @@ class Particles:
             refuse_nan(name, values if self.matched is None else values[self.matched])
         return values
 
+    def _inverted(self, name: str, node: Node, noise: Noise, parents: Values, value: np.ndarray) -> np.ndarray:
+        known = residual(name, node, parents, value)
+        u = self._checked(name, known.draw())
+        self.abducted[name] = known
+        self._weigh(node, log_density(noise, u))
+        if name in self.watched:
+            self._wonder(tail_chance(noise, u))
+        return value
+
     def _chosen(self, name: str, node: Categorical, parents: Values, value: np.ndarray | None) -> np.ndarray:
-        states, chances = np.array(node.states), node.chances(name, parents, self.size)
+        states = np.array(node.states)
+        chances = node.chances(name, parents, self.size)
+        units = np.arange(self.size)
         if value is None:
-            allowed = chances * self.evidence.predicates[name](states)
+            predicate = self.evidence.predicates.get(name)
+            allowed = chances if predicate is None else chances * predicate(states)
             likelihood = allowed.sum(axis=1)
-            pick = self._noise(f"{name}\0state", Uniform())
-            codes = COUPLINGS["inverse_cdf"].choose(allowed, pick * likelihood, parents)
+            codes = self._pick(name, allowed, likelihood)
         else:
             codes = encode(name, value, states)
-            likelihood = chances[np.arange(self.size), codes]
+            likelihood = chances[units, codes]
         with np.errstate(divide="ignore"):
-            self._weigh(np.log(likelihood))
-        if name in self.plan.after and node.noise is not None:
-            self.abducted[name] = COUPLINGS[node.coupling].abduct(
-                chances, codes, self._noise(name, node.noise), parents
-            )
+            self._weigh(node, np.log(likelihood))
+        if name in self.watched:
+            as_rare = chances <= chances[units, codes][:, None]
+            self._wonder((chances * as_rare).sum(axis=1))
+        if name in self.plan.after:
+            prior = self._noise(name, node.noise)
+            self.abducted[name] = COUPLINGS[node.coupling].abduct(chances, codes, prior, node._keys(parents))
         return states[codes] if value is None else value
 
-    def _truncated(self, name: str, node: Node, noise: Noise, parents: Values, interval: Between) -> np.ndarray:
+    def _pick(self, name: str, allowed: np.ndarray, total: np.ndarray) -> np.ndarray:
+        """A state in proportion to the chances `allowed`."""
+        if self.guide is None:
+            u = self._noise(within_stream(name), Uniform())
+            return COUPLINGS["inverse_cdf"].choose(allowed, u * total, {})
+        allowed = np.where(total[:, None] > 0, allowed, 1.0)  # Such a unit has weight 0, whatever its state.
+        return self.guide.choose(name, allowed / allowed.sum(axis=1, keepdims=True))
+
+    def _truncated(self, name: str, node: Node, noise: Noise, parents: Values) -> np.ndarray:
+        interval = self.evidence.conditions[name]
+        assert isinstance(interval, Between)
         prior = self._noise(name, noise)
         self.evidence.predicates[name](prior[:2])  # An interval on a vector is refused here.
         centre = np.broadcast_to(residual(name, node, parents, prior).centre, self.size)
         self._checked(name, centre)
-        u, mass = truncate(
-            noise, interval.low - centre, interval.high - centre, self._noise(f"{name}\0state", Uniform())
-        )
+        place = self._noise(within_stream(name), Uniform())
+        u, mass = truncate(noise, interval.low - centre, interval.high - centre, place)
         with np.errstate(divide="ignore"):
-            self._weigh(np.log(mass))
-        value = np.clip(centre + u, interval.low, interval.high)
+            self._weigh(node, np.log(mass))
+        if name in self.watched:
+            self._wonder(tail_chance(noise, u))
+        value: np.ndarray = np.clip(centre + u, interval.low, interval.high)
         self.abducted[name] = Residual(value, centre, noise)
         return value
 
     def _counterfactual(self, name: str, node: Node, old: Noise | None) -> np.ndarray:
-        parents, known = parents_of(node, self.after), self.abducted.get(name)
+        parents = parents_of(node, self.after)
+        known = self.abducted.get(name)
         if known is None or old is None or node.noise is None or not same_stream(old, node.noise):
             return self._run(name, node, parents)
         if isinstance(known, Residual):
             return replay(name, node, parents, known)
-        return self._run(name, node, {**parents, NOISE_ARGUMENT: carry(known, old, node.noise)})
+        return node.evaluate(name, {**parents, node.noise_key: carry(known, old, node.noise)}, self.size)

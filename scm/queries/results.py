@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from scm.errors import InputError
 from scm.estimate import Estimate
-from scm.plotting import MAIN, axes, plain
+from scm.queries.bell import chance, slices
 from scm.queries.conditions import Domain, Predicate
 from scm.queries.outcomes import Outcomes
-from scm.queries.solve import how
 from scm.result import Result
-from scm.states import is_text
+from scm.states import State, is_text
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
 MAX_LISTED = 30
 """A numeric node with more values than this, and no declared states, is summed up by its mean."""
@@ -47,7 +45,7 @@ class Counterfactual(Result):
         """How many plain draws the weighted ones are worth; infinite for an exact answer."""
         return float(self._outcomes.effective_sizes()[0])
 
-    def probability(self, state: Any) -> float:
+    def probability(self, state: object) -> float:
         """The probability of a state, of any in a set, of `Between(low, high)`, or of a predicate."""
         return self.estimate(state).value
 
@@ -56,32 +54,53 @@ class Counterfactual(Result):
         mean = self._outcomes.means(numeric(self._domain, self._outcomes))[0]
         return mean if mean.ndim else float(mean)
 
-    def estimate(self, state: Any = None) -> Estimate:
+    def standard_deviation(self) -> float:
+        """How much the node varies among the units that fit the evidence. This is not the error of the mean."""
+        return float(deviations(self._domain, self._outcomes)[0])
+
+    def estimate(self, state: object = None) -> Estimate:
         """`probability(state)`, or without a state the mean, with its standard error and interval."""
         if state is not None:
-            return self._outcomes.estimate(self._outcomes.apply(asked(self._domain, state, self.exact)))
+            predicate = asked(self._domain, state, self._outcomes.is_listed)
+            if self._outcomes.spread:
+                return Estimate.exact(probabilities(self._outcomes, state, predicate)[0])
+            return self._outcomes.estimate(self._outcomes.apply(predicate))
         if self._domain.shape:
             raise InputError(f"Node {self._domain.name!r} is a vector: use mean(), to_frame() or a predicate.")
         return self._outcomes.estimate(numeric(self._domain, self._outcomes))
 
-    def distribution(self) -> dict[Any, float]:
-        """The probability of each state. A declared state is listed however rare it is."""
+    def distribution(self) -> dict[State, float]:
+        """The probability of each state. A declared state is listed however rare it is.
+
+        A normal distribution is given as the middles of many equally likely slices.
+        """
         if self._domain.shape:
             raise InputError(f"Node {self._domain.name!r} is a vector: use mean(), to_frame() or a predicate.")
         if self._domain.states is not None:
             return {state: self.probability(state) for state in self._domain.states.tolist()}
-        merged = self._outcomes.merged()
+        merged = self._listed_outcomes().merged()
         pairs = zip(merged.values[0][0].tolist(), merged.weights[0].tolist(), strict=True)
         return {value: weight for value, weight in pairs if weight > 0}
 
+    def _listed_outcomes(self) -> Outcomes:
+        outcomes = self._outcomes
+        if not outcomes.spread:
+            return outcomes
+        values = slices(self.mean(), outcomes.spread)[None]
+        return replace(outcomes, values=[values], weights=np.full(values.shape, 1 / values.size), spread=0.0)
+
     def _listed(self) -> bool:
+        """Whether the answer is a probability for each state, rather than a mean."""
         values = self._outcomes.values[0]
-        if self._domain.shape or self._domain.states is not None or is_text(values):
-            return not self._domain.shape
+        if self._domain.shape or self._outcomes.spread:
+            return False
+        if self._domain.states is not None or is_text(values):
+            return True
         return len(np.unique(values)) <= MAX_LISTED
 
-    def _rows(self) -> dict[Any, Estimate]:
-        outcomes, values = self._outcomes, self._outcomes.values[0]
+    def _rows(self) -> dict[State, Estimate]:
+        outcomes = self._outcomes
+        values = outcomes.values[0]
         if self._listed():
             if self._domain.states is not None:
                 return {state: self.estimate(state) for state in self._domain.states.tolist()}
@@ -90,13 +109,6 @@ class Counterfactual(Result):
         places = np.ndindex(self._domain.shape)
         return {f"mean{list(at) if at else ''}": outcomes.estimate(values[(..., *at)]) for at in places}
 
-    def summary(self) -> str:
-        rows = self._rows()
-        shown = [f"  {'P(' + repr(key) + ')' if self._listed() else key} = {rows[key]!r}" for key in list(rows)[:12]]
-        more = [f"  and {len(rows) - 12:,} more in to_frame()"] if len(rows) > 12 else []
-        assumed = f"Assumes: {'; '.join(self.assumptions)}."
-        return "\n".join([f"{self.question}:", *shown, *more, how(self._outcomes), assumed])
-
     def to_frame(self) -> pd.DataFrame:
         """A row for each state, or for the mean of a continuous node."""
         import pandas as pd
@@ -104,32 +116,30 @@ class Counterfactual(Result):
         key = "state" if self._listed() else "statistic"
         return pd.DataFrame([{key: name, **each.to_dict()} for name, each in self._rows().items()])
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """A bar for each state, or a histogram."""
-        import textwrap
 
-        ax = axes(ax)
-        if self._listed() or self._domain.shape:
-            rows = self._rows()
-            errors = np.abs([[each.value - each.low, each.high - each.value] for each in rows.values()]).T
-            labels = [plain(f"{key:.6g}" if isinstance(key, float) else key) for key in rows]
-            heights = [each.value for each in rows.values()]
-            ax.bar(range(len(rows)), heights, tick_label=labels, yerr=None if self.exact else errors, color=MAIN)
-        else:
-            ax.hist(self._outcomes.values[0][0], bins=50, weights=self._outcomes.weights[0], color=MAIN)
-        ax.set(xlabel=plain(self._domain.name), ylabel="Mean" if self._domain.shape else "Probability")
-        ax.set_title(plain(textwrap.fill(self.question, 80)), fontsize=10)
-        return ax
-
-
-def asked(domain: Domain, state: Any, exact: bool) -> Predicate:
+def asked(domain: Domain, state: object, is_listed: bool) -> Predicate:
     """The predicate behind `probability(state)`."""
     predicate = domain.predicate(state)
-    if not (exact or callable(state) or isinstance(state, set | frozenset)) and domain.is_continuous_at(
-        np.array([state])
-    ):
+    is_one_value = not (callable(state) or isinstance(state, set | frozenset))
+    if is_one_value and not is_listed and domain.is_continuous_at(np.array([state])):
         raise InputError(f"Node {domain.name!r} is continuous: ask for Between(low, high), a predicate, or the mean.")
     return predicate
+
+
+def probabilities(outcomes: Outcomes, state: object, predicate: Predicate) -> np.ndarray:
+    """For each observation."""
+    if outcomes.spread:
+        return chance(outcomes.values[0][:, 0], outcomes.spread, state, predicate)
+    return outcomes.means(outcomes.apply(predicate))
+
+
+def deviations(domain: Domain, outcomes: Outcomes) -> np.ndarray:
+    """The standard deviation for each observation."""
+    if domain.shape:
+        raise InputError(f"Node {domain.name!r} is a vector: use mean(), to_frame() or a predicate.")
+    values = numeric(domain, outcomes)
+    variances = outcomes.means(np.square(values - outcomes.means(values)[:, None]))
+    return np.asarray(np.sqrt(variances + outcomes.spread**2))
 
 
 def numeric(domain: Domain, outcomes: Outcomes) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Answers by weighted sampling, for any model.
 
 An observed node that gives a likelihood is set to its value, weighs the unit, and gets noise drawn given that value.
-At any other observed node, the units that do not match get weight 0.
+At any other observed node, the units that do not match get weight 0. Where few units fit, the draws are steered.
 """
 
 from __future__ import annotations
@@ -9,12 +9,13 @@ from __future__ import annotations
 import numpy as np
 
 from scm.blocks import in_order
+from scm.densities import log_density
 from scm.errors import InputError, check_count
-from scm.mechanisms import Categorical
+from scm.mechanisms.categorical import Categorical
 from scm.queries.abduction import determined, is_invertible, refuse_continuous, refuse_nan
-from scm.queries.evidence import Evidence
-from scm.queries.outcomes import Outcomes
-from scm.queries.particles import Particles
+from scm.queries.evidence import Evidence, ImpossibleEvidence
+from scm.queries.outcomes import FEW_UNITS, Outcomes
+from scm.queries.particles import Draws, Particles
 from scm.queries.twin import Plan, Twin
 from scm.units import BLOCK, Units
 
@@ -23,6 +24,9 @@ MAX_KEPT = 50_000_000
 
 MAX_DRAWS = 2_000_000_000
 """The most draws for one table: its distinct observations times n."""
+
+_GOOD_FIT = 0.05
+"""If the mean likelihood is this share of the largest possible, what n draws missed holds about 60 / n at most."""
 
 
 def check_matchable(twin: Twin, plan: Plan, evidence: Evidence) -> None:
@@ -37,49 +41,116 @@ def check_matchable(twin: Twin, plan: Plan, evidence: Evidence) -> None:
 def check_draws(rows: int, n: int, width: int | None) -> None:
     """`width` is the size of a value of the target, or None if equal values will be merged."""
     check_count("n", n, high=MAX_KEPT)
-    size, limit = (rows * n, MAX_DRAWS) if width is None else (rows * n * width, MAX_KEPT)
+    size = rows * n * (width or 1)
+    limit = MAX_DRAWS if width is None else MAX_KEPT
     if size > limit:
         raise InputError(
             f"Sampling {n:,} units for each of {rows:,} distinct observations makes {size:,} values, beyond the "
-            f"limit of {limit:,}. Lower n, or ask about fewer rows at a time."
+            f"limit of {limit:,}. Lower `n`, or ask about fewer rows at a time."
         )
 
 
 def sample(twin: Twin, plan: Plan, evidence: Evidence, *, n: int, seed: int, threads: int | None) -> list[Outcomes]:
     """Each observation meets the same `n` units, so its answer does not depend on the other rows."""
     check_matchable(twin, plan, evidence)
-    blocks = [(start, min(BLOCK, n - start)) for start in range(0, n, BLOCK)]
-    alone = evidence.rows == 1
+    ceiling = _largest_log_likelihood(twin, plan, evidence)
+    block_threads = threads if evidence.rows == 1 else 1
 
-    def answer(batch: Evidence) -> Outcomes:
-        def block(span: tuple[int, int]) -> tuple[np.ndarray | None, list[np.ndarray]]:
-            return Particles(twin, plan, batch, Units(span[1], seed, span[0])).survivors()
+    def answer(batch: Evidence) -> list[Outcomes]:
+        def block(start: int) -> Draws:
+            return Particles(twin, plan, batch, Units(min(BLOCK, n - start), seed, start)).survivors()
 
-        parts = list(in_order(block, blocks, threads if alone else 1))
-        values = [np.concatenate(each, axis=1) for each in zip(*(part[1] for part in parts), strict=True)]
-        logs = None if parts[0][0] is None else np.concatenate([part[0] for part in parts], axis=1)
-        return _weighed(plan, batch, values, logs, n)
+        draws = Draws.joined(list(in_order(block, range(0, n, BLOCK), block_threads)))
+        doubtful = np.flatnonzero(_total_likelihoods(draws, ceiling) < _GOOD_FIT * n)
+        steered = _steered(twin, plan, batch, draws, doubtful, n=n, seed=seed) if len(doubtful) else {}
+        outcomes = []
+        start = 0
+        for row in [*steered, batch.rows]:
+            if start < row:
+                outcomes.append(_weighed(plan, draws.take(range(start, row)), n))
+            if row in steered:
+                outcomes.append(_weighed(plan, steered[row], n, steered=True))
+            start = row + 1
+        return outcomes
 
-    return list(in_order(answer, evidence.batches(max(BLOCK // n, 1)), threads))
+    batches = evidence.batches(max(BLOCK // n, 1))
+    return [each for outcomes in in_order(answer, batches, threads) for each in outcomes]
 
 
-def _weighed(plan: Plan, evidence: Evidence, values: list[np.ndarray], logs: np.ndarray | None, n: int) -> Outcomes:
-    shape = values[0].shape[:2]
-    evidence.require(np.array([shape[1] > 0]), tried=n)
+def _largest_log_likelihood(twin: Twin, plan: Plan, evidence: Evidence) -> float:
+    """Probabilities are at most 1, so only the densities count."""
+    known = determined(twin, plan.before, evidence)
+    total = 0.0
+    for name in evidence.values:
+        node = twin.before.nodes[name]
+        if node.noise is not None and is_invertible(twin, name) and not known.issuperset(node.parents):
+            total += float(log_density(node.noise, Units(1_000, seed=0).noise(name, node.noise)).max())
+    return total
+
+
+def _total_likelihoods(draws: Draws, ceiling: float) -> np.ndarray:
+    """For each observation, how many units that fit it perfectly would weigh as much as the draws do."""
+    rows, columns = draws.values[0].shape[:2]
+    if draws.logs is None:
+        return np.full(rows, columns)
+    return np.asarray(np.exp(np.minimum(draws.logs - ceiling, 0)).sum(axis=1))
+
+
+def _effective_sizes(draws: Draws) -> np.ndarray:
+    rows, columns = draws.values[0].shape[:2]
+    if draws.logs is None or not columns:
+        return np.full(rows, float(columns))
+    largest = np.maximum(draws.logs.max(axis=1, keepdims=True), -1e308)
+    weights = np.exp(draws.logs - largest)
+    return np.asarray(np.square(weights.sum(axis=1)) / np.maximum(np.square(weights).sum(axis=1), 1))
+
+
+def _steered(
+    twin: Twin, plan: Plan, evidence: Evidence, draws: Draws, doubtful: np.ndarray, *, n: int, seed: int
+) -> dict[int, Draws]:
+    """Better draws for those of the `doubtful` rows that need them. A row that cannot get enough is refused."""
+    from scm.queries.steering import Steering
+
+    steering = Steering(twin, plan, evidence, n, seed)
+    enough = min(FEW_UNITS, n / 10)
+    sizes = _effective_sizes(draws)[doubtful]
+    misled = steering.misled(evidence.take(doubtful), sizes)
+    needy = misled | (sizes < max(enough, n / 100))
+    better = {}
+    for row, plain_size, was_misled in zip(doubtful[needy].tolist(), sizes[needy], misled[needy], strict=True):
+        observation = evidence.take(range(row, row + 1))
+        steered = steering.draws(observation)
+        size = 0.0 if steered is None else float(_effective_sizes(steered)[0])
+        if steered is not None and (was_misled or size > plain_size):
+            better[row] = steered
+        elif not was_misled:
+            size = plain_size
+        observation.require(np.array([size > 0]), tried=n)
+        if size < enough:
+            raise ImpossibleEvidence(
+                f"The evidence {observation.describe()} is too rare for sampling: even when steered towards it, "
+                f"{n:,} draws are worth only {size:.3g}. Raise `n`, give less evidence, or write the nodes behind it "
+                "as Bernoulli, Categorical or Linear, which have exact methods."
+            )
+    return better
+
+
+def _weighed(plan: Plan, draws: Draws, n: int, *, steered: bool = False) -> Outcomes:
+    values = draws.values
+    rows, columns = values[0].shape[:2]
     finite = len(values) == 1 and values[0].ndim == 2 and values[0].dtype.kind != "f"
-    if logs is None and finite and shape[0] == 1 and values[0].dtype == bool:
+    if draws.logs is None and finite and rows == 1 and values[0].dtype == bool:
         true = np.count_nonzero(values[0])
-        shares = np.array([[shape[1] - true, true]]) / shape[1]
-        return Outcomes("sampling", [np.array([[False, True]])], shares, shares / shape[1], n)
-    if logs is None:
-        weights, squares = np.broadcast_to(1 / shape[1], shape), np.broadcast_to(1 / shape[1] ** 2, shape)
+        shares = np.array([[columns - true, true]]) / columns
+        return Outcomes("sampling", [np.array([[False, True]])], shares, shares / columns, n)
+    if draws.logs is None:
+        weights = np.broadcast_to(1 / columns, (rows, columns))
+        squares = np.broadcast_to(1 / columns**2, (rows, columns))
     else:
-        largest = logs.max(axis=1, keepdims=True)
-        evidence.require(largest[:, 0] > -np.inf, tried=n)
-        weights = np.exp(logs - largest)
+        weights = np.exp(draws.logs - draws.logs.max(axis=1, keepdims=True))
         weights /= weights.sum(axis=1, keepdims=True)
         squares = np.square(weights)
     for (_, name), each in zip(plan.targets, values, strict=True):
         refuse_nan(name, each)
-    outcomes = Outcomes("sampling", values, weights, squares, n)
+    outcomes = Outcomes("sampling", values, weights, squares, n, steered=steered)
     return outcomes.merged() if finite else outcomes

@@ -11,23 +11,22 @@ import numpy as np
 
 from scm.errors import check_choice, check_count
 from scm.queries.abduction import is_invertible
+from scm.queries.domains import domain
 from scm.queries.evidence import Evidence, NotApplicable
 from scm.queries.exact import eliminate
 from scm.queries.inversion import invert
 from scm.queries.observations import distinct
-from scm.queries.outcomes import Outcomes
+from scm.queries.outcomes import FEW_UNITS, Outcomes
 from scm.queries.sampling import MAX_KEPT, check_draws, sample
-from scm.queries.twin import BEFORE, Target, Twin, domain
+from scm.queries.twin import Plan, Target, Twin
 
 METHODS = ("auto", "exact", "inversion", "sampling")
 
 DEFAULT_UNITS = 100_000
 """The units sampled for one observation."""
 
-FEW_UNITS = 100
-"""An effective sample size below this draws a warning."""
-
-_TABLE_DRAWS, _LEAST_UNITS = 20_000_000, 1_000
+_TABLE_DRAWS = 20_000_000
+_LEAST_UNITS = 1_000
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Options:
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)
-        check_count("The seed", self.seed, low=0)
+        check_count("seed", self.seed, low=0)
         if self.n is not None:
             check_count("n", self.n, high=MAX_KEPT)
         if self.threads is not None:
@@ -56,7 +55,10 @@ class Solution:
 
 def solve(twin: Twin, targets: list[Target], evidence: Evidence, options: Options, share: float = 1) -> Solution:
     """`share` is this evidence's part of a whole table, and so of the default number of draws."""
-    plan, method = twin.plan(targets, evidence.names), options.method
+    twin, arises = twin.unfolded
+    evidence = evidence.renamed(arises)
+    plan = twin.plan(targets, evidence.names)
+    method = options.method
     if method == "inversion":
         return Solution(invert(twin, plan, evidence, options.threads))
     if method != "sampling" and any(is_invertible(twin, name) for name in evidence.values):
@@ -67,13 +69,29 @@ def solve(twin: Twin, targets: list[Target], evidence: Evidence, options: Option
         first, kinds = distinct(evidence.values.values(), evidence.rows)
         evidence = evidence.take(first)
     if method != "sampling":
-        with suppress(*[NotApplicable] if method == "auto" else []):
-            return Solution(eliminate(twin, plan, evidence), kinds)
-    n = options.n or min(max(int(_TABLE_DRAWS * share / evidence.rows), _LEAST_UNITS), DEFAULT_UNITS)
-    asked = [domain(twin.before if world == BEFORE else twin.after, name) for world, name in targets]
+        try:
+            return Solution(_exactly(twin, plan, evidence), kinds)
+        except NotApplicable:
+            if method == "exact":
+                raise
+    allowance = int(_TABLE_DRAWS * share / evidence.rows)
+    n = options.n or min(max(allowance, _LEAST_UNITS), DEFAULT_UNITS)
+    asked = [domain(twin.world(world), name) for world, name in targets]
     merges = len(asked) == 1 and not asked[0].shape and asked[0].seen.dtype.kind != "f"
-    check_draws(evidence.rows, n, None if merges else max(math.prod(each.shape) for each in asked))
+    width = max(math.prod(each.shape) for each in asked)
+    check_draws(evidence.rows, n, None if merges else width)
     return Solution(sample(twin, plan, evidence, n=n, seed=options.seed, threads=options.threads), kinds)
+
+
+def _exactly(twin: Twin, plan: Plan, evidence: Evidence) -> list[Outcomes]:
+    from scm.queries.gaussian import closed_form
+
+    try:
+        return eliminate(twin, plan, evidence)
+    except NotApplicable:
+        with suppress(NotApplicable):
+            return closed_form(twin, plan, evidence)
+        raise
 
 
 def solve_one(twin: Twin, targets: list[Target], evidence: Evidence, options: Options) -> Outcomes:
@@ -85,21 +103,28 @@ def solve_one(twin: Twin, targets: list[Target], evidence: Evidence, options: Op
 
 
 def warn_if_few(effective_size: float) -> None:
-    if effective_size < FEW_UNITS:
-        warnings.warn(few_units(effective_size), stacklevel=5)
+    for message in few_units(effective_size):
+        warnings.warn(message, stacklevel=5)
 
 
-def few_units(effective_size: float) -> str:
-    return (
+def few_units(effective_size: float) -> list[str]:
+    """A warning if the effective sample size is too small, and else none."""
+    if effective_size >= FEW_UNITS:
+        return []
+    return [
         f"The effective sample size is only {effective_size:.3g}, so the answer and its standard error are "
-        "unreliable. Raise n, or give less evidence."
-    )
+        "unreliable. Raise `n`, or give less evidence."
+    ]
 
 
 def how(outcomes: Outcomes) -> str:
     """How an answer was reached, in words."""
+    if outcomes.method == "inversion":
+        return "Exact, by inverting the noise."
+    if outcomes.closed_form:
+        return "Exact, in the closed form for linear nodes with normal noise."
     if outcomes.squares is None:
-        return "Exact, by " + ("inverting the noise." if outcomes.method == "inversion" else "variable elimination.")
+        return "Exact, by variable elimination."
     size = float(outcomes.effective_sizes()[0])
-    words = f"Sampled from {outcomes.n:,} units; effective sample size {size:,.0f}."
-    return f"{words} {few_units(size)}" if size < FEW_UNITS else words
+    steered = ", steered towards the evidence" if outcomes.steered else ""
+    return f"Sampled from {outcomes.n:,} units{steered}; effective sample size {size:,.0f}."

@@ -2,28 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from scm.densities import same_stream
 from scm.errors import InputError
-from scm.model import SCM
 from scm.node import Constant
 from scm.queries.conditions import describe
-from scm.queries.twin import Twin, intervene
+from scm.queries.domains import intervene
+from scm.queries.twin import Twin
+from scm.structure import Action, Structure, causal_graph
 
 if TYPE_CHECKING:
     import networkx as nx
 
 
-def twin_graph(model: SCM, do: Mapping[str, object]) -> nx.DiGraph:
+def twin_graph(model: Structure, do: Action) -> nx.DiGraph[str]:
     """See `SCM.graph`."""
-    twin, graph = Twin(model, intervene(model, do)), model.graph()
+    twin = Twin(model, intervene(model, do))
+    graph = causal_graph(model)
     copies = {name: f"{name}*" for name in twin.after.order if name in twin.reached}
     for name in model.nodes:
-        graph.nodes[name].update(world="factual" if name in copies else "both", band=0 if name in copies else 1)
+        if name in copies:
+            graph.nodes[name].update(world="factual", band=0)
+        else:
+            graph.nodes[name].update(world="both", band=1)
     for name, copy in copies.items():
-        node, noise = twin.after.nodes[name], f"u({name})"
+        node = twin.after.nodes[name]
+        noise = f"u({name})"
         for taken in {copy, noise} & model.nodes.keys():
             raise InputError(f"The twin network needs the name {taken!r}, which a node has: rename that node.")
         about = {"latent": node.latent, "noise": node.noise, "intervened": name in do}

@@ -99,7 +99,7 @@ def test_a_continuous_plain_node_takes_an_interval_but_not_equality():
     floored = SCM(x=Normal(), y=lambda x: np.maximum(x, 0))
     assert floored.counterfactual("x", given={"y": 0}).mean() == pytest.approx(-((2 / np.pi) ** 0.5), abs=0.015)
     with pytest.warns(UserWarning, match="effective sample size"):
-        assert "unreliable" in repr(PLAIN.counterfactual("x", given={"y": Between(low=5)}))
+        assert "unreliable" in repr(PLAIN.counterfactual("x", given={"y": Between(low=0)}, n=100))
 
 
 def test_unknown_states_are_refused_with_the_nearest():

@@ -1,0 +1,93 @@
+"""A mixture that is fitted to weighted draws, so that the next draws fall where the weight was."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from scm.queries.proposals import Component, Guide, scouts
+
+_CLUSTERS = 4
+_DRAWS_PER_SCORE = 8
+"""A cluster gets a component of its own if it has this many effective draws for each score."""
+
+
+def normalised(logs: np.ndarray) -> np.ndarray:
+    weights: np.ndarray = np.exp(logs - logs.max())
+    weights /= weights.sum()
+    return weights
+
+
+def effective_size(weights: np.ndarray) -> float:
+    return float(weights.sum() ** 2 / np.square(weights).sum())
+
+
+def tempered(logs: np.ndarray, size: float) -> np.ndarray:
+    """The weights, raised to the largest power up to 1 that leaves them worth `size` plain draws."""
+    possible = logs > -np.inf
+    gaps = logs[possible] - logs.max()
+    size = min(size, len(gaps) / 2)
+    power = 1.0
+    while power > 1e-12 and effective_size(np.exp(power * gaps)) < size:
+        power *= 0.7
+    weights = np.zeros(len(logs))
+    weights[possible] = normalised(power * gaps)
+    return weights
+
+
+def refit(guide: Guide, weights: np.ndarray, rng: np.random.Generator) -> list[Component]:
+    """One component for all the weight, one for each cluster of it, and the scouts. The first is the overall one."""
+    overall = _component(guide, weights, 0.3, guide.mixture[0].factor)
+    mixture = [overall]
+    enough = _DRAWS_PER_SCORE * (guide.space.width + 1)
+    for part in _clusters(guide, weights, rng):
+        if effective_size(part) >= enough:
+            mixture.append(_component(guide, part, 0.6 * part.sum(), None))
+    return mixture + scouts(guide.space, 0.1 * sum(each.share for each in mixture))
+
+
+def _component(guide: Guide, weights: np.ndarray, share: float, previous: np.ndarray | None) -> Component:
+    """With few effective draws, the covariance stays near that of the `previous` factor."""
+    weights = weights / weights.sum()
+    width = guide.space.width
+    mean = weights @ guide.scores
+    deviations = (guide.scores - mean) * np.sqrt(weights)[:, None]
+    covariance = deviations.T @ deviations
+    if previous is not None:
+        kept = (width + 2) / (width + 2 + effective_size(weights))
+        covariance = (1 - kept) * covariance + kept * previous @ previous.T
+    covariance += np.diag(1e-9 * covariance.diagonal() + 1e-24)
+    factor = np.linalg.cholesky(covariance) * (1 + 0.25 / math.sqrt(width + 1))
+    tilts = {name: _tilt(guide, name, weights) for name in guide.codes}
+    return Component(share, mean, factor, tilts, leaps=0.1, level=0.1 / max(len(tilts), 1))
+
+
+def _tilt(guide: Guide, name: str, weights: np.ndarray) -> np.ndarray:
+    """How much more often each state occurs among the weighted draws than the model would have it."""
+    expected = weights @ guide.chances[name]
+    found = np.bincount(guide.codes[name], weights, len(expected))
+    doubt = 1 / effective_size(weights)
+    return np.asarray(found / np.maximum(expected, 1e-200) + doubt)
+
+
+def _clusters(guide: Guide, weights: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """The weights, split by a few steps of weighted k-means."""
+    marks = [2.0 * (codes[:, None] == np.unique(codes)[:16]) for codes in guide.codes.values()]
+    points = np.hstack([guide.scores, *marks])
+    centres = [points[rng.choice(len(points), p=weights)]]
+    for _ in range(_CLUSTERS - 1):
+        pull = weights * _distances(points, centres).min(axis=0)
+        if pull.any():
+            centres.append(points[rng.choice(len(points), p=pull / pull.sum())])
+    parts: list[np.ndarray] = []
+    for _ in range(3):
+        nearest = _distances(points, centres).argmin(axis=0)
+        parts = [weights * (nearest == each) for each in range(len(centres))]
+        parts = [part for part in parts if part.sum() > 1e-9]
+        centres = [part @ points / part.sum() for part in parts]
+    return parts
+
+
+def _distances(points: np.ndarray, centres: list[np.ndarray]) -> np.ndarray:
+    return np.array([np.square(points - centre).sum(axis=1) for centre in centres])

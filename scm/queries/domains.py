@@ -1,0 +1,80 @@
+"""What each node of a model can be, and interventions that are checked against it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from scm.errors import InputError, ModelError
+from scm.node import Constant
+from scm.queries.conditions import Domain
+from scm.states import by_label, is_text, plain_values
+from scm.structure import Action, Structure
+from scm.worlds import World, simulate
+
+_TRIAL_UNITS = 2_048
+_TRIAL_SEED = 2**61 - 1
+_MAX_GRID = 100_000
+
+
+def domain(model: Structure, name: str) -> Domain:
+    node = model.node(name)
+    if node.states is not None:
+        return Domain(name, np.array(node.states), np.array(node.states))
+    seen = plain_values(name, _trial(model)[name])
+    if seen.dtype == bool:
+        return Domain(name, np.array([False, True]), seen)
+    if is_text(seen) and node.noise is None:
+        return Domain(name, _words(model, name), seen)
+    return Domain(name, None, seen)
+
+
+def _words(model: Structure, name: str) -> np.ndarray | None:
+    """All the text that a node without noise can give, if its parents' states are known and few."""
+    node = model.nodes[name]
+    levels = []
+    for known in (domain(model, parent) for parent in node.parents):
+        if known.states is None or known.shape:
+            return None
+        levels.append(known.states)
+    cells = math.prod(map(len, levels))
+    if not levels or cells > _MAX_GRID:
+        return None
+    grid = {parent: each.ravel() for parent, each in zip(node.parents, np.meshgrid(*levels), strict=True)}
+    try:
+        return np.unique(plain_values(name, node.evaluate(name, grid, cells)))
+    except ModelError:  # The grid may hold parents that never occur together.
+        return None
+
+
+@lru_cache(maxsize=2)
+def _trial(model: Structure) -> World:
+    return simulate(model, model.draw(_TRIAL_UNITS, _TRIAL_SEED))
+
+
+def as_action(do: Action | None) -> dict[str, object]:
+    """An intervention as a dict. A Series is read by its index."""
+    changes = by_label("The intervention", {} if do is None else do)
+    if changes is None:
+        raise InputError(f"An intervention is a dict such as {{'treated': False}}, not {do!r}.")
+    return changes
+
+
+def intervene(model: Structure, do: Mapping[str, object] | None) -> Structure:
+    """`model.do(do)`, with each constant checked against what a trial run shows its node to be."""
+    changes = as_action(do)
+    for name, value in changes.items():
+        if not isinstance(value, str | int | float | np.generic):
+            continue
+        if value != value:
+            raise InputError(f"Node {name!r} cannot be set to NaN.")
+        if isinstance(model.node(name), Constant) and not isinstance(value, bool):
+            continue  # A constant shows one value only, and do() has its own checks for it.
+        known = domain(model, name)
+        between_counts = known.seen.dtype.kind in "iu" and isinstance(value, float)
+        if not known.shape and not between_counts:
+            changes[name] = known.conform(np.array([value]))[0]
+    return model.do(changes) if changes else model

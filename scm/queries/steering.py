@@ -1,0 +1,242 @@
+"""Sampling that goes where the evidence points, for when the model's own draws seldom do.
+
+Plain draws can all miss a rare cause and still agree with each other, so their effective sample size is no guard.
+Scouts, drawn far into the tails and over the rare states, show whether that has happened. If so, a mixture is fitted
+to the weighted draws, round by round, and the answer is drawn from it (adaptive importance sampling).
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from scm.densities import has_quantiles, law_of
+from scm.errors import ModelError
+from scm.mechanisms.categorical import Categorical
+from scm.noise import Noise, Uniform
+from scm.queries.abduction import determined, is_invertible
+from scm.queries.adaptation import effective_size, normalised, refit, tempered
+from scm.queries.domains import domain
+from scm.queries.evidence import Evidence, ImpossibleEvidence, NotApplicable
+from scm.queries.gaussian import LinearWorlds
+from scm.queries.particles import Draws, Particles, truncates, within_stream
+from scm.queries.proposals import FULL_REACH, Component, Guide, Space, scouts
+from scm.queries.twin import Plan, Twin
+from scm.structure import ancestors
+from scm.units import BLOCK, Units
+
+MAX_STEERED = 500
+"""The most noise values of one unit that are steered. Any others are drawn as the model draws them."""
+
+UNEXPLAINED = 1e-6
+"""Evidence that stays this unlikely under the best draws is refused, if a rare step of the model could explain it."""
+
+_REACHES = (FULL_REACH, 8.0, 6.0, 5.0, 4.0, 3.0)
+_ROUNDS = 80
+_PILOT_START = 2**40
+_CHUNK = BLOCK // 4
+
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True, eq=False)
+class Steering:
+    """For one question. `evidence` says which nodes are observed, and the methods take any of its rows."""
+
+    twin: Twin
+    plan: Plan
+    evidence: Evidence
+    n: int
+    seed: int
+
+    def misled(self, evidence: Evidence, sizes: np.ndarray) -> np.ndarray:
+        """For each row, whether plain draws that seem to be worth `sizes` have missed much of the weight."""
+        if not self._space(FULL_REACH).size:
+            return np.zeros(evidence.rows, bool)
+        batches = evidence.batches(max(BLOCK // self._pilot_size, 1))
+        worth = [self._within_reach(self._scout, batch) for batch in batches]
+        return np.asarray(self.n * np.concatenate(worth) < sizes / 3)
+
+    def draws(self, row: Evidence) -> Draws | None:
+        """`n` steered draws for one observation, or None if no draw fits it."""
+        if not self._space(FULL_REACH).size:
+            return None
+        return self._within_reach(self._steered, row)
+
+    def _within_reach(self, job: Callable[[Space, Evidence], Answer], evidence: Evidence) -> Answer:
+        """Mechanisms are often written for ordinary values only. Where one fails far out, stay nearer."""
+        with np.errstate(all="ignore"):
+            for reach in _REACHES[:-1]:
+                with suppress(ModelError):
+                    return job(self._space(reach), evidence)
+            return job(self._space(_REACHES[-1]), evidence)
+
+    def _scout(self, space: Space, evidence: Evidence) -> np.ndarray:
+        """What one plain draw is really worth for each row: E[L]^2 / E[L^2], where L is the likelihood."""
+        from scipy.special import logsumexp
+
+        particles, guide = self._pilot(space, scouts(space), evidence, 0, self._pilot_size)
+        likelihoods = particles.log_likelihoods().reshape(evidence.rows, -1)
+        logs = guide.log_weights().reshape(evidence.rows, -1) + likelihoods
+        first = logsumexp(logs, axis=1)
+        second = logsumexp(logs + likelihoods, axis=1)
+        worth = np.nan_to_num(np.exp(2 * first - second) / self._pilot_size, nan=1.0)
+        return np.where(self._unexplained(particles, logs), 0, worth)
+
+    def _steered(self, space: Space, row: Evidence) -> Draws | None:
+        mixture = self._closed_form(space, row) or self._adapted(space, row)
+        if mixture is None:
+            return None
+        parts = []
+        for start in range(0, self.n, _CHUNK):
+            units = Units(min(_CHUNK, self.n - start), self.seed, start)
+            guide = Guide(space, mixture, np.random.default_rng([self.seed, 1, start]), units.n, 1)
+            parts.append(Particles(self.twin, self.plan, row, units, guide).survivors())
+        draws = Draws.joined(parts)
+        for values in draws.values:
+            if values.dtype.kind == "f" and not np.isfinite(values).all():
+                raise ModelError("A mechanism is NaN or infinite for the units that the evidence points to.")
+        return draws
+
+    def _closed_form(self, space: Space, row: Evidence) -> list[Component] | None:
+        """The noise's own distribution given the evidence, where the nodes behind it are linear and normal."""
+        try:
+            worlds = LinearWorlds(self.twin, self._behind, row)
+        except NotApplicable:
+            return None
+        if worlds.unknown != list(space.noises) or space.reach.min() < FULL_REACH:
+            return None
+        means, factor = worlds.posterior()
+        return [Component(1.0, means[0], factor)]
+
+    def _adapted(self, space: Space, row: Evidence) -> list[Component] | None:
+        rng = np.random.default_rng([self.seed, 2])
+        mixture = scouts(space)
+        size = self._pilot_size
+        empty = 0
+        settled = 0
+        for turn in range(1, _ROUNDS + 1):
+            particles, guide = self._pilot(space, mixture, row, turn, size)
+            logs = particles.log_likelihoods() + guide.log_weights()
+            if logs.max() == -np.inf:
+                empty += 1
+                if empty == 4:
+                    return None
+                size = BLOCK // 2
+                continue
+            size = self._pilot_size
+            mixture = refit(guide, tempered(logs, size / 10), rng)
+            settled += effective_size(normalised(logs)) >= size / 10
+            if settled == 3:
+                break
+        self._check_explained(particles, guide, logs)
+        return mixture
+
+    def _pilot(
+        self, space: Space, mixture: list[Component], evidence: Evidence, turn: int, size: int
+    ) -> tuple[Particles, Guide]:
+        guide = Guide(space, mixture, np.random.default_rng([self.seed, 0, turn]), size, evidence.rows)
+        units = Units(size, self.seed, _PILOT_START + turn * BLOCK)
+        return Particles(self.twin, self._behind, evidence, units, guide, self._watched), guide
+
+    def _unexplained(self, particles: Particles, logs: np.ndarray) -> np.ndarray:
+        """Fisher's test on the watched nodes, whose tail chances are uniform at a draw from the posterior."""
+        from scipy.special import gammaincc, softmax
+
+        if not self._watched:
+            return np.zeros(len(logs), bool)
+        surprise = (softmax(logs, axis=1) * particles.surprise.reshape(logs.shape)).sum(axis=1)
+        count = sum(math.prod(domain(self.twin.before, name).shape) for name in self._watched)
+        return np.asarray(gammaincc(count, surprise) < UNEXPLAINED)
+
+    def _check_explained(self, particles: Particles, guide: Guide, logs: np.ndarray) -> None:
+        words = particles.evidence.describe()
+        if self._unexplained(particles, logs[None])[0]:
+            raise ImpossibleEvidence(
+                f"No simulated unit comes near explaining the evidence {words}. A value of {self._steps[0]!r} that is "
+                "too rare to be drawn might. Check the evidence, or write that node as Bernoulli or Categorical."
+            )
+        at_edge = (np.abs(guide.scores) > guide.space.reach - 0.25).any(axis=1)
+        if normalised(logs) @ at_edge > 0.01:
+            raise ImpossibleEvidence(
+                f"The evidence {words} points so far into the tails that the model cannot be run there. Check the "
+                "evidence, and that each mechanism works for extreme values of its parents."
+            )
+
+    @cached_property
+    def _behind(self) -> Plan:
+        """The observed nodes and their causes."""
+        return self.twin.plan([], self.evidence.names)
+
+    @cached_property
+    def _pilot_size(self) -> int:
+        return min(max(2_000, 150 * self._space(FULL_REACH).size), 20_000)
+
+    def _space(self, reach: float) -> Space:
+        noises, finite, unbounded = self._steerable
+        return Space(noises, finite, np.where(unbounded, reach, FULL_REACH))
+
+    @cached_property
+    def _steerable(self) -> tuple[dict[str, tuple[Noise, tuple[int, ...]]], dict[str, int], list[bool]]:
+        noises: dict[str, tuple[Noise, tuple[int, ...]]] = {}
+        finite: dict[str, int] = {}
+        unbounded: list[bool] = []
+        for name in self._behind.before:
+            node = self.twin.before.nodes[name]
+            if node.noise is None or (name in self.evidence.values and self._has_likelihood(name)):
+                continue
+            if isinstance(node, Categorical):
+                finite[name] = len(node.states)
+            elif has_quantiles(node.noise):
+                shape = np.broadcast_shapes(node.noise.shape, law_of(node.noise).shape)
+                if len(unbounded) + math.prod(shape) > MAX_STEERED:
+                    continue
+                if truncates(self.twin, name, self.evidence):
+                    noises[within_stream(name)] = (Uniform(), ())
+                    unbounded.append(True)
+                else:
+                    noises[name] = (node.noise, shape)
+                    unbounded += [not isinstance(node.noise, Uniform)] * math.prod(shape)
+        return noises, finite, unbounded
+
+    def _has_likelihood(self, name: str) -> bool:
+        if isinstance(self.twin.before.nodes[name], Categorical):
+            return True
+        if name in self.evidence.values:
+            return is_invertible(self.twin, name)
+        return truncates(self.twin, name, self.evidence)
+
+    @cached_property
+    def _steps(self) -> list[str]:
+        """The unobserved nodes that turn continuous noise into a few values, and so may hide a rare one."""
+        known = determined(self.twin, self._behind.before, self.evidence)
+        steps = []
+        smooth: set[str] = set()
+        for name in self._behind.before:
+            node = self.twin.before.nodes[name]
+            if name in known or isinstance(node, Categorical):
+                continue
+            values = domain(self.twin.before, name)
+            if values.is_continuous_at(values.seen):
+                smooth.add(name)
+            elif smooth.intersection(node.parents) or (node.noise is not None and node.mechanism is not None):
+                steps.append(name)
+        return steps
+
+    @cached_property
+    def _watched(self) -> list[str]:
+        """The observed nodes whose likelihood depends on such a step."""
+        watched = []
+        for name in filter(self._has_likelihood, self.evidence.names):
+            node = self.twin.before.nodes[name]
+            hidden = [parent for parent in node.parents if parent not in self.evidence.values]
+            has_tails = isinstance(node, Categorical) or has_quantiles(node.noise)
+            if has_tails and not ancestors(self.twin.before, hidden).isdisjoint(self._steps):
+                watched.append(name)
+        return watched
