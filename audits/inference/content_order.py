@@ -19,14 +19,15 @@ def rank_categories(numbers: np.ndarray, codes: Sequence[np.ndarray]) -> list[np
     """For each column of `codes` (-1 is missing), the new code of each old one, with the commonest category first.
 
     Equally common categories are ordered by what their rows hold in `numbers` and in the other columns of `codes`.
-    Only categories that the data cannot tell apart keep their old order.
+    Categories that even this cannot tell apart, as in a fully balanced design, keep their old order.
 
     >>> rank_categories(np.zeros((4, 0)), [np.array([0, 1, 1, -1])])[0].tolist()
     [1, 0]
     """
     if not len(codes):
         return []
-    keys = row_keys(list(numbers.T), codes)
+    gaps = [column < 0 for column in codes]
+    keys = row_keys([*numbers.T, *gaps], codes)
     ranks = []
     for column in codes:
         known = column >= 0
