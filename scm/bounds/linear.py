@@ -1,0 +1,96 @@
+"""Linear programmes over the unknowns, solved by HiGHS. Each solve starts from where the last one ended."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from scm.bounds.events import Events
+from scm.bounds.evidence import Evidence
+from scm.bounds.ranges import Floats, Ints
+from scm.bounds.tree import Tree
+from scm.errors import InputError
+
+_TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """Sparse rows: first the evidence's, then those whose `totals` are fixed. No unknown exceeds its `ceiling`."""
+
+    starts: Ints
+    columns: Ints
+    signs: Floats
+    totals: Floats
+    ceilings: Floats
+
+    @classmethod
+    def of(cls, events: Events, evidence: Evidence, tree: Tree) -> Constraints:
+        rows: list[tuple[list[int], list[int]]] = []
+        rows += [([cell for event in row for cell in tree.cells[event]], []) for row in evidence.events]
+        rows += tree.agreements()
+        ceilings = np.ones(tree.size)
+        ceilings[[cell for event in events.forbidden for cell in tree.cells[event]]] = 0
+        lengths = np.array([len(side) for row in rows for side in row])
+        return cls(
+            starts=np.concatenate([[0], lengths.cumsum()[1::2]]),
+            columns=np.array([cell for row in rows for cell in itertools.chain(*row)]),
+            signs=np.repeat(np.tile([1.0, -1.0], len(rows)), lengths),
+            totals=np.array([float(not second) for _, second in rows[len(evidence.events) :]]),
+            ceilings=ceilings,
+        )
+
+    def values(self, point: Floats) -> Floats:
+        """What the evidence's rows come to at this point."""
+        sums = np.add.reduceat(point[self.columns] * self.signs, self.starts[:-1])
+        return sums[: len(sums) - len(self.totals)]
+
+
+class Programme:
+    def __init__(self, constraints: Constraints) -> None:
+        import highspy
+
+        self.highs = highspy.Highs()
+        self.highs.setOptionValue("output_flag", False)
+        self.highs.setOptionValue("presolve", "off")
+        self.highs.setOptionValue("primal_feasibility_tolerance", _TOLERANCE)
+        self.highs.setOptionValue("dual_feasibility_tolerance", _TOLERANCE)
+        self.size = len(constraints.ceilings)
+        self.highs.addVars(self.size, np.zeros(self.size), constraints.ceilings)
+        rows = len(constraints.starts) - 1
+        totals = np.concatenate([np.zeros(rows - len(constraints.totals)), constraints.totals])
+        starts = constraints.starts[:-1].astype(np.int32)
+        columns = constraints.columns.astype(np.int32)
+        self.highs.addRows(rows, totals, totals, len(columns), starts, columns, constraints.signs)
+
+    def require(self, values: Floats) -> None:
+        """Hold the first rows at these values, and free those that are NaN."""
+        free = np.isnan(values)
+        lower = np.where(free, -np.inf, values)
+        upper = np.where(free, np.inf, values)
+        self.highs.changeRowsBounds(len(values), np.arange(len(values), dtype=np.int32), lower, upper)
+
+    def attempt(self, costs: Floats) -> Floats | None:
+        """The point of least cost, or None if none was found."""
+        import highspy
+
+        self.highs.changeColsCost(len(costs), np.arange(len(costs), dtype=np.int32), costs)
+        self.highs.run()
+        if self.highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            return None
+        return np.array(self.highs.getSolution().col_value[: self.size])
+
+    def minimise(self, costs: Floats) -> Floats:
+        """The point of least cost, where some point is known to meet the rows."""
+        point = self.attempt(costs)
+        if point is None:
+            self.highs.clearSolver()  # Rounding errors can build up over many warm starts.
+            point = self.attempt(costs)
+        if point is None:
+            raise InputError(
+                "HiGHS could not solve for the bounds, most likely because some cells are over a billion times rarer "
+                "than others. Merge rare values, or leave them out."
+            )
+        return point

@@ -1,0 +1,186 @@
+"""A graph, the kinds of data at hand and some questions, set up once and then solved for any tables."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from scm.bounds.events import SURE, Events
+from scm.bounds.evidence import Evidence, Source
+from scm.bounds.frechet import Frechet
+from scm.bounds.layout import Layout
+from scm.bounds.linear import Constraints, Programme
+from scm.bounds.nearest import Nearest
+from scm.bounds.polynomial import GlobalSearch, descend
+from scm.bounds.question import Polynomial, Question, expand
+from scm.bounds.ranges import End, Floats, Range
+from scm.bounds.tree import Tree
+
+CLOSED_FORM = "closed form"
+LINEAR = "linear programme"
+POLYNOMIAL = "polynomial programme"
+
+_METHODS = (CLOSED_FORM, LINEAR, POLYNOMIAL)
+_NOBODY = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The rows' `observed` values, the `people` behind them, and the nearest `values` that the graph allows.
+
+    `known` has the chance of each event that these settle directly, and NaN for the others.
+    """
+
+    observed: Floats
+    people: Floats
+    values: Floats
+    known: Floats
+
+
+class Problem:
+    def __init__(self, layout: Layout, sources: Sequence[Source], questions: Mapping[str, Question]) -> None:
+        self.layout = layout
+        self.questions = dict(questions)
+        self.events = Events(layout)
+        self.evidence = Evidence(self.events, sources)
+        self._sums: dict[str, Polynomial] = {}
+        self._groups: dict[str, Polynomial] = {}
+        for name, question in questions.items():
+            self._sums[name] = expand(self.events, [mean.within(question.group) for mean in question.means])
+            if question.group is not None:
+                self._groups[name] = expand(self.events, [question.group])
+        self._frechet = Frechet(self.events)
+        self._only_event = np.array([row[0] if len(row) == 1 else SURE for row in self.evidence.events], np.int64)
+        alone = len(layout.components) == len(layout.order)
+        self._allows_any_table = alone and len(sources) == 1 and not layout.monotone
+        self._held: Fit | None = None
+
+    @cached_property
+    def tree(self) -> Tree:
+        return Tree(self.events)
+
+    @cached_property
+    def _constraints(self) -> Constraints:
+        return Constraints.of(self.events, self.evidence, self.tree)
+
+    @cached_property
+    def _programme(self) -> Programme:
+        return Programme(self._constraints)
+
+    @cached_property
+    def _nearest(self) -> Nearest:
+        return Nearest(self._constraints, np.flatnonzero(self.evidence.conditions() >= 0))
+
+    def fit(self, tables: Sequence[Floats]) -> Fit:
+        """Read a table of counts for each source."""
+        observed, people = self.evidence.read(tables)
+        fit = Fit(observed, people, observed, self._known(observed))
+        if self._allows_any_table or self._holding(fit).attempt(np.zeros(self.tree.size)) is not None:
+            return fit
+        nearest = self._constraints.values(self._nearest.point(observed, people))
+        values = np.where(np.isnan(observed), np.nan, nearest.clip(0, 1))
+        return Fit(observed, people, values, self._known(values))
+
+    def solve(self, fit: Fit, seconds: float) -> dict[str, Range]:
+        """The range of each question. The global search, where it is needed, gets `seconds` in all."""
+        deadline = time.monotonic() + seconds
+        ranges = {}
+        for done, name in enumerate(self.questions):
+            allowed = max(deadline - time.monotonic(), 0) / (len(self.questions) - done)
+            found = self._range(self._sums[name], fit, allowed)
+            if name in self._groups:
+                found = self._per_member(name, found, self._range(self._groups[name], fit, allowed))
+            ranges[name] = _within(found, *self.questions[name].limits)
+        return ranges
+
+    def follow(self, fit: Fit, near: Mapping[str, Range]) -> Floats:
+        """Each question's two ends for similar tables, quickly: exact if linear, else by a search from those `near`."""
+        ends = np.empty((len(near), 2))
+        for place, (name, found) in enumerate(near.items()):
+            polynomial = self._sums[name].given(fit.known)
+            ends[place, 0] = self._local(polynomial, fit, found.low)[0].proven
+            ends[place, 1] = -self._local(-polynomial, fit, found.high)[0].proven
+            if name in self._groups:
+                most = -self._local(-self._groups[name].given(fit.known), fit, found.low)[0].proven
+                ends[place] = ends[place] / most if most > _NOBODY else self.questions[name].limits
+        return ends
+
+    def value(self, name: str, point: Floats) -> float | None:
+        """A question's answer in the world at this point, or None if its group is empty there."""
+        chances = self.tree.chances(point)
+        share = self._groups[name].at(chances) if name in self._groups else 1.0
+        return self._sums[name].at(chances) / share if share > _NOBODY else None
+
+    def _known(self, values: Floats) -> Floats:
+        known = np.full(len(self.events), np.nan)
+        seen = ~np.isnan(values)
+        known[self._only_event[seen]] = values[seen]
+        known[self.events.forbidden] = 0
+        known[SURE] = 1
+        return known
+
+    def _holding(self, fit: Fit) -> Programme:
+        if self._held is not fit:
+            self._programme.require(fit.values)
+            self._held = fit
+        return self._programme
+
+    def _range(self, polynomial: Polynomial, fit: Fit, seconds: float) -> Range:
+        polynomial = polynomial.given(fit.known)
+        low, low_method = self._least(polynomial, fit, seconds / 2)
+        negated, high_method = self._least(-polynomial, fit, seconds / 2)
+        reached = None if negated.reached is None else -negated.reached
+        high = End(-negated.proven, reached, negated.point)
+        return Range(low, high, max(low_method, high_method, key=_METHODS.index))
+
+    def _least(self, polynomial: Polynomial, fit: Fit, seconds: float) -> tuple[End, str]:
+        end, method = self._local(polynomial, fit, None)
+        if method == POLYNOMIAL or self.events.products:
+            search = GlobalSearch(self.events, self.tree, self._constraints, fit.values)
+            return search.least(polynomial, end.point(), self._holding(fit), seconds), POLYNOMIAL
+        if self.events.loosened:
+            return End(end.proven, None, end.point), method
+        return end, method
+
+    def _local(self, polynomial: Polynomial, fit: Fit, near: End | None) -> tuple[End, str]:
+        """The minimum with one hidden cause for each component. If the method is POLYNOMIAL, it is only local."""
+        if (polynomial.degrees > 1).any():
+            programme = self._holding(fit)
+            start = programme.minimise(np.zeros(self.tree.size)) if near is None else near.point()
+            point = descend(polynomial, start, self.tree, programme)
+            value = polynomial.at(self.tree.chances(point))
+            return End(value, value, lambda: point), POLYNOMIAL
+        slopes = polynomial.slopes(len(self.events))
+
+        def solve() -> Floats:
+            return self._holding(fit).minimise(self.tree.costs(slopes))
+
+        least = self._frechet.least(slopes, fit.known)
+        if least is not None:
+            return End(least, least, solve), CLOSED_FORM
+        point = solve()
+        value = float(slopes @ self.tree.chances(point))
+        return End(value, value, lambda: point), LINEAR
+
+    def _per_member(self, name: str, total: Range, share: Range) -> Range:
+        """Divide by the group's share. If the data leave that open, the result is proven but need not be reached."""
+        ends = []
+        for end, extreme, limit in zip((total.low, total.high), (min, max), self.questions[name].limits, strict=True):
+            proven = limit
+            if share.outer.low > _NOBODY:
+                proven = extreme(end.proven / each for each in share.outer)
+            reached = None if end.reached is None else self.value(name, end.point())
+            ends.append(End(proven, reached, end.point))
+        return Range(ends[0], ends[1], total.method)
+
+
+def _within(found: Range, least: float, most: float) -> Range:
+    def clipped(end: End) -> End:
+        reached = None if end.reached is None else min(max(end.reached, least), most)
+        return End(min(max(end.proven, least), most), reached, end.point)
+
+    return Range(clipped(found.low), clipped(found.high), found.method)

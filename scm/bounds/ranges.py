@@ -1,0 +1,77 @@
+"""What a search for bounds gives: limits that are proven, and values that some world really has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
+
+SHARP_WITHIN = 1e-6
+"""How close a world must come to a proven limit for the limit to count as reached."""
+
+
+class Bounds(NamedTuple):
+    """No value outside `low` to `high` fits the data, and more data of the same kind would not narrow that."""
+
+    low: float
+    high: float
+
+    def __repr__(self) -> str:
+        return f"{self.low:.4g} to {self.high:.4g}"
+
+
+@dataclass(frozen=True)
+class End:
+    """No world goes beyond `proven`. `point()` describes a world with the value `reached`.
+
+    If no world of the graph was found, `reached` is None, and `point()` is a world with more hidden confounding.
+    """
+
+    proven: float
+    reached: float | None
+    point: Callable[[], Floats]
+
+    @property
+    def sharp(self) -> bool:
+        return self.reached is not None and abs(self.reached - self.proven) <= SHARP_WITHIN
+
+    @property
+    def value(self) -> float:
+        if self.reached is not None and self.sharp:
+            return self.reached
+        return self.proven
+
+
+@dataclass(frozen=True)
+class Range:
+    """Both ends of one quantity, and the `method` that found them."""
+
+    low: End
+    high: End
+    method: str
+
+    @property
+    def sharp(self) -> bool:
+        return self.low.sharp and self.high.sharp
+
+    @property
+    def outer(self) -> Bounds:
+        return _tidy(self.low.value, self.high.value)
+
+    @property
+    def inner(self) -> Bounds | None:
+        if self.low.reached is None or self.high.reached is None:
+            return None
+        return _tidy(self.low.reached, self.high.reached)
+
+
+def _tidy(low: float, high: float) -> Bounds:
+    """In order, and without the solvers' rounding noise or a negative zero."""
+    return Bounds(*sorted(round(float(end), 13) + 0.0 for end in (low, high)))
