@@ -23,10 +23,12 @@ class Source:
     """How a table arose. Its `assigned` nodes were set by chance, or by earlier measured nodes.
 
     A table has an axis for each measured node, in the layout's order. With a `recorder`, the outcome's axis has one
-    more place, for the people whose outcome is missing.
+    more place, for the people whose outcome is missing. The axes of `absent` nodes have length 1; they must cause no
+    node that is present, unless that is assigned.
     """
 
     assigned: frozenset[str] = frozenset()
+    absent: frozenset[str] = frozenset()
     recorder: str | None = None
 
 
@@ -52,7 +54,7 @@ class Evidence:
         for place, source in enumerate(sources):
             for component in self.layout.components:
                 members = tuple(name for name in component if name in self.layout.measured)
-                members = tuple(name for name in members if name not in source.assigned)
+                members = tuple(name for name in members if name not in source.assigned | source.absent)
                 for count in range(1, len(members) + 1):
                     self._add_step(events, place, members[:count], count == len(members))
 
@@ -99,6 +101,7 @@ class Evidence:
         recorder = self.sources[place].recorder if members[-1] == layout.outcome else None
         responding = (*members, recorder) if recorder else members
         scope = {each for name in responding for each in (name, *layout.reads(name))}
+        scope -= self.sources[place].absent
         names = (*layout.measured, recorder) if recorder else layout.measured
         shape = tuple(layout.sizes[name] if name in scope else 1 for name in names)
         grid = dict(zip(names, np.indices(shape), strict=True))

@@ -44,8 +44,8 @@ class Monotone:
 class Layout:
     """Nodes take the values 0 to `sizes[node] - 1`. Some world sets each of the `treatments`.
 
-    `randomised` says that some data come from such a world. `recorders` are further nodes, which say whether the
-    `outcome` was recorded and may depend on everything.
+    Some table does not show the natural value of the `unseen` nodes. `recorders` are further nodes, which say whether
+    the `outcome` was recorded and may depend on everything.
 
     A node's responses are told apart by its `inputs`, and by its `context`: measured nodes that it is confounded
     with, at the values that they take when nobody intervenes. Conditioning on them takes them out of its component.
@@ -59,7 +59,7 @@ class Layout:
         outcome: str,
         *,
         monotone: Sequence[Monotone] = (),
-        randomised: bool = False,
+        unseen: Collection[str] = (),
         recorders: Sequence[str] = (),
     ) -> None:
         check_cells(sizes)
@@ -75,7 +75,8 @@ class Layout:
         for first, second in graph.confounded:
             self.confounded[first].add(second)
             self.confounded[second].add(first)
-        while name := next((each for each in graph.order if self._can_condition_on(each, randomised)), None):
+        seen = [name for name in graph.order if name not in unseen]
+        while name := next(filter(self._can_condition_on, seen), None):
             self._condition_on(name)
         self.measured = self._order()
         self.order = self.measured + self.recorders
@@ -123,15 +124,13 @@ class Layout:
             group |= more
         return group
 
-    def _can_condition_on(self, name: str, randomised: bool) -> bool:
+    def _can_condition_on(self, name: str) -> bool:
         """Whether the node has one hidden cause, whose other effects read all that it reads. Nothing is lost then."""
         others = self.confounded[name]
         if not others or name in self.affected or not self.share_one_cause(others):
             return False
-        if name in self.treatments:
-            component = self._joined_to(name, set(self.graph.nodes))
-            if randomised or self.share_one_cause(component):
-                return False
+        if name in self.treatments and self.share_one_cause(self._joined_to(name, set(self.graph.nodes))):
+            return False  # It would only turn linear questions into polynomial ones.
         for other in others:
             shared = set(self.context[other])
             if all(rule.effect != other for rule in self.monotone):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,6 +73,20 @@ class Programme:
         lower = np.where(free, -np.inf, values)
         upper = np.where(free, np.inf, values)
         self.highs.changeRowsBounds(len(values), np.arange(len(values), dtype=np.int32), lower, upper)
+
+    def add_unknowns(self, count: int) -> None:
+        self.highs.addVars(count, np.zeros(count), np.full(count, np.inf))
+
+    @contextmanager
+    def also(self, rows: list[dict[int, float]], lower: Floats, upper: Floats) -> Iterator[None]:
+        """More rows, for a while. Each gives the weights of some unknowns."""
+        first = self.highs.getNumRow()
+        starts = np.cumsum([0, *map(len, rows[:-1])], dtype=np.int32)
+        columns = np.array([column for row in rows for column in row], np.int32)
+        weights = np.array([weight for row in rows for weight in row.values()])
+        self.highs.addRows(len(rows), lower, upper, len(columns), starts, columns, weights)
+        yield
+        self.highs.deleteRows(len(rows), np.arange(first, first + len(rows), dtype=np.int32))
 
     def attempt(self, costs: Floats) -> Floats | None:
         """The point of least cost, or None if none was found."""

@@ -1,159 +1,147 @@
-"""Questions that multiply unknown chances. A local search finds worlds; only SCIP's global search proves a limit."""
+"""Questions that multiply unknown chances. A local optimum is no bound there, so SCIP searches globally."""
 
 from __future__ import annotations
 
-import math
+import itertools
 import time
-from collections import defaultdict
-from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from scm.bounds.events import SURE, Events
+from scm.bounds.events import Events
 from scm.bounds.linear import Constraints, Programme
+from scm.bounds.local import Separation, descend
+from scm.bounds.pieces import Factor, Piece, pieces_of
 from scm.bounds.question import Polynomial
 from scm.bounds.ranges import SHARP_WITHIN, End, Floats, Ints
 from scm.bounds.tree import Tree
 
 if TYPE_CHECKING:
-    from pyscipopt import Model, Variable
+    from pyscipopt import Expr, Model, Variable
 
-_ROUNDS = 50
-_FEASIBLE_WITHIN = 1e-8
-
-
-def descend(polynomial: Polynomial, point: Floats, tree: Tree, programme: Programme) -> Floats:
-    """A local minimum. With the other components held, the polynomial is linear in each one."""
-    components = np.flatnonzero((polynomial.events != SURE).any(axis=0))
-    best = math.inf
-    for _ in range(_ROUNDS):
-        for component in components:
-            held = tree.chances(point)
-            held[polynomial.events[:, component]] = np.nan
-            held[SURE] = 1
-            solved = programme.minimise(tree.costs(polynomial.given(held).slopes(len(held))))
-            point = np.where(tree.component == component, solved, point)
-        value = polynomial.at(tree.chances(point))
-        if value > best - 1e-12:
-            break
-        best = value
-    return point
-
-
-@dataclass
-class _Piece:
-    """A part of the problem that shares no unknown with the rest."""
-
-    terms: dict[tuple[int, ...], float] = field(default_factory=lambda: defaultdict(float))
-    products: list[tuple[int, int, int]] = field(default_factory=list)
-
-    def at(self, chances: Floats) -> float:
-        return float(sum(weight * math.prod(chances[each] for each in term) for term, weight in self.terms.items()))
+_FEASIBLE_WITHIN = 1e-7
+_POLISH_REACH = 1e-3
+_POLISH_SECONDS = 0.5
 
 
 class GlobalSearch:
-    """Minimises over the points at which the evidence's rows have these `values`."""
+    """Minimises over the points of the `programme`, which holds the evidence's rows at these `values`."""
 
-    def __init__(self, events: Events, tree: Tree, constraints: Constraints, values: Floats) -> None:
+    def __init__(
+        self, events: Events, tree: Tree, constraints: Constraints, programme: Programme, values: Floats
+    ) -> None:
         self.events = events
         self.tree = tree
         self.constraints = constraints
-        self.totals = np.concatenate([values, constraints.totals])
+        self.programme = programme
+        self.values = values
 
-    def least(self, polynomial: Polynomial, start: Floats, programme: Programme, seconds: float) -> End:
-        """`start` must be a local minimum, which settles the parts that are linear."""
+    def least(self, polynomial: Polynomial, start: Floats, seconds: float) -> End:
+        """`start` must be a local minimum but for the products, which settles the parts that are linear."""
         deadline = time.monotonic() + seconds
+        pieces = pieces_of(polynomial, self.events, self.tree)
+        self._narrow_factors(pieces, deadline)
         chances = self.tree.chances(start)
-        proven = polynomial.at(chances)
-        point = start.copy()
-        in_graph = not self.events.loosened
-        labels, pieces = self._pieces(polynomial)
-        for done, (label, piece) in enumerate(pieces.items()):
-            columns = np.flatnonzero(labels == label)
-            allowed = max(deadline - time.monotonic(), 0) / (len(pieces) - done)
-            floor, found = self._solve(piece, columns, start, allowed, SHARP_WITHIN / 2 / len(pieces))
-            if all(len(term) == 1 for term in piece.terms):
-                floor = max(floor, piece.at(chances))  # The linear programme proved this without the products.
-            proven += floor - piece.at(chances)
+        linear_part = polynomial.at(chances) - sum(piece.at(chances) for piece in pieces)
+        best = self._separation.search(polynomial, start, 0.5, deadline) if self.events.products else start
+        point = (start if best is None else best).copy()
+        proven = linear_part
+        for done, piece in enumerate(pieces):
+            allowed = (deadline - time.monotonic()) / (len(pieces) - done)
+            floor, found = self._solve(piece, best, allowed, SHARP_WITHIN / 2 / len(pieces))
+            proven += floor
             if found is not None:
-                point[columns] = found
-            elif piece.products:
-                in_graph = False
-        if not self.events.products:
-            point = descend(polynomial, point, self.tree, programme)  # To a vertex, where the rows hold exactly.
+                point[piece.columns] = found
+        candidates = [each for each in (best, self._polished(polynomial, point)) if each is not None]
+        if not candidates:  # There may be no such world, and then the search proved nothing.
+            return End(linear_part + sum(piece.floor() for piece in pieces), None, lambda: start)
+        point = min(candidates, key=lambda each: polynomial.at(self.tree.chances(each)))
         value = polynomial.at(self.tree.chances(point))
-        return End(min(proven, value), value if in_graph else None, lambda: point)
+        return End(min(proven, value), None if self.events.loosened else value, lambda: point)
 
-    def _pieces(self, polynomial: Polynomial) -> tuple[Ints, dict[int, _Piece]]:
-        """A label for each unknown, and the pieces that are not linear."""
-        from scipy.cluster.hierarchy import DisjointSet
+    @cached_property
+    def _separation(self) -> Separation:
+        return Separation(self.events.products, self.tree, self.constraints, self.values)
 
-        roots = [int(self.tree.root[cells[0]]) if cells else -1 for cells in self.tree.cells]
-        terms = [tuple(event for event in row if event != SURE) for row in polynomial.events.tolist()]
-        joined = DisjointSet(range(len(self.tree.cliques)))
-        for term in terms:
-            for event in term[1:]:
-                joined.merge(roots[term[0]], roots[event])
-        pieces: dict[int, _Piece] = defaultdict(_Piece)
-        for term, weight in zip(terms, polynomial.weights.tolist(), strict=True):
-            if term:
-                pieces[joined[roots[term[0]]]].terms[term] += weight
-        for product in self.events.products:
-            pieces[joined[roots[product[0]]]].products.append(product)
-        labels = np.array([joined[root] for root in range(len(self.tree.cliques))])[self.tree.root]
-        return labels, {key: each for key, each in pieces.items() if each.products or max(map(len, each.terms)) > 1}
+    def _polished(self, polynomial: Polynomial, point: Floats) -> Floats | None:
+        """SCIP meets constraints only roughly, and a witness must meet them exactly."""
+        if self.events.products:
+            return self._separation.search(polynomial, point, _POLISH_REACH, time.monotonic() + _POLISH_SECONDS)
+        return descend(polynomial, point, self.tree, self.programme)
 
-    def _solve(
-        self, piece: _Piece, columns: Ints, start: Floats, seconds: float, gap: float
-    ) -> tuple[float, Floats | None]:
-        """A proven floor for the piece, and the best values that were found for its unknowns."""
+    def _narrow_factors(self, pieces: list[Piece], deadline: float) -> None:
+        """Find each factor's range. One linear programme serves a factor of every piece."""
+        for batch in itertools.zip_longest(*(piece.factors for piece in pieces)):
+            factors = [factor for factor in batch if factor is not None]
+            slopes = np.zeros(len(self.events))
+            for factor in factors:
+                slopes[list(factor.weights)] = list(factor.weights.values())
+            lowest = self.tree.chances(self.programme.minimise(self.tree.costs(slopes)))
+            highest = self.tree.chances(self.programme.minimise(self.tree.costs(-slopes)))
+            for factor in factors:
+                factor.low, factor.high = sorted([factor.at(lowest), factor.at(highest)])
+            if time.monotonic() > deadline:
+                return
+
+    def _solve(self, piece: Piece, known: Floats | None, seconds: float, gap: float) -> tuple[float, Floats | None]:
+        """A proven floor for the piece, and its unknowns at the best point, unless that is the `known` one."""
         from pyscipopt import quickprod, quicksum
 
-        floor = sum(min(weight, 0) for weight in piece.terms.values())
-        if seconds <= 0:
+        floor = piece.floor()
+        chances = None if known is None else self.tree.chances(known)
+        if seconds <= 0 or (chances is not None and piece.at(chances) <= floor + gap):
             return floor, None
-        model, unknowns = self._linear_model(columns)
-        chance = {}
-        for event in sorted({event for events in (*piece.terms, *piece.products) for event in events}):
-            chance[event] = model.addVar(lb=0, ub=1)
-            model.addCons(chance[event] == quicksum(unknowns[cell] for cell in self.tree.cells[event]))
-        for both, one, other in piece.products:
-            model.addCons(chance[both] == chance[one] * chance[other])
+        model, unknowns = self._linear_model(piece.columns)
+        single = {event: Factor({event: 1.0}) for product in piece.products for event in product}
+        variables = {}
+        for factor in [*piece.factors, *single.values()]:
+            variables[factor] = model.addVar(lb=factor.low, ub=factor.high)
+            model.addCons(variables[factor] == self._sum(factor, unknowns))
+        for product in piece.products:
+            both, one, other = (variables[single[event]] for event in product)
+            model.addCons(both == one * other)
         value = model.addVar(lb=floor, obj=1)
-        terms = (weight * quickprod(chance[event] for event in term) for term, weight in piece.terms.items())
-        model.addCons(value >= quicksum(terms))
-        if not piece.products:
-            chances = self.tree.chances(start)
-            known = model.createSol()
+        model.addCons(value >= quicksum(quickprod(variables[factor] for factor in term) for term in piece.terms))
+        if known is not None and chances is not None:
+            solution = model.createSol()
             for column, variable in unknowns.items():
-                model.setSolVal(known, variable, start[column])
-            for event, variable in chance.items():
-                model.setSolVal(known, variable, chances[event])
-            model.setSolVal(known, value, piece.at(chances))
-            model.addSol(known)
+                model.setSolVal(solution, variable, known[column])
+            for factor, variable in variables.items():
+                model.setSolVal(solution, variable, factor.at(chances))
+            model.setSolVal(solution, value, piece.at(chances))
+            model.addSol(solution)
         model.setParam("limits/time", min(seconds, 1e9))
         model.setParam("limits/absgap", gap)
         model.optimize()
         if model.getStatus() == "userinterrupt":
             raise KeyboardInterrupt
-        if model.getStatus() == "infeasible":
-            return floor, None
-        floor = max(floor, model.getDualbound())
+        if model.getStatus() != "infeasible":
+            floor = max(floor, model.getDualbound())
         if not model.getNSols():
             return floor, None
         return floor, np.array([model.getVal(variable) for variable in unknowns.values()])
 
+    def _sum(self, factor: Factor, unknowns: dict[int, Variable]) -> Expr:
+        from pyscipopt import quicksum
+
+        cells = self.tree.cells
+        return quicksum(weight * unknowns[cell] for event, weight in factor.weights.items() for cell in cells[event])
+
     def _linear_model(self, columns: Ints) -> tuple[Model, dict[int, Variable]]:
-        from pyscipopt import Model, quicksum
+        from pyscipopt import SCIP_PARAMSETTING, Model, quicksum
 
         model = Model()
         model.hideOutput()
         model.setParam("numerics/feastol", _FEASIBLE_WITHIN)
+        # The local search and the factors' ranges already do what these would spend most of the time on.
+        model.setHeuristics(SCIP_PARAMSETTING.OFF)
+        model.setParam("propagating/obbt/freq", -1)
         rows = self.constraints
+        totals = np.concatenate([self.values, rows.totals])
         unknowns = {column: model.addVar(lb=0, ub=rows.ceilings[column]) for column in columns.tolist()}
-        for row in np.flatnonzero(np.isin(rows.columns[rows.starts[:-1]], columns) & ~np.isnan(self.totals)):
+        for row in np.flatnonzero(np.isin(rows.columns[rows.starts[:-1]], columns) & ~np.isnan(totals)):
             entries = slice(rows.starts[row], rows.starts[row + 1])
             pairs = zip(rows.signs[entries].tolist(), rows.columns[entries].tolist(), strict=True)
-            model.addCons(quicksum(sign * unknowns[column] for sign, column in pairs) == self.totals[row])
+            model.addCons(quicksum(sign * unknowns[column] for sign, column in pairs) == totals[row])
         return model, unknowns

@@ -14,8 +14,9 @@ from scm.bounds.evidence import Evidence, Source
 from scm.bounds.frechet import Frechet
 from scm.bounds.layout import Layout
 from scm.bounds.linear import Constraints, Programme
+from scm.bounds.local import descend
 from scm.bounds.nearest import Nearest
-from scm.bounds.polynomial import GlobalSearch, descend
+from scm.bounds.polynomial import GlobalSearch
 from scm.bounds.question import Polynomial, Question, expand
 from scm.bounds.ranges import End, Floats, Range
 from scm.bounds.tree import Tree
@@ -140,8 +141,8 @@ class Problem:
     def _least(self, polynomial: Polynomial, fit: Fit, seconds: float) -> tuple[End, str]:
         end, method = self._local(polynomial, fit, None)
         if method == POLYNOMIAL or self.events.products:
-            search = GlobalSearch(self.events, self.tree, self._constraints, fit.values)
-            return search.least(polynomial, end.point(), self._holding(fit), seconds), POLYNOMIAL
+            search = GlobalSearch(self.events, self.tree, self._constraints, self._holding(fit), fit.values)
+            return search.least(polynomial, end.point(), seconds), POLYNOMIAL
         if self.events.loosened:
             return End(end.proven, None, end.point), method
         return end, method
@@ -149,9 +150,8 @@ class Problem:
     def _local(self, polynomial: Polynomial, fit: Fit, near: End | None) -> tuple[End, str]:
         """The minimum with one hidden cause for each component. If the method is POLYNOMIAL, it is only local."""
         if (polynomial.degrees > 1).any():
-            programme = self._holding(fit)
-            start = programme.minimise(np.zeros(self.tree.size)) if near is None else near.point()
-            point = descend(polynomial, start, self.tree, programme)
+            start = self._holding(fit).minimise(np.zeros(self.tree.size)) if near is None else near.point()
+            point = descend(polynomial, start, self.tree, self._holding(fit))
             value = polynomial.at(self.tree.chances(point))
             return End(value, value, lambda: point), POLYNOMIAL
         slopes = polynomial.slopes(len(self.events))

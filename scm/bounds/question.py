@@ -24,19 +24,19 @@ class Rule:
 
 
 @dataclass(frozen=True, eq=False)
-class World:
-    """The nodes that are set, each by its rule."""
+class Regime:
+    """A world: the nodes that are set in it, each by its rule."""
 
     rules: Mapping[str, Rule] = field(default_factory=dict)
 
     @classmethod
-    def fixing(cls, name: str, value: int) -> World:
+    def fixing(cls, name: str, value: int) -> Regime:
         return cls({name: Rule(np.array(value))})
 
 
-NATURAL = World()
+NATURAL = Regime()
 
-Target = tuple[World, str]
+Target = tuple[Regime, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +85,16 @@ class Polynomial:
     @property
     def degrees(self) -> Ints:
         return np.asarray((self.events != SURE).sum(axis=1))
+
+    @property
+    def components(self) -> list[int]:
+        """The columns that hold an unknown chance."""
+        return [int(each) for each in np.flatnonzero((self.events != SURE).any(axis=0))]
+
+    def slopes_in(self, component: int, chances: Floats) -> Floats:
+        """The weight of each event of one component, with those of the others held at these chances."""
+        others = np.delete(chances[self.events], component, axis=1).prod(axis=1)
+        return np.bincount(self.events[:, component], self.weights * others, len(chances)).astype(float)
 
     def slopes(self, count: int) -> Floats:
         """For a linear polynomial, the weight of each of `count` events. The constant is that of the sure event."""

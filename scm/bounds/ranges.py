@@ -23,6 +23,10 @@ class Bounds(NamedTuple):
     low: float
     high: float
 
+    def to_dict(self) -> dict[str, float]:
+        """As it stands in JSON."""
+        return {"low": self.low, "high": self.high}
+
     def __repr__(self) -> str:
         return f"{self.low:.4g} to {self.high:.4g}"
 
