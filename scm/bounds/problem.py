@@ -57,7 +57,7 @@ class Problem:
         self._frechet = Frechet(self.events)
         self._only_event = np.array([row[0] if len(row) == 1 else SURE for row in self.evidence.events], np.int64)
         alone = len(layout.components) == len(layout.order)
-        self._allows_any_table = alone and len(sources) == 1 and not layout.monotone
+        self.allows_any_table = alone and len(sources) == 1 and not layout.monotone
         self._held: Fit | None = None
 
     @cached_property
@@ -80,18 +80,18 @@ class Problem:
         """Read a table of counts for each source."""
         observed, people = self.evidence.read(tables)
         fit = Fit(observed, people, observed, self._known(observed))
-        if self._allows_any_table or self._holding(fit).attempt(np.zeros(self.tree.size)) is not None:
+        if self.allows_any_table or self._holding(fit).attempt(np.zeros(self.tree.size)) is not None:
             return fit
         nearest = self._constraints.values(self._nearest.point(observed, people))
         values = np.where(np.isnan(observed), np.nan, nearest.clip(0, 1))
         return Fit(observed, people, values, self._known(values))
 
-    def solve(self, fit: Fit, seconds: float) -> dict[str, Range]:
-        """The range of each question. The global search, where it is needed, gets `seconds` in all."""
+    def solve(self, fit: Fit, seconds: float, names: Sequence[str]) -> dict[str, Range]:
+        """The range of each of these questions. The global search, where it is needed, gets `seconds` in all."""
         deadline = time.monotonic() + seconds
         ranges = {}
-        for done, name in enumerate(self.questions):
-            allowed = max(deadline - time.monotonic(), 0) / (len(self.questions) - done)
+        for done, name in enumerate(names):
+            allowed = max(deadline - time.monotonic(), 0) / (len(names) - done)
             found = self._range(self._sums[name], fit, allowed)
             if name in self._groups:
                 found = self._per_member(name, found, self._range(self._groups[name], fit, allowed))
@@ -115,6 +115,19 @@ class Problem:
         chances = self.tree.chances(point)
         share = self._groups[name].at(chances) if name in self._groups else 1.0
         return self._sums[name].at(chances) / share if share > _NOBODY else None
+
+    def witnessed(self, name: str, found: Range) -> Range:
+        """The range with what was reached read off the worlds themselves, which a closed form does not build."""
+        ends = []
+        for end in (found.low, found.high):
+            point = end.point()
+            reached = None if end.reached is None else self.value(name, point)
+            ends.append(End(end.proven, reached, point.view))
+        return _within(Range(ends[0], ends[1], found.method), *self.questions[name].limits)
+
+    def settles(self, name: str, fit: Fit) -> bool:
+        """Whether the data give a question's answer directly."""
+        return not self._sums[name].given(fit.known).degrees.any()
 
     def _known(self, values: Floats) -> Floats:
         known = np.full(len(self.events), np.nan)

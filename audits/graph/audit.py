@@ -1,0 +1,166 @@
+"""`audit_graph`: from a table and a graph to bounds, witnesses and a test of the graph."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+
+import numpy as np
+
+from audits.graph import caveats
+from audits.graph.contrast import Contrast, Policy, Reader, value_words
+from audits.graph.design import Data, node_named, read_data
+from audits.graph.estimator import Estimator
+from audits.graph.monotone import Assumption, read_monotone
+from audits.graph.result import GraphAudit, Step, Terms
+from audits.tables import Table, TableLike, as_table
+from scm.bounds.layout import TooLarge
+from scm.bounds.parsing import GraphLike, as_graph
+from scm.bounds.ranges import Range
+from scm.bounds.witness import witness
+from scm.errors import InputError, check_count, check_share
+
+_LEAST_RESAMPLES = 20
+
+
+def audit_graph(
+    table: TableLike,
+    *,
+    graph: GraphLike,
+    treatment: str,
+    outcome: str,
+    good_outcome: object,
+    weight: str | None = None,
+    monotone: str | Sequence[str] = (),
+    treated: object = None,
+    control: object = None,
+    policy: Policy = "everyone",
+    baseline: Policy = "nobody",
+    subgroup: Mapping[str, object] | None = None,
+    trial: TableLike | None = None,
+    order: Mapping[str, Sequence[object]] | None = None,
+    level: float = 0.95,
+    resamples: int = 200,
+    time_limit: float = 30.0,
+    seed: int = 0,
+) -> GraphAudit:
+    """Bound the share who would have the good outcome under `baseline` and a bad one under `policy`.
+
+    Each node of `graph` is a discrete column, and `weight` counts the people in a row. An outcome may be missing.
+    `policy` and `baseline` are "everyone", "nobody", "given" (the care in the records), a column with the treatment
+    that each row would get, or a function whose arguments name nodes. `subgroup` gives values of nodes as the records
+    show them. `trial` is a second table, in which the treatment itself was randomised.
+
+    In `monotone`, "a -> b" says that raising a lowers b for nobody, and "a -| b" that it raises b for nobody. `order`
+    lists a text column's values from the lowest. `time_limit` is in seconds, for the global search that some graphs
+    need. With `resamples=0` there is no confidence interval.
+
+    >>> counts = {"took": [0, 0, 1, 1], "well": [0, 1, 0, 1], "n": [10, 90, 30, 70]}
+    >>> audit_graph(counts, graph="took -> well", treatment="took", outcome="well", good_outcome=1, weight="n").harm
+    0.2 to 0.3
+    """
+    _check_settings(level, resamples, time_limit, seed)
+    measured = as_graph(graph).measured()
+    treatment = node_named(treatment, measured, "treatment")
+    outcome = node_named(outcome, measured, "outcome")
+    if treatment == outcome:
+        raise InputError(f"`treatment` and `outcome` both name {outcome!r}. Name two different nodes.")
+    tables = [as_table(table)] if trial is None else [as_table(table), as_table(trial, "The trial")]
+    typed = not any(isinstance(each, Table | str | os.PathLike) for each in (table, trial))
+    data = read_data(tables, measured, treatment, outcome, weight=weight, order=order or {}, typed=typed)
+    contrast = Reader(data, tables[0], treated, control).contrast(good_outcome, policy, baseline, subgroup or {})
+    assumed = read_monotone(monotone or (), data, contrast)
+
+    estimator = Estimator(data, contrast, [each.rule for each in assumed])
+    check = estimator.check(np.random.default_rng([seed, 0]))
+    deadline = time.monotonic() + time_limit
+    ranges = {} if check.falsified else estimator.ranges(time_limit)
+    ranges = {name: estimator.problem.witnessed(name, found) for name, found in ranges.items()}
+    steps = tuple(_steps(data, contrast, assumed, ranges.get("harm"), deadline, seed))
+    intervals = {}
+    if ranges and resamples and data.are_counts:
+        intervals = estimator.intervals(ranges, level, resamples, np.random.default_rng([seed, 1]))
+    ends = {"low": ranges["harm"].low, "high": ranges["harm"].high} if ranges else {}
+    states = {name: variable.values for name, variable in data.variables.items()}
+    bounds = {name: found.outer for name, found in ranges.items()}
+    return GraphAudit(
+        harm=bounds.get("harm"),
+        benefit=bounds.get("benefit"),
+        effect=bounds.get("effect"),
+        sharp=bool(ranges) and all(found.sharp for found in ranges.values()),
+        falsified=check.falsified,
+        witnesses={name: witness(estimator.problem, end.point(), states) for name, end in ends.items()},
+        inner={name: found.inner for name, found in ranges.items()},
+        sharp_quantities=tuple(name for name, found in ranges.items() if found.sharp),
+        intervals=intervals,
+        level=level,
+        steps=steps,
+        p_value=check.p_value,
+        contradicted=check.claim if check.falsified else None,
+        misfit=round(estimator.misfit, 12),
+        method=ranges["harm"].method if ranges else None,
+        people=sum(sample.people or 0 for sample in data.samples) if data.are_counts else None,
+        graph=measured,
+        terms=_terms(data, contrast),
+        seed=seed,
+        notes=tuple(note for each in tables for note in each.notes),
+        _assumptions=tuple(caveats.assumptions(estimator, assumed)),
+        _warnings=tuple(caveats.warnings(estimator, check, ranges)),
+    )
+
+
+def _check_settings(level: float, resamples: int, time_limit: float, seed: int) -> None:
+    check_share("level", level, "()")
+    check_count("seed", seed, low=0)
+    if resamples != 0:
+        check_count("resamples", resamples, low=_LEAST_RESAMPLES)
+    if not isinstance(time_limit, Real) or math.isnan(time_limit) or time_limit < 0:
+        raise InputError(f"`time_limit` must be a number of seconds, not {time_limit!r}.")
+
+
+def _steps(
+    data: Data, contrast: Contrast, assumed: Sequence[Assumption], last: Range | None, deadline: float, seed: int
+) -> Iterator[Step]:
+    """The bounds on harm with no graph, then with the graph, the trial and each monotone arrow added in turn."""
+    records = replace(data, samples=data.samples[:1])
+    needed = {data.treatment, data.outcome, *contrast.before.reads, *contrast.after.reads, *contrast.subgroup}
+    later = data.graph.descendants([data.treatment])
+    kept = sorted((name for name in data.graph.order if name in needed), key=lambda name: name in later)
+    stages: list[tuple[str, Data, Sequence[Assumption]]] = [("the graph", records, ())]
+    if data.outcome in later and (kept[-1] == data.outcome or not records.samples[0].missing_share):
+        stages.insert(0, ("nothing", records.without_graph(kept), ()))
+    if len(data.samples) > 1:
+        stages.append(("the trial", data, ()))
+    stages += [(f"monotone {each.label}", data, assumed[: place + 1]) for place, each in enumerate(assumed)]
+    for done, (label, own, rules) in enumerate(stages[:-1]):
+        try:
+            estimator = Estimator(own, contrast, [each.rule for each in rules])
+            falsified = estimator.check(np.random.default_rng([seed, 0])).falsified
+            seconds = (deadline - time.monotonic()) / (len(stages) - 1 - done)
+            found = None if falsified else estimator.problem.solve(estimator.fit, seconds, ["harm"])["harm"]
+        except TooLarge:
+            continue  # With fewer assumptions the problem can be the larger one, and the audit does not need it.
+        yield _step(label, found)
+    yield _step(stages[-1][0], last)
+
+
+def _step(label: str, found: Range | None) -> Step:
+    if found is None:
+        return Step(label, None, False)
+    return Step(label, found.outer, found.sharp)
+
+
+def _terms(data: Data, contrast: Contrast) -> Terms:
+    outcome = data.variables[data.outcome]
+    members = [value_words(data.variables[name], places) for name, places in contrast.subgroup.items()]
+    return Terms(
+        good=value_words(outcome, np.flatnonzero(contrast.good).tolist()),
+        before=contrast.before.words,
+        after=contrast.after.words,
+        counted=value_words(outcome, np.flatnonzero(contrast.counted).tolist()),
+        subgroup=" and ".join(members) or None,
+    )

@@ -1,0 +1,180 @@
+"""What is compared: two ways of giving the treatment, for some people, by whether the outcome is good."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from audits.graph.columns import Variable, read_variable
+from audits.graph.design import Data, node_named
+from audits.tables import Table
+from scm.bounds.question import NATURAL, Mean, Regime, Rule
+from scm.bounds.ranges import Floats, Ints
+from scm.errors import InputError
+from scm.node import Node
+
+Policy: TypeAlias = str | Callable[..., ArrayLike]
+"""A column with the treatment that each row would get, a function of nodes, or "everyone", "nobody" or "given"."""
+
+UNDEFINED = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Care:
+    """One way of giving the treatment, and its name in a sentence. It says nothing for the people in `gaps`."""
+
+    regime: Regime
+    words: str
+    gaps: Mean | None = None
+
+    @property
+    def reads(self) -> set[str]:
+        return {name for rule in self.regime.rules.values() for name in rule.reads}
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """`good` and `counted` are 1 or 0 for each value of the outcome. The effect is the change in the share counted."""
+
+    before: Care
+    after: Care
+    control: int
+    treated: int
+    good: Floats
+    counted: Floats
+    subgroup: Mapping[str, list[int]]
+    group: Mean | None
+
+
+class Reader:
+    """Turns the user's names and values into the places that the solver works with."""
+
+    def __init__(self, data: Data, records: Table, treated: object, control: object) -> None:
+        self.data = data
+        self.records = records
+        self.treatment = data.variables[data.treatment]
+        self.named = (control, treated)
+        self.earlier = [name for name in data.graph.nodes if name not in data.graph.descendants([data.treatment])]
+
+    def contrast(
+        self, good_outcome: object, policy: Policy, baseline: Policy, subgroup: Mapping[str, object]
+    ) -> Contrast:
+        outcome = self.data.variables[self.data.outcome]
+        good = np.zeros(len(outcome.values))
+        good[outcome.places(good_outcome, "good_outcome")] = 1
+        if good.all():
+            raise InputError(f"`good_outcome` names every value of {outcome.name!r}, so nobody could be harmed.")
+        control, treated = self._arms()
+        arms = {"nobody": control, "everyone": treated}
+        members: dict[str, list[int]] = {}
+        for given, values in subgroup.items():
+            name = node_named(given, self.data.graph, "subgroup")
+            members[name] = self.data.variables[name].places(values, "subgroup")
+        return Contrast(
+            before=self._care(baseline, "baseline", arms),
+            after=self._care(policy, "policy", arms),
+            control=control,
+            treated=treated,
+            good=good,
+            counted=np.array([0.0, 1.0]) if outcome.is_yes_no else good,
+            subgroup=members,
+            group=self._group(members),
+        )
+
+    def _arms(self) -> tuple[int, int]:
+        variable = self.treatment
+        named = zip(self.named, ("control", "treated"), strict=True)
+        control, treated = (None if value is None else variable.code(value, argument) for value, argument in named)
+        if control is None and treated is None and variable.is_yes_no:
+            return 0, 1
+        if len(variable.values) == 2 and control is None and treated is not None:
+            return 1 - treated, treated
+        if len(variable.values) == 2 and treated is None and control is not None:
+            return control, 1 - control
+        if control is None or treated is None:
+            raise InputError(
+                f"The treatment {variable.name!r} has the values {list(variable.values[:12])}. Say which two to "
+                "compare with `treated` and `control`."
+            )
+        if control == treated:
+            raise InputError("`treated` and `control` name the same value. Name two different ones.")
+        return control, treated
+
+    def _care(self, policy: Policy, argument: str, arms: Mapping[str, int]) -> Care:
+        name = self.treatment.name
+        if not isinstance(policy, str):
+            return Care(Regime({name: self._from_function(policy, argument)}), f"{name} set by the {argument}")
+        if self.records.has(policy) and self.records.column(policy) != self.records.column(name):
+            return self._from_column(policy, argument, arms)
+        if policy in arms:
+            return Care(Regime.fixing(name, arms[policy]), f"{name} = {self.treatment.values[arms[policy]]}")
+        if policy == "given" or self.records.has(policy):
+            return Care(NATURAL, f"{name} as the records show it")
+        raise InputError(f"`{argument}` is {policy!r}. Name a column, or give everyone, nobody or given.")
+
+    def _from_function(self, function: Callable[..., ArrayLike], argument: str) -> Rule:
+        if not callable(function):
+            raise InputError(f"`{argument}` must be a column's name or a function of nodes, not {function!r}.")
+        node = Node(function)
+        reads = tuple(node_named(name, self.data.graph, argument) for name in node.parents)
+        for name in set(reads).difference(self.earlier, [self.treatment.name]):
+            raise InputError(f"`{argument}` reads {name!r}, which the treatment affects, so it is not known in time.")
+        shape = tuple(self.data.sizes[name] for name in reads)
+        grid = np.meshgrid(*(self.data.variables[name].values for name in reads), indexing="ij")
+        inputs = {parent: column.ravel() for parent, column in zip(node.parents, grid, strict=True)}
+        given, places = np.unique(node.evaluate(argument, inputs, math.prod(shape)), return_inverse=True)
+        codes = np.array([self.treatment.code(value, argument) for value in given.tolist()])
+        return Rule(codes[places].reshape(shape), reads)
+
+    def _from_column(self, column: str, argument: str, arms: Mapping[str, int]) -> Care:
+        """The fewest nodes before the treatment that settle the column, as a rule."""
+        advice = read_variable([self.records], column, typed=False)
+        if advice.is_yes_no and not self.treatment.is_yes_no:
+            codes = np.array([arms["nobody"], arms["everyone"]])[advice.codes]
+        else:
+            codes = np.array([self.treatment.code(value, argument) for value in advice.values])[advice.codes]
+        reads = [name for name in self.earlier if self.records.column(name) == self.records.column(column)]
+        reads = reads or list(self.earlier)
+        if self._lookup(reads, codes) is None:
+            raise InputError(
+                f"The nodes before the treatment do not settle the column {column!r} of `{argument}`. Add it to "
+                "`graph`, with arrows from what it is computed from, and <-> to the nodes that it may predict."
+            )
+        for name in sorted(reads, key=lambda each: (-self.data.sizes[each], each)):
+            fewer = [each for each in reads if each != name]
+            if self._lookup(fewer, codes) is not None:
+                reads = fewer
+        values = self._lookup(reads, codes)
+        assert values is not None
+        gaps = None
+        if (values == UNDEFINED).any():
+            gaps = Mean(tuple((NATURAL, name) for name in reads), (values == UNDEFINED).astype(float))
+        rule = Rule(np.maximum(values, 0), tuple(reads))
+        return Care(Regime({self.treatment.name: rule}), f"{self.treatment.name} as the column {column} says", gaps)
+
+    def _lookup(self, reads: Sequence[str], codes: Ints) -> Ints | None:
+        shape = [self.data.sizes[name] for name in reads]
+        cells = np.zeros(len(codes), np.int64)
+        for name, size in zip(reads, shape, strict=True):
+            cells = cells * size + self.data.variables[name].codes[: len(codes)]
+        values = np.full(math.prod(shape), UNDEFINED)
+        values[cells] = codes
+        return values.reshape(shape) if (values[cells] == codes).all() else None
+
+    def _group(self, members: Mapping[str, list[int]]) -> Mean | None:
+        if not members:
+            return None
+        inside = np.zeros([self.data.sizes[name] for name in members])
+        for cell in itertools.product(*members.values()):
+            inside[cell] = 1
+        return Mean(tuple((NATURAL, name) for name in members), inside)
+
+
+def value_words(variable: Variable, places: Sequence[int]) -> str:
+    return f"{variable.name} = {' or '.join(str(variable.values[place]) for place in places)}"

@@ -1,0 +1,174 @@
+"""The data as tables of counts over the graph's nodes: the records, and a trial if there is one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from audits.graph.columns import Variable, check_discrete, read_variable
+from audits.tables import Table
+from audits.tables.cells import positions
+from scm.bounds.evidence import Source
+from scm.bounds.graph import CausalGraph
+from scm.bounds.layout import check_cells
+from scm.bounds.ranges import Floats
+from scm.errors import InputError, did_you_mean
+
+EXACT_PEOPLE = 1e7
+"""Shares of a whole population are tested as if from this many people, which forgives rounding to four decimals."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """`counts` has an axis for each of `nodes`. `people` is None if they are shares, with no sample size."""
+
+    nodes: tuple[str, ...]
+    counts: Floats
+    source: Source
+    people: float | None
+    missing_share: float
+
+    def arranged(self, nodes: Sequence[str]) -> Floats:
+        """The counts over these nodes, in this order."""
+        others = tuple(axis for axis, name in enumerate(self.nodes) if name not in nodes)
+        kept = [name for name in self.nodes if name in nodes]
+        return np.asarray(self.counts.sum(axis=others).transpose([kept.index(name) for name in nodes]))
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    graph: CausalGraph
+    treatment: str
+    outcome: str
+    variables: Mapping[str, Variable]
+    samples: tuple[Sample, ...]
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {name: len(self.variables[name].values) for name in self.graph.nodes}
+
+    @property
+    def are_counts(self) -> bool:
+        return all(sample.people is not None for sample in self.samples)
+
+    def without_graph(self, kept: Sequence[str]) -> Data:
+        """Only these nodes, in causal order, with every arrow and hidden cause that they could have."""
+        pairs = tuple((cause, effect) for place, effect in enumerate(kept) for cause in kept[:place])
+        return replace(self, graph=CausalGraph(tuple(kept), pairs, pairs))
+
+
+def node_named(name: str, graph: CausalGraph, argument: str) -> str:
+    """The graph's own spelling of a name that the user gave in `argument`."""
+    place = positions([name], graph.nodes)[0]
+    if place < 0:
+        raise InputError(
+            f"`{argument}` names {name!r}, which is not a measured node of the graph. Add it to `graph`, with its "
+            f"arrows. {did_you_mean(name, graph.nodes)}"
+        )
+    return graph.nodes[place]
+
+
+def read_data(
+    tables: Sequence[Table],
+    graph: CausalGraph,
+    treatment: str,
+    outcome: str,
+    *,
+    weight: str | None,
+    order: Mapping[str, Sequence[object]],
+    typed: bool,
+) -> Data:
+    """The first table holds the records, and a second a trial in which the treatment itself was randomised."""
+    _check_columns(tables, graph, treatment, outcome, weight)
+    weights = [_weights(table, weight, optional=place > 0) for place, table in enumerate(tables)]
+    people = max(sum(map(len, weights)), sum(each.sum() for each in weights))
+    if weight is not None and any((each % 1).any() for each in weights):
+        people = math.inf
+    variables = {}
+    for name in graph.nodes:
+        having = [table for table in tables if table.has(name)]
+        variables[name] = read_variable(having, name, typed=typed, is_outcome=name == outcome)
+        check_discrete(variables[name], people)
+    for name in graph.descendants([treatment, outcome]):
+        variables[name] = variables[name].with_alternative()
+    for given, values in order.items():
+        name = node_named(given, graph, "order")
+        variables[name] = variables[name].in_order(values)
+    check_cells({name: len(variable.values) for name, variable in variables.items()})
+    samples = []
+    start = 0
+    for place, (table, own) in enumerate(zip(tables, weights, strict=True)):
+        present = {name: variable for name, variable in variables.items() if table.has(name)}
+        present = {name: replace(each, codes=each.codes[start : start + len(table)]) for name, each in present.items()}
+        source = Source(frozenset([treatment] if place else []), frozenset(variables) - set(present))
+        samples.append(_sample(graph, present, own, outcome, source))
+        start += len(table)
+    return Data(graph, treatment, outcome, variables, tuple(samples))
+
+
+def _check_columns(
+    tables: Sequence[Table], graph: CausalGraph, treatment: str, outcome: str, weight: str | None
+) -> None:
+    records = tables[0]
+    for name in graph.nodes:
+        if not records.has(name):
+            raise InputError(
+                f"The graph's node {name!r} has no column in {records.source}. If it was not measured, add "
+                f'"{name} [latent]" to `graph`, or write <-> between its effects. {did_you_mean(name, records.columns)}'
+            )
+    columns = [records.column(name) for name in graph.nodes]
+    for name in [name for name in columns if columns.count(name) > 1][:1]:
+        raise InputError(f"The graph spells the column {name!r} in two ways. Spell it one way.")
+    if weight is not None and records.column(weight) in columns:
+        raise InputError(f"`weight` names {weight!r}, which is a node of the graph. Name the column of counts.")
+    for trial in tables[1:]:
+        for name in (treatment, outcome):
+            trial.column(name)
+        for cause, effect in graph.edges:
+            if effect != treatment and trial.has(effect) and not trial.has(cause):
+                raise InputError(
+                    f"{trial.source} has no column {cause!r}, which causes {effect!r}. Add the column, or add "
+                    f'"{cause} [latent]" to `graph`.'
+                )
+
+
+def _weights(table: Table, weight: str | None, optional: bool) -> Floats:
+    if weight is None:
+        return np.ones(len(table))
+    if optional and not table.has(weight):
+        table.note(f"which has no column {weight!r}: each row is read as one person.")
+        return np.ones(len(table))
+    weights = table.numbers(weight).astype(float)
+    table.refuse(weight, weights < 0, "is negative. `weight` counts the people in a row.")
+    if not weights.any():
+        raise InputError(f"{table.source}, column {weight!r}: every count is 0, so there is nobody to audit.")
+    return weights
+
+
+def _sample(
+    graph: CausalGraph, variables: Mapping[str, Variable], weights: Floats, outcome: str, source: Source
+) -> Sample:
+    missing = variables[outcome].codes < 0
+    missing_share = float(weights[missing].sum() / weights.sum())
+    if missing_share:
+        for effect in sorted(graph.descendants([outcome]) - {outcome})[:1]:
+            raise InputError(
+                f"Some outcomes are missing, and then the outcome can have no effects in the graph. Take {effect!r} "
+                "out of `graph`."
+            )
+        recorder = f"{outcome} recorded in the trial" if source.assigned else f"{outcome} recorded"
+        source = replace(source, recorder=recorder + "_" * (recorder in graph.nodes))
+    shape = [len(variables[name].values) if name in variables else 1 for name in graph.nodes]
+    shape[graph.nodes.index(outcome)] += bool(missing_share)
+    codes = [variables[name].codes if name in variables else np.zeros(len(weights), int) for name in graph.nodes]
+    cells = np.ravel_multi_index(codes, shape, mode="wrap")  # A missing outcome goes to the last place.
+    counts = np.bincount(cells, weights, math.prod(shape)).astype(float).reshape(shape)
+    people: float | None = float(weights.sum())
+    if (weights % 1).any():
+        # With one row per cell they are a population's shares. Otherwise they weigh people, and Kish's size applies.
+        people = None if len(np.unique(cells)) == len(cells) else float(weights.sum() ** 2 / (weights**2).sum())
+        counts *= (people or EXACT_PEOPLE) / counts.sum()
+    return Sample(graph.nodes, counts, source, people, missing_share)

@@ -1,0 +1,118 @@
+"""What a graph and data say about harm."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from audits.graph.estimator import QUANTITIES
+from audits.result import AuditResult
+from scm.bounds.graph import CausalGraph
+from scm.bounds.ranges import Bounds
+from scm.model import SCM
+
+
+@dataclass(frozen=True)
+class Step:
+    """The bounds on `harm` once this is `assumed` too. They are None if the data contradict it."""
+
+    assumed: str
+    harm: Bounds | None
+    sharp: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Terms:
+    """The question in words: the `good` outcome, the care `before` and `after`, and whose share the effect counts."""
+
+    good: str
+    before: str
+    after: str
+    counted: str
+    subgroup: str | None
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class GraphAudit(AuditResult):
+    """Proven bounds on `harm`, `benefit` and `effect`. If the data leave the assumptions `falsified`, all are None.
+
+    `witnesses["low"]` and `["high"]` are models that reproduce the data, with the least and the most harm that was
+    found. `inner` has, for each quantity, the range that such models reach, and `sharp` says that these meet the
+    bounds. `intervals` hold the whole of the bounds with confidence `level`. `steps` show what each assumption bought.
+    `misfit` is the share of the data that the witnesses put in other cells, where a sample breaks the graph by chance.
+    """
+
+    harm: Bounds | None
+    benefit: Bounds | None
+    effect: Bounds | None
+    sharp: bool
+    falsified: bool
+    witnesses: Mapping[str, SCM]
+    inner: Mapping[str, Bounds | None]
+    sharp_quantities: tuple[str, ...]
+    intervals: Mapping[str, Bounds]
+    level: float
+    steps: tuple[Step, ...]
+    p_value: float
+    contradicted: str | None
+    misfit: float
+    method: str | None
+    people: float | None
+    graph: CausalGraph
+    terms: Terms
+    seed: int
+    notes: tuple[str, ...]
+    _assumptions: tuple[str, ...]
+    _warnings: tuple[str, ...]
+
+    @property
+    def assumptions(self) -> Sequence[str]:
+        return self._assumptions
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        return self._warnings
+
+    @property
+    def bounds(self) -> dict[str, Bounds]:
+        """`harm`, `benefit` and `effect` by name, or nothing if the assumptions are falsified."""
+        found = zip(QUANTITIES, (self.harm, self.benefit, self.effect), strict=True)
+        return {name: bounds for name, bounds in found if bounds is not None}
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per quantity: its bounds, the range that models reach, and the confidence interval."""
+        nothing = (float("nan"), float("nan"))
+        rows = []
+        for name, bounds in self.bounds.items():
+            inner = self.inner[name] or nothing
+            interval = self.intervals.get(name, nothing)
+            rows.append((name, *bounds, name in self.sharp_quantities, *inner, *interval))
+        columns = ["quantity", "low", "high", "sharp", "inner_low", "inner_high", "interval_low", "interval_high"]
+        return pd.DataFrame(rows, columns=columns)
+
+    def _record(self) -> Mapping[str, object]:
+        return {
+            "harm": self.harm,
+            "benefit": self.benefit,
+            "effect": self.effect,
+            "sharp": self.sharp,
+            "falsified": self.falsified,
+            "inner": {name: self.inner.get(name) for name in QUANTITIES},
+            "sharp_quantities": self.sharp_quantities,
+            "intervals": {name: self.intervals.get(name) for name in QUANTITIES},
+            "level": self.level,
+            "steps": [{"assumed": step.assumed, "harm": step.harm, "sharp": step.sharp} for step in self.steps],
+            "p_value": self.p_value,
+            "contradicted": self.contradicted,
+            "misfit": self.misfit,
+            "method": self.method,
+            "people": self.people,
+            "graph": str(self.graph),
+            "baseline": self.terms.before,
+            "policy": self.terms.after,
+            "subgroup": self.terms.subgroup,
+            "effect_on": self.terms.counted,
+            "notes": self.notes,
+        }

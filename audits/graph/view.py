@@ -1,0 +1,175 @@
+"""An audit of a graph in words and pictures."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from audits.graph.result import GraphAudit
+from scm.bounds.ranges import Bounds
+from scm.plotting import HARM, MAIN, MUTED, SAFE, axes, plain
+from scm.report import Block, Brief, Plot, Report, Section, Tone, fixed, percent
+from scm.report.parts import Origin
+from scm.result import plot_of, view_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SMALL = 0.01
+_TERMS = {
+    "bounds": "The least and the most that the data and the assumptions allow. More of the same data would not close "
+    "the gap, because nobody is seen both with and without the treatment.",
+    "sharp": "As narrow as can be: each end is the true value in some world that fits the data and the assumptions.",
+    "hidden cause": "Something unmeasured that affects two columns at once. The graph writes it as <->.",
+    "monotone": "The assumption that a cause moves its effect in only one direction, for every single person.",
+    "witness": "A complete simulated world that gives the same table as the data, and has the harm at one end.",
+}
+
+
+@view_of.register(GraphAudit)
+def _view(audit: GraphAudit) -> Report:
+    terms = audit.terms
+    among = f" with {terms.subgroup}" if terms.subgroup else ""
+    answer, next_step, tone = _verdict(audit)
+    sections = [Section("What each assumption bought", _steps(audit))]
+    if not audit.falsified:
+        sections.insert(0, Section("What the data allow", _bounds(audit)))
+        sections.append(Section("Two worlds that no data can tell apart", [_witnesses(audit)], page_only=True))
+    return Report(
+        title=f"Are people{among} harmed by {terms.after}?",
+        answer=answer,
+        sections=sections,
+        tone=tone,
+        warnings=audit.warnings,
+        brief=Brief(
+            harm=f"A person would have had the good outcome ({terms.good}), and has a bad one with {terms.after}.",
+            compared_with=f"The same person with {terms.before}.",
+            rests_on=_rests_on(audit),
+            next_step=next_step,
+        ),
+        assumptions=audit.assumptions,
+        notes=audit.notes,
+        terms=_TERMS,
+        origin=Origin(seed=audit.seed),
+    )
+
+
+def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
+    if audit.harm is None or audit.benefit is None:
+        claim = audit.contradicted or ""
+        claim = f"the graph's claim {claim}" if claim.startswith("that") else claim
+        chance = "p < 0.0001" if audit.p_value < 1e-4 else f"p = {audit.p_value:.2g}"
+        culprit = next(step.assumed for step in audit.steps if step.harm is None)
+        return (
+            f"No answer: the data contradict the assumptions by more than chance explains ({chance}). They break "
+            f"{claim}.",
+            f"Reconsider {culprit}, which is the first assumption that fails. Add an arrow or a hidden cause that may "
+            "be missing, or drop the assumption, and audit again.",
+            "caution",
+        )
+    interval = audit.intervals.get("harm", audit.harm)
+    size = f"The share harmed is {_span(audit.harm)}"
+    if "harm" in audit.intervals:
+        size += f" ({audit.level * 100:g}% interval: {_span(interval)})"
+    size += f", and the share helped is {_span(audit.benefit)}."
+    chance_is_known = "harm" in audit.intervals or audit.people is None
+    if interval.low > 0 and chance_is_known:
+        return f"Yes. {size}", "Find out who is harmed, by auditing subgroups, and weigh that against the help.", "bad"
+    if interval.low > 0:
+        return f"In this sample, yes. {size}", "Audit again with resamples, to allow for chance.", "caution"
+    if interval.high == 0 and audit.people is not None and chance_is_known:
+        next_step = "Do not read this as evidence of safety. It holds only if the assumptions or the policy make it so."
+        return f"No, but that follows from the question and the assumptions, not the data. {size}", next_step, "neutral"
+    if interval.high <= _SMALL and chance_is_known:
+        next_step = f"If harm to {percent(interval.high)} of people is acceptable, check the assumptions and go ahead."
+        return f"Few, if any. {size}", next_step, "good"
+    next_step = (
+        f"Decide as if up to {percent(interval.high)} could be harmed. To narrow that, measure more of what predicts "
+        "the outcome, or add a trial or an assumption that you can defend."
+    )
+    return f"The data cannot rule it out, and do not show it. {size}", next_step, "caution"
+
+
+def _rests_on(audit: GraphAudit) -> str:
+    added = [step.assumed for step in audit.steps if step.assumed not in ("nothing", "the graph")]
+    also = f", and {', '.join(added)}" if added else ""
+    return f"The graph ({audit.graph}){also}. Data can contradict assumptions like these, but never confirm them."
+
+
+def _span(bounds: Bounds, digits: int = 1) -> str:
+    low, high = (percent(end, digits) for end in bounds)
+    return low if low == high else f"{low} to {high}"
+
+
+def _cell(name: str, bounds: Bounds | None) -> str:
+    if bounds is None:
+        return "-"
+    if name == "effect":
+        return " to ".join(dict.fromkeys(fixed(100 * end, "+.2f") for end in bounds)) + " points"
+    return _span(bounds, 2)
+
+
+def _bounds(audit: GraphAudit) -> list[Block]:
+    labels = {"harm": "harmed", "benefit": "helped", "effect": f"change in {audit.terms.counted}"}
+    rows = []
+    for name, bounds in audit.bounds.items():
+        row = {"people": labels[name], "bounds": _cell(name, bounds)}
+        if audit.intervals:
+            row[f"{audit.level * 100:g}% interval"] = _cell(name, audit.intervals[name])
+        if not audit.sharp:
+            row["reached by a world"] = _cell(name, audit.inner[name])
+        rows.append(row)
+    quality = "The bounds are sharp." if audit.sharp else "The bounds hold, but not all are shown to be the narrowest."
+    counted = "" if audit.people is None else f" They rest on {audit.people:,.0f} people."
+    picture = Plot(audit.plot, "The truth can lie anywhere in a bar, and chance adds the thin lines.", (8.0, 3.2))
+    return [pd.DataFrame(rows), f"{quality}{counted} Method: {audit.method}.", picture]
+
+
+def _steps(audit: GraphAudit) -> list[Block]:
+    rows = []
+    width = None
+    for step in audit.steps:
+        row = {"assuming": step.assumed, "harmed": "contradicted", "narrower by": "-"}
+        if step.harm is not None:
+            row["harmed"] = _span(step.harm, 2) + ("" if step.sharp else " or narrower")
+            if width is not None:
+                row["narrower by"] = f"{fixed(100 * (width - step.harm.high + step.harm.low), '.2f')} points"
+            width = step.harm.high - step.harm.low
+        rows.append(row)
+    return ["Each row adds to the assumptions above it.", pd.DataFrame(rows)]
+
+
+def _witnesses(audit: GraphAudit) -> str:
+    reached = audit.inner["harm"]
+    if reached is None:
+        return "No world was found that keeps the graph's hidden causes apart, so the bounds may be wider than need be."
+    return (
+        f"In one witness {percent(reached.low, 2)} of people are harmed, and in the other {percent(reached.high, 2)}. "
+        "Both follow the assumptions and give the same table, so no amount of such data could choose between them. "
+        "In Python, the audit's witnesses are models that you can run and plot."
+    )
+
+
+@plot_of.register(GraphAudit)
+def _plot(audit: GraphAudit, ax: Axes | None = None) -> Axes:
+    ax = axes(ax)
+    change = textwrap.fill(f"Change in {audit.terms.counted}", 18)
+    styles = {"harm": ("Harmed", HARM), "benefit": ("Helped", SAFE), "effect": (plain(change), MAIN)}
+    for place, (name, bounds) in enumerate(audit.bounds.items()):
+        colour = styles[name][1]
+        ax.barh(place, 100 * (bounds.high - bounds.low), 0.5, 100 * bounds.low, color=colour, ec=colour, lw=2)
+        if name in audit.intervals:
+            label = f"{audit.level * 100:g}% interval" if place == 0 else None
+            ends = [100 * end for end in audit.intervals[name]]
+            ax.plot(ends, [place, place], color="black", lw=1, marker="|", label=label)
+    ax.set_yticks(range(len(audit.bounds)), [styles[name][0] for name in audit.bounds])
+    ax.axvline(0, color=MUTED, lw=0.8, zorder=0)
+    ax.use_sticky_edges = False
+    ax.set(xlabel="Percent of people", ylim=(2.5, -0.9))
+    if audit.intervals:
+        ax.legend(loc="upper right", frameon=False)
+    if audit.falsified:
+        ax.text(0.5, 0.5, "The data contradict the assumptions", ha="center", transform=ax.transAxes)
+    return ax
