@@ -41,7 +41,7 @@ def warnings(estimator: Estimator, check: Check, ranges: Mapping[str, Range]) ->
     if estimator.misfit > _EXACT_WITHIN:
         yield (
             "The table does not fit the assumptions exactly, as happens by chance. The bounds and the witnesses are "
-            f"for the likeliest table that does, which moves {100 * estimator.misfit:.2g}% of the people to other cells."
+            f"for the likeliest table that does, which moves {100 * estimator.misfit:.2g}% of people to other cells."
         )
     for sample in data.samples:
         if sample.missing_share:
