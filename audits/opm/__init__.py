@@ -1,8 +1,11 @@
-"""Audits of an outcome prediction model that decides who is treated: on a trial before deployment, on logs after."""
+"""Audits of an outcome prediction model that decides who is treated: on a study before deployment, on logs after."""
 
+import audits.opm.logs_view
+import audits.opm.view  # noqa: F401  Importing a view registers it.
 from audits.opm.audit import audit_opm
 from audits.opm.logs import audit_logs
 from audits.opm.logs_result import LogsAudit
+from audits.opm.margin import MarginCertificate
 from audits.opm.result import OPMAudit
 
-__all__ = ["LogsAudit", "OPMAudit", "audit_logs", "audit_opm"]
+__all__ = ["LogsAudit", "MarginCertificate", "OPMAudit", "audit_logs", "audit_opm"]

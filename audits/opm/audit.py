@@ -1,190 +1,230 @@
-"""Audit a score-based treatment policy on a randomised trial, before it is deployed."""
+"""Audit a score-based treatment policy on a trial or on records of care, before it is deployed."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 
-from audits.inference.bands import shared_level
-from audits.opm import bounds
-from audits.opm.accuracy import Scores
-from audits.opm.columns import check_roles, read_outcome, read_subgroups
+from audits.opm.analysis import Question, analyse
+from audits.opm.columns import check_outcome, check_roles, read_clusters, read_subgroups, repeated_people
 from audits.opm.crossfit import cross_fit
-from audits.opm.result import OPMAudit, verdict_of
-from audits.opm.trial import Trial
-from audits.tables import Table, as_table
+from audits.opm.learners import Model
+from audits.opm.nuisance import Models
+from audits.opm.outcome import check_horizon, read_outcome, wanted_direction
+from audits.opm.repeats import MAX_REPEATS
+from audits.opm.result import OPMAudit
+from audits.opm.study import Study, check_no_copy, is_as_given, read_arms, read_chance, read_usual
+from audits.tables import Table, TableLike, as_table
 from scm.errors import InputError, check_count, check_share
-from scm.estimate import Estimate
-from scm.opm.exact.rational import outcome_value
-from scm.opm.policy import check_policy, threshold_for_share, treats
+from scm.policy import check_treatment_rule
 
 MAX_SWEEP = 1_000
 
 
 def audit_opm(
-    table: Table | pd.DataFrame,
+    table: TableLike,
     *,
     treatment: str,
     outcome: str,
-    good_outcome: int,
+    good_outcome: int | None = None,
     historic: str,
     treat: str,
     score: str | None = None,
     features: Sequence[str] | None = None,
     threshold: float | None = None,
     share: float | None = None,
+    treated: object = None,
+    control: object = None,
+    higher_is: str | None = None,
+    time: str | None = None,
+    horizon: float | None = None,
+    event: object = None,
+    competing: Sequence[object] | None = None,
+    covariates: Sequence[str] | None = None,
+    confounders: Sequence[str] | None = None,
+    cluster: str | None = None,
+    margin: float | None = None,
+    versus: str | None = None,
     by: str | None = None,
     propensity: str | None = None,
     categorical: Sequence[str] = (),
     sweep: int = 21,
+    repeats: int | None = None,
+    outcome_model: Model | None = None,
+    propensity_model: Model | None = None,
+    dropout_model: Model | None = None,
+    censoring_model: Model | None = None,
     level: float = 0.95,
     seed: int = 0,
 ) -> OPMAudit:
-    """What would happen if a threshold on a score replaced the historic policy, from a trial with a row a person.
+    """What would happen if a threshold on a score replaced the historic policy, from a table with one row per person.
 
     Args:
-        treatment: The column of randomised treatment: 0/1, yes/no or true/false.
-        outcome: The binary outcome's column. Rows without one are counted and reported.
-        good_outcome: The value of the outcome that people want, 1 or 0.
-        historic: "all" if everyone used to be treated, "none" if nobody was, or a binary column that holds what the
-            historic policy would have given each person.
+        treatment: The column of the treatment given: 0/1, yes/no, true/false, or the labels `treated` and `control`.
+        outcome: The outcome's column. Rows without one are counted and reported.
+        good_outcome: The value of a binary outcome that people want, 1 or 0. With `time`, 0 says that the event is bad.
+        historic: "all" if everyone used to be treated, "none" if nobody was, "given" for the care that the records
+            show, or a binary column that holds what the historic policy would have given each person.
         treat: "above" treats score > threshold, "below" treats score <= threshold.
-        score: The column of a model's scores. The model must not have been fitted on this trial's outcomes.
-        features: Instead of `score`, the columns from which a logistic model of P(outcome = 1) is cross-fitted on
-            the historic arm. Name those whose numbers are only codes in `categorical` too.
+        score: The column of a model's scores. The model must not have been fitted on these outcomes.
+        features: Instead of `score`, the columns from which a regression of the outcome is cross-fitted on those who
+            got the historic care.
         threshold: The score at which the policy switches.
         share: Instead of `threshold`, the share of people whom the new policy treats, as nearly as ties allow.
+        treated: The label of the treated arm. Rows of any arm but this and `control` are left out.
+        control: The label of the untreated arm.
+        higher_is: "better" or "worse", for an outcome that is a number, in place of `good_outcome`.
+        time: The column of follow-up times. `outcome` then marks an event at that time, and otherwise censoring.
+        horizon: With `time`, the outcome is the event by this time.
+        event: The label of the event in `outcome`, where it is not 1.
+        competing: The labels in `outcome` of events that rule this one out, or binary columns that mark them.
+        covariates: A trial's baseline columns. They narrow the intervals, and dropout and censoring may depend on them.
+        confounders: Treatment was not randomised, and is taken to be so among people alike in these columns.
+        cluster: The column of clusters, such as hospitals. Rows that share one are not independent.
+        margin: Certify the thresholds at which the mean outcome is at most this much worse: 0.02 is two points.
+        versus: The column of a second score. Its policy has the same threshold if both scores are probabilities and
+            `threshold` is given, and otherwise treats the same share.
         by: A column of subgroups.
         propensity: The column of each person's known chance of treatment, where it differs between people.
+        categorical: The features, covariates and confounders whose numbers are only codes.
         sweep: How many other thresholds to describe, at most.
-        level: The level of the intervals, and so of the verdict.
+        repeats: How often to repeat the cross-fitting. By default 5 times, or 10 with `features`, and up to 100 times
+            while the seed could still decide the verdict.
+        outcome_model: A scikit-learn model of the outcome, in place of the default regression. It is fitted in each
+            arm, on a data frame in which missing numbers are filled in and categories are indicators.
+        propensity_model: A classifier of who was treated, with `confounders`.
+        dropout_model: A classifier of who has an outcome.
+        censoring_model: A regressor of the relative rate of censoring, whose `fit` takes `sample_weight`.
+        level: The level of the intervals, and so of the verdict and the certificate.
         seed: Fixes the folds of the cross-fitting.
     """
-    table, good_outcome = as_table(table), outcome_value(good_outcome)
-    check_policy(treat, threshold, share)
-    check_share("The level of the intervals (--level)", level, "()")
-    check_count("--sweep", sweep, low=0, high=MAX_SWEEP)
-    check_count("The seed", seed, low=0)
-    features = [features] if isinstance(features, str) else [] if features is None else list(features)
+    table = as_table(table)
+    direction = wanted_direction(good_outcome, higher_is)
+    check_treatment_rule(treat, threshold, share)
+    check_share("level", level, "()")
+    check_count("sweep", sweep, low=0, high=MAX_SWEEP)
+    check_count("seed", seed, low=0)
+    if repeats is not None:
+        check_count("repeats", repeats, high=MAX_REPEATS)
+    _check_margin(margin, numeric=higher_is is not None)
+    features = _names(features)
+    covariates = _names(covariates)
+    confounders = _names(confounders)
     if (score is None) != bool(features):
-        raise InputError("Give exactly one of a ready score (--score) and features to fit one on (--features).")
-    for role, name in [("--score", score), ("--by", by), ("--propensity", propensity)] + [
-        ("a feature", each) for each in features
-    ]:
-        check_roles(table, [("--treatment", treatment), ("--outcome", outcome), (role, name)])
-    treated, usual = table.binary(treatment) == 1, _usual(table, historic)
-    _check_arms(table, treatment, treated, usual)
-    results = read_outcome(table, outcome, {"treated": treated, "untreated": ~treated})
-    if np.isnan(results[treated == usual]).all():
-        raise InputError(f"{table.source}: nobody who got what --historic {historic!r} gives has an outcome.")
-    subgroups, chance = read_subgroups(table, by), _propensity(table, propensity, treated)
-    if score is None:
-        values = cross_fit(table.features(features, categorical=categorical), results, treated == usual, seed)
-    else:
-        values = table.numbers(score)
-    trial = Trial(treated, usual, results, chance, Scores(values), level)
-    threshold = float(threshold) if threshold is not None else threshold_for_share(values, share or 0, treat)
-    recommended = treats(values, threshold, treat)
-    changed = recommended != usual
-    before, after = trial.historic_arm, trial.world(changed, deployed=True)
-    group_before, group_after = trial.arms(changed) if changed.any() else (None, None)
-    return OPMAudit(
-        outcome_change=trial.change(changed),
-        outcome_before=(trial.world(changed, deployed=False) or before).rate,
-        outcome_after=after.rate if after else None,
-        changed_group_before=group_before,
-        changed_group_after=group_after,
-        auc_before=before.auc,
-        auc_after=after.auc if after else None,
-        auc_change=after.auc_change(before) if after else None,
-        calibration_before=before.calibration(),
-        calibration_after=after.calibration() if after else None,
-        individuals_harmed=bounds.individuals_harmed(trial, changed, good_outcome),
-        missing=bounds.missing_outcomes(trial, changed),
-        subgroups=_subgroups(trial, changed, subgroups, good_outcome) if by else None,
-        sweep=_sweep(trial, treat, threshold, sweep, good_outcome),
-        threshold=threshold,
+        raise InputError("Give exactly one of a ready score, with `score`, and `features` to fit one on.")
+    if confounders and propensity is not None:
+        raise InputError(
+            "Give `propensity` for known chances of treatment or `confounders` to estimate them, not both."
+        )
+    models = Models(outcome_model, propensity_model, dropout_model, censoring_model)
+    _check_models(models, adjusted=bool(covariates or confounders), observational=bool(confounders))
+    single = {"score": score, "versus": versus, "by": by, "propensity": propensity, "cluster": cluster}
+    roles = {role: _names(name) for role, name in single.items()}
+    roles |= {"features": features, "covariates": covariates, "confounders": confounders}
+    for role, names in roles.items():
+        for name in names:
+            check_roles(table, [("treatment", treatment), ("outcome", outcome), ("time", time), (role, name)])
+
+    table, is_treated = read_arms(table, treatment, treated, control)
+    usual = read_usual(table, historic, is_treated)
+    arms = {"treated": is_treated, "untreated": ~is_treated}
+    results = read_outcome(
+        table, outcome, numeric=bool(higher_is), time=time, horizon=horizon, event=event, competing=_names(competing)
+    )
+    if time is not None:
+        check_horizon(table, time, results, arms)
+    check_outcome(table, outcome, results.values, arms)
+    if results.missing[is_treated == usual].all():
+        raise InputError(f"{table.source}: nobody who got the `historic` care, {historic!r}, has an outcome.")
+    study = Study(
+        is_treated,
+        usual,
+        results,
+        as_given=is_as_given(table, historic),
+        observational=bool(confounders),
+        chance=read_chance(table, propensity),
+        clusters=read_clusters(table, cluster, {who: rows & ~results.missing for who, rows in arms.items()}),
+        score=None if score is None else table.numbers(score),
+        versus=None if versus is None else table.numbers(versus),
+        features=table.features(features, categorical=_names(categorical)),
+        subgroups=read_subgroups(table, by),
+    )
+    if covariates or confounders:
+        baseline = table.features([*confounders, *covariates, *features], categorical=_names(categorical))
+        check_no_copy(table, baseline, [*confounders, *covariates], is_treated)
+        study = replace(study, baseline=_with_policy_inputs(baseline, study, table, score, historic))
+    elif features and study.is_counted:
+        study = replace(study, score=cross_fit(study.features, results.values, is_treated == usual, seed))
+    question = Question(
         treat=treat,
-        share_asked=share,
-        share_treated=float(recommended.mean()),
-        n=len(table),
-        n_treated=int(treated.sum()),
-        n_changed=int(changed.sum()),
+        threshold=None if threshold is None else float(threshold),
+        share=share,
+        good_outcome=direction,
         historic=historic,
         outcome=table.column(outcome),
-        good_outcome=good_outcome,
         score=None if score is None else table.column(score),
+        versus=None if versus is None else table.column(versus),
+        margin=None if margin is None else float(margin),
+        sweep=sweep,
+        repeats=repeats,
+        level=level,
+        seed=seed,
+    )
+    return replace(
+        analyse(study, question, models),
         features=tuple(map(table.column, features)),
+        covariates=tuple(map(table.column, covariates)),
+        confounders=tuple(map(table.column, confounders)),
         by=by,
         propensity=propensity,
-        imbalance=trial.imbalance(),
-        level=level,
+        cluster=cluster,
+        higher_is=higher_is,
+        repeated_people=repeated_people(table) if cluster is None else None,
         notes=tuple(table.notes),
     )
 
 
-def _usual(table: Table, historic: str) -> np.ndarray:
-    if historic in ("all", "none"):
-        return np.full(len(table), historic == "all")
-    if not table.has(historic):
-        raise InputError(f"--historic is all, none, or a column of what each person would have got, not {historic!r}.")
-    return table.binary(historic) == 1
+def _names(given: Sequence[object] | None) -> list[str]:
+    """One name or several as a list, without repeats."""
+    if given is None:
+        return []
+    if isinstance(given, str | Real):
+        return [str(given)]
+    return list(dict.fromkeys(map(str, given)))
 
 
-def _check_arms(table: Table, name: str, treated: np.ndarray, usual: np.ndarray) -> None:
-    if treated.all() or not treated.any():
-        raise InputError(
-            f"{table.source}, column {name!r}: the {'untreated' if treated.any() else 'treated'} arm is empty. "
-            "The audit needs a trial with both arms; check the column and any --where."
-        )
-    if len(np.unique(treated == usual)) == 1:
-        raise InputError(f"{table.source}: --historic decides {name!r} in every row, so treatment was not randomised.")
+def _check_margin(margin: object, *, numeric: bool) -> None:
+    if margin is None:
+        return
+    if not isinstance(margin, Real) or not 0 <= float(margin) < math.inf:
+        raise InputError(f"`margin` is how much worse the mean outcome may be, so it is 0 or more, not {margin!r}.")
+    if not numeric and float(margin) >= 1:
+        raise InputError(f"`margin` is a share of people, so it is below 1, not {margin!r}. Two points are 0.02.")
 
 
-def _propensity(table: Table, name: str | None, treated: np.ndarray) -> np.ndarray:
-    if name is None:
-        return np.full(len(table), treated.mean())
-    chance = table.numbers(name).astype(float)
-    problem = "is not a chance of treatment strictly between 0 and 1. Everyone must have been able to get either arm."
-    table.refuse(name, (chance < 1e-12) | (chance >= 1), problem)
-    return chance
+def _check_models(models: Models, *, adjusted: bool, observational: bool) -> None:
+    if models.propensity is not None and not observational:
+        raise InputError("`propensity_model` is fitted on `confounders`, so name those too.")
+    for role, model in vars(models).items():
+        if model is not None and not adjusted:
+            raise InputError(f"`{role}_model` is fitted on `covariates` or `confounders`, so name those too.")
 
 
-def _interval(name: str, estimate: Estimate | None, prefix: str) -> dict[str, float]:
-    values = (np.nan,) * 3 if estimate is None else (estimate.value, estimate.low, estimate.high)
-    return dict(zip((name, f"{prefix}low", f"{prefix}high"), values, strict=True))
-
-
-def _subgroups(trial: Trial, changed: np.ndarray, members: dict[str, np.ndarray], good_outcome: int) -> pd.DataFrame:
-    """Intervals hold one at a time. Verdicts allow for the number of subgroups in which treatment changes."""
-    together = shared_level(trial.level, sum(bool(changed[rows].any()) for rows in members.values()))
-    records = []
-    for name, rows in members.items():
-        part, moved = trial.rows(rows), changed[rows]
-        counts = {"n": len(rows), "n_changed": int(moved.sum()), "n_missing": int(part.missing.sum())}
-        verdict = verdict_of(replace(part, level=together).change(moved), bool(moved.any()), good_outcome)
-        records.append(
-            {"subgroup": name, **counts, **_interval("outcome_change", part.change(moved), ""), "verdict": verdict}
-        )
-    return pd.DataFrame(records)
-
-
-def _sweep(trial: Trial, treat: str, chosen: float, size: int, good_outcome: int) -> pd.DataFrame:
-    score, records = trial.scores.values, []
-    levels = np.unique(score)
-    if len(levels) >= size:
-        levels = np.quantile(score, np.linspace(0, 1, size)[1:], method="inverted_cdf")
-    lowest = [threshold_for_share(score, 0, "below")] if size else []
-    for threshold in sorted({chosen, *lowest, *levels.tolist()}):
-        recommended = treats(score, threshold, treat)
-        changed = recommended != trial.usual
-        change, after = trial.change(changed), trial.world(changed, deployed=True)
-        records.append(
-            {"threshold": threshold, "share_treated": recommended.mean(), **_interval("outcome_change", change, "")}
-            | _interval("auc_after", after.auc if after else None, "auc_")
-            | {"verdict": verdict_of(change, bool(changed.any()), good_outcome)}
-        )
-    return pd.DataFrame(records)
+def _with_policy_inputs(
+    baseline: pd.DataFrame, study: Study, table: Table, score: str | None, historic: str
+) -> pd.DataFrame:
+    """What decides who changes is adjusted for too, so that the arms are alike within that group."""
+    inputs = {}
+    if score is not None and study.score is not None:
+        inputs[table.column(score)] = study.score.astype(float)
+    if not study.as_given and np.ptp(study.usual.astype(int)):
+        inputs[table.column(historic)] = study.usual.astype(float)
+    for name, values in inputs.items():
+        if name not in baseline:
+            baseline[name] = values
+    return baseline

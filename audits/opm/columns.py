@@ -1,4 +1,7 @@
-"""The checks that trials and logs share."""
+"""The columns that trials and logs share, read and checked."""
+
+import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -6,21 +9,38 @@ from audits.tables import Table
 from scm.errors import InputError
 
 MAX_SUBGROUPS = 100
+_PERSON = re.compile(
+    r"(id|pid|seqn|mrn|u?subj(ect)?id|(pat|pt|record|study)[ _.]?id|"
+    r"(patient|person|subject|participant)[ _.]?(id|no)?)",
+    re.IGNORECASE,
+)
 
 
-def check_roles(table: Table, roles: list[tuple[str, str | None]]) -> None:
-    """Refuse one column in two roles."""
+def check_roles(table: Table, roles: Sequence[tuple[str, str | None]]) -> None:
+    """Refuse one column in two roles, each of which is the name of an argument."""
     taken: dict[str, str] = {}
     for role, name in roles:
-        if name is not None and taken.setdefault(table.column(name), role) != role:
-            raise InputError(
-                f"Column {name!r} is given as both {taken[table.column(name)]} and {role}. Choose another."
-            )
+        if name is None:
+            continue
+        first = taken.setdefault(table.column(name), role)
+        if first != role:
+            raise InputError(f"Column {name!r} is given as both `{first}` and `{role}`. Choose another.")
 
 
-def read_outcome(table: Table, name: str, arms: dict[str, np.ndarray]) -> np.ndarray:
-    """The outcome, NaN where missing. It must vary, and each of `arms`, named by who is in it, must have some."""
-    outcome = table.binary(name, allow_missing=True)
+def read_binary(table: Table, name: str, advice: str, *, allow_missing: bool = False) -> np.ndarray:
+    """A binary column. If it holds other values, the message ends with `advice`."""
+    table.column(name)
+    try:
+        values = table.binary(name, allow_missing=True)
+    except InputError as error:
+        raise InputError(f"{error} {advice}") from error
+    if not allow_missing:
+        table.refuse(name, np.isnan(values), "is missing. Fill it in or remove the row.")
+    return values
+
+
+def check_outcome(table: Table, name: str, outcome: np.ndarray, arms: dict[str, np.ndarray]) -> None:
+    """The outcome, NaN where missing, must vary. Each of `arms`, named by who is in it, must have some."""
     known = ~np.isnan(outcome)
     for who, rows in arms.items():
         if not (known & rows).any():
@@ -28,20 +48,56 @@ def read_outcome(table: Table, name: str, arms: dict[str, np.ndarray]) -> np.nda
     if np.ptp(outcome[known]) == 0:
         raise InputError(
             f"{table.source}, column {name!r}: the outcome is constant, always {outcome[known][0]:g}, so there is "
-            "nothing to compare. Check the column and any --where."
+            "nothing to compare. Check the column and any filter on the rows."
         )
-    return outcome
 
 
 def read_subgroups(table: Table, by: str | None) -> dict[str, np.ndarray]:
-    """The rows of each label of `by`, numbers in their order. Rows with no label form a subgroup of their own."""
+    """A mask for each label of `by`, numbers in their order. Rows with no label form a subgroup of their own."""
     if by is None:
         return {}
     labels = table.labels(by, allow_missing=True)
     names, first, codes = np.unique(labels.astype(str), return_index=True, return_inverse=True)
     if len(names) > MAX_SUBGROUPS:
         raise InputError(
-            f"--by {by!r} has {len(names):,} different values, beyond the limit of {MAX_SUBGROUPS}. Band them first."
+            f"Column {by!r}, given as `by`, has {len(names):,} different values, beyond the limit of {MAX_SUBGROUPS}. "
+            "Group them into bands first."
         )
-    order = np.argsort(table.numbers(by, allow_missing=True)[first]) if table.is_numeric(by) else range(len(names))
-    return {str(names[code]) or "(missing)": np.flatnonzero(codes == code) for code in order}
+    order = np.arange(len(names))
+    if table.is_numeric(by):
+        order = np.argsort(table.numbers(by, allow_missing=True)[first])
+    return {str(names[code]) or "(missing)": codes == code for code in order}
+
+
+def read_clusters(table: Table, name: str | None, arms: dict[str, np.ndarray]) -> np.ndarray | None:
+    """Each row's cluster as a code from 0. The rows of each of `arms` must come from at least two."""
+    if name is None:
+        return None
+    codes, labels = table.codes(name)
+    where = f"{table.source}, column {name!r}"
+    if len(labels) < 2:
+        raise InputError(
+            f"{where}: all rows are in one cluster, {labels[0]!r}, so nothing shows how much clusters differ. "
+            "At least two clusters are needed."
+        )
+    for who, rows in arms.items():
+        if np.ptp(codes[rows]) == 0:
+            raise InputError(
+                f"{where}: the {who} with an outcome are all in one cluster, so a difference between clusters cannot "
+                "be told from an effect. They must come from at least two clusters."
+            )
+    return codes
+
+
+def repeated_people(table: Table) -> str | None:
+    """A warning, if a column that is named like a person's id shows that people have several rows."""
+    for name in filter(_PERSON.fullmatch, table.columns):
+        codes, labels = table.codes(name, allow_missing=True)
+        named = int(np.count_nonzero(codes >= 0))
+        if named > len(labels) > 1:
+            return (
+                f"Column {name!r} shows several rows per person: {named:,} rows have {len(labels):,} ids. Every row "
+                "was counted as another person, so the intervals are too narrow. If the rows record different things, "
+                f"keep one kind with `where`. If they are repeated measurements, pass {name!r} as `cluster`."
+            )
+    return None

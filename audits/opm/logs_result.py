@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, fields
 
 import pandas as pd
 
 from audits.inference import rates
-from audits.opm import page, plots, wording
-from audits.opm.accuracy import Calibration
+from audits.inference.accuracy import Calibration
+from audits.opm.caveats import chance_warning
+from audits.opm.figures import auc_record, calibration_figures, figure_table
+from audits.result import AuditResult
 from scm.estimate import Estimate
-from scm.report import Report, Section, text_table
-from scm.result import Result
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from scm.opm.reassurance import auc_reassures
+from scm.policy import TreatmentPolicy
+from scm.report import ranged
 
 STEADY_TREATMENT = 0.02
 """A group whose share treated moves by less than this shows what changes without the policy."""
@@ -23,12 +23,11 @@ STEADY_TREATMENT = 0.02
 LIMITS = (
     "This compares two periods, not two randomised arms. A trend over time, a change in who comes, in other care or in "
     "how outcomes are recorded would look just like an effect of the model, or could hide one.",
-    "The intervals cover chance alone, and treat rows as independent people.",
+    "The intervals cover chance alone.",
     "AUC and calibration do not show whether people were helped: AUC can rise under a harmful policy and fall under a "
     "beneficial one.",
-    "To learn what the model causes, randomise who gets to use it; `causal-harm opm power` sizes such a trial.",
 )
-_SHOWN = ["group", "treated_before", "treated_after", "outcome_before", "outcome_after", "low", "high", "trend"]
+_NOT_IN_JSON = ("policy", "clustered_changes", "repeated_people")
 
 
 def trend_of(change: Estimate, good_outcome: int) -> str:
@@ -36,11 +35,12 @@ def trend_of(change: Estimate, good_outcome: int) -> str:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class LogsAudit(Result):
+class LogsAudit(AuditResult):
     """What `audit_logs` returns. It has a `trend` and no verdict, because logs do not show what caused a change.
 
-    `adjusted_change` compares the periods at the later one's mix of scores, by tenths. `worst_case` bounds the
-    outcome change whatever the missing outcomes were. `groups` are by score, and `subgroups` by `by`.
+    `adjusted_change` compares the periods at the later one's mix of scores. `worst_case` bounds the outcome change
+    whatever the missing outcomes were. `groups` are by score, and `subgroups` by `by`. `clustered_changes` holds the
+    changes in outcome and in treatment where clusters tie the periods together.
     """
 
     outcome_before: Estimate
@@ -67,15 +67,25 @@ class LogsAudit(Result):
     by: str | None
     level: float
     notes: tuple[str, ...]
+    _: KW_ONLY
+    policy: TreatmentPolicy | None = None
+    cluster: str | None = None
+    n_clusters: int | None = None
+    clustered_changes: tuple[Estimate, Estimate] | None = None
+    repeated_people: str | None = None
 
     @property
     def outcome_change(self) -> Estimate:
         """P(outcome = 1) after, minus before."""
+        if self.clustered_changes is not None:
+            return self.clustered_changes[0]
         return rates.difference(self.outcome_after, self.outcome_before)
 
     @property
     def treated_change(self) -> Estimate:
         """The share treated after, minus before."""
+        if self.clustered_changes is not None:
+            return self.clustered_changes[1]
         return rates.difference(self.treated_after, self.treated_before)
 
     @property
@@ -84,106 +94,83 @@ class LogsAudit(Result):
         return trend_of(self.outcome_change, self.good_outcome)
 
     @property
-    def warnings(self) -> list[str]:
-        """Signs of harm that the headline hides, and signs that something other than the model changed."""
-        found, worse = [], self.trend == "worse"
-        for heading, rows in self._tables().items():
-            if len(names := rows["group"][rows["trend"] == "worse"]):
-                worse = True
-                found.append(f"Outcomes got worse where {heading} is {', '.join(names)}.")
-        if worse and self.auc_change is not None and self.auc_change.high >= 0:
-            found.append(f"AUC would have reassured: it changed by {wording.ranged(self.auc_change, '+.3f')}.")
-        if self.groups is not None:
-            steady = (self.groups["treated_after"] - self.groups["treated_before"]).abs() < STEADY_TREATMENT
-            if len(names := self.groups["group"][steady & (self.groups["trend"] != "unclear")]):
-                found.append(
-                    f"Outcomes moved where the score is {', '.join(names)}, though the share treated there did not. "
-                    "Something else changed too, and may explain the rest."
-                )
-        if self.mix_shifted:
-            found.append("The mix of scores differs between the periods, which moves outcomes and AUC by itself.")
-        if self.trend != "unclear" and self.worst_case[0] <= 0 <= self.worst_case[1]:
-            found.append("The trend needs outcomes to be missing at random: the rows without one could overturn it.")
-        return found
-
-    def _tables(self) -> dict[str, pd.DataFrame]:
+    def breakdowns(self) -> dict[str, pd.DataFrame]:
+        """`groups` and `subgroups`, each under the name of what divides them."""
         pairs = (("the score", self.groups), (self.by, self.subgroups))
         return {str(name): rows for name, rows in pairs if rows is not None}
 
-    def _answer(self) -> str:
-        start = "No clear change in outcomes" if self.trend == "unclear" else f"Outcomes got {self.trend}"
-        return (
-            f"{start} after deployment: {wording.rate_of(self)} went from {self.outcome_before.value:.1%} to "
-            f"{self.outcome_after.value:.1%}, a change of {wording.points(self.outcome_change)}. Logs cannot show "
-            "whether the model was the cause."
-        )
-
-    def _findings(self) -> list[str]:
-        lines = [
-            f"Treated: {self.treated_before.value:.1%} of {self.n_before:,} before and {self.treated_after.value:.1%} "
-            f"of {self.n_after:,} after, a change of {wording.points(self.treated_change)}."
-        ]
-        if self.adherence is not None:
-            lines.append(f"After deployment {wording.ranged(self.adherence, '.1%')} of decisions matched the policy.")
+    @property
+    def got_worse(self) -> bool:
+        """Whether outcomes got worse overall, at an equal mix of scores, or in any group."""
+        trends = [self.trend]
         if self.adjusted_change is not None:
-            lines.append(f"At an equal mix of scores the outcome changed by {wording.points(self.adjusted_change)}.")
-        if self.calibration_before is not None:
-            lines += wording.accuracy(self)
-        if self.missing_before or self.missing_after:
-            low, high = self.worst_case
+            trends.append(trend_of(self.adjusted_change, self.good_outcome))
+        for rows in self.breakdowns.values():
+            trends += list(rows["trend"])
+        return "worse" in trends
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What must be true for a trend to be the model's doing."""
+        lines = ["Nothing but the model changed between the periods, if the trend is to be put down to it."]
+        if self.cluster:
+            lines.append(f"The {self.n_clusters:,} clusters of {self.cluster} are independent of one another.")
+        else:
             lines.append(
-                f"No outcome: {self.missing_before:,} rows before and {self.missing_after:,} after. Whatever became of "
-                f"them, the change lies between {100 * low:+.2f} and {100 * high:+.2f} points."
+                "Rows are independent people. If they share wards or doctors, name that column with `cluster`."
             )
+        if self.missing_before or self.missing_after:
+            lines.append("Outcomes are missing at random within each period.")
         return lines
 
-    @staticmethod
-    def _shown(rows: pd.DataFrame) -> pd.DataFrame:
-        return rows[_SHOWN].rename(columns={"low": "change_low", "high": "change_high"})
+    @property
+    def warnings(self) -> list[str]:
+        """Signs of harm that the headline hides, and signs that something other than the model changed."""
+        found = [self.repeated_people] if self.repeated_people else []
+        found += self._hidden_harm()
+        found += self._other_causes()
+        return [*found, *chance_warning(self.auc_before, self.outcome)]
 
-    def summary(self) -> str:
-        parts = [self._answer(), *(f"Warning: {each}" for each in self.warnings), "", *self._findings()]
-        for heading, rows in self._tables().items():
-            parts += ["", f"By {heading}:", text_table(self._shown(rows))]
-        return "\n".join([*parts, "", "Limits: " + " ".join(LIMITS)])
+    def to_frame(self) -> pd.DataFrame:
+        """One row per figure, with its interval. `groups` and `subgroups` are tables of their own."""
+        names = [f"{what}_{when}" for what in ("outcome", "treated", "auc") for when in ("before", "after", "change")]
+        figures = {name: getattr(self, name) for name in [*names, "adjusted_change", "adherence"]}
+        return figure_table(figures | calibration_figures(self.calibration_before, self.calibration_after))
 
-    def to_dict(self) -> dict[str, Any]:
-        """The JSON of `audit logs`."""
-        aucs = {"before": self.auc_before, "after": self.auc_after}
-        names = ["trend", "outcome_change", "treated_change", "warnings", *(each.name for each in fields(self))]
+    def _record(self) -> dict[str, object]:
+        names = ["trend", "outcome_change", "treated_change", "warnings"]
+        names += [each.name for each in fields(self) if each.name not in _NOT_IN_JSON]
         return {
             **{name: getattr(self, name) for name in names},
-            **{f"auc_{when}": None if auc is None else auc.value for when, auc in aucs.items()},
-            "auc_intervals": aucs,
+            **auc_record(self.auc_before, self.auc_after),
             "worst_case": {"low": self.worst_case[0], "high": self.worst_case[1]},
             "limits": LIMITS,
         }
 
-    def to_frame(self) -> pd.DataFrame:
-        """One row a figure, with its interval. `groups` and `subgroups` are tables of their own."""
-        names = [f"{what}_{when}" for what in ("outcome", "treated", "auc") for when in ("before", "after", "change")]
-        figures = {name: getattr(self, name) for name in [*names, "adjusted_change", "adherence"]}
-        return wording.figure_table(figures | wording.calibration_figures(self))
+    def _hidden_harm(self) -> Iterator[str]:
+        for heading, rows in self.breakdowns.items():
+            names = rows["group"][rows["trend"] == "worse"]
+            if len(names):
+                yield f"Outcomes got worse where {heading} is {', '.join(names)}."
+        adjusted = self.adjusted_change
+        if self.trend != "worse" and adjusted is not None and trend_of(adjusted, self.good_outcome) == "worse":
+            yield "Outcomes got worse among people with the same score."
+        if self.got_worse and auc_reassures(self.auc_after, self.auc_change, "harmful"):
+            yield f"AUC would have reassured: it changed by {ranged(self.auc_change, '+.3f')}."
 
-    def _changes(self) -> pd.DataFrame:
-        change = self.outcome_change
-        everyone = {"group": ["Everyone"], "outcome_change": change.value, "low": change.low, "high": change.high}
-        tables = self._tables().items()
-        named = [rows.assign(group=f"{heading.removeprefix('the ')} " + rows["group"]) for heading, rows in tables]
-        return pd.concat([pd.DataFrame(everyone), *named])
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """The outcome change over everyone and in each group."""
-        return plots.changes(self._changes(), self, ax)
-
-    def report(self) -> Report:
-        """The page that `--report` writes."""
-        sections = [
-            Section("Findings", [self._findings(), page.changes_plot(self._changes(), self)]),
-            Section("What this comparison cannot show", [[each.replace("`", "") for each in LIMITS]]),
-            *(Section(f"By {name}", [page.readable(self._shown(rows))]) for name, rows in self._tables().items()),
-            *([] if self.calibration_before is None else [page.calibration_section(self)]),
-            Section("All figures", [page.readable(self.to_frame())]),
-        ]
-        title, notes = "What changed after deployment?", [*self.warnings, *self.notes]
-        return Report(title, self._answer(), sections, "bad" if self.trend == "worse" else "neutral", notes)
+    def _other_causes(self) -> Iterator[str]:
+        if self.groups is not None:
+            steady = (self.groups["treated_after"] - self.groups["treated_before"]).abs() < STEADY_TREATMENT
+            names = self.groups["group"][steady & (self.groups["trend"] != "unclear")]
+            if len(names):
+                yield (
+                    f"Outcomes moved where the score is {', '.join(names)}, though the share treated there did not. "
+                    "Something else changed too, and may explain the rest."
+                )
+        if self.mix_shifted:
+            yield "The mix of scores differs between the periods, which moves outcomes and AUC by itself."
+        if self.groups is not None and self.adjusted_change is None:
+            yield "Too few earlier rows have scores like the later ones to compare the periods at an equal mix."
+        is_missing = self.missing_before or self.missing_after
+        if is_missing and self.trend != "unclear" and self.worst_case[0] <= 0 <= self.worst_case[1]:
+            yield "The trend needs outcomes to be missing at random: the rows without one could overturn it."

@@ -2,79 +2,177 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
-from scm.plotting import HARM, MAIN, MUTED, SECOND, axes, plain
+from audits.inference.accuracy import Calibration
+from audits.opm.diagnostics import IMBALANCE, Overlap
+from audits.opm.findings import Findings
+from audits.opm.wording import Scale
+from scm.plotting import HARM, MAIN, MUTED, SAFE, SECOND, axes, plain
+from scm.report import Plot, Section
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.axes import Axes
 
-    from audits.opm.result import OPMAudit
-
 MOST_ROWS = 40
+MOST_POINTS = 500
+_SHARE_AXIS = "People treated under the new policy (%)"
 
 
-def _shade_worse(ax: Axes, good_outcome: int, *, vertical: bool) -> None:
-    low, high = ax.get_ylim() if vertical else ax.get_xlim()
-    low, high = min(low, -0.08 * high), max(high, -0.08 * low)
-    span, line, limit = (ax.axhspan, ax.axhline, ax.set_ylim) if vertical else (ax.axvspan, ax.axvline, ax.set_xlim)
-    span(0, low if good_outcome else high, color=HARM, alpha=0.08, linewidth=0, label="Worse than before")
-    line(0, color=MUTED, linewidth=0.8)
-    limit(low, high)
-
-
-def _along_sweep(audit: OPMAudit, ax: Axes, columns: list[str], scale: float) -> None:
-    share, (value, low, high) = 100 * audit.sweep["share_treated"], (scale * audit.sweep[name] for name in columns)
-    ax.fill_between(share, low, high, color=MAIN, alpha=0.2, linewidth=0, label=f"{audit.level * 100:g}% interval")
-    ax.plot(share, value, ".-", color=MAIN)
-    chosen = audit.sweep["threshold"] == audit.threshold
-    ax.plot(share[chosen], value[chosen], "o", color="black", label="This policy")
-    ax.set_xlabel("People treated under the new policy (%)")
-
-
-def outcome_sweep(audit: OPMAudit, ax: Axes | None = None) -> Axes:
-    ax = axes(ax)
-    _along_sweep(audit, ax, ["outcome_change", "low", "high"], 100)
-    _shade_worse(ax, audit.good_outcome, vertical=True)
-    ax.set_ylabel(f"Change in {plain(audit.outcome)} (points)")
+def draw_outcome_sweep(found: Findings, scale: Scale, ax: Axes | None = None) -> Axes:
+    ax = _along_sweep(found, axes(ax), ["outcome_change", "low", "high"], scale.factor)
+    _shade_worse(ax, scale.good_outcome, vertical=True)
+    ax.set_ylabel(plain(scale.axis))
     ax.legend(frameon=False)
     return ax
 
 
-def auc_sweep(audit: OPMAudit, ax: Axes | None = None) -> Axes:
-    ax = axes(ax)
-    _along_sweep(audit, ax, ["auc_after", "auc_low", "auc_high"], 1)
-    if audit.auc_before is not None:
-        ax.axhline(audit.auc_before.value, color=MUTED, linestyle="--", label="Before deployment")
+def draw_auc_sweep(found: Findings, ax: Axes | None = None) -> Axes:
+    ax = _along_sweep(found, axes(ax), ["auc_after", "auc_low", "auc_high"], 1)
+    if found.auc_before is not None:
+        ax.axhline(found.auc_before.value, color=MUTED, linestyle="--", label="Before deployment")
     ax.set_ylabel("AUC after deployment")
     ax.legend(frameon=False)
     return ax
 
 
-def calibration(audit: Any, ax: Axes | None = None) -> Axes:
+def draw_net_benefit(found: Findings, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
-    for name, found, colour in (("Before", audit.calibration_before, MAIN), ("After", audit.calibration_after, SECOND)):
-        if found is not None:
-            bands = found.bands
-            ax.fill_between(bands["score"], bands["low"], bands["high"], color=colour, alpha=0.15, linewidth=0)
-            ax.plot(bands["score"], bands["observed"], "o-", color=colour, label=name)
-    if audit.calibration_before.gap is not None:
-        ax.plot(ax.get_xlim(), ax.get_xlim(), color=MUTED, linestyle="--", linewidth=0.8, label="Calibrated")
-    ax.set(xlabel="Mean score in the band", ylabel=f"Rate of {plain(audit.outcome)}")
+    sweep = found.sweep
+    share = 100 * sweep["share_treated"]
+    own = 100 * sweep["net_benefit"]
+    chosen = sweep["threshold"] == found.threshold
+    ax.plot(share, own, ".-", color=SECOND, label="Treating by the score")
+    ax.plot(share, 100 * sweep["net_benefit_all"], "--", color=MUTED, label="Treating everyone")
+    ax.axhline(0, color=MUTED, linewidth=0.8, label="Treating nobody")
+    ax.plot(share[chosen], own[chosen], "o", color="black", label="This policy")
+    top = max(own.max(), 1.0)
+    ax.set(xlabel=_SHARE_AXIS, ylabel="Net benefit (points)", ylim=(min(own.min(), 0) - 0.15 * top, 1.1 * top))
+    ax.set_xlim(-5, 105)
     ax.legend(frameon=False)
     return ax
 
 
-def changes(rows: pd.DataFrame, audit: Any, ax: Axes | None = None) -> Axes:
-    """The outcome change of each row, which its first column names. Only the first `MOST_ROWS` are drawn."""
-    ax, rows = axes(ax), rows.head(MOST_ROWS)
+def draw_margin(found: Findings, scale: Scale, ax: Axes | None = None) -> Axes:
+    assert found.certificate is not None
+    ax = axes(ax)
+    certificate = found.certificate
+    step = max(len(certificate.shares) // MOST_POINTS, 1)
+    share = 100 * certificate.shares[::step]
+    limit = scale.factor * certificate.worsening[::step]
+    allowed = scale.factor * certificate.margin
+    ax.plot(share, limit, color=MAIN, label="The most that it could be")
+    ax.axhline(allowed, color=HARM, linestyle="--", label="The margin")
+    ax.fill_between(share, limit, allowed, where=(limit <= allowed).tolist(), color=SAFE, alpha=0.3, label="Certified")
+    ax.axvline(100 * found.share_treated, color="black", linewidth=0.8, label="This policy")
+    unit = "" if scale.numeric else " (points)"
+    ax.set(xlabel=_SHARE_AXIS, ylabel=f"How much worse the outcome gets{unit}")
+    ax.legend(frameon=False)
+    return ax
+
+
+def draw_chances(overlap: Overlap, ax: Axes | None = None) -> Axes:
+    ax = axes(ax)
+    counts = overlap.chances
+    edges = 100 * np.append(counts["low"], 1)
+    for arm, colour in (("untreated", SECOND), ("treated", MAIN)):
+        ax.stairs(counts[arm], edges, color=colour, fill=True, alpha=0.5, label=arm.capitalize())
+    ax.set(xlabel="Estimated chance of treatment (%)", ylabel="People")
+    ax.legend(frameon=False)
+    return ax
+
+
+def draw_balance(overlap: Overlap, ax: Axes | None = None) -> Axes:
+    ax = axes(ax)
+    rows = overlap.balance.sort_values("unweighted", key=np.abs, ascending=False).head(MOST_ROWS // 2)
     places = np.arange(len(rows))
-    ax.hlines(places, 100 * rows["low"], 100 * rows["high"], color=MAIN)
-    ax.plot(100 * rows["outcome_change"], places, "o", color=MAIN)
-    ax.set_yticks(places, [plain(name)[:40] for name in rows.iloc[:, 0]])
-    ax.set(ylim=(len(rows) - 0.5, -0.5), xlabel=f"Change in {plain(audit.outcome)} (points); worse is shaded")
-    _shade_worse(ax, audit.good_outcome, vertical=False)
+    ax.axvspan(-IMBALANCE, IMBALANCE, color=MUTED, alpha=0.15, linewidth=0)
+    ax.plot(rows["unweighted"], places, "x", color=SECOND, label="As recorded")
+    ax.plot(rows["weighted"], places, "o", color=MAIN, label="After weighting")
+    _name_rows(ax, rows["column"])
+    ax.set_xlabel("Treated minus untreated (standard deviations)")
+    ax.legend(frameon=False)
+    return ax
+
+
+def draw_changes(rows: pd.DataFrame, scale: Scale, ax: Axes | None = None) -> Axes:
+    """The outcome change of each row, which its first column names. Only the first `MOST_ROWS` are drawn."""
+    ax = axes(ax)
+    rows = rows.head(MOST_ROWS)
+    places = np.arange(len(rows))
+    ax.hlines(places, scale.factor * rows["low"], scale.factor * rows["high"], color=MAIN)
+    ax.plot(scale.factor * rows["outcome_change"], places, "o", color=MAIN)
+    _name_rows(ax, rows.iloc[:, 0])
+    ax.set_xlabel(f"{plain(scale.axis)}; worse is shaded")
+    _shade_worse(ax, scale.good_outcome, vertical=False)
+    return ax
+
+
+def changes_plot(rows: pd.DataFrame, scale: Scale) -> Plot:
+    height = 1.2 + 0.3 * min(len(rows), MOST_ROWS)
+    return Plot(lambda ax: draw_changes(rows, scale, ax), "Each interval holds on its own.", (8, height))
+
+
+def calibration_sections(before: Calibration | None, after: Calibration | None, outcome: str) -> list[Section]:
+    if before is None:
+        return []
+    caption = (
+        "Outcomes in each band of the score. A model that is calibrated both before and after deployment has changed "
+        "nothing, so a loss of calibration is neither good nor bad news in itself."
+    )
+    plot = Plot(lambda ax: _calibration(before, after, outcome, ax), caption, (8, 4))
+    return [Section("Calibration", [plot], page_only=True)]
+
+
+def _calibration(before: Calibration, after: Calibration | None, outcome: str, ax: Axes) -> None:
+    ax = axes(ax)
+    is_probability = before.gap is not None
+    for name, found, colour in (("Before", before, MAIN), ("After", after, SECOND)):
+        if found is not None:
+            bands = found.bands
+            score = bands["score"] * (100 if is_probability else 1)
+            ax.fill_between(score, 100 * bands["low"], 100 * bands["high"], color=colour, alpha=0.15, linewidth=0)
+            ax.plot(score, 100 * bands["observed"], "o-", color=colour, label=name)
+    ax.set(xlabel="Mean score in the band", ylabel=f"Rate of {plain(outcome)} (%)")
+    if is_probability:
+        ax.plot(ax.get_xlim(), ax.get_xlim(), color=MUTED, linestyle="--", linewidth=0.8, label="Calibrated")
+        ax.set_xlabel("Mean score in the band (%)")
+    ax.legend(frameon=False)
+
+
+def _name_rows(ax: Axes, names: pd.Series[str]) -> None:
+    ax.set_yticks(np.arange(len(names)), [plain(str(name)[:40]) for name in names])
+    ax.set_ylim(len(names) - 0.5, -0.5)
+
+
+def _shade_worse(ax: Axes, good_outcome: int, *, vertical: bool) -> None:
+    first, last = ax.get_ylim() if vertical else ax.get_xlim()
+    low = min(first, -0.08 * last)
+    high = max(last, -0.08 * first)
+    worst = low if good_outcome else high
+    if vertical:
+        ax.axhspan(0, worst, color=HARM, alpha=0.08, linewidth=0, label="Worse than before")
+        ax.axhline(0, color=MUTED, linewidth=0.8)
+        ax.set_ylim(low, high)
+    else:
+        ax.axvspan(0, worst, color=HARM, alpha=0.08, linewidth=0)
+        ax.axvline(0, color=MUTED, linewidth=0.8)
+        ax.set_xlim(low, high)
+
+
+def _along_sweep(found: Findings, ax: Axes, columns: list[str], factor: float) -> Axes:
+    share = 100 * found.sweep["share_treated"]
+    value, low, high = (factor * found.sweep[name] for name in columns)
+    chosen = found.sweep["threshold"] == found.threshold
+    label = f"{found.level * 100:g}% interval"
+    if (found.sweep["verdict"] == "unidentified").any() and columns[0] == "outcome_change":
+        label += ", or bounds"
+    ax.fill_between(share, low, high, color=MAIN, alpha=0.2, linewidth=0, label=label)
+    ax.plot(share, value, ".-", color=MAIN)
+    ax.vlines(share[chosen], low[chosen], high[chosen], color="black", linewidth=1)
+    ax.plot(share[chosen], value[chosen], "o", color="black", label="This policy")
+    ax.set(xlabel=_SHARE_AXIS, xlim=(-5, 105))
     return ax

@@ -1,34 +1,37 @@
 """`causal-harm audit logs`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from scenarios.cli.audit_opm import TREAT, By, GoodOutcome, Level, Outcome, Score, Threshold, Treatment, load_rows
-from scenarios.cli.options import Json, ReportFile, Seed, Where, reads_tables
+from scenarios.cli.audit_opm import TREAT, By, Cluster, Level
+from scenarios.cli.options import Json, ReadingFlags, ReportFile, Seed, Where, load_rows, reads_tables
 from scenarios.cli.output import finish
 
 
 @reads_tables
 def audit_logs_command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Records from both periods, with a row a person.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Records from both periods, with one row per person.")],
     *,
-    period: Annotated[str, typer.Option(metavar="COL", help="before/after, pre/post, 0/1, or see --after.")],
-    treatment: Treatment,
-    outcome: Outcome,
-    good_outcome: GoodOutcome,
+    period: Annotated[
+        str, typer.Option(metavar="COL", help="The period: before/after, pre/post, 0/1, or see --after.")
+    ],
+    treatment: Annotated[str, typer.Option(metavar="COL", help="Who was treated: 0/1, yes/no or true/false.")],
+    outcome: Annotated[str, typer.Option(metavar="COL", help="The binary outcome. Rows without one are reported.")],
+    good_outcome: Annotated[int, typer.Option(metavar="0|1", help="The value of the outcome that people want.")],
     after: Annotated[str | None, typer.Option(metavar="VALUE", help="The period that follows deployment.")] = None,
-    score: Score = None,
-    threshold: Threshold = None,
+    score: Annotated[str | None, typer.Option(metavar="COL", help="The model's scores, in both periods.")] = None,
+    threshold: Annotated[float | None, typer.Option(metavar="T", help="The threshold of the deployed policy.")] = None,
     treat: Annotated[str | None, typer.Option(metavar="above|below", help=TREAT)] = None,
     by: By = None,
+    cluster: Cluster = None,
     where: Where = None,
     level: Level = 0.95,
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
-    reading: Any,
+    reading: ReadingFlags,
 ) -> None:
     """Compare records from before and after a model was deployed.
 
@@ -47,6 +50,7 @@ def audit_logs_command(
         threshold=threshold,
         treat=treat,
         by=by,
+        cluster=cluster,
         level=level,
     )
     finish(audit, json=json, report=report, notes=audit.notes)

@@ -1,94 +1,152 @@
 """`causal-harm audit opm`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from scenarios.cli.options import Json, ReportFile, Seed, Where, reads_tables, split_names, split_pairs
+from scenarios.cli.options import Json, ReadingFlags, ReportFile, Seed, Where, load_rows, reads_tables, split_names
 from scenarios.cli.output import finish
 
-Treatment = Annotated[str, typer.Option(metavar="COL", help="Who was treated: 0/1, yes/no or true/false.")]
-Outcome = Annotated[str, typer.Option(metavar="COL", help="The binary outcome. Rows without one are reported.")]
-GoodOutcome = Annotated[int, typer.Option(metavar="0|1", help="The value of the outcome that people want.")]
-Score = Annotated[str | None, typer.Option(metavar="COL", help="The model's score.")]
-Threshold = Annotated[float | None, typer.Option(metavar="T", help="The score at which the new policy switches.")]
-By = Annotated[str | None, typer.Option(metavar="COL", help="Compare outcomes in each subgroup too.")]
+TREAT = "Treat those whose score is above the threshold, or those whose score is at or below it."
+By = Annotated[str | None, typer.Option(metavar="COL", help="Also compare outcomes in each subgroup of this column.")]
 Level = Annotated[float, typer.Option(metavar="C", help="The level of the intervals.")]
-TREAT = "above treats score > T; below treats score <= T."
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="COL", help="Rows that share this column, such as a hospital, are not independent."),
+]
+
+_OUTCOME = "The outcome"
+_POLICY = "The policy"
+_DESIGN = "How the data arose"
 
 
-def load_rows(file: Path, reading: Any, where: list[str] | None, report: Path | None) -> Any:
-    """The rows that --where keeps, once the report is known not to overwrite them."""
-    from audits import read_table
-    from audits.files import check_outputs
-    from audits.tables.answers import filtered
-
-    check_outputs([report], [file])
-    return filtered([read_table(file, reading)], split_pairs("--where", where))[0]
+def _option(panel: str, metavar: str, text: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(metavar=metavar, help=text, rich_help_panel=panel)
+    return option
 
 
 @reads_tables
 def audit_opm_command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A randomised trial, with a row a person.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A trial or records of care, with one row per person.")],
     *,
-    treatment: Treatment,
-    outcome: Outcome,
-    good_outcome: GoodOutcome,
-    historic: Annotated[
-        str, typer.Option(metavar="all|none|COL", help="Who used to be treated: everyone, nobody, or a binary column.")
+    treatment: Annotated[
+        str, _option(_DESIGN, "COL", "Who was treated: 0/1, yes/no, true/false, or the labels --treated and --control.")
     ],
-    score: Score = None,
-    features: Annotated[
-        str | None,
-        typer.Option(
-            metavar="A,B,...", help="Instead of --score, cross-fit a logistic model of P(outcome = 1) on these."
-        ),
+    treated: Annotated[str | None, _option(_DESIGN, "LABEL", "The treated arm. Other arms are left out.")] = None,
+    control: Annotated[str | None, _option(_DESIGN, "LABEL", "The untreated arm.")] = None,
+    outcome: Annotated[str, _option(_OUTCOME, "COL", "The outcome. Rows without one are reported.")],
+    good_outcome: Annotated[
+        int | None,
+        _option(_OUTCOME, "0|1", "The value of a binary outcome that people want. It is 0 for an event such as death."),
     ] = None,
-    treat: Annotated[str, typer.Option(metavar="above|below", help=TREAT)],
-    threshold: Threshold = None,
+    higher_is: Annotated[
+        str | None, _option(_OUTCOME, "better|worse", "For an outcome that is a number, in place of --good-outcome.")
+    ] = None,
+    time: Annotated[
+        str | None,
+        _option(_OUTCOME, "COL", "Follow-up times. --outcome then marks an event at that time, or else censoring."),
+    ] = None,
+    horizon: Annotated[
+        float | None, _option(_OUTCOME, "T", "With --time, the outcome is the event by this time.")
+    ] = None,
+    event: Annotated[str | None, _option(_OUTCOME, "LABEL", "The event's code in --outcome, if it is not 1.")] = None,
+    competing: Annotated[
+        list[str] | None,
+        _option(_OUTCOME, "A,B,...", "Events that rule this one out: their codes in --outcome, or binary columns."),
+    ] = None,
+    historic: Annotated[
+        str,
+        _option(
+            _POLICY,
+            "all|none|given|COL",
+            "Who is treated without the policy: everyone, nobody, those whom the records show, or a binary column.",
+        ),
+    ],
+    score: Annotated[str | None, _option(_POLICY, "COL", "The column of the model's scores.")] = None,
+    features: Annotated[
+        list[str] | None,
+        _option(_POLICY, "A,B,...", "Instead of --score, cross-fit a regression of the outcome on these columns."),
+    ] = None,
+    treat: Annotated[str, _option(_POLICY, "above|below", TREAT)],
+    threshold: Annotated[float | None, _option(_POLICY, "T", "The score at which the new policy switches.")] = None,
     share: Annotated[
         float | None,
-        typer.Option(
-            metavar="S",
-            help="Instead of --threshold, the share of people TREATED under the new policy. To withhold treatment "
+        _option(
+            _POLICY,
+            "S",
+            "Instead of --threshold, the share of people TREATED under the new policy. To withhold treatment "
             "from the 25% with the highest scores: --treat below --share 0.75. Ties are never split, and the share "
             "really treated is reported.",
         ),
     ] = None,
-    by: By = None,
-    propensity: Annotated[
-        str | None, typer.Option(metavar="COL", help="Each person's known chance of treatment, where it differs.")
+    margin: Annotated[
+        float | None,
+        _option(
+            _POLICY, "M", "Certify the thresholds at which the mean outcome is at most M worse; 0.02 is two points."
+        ),
     ] = None,
+    versus: Annotated[str | None, _option(_POLICY, "COL", "A second score, to compare on the same people.")] = None,
+    covariates: Annotated[
+        list[str] | None,
+        _option(_DESIGN, "A,B,...", "A trial's baseline columns. They narrow the interval and may explain dropout."),
+    ] = None,
+    confounders: Annotated[
+        list[str] | None,
+        _option(_DESIGN, "A,B,...", "Treatment was not randomised, and is taken to be so among people alike in these."),
+    ] = None,
+    propensity: Annotated[
+        str | None, _option(_DESIGN, "COL", "Each person's known chance of treatment, where it differs.")
+    ] = None,
+    cluster: Cluster = None,
+    by: By = None,
     where: Where = None,
     categorical: Annotated[
-        str | None, typer.Option(metavar="A,B,...", help="Features whose numbers are codes, not quantities.")
+        list[str] | None,
+        typer.Option(metavar="A,B,...", help="Features, covariates and confounders whose numbers are only codes."),
     ] = None,
     sweep: Annotated[int, typer.Option(metavar="N", help="How many other thresholds the JSON and report show.")] = 21,
+    repeats: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="How often to repeat the cross-fitting. By default, until the verdict settles."),
+    ] = None,
     level: Level = 0.95,
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
-    reading: Any,
+    reading: ReadingFlags,
 ) -> None:
-    """Would treating by a model's score harm? Ask a randomised trial."""
+    """Would treating by a model's score do harm? Ask a trial, or records of care."""
     from audits.opm import audit_opm
 
     audit = audit_opm(
         load_rows(file, reading, where, report),
         treatment=treatment,
+        treated=treated,
+        control=control,
         outcome=outcome,
         good_outcome=good_outcome,
+        higher_is=higher_is,
+        time=time,
+        horizon=horizon,
+        event=event,
+        competing=split_names(competing),
         historic=historic,
         score=score,
         features=split_names(features),
         treat=treat,
         threshold=threshold,
         share=share,
-        by=by,
+        margin=margin,
+        versus=versus,
+        covariates=split_names(covariates),
+        confounders=split_names(confounders),
         propensity=propensity,
+        cluster=cluster,
+        by=by,
         categorical=split_names(categorical),
         sweep=sweep,
+        repeats=repeats,
         level=level,
         seed=seed,
     )

@@ -7,7 +7,9 @@ import pytest
 from audits import read_table
 from audits.files import to_json
 from audits.opm import audit_logs, audit_opm
-from audits.opm.crossfit import assign_folds, cross_fit
+from audits.opm.nuisance import CrossFitter, Models
+from audits.opm.outcome import Outcome
+from audits.opm.study import Study
 from scm import InputError
 from scm.opm import OPMModel, simulate_logs, simulate_trial
 
@@ -127,22 +129,25 @@ def test_a_harmed_subgroup_is_named_though_the_policy_helps_on_average():
 
 def test_unequal_chances_are_noticed_and_a_propensity_column_mends_them():
     trial = simulate_trial(OPMModel(**CASE), 20_000, propensity=[0.9, 0.4])
-    assert "--propensity" in audit(trial).warnings[0]
+    assert "`propensity`" in audit(trial).warnings[0]
     mended = audit(trial, propensity="propensity")
     assert mended.auc_before.value == pytest.approx(121 / 182, abs=0.015)
-    assert "--propensity" not in mended.summary()
+    assert "`propensity`" not in mended.summary()
     assert "does not fit" in audit(trial.assign(wrong=1 - trial["propensity"]), propensity="wrong").warnings[0]
 
 
-def test_cross_fitting_sees_neither_the_row_nor_the_other_arm():
+def test_cross_fitting_sees_neither_the_rows_outcome_nor_the_other_arm():
     rng = np.random.default_rng(0)
-    outcome, historic = rng.integers(0, 2, 150) * 1.0, rng.random(150) < 0.6
-    features = pd.DataFrame({"id": [f"p{i}" for i in range(150)], "age": rng.choice([1, 2, 3, np.nan], 150)})
-    score, folds = cross_fit(features, outcome, historic, 0), assign_folds(historic, outcome, 0)
-    for row, is_learnt_from in ((np.argmax(historic), True), (np.argmin(historic), False)):
-        odd = features.copy()
-        odd.loc[row, "age"] = 50
-        moved = (cross_fit(odd, outcome, historic, 0) != score) & (np.arange(150) != row)
+    outcome, treated = rng.integers(0, 2, 150) * 1.0, rng.random(150) < 0.6
+    features = pd.DataFrame({"id": pd.Categorical(range(150)), "age": rng.choice([1, 2, 3, np.nan], 150)})
+    folds = np.arange(150) % 5
+
+    def scores(values):
+        study = Study(treated, np.ones(150, bool), Outcome(values), features=features)
+        return CrossFitter(study, None, [], Models(), 0).scores(folds)
+
+    for row, is_learnt_from in ((np.argmax(treated), True), (np.argmin(treated), False)):
+        moved = scores(np.where(np.arange(150) == row, 1 - outcome, outcome)) != scores(outcome)
         assert not moved[folds == folds[row]].any()
         assert moved.any() == is_learnt_from
 
@@ -160,9 +165,9 @@ def test_yes_no_and_true_false_columns_work():
         ({"outcome": 0}, {}, "the outcome is constant"),
         ({"outcome": APPENDIX["outcome"].where(APPENDIX["treatment"] == 1)}, {}, "none of the untreated has"),
         ({"p": 1.0}, {"propensity": "p"}, "strictly between 0 and 1"),
-        ({}, {"score": None, "features": ["outcome"]}, "both --outcome and a feature"),
+        ({}, {"score": None, "features": ["outcome"]}, "both `outcome` and `features`"),
         ({}, {"features": ["score"]}, "exactly one of a ready score"),
-        ({}, {"share": 0.5}, "exactly one of a threshold"),
+        ({}, {"share": 0.5}, "exactly one of `threshold`"),
         ({}, {"threshold": None, "share": 75}, r"must be in \[0, 1\]"),
         ({}, {"threshold": np.nan}, "finite number"),
         ({}, {"historic": "everyone"}, "all, none, or a column"),
@@ -232,7 +237,7 @@ def test_periods_are_never_guessed():
     logs = simulate_logs(OPMModel(**CASE), 500)
     years = logs.assign(period=logs["period"].map({"before": 2019, "after": 2021}))
     assert logs_of(years, after=2021).outcome_change == logs_of(logs).outcome_change
-    with pytest.raises(InputError, match="say with --after"):
+    with pytest.raises(InputError, match="say with `after`"):
         logs_of(years)
     with pytest.raises(InputError, match="two periods are needed"):
         logs_of(logs.head(500))

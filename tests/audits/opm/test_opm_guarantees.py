@@ -7,12 +7,16 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from audits.inference import rates
-from audits.opm.accuracy import Population, Scores
+from audits.inference.accuracy import Population, Scores
 from audits.opm.bounds import individuals_harmed
-from audits.opm.trial import Trial
+from audits.opm.estimator import Estimator
+from audits.opm.nuisance import Fit
+from audits.opm.outcome import Outcome
+from audits.opm.repeats import Draw
+from audits.opm.study import Study
 from scm import Normal
 from scm.opm import OPMModel, simulate_trial, true_effects
-from scm.opm.policy import threshold_for_share
+from scm.policy import TreatmentPolicy
 
 SMOOTH = {"features": Normal(), "untreated": lambda x: expit(x - 0.8), "treated": expit, "historic": 1}
 
@@ -27,8 +31,8 @@ def trials(model, count, size, *, chance=0.5, known=False):
     for treated, usual, outcome, given, score in zip(
         *(people[n].to_numpy().reshape(count, size) for n in names), strict=True
     ):
-        propensity = given if known else np.full(size, treated.mean())
-        yield Trial(treated == 1, usual == 1, outcome.astype(float), propensity, Scores(score), 0.95)
+        study = Study(treated == 1, usual == 1, Outcome(outcome * 1.0), chance=given if known else None, score=score)
+        yield Estimator(study, Fit.of_trial(study))
 
 
 def coverage(policy, count, **design):
@@ -36,10 +40,11 @@ def coverage(policy, count, **design):
     truth, covered = true_effects(model), []
     wanted = [truth.outcome_change, truth.auc_before, truth.auc_after, truth.auc_after - truth.auc_before]
     for trial in trials(model, count, 1000, **design):
-        score = trial.scores.values
-        changed = score <= (model.threshold or threshold_for_share(score, model.share, "above"))
-        before, after = trial.historic_arm, trial.world(changed, deployed=True)
-        found = [trial.change(changed), before.auc, after.auc, after.auc_change(before), after.rate]
+        score = trial.study.score
+        threshold = model.threshold or TreatmentPolicy.for_share(score, model.share, "above").threshold
+        draw = Draw(trial, Scores(score), TreatmentPolicy(threshold), 0.95)
+        before, after = draw.before, draw.after
+        found = [draw.change.change(0.95), before.auc, after.auc, after.auc_change(before), after.rate]
         pairs = zip(found, [*wanted, truth.outcome_after], strict=True)
         covered.append([each.low <= value <= each.high for each, value in pairs])
     return np.mean(covered, axis=0)
@@ -108,8 +113,9 @@ def test_bounds_on_individual_harm_hold_where_the_truth_sits_on_them(coupling, u
     model = OPMModel(features=Normal(), **case, threshold=0.5, good_outcome=1)
     truth, held, plug_in = true_effects(model).individuals_harmed, [], []
     for trial in trials(model, 300, 400):
-        changed = trial.scores.values <= 0.5
-        bounds, (before, after) = individuals_harmed(trial, changed, 1), trial.arms(changed)
+        changed = trial.study.score <= 0.5
+        bounds, change = individuals_harmed(trial, ~changed, trial.study.score, 1, 0.95), trial.compare(~changed)
+        before, after = change.before.mean(0.95), change.after.mean(0.95)
         held.append(bounds.low <= truth <= bounds.high)
         least, most = max(0, before.value - after.value), min(before.value, 1 - after.value)
         plug_in.append(changed.mean() * least <= truth <= changed.mean() * most)
@@ -121,6 +127,7 @@ def test_bounds_find_harm_that_cancels_on_average():
     model = OPMModel(
         p_x=[0.5, 0.5], untreated=[0.1, 0.9], treated=0.5, score=[0.1, 0.2], historic=1, threshold=0.5, good_outcome=1
     )
-    bounds = individuals_harmed(next(trials(model, 1, 40_000)), np.ones(40_000, bool), 1)
+    trial = next(trials(model, 1, 40_000))
+    bounds = individuals_harmed(trial, np.zeros(40_000, bool), trial.study.score, 1, 0.95)
     assert 0.18 < bounds.low <= 0.2
     assert 0.3 <= bounds.high < 0.32

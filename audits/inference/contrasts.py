@@ -1,0 +1,157 @@
+"""Sums and differences of weighted means, with intervals that stay right when there are few clusters.
+
+Each mean's residuals are enlarged for the pull of their own cluster on it (Bell and McCaffrey's correction), and the
+degrees of freedom are Welch and Satterthwaite's. Without clusters, every row is a cluster of its own.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from audits.inference.design import Design
+from scm.estimate import Estimate
+
+_ALONE = 1 - 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """One mean's weighted residuals, which sum to 0. `pulls` is each independent unit's share of its weight."""
+
+    values: np.ndarray
+    enlarged: np.ndarray
+    pulls: np.ndarray
+
+    def __neg__(self) -> Residuals:
+        return Residuals(-self.values, -self.enlarged, self.pulls)
+
+
+@dataclass(frozen=True, eq=False)
+class Total:
+    """A sum over rows of `fitted`, whose error shows in its `residuals`.
+
+    Rows of which the data say nothing add some amount from `least` to `most` instead.
+    """
+
+    fitted: np.ndarray
+    residuals: tuple[Residuals, ...] = ()
+    least: np.ndarray | float = 0.0
+    most: np.ndarray | float = 0.0
+
+    @classmethod
+    def unknown(cls, rows: np.ndarray, span: tuple[float, float]) -> Total:
+        """Of rows whose values could be anything in `span`."""
+        return cls(np.zeros(len(rows)), (), span[0] * rows, span[1] * rows)
+
+    def __add__(self, other: Total) -> Total:
+        residuals = self.residuals + other.residuals
+        return Total(self.fitted + other.fitted, residuals, self.least + other.least, self.most + other.most)
+
+    def __neg__(self) -> Total:
+        return Total(-self.fitted, tuple(-each for each in self.residuals), -self.most, -self.least)
+
+    def __sub__(self, other: Total) -> Total:
+        return self + -other
+
+
+def weighted_total(
+    target: np.ndarray, weights: np.ndarray, values: np.ndarray, design: Design, predictions: np.ndarray | float = 0.0
+) -> Total | None:
+    """The `target` rows' total: their predictions, corrected by the mean residual of the rows that stand for them.
+
+    It is None unless at least two independent units have weight, since one cannot show its own error.
+    """
+    mass = float(weights.sum())
+    if not mass:
+        return None
+    shares = weights / mass
+    pulls = unit_sums(shares, design)
+    if pulls.max() >= _ALONE:
+        return None
+    residuals = values - predictions
+    correction = float(shares @ residuals)
+    residuals -= correction
+    residuals *= shares * np.count_nonzero(target)
+    spread = Residuals(residuals, residuals * _enlargement(pulls, design), pulls)
+    return Total(target * (predictions + correction), (spread,))
+
+
+def mean_of(total: Total, among: np.ndarray, design: Design, level: float) -> Estimate:
+    """The total divided by the number of rows `among`. If part of it is unknown, the value is NaN between bounds."""
+    if not np.any(total.least != total.most):
+        return _mean(total.fitted, total, among, design, level)
+    low = _mean(total.fitted + total.least, total, among, design, level)
+    high = _mean(total.fitted + total.most, total, among, design, level)
+    return Estimate(math.nan, math.inf, low.low, high.high, low.n, level)
+
+
+def unit_sums(values: np.ndarray, design: Design) -> np.ndarray:
+    """The sum within each cluster, or the values themselves where rows are independent."""
+    if not design.clusters:
+        return values
+    return np.bincount(design.clusters[0], values)
+
+
+def freedom_of(total: Total, design: Design, remainder: np.ndarray | None = None) -> float:
+    """The degrees of freedom of a total's variance, of which `remainder` is the part that no residual shows."""
+    variances = [_squared(unit_sums(each.enlarged, design)) for each in total.residuals]
+    freedoms = [_freedom(each.pulls) for each in total.residuals]
+    if remainder is not None:
+        variances.append(_squared(unit_sums(remainder, design)))
+        freedoms.append(max(design.freedom, 1.0))
+    uncertainty = sum(variance**2 / freedom for variance, freedom in zip(variances, freedoms, strict=True))
+    if not uncertainty:
+        return max(design.freedom, 1.0)
+    welch = sum(variances) ** 2 / uncertainty
+    if not (design.clusters and total.residuals):
+        return welch
+    # Clusters that stand in several of the means count once.
+    pulls = np.mean([each.pulls for each in total.residuals], axis=0)
+    return min(welch, _freedom(pulls))
+
+
+def at_least_as_wide(estimate: Estimate, other: Estimate) -> Estimate:
+    """The estimate, with limits at least as far from its value as the other's are from its own."""
+    if math.isnan(estimate.value) or math.isnan(other.value):
+        return estimate
+    low = min(estimate.low, estimate.value - (other.value - other.low))
+    high = max(estimate.high, estimate.value + (other.high - other.value))
+    return replace(estimate, low=low, high=high)
+
+
+def clipped(estimate: Estimate, least: float, most: float) -> Estimate:
+    """The estimate, kept within what is possible."""
+    value, low, high = np.clip([estimate.value, estimate.low, estimate.high], least, most).tolist()
+    return replace(estimate, value=value, low=low, high=high)
+
+
+def _mean(fitted: np.ndarray, total: Total, among: np.ndarray, design: Design, level: float) -> Estimate:
+    count = np.count_nonzero(among)
+    value = float(fitted.sum() / count)
+    pulls = unit_sums(among / count, design)
+    remainder = fitted - value * among
+    if design.clusters and pulls.max() < _ALONE:
+        remainder *= _enlargement(pulls, design)
+    influence = remainder + sum(each.enlarged for each in total.residuals)
+    error = math.sqrt(_squared(unit_sums(influence, design))) / count
+    margin = float(error * special.stdtrit(freedom_of(total, design, remainder), 0.5 + level / 2))
+    return Estimate(value, float(error), value - margin, value + margin, int(np.count_nonzero(pulls)), level)
+
+
+def _enlargement(pulls: np.ndarray, design: Design) -> np.ndarray:
+    factors: np.ndarray = 1 / np.sqrt(1 - pulls)
+    if design.clusters:
+        factors = factors[design.clusters[0]]
+    return factors
+
+
+def _freedom(pulls: np.ndarray) -> float:
+    return max(1 / _squared(pulls) - 1, 1.0)
+
+
+def _squared(values: np.ndarray) -> float:
+    return float(values @ values)

@@ -1,0 +1,86 @@
+"""An upper limit that holds at every cut of sorted rows at once, by a multiplier bootstrap.
+
+At cut k the first k rows add their part of one total, and the others their part of another. Running sums give every
+cut's estimate and error in one pass, which `joint_quantile` cannot do, since it needs a column for each estimate.
+"""
+
+import numpy as np
+from scipy import sparse, special
+
+from audits.inference.contrasts import Total, freedom_of
+from audits.inference.design import Design
+
+DRAWS = 2_000
+BLOCKS = 500
+"""The bootstrap looks for the largest error at this many evenly spaced cuts, at most."""
+_NUMBERS_AT_ONCE = 4_000_000
+
+
+def upper_limits(
+    first: Total, rest: Total, order: np.ndarray, cuts: np.ndarray, design: Design, level: float, jump: float
+) -> np.ndarray:
+    """For each of `cuts`, a limit on the mean over rows. With probability `level`, none is too low.
+
+    `jump` is what one more event could add to the total. It keeps a limit open where no event has been seen.
+    """
+    n = design.n
+    first_values, first_spread = _by_row(first)
+    rest_values, rest_spread = _by_row(rest)
+    means = (rest_values.sum() + _running((first_values - rest_values)[order])) / n
+    centres = (rest_spread.sum() + _running((first_spread - rest_spread)[order])) / n
+    units = np.arange(n)
+    if design.clusters:
+        units = design.clusters[0]
+    sizes = np.bincount(units).astype(float)
+    starts = np.bincount(units, rest_spread)
+    moves = (first_spread - rest_spread)[order]
+    movers = units[order]
+    squares = starts @ starts + _running(moves * (2 * (starts[movers] + _earlier_moves(moves, movers)) + moves))
+    products = sizes @ starts + _running(sizes[movers] * moves)
+    variances = np.maximum(squares - 2 * centres * products + centres**2 * (sizes @ sizes), 0)
+
+    places = np.unique(cuts[np.linspace(0, len(cuts) - 1, BLOCKS).astype(int)])
+    blocks = np.searchsorted(places, np.arange(n), side="right")
+    by_block = sparse.csr_array((moves, (blocks, movers)), shape=(len(places) + 1, len(sizes)))
+    errors = np.sqrt(variances[places] + jump**2)
+    largest = _largest_errors(by_block, starts, sizes, centres[places], errors)
+    normal = max(float(np.quantile(largest, level)), float(special.ndtri(level)))
+    freedom = freedom_of(first + rest, design) if design.clusters else n - 1
+    quantile = float(special.stdtrit(freedom, special.ndtr(normal)))
+    return np.asarray(means[cuts] + quantile * np.sqrt(variances[cuts] + (normal * jump) ** 2) / n)
+
+
+def _by_row(total: Total) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's part of the total at its most, and the same with enlarged residuals."""
+    fitted = total.fitted + total.most
+    values = fitted + sum(each.values for each in total.residuals)
+    return values, fitted + sum(each.enlarged for each in total.residuals)
+
+
+def _running(values: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0.0], np.cumsum(values)])
+
+
+def _earlier_moves(moves: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """For each move, the sum of the earlier moves of the same unit."""
+    by_unit = np.argsort(units, kind="stable")
+    sums = _running(moves[by_unit])
+    unit_starts = np.searchsorted(units[by_unit], units[by_unit])
+    earlier = np.empty(len(moves))
+    earlier[by_unit] = sums[:-1] - sums[unit_starts]
+    return earlier
+
+
+def _largest_errors(
+    by_block: sparse.csr_array, starts: np.ndarray, sizes: np.ndarray, centres: np.ndarray, errors: np.ndarray
+) -> np.ndarray:
+    """Draws of the largest standardised error over the blocks' ends. They are fixed, so no seed moves the limit."""
+    rng = np.random.default_rng(0)
+    batch = min(max(_NUMBERS_AT_ONCE // len(sizes), 1), DRAWS)
+    largest = []
+    for _ in range(DRAWS // batch):
+        multipliers = rng.standard_normal((len(sizes), batch), dtype=np.float32).astype(float)
+        paths = np.cumsum(by_block @ multipliers, axis=0)[:-1] + starts @ multipliers
+        paths -= np.outer(centres, sizes @ multipliers)
+        largest.append((paths / errors[:, None]).max(axis=0))
+    return np.concatenate(largest)

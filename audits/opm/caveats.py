@@ -1,0 +1,188 @@
+"""What an audit of a treatment policy assumes, and the signs in its data that a reader must know about."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from audits.inference import rates
+from audits.opm.findings import Findings
+from scm.estimate import Estimate
+from scm.report import percent, points, ranged
+
+IMBALANCE = 4
+"""Standard errors of imbalance beyond which randomisation is doubted."""
+WEAK_OVERLAP = 0.05
+FEW_CLUSTERS = 6
+
+
+def warnings_of(found: Findings) -> list[str]:
+    return [*doubts_of(found), *_about_auc(found), *_about_groups(found), *_about_the_policy(found)]
+
+
+def doubts_of(found: Findings) -> list[str]:
+    """The warnings that could overturn the verdict."""
+    return [*_about_the_design(found), *_about_overlap(found), *_about_lost_people(found)]
+
+
+def chance_warning(auc: Estimate | None, outcome: str) -> Iterator[str]:
+    if auc is None or auc.low > 0.5:
+        return
+    if auc.high < 0.5:
+        yield (
+            f"AUC is below 0.5, which is worse than chance: higher scores go with {outcome} = 0. If the score is meant "
+            "that way round, check that `treat` picks the side that you want."
+        )
+    else:
+        yield f"The score is not clearly better than chance at predicting {outcome}: its AUC is {ranged(auc)}."
+
+
+def assumptions_of(found: Findings) -> list[str]:
+    lines = [_assignment(found)]
+    if found.features:
+        model = "linear" if found.higher_is else "logistic"
+        lines.append(
+            f"The score is a cross-fitted {model} model of {', '.join(found.features)}, learnt from those who got the "
+            "historic care. These must all have been known before treatment."
+        )
+    else:
+        lines.append("The score was known before treatment, and was not fitted on these outcomes.")
+    if found.covariates:
+        lines.append(f"The covariates ({', '.join(found.covariates)}) were measured before treatment.")
+    if found.certificate is None:
+        lines.append("The policy was chosen before seeing these results.")
+    lines.append("The policy will be followed, and will meet people like these.")
+    if found.cluster:
+        lines.append(f"The {found.n_clusters:,} clusters of {found.cluster} are independent of one another.")
+    else:
+        lines.append("Each row is a different person, independent of the others.")
+    given = "within each arm"
+    if found.covariates or found.confounders:
+        given = "given the arm and the columns adjusted for"
+    if found.missing.treated or found.missing.untreated:
+        lines.append(f"Outcomes are missing at random {given}.")
+    if found.n_censored:
+        lines.append(f"Censoring is unrelated to the outcome {given}.")
+    if found.higher_is and (found.unsupported or found.missing.treated or found.missing.untreated):
+        lines.append("Bounds take an unseen outcome to lie between the lowest and highest in the data.")
+    return lines
+
+
+def _assignment(found: Findings) -> str:
+    counts = f"{found.n_treated:,} of {found.n:,} treated"
+    if found.confounders:
+        return (
+            f"Treatment was as good as random among people alike in {', '.join(found.confounders)} and the score "
+            f"({counts}). No data can confirm this. The model of treatment or that of the outcome must be right."
+        )
+    chance = f"the chances in {found.propensity}" if found.propensity else "the same chance for everyone"
+    unit = "by person or by cluster" if found.cluster else "person by person"
+    return f"Treatment was randomised {unit}, with {chance} ({counts})."
+
+
+def _about_the_design(found: Findings) -> Iterator[str]:
+    if found.repeated_people:
+        yield found.repeated_people
+    if found.n_clusters is not None and found.n_clusters < FEW_CLUSTERS:
+        yield f"There are only {found.n_clusters} clusters. The intervals allow for that, and are wide and rough."
+    if found.confounders:
+        return
+    overall, along_score = found.imbalance
+    if overall > IMBALANCE:
+        yield (
+            f"The share treated does not fit {found.propensity}, which must be each person's chance of treatment. "
+            "If it is something else, every figure here is wrong."
+        )
+    elif along_score > IMBALANCE:
+        yield (
+            "The arms differ in their scores by more than chance explains. If the chance of treatment differed between "
+            "people, give it with `propensity`. If treatment was not randomised, do not trust the verdict: name what "
+            "decided it with `confounders`."
+        )
+    elif found.as_given and not found.propensity:
+        yield (
+            "The care in these records was taken to be randomised. If anyone chose it, do not trust the verdict: name "
+            "what the choice depended on with `confounders`."
+        )
+
+
+def _about_overlap(found: Findings) -> Iterator[str]:
+    if found.overlap is None:
+        return
+    unbalanced = ", ".join(found.overlap.unbalanced[:5])
+    if unbalanced and found.confounders:
+        yield f"Even after weighting, the arms differ in: {unbalanced}. The estimate leans on the outcome model there."
+    elif unbalanced and not found.cluster:
+        yield (
+            f"The arms differ by more than chance explains in: {unbalanced}. If treatment was not randomised, pass "
+            "these as `confounders`."
+        )
+    if found.confounders and found.overlap.weak_share > WEAK_OVERLAP:
+        yield (
+            f"Overlap is weak: for {percent(found.overlap.weak_share)} of those whose treatment changes, hardly anyone "
+            "like them had the other treatment. The estimate for them leans on the outcome model and on a few rows."
+        )
+
+
+def _about_lost_people(found: Findings) -> Iterator[str]:
+    if found.dropout is not None and found.dropout.differs:
+        if found.covariates or found.confounders:
+            yield "Dropout differs by arm. The verdict holds only if the columns adjusted for explain who was lost."
+        else:
+            yield (
+                "Dropout differs by arm. If those who were lost were sicker or healthier than the rest, the verdict "
+                "can be wrong. Name the baseline columns that explain who was lost with `covariates`."
+            )
+    worst = found.missing.worst_case
+    is_missing = found.missing.treated or found.missing.untreated
+    if is_missing and found.average_verdict in ("harmful", "beneficial") and worst.low <= 0 <= worst.high:
+        yield "The verdict needs outcomes to be missing at random: the rows without one could overturn it."
+    if found.n_censored and found.n_at_horizon is not None and found.n_at_horizon < rates.FEW_EVENTS:
+        yield (
+            f"In one arm only {found.n_at_horizon} people were followed to the horizon, so the figures are rough. An "
+            "earlier `horizon` gives firmer ones."
+        )
+    rivals = found.competing_change
+    if rivals is not None and rivals.low > 0:
+        yield (
+            f"Competing events rise by {points(rivals)}. Whoever has one cannot have {found.outcome}, so a fall in "
+            "it need not be good news. Audit the two as one outcome too."
+        )
+
+
+def _about_auc(found: Findings) -> Iterator[str]:
+    if found.auc_reassures:
+        harm = "the policy is harmful" if found.verdict == "harmful" else "harm cannot be excluded"
+        yield f"AUC would have reassured: it changes by {ranged(found.auc_change, '+.3f')}, yet {harm}."
+    is_useful = found.auc_before is not None and found.auc_before.value > 0.5
+    if found.verdict == "beneficial" and is_useful and found.auc_change is not None and found.auc_change.high < 0:
+        yield "AUC falls because the policy works. Do not read the fall as a failing model."
+    if found.features and found.auc_before is not None and found.auc_before.low <= 0.5:
+        yield (
+            "The fitted model is not clearly better than chance. Whom it treats is then largely an accident of the "
+            "fit, and the intervals may be too narrow."
+        )
+    else:
+        yield from chance_warning(found.auc_before, found.outcome)
+
+
+def _about_groups(found: Findings) -> Iterator[str]:
+    if found.harmed_subgroups:
+        yield f"The policy is harmful where {found.by} is {', '.join(found.harmed_subgroups)}."
+    if found.unsupported:
+        return
+    if math.isnan(found.outcome_change.value):
+        yield "One arm has too few outcomes from those whose treatment changes, so the change can only be bounded."
+    elif found.thin:
+        yield (
+            f"Among those whose treatment changes, an arm has fewer than {rates.FEW_EVENTS} people with one of the "
+            "outcomes. The intervals allow for that, but the estimates are rough."
+        )
+
+
+def _about_the_policy(found: Findings) -> Iterator[str]:
+    if found.share_asked is not None and abs(found.share_asked - found.share_treated) > max(1 / found.n, 0.001):
+        yield (
+            f"Scores are tied, so the policy treats {percent(found.share_treated)} of people, the nearest it can come "
+            f"to the {percent(found.share_asked)} asked for."
+        )

@@ -1,0 +1,157 @@
+"""What happened to each person: a binary outcome, a number, or an event by a horizon."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Real
+
+import numpy as np
+
+from audits.opm.columns import read_binary
+from audits.tables import Table
+from scm.errors import InputError, check_choice
+from scm.opm.exact.rational import outcome_value
+
+
+@dataclass(frozen=True, eq=False)
+class FollowUp:
+    """When each row ended, at the `horizon` at the latest. A row that is `censored` was lost before it."""
+
+    time: np.ndarray
+    censored: np.ndarray
+    competing: np.ndarray
+    horizon: float
+
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """The rank of each time among the distinct times."""
+        return np.unique(self.time, return_inverse=True)[1]
+
+    def shows_horizon(self, rows: np.ndarray) -> bool:
+        """Whether these rows can show a risk by the horizon: none is censored, or one is followed to the end."""
+        return not self.censored[rows].any() or bool(self.time[rows].max() >= self.horizon)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """`values` is NaN where missing. With a `follow_up` it is 1 for the event by the horizon, and 0 if censored."""
+
+    values: np.ndarray
+    numeric: bool = False
+    follow_up: FollowUp | None = None
+
+    @cached_property
+    def missing(self) -> np.ndarray:
+        return np.asarray(np.isnan(self.values))
+
+    @cached_property
+    def recorded(self) -> np.ndarray:
+        """The values, with 0 where they are missing."""
+        return np.where(self.missing, 0.0, self.values)
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """The lowest and highest outcome. For a number, these are the extremes in the data."""
+        if not self.numeric:
+            return 0.0, 1.0
+        return float(np.nanmin(self.values)), float(np.nanmax(self.values))
+
+    def rows(self, keep: np.ndarray) -> Outcome:
+        follow_up = self.follow_up
+        if follow_up is not None:
+            follow_up = FollowUp(
+                follow_up.time[keep], follow_up.censored[keep], follow_up.competing[keep], follow_up.horizon
+            )
+        return replace(self, values=self.values[keep], follow_up=follow_up)
+
+
+def wanted_direction(good_outcome: int | None, higher_is: str | None) -> int:
+    """1 if people want a higher outcome, and 0 if they want a lower one."""
+    if higher_is is None and good_outcome is not None:
+        return outcome_value(good_outcome)
+    if higher_is is None or good_outcome is not None:
+        raise InputError(
+            "Give exactly one of `good_outcome`, for a binary outcome or an event, and `higher_is`, for a number."
+        )
+    check_choice("higher_is", higher_is, ("better", "worse"))
+    return int(higher_is == "better")
+
+
+def read_outcome(
+    table: Table,
+    name: str,
+    *,
+    numeric: bool,
+    time: str | None,
+    horizon: float | None,
+    event: object,
+    competing: Sequence[str],
+) -> Outcome:
+    if time is None and horizon is None:
+        if event is not None or competing:
+            raise InputError("`event` and `competing` describe event times, so they need `time` and `horizon`.")
+        if numeric:
+            return Outcome(table.numbers(name, allow_missing=True).astype(float), numeric=True)
+        advice = "For a number, give `higher_is` in place of `good_outcome`."
+        return Outcome(read_binary(table, name, advice, allow_missing=True))
+    if time is None or horizon is None:
+        raise InputError("Give both `time` and `horizon`: the outcome is then the event by that horizon.")
+    if numeric:
+        raise InputError("With `time` the outcome is an event. Pass `good_outcome=0` for one that nobody wants.")
+    if not isinstance(horizon, Real) or not 0 < horizon < math.inf:
+        raise InputError(f"`horizon` must be a positive number in the units of column {time!r}, not {horizon!r}.")
+    times = table.numbers(time, allow_missing=True).astype(float)
+    table.refuse(time, times < 0, "is a negative time. Times count from the start of follow-up.")
+    events, rivals = _read_events(table, name, event, competing)
+    missing = np.isnan(times) | np.isnan(events)
+    by_horizon = ~missing & (times <= horizon)
+    happened = by_horizon & (events == 1)
+    ruled_out = by_horizon & rivals & ~happened
+    censored = by_horizon & (times < horizon) & ~happened & ~ruled_out
+    follow_up = FollowUp(np.where(by_horizon, times, horizon), censored, ruled_out, float(horizon))
+    return Outcome(np.where(missing, np.nan, happened), follow_up=follow_up)
+
+
+def check_horizon(table: Table, time: str, outcome: Outcome, arms: dict[str, np.ndarray]) -> None:
+    """Refuse a horizon that the rows as a whole, or those of one of `arms`, were not followed to."""
+    follow_up = outcome.follow_up
+    assert follow_up is not None
+    everyone = np.ones(len(table), bool)
+    for who, members in {"people": everyone, **arms}.items():
+        rows = members & ~outcome.missing
+        longest = follow_up.time[rows].max(initial=0)
+        falls_short = members is everyone or follow_up.censored[rows].any()
+        if rows.any() and longest < follow_up.horizon and falls_short:
+            raise InputError(
+                f"{table.source}, column {time!r}: the `horizon` of {follow_up.horizon:g} is beyond follow-up. None "
+                f"of the {who} was followed for longer than {longest:g}. Choose an earlier one, in the same units."
+            )
+
+
+def _read_events(table: Table, name: str, event: object, competing: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each row ended in the event, NaN if that is not known, and whether it ended in a competing one."""
+    rivals = np.zeros(len(table), bool)
+    coded = rivals.copy()
+    for label in competing:
+        if table.has(label):
+            rivals |= table.binary(label) == 1
+        else:
+            coded |= table.matches(name, label)
+    if event is None and not coded.any():
+        advice = "For other codes, name the event with `event`, and events that rule it out with `competing`."
+        return read_binary(table, name, advice, allow_missing=True), rivals
+    is_event = table.matches(name, 1 if event is None else event)
+    if (is_event & coded).any():
+        raise InputError("The event cannot also be one of `competing`. Name the event with `event`.")
+    codes, labels = table.codes(name, allow_missing=True)
+    others = np.unique(codes[~is_event & ~coded & (codes >= 0)])
+    if len(others) > 1:
+        listed = ", ".join(repr(labels[code]) for code in others[:5])
+        raise InputError(
+            f"{table.source}, column {name!r}: only one code can mean censoring, but {listed} are left over. Name "
+            "the events that rule this one out with `competing`."
+        )
+    return np.where(codes < 0, np.nan, is_event), rivals | coded

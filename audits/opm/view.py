@@ -1,0 +1,152 @@
+"""What the audit of a treatment policy says, as text and as a page."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from audits.inference import rates
+from audits.opm.caveats import doubts_of
+from audits.opm.diagnostics import Overlap
+from audits.opm.plots import (
+    MOST_ROWS,
+    calibration_sections,
+    changes_plot,
+    draw_auc_sweep,
+    draw_balance,
+    draw_chances,
+    draw_margin,
+    draw_net_benefit,
+    draw_outcome_sweep,
+)
+from audits.opm.result import OPMAudit
+from audits.opm.trial_wording import MOST_LISTED, against_rival, answer, brief, certified, findings, kind_text, scale_of
+from audits.opm.wording import TERMS, Scale, figures_shown
+from scm.report import Block, Plot, Report, Section, Tone, readable
+from scm.report.parts import Origin
+from scm.result import plot_of, view_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_CHANGES = ["outcome_change", "low", "high"]
+
+
+def trial_view(audit: OPMAudit) -> Report:
+    scale = scale_of(audit)
+    sections = [Section("Findings", [findings(audit)])]
+    if audit.unsupported:
+        kinds = [f"{text[0].upper()}{text[1:]}." for text in map(kind_text, audit.unsupported)]
+        sections.append(Section("Who cannot be judged", [kinds], page_only=len(kinds) <= MOST_LISTED))
+    if audit.gained is not None and audit.lost is not None:
+        sections.append(Section("Who gains and who loses", [changes_plot(_groups(audit), scale)], page_only=True))
+    if audit.certificate is not None:
+        plot = Plot(lambda ax: draw_margin(audit, scale, ax), "The limit holds at all thresholds at once.", (8, 3.8))
+        sections.append(Section("Choosing a threshold", [certified(audit, audit.certificate), plot]))
+    if audit.versus is not None:
+        sections.append(Section(f"Against {audit.versus.score}", [against_rival(audit)]))
+    if audit.subgroups is not None:
+        note = "Each change is over everyone in the subgroup. Verdicts allow for the number of subgroups."
+        blocks: list[Block] = [note, scale.table(audit.subgroups, _CHANGES), changes_plot(audit.subgroups, scale)]
+        sections.append(Section(f"By {audit.by}", blocks))
+    sections.append(Section("Outcomes at other thresholds", lambda: _sweep_blocks(audit, scale), page_only=True))
+    if audit.overlap is not None:
+        sections.append(_overlap_section(audit.overlap, observational=bool(audit.confounders)))
+    sections += calibration_sections(audit.calibration_before, audit.calibration_after, audit.outcome)
+    sections.append(Section("All figures", lambda: [figures_shown(audit.to_frame(), scale)], page_only=True))
+    sections.append(Section("All thresholds", lambda: [_sweep_shown(audit, scale)], page_only=True))
+    return Report(
+        "Would this treatment policy do harm?",
+        answer(audit),
+        sections,
+        _tone(audit),
+        audit.warnings,
+        brief=brief(audit),
+        assumptions=audit.assumptions,
+        notes=audit.notes,
+        terms=TERMS,
+        origin=Origin(seed=audit.seed),
+    )
+
+
+def trial_plot(audit: OPMAudit, ax: Axes | None = None) -> Axes:
+    """The outcome change against the share of people treated, with the chosen policy marked."""
+    return draw_outcome_sweep(audit, scale_of(audit), ax)
+
+
+view_of.register(OPMAudit, trial_view)
+plot_of.register(OPMAudit, trial_plot)
+
+
+def _tone(audit: OPMAudit) -> Tone:
+    if audit.verdict == "harmful" or audit.harmed_groups or audit.harmed_subgroups:
+        return "bad"
+    if audit.verdict == "unchanged":
+        return "neutral"
+    groups = [group for group in (audit.gained, audit.lost) if group is not None]
+    may_harm = any(rates.direction(group, audit.good_outcome) < 0 for group in groups)
+    if audit.verdict == "beneficial" and not (may_harm or audit.confounders or doubts_of(audit)):
+        return "good"
+    return "caution"
+
+
+def _groups(audit: OPMAudit) -> pd.DataFrame:
+    named = {"Everyone": audit.outcome_change, "Gain treatment": audit.gained, "Lose treatment": audit.lost}
+    rows = [(name, each.value, each.low, each.high) for name, each in named.items() if each is not None]
+    return pd.DataFrame(rows, columns=["group", *_CHANGES])
+
+
+def _sweep_blocks(audit: OPMAudit, scale: Scale) -> list[Block]:
+    caption = (
+        "Each point is a threshold. Intervals hold one at a time, so to pick a threshold from these data, certify it "
+        "with `margin`."
+    )
+    blocks: list[Block] = []
+    if audit.sweep["net_benefit"].notna().any():
+
+        def beside_net_benefit(grid: np.ndarray) -> None:
+            draw_outcome_sweep(audit, scale, grid[0, 0])
+            draw_net_benefit(audit, grid[0, 1])
+
+        caption += " Net benefit judges only the predictions. Where the two disagree, trust the change in outcomes."
+        blocks.append(Plot(beside_net_benefit, caption, (9.5, 4), (1, 2)))
+    else:
+        caption += " Net benefit is not shown, since it needs a binary outcome and a score that is a probability."
+        blocks.append(Plot(lambda ax: draw_outcome_sweep(audit, scale, ax), caption, (8, 4)))
+    if audit.sweep["auc_after"].notna().any():
+        caption = "The AUC that would be seen after deployment. It can rise under a policy that does harm."
+        blocks.append(Plot(lambda ax: draw_auc_sweep(audit, ax), caption, (8, 3.4)))
+    return blocks
+
+
+def _sweep_shown(audit: OPMAudit, scale: Scale) -> pd.DataFrame:
+    sweep = audit.sweep.drop(columns="net_benefit_all").dropna(axis="columns", how="all")
+    changes = [name for name in (*_CHANGES, "net_benefit") if name in sweep]
+    return scale.table(sweep, changes, ["share_treated"])
+
+
+def _overlap_section(overlap: Overlap, *, observational: bool) -> Section:
+    worst = overlap.balance[["unweighted", "weighted"]].abs().max()
+    line = f"The arms differ in any one column by at most {worst['unweighted']:.2f} standard deviations."
+    table = readable(overlap.balance)
+    if not observational:
+        return Section("Balance between the arms", [line, table], page_only=True)
+    line += (
+        f" After weighting it is {worst['weighted']:.2f}, and the weighted rows are worth "
+        f"{overlap.effective_treated:,.0f} treated and {overlap.effective_untreated:,.0f} untreated people."
+    )
+    height = max(3.5, 1.2 + 0.25 * min(len(table), MOST_ROWS // 2))
+    blocks: list[Block] = [
+        line,
+        Plot(
+            lambda ax: draw_chances(overlap, ax),
+            "Where one arm has nobody, like cannot be compared with like.",
+            (8, 3.2),
+        ),
+        Plot(
+            lambda ax: draw_balance(overlap, ax), "Weighting should bring every column into the grey band.", (8, height)
+        ),
+    ]
+    return Section("Overlap and balance", blocks)
