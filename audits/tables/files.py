@@ -8,9 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
 
-from audits.tables.limits import check_size
+from audits.tables.limits import check_size, free_memory
 from audits.tables.reading import Reading
 from audits.tables.table import Table
 from audits.tables.text import read_text
@@ -42,7 +41,7 @@ def read_table(path: str | Path, reading: Reading | None = None, *, keep_text: b
             table = READERS[path.suffix.lower()](path, reading)
         else:
             table = read_text(path, reading, keep_text=keep_text)
-    pa.default_memory_pool().release_unused()
+    free_memory()
     if reading.sheet is not None and not table.from_workbook:
         table.note("which is not a workbook, has no sheets: `sheet` was not used for it.")
     return table

@@ -12,6 +12,7 @@ import pandas as pd
 from audits.scores import SCORE_KINDS
 from audits.tables.cells import MISSING, folded
 from audits.tables.class_columns import find_classes, read_scores
+from audits.tables.limits import free_memory
 from audits.tables.table import Table
 from scm.errors import InputError, check_choice, did_you_mean
 
@@ -93,7 +94,7 @@ def join(
         scores.note(f"{(~answered).sum():,} of {len(scores):,} instances have no answer, and are left out.")
         cases = np.flatnonzero(answered)
         rows = (np.cumsum(answered) - 1)[rows]
-    return Joined(scores, responses, names, matrix[cases], ids[cases], labels[cases], cases, rows, given)
+    return Joined(scores, responses, names, matrix[cases], ids.to_numpy(object)[cases], labels[cases], cases, rows, given)
 
 
 def filtered(tables: Sequence[Table], filters: Iterable[tuple[str, object]]) -> list[Table]:
@@ -147,13 +148,14 @@ def _labels_in(columns: Iterable[tuple[Table, str]]) -> list[str]:
     return sorted(seen)
 
 
-def _match_ids(scores: Table, responses: Table, id: str) -> tuple[np.ndarray, np.ndarray]:
+def _match_ids(scores: Table, responses: Table, id: str) -> tuple[pd.Series[str], np.ndarray]:
     """The ids of the scores, and the row among them of each response."""
-    ids = scores.labels(id, keep_case=True)
-    repeated = pd.Index(ids).duplicated()
+    ids = scores.ids(id)
+    repeated = scores.find(id, ids) != np.arange(len(ids))
     scores.refuse(id, repeated, "is a duplicate. Each case needs one row: choose among them with `where`.")
     rows = responses.find(id, ids)
     responses.refuse(id, rows < 0, f"is a case with no scores in {scores.source}.")
+    free_memory()
     return ids, rows
 
 

@@ -2,10 +2,17 @@
 
 from pathlib import Path
 
+import pyarrow as pa
+
 from scm.errors import InputError
 
 MAX_BYTES = 2_000_000_000
 MAX_CELLS = 200_000_000
+
+
+def free_memory() -> None:
+    """Hand back the memory that Arrow keeps for reuse, which NumPy cannot reach."""
+    pa.default_memory_pool().release_unused()
 
 
 def check_size(path: Path, *, size: int = 0, cells: int = 0) -> None:

@@ -28,6 +28,8 @@ from audits.tables.numeric import NumericColumns
 from audits.tables.quantities import parse_numbers
 from scm.errors import InputError, did_you_mean
 
+_NO_LABEL = ("", *SPREADSHEET_ERRORS)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table(NumericColumns):
@@ -73,11 +75,21 @@ class Table(NumericColumns):
         places, ordered = pd.factorize(labels, sort=True)
         return np.append(places, -1)[codes], ordered.to_numpy(object)
 
-    def find(self, name: str, known: Sequence[str] | np.ndarray) -> np.ndarray:
-        """Each row's place among the `known` labels, or -1."""
+    def ids(self, name: str) -> pd.Series[str]:
+        """A column of labels that mostly differ, with their case kept and none missing."""
+        text = as_text(self.cells(name))
+        self.check_missing(name, mask(text.isin(_NO_LABEL)), allowed=False)
+        return label_texts(text)
+
+    def find(self, name: str, known: Sequence[str] | np.ndarray | pd.Series[str]) -> np.ndarray:
+        """Each row's place among the `known` labels, the first if there are two, or -1."""
+        cells = self.cells(name)
+        if cells.dtype == TEXT:
+            places = _exact_places(cells, known)
+            if (places >= 0).all():
+                return places
         codes, labels = self._coded(name, allow_missing=True, keep_case=True)
-        exact = pc.index_in(pa.array(labels), value_set=pa.array(known, pa.large_string()))
-        places = np.array(exact.fill_null(-1), dtype=np.intp)
+        places = _exact_places(labels, known)
         unmatched = places < 0
         if unmatched.any():
             places[unmatched] = positions(labels[unmatched], known, keep_case=self.reading.keep_case)
@@ -121,7 +133,7 @@ class Table(NumericColumns):
     def _coded(self, name: str, *, allow_missing: bool, keep_case: bool) -> tuple[np.ndarray, pd.Series[str]]:
         """Labels, of which some may be the same, and each row's place among them or -1."""
         codes, text = self._distinct(name)
-        absent = mask(text.isin(["", *SPREADSHEET_ERRORS]))
+        absent = mask(text.isin(_NO_LABEL))
         if absent.any():
             self.check_missing(name, absent[codes], allowed=allow_missing)
             places = np.where(absent, -1, np.cumsum(~absent) - 1)
@@ -149,3 +161,8 @@ class Table(NumericColumns):
         change = f"read {labels.iloc[first]!r} as {merged.iloc[first]!r}"
         self.note(f"column {name!r}: {change}. If letter case matters, pass `keep_case`.")
         return merged
+
+
+def _exact_places(text: pd.Series[str], known: Sequence[str] | np.ndarray | pd.Series[str]) -> np.ndarray:
+    places = pc.index_in(pa.array(text), value_set=pa.array(known, pa.large_string()))
+    return np.array(places.fill_null(-1), dtype=np.intp)

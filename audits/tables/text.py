@@ -179,6 +179,9 @@ def _read_even(path: Path, layout: _Layout, floats: Sequence[int], decimal: str,
     convert = pyarrow.csv.ConvertOptions(column_types=types, null_values=_NO_NUMBER, decimal_point=decimal)
     with opened(path) as file:
         cells = pyarrow.csv.read_csv(file, read, parse, convert)
+    # Text is copied out from between the floats, so that their memory can be handed back.
+    columns = [each if each.type == pa.float64() else each.combine_chunks() for each in cells.columns]
+    cells = pa.table(columns, names)
     body: pd.DataFrame = cells.to_pandas(types_mapper={pa.large_string(): TEXT}.get, use_threads=False)
     return body
 

@@ -55,9 +55,8 @@ def load_unaided(
     save: Path | None = None,
 ) -> "UnaidedData":
     """Check the outputs, then read and join the two tables."""
-    import pyarrow
-
     from audits import join_tables
+    from audits.tables.limits import free_memory
 
     tables = load_tables({"scores": scores, "humans": humans}, reading, report=report, save=save)
     readers = []
@@ -76,5 +75,5 @@ def load_unaided(
         scores_are=scores_are,
         person=person,
     )
-    pyarrow.default_memory_pool().release_unused()
+    free_memory()
     return data
