@@ -62,14 +62,15 @@ def write_examples(folder: str | Path, *, seed: int = 0) -> Examples:
         if path.exists() and not (path.is_file() and path.read_bytes() == content):
             raise InputError(f"{path} exists, and is not this example. Name another folder.")
     for path, content in contents.items():
-        write_file(path, content)
+        if not path.exists():
+            write_file(path, content)
     return Examples({path: CONTENTS[path.name] for path in contents}, tuple(f"causal-harm {each}" for each in COMMANDS))
 
 
 def _study(seed: int) -> dict[str, pd.DataFrame]:
     model = prediction_set_model(SimulatedTask(classes=len(CLASSES), accuracy=0.82, human_accuracy=0.75))
     study = observe(model, 2 * CASES, people=3, seed=seed)
-    scores = pd.DataFrame(study["scores"].round(6), columns=CLASSES)
+    scores = pd.DataFrame(study["scores"], columns=CLASSES).map(lambda score: float(f"{score:.6g}"))
     scores.insert(0, "label", CLASSES[study["labels"]])
     scores.insert(0, "case", scores.index + 1)
     answers = {"case": np.arange(1, CASES + 1).repeat(3), "answer": CLASSES[study["answers"][:CASES].ravel()]}

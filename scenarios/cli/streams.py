@@ -1,5 +1,6 @@
 """Standard output is for the answer, whatever a user's code prints."""
 
+import atexit
 import ctypes
 import os
 import sys
@@ -13,9 +14,8 @@ _ERROR = 2
 @contextmanager
 def printing_aside() -> Iterator[None]:
     """Send to standard error all that is printed in this block: by Python, by compiled code and by child processes."""
-    _flush()
     kept = os.dup(_OUTPUT)
-    os.dup2(_ERROR, _OUTPUT)
+    _divert()
     try:
         with redirect_stdout(sys.stderr):
             yield
@@ -23,6 +23,12 @@ def printing_aside() -> Iterator[None]:
         _flush()
         os.dup2(kept, _OUTPUT)
         os.close(kept)
+        atexit.register(_divert)  # It runs before whatever the block has left to be printed at exit.
+
+
+def _divert() -> None:
+    _flush()
+    os.dup2(_ERROR, _OUTPUT)
 
 
 def _flush() -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -129,4 +129,5 @@ def _of_rates(pairs: np.ndarray) -> Estimate:
     """Bonett and Price's interval: as if one more pair had gone each way, so that agreement claims no certainty."""
     differences = np.append(pairs[:, 0] - pairs[:, 1], [1, -1])
     error = differences.std() / math.sqrt(len(differences))
-    return Estimate.normal(differences.mean(), error, len(pairs))
+    found = Estimate.normal(differences.mean(), error, len(pairs))
+    return replace(found, low=max(found.low, -1.0), high=min(found.high, 1.0))

@@ -87,7 +87,7 @@ class Panels:
             truths = self._truths["value"]
             levels = [(world, truth) for world in places.index for truth in set(truths[truths.index == world])]
         if self.measure == "mean_harm":
-            alphas = {world: _alpha(self._scenario, world) for world in places.index}
+            alphas = {world: alpha_at(self._scenario, world) for world in places.index}
             levels = [(world, alpha) for world, alpha in alphas.items() if alpha is not None]
         if levels:
             centres = np.array([places[world] for world, _ in levels])
@@ -98,7 +98,8 @@ class Panels:
         ax.autoscale_view()
 
 
-def _alpha(scenario: Scenario, world: int) -> float | None:
+def alpha_at(scenario: Scenario, world: int) -> float | None:
+    """The alpha of one world, where its parameters tell."""
     alpha = scenario.parameters_at(world).get("alpha")
     if alpha is None and scenario.builtin is not None and "alpha" in scenario.builtin.model_fields:
         alpha = scenario.builtin.model_fields["alpha"].default
@@ -121,6 +122,6 @@ def plot_kind(study: Study, kind: str, ax: Axes | None = None) -> Axes:
     if kind == "bound":
         ax.set_ylim(-0.04, 1.08)
     elif kind != "estimate":
-        ax.set_ylim(bottom=0)
+        ax.set_ylim(bottom=-0.04 * ax.get_ylim()[1])
     ax.legend(fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
     return ax

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from scenarios.measures import USUAL
 from scenarios.references import label_of
+from scenarios.study.findings import Finding, finding
 from scenarios.study.paired import PAIRED_ASSUMPTIONS, PairedComparison
 from scenarios.study.plots import BARS, plot_kind
 from scenarios.study.result import ASSUMPTIONS, Study
-from scenarios.study.wording import NAMES, TERMS, in_words, numbered, paired_table, wide_table
+from scenarios.study.wording import NAMES, TERMS, count_worlds, in_words, paired_table, wide_table
 from scm.plotting import MAIN, MUTED, axes, plain
 from scm.report import Brief, Plot, Report, Section, Tone, fixed
 from scm.report.parts import Origin
@@ -42,20 +42,19 @@ _TARGETS = {
     "individuals_harmed": "individuals harmed is the share of people whose outcome is good only without the model",
 }
 _ROWS_SHOWN = 60
-_CLEARLY = 3
-"""A bias of more simulation errors than this is called one. Two would often do so by chance in a grid of worlds."""
 
 
 @view_of.register(Study)
 def _study_view(study: Study) -> Report:
     scenario = study.scenario
-    findings = [_finding(study, audit.label, scenario.aim(audit)[0]) for audit in scenario.audits]
+    findings = [finding(study, audit) for audit in scenario.audits]
+    sentences = [each.sentence for each in findings]
     claims = _claims(study)
     sections = []
     if scenario.story:
         sections.append(Section("The story", [" ".join(scenario.story.split())]))
     if claims:
-        sections.append(Section("How each method did", [findings], page_only=True))
+        sections.append(Section("How each method did", [sentences], page_only=True))
     sections += [_kind_section(study, kind) for kind in study.to_frame()["kind"].unique()]
     for comparison in study.comparisons:
         page = comparison.report()
@@ -64,9 +63,9 @@ def _study_view(study: Study) -> Report:
     sections.append(Section("Settings and versions", [_settings(study)], page_only=True))
     return Report(
         f"{scenario.name}: how did the methods do against the truth?",
-        "\n".join(claims or findings),
+        "\n".join(claims or sentences),
         sections,
-        _tone(study),
+        _tone(study, findings),
         study.warnings,
         brief=_brief(study),
         assumptions=ASSUMPTIONS,
@@ -80,11 +79,13 @@ def _study_plot(study: Study, ax: Axes | None = None) -> Axes:
     return plot_kind(study, study.scenario.aim(study.scenario.audits[0])[0], ax)
 
 
-def _tone(study: Study) -> Tone:
+def _tone(study: Study, findings: list[Finding]) -> Tone:
     """Claims that hold may well be claims of harm, so they are not coloured as good news."""
     if not study.conclusions()["holds"].all():
         return "bad"
-    return "caution" if study.errors else "neutral"
+    if study.errors or any(each.is_fault for each in findings):
+        return "caution"
+    return "neutral"
 
 
 def _brief(study: Study) -> Brief:
@@ -98,13 +99,9 @@ def _brief(study: Study) -> Brief:
     return Brief(
         harm=f"{meanings[0].upper()}{meanings[1:]}.",
         compared_with="The truth, known because the worlds are simulated. The methods saw only observable data.",
-        rests_on=f"{_worlds(study.scenario.n_points)}, with {study.scenario.replications:,} replications each.",
+        rests_on=f"{count_worlds(study.scenario.n_points)}, with {study.scenario.replications:,} replications each.",
         next_step=next_step,
     )
-
-
-def _worlds(count: int) -> str:
-    return "1 simulated world" if count == 1 else f"{count:,} simulated worlds"
 
 
 def _claims(study: Study) -> list[str]:
@@ -113,6 +110,9 @@ def _claims(study: Study) -> list[str]:
         audit, _, measure = row["measure"].rpartition(": ")
         verdict = "Holds" if row["holds"] else "DOES NOT HOLD"
         lines.append(f"{verdict}: {row['claim']} ({audit}: {NAMES[measure]} {_span(row['lowest'], row['highest'])})")
+    if lines:
+        held = int(study.conclusions()["holds"].sum())
+        lines.insert(0, f"The simulation bears out {held} of the scenario's {len(lines)} claims.")
     return lines
 
 
@@ -120,30 +120,6 @@ def _span(lowest: float, highest: float) -> str:
     if math.isnan(lowest):
         return "was not measured"
     return " to ".join(dict.fromkeys([fixed(lowest, ".4f"), fixed(highest, ".4f")]))
-
-
-def _finding(study: Study, audit: str, kind: str) -> str:
-    """How one audit did in the world where it did worst."""
-    frame, worlds = numbered(study)
-    rows = frame[(frame["audit"] == audit) & (frame["measure"] == USUAL[kind])]
-    if rows.empty:
-        return f"{audit} failed in every replication."
-    values = rows["value"]
-    badness = -values if kind == "bound" else values.abs()
-    world = int(rows.index[badness.argmax()])
-    worst = fixed(values[world], ".4f")
-    if len(worlds) > 1 and values.nunique() > 1:
-        worst += f" at worst ({in_words(worlds[world])})"
-    if kind == "bound":
-        return f"{audit} has a validity of {worst}."
-    if kind != "estimate":
-        return f"{audit} allows a mean true harm of {worst}."
-    if rows["simulation_error"].isna().all():
-        return f"{audit} misses by {worst}. One replication cannot tell bias from chance."
-    biased = int((badness > _CLEARLY * rows["simulation_error"] + 1e-12).sum())
-    if not biased:
-        return f"{audit} shows no bias beyond {_CLEARLY} simulation errors: its bias is {worst}."
-    return f"{audit} is biased in {biased:,} of {_worlds(len(worlds))}, by {worst}."
 
 
 def _kind_section(study: Study, kind: str) -> Section:
@@ -180,7 +156,7 @@ def _paired_view(comparison: PairedComparison) -> Report:
     lower = int((rows["high"] < 0).sum())
     answer = (
         f"On the same replications, {comparison.first} has a higher {NAMES[rows['measure'].iloc[0]]} than "
-        f"{comparison.second} in {higher} of {_worlds(len(rows))}, and a lower one in {lower}."
+        f"{comparison.second} in {higher} of {count_worlds(len(rows))}, and a lower one in {lower}."
     )
     if higher + lower < len(rows):
         answer += f" In {len(rows) - higher - lower}, the 95% interval leaves it open."

@@ -40,6 +40,10 @@ TERMS = {
 }
 
 
+def count_worlds(count: int) -> str:
+    return "1 simulated world" if count == 1 else f"{count:,} simulated worlds"
+
+
 def in_words(world: Mapping[str, object]) -> str:
     """One world's place in the grid."""
     return ", ".join(f"{key} = {value}" if key != "variant" else str(value) for key, value in world.items())

@@ -87,8 +87,9 @@ def test_a_users_installed_model_and_a_librarys_estimator_still_run(package, mod
 
 
 NOISY = """
-import ctypes, os, subprocess, sys
+import atexit, ctypes, os, subprocess, sys
 print("importing")
+atexit.register(print, "leaving")
 
 def loud(data):
     print("python")

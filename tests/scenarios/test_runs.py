@@ -131,3 +131,5 @@ def test_a_run_stored_in_format_one_still_opens(tmp_path):
     assert study.results()["estimate"].dropna().mean() == pytest.approx(study.measure("identified", "mean").value)
     assert len(study.results()) == 6
     assert study.conclusions()["holds"].tolist() == [True]
+    stored = record.read_record(tmp_path / "run" / "record.toml")
+    assert record.fingerprint(study.scenario) == stored.fingerprint

@@ -90,3 +90,16 @@ def test_the_command_writes_a_figure_a_table_and_a_comparison(cli, tmp_path):
     assert [row["difference"] >= 0 for row in harms] == [True] * 4
     assert (tmp_path / "figure.png").read_bytes().startswith(b"\x89PNG")
     assert (tmp_path / "table.tex").read_text().count(r"\begin{tabular}") == 2
+
+
+def test_the_page_names_a_fault_and_is_coloured_by_it():
+    def far_off(sample):
+        return sample.mean() + 1
+
+    pages = [
+        run_scenario(Scenario(model=normal, audits=[each], replications=20)).report() for each in (far_off, interval)
+    ]
+    assert [("is biased" in page.answer, page.tone) for page in pages] == [(True, "caution"), (False, "neutral")]
+    rules = [Audit(method=lambda data: 0.0, name="reckless", kind="threshold"), "certify"]
+    page = run_scenario(Scenario(model="deferral", audits=rules, replications=20, parameters={"alpha": 0.02})).report()
+    assert ["It is above alpha" in line for line in page.answer.splitlines()] == [True, False]
