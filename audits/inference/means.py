@@ -20,7 +20,7 @@ def from_influence(value: float, influence: np.ndarray, design: Design, level: f
 
 def mean(values: np.ndarray, design: Design, level: float = 0.95) -> Estimate:
     """The weighted mean of any values."""
-    value = float(design.shares @ values) if design.n else math.nan
+    value = float(np.average(values, weights=design.weights)) if design.n else math.nan
     return from_influence(value, design.shares * (values - value), design, level)
 
 

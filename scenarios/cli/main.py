@@ -8,6 +8,7 @@ import typer
 
 from scenarios.cli.audit_abstention import audit_abstention_command
 from scenarios.cli.audit_deferral import audit_deferral_command
+from scenarios.cli.audit_graph import audit_graph_command
 from scenarios.cli.audit_logs import audit_logs_command
 from scenarios.cli.audit_opm import audit_opm_command
 from scenarios.cli.audit_sets import audit_sets_command
@@ -56,6 +57,7 @@ _COMMANDS: list[tuple[typer.Typer, str, Callable[..., None]]] = [
     (audit, "logs", audit_logs_command),
     (audit, "abstention", audit_abstention_command),
     (audit, "deferral", audit_deferral_command),
+    (audit, "graph", audit_graph_command),
     (check, "experiment", check_experiment_command),
     (check, "expert", check_expert_command),
     (opm, "case", opm_case_command),
