@@ -2,7 +2,6 @@
 
 from fractions import Fraction
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Annotated, Any
 
 import typer
@@ -17,21 +16,30 @@ def _axis(text: str) -> Any:
 
 def opm_enumerate_command(
     *,
-    prevalence: Annotated[str | None, _axis("Shares of people in group 1.")] = None,
-    baseline_risk: Annotated[str | None, _axis("P(Y = 1) in group 0 without treatment.")] = None,
-    feature_odds_ratio: Annotated[str | None, _axis("Group 1 against group 0, without treatment.")] = None,
-    treatment_odds_ratio: Annotated[str | None, _axis("Treated against untreated, in group 0.")] = None,
-    interaction_odds_ratio: Annotated[str | None, _axis("The treatment's ratio in group 1 over group 0's.")] = None,
-    historic: Annotated[str | None, _axis("Historic policies, each one share treated in both groups.")] = None,
+    prevalence: Annotated[list[str] | None, _axis("Shares of people in group 1.")] = None,
+    baseline_risk: Annotated[list[str] | None, _axis("P(Y = 1) in group 0 without treatment.")] = None,
+    feature_odds_ratio: Annotated[list[str] | None, _axis("Group 1 against group 0, without treatment.")] = None,
+    treatment_odds_ratio: Annotated[list[str] | None, _axis("Treated against untreated, in group 0.")] = None,
+    interaction_odds_ratio: Annotated[
+        list[str] | None, _axis("The treatment's ratio in group 1 over group 0's.")
+    ] = None,
+    historic: Annotated[list[str] | None, _axis("Historic policies, each one share treated in both groups.")] = None,
     historic_by_group: Annotated[
         list[str] | None, typer.Option(metavar="P,P", help="A historic policy with a share for each group. Repeatable.")
     ] = None,
-    good_outcome: Annotated[str | None, _axis("The values of Y that people want: 0, 1 or 0,1.")] = None,
+    good_outcome: Annotated[list[str] | None, _axis("The values of Y that people want: 0, 1 or 0,1.")] = None,
+    treat: Annotated[
+        str, typer.Option(metavar="SIDE", help="above treats the group with the higher score; below treats the other.")
+    ] = "above",
+    auc_above: Annotated[
+        str | None, typer.Option(metavar="AUC", help="Keep only the cases whose AUC before deployment is above this.")
+    ] = None,
     families: Annotated[
-        str | None, typer.Option(metavar="NAME,...", help="Where to seek counterexamples to Table 1; by default all.")
+        list[str] | None,
+        typer.Option(metavar="NAME,...", help="Where to seek counterexamples to Table 1; by default all."),
     ] = None,
     search_cases: Annotated[int, typer.Option(min=1, metavar="N", help="Random cases from each family.")] = 500,
-    out: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Write the grid, one row a case.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Write the grid, one row per case.")] = None,
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
@@ -42,63 +50,50 @@ def opm_enumerate_command(
     keeps a small default.
     """
     from audits.files import check_outputs, write_csv
-    from scm.errors import InputError
-    from scm.opm import derive_tables, find_counterexamples, sweep_grid
+    from scm.opm import enumerate_cases
 
     check_outputs([out, report])
-    given = {
-        "prevalence": prevalence,
-        "baseline_risk": baseline_risk,
-        "feature_odds_ratio": feature_odds_ratio,
-        "treatment_odds_ratio": treatment_odds_ratio,
-        "interaction_odds_ratio": interaction_odds_ratio,
-        "historic": historic,
-        "good_outcome": good_outcome,
-    }
-    axes: dict[str, Any] = {name: _values(name, text) for name, text in given.items() if text is not None}
-    for pair in historic_by_group or []:
-        if pair.count(",") != 1:
-            raise InputError(f"--historic-by-group takes the shares treated in two groups, such as 1,0, not {pair!r}.")
-        axes.setdefault("historic", []).append(pair.split(","))
-    grid = sweep_grid(**axes)
-    names = None if families is None else split_names(families)
-    search = find_counterexamples(families=names, n_cases=search_cases, seed=seed)
-    tables = derive_tables()
-    if out is not None:
-        write_csv(out, grid.to_frame())
-    parts = {"table1": tables[0], "table2": tables[1], "grid": grid, "search": search}
-
-    def page() -> Any:
-        from audits.opm_cases_report import enumeration_report
-
-        return enumeration_report(tables, grid, search)
-
-    whole = SimpleNamespace(
-        summary=lambda: "\n\n".join(part.summary() for part in parts.values()), to_dict=lambda: parts, report=page
+    whole = enumerate_cases(
+        prevalence=_values("prevalence", prevalence),
+        baseline_risk=_values("baseline_risk", baseline_risk),
+        feature_odds_ratio=_values("feature_odds_ratio", feature_odds_ratio),
+        treatment_odds_ratio=_values("treatment_odds_ratio", treatment_odds_ratio),
+        interaction_odds_ratio=_values("interaction_odds_ratio", interaction_odds_ratio),
+        historic=_values("historic", historic),
+        historic_by_group=[pair.split(",") for pair in historic_by_group or []],
+        good_outcome=_values("good_outcome", good_outcome),
+        treat=treat,
+        auc_above=auc_above,
+        families=split_names(",".join(families)) if families else None,
+        search_cases=search_cases,
+        seed=seed,
     )
+    if out is not None:
+        write_csv(out, whole.to_frame())
     finish(whole, json=json, report=report)
     if out is not None:
         say(f"Wrote {out}", aside=True)
 
 
-def _values(name: str, text: str) -> list[str | Fraction]:
+def _values(name: str, flags: list[str] | None) -> list[str | Fraction] | None:
     """The entries of a LIST, with each range written out exactly."""
     from scm.errors import InputError
     from scm.opm.exact.grid_axes import MAX_AXIS_VALUES
     from scm.opm.exact.rational import exact
 
-    flag = "--" + name.replace("_", "-")
+    if not flags:
+        return None
     values: list[str | Fraction] = []
-    for entry in text.split(","):
+    for entry in ",".join(flags).split(","):
         if ":" not in entry:
             values.append(entry)
             continue
-        ends = [exact(flag, part) for part in entry.split(":")]
+        ends = [exact(name, part) for part in entry.split(":")]
         if len(ends) != 3 or ends[2] <= 0 or ends[1] < ends[0]:
-            raise InputError(f"A range in {flag} is START:STOP:STEP, rising, such as 0.1:0.9:0.1, not {entry!r}.")
+            raise InputError(f"A range in `{name}` is START:STOP:STEP, rising, such as 0.1:0.9:0.1, not {entry!r}.")
         start, stop, step = ends
         count = (stop - start) // step + 1
         if len(values) + count > MAX_AXIS_VALUES:
-            raise InputError(f"{flag} has more than the limit of {MAX_AXIS_VALUES:,} values. Take a larger step.")
+            raise InputError(f"`{name}` has more than the limit of {MAX_AXIS_VALUES:,} values. Take a larger step.")
         values += [start + index * step for index in range(count)]
     return values

@@ -4,8 +4,12 @@ from typing import Annotated, Any
 
 import typer
 
-from scenarios.cli.opm_simulation import finish_simulation, takes_case
+from scenarios.cli.opm_case import takes_case
 from scenarios.cli.options import Json, ReportFile, Seed
+from scenarios.cli.output import finish
+
+CLUSTERS = ["6,10,20,40,80"]
+SIZES = ["20,50,200"]
 
 
 @takes_case
@@ -13,9 +17,9 @@ def opm_power_command(
     *,
     case: dict[str, Any],
     clusters: Annotated[
-        str, typer.Option(metavar="N,N,...", help="Numbers of clusters to try, both arms together.")
-    ] = "6,10,20,40,80",
-    sizes: Annotated[str, typer.Option(metavar="N,N,...", help="Numbers of people in a cluster.")] = "20,50,200",
+        list[str], typer.Option(metavar="N,N,...", help="Numbers of clusters to try, both arms together.")
+    ] = CLUSTERS,
+    sizes: Annotated[list[str], typer.Option(metavar="N,N,...", help="Numbers of people in a cluster.")] = SIZES,
     icc: Annotated[float, typer.Option(metavar="R", help="The correlation of outcomes within a cluster.")] = 0.02,
     size_variation: Annotated[
         float, typer.Option(metavar="CV", help="The standard deviation of clusters' sizes over their mean.")
@@ -36,22 +40,22 @@ def opm_power_command(
     check_outputs([report])
     power = cluster_power(
         OPMModel(**case),
-        clusters=_whole_numbers("--clusters", clusters),
-        sizes=_whole_numbers("--sizes", sizes),
+        clusters=_whole_numbers("clusters", clusters),
+        sizes=_whole_numbers("sizes", sizes),
         icc=icc,
         size_variation=size_variation,
         level=level,
         trials=trials,
         seed=seed,
     )
-    caption = "Bands are 95% intervals for the error of simulation. The dashed line is 80% power."
-    finish_simulation(power, "How large a trial would show the effect?", caption, json=json, report=report)
+    finish(power, json=json, report=report)
 
 
-def _whole_numbers(flag: str, text: str) -> list[int]:
+def _whole_numbers(name: str, flags: list[str]) -> list[int]:
     from scm.errors import InputError
 
+    text = ",".join(flags)
     try:
         return [int(each) for each in text.split(",")]
     except ValueError:
-        raise InputError(f"{flag} takes whole numbers with commas between them, not {text!r}.") from None
+        raise InputError(f"`{name}` takes whole numbers with commas between them, not {text!r}.") from None

@@ -4,8 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
-from scenarios.cli.opm_simulation import finish_simulation, takes_case
+from scenarios.cli.opm_case import takes_case
 from scenarios.cli.options import Json, ReportFile, Seed
+from scenarios.cli.output import finish
 
 
 @takes_case
@@ -15,10 +16,14 @@ def opm_retrain_command(
     rounds: Annotated[int, typer.Option(metavar="N", help="How many models are deployed, one after another.")] = 8,
     patients: Annotated[
         int | None,
-        typer.Option(metavar="N", help="Fit each new model on this many simulated patients, not on the true risks."),
+        typer.Option(metavar="N", help="Fit each new model on this many simulated patients, not on the true P(Y = 1)."),
     ] = None,
     coupling: Annotated[
-        str, typer.Option(metavar="NAME", help="For individuals harmed: monotone (fewest), independent or opposed.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="For individuals harmed: monotone (fewest), independent or opposed.",
+        ),
     ] = "monotone",
     json: Json = False,
     report: ReportFile = None,
@@ -33,5 +38,4 @@ def opm_retrain_command(
 
     check_outputs([report])
     result = retrain(OPMModel(**case, coupling=coupling), rounds=rounds, patients=patients, seed=seed)
-    caption = "Each round's AUC is that of the model in use, on the outcomes that follow from using it."
-    finish_simulation(result, "What does retraining do?", caption, json=json, report=report)
+    finish(result, json=json, report=report)

@@ -1,10 +1,12 @@
 """Outcome prediction models (OPMs) that decide who is treated, and so change the outcomes that they predict."""
 
+from scm.opm import power_view, retraining_view, truth_view  # noqa: F401  They register the views.
 from scm.opm.exact import (
     CaseAnalysis,
     CaseFamily,
     CaseGrid,
     DerivedTable,
+    Enumeration,
     IndividualHarm,
     PropositionCheck,
     RuleAnswer,
@@ -12,6 +14,7 @@ from scm.opm.exact import (
     analyse_case,
     check_propositions,
     derive_tables,
+    enumerate_cases,
     find_counterexamples,
     sweep_grid,
     table1_rule,
@@ -19,7 +22,7 @@ from scm.opm.exact import (
 from scm.opm.model import OPMModel
 from scm.opm.power import TrialPower, cluster_power
 from scm.opm.retraining import Retraining, retrain
-from scm.opm.studies import simulate_logs, simulate_trial
+from scm.opm.studies import simulate_logs, simulate_records, simulate_trial
 from scm.opm.truth import DeploymentEffects, true_effects
 
 __all__ = [
@@ -28,6 +31,7 @@ __all__ = [
     "CaseGrid",
     "DeploymentEffects",
     "DerivedTable",
+    "Enumeration",
     "IndividualHarm",
     "OPMModel",
     "PropositionCheck",
@@ -39,9 +43,11 @@ __all__ = [
     "check_propositions",
     "cluster_power",
     "derive_tables",
+    "enumerate_cases",
     "find_counterexamples",
     "retrain",
     "simulate_logs",
+    "simulate_records",
     "simulate_trial",
     "sweep_grid",
     "table1_rule",

@@ -1,7 +1,7 @@
 """An outcome prediction model learnt from simulated patients."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, Self, TypeGuard
 
 import numpy as np
 
@@ -11,12 +11,23 @@ TRAINING_START = 2**48
 """Training patients start here in the population of a seed, far from any that a study draws with the same seed."""
 
 
-def is_estimator(value: object) -> bool:
-    """Whether `value` follows scikit-learn's conventions."""
+class Estimator(Protocol):
+    """A classifier or a regressor that follows scikit-learn's conventions."""
+
+    def fit(self, features: Any, outcome: Any, /) -> Self: ...
+
+    def predict(self, features: Any, /) -> Any: ...
+
+    def get_params(self) -> Mapping[str, object]: ...
+
+    def set_params(self, **parameters: object) -> Self: ...
+
+
+def is_estimator(value: object) -> TypeGuard[Estimator]:
     return hasattr(value, "fit") and (hasattr(value, "predict_proba") or hasattr(value, "predict"))
 
 
-def is_fitted(estimator: Any) -> bool:
+def is_fitted(estimator: Estimator) -> bool:
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
@@ -27,23 +38,52 @@ def is_fitted(estimator: Any) -> bool:
     return True
 
 
-def _design(x: np.ndarray, groups: int | None) -> np.ndarray:
-    return x.reshape(len(x), -1) if groups is None else x[:, None] == np.arange(groups)
-
-
-def fit(estimator: Any, x: np.ndarray, outcome: np.ndarray, groups: int | None, seed: int) -> Any:
+def fitted_copy(estimator: Estimator, x: np.ndarray, outcome: np.ndarray, groups: int | None, seed: int) -> Estimator:
     """A fitted copy, whose own chance `seed` fixes. Groups become one indicator column each."""
     from sklearn.base import clone
 
-    if outcome.all() or not outcome.any():
+    if outcome.min() == outcome.max():
         raise InputError(f"All {len(x):,} training patients have the same outcome, so no model can be fitted.")
-    copy = clone(estimator)
+    if outcome.dtype == bool:
+        outcome = outcome.astype(int)
+    elif hasattr(estimator, "predict_proba"):
+        raise InputError("The outcome is a number, so `score` must be a regressor, not a classifier.")
+    copy: Estimator = clone(estimator)
     unseeded = [name for name, value in copy.get_params().items() if name.endswith("random_state") and value is None]
-    return copy.set_params(**dict.fromkeys(unseeded, seed % 2**32)).fit(_design(x, groups), outcome.astype(int))
+    copy.set_params(**dict.fromkeys(unseeded, seed % 2**32))
+    return copy.fit(_design(x, groups), outcome)
 
 
-def predictor(estimator: Any, groups: int | None) -> Callable[[np.ndarray], np.ndarray]:
-    """The fitted estimator's P(Y = 1), as a function of features."""
-    if hasattr(estimator, "predict_proba"):
-        return lambda x: estimator.predict_proba(_design(x, groups))[:, 1]
-    return lambda x: estimator.predict(_design(x, groups))
+def predictor(estimator: Estimator, groups: int | None) -> Callable[[np.ndarray], np.ndarray]:
+    """The fitted estimator's P(Y = 1), or its prediction of a number, as a function of features."""
+    if not hasattr(estimator, "predict_proba"):
+        return lambda x: np.asarray(estimator.predict(_inputs(estimator, x, groups)))
+    classes = np.asarray(getattr(estimator, "classes_", (0, 1))).tolist()
+    if set(classes) != {0, 1}:
+        raise InputError(f"`score` was fitted on the classes {classes[:6]}. Fit it on outcomes coded 0 and 1.")
+    column = classes.index(1)
+    predict_proba = estimator.predict_proba
+    return lambda x: np.asarray(predict_proba(_inputs(estimator, x, groups)))[:, column]
+
+
+def _design(x: np.ndarray, groups: int | None) -> np.ndarray:
+    if groups is None:
+        return x.reshape(len(x), -1)
+    return np.asarray(x[:, None] == np.arange(groups))
+
+
+def _inputs(estimator: Estimator, x: np.ndarray, groups: int | None) -> object:
+    """Features for a fitted estimator. One that was fitted on a simulated table gets that table's columns by name."""
+    names = list(getattr(estimator, "feature_names_in_", ()))
+    if not names:
+        return _design(x, groups)
+    import pandas as pd
+
+    columns = {f"x{list(index)}" if index else "x": x[:, *index] for index in np.ndindex(x.shape[1:])}
+    unknown = [name for name in names if name not in columns]
+    if not unknown:
+        return pd.DataFrame(columns)[names]
+    design = _design(x, groups)
+    if len(unknown) < len(names) or len(names) != design.shape[1]:
+        raise InputError(f"`score` was fitted on {unknown[0]!r}, but the features here are {list(columns)[:12]}.")
+    return pd.DataFrame(design, columns=names)

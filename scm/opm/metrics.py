@@ -10,15 +10,19 @@ def placements(ranks: np.ndarray, ones: np.ndarray, zeros: np.ndarray) -> tuple[
 
     `ranks` numbers the distinct scores from 0; `ones` and `zeros` are each row's weight of Y = 1 and of Y = 0.
     """
-    positive, negative = np.bincount(ranks, ones), np.bincount(ranks, zeros)
-    positive, negative = positive / positive.sum(), negative / negative.sum()
-    beats, beaten = np.cumsum(negative) - negative / 2, 1 - np.cumsum(positive) + positive / 2
+    positive = np.bincount(ranks, ones)
+    negative = np.bincount(ranks, zeros)
+    positive = positive / positive.sum()
+    negative = negative / negative.sum()
+    beats = np.cumsum(negative) - negative / 2
+    beaten = 1 - np.cumsum(positive) + positive / 2
     return min(float(positive @ beats), 1.0), beats, beaten
 
 
 def weighted_auc(score: np.ndarray, risk: np.ndarray, weights: np.ndarray) -> float | None:
     """The AUC of `score` for Y = 1, which each row has with the chance `risk`. None for a constant outcome."""
-    ones, zeros = weights * risk, weights * (1 - risk)
+    ones = weights * risk
+    zeros = weights * (1 - risk)
     if not (ones.any() and zeros.any()):
         return None
     return placements(np.unique(score, return_inverse=True)[1], ones, zeros)[0]

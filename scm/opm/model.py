@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
-from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from scm.errors import InputError, check_choice, check_count
+from scm.errors import InputError, check_count
+from scm.mechanisms import Bernoulli
 from scm.model import SCM
-from scm.node import Node, as_node
-from scm.noise import Uniform
-from scm.opm import fitting
-from scm.opm.exact.case import MAX_GROUPS
-from scm.opm.exact.rational import distribution, exact, listed, outcome_value, probability
-from scm.opm.policy import check_policy, threshold_for_share, treats
-from scm.opm.quantities import Formula, Quantity, Table, quantity, stored, subgroup_shares
+from scm.opm.care import Care, read_care
+from scm.opm.exact.alignment import aligned, has_labels
+from scm.opm.exact.rational import Number, Numbers, exact, outcome_value, probability
+from scm.opm.fitting import TRAINING_START, Estimator, fitted_copy, is_estimator, is_fitted, predictor
+from scm.opm.follow_up import ByArm, FollowUp, read_follow_up
+from scm.opm.population import Population
+from scm.opm.quantities import Formula, Given, Quantity, quantity, stored
+from scm.policy import TreatmentPolicy, check_treatment_rule
+from scm.worlds import World
 
-COUPLINGS = ("monotone", "independent", "opposed")
 QUANTILE_UNITS = 200_000
 MAX_PATIENTS = 20_000_000
 
@@ -30,6 +30,7 @@ class OPMModel:
 
     Their nodes are `x`, `subgroup`, `score`, `threshold`, `recommended`, `usual` (the historic policy's choice),
     `treatment`, `outcome` and `good`, and the latent `adheres`, `luck`, `outcome_untreated` and `outcome_treated`.
+    A numeric outcome has no `good`. A `horizon` adds `time` and `status`; without one, `dropout` adds its own node.
 
     Args:
         p_x: The share of people in each group, for a binary or categorical feature `x` = 0, 1, ...
@@ -37,20 +38,35 @@ class OPMModel:
         untreated: P(Y = 1) without treatment: a number, a list by group, or a function of `x`. With subgroups, also a
             list of lists (group, then subgroup) or a function of `x` and `subgroup`.
         treated: P(Y = 1) with treatment, likewise.
-        historic: The chance of treatment before deployment, likewise.
+        historic: The chance of treatment before deployment, likewise. If it varies with risk, records are confounded.
         good_outcome: The value of Y that people want, 1 or 0.
         threshold: The score at which the policy switches.
         share: Instead of `threshold`, the share of people to treat, as nearly as tied scores allow.
         treat: "above" treats score > threshold, "below" treats score <= threshold.
         score: The prediction model. By default the true historic risk given `x`; or a list by group, a function of
             `x`, or a scikit-learn estimator. An unfitted one is fitted on `training_size` patients from `before`.
-        coupling: How one person's two potential outcomes go together: "monotone" (the same luck decides both, which
-            harms fewest), "independent", or "opposed" (which harms most). It changes no observable distribution.
+        coupling: How one person's two potential outcomes go together: "monotone" or "inverse_cdf" (the same luck
+            decides both, as it does under "gumbel_max"), "independent" or "fresh", or "opposed". Of a binary outcome
+            the first harms fewest and the last most. It changes no observable distribution.
         adherence: The share of decisions, chosen at random, that follow the model. The rest stay as usual.
         p_subgroup: The shares of subgroups that the score does not see; with `p_x`, optionally a list for each group.
         shifted_p_x: `p_x` after deployment, if it differs.
         shifted_features: `features` after deployment, if they differ.
         training_seed: Fixes the training patients, and those from whom `share` finds its threshold.
+        higher_is: "better" or "worse", instead of `good_outcome`, makes Y a normally distributed number.
+            `untreated` and `treated` are then its means.
+        spread: The standard deviation of a numeric Y around its mean, by default 1. Given as `untreated` is.
+        horizon: Makes Y = 1 an event by this time, which studies follow up.
+        hazard_shape: The Weibull shape of event times: above 1 the hazard rises with time, and below 1 it falls.
+        follow_up: The time at which everyone is censored, by default twice the horizon.
+        competing: The chance of a competing event by the horizon, which prevents the event. Given as `untreated` is.
+        competing_treated: The same under treatment, if it differs.
+        dropout: The chance that a study loses a person's outcome, or with a `horizon` that it would censor them
+            before then. Given as `untreated` is.
+        dropout_treated: The same under treatment, if it differs.
+        icc: The correlation between the outcomes of two people in one cluster, under the historic policy.
+        cluster_effect: "shared" gives a cluster one effect on all its people. "by_arm" gives it independent effects
+            on the treated and the untreated, so that treatment works better in some clusters than in others.
 
     >>> model = OPMModel(
     ...     p_x=[0.5, 0.5], untreated=[0.8, 0.2], treated=[0.8, 0.5], historic=1, threshold=0.6, good_outcome=1
@@ -61,56 +77,69 @@ class OPMModel:
     0.15
     """
 
-    p_x: Any = None
-    features: Any = None
-    untreated: Any
-    treated: Any
-    historic: Any
-    good_outcome: int
-    threshold: Any = None
+    p_x: Numbers | None = None
+    features: object = None
+    untreated: Given
+    treated: Given
+    historic: Given
+    good_outcome: int | None = None
+    threshold: Number | None = None
     share: float | None = None
     treat: str = "above"
-    score: Any = None
+    score: Given | Estimator | None = None
     coupling: str = "monotone"
-    adherence: Any = 1
-    p_subgroup: Any = None
-    shifted_p_x: Any = None
-    shifted_features: Any = None
+    adherence: Number = 1
+    p_subgroup: Given | None = None
+    shifted_p_x: Numbers | None = None
+    shifted_features: object = None
     training_size: int = 10_000
     training_seed: int = 0
+    higher_is: str | None = None
+    spread: Given | None = None
+    horizon: float | None = None
+    hazard_shape: float | None = None
+    follow_up: float | None = None
+    competing: Given | None = None
+    competing_treated: Given | None = None
+    dropout: Given | None = None
+    dropout_treated: Given | None = None
+    icc: float = 0
+    cluster_effect: str = "shared"
 
     def __post_init__(self) -> None:
-        vars(self).update({each.name: stored(getattr(self, each.name)) for each in fields(self)})
-        if (self.p_x is None) == (self.features is None):
-            raise InputError("Give exactly one of p_x (shares of groups) and features (a distribution).")
-        if (self.shifted_features if self.features is None else self.shifted_p_x) is not None:
-            raise InputError("shifted_p_x goes with p_x, and shifted_features with features.")
-        check_policy(self.treat, None if self.threshold is None else exact("threshold", self.threshold), self.share)
-        check_choice("coupling", self.coupling, COUPLINGS)
+        given = {each.name: getattr(self, each.name) for each in fields(self)}
+        object.__setattr__(self, "_labelled", {name: value for name, value in given.items() if has_labels(value)})
+        for name, value in aligned(given).items():
+            object.__setattr__(self, name, stored(value))
+        if self.good_outcome is not None:
+            object.__setattr__(self, "good_outcome", outcome_value(self.good_outcome))
+        threshold = None if self.threshold is None else exact("threshold", self.threshold)
+        check_treatment_rule(self.treat, threshold, self.share)
         check_count("training_size", self.training_size, low=2, high=MAX_PATIENTS)
         check_count("training_seed", self.training_seed, low=0)
-        vars(self).update(good_outcome=outcome_value(self.good_outcome))
-        _ = self._adherence, self._shares, self._chances
-        if not fitting.is_estimator(self.score):
+        probability("adherence", self.adherence)
+        # Each part checks its own arguments, so build them now. Only an estimator waits, since fitting takes time.
+        _ = self._care, self._deployed_population, self._follow_up
+        if not is_estimator(self.score):
             _ = self._scorer
 
     @cached_property
     def before(self) -> SCM:
         """The historic world, in which the score is computed but not used."""
         return SCM(
-            self._population,
-            score=lambda x: self._scorer(x, 0),
+            self._care.nodes() | self._follow_up.nodes(),
+            score=lambda x: self._scorer(x),
             threshold=self.cutoff,
-            recommended=lambda score, threshold: treats(score, threshold, self.treat),
-            adheres=Node(lambda u: u < float(self._adherence), Uniform(), latent=True),
+            recommended=lambda score, threshold: TreatmentPolicy(threshold, self.treat).decide(score),
+            adheres=Bernoulli(float(exact("adherence", self.adherence)), latent=True),
         )
 
     @cached_property
     def without(self) -> SCM:
         """The people of `after` under the historic policy: what harm is measured from. `before`, unless they shift."""
-        if self.shifted_p_x is None and self.shifted_features is None:
+        if self._deployed_population is self._population:
             return self.before
-        return self.before.do(x=_groups_node(self._shares[1]) if self._shares else self.shifted_features)
+        return self.before.do(x=self._deployed_population.x)
 
     @cached_property
     def after(self) -> SCM:
@@ -118,112 +147,87 @@ class OPMModel:
         return self.without.do(treatment=lambda adheres, recommended, usual: np.where(adheres, recommended, usual))
 
     @cached_property
+    def policy(self) -> TreatmentPolicy:
+        """The rule that turns scores into recommendations. Audits certify and deploy the same kind of object."""
+        if self.share is None:
+            return TreatmentPolicy(float(exact("threshold", self.threshold)), self.treat)
+        shares = self._population.shares
+        if shares is None:
+            x = self._history(QUANTILE_UNITS)["x"]
+            return TreatmentPolicy.for_share(self._scorer(x), self.share, self.treat)
+        scores = self._scorer(np.arange(len(shares)))
+        return TreatmentPolicy.for_share(scores, self.share, self.treat, shares.astype(float))
+
+    @property
     def cutoff(self) -> float:
         """The threshold in force: `threshold`, or the one that treats `share` of the historic population."""
-        if self.share is None:
-            return float(exact("threshold", self.threshold))
-        if self._shares:
-            x, weights = np.arange(len(self._shares[0])), self._shares[0].astype(float)
-            return threshold_for_share(self._scorer(x, 0), self.share, self.treat, weights)
-        x = self._history(QUANTILE_UNITS)[0]
-        return threshold_for_share(self._scorer(x, 0), self.share, self.treat)
+        return self.policy.threshold
 
     @property
     def groups(self) -> int | None:
         """The number of groups, or None for `features`."""
-        return len(self._shares[0]) if self._shares else None
+        return self._population.groups
+
+    def _quantity(self, name: str, value: object) -> Quantity:
+        """A further chance, such as a trial's propensity, matched to the model's groups."""
+        labelled: dict[str, object] = vars(self)["_labelled"]
+        return self._population.quantity(name, aligned(labelled | {name: value})[name])
 
     @cached_property
-    def _adherence(self) -> Fraction:
-        return probability("adherence", self.adherence)
-
-    @cached_property
-    def _shares(self) -> tuple[np.ndarray, ...]:
-        """The groups' shares before and after, or nothing for `features`."""
+    def _population(self) -> Population:
+        if (self.p_x is None) == (self.features is None):
+            raise InputError("Give exactly one of `p_x` (shares of groups) and `features` (a distribution).")
         if self.p_x is None:
-            return ()
-        old = new = distribution("p_x", listed("p_x", self.p_x, MAX_GROUPS))
-        if self.shifted_p_x is not None:
-            new = distribution("shifted_p_x", listed("shifted_p_x", self.shifted_p_x, MAX_GROUPS))
-        if len(new) != len(old):
-            raise InputError(f"shifted_p_x needs one share for each of p_x's {len(old)} groups, but has {len(new)}.")
-        return np.array(old, dtype=object), np.array(new, dtype=object)
+            return Population.of_features(self.features, self.p_subgroup)
+        return Population.of_groups("p_x", self.p_x, self.p_subgroup)
 
     @cached_property
-    def _subgroups(self) -> np.ndarray:
-        return subgroup_shares(self.p_subgroup, self.groups)
+    def _deployed_population(self) -> Population:
+        return self._population.shifted(self.shifted_p_x, self.shifted_features)
 
     @cached_property
-    def _chances(self) -> tuple[Quantity, ...]:
-        names = ("untreated", "treated", "historic")
-        return tuple(quantity(name, getattr(self, name), self.groups, self._subgroups.shape[1]) for name in names)
+    def _care(self) -> Care:
+        return read_care(
+            self._population,
+            untreated=self.untreated,
+            treated=self.treated,
+            historic=self.historic,
+            coupling=self.coupling,
+            good_outcome=self.good_outcome,
+            higher_is=self.higher_is,
+            spread=self.spread,
+            icc=self.icc,
+            cluster_effect=self.cluster_effect,
+        )
 
-    def _risk(self, *, deployed: bool) -> Quantity:
-        """P(Y = 1 | x), over all subgroups. For groups it is exact, so a score that equals the threshold does."""
-
-        def risk(x: np.ndarray, untreated: Any, treated: Any, policy: Any, adherence: Any) -> Any:
-            if deployed:
-                recommended = treats(self._scorer(x, 0), self.cutoff, self.treat).astype(int)[:, None]
-                policy = policy + adherence * (recommended - policy)
-            return untreated + policy * (treated - untreated)
-
-        def pooled(x: np.ndarray) -> np.ndarray:
-            shares = self._subgroups[0].astype(float)
-            untreated, treated, policy = (
-                np.column_stack([each(x, subgroup) for subgroup in range(len(shares))]) for each in self._chances
-            )
-            return np.clip(risk(x, untreated, treated, policy, float(self._adherence)) @ shares, 0, 1)
-
-        if self.groups is None:
-            return Formula("score", pooled)
-        untreated, treated, policy = (each.fractions for each in self._chances if isinstance(each, Table))
-        cells = risk(np.arange(self.groups), untreated, treated, policy, self._adherence)
-        return Table((cells * self._subgroups).sum(axis=1, keepdims=True))
+    @cached_property
+    def _follow_up(self) -> FollowUp:
+        if self.horizon is not None and self.higher_is is not None:
+            raise InputError("`horizon` makes the outcome an event, and `higher_is` makes it a number. Give only one.")
+        return read_follow_up(
+            self._population,
+            ByArm(self._care.outcome.untreated, self._care.outcome.treated),
+            horizon=self.horizon,
+            hazard_shape=self.hazard_shape,
+            follow_up=self.follow_up,
+            competing=(self.competing, self.competing_treated),
+            dropout=(self.dropout, self.dropout_treated),
+        )
 
     @cached_property
     def _scorer(self) -> Quantity:
         score = self.score
         if score is None:
-            return self._risk(deployed=False)
-        if fitting.is_estimator(score):
-            if not fitting.is_fitted(score):
-                score = fitting.fit(score, *self._history(self.training_size), self.groups, self.training_seed)
-            score = fitting.predictor(score, self.groups)
+            return self._care.mean_outcome()
+        if is_estimator(score):
+            if not is_fitted(score):
+                past = self._history(self.training_size)
+                score = fitted_copy(score, past["x"], past["outcome"], self.groups, self.training_seed)
+            score = predictor(score, self.groups)
         elif callable(score) and Formula("score", score).sees_subgroup:
-            raise InputError("score must be a function of x alone: the model does not see subgroups.")
+            raise InputError("`score` must be a function of `x` alone: the model does not see subgroups.")
         return quantity("score", score, self.groups, 1, is_probability=False)
 
-    def _history(self, n: int) -> tuple[np.ndarray, np.ndarray]:
-        model = SCM(self._population)
-        world = model.run(model.draw(n, self.training_seed, start=fitting.TRAINING_START))
-        return world["x"], world["outcome"]
-
-    @cached_property
-    def _population(self) -> dict[str, object]:
-        """The nodes that do not depend on the score."""
-        untreated, treated, historic = self._chances
-        edges = np.cumsum(self._subgroups, axis=1)[:, :-1].astype(float)
-        with_treatment = {
-            "monotone": Node(lambda x, subgroup, luck: luck < treated(x, subgroup), latent=True),
-            "independent": Node(lambda x, subgroup, u: u < treated(x, subgroup), Uniform(), latent=True),
-            "opposed": Node(lambda x, subgroup, luck: luck >= 1 - treated(x, subgroup), latent=True),
-        }
-        subgroup = Node(lambda x, u: (u[:, None] >= edges[x if self.groups else 0]).sum(axis=1), Uniform())
-        return {
-            "x": _groups_node(self._shares[0]) if self._shares else as_node("x", self.features),
-            "subgroup": subgroup if edges.size else 0,
-            "usual": Node(lambda x, subgroup, u: u < historic(x, subgroup), Uniform()),
-            "treatment": lambda usual: usual,
-            "luck": Node(noise=Uniform(), latent=True),
-            "outcome_untreated": Node(lambda x, subgroup, luck: luck < untreated(x, subgroup), latent=True),
-            "outcome_treated": with_treatment[self.coupling],
-            "outcome": lambda treatment, outcome_untreated, outcome_treated: np.where(
-                treatment, outcome_treated, outcome_untreated
-            ),
-            "good": lambda outcome: outcome == self.good_outcome,
-        }
-
-
-def _groups_node(shares: np.ndarray) -> Node:
-    edges = np.cumsum(shares)[:-1].astype(float)
-    return Node(lambda u: np.searchsorted(edges, u, side="right"), Uniform())
+    def _history(self, n: int) -> World:
+        model = SCM(self._care.nodes())
+        return model.run(model.draw(n, self.training_seed, start=TRAINING_START))

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from scm import plotting
 from scm.errors import InputError, check_count, check_share
 from scm.estimate import Estimate
-from scm.opm.exact.rational import listed
+from scm.jsonable import jsonable
+from scm.opm.exact.rational import exact, listed
 from scm.opm.model import OPMModel
 from scm.opm.truth import true_effects
 from scm.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
 MAX_CHOICES = 20
 MAX_CLUSTERS = 10_000
@@ -42,7 +41,7 @@ class Design:
     false_alarms: Estimate
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(vars(self))
+        return {each.name: jsonable(getattr(self, each.name)) for each in fields(self)}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -53,11 +52,12 @@ class TrialPower(Result):
     outcome_without: float
     outcome_with: float
     on_average: str
-    harmed_groups: tuple[Any, ...]
+    harmed_groups: tuple[Hashable, ...]
     icc: float
     size_variation: float
     level: float
     trials: int
+    good_outcome: int = 1
 
     @property
     def smallest(self) -> Design | None:
@@ -68,7 +68,8 @@ class TrialPower(Result):
     @property
     def warnings(self) -> list[str]:
         """Harm that the trial would miss, and designs that raise more false alarms than simulation error explains."""
-        found, alpha = [], 1 - self.level
+        found = []
+        alpha = 1 - self.level
         if self.harmed_groups and self.on_average != "harmful":
             names = " and group ".join(map(str, self.harmed_groups))
             found.append(f"Comparing mean outcomes will not show that the policy harms group {names}.")
@@ -80,68 +81,47 @@ class TrialPower(Result):
     @property
     def answer(self) -> str:
         """The effect, and the smallest trial that finds it."""
-        if self.on_average == "unchanged":
-            return "Deployment does not change the mean outcome, so there is no effect for a trial to find."
-        old, new = self.outcome_without, self.outcome_with
-        effect = f"Deployment is {self.on_average}: P(Y = 1) goes from {old:.4g} to {new:.4g}."
-        if (best := self.smallest) is None or best.power is None:
-            return f"{effect} None of these designs has {ENOUGH_POWER:.0%} power to show it. Try more clusters."
-        return (
-            f"{effect} The smallest of these trials with {ENOUGH_POWER:.0%} power has {best.clusters:,} clusters of "
-            f"{best.size:,} people (power {best.power.value:.0%})."
-        )
+        return self.report().answer
+
+    @property
+    def assumptions(self) -> list[str]:
+        return [
+            "The probabilities given are the true ones, and every outcome is recorded.",
+            "Clusters are randomised, and do not influence each other.",
+        ]
 
     @property
     def method(self) -> str:
         """How the trials were simulated and analysed, and their false alarms."""
         alarms = [each.false_alarms.value for each in self.designs]
         return (
-            f"From {self.trials:,} simulated trials a design, with half of the clusters given the model and an "
+            f"From {self.trials:,} simulated trials per design, with half of the clusters given the model and an "
             f"intracluster correlation of {self.icc:g}. Each is analysed by a two-sided t-test on the clusters' "
             f"outcome rates at {1 - self.level:.1%}. With no effect, {min(alarms):.1%} to {max(alarms):.1%} of trials "
             "raise a false alarm."
         )
 
-    def summary(self) -> str:
-        lines = [self.answer, *(f"Warning: {each}" for each in self.warnings), ""]
-        if self.on_average != "unchanged":
-            table = self.to_frame().pivot(index="clusters", columns="size", values="power")
-            lines += ["Power, by people in a cluster:", "  clusters" + "".join(f"{size:>10,}" for size in table)]
-            lines += [f"{count:>10,}" + "".join(f"{each:>10.0%}" for each in row) for count, row in table.iterrows()]
-            lines.append("")
-        return "\n".join([*lines, self.method])
-
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `opm power`."""
-        return {**vars(self), "smallest": self.smallest, "warnings": self.warnings}
+        names = [each.name for each in fields(self)] + ["smallest", "warnings", "assumptions"]
+        return {name: jsonable(getattr(self, name)) for name in names}
 
     def to_frame(self) -> pd.DataFrame:
-        """One row a design, with 95% intervals for the error of simulation."""
+        """One row per design, with 95% intervals for the error of simulation."""
         import pandas as pd
 
-        def columns(name: str, share: Estimate | None) -> dict[str, float]:
-            values = (np.nan,) * 3 if share is None else (share.value, share.low, share.high)
-            return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
+        rows = []
+        for each in self.designs:
+            row = {"clusters": each.clusters, "size": each.size}
+            rows.append(row | _columns("power", each.power) | _columns("false_alarms", each.false_alarms))
+        return pd.DataFrame(rows)
 
-        return pd.DataFrame(
-            {"clusters": each.clusters, "size": each.size}
-            | columns("power", each.power)
-            | columns("false_alarms", each.false_alarms)
-            for each in self.designs
-        )
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Power against the number of clusters, with a line for each size, and false alarms dotted."""
-        ax = plotting.axes(ax)
-        ax.set_prop_cycle(color=[plotting.MAIN, plotting.SECOND, plotting.SAFE, plotting.THIRD, plotting.HARM, "black"])
-        for size, rows in self.to_frame().groupby("size"):
-            colour = ax.plot(rows["clusters"], rows["power"], "o-", label=f"{size:,} people a cluster")[0].get_color()
-            ax.fill_between(rows["clusters"], rows["power_low"], rows["power_high"], color=colour, alpha=0.2, lw=0)
-            ax.plot(rows["clusters"], rows["false_alarms"], ":", color=colour)
-        ax.axhline(ENOUGH_POWER, color=plotting.MUTED, linestyle="--", linewidth=0.8)
-        ax.set(xlabel="Clusters, both arms together", ylabel="Power (dotted: false alarms)", ylim=(0, 1.03))
-        ax.legend(frameon=False, loc="center right")
-        return ax
+def _columns(name: str, share: Estimate | None) -> dict[str, float]:
+    names = (name, f"{name}_low", f"{name}_high")
+    if share is None:
+        return dict.fromkeys(names, np.nan)
+    return dict(zip(names, (share.value, share.low, share.high), strict=True))
 
 
 def cluster_power(
@@ -165,18 +145,23 @@ def cluster_power(
         level: One minus the test's rate of false alarms.
         trials: How many trials to simulate for each design, with the effect and again without.
     """
-    counts = _choices("The number of clusters", clusters, 4, MAX_CLUSTERS)
-    people = _choices("The size of a cluster", sizes, 1, MAX_CLUSTER_SIZE)
-    check_share("The intracluster correlation (--icc)", icc, "[)")
-    check_share("The level (--level)", level, "()")
-    check_count("The number of trials", trials)
-    check_count("The seed", seed, low=0)
+    if model.good_outcome is None:
+        raise InputError("Power is computed for an outcome that is 0 or 1, and this model's is a number.")
+    if model.icc or model.dropout is not None or model.dropout_treated is not None:
+        raise InputError("Power is computed without dropout and with its own `icc`, so leave both out of the model.")
+    counts = _choices("clusters", clusters, 4, MAX_CLUSTERS)
+    people = _choices("sizes", sizes, 1, MAX_CLUSTER_SIZE)
+    check_share("icc", icc, "[)")
+    check_share("level", level, "()")
+    check_count("trials", trials)
+    check_count("seed", seed, low=0)
     if not 0 <= size_variation <= 3:
-        raise InputError(f"--size-variation must be from 0 to 3, not {size_variation!r}.")
+        raise InputError(f"`size_variation` must be from 0 to 3, not {size_variation!r}.")
     simulated = 2 * trials * sum(counts) * len(people)
-    check_count("The number of clusters to simulate over all trials", simulated, high=MAX_SIMULATED_CLUSTERS)
+    check_count("The number of `clusters` over all `trials` and `sizes`", simulated, high=MAX_SIMULATED_CLUSTERS)
     truth = true_effects(model, seed=seed)
-    old, new = truth.outcome_without, truth.outcome_after
+    old = truth.outcome_without
+    new = truth.outcome_after
 
     def design(count: int, size: int) -> Design:
         rng = np.random.default_rng([seed, count, size])
@@ -185,43 +170,67 @@ def cluster_power(
             signs = []
             for start in range(0, trials, BATCH // count):
                 batch = min(BATCH // count, trials - start)
-                arms = ((old, count - count // 2), (risk, count // 2))
-                without, deployed = (_rates(rng, mean, (batch, k), size, icc, size_variation) for mean, k in arms)
+                without = _rates(rng, old, (batch, count - count // 2), size, icc, size_variation)
+                deployed = _rates(rng, risk, (batch, count // 2), size, icc, size_variation)
                 signs.append(t_test(without, deployed, level))
             return np.concatenate(signs)
 
         alarms = Estimate.of_mean(findings(old) != 0)
-        power = None if truth.on_average == "unchanged" else Estimate.of_mean(findings(new) == np.sign(new - old))
-        return Design(count, size, power, alarms)
+        if truth.on_average == "unchanged":
+            return Design(count, size, None, alarms)
+        return Design(count, size, Estimate.of_mean(findings(new) == np.sign(new - old)), alarms)
 
-    designs = tuple(design(count, size) for count in counts for size in people)
-    return TrialPower(designs, old, new, truth.on_average, truth.harmed_groups, icc, size_variation, level, trials)
+    return TrialPower(
+        designs=tuple(design(count, size) for count in counts for size in people),
+        outcome_without=old,
+        outcome_with=new,
+        on_average=truth.on_average,
+        harmed_groups=truth.harmed_groups,
+        icc=icc,
+        size_variation=size_variation,
+        level=level,
+        trials=trials,
+        good_outcome=model.good_outcome,
+    )
 
 
 def t_test(without: np.ndarray, deployed: np.ndarray, level: float) -> np.ndarray:
     """For each row of clusters' rates, the sign of a significant difference, or 0. Without any spread it is 0."""
-    from scipy.special import stdtrit
+    from scipy.stats import ttest_ind_from_stats
 
-    freedom = without.shape[1] + deployed.shape[1] - 2
-    pooled = sum(arm.var(axis=1) * arm.shape[1] for arm in (without, deployed)) / freedom
-    error = np.sqrt(pooled * (1 / without.shape[1] + 1 / deployed.shape[1]))
-    change = deployed.mean(axis=1) - without.mean(axis=1)
-    return np.sign(change) * ((np.abs(change) > stdtrit(freedom, (1 + level) / 2) * error) & (error > 1e-12))
+    varies = (np.ptp(without, axis=1) > 0) | (np.ptp(deployed, axis=1) > 0)
+    first = deployed[varies]
+    second = without[varies]
+    test = ttest_ind_from_stats(
+        first.mean(axis=1),
+        first.std(axis=1, ddof=1),
+        first.shape[1],
+        second.mean(axis=1),
+        second.std(axis=1, ddof=1),
+        second.shape[1],
+    )
+    signs = np.zeros(len(without))
+    signs[varies] = np.sign(test.statistic) * (test.pvalue < 1 - level)
+    return signs
 
 
 def _rates(
     rng: np.random.Generator, mean: float, shape: tuple[int, int], size: int, icc: float, variation: float
 ) -> np.ndarray:
     """Clusters' outcome rates. Given a cluster's risk its people are independent, so their count is binomial."""
-    spread = 1 / icc - 1 if icc > 1e-12 and 0 < mean < 1 else 0
-    risk = rng.beta(mean * spread, (1 - mean) * spread, shape) if spread else np.full(shape, min(mean, 1))
-    people = rng.gamma(variation**-2, size * variation**2, shape) if variation > 1e-6 else size
-    whole = np.maximum(np.rint(people), 1).astype(int)
-    return rng.binomial(whole, risk) / whole
+    risk = np.full(shape, min(mean, 1.0))
+    if icc > 1e-12 and 0 < mean < 1:
+        concentration = 1 / icc - 1
+        risk = rng.beta(mean * concentration, (1 - mean) * concentration, shape)
+    people = np.full(shape, size)
+    if variation > 1e-6:
+        drawn = rng.gamma(variation**-2, size * variation**2, shape)
+        people = np.maximum(np.rint(drawn), 1).astype(int)
+    return np.asarray(rng.binomial(people, risk) / people)
 
 
 def _choices(name: str, values: Sequence[int], low: int, high: int) -> list[int]:
-    given: list[Any] = listed(name, values, MAX_CHOICES)
+    given = listed(name, values, MAX_CHOICES)
     for value in given:
         check_count(name, value, low, high)
-    return sorted(set(map(int, given)))
+    return sorted({int(exact(name, value)) for value in given})

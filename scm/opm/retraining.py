@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from scm import plotting
 from scm.errors import InputError, check_count
-from scm.opm import fitting
+from scm.jsonable import jsonable
+from scm.opm.exact.rational import exact
+from scm.opm.fitting import TRAINING_START, Estimator, fitted_copy, is_estimator
 from scm.opm.model import MAX_PATIENTS, OPMModel
-from scm.opm.policy import treats
-from scm.opm.quantities import Table
-from scm.opm.truth import true_effects
+from scm.opm.quantities import Given, Table
+from scm.opm.reassurance import auc_reassures
+from scm.opm.truth import DeploymentEffects, true_effects
 from scm.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
+PROBES = 2_000
+"""The people with features on whom two rounds' policies are compared."""
+
+FIGURES = ("treated", "outcome", "auc", "calibration_error")
+HARM = ("outcome_change", "individuals_harmed", "harmed_groups", "on_average")
 MAX_ROUNDS = 100
 MAX_TRAINING_PATIENTS = 100_000_000
 
@@ -44,70 +48,44 @@ class Retraining(Result):
     @property
     def answer(self) -> str:
         """Where the policy ends up, and what that does to outcomes."""
-        first, last = self.rounds[0], self.rounds[-1]
-        if self.period is None:
-            course = f"The policy has not settled after {last['round']} rounds."
-        elif self.period == 1:
-            course = f"The policy stays the same from round {self.repeats_from} on."
-        else:
-            course = f"From round {self.repeats_from} the policy goes in a cycle of {self.period} rounds."
-        harmful = sum(each["on_average"] == "harmful" for each in self.rounds)
-        return (
-            f"{course} It is harmful on average in {harmful} of {last['round']} rounds. P(Y = 1), which is "
-            f"{'good' if self.good_outcome else 'bad'}, was {first['outcome']:.4g} before deployment and is "
-            f"{last['outcome']:.4g} in the last round."
-        )
+        return self.report().answer
 
     @property
     def warnings(self) -> list[str]:
         """Said when the last model harms a group and yet looks as good as the first ever did."""
-        first, last = self.rounds[0], self.rounds[-1]
-        if not last["harmed_groups"] or None in (first["auc"], last["auc"]) or last["auc"] < first["auc"] - 1e-12:
+        first = self.rounds[0]["auc"]
+        last = self.rounds[-1]["auc"]
+        harmed = self.rounds[-1]["harmed_groups"]
+        if not harmed or first is None or last is None or not auc_reassures(last, last - first, "harmful"):
             return []
         return [
-            f"AUC would have reassured: it went from {first['auc']:.3f} to {last['auc']:.3f}, while the policy harms "
-            f"group {' and group '.join(map(str, last['harmed_groups']))}."
+            f"AUC would have reassured: it went from {first:.3f} to {last:.3f}, while the policy harms "
+            f"group {' and group '.join(map(str, harmed))}."
         ]
 
     @property
     def method(self) -> str:
         """What each round's model learns from."""
-        source = f"is fitted on {self.patients:,} simulated patients" if self.patients else "learns the true risks"
+        source = f"is fitted on {self.patients:,} simulated patients" if self.patients else "learns the true P(Y = 1)"
         return (
             f"Each new model {source} under the last policy, ignoring treatment. Changes and harm are against the "
             f"historic policy; individuals harmed are under the {self.coupling} coupling."
         )
 
-    def summary(self) -> str:
-        names = ("treated", "outcome", "auc", "calibration_error", "individuals_harmed")
-        lines = ["  round  " + "  ".join(f"{name:>7}" for name in names) + "  harmed_groups"]
-        for each in self.rounds:
-            cells = [("-" if each[name] is None else f"{each[name]:.4f}").rjust(max(len(name), 7)) for name in names]
-            groups = ", ".join(map(str, each["harmed_groups"])) or "-"
-            lines.append(f"  {each['round']:>5}  {'  '.join(cells)}  {groups}")
-        return "\n".join([self.answer, *(f"Warning: {each}" for each in self.warnings), "", *lines, "", self.method])
+    @property
+    def assumptions(self) -> list[str]:
+        return ["The probabilities given are the true ones, and every outcome is recorded.", self.method]
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `opm retrain`."""
-        return {**vars(self), "warnings": self.warnings}
+        names = [each.name for each in fields(self)] + ["warnings", "assumptions"]
+        return {name: jsonable(getattr(self, name)) for name in names}
 
     def to_frame(self) -> pd.DataFrame:
-        """One row a round."""
+        """One row per round."""
         import pandas as pd
 
-        return pd.DataFrame(self.rounds).astype({"auc": float, "calibration_error": float})
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """The outcome and AUC, round by round."""
-        ax, frame = plotting.axes(ax), self.to_frame()
-        meaning = "higher is better" if self.good_outcome else "lower is better"
-        ax.plot(frame["round"], frame["auc"], "s-", color=plotting.MAIN, label="AUC")
-        ax.plot(frame["round"], frame["outcome"], "o-", color=plotting.SECOND, label=f"P(Y = 1), {meaning}")
-        ax.axhline(frame["outcome"][0], color=plotting.SECOND, linestyle="--", lw=0.8, label="Historic P(Y = 1)")
-        ax.locator_params(axis="x", integer=True)
-        ax.set(xlabel="Round (0 is before deployment)", ylabel="AUC, and P(Y = 1)")
-        ax.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
-        return ax
+        return pd.DataFrame(list(self.rounds)).astype({"auc": float, "calibration_error": float})
 
 
 def retrain(
@@ -122,48 +100,64 @@ def retrain(
             Without an estimator and without `patients`, the new score is the true risk.
         n: How many simulated people give the true effects, for `features`.
     """
-    check_count("The number of rounds", rounds, high=MAX_ROUNDS)
-    check_count("The seed", seed, low=0)
-    estimator = model.score if fitting.is_estimator(model.score) else None
-    patients = model.training_size if patients is None and estimator is not None else patients
+    if model.good_outcome is None:
+        raise InputError("Retraining is simulated for an outcome that is 0 or 1, and this model's is a number.")
+    if model.icc or model.dropout is not None or model.dropout_treated is not None:
+        raise InputError("Retraining is simulated without clusters or dropout, so leave both out of the model.")
+    check_count("rounds", rounds, high=MAX_ROUNDS)
+    check_count("seed", seed, low=0)
+    estimator = model.score if is_estimator(model.score) else None
+    if patients is None and estimator is not None:
+        patients = model.training_size
     if patients is not None:
-        check_count("The number of patients", patients, low=2, high=MAX_PATIENTS)
-        check_count("The number of patients over all rounds", patients * rounds, high=MAX_TRAINING_PATIENTS)
+        check_count("patients", patients, low=2, high=MAX_PATIENTS)
+        check_count("The number of `patients` over all `rounds`", patients * rounds, high=MAX_TRAINING_PATIENTS)
         if estimator is None and model.groups is None:
-            raise InputError("To learn from patients with features, make the model's score a scikit-learn estimator.")
-    probe = np.arange(model.groups) if model.groups else model.without.run(model.without.draw(2_000, seed))["x"]
-    records: list[dict[str, Any]] = []
+            raise InputError("To learn from patients with `features`, make `score` a scikit-learn estimator.")
+    probes = np.arange(model.groups) if model.groups else model._deployed_population.kinds(PROBES, seed).x
+    truths = []
     policies = []
+    deployed = model
     for number in range(1, rounds + 1):
         if number > 1:
-            model = replace(model, score=_learn(model, estimator, patients, seed, number))
-        truth = true_effects(model, n=n, seed=seed)
-        policies.append(treats(model._scorer(probe, 0), model.cutoff, model.treat).tobytes())
-        harm = ("outcome_change", "individuals_harmed", "harmed_groups", "on_average")
-        for when in ("before", "after") if number == 1 else ("after",):
-            figures = {
-                name: getattr(truth, f"{name}_{when}") for name in ("treated", "outcome", "auc", "calibration_error")
-            }
-            values = (0.0, 0.0, (), "unchanged") if when == "before" else (getattr(truth, name) for name in harm)
-            records.append({"round": len(records), **figures, **dict(zip(harm, values, strict=True))})
-    return Retraining(tuple(records), *_cycle(policies), model.good_outcome, model.coupling, patients)
+            deployed = replace(deployed, score=_learn(deployed, estimator, patients, seed, number))
+        truths.append(true_effects(deployed, n=n, seed=seed))
+        policies.append(deployed.policy.decide(deployed._scorer(probes)).tobytes())
+    records = [_historic_record(truths[0])]
+    records += [_record(number, truth) for number, truth in enumerate(truths, 1)]
+    repeats_from, period = _cycle(policies)
+    return Retraining(tuple(records), repeats_from, period, model.good_outcome, model.coupling, patients)
 
 
-def _learn(model: OPMModel, estimator: Any, patients: int | None, seed: int, number: int) -> Any:
+def _historic_record(truth: DeploymentEffects) -> dict[str, Any]:
+    figures = {name: getattr(truth, f"{name}_before") for name in FIGURES}
+    harm = dict(zip(HARM, (0.0, 0.0, (), "unchanged"), strict=True))
+    return {"round": 0, **figures, **harm}
+
+
+def _record(number: int, truth: DeploymentEffects) -> dict[str, Any]:
+    figures = {name: getattr(truth, f"{name}_after") for name in FIGURES}
+    harm = {name: getattr(truth, name) for name in HARM}
+    return {"round": number, **figures, **harm}
+
+
+def _learn(
+    model: OPMModel, estimator: Estimator | None, patients: int | None, seed: int, number: int
+) -> Given | Estimator:
     """The next score, from the world in which `model` is deployed."""
     if patients is None:
-        risk = model._risk(deployed=True)
-        return risk.fractions[:, 0] if isinstance(risk, Table) else _of_x(risk)
-    world = model.after.run(model.after.draw(patients, seed, start=fitting.TRAINING_START + number * MAX_PATIENTS))
-    x, outcome = world["x"], world["outcome"]
+        adherence = exact("adherence", model.adherence)
+        risk = model._care.mean_outcome(lambda x: model.policy.decide(model._scorer(x)), adherence)
+        return risk.fractions[:, 0] if isinstance(risk, Table) else risk
+    start = TRAINING_START + number * MAX_PATIENTS
+    world = model.after.run(model.after.draw(patients, seed, start=start))
+    x = world["x"]
+    outcome = world["outcome"]
     if estimator is not None:
-        return fitting.fit(estimator, x, outcome, model.groups, seed)
-    counts, ones = (np.bincount(x, weights, model.groups or 0) for weights in (None, outcome))
+        return fitted_copy(estimator, x, outcome, model.groups, seed)
+    counts = np.bincount(x, minlength=model.groups or 0)
+    ones = np.bincount(x, outcome, minlength=model.groups or 0)
     return np.where(counts > 0, ones / np.maximum(counts, 1), outcome.mean())
-
-
-def _of_x(risk: Callable[[np.ndarray, int], np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
-    return lambda x: risk(x, 0)
 
 
 def _cycle(policies: list[bytes]) -> tuple[int | None, int | None]:

@@ -2,35 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from scm import plotting
 from scm.errors import InputError, check_count
-from scm.opm import metrics
+from scm.jsonable import jsonable
+from scm.opm.metrics import score_bands
 from scm.opm.model import MAX_PATIENTS, OPMModel
-from scm.opm.policy import treats
+from scm.opm.people import People, Rows
 from scm.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
 ROUNDING = 1e-12
 SCORE_GROUPS = 5
+MAX_LABELS = 1_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class DeploymentEffects(Result):
-    """What `true_effects` returns. An outcome is P(Y = 1), whether Y = 1 is good or bad.
+    """What `true_effects` returns. An outcome is the mean of Y: P(Y = 1), good or bad, unless Y is a number.
 
     `outcome_change` is what the policy causes, `outcome_after - outcome_without`. It differs from
-    `outcome_after - outcome_before`, which logs would show, when features shift. `harmed_groups` and
+    `outcome_after - outcome_before`, which logs would show, when features shift. `gained` and `lost` are the same
+    change within those who gain treatment and those who lose it, or None where there are none. `harmed_groups` and
     `harmed_subgroups` compare means; `individuals_harmed` counts people, and depends on the `coupling`.
     `n` is None, and `standard_error` (that of `outcome_change`) is 0, when nothing had to be simulated.
+    With a `horizon`, Y is the event by then, and `competing_change` is the change in competing events.
     """
 
     auc_before: float | None
@@ -46,13 +49,20 @@ class DeploymentEffects(Result):
     treated_after: float
     individuals_harmed: float
     individuals_helped: float
-    harmed_groups: tuple[Any, ...]
+    harmed_groups: tuple[Hashable, ...]
     harmed_subgroups: tuple[int, ...]
     threshold: float
-    good_outcome: int
+    good_outcome: int | None
     coupling: str
     n: int | None
     by_group: tuple[dict[str, Any], ...]
+    gained: float | None = None
+    lost: float | None = None
+    share_gained: float = 0.0
+    share_lost: float = 0.0
+    higher_is: str | None = None
+    horizon: float | None = None
+    competing_change: float | None = None
 
     @property
     def self_fulfilling(self) -> bool | None:
@@ -64,102 +74,35 @@ class DeploymentEffects(Result):
     @property
     def on_average(self) -> str:
         """The verdict on the mean outcome over everyone: harmful, beneficial or unchanged."""
-        return _verdict(self.outcome_change, self.standard_error, self.good_outcome)
+        return _verdict(self.outcome_change, self.standard_error, _higher_is_better(self))
 
-    def summary(self) -> str:
-        before, after = ("none" if auc is None else f"{auc:.4f}" for auc in (self.auc_before, self.auc_after))
-        source = f"From {self.n:,} simulated people" if self.n else "Computed from the groups, without simulation"
-        return (
-            f"Deployment is {self.on_average} on average: P(Y = 1) is {self.outcome_after:.4f} with it and "
-            f"{self.outcome_without:.4f} without. AUC goes from {before} to {after}.\n"
-            f"Groups harmed: {', '.join(map(str, self.harmed_groups)) or 'none'}. "
-            f"Subgroups harmed: {', '.join(map(str, self.harmed_subgroups)) or 'none'}.\n"
-            f"Under the {self.coupling} coupling {self.individuals_harmed:.2%} of people are harmed and "
-            f"{self.individuals_helped:.2%} helped. {source}."
-        )
+    @property
+    def assumptions(self) -> list[str]:
+        return [
+            "The model is right: these are the effects in a simulated world, not in data.",
+            f"Individuals harmed and helped are counted under the {self.coupling} coupling, which no data can confirm.",
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure, as plain values."""
-        derived = {"self_fulfilling": self.self_fulfilling, "on_average": self.on_average}
-        return {each.name: getattr(self, each.name) for each in fields(self)} | derived
+        names = [each.name for each in fields(self)] + ["self_fulfilling", "on_average", "assumptions"]
+        return {name: jsonable(getattr(self, name)) for name in names}
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each group and subgroup that has people after deployment."""
         import pandas as pd
 
-        return pd.DataFrame(self.by_group)
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """The change in P(Y = 1) in each group."""
-        ax, rows = plotting.axes(ax), self.by_group
-        split = any(row["subgroup"] for row in rows)
-        names = [plotting.plain(f"{row['group']}, {row['subgroup']}" if split else row["group"]) for row in rows]
-        colours = [plotting.HARM if row["verdict"] == "harmful" else plotting.SAFE for row in rows]
-        ax.bar(names, [row["outcome_change"] for row in rows], color=colours)
-        ax.axhline(0, color=plotting.MUTED, linewidth=0.8)
-        ax.set(xlabel="Group, subgroup" if split else "Group", ylabel="Change in P(Y = 1) (harm in red)")
-        return ax
-
-
-def _verdict(change: float, standard_error: float, good_outcome: int) -> str:
-    if abs(change) <= max(3 * standard_error, ROUNDING):
-        return "unchanged"
-    return "beneficial" if (change > 0) == bool(good_outcome) else "harmful"
-
-
-class _People:
-    """Weighted kinds of people with their chances: every group and subgroup, or else `n` simulated features."""
-
-    def __init__(self, model: OPMModel, shifted: bool, n: int, seed: int) -> None:
-        self.simulated = model.groups is None
-        if self.simulated:
-            source = model.without if shifted else model.before
-            world = source.run(source.draw(n, seed))
-            self.x, self.subgroup, self.weights = world["x"], world["subgroup"], np.full(n, 1 / n)
-        else:
-            shares = (model._shares[shifted][:, None] * model._subgroups).astype(float)
-            self.x, self.subgroup = np.nonzero(shares)
-            self.weights = shares[self.x, self.subgroup]
-        self.score = world["score"] if self.simulated else model._scorer(self.x, 0)
-        self.untreated, self.treated, self.usual = (each(self.x, self.subgroup) for each in model._chances)
-        self.moved = float(model._adherence) * (treats(self.score, model.cutoff, model.treat) - self.usual)
-        self.risk = (1 - self.usual) * self.untreated + self.usual * self.treated
-        self.deployed_risk = (1 - self.usual - self.moved) * self.untreated + (self.usual + self.moved) * self.treated
-        self.change = self.moved * (self.treated - self.untreated)
-
-    def mean(self, values: np.ndarray, rows: Any = slice(None)) -> float:
-        return float(np.average(values[rows], weights=self.weights[rows]))
-
-    def effect(self, rows: Any = slice(None)) -> tuple[float, float]:
-        """The change in P(Y = 1) among `rows`, and its standard error."""
-        values = self.change[rows]
-        return self.mean(self.change, rows), float(values.std() / np.sqrt(len(values))) if self.simulated else 0.0
-
-    def accuracy(self, risk: np.ndarray) -> tuple[float | None, float | None]:
-        bands = metrics.score_bands(self.score, metrics.CALIBRATION_BANDS if self.simulated else len(self.score))
-        error = metrics.calibration_error(self.score, risk, self.weights, bands)
-        return metrics.weighted_auc(self.score, risk, self.weights), error
-
-    def switched(self, coupling: str, to_one: bool) -> float:
-        """The share of people whose outcome the policy turns from 0 into 1, or from 1 into 0."""
-        old = np.where(self.moved > 0, self.untreated, self.treated)
-        new = np.where(self.moved > 0, self.treated, self.untreated)
-        had, lacks = (1 - old, new) if to_one else (old, 1 - new)
-        both = {
-            "monotone": np.maximum(0, new - old if to_one else old - new),
-            "independent": had * lacks,
-            "opposed": np.minimum(had, lacks),
-        }
-        return self.mean(np.abs(self.moved) * both[coupling])
+        return pd.DataFrame(list(self.by_group))
 
 
 def true_effects(
-    model: OPMModel, *, by: Callable[[np.ndarray], Any] | None = None, n: int = 200_000, seed: int = 0
+    model: OPMModel, *, by: Callable[[np.ndarray], ArrayLike] | None = None, n: int = 200_000, seed: int = 0
 ) -> DeploymentEffects:
     """The true effects of deploying `model`: computed for `p_x`, and averaged over `n` simulated `features`.
 
     Groups are those of `p_x`, or fifths of the score for `features`, unless `by` gives each `x` a label. A simulated
-    change counts as harm or benefit only beyond three standard errors.
+    change counts as harm or benefit only beyond three standard errors. Dropout and censoring hide outcomes without
+    changing them, so they play no part here.
 
     >>> model = OPMModel(
     ...     p_x=[0.5, 0.5], untreated=[0.8, 0.2], treated=[0.8, 0.5], historic=1, threshold=0.6, good_outcome=1
@@ -169,52 +112,89 @@ def true_effects(
     (0.8, -0.15, (1,))
     """
     check_count("n", n, low=2, high=MAX_PATIENTS)
-    old = _People(model, False, n, seed)
-    new = old if model.without is model.before else _People(model, True, n, seed)
-    labels = np.asarray(by(new.x)) if by else metrics.score_bands(new.score, SCORE_GROUPS) if new.simulated else new.x
-    if labels.shape != new.score.shape or len(np.unique(labels)) > 1_000:
-        raise InputError("by must give one label a person, and at most 1,000 different ones.")
-
-    def harmed(keys: np.ndarray) -> tuple[Any, ...]:
-        found = np.unique(keys).tolist()
-        return tuple(key for key in found if _verdict(*new.effect(keys == key), model.good_outcome) == "harmful")
-
-    by_group = tuple(
-        {
-            "group": label,
-            "subgroup": subgroup,
-            "share": float(new.weights[rows].sum()),
-            "outcome_without": new.mean(new.risk, rows),
-            "outcome_after": new.mean(new.deployed_risk, rows),
-            "outcome_change": new.effect(rows)[0],
-            "verdict": _verdict(*new.effect(rows), model.good_outcome),
-        }
-        for label in np.unique(labels).tolist()
-        for members in [np.flatnonzero(labels == label)]
-        for subgroup in np.unique(new.subgroup[members]).tolist()
-        for rows in [members[new.subgroup[members] == subgroup]]
-    )
-    (auc_before, error_before), (auc_after, error_after) = old.accuracy(old.risk), new.accuracy(new.deployed_risk)
-    change, standard_error = new.effect()
+    old = People(model, model._population, n, seed)
+    new = old
+    if model._deployed_population is not model._population:
+        new = People(model, model._deployed_population, n, seed)
+    labels = _labels(new, by)
+    lowered, raised = new.switched()
+    higher_is_better = _higher_is_better(model)
+    effect_on_losers = new.effect_among(new.loses)
     return DeploymentEffects(
-        auc_before=auc_before,
-        auc_after=auc_after,
-        calibration_error_before=error_before,
-        calibration_error_after=error_after,
-        outcome_before=old.mean(old.risk),
-        outcome_without=new.mean(new.risk),
-        outcome_after=new.mean(new.deployed_risk),
-        outcome_change=change,
-        standard_error=standard_error,
+        auc_before=old.auc(old.outcome_without),
+        auc_after=new.auc(new.outcome_after),
+        calibration_error_before=old.calibration_error(old.outcome_without),
+        calibration_error_after=new.calibration_error(new.outcome_after),
+        outcome_before=old.mean(old.outcome_without),
+        outcome_without=new.mean(new.outcome_without),
+        outcome_after=new.mean(new.outcome_after),
+        outcome_change=new.mean(new.change),
+        standard_error=new.standard_error(),
         treated_before=old.mean(old.usual),
-        treated_after=new.mean(new.usual + new.moved),
-        individuals_harmed=new.switched(model.coupling, to_one=not model.good_outcome),
-        individuals_helped=new.switched(model.coupling, to_one=bool(model.good_outcome)),
-        harmed_groups=harmed(labels),
-        harmed_subgroups=harmed(new.subgroup) if model.p_subgroup is not None else (),
+        treated_after=new.mean(new.deployed),
+        individuals_harmed=lowered if higher_is_better else raised,
+        individuals_helped=raised if higher_is_better else lowered,
+        harmed_groups=_harmed(new, labels),
+        harmed_subgroups=() if model.p_subgroup is None else _harmed(new, new.kinds.subgroup),
         threshold=model.cutoff,
         good_outcome=model.good_outcome,
         coupling=model.coupling,
-        n=n if new.simulated else None,
-        by_group=by_group,
+        n=n if new.kinds.simulated else None,
+        by_group=_group_records(new, labels),
+        gained=new.effect_among(new.gains),
+        lost=None if effect_on_losers is None else 0 - effect_on_losers,
+        share_gained=new.mean(new.gains),
+        share_lost=new.mean(new.loses),
+        higher_is=model.higher_is,
+        horizon=model.horizon,
+        competing_change=new.competing_change(),
     )
+
+
+def _higher_is_better(about: OPMModel | DeploymentEffects) -> bool:
+    return about.good_outcome == 1 or about.higher_is == "better"
+
+
+def _verdict(change: float, standard_error: float, higher_is_better: bool) -> str:
+    if abs(change) <= max(3 * standard_error, ROUNDING):
+        return "unchanged"
+    return "beneficial" if (change > 0) == higher_is_better else "harmful"
+
+
+def _verdict_among(people: People, rows: Rows) -> str:
+    return _verdict(people.mean(people.change, rows), people.standard_error(rows), _higher_is_better(people.model))
+
+
+def _labels(people: People, by: Callable[[np.ndarray], ArrayLike] | None) -> np.ndarray:
+    if by is not None:
+        labels = np.asarray(by(people.kinds.x))
+        if labels.shape != people.score.shape or len(np.unique(labels)) > MAX_LABELS:
+            raise InputError(f"`by` must give one label per person, and at most {MAX_LABELS:,} different ones.")
+        return labels
+    if people.kinds.simulated:
+        return score_bands(people.score, SCORE_GROUPS)
+    return people.kinds.x
+
+
+def _harmed(people: People, keys: np.ndarray) -> tuple[Any, ...]:
+    return tuple(key for key in np.unique(keys).tolist() if _verdict_among(people, keys == key) == "harmful")
+
+
+def _group_records(people: People, labels: np.ndarray) -> tuple[dict[str, Any], ...]:
+    records = []
+    for label in np.unique(labels).tolist():
+        members = np.flatnonzero(labels == label)
+        subgroups = people.kinds.subgroup[members]
+        for subgroup in np.unique(subgroups).tolist():
+            rows = members[subgroups == subgroup]
+            record = {
+                "group": label,
+                "subgroup": subgroup,
+                "share": float(people.kinds.weights[rows].sum()),
+                "outcome_without": people.mean(people.outcome_without, rows),
+                "outcome_after": people.mean(people.outcome_after, rows),
+                "outcome_change": people.mean(people.change, rows),
+                "verdict": _verdict_among(people, rows),
+            }
+            records.append(record)
+    return tuple(records)

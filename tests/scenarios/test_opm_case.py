@@ -56,7 +56,7 @@ def test_summary_and_report(capsys, tmp_path):
         ("--untreated 0,8,0,2", "probability"),
         ("--historic 1,1,1", "2 groups, but has 3"),
         ("--threshold nan", "threshold must be a finite number"),
-        ("--good-outcome 2", "good_outcome must be 1"),
+        ("--good-outcome 2", "--good-outcome must be 1"),
         ("--treat abve", "Did you mean 'above'"),
     ],
 )

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from scenarios.cli.main import main
+from scm.opm import enumerate_cases
 
 QUICK = "opm enumerate --search-cases 20"
 
@@ -49,6 +50,19 @@ def test_the_flags_set_the_grid_of_the_json_the_csv_and_the_page(capsys, tmp_pat
     assert "4 of the grid&#39;s 24 cases" in page.read_text()
 
 
+def test_the_other_side_a_bound_on_auc_and_repeated_flags(cli):
+    flags = "--treat below --auc-above 0.6 --prevalence 0.2 --prevalence 0.5 --families paper --families any_score"
+    found = cli(*shlex.split(f"{QUICK} {flags} --json")).json
+    options = {"prevalence": [0.2, 0.5], "families": ["paper", "any_score"], "search_cases": 20}
+    whole = enumerate_cases(treat="below", auc_above=0.6, **options)
+    assert found == json.loads(json.dumps(whole.to_dict()))
+    assert 0 < found["grid"]["n_cases"] < found["grid"]["n_swept"]
+    assert whole.to_frame()["auc_before"].min() > 0.6
+    page = whole.report()
+    assert page.answer.startswith("When its policy takes a helpful treatment")
+    assert f"in {whole.grid.counts['harmful, self-fulfilling']:,} of" in page.answer
+
+
 def test_the_seed_fixes_the_search(capsys):
     first, again, other = (
         json.loads(run(capsys, f"{QUICK} --json --seed {seed}").out)["search"]["families"] for seed in (1, 1, 2)
@@ -65,6 +79,8 @@ def test_the_seed_fixes_the_search(capsys):
         ("--prevalence 0.01:0.99:0.01 --baseline-risk 0.01:0.99:0.01", "beyond the limit of 5,000,000"),
         ("--treatment-odds-ratio 0", "1 means no effect"),
         ("--historic-by-group 1", "two groups"),
+        ("--auc-above 65", "--auc-above must be a probability"),
+        ("--treat under", "--treat"),
         ("--families papr", "Did you mean 'paper'"),
         ("--out same --report same", "same file name"),
     ],

@@ -1,6 +1,8 @@
 """Discrete cases of deploying an outcome prediction model, with every equality decided exactly."""
 
+from scm.opm.exact import case_view, enumeration_view  # noqa: F401  They register the views.
 from scm.opm.exact.case import CaseAnalysis, analyse_case
+from scm.opm.exact.enumeration import Enumeration, enumerate_cases
 from scm.opm.exact.families import CaseFamily
 from scm.opm.exact.grid import CaseGrid, sweep_grid
 from scm.opm.exact.metrics import IndividualHarm
@@ -13,6 +15,7 @@ __all__ = [
     "CaseFamily",
     "CaseGrid",
     "DerivedTable",
+    "Enumeration",
     "IndividualHarm",
     "PropositionCheck",
     "RuleAnswer",
@@ -20,6 +23,7 @@ __all__ = [
     "analyse_case",
     "check_propositions",
     "derive_tables",
+    "enumerate_cases",
     "find_counterexamples",
     "sweep_grid",
     "table1_rule",

@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 
 from scm.errors import InputError, check_choice, check_count
-from scm.opm.exact.case import MAX_GROUPS, CaseAnalysis, analyse_case
+from scm.opm.exact.case import CaseAnalysis, analyse_case
+from scm.opm.exact.rational import MAX_GROUPS
 
 MAX_STEPS = 1_000_000
 
@@ -62,8 +63,10 @@ class CaseFamily:
         elif self.historic == "by_group":
             treated = rng.permutation(self.groups) < rng.integers(1, self.groups)
             historic = [Fraction(int(each)) for each in treated]
+        elif self.historic == "random":
+            historic = shares(1)
         else:
-            historic = shares(1) if self.historic == "random" else shares(self.groups, margin=0)
+            historic = shares(self.groups, margin=0)
         parts = max(self.steps, 2 * self.groups)
         cuts = np.sort(1 + rng.choice(parts - 1, self.groups - 1, replace=False)).tolist()
         case = analyse_case(

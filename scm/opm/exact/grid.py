@@ -4,24 +4,22 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from scm.errors import check_count
+from scm.errors import check_choice, check_count
 from scm.opm.exact.case import CaseAnalysis, analyse_case
+from scm.opm.exact.figures import VERDICTS
 from scm.opm.exact.grid_axes import GridAxes, Policies, read_axes
 from scm.opm.exact.grid_signs import GridSigns, along, grid_signs
-from scm.opm.exact.plots import change_plane
-from scm.opm.exact.rational import Numbers, as_text
-from scm.opm.exact.rules import VERDICTS
-from scm.plotting import HARM, MAIN, MUTED, SAFE, SECOND
+from scm.opm.exact.rational import Number, Numbers, as_text, probability
 from scm.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
 KINDS = (
     "harmful, self-fulfilling",
@@ -34,9 +32,7 @@ KINDS = (
 NUMERIC_AXES = ("prevalence", "baseline_risk", "feature_odds_ratio", "treatment_odds_ratio", "interaction_odds_ratio")
 FIGURES = ("auc_before", "auc_after", "auc_change", "outcome_before", "outcome_after", "outcome_change")
 ODDS_RATIOS = ("1/3", "1/2", "2/3", "1", "3/2", "2", "3")
-POINTS_DRAWN = 20_000
 ASSUMPTIONS = (
-    "The model predicts the true historic risk, and the new policy treats only the group with the higher score.",
     "A case is harmful when either group's mean outcome gets worse, even if the other group gains more.",
     "With tied scores no threshold separates the groups, so nothing is deployed.",
     "Shares describe this grid, not how often each kind occurs in practice.",
@@ -45,18 +41,44 @@ ASSUMPTIONS = (
 
 @dataclass(frozen=True, repr=False, eq=False)
 class CaseGrid(Result):
-    """What `sweep_grid` returns. Rows run through the axes in order, the last one fastest."""
+    """What `sweep_grid` returns. Rows run through the axes in order, the last one fastest.
+
+    With `auc_above`, the rows and all counts are those of the cases that were kept.
+    """
 
     axes: GridAxes
     _signs: GridSigns
+    treat: str = "above"
+    auc_above: Fraction | None = None
 
     @property
     def n_cases(self) -> int:
+        """The number of cases that were kept."""
+        return self.n_swept if self._kept is None else len(self._kept)
+
+    @property
+    def n_swept(self) -> int:
+        """The number of combinations of the axes' values."""
         return math.prod(self.axes.shape)
+
+    @property
+    def assumptions(self) -> list[str]:
+        side = "higher" if self.treat == "above" else "lower"
+        model = (
+            f"The score is the true historic P(Y = 1), and the new policy treats only the group with the {side} one."
+        )
+        return [model, *ASSUMPTIONS]
+
+    @cached_property
+    def _kept(self) -> np.ndarray | None:
+        if self._signs.kept is None:
+            return None
+        return np.flatnonzero(np.broadcast_to(self._signs.kept, self.axes.shape))
 
     def _rows(self, values: np.ndarray) -> np.ndarray:
         # A copy, so that a caller's edits to a table never reach this result.
-        return np.broadcast_to(values, self.axes.shape).flatten()
+        rows = np.broadcast_to(values, self.axes.shape).flatten()
+        return rows if self._kept is None else rows[self._kept]
 
     @property
     def _good(self) -> np.ndarray:
@@ -64,31 +86,46 @@ class CaseGrid(Result):
 
     @cached_property
     def _verdicts(self) -> np.ndarray:
-        first, second = (change * self._good for change in self._signs.risk_changes)
+        first = self._signs.risk_changes[0] * self._good
+        second = self._signs.risk_changes[1] * self._good
         return np.where((first < 0) | (second < 0), np.int8(-1), np.maximum(first, second))
 
     @cached_property
     def _kinds(self) -> np.ndarray:
         changed = (self._verdicts + 1) + (self._signs.auc_change < 0)
-        return np.where(self._verdicts != 0, changed, np.where(self._signs.score_gap == 0, np.int8(5), np.int8(4)))
+        tied = self._signs.score_gap == 0
+        still = np.where(tied, np.int8(KINDS.index("tied scores")), np.int8(KINDS.index("unchanged")))
+        return np.where(self._verdicts != 0, changed, still)
 
     @cached_property
     def _table1(self) -> tuple[np.ndarray, np.ndarray]:
         """Where Table 1's rule applies, and the sign of its verdict."""
-        added = along(5, [(policy == (0, 0)) - (policy == (1, 1)) for policy in self.axes.historic], np.int8)
-        return (added != 0) & (self._signs.score_gap != 0), self._signs.auc_change * added * self._good
+        added = along(5, [(sum(policy) == 0) - (sum(policy) == 2) for policy in self.axes.historic], np.int8)
+        applies = (added != 0) & (self._signs.score_gap != 0) & (self.treat == "above")
+        return applies, self._signs.auc_change * added * self._good
 
     @property
     def counts(self) -> dict[str, int]:
         """The number of cases of each kind."""
-        return {kind: int(np.count_nonzero(self._kinds == code)) for code, kind in enumerate(KINDS)}
+        kinds = self._rows(self._kinds)
+        return {kind: int(np.count_nonzero(kinds == code)) for code, kind in enumerate(KINDS)}
+
+    @property
+    def prophecy_counts(self) -> dict[str, int]:
+        """The harmful self-fulfilling cases, by what befalls the group that is predicted to fare worse."""
+        prophecy = self._kinds == KINDS.index("harmful, self-fulfilling")
+        worse_is_treated = (self._good < 0) == (self.treat == "above")
+        return {
+            "helpful_treatment_withdrawn": int(self._rows(prophecy & ~worse_is_treated).sum()),
+            "harmful_treatment_given": int(self._rows(prophecy & worse_is_treated).sum()),
+        }
 
     @property
     def table1_counts(self) -> dict[str, int]:
         """In how many cases Table 1's rule `applies`, and in how many of those it is `right`."""
         applies, says = self._table1
         right = applies & (says == self._verdicts)
-        return {"applies": int(self._rows(applies).sum()), "right": int(right.sum())}
+        return {"applies": int(self._rows(applies).sum()), "right": int(self._rows(right).sum())}
 
     def case(self, row: int) -> CaseAnalysis:
         """The exact analysis of one row, with the threshold midway between the two scores.
@@ -96,7 +133,8 @@ class CaseGrid(Result):
         With tied scores nothing is deployed, which the case shows as an adherence of 0.
         """
         check_count("row", row, 0, self.n_cases - 1)
-        cell = np.unravel_index(row, self.axes.shape)
+        place = row if self._kept is None else self._kept[row]
+        cell = np.unravel_index(place, self.axes.shape)
         share, risk, feature, treatment, interaction, historic, good = (
             axis[index] for axis, index in zip(vars(self.axes).values(), cell, strict=True)
         )
@@ -110,37 +148,39 @@ class CaseGrid(Result):
             historic=historic,
             threshold=sum(scores) / 2,
             good_outcome=good,
+            treat=self.treat,
             adherence=int(scores[0] != scores[1]),
         )
-
-    def summary(self) -> str:
-        counts, table1 = self.counts, self.table1_counts
-        lines = [f"{counts[KINDS[0]]:,} of the grid's {self.n_cases:,} cases are harmful self-fulfilling prophecies."]
-        lines += [f"  {kind:<28}{count:>10,}{count / self.n_cases:>8.1%}" for kind, count in counts.items()]
-        right = f", and is right in {table1['right']:,}" if table1["applies"] else ""
-        lines.append(f"  Table 1's rule applies to {table1['applies']:,} cases{right}.")
-        policies = [f"({as_text(first)}, {as_text(second)})" for first, second in self.axes.historic]
-        named = ", ".join(policies[:6]) + (f" and {len(policies) - 6:,} more" if len(policies) > 6 else "")
-        lines.append(f"  Historic policies, as the shares treated in the two groups: {named}.")
-        return "\n".join([*lines, "Assumes:", *(f"  {line}" for line in ASSUMPTIONS)])
 
     def to_dict(self) -> dict[str, Any]:
         """The counts and the axes, in JSON's types."""
         axes: dict[str, Any] = {name: list(map(as_text, getattr(self.axes, name))) for name in NUMERIC_AXES}
         axes["historic"] = [list(map(as_text, policy)) for policy in self.axes.historic]
         axes["good_outcome"] = list(self.axes.good_outcome)
-        counts = {"n_cases": self.n_cases, "counts": self.counts, "table1": self.table1_counts}
-        return {"format": 1, **counts, "axes": axes, "assumptions": list(ASSUMPTIONS)}
+        return {
+            "format": 1,
+            "n_cases": self.n_cases,
+            "n_swept": self.n_swept,
+            "treat": self.treat,
+            "auc_above": None if self.auc_above is None else float(self.auc_above),
+            "counts": self.counts,
+            "prophecies": self.prophecy_counts,
+            "table1": self.table1_counts,
+            "axes": axes,
+            "assumptions": self.assumptions,
+        }
 
     def to_frame(self) -> pd.DataFrame:
-        """One row a case. With tied scores, what would follow deployment is missing."""
+        """One row per case. With tied scores, what would follow deployment is missing."""
         import pandas as pd
 
-        signs, tied = self._signs, self._signs.score_gap == 0
+        signs = self._signs
+        tied = signs.score_gap == 0
+        second_is_treated = signs.score_gap > 0 if self.treat == "above" else signs.score_gap < 0
 
-        def verdicts(sign: np.ndarray, missing: np.ndarray) -> pd.Categorical:
+        def verdicts(sign: np.ndarray, missing: np.ndarray) -> pd.Categorical[str]:
             codes = self._rows(np.where(missing, np.int8(-1), sign + 1))
-            return pd.Categorical.from_codes(codes, list(VERDICTS.values()))
+            return pd.Categorical.from_codes(codes, pd.Index(VERDICTS.values()))
 
         def flags(flag: np.ndarray) -> pd.arrays.BooleanArray:
             return pd.arrays.BooleanArray(self._rows(flag), self._rows(tied))
@@ -150,42 +190,16 @@ class CaseGrid(Result):
         numbers["good_outcome"] = along(6, self.axes.good_outcome, np.int8)
         numbers |= {name: signs.values[name] for name in FIGURES}
         columns = {name: self._rows(values) for name, values in numbers.items()} | {
-            "treated_group": pd.arrays.IntegerArray(self._rows((signs.score_gap > 0).view(np.int8)), self._rows(tied)),
+            "treated_group": pd.arrays.IntegerArray(self._rows(second_is_treated.view(np.int8)), self._rows(tied)),
             "harms_group_0": flags(signs.risk_changes[0] * self._good < 0),
             "harms_group_1": flags(signs.risk_changes[1] * self._good < 0),
             "self_fulfilling": flags(signs.auc_change >= 0),
             "verdict": verdicts(self._verdicts, tied),
             "on_average": verdicts(signs.outcome_change * self._good, tied),
             "table1": verdicts(self._table1[1], ~self._table1[0]),
-            "kind": pd.Categorical.from_codes(self._rows(self._kinds), KINDS),
+            "kind": pd.Categorical.from_codes(self._rows(self._kinds), pd.Index(KINDS)),
         }
         return pd.DataFrame(columns, copy=False)
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Change in AUC against change in outcome. A large grid is drawn as a fixed sample of its cases."""
-        from matplotlib.lines import Line2D
-
-        kinds = self._rows(self._kinds)
-        deployed = np.flatnonzero(kinds != KINDS.index("tied scores"))
-        rows = np.random.default_rng(0).choice(deployed, min(len(deployed), POINTS_DRAWN), replace=False)
-        auc = self._rows(self._signs.values["auc_change"])[rows]
-        benefit = self._rows(self._signs.values["outcome_change"] * self._good)[rows]
-        ax = change_plane(ax, auc, benefit)
-        colours = np.array([HARM, SECOND, MAIN, SAFE, MUTED])
-        size, alpha = (30, 0.9) if len(rows) < 300 else (6, 0.5)
-        ax.scatter(auc, benefit, s=size, c=colours[kinds[rows]], alpha=alpha, linewidths=0, rasterized=True, zorder=3)
-        marks = [
-            Line2D([], [], color=colour, marker="o", linestyle="", label=f"{kind}: {count:,}")
-            for colour, (kind, count) in zip(colours, self.counts.items(), strict=False)
-            if count
-        ]
-        if marks:
-            ax.legend(
-                handles=marks, frameon=False, ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.14), fontsize=8
-            )
-        drawn = f"A sample of {len(rows):,} from " if len(rows) < len(deployed) else ""
-        ax.set_title(f"{drawn}{len(deployed):,} cases with two different scores")
-        return ax
 
 
 def sweep_grid(
@@ -197,12 +211,14 @@ def sweep_grid(
     interaction_odds_ratio: Numbers = ODDS_RATIOS,
     historic: Policies = (0, 1),
     good_outcome: Numbers = (0, 1),
+    treat: str = "above",
+    auc_above: Number | None = None,
 ) -> CaseGrid:
     """Classify every combination of the values given, up to `MAX_GRID_CASES`, with ties decided exactly.
 
     The odds of Y = 1 are the baseline odds, times the feature's ratio in group 1, times the treatment's ratio under
-    treatment, times the interaction's ratio under both. The model predicts the historic risk, and the new policy
-    treats the group with the higher score.
+    treatment, times the interaction's ratio under both. The model predicts the historic P(Y = 1), and the new
+    policy treats one of the two groups.
 
     Args:
         prevalence: The share of people in group 1.
@@ -212,11 +228,15 @@ def sweep_grid(
         interaction_odds_ratio: The treatment's odds ratio in group 1 over that in group 0.
         historic: Policies, each the share treated in both groups or a pair of shares: `[0, 1, 0.5, (1, 0)]`.
         good_outcome: The value of Y that people want.
+        treat: "above" treats the group with the higher score, and "below" the other.
+        auc_above: Keep only the cases whose AUC before deployment is above this, such as models good enough to deploy.
 
     >>> grid = sweep_grid(feature_odds_ratio=0.5, treatment_odds_ratio=3, interaction_odds_ratio=1 / 3, historic=1)
     >>> grid.n_cases, grid.counts["unchanged"]
     (24, 24)
     """
+    check_choice("treat", treat, ("above", "below"))
+    bound = None if auc_above is None else probability("auc_above", auc_above)
     axes = read_axes(
         prevalence=prevalence,
         baseline_risk=baseline_risk,
@@ -226,4 +246,4 @@ def sweep_grid(
         historic=historic,
         good_outcome=good_outcome,
     )
-    return CaseGrid(axes, grid_signs(axes))
+    return CaseGrid(axes, grid_signs(axes, treat, bound), treat, bound)

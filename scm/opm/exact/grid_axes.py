@@ -57,7 +57,7 @@ def _share(name: str, value: object) -> Fraction:
     share = probability(name, value)
     if min(share, 1 - share) < Fraction(1, EXTREME):
         raise InputError(
-            f"{name} must be at least {1 / EXTREME:g} away from 0 and from 1, not {value}. "
+            f"`{name}` must be at least {1 / EXTREME:g} away from 0 and from 1, not {value}. "
             "Analyse an empty group or a certain outcome as a single case."
         )
     return share
@@ -67,10 +67,10 @@ def _ratio(name: str, value: object) -> Fraction:
     ratio = exact(name, value)
     if not Fraction(1, EXTREME) <= ratio <= EXTREME:
         hint = " Give the ratio itself, not its logarithm: 1 means no effect." if ratio <= 0 else ""
-        raise InputError(f"{name} must be from {1 / EXTREME:g} to {EXTREME:g}, not {value}.{hint}")
+        raise InputError(f"`{name}` must be from {1 / EXTREME:g} to {EXTREME:g}, not {value}.{hint}")
     return ratio
 
 
 def _policy(value: object) -> tuple[Fraction, Fraction]:
-    shares = [probability("historic", share) for share in listed("A historic policy of two groups", value, 2)]
+    shares = [probability("historic", share) for share in listed("historic", value, 2)]
     return shares[0], shares[-1]

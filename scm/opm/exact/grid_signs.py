@@ -31,6 +31,8 @@ class GridSigns:
     auc_change: np.ndarray
     outcome_change: np.ndarray
     risk_changes: tuple[np.ndarray, np.ndarray]
+    kept: np.ndarray | None
+    """Where AUC before deployment is above the bound that was asked for, if one was."""
 
 
 def along(axis: int, values: Sequence[object], dtype: type = float) -> np.ndarray:
@@ -39,7 +41,8 @@ def along(axis: int, values: Sequence[object], dtype: type = float) -> np.ndarra
 
 
 def _exact_terms(axes: GridAxes) -> Terms:
-    prevalence, baseline = along(0, axes.prevalence, object), along(1, axes.baseline_risk, object)
+    prevalence = along(0, axes.prevalence, object)
+    baseline = along(1, axes.baseline_risk, object)
     terms = {
         "share_0": 1 - prevalence,
         "share_1": prevalence,
@@ -55,9 +58,14 @@ def _exact_terms(axes: GridAxes) -> Terms:
 
 
 def _chances(terms: Terms, group: int, treated: np.ndarray, untreated: np.ndarray) -> Chances:
-    without = terms["odds"] * terms["feature"] if group else terms["odds"]
-    under = without * (terms["treatment"] * terms["interaction"] if group else terms["treatment"])
-    zero_without, zero_under = untreated / (1 + without), treated / (1 + under)
+    without = terms["odds"]
+    effect = terms["treatment"]
+    if group:
+        without = without * terms["feature"]
+        effect = effect * terms["interaction"]
+    under = without * effect
+    zero_without = untreated / (1 + without)
+    zero_under = treated / (1 + under)
     return without * zero_without + under * zero_under, zero_without + zero_under
 
 
@@ -67,16 +75,19 @@ def _before(terms: Terms) -> list[Chances]:
 
 def _score_gap(terms: Terms) -> np.ndarray:
     first, second = _before(terms)
-    return second[0] - first[0]
+    return np.asarray(second[0] - first[0])
 
 
 def _figures(terms: Terms) -> Terms:
     high = terms["high_group"]
-    after = [_chances(terms, 0, 1 - high, high), _chances(terms, 1, high, 1 - high)]
+    chosen = terms["treated_group"]
+    after = [_chances(terms, 0, 1 - chosen, chosen), _chances(terms, 1, chosen, 1 - chosen)]
     figures = {}
     for when, (first, second) in (("before", _before(terms)), ("after", after)):
-        ones, zeros = terms["share_1"] * second[0], terms["share_1"] * second[1]
-        all_ones, all_zeros = ones + terms["share_0"] * first[0], zeros + terms["share_0"] * first[1]
+        ones = terms["share_1"] * second[0]
+        zeros = terms["share_1"] * second[1]
+        all_ones = ones + terms["share_0"] * first[0]
+        all_zeros = zeros + terms["share_0"] * first[1]
         figures[f"auc_{when}"] = (1 + (2 * high - 1) * (ones / all_ones - zeros / all_zeros)) / 2
         figures[f"outcome_{when}"] = all_ones
     return figures | {
@@ -96,19 +107,21 @@ def _settle(values: np.ndarray, zero: np.ndarray, formula: Callable[[Terms], np.
             for name, term in exact.items()
         }
         found = formula(picked)
-        values[cells], signs[cells] = found.astype(float), (found > 0).astype(np.int8) - (found < 0)
-    return signs
+        values[cells] = found.astype(float)
+        signs[cells] = (found > 0).astype(np.int8) - (found < 0)
+    return np.asarray(signs)
 
 
 def _product_signs(axis: int, ratios: Sequence[Fraction], interactions: Sequence[Fraction]) -> np.ndarray:
     """The sign of ratio * interaction - 1 for every pair, from one exact sort."""
     inverses = [1 / ratio for ratio in interactions]
     rank = {value: place for place, value in enumerate(sorted({*ratios, *inverses}))}
-    left, right = along(axis, [rank[each] for each in ratios], int), along(4, [rank[each] for each in inverses], int)
-    return np.sign(left - right).astype(np.int8)
+    left = along(axis, [rank[each] for each in ratios], int)
+    right = along(4, [rank[each] for each in inverses], int)
+    return np.asarray(np.sign(left - right), np.int8)
 
 
-def grid_signs(axes: GridAxes) -> GridSigns:
+def grid_signs(axes: GridAxes, treat: str = "above", auc_above: Fraction | None = None) -> GridSigns:
     """Every case's figures, and the exact sign of every difference that classifies it."""
     exact = _exact_terms(axes)
     floats = {name: term.astype(float) for name, term in exact.items()}
@@ -124,13 +137,16 @@ def grid_signs(axes: GridAxes) -> GridSigns:
     )
     gap = _settle(_score_gap(floats), no_gap, _score_gap, exact)
     exact["high_group"] = floats["high_group"] = (gap > 0).astype(np.int8)
+    favoured = gap if treat == "above" else -gap
+    exact["treated_group"] = floats["treated_group"] = (favoured > 0).astype(np.int8)
 
     def risk_change(group: int) -> np.ndarray:
-        gains = (gap == (1 if group else -1)) & (exact[f"untreated_{group}"] > 0)
-        loses = (gap == (-1 if group else 1)) & (exact[f"treated_{group}"] > 0)
-        return (gains.astype(np.int8) - loses) * treatment_effects[group]
+        side = 1 if group else -1
+        gains = (favoured == side) & (exact[f"untreated_{group}"] > 0)
+        loses = (favoured == -side) & (exact[f"treated_{group}"] > 0)
+        return np.asarray((gains.astype(np.int8) - loses) * treatment_effects[group])
 
-    changes = risk_change(0), risk_change(1)
+    changes = (risk_change(0), risk_change(1))
     still = (changes[0] == 0) & (changes[1] == 0)
     values = _figures(floats)
     auc = _settle(values["auc_change"], still, lambda terms: _figures(terms)["auc_change"], exact)
@@ -140,4 +156,10 @@ def grid_signs(axes: GridAxes) -> GridSigns:
         np.copyto(values[f"{name}_after"], values[f"{name}_before"], where=signs == 0)
         for column in (f"{name}_after", f"{name}_change"):
             np.copyto(values[column], np.nan, where=gap == 0)
-    return GridSigns(values, gap, auc, outcome, changes)
+    kept = None if auc_above is None else _auc_exceeds(auc_above, values["auc_before"], gap == 0, exact)
+    return GridSigns(values, gap, auc, outcome, changes, kept)
+
+
+def _auc_exceeds(bound: Fraction, auc: np.ndarray, tied: np.ndarray, exact: Terms) -> np.ndarray:
+    equal = tied & (bound == Fraction(1, 2))
+    return _settle(auc - float(bound), equal, lambda terms: _figures(terms)["auc_before"] - bound, exact) > 0

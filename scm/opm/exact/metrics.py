@@ -54,7 +54,8 @@ def individual_harm(p_x: Column, good_untreated: Column, good_treated: Column, n
     lower = independent = upper = Fraction(0)
     for share, untreated, treated, moved in zip(p_x, good_untreated, good_treated, newly_treated, strict=True):
         if moved:
-            before, after = (untreated, treated) if moved > 0 else (treated, untreated)
+            before = untreated if moved > 0 else treated
+            after = treated if moved > 0 else untreated
             people = share * abs(moved)
             lower += people * max(Fraction(0), before - after)
             independent += people * before * (1 - after)

@@ -1,4 +1,4 @@
-"""Pictures of exact cases: one case by group, and many cases as change in AUC against change in outcome."""
+"""Pictures of many exact cases."""
 
 from __future__ import annotations
 
@@ -6,49 +6,29 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from scm.plotting import HARM, MUTED, SAFE, axes
+from scm.opm.exact.grid import KINDS, CaseGrid
+from scm.opm.exact.search import RuleSearch
+from scm.opm.exact.tables import DerivedTable
+from scm.plotting import HARM, MAIN, MUTED, SAFE, SECOND, axes, plain
+from scm.result import plot_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from scm.opm.exact.case import CaseAnalysis
+POINTS_DRAWN = 20_000
 
 
-def plot_case(case: CaseAnalysis, ax: Axes | None) -> Axes:
-    """A line from each group's risk before deployment to its risk after."""
-    from matplotlib.ticker import MaxNLocator
-
-    ax = axes(ax)
-    before, after = np.array(case.risk_before, float), np.array(case.risk_after, float)
-    groups = list(case.groups)
-    size = 110 if len(groups) <= 20 else 14
-    ax.scatter(groups, before[groups], s=1.8 * size, facecolors="white", edgecolors="black", zorder=3, label="before")
-    unchanged = sorted(set(groups) - set(case.harmed_groups) - set(case.helped_groups))
-    for chosen, colour, label in (
-        (list(case.harmed_groups), HARM, "after: harmed"),
-        (list(case.helped_groups), SAFE, "after: helped"),
-        (unchanged, MUTED, "after: unchanged"),
-    ):
-        if chosen:
-            ax.vlines(chosen, before[chosen], after[chosen], color=colour, linewidth=2.5 if size > 14 else 0.8)
-            ax.scatter(chosen, after[chosen], s=0.7 * size, color=colour, zorder=4, label=label)
-    aucs = ["none" if auc is None else f"{float(auc):.3f}" for auc in (case.auc_before, case.auc_after)]
-    ax.set(
-        xlim=(-0.5, len(case.p_x) - 0.5),
-        ylim=(-0.04, 1.04),
-        xlabel="Group",
-        ylabel=f"P(Y = 1), {'higher' if case.good_outcome else 'lower'} is better",
-        title=f"AUC {aucs[0]} before deployment, {aucs[1]} after",
-    )
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
-    return ax
+def _reach(values: np.ndarray) -> float:
+    return 1.2 * (float(np.abs(values).max(initial=0)) or 0.1)
 
 
-def change_plane(ax: Axes | None, auc_change: np.ndarray, benefit: np.ndarray) -> Axes:
+def _change_plane(ax: Axes | None, auc_change: np.ndarray, benefit: np.ndarray) -> Axes:
     """Axes that hold these points, with the region where AUC holds up while outcomes get worse marked."""
+    from matplotlib.ticker import FuncFormatter
+
     ax = axes(ax)
-    width, height = (1.2 * (float(np.abs(values).max(initial=0)) or 0.1) for values in (auc_change, benefit))
+    width = _reach(auc_change)
+    height = _reach(benefit)
     ax.fill_between([0, width], -height, 0, color=HARM, alpha=0.1, linewidth=0)
     ax.text(0.98 * width, -0.97 * height, "self-fulfilling,\nharmful on average", color=HARM, ha="right", va="bottom")
     ax.axhline(0, color=MUTED, linewidth=0.8)
@@ -57,6 +37,69 @@ def change_plane(ax: Axes | None, auc_change: np.ndarray, benefit: np.ndarray) -
         xlim=(-width, width),
         ylim=(-height, height),
         xlabel="Change in AUC after deployment",
-        ylabel="Change in the share with a good outcome",
+        ylabel="Change in the share with the good outcome (points)",
     )
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{round(100 * share, 9):zg}"))
+    return ax
+
+
+@plot_of.register(CaseGrid)
+def plot_grid(grid: CaseGrid, ax: Axes | None = None) -> Axes:
+    """Change in AUC against change in outcome. A large grid is drawn as a fixed sample of its cases."""
+    from matplotlib.lines import Line2D
+
+    kinds = grid._rows(grid._kinds)
+    deployed = np.flatnonzero(kinds != KINDS.index("tied scores"))
+    rows = np.random.default_rng(0).choice(deployed, min(len(deployed), POINTS_DRAWN), replace=False)
+    auc = grid._rows(grid._signs.values["auc_change"])[rows]
+    benefit = grid._rows(grid._signs.values["outcome_change"] * grid._good)[rows]
+    ax = _change_plane(ax, auc, benefit)
+    colours = np.array([HARM, SECOND, MAIN, SAFE, MUTED])
+    few = len(rows) < 300
+    size = 30 if few else 6
+    alpha = 0.9 if few else 0.5
+    ax.scatter(auc, benefit, s=size, c=colours[kinds[rows]], alpha=alpha, linewidths=0, rasterized=True, zorder=3)
+    marks = [
+        Line2D([], [], color=colour, marker="o", linestyle="", label=f"{kind}: {count:,}")
+        for colour, (kind, count) in zip(colours, grid.counts.items(), strict=False)
+        if count
+    ]
+    if marks:
+        ax.legend(handles=marks, frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.14))
+    drawn = f"A sample of {len(rows):,} from " if len(rows) < len(deployed) else ""
+    ax.set_title(f"{drawn}{len(deployed):,} cases with two different scores")
+    return ax
+
+
+@plot_of.register(DerivedTable)
+def plot_table(table: DerivedTable, ax: Axes | None = None) -> Axes:
+    """Each row's witness, as change in AUC against change in outcome, labelled with its row number."""
+    points = np.array([(row.witness.auc_change, row.witness.benefit) for row in table.rows], float)
+    ax = _change_plane(ax, points[:, 0], points[:, 1])
+    colours = [HARM if row.witness.harmed_groups else MAIN for row in table.rows]
+    ax.scatter(points[:, 0], points[:, 1], c=colours, zorder=3)
+    for point in np.unique(points, axis=0):
+        numbers = 1 + np.flatnonzero((points == point).all(axis=1))
+        ax.annotate(", ".join(map(str, numbers)), tuple(point), xytext=(6, 4), textcoords="offset points")
+    ax.set_title(table.title)
+    return ax
+
+
+@plot_of.register(RuleSearch)
+def plot_search(search: RuleSearch, ax: Axes | None = None) -> Axes:
+    """The share of the rule's answers that were wrong, by family."""
+    from matplotlib.ticker import PercentFormatter
+
+    ax = axes(ax)
+    found = list(search.families.values())
+    answered = np.array([max(each.n_answered, 1) for each in found])
+    missed = np.array([each.n_missed_harm for each in found]) / answered
+    wrong = np.array([each.n_wrong for each in found]) / answered
+    names = [plain(name.replace("_", " ")) for name in search.families]
+    ax.barh(names, missed, color=HARM, label="missed harm")
+    ax.barh(names, wrong - missed, left=missed, color=SECOND, label="other errors")
+    ax.set(xlim=(0, 1), xlabel="Share of answers that are wrong", title=plain(search.rule))
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.invert_yaxis()
+    ax.legend(frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.14))
     return ax

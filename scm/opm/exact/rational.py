@@ -15,6 +15,7 @@ from scm.errors import InputError
 Number = SupportsFloat | str
 Numbers = Number | Iterable[Number]
 
+MAX_GROUPS = 1_000
 MAX_DIGITS = 400
 MAX_SIZE = 10**15
 SUM_TOLERANCE = Fraction(1, 10**6)
@@ -32,7 +33,7 @@ def exact(name: str, value: object) -> Fraction:
     """
     number = _fraction(name, value)
     if abs(number) > MAX_SIZE:
-        raise InputError(f"{name} is beyond the limit of {MAX_SIZE:.0e} in size. Check its exponent.")
+        raise InputError(f"`{name}` is beyond the limit of {MAX_SIZE:.0e} in size. Check its exponent.")
     return number
 
 
@@ -47,7 +48,7 @@ def _fraction(name: str, value: object) -> Fraction:
             return _decimal(name, top) / _decimal(name, bottom) if slash else _decimal(name, top)
         except (InvalidOperation, ZeroDivisionError):
             pass
-    raise InputError(f"{name} must be a finite number such as 0.25 or 1/3, not {_brief(value)}.")
+    raise InputError(f"`{name}` must be a finite number such as 0.25 or 1/3, not {_brief(value)}.")
 
 
 def _decimal(name: str, text: str) -> Fraction:
@@ -56,8 +57,9 @@ def _decimal(name: str, text: str) -> Fraction:
         raise InvalidOperation
     digits = len(written.as_tuple().digits)
     if digits > MAX_DIGITS or abs(written.adjusted()) > MAX_DIGITS:
-        raise InputError(f"{name} has more than the limit of {MAX_DIGITS} digits: {_brief(text)}. Round it.")
-    number, rounded = Fraction(written), float(written)
+        raise InputError(f"`{name}` has more than the limit of {MAX_DIGITS} digits: {_brief(text)}. Round it.")
+    number = Fraction(written)
+    rounded = float(written)
     if digits >= 15 and math.isfinite(rounded) and Decimal(repr(rounded)) == written:
         simple = number.limit_denominator(SIMPLE_DENOMINATOR)
         if float(simple) == rounded:
@@ -77,12 +79,12 @@ def listed(name: str, values: object, limit: int) -> list[object]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         return [values]
     if isinstance(values, Mapping | Set):
-        raise InputError(f"{name} must be a list, in order, not a {type(values).__name__}.")
+        raise InputError(f"`{name}` must be a list, in order, not a {type(values).__name__}.")
     items = list(islice(values, limit + 1))
     if not items:
-        raise InputError(f"{name} is empty. Give at least one value.")
+        raise InputError(f"`{name}` is empty. Give at least one value.")
     if len(items) > limit:
-        raise InputError(f"{name} has more than the limit of {limit:,} values.")
+        raise InputError(f"`{name}` has more than the limit of {limit:,} values.")
     return items
 
 
@@ -91,7 +93,7 @@ def probability(name: str, value: object) -> Fraction:
     number = exact(name, value)
     if not 0 <= number <= 1:
         hint = " Divide a percentage by 100." if 1 < number <= 100 else ""
-        raise InputError(f"{name} must be a probability in [0, 1], not {value}.{hint}")
+        raise InputError(f"`{name}` must be a probability in [0, 1], not {value}.{hint}")
     return number
 
 
@@ -100,8 +102,10 @@ def distribution(name: str, values: Iterable[object]) -> tuple[Fraction, ...]:
     shares = [probability(name, value) for value in values]
     total = sum(shares, Fraction(0))
     if abs(total - 1) > SUM_TOLERANCE:
-        hint = "Write a rounded share as a fraction, such as 1/3." if abs(total - 1) < 0.02 else "List every group."
-        raise InputError(f"{name} must sum to 1, but sums to {float(total):.10g}. {hint}")
+        hint = "List every group."
+        if abs(total - 1) < 0.02:
+            hint = "Write a rounded share as a fraction, such as 1/3."
+        raise InputError(f"`{name}` must sum to 1, but sums to {float(total):.10g}. {hint}")
     return tuple(share / total for share in shares)
 
 
@@ -109,7 +113,7 @@ def outcome_value(value: object) -> int:
     """The outcome that people want, 0 or 1."""
     number = exact("good_outcome", value)
     if number not in (0, 1):
-        raise InputError(f"good_outcome must be 1 (as for survival) or 0 (as for a heart attack), not {value}.")
+        raise InputError(f"`good_outcome` must be 1 (as for survival) or 0 (as for a heart attack), not {value}.")
     return int(number)
 
 
@@ -130,4 +134,6 @@ def shown(value: Fraction) -> str:
     """A number for people: in full where that is short, or else rounded, with the fraction if that is short."""
     if 10**6 % value.denominator == 0:
         return as_text(value)
-    return f"{float(value):.4g}" + (f" ({value})" if value.denominator < 10**4 else "")
+    if value.denominator < 10**4:
+        return f"{float(value):.4g} ({value})"
+    return f"{float(value):.4g}"

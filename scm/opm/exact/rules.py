@@ -1,17 +1,9 @@
 """Table 1's rule and the paper's propositions. Each checks its assumptions and declines outside them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
 
+from scm.opm.exact.figures import VERDICTS, CaseFigures, Verdict
 from scm.opm.exact.rational import sign
-
-if TYPE_CHECKING:
-    from scm.opm.exact.case import CaseAnalysis
-
-Verdict = Literal["harmful", "beneficial", "unchanged"]
-VERDICTS: dict[int, Verdict] = {-1: "harmful", 0: "unchanged", 1: "beneficial"}
 
 
 @dataclass(frozen=True)
@@ -43,7 +35,7 @@ def _failed(*checks: tuple[bool, str]) -> tuple[str, ...]:
     return tuple(reason for met, reason in checks if not met)
 
 
-def _new_policy_faults(case: CaseAnalysis) -> tuple[str, ...]:
+def _new_policy_faults(case: CaseFigures) -> tuple[str, ...]:
     return _failed(
         (len(case.groups) == 2, f"it needs two groups, not {len(case.groups)}"),
         (len({case.recommended[group] for group in case.groups}) == 2, "the new policy is the same for everyone"),
@@ -51,7 +43,7 @@ def _new_policy_faults(case: CaseAnalysis) -> tuple[str, ...]:
     )
 
 
-def _theorem_3_1_faults(case: CaseAnalysis) -> tuple[str, ...]:
+def _theorem_3_1_faults(case: CaseFigures) -> tuple[str, ...]:
     historic = {case.historic[group] for group in case.groups}
     return _new_policy_faults(case) + _failed(
         (len(historic) == 1, "the historic policy differs between groups"),
@@ -59,14 +51,14 @@ def _theorem_3_1_faults(case: CaseAnalysis) -> tuple[str, ...]:
     )
 
 
-def _auc_faults(case: CaseAnalysis) -> tuple[str, ...]:
+def _auc_faults(case: CaseFigures) -> tuple[str, ...]:
     return _theorem_3_1_faults(case) + _failed(
         (case.treat == "above", "the new policy treats low scores, not high ones"),
         (case.auc_change is not None, "a constant outcome has no AUC"),
     )
 
 
-def table1_unchecked(case: CaseAnalysis) -> Verdict | None:
+def table1_unchecked(case: CaseFigures) -> Verdict | None:
     """Table 1 as a reader who ignored its assumptions would use it, taking the nearer of its two historic policies."""
     if case.auc_change is None:
         return None
@@ -76,13 +68,13 @@ def table1_unchecked(case: CaseAnalysis) -> Verdict | None:
     return VERDICTS[risk_change if case.good_outcome else -risk_change]
 
 
-def table1_rule(case: CaseAnalysis) -> RuleAnswer:
+def table1_rule(case: CaseFigures) -> RuleAnswer:
     """Table 1's verdict from the good outcome, the historic policy and the change in AUC, or why there is none."""
     reasons = _auc_faults(case)
     return RuleAnswer(None if reasons else table1_unchecked(case), reasons)
 
 
-def check_propositions(case: CaseAnalysis) -> dict[str, PropositionCheck]:
+def check_propositions(case: CaseFigures) -> dict[str, PropositionCheck]:
     """Propositions 3.2 and 3.5, Remark 3.6 and Theorem 3.8, each set against the exact analysis of `case`."""
     return {
         "Proposition 3.2": _self_fulfilling(case),
@@ -92,11 +84,11 @@ def check_propositions(case: CaseAnalysis) -> dict[str, PropositionCheck]:
     }
 
 
-def _effects(case: CaseAnalysis) -> dict[int, int]:
+def _effects(case: CaseFigures) -> dict[int, int]:
     return {group: sign(case.treated[group] - case.untreated[group]) for group in case.groups}
 
 
-def _self_fulfilling(case: CaseAnalysis) -> PropositionCheck:
+def _self_fulfilling(case: CaseFigures) -> PropositionCheck:
     negative = {effect < 0 for effect in _effects(case).values()}
     mixed = "treatment lowers P(Y = 1) in some groups but not in all"
     if reasons := _auc_faults(case) + _failed((len(negative) == 1, mixed)):
@@ -105,26 +97,26 @@ def _self_fulfilling(case: CaseAnalysis) -> PropositionCheck:
     return PropositionCheck("self-fulfilling" if expected else "not self-fulfilling", case.self_fulfilling == expected)
 
 
-def _harmful(case: CaseAnalysis) -> PropositionCheck:
+def _harmful(case: CaseFigures) -> PropositionCheck:
     if reasons := _theorem_3_1_faults(case):
         return PropositionCheck(None, None, reasons)
     helpful = 1 if case.good_outcome else -1
     expected = tuple(
         group
         for group, effect in _effects(case).items()
-        if (case.historic[group], case.recommended[group], effect) in ((1, False, helpful), (0, True, -helpful))
+        if (int(case.historic[group]), case.recommended[group], effect) in ((1, False, helpful), (0, True, -helpful))
     )
     says = f"group {expected[0]} is harmed" if expected else "no group is harmed"
     return PropositionCheck(says, case.harmed_groups == expected)
 
 
-def _harmful_on_average(case: CaseAnalysis) -> PropositionCheck:
+def _harmful_on_average(case: CaseFigures) -> PropositionCheck:
     if reasons := _theorem_3_1_faults(case) + _failed((bool(case.harmed_groups), "no group is harmed")):
         return PropositionCheck(None, None, reasons)
     return PropositionCheck("harmful on average", case.on_average == "harmful")
 
 
-def _calibrated(case: CaseAnalysis) -> PropositionCheck:
+def _calibrated(case: CaseFigures) -> PropositionCheck:
     before = (case.calibration_error_before == 0, "the score is not calibrated before deployment")
     if reasons := _new_policy_faults(case) + _failed(before):
         return PropositionCheck(None, None, reasons)

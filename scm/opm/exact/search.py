@@ -10,15 +10,14 @@ import numpy as np
 
 from scm.errors import InputError, check_choice, check_count
 from scm.opm.exact.case import CaseAnalysis
-from scm.opm.exact.describe import case_command, case_inputs
 from scm.opm.exact.families import FAMILIES, CaseFamily
-from scm.opm.exact.rules import VERDICTS, RuleAnswer, table1_unchecked
-from scm.plotting import HARM, SECOND, axes, plain
+from scm.opm.exact.figures import VERDICTS
+from scm.opm.exact.records import case_inputs
+from scm.opm.exact.rules import RuleAnswer, table1_unchecked
 from scm.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
 MAX_SEARCH_GROUPS = 2_000_000  # cases times groups, over all families
 EXAMPLES_KEPT = 5
@@ -66,21 +65,6 @@ class RuleSearch(Result):
         names = ("n_cases", "n_answered", "n_wrong", "n_missed_harm")
         return [{"family": key} | {name: getattr(each, name) for name in names} for key, each in self.families.items()]
 
-    def summary(self) -> str:
-        broken = sum(family.n_wrong > 0 for family in self.families.values())
-        judged = "harm to any group" if self.against == "groups" else "harm on average"
-        width = max(map(len, ["family", *self.families]))
-        lines = [f"{self.rule} fails in {broken} of {len(self.families)} families of random cases, judged on {judged}."]
-        if not any(family.n_answered for family in self.families.values()):
-            lines = [f"{self.rule} declined every case, so it was not tested."]
-        lines.append(f"  {'family':<{width}}    cases  answered     wrong  missed harm")
-        for name, each in self.families.items():
-            counts = f"{each.n_cases:>9,}{each.n_answered:>10,}{each.n_wrong:>10,}{each.n_missed_harm:>13,}"
-            lines.append(f"  {name:<{width}}{counts}")
-        if worst := self.worst:
-            lines += [f"  It says {worst.said} where the truth is {worst.truth} in:", f"    {case_command(worst.case)}"]
-        return "\n".join([*lines, f"  {CAVEAT}"])
-
     def to_dict(self) -> dict[str, Any]:
         """The counts, and each example as arguments for `analyse_case`."""
         families = self._counts()
@@ -88,29 +72,14 @@ class RuleSearch(Result):
             record["examples"] = [
                 {"said": each.said, "truth": each.truth, "case": case_inputs(each.case)} for each in family.examples
             ]
-        return {"format": 1, "rule": self.rule, "against": self.against, "seed": self.seed, "families": families}
+        about = {"format": 1, "rule": self.rule, "against": self.against, "seed": self.seed}
+        return about | {"families": families, "assumptions": [CAVEAT]}
 
     def to_frame(self) -> pd.DataFrame:
-        """One row a family."""
+        """One row per family."""
         import pandas as pd
 
         return pd.DataFrame(self._counts())
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """The share of the rule's answers that were wrong, by family."""
-        ax = axes(ax)
-        found = list(self.families.values())
-        answered = np.array([max(each.n_answered, 1) for each in found])
-        missed = np.array([each.n_missed_harm for each in found]) / answered
-        wrong = np.array([each.n_wrong for each in found]) / answered
-        names = list(map(plain, self.families))
-        ax.barh(names, missed, color=HARM, label="missed harm")
-        bars = ax.barh(names, wrong - missed, left=missed, color=SECOND, label="other errors")
-        ax.bar_label(bars, [f"{each.n_wrong:,} of {each.n_answered:,}" for each in found], padding=4)
-        ax.set(xlim=(0, 1.15), xlabel="Share of answers that are wrong", title=plain(self.rule))
-        ax.invert_yaxis()
-        ax.legend(frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.14))
-        return ax
 
 
 def find_counterexamples(
@@ -136,7 +105,7 @@ def find_counterexamples(
     [False, True]
     """
     if rule is not None and not callable(rule):
-        raise InputError(f"rule must be a function that takes a case and returns a verdict, not {rule!r}.")
+        raise InputError(f"`rule` must be a function that takes a case and returns a verdict, not {rule!r}.")
     check_choice("against", against, ("groups", "average"))
     check_count("seed", seed, 0)
     chosen = _families(families)
@@ -160,9 +129,9 @@ def _families(families: str | Iterable[str] | Mapping[str, CaseFamily] | None) -
             check_choice("family", name, FAMILIES)
         chosen = {name: FAMILIES[name] for name in names}
     else:
-        raise InputError("families must be built-in names, or a dictionary such as {'mine': CaseFamily(groups=4)}.")
+        raise InputError("`families` must be built-in names, or a dictionary such as {'mine': CaseFamily(groups=4)}.")
     if not chosen:
-        raise InputError(f"families is empty. Choose from {', '.join(FAMILIES)}.")
+        raise InputError(f"`families` is empty. Choose from {', '.join(FAMILIES)}.")
     return chosen
 
 

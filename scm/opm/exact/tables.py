@@ -8,24 +8,20 @@ from fractions import Fraction
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from scm.opm.exact.case import CaseAnalysis, analyse_case
-from scm.opm.exact.describe import case_inputs
-from scm.opm.exact.plots import change_plane
 from scm.opm.exact.rational import sign
-from scm.plotting import HARM, MAIN
+from scm.opm.exact.records import case_inputs
 from scm.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
 RISKS = (Fraction(1, 5), Fraction(1, 2), Fraction(4, 5))
 PREVALENCES = (Fraction(1, 2), Fraction(1, 10))
 MOVES = {1: "rises", 0: "stays", -1: "falls"}
 
-Cells = dict[str, Any]
+Cells = dict[str, int | str]
+Key = tuple[int | Fraction, ...]
 
 
 @dataclass(frozen=True)
@@ -44,12 +40,6 @@ class DerivedTable(Result):
     title: str
     rows: tuple[TableRow, ...]
 
-    def summary(self) -> str:
-        lines = [[name.replace("_", " ") for name in self.rows[0].cells] + ["cases"]]
-        lines += [[*map(str, row.cells.values()), str(row.n_cases)] for row in self.rows]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        return "\n".join([self.title, *("  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)])
-
     def to_dict(self) -> dict[str, Any]:
         """The rows, each with its witness as arguments for `analyse_case`."""
         rows = [row.cells | {"n_cases": row.n_cases, "witness": case_inputs(row.witness)} for row in self.rows]
@@ -59,18 +49,6 @@ class DerivedTable(Result):
         import pandas as pd
 
         return pd.DataFrame([row.cells | {"n_cases": row.n_cases} for row in self.rows])
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Each row's witness, as change in AUC against change in outcome, labelled with its row number."""
-        points = np.array([(row.witness.auc_change, row.witness.benefit) for row in self.rows], float)
-        ax = change_plane(ax, *points.T)
-        colours = [HARM if row.witness.harmed_groups else MAIN for row in self.rows]
-        ax.scatter(points[:, 0], points[:, 1], c=colours, zorder=3)
-        for point in np.unique(points, axis=0):
-            numbers = ", ".join(map(str, 1 + np.flatnonzero((points == point).all(axis=1))))
-            ax.annotate(numbers, tuple(point), xytext=(6, 4), textcoords="offset points")
-        ax.set_title(self.title)
-        return ax
 
 
 def derive_tables() -> tuple[DerivedTable, DerivedTable]:
@@ -111,17 +89,18 @@ def _lattice() -> Iterator[CaseAnalysis]:
 
 
 def _tabulate(
-    cases: list[CaseAnalysis], key: Callable[[CaseAnalysis], tuple], describe: Callable[[CaseAnalysis], Cells]
+    cases: list[CaseAnalysis], key: Callable[[CaseAnalysis], Key], describe: Callable[[CaseAnalysis], Cells]
 ) -> tuple[TableRow, ...]:
-    members: dict[tuple, list[CaseAnalysis]] = {}
+    members: dict[Key, list[CaseAnalysis]] = {}
     for case in cases:
         members.setdefault(key(case), []).append(case)
     rows = []
     for _, alike in sorted(members.items()):
         found = [describe(case) for case in alike]
-        cells = {
-            name: cell if all(each[name] == cell for each in found) else "varies" for name, cell in found[0].items()
-        }
+        cells = dict(found[0])
+        for name, cell in found[0].items():
+            if any(each[name] != cell for each in found):
+                cells[name] = "varies"
         rows.append(TableRow(cells, len(alike), max(alike, key=lambda case: abs(case.benefit))))
     return tuple(rows)
 

@@ -83,7 +83,7 @@ def test_retraining_on_continuous_features():
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"clusters": [2]}, "at least 4"), ({"icc": 1}, "correlation"), ({"trials": 10**9}, "beyond the limit")],
+    [({"clusters": [2]}, "at least 4"), ({"icc": 1}, "icc must be in"), ({"trials": 10**9}, "beyond the limit")],
 )
 def test_bad_designs_are_refused(options, message):
     with pytest.raises(InputError, match=message):

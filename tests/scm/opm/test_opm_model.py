@@ -144,15 +144,15 @@ def test_a_model_is_frozen_and_keeps_its_own_lists():
     ("changes", "message"),
     [
         ({"p_x": [0.5, 0.6]}, "must sum to 1"),
-        ({"treated": [0.5, 1.2]}, r"treated must be a probability in \[0, 1\]"),
-        ({"untreated": [0.1, 0.2, 0.3]}, "each of p_x's 2 groups"),
-        ({"historic": lambda x: x + 0.5}, "historic must be a probability"),
+        ({"treated": [0.5, 1.2]}, r"`treated` must be a probability in \[0, 1\]"),
+        ({"untreated": [0.1, 0.2, 0.3]}, "each of the 2 groups"),
+        ({"historic": lambda x: x + 0.5}, "`historic` must be a probability"),
         ({"coupling": "monotonic"}, "Did you mean 'monotone'"),
-        ({"share": 0.5}, "exactly one of a threshold"),
-        ({"features": Normal()}, "exactly one of p_x"),
-        ({"shifted_p_x": [1]}, "shifted_p_x needs one share"),
+        ({"share": 0.5}, "exactly one of `threshold`"),
+        ({"features": Normal()}, "exactly one of `p_x`"),
+        ({"shifted_p_x": [1]}, "`shifted_p_x` needs one share"),
         ({"score": lambda x, subgroup: x}, "does not see subgroups"),
-        ({"good_outcome": 2}, "good_outcome must be"),
+        ({"good_outcome": 2}, "`good_outcome` must be"),
     ],
 )
 def test_bad_models_are_refused(changes, message):

@@ -41,18 +41,18 @@ NEAR_TIES = {
 }
 
 
-def loop(axes):
+def loop(axes, treat="above"):
     for share, risk, feature, treatment, interaction, historic, good in product(*axes.values()):
         odds = [risk / (1 - risk) * ratio for ratio in (1, feature, treatment, feature * treatment * interaction)]
         risks = [each / (1 + each) for each in odds]
         given = {"untreated": risks[:2], "treated": risks[2:], "historic": historic, "good_outcome": good}
         score = analyse_case(p_x=[1 - share, share], threshold=0, **given).score
-        yield analyse_case(p_x=[1 - share, share], threshold=min(score), **given)
+        yield analyse_case(p_x=[1 - share, share], threshold=min(score), treat=treat, **given)
 
 
-def disagreements(axes):
+def disagreements(axes, treat="above"):
     wrong = 0
-    for row, case in zip(sweep_grid(**axes).to_frame().itertuples(), loop(axes), strict=True):
+    for row, case in zip(sweep_grid(**axes, treat=treat).to_frame().itertuples(), loop(axes, treat), strict=True):
         assert (row.prevalence, row.historic_0, row.good_outcome) == (
             float(case.p_x[1]),
             case.historic[0],
@@ -78,10 +78,35 @@ def disagreements(axes):
     return wrong
 
 
+@pytest.mark.parametrize("treat", ["above", "below"])
 @pytest.mark.parametrize("axes", [TIES, ROUNDED_TIES, NEAR_TIES])
-def test_the_grid_classifies_as_a_loop_over_fractions_does(axes, monkeypatch):
+def test_the_grid_classifies_as_a_loop_over_fractions_does(axes, treat, monkeypatch):
     monkeypatch.setattr(grid_signs, "FRACTIONS_AT_ONCE", 50)
-    assert disagreements(axes) == 0
+    assert disagreements(axes, treat) == 0
+
+
+@pytest.mark.parametrize("bound", [F(1, 2), F(19, 30), F(3, 4), F(3, 4) - TINY, 1])
+def test_only_cases_with_an_auc_strictly_above_the_bound_are_kept(bound):
+    cases = list(loop(TIES, "below"))
+    assert {F(1, 2), F(19, 30), F(3, 4)} <= {case.auc_before for case in cases}
+    kept = [case for case in cases if case.auc_before > bound]
+    grid = sweep_grid(**TIES, treat="below", auc_above=bound)
+    assert grid.to_frame()["verdict"].tolist() == [case.verdict for case in kept]
+    assert sum(grid.counts.values()) == grid.n_cases == len(kept)
+    assert [grid.case(row).risk_after for row in range(len(kept))] == [case.risk_after for case in kept]
+    assert f"{grid.n_swept:,}" in grid.summary()
+
+
+@pytest.mark.parametrize("treat", ["above", "below"])
+def test_every_harmful_prophecy_harms_the_group_with_the_worse_outlook(treat):
+    counts = {"helpful_treatment_withdrawn": 0, "harmful_treatment_given": 0}
+    for case in loop(TIES, treat):
+        if case.score[0] != case.score[1] and case.self_fulfilling and case.verdict == "harmful":
+            worse = case.score.index(min(case.score) if case.good_outcome else max(case.score))
+            assert worse in case.harmed_groups
+            counts["harmful_treatment_given" if case.recommended[worse] else "helpful_treatment_withdrawn"] += 1
+    assert sweep_grid(**TIES, treat=treat).prophecy_counts == counts
+    assert all(counts.values())
 
 
 @pytest.mark.parametrize("axes", [ROUNDED_TIES, NEAR_TIES])
@@ -142,13 +167,13 @@ def test_a_grid_of_only_tied_scores_can_be_shown():
     [
         ({"prevalence": [0.5] * 9000, "baseline_risk": [0.5] * 9000}, "beyond the limit of 5,000,000"),
         ({"feature_odds_ratio": range(1, 10**12)}, "limit of 10,000 values"),
-        ({"prevalence": []}, "prevalence is empty"),
+        ({"prevalence": []}, "`prevalence` is empty"),
         ({"prevalence": [0]}, "away from 0"),
         ({"baseline_risk": [20]}, "percentage"),
         ({"treatment_odds_ratio": [-0.7]}, "not its logarithm"),
         ({"feature_odds_ratio": [float("inf")]}, "finite number"),
         ({"historic": [(0, 1, 1)]}, "limit of 2 values"),
-        ({"good_outcome": [0.5]}, "good_outcome must be 1"),
+        ({"good_outcome": [0.5]}, "`good_outcome` must be 1"),
     ],
 )
 def test_bad_axes_name_their_cause(axes, message):

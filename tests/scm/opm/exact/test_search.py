@@ -68,7 +68,7 @@ def test_families_draw_what_they_promise():
         (lambda: find_counterexamples(lambda case: True), "must return 'harmful'"),
         (lambda: find_counterexamples("table1"), "must be a function"),
         (lambda: find_counterexamples(families=["three_group"]), "Did you mean 'three_groups'"),
-        (lambda: find_counterexamples(families=[]), "families is empty"),
+        (lambda: find_counterexamples(families=[]), "`families` is empty"),
         (lambda: find_counterexamples(families=CaseFamily()), "dictionary"),
         (lambda: find_counterexamples(n_cases=10**9), "beyond the limit"),
         (lambda: find_counterexamples(seed=-1), "seed must be"),

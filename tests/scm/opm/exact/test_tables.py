@@ -48,6 +48,6 @@ def test_the_tables_follow_the_cases(monkeypatch):
 
 
 def test_summary_frame_and_plot():
-    assert len(TABLE_1.summary().splitlines()) == 10
+    assert len(TABLE_1.summary().splitlines()) == 11
     assert TABLE_2.to_frame().shape == (6, 7)
     assert "1, 4" in [text.get_text() for text in TABLE_2.plot().texts]

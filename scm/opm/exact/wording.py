@@ -1,0 +1,54 @@
+"""Phrases that the views of outcome prediction models share."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from scm.report import Tone, fixed
+
+GROUPS_NAMED = 6
+TONES: dict[str, Tone] = {"harmful": "bad", "beneficial": "good", "unchanged": "neutral"}
+TERMS = {
+    "self-fulfilling": "Said of a model whose AUC stays or rises once its predictions decide who is treated.",
+    "historic policy": "Who was treated before there was a model.",
+    "calibration error": "How far the score is, on average, from the share of such people who have the outcome.",
+    "Y": "The outcome that the model predicts. It is 1 or 0, and either can be the one that people want.",
+}
+SOURCE = (
+    "Definitions, propositions and tables are those of van Amsterdam and others, "
+    '"When accurate prediction models yield harmful self-fulfilling prophecies".'
+)
+
+
+def name_groups(groups: Sequence[object]) -> str:
+    """As in "group 1" or "groups 0, 2"."""
+    if len(groups) == 1:
+        return f"group {groups[0]}"
+    named = "groups " + ", ".join(map(str, groups[:GROUPS_NAMED]))
+    if len(groups) > GROUPS_NAMED:
+        named += f" and {len(groups) - GROUPS_NAMED:,} more"
+    return named
+
+
+def outcome_name(good_outcome: int) -> str:
+    """What Y = 1 is, to those who have it."""
+    return "the good outcome" if good_outcome else "the bad outcome"
+
+
+def in_percent(share: Fraction | float) -> str:
+    """A share to four digits, without trailing zeros.
+
+    >>> in_percent(0.65), in_percent(Fraction(2, 3))
+    ('65%', '66.67%')
+    """
+    return fixed(round(100 * float(share), 10), ".4g") + "%"
+
+
+def share_moves(before: Fraction | float, after: Fraction | float) -> str:
+    """As in "falls from 65% to 50%"."""
+    if before == after:
+        return f"stays at {in_percent(before)}"
+    way = "rises" if after > before else "falls"
+    words = f"{way} from {in_percent(before)} to {in_percent(after)}"
+    if in_percent(before) == in_percent(after):
+        words += f", by {100 * abs(float(after - before)):.2g} points"
+    return words
