@@ -13,7 +13,7 @@ def lessons_command(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where they go.")] = Path("causal-harm-lessons"),
     json: Json = False,
 ) -> None:
-    """Write five notebooks and one interactive page, for teaching."""
+    """Write the notebooks and one interactive page, for teaching."""
     from audits.files import to_json
     from scenarios.lessons import write_lessons
 

@@ -1,4 +1,4 @@
-"""Five notebooks and one interactive page, for teaching."""
+"""Notebooks and one interactive page, for teaching."""
 
 from scenarios.lessons.writing import write_lessons
 

@@ -1,42 +1,109 @@
-// Every number is exact for the world shown. tests/scenarios/test_lessons.py holds them against the Python results.
+// Every number is exact for the world shown. tests/scenarios/test_playground.py holds them against the Python results.
 const TINY = 1e-12;
+const GROUPS = [0, 1];
+const NAMES = ["A", "B"];
 const element = (id) => document.getElementById(id);
 const number = (id) => Number(element(id).value);
 const sum = (values) => values.reduce((total, each) => total + each, 0);
+const decimals = (value) => Math.max(value, 0).toFixed(4);
+const brief = (value) => String(Number(decimals(value)));
 
-// The chance of a good outcome with chance `first` and a bad one where the chance of a good one is `second`.
+// The treatment model counts in whole hundredths, so that it decides every tie as `opm case` does.
+const WHOLE = 100;
+const hundredths = (id) => Math.round(WHOLE * number(id));
+
+// The chance of surviving where that chance is `first`, and of dying where the chance of surviving is `second`.
 const LOSES = {
   monotone: (first, second) => Math.max(0, first - second),
-  independent: (first, second) => first * (1 - second),
-  opposed: (first, second) => Math.min(first, 1 - second),
+  independent: (first, second) => (first * (WHOLE - second)) / WHOLE,
+  opposed: (first, second) => Math.min(first, WHOLE - second),
 };
 
-function auc(shares, scores, risks) {
-  const wins = (i, j) => (scores[i] > scores[j] ? 1 : scores[i] === scores[j] ? 0.5 : 0);
-  const pairs = [[0, 0], [0, 1], [1, 0], [1, 1]];
-  const mass = pairs.map(([i, j]) => shares[i] * risks[i] * shares[j] * (1 - risks[j]));
-  return sum(mass) > 0 ? sum(pairs.map(([i, j], k) => mass[k] * wins(i, j))) / sum(mass) : null;
+// AUC as `wins` out of `pairs`, or null if everyone has the same outcome.
+function auc(shares, scores, survival) {
+  let wins = 0;
+  let pairs = 0;
+  for (const survivor of GROUPS) {
+    for (const other of GROUPS) {
+      const mass = shares[survivor] * survival[survivor] * shares[other] * (WHOLE - survival[other]);
+      wins += mass * (1 + Math.sign(scores[survivor] - scores[other]));
+      pairs += 2 * mass;
+    }
+  }
+  return pairs ? { wins, pairs } : null;
+}
+
+function aucMoves(before, after) {
+  if (!before || !after) return "does not exist";
+  const change = BigInt(after.wins) * BigInt(before.pairs) - BigInt(before.wins) * BigInt(after.pairs);
+  return moves(Number(change));
+}
+
+function moves(change) {
+  if (change === 0) return "stays the same";
+  return change > 0 ? "rises" : "falls";
 }
 
 function treatment() {
-  const shares = [1 - number("share"), number("share")];
-  const risk = (group, treated) => number((treated ? "treated" : "untreated") + group);
-  const old = number("historic") === 1;
-  const before = [0, 1].map((group) => risk(group, old));
-  const treats = before.map((score) => score > number("cutoff"));
-  const after = [0, 1].map((group) => risk(group, treats[group]));
-  const mean = (values) => sum(values.map((value, group) => shares[group] * value));
-  const turned = (coupling, from, to) => mean([0, 1].map((g) => (treats[g] === old ? 0 : LOSES[coupling](from[g], to[g]))));
+  const shares = [WHOLE - hundredths("share"), hundredths("share")];
+  const survival = (group, treated) => hundredths((treated ? "treated" : "untreated") + group);
+  const usual = number("historic") === 1;
+  const before = GROUPS.map((group) => survival(group, usual));
+  const treatsHigh = element("treat").value === "above";
+  const treats = before.map((score) => score > hundredths("cutoff") === treatsHigh);
+  const after = GROUPS.map((group) => survival(group, treats[group]));
+  const mean = (values) => sum(GROUPS.map((group) => shares[group] * values[group])) / WHOLE ** 2;
+  const turned = (coupling, from, to) => mean(GROUPS.map((group) => (treats[group] === usual ? 0 : LOSES[coupling](from[group], to[group]))));
+  const aucs = [auc(shares, before, before), auc(shares, before, after)];
+  const ratio = (each) => each && each.wins / each.pairs;
+  const present = GROUPS.filter((group) => shares[group] > 0);
   return {
-    auc_before: auc(shares, before, before),
-    auc_after: auc(shares, before, after),
-    outcome_before: mean(before),
-    outcome_after: mean(after),
-    opm_harmed: turned(element("coupling").value, before, after),
-    opm_helped: turned(element("coupling").value, after, before),
-    opm_lower: turned("monotone", before, after),
-    opm_upper: turned("opposed", before, after),
+    harmed: present.filter((group) => after[group] < before[group]),
+    helped: present.filter((group) => after[group] > before[group]),
+    aucMoves: aucMoves(...aucs),
+    figures: {
+      auc_before: ratio(aucs[0]),
+      auc_after: ratio(aucs[1]),
+      before0: before[0] / WHOLE,
+      after0: after[0] / WHOLE,
+      before1: before[1] / WHOLE,
+      after1: after[1] / WHOLE,
+      outcome_before: mean(before),
+      outcome_after: mean(after),
+      opm_harmed: turned(element("coupling").value, before, after),
+      opm_helped: turned(element("coupling").value, after, before),
+      opm_lower: turned("monotone", before, after),
+      opm_upper: turned("opposed", before, after),
+    },
   };
+}
+
+// As in `opm case`, a policy that harms any group is harmful, whatever it does on average.
+function treatmentVerdict({ harmed, helped, aucMoves, figures }) {
+  const change = (group) => `from ${brief(figures["before" + group])} to ${brief(figures["after" + group])} in group ${NAMES[group]}`;
+  const overall = `Over everyone it ${moves(figures.outcome_after - figures.outcome_before)}, and AUC ${aucMoves}.`;
+  if (harmed.length) {
+    const prophecy = ["rises", "stays the same"].includes(aucMoves) ? " self-fulfilling prophecy" : "";
+    return [`Harmful${prophecy}: survival falls ${harmed.map(change).join(", and ")}. ${overall}`, "bad"];
+  }
+  if (helped.length) {
+    return [`Beneficial: survival rises ${helped.map(change).join(", and ")}. ${overall}`, "good"];
+  }
+  return ["Unchanged: deployment changes no group's survival.", "neutral"];
+}
+
+function command() {
+  const pair = (name) => GROUPS.map((group) => number(name + group)).join(",");
+  const flags = {
+    "p-x": `${(WHOLE - hundredths("share")) / WHOLE},${number("share")}`,
+    untreated: pair("untreated"),
+    treated: pair("treated"),
+    historic: number("historic"),
+    threshold: number("cutoff"),
+    treat: element("treat").value,
+    "good-outcome": 1,
+  };
+  return ["causal-harm opm case", ...Object.entries(flags).map(([flag, value]) => `--${flag} ${value}`)];
 }
 
 function oneInstance(scores, weights, label, threshold, expert) {
@@ -59,9 +126,21 @@ function predictionSets(threshold, expert) {
   return Object.fromEntries(Object.keys(rows[0]).map((key) => [key, sum(rows.map((row) => row[key])) / rows.length]));
 }
 
+function setsVerdict(sets) {
+  if (sets.sets_harmed <= TINY) return ["The sets harm no case.", "good"];
+  const harm = `The sets harm a share of ${decimals(sets.sets_harmed)} of cases.`;
+  if (sets.sets_harmed > sets.harm_upper + TINY) {
+    return [`${harm} That is above the upper bound: with these people, an audit would understate the harm.`, "bad"];
+  }
+  if (sets.sets_harmed > sets.harm_lower + TINY) {
+    return [`${harm} That is inside the bounds, but more than the lower bound shows.`, "caution"];
+  }
+  return [`${harm} That is exactly the lower bound, so data show all of the harm.`, "caution"];
+}
+
 function show(values) {
   for (const [id, value] of Object.entries(values)) {
-    element(id).textContent = value === null ? "none" : Math.max(value, 0).toFixed(4);
+    element(id).textContent = value === null ? "none" : decimals(value);
   }
 }
 
@@ -78,43 +157,77 @@ const curves = {};
 function drawCurves(expert, now) {
   const thresholds = [...Array.from({ length: 50 }, (_, step) => step / 50), 0.99, 0.995, 0.999, 1];
   const rows = (curves[expert] ??= thresholds.map((each) => predictionSets(each, expert)));
-  const x = (threshold) => 36 + 236 * threshold;
+  const x = (threshold) => 36 + 232 * threshold;
   const y = (harm) => 226 - 360 * harm;
   const points = (key) => rows.map((row, step) => `${x(thresholds[step])},${y(row[key])}`);
   const ticks = [0, 0.2, 0.4, 0.6].map((harm) => `<text x="30" y="${y(harm) + 4}" text-anchor="end">${harm}</text>`);
-  ticks.push(...[0, 0.5, 1].map((each) => `<text x="${x(each)}" y="240" text-anchor="middle">${each}</text>`));
+  ticks.push(...[0, 0.5, 1].map((each) => `<text x="${x(each)}" y="243" text-anchor="middle">${each}</text>`));
   element("curves").innerHTML = `
     <polygon points="${[...points("harm_upper"), ...points("harm_lower").reverse()].join(" ")}" fill="#b8d4e6" stroke="#b8d4e6" stroke-width="4"/>
     <polyline points="${points("sets_harmed").join(" ")}" fill="none" stroke="#d55e00" stroke-width="2"/>
-    <path d="M36 6V226H272" fill="none" stroke="#1d2430"/>${ticks.join("")}
-    <text x="154" y="256" text-anchor="middle">threshold</text><text x="42" y="14">share harmed</text>
+    <path d="M36 6V226H268" fill="none" stroke="#1d2430"/>${ticks.join("")}
+    <text x="154" y="260" text-anchor="middle">threshold</text><text x="42" y="16">share harmed</text>
     <circle cx="${x(number("threshold"))}" cy="${y(now.sets_harmed)}" r="5" fill="#1d2430"/>`;
 }
 
-function say(id, text, tone) {
+function say(id, [text, tone]) {
   element(id).textContent = text;
-  element(id).className = `answer ${tone}`;
+  element(id).className = `answer verdict ${tone}`;
 }
 
+const controls = [...document.querySelectorAll("input, select")];
+const initial = (control) => control.defaultValue ?? control.options[0].value;
+const setting = () => "#" + new URLSearchParams(controls.map((control) => [control.id, control.value]));
+
 function update() {
-  for (const output of document.querySelectorAll("output")) output.value = number(output.htmlFor[0]);
+  for (const slider of document.querySelectorAll("input")) element(`${slider.id}_value`).textContent = slider.value;
+  element("setting").textContent = setting();
+
   const opm = treatment();
-  const change = opm.outcome_after - opm.outcome_before;
-  const moves = (step) => (step > TINY ? "rises" : step < -TINY ? "falls" : "stays");
-  const aucMoves = opm.auc_before === null || opm.auc_after === null ? "does not exist" : moves(opm.auc_after - opm.auc_before);
-  const prophecy = change < -TINY && ["rises", "stays"].includes(aucMoves) ? " A harmful self-fulfilling prophecy." : "";
-  show(opm);
-  drawPeople("opm_people", opm.opm_harmed, opm.opm_helped, opm.outcome_after);
-  say("opm_verdict", `Survival ${moves(change)}, and AUC ${aucMoves}.${prophecy}`, { rises: "good", falls: "bad", stays: "" }[moves(change)]);
+  show(opm.figures);
+  drawPeople("opm_people", opm.figures.opm_harmed, opm.figures.opm_helped, opm.figures.outcome_after);
+  say("opm_verdict", treatmentVerdict(opm));
+  element("opm_command").innerHTML = command().map((part) => `<span>${part}</span>`).join(" ");
 
   const sets = predictionSets(number("threshold"), element("expert").value);
-  const above = sets.sets_harmed > sets.harm_upper + TINY;
-  const place = above ? "above the upper bound" : sets.sets_harmed > sets.harm_lower + TINY ? "inside the bounds" : "exactly the identified harm";
   show(sets);
   drawPeople("sets_people", sets.sets_harmed, sets.sets_helped, sets.accuracy);
   drawCurves(element("expert").value, sets);
-  say("sets_verdict", `True harm is ${place}.`, above ? "bad" : "good");
+  say("sets_verdict", setsVerdict(sets));
 }
 
-document.addEventListener("input", update);
-update();
+// Whether the control could take this very value. A slider rounds and clamps, and a menu ignores what it does not list.
+function accepts(control, value) {
+  control.value = value;
+  return control.type === "range" ? value !== "" && Number(control.value) === Number(value) : control.value === value;
+}
+
+// The address is the one record of the setting: controls and numbers both follow it, also after Back or a reload.
+function readAddress() {
+  const wanted = new URLSearchParams(location.hash.slice(1));
+  const unused = [...wanted.keys()].filter((name) => !controls.some((control) => control.id === name));
+  for (const control of controls) {
+    if (!accepts(control, wanted.get(control.id) ?? initial(control))) {
+      control.value = initial(control);
+      unused.push(control.id);
+    }
+  }
+  element("link_problem").hidden = !unused.length;
+  element("link_problem").textContent = `This page could not use what the address says about: ${unused.join(", ")}. It shows the usual setting there.`;
+  update();
+}
+
+function writeAddress() {
+  history.replaceState(null, "", setting());
+  element("link_problem").hidden = true;
+}
+
+// Browsers limit how often a page may change its address, so that waits until a dragged slider is let go.
+document.addEventListener("input", (event) => {
+  update();
+  if (!event.target.matches(":active")) writeAddress();
+});
+document.addEventListener("change", writeAddress);
+window.addEventListener("hashchange", readAddress);
+window.addEventListener("pageshow", readAddress);
+readAddress();

@@ -6,10 +6,14 @@ import numpy as np
 
 from scm.errors import InputError
 from scm.files import write_file
+from scm.opm.exact.wording import TERMS
 from scm.prediction_sets import MisledExpert, SimulatedTask, prediction_set_model
-from scm.report import Report
+from scm.report import Brief, Report
+from scm.report.glossary import GLOSSARY
 from scm.report.page import render_page
+from scm.report.parts import Origin
 
+SEED = 0
 HERE = Path(__file__).parent
 PAGE = "playground.html"
 
@@ -26,10 +30,10 @@ def write_lessons(folder: str | Path) -> list[Path]:
     return [write_file(path, content) for path, content in files.items()]
 
 
-def population() -> dict[str, list]:
-    """The page's simulated instances: scores, true labels, and how often people give each answer unaided."""
+def population() -> dict[str, object]:
+    """The page's simulated cases: scores, true labels, and how often people give each answer unaided."""
     model = prediction_set_model(SimulatedTask(classes=6, accuracy=0.8, human_accuracy=0.8, difficulty=0.2))
-    world = model.run(model.draw(400, seed=0))
+    world = model.run(model.draw(400, seed=SEED))
     weights = np.exp(world["appeal"] - world["appeal"].max(axis=1, keepdims=True))
     weights /= weights.sum(axis=1, keepdims=True)
     scores = world["scores"].round(6)
@@ -37,12 +41,25 @@ def population() -> dict[str, list]:
 
 
 def _page() -> str:
-    report = Report(
-        "Who would have been fine without it?",
-        "Move the sliders. Both worlds are simulated, so you can see what no data set shows: each person, twice.",
-        (),
+    brief = Brief(
+        harm=(
+            "A person is harmed who does badly with the model and would have done well without it. A group is harmed "
+            "when fewer of its people do well, even if another group gains more."
+        ),
+        compared_with="The very same people without the model.",
+        rests_on="Two simulated worlds, whose numbers you choose. Survival, accuracy and harm are shares from 0 to 1.",
+        next_step="Guess what a control will do, then move it and read the verdict above it.",
     )
-    template = (HERE / PAGE).read_text(encoding="utf-8")
-    script = (HERE / "playground.js").read_text(encoding="utf-8")
-    world = population() | {"strength": MisledExpert().strength}
-    return render_page(report, template, world=world, script=script)
+    report = Report(
+        "Who would have been fine without the model?",
+        "No data set can say, because it shows each person only once. A simulation shows each person twice.",
+        brief=brief,
+        origin=Origin("causal-harm lessons", SEED),
+    )
+    return render_page(
+        report,
+        (HERE / PAGE).read_text(encoding="utf-8"),
+        world=population() | {"strength": MisledExpert().strength},
+        script=(HERE / "playground.js").read_text(encoding="utf-8"),
+        glossary=GLOSSARY | TERMS,
+    )
