@@ -3,46 +3,48 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from audits.answers import (
+    Answers,
+    check_counted_from_zero,
+    class_numbers,
+    could_count_from_one,
+    counted_answers,
+    flat_answers,
+    look_counted,
+)
+from audits.cases import Cases, first_choice
 from audits.scores import checked_scores
 from audits.tables.cells import label_text, positions
-from scm.errors import InputError, did_you_mean
+from audits.tables.frames import Frame, aligned, as_table, is_frame
+from audits.tables.matrices import class_matrix
+from scm.errors import InputError, check_choice
+from scm.precision import as_floats
 
 
-@dataclass(frozen=True, init=False, eq=False, repr=False)
-class UnaidedData:
-    """`scores` has a row an instance and a column a class, and `labels` the true class of each instance.
+class UnaidedData(Cases):
+    """`scores` has one row per case and one column per class, and `labels` the true class of each case.
 
-    `answers` has one answer an instance, or a column for each person, or any number of answers with `instances`
-    giving the row of each. Labels and answers are column numbers, or names from `classes` (by default the columns of
-    a DataFrame). `groups` names the subgroup of each instance, or of each answer. `scores_are` is "probabilities",
-    "percentages", "logits" or "nonconformity". `classifier_confidence` replaces the top score in the deferral audit.
-    Once built, all are flat arrays, and classes are column numbers.
+    `answers` has one answer per case, or a column for each person, or any number of answers with `instances` giving
+    the row of each. With `answers_are="counts"` it is a matrix like the scores that counts each answer. `people` says
+    who gave each answer, or each column of them, so that results can hold for new people.
+
+    Labels and answers are column numbers, or names from `classes` (by default the columns of a data frame);
+    `numbered` says that they are column numbers whatever the classes are called. A Series is matched by its index.
+    `groups` names the subgroup of each case, or of each answer. `scores_are` is "probabilities", "percentages",
+    "logits", "log-probabilities" or "nonconformity". For the deferral audit, `classifier_answers` replaces the
+    classifier's first choice, and `classifier_confidence` that answer's score.
     """
-
-    scores: np.ndarray
-    labels: np.ndarray
-    answers: np.ndarray
-    instances: np.ndarray
-    classes: tuple[str, ...]
-    groups: np.ndarray | None
-    ids: np.ndarray
-    classifier_confidence: np.ndarray | None
-    scores_are: str
-    notes: tuple[str, ...]
 
     def __init__(
         self,
-        scores: ArrayLike,
+        scores: ArrayLike | Frame,
         labels: ArrayLike,
-        answers: ArrayLike,
+        answers: ArrayLike | Frame,
         *,
         instances: ArrayLike | None = None,
         classes: Sequence[object] | None = None,
@@ -51,128 +53,144 @@ class UnaidedData:
         classifier_confidence: ArrayLike | None = None,
         scores_are: str = "probabilities",
         notes: Sequence[str] = (),
+        people: ArrayLike | None = None,
+        answers_are: str | None = None,
+        classifier_answers: ArrayLike | None = None,
+        numbered: bool = False,
     ) -> None:
-        matrix = checked_scores(scores, scores_are)
+        raw, columns = class_matrix(scores, classes, rename=True)
+        matrix = checked_scores(raw, scores_are)
         n, width = matrix.shape
-        names = tuple(map(label_text, getattr(scores, "columns", range(width)) if classes is None else classes))
-        if len(set(names)) != width or len(names) != width:
-            raise InputError(f"classes must be {width} different names, one for each column of the scores.")
-        rows = _rows(np.shape(answers), instances, n)
-        group_names = (
-            None if groups is None else _one_each("groups", groups, n, len(rows) if instances is not None else n)
-        )
-        if group_names is not None and (instances is None or len(group_names) != len(rows)):
-            group_names = group_names[rows]
-        vars(self).update(
+        names = _class_names(columns if classes is None else classes, width)
+        notes = list(notes)
+
+        counted = _are_counts(answers, names, matrix.shape, answers_are, notes)
+        if counted and (people is not None or instances is not None):
+            raise InputError("Counts of answers do not say who gave them, so leave out `people` and `instances`.")
+        per_case: dict[str, object] = {
+            "labels": labels,
+            "ids": ids,
+            "classifier_confidence": classifier_confidence,
+            "classifier_answers": classifier_answers,
+        }
+        per_answer: dict[str, object] = {"answers": answers, "instances": instances, "people": people}
+        groups_of_answers = instances is not None and groups is not None and np.shape(groups) == np.shape(instances)
+        (per_answer if groups_of_answers else per_case)["groups"] = groups
+        if instances is None:
+            per_case["answers"] = per_answer.pop("answers")
+            if people is not None and np.shape(people)[:1] == (n,):
+                per_case["people"] = per_answer.pop("people")
+        given = aligned(scores, per_case, ids=ids) | aligned(per_answer.get("answers"), per_answer)
+        for name in given.keys() & per_case.keys() - {"answers", "people"}:
+            if given[name].shape != (n,):
+                raise InputError(f"`{name}` has the shape {given[name].shape}, where {n:,} cases need one each.")
+
+        if counted:
+            flat = counted_answers(_in_class_order(given["answers"], answers, names), matrix.shape)
+        else:
+            flat = flat_answers(given["answers"], given.get("instances"), given.get("people"), n)
+        subgroups = given.get("groups")
+        if subgroups is not None:
+            subgroups = subgroups.astype(str)
+            subgroups = subgroups if groups_of_answers else subgroups[flat.cases]
+        flat, subgroups = _without_blanks(flat, subgroups, n, notes)
+
+        label_numbers = class_numbers(given["labels"], names, "labels", numbered=numbered)
+        answer_numbers = class_numbers(flat.given, names, "answers", numbered=numbered or counted)
+        if not numbered and could_count_from_one(given["labels"], label_numbers):
+            check_counted_from_zero(label_numbers, first_choice(matrix, scores_are), "labels", width)
+        if not (numbered or counted) and could_count_from_one(flat.given, answer_numbers):
+            check_counted_from_zero(answer_numbers, label_numbers[flat.cases], "answers", width)
+        own_answers = given.get("classifier_answers")
+        if own_answers is not None:
+            own_answers = class_numbers(own_answers, names, "classifier_answers", numbered=numbered)
+        people_codes = _people(flat, notes)
+        super().__init__(
             scores=matrix,
-            labels=class_numbers(_one_each("labels", labels, n), names, "labels"),
-            answers=class_numbers(np.ravel(answers), names, "answers"),
-            instances=rows,
+            labels=label_numbers,
+            answers=answer_numbers,
+            instances=flat.cases,
             classes=names,
-            groups=None if group_names is None else group_names.astype(str),
-            ids=np.arange(n) if ids is None else _one_each("ids", ids, n),
-            classifier_confidence=None if classifier_confidence is None else _confidence(classifier_confidence, n),
+            groups=subgroups,
+            ids=given.get("ids", np.arange(n)),
+            classifier_confidence=_confidence(given.get("classifier_confidence")),
             scores_are="nonconformity" if scores_are == "nonconformity" else "probabilities",
             notes=tuple(notes),
+            people=people_codes,
+            classifier_answers=own_answers,
+            scores_were=scores_are,
         )
-        if not self.counts.all():
-            raise InputError(f"Row {self.counts.argmin()} of the scores has no answer. Leave such instances out.")
 
-    def __len__(self) -> int:
-        return len(self.labels)
 
-    def __repr__(self) -> str:
-        return f"UnaidedData({len(self):,} instances, {len(self.classes):,} classes, {len(self.answers):,} answers)"
+def check_unaided(data: object) -> None:
+    """Refuse anything but `UnaidedData`."""
+    if not isinstance(data, UnaidedData):
+        raise InputError(f"`data` must be UnaidedData(scores, labels, answers), not a {type(data).__name__}.")
 
-    @cached_property
-    def counts(self) -> np.ndarray:
-        """How many answers each instance has."""
-        return np.bincount(self.instances, minlength=len(self))
 
-    @cached_property
-    def right(self) -> np.ndarray:
-        """How many of each instance's answers are right."""
-        return np.bincount(self.instances[self.answers == self.labels[self.instances]], minlength=len(self))
+def _class_names(classes: Sequence[object] | None, width: int) -> tuple[str, ...]:
+    names = tuple(map(label_text, range(width) if classes is None else classes))
+    if len(set(names)) != width or len(names) != width:
+        raise InputError(f"`classes` must be {width} different names, one for each column of the scores.")
+    return names
 
-    @cached_property
-    def success(self) -> np.ndarray:
-        """The share of each instance's answers that are right. The instance is the unit of every audit."""
-        return self.right / self.counts
 
-    @cached_property
-    def classifier_right(self) -> np.ndarray:
-        """Whether the classifier's first choice is the label."""
-        top = self.scores.argmin(axis=1) if self.scores_are == "nonconformity" else self.scores.argmax(axis=1)
-        return top == self.labels
+def _are_counts(
+    answers: object, classes: Sequence[str], shape: tuple[int, ...], answers_are: str | None, notes: list[str]
+) -> bool:
+    if answers_are is not None:
+        check_choice("answers_are", answers_are, ("labels", "counts"))
+        return answers_are == "counts"
+    counted = isinstance(answers, np.ndarray) and look_counted(answers, shape)
+    if is_frame(answers):
+        table = as_table(answers)
+        named = sorted(positions(table.columns, classes)) == list(range(len(classes)))
+        numbered = all(name.isdigit() for name in classes)
+        counted = look_counted(table.frame.to_numpy(), shape) or (named and not numbered)
+    if counted:
+        notes.append('The answers are read as counts, one column per class. If not, pass `answers_are="labels"`.')
+    return counted
 
-    def take(self, rows: ArrayLike) -> UnaidedData:
-        """These instances (a mask, or distinct row numbers), in their present order, with all their answers."""
-        chosen = np.zeros(len(self), bool)
-        chosen[np.asarray(rows)] = True
-        return self._with_answers(chosen[self.instances])
 
-    def split(self, share: float, seed: int = 0) -> tuple[UnaidedData, UnaidedData]:
-        """That share of the instances at random, and the others."""
-        size = round(share * len(self))
-        if not 0 < size < len(self):
-            raise InputError(f"{len(self)} instances are too few to set {share:.0%} of them aside.")
-        first, second = np.split(np.random.default_rng(seed).permutation(len(self)), [size])
-        return self.take(first), self.take(second)
+def _in_class_order(counts: np.ndarray, original: object, classes: Sequence[str]) -> np.ndarray:
+    if not is_frame(original):
+        return counts
+    frame = pd.DataFrame(counts, columns=as_table(original).columns)
+    return class_matrix(frame, classes, "The counts of answers")[0]
 
-    def by_group(self) -> dict[str, UnaidedData]:
-        """Each subgroup's answers, and their instances."""
-        groups = self.groups
-        return {} if groups is None else {str(name): self._with_answers(groups == name) for name in np.unique(groups)}
 
-    def _with_answers(self, kept: np.ndarray) -> UnaidedData:
-        rows, instances = np.unique(self.instances[kept], return_inverse=True)
-        part = object.__new__(UnaidedData)
-        vars(part).update(
-            {name: getattr(self, name) for name in ("classes", "scores_are", "notes")},
-            **{name: getattr(self, name)[rows] for name in ("scores", "labels", "ids")},
-            classifier_confidence=None if self.classifier_confidence is None else self.classifier_confidence[rows],
-            answers=self.answers[kept],
-            instances=instances,
-            groups=None if self.groups is None else self.groups[kept],
+def _without_blanks(
+    answers: Answers, groups: np.ndarray | None, n: int, notes: list[str]
+) -> tuple[Answers, np.ndarray | None]:
+    kept = ~pd.isna(answers.given)
+    if not kept.all():
+        notes.append(f"{np.count_nonzero(~kept):,} of {len(kept):,} answers are missing, and are left out.")
+        people = None if answers.people is None else answers.people[kept]
+        answers = Answers(np.array(answers.given[kept].tolist()), answers.cases[kept], people)
+        groups = None if groups is None else groups[kept]
+    unanswered = np.flatnonzero(np.bincount(answers.cases, minlength=n) == 0)
+    if len(unanswered):
+        raise InputError(
+            f"Row {unanswered[0]} of the scores has no answer ({len(unanswered):,} such cases in all). Leave them out."
         )
-        return part
+    return answers, groups
 
 
-def class_numbers(values: np.ndarray, classes: Sequence[str], what: str) -> np.ndarray:
-    """The column of each value: by name, or for whole numbers that name no class, by number."""
-    codes, distinct = pd.factorize(values, use_na_sentinel=False)
-    found = positions(distinct, classes)
-    if values.dtype.kind == "b" and (found < 0).all():
-        found = positions(distinct.astype(int), classes)
-    numbered = values.dtype.kind in "iub" and not any(name.lstrip("-").isdigit() for name in classes)
-    if numbered and (found < 0).all():
-        found = np.where((distinct >= 0) & (distinct < len(classes)), distinct.astype(np.intp), -1)
-    if (unknown := (found < 0) | pd.isna(distinct)).any():
-        value = str(distinct[unknown.argmax()])
-        raise InputError(f"{what} has {value!r}, which is not a class. {did_you_mean(value, classes)}")
-    return found[codes]
+def _people(answers: Answers, notes: list[str]) -> np.ndarray | None:
+    if answers.people is None:
+        return None
+    codes, names = pd.factorize(answers.people)
+    if (codes < 0).any():
+        raise InputError(f"`people` names nobody for {np.count_nonzero(codes < 0):,} answers. Each needs its person.")
+    repeats = len(codes) - len(pd.unique(answers.cases * len(names) + codes))
+    if repeats:
+        notes.append(f"{repeats:,} answers repeat a person and a case. All are kept, and the case still counts once.")
+    return codes
 
 
-def _one_each(name: str, values: Any, *lengths: int) -> np.ndarray:
-    array = np.asarray(values)
-    if array.ndim != 1 or len(array) not in lengths:
-        raise InputError(f"{name} has shape {array.shape}, where {lengths[0]:,} instances need one each.")
-    return array
-
-
-def _confidence(values: ArrayLike, n: int) -> np.ndarray:
-    array = _one_each("classifier_confidence", values, n)
-    if array.dtype.kind not in "fiub" or np.isnan(array).any():
-        raise InputError("classifier_confidence must be numbers, and none NaN.")
-    return array if array.dtype == np.float32 else array.astype(float)
-
-
-def _rows(shape: tuple[int, ...], instances: ArrayLike | None, n: int) -> np.ndarray:
-    if instances is None:
-        if shape[:1] != (n,) or len(shape) > 2:
-            raise InputError(f"answers has shape {shape} for {n:,} instances. Pass instances= to give each its row.")
-        return np.arange(n).repeat(shape[1] if len(shape) == 2 else 1)
-    rows = np.asarray(instances)
-    if rows.ndim != 1 or rows.shape != shape or rows.dtype.kind not in "iu" or ((rows < 0) | (rows >= n)).any():
-        raise InputError(f"instances must give each answer its row of the scores, from 0 to {n - 1}.")
-    return rows.astype(np.intp, copy=False)
+def _confidence(values: np.ndarray | None) -> np.ndarray | None:
+    if values is None:
+        return None
+    if values.dtype.kind not in "fiub" or np.isnan(values).any():
+        raise InputError("`classifier_confidence` must be numbers, and none of them missing.")
+    return as_floats(values)

@@ -11,7 +11,10 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from scm.errors import InputError, check_choice, check_share
+from scm.errors import InputError, check_choice, check_share, did_you_mean
+from scm.precision import as_floats, possible_doubles
+
+PRECISIONS = ("float64", "float32")
 
 
 def exceeds(values: ArrayLike, threshold: float | np.ndarray) -> np.ndarray:
@@ -23,6 +26,14 @@ def exceeds(values: ArrayLike, threshold: float | np.ndarray) -> np.ndarray:
     precision = np.float32 if array.dtype == np.float32 else np.float64
     with np.errstate(over="ignore"):
         return array > np.asarray(threshold, precision)
+
+
+def threshold_values(thresholds: ArrayLike) -> np.ndarray:
+    """One threshold or many, as a flat array."""
+    values = np.ravel(thresholds).astype(float)
+    if np.isnan(values).any():
+        raise InputError("A threshold is NaN.")
+    return values
 
 
 class Policy(ABC):
@@ -84,19 +95,33 @@ def check_treatment_rule(treat: str, threshold: object, share: object) -> None:
         raise InputError(f"`threshold` must be a finite number, not {threshold!r}.")
 
 
+def defers(confidence: np.ndarray, threshold: float | np.ndarray) -> np.ndarray:
+    """Which cases go to the person: those below the threshold, those with no confidence, and all at infinity."""
+    unsure = exceeds(-confidence, -threshold)
+    return np.asarray(unsure | np.isnan(confidence) | np.isposinf(threshold))
+
+
 @dataclass(frozen=True)
 class DeferralPolicy(Policy):
-    """The classifier answers when its confidence is at least the threshold. An infinite threshold defers every case."""
+    """The classifier answers when its confidence is at least the threshold. An infinite threshold defers every case.
+
+    `precision` is that of the confidences on which the threshold was found. Ties fall as they did there.
+    """
 
     threshold: float
+    precision: str = "float64"
+
+    def __post_init__(self) -> None:
+        check_choice("precision", self.precision, PRECISIONS)
 
     def decide(self, scores: ArrayLike) -> np.ndarray:
         """Which cases go to the person, from the classifier's confidence. A case without one is deferred."""
-        confidence = np.asarray(scores)
-        if confidence.dtype.kind != "f":
-            confidence = confidence.astype(float)
-        unsure = exceeds(-confidence, -self.threshold)
-        return np.asarray(unsure | np.isnan(confidence) | (self.threshold == math.inf))
+        confidence = np.atleast_1d(as_floats(scores))
+        if self.precision == "float32":
+            confidence = confidence.astype(np.float32)
+        elif confidence.dtype == np.float32:
+            confidence, _ = possible_doubles(confidence)
+        return defers(confidence, self.threshold).reshape(np.shape(scores))
 
 
 class MakesSets(Protocol):
@@ -107,12 +132,46 @@ class MakesSets(Protocol):
 
 @dataclass(frozen=True)
 class SetPolicy(Policy):
-    """A set predictor at one threshold. `seed` matters only to a randomised predictor."""
+    """A set predictor at one threshold. `seed` matters only to a randomised predictor.
+
+    `precision` is that of the scores on which the threshold was found. Ties fall as they did there. With `classes`,
+    the columns of a data frame are matched by name.
+    """
 
     predictor: MakesSets
     threshold: float
     seed: int = 0
+    precision: str = "float64"
+    classes: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("precision", self.precision, PRECISIONS)
 
     def decide(self, scores: ArrayLike) -> np.ndarray:
         """Boolean (n, classes) masks of the labels in each set."""
-        return self.predictor.sets(scores, self.threshold, seed=self.seed)
+        matrix = self._in_class_order(scores)
+        if self.precision == "float32":
+            return self._sets(matrix.astype(np.float32, copy=False))
+        if matrix.dtype != np.float32:
+            return self._sets(matrix)
+        # Where single precision hides which side of the threshold a label was on, the label stays in the set.
+        lowest, highest = possible_doubles(matrix)
+        return np.asarray(self._sets(lowest) | self._sets(highest))
+
+    def _sets(self, matrix: np.ndarray) -> np.ndarray:
+        return self.predictor.sets(matrix, self.threshold, seed=self.seed)
+
+    def _in_class_order(self, scores: ArrayLike) -> np.ndarray:
+        matrix = as_floats(scores)
+        if self.classes is None or matrix.ndim != 2:
+            return matrix
+        if matrix.shape[1] != len(self.classes):
+            raise InputError(f"The scores have {matrix.shape[1]} columns; the policy has {len(self.classes)} classes.")
+        columns = getattr(scores, "column_names", getattr(scores, "columns", None))
+        if columns is None:
+            return matrix
+        places = {str(name): place for place, name in enumerate(columns)}
+        for name in self.classes:
+            if name not in places:
+                raise InputError(f"The scores have no column for the class {name!r}. {did_you_mean(name, places)}")
+        return matrix[:, [places[name] for name in self.classes]]

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from audits.deferral.curves import DeferralCurves
 from audits.deferral.result import DeferralAudit
 from audits.inference.certificates import control_risk
-from audits.unaided import UnaidedData
-from scm.errors import InputError
+from audits.unaided import UnaidedData, check_unaided
+from scm.policy import threshold_values
 
 
 def audit_deferral(
@@ -21,25 +21,25 @@ def audit_deferral(
 ) -> DeferralAudit:
     """Which thresholds keep harm at most `alpha`, when a person gets each case of confidence below the threshold.
 
-    `data.classifier_confidence` is any confidence that was not fitted on these instances, such as
-    `L2LoRe.confidence(X)`; by default it is the top score. `confidence` is the probability with which the bound is
-    promised for this calibration set; without it the bound holds on average.
+    `data.classifier_confidence` is any confidence that was not fitted on these cases, such as
+    `L2LoRe.confidence(X)`; by default it is the score of the class that the classifier answers. `confidence` is the
+    probability with which the bound is promised for this calibration set; without it the bound holds on average.
 
     >>> data = UnaidedData([[0.9, 0.1], [0.6, 0.4]], labels=[0, 1], answers=[0, 1])
     >>> audit_deferral(data, at=[0.5, 0.7]).at()["harm"].tolist()
     [0.5, 0.0]
     """
-    if not isinstance(data, UnaidedData):
-        raise InputError(f"Expected UnaidedData(scores, labels, answers), not a {type(data).__name__}.")
-    sureness = data.classifier_confidence
-    if sureness is None:
-        sureness = -data.scores.min(axis=1) if data.scores_are == "nonconformity" else data.scores.max(axis=1)
-    curves = DeferralCurves(sureness, data.classifier_right, data.success)
+    check_unaided(data)
+    asked = tuple(threshold_values(at).tolist())
+    curves = DeferralCurves(data)
     points = curves.breakpoints()
-    certificate = control_risk(curves.harm, alpha=alpha, confidence=confidence, span=(min(points[0], 0), points[-1]))
+    span = (min(float(points[0]), 0.0), float(points[-1]))
+    panel = data.panel if data.panel.for_new_people else None
+    harm = curves.harm if panel is None else curves.harm_of_answers
+    certificate = control_risk(harm, alpha=alpha, confidence=confidence, span=span, panel=panel)
     best = None
     if certificate.low is not None:
         certified = np.append(certificate.low, points[points > certificate.low])
-        accuracy = curves.at(certified)["accuracy"].to_numpy()
-        best = float(certified[np.flatnonzero(accuracy >= accuracy.max() - 1e-12)[-1]])
-    return DeferralAudit(data, curves, certificate, best, tuple(curves.at(at)["threshold"]))
+        accuracy = curves.accuracy(certified)
+        best = float(certified[accuracy >= accuracy.max() - 1e-12][-1])
+    return DeferralAudit(data, curves, certificate, best, asked)

@@ -9,49 +9,77 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from audits.inference.certificates import Steps
-from audits.inference.shares import share_interval
-from scm.errors import InputError
+from audits.inference.steps import Loss, Steps
+from audits.unaided import UnaidedData
+from scm.policy import threshold_values
+
+BAND_LEVEL = 0.95
 
 
 @dataclass(frozen=True, eq=False)
 class DeferralCurves:
-    """For each instance: the classifier's `confidence`, whether it is right, and the share of people who are."""
+    """The curves of one data set. Each case counts once, however many answers it has."""
 
-    confidence: np.ndarray
-    classifier_right: np.ndarray
-    success: np.ndarray
+    data: UnaidedData
+
+    @cached_property
+    def confidence(self) -> np.ndarray:
+        """The given confidence, or else the score of the class that the classifier answers."""
+        data = self.data
+        if data.classifier_confidence is not None:
+            return data.classifier_confidence
+        own = data.scores[np.arange(len(data)), data.classifier_choice]
+        return np.asarray(-own if data.scores_are == "nonconformity" else own)
 
     @cached_property
     def deferred_from(self) -> np.ndarray:
-        """The lowest threshold that defers each instance. An infinite threshold defers every one."""
+        """The lowest threshold that defers each case. An infinite threshold defers every one."""
         with np.errstate(over="ignore"):
-            return np.nextafter(self.confidence, self.confidence.dtype.type(np.inf))
+            return np.asarray(np.nextafter(self.confidence, self.confidence.dtype.type(np.inf)))
 
     @cached_property
     def harm(self) -> Steps:
         """The classifier answers, wrongly, a case that the person would have got right."""
-        return Steps(self.deferred_from, self.success * ~self.classifier_right)
+        return Steps(self.deferred_from, self.data.success * ~self.data.classifier_right)
 
     @cached_property
-    def _benefit(self) -> Steps:
-        return Steps(self.deferred_from, (1 - self.success) * self.classifier_right)
-
-    @cached_property
-    def _deferred(self) -> Steps:
-        return Steps(self.deferred_from, np.ones(len(self.success)))
+    def harm_of_answers(self) -> Steps:
+        """The same for each answer."""
+        cases = self.data.instances
+        harmed = self.data.correct & ~self.data.classifier_right[cases]
+        return Steps(self.deferred_from[cases], harmed.astype(float))
 
     def breakpoints(self) -> np.ndarray:
         """One threshold for each distinct policy, from never deferring to always."""
         return np.unique(np.append(self.deferred_from, self.confidence.min())).astype(float)
 
+    def accuracy(self, thresholds: ArrayLike) -> np.ndarray:
+        """The accuracy of the classifier and the person together."""
+        gain = self._benefit.pending(thresholds) - self.harm.pending(thresholds)
+        return np.asarray(self.data.success.mean() + gain / len(self.data))
+
     def at(self, thresholds: ArrayLike) -> pd.DataFrame:
-        """A row a threshold, with a 95% band on harm."""
-        values, n = np.ravel(thresholds).astype(float), len(self.success)
-        if np.isnan(values).any():
-            raise InputError("A threshold is NaN.")
-        harm, benefit = self.harm.pending(values) / n, self._benefit.pending(values) / n
-        low, high = share_interval(harm, n)
-        columns = {"threshold": values, "rejection_rate": self._deferred.reached(values) / n}
-        columns |= {"accuracy": self.success.mean() - harm + benefit, "harm": harm, "harm_low": low, "harm_high": high}
-        return pd.DataFrame(columns | {"benefit": benefit})
+        """One row per threshold, with a 95% band on harm."""
+        values = threshold_values(thresholds)
+        n = len(self.data)
+        harm = self.harm.pending(values) / n
+        variance = self.data.panel.variance_along(Loss(self.harm_of_answers), values)
+        low, high = self.data.panel.interval(harm, variance, BAND_LEVEL)
+        columns = {
+            "threshold": values,
+            "rejection_rate": self._deferred.reached(values) / n,
+            "accuracy": self.accuracy(values),
+            "harm": harm,
+            "harm_low": low,
+            "harm_high": high,
+            "benefit": self._benefit.pending(values) / n,
+        }
+        return pd.DataFrame(columns)
+
+    @cached_property
+    def _benefit(self) -> Steps:
+        return Steps(self.deferred_from, (1 - self.data.success) * self.data.classifier_right)
+
+    @cached_property
+    def _deferred(self) -> Steps:
+        return Steps(self.deferred_from, np.ones(len(self.data)))

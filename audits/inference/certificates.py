@@ -1,68 +1,41 @@
-"""The one risk-control routine: which thresholds keep a loss under alpha, found exactly by sorting."""
+"""Certificates: which thresholds keep a loss under alpha, found exactly by sorting."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
-from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from audits.inference.panel import Panel
 from audits.inference.risk_bounds import RiskBound
+from audits.inference.steps import Loss, Steps
 from scm.errors import check_share
 
+__all__ = [
+    "Certificate",
+    "Range",
+    "Steps",
+    "control_risk",
+    "padded_total",
+    "rounded_up",
+    "share_text",
+    "shared_ranges",
+    "term_bound",
+    "too_few_cases",
+]
 
-@dataclass(frozen=True, eq=False)
-class Steps:
-    """Amounts `sizes`, each of which switches on or off when the threshold reaches its place in `at`."""
-
-    at: np.ndarray
-    sizes: np.ndarray
-
-    @cached_property
-    def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
-        keep = np.flatnonzero(self.sizes)
-        order = keep[np.argsort(self.at[keep])]
-        return self.at[order].astype(float), self.sizes[order].astype(float)
-
-    @cached_property
-    def _reached(self) -> np.ndarray:
-        return np.concatenate([[0], self._sorted[1].cumsum()])
-
-    @cached_property
-    def _pending(self) -> np.ndarray:
-        return np.concatenate([self._sorted[1][::-1].cumsum()[::-1], [0]])
-
-    def reached(self, thresholds: ArrayLike) -> np.ndarray:
-        """The total of the sizes with `at <= threshold`."""
-        return self._reached[np.searchsorted(self._sorted[0], thresholds, side="right")]
-
-    def pending(self, thresholds: ArrayLike) -> np.ndarray:
-        """The total of the sizes with `at > threshold`."""
-        return self._pending[np.searchsorted(self._sorted[0], thresholds, side="right")]
-
-    def lowest_within(self, budget: float) -> float:
-        """The lowest threshold at which `pending` is within the budget (Theorem 1)."""
-        passed = np.count_nonzero(self._pending > budget)
-        return float(self._sorted[0][passed - 1]) if passed else -math.inf
-
-    def highest_within(self, budget: float) -> float:
-        """The highest threshold at which `reached` is within the budget.
-
-        Theorem 2's supremum is the step that breaks the budget, so this is the last number below that step.
-        """
-        allowed = np.count_nonzero(self._reached <= budget) - 1
-        if allowed == len(self._sorted[0]):
-            return math.inf
-        return float(np.nextafter(self.at.dtype.type(self._sorted[0][allowed]), self.at.dtype.type(-np.inf)))
+Range = tuple[float, float]
 
 
 @dataclass(frozen=True, repr=False)
 class Certificate:
-    """Every threshold from `low` to `high` keeps harm at most `alpha`; or both are None, and `reason` says why."""
+    """Every threshold from `low` to `high` keeps harm at most `alpha`; or both are None, and `reason` says why.
+
+    `others` are further certified ranges, where what is certified is not one interval.
+    """
 
     low: float | None
     high: float | None
@@ -71,47 +44,116 @@ class Certificate:
     n: int
     reason: str | None = None
     instances_needed: int | None = None
+    others: tuple[Range, ...] = ()
+
+    @property
+    def ranges(self) -> tuple[Range, ...]:
+        """Every certified range, from the lowest to the highest."""
+        if self.low is None or self.high is None:
+            return self.others
+        return tuple(sorted([(self.low, self.high), *self.others]))
 
     def __bool__(self) -> bool:
         return self.low is not None
 
     def __contains__(self, threshold: float) -> bool:
-        return self.low is not None and self.high is not None and self.low <= float(threshold) <= self.high
+        return any(low <= float(threshold) <= high for low, high in self.ranges)
+
+    def covers(self, thresholds: np.ndarray) -> np.ndarray:
+        """Which of these thresholds are certified."""
+        certified = np.zeros(np.shape(thresholds), bool)
+        for low, high in self.ranges:
+            certified |= (low <= thresholds) & (thresholds <= high)
+        return certified
+
+    def with_ranges(self, ranges: Sequence[Range], around: float | None = None) -> Certificate:
+        """These ranges. `low` and `high` are those of the one that holds `around`, or else of the widest."""
+        holding = [each for each in ranges if around is not None and each[0] <= around <= each[1]]
+        main = max(holding or ranges, key=lambda each: each[1] - each[0])
+        others = tuple(each for each in ranges if each != main)
+        return replace(self, low=main[0], high=main[1], others=others, reason=None, instances_needed=None)
 
     @property
     def guarantee(self) -> str:
         """What the certificate promises, in plain words."""
+        limit = share_text(self.alpha)
         if self.confidence is None:
             return (
-                f"Harm is at most {self.alpha:g} on average over calibration sets (one that certifies nothing harms "
-                "nobody). For this one it may be higher, and often is; set a confidence for a promise about this one."
+                f"Harm is at most {limit} on average over calibration sets, which are samples like this one. For "
+                "this sample it may be higher, and often is. Set a `confidence` for a promise about this sample."
             )
-        return f"With probability {self.confidence:g}, no certified threshold has harm above {self.alpha:g}."
+        return f"With probability {share_text(self.confidence)}, no certified threshold has harm above {limit}."
 
     def range_text(self) -> str:
         """The ends rounded inwards, so that either, typed back in, is certified."""
-        if self.low is None or self.high is None:
+        if not self:
             return "none"
-        for digits in range(6, 13):
-            low, high = _rounded(self.low, digits, ROUND_CEILING), _rounded(self.high, digits, ROUND_FLOOR)
-            if low <= high:
-                return f"{low:.15g} to {high:.15g}"
-        return f"{self.low!r} to {self.high!r}"
+        texts = [_range_text(*each) for each in self.ranges]
+        if len(texts) > 4:
+            texts = [*texts[:3], f"{len(texts) - 3} more ranges"]
+        return " and ".join(texts)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The JSON keys `thresholds`, `reason` and `instances_needed`."""
-        ends = {"low": self.low, "high": self.high} if self else None
-        return {"thresholds": ends, "reason": self.reason, "instances_needed": self.instances_needed}
+    def to_dict(self) -> dict[str, object]:
+        """The JSON keys `thresholds`, `ranges`, `reason` and `instances_needed`."""
+        return {
+            "thresholds": {"low": self.low, "high": self.high} if self else None,
+            "ranges": [{"low": low, "high": high} for low, high in self.ranges],
+            "reason": self.reason,
+            "instances_needed": self.instances_needed,
+        }
 
     def __repr__(self) -> str:
         if not self:
-            return f"No threshold is certified at alpha {self.alpha:g}. {self.reason}"
+            return f"No threshold is certified to keep harm at most {share_text(self.alpha)}. {self.reason}"
         return f"Certified thresholds: {self.range_text()}. {self.guarantee}"
+
+
+def share_text(share: float) -> str:
+    """A share that a user chose, as a percentage with all its digits."""
+    return f"{100 * share:.6g}%"
 
 
 def term_bound(confidence: float | None, worst: float, terms: int) -> RiskBound:
     """The bound for each of `terms` losses that must all hold, which share the chance of failing."""
-    return RiskBound(None if confidence is None else 1 - (1 - confidence) / terms, worst)
+    if confidence is None:
+        return RiskBound(None, worst)
+    return RiskBound(1 - (1 - confidence) / terms, worst)
+
+
+def too_few_cases(alpha: float, confidence: float | None, n: int, needed: int) -> Certificate:
+    """The certificate of a sample that could certify nothing, even with no loss at all."""
+    reason = f"There are too few cases: {n:,}, where at least {needed:,} are needed."
+    return Certificate(None, None, alpha, confidence, n, reason, needed)
+
+
+def shared_ranges(certificates: Sequence[Certificate]) -> tuple[Range, ...]:
+    """The thresholds that all of these certify."""
+    shared = certificates[0].ranges
+    for certificate in certificates[1:]:
+        overlaps = [(max(a[0], b[0]), min(a[1], b[1])) for a in shared for b in certificate.ranges]
+        shared = tuple((low, high) for low, high in overlaps if low <= high)
+    return shared
+
+
+def padded_total(
+    loss: Loss, thresholds: np.ndarray, panel: Panel | None, cushion: float, confidence: float | None
+) -> np.ndarray:
+    """The total loss. A panel's is raised, so that holding it to a budget for new cases also allows for new people.
+
+    `cushion` is how far that budget lies under `n` times alpha. With a confidence, it and the people's margin add as
+    their squares do. On average, a panel that by luck shows little loss costs more than the opposite luck saves, in
+    proportion to the squared relative error of its mean.
+    """
+    if panel is None:
+        return loss.total(thresholds)
+    total = panel.weighed(loss).total(thresholds)
+    if math.isinf(cushion):
+        return total
+    variance = panel.variance_along(loss, thresholds)
+    if confidence is None:
+        return np.asarray(total + panel.n**2 * variance / np.maximum(total, 1e-6))
+    margin = panel.n * panel.margin(variance, 1 - confidence)
+    return np.asarray(total + np.hypot(cushion, margin) - abs(cushion))
 
 
 def control_risk(
@@ -119,40 +161,77 @@ def control_risk(
     rising: Steps | None = None,
     *,
     alpha: float,
-    span: tuple[float, float],
+    span: Range,
     confidence: float | None = None,
     split: float = 0.5,
     worst: float = 1.0,
+    panel: Panel | None = None,
 ) -> Certificate:
-    """Certify the thresholds in `span` for a loss of one step an instance, of size at most `worst`.
+    """Certify the thresholds in `span` for a loss of one step per case, of size at most `worst`.
 
-    An instance suffers `falling` below its step, and `rising` from its step on. With both, `falling` gets the share
-    `split` of alpha (Corollary 2), which must not have been chosen on these instances.
+    A case suffers `falling` below its step, and `rising` from its step on. With both, `falling` gets the share
+    `split` of alpha (Corollary 2), which must not have been chosen on these cases. With a `panel`, the steps are
+    those of its answers.
     """
     check_share("alpha", alpha, "(]")
     check_share("split", split, "()")
     if confidence is not None:
         check_share("confidence", confidence, "()")
-    n = len(falling.at)
+    if panel is not None and panel.cases is None and panel.people is None:
+        panel = None
+    n = len(falling.at) if panel is None else panel.n
     levels = [alpha] if rising is None else [alpha * split, alpha * (1 - split)]
     bound = term_bound(confidence, worst, len(levels))
-    budgets = [bound.budget(n, level) for level in levels]
-    if min(budgets) < 0:
-        needed = bound.instances_needed(min(levels))
-        reason = f"There are too few instances: {n:,}, where at least {needed:,} are needed."
-        return Certificate(None, None, alpha, confidence, n, reason, needed)
-    low = max(falling.lowest_within(budgets[0]), span[0])
-    high = span[1] if rising is None else min(rising.highest_within(budgets[1]), span[1])
+    if bound.budget(n, min(levels)) < 0:
+        return too_few_cases(alpha, confidence, n, bound.instances_needed(min(levels)))
+    low = max(_lowest(falling, bound, levels[0], panel), span[0])
+    high = span[1]
+    if rising is not None:
+        high = min(_highest(rising, bound, levels[1], panel), high)
     if low <= high:
         return Certificate(low, high, alpha, confidence, n)
-    reason = f"Harm falls within {levels[0]:g} only from the threshold {low:.6g} on."
+    reason = f"Harm falls within {share_text(levels[0])} only from the threshold {low:.6g} on."
     if rising is not None:
         where = f"from {high:.6g} on" if high >= span[0] else "at every threshold"
         reason = (
-            f"Harm from leaving the label out is within its {levels[0]:g} only from the threshold {low:.6g} on, and "
-            f"possible harm inside the set exceeds its {levels[1]:g} {where}. A larger alpha or another split may do."
+            f"Harm from leaving the label out is within its {share_text(levels[0])} only from the threshold "
+            f"{low:.6g} on, and possible harm inside the set exceeds its {share_text(levels[1])} {where}. "
+            "A larger `alpha` or another `split` may do."
         )
     return Certificate(None, None, alpha, confidence, n, reason)
+
+
+def _lowest(falling: Steps, bound: RiskBound, level: float, panel: Panel | None) -> float:
+    if panel is None:
+        return falling.lowest_within(bound.budget(len(falling.at), level))
+    places, over = _over_budget(Loss(falling), bound, level, panel)
+    return float(places[over[-1] + 1]) if len(over) else -math.inf
+
+
+def _highest(rising: Steps, bound: RiskBound, level: float, panel: Panel | None) -> float:
+    if panel is None:
+        return rising.highest_within(bound.budget(len(rising.at), level))
+    places, over = _over_budget(Loss(rising=rising), bound, level, panel)
+    return rising.just_below(places[over[0]]) if len(over) else math.inf
+
+
+def _over_budget(loss: Loss, bound: RiskBound, level: float, panel: Panel) -> tuple[np.ndarray, np.ndarray]:
+    """Where the loss of a panel's answers changes, and at which of those places it is too high."""
+    budget = bound.budget(panel.n, level)
+    places = loss.places((-math.inf, math.inf))
+    total = padded_total(loss, places, panel, panel.n * level - budget, bound.confidence)
+    return places, np.flatnonzero(total > budget)
+
+
+def _range_text(low: float, high: float) -> str:
+    if low == high:
+        return repr(low).removesuffix(".0")
+    for digits in range(6, 13):
+        start = _rounded(low, digits, ROUND_CEILING)
+        end = _rounded(high, digits, ROUND_FLOOR)
+        if start < end:
+            return f"{start:.15g} to {end:.15g}"
+    return f"{low!r} to {high!r}"
 
 
 def rounded_up(threshold: float, below: float) -> str:

@@ -1,10 +1,11 @@
-"""How much loss a calibration set may show, for the risk on new instances to be at most alpha."""
+"""How much loss a calibration set may show, for the risk on new cases to be at most alpha."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
 
+import numpy as np
 from scipy import optimize, special
 
 ROUNDING = 1e-9
@@ -23,7 +24,7 @@ class RiskBound:
     worst: float = 1.0
 
     def budget(self, n: int, alpha: float) -> float:
-        """The largest total loss of `n` instances that certifies `alpha`; negative when even none would not."""
+        """The largest total loss of `n` cases that certifies `alpha`; negative when even none would not."""
         level = alpha / self.worst
         if level >= 1:
             return math.inf
@@ -34,7 +35,9 @@ class RiskBound:
             return -1.0
         hoeffding = n * optimize.brentq(lambda mean: _divergence(mean, level) - evidence, 0, level)
         tail = (1 - self.confidence) / math.e
-        bentkus = math.floor(special.bdtrik(tail, n, level)) if special.bdtr(0, n, level) <= tail else -1
+        bentkus = -1
+        if special.bdtr(0, n, level) <= tail:
+            bentkus = math.floor(special.bdtrik(tail, n, level))
         return (max(hoeffding, bentkus) + ROUNDING) * self.worst
 
     def upper(self, total: float, n: int) -> float:
@@ -42,22 +45,34 @@ class RiskBound:
         total = min(total / self.worst, n)
         if self.confidence is None:
             return (total + 1) / (n + 1) * self.worst
-        evidence, top = -math.log1p(-self.confidence) / n, 1 - 1e-15
+        evidence = -math.log1p(-self.confidence) / n
+        top = 1 - 1e-15
         if total / n >= top or _divergence(total / n, top) <= evidence:
             return self.worst
         hoeffding = optimize.brentq(lambda level: _divergence(total / n, level) - evidence, max(total / n, 1e-300), top)
         count = math.ceil(total - ROUNDING)
         bentkus = special.bdtri(count, n, (1 - self.confidence) / math.e) if count < n else 1.0
-        return min(hoeffding, bentkus) * self.worst
+        return float(min(hoeffding, bentkus)) * self.worst
 
     def instances_needed(self, alpha: float) -> int:
-        """The fewest instances that can certify `alpha`, if none of them shows any loss."""
+        """The fewest cases that can certify `alpha`, if none of them shows any loss."""
         level = alpha / self.worst
         if level >= 1:
             return 1
         if self.confidence is None:
             return math.ceil((1 - ROUNDING) / level - 1)
         return math.ceil(math.log1p(-self.confidence) / math.log1p(-level))
+
+
+def tail_chance(total: float, n: int, means: np.ndarray) -> np.ndarray:
+    """At most how likely `n` losses from 0 to 1 are to sum to `total` or less, for each of their true `means`."""
+    if total < 0:
+        return np.zeros(len(means))
+    share = min(total / n, 1)
+    means = np.clip(means, share, 1)
+    hoeffding = np.exp(-n * (special.rel_entr(share, means) + special.rel_entr(1 - share, 1 - means)))
+    bentkus = math.e * special.bdtr(min(math.ceil(total - 2 * ROUNDING), n), n, means)
+    return np.asarray(np.minimum(hoeffding, bentkus))
 
 
 def _divergence(mean: float, level: float) -> float:

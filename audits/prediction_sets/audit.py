@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, Literal
+from dataclasses import replace
+from functools import partial
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from audits.inference.certificates import Certificate
-from audits.prediction_sets.certify import HarmTarget, tune_saps, tune_split
+from audits.prediction_sets.certify import EVEN_SPLIT, HarmTarget, tune_saps, tune_split
 from audits.prediction_sets.curves import SetCurves
-from audits.prediction_sets.result import SetAudit
-from audits.unaided import UnaidedData
+from audits.prediction_sets.losses import Severity
+from audits.prediction_sets.result import Group, SetAudit
+from audits.unaided import UnaidedData, check_unaided
 from scm.errors import InputError, check_choice, check_count
+from scm.policy import threshold_values
 from scm.prediction_sets.predictors import APS, ScoreThreshold, SetPredictor, TopK
 
 PREDICTORS: dict[str, SetPredictor | None] = {
@@ -35,15 +38,18 @@ def audit_sets(
     at: ArrayLike = (),
     predictor: SetPredictor | str | None = None,
     bound: str = "tight",
-    split: float | Literal["auto"] = 0.5,
-    severity: Mapping[Any, float] | None = None,
+    split: float | Literal["auto"] = EVEN_SPLIT,
+    severity: Severity | None = None,
     seed: int = 0,
+    method: str | None = None,
+    accuracy: str = "mnl",
 ) -> SetAudit:
     """Which thresholds keep counterfactual harm at most `alpha`, and which of those is the most accurate.
 
-    `assume`, `confidence`, `bound` and `split` are those of `HarmTarget`. `at` lists thresholds to describe.
-    `predictor` is a `SetPredictor`, or "threshold", "aps", "top-k" or "saps". All instances calibrate, except that
-    `predictor="saps"` and `split="auto"` are tuned on a random fifth, which then does not.
+    `assume`, `confidence`, `bound`, `method` and `split` are those of `HarmTarget`; `severity` and `accuracy` those of
+    `SetCurves`. `at` lists thresholds to describe. `predictor` is a `SetPredictor`, or "threshold", "aps", "top-k" or
+    "saps". All cases calibrate, except that `predictor="saps"` and `split="auto"` are tuned on a random fifth, which
+    then does not.
 
     >>> from scm.prediction_sets import observe, prediction_set_model
     >>> data = UnaidedData(**observe(prediction_set_model(), 1000, people=5))
@@ -51,10 +57,15 @@ def audit_sets(
     >>> audit.best_threshold in audit.certificate, 0.5 in audit.certificate
     (True, False)
     """
+    check_unaided(data)
+    if split == "auto" and method == "summed":
+        raise InputError('`method="summed"` does not divide alpha, so leave out `split`.')
+    first_split = EVEN_SPLIT if split == "auto" else split
     target = HarmTarget(
-        alpha=alpha, assume=assume, confidence=confidence, bound=bound, split=0.5 if split == "auto" else split
+        alpha=alpha, assume=assume, confidence=confidence, bound=bound, split=first_split, method=method
     )
-    tunes_weight, tunes_split = predictor == "saps", split == "auto" and assume == "interventional"
+    tunes_weight = predictor == "saps"
+    tunes_split = split == "auto" and assume == "interventional"
     if isinstance(predictor, str):
         check_choice("predictor", predictor, PREDICTORS)
         predictor = PREDICTORS[predictor]
@@ -66,38 +77,54 @@ def audit_sets(
         if tunes_split:
             target = tune_split(SetCurves(tuning, predictor, severity=severity, seed=seed), target, len(calibration))
 
-    curves = SetCurves(data, predictor, severity=severity, seed=seed)
-
-    def curves_of(part: UnaidedData) -> SetCurves:
-        own = SetCurves(part, predictor, severity=severity, seed=seed)
-        # A part's own nonconformity scores would end its range of thresholds early, where nothing is unsafe.
-        vars(own)["span"] = curves.span
-        return own
-
-    asked = tuple(np.ravel(at).astype(float).tolist())
-    low, high = curves.predictor.span(len(data.classes))
-    for threshold in asked:
-        if not (low <= threshold <= high and np.isfinite(threshold)):
-            raise InputError(f"--at {threshold:g} is outside this predictor's thresholds, {low:g} to {high:g}.")
+    curves = SetCurves(data, predictor, severity=severity, seed=seed, accuracy=accuracy)
+    asked = _asked(at, curves)
+    # A part's own nonconformity scores would end its range of thresholds early, where nothing is unsafe.
+    curves_of = partial(
+        SetCurves, predictor=predictor, severity=severity, seed=seed, accuracy=accuracy, span=curves.span
+    )
     certificate = target.certify(curves if calibration is data else curves_of(calibration))
+    best = _most_accurate(curves, certificate)
+    if best is not None:
+        certificate = certificate.with_ranges(certificate.ranges, around=best)
+
     if data.groups is not None:
         check_count("The number of subgroups", len(np.unique(data.groups)), high=MAX_GROUPS)
-    calibrating = calibration.by_group()
-    groups = {}
-    for name, part in data.by_group().items():
-        too_few = Certificate(None, None, alpha, confidence, 0, "All its instances were set aside for tuning.")
-        groups[name] = (
-            curves_of(part),
-            target.certify(curves_of(calibrating[name])) if name in calibrating else too_few,
-        )
-    return SetAudit(curves, target, certificate, _most_accurate(curves, certificate), asked, groups)
+    described = {name: curves_of(part) for name, part in data.by_group().items()}
+    calibrating = described
+    if calibration is not data:
+        calibrating = {name: curves_of(part) for name, part in calibration.by_group().items()}
+    groups = {name: _group(own, calibrating.get(name), target, len(described)) for name, own in described.items()}
+    return SetAudit(curves, target, certificate, best, asked, groups)
+
+
+def _asked(at: ArrayLike, curves: SetCurves) -> tuple[float, ...]:
+    asked = threshold_values(at)
+    low, high = curves.predictor.span(len(curves.data.classes))
+    for threshold in asked:
+        if not (low <= threshold <= high and np.isfinite(threshold)):
+            raise InputError(f"`at` {threshold:g} is outside this predictor's thresholds, {low:g} to {high:g}.")
+    return tuple(asked.tolist())
+
+
+def _group(curves: SetCurves, calibrating: SetCurves | None, target: HarmTarget, groups: int) -> Group:
+    if calibrating is None:
+        nothing = Certificate(None, None, target.alpha, target.confidence, 0, "All its cases were used for tuning.")
+        return Group(curves, nothing, nothing)
+    certificate = target.certify(calibrating)
+    if not target.is_summed or target.confidence is None:
+        return Group(curves, certificate, certificate)
+    # Where harm falls and rises, each group can be the unsafe one at another threshold.
+    stricter = replace(target, confidence=1 - (1 - target.confidence) / groups)
+    return Group(curves, certificate, stricter.certify(calibrating))
 
 
 def _most_accurate(curves: SetCurves, certificate: Certificate) -> float | None:
-    if certificate.low is None or certificate.high is None:
+    """Of equally accurate thresholds, the first with the least harm."""
+    if not certificate:
         return None
-    points = curves.breakpoints()
-    candidates = np.append(certificate.low, points[(points > certificate.low) & (points <= certificate.high)])
+    places = curves.accuracy_steps.places
+    candidates = np.append([low for low, _ in certificate.ranges], places[certificate.covers(places)])
     accuracy = curves.accuracy(candidates)
-    best = candidates[accuracy >= accuracy.max() - 1e-12]
+    best = np.sort(candidates[accuracy >= accuracy.max() - 1e-12])
     return float(best[curves.left_out.pending(best).argmin()])

@@ -1,4 +1,4 @@
-"""Corollaries 1 and 2, the choices that must be made before them, and what would overturn them."""
+"""From curves to a certificate, the choices that must be made before it, and what would overturn it."""
 
 from __future__ import annotations
 
@@ -7,61 +7,90 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from audits.inference.certificates import Certificate, control_risk, term_bound
-from audits.prediction_sets.curves import BOUNDS, SetCurves
+from audits.inference.certificates import Certificate, Range, control_risk, padded_total, term_bound
+from audits.inference.panel import Panel
+from audits.inference.steps import Loss
+from audits.inference.summed import control_summed_risk, summed_slack
+from audits.prediction_sets.curves import SetCurves
+from audits.prediction_sets.losses import BOUNDS
 from audits.unaided import UnaidedData
-from scm.errors import check_choice, check_share
+from scm.errors import InputError, check_choice, check_share
+from scm.policy import threshold_values
 from scm.prediction_sets.predictors import SAPS
 
 ASSUMPTIONS = {
     "counterfactual": (
-        "counterfactual monotonicity: someone who is right alone stays right with any set that holds the true label. "
-        "No data can confirm this"
+        "Counterfactual monotonicity: someone who is right alone stays right with any set that holds the true label. "
+        "No data can confirm this."
     ),
     "interventional": (
-        "interventional monotonicity: on each instance, a smaller set that holds the true label never lowers the "
-        "chance of a right answer. An experiment can test this"
+        "Interventional monotonicity: on each case, a smaller set that holds the true label never lowers the chance "
+        "of a right answer. An experiment can test this."
     ),
 }
 
 SAPS_WEIGHTS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35)
+EVEN_SPLIT = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
 class HarmTarget:
     """Harm of at most `alpha`: on average over calibration sets, or with probability `confidence` for this one.
 
-    Under `assume="interventional"`, `bound` is "tight", "paper" or "leave-one-out", and `split` is the share of
-    alpha for harm from leaving the label out. The rest is for possible harm inside the set.
+    Under `assume="interventional"`, `bound` is "tight", "paper" or "leave-one-out". The `method` "summed" certifies
+    that bound directly. The `method` "split" is the paper's: it gives the share `split` of alpha to harm from leaving
+    the label out, and the rest to possible harm inside the set. The default is "summed", unless `split` is changed.
     """
 
     alpha: float
     assume: str = "counterfactual"
     confidence: float | None = None
     bound: str = "tight"
-    split: float = 0.5
+    split: float = EVEN_SPLIT
+    method: str | None = None
 
     def __post_init__(self) -> None:
         check_share("alpha", self.alpha, "(]")
-        check_choice("assumption", self.assume, ASSUMPTIONS)
+        check_choice("assume", self.assume, ASSUMPTIONS)
         check_choice("bound", self.bound, BOUNDS)
+        check_share("split", self.split, "()")
+        check_choice("method", self.method or "summed", ("summed", "split"))
+        if self.method == "summed" and self.split != EVEN_SPLIT:
+            raise InputError('`method="summed"` does not divide alpha, so leave out `split`.')
 
     @property
     def column(self) -> str:
         """The curve that is kept under alpha."""
         return "harm_lower" if self.assume == "counterfactual" else BOUNDS[self.bound]
 
+    @property
+    def is_summed(self) -> bool:
+        """Whether an upper bound is certified as one loss."""
+        return self.assume == "interventional" and self.method == "summed"
+
     def certify(self, curves: SetCurves) -> Certificate:
-        """The thresholds that meet the target, with all of the curves' instances calibrating."""
-        return control_risk(
-            curves.left_out,
-            curves.inside(self.bound) if self.assume == "interventional" else None,
-            alpha=self.alpha,
-            span=curves.span,
-            confidence=self.confidence,
-            split=self.split,
-            worst=curves.worst,
-        )
+        """The thresholds that meet the target, with all of the curves' cases calibrating."""
+        loss, panel = self._loss(curves)
+        assert loss.falling is not None
+        if self.is_summed:
+            certificate = control_summed_risk(
+                loss, alpha=self.alpha, span=curves.span, confidence=self.confidence, worst=curves.worst, panel=panel
+            )
+        else:
+            certificate = control_risk(
+                loss.falling,
+                loss.rising,
+                alpha=self.alpha,
+                span=curves.span,
+                confidence=self.confidence,
+                split=self.split,
+                worst=curves.worst,
+                panel=panel,
+            )
+        if certificate and curves.data.scores.dtype == np.float32:
+            ranges = [_in_single_precision(each, curves.span) for each in certificate.ranges]
+            certificate = certificate.with_ranges(ranges)
+        return _with_full_sets(certificate, curves)
 
     def tolerated_violation(self, curves: SetCurves, thresholds: ArrayLike) -> np.ndarray:
         """The largest violation of the assumption that would leave the bound on harm within alpha, at most 1.
@@ -69,38 +98,82 @@ class HarmTarget:
         Counterfactual: the share of people, right alone and shown a narrowed set with the label, who then go wrong.
         Interventional: the fall in the chance of a right answer with such a set.
         """
-        values, n = np.ravel(thresholds), len(curves.data)
-        totals, exposed = [curves.left_out.pending(values)], curves.left_out.sizes
-        if self.assume == "interventional":
-            totals, exposed = [*totals, curves.inside(self.bound).reached(values)], curves.weights
-        bound = term_bound(self.confidence, curves.worst, len(totals))
-        slack = np.maximum(self.alpha - np.sum([[bound.upper(each, n) for each in term] for term in totals], axis=0), 0)
+        values = threshold_values(thresholds)
+        if not len(values):
+            return values
+        slack = np.maximum(self._slack(curves, values), 0)
+        exposed = curves.weights if self.assume == "interventional" else curves.left_out.sizes
         exposure = curves.narrowed(exposed, values)
-        return np.divide(slack, exposure, out=np.ones(len(values)), where=exposure > slack)
+        return np.asarray(np.divide(slack, exposure, out=np.ones(len(values)), where=exposure > slack))
+
+    def _loss(self, curves: SetCurves) -> tuple[Loss, Panel | None]:
+        data = curves.data
+        panel = data.panel if data.people is not None and data.panel.for_new_people else None
+        bound = self.bound if self.assume == "interventional" else None
+        return curves.loss(bound, of_answers=panel is not None), panel
+
+    def _slack(self, curves: SetCurves, thresholds: np.ndarray) -> np.ndarray:
+        """How far under alpha the certified bound lies."""
+        loss, panel = self._loss(curves)
+        if self.is_summed:
+            places, slack = summed_slack(
+                loss, alpha=self.alpha, span=curves.span, confidence=self.confidence, worst=curves.worst, panel=panel
+            )
+            return np.asarray(slack[np.maximum(np.searchsorted(places, thresholds, side="right") - 1, 0)])
+        terms = [(Loss(loss.falling), self.alpha)]
+        if loss.rising is not None:
+            first = self.alpha * self.split
+            terms = [(Loss(loss.falling), first), (Loss(rising=loss.rising), self.alpha - first)]
+        n = len(curves.data)
+        bound = term_bound(self.confidence, curves.worst, len(terms))
+        slack = np.full(len(thresholds), self.alpha)
+        for term, level in terms:
+            totals = padded_total(term, thresholds, panel, n * level - bound.budget(n, level), bound.confidence)
+            slack -= [bound.upper(total, n) for total in totals]
+        return slack
+
+
+def _in_single_precision(certified: Range, span: Range) -> Range:
+    """A high end that does not reach the next step when it is rounded to float32."""
+    low, high = certified
+    single = np.float32(high)
+    if high == span[1] or float(single) <= high:
+        return certified
+    return low, max(low, float(np.nextafter(single, np.float32(-np.inf))))
+
+
+def _with_full_sets(certificate: Certificate, curves: SetCurves) -> Certificate:
+    """Full sets are the same as no help, so they need no data to be safe."""
+    _, full = curves.predictor.span(len(curves.data.classes))
+    if full in certificate or not np.isfinite(full) or curves.entries.last.max() > full:
+        return certificate
+    return replace(certificate, others=(*certificate.others, (full, full)))
 
 
 def tune_saps(data: UnaidedData, alpha: float, *, seed: int = 0) -> SAPS:
-    """The weight whose sets are smallest where harm first falls to alpha. Tune on instances that will not calibrate."""
+    """The weight whose sets are smallest where harm first falls to alpha. Tune on cases that will not calibrate."""
 
     def set_size(predictor: SAPS) -> float:
         curves = SetCurves(data, predictor, seed=seed)
         threshold = max(curves.left_out.lowest_within(alpha * len(data)), 0)
-        return float(predictor.sets(data.scores, threshold, seed=seed).sum())
+        return float(curves.entries.entered(np.array([threshold]))[0])
 
     return min(map(SAPS, SAPS_WEIGHTS), key=set_size)
 
 
 def tune_split(curves: SetCurves, target: HarmTarget, n: int) -> HarmTarget:
-    """The split of alpha that these instances expect to certify the widest range with `n` others, or to miss least."""
-    bound, scale = term_bound(target.confidence, curves.worst, 2), len(curves.data) / n
-    inside, (start, end) = curves.inside(target.bound), curves.span
+    """The split of alpha that these cases expect to certify the widest range with `n` others, or to miss least."""
+    bound = term_bound(target.confidence, curves.worst, 2)
+    scale = len(curves.data) / n
+    inside = curves.inside(target.bound)
+    start, end = curves.span
 
     def width(split: float) -> float:
-        first, second = (bound.budget(n, target.alpha * share) * scale for share in (split, 1 - split))
+        first = bound.budget(n, target.alpha * split) * scale
+        second = bound.budget(n, target.alpha * (1 - split)) * scale
         if min(first, second) < 0:
             return -np.inf
         return min(inside.highest_within(second), end) - max(curves.left_out.lowest_within(first), start)
 
-    return replace(
-        target, split=max((step / 100 for step in sorted(range(1, 100), key=lambda s: abs(s - 50))), key=width)
-    )
+    from_the_middle = sorted(range(1, 100), key=lambda step: abs(step - 50))
+    return replace(target, method="split", split=max((step / 100 for step in from_the_middle), key=width))

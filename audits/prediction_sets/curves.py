@@ -2,119 +2,138 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from audits.inference.certificates import Steps
-from audits.inference.shares import share_interval
-from audits.prediction_sets.choice import accuracy_steps, choice_weights
-from audits.tables.cells import positions
-from audits.unaided import UnaidedData
-from scm.errors import InputError, check_choice, check_share, did_you_mean
-from scm.prediction_sets.predictors import Nonconformity, ScoreThreshold, SetPredictor, tie_breakers
+from audits.inference.certificates import Range
+from audits.inference.steps import Loss, Steps
+from audits.prediction_sets.accuracy import ESTIMATORS, accuracy_steps, chances
+from audits.prediction_sets.choice import mnl_steps
+from audits.prediction_sets.entries import Entries
+from audits.prediction_sets.losses import BOUNDS, Severity, case_means, possible_harm, severity_weights
+from audits.prediction_sets.similar import SimilarCases
+from audits.unaided import UnaidedData, check_unaided
+from scm.errors import InputError, check_choice, check_share
+from scm.policy import threshold_values
+from scm.prediction_sets.predictors import Nonconformity, ScoreThreshold, SetPredictor, check_predictor
 
-BOUNDS = {"tight": "harm_upper", "paper": "harm_upper_paper", "leave-one-out": "harm_upper_leave_one_out"}
-"""Each upper bound under interventional monotonicity, and its column."""
-
-_CELLS_AT_ONCE = 2**17
+_EXACT_MARGINS = 32
+"""At more thresholds than this, what people and borrowing add to the band of accuracy is interpolated."""
 
 
-@dataclass(frozen=True, init=False, eq=False, repr=False)
+@dataclass(init=False, eq=False, repr=False)
 class SetCurves:
-    """The curves of one data set under one set predictor. Each instance counts once, however many answers it has.
+    """The curves of one data set under one set predictor. Each case counts once, however many answers it has.
 
-    `severity` weighs the harm of an instance by its true label; labels that it leaves out weigh 1.
+    `severity` weighs the harm of a case by its true label; labels that it leaves out weigh 1. `accuracy` names the
+    estimator of accuracy with the sets: "cases", or the paper's "mnl". `span` replaces the range of thresholds.
     """
 
     data: UnaidedData
     predictor: SetPredictor
     severity: np.ndarray
     seed: int
+    estimator: str
+    entries: Entries
 
     def __init__(
         self,
         data: UnaidedData,
         predictor: SetPredictor | None = None,
         *,
-        severity: Mapping[Any, float] | None = None,
+        severity: Severity | None = None,
         seed: int = 0,
+        accuracy: str = "mnl",
+        span: Range | None = None,
     ) -> None:
-        if not isinstance(data, UnaidedData):
-            raise InputError(f"Expected UnaidedData(scores, labels, answers), not a {type(data).__name__}.")
+        check_unaided(data)
+        check_choice("accuracy", accuracy, ESTIMATORS)
         own_scores = data.scores_are == "nonconformity"
-        predictor = predictor or (Nonconformity() if own_scores else ScoreThreshold())
-        if own_scores != isinstance(predictor, Nonconformity):
+        usual = Nonconformity() if own_scores else ScoreThreshold()
+        self.predictor = predictor or usual
+        check_predictor(self.predictor)
+        if own_scores != isinstance(self.predictor, Nonconformity):
             raise InputError(
-                f"{predictor!r} cannot make sets from scores that are {data.scores_are}. See --scores-are."
+                f"{predictor!r} cannot make sets from scores that are {data.scores_are}. See `scores_are`."
             )
-        vars(self).update(data=data, predictor=predictor, severity=_severity(severity or {}, data.classes), seed=seed)
+        self.data = data
+        self.severity = severity_weights(severity, data.classes)
+        self.seed = seed
+        self.estimator = accuracy
+        self.entries = Entries(data, self.predictor, seed)
+        self._span = span
+        self._similar = SimilarCases(data)
+        self._losses: dict[tuple[str | None, bool], Loss] = {}
+        if self.predictor != usual:
+            self.entries.check_row_by_row()
 
     def at(self, thresholds: ArrayLike, *, level: float | None = None) -> pd.DataFrame:
-        """A row a threshold. With a `level`, coverage and each harm get pointwise bands, in `_low` and `_high`."""
-        values, n = np.ravel(thresholds).astype(float), len(self.data)
-        if np.isnan(values).any():
-            raise InputError("A threshold is NaN.")
-        lower = self.left_out.pending(values) / n
+        """One row per threshold. With a `level`, all but set size get pointwise bands, in `_low` and `_high`."""
+        values = threshold_values(thresholds)
+        data = self.data
+        harms = {"harm_lower": None, **{BOUNDS[bound]: bound for bound in ("paper", "tight", "leave-one-out")}}
         columns = {
             "threshold": values,
-            "coverage": self._covered.reached(values) / n,
-            "set_size": np.searchsorted(self._all_entries, values, side="right") / n,
+            "coverage": self._covered.reached(values) / len(data),
+            "set_size": self.entries.entered(values) / len(data),
             "accuracy": self.accuracy(values),
-            "harm_lower": lower,
-            "harm_upper_paper": lower + self.inside("paper").reached(values) / n,
-            "harm_upper": lower + self.narrowed(self.inside("tight").sizes, values),
-            "harm_upper_leave_one_out": lower + self.narrowed(self.inside("leave-one-out").sizes, values),
         }
-        if level is not None:
-            check_share("level", level, "()")
-            for name in ("coverage", "harm_lower", *BOUNDS.values()):
-                scale = 1 if name == "coverage" else self.worst
-                low, high = share_interval(columns[name] / scale, n, level)
-                columns |= {f"{name}_low": low * scale, f"{name}_high": high * scale}
+        for name, bound in harms.items():
+            columns[name] = self.loss(bound).total(values) / len(data)
+        if level is None:
+            return pd.DataFrame(columns)
+        check_share("level", level, "()")
+        bands = {"coverage": data.panel.interval(columns["coverage"], 0.0, level)}
+        for name, bound in harms.items():
+            bands[name] = data.panel.interval(columns[name], self._variance(bound, values), level, worst=self.worst)
+        variance, doubt = self._accuracy_errors(values)
+        bands["accuracy"] = data.panel.interval(columns["accuracy"], variance, level, doubt=doubt)
+        for name, (low, high) in bands.items():
+            columns[f"{name}_low"] = low
+            columns[f"{name}_high"] = high
         return pd.DataFrame(columns)
 
     def accuracy(self, thresholds: ArrayLike) -> np.ndarray:
-        """People's accuracy with the sets, as the mixture of MNLs predicts it."""
-        return np.clip(self._accuracy.reached(thresholds) / len(self.data), 0, 1)
+        """People's accuracy with the sets, as their unaided answers predict it."""
+        return np.asarray(np.clip(self.accuracy_steps.reached(thresholds) / len(self.data), 0, 1))
 
     def breakpoints(self, most: int | None = None) -> np.ndarray:
         """The thresholds at which some set changes, and both ends; or about `most` of them that trace the curves."""
-        entries = self._all_entries
+        entries = self.entries.matrix().ravel()
         if most is not None:
-            spread = [np.sort(each) for each in (self.label_entry, self._second_entry)] + [entries]
-            entries = np.concatenate([each[np.linspace(0, len(each) - 1, most // 3).astype(int)] for each in spread])
+            shares = np.linspace(0, 1, most // 3)
+            kinds = (self.label_entry, self.entries.second, entries)
+            entries = np.concatenate([np.sort(each)[(shares * (len(each) - 1)).astype(int)] for each in kinds])
         return np.unique(np.clip(np.append(entries, self.span), *self.span))
 
     @cached_property
-    def span(self) -> tuple[float, float]:
+    def span(self) -> Range:
         """The lowest and highest threshold: the predictor's own, or for nonconformity scores those of the data."""
-        low, high = self.predictor.span(len(self.data.classes))
-        return (
-            (low, high)
-            if np.isfinite([low, high]).all()
-            else (float(self.data.scores.min()), float(self.data.scores.max()))
-        )
+        low, high = self._span or self.predictor.span(len(self.data.classes))
+        if np.isfinite([low, high]).all():
+            return low, high
+        scores = self.data.scores if self.data.scores_are == "nonconformity" else self.entries.matrix()
+        finite = np.isfinite(scores)
+        return float(scores.min(initial=np.inf, where=finite)), float(scores.max(initial=-np.inf, where=finite))
 
     @property
     def worst(self) -> float:
-        """The most harm that one instance can suffer."""
+        """The most harm that one case can suffer."""
         return float(self.severity.max())
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """The severity of each instance."""
-        return self.severity[self.data.labels]
+        """The severity of each case."""
+        return np.asarray(self.severity[self.data.labels])
 
-    @cached_property
+    @property
     def label_entry(self) -> np.ndarray:
-        """The threshold at which each instance's true label enters its set."""
-        return self._from_entries(lambda entry, rows: entry[np.arange(len(entry)), self.data.labels[rows]])
+        """The threshold at which each case's true label enters its set."""
+        return self.entries.label
 
     @cached_property
     def left_out(self) -> Steps:
@@ -123,66 +142,65 @@ class SetCurves:
 
     def inside(self, bound: str) -> Steps:
         """The loss that bounds harm inside a covering set, which rises with the threshold."""
-        check_choice("bound", bound, BOUNDS)
-        data = self.data
-        if bound == "paper":
-            return Steps(self.label_entry, self.weights * (1 - data.success))
-        sizes = 1 - data.success
-        if bound == "leave-one-out":
-            # Each answer scores "right" where the other answers were mostly wrong, and "wrong" otherwise.
-            others, wrong = data.counts - 1, data.counts - data.right
-            sizes = (data.right * (2 * (data.right - 1) < others) + wrong * (2 * data.right >= others)) / data.counts
-        return Steps(self._choice_entry, self.weights * sizes)
+        sizes = self.weights * case_means(self.data, possible_harm(self.data, bound))
+        return Steps(self.label_entry if bound == "paper" else self._choice_entry, sizes)
+
+    def loss(self, bound: str | None, *, of_answers: bool = False) -> Loss:
+        """The loss of each case, or of each answer, whose mean is this upper bound; for None, the lower bound."""
+        if (bound, of_answers) not in self._losses:
+            self._losses[bound, of_answers] = self._loss(bound, of_answers)
+        return self._losses[bound, of_answers]
 
     def narrowed(self, sizes: np.ndarray, thresholds: ArrayLike) -> np.ndarray:
         """The mean of `sizes` counted where the set holds the label, some other label, and not every label."""
-        opened, full = (Steps(at, sizes).reached(thresholds) for at in (self._choice_entry, self._last_entry))
-        return np.maximum((opened - full) / len(self.data), 0).round(13)
+        loss = Loss(None, Steps(self._choice_entry, sizes), Steps(self.entries.last, sizes))
+        return np.asarray(loss.total(thresholds) / len(self.data))
 
     @cached_property
-    def _second_entry(self) -> np.ndarray:
-        return self._from_entries(lambda entry, _: np.partition(entry, 1, axis=1)[:, 1])
+    def accuracy_steps(self) -> Steps:
+        """Every change of a case's chance of a right answer."""
+        if self.estimator == "mnl":
+            return mnl_steps(self.entries)
+        return accuracy_steps(self._similar, self.entries)
+
+    def _loss(self, bound: str | None, of_answers: bool) -> Loss:
+        data = self.data
+        units = data.instances if of_answers else slice(None)
+        if bound is None and of_answers:
+            return Loss(Steps(self.label_entry[units], self.weights[units] * data.correct))
+        if bound is None:
+            return Loss(self.left_out)
+        falling = self.loss(None, of_answers=of_answers).falling
+        rising = self.inside(bound)
+        if of_answers:
+            rising = Steps(rising.at[units], self.weights[units] * possible_harm(data, bound))
+        if bound == "paper":
+            return Loss(falling, rising)
+        return Loss(falling, rising, Steps(self.entries.last[units], rising.sizes))
+
+    def _variance(self, bound: str | None, thresholds: np.ndarray) -> np.ndarray:
+        if not (self.data.panel.for_new_people and len(thresholds)):
+            return np.zeros(len(thresholds))
+        return self.data.panel.variance_along(self.loss(bound, of_answers=True), thresholds)
+
+    def _accuracy_errors(self, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The variance that people add to accuracy, and the doubt that borrowing adds."""
+        distinct, places = np.unique(thresholds, return_inverse=True)
+        if not len(distinct):
+            return distinct, distinct
+        exact = np.unique(np.linspace(0, len(distinct) - 1, _EXACT_MARGINS).round()).astype(int)
+        variances = []
+        doubts = []
+        for threshold in distinct[exact]:
+            found = chances(self._similar, self.entries.sets(threshold), self.estimator)
+            variances.append(self.data.panel.variance(found.of_answers))
+            doubts.append(found.doubt)
+        return np.interp(places, exact, variances), np.interp(places, exact, doubts)
 
     @cached_property
     def _choice_entry(self) -> np.ndarray:
-        return np.maximum(self.label_entry, self._second_entry)
-
-    @cached_property
-    def _last_entry(self) -> np.ndarray:
-        return self._entry.max(axis=1)
+        return np.asarray(np.maximum(self.label_entry, self.entries.second))
 
     @cached_property
     def _covered(self) -> Steps:
-        return Steps(self.label_entry, np.ones(len(self.data)))
-
-    @cached_property
-    def _entry(self) -> np.ndarray:
-        return self._from_entries(lambda entry, _: entry)
-
-    @cached_property
-    def _all_entries(self) -> np.ndarray:
-        return np.sort(self._entry, axis=None).astype(float, copy=False)
-
-    @cached_property
-    def _accuracy(self) -> Steps:
-        return accuracy_steps(self._entry, self.data.labels, choice_weights(self.data))
-
-    def _from_entries(self, pick: Callable[[np.ndarray, slice], np.ndarray]) -> np.ndarray:
-        """Something of each row of the entry matrix, which is never held whole unless that is what is picked."""
-        scores, u = self.data.scores, tie_breakers(len(self.data), self.seed)
-        step = max(_CELLS_AT_ONCE // scores.shape[1], 1)
-        chunks = (slice(start, start + step) for start in range(0, len(scores), step))
-        return np.concatenate([np.array(pick(self.predictor.entry(scores[rows], u[rows]), rows)) for rows in chunks])
-
-
-def _severity(given: Mapping[Any, float], classes: tuple[str, ...]) -> np.ndarray:
-    weights = np.ones(len(classes))
-    for (name, weight), place in zip(given.items(), positions(given, classes), strict=True):
-        if place < 0:
-            raise InputError(f"Severity is given for {name!r}, which is not a class. {did_you_mean(name, classes)}")
-        if not 0 <= weight < np.inf:
-            raise InputError(f"The severity of {name!r} must be a finite number of at least 0, not {weight!r}.")
-        weights[place] = weight
-    if not weights.any():
-        raise InputError("Every class has severity 0, so nothing could count as harm.")
-    return weights
+        return Steps(self.label_entry, np.ones(len(self.data), bool))

@@ -3,32 +3,48 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from audits.inference.certificates import Certificate
-from audits.prediction_sets import plots, wording
-from audits.prediction_sets.certify import HarmTarget
+from audits.inference.certificates import Certificate, shared_ranges
+from audits.prediction_sets.certify import ASSUMPTIONS, HarmTarget
 from audits.prediction_sets.curves import SetCurves
+from audits.result import AuditResult
 from audits.scores import checked_scores
-from audits.tables import as_table
+from audits.tables.frames import Frame
+from audits.tables.matrices import class_matrix
 from scm.errors import InputError
-from scm.report import Report
-from scm.result import Result
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from scm.policy import SetPolicy
 
 BAND_LEVEL = 0.95
+_NAMES_LISTED = 8
+
+FROM_THE_SET = "People answer from within the set, the labels are true, and new cases are drawn like these."
+CHOICE = (
+    "For accuracy only: people choose among a set's labels in the proportions in which they choose them unaided. "
+    "Accuracy with sets is predicted, not measured."
+)
+ONE_ANSWER = (
+    "Most cases have one answer, which cannot show how much cases differ, so the predicted accuracy is rough. "
+    "Harm does not depend on it."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """A subgroup's `curves`, its own `certificate`, and the one that holds `jointly` with those of all others."""
+
+    curves: SetCurves
+    certificate: Certificate
+    jointly: Certificate
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class SetAudit(Result):
+class SetAudit(AuditResult):
     """The `certificate` for a `target`, the most accurate threshold in it, and the `curves` behind them."""
 
     curves: SetCurves
@@ -36,7 +52,7 @@ class SetAudit(Result):
     certificate: Certificate
     best_threshold: float | None
     _asked: tuple[float, ...]
-    _groups: Mapping[str, tuple[SetCurves, Certificate]]
+    _groups: Mapping[str, Group]
 
     @property
     def human_accuracy(self) -> float:
@@ -46,119 +62,162 @@ class SetAudit(Result):
     def classifier_accuracy(self) -> float:
         return float(self.curves.data.classifier_right.mean())
 
+    @property
+    def policy(self) -> SetPolicy | None:
+        """The sets at the most accurate certified threshold; None if nothing is certified."""
+        return None if self.best_threshold is None else self._policy_at(self.best_threshold)
+
+    @cached_property
+    def best(self) -> Mapping[str, float] | None:
+        """The row of `at` for the most accurate certified threshold."""
+        if self.best_threshold is None:
+            return None
+        (row,) = self.at(self.best_threshold).to_dict("records")
+        return {str(name): value for name, value in row.items()}
+
     def at(self, thresholds: ArrayLike | None = None) -> pd.DataFrame:
         """The curves with 95% bands at these thresholds, or at those that the audit was given.
 
         `tolerated_violation` is how large a violation of the assumption a certified threshold would survive.
         """
         frame = self.curves.at(self._asked if thresholds is None else thresholds, level=BAND_LEVEL)
-        certified = np.array([each in self.certificate for each in frame["threshold"]], bool)
+        values = frame["threshold"].to_numpy()
+        certified = self.certificate.covers(values)
         tolerated = np.full(len(frame), np.nan)
-        tolerated[certified] = self.target.tolerated_violation(self.curves, frame["threshold"][certified])
+        tolerated[certified] = self.target.tolerated_violation(self.curves, values[certified])
         return frame.assign(certified=certified, tolerated_violation=tolerated)
 
     def to_frame(self) -> pd.DataFrame:
         """The curves at about 600 of the thresholds where they change."""
         return self._traced.copy()
 
-    @cached_property
-    def _traced(self) -> pd.DataFrame:
-        marked = [
-            each for each in (self.certificate.low, self.certificate.high, self.best_threshold) if each is not None
-        ]
-        return self.at(np.union1d(self.curves.breakpoints(600), marked))
-
     @property
     def group_certificates(self) -> dict[str, Certificate]:
         """Each subgroup's own certificate."""
-        return {name: certificate for name, (_, certificate) in self._groups.items()}
+        return {name: group.certificate for name, group in self._groups.items()}
 
     @property
     def all_groups(self) -> Certificate | None:
         """The thresholds that hold in every subgroup at once; None if the data have no groups."""
         if not self._groups:
             return None
-        lows, highs, empty = [], [], replace(self.certificate, low=None, high=None, instances_needed=None)
-        for name, each in self.group_certificates.items():
-            if each.low is None or each.high is None:
-                return replace(empty, reason=f"Group {name!r} has none. {each.reason}")
-            lows.append(each.low)
-            highs.append(each.high)
-        if max(lows) > min(highs):
+        ranges = shared_ranges([group.jointly for group in self._groups.values()])
+        empty = replace(self.certificate, low=None, high=None, instances_needed=None, others=ranges)
+        for name, group in self._groups.items():
+            if not group.jointly:
+                return replace(empty, reason=f"Group {name!r} has none. {group.jointly.reason}")
+        only_full = ranges == ((self.curves.span[1],) * 2,) and self.target.assume == "interventional"
+        if only_full or not ranges:
             return replace(empty, reason="The groups' ranges do not overlap.")
-        return replace(empty, low=max(lows), high=min(highs), reason=None)
+        return empty.with_ranges(ranges, around=self.best_threshold)
 
     def groups(self, threshold: float | None = None) -> pd.DataFrame:
         """Each subgroup's certified range, and its curves at `threshold`: by default the best, else the first asked."""
-        shown = next(
-            each for each in (threshold, self.best_threshold, *self._asked, self.curves.span[0]) if each is not None
-        )
-        rows = [
-            {"group": name, "n_instances": len(curves.data), "low": certificate.low, "high": certificate.high}
-            | {"certified": shown in certificate, **curves.at(shown, level=BAND_LEVEL).iloc[0]}
-            for name, (curves, certificate) in self._groups.items()
-        ]
+        choices = (threshold, self.best_threshold, *self._asked, self.curves.span[0])
+        shown = next(each for each in choices if each is not None)
+        rows = []
+        for name, group in self._groups.items():
+            certificate = group.certificate
+            own = {"group": name, "n_instances": len(group.curves.data), "low": certificate.low}
+            own |= {"high": certificate.high, "certified": shown in certificate}
+            rows.append(own | group.curves.at(shown, level=BAND_LEVEL).iloc[0].to_dict())
         return pd.DataFrame(rows)
 
-    def sets(self, scores: ArrayLike, *, threshold: float | None = None, seed: int | None = None) -> np.ndarray:
+    def sets(self, scores: ArrayLike | Frame, *, threshold: float | None = None, seed: int | None = None) -> np.ndarray:
         """Boolean (n, classes) masks for new rows, at the best certified threshold unless another is given.
 
-        Scores are probabilities, or nonconformity scores if those were audited. A DataFrame is read by class name.
-        A randomised predictor draws from `seed`, by default the audit's: give each batch of new rows another.
+        Scores are probabilities, or nonconformity scores if those were audited. A data frame is read by class name.
+        A randomised predictor draws from each row's scores and `seed`. The certified sets have the audit's seed.
         """
         threshold = self.best_threshold if threshold is None else threshold
         if threshold is None:
-            raise InputError(f"{self.certificate!r} Pass threshold= for sets without a guarantee.")
+            raise InputError(f"{self.certificate!r} Pass `threshold` for sets without a guarantee.")
         data = self.curves.data
-        if isinstance(scores, pd.DataFrame):
-            table = as_table(scores, "The new scores")
-            scores = np.column_stack([table.numbers(name) for name in data.classes])
-        matrix = checked_scores(scores, data.scores_are).astype(data.scores.dtype, copy=False)
-        if matrix.shape[1] != len(data.classes):
-            raise InputError(
-                f"The new scores have {matrix.shape[1]} columns; the audit had {len(data.classes)} classes."
-            )
-        return self.curves.predictor.sets(matrix, threshold, seed=self.curves.seed if seed is None else seed)
+        matrix, _ = class_matrix(scores, data.classes, "The new scores")
+        policy = self._policy_at(threshold)
+        if seed is not None:
+            policy = replace(policy, seed=seed)
+        return policy.decide(checked_scores(matrix, data.scores_are))
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `audit sets --json` prints."""
+    @property
+    def assumptions(self) -> list[str]:
+        found = [ASSUMPTIONS[self.target.assume], FROM_THE_SET, self.curves.data.panel.promise]
+        if self.target.column == "harm_upper_leave_one_out":
+            found.append("The answers to one case are independent.")
+        return [*found, CHOICE]
+
+    @property
+    def warnings(self) -> list[str]:
         data = self.curves.data
-        content = {
+        found = list(data.warnings)
+        if np.median(data.counts) < 2:
+            found.append(ONE_ANSWER)
+        if self.best_threshold is not None:
+            uncovered = [name for name, each in self.group_certificates.items() if self.best_threshold not in each]
+            if uncovered:
+                found.append(
+                    f"The most accurate threshold is certified over everyone, but not within: {_listed(uncovered)}."
+                )
+        small = [name for name, group in self._groups.items() if group.curves.data.panel.too_few]
+        if small and not data.panel.too_few:
+            found.append(f"Few people answered in {_listed(small)}, so there the promise is for these people only.")
+        return found
+
+    def _record(self) -> dict[str, object]:
+        data = self.curves.data
+        method = None
+        if self.target.assume == "interventional":
+            method = "summed" if self.target.is_summed else "split"
+        record = {
             "n_instances": len(data),
             "n_predictions": len(data.answers),
             "n_calibration": self.certificate.n,
+            "n_people": data.panel.n_people,
+            "for_new_people": data.panel.for_new_people,
             "classes": data.classes,
             "human_accuracy": self.human_accuracy,
             "classifier_accuracy": self.classifier_accuracy,
             "predictor": repr(self.curves.predictor),
-            **vars(self.target),
+            **asdict(self.target),
+            "method": method,
+            "accuracy_estimator": self.curves.estimator,
             "severity": dict(zip(data.classes, self.curves.severity, strict=True)),
             **self.certificate.to_dict(),
-            "best": None if self.best_threshold is None else self.at(self.best_threshold).to_dict("records")[0],
-            "at": self.at().to_dict("records"),
-            "assumes": wording.assumes(self),
+            "best": self.best,
+            "at": self.at(),
+            "assumes": " ".join(self.assumptions),
             "guarantee": self.certificate.guarantee,
-            "warnings": [*wording.warnings(self), *data.notes],
+            "warnings": [*self.warnings, *data.notes],
         }
         if self._groups:
-            content["all_groups"] = self.all_groups
-            content["groups"] = [
-                {"group": name, "n_instances": len(curves.data), **certificate.to_dict()}
-                | {"at": curves.at(self._asked, level=BAND_LEVEL)}
-                | {"at_best": None if self.best_threshold is None else curves.at(self.best_threshold).iloc[0]}
-                for name, (curves, certificate) in self._groups.items()
-            ]
-        return content
+            record["all_groups"] = self.all_groups
+            record["groups"] = [self._group_record(name, group) for name, group in self._groups.items()]
+        return record
 
-    def summary(self) -> str:
-        return wording.summary(self)
+    def _group_record(self, name: str, group: Group) -> dict[str, object]:
+        at_best = None
+        if self.best_threshold is not None:
+            at_best = group.curves.at(self.best_threshold).iloc[0]
+        return {
+            "group": name,
+            "n_instances": len(group.curves.data),
+            **group.certificate.to_dict(),
+            "at": group.curves.at(self._asked, level=BAND_LEVEL),
+            "at_best": at_best,
+        }
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Accuracy against harm, with the certified range marked."""
-        return plots.accuracy_against_harm(self, ax)
+    def _policy_at(self, threshold: float) -> SetPolicy:
+        curves = self.curves
+        return SetPolicy(curves.predictor, threshold, curves.seed, curves.data.scores.dtype.name, curves.data.classes)
 
-    def report(self) -> Report:
-        """The page."""
-        from audits.prediction_sets.report import report
+    @cached_property
+    def _traced(self) -> pd.DataFrame:
+        marked = [end for each in self.certificate.ranges[:50] for end in each]
+        if self.best_threshold is not None:
+            marked.append(self.best_threshold)
+        return self.at(np.union1d(self.curves.breakpoints(600), marked))
 
-        return report(self)
+
+def _listed(names: list[str]) -> str:
+    listed = ", ".join(map(repr, names[:_NAMES_LISTED]))
+    return f"{listed} and others" if len(names) > _NAMES_LISTED else listed

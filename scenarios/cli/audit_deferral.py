@@ -1,12 +1,23 @@
 """`causal-harm audit deferral`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from scenarios.cli.options import Json, ReportFile, Seed, Where, reads_tables
+from scenarios.cli.options import Json, ReadingFlags, ReportFile, Seed, Where, reads_tables
 from scenarios.cli.output import finish
-from scenarios.cli.unaided import Classes, Confidence, Humans, Id, Label, Prediction, Scores, ScoresAre, load_unaided
+from scenarios.cli.unaided import (
+    Classes,
+    Confidence,
+    Humans,
+    Id,
+    Label,
+    Person,
+    Prediction,
+    Scores,
+    ScoresAre,
+    load_unaided,
+)
 
 
 @reads_tables
@@ -17,32 +28,44 @@ def audit_deferral_command(
     id: Id,
     label: Label,
     prediction: Prediction,
-    alpha: Annotated[float, typer.Option(metavar="A", help="The most harm to allow, in (0, 1].")] = 0.05,
+    alpha: Annotated[
+        float, typer.Option(metavar="A", help="The largest share of cases that may be harmed, in (0, 1].")
+    ] = 0.05,
     where: Where = None,
+    person: Person = None,
     confidence: Confidence = None,
-    at: Annotated[list[float] | None, typer.Option(metavar="THRESHOLD", help="Describe this one. Repeatable.")] = None,
+    at: Annotated[
+        list[float] | None, typer.Option(metavar="THRESHOLD", help="A threshold to describe. Repeatable.")
+    ] = None,
     confidence_column: Annotated[
-        str | None, typer.Option(metavar="COL", help="The classifier's confidence, if it is not the top score.")
+        str | None,
+        typer.Option(metavar="COL", help="The classifier's confidence, if it is not the score of its answer."),
     ] = None,
     classes: Classes = None,
     scores_are: ScoresAre = "probabilities",
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
-    reading: Any,
+    reading: ReadingFlags,
 ) -> None:
     """Find how sure a classifier must be to answer in a person's place."""
     from audits.deferral import audit_deferral
-    from audits.files import check_outputs
     from scm.errors import check_share
 
-    check_share("--alpha", alpha, "(]")
-    check_outputs([report], [scores, humans])
-    columns = {"id": id, "label": label, "prediction": prediction, "confidence_column": confidence_column}
-    data = load_unaided(scores, humans, reading, where=where, classes=classes, scores_are=scores_are, **columns)
-    finish(
-        audit_deferral(data, alpha=alpha, confidence=confidence, at=at or ()),
-        json=json,
+    check_share("alpha", alpha, "(]")
+    data = load_unaided(
+        scores,
+        humans,
+        reading,
+        id=id,
+        label=label,
+        prediction=prediction,
+        where=where,
+        classes=classes,
+        scores_are=scores_are,
+        person=person,
+        confidence_column=confidence_column,
         report=report,
-        notes=data.notes,
     )
+    audit = audit_deferral(data, alpha=alpha, confidence=confidence, at=at or ())
+    finish(audit, json=json, report=report, notes=data.notes)

@@ -1,12 +1,23 @@
 """`causal-harm audit sets`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from scenarios.cli.options import Json, ReportFile, Seed, Where, reads_tables, split_pairs
+from scenarios.cli.options import Json, ReadingFlags, ReportFile, Seed, Where, reads_tables, split_pairs
 from scenarios.cli.output import finish
-from scenarios.cli.unaided import Classes, Confidence, Humans, Id, Label, Prediction, Scores, ScoresAre, load_unaided
+from scenarios.cli.unaided import (
+    Classes,
+    Confidence,
+    Humans,
+    Id,
+    Label,
+    Person,
+    Prediction,
+    Scores,
+    ScoresAre,
+    load_unaided,
+)
 
 
 @reads_tables
@@ -17,42 +28,72 @@ def audit_sets_command(
     id: Id,
     label: Label,
     prediction: Prediction,
-    alpha: Annotated[float, typer.Option(metavar="A", help="The most harm to allow, in (0, 1].")],
+    alpha: Annotated[
+        float, typer.Option(metavar="A", help="The largest share of cases that may be harmed, in (0, 1].")
+    ],
     where: Where = None,
-    assume: Annotated[str, typer.Option(metavar="NAME", help="counterfactual or interventional.")] = "counterfactual",
+    person: Person = None,
+    assume: Annotated[
+        str, typer.Option(metavar="NAME", help="The kind of monotonicity: counterfactual or interventional.")
+    ] = "counterfactual",
     confidence: Confidence = None,
-    at: Annotated[list[float] | None, typer.Option(metavar="THRESHOLD", help="Describe this one. Repeatable.")] = None,
+    at: Annotated[
+        list[float] | None, typer.Option(metavar="THRESHOLD", help="A threshold to describe. Repeatable.")
+    ] = None,
     by: Annotated[str | None, typer.Option(metavar="COL", help="Certify each subgroup too.")] = None,
     severity: Annotated[
         list[str] | None, typer.Option(metavar="LABEL=WEIGHT", help="Weigh harm by true label; others weigh 1.")
     ] = None,
     predictor: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="threshold (the default), aps, top-k, or saps (tuned on a fifth)."),
+        typer.Option(metavar="NAME", help="How sets are made: threshold (the default), aps, top-k or saps."),
     ] = None,
     bound: Annotated[
         str, typer.Option(metavar="NAME", help="The interventional upper bound: tight, paper or leave-one-out.")
     ] = "tight",
+    method: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="How that bound is certified: summed (the default), or the paper's split."),
+    ] = None,
     split: Annotated[
-        str, typer.Option(metavar="SHARE", help="Interventional: alpha's share for a label left out, or auto.")
+        str,
+        typer.Option(
+            metavar="SHARE", help="Use the paper's split, with this share of alpha for a label left out, or auto."
+        ),
     ] = "0.5",
+    accuracy: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", help="Predict accuracy from each case's answers (cases), or as the paper does (mnl)."
+        ),
+    ] = "mnl",
     classes: Classes = None,
     scores_are: ScoresAre = "probabilities",
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
-    reading: Any,
+    reading: ReadingFlags,
 ) -> None:
     """Find the prediction-set thresholds that keep harm under a bound."""
-    from audits.files import check_outputs
     from audits.prediction_sets import audit_sets
     from scm.errors import check_share
 
-    check_share("--alpha", alpha, "(]")
-    check_outputs([report], [scores, humans])
+    check_share("alpha", alpha, "(]")
     weights = {name: _number("--severity", weight) for name, weight in split_pairs("--severity", severity)}
-    columns = {"id": id, "label": label, "prediction": prediction, "by": by}
-    data = load_unaided(scores, humans, reading, where=where, classes=classes, scores_are=scores_are, **columns)
+    data = load_unaided(
+        scores,
+        humans,
+        reading,
+        id=id,
+        label=label,
+        prediction=prediction,
+        where=where,
+        classes=classes,
+        scores_are=scores_are,
+        by=by,
+        person=person,
+        report=report,
+    )
     audit = audit_sets(
         data,
         alpha=alpha,
@@ -64,6 +105,8 @@ def audit_sets_command(
         split="auto" if split == "auto" else _number("--split", split),
         severity=weights,
         seed=seed,
+        method=method,
+        accuracy=accuracy,
     )
     finish(audit, json=json, report=report, notes=data.notes)
 

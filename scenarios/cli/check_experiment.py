@@ -1,35 +1,55 @@
 """`causal-harm check experiment`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from scenarios.cli.options import Json, ReportFile, Seed, Where, reads_tables, split_names, split_pairs
+from scenarios.cli.options import (
+    Json,
+    ReadingFlags,
+    ReportFile,
+    Seed,
+    Where,
+    load_tables,
+    reads_tables,
+    split_names,
+    split_pairs,
+)
 from scenarios.cli.output import finish
 from scenarios.cli.unaided import Classes, Id, Label, Scores, ScoresAre
-
-
-def _column(text: str) -> Any:
-    return typer.Option(metavar="COL", help=text)
 
 
 @reads_tables
 def check_experiment_command(
     *,
     scores: Scores,
-    responses: Annotated[Path, typer.Option(metavar="FILE", help="A row an answer given with a top-k set.")],
+    responses: Annotated[Path, typer.Option(metavar="FILE", help="One row per answer given with a top-k set.")],
     id: Id = "image_name",
     label: Label = "category",
-    size: Annotated[str, _column("The size of the set shown; the number of classes is unaided.")] = "set",
-    reward: Annotated[str | None, _column("Whether the answer was right. By default reward, if there.")] = None,
-    prediction: Annotated[str | None, _column("The answer. By default prediction, if there.")] = None,
-    worker: Annotated[str | None, _column("Who answered. By default worker_id, if there.")] = None,
-    humans: Annotated[Path | None, typer.Option(metavar="FILE", help="Unaided answers, to fit the MNL to.")] = None,
-    human_prediction: Annotated[str, _column("The answer in --humans.")] = "participant_classification",
+    size: Annotated[
+        str, typer.Option(metavar="COL", help="The size of the set shown; a set of all classes means no help.")
+    ] = "set",
+    reward: Annotated[
+        str | None, typer.Option(metavar="COL", help="Whether the answer was right. By default reward, if there.")
+    ] = None,
+    prediction: Annotated[
+        str | None, typer.Option(metavar="COL", help="The answer. By default prediction, if there.")
+    ] = None,
+    worker: Annotated[
+        str | None, typer.Option(metavar="COL", help="Who answered. By default worker_id, if there.")
+    ] = None,
+    humans: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Unaided answers, from which to predict accuracy.")
+    ] = None,
+    human_prediction: Annotated[
+        str, typer.Option(metavar="COL", help="The answer in --humans.")
+    ] = "participant_classification",
     where: Where = None,
-    at: Annotated[list[float] | None, typer.Option(metavar="THRESHOLD", help="Describe this one. Repeatable.")] = None,
-    significance: Annotated[float, typer.Option(metavar="P", help="The most chance of a false alarm.")] = 0.05,
+    at: Annotated[
+        list[float] | None, typer.Option(metavar="THRESHOLD", help="A threshold to describe. Repeatable.")
+    ] = None,
+    significance: Annotated[float, typer.Option(metavar="P", help="The highest chance of a false alarm.")] = 0.05,
     allow_outside: Annotated[
         bool, typer.Option("--allow-outside", help="People were free to answer outside the set.")
     ] = False,
@@ -38,31 +58,50 @@ def check_experiment_command(
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
-    reading: Any,
+    reading: ReadingFlags,
 ) -> None:
     """Test interventional monotonicity on answers given with sets, and bound harm without it."""
-    from audits import join_tables, read_table
-    from audits.files import check_outputs
+    from audits import join_tables
     from audits.prediction_sets import check_experiment, join_experiment
-    from audits.tables.answers import filtered
+    from audits.tables.join import filtered
     from scm.errors import check_share
 
-    check_share("--significance", significance, "()")
-    check_outputs([report], [scores, responses, humans])
+    check_share("significance", significance, "()")
     filters = split_pairs("--where", where)
-    tables = filtered([read_table(each, reading) for each in (scores, responses, humans) if each is not None], filters)
+    read = load_tables({"scores": scores, "responses": responses, "humans": humans}, reading, report=report)
+    tables = dict(zip(read, filtered(list(read.values()), filters), strict=True))
 
-    def shared(other: Any) -> dict[str, Any]:
+    def filters_of(other: str) -> list[tuple[str, str]]:
         """A filter's column is no class, so each join must still hear of the filters that its tables have."""
-        own = [pair for pair in filters if tables[0].has(pair[0]) or other.has(pair[0])]
-        return {"id": id, "label": label, "where": own, "scores_are": scores_are}
+        return [pair for pair in filters if tables["scores"].has(pair[0]) or tables[other].has(pair[0])]
 
-    columns: dict[str, Any] = {"size": size, "reward": reward, "prediction": prediction, "worker": worker}
-    columns |= {"classes": split_names(classes) or None, "allow_outside": allow_outside}
-    data, unaided = join_experiment(tables[0], tables[1], **columns, **shared(tables[1])), None
+    data = join_experiment(
+        tables["scores"],
+        tables["responses"],
+        id=id,
+        label=label,
+        size=size,
+        reward=reward,
+        prediction=prediction,
+        worker=worker,
+        where=filters_of("responses"),
+        classes=split_names(classes) or None,
+        scores_are=scores_are,
+        allow_outside=allow_outside,
+    )
+    notes = list(data.notes)
+    unaided = None
     if humans is not None:
         unaided = join_tables(
-            tables[0], tables[2], prediction=human_prediction, classes=data.classes, **shared(tables[2])
+            tables["scores"],
+            tables["humans"],
+            id=id,
+            label=label,
+            prediction=human_prediction,
+            where=filters_of("humans"),
+            classes=data.classes,
+            scores_are=scores_are,
         )
+        notes += unaided.notes
     check = check_experiment(data, unaided=unaided, significance=significance, at=at or ())
-    finish(check, json=json, report=report, notes=dict.fromkeys([*data.notes, *(unaided.notes if unaided else ())]))
+    finish(check, json=json, report=report, notes=dict.fromkeys(notes))

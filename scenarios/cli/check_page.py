@@ -1,10 +1,12 @@
-"""The check of a simulated expert, with its examples and its page."""
+"""The check of a simulated expert, with the names of what was simulated."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from scm.prediction_sets import AssumptionCheck, SimulatedTask
-from scm.report import Plot, Report, Section, text_table
+from scm.prediction_sets.view import assumptions_view
+from scm.report import Report, Section, percent
+from scm.result import view_of
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -14,28 +16,15 @@ class ExpertCheck(AssumptionCheck):
     expert: str
     task: SimulatedTask
 
-    def summary(self) -> str:
-        examples = (f"{heading}:\n{text_table(table)}" for heading, table in self._examples())
-        return "\n\n".join([super().summary(), *examples, self._setting()])
-
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"task": asdict(self.task)}
 
-    def report(self) -> Report:
-        sections = [
-            Section("Rates of violation", [Plot(self.plot, "With 95% simulation error.", (8, 2.4)), self.to_frame()]),
-            *(Section(heading, [table]) for heading, table in self._examples()),
-            Section("What was simulated", [self._setting()]),
-        ]
-        tone: Any = "bad" if self.interventional.violated else "neutral"
-        return Report("Is this simulated expert monotone?", super().summary(), sections, tone)
 
-    def _examples(self) -> list[tuple[str, Any]]:
-        tables = enumerate((self.counterfactual.examples, self.interventional.examples), 1)
-        return [(f"Units that violate Assumption {number}", table) for number, table in tables if len(table)]
-
-    def _setting(self) -> str:
-        return (
-            f"The expert {self.expert!r} on a simulated task of {self.task.classes:,} classes, with a classifier of "
-            f"accuracy {self.task.accuracy:g}. Only a simulation can check Assumption 1; data can never confirm it."
-        )
+@view_of.register(ExpertCheck)
+def expert_view(check: ExpertCheck) -> Report:
+    report = assumptions_view(check)
+    setting = (
+        f"The expert {check.expert!r} on a simulated task of {check.task.classes:,} classes, with a classifier that is "
+        f"right on {percent(check.task.accuracy)} of cases. Only a simulation can check Assumption 1."
+    )
+    return replace(report, sections=[*report.sections, Section("What was simulated", [setting])])

@@ -10,7 +10,8 @@ import numpy as np
 from scm.errors import InputError, check_share
 from scm.model import SCM
 from scm.node import Node
-from scm.noise import Gumbel, Uniform
+from scm.noise import Gumbel, Normal, Uniform
+from scm.policy import defers
 from scm.prediction_sets.tasks import Population, SimulatedTask, raised
 
 
@@ -20,32 +21,44 @@ def deferral_model(
     confidence: Callable[..., np.ndarray] | Node | None = None,
     handover_effect: float = 0.0,
     rethink: float = 0.0,
+    competence_spread: float = 0.0,
 ) -> SCM:
     """A person deciding alone. Under `model.do(threshold=0.9)` the classifier answers where `confidence >= 0.9`.
 
     `confidence` is a function of other nodes, by default the top score. Being handed a case leaves the person's answer
     as it was, unless you break that assumption: `handover_effect` is added to their log-odds for the true label
     (negative for someone who is rattled), and with probability `rethink` they decide afresh, with new noise.
+    `competence_spread` is the deviation between people of their log-odds for the true label.
 
     `observe` and `true_harm` of `scm.prediction_sets` work on this model too.
     """
     task = task or SimulatedTask()
     check_share("rethink", rethink)
     if not math.isfinite(handover_effect):
-        raise InputError(f"handover_effect must be a finite number, not {handover_effect!r}.")
+        raise InputError(f"`handover_effect` must be a finite number, not {handover_effect!r}.")
+    if not 0 <= competence_spread < math.inf:
+        raise InputError(f"`competence_spread` must be a finite number of at least 0, not {competence_spread!r}.")
 
     def person_answer(
-        appeal: np.ndarray, label: np.ndarray, handed_over: np.ndarray, rethinks: np.ndarray, u: np.ndarray
+        appeal: np.ndarray,
+        label: np.ndarray,
+        competence: np.ndarray,
+        handed_over: np.ndarray,
+        rethinks: np.ndarray,
+        u: np.ndarray,
     ) -> np.ndarray:
-        noise = np.where((handed_over & rethinks)[:, None], u[:, 1], u[:, 0])
-        return raised(appeal + noise, label, handover_effect * handed_over).argmax(axis=1)
+        afresh = handed_over & rethinks
+        noise = np.where(afresh[:, None], u[:, 1], u[:, 0])
+        lead = competence_spread * competence + handover_effect * handed_over
+        return np.asarray(raised(appeal + noise, label, lead).argmax(axis=1))
 
     return SCM(
         task.nodes(),
         threshold=math.inf,
         confidence=confidence or (lambda scores: scores.max(axis=1)),
-        accepted=lambda confidence, threshold: confidence >= threshold,
+        accepted=lambda confidence, threshold: ~defers(confidence, threshold),
         handed_over=lambda accepted, threshold: ~accepted & (threshold < math.inf),
+        competence=Node(noise=Normal(), latent=True),
         rethinks=Node(lambda u: u < rethink, Uniform(), latent=True),
         person_answer=Node(person_answer, Gumbel(shape=(2, task.classes))),
         answer=lambda accepted, scores, person_answer: np.where(accepted, scores.argmax(axis=1), person_answer),

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from scm.errors import ModelError, check_count, check_share
 from scm.estimate import Estimate
+from scm.jsonable import jsonable
 from scm.model import SCM
-from scm.node import Node
-from scm.plotting import HARM, axes
 from scm.prediction_sets.model import answers_of, panel
+from scm.prediction_sets.predictors import sets_at
 from scm.result import Result
+from scm.worlds import World
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
 MAX_SIZES = 20
 """With more classes than this, set sizes are taken from a geometric ladder."""
+
+ASSUMPTIONS = ("Only the model that was simulated. It says nothing about real people.",)
 
 _EXAMPLES = 5
 
@@ -37,7 +39,7 @@ class Violations:
     def verdict(self) -> str:
         return "violated" if self.violated else "no violation found"
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         return {"verdict": self.verdict, "rate": self.rate, "examples": self.examples}
 
 
@@ -50,19 +52,6 @@ class AssumptionCheck(Result):
     p_value: float
     outside_set: float
     people: int
-
-    def summary(self) -> str:
-        first, second = self.counterfactual, self.interventional
-        p_value = "p < 1e-06" if self.p_value < 1e-6 else f"p = {self.p_value:.2g}"
-        lines = [
-            f"Counterfactual monotonicity (Assumption 1): {first.verdict}. Share of cases that are right with some set "
-            f"and wrong with a smaller one that still holds the label: {first.rate}.",
-            f"Interventional monotonicity (Assumption 2): {second.verdict} ({p_value}). Share of "
-            f"instances on which a smaller covering set is shown to lower the chance of success: {second.rate}.",
-        ]
-        if self.outside_set:
-            lines.append(f"{self.outside_set:.1%} of answers lie outside the set, which the audit assumes none do.")
-        return "\n".join([*lines, f"From {second.rate.n:,} simulated instances, each seen by {self.people:,} people."])
 
     def to_frame(self) -> pd.DataFrame:
         import pandas as pd
@@ -80,22 +69,18 @@ class AssumptionCheck(Result):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(vars(self))
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        ax, frame = axes(ax), self.to_frame()
-        errors = [frame["rate"] - frame["low"], frame["high"] - frame["rate"]]
-        ax.barh(frame["assumption"] + ":\n" + frame["verdict"], frame["rate"], xerr=errors, color=HARM)
-        ax.set(xlabel="rate of violation", xlim=(0, None))
-        return ax
+        """What `check expert --json` prints."""
+        record = {each.name: getattr(self, each.name) for each in fields(self)}
+        record["assumptions"] = ASSUMPTIONS
+        return {name: jsonable(value) for name, value in record.items()}
 
 
 def check_assumptions(
     model: SCM, *, n: int = 400, people: int = 200, significance: float = 0.01, seed: int = 0
 ) -> AssumptionCheck:
-    """Show each of `people` every set that a threshold can give, on each of `n` instances.
+    """Show each of `people` every set that a threshold can give, on each of `n` cases.
 
-    One case settles Assumption 1. Assumption 2 is about chances: half the people pick each instance's most suspect pair
+    One case settles Assumption 1. Assumption 2 is about chances: half the people pick each case's most suspect pair
     of sets, and the other half test it by exact sign tests, so a false alarm has at most the chance `significance`.
     """
     check_count("n", n)
@@ -108,31 +93,41 @@ def check_assumptions(
             "Node 'answer' gave two answers for one person and one set. Take all chance from its argument `u`, "
             "never from a random generator, or no two worlds hold the same person."
         )
-    classes = world["entry"].shape[1]
-    ladder = np.geomspace(1, classes, MAX_SIZES).round() if classes > MAX_SIZES else np.arange(1, classes + 1)
-    correct, covered, sizes, outside = [], [], [], []
-    for size in np.unique(ladder).astype(int):
-        shown = world.do(threshold=_entry_of_rank(size))
-        answers = np.column_stack([answers_of(each) for each in panel(shown, people)])
-        correct.append(answers == world["label"][:, None])
-        covered.append(shown["prediction_set"][np.arange(n), world["label"]])
-        sizes.append(shown["prediction_set"].sum(axis=1))
-        outside.append(1 - np.take_along_axis(shown["prediction_set"], answers, axis=1).mean())
-    arrays = np.stack(correct, axis=2), np.column_stack(covered), np.column_stack(sizes)
-    interventional, p_value = _interventional(*arrays, significance)
-    return AssumptionCheck(_counterfactual(*arrays), interventional, p_value, float(np.mean(outside)), people)
+    ladder = _growing_sets(world["entry"])
+    correct = np.empty((n, people, len(ladder)), bool)
+    units = np.arange(n)
+    outside = 0
+    # A person's noise is the costly part, so it is drawn once for all the sets.
+    for person, alone in enumerate(panel(world, people)):
+        for step, (thresholds, sets) in enumerate(ladder):
+            answers = answers_of(_shown(alone, thresholds, sets))
+            correct[:, person, step] = answers == world["label"]
+            outside += int(np.count_nonzero(~sets[units, answers]))
+    covered = np.column_stack([sets[units, world["label"]] for _, sets in ladder])
+    sizes = np.column_stack([sets.sum(axis=1) for _, sets in ladder])
+    counterfactual = _counterfactual(correct, covered, sizes)
+    interventional, p_value = _interventional(correct, covered, sizes, significance)
+    return AssumptionCheck(counterfactual, interventional, p_value, outside / correct.size, people)
 
 
-def _entry_of_rank(size: int) -> Node:
-    def threshold(entry: np.ndarray) -> np.ndarray:
-        ranked = np.sort(entry, axis=1)
-        return np.maximum(ranked[:, size - 1], np.minimum(0, np.nextafter(ranked[:, 1], -np.inf)))
+def _growing_sets(entry: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each set size, from small to large: the threshold that gives each case that size, and the sets."""
+    classes = entry.shape[1]
+    sizes = np.arange(1, classes + 1)
+    if classes > MAX_SIZES:
+        sizes = np.unique(np.geomspace(1, classes, MAX_SIZES).round()).astype(int)
+    ranked = np.sort(entry, axis=1)
+    singleton = np.minimum(0, np.nextafter(ranked[:, 1], -np.inf))
+    thresholds = [np.maximum(ranked[:, size - 1], singleton) for size in sizes]
+    return [(each, sets_at(entry, each)) for each in thresholds]
 
-    return Node(threshold)
+
+def _shown(world: World, thresholds: np.ndarray, sets: np.ndarray) -> World:
+    return world.do(threshold=lambda label: thresholds, prediction_set=lambda label: sets)
 
 
 def _counterfactual(correct: np.ndarray, covered: np.ndarray, sizes: np.ndarray) -> Violations:
-    """`correct` is (instance, person, set), with sets from small to large."""
+    """`correct` is (case, person, set), with sets from small to large."""
     import pandas as pd
 
     missed = ~correct & covered[:, None]
@@ -146,7 +141,9 @@ def _counterfactual(correct: np.ndarray, covered: np.ndarray, sizes: np.ndarray)
         "wrong_with_size": sizes[units, missed[units, persons].argmax(axis=1)],
         "right_with_size": sizes[units, reversal[units, persons].argmax(axis=1)],
     }
-    rate = Estimate.of_mean(broken.mean(axis=1)) if broken.any() else Estimate.of_share(0, len(broken))
+    rate = Estimate.of_share(0, len(broken))
+    if broken.any():
+        rate = Estimate.of_mean(broken.mean(axis=1))
     return Violations(bool(broken.any()), rate, pd.DataFrame(examples))
 
 
@@ -158,13 +155,16 @@ def _interventional(
 
     choosing, testing = np.array_split(correct, 2, axis=1)
     small, large = np.triu_indices(correct.shape[2], 1)
-    success, units = choosing.mean(axis=1), np.arange(len(correct))
+    success = choosing.mean(axis=1)
+    units = np.arange(len(correct))
     gaps = np.where(covered[:, small], success[:, large] - success[:, small], -np.inf)
-    worst, suspect = gaps.argmax(axis=1), gaps.max(axis=1) > 0
-    with_small, with_large = testing[units, :, small[worst]], testing[units, :, large[worst]]
+    worst = gaps.argmax(axis=1)
+    suspect = gaps.max(axis=1) > 0
+    with_small = testing[units, :, small[worst]]
+    with_large = testing[units, :, large[worst]]
     worse = (with_large & ~with_small).sum(axis=1) * suspect
     changed = (with_large != with_small).sum(axis=1) * suspect
-    # Half the significance goes to the instances one by one, and half to a faint violation spread over them all.
+    # Half the significance goes to the cases one by one, and half to a faint violation spread over them all.
     each = 2 * max(suspect.sum(), 1) * binom.sf(worse - 1, changed, 0.5)
     p_value = float(min(1, each.min(), 2 * binom.sf(worse.sum() - 1, changed.sum(), 0.5)))
     shown = np.argsort(each, kind="stable")[: min(_EXAMPLES, np.count_nonzero(each <= significance))]

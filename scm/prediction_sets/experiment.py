@@ -22,9 +22,9 @@ MAX_RESPONSES = 20_000_000
 def simulate_experiment(
     model: SCM, n: int, *, answers: int = 5, workers: int = 500, sizes: Sequence[int] | None = None, seed: int = 0
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The scores table and the responses table of an experiment on `n` instances of a prediction-set SCM.
+    """The scores table and the responses table of an experiment on `n` cases of a prediction-set SCM.
 
-    Each instance is shown `answers` times with each of `sizes` (by default all; the full set is unaided), each time
+    Each case is shown `answers` times with each of `sizes` (by default all; the full set is unaided), each time
     to a random one of `workers`. A worker keeps one `competence`, which an expert's `competence_spread` makes matter.
 
     >>> from scm.prediction_sets import prediction_set_model
@@ -40,7 +40,7 @@ def simulate_experiment(
     classes = model.run(model.draw(1, seed))["scores"].shape[1]
     shown_sizes = list(range(1, classes + 1) if sizes is None else sizes)
     if not shown_sizes:
-        raise InputError("sizes is empty. Name the set sizes to show, or leave it out to show all.")
+        raise InputError("`sizes` is empty. Name the set sizes to show, or leave it out to show all.")
     for size in shown_sizes:
         check_count("A set size", size, high=classes)
     check_count("The number of responses", n * answers * len(shown_sizes), high=MAX_RESPONSES)
@@ -54,14 +54,17 @@ def simulate_experiment(
         set_size=classes,
         prediction_set=lambda rank, set_size: rank <= set_size[:, None],
     )
-    world, given, asked = staffed.run(staffed.draw(n, seed)), [], []
+    world = staffed.run(staffed.draw(n, seed))
+    given = []
+    asked = []
     for place, size in enumerate(shown_sizes):
         shown = world.do(set_size=size)
         for turn in range(place * answers, (place + 1) * answers):
             seen = shown.redraw("worker", "answer", draw=turn + 1)
             given.append(answers_of(seen))
             asked.append(seen["worker"])
-    rows, prediction = np.tile(np.arange(n), len(given)), np.concatenate(given)
+    rows = np.tile(np.arange(n), len(given))
+    prediction = np.concatenate(given)
     scores = pd.DataFrame(world["scores"]).rename(columns=str)
     scores.insert(0, "category", world["label"])
     scores.insert(0, "image_name", np.arange(n))

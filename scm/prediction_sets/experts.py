@@ -1,4 +1,4 @@
-"""People who answer from a prediction set. The same person, instance and set always give the same answer."""
+"""People who answer from a prediction set. The same person, case and set always give the same answer."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ from scm.node import Node
 from scm.noise import Gumbel, Integers, Noise
 from scm.prediction_sets.tasks import raised
 
+_MANY_CLASSES = 50
+
 
 @dataclass(frozen=True, kw_only=True)
 class Expert(ABC):
@@ -25,7 +27,7 @@ class Expert(ABC):
         for each in fields(Expert) + fields(self):
             value = getattr(self, each.name)
             if isinstance(value, int | float) and not 0 <= value < math.inf:
-                raise InputError(f"{each.name} must be a finite number of at least 0, not {value!r}.")
+                raise InputError(f"`{each.name}` must be a finite number of at least 0, not {value!r}.")
 
     def noise(self, classes: int) -> Noise:
         """The noise that `choose` gets as `u`."""
@@ -41,8 +43,9 @@ class Expert(ABC):
         def answer(
             appeal: np.ndarray, competence: np.ndarray, label: np.ndarray, prediction_set: np.ndarray, u: np.ndarray
         ) -> np.ndarray:
-            own = raised(appeal, label, self.competence_spread * competence) if self.competence_spread else appeal
-            return self.choose(own, prediction_set, label, u)
+            if self.competence_spread:
+                appeal = raised(appeal, label, self.competence_spread * competence)
+            return self.choose(appeal, prediction_set, label, u)
 
         return Node(answer, self.noise(classes))
 
@@ -52,7 +55,8 @@ class SharedNoiseExpert(Expert):
     """Ranks the labels once, by Gumbel noise, and takes the best on offer. Counterfactually monotone."""
 
     def choose(self, appeal: np.ndarray, prediction_set: np.ndarray, label: np.ndarray, u: np.ndarray) -> np.ndarray:
-        return _best(appeal + u, prediction_set)
+        labels, offered = _on_offer(prediction_set)
+        return _pick(labels, _best(_of(appeal, labels) + _of(u, labels), offered))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,12 +68,13 @@ class FreshNoiseExpert(Expert):
 
     def choose(self, appeal: np.ndarray, prediction_set: np.ndarray, label: np.ndarray, u: np.ndarray) -> np.ndarray:
         # There are too many sets to store a draw for each, so each draw is a hash of the unit's noise and the set.
-        keys = scramble(np.arange(1, appeal.shape[1] + 1, dtype=np.uint64))
-        set_key = (prediction_set * keys).sum(axis=1, dtype=np.uint64)
+        labels, offered = _on_offer(prediction_set)
+        keys = scramble(labels.astype(np.uint64) + np.uint64(1))
+        set_key = (offered * keys).sum(axis=1, dtype=np.uint64)
         uniform = (scramble(scramble(u.astype(np.uint64)) + set_key) >> np.uint64(11)) / 2**53
-        offered = np.where(prediction_set, appeal, -np.inf)
-        mass = np.exp(offered - offered.max(axis=1, keepdims=True)).cumsum(axis=1)
-        return (mass > uniform[:, None] * mass[:, -1:]).argmax(axis=1)
+        logits = np.where(offered, _of(appeal, labels), -np.inf)
+        mass = np.exp(logits - logits.max(axis=1, keepdims=True)).cumsum(axis=1)
+        return _pick(labels, np.argmax(mass > uniform[:, None] * mass[:, -1:], axis=1))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,9 +84,12 @@ class MisledExpert(Expert):
     strength: float = 6.0
 
     def choose(self, appeal: np.ndarray, prediction_set: np.ndarray, label: np.ndarray, u: np.ndarray) -> np.ndarray:
-        wrong = prediction_set & (np.arange(appeal.shape[1]) != label[:, None])
+        labels, offered = _on_offer(prediction_set)
+        appeal = _of(appeal, labels)
+        wrong = offered & (labels != label[:, None])
         hinted = wrong.any(axis=1) & ~prediction_set.all(axis=1)
-        return _best(raised(appeal + u, _best(appeal, wrong), self.strength * hinted), prediction_set)
+        values = raised(appeal + _of(u, labels), _best(appeal, wrong), self.strength * hinted)
+        return _pick(labels, _best(values, offered))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +99,9 @@ class FreeExpert(Expert):
     trust: float = 2.0
 
     def choose(self, appeal: np.ndarray, prediction_set: np.ndarray, label: np.ndarray, u: np.ndarray) -> np.ndarray:
-        return (appeal + u - self.trust * ~prediction_set).argmax(axis=1)
+        values = appeal + u
+        np.subtract(values, self.trust, out=values, where=~prediction_set)
+        return np.asarray(values.argmax(axis=1))
 
 
 EXPERTS: dict[str, type[Expert]] = {
@@ -102,5 +112,26 @@ EXPERTS: dict[str, type[Expert]] = {
 }
 
 
+def _on_offer(prediction_set: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The labels to look at, and which of them each set holds. Small sets among many classes get a narrow table."""
+    n, classes = prediction_set.shape
+    if classes < _MANY_CLASSES or 4 * np.count_nonzero(prediction_set) > prediction_set.size:
+        return np.arange(classes), prediction_set
+    rows, columns = np.divmod(np.flatnonzero(prediction_set), classes)
+    sizes = np.bincount(rows, minlength=n)
+    offered = np.arange(max(sizes.max(), 1)) < sizes[:, None]
+    labels = np.zeros(offered.shape, np.intp)
+    labels[offered] = columns
+    return labels, offered
+
+
+def _of(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return values if labels.ndim == 1 else np.take_along_axis(values, labels, axis=1)
+
+
+def _pick(labels: np.ndarray, places: np.ndarray) -> np.ndarray:
+    return places if labels.ndim == 1 else np.asarray(labels[np.arange(len(labels)), places])
+
+
 def _best(values: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-    return np.where(allowed, values, -np.inf).argmax(axis=1)
+    return np.asarray(np.where(allowed, values, -np.inf).argmax(axis=1))

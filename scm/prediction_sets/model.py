@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from scm.errors import ModelError, check_choice, check_count
+from scm.errors import InputError, ModelError, check_choice, check_count
 from scm.model import SCM
 from scm.node import Node
 from scm.noise import Normal, Uniform
+from scm.policy import DeferralPolicy, SetPolicy
 from scm.prediction_sets.experts import EXPERTS, Expert
-from scm.prediction_sets.predictors import ScoreThreshold, SetPredictor
+from scm.prediction_sets.predictors import ScoreThreshold, SetPredictor, check_predictor, sets_at
 from scm.prediction_sets.tasks import Population, SimulatedTask
 from scm.worlds import World
 
 PERSON = ("competence", "answer", "rethinks", "person_answer")
-"""The nodes, here and in the deferral SCM, whose noise is the person's (U). All other noise is the instance's (V)."""
+"""The nodes, here and in the deferral SCM, whose noise is the person's (U). All other noise is the case's (V)."""
 
 
 def prediction_set_model(
@@ -30,24 +31,29 @@ def prediction_set_model(
     Besides the task's nodes it has `threshold`, `entry`, `prediction_set`, `competence`, `answer` and `correct`.
     `expert` is an `Expert`, the name of one ("shared", "fresh", "misled", "free"), or your own node `answer`.
     """
-    task, predictor = task or SimulatedTask(), predictor or ScoreThreshold()
+    task = task or SimulatedTask()
+    predictor = predictor or ScoreThreshold()
+    check_predictor(predictor)
     if isinstance(expert, str):
         check_choice("expert", expert, EXPERTS)
         expert = EXPERTS[expert]()
+    if isinstance(expert, Expert):
+        expert = expert.node(task.classes)
     return SCM(
         task.nodes(),
         threshold=predictor.span(task.classes)[1],
         entry=Node(predictor.entry, Uniform(), latent=True),
-        prediction_set=lambda entry, threshold: entry <= threshold[:, None],
+        prediction_set=lambda entry, threshold: sets_at(entry, threshold),
         competence=Node(noise=Normal(), latent=True),
-        answer=expert.node(task.classes) if isinstance(expert, Expert) else expert,
+        answer=expert,
         correct=lambda answer, label: answer == label,
     )
 
 
 def answers_of(world: World) -> np.ndarray:
     """The node `answer`, refused unless each value is a column number: a user's own expert may return anything."""
-    answers, classes = world["answer"], world["scores"].shape[1]
+    answers = world["answer"]
+    classes = world["scores"].shape[1]
     if answers.ndim != 1 or answers.dtype.kind not in "iu":
         found = f"{answers.dtype} values of shape {answers.shape}"
     elif answers.min() < 0 or answers.max() >= classes:
@@ -58,18 +64,52 @@ def answers_of(world: World) -> np.ndarray:
 
 
 def panel(world: World, people: int) -> Iterator[World]:
-    """The same instances, seen by one independent person after another."""
+    """The same cases, seen by one independent person after another."""
     check_count("people", people, high=100_000)
     yield world
     for person in range(1, people):
         yield world.redraw(*(name for name in PERSON if name in world), draw=person)
 
 
-def observe(model: SCM, n: int, *, people: int = 1, seed: int = 0) -> dict[str, Any]:
-    """What a study of `n` instances records: `scores`, `labels`, and `answers` with a column a person.
+def deploy(world: World, policy: SetPolicy | DeferralPolicy | float) -> World:
+    """The same people and cases under a policy, such as an audit's, or under the model's own rule at a threshold."""
+    if isinstance(policy, SetPolicy) and "prediction_set" in world:
+        return world.do(threshold=policy.threshold, prediction_set=lambda scores: policy.decide(scores))
+    if isinstance(policy, DeferralPolicy) and "accepted" in world:
+        return world.do(threshold=policy.threshold, accepted=lambda confidence: ~policy.decide(confidence))
+    if isinstance(policy, SetPolicy | DeferralPolicy):
+        raise InputError(f"A {type(policy).__name__} does not fit this model, which simulates another deployment.")
+    return world.do(threshold=policy)
 
-    `UnaidedData(**observe(model, 500))` hands it to an audit.
+
+def same_readers(world: World, people: int) -> Iterator[World]:
+    """The same cases, seen by one reader after another. A reader has one `competence` for all of them."""
+    check_count("people", people, high=100_000)
+    units = world.units
+    readers = world.model.run(world.model.draw(people, units.seed, start=units.start + units.n))
+    for seen, competence in zip(panel(world, people), readers["competence"], strict=True):
+        yield seen.do(competence=float(competence))
+
+
+class Study(TypedDict):
+    """The arguments of `UnaidedData`."""
+
+    scores: np.ndarray
+    labels: np.ndarray
+    answers: np.ndarray
+    people: NotRequired[np.ndarray]
+
+
+def observe(model: SCM, n: int, *, people: int = 1, seed: int = 0, readers: bool = False) -> Study:
+    """What a study of `n` cases records: `scores`, `labels`, and `answers` with `people` columns.
+
+    Each answer comes from a new person. With `readers`, the same few people answer every case, each with their own
+    competence, and the study also says who gave each answer. `UnaidedData(**observe(model, 500))` hands it to an audit.
     """
     world = model.run(model.draw(n, seed))
-    answers = np.column_stack([answers_of(each) for each in panel(world, people)])
-    return {"scores": world["scores"], "labels": world["label"], "answers": answers}
+    seen = same_readers(world, people) if readers else panel(world, people)
+    answers = np.column_stack([answers_of(each) for each in seen])
+    study = Study(scores=world["scores"], labels=world["label"], answers=answers)
+    if readers:
+        study["people"] = np.tile(np.arange(people), (n, 1))
+    return study

@@ -5,19 +5,29 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from scm.errors import InputError
+from scm.mechanisms.hashing import scramble
+from scm.policy import exceeds
+from scm.precision import as_floats, restored
 
 
 class SetPredictor(ABC):
-    """A label is in the set when it ranks first (ties: the first column) or its nonconformity is <= the threshold."""
+    """A label is in the set when it ranks first (ties: the first column) or its nonconformity is <= the threshold.
+
+    A predictor of your own overrides `nonconformity`, and may override `span` and `top_label`.
+    """
+
+    worst_score: ClassVar[float | None] = None
+    """An infinite score that is allowed, and rules its label out."""
 
     @abstractmethod
     def nonconformity(self, scores: np.ndarray, u: np.ndarray) -> np.ndarray:
-        """A new (n, classes) array, in the precision of `scores`. `u` is one uniform number an instance."""
+        """A new (n, classes) array, in the precision of `scores`. `u` is one uniform number per case."""
 
     def span(self, n_classes: int) -> tuple[float, float]:
         """The thresholds that give the narrowest sets, and the full ones."""
@@ -25,13 +35,25 @@ class SetPredictor(ABC):
 
     def top_label(self, scores: np.ndarray) -> np.ndarray:
         """The label that ranks first."""
-        return scores.argmax(axis=1)
+        return np.asarray(scores.argmax(axis=1))
 
     def entry(self, scores: np.ndarray, u: np.ndarray) -> np.ndarray:
         """The threshold at which each label enters each set; minus infinity for the label that ranks first."""
-        entry = self.nonconformity(scores, u)
+        entry = np.asarray(self.nonconformity(scores, u), float)
+        if np.may_share_memory(entry, scores):
+            entry = entry.copy()
+        if scores.dtype == np.float32:
+            doubles, known = restored(scores)
+            if known.any():
+                entry[known] = self.nonconformity(doubles[known], u[known])
         entry[np.arange(len(scores)), self.top_label(scores)] = -np.inf
         return entry
+
+    def entry_at_seed(self, scores: np.ndarray, seed: int) -> np.ndarray:
+        """`entry`, with each row's `u` drawn from the seed and that row's scores, so that no other row matters."""
+        if type(self) in (ScoreThreshold, TopK, Nonconformity) or self == APS():
+            return self.entry(scores, np.zeros(len(scores)))
+        return self.entry(scores, tie_breakers(len(scores), seed))
 
     def sets(self, scores: ArrayLike, threshold: float, *, seed: int = 0) -> np.ndarray:
         """Boolean (n, classes) masks. `seed` matters only to randomised predictors.
@@ -39,8 +61,10 @@ class SetPredictor(ABC):
         >>> ScoreThreshold().sets([[0.7, 0.25, 0.05]], 0.8).tolist()
         [[True, True, False]]
         """
-        matrix = score_matrix(scores)
-        return self.entry(matrix, tie_breakers(len(matrix), seed)) <= np.float64(threshold)
+        if math.isnan(threshold):
+            raise InputError("The threshold is NaN.")
+        matrix = score_matrix(scores, allowed=self.worst_score)
+        return sets_at(self.entry_at_seed(matrix, seed), threshold)
 
 
 @dataclass(frozen=True)
@@ -48,7 +72,7 @@ class ScoreThreshold(SetPredictor):
     """Eq. 1 of Straitouri et al. (2024): every label with `1 - score <= threshold`."""
 
     def nonconformity(self, scores: np.ndarray, u: np.ndarray) -> np.ndarray:
-        return 1 - scores
+        return np.asarray(1 - scores)
 
 
 @dataclass(frozen=True)
@@ -71,7 +95,9 @@ class APS(SetPredictor):
     def nonconformity(self, scores: np.ndarray, u: np.ndarray) -> np.ndarray:
         order = np.argsort(-scores, axis=1, kind="stable")
         ranked = np.take_along_axis(scores, order, axis=1)
-        mass = ranked.cumsum(axis=1) - (u[:, None] * ranked if self.randomised else 0)
+        mass = ranked.cumsum(axis=1)
+        if self.randomised:
+            mass = mass - u[:, None] * ranked
         result = np.empty_like(scores)
         np.put_along_axis(result, order, np.minimum(mass, 1), axis=1)
         return result
@@ -79,7 +105,7 @@ class APS(SetPredictor):
 
 @dataclass(frozen=True)
 class SAPS(SetPredictor):
-    """Sorted adaptive sets (Eq. 28): the top score plus `(rank - 2 + u) * weight`, with one `u` an instance."""
+    """Sorted adaptive sets (Eq. 28): the top score plus `(rank - 2 + u) * weight`, with one `u` per case."""
 
     weight: float
 
@@ -92,46 +118,81 @@ class SAPS(SetPredictor):
 
     def nonconformity(self, scores: np.ndarray, u: np.ndarray) -> np.ndarray:
         steps = (_ranks(scores) - 2 + u[:, None]) * self.weight
-        return (scores.max(axis=1, keepdims=True) + steps).astype(scores.dtype)
+        return np.asarray(scores.max(axis=1, keepdims=True) + steps, scores.dtype)
 
 
 @dataclass(frozen=True)
 class Nonconformity(SetPredictor):
     """The scores are the user's own nonconformity scores: any real numbers, lowest for the likeliest label."""
 
+    worst_score: ClassVar[float | None] = math.inf
+
     def span(self, n_classes: int) -> tuple[float, float]:
         return -math.inf, math.inf
 
     def top_label(self, scores: np.ndarray) -> np.ndarray:
-        return scores.argmin(axis=1)
+        return np.asarray(scores.argmin(axis=1))
 
     def nonconformity(self, scores: np.ndarray, u: np.ndarray) -> np.ndarray:
         return scores.copy()
 
 
-def score_matrix(scores: ArrayLike) -> np.ndarray:
-    """Finite scores with a row an instance and a column a class. float32 stays float32."""
-    try:
-        matrix = np.asarray(scores)
-        matrix = matrix if matrix.dtype == np.float32 else matrix.astype(float, copy=False)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Scores must be numbers: {error}") from error
+def sets_at(entry: np.ndarray, threshold: float | np.ndarray) -> np.ndarray:
+    """The labels that have entered their sets, at one threshold or at one for each case."""
+    return ~exceeds(entry, np.reshape(threshold, (-1, 1)))
+
+
+def check_predictor(predictor: object) -> None:
+    """Refuse a predictor whose deployed sets need not be the ones that its nonconformity describes."""
+    if not isinstance(predictor, SetPredictor):
+        raise InputError(f"`predictor` must be a SetPredictor, such as APS(), not {predictor!r}.")
+    if getattr(predictor.sets, "__func__", None) is not SetPredictor.sets:
+        raise InputError(
+            f"{type(predictor).__name__} overrides sets(), so the sets that it deploys are not those that would be "
+            "simulated or certified. Override nonconformity() instead, or judge its sets with evaluate_sets()."
+        )
+
+
+def score_matrix(scores: ArrayLike, *, allowed: float | None = None) -> np.ndarray:
+    """Scores with one row per case and one column per class, each finite or `allowed`. float32 stays float32."""
+    matrix = as_floats(scores)
     if matrix.ndim != 2 or matrix.shape[0] < 1 or matrix.shape[1] < 2:
         raise InputError(
-            f"Scores need a row an instance and a column for each of 2 or more classes, not {matrix.shape}."
+            f"Scores need one row per case and one column for each of 2 or more classes, not the shape {matrix.shape}."
         )
-    if not np.isfinite(matrix).all():
-        row, column = np.argwhere(~np.isfinite(matrix))[0]
-        raise InputError(f"The score in row {row}, column {column} is {matrix[row, column]}. Scores must be finite.")
+    finite = np.isfinite(matrix)
+    if finite.all():
+        return matrix
+    bad = ~finite
+    if allowed is not None:
+        bad &= (matrix != allowed) | bad.all(axis=1, keepdims=True)
+    if bad.any():
+        row, column = np.argwhere(bad)[0]
+        raise InputError(f"The score in row {row}, column {column} is {matrix[row, column]}. It must be finite.")
     return matrix
 
 
 def tie_breakers(n: int, seed: int) -> np.ndarray:
-    """The `u` of `n` instances."""
+    """A `u` for each of `n` cases, by position."""
     return np.random.default_rng(seed).random(n)
 
 
+def score_keys(scores: np.ndarray) -> np.ndarray:
+    """A hash of each score that is the same in single and in double precision."""
+    with np.errstate(over="ignore"):
+        singles = scores.astype(np.float32) + np.float32(0)  # Adding zero makes the two zeros one.
+    return scramble(singles.view(np.uint32).astype(np.uint64))
+
+
+def _draws(scores: np.ndarray, seed: int) -> np.ndarray:
+    """One uniform number per row, whatever the order of rows and of columns."""
+    salt = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+    keys = score_keys(scores).sum(axis=1, dtype=np.uint64)
+    return np.asarray((scramble(scramble(keys) + salt) >> np.uint64(11)) / 2**53)
+
+
 def _ranks(scores: np.ndarray) -> np.ndarray:
+    order = np.argsort(-scores, axis=1, kind="stable")
     ranks = np.empty_like(scores)
-    np.put_along_axis(ranks, np.argsort(-scores, axis=1, kind="stable"), np.arange(1, scores.shape[1] + 1), axis=1)
+    np.put_along_axis(ranks, order, np.arange(1, scores.shape[1] + 1), axis=1)
     return ranks

@@ -1,6 +1,6 @@
-"""Where instances come from. A task gives the nodes `label`, `scores` and `appeal`.
+"""Where cases come from. A task gives the nodes `label`, `scores` and `appeal`.
 
-`appeal` is the log-weight that people give each label of an instance: unaided, they choose in proportion
+`appeal` is the log-weight that people give each label of a case: unaided, they choose in proportion
 to its exponential.
 """
 
@@ -20,15 +20,15 @@ from scm.prediction_sets.predictors import score_matrix
 MAX_CLASSES = 10_000
 
 _SHARED_IMPRESSION = 1.5
-"""How far an instance sways everyone's view of a label, beside each person's own Gumbel noise."""
+"""How far a case sways everyone's view of a label, beside each person's own Gumbel noise."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class SimulatedTask:
     """Equally common classes, a calibrated classifier of `accuracy`, and people of `human_accuracy` unaided.
 
-    `difficulty` is how much instances differ (the standard deviation of the log of their signal). `overlap` is the
-    correlation between what misleads the classifier and what misleads people. On the `minority_share` of instances
+    `difficulty` is how much cases differ (the standard deviation of the log of their signal). `overlap` is the
+    correlation between what misleads the classifier and what misleads people. On the `minority_share` of cases
     that the node `minority` marks, the classifier has `minority_accuracy` instead.
     """
 
@@ -45,26 +45,28 @@ class SimulatedTask:
         check_share("overlap", self.overlap)
         check_share("minority_share", self.minority_share)
         if not 0 <= self.difficulty <= 2:
-            raise InputError(f"difficulty must be from 0 to 2, not {self.difficulty!r}.")
+            raise InputError(f"`difficulty` must be from 0 to 2, not {self.difficulty!r}.")
         for name in ("accuracy", "human_accuracy", "minority_accuracy"):
             value = getattr(self, name)
             if value is not None and not 1 / self.classes + 1e-3 <= value <= 0.9999:
                 raise InputError(
-                    f"{name} must be above chance ({1 / self.classes:.3g}) and at most 0.9999, not {value!r}."
+                    f"`{name}` must be above chance ({1 / self.classes:.3g}) and at most 0.9999, not {value!r}."
                 )
 
     def nodes(self) -> dict[str, Node]:
-        classes, spread, overlap = self.classes, self.difficulty, self.overlap
+        classes = self.classes
+        spread = self.difficulty
+        overlap = self.overlap
         usual = _signal(self.accuracy, classes, spread, human=False)
         rare = _signal(self.minority_accuracy or self.accuracy, classes, spread, human=False)
         human = _signal(self.human_accuracy, classes, spread, human=True)
 
-        # Column 0 of `quirks` is how clear the instance is; the others are false evidence for each label.
+        # Column 0 of `quirks` is how clear the case is; the others are false evidence for each label.
         def scores(label: np.ndarray, minority: np.ndarray, quirks: np.ndarray) -> np.ndarray:
             signal = np.where(minority, rare, usual) * np.exp(spread * quirks[:, 0])
             logits = signal[:, None] * raised(quirks[:, 1:], label, signal)
             weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-            return weights / weights.sum(axis=1, keepdims=True)
+            return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
         def appeal(label: np.ndarray, quirks: np.ndarray, u: np.ndarray) -> np.ndarray:
             seen = overlap * quirks + np.sqrt(1 - overlap**2) * u
@@ -89,18 +91,19 @@ class Population:
     def __init__(
         self, scores: ArrayLike, labels: ArrayLike, *, weights: ArrayLike | None = None, human_accuracy: float = 0.75
     ) -> None:
-        self._scores, self._labels = score_matrix(scores).copy(), np.array(labels)
+        self._scores = score_matrix(scores).copy()
+        self._labels = np.array(labels)
         rows, self.classes = self._scores.shape
         valid = self._labels.dtype.kind in "iu" and np.isin(self._labels, range(self.classes)).all()
         if self._labels.shape != (rows,) or not valid:
-            raise InputError(f"labels must be {rows} column numbers of the scores, from 0 to {self.classes - 1}.")
+            raise InputError(f"`labels` must be {rows} column numbers of the scores, from 0 to {self.classes - 1}.")
         check_share("human_accuracy", human_accuracy)
         if weights is None:
             right = np.arange(self.classes) == self._labels[:, None]
             weights = np.where(right, human_accuracy, (1 - human_accuracy) / (self.classes - 1))
         given = np.asarray(weights, float)
         if given.shape != self._scores.shape or not (np.isfinite(given) & (given >= 0)).all():
-            raise InputError(f"weights must be finite, not negative, and of the scores' shape {self._scores.shape}.")
+            raise InputError(f"`weights` must be finite, not negative, and of the scores' shape {self._scores.shape}.")
         # The floor makes people choose evenly in a set that holds no label of any weight.
         self._appeal = np.log(np.maximum(given, 1e-300))
 
@@ -128,11 +131,15 @@ def _signal(accuracy: float, classes: int, spread: float, *, human: bool) -> flo
     grid = np.linspace(-12, 28, 4001)
     nodes, weights = np.polynomial.hermite_e.hermegauss(61)
     weights = weights / weights.sum()
-    cdf = stats.gumbel_r.cdf(grid[:, None] - _SHARED_IMPRESSION * nodes) @ weights if human else stats.norm.cdf(grid)
-    middles, mass = (grid[1:] + grid[:-1]) / 2, np.diff(cdf)
+    cdf = stats.norm.cdf(grid)
+    if human:
+        cdf = stats.gumbel_r.cdf(grid[:, None] - _SHARED_IMPRESSION * nodes) @ weights
+    middles = (grid[1:] + grid[:-1]) / 2
+    mass = np.diff(cdf)
 
     def excess(log_signal: float) -> float:
         leads = np.exp(log_signal + spread * nodes)
-        return weights @ np.interp(middles + leads[:, None], grid, cdf) ** (classes - 1) @ mass - accuracy
+        beats_all = np.interp(middles + leads[:, None], grid, cdf) ** (classes - 1)
+        return float(weights @ beats_all @ mass - accuracy)
 
     return float(np.exp(optimize.brentq(excess, -20, 20, xtol=1e-7)))

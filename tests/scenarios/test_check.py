@@ -49,7 +49,7 @@ def test_summary_page_and_the_mnl_from_other_answers(run, tmp_path):
     humans.to_csv(tmp_path / "humans.csv")
     flags = ("--humans", tmp_path / "humans.csv", "--human-prediction", "said", "--report", tmp_path / "page.html")
     done = run(*flags, change=lambda rows: rows.drop(columns="prediction"))
-    assert "With 80% power" in done.out and "accuracy_mnl" in done.out
+    assert "With 80% power" in done.out and "accuracy by MNL" in done.out
     assert (tmp_path / "page.html").read_text(encoding="utf-8").count("<img") == 3
 
 

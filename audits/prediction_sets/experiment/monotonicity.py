@@ -1,16 +1,16 @@
-"""The test of interventional monotonicity: smaller covering sets against larger ones, within instances."""
+"""The test of interventional monotonicity: smaller covering sets against larger ones, within cases."""
 
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
-from audits.prediction_sets.experiment.tails import exact_tail, moments, tail_bound
+from audits.inference.tails import detectable_difference, exact_tail, moments, tail_bound
 from audits.prediction_sets.experiment.workers import tied_to_sets, worker_tail
 from audits.tables.experiment import ExperimentData
 from scm.errors import InputError, check_count, check_share
@@ -25,6 +25,28 @@ _EXACT_TESTS = 40
 _INSTANCES_KEPT = 10
 
 Sizes = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """`small` set sizes against `large` ones. Its `kind` is a "pair" of sizes, or a "cut" of them all."""
+
+    kind: str
+    small: Sizes
+    large: Sizes
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One contrast within one group of a scope, with a bound on its p-value and its `weight` in the correction."""
+
+    contrast: Contrast
+    scope: str
+    group: int
+    excess: float
+    information: float
+    p: float
+    weight: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,103 +66,142 @@ class MonotonicityTest:
     workers_tied_to_sets: bool
 
 
+@dataclass(frozen=True, eq=False)
+class _Tables:
+    """The responses that can be compared, as one 2 x 2 table for each case and contrast."""
+
+    data: ExperimentData
+
+    @cached_property
+    def usable(self) -> np.ndarray:
+        # A singleton that people must answer from is always right.
+        return np.asarray(self.data.covers & (np.arange(len(self.data.classes)) >= self.data.strict))
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.asarray(self.data.counts * self.usable)
+
+    @cached_property
+    def right(self) -> np.ndarray:
+        return np.asarray(self.data.right * self.usable)
+
+    @cached_property
+    def groups(self) -> dict[str, np.ndarray]:
+        n = len(self.data)
+        return {"all": np.zeros(n, int), "label": self.data.labels, "instance": np.arange(n)}
+
+    def of(self, contrast: Contrast) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Each case's responses, right ones, those with the larger sets, and right ones among those."""
+        small = np.array(contrast.small) - 1
+        large = np.array(contrast.large) - 1
+        drawn = self.counts[:, large].sum(axis=1)
+        observed = self.right[:, large].sum(axis=1)
+        return drawn + self.counts[:, small].sum(axis=1), observed + self.right[:, small].sum(axis=1), drawn, observed
+
+
 def within_instances(data: ExperimentData, significance: float = 0.05) -> MonotonicityTest:
     """Exact conditional tests, with a weighted Bonferroni correction whose weights depend on the design alone."""
     check_share("significance", significance, "()")
-    usable = data.covers & (np.arange(len(data.classes)) >= data.strict)  # A strict singleton is always right.
-    counts, right = data.counts * usable, data.right * usable
-    shown = np.flatnonzero(counts.any(axis=0)) + 1
+    tables = _Tables(data)
+    shown = np.flatnonzero(tables.counts.any(axis=0)) + 1
     check_count("The number of distinct set sizes", len(shown), low=0, high=MAX_SIZES)
     contrasts = _contrasts(tuple(shown.tolist()))
-    groups = {"all": np.zeros(len(data), int), "label": data.labels, "instance": np.arange(len(data))}
-
-    def tables(contrast: int) -> tuple[np.ndarray, ...]:
-        """Each instance's responses, right ones, those with the larger sets, and right ones among those."""
-        small, large = (np.array(each) - 1 for each in contrasts[contrast][1:])
-        drawn, observed = counts[:, large].sum(axis=1), right[:, large].sum(axis=1)
-        return drawn + counts[:, small].sum(axis=1), observed + right[:, small].sum(axis=1), drawn, observed
-
-    parts = []
-    family: Counter[tuple[str, str]] = Counter()
-    for contrast, (kind, _, _) in enumerate(contrasts):
-        total, hits, drawn, observed = tables(contrast)
-        mean, variance = moments(total, hits, drawn)
-        terms = observed - mean, variance, drawn * (total - drawn) / np.maximum(total, 1)
-        for code, (scope, group) in enumerate(groups.items()):
-            excess, spread, information = (np.bincount(group, each) for each in terms)
-            kept, bound = np.flatnonzero(information), tail_bound(excess, spread)
-            family[kind, scope] += len(kept)
-            if scope == "instance":
-                kept = kept[np.argsort(bound[kept], kind="stable")[:_INSTANCES_KEPT]]
-            where = np.full((len(kept), 2), [contrast, code])
-            parts.append(np.column_stack([where, kept, excess[kept], information[kept], bound[kept]]))
-    if not sum(family.values()):
-        raise InputError(
-            "No instance has responses with two different sets that hold its label and leave a choice, so nothing can "
-            "be compared. Show each instance with at least two set sizes of 2 or more."
-        )
-    tests = pd.DataFrame(np.concatenate(parts), columns=["contrast", "scope", "group", "excess", "information", "p"])
-    tests = tests.astype({"contrast": int, "scope": int, "group": int})
-    tests["scope"] = np.array(list(groups))[tests["scope"]]
-    tests["kind"] = np.array([kind for kind, _, _ in contrasts])[tests["contrast"]]
-    kinds = tests["kind"].nunique()
-    tests["weight"] = [SCOPES[key[1]] / kinds / family[key] for key in zip(tests["kind"], tests["scope"], strict=True)]
-
-    tied, found = tied_to_sets(data), []
-    tests["p_value"] = tests["p"] / tests["weight"]
-    for place, test in enumerate(tests.sort_values("p_value", kind="stable").itertuples()):
-        if place >= _EXACT_TESTS and (tied or test.p_value > significance):
-            break
-        members, p = groups[test.scope] == test.group, test.p
-        _, small, large = contrasts[test.contrast]
-        if place < _EXACT_TESTS and test.p_value < 1000 and p < 1:
-            total, hits, drawn, observed = (each[members] for each in tables(test.contrast))
-            p = exact_tail(total, hits, drawn, int(observed.sum()))
-        if tied and p < test.weight:
-            p = max(p, worker_tail(data, usable & members[:, None], small, large))
-        name = "" if test.scope == "all" else (data.classes if test.scope == "label" else data.ids)[test.group]
-        fall = test.excess / test.information
-        found.append((test.scope, str(name), _span(small), _span(large), fall, min(p / test.weight, 1.0)))
-    frame = pd.DataFrame(found, columns=["scope", "name", "smaller_sizes", "larger_sizes", "fall", "p_value"])
+    comparisons, count = _screen(tables, contrasts)
+    tied = tied_to_sets(data)
+    frame = _confirm(tables, comparisons, significance, tied)
     findings = frame[frame["p_value"] <= significance].sort_values("p_value", kind="stable", ignore_index=True)
-    detectable = _detectable(tests, contrasts, len(np.unique(data.labels)), significance)
+    detectable = _detectable(comparisons, contrasts, len(np.unique(data.labels)), significance)
     return MonotonicityTest(
         violated=not findings.empty,
         p_value=float(frame["p_value"].min()),
         significance=significance,
-        comparisons=sum(family.values()),
+        comparisons=count,
         findings=findings,
         detectable=dict.fromkeys(detectable) if tied else detectable,
         workers_tied_to_sets=tied,
     )
 
 
-def _contrasts(sizes: Sizes) -> list[tuple[str, Sizes, Sizes]]:
+def _contrasts(sizes: Sizes) -> list[Contrast]:
     """Each pair of sizes, then each cut of all sizes into smaller and larger; last, all others against the largest."""
-    pairs: list[tuple[str, Sizes, Sizes]] = [
-        ("pair", (sizes[first],), (sizes[second],))
+    pairs = [
+        Contrast("pair", (sizes[first],), (sizes[second],))
         for first, second in combinations(range(len(sizes)), 2)
         if len(sizes) <= _ALL_PAIRS_UP_TO or second in (first + 1, len(sizes) - 1)
     ]
-    cuts = [("cut", sizes[:place], sizes[place:]) for place in range(1, len(sizes))]
+    cuts = [Contrast("cut", sizes[:place], sizes[place:]) for place in range(1, len(sizes))]
     return [*pairs, *cuts] if len(sizes) > 2 else pairs
 
 
+def _screen(tables: _Tables, contrasts: list[Contrast]) -> tuple[list[Comparison], int]:
+    """The comparisons with quick bounds on their p-values, and how many there are. Of cases, the strongest are kept."""
+    found = []
+    family: Counter[tuple[str, str]] = Counter()
+    for contrast in contrasts:
+        total, hits, drawn, observed = tables.of(contrast)
+        mean, variance = moments(total, hits, drawn)
+        for scope, groups in tables.groups.items():
+            excess = np.bincount(groups, observed - mean)
+            information = np.bincount(groups, drawn * (total - drawn) / np.maximum(total, 1))
+            bound = tail_bound(excess, np.bincount(groups, variance))
+            kept = np.flatnonzero(information)
+            family[contrast.kind, scope] += len(kept)
+            if scope == "instance":
+                kept = kept[np.lexsort((tables.data.ids[kept], bound[kept]))[:_INSTANCES_KEPT]]
+            for each in kept.tolist():
+                found.append(Comparison(contrast, scope, each, excess[each], information[each], bound[each]))
+    if not found:
+        raise InputError(
+            "No case has responses with two different sets that hold its label and leave a choice, so nothing can "
+            "be compared. Show each case with at least two set sizes of 2 or more."
+        )
+    kinds = len({each.contrast.kind for each in found})
+    weights = {(kind, scope): SCOPES[scope] / kinds / max(size, 1) for (kind, scope), size in family.items()}
+    return [replace(each, weight=weights[each.contrast.kind, each.scope]) for each in found], family.total()
+
+
+def _confirm(tables: _Tables, comparisons: list[Comparison], significance: float, tied: bool) -> pd.DataFrame:
+    """Adjusted p-values of the strongest comparisons, which are tested exactly, and of others that are significant."""
+    data = tables.data
+    names = {"all": np.array([""]), "label": np.array(data.classes), "instance": data.ids}
+    rows = []
+    for place, each in enumerate(sorted(comparisons, key=lambda each: each.p / each.weight)):
+        p = each.p
+        if place >= _EXACT_TESTS and (tied or p / each.weight > significance):
+            break
+        members = tables.groups[each.scope] == each.group
+        small = each.contrast.small
+        large = each.contrast.large
+        if place < _EXACT_TESTS and p < min(1, 1000 * each.weight):
+            total, hits, drawn, observed = (column[members] for column in tables.of(each.contrast))
+            p = exact_tail(total, hits, drawn, int(observed.sum()))
+        if tied and p < each.weight:
+            p = max(p, worker_tail(data, tables.usable & members[:, None], small, large))
+        name = str(names[each.scope][each.group])
+        fall = each.excess / each.information
+        rows.append((each.scope, name, _span(small), _span(large), fall, min(p / each.weight, 1.0)))
+    return pd.DataFrame(rows, columns=["scope", "name", "smaller_sizes", "larger_sizes", "fall", "p_value"])
+
+
 def _detectable(
-    tests: pd.DataFrame, contrasts: list[tuple[str, Sizes, Sizes]], labels: int, significance: float
+    comparisons: list[Comparison], contrasts: list[Contrast], labels: int, significance: float
 ) -> dict[str, float | None]:
-    """By the normal approximation at the largest variance that answers can have, so it errs towards too large."""
-    errors = ndtri(POWER) - ndtri(significance * tests["weight"])
-    falls = (errors * np.sqrt(tests["information"]) / 2 + 0.5) / tests["information"]
-    overall, last = tests["scope"] == "all", tests["contrast"] == len(contrasts) - 1
-    wanted = {
-        "all": (overall & last, 1),
-        "pair": (overall & (tests["kind"] == "pair"), sum(kind == "pair" for kind, _, _ in contrasts)),
-        "label": ((tests["scope"] == "label") & last, labels),
-    }
+    """For each kind of violation, the largest fall that one of its comparisons could miss."""
+
+    def worst(chosen: list[Comparison], needed: int) -> float | None:
+        if len(chosen) != needed:
+            return None
+        information = np.array([each.information for each in chosen])
+        spent = significance * np.array([each.weight for each in chosen])
+        fall = float(detectable_difference(information, spent, POWER).max())
+        return fall if fall < 1 else None
+
+    against_largest = [each for each in comparisons if each.contrast == contrasts[-1]]
+    pairs = [each for each in comparisons if each.scope == "all" and each.contrast.kind == "pair"]
     return {
-        name: float(falls[rows].max()) if rows.sum() == needed and falls[rows].max() < 1 else None
-        for name, (rows, needed) in wanted.items()
+        "all": worst([each for each in against_largest if each.scope == "all"], 1),
+        "pair": worst(pairs, sum(each.kind == "pair" for each in contrasts)),
+        "label": worst([each for each in against_largest if each.scope == "label"], labels),
     }
 
 

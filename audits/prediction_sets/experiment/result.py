@@ -2,32 +2,38 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, fields
+from functools import cached_property, singledispatch
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from audits.cases import chance_warning, first_choice
 from audits.prediction_sets.curves import SetCurves
-from audits.prediction_sets.experiment import page, wording
 from audits.prediction_sets.experiment.bounds import MeasuredCurves
 from audits.prediction_sets.experiment.monotonicity import POWER, MonotonicityTest, within_instances
-from audits.prediction_sets.experiment.strata import draw_stratum, strata
+from audits.prediction_sets.experiment.strata import strata
+from audits.result import AuditResult
 from audits.tables.experiment import ExperimentData
 from audits.unaided import UnaidedData
 from scm.errors import InputError, check_choice
-from scm.prediction_sets.predictors import Nonconformity, ScoreThreshold
-from scm.report import Report
-from scm.result import Result
+from scm.policy import threshold_values
+from scm.prediction_sets.predictors import Nonconformity, ScoreThreshold, sets_at
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@singledispatch
+def stratum_plot_of(strata: object, label: str, difficulty: str, competence: str, ax: Axes | None = None) -> Axes:
+    """One panel of the strata. The view registers how it is drawn."""
+    raise NotImplementedError(f"{type(strata).__name__} has no plot.")
+
+
 @dataclass(frozen=True, repr=False, eq=False)
-class ExperimentCheck(Result):
+class ExperimentCheck(AuditResult):
     """The `test` of Assumption 2 on `data`, and accuracy and harm as measured. The MNL is fitted to `unaided`."""
 
     data: ExperimentData
@@ -44,13 +50,11 @@ class ExperimentCheck(Result):
 
         `_lower` and `_upper` are bounds, which `missing` cells widen; `_low` and `_high` add 95% sampling error.
         """
-        values = np.ravel(self._asked if thresholds is None else thresholds).astype(float)
-        if np.isnan(values).any():
-            raise InputError("A threshold is NaN.")
-        sizes = np.array([(self._entry <= each).sum(axis=1) for each in values], int).reshape(-1, len(self.data))
-        frame = self._measured.at(sizes)
+        values = threshold_values(self._asked if thresholds is None else thresholds)
+        sizes = np.array([sets_at(self._entry, each).sum(axis=1) for each in values], int)
+        frame = self._measured.at(sizes.reshape(-1, len(self.data)))
         frame.insert(0, "threshold", values)
-        return frame.assign(accuracy_mnl=np.nan if self._predicted is None else self._predicted.accuracy(values))
+        return frame.assign(accuracy_mnl=np.nan if self._mnl is None else self._mnl.accuracy(values))
 
     def by_size(self) -> pd.DataFrame:
         """The same with top-k sets, for each size that was shown."""
@@ -58,7 +62,7 @@ class ExperimentCheck(Result):
         return self._measured.at(np.repeat(shown[:, None], len(self.data), axis=1)).assign(set_size=shown)
 
     def to_frame(self) -> pd.DataFrame:
-        """`at()` on about 60 thresholds, from singletons to full sets."""
+        """`at()` on about 60 thresholds, from singletons to full sets, with the audit's `accuracy_predicted`."""
         return self._traced.copy()
 
     def strata(self) -> pd.DataFrame:
@@ -71,49 +75,78 @@ class ExperimentCheck(Result):
         """One panel of Figure 12."""
         for name, value in (("label", str(label)), ("difficulty", difficulty), ("competence", competence)):
             check_choice(name, value, self._strata[name].unique())
-        return draw_stratum(self._strata, str(label), difficulty, competence, ax)
+        return stratum_plot_of(self._strata, str(label), difficulty, competence, ax)
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Measured accuracy beside the MNL's."""
-        return page.draw_accuracy(self._traced, ax)
+    @property
+    def n_workers(self) -> int | None:
+        return None if self.data.workers is None else len(np.unique(self.data.workers))
 
-    def summary(self) -> str:
-        return wording.summary(self)
+    @property
+    def counterfactual_monotonicity(self) -> str:
+        """What the experiment says about Assumption 1."""
+        never = "Data can never confirm counterfactual monotonicity (Assumption 1): nobody is seen in two worlds."
+        return f"{never} It implies Assumption 2, so here it is violated too." if self.test.violated else never
 
-    def report(self) -> Report:
-        """The page."""
-        return page.report(self)
+    @property
+    def assumptions(self) -> list[str]:
+        return [
+            "On each case, who saw which set was left to chance.",
+            "Responses are independent, and the labels are true.",
+        ]
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `check experiment --json` prints."""
-        data, test = self.data, self.test
+    @property
+    def warnings(self) -> list[str]:
+        data = self.data
+        found = chance_warning("The classifier does", first_choice(data.scores, data.scores_are), data.labels)
+        if self.unaided is not None:
+            unaided = self.unaided
+            found += chance_warning("Unaided, the people do", unaided.answers, unaided.labels[unaided.instances])
+        if self.test.workers_tied_to_sets:
+            found.append(
+                "Workers are tied to set sizes or see a case several times. So a finding must also pass an "
+                "approximate test with the worker as the unit, no detectable violation is given, and the sampling "
+                "error of the bounds is understated."
+            )
+        if data.workers is None:
+            found.append("Without `worker` there are no strata of competence, and no check that sets went at random.")
+        if lacking := np.count_nonzero(data.counts[:, -1] == 0):
+            found.append(
+                f"{lacking:,} of {len(data):,} cases have no unaided response (size {len(data.classes)}), which "
+                "widens the bounds on harm."
+            )
+        if self.unaided is not None and len(self.unaided) != len(data):
+            found.append(f"Predicted accuracy is over {len(self.unaided):,} cases, the measured over {len(data):,}.")
+        return found
+
+    def _record(self) -> dict[str, object]:
+        test = {each.name: getattr(self.test, each.name) for each in fields(self.test) if each.name != "violated"}
         return {
-            "n_instances": len(data),
-            "n_responses": len(data.sizes),
-            "n_workers": None if data.workers is None else len(np.unique(data.workers)),
+            "n_instances": len(self.data),
+            "n_responses": len(self.data.sizes),
+            "n_workers": self.n_workers,
             "verdict": self.verdict,
-            **{name: value for name, value in vars(test).items() if name != "violated"},
+            **test,
             "power": POWER,
-            "counterfactual_monotonicity": wording.assumption_one(self),
+            "counterfactual_monotonicity": self.counterfactual_monotonicity,
             "at": self.at(),
             "by_size": self.by_size(),
             "strata": self._strata,
-            "assumes": wording.ASSUMES,
-            "warnings": [*wording.warnings(self), *data.notes],
+            "assumes": " ".join(self.assumptions),
+            "warnings": [*self.warnings, *self.data.notes],
         }
 
     @cached_property
     def _entry(self) -> np.ndarray:
         predictor = Nonconformity() if self.data.scores_are == "nonconformity" else ScoreThreshold()
-        return predictor.entry(self.data.scores, np.zeros(len(self.data))).astype(float)
+        return predictor.entry_at_seed(self.data.scores, 0)
 
     @cached_property
     def _measured(self) -> MeasuredCurves:
         return MeasuredCurves(self.data)
 
     @cached_property
-    def _predicted(self) -> SetCurves | None:
-        return None if self.unaided is None else SetCurves(self.unaided)
+    def _mnl(self) -> SetCurves | None:
+        return None if self.unaided is None else SetCurves(self.unaided, accuracy="mnl")
 
     @cached_property
     def _strata(self) -> pd.DataFrame:
@@ -124,7 +157,9 @@ class ExperimentCheck(Result):
         entries = self._entry[np.isfinite(self._entry)]
         shares = np.union1d(np.geomspace(1e-3, 1, 40), np.linspace(0, 1, 21))
         start = min(0, np.nextafter(entries.min(), -np.inf))
-        return self.at(np.union1d(np.quantile(entries, shares, method="lower"), start))
+        thresholds = np.union1d(np.quantile(entries, shares, method="lower"), start)
+        predicted = np.nan if self.unaided is None else SetCurves(self.unaided).accuracy(thresholds)
+        return self.at(thresholds).assign(accuracy_predicted=predicted)
 
 
 def check_experiment(
@@ -142,10 +177,10 @@ def check_experiment(
     """
     if not isinstance(data, ExperimentData):
         raise InputError(f"Expected what join_experiment(scores, responses) returns, not a {type(data).__name__}.")
-    asked = tuple(np.ravel(at).astype(float).tolist())
+    asked = tuple(threshold_values(at).tolist())
     for threshold in asked:
         if not np.isfinite(threshold) or (data.scores_are != "nonconformity" and not 0 <= threshold <= 1):
-            raise InputError(f"--at {threshold:g} is not a threshold. With probabilities, they run from 0 to 1.")
+            raise InputError(f"`at` {threshold:g} is not a threshold. With probabilities, they run from 0 to 1.")
     if unaided is not None and (unaided.scores_are != data.scores_are or set(unaided.classes) != set(data.classes)):
         raise InputError("The unaided answers have other classes or scores than the experiment. Use one scores table.")
     return ExperimentCheck(data, within_instances(data, significance), unaided or _own_unaided(data), asked)
@@ -156,8 +191,12 @@ def _own_unaided(data: ExperimentData) -> UnaidedData | None:
     if data.answers is None or not alone.any():
         return None
     rows, instances = np.unique(data.instances[alone], return_inverse=True)
-    names = np.array(data.classes, object)
-    labels, answers = names[data.labels[rows]], names[data.answers[alone]]
     return UnaidedData(
-        data.scores[rows], labels, answers, instances=instances, classes=data.classes, scores_are=data.scores_are
+        data.scores[rows],
+        data.labels[rows],
+        data.answers[alone],
+        instances=instances,
+        classes=data.classes,
+        scores_are=data.scores_are,
+        numbered=True,
     )

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from scipy.stats import binom, fisher_exact, hypergeom
 
+from audits.inference.tails import exact_tail, moments, tail_bound
 from audits.prediction_sets import ExperimentData, check_experiment, join_experiment
 from audits.prediction_sets.experiment.bounds import MeasuredCurves
-from audits.prediction_sets.experiment.tails import exact_tail, moments, tail_bound
 from scm.errors import InputError
 from scm.prediction_sets import (
     FreshNoiseExpert,

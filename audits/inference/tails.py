@@ -1,9 +1,9 @@
-"""Upper tails of a sum of independent hypergeometric counts, one from each 2 x 2 table."""
+"""Upper tails of test statistics on counts, chiefly of a sum of hypergeometric counts, one from each 2 x 2 table."""
 
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import chdtrc, gammaln, ndtri
 
 PRECISION = 1e-12
 """Added to each exact tail, to cover the rounding of the Fourier transform and the mass beyond its window."""
@@ -12,13 +12,14 @@ PRECISION = 1e-12
 def moments(total: np.ndarray, right: np.ndarray, drawn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean and variance of the right answers among `drawn` of `total` answers, of which `right` are right."""
     share = right / np.maximum(total, 1)
-    return drawn * share, drawn * share * (1 - share) * (total - drawn) / np.maximum(total - 1, 1)
+    mean = drawn * share
+    return mean, mean * (1 - share) * (total - drawn) / np.maximum(total - 1, 1)
 
 
 def tail_bound(excess: np.ndarray, variance: np.ndarray) -> np.ndarray:
     """Bernstein's bound, which holds because a hypergeometric count is a sum of independent Bernoulli variables."""
     excess = np.maximum(excess, 0)
-    return np.exp(-(excess**2) / np.maximum(2 * variance + 2 * excess / 3, 1e-12))
+    return np.asarray(np.exp(-(excess**2) / np.maximum(2 * variance + 2 * excess / 3, 1e-12)))
 
 
 def exact_tail(total: np.ndarray, right: np.ndarray, drawn: np.ndarray, observed: int) -> float:
@@ -41,3 +42,30 @@ def exact_tail(total: np.ndarray, right: np.ndarray, drawn: np.ndarray, observed
     circle = np.fft.irfft(spectrum.prod(axis=0), length)
     sums = np.arange(max(observed, int(mean.sum()) - reach), int(mean.sum()) + reach + 1)
     return min(bound, max(float(circle[(sums - first[:, 0] @ repeats) % length].sum()), 0) + PRECISION)
+
+
+def detectable_difference(information: np.ndarray, significance: np.ndarray, power: float) -> np.ndarray:
+    """The difference in chances that such a sum finds with this power, where each table's `information` is added up.
+
+    It is the normal approximation at the largest variance that answers can have, so it errs towards too large.
+    """
+    errors = ndtri(power) - ndtri(significance)
+    return np.asarray((errors * np.sqrt(information) / 2 + 0.5) / information)
+
+
+def independence_p_value(rows: np.ndarray, columns: np.ndarray) -> float:
+    """Pearson's test of two columns of codes. It visits only the cells that occur, where scipy needs them all."""
+    width = int(columns.max()) + 1
+    cells, seen = np.unique(rows * width + columns, return_counts=True)
+    by_row = np.bincount(rows)
+    by_column = np.bincount(columns)
+    expected = by_row[cells // width] * by_column[cells % width] / len(rows)
+    statistic = max((seen**2 / expected).sum() - len(rows), 0)
+    freedom = (np.count_nonzero(by_row) - 1) * (np.count_nonzero(by_column) - 1)
+    return float(chdtrc(freedom, statistic)) if freedom else 1.0
+
+
+def self_normalised_tail(terms: np.ndarray) -> float:
+    """Efron's bound on the chance of so large a sum, if the terms are independent and symmetric about zero."""
+    total = max(float(terms.sum()), 0)
+    return float(np.exp(-(total**2) / max(2 * float(terms @ terms), 1e-12)))

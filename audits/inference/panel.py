@@ -1,0 +1,175 @@
+"""Answers crossed by case and by person: what the luck of the panel adds to the error of a mean."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import special
+
+from audits.inference.shares import share_interval
+from audits.inference.steps import Loss, Steps
+from scm.errors import InputError, check_choice
+from scm.estimate import Estimate
+
+FEWEST_PEOPLE = 6
+"""With fewer, their differences say too little about how people differ."""
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """The case and the person of each answer, as codes from 0. None says that each answer has its own.
+
+    `equal` says what weighs alike in a mean: "cases", however many answers each has, or "answers".
+    """
+
+    cases: np.ndarray | None
+    people: np.ndarray | None
+    equal: str = "cases"
+
+    def __post_init__(self) -> None:
+        check_choice("equal", self.equal, ("cases", "answers"))
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """Each answer's share of the weight."""
+        codes = self.people if self.cases is None else self.cases
+        if codes is None:
+            raise InputError("A panel needs its cases or its people.")
+        weights = np.ones(len(codes))
+        if self.cases is not None and self.equal == "cases":
+            weights /= np.bincount(self.cases)[self.cases]
+        return np.asarray(weights / weights.sum())
+
+    @cached_property
+    def n(self) -> int:
+        """How many cases of equal weight these are worth."""
+        if self.cases is None:
+            return len(self.shares)
+        return int(_worth(np.bincount(self.cases, self.shares)) * (1 + 1e-9))
+
+    @cached_property
+    def n_people(self) -> int | None:
+        return None if self.people is None else int(np.count_nonzero(self._loads))
+
+    @property
+    def too_few(self) -> bool:
+        """Whether the people are known, and too few to speak for others."""
+        return self.people is not None and round(self._people_worth) < FEWEST_PEOPLE
+
+    @property
+    def for_new_people(self) -> bool:
+        """Whether bands and certificates allow for how people differ."""
+        return self.people is not None and not self.too_few
+
+    @property
+    def promise(self) -> str:
+        """For whom a certificate or a band holds."""
+        if self.people is None:
+            return (
+                "Each answer comes from a different person, drawn like those who will use the system. If the same few "
+                "people gave many answers, the result is for these people only: say who gave each with `people`."
+            )
+        if self.for_new_people:
+            return (
+                f"The {self.n_people:,} people were drawn like those who will use the system. The result allows for "
+                "how they differ, so it holds for new people as well as new cases."
+            )
+        given = f"The answers come from {self.n_people:,} {'person' if self.n_people == 1 else 'people'}"
+        if round(self._people_worth) < (self.n_people or 0):
+            given += f", and in effect from {self._people_worth:.1f}, since some gave most of them"
+        return (
+            f"{given}. That is too few to speak for others, so the promise is for these people only, on new cases. "
+            f"At least {FEWEST_PEOPLE} are needed."
+        )
+
+    def weighed(self, loss: Loss) -> Loss:
+        """A loss of each answer, scaled so that its total is that of `n` cases."""
+        terms = (loss.falling, loss.rising, loss.ending)
+        scale = self.n * self.shares
+        return Loss(*(None if each is None else Steps(each.at, each.sizes * scale) for each in terms))
+
+    def variance(self, values: np.ndarray) -> float:
+        """What differences between people add to the variance of the mean of these values, one for each answer.
+
+        It is the part of Cameron, Gelbach and Miller's two-way variance that clustering by case leaves out.
+        """
+        if self.people is None or self.too_few:
+            return 0.0
+        influence = self.shares * (values - self.shares @ values)
+        by_person = np.bincount(self.people, influence)
+        return float(self._excess(by_person @ by_person, influence @ influence))
+
+    def variance_along(self, loss: Loss, thresholds: ArrayLike) -> np.ndarray:
+        """`variance` of a loss of each answer, at any number of thresholds."""
+        if self.people is None or self.too_few:
+            return np.zeros(np.shape(thresholds))
+        answers, changes = loss.changes()
+        changes = Steps(changes.at, changes.sizes * self.shares[answers])
+        by_person = _spread(changes, self.people[answers], self._loads, thresholds)
+        by_answer = _spread(changes, answers, self.shares, thresholds)
+        return self._excess(by_person, by_answer)
+
+    def margin(self, variance: ArrayLike, tail: float) -> np.ndarray:
+        """How far the people's luck moves a mean with the chance `tail`, by Student's t."""
+        if not self.for_new_people:
+            return np.zeros(np.shape(variance))
+        quantile = max(float(special.stdtrit(self._people_worth - 1, 1 - tail)), 0.0)
+        return np.asarray(quantile * np.sqrt(variance))
+
+    def interval(
+        self, mean: ArrayLike, variance: ArrayLike, level: float, *, worst: float = 1.0, doubt: ArrayLike = 0.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The exact interval over cases of a mean of values from 0 to `worst`, widened for people and by any `doubt`.
+
+        The margins are independent, so they add as their squares do (the method of variance estimates recovery).
+        """
+        centre = np.asarray(mean, float)
+        low, high = share_interval(centre / worst, self.n, level)
+        more = np.hypot(self.margin(variance, (1 - level) / 2), doubt)
+        below = np.hypot(centre - low * worst, more)
+        above = np.hypot(high * worst - centre, more)
+        return np.maximum(centre - below, 0), np.minimum(centre + above, worst)
+
+    def estimate(self, values: np.ndarray, level: float, *, worst: float = 1.0, doubt: float = 0.0) -> Estimate:
+        """The mean of one value for each answer, with its `interval`."""
+        values = values.astype(float)
+        mean = float(np.clip(self.shares @ values, 0, worst))
+        influence = self.shares * (values - mean)
+        by_case = influence if self.cases is None else np.bincount(self.cases, influence)
+        people = self.variance(values)
+        error = math.sqrt(float(by_case @ by_case) * self.n / max(self.n - 1, 1) + people)
+        low, high = self.interval(mean, people, level, worst=worst, doubt=doubt)
+        return Estimate(mean, error, float(low), float(high), self.n, level)
+
+    def _excess(self, by_person: ArrayLike, by_answer: ArrayLike) -> np.ndarray:
+        small_sample = self._people_worth / (self._people_worth - 1)
+        excess = small_sample * np.subtract(by_person, by_answer)
+        return np.where(excess > 1e-16, excess, 0.0)
+
+    @cached_property
+    def _loads(self) -> np.ndarray:
+        """Each person's share of the weight."""
+        return self.shares if self.people is None else np.bincount(self.people, self.shares)
+
+    @cached_property
+    def _people_worth(self) -> float:
+        return _worth(self._loads)
+
+
+def _worth(shares: np.ndarray) -> float:
+    """Kish's number of equal units that these unequal ones are worth."""
+    return 1 / float(shares @ shares)
+
+
+def _spread(changes: Steps, groups: np.ndarray, loads: np.ndarray, thresholds: ArrayLike) -> np.ndarray:
+    """The sum over groups of (its total - its load times the grand total) squared. `changes` are in rising order."""
+    after = pd.Series(changes.sizes).groupby(groups, sort=False).cumsum().to_numpy()
+    squares = Steps(changes.at, changes.sizes * (2 * after - changes.sizes)).reached(thresholds)
+    loaded = Steps(changes.at, changes.sizes * loads[groups]).reached(thresholds)
+    mean = changes.reached(thresholds)
+    return np.asarray(squares - 2 * mean * loaded + mean**2 * (loads @ loads))

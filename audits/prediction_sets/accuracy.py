@@ -1,0 +1,93 @@
+"""Accuracy with sets, from each case's own answers: the share of those inside the set that are right.
+
+If people choose among a set's labels in the proportions in which they choose them unaided, that share is unbiased
+whenever some answer lies in the set. The other cases borrow from similar ones.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from audits.inference.steps import Steps
+from audits.prediction_sets.choice import mnl_chances
+from audits.prediction_sets.entries import Entries
+from audits.prediction_sets.similar import SimilarCases
+
+ESTIMATORS = ("cases", "mnl")
+_CELLS_AT_ONCE = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Chances:
+    """Each case's chance of a right answer with its set, and each answer's part in it, which averages to the same.
+
+    `borrowed` is the share of cases that borrow. `doubt` is how far the mean moves if their log-odds are off by one.
+    """
+
+    of_cases: np.ndarray
+    of_answers: np.ndarray
+    borrowed: float
+    doubt: float
+
+
+def chances(similar: SimilarCases, sets: np.ndarray, estimator: str) -> Chances:
+    """With any boolean masks."""
+    data = similar.data
+    n = len(data)
+    inside = sets[data.instances, data.answers]
+    offered = np.bincount(data.instances[inside], minlength=n)
+    covered = sets[np.arange(n), data.labels]
+    chance = covered * data.right / np.maximum(offered, 1)
+    pull = inside * (data.correct - chance[data.instances]) * (data.counts / np.maximum(offered, 1))[data.instances]
+    if estimator == "mnl":
+        chance = mnl_chances(data, sets)
+        return Chances(chance, chance[data.instances] + pull, 0.0, 0.0)
+    borrowing = np.flatnonzero(covered & (offered == 0))
+    step = max(_CELLS_AT_ONCE // sets.shape[1], 1)
+    for start in range(0, len(borrowing), step):
+        rows = borrowing[start : start + step]
+        chance[rows] = 1 / (1 + (similar.odds_against(rows) * sets[rows]).sum(axis=1))
+    guessed = chance[borrowing]
+    doubt = float(guessed @ (1 - guessed)) / n
+    return Chances(chance, chance[data.instances] + pull, np.count_nonzero(guessed < 1) / n, doubt)
+
+
+def accuracy_steps(similar: SimilarCases, entries: Entries) -> Steps:
+    """Every change of a case's chance along the threshold. There are far fewer than one per label."""
+    parts = [_own_steps(entries), *_borrowed_steps(similar, entries)]
+    return Steps(np.concatenate([each.at for each in parts]), np.concatenate([each.sizes for each in parts]))
+
+
+def _own_steps(entries: Entries) -> Steps:
+    """A case that someone got right is sure when its label enters, and less so as each wrong answer follows."""
+    data = entries.data
+    solved = data.right > 0
+    rivals = np.flatnonzero(~data.correct & solved[data.instances])
+    cases = data.instances[rivals]
+    places = np.maximum(entries.answers[rivals], entries.label[cases])
+    order = np.lexsort((places, cases))
+    cases = cases[order]
+    earlier = np.arange(len(cases)) - np.searchsorted(cases, cases)
+    right = data.right[cases]
+    falls = right / (right + earlier + 1) - right / (right + earlier)
+    at = np.append(entries.label[solved], places[order])
+    return Steps(at, np.append(np.ones(np.count_nonzero(solved)), falls))
+
+
+def _borrowed_steps(similar: SimilarCases, entries: Entries) -> list[Steps]:
+    """A case that all got wrong borrows from when its label enters until one of its answers does."""
+    data = entries.data
+    first_answer = np.full(len(data), np.inf)
+    np.minimum.at(first_answer, data.instances, entries.answers)
+    steps = []
+    for rows, entry in entries.chunks(np.flatnonzero(first_answer > entries.label)):
+        order = np.argsort(entry, axis=1)
+        places = np.take_along_axis(entry, order, axis=1)
+        odds = np.take_along_axis(similar.odds_against(rows), order, axis=1).cumsum(axis=1)
+        borrows = (places >= entries.label[rows, None]) & (places < first_answer[rows, None])
+        changes = np.diff(borrows / (1 + odds), axis=1, prepend=0)
+        moved = changes != 0
+        steps.append(Steps(places[moved], changes[moved]))
+    return steps

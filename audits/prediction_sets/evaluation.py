@@ -1,0 +1,151 @@
+"""Harm and accuracy of any sets, nested or not."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from audits.prediction_sets.accuracy import ESTIMATORS, chances
+from audits.prediction_sets.certify import ASSUMPTIONS
+from audits.prediction_sets.losses import Severity, possible_harm, severity_weights
+from audits.prediction_sets.result import CHOICE, FROM_THE_SET, ONE_ANSWER
+from audits.prediction_sets.similar import SimilarCases
+from audits.result import AuditResult
+from audits.tables.frames import Frame, aligned, as_table, is_frame
+from audits.tables.matrices import class_matrix
+from audits.unaided import UnaidedData, check_unaided
+from scm.errors import InputError, check_choice, check_share
+from scm.estimate import Estimate
+
+_FIGURES = ("harm_lower", "harm_upper", "accuracy", "human_accuracy", "coverage")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SetEvaluation(AuditResult):
+    """What `evaluate_sets` returns. Harm is `harm_lower` under counterfactual monotonicity, and at most `harm_upper`
+    under interventional monotonicity. `borrowed` is the share of cases whose accuracy comes from similar ones."""
+
+    data: UnaidedData
+    accuracy: Estimate
+    harm_lower: Estimate
+    harm_upper: Estimate
+    coverage: Estimate
+    human_accuracy: Estimate
+    set_size: float
+    borrowed: float
+    n_empty: int
+    empty: str
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per figure."""
+        return pd.DataFrame({"figure": name, **getattr(self, name).to_dict()} for name in _FIGURES)
+
+    @property
+    def assumptions(self) -> list[str]:
+        return [
+            f"For the lower end to be harm itself. {ASSUMPTIONS['counterfactual']}",
+            f"For the upper end. {ASSUMPTIONS['interventional']}",
+            "Nothing that made the sets was fitted or calibrated on these cases.",
+            FROM_THE_SET,
+            self.data.panel.promise,
+            CHOICE,
+        ]
+
+    @property
+    def warnings(self) -> list[str]:
+        found = list(self.data.warnings)
+        if self.n_empty and self.empty == "wrong":
+            found.append(
+                f"{self.n_empty:,} of {len(self.data):,} sets are empty, and count as wrong answers. If people then "
+                'choose among all labels, pass `empty="unaided"`.'
+            )
+        if self.borrowed and np.median(self.data.counts) < 2:
+            found.append(ONE_ANSWER)
+        return found
+
+    def _record(self) -> dict[str, object]:
+        return {
+            "n_instances": len(self.data),
+            "n_predictions": len(self.data.answers),
+            "n_people": self.data.panel.n_people,
+            **{name: getattr(self, name) for name in _FIGURES},
+            "set_size": self.set_size,
+            "borrowed": self.borrowed,
+            "n_empty": self.n_empty,
+            "empty": self.empty,
+            "warnings": [*self.warnings, *self.data.notes],
+        }
+
+
+def evaluate_sets(
+    data: UnaidedData,
+    sets: ArrayLike | Frame,
+    *,
+    level: float = 0.95,
+    empty: str = "wrong",
+    bound: str = "tight",
+    severity: Severity | None = None,
+    accuracy: str = "cases",
+) -> SetEvaluation:
+    """Judge any boolean (n, classes) masks, such as those of MAPIE, crepes or TorchCP. A frame is read by class name.
+
+    An `empty` set counts as a "wrong" answer, or as leaving the person "unaided". `bound` is "tight" or
+    "leave-one-out", and `severity` and `accuracy` are those of `SetCurves`.
+
+    >>> data = UnaidedData([[0.6, 0.3, 0.1], [0.5, 0.4, 0.1]], labels=[0, 1], answers=[[0, 1], [1, 1]])
+    >>> found = evaluate_sets(data, [[True, False, True], [True, False, False]])
+    >>> found.accuracy.value, found.harm_lower.value, found.harm_upper.value
+    (0.5, 0.5, 0.75)
+    """
+    check_unaided(data)
+    check_share("level", level, "()")
+    check_choice("empty", empty, ("wrong", "unaided"))
+    check_choice("bound", bound, ("tight", "leave-one-out"))
+    check_choice("accuracy", accuracy, ESTIMATORS)
+    masks = _masks(sets, data)
+    is_empty = np.asarray(~masks.any(axis=1))
+    set_size = float(masks.sum(axis=1).mean())
+    covered = masks[np.arange(len(data)), data.labels]
+    coverage = data.panel.estimate(covered[data.instances], level)
+    if empty == "unaided":
+        masks = masks | is_empty[:, None]
+        covered = covered | is_empty
+    sizes = masks.sum(axis=1)
+    narrowed = covered & (sizes > 1) & (sizes < len(data.classes))
+
+    class_weights = severity_weights(severity, data.classes)
+    weights = class_weights[data.labels][data.instances]
+    worst = float(class_weights.max())
+    lower = weights * data.correct * ~covered[data.instances]
+    upper = lower + weights * possible_harm(data, bound) * narrowed[data.instances]
+    predicted = chances(SimilarCases(data), masks, accuracy)
+    return SetEvaluation(
+        data=data,
+        accuracy=data.panel.estimate(predicted.of_answers, level, doubt=predicted.doubt),
+        harm_lower=data.panel.estimate(lower, level, worst=worst),
+        harm_upper=data.panel.estimate(upper, level, worst=worst),
+        coverage=coverage,
+        human_accuracy=data.panel.estimate(data.correct, level),
+        set_size=set_size,
+        borrowed=predicted.borrowed,
+        n_empty=int(is_empty.sum()),
+        empty=empty,
+    )
+
+
+def _masks(sets: ArrayLike | Frame, data: UnaidedData) -> np.ndarray:
+    if is_frame(sets):
+        cells = aligned(None, {"sets": sets}, ids=data.ids)["sets"]
+        sets = pd.DataFrame(cells * 1.0, columns=as_table(sets).columns)
+    masks, _ = class_matrix(sets, data.classes, "`sets`")
+    if masks.ndim == 3 and masks.shape[2] == 1:
+        masks = masks[:, :, 0]
+    if masks.shape != data.scores.shape:
+        advice = " Pass one confidence level at a time, as sets[:, :, 0]." if masks.ndim == 3 else ""
+        raise InputError(f"`sets` must be masks of the scores' shape {data.scores.shape}, not {masks.shape}.{advice}")
+    if masks.dtype != bool and not np.isin(masks, (0, 1)).all():
+        raise InputError("`sets` must hold True or False, or 1 or 0, for each case and class.")
+    return masks.astype(bool, copy=False)

@@ -1,0 +1,266 @@
+"""What the prediction-set audit says."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from audits.inference.certificates import Certificate, rounded_up, share_text
+from audits.prediction_sets.evaluation import SetEvaluation
+from audits.prediction_sets.plots import coverage_and_size, harm_against_threshold, harm_by_group
+from audits.prediction_sets.result import SetAudit
+from audits.unaided import UnaidedData
+from scm.prediction_sets.predictors import APS, SAPS, Nonconformity, ScoreThreshold, SetPredictor, TopK
+from scm.prediction_sets.view import HARM_MEANS, UNAIDED
+from scm.report import Block, Brief, Plot, Report, Section, Tone, percent, ranged, readable
+from scm.report.parts import Origin
+from scm.result import view_of
+
+TERMS = {
+    "coverage": "The share of sets that hold the true label.",
+    "narrowed set": "A set that holds the true label and some other labels, but not all of them.",
+}
+_VIOLATIONS = {
+    "counterfactual": "the share of people who are right alone but go wrong with a narrowed set",
+    "interventional": "the fall in the chance of a right answer with a narrowed set",
+}
+_RULES: dict[type[SetPredictor], str] = {
+    ScoreThreshold: "its score is at least 1 \N{MINUS SIGN} threshold",
+    TopK: "its rank is at most the threshold",
+    APS: "the scores from the top down to its own sum to at most the threshold",
+    Nonconformity: "its nonconformity score is at most the threshold",
+}
+_LEAST_GAIN = 0.005
+"""Sets that add less than this to people's accuracy are not called a help."""
+
+
+@view_of.register(SetAudit)
+def sets_view(audit: SetAudit) -> Report:
+    data = audit.curves.data
+    threshold = None if audit.best_threshold is None else _threshold_text(audit, audit.best_threshold)
+    tone, next_step = _advice(audit, threshold)
+    basis = f"{audit.target.assume.capitalize()} monotonicity."
+    if audit.certificate:
+        basis += f" {audit.certificate.guarantee}"
+    brief = Brief(harm=HARM_MEANS, compared_with=UNAIDED, rests_on=basis, next_step=next_step)
+    trade_off = Plot(
+        audit.plot,
+        "Each point of the line is a threshold. Accuracy is predicted from the unaided answers; it is not measured, "
+        "and not guaranteed.",
+    )
+    sections = [Section("Accuracy against harm", [trade_off], page_only=True)]
+    asked = audit.at()
+    if len(asked):
+        sections.append(Section("The thresholds that you asked about", [_threshold_table(asked, audit)]))
+    if audit.all_groups is not None:
+        sections.append(Section("Subgroups", _subgroups(audit, audit.all_groups)))
+    sections.append(Section("Along the threshold", _along_the_threshold(audit), page_only=True))
+    if audit.best is not None:
+        sections.append(Section("If the assumption fails", [_sensitivity(audit, audit.best)]))
+        sections.append(Section("", partial(_tolerance_table, audit), page_only=True))
+    sections.append(Section("The data", [_data_line(audit)]))
+    return Report(
+        "Would prediction sets harm?",
+        _answer(audit, threshold),
+        sections,
+        tone,
+        audit.warnings,
+        brief=brief,
+        assumptions=audit.assumptions,
+        notes=data.notes,
+        terms=TERMS,
+        origin=Origin(seed=audit.curves.seed),
+    )
+
+
+def _answer(audit: SetAudit, threshold: str | None) -> str:
+    certificate = audit.certificate
+    best = audit.best
+    if best is None:
+        return f"They may. {certificate!r}\n{_rule(audit.curves.predictor)}"
+    limit = share_text(certificate.alpha)
+    opening = f"Not more than {limit} of cases, if the threshold is certified"
+    if not _helps(audit):
+        opening = f"Only sets that do not help are certified to harm at most {limit} of cases"
+    column = audit.target.column
+    harm = _with_band(best, column)
+    if audit.target.assume == "interventional":
+        harm = f"at most {harm}"
+    return (
+        f"{opening}: {certificate.range_text()}.\n"
+        f"The most accurate certified threshold is {threshold}, with {best['set_size']:.2f} labels per set. It harms "
+        f"{harm} of cases. People's predicted accuracy is {_with_band(best, 'accuracy')}, against "
+        f"{percent(audit.human_accuracy)} alone.\n"
+        f"{_rule(audit.curves.predictor)}"
+    )
+
+
+def _with_band(row: Mapping[str, float], name: str) -> str:
+    return f"{percent(row[name])} (95% interval: {percent(row[f'{name}_low'])} to {percent(row[f'{name}_high'])})"
+
+
+def _rule(predictor: SetPredictor) -> str:
+    rule = _RULES.get(type(predictor), f"its nonconformity under {type(predictor).__name__} is at most the threshold")
+    if type(predictor) is SAPS:
+        rule = (
+            f"the top score plus {predictor.weight:g} times (its rank \N{MINUS SIGN} 2 + a random number from 0 to 1) "
+            "is at most the threshold"
+        )
+    if predictor == APS(randomised=True):
+        rule = "the scores above it and a random part of its own sum to at most the threshold"
+    return f"The rule: include a label when {rule}. The top label is always included."
+
+
+def _helps(audit: SetAudit) -> bool:
+    return audit.best is not None and audit.best["accuracy"] >= audit.human_accuracy + _LEAST_GAIN
+
+
+def _advice(audit: SetAudit, threshold: str | None) -> tuple[Tone, str]:
+    data = audit.curves.data
+    needed = audit.certificate.instances_needed
+    everyone = audit.all_groups
+    if needed:
+        return "caution", f"Collect at least {needed:,} cases. Until then, show all labels, which harms nobody."
+    if data.at_chance:
+        return "caution", "Check the data before anything else, as the warning says."
+    if not _helps(audit):
+        return "bad", "Do not narrow the labels. Showing all of them harms nobody. Or improve the classifier."
+    if everyone is not None and audit.best_threshold is not None and audit.best_threshold not in everyone:
+        if everyone:
+            return "caution", f"To protect every subgroup, choose a threshold from {everyone.range_text()}."
+        return "caution", f"The threshold {threshold} is safe overall, but none is certified for every subgroup."
+    if data.panel.too_few:
+        return "caution", f"Use the threshold {threshold} with these people. For others, collect more people's answers."
+    return "good", f"If that much harm is acceptable, use the threshold {threshold}, and measure accuracy in a pilot."
+
+
+def _threshold_text(audit: SetAudit, threshold: float) -> str:
+    """In as few digits as give the same sets, and stay certified."""
+    assert audit.certificate.high is not None
+    uncertified = float(np.nextafter(audit.certificate.high, np.inf))
+    return rounded_up(threshold, min(audit.curves.entries.next_after(threshold), uncertified))
+
+
+def _sizes(data: UnaidedData) -> str:
+    people = "" if data.people is None else f" by {data.panel.n_people:,} people"
+    return f"{len(data):,} cases, {len(data.classes):,} classes, {len(data.answers):,} unaided answers{people}."
+
+
+def _data_line(audit: SetAudit) -> str:
+    data = audit.curves.data
+    sentences = [
+        _sizes(data),
+        f"Accuracy alone: people {percent(audit.human_accuracy)}, classifier {percent(audit.classifier_accuracy)}.",
+    ]
+    if aside := len(data) - audit.certificate.n:
+        sentences.append(f"{aside:,} cases were used for tuning, and do not calibrate.")
+    if audit.target.assume == "interventional" and not audit.target.is_summed:
+        sentences.append(f"{audit.target.split:.0%} of alpha is for a label left out.")
+    if (audit.curves.severity != 1).any():
+        sentences.append("Harm is weighted by severity.")
+    if audit.curves.estimator == "mnl":
+        sentences.append("Accuracy is from the paper's two strata of multinomial logits, which tends to be too high.")
+    return " ".join(sentences)
+
+
+def _sensitivity(audit: SetAudit, best: Mapping[str, float]) -> str:
+    if best["tolerated_violation"] >= 1:
+        return "No violation of the assumption could take harm at the most accurate threshold over the limit."
+    text = (
+        f"The most accurate threshold loses its certificate if {_VIOLATIONS[audit.target.assume]} exceeds "
+        f"{percent(best['tolerated_violation'], 2)}."
+    )
+    if audit.target.assume == "counterfactual":
+        text += f" Under interventional monotonicity alone, its harm could reach {percent(best['harm_upper'])}."
+    return text
+
+
+def _threshold_table(frame: pd.DataFrame, audit: SetAudit, *more: str) -> pd.DataFrame:
+    harms = list(dict.fromkeys(["harm_lower", "harm_upper", audit.target.column]))
+    shares = ["coverage", "accuracy", *harms, *more]
+    table = frame[["threshold", "certified", "set_size", *shares]].assign(
+        threshold=[f"{each:.10g}" for each in frame["threshold"]],
+        set_size=[f"{each:.2f}" for each in frame["set_size"]],
+    )
+    return readable(table, shares=shares)
+
+
+def _tolerance_table(audit: SetAudit) -> list[Block]:
+    low = audit.certificate.low
+    high = audit.certificate.high
+    assert low is not None and high is not None
+    rows = audit.at(np.unique(np.linspace(low, high, 6)))
+    table = _threshold_table(rows, audit, "tolerated_violation").drop(columns="certified")
+    return [f"The tolerated violation is how far {_VIOLATIONS[audit.target.assume]} may go.", table]
+
+
+def _subgroups(audit: SetAudit, everyone: Certificate) -> list[Block]:
+    frame = audit.groups()
+    column = audit.target.column
+    ranges = []
+    for each in audit.group_certificates.values():
+        ranges.append(f"none (needs {each.instances_needed:,} cases)" if each.instances_needed else each.range_text())
+    names = {"group": "group", "n_instances": "cases", column: "harm", f"{column}_low": "low", f"{column}_high": "high"}
+    table = frame[list(names)].rename(columns=names).assign(certified_thresholds=ranges)
+    picture_size = (8, 1.4 + 0.25 * min(len(table), 30))
+    return [
+        f"Thresholds that hold in every subgroup: {everyone.range_text()}. {everyone.reason or ''}".strip(),
+        f"Each subgroup, with its harm and 95% interval at the threshold {frame['threshold'][0]:.8g}:",
+        readable(table, shares=["harm", "low", "high"]),
+        Plot(partial(harm_by_group, audit), "Harm in each subgroup, with 95% intervals.", picture_size),
+    ]
+
+
+def _along_the_threshold(audit: SetAudit) -> list[Block]:
+    harm = Plot(
+        partial(harm_against_threshold, audit),
+        "Under counterfactual monotonicity, harm is the lower curve. Under interventional monotonicity, it lies "
+        "between the two. The shading gives 95% intervals, for one threshold at a time.",
+        (9, 4.2),
+    )
+    caption = "A higher threshold gives larger sets. Certified thresholds are green."
+    return [harm, Plot(partial(coverage_and_size, audit), caption, (9, 3.2), (1, 2))]
+
+
+@view_of.register(SetEvaluation)
+def evaluation_view(found: SetEvaluation) -> Report:
+    answer = (
+        f"These sets harm {ranged(found.harm_lower, '.1%')} of cases under counterfactual monotonicity, and at most "
+        f"{ranged(found.harm_upper, '.1%')} under interventional monotonicity.\n"
+        f"People's predicted accuracy is {ranged(found.accuracy, '.1%')} with them, against "
+        f"{percent(found.human_accuracy.value)} alone. Each bracket is a {share_text(found.accuracy.level)} interval."
+    )
+    tone: Tone = "neutral"
+    next_step = "Weigh that harm against the change in accuracy. For a guarantee, certify a threshold with audit_sets."
+    if found.accuracy.high < found.human_accuracy.value:
+        tone = "bad"
+        next_step = "Do not use these sets: people are predicted to do worse with them than alone."
+    brief = Brief(
+        harm=HARM_MEANS,
+        compared_with=UNAIDED,
+        rests_on="Unaided answers only, and either kind of monotonicity. These are estimates, not a certificate.",
+        next_step=next_step,
+    )
+    about = (
+        f"{_sizes(found.data)} The sets have {found.set_size:.2f} labels on average, and a coverage of "
+        f"{percent(found.coverage.value)}. {percent(found.borrowed)} of cases have no answer in a narrowed set, and "
+        "take their accuracy from similar cases."
+    )
+    sections = [
+        Section("Accuracy and harm", [Plot(found.plot, "With their intervals.", (8, 2.8))], page_only=True),
+        Section("The data", [about]),
+    ]
+    return Report(
+        "How much would these prediction sets harm?",
+        answer,
+        sections,
+        tone,
+        found.warnings,
+        brief=brief,
+        assumptions=found.assumptions,
+        notes=found.data.notes,
+        terms=TERMS,
+    )
