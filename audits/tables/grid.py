@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -35,6 +36,7 @@ class Grid:
     from_workbook: bool = False
     unnamed: pd.DataFrame | None = None
     value_codes: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    _given_names: pd.Index = field(init=False)
 
     def __post_init__(self) -> None:
         names = [label_text(name) for name in self.frame]
@@ -46,6 +48,7 @@ class Grid:
             )
         if not len(self):
             raise InputError(f"{self.source} has no rows under its header.")
+        object.__setattr__(self, "_given_names", self.frame.columns)
         frame = self.frame.copy(deep=False)
         frame.columns = pd.Index(names)
         object.__setattr__(self, "frame", frame)
@@ -74,6 +77,20 @@ class Grid:
     def cells(self, name: str) -> pd.Series:
         """A column as it was saved."""
         return self.frame[self.column(name)]
+
+    def as_given(self) -> pd.DataFrame:
+        """Every column under the name that it came with, those with no name too."""
+        frame = self.frame.copy(deep=False)
+        frame.columns = self._given_names
+        if self.unnamed is not None:
+            for place, (name, cells) in enumerate(self.unnamed.items()):
+                frame.insert(place, name, cells, allow_duplicates=True)
+        return frame
+
+    def checksum(self) -> str:
+        """The SHA-256 of the table as CSV."""
+        text = self.frame.to_csv(index=False, lineterminator="\n")
+        return hashlib.sha256(text.encode()).hexdigest()
 
     def refuse(self, name: str, bad: np.ndarray, problem: str) -> None:
         """Raise if any row is `bad`, showing the first."""

@@ -23,6 +23,7 @@ Prediction = Annotated[
 Person = Annotated[
     str | None,
     typer.Option(
+        "--person",
         metavar="COL",
         help="Who answered, so that the result holds for new people too. With one column per reader, pass columns.",
     ),
@@ -30,7 +31,9 @@ Person = Annotated[
 Classes = Annotated[
     list[str] | None, typer.Option(metavar="A,B,...", help="The columns of scores. By default, those that sum to 1.")
 ]
-ScoresAre = Annotated[str, typer.Option(metavar="KIND", help="probabilities, percentages, logits or nonconformity.")]
+ScoresAre = Annotated[
+    str, typer.Option(metavar="KIND", help="probabilities, percentages, logits, log-probabilities or nonconformity.")
+]
 Confidence = Annotated[
     float | None,
     typer.Option(metavar="C", help="Promise the bound with this probability for this calibration set, not on average."),
