@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import reprlib
-from typing import SupportsFloat
+from numbers import Real
 
 import numpy as np
 
@@ -67,7 +67,7 @@ def _with_truth(truth: float | Estimate, simulation: Simulation) -> Row:
     error = truth.standard_error if isinstance(truth, Estimate) else 0.0
     row = Row(truth=float(truth), truth_error=error)
     alpha = simulation.settings.get("alpha")
-    if isinstance(alpha, SupportsFloat):
+    if isinstance(alpha, Real):
         return row._replace(alpha=float(alpha))
     return row
 

@@ -47,7 +47,7 @@ def _view(result: SetsReproduction) -> Report:
         next_step = f"Read the rows marked no before you quote those numbers. {next_step}"
     brief = Brief(
         harm="An image that a person labels rightly alone, and wrongly when made to choose from a prediction set.",
-        compared_with="The numbers that Straitouri, Thejaswi and Gomez Rodriguez (2024) state.",
+        compared_with="The numbers that Straitouri et al. (2024) state.",
         rests_on="The public ImageNet-16H answers, and random splits that are ours, not the authors'.",
         next_step=next_step,
     )
