@@ -55,15 +55,20 @@ def join(
     classes: Sequence[str] | None,
     scores_are: str,
     taken: Iterable[str | None] = (),
+    named: Iterable[str] = (),
     keep_unanswered: bool = False,
 ) -> Joined:
-    """Match the rows by `id` and the classes by name. Columns that are `taken` for another use are not classes."""
+    """Match the rows by `id` and the classes by name.
+
+    Columns that are `taken` for another use are not classes. Labels that are `named` are, though no cell holds them.
+    """
     check_choice("scores_are", scores_are, SCORE_KINDS)
     filters = list(where.items() if isinstance(where, Mapping) else where)
     scores = _with_ids(scores, id, classes)
     responses = _with_index(responses, id)
     # A class that only the filtered-out rows name is still a class.
     seen = _labels_in([(scores, label), (responses, label), *((responses, name) for name in answers)])
+    seen += named
     scores, responses = filtered([scores, responses], filters)
     ids, rows = _match_ids(scores, responses, id)
     labelled = responses if responses.has(label) and not scores.has(label) else scores
@@ -71,7 +76,8 @@ def join(
         table.column(name)
 
     roles = [id, label, *(name for name, _ in filters), *filter(None, taken)]
-    roles += [name for name in answers if name not in seen]
+    if scores.columns == responses.columns:  # One file holds both, so answers that are numbers stand beside the scores.
+        roles += answers
     names, columns = find_classes(scores, classes, taken=roles, labels=seen, kind=scores_are)
     matrix = read_scores(scores, columns, scores_are)
     labels = class_of(labelled, label, names)

@@ -28,6 +28,9 @@ Person = Annotated[
         help="Who answered, so that the result holds for new people too. With one column per reader, pass columns.",
     ),
 ]
+AnswersAre = Annotated[
+    str | None, typer.Option(metavar="KIND", help="labels, or counts if --prediction names one column per class.")
+]
 Classes = Annotated[
     list[str] | None, typer.Option(metavar="A,B,...", help="The columns of scores. By default, those that sum to 1.")
 ]
@@ -54,6 +57,8 @@ def load_unaided(
     by: str | None = None,
     person: str | None = None,
     confidence_column: str | None = None,
+    classifier_answer: str | None = None,
+    answers_are: str | None = None,
     report: Path | None = None,
     save: Path | None = None,
 ) -> "UnaidedData":
@@ -77,6 +82,8 @@ def load_unaided(
         confidence_column=confidence_column,
         scores_are=scores_are,
         person=person,
+        classifier_answer=classifier_answer,
+        answers_are=answers_are,
     )
     free_memory()
     return data

@@ -74,3 +74,36 @@ def test_an_experiment_goes_through_the_same_join():
     assert data.classes == tuple(CLASSES)
     assert data.counts[:, 2].tolist() == [0, 2, 2]
     assert "2 of 6" in data.notes[0]
+
+
+def test_counts_of_answers_are_matched_to_the_classes_by_name():
+    counts = pd.DataFrame({"id": list("abc"), "fox": 0, "dog": [0, 1, 1], "cat": [2, 1, 1]})
+    assert_clean(joined(renamed("p_{}"), counts, ["fox", "dog", "cat"]))
+    with pytest.raises(InputError, match="not a count"):
+        joined(humans=counts.assign(fox=0.5), prediction=CLASSES)
+
+
+def test_numbered_columns_could_be_readers_or_classes():
+    numbers = {"cat": 1, "dog": 2, "fox": 3}
+    scores = SCORES.rename(columns=numbers).assign(truth=[1, 2, 1])
+    humans = pd.DataFrame({"id": list("abc"), 1: 1, 2: 1, 3: 2})
+    with pytest.raises(InputError, match="readers or classes"):
+        joined(scores, humans, list("123"))
+    assert joined(scores, humans, list("123"), answers_are="labels").counts.tolist() == [3] * 3
+    assert joined(scores, humans, list("123"), answers_are="counts").counts.tolist() == [4] * 3
+
+
+def test_people_follow_their_answers_and_a_repeat_is_counted():
+    data = joined(humans=HUMANS.assign(who=list("xyxxxy"), said=[None, *HUMANS["said"][1:]]), person="who")
+    assert pd.factorize(data.people)[0].tolist() == [0, 1, 1, 1, 0]
+    assert any("repeat" in note and "1" in note for note in data.notes)
+    wide = pd.DataFrame({"id": list("abc"), "ann": "cat", "bo": ["cat", None, "dog"]})
+    people = joined(humans=wide, prediction=["ann", "bo"], person="columns").people
+    assert pd.factorize(people)[0].tolist() == [0, 1, 0, 0, 1]
+
+
+def test_a_log_probability_may_rule_a_class_out():
+    scores = SCORES.assign(cat="-0.6931471805599453", dog="-Inf", fox="-0.6931471805599453")
+    assert joined(scores, classes=CLASSES, scores_are="log-probabilities").scores[0].tolist() == [0.5, 0, 0.5]
+    with pytest.raises(InputError, match="'inf' in row 0"):
+        joined(scores.assign(dog="inf"), classes=CLASSES, scores_are="logits")
