@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, replace
 from functools import cache, partial
-from typing import Annotated, ClassVar, Literal, Self, cast
+from typing import Annotated, Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -19,7 +19,7 @@ from scenarios.models.harm_curve import HarmCurve
 from scenarios.models.rivals import DEFERRAL_METHODS, SET_METHODS
 from scenarios.models.task import Task
 from scenarios.simulation import Deployed, SetRule, Simulation
-from scm import SCM, Estimate, InputError, Node, Normal, World
+from scm import SCM, Estimate, InputError, Node, World
 from scm.deferral import deferral_model
 from scm.prediction_sets import (
     APS,
@@ -34,7 +34,7 @@ from scm.prediction_sets import (
     true_harm,
 )
 from scm.prediction_sets.experts import EXPERTS
-from scm.prediction_sets.model import answers_of, panel
+from scm.prediction_sets.model import answers_of, panel, same_readers
 
 MAX_CELLS = 50_000_000
 """The most cases times classes in one simulated world."""
@@ -44,13 +44,18 @@ _PREDICTORS: dict[str, SetPredictor] = {"threshold": ScoreThreshold(), "aps": AP
 
 
 class _Classification(BuiltinModel):
-    """`deployed_accuracy` is the classifier's accuracy where it is used, if that differs from the study's."""
+    """`deployed_accuracy` is the classifier's accuracy where it is used, if that differs from the study's.
+
+    With `readers`, the same `people` answer every case of a study. The truth is always about new people.
+    """
 
     targets: ClassVar = ("harm", "minority_harm", "benefit", "accuracy")
 
     task: Task | None = None
     n: Annotated[int, Field(ge=2)] = 500
     people: Annotated[int, Field(ge=1, le=100)] = 1
+    readers: bool = False
+    competence_spread: Annotated[float, Field(ge=0)] = 0.0
     classes: Annotated[int, Field(ge=2, le=100)] = 10
     accuracy: Share = 0.85
     human_accuracy: Share = 0.75
@@ -91,8 +96,17 @@ class _Classification(BuiltinModel):
             raise InputError(f"threshold is {self.threshold!r}, but should be from {low:g} to {high:g}.")
         return self
 
-    def _given(self, names: Iterable[str]) -> dict[str, object]:
+    def _given(self, names: Iterable[str]) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names if name in self.model_fields_set}
+
+    def _answer(self, expert: Expert | Node, classes: int) -> Node:
+        """The node of an expert, with those of its traits that the parameters set."""
+        if isinstance(expert, Node):
+            return expert
+        traits = {each.name for each in fields(expert)} & {"competence_spread", "strength", "trust"}
+        if changes := self._given(traits):
+            expert = replace(expert, **changes)
+        return expert.node(classes)
 
     def _tasks(self) -> tuple[Task, Task]:
         """The task that is studied, and the one in which the classifier is deployed."""
@@ -101,8 +115,7 @@ class _Classification(BuiltinModel):
             for name in self._given([*_TASK_FIELDS, "deployed_accuracy"]):
                 raise InputError(f"{name} describes the built-in task, and has no effect on your own. Leave it out.")
             return task, task
-        changes = {name: getattr(self, name) for name in self._given(_TASK_FIELDS)}
-        task = replace(task, **changes)
+        task = replace(task, **self._given(_TASK_FIELDS))
         if self.deployed_accuracy is None:
             return task, task
         return task, replace(task, accuracy=self.deployed_accuracy)
@@ -154,10 +167,14 @@ class _Classification(BuiltinModel):
 
     def _observe(self, model: SCM, has_minority: bool, seed: int) -> UnaidedData:
         world = model.run(model.draw(self.n, seed))
-        answers = np.column_stack([answers_of(each) for each in panel(world, self.people)])
+        seen = same_readers if self.readers else panel
+        answers = np.column_stack([answers_of(each) for each in seen(world, self.people)])
+        people = np.tile(np.arange(self.people), (self.n, 1)) if self.readers else None
         groups = np.where(world["minority"], "minority", "majority") if has_minority else None
         labels = self._recorded_labels(world, np.random.default_rng(seed))
-        return UnaidedData(world["scores"], labels, answers, groups=groups, scores_are=self._scores_are())
+        return UnaidedData(
+            world["scores"], labels, answers, groups=groups, people=people, scores_are=self._scores_are()
+        )
 
     def _recorded_labels(self, world: World, rng: np.random.Generator) -> np.ndarray:
         labels = world["label"]
@@ -189,23 +206,15 @@ class PredictionSets(_Classification):
 
     expert: Literal["shared", "fresh", "misled", "free"] | Expert | Node = "shared"
     predictor: Literal["threshold", "aps", "top-k"] | SetPredictor = "threshold"
-    competence_spread: Annotated[float, Field(ge=0)] = 0.0
     strength: Annotated[float, Field(ge=0)] = 6.0
     trust: Annotated[float, Field(ge=0)] = 2.0
-
-    def _expert(self) -> Expert | Node:
-        expert = EXPERTS[self.expert]() if isinstance(self.expert, str) else self.expert
-        if isinstance(expert, Node):
-            return expert
-        traits = {each.name for each in fields(expert)} & {"competence_spread", "strength", "trust"}
-        changes = {name: getattr(self, name) for name in self._given(traits)}
-        return replace(expert, **changes) if changes else expert
 
     def _predictor(self) -> SetPredictor:
         return _PREDICTORS[self.predictor] if isinstance(self.predictor, str) else self.predictor
 
     def _model(self, task: Task) -> SCM:
-        return prediction_set_model(cast(Population, task), self._expert(), self._predictor())
+        expert = EXPERTS[self.expert]() if isinstance(self.expert, str) else self.expert
+        return prediction_set_model(cast(Population, task), self._answer(expert, task.classes), self._predictor())
 
     def _switches(self, alone: World) -> Iterable[np.ndarray]:
         return np.sort(alone["entry"], axis=1).T
@@ -245,14 +254,18 @@ class Deferral(_Classification):
         return self
 
     def _model(self, task: Task) -> SCM:
-        model = deferral_model(cast(Population, task), handover_effect=self.handover_effect, rethink=self.rethink)
+        model = deferral_model(
+            cast(Population, task),
+            handover_effect=self.handover_effect,
+            rethink=self.rethink,
+            competence_spread=self.competence_spread,
+        )
         if self.expert is None:
             return model
         return SCM(
             model.nodes,
-            competence=Node(noise=Normal(), latent=True),
             prediction_set=Node(lambda scores: np.ones(scores.shape, bool), latent=True),
-            person_answer=self.expert if isinstance(self.expert, Node) else self.expert.node(task.classes),
+            person_answer=self._answer(self.expert, task.classes),
         )
 
     def _switches(self, alone: World) -> Iterable[np.ndarray]:

@@ -9,8 +9,8 @@ from audits.inference.certificates import Certificate
 from audits.prediction_sets import HarmTarget, SetCurves, audit_sets
 from audits.unaided import UnaidedData
 from scenarios.models.base import BuiltinMethod
-from scenarios.simulation import SetRule
 from scm.estimate import Estimate
+from scm.policy import SetPolicy
 from scm.prediction_sets import SetPredictor
 
 
@@ -20,7 +20,12 @@ def _identified(data: UnaidedData, threshold: float, predictor: SetPredictor | N
 
 
 def _mnl_accuracy(data: UnaidedData, threshold: float, predictor: SetPredictor | None = None) -> float:
-    return float(SetCurves(data, predictor).accuracy(threshold))
+    return float(SetCurves(data, predictor, accuracy="mnl").accuracy(threshold))
+
+
+def _accuracy(data: UnaidedData, threshold: float, predictor: SetPredictor | None = None) -> tuple[float, float, float]:
+    row = SetCurves(data, predictor, accuracy="cases").at(threshold, level=0.95).iloc[0]
+    return row["accuracy"], row["accuracy_low"], row["accuracy_high"]
 
 
 def _bounds(
@@ -44,12 +49,12 @@ def _certify(
 
 def _certified_sets(
     assume: str, confident: bool, data: UnaidedData, alpha: float, confidence: float, predictor: SetPredictor
-) -> SetRule | None:
+) -> SetPolicy | None:
     """The narrowest sets that are certified."""
-    lowest = _certify(assume, confident, data, alpha, confidence, predictor).low
-    if lowest is None:
+    certificate = _certify(assume, confident, data, alpha, confidence, predictor)
+    if not certificate:
         return None
-    return partial(predictor.sets, threshold=lowest)
+    return SetPolicy(predictor, certificate.ranges[0][0])
 
 
 def _certify_groups(data: UnaidedData, alpha: float, predictor: SetPredictor | None = None) -> Certificate:
@@ -70,6 +75,7 @@ def _certify_deferral(confident: bool, data: UnaidedData, alpha: float, confiden
 
 SET_METHODS = {
     "identified": BuiltinMethod(_identified, "estimate", "harm"),
+    "accuracy": BuiltinMethod(_accuracy, "estimate", "accuracy"),
     "mnl-accuracy": BuiltinMethod(_mnl_accuracy, "estimate", "accuracy"),
     "bounds": BuiltinMethod(partial(_bounds, "harm_upper"), "bound", "harm"),
     "bounds-paper": BuiltinMethod(partial(_bounds, "harm_upper_paper"), "bound", "harm"),

@@ -36,17 +36,16 @@ def judged(answer: object, kind: str, target: str, simulation: Simulation) -> Ro
 
 
 def _certified(answer: object, target: str, simulation: Simulation) -> Row:
-    if isinstance(answer, Certificate):
-        low, high = answer.low, answer.high
-    elif answer is None:
-        low = high = None
-    else:
-        numbers = _numbers(answer, "threshold")
-        low, high = numbers[0], numbers[-1]
-    if low is None or high is None:
+    """A certificate may hold several ranges. The row shows the main one, and the most harm in any."""
+    worst_harm = simulation.worst_harm[target]
+    if answer is None:
         return _with_truth(0.0, simulation)
-    harm = simulation.worst_harm[target](low, high)
-    return _with_truth(harm, simulation)._replace(low=low, high=high)
+    if isinstance(answer, Certificate):
+        harm = max((worst_harm(*each) for each in answer.ranges), key=float, default=0.0)
+        return _with_truth(harm, simulation)._replace(low=answer.low, high=answer.high)
+    numbers = _numbers(answer, "threshold")
+    harm = worst_harm(numbers[0], numbers[-1])
+    return _with_truth(harm, simulation)._replace(low=numbers[0], high=numbers[-1])
 
 
 def _deployed(answer: object, target: str, simulation: Simulation) -> Row:

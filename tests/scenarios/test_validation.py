@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from audits.inference.certificates import Certificate
 from scenarios import Audit, Scenario, Simulation, find_worst_case, run_scenario, validate
 from scenarios.models.classification import Deferral, PredictionSets
 from scm import SCM, InputError, Node, Uniform
@@ -106,3 +107,20 @@ def test_the_search_finds_a_planted_weakness_and_confirms_it_on_other_data():
     assert near(worst.confirmed, -0.5 * worst.parameters["mean"])
     assert worst.confirmed.value != worst.searched.value
     assert len(worst.plot().containers[0].lines[0].get_xdata()) == 20
+
+
+def test_every_range_of_a_certificate_is_judged():
+    def rule(sample):
+        return Certificate(3.0, 4.0, 0.1, None, 25, others=((1.0, 1.5),))
+
+    assert validate(rule, normal, kind="threshold", replications=2).measure("rule", "mean_harm").value == 0.5
+
+
+@pytest.mark.parametrize("model", ["prediction-sets", "deferral"])
+def test_the_same_few_readers_make_studies_vary_more(model):
+    parameters = {"people": 2, "competence_spread": 2.0, "truth_units": 1000}
+    study = validate(
+        lambda data: data.success.mean(), model, parameters=parameters, grid={"readers": [False, True]}, replications=20
+    )
+    fresh, same = (study.measure("<lambda>", "mean", readers=each).standard_error for each in (False, True))
+    assert same > 3 * fresh
