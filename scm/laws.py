@@ -41,7 +41,10 @@ class Law:
         family = getattr(self.frozen, "dist", self.frozen)
         if not hasattr(family, "pmf"):
             return False
-        return not hasattr(family, "pdf") or bool(np.any(family.pmf(family.median())))
+        if not hasattr(family, "pdf"):
+            return True
+        middle = family.median()  # The newer random variables have both, and a discrete one has an infinite density.
+        return bool(np.all(np.isinf(family.pdf(middle))) and np.any(family.pmf(middle)))
 
     @property
     def counts(self) -> bool:

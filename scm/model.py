@@ -11,6 +11,7 @@ from scm.harm.comparison import Comparison, compare_couplings, compare_policies
 from scm.harm.measure import Question, harm
 from scm.harm.monotonicity import Monotonicity, monotonicity
 from scm.harm.result import Harm
+from scm.node import listed_names
 from scm.queries.counterfactual import counterfactual
 from scm.queries.results import Counterfactual
 from scm.queries.solve import Options
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from narwhals.typing import IntoFrame
 
+    from scm.bounds.parsing import GraphLike
     from scm.interop import Network
 
 
@@ -201,6 +203,41 @@ class SCM(Structure):
         """
         question = Question(outcome, good, utility, options=Options(method, n, seed, threads))
         return monotonicity(self, treatment, levels, question)
+
+    @staticmethod
+    def fit(
+        graph: GraphLike,
+        table: object,
+        *,
+        coupling: str | None = None,
+        states: Mapping[str, Iterable[object]] | None = None,
+        continuous: str | Sequence[str] = (),
+        models: Mapping[str, object] | None = None,
+        weight: str | None = None,
+        seed: int = 0,
+    ) -> SCM:
+        """A model with this graph, such as "age -> dose; age -> well; dose -> well", fitted to a data frame.
+
+        Discrete nodes with discrete parents get tables of counts. The others get a scikit-learn model, chosen by
+        cross-validation unless `models` gives one. `states` lists a node's states in order, `continuous` names nodes
+        that are not discrete however few their values, and the column `weight` counts the people in a row.
+
+        The coupling is a choice: data cannot say who would have had which outcome. Without a `coupling`, a warning
+        says so and "inverse_cdf" is used.
+        """
+        from scm.fitting.nodes import fit_nodes
+
+        nodes = fit_nodes(
+            graph,
+            table,
+            coupling=coupling,
+            states=states or {},
+            continuous=listed_names(continuous),
+            models=models or {},
+            weight=weight,
+            seed=seed,
+        )
+        return SCM(nodes)
 
     @staticmethod
     def from_pgmpy(

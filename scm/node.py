@@ -37,7 +37,7 @@ class Node(WriteOnce):
     states: tuple[State, ...] | None = None
     couplings: tuple[str, ...] = ()
     """The couplings that `with_coupling` offers."""
-    assumes: str | None = None
+    assumes: str | tuple[str, ...] | None = None
     """What any answer that depends on this node takes on trust, in words."""
     _by_position: tuple[str, ...]
     _by_keyword: tuple[str, ...]

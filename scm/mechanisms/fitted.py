@@ -151,6 +151,7 @@ def _category_columns(model: object) -> list[int]:
     """LightGBM wants the columns that were pandas categories to be so again, and then matches them by value."""
     booster = getattr(model, "booster_", None)
     if booster is not None and booster.pandas_categorical:
-        return list(booster.params.get("categorical_column", ()))
+        settings = booster.params  # A copy of a booster keeps the list under another name.
+        return list(settings.get("categorical_column") or settings.get("categorical_feature", ()))
     inner = first_inside(model)
     return [] if inner is None else _category_columns(inner)

@@ -9,6 +9,7 @@ import numpy as np
 from scm.queries.proposals import Component, Guide, scouts
 
 _CLUSTERS = 4
+_HEAVY_DRAWS = 3
 _DRAWS_PER_SCORE = 8
 """A cluster gets a component of its own if it has this many effective draws for each score."""
 
@@ -36,14 +37,24 @@ def tempered(logs: np.ndarray, size: float) -> np.ndarray:
     return weights
 
 
-def refit(guide: Guide, weights: np.ndarray, rng: np.random.Generator) -> list[Component]:
-    """One component for all the weight, one for each cluster of it, and the scouts. The first is the overall one."""
+def refit(guide: Guide, logs: np.ndarray, rng: np.random.Generator) -> list[Component]:
+    """One component for all the weight, which comes first; one for each cluster of it; and the scouts.
+
+    The weights are tempered, so that a few heavy draws do not narrow the mixture too soon. Such a draw may be the only
+    sign of another explanation, so it gets a component of its own.
+    """
+    weights = tempered(logs, len(logs) / 10)
     overall = _component(guide, weights, 0.3, guide.mixture[0].factor)
     mixture = [overall]
     enough = _DRAWS_PER_SCORE * (guide.space.width + 1)
     for part in _clusters(guide, weights, rng):
         if effective_size(part) >= enough:
             mixture.append(_component(guide, part, 0.6 * part.sum(), None))
+    untempered = normalised(logs)
+    for heavy in np.argsort(untempered)[-_HEAVY_DRAWS:]:
+        if untempered[heavy] > 0.01:
+            alone = np.arange(len(logs)) == heavy
+            mixture.append(_component(guide, alone.astype(float), 0.05, overall.factor))
     return mixture + scouts(guide.space, 0.1 * sum(each.share for each in mixture))
 
 

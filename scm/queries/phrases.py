@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from scm.densities import same_stream
 from scm.mechanisms.additive import Additive
 from scm.mechanisms.categorical import Categorical
-from scm.node import Constant, Node, as_node
+from scm.node import Constant, Node, as_node, listed_names
 from scm.noise import is_noise
 from scm.queries.conditions import describe
 from scm.queries.domains import as_action
@@ -43,7 +43,7 @@ def assumptions(twin: Twin, targets: list[Target], observed: Iterable[str] = ())
     twin, arises = twin.unfolded
     plan = twin.plan(targets, [arises.get(name, name) for name in observed])
     needed = [twin.before.nodes[name] for name in plan.before] + [twin.after.nodes[name] for name in plan.after]
-    said = dict.fromkeys(node.assumes for node in needed if node.assumes)
+    said = dict.fromkeys(each for node in needed for each in listed_names(node.assumes or ()))
     named: dict[tuple[str, str], list[str]] = {}
     for name in plan.after:
         old = twin.before.nodes[name]

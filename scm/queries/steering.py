@@ -21,7 +21,7 @@ from scm.errors import ModelError
 from scm.mechanisms.categorical import Categorical
 from scm.noise import Noise, Uniform
 from scm.queries.abduction import determined, is_invertible
-from scm.queries.adaptation import effective_size, normalised, refit, tempered
+from scm.queries.adaptation import effective_size, normalised, refit
 from scm.queries.domains import domain
 from scm.queries.evidence import Evidence, ImpossibleEvidence, NotApplicable
 from scm.queries.gaussian import LinearWorlds
@@ -56,9 +56,15 @@ class Steering:
     seed: int
 
     def misled(self, evidence: Evidence, sizes: np.ndarray) -> np.ndarray:
-        """For each row, whether plain draws that seem to be worth `sizes` have missed much of the weight."""
-        if not self._space(FULL_REACH).size:
+        """For each row, whether to drop plain draws that seem to be worth `sizes`.
+
+        They are dropped if they missed much of the weight, or if there is a closed form to draw from instead.
+        """
+        space = self._space(FULL_REACH)
+        if not space.size:
             return np.zeros(evidence.rows, bool)
+        if self._closed_form(space, evidence.take(range(1))) is not None:
+            return np.ones(evidence.rows, bool)
         batches = evidence.batches(max(BLOCK // self._pilot_size, 1))
         worth = [self._within_reach(self._scout, batch) for batch in batches]
         return np.asarray(self.n * np.concatenate(worth) < sizes / 3)
@@ -131,8 +137,9 @@ class Steering:
                 size = BLOCK // 2
                 continue
             size = self._pilot_size
-            mixture = refit(guide, tempered(logs, size / 10), rng)
-            settled += effective_size(normalised(logs)) >= size / 10
+            mixture = refit(guide, logs, rng)
+            is_steady = effective_size(normalised(logs)) >= len(logs) / 10
+            settled = settled + 1 if is_steady else 0
             if settled == 3:
                 break
         self._check_explained(particles, guide, logs)
@@ -151,9 +158,12 @@ class Steering:
 
         if not self._watched:
             return np.zeros(len(logs), bool)
-        surprise = (softmax(logs, axis=1) * particles.surprise.reshape(logs.shape)).sum(axis=1)
+        weights = softmax(logs, axis=1)
+        surprises = particles.surprise.reshape(logs.shape)
         count = sum(math.prod(domain(self.twin.before, name).shape) for name in self._watched)
-        return np.asarray(gammaincc(count, surprise) < UNEXPLAINED)
+        odd_on_average = gammaincc(count, (weights * surprises).sum(axis=1)) < UNEXPLAINED
+        ordinary_share = (weights * (gammaincc(count, surprises) > 1e-3)).sum(axis=1)
+        return np.asarray(odd_on_average & (ordinary_share < 0.01))
 
     def _check_explained(self, particles: Particles, guide: Guide, logs: np.ndarray) -> None:
         words = particles.evidence.describe()

@@ -1,0 +1,157 @@
+"""Each node of a graph, fitted to its column and its parents' columns."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import warnings
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from scm.bounds.parsing import GraphLike, as_graph
+from scm.errors import InputError, check_count, did_you_mean
+from scm.fitting.columns import Column, read_column, read_frame, read_weights
+from scm.fitting.residuals import noise_like
+from scm.mechanisms.categorical import Categorical
+from scm.mechanisms.table import Table
+from scm.node import Constant, Node
+
+MAX_TABLE_ROWS = 20_000
+"""A discrete node whose parents have more combinations than this gets a classifier in place of a table."""
+
+MAX_PEOPLE = 5_000_000
+"""The most rows that weights are spread into, for a node that is not a table."""
+
+_ASSUMED = (
+    "the graph has no hidden confounding",
+    "the fitted mechanisms are the true ones, so no figure here allows for chance in the table",
+    "the coupling is a choice, which no data can check",
+)
+
+
+def fit_nodes(
+    graph: GraphLike,
+    table: object,
+    *,
+    coupling: str | None,
+    states: Mapping[str, Iterable[object]],
+    continuous: Collection[str],
+    models: Mapping[str, object],
+    weight: str | None,
+    seed: int,
+) -> dict[str, Node]:
+    """See `SCM.fit`."""
+    check_count("seed", seed, low=0)
+    measured = as_graph(graph).measured()
+    if measured.confounded:
+        first, second = measured.confounded[0]
+        raise InputError(
+            f"{first!r} and {second!r} share a hidden cause, so the table does not determine their mechanisms. "
+            "audits.graph.audit_graph gives bounds for such a graph, and a world to simulate at each end of them."
+        )
+    for argument, names in (("states", states), ("continuous", continuous), ("models", models)):
+        for name in names:
+            if name not in measured.nodes:
+                raise InputError(
+                    f"`{argument}` names {name!r}, which is not in the graph. {did_you_mean(name, measured.nodes)}"
+                )
+    frame = read_frame(table)
+    weights = read_weights(frame, weight)
+    columns = {name: read_column(frame, name, weights, states.get(name), continuous) for name in measured.nodes}
+    fitter = _Fitter(weights, coupling or "inverse_cdf", seed)
+    nodes = {}
+    for name in measured.nodes:
+        nodes[name] = fitter.node(columns[name], [columns[each] for each in measured.parents[name]], models.get(name))
+    if coupling is None and measured.edges:
+        fitter.notes.append(
+            "The coupling is a choice: the table says how often each outcome occurs, not who would have had which. "
+            "This model uses inverse_cdf for discrete nodes and additive noise for continuous ones, which keep each "
+            "person's rank and so tend to show the least harm. Name a `coupling`, and see compare_couplings()."
+        )
+    for note in fitter.notes:
+        warnings.warn(note, stacklevel=3)
+    return nodes
+
+
+@dataclass(frozen=True, eq=False)
+class _Fitter:
+    weights: np.ndarray
+    coupling: str
+    seed: int
+    notes: list[str] = field(default_factory=list)
+
+    def node(self, target: Column, parents: list[Column], estimator: object) -> Node:
+        complete = ~np.isnan([each.numbers for each in (target, *parents)]).any(axis=0)
+        rows = np.flatnonzero(complete & (self.weights > 0))
+        if not len(rows):
+            raise InputError(f"No row of the table has {target.name!r} and all its parents.")
+        caveats = []
+        if not complete.all():
+            self.notes.append(
+                f"{np.count_nonzero(~complete):,} of {len(complete):,} rows lack {target.name!r} or a parent of it, "
+                "and are left out of its fit. That is fair only if they are like the others with the same parents."
+            )
+            caveats.append(f"the rows that lack {target.name} or its parents are like the others")
+        if not parents:
+            if estimator is not None:
+                raise InputError(
+                    f"Node {target.name!r} has no parents, so it takes no model: leave it out of `models`."
+                )
+            node = self._root(target, rows)
+        elif estimator is None and _fits_table(target, parents):
+            node = self._table(target, parents, rows, caveats)
+        else:
+            from scm.fitting.learners import Learner
+
+            learner = Learner.of(target, parents, self._people(target, rows), self.seed)
+            node, kind = learner.node(estimator, self.coupling)
+            caveats.append(f"{kind} describes {target.name}, also for parents unlike any in the table")
+        node.assumes = (*_ASSUMED, *caveats)
+        return node
+
+    def _root(self, target: Column, rows: np.ndarray) -> Node:
+        if target.states is not None:
+            counts = np.bincount(target.codes(rows), self.weights[rows], len(target.states))
+            return Categorical(counts / counts.sum(), target.states, coupling=self.coupling)
+        values = np.sort(target.values(self._people(target, rows)))
+        if values[0] == values[-1]:
+            return Constant(values[0])
+        return Node(noise=noise_like(values))
+
+    def _table(self, target: Column, parents: list[Column], rows: np.ndarray, caveats: list[str]) -> Node:
+        columns = [*parents, target]
+        shape = [len(each.states or ()) for each in columns]
+        cells = np.ravel_multi_index([each.codes(rows) for each in columns], shape)
+        counts = np.bincount(cells, self.weights[rows], math.prod(shape)).reshape(-1, shape[-1])
+        keys = list(itertools.product(*(each.states or () for each in parents)))
+        empty = ~counts.any(axis=1)
+        if empty.any():
+            example = ", ".join(
+                f"{each.name}={state!r}" for each, state in zip(parents, keys[empty.argmax()], strict=True)
+            )
+            where = f"{empty.sum():,} of the {len(keys):,} combinations of its parents, such as {example}"
+            self.notes.append(
+                f"The table says nothing about {target.name!r} for {where}. There it gets its overall distribution, "
+                "so an intervention that leads there gives a guess. audits.graph.audit_graph gives bounds instead."
+            )
+            caveats.append(f"{target.name} has its overall distribution where there are no data: in {where}")
+            counts[empty] = counts.sum(axis=0)
+        chances = dict(zip(keys, counts / counts.sum(axis=1, keepdims=True), strict=True))
+        return Table(chances, target.states, parents=[each.name for each in parents], coupling=self.coupling)
+
+    def _people(self, target: Column, rows: np.ndarray) -> np.ndarray:
+        """Each row, once for each person in it."""
+        counts = self.weights[rows]
+        if (counts % 1).any() or counts.sum() > max(MAX_PEOPLE, len(rows)):
+            raise InputError(
+                f"Node {target.name!r} is not fitted as a table, so `weight` must count whole people, at most "
+                f"{MAX_PEOPLE:,} in all. Round the weights, or put the continuous columns into bands."
+            )
+        return rows.repeat(counts.astype(np.intp))
+
+
+def _fits_table(target: Column, parents: list[Column]) -> bool:
+    combinations = math.prod(len(each.states or ()) for each in parents)
+    return target.states is not None and 0 < combinations <= MAX_TABLE_ROWS
