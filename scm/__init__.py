@@ -1,25 +1,50 @@
 """Structural causal models: the same units in any number of worlds."""
 
+from typing import TYPE_CHECKING
+
+import lazy_loader
+
 from scm.errors import InputError, ModelError
 from scm.estimate import Estimate
-from scm.harm import (
-    Attribution,
-    Bounds,
-    CausationBounds,
-    Comparison,
-    Harm,
-    Monotonicity,
-    frechet_bounds,
-    tian_pearl_bounds,
-)
 from scm.mechanisms import Additive, Bernoulli, Categorical, Linear, Table, from_sklearn
 from scm.model import SCM
 from scm.node import Constant, Node
 from scm.noise import Distribution, Exponential, Gumbel, Integers, Logistic, Noise, Normal, Uniform
-from scm.queries import Between, Counterfactual, Counterfactuals, ImpossibleEvidence
 from scm.result import Result
 from scm.units import Units
 from scm.worlds import World
+
+if TYPE_CHECKING:
+    from scm.harm import (
+        Attribution,
+        Bounds,
+        CausationBounds,
+        Comparison,
+        Harm,
+        Monotonicity,
+        frechet_bounds,
+        tian_pearl_bounds,
+    )
+    from scm.queries import Between, Counterfactual, Counterfactuals, ImpossibleEvidence
+else:
+    _ON_FIRST_USE = {
+        "harm": [
+            "Attribution",
+            "Bounds",
+            "CausationBounds",
+            "Comparison",
+            "Harm",
+            "Monotonicity",
+            "frechet_bounds",
+            "tian_pearl_bounds",
+        ],
+        "queries": ["Between", "Counterfactual", "Counterfactuals", "ImpossibleEvidence"],
+    }
+    __getattr__, _, _ = lazy_loader.attach(__name__, list(_ON_FIRST_USE), _ON_FIRST_USE)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "SCM",

@@ -1,4 +1,7 @@
-"""Structural causal models, with a method for each question. No module that answers one imports this."""
+"""Structural causal models, with a method for each question.
+
+No module that answers a question imports this one. Each is imported when first asked, so that `import scm` is quick.
+"""
 
 from __future__ import annotations
 
@@ -6,16 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
 from scm.errors import ModelError
-from scm.harm.attribution import Attribution, attribution
-from scm.harm.comparison import Comparison, compare_couplings, compare_policies
-from scm.harm.measure import Question, harm
-from scm.harm.monotonicity import Monotonicity, monotonicity
-from scm.harm.result import Harm
 from scm.node import listed_names
-from scm.queries.counterfactual import counterfactual
-from scm.queries.results import Counterfactual
-from scm.queries.solve import Options
-from scm.queries.table_results import Counterfactuals
 from scm.states import State
 from scm.structure import Action, Structure, causal_graph
 from scm.units import Units
@@ -27,7 +21,13 @@ if TYPE_CHECKING:
     from narwhals.typing import IntoFrame
 
     from scm.bounds.parsing import GraphLike
+    from scm.harm.attribution import Attribution
+    from scm.harm.comparison import Comparison
+    from scm.harm.monotonicity import Monotonicity
+    from scm.harm.result import Harm
     from scm.interop import Network
+    from scm.queries.results import Counterfactual
+    from scm.queries.table_results import Counterfactuals
 
 
 class _Options(TypedDict, total=False):
@@ -105,6 +105,9 @@ class SCM(Structure):
         of observations, which may have missing cells. `method` is "exact", "inversion", "sampling" (of `n` units), or
         "auto": the first of these that applies.
         """
+        from scm.queries.counterfactual import counterfactual
+        from scm.queries.solve import Options
+
         return counterfactual(self, target, do, given, Options(method, n, seed, threads))
 
     def harm(
@@ -127,6 +130,9 @@ class SCM(Structure):
         Say what is better with `good`, a condition on the outcome, or with `utility`: a dict by state, or a function
         of nodes. `given` and the nodes `by`, which make groups, are read in the baseline world.
         """
+        from scm.harm.measure import Question, harm
+        from scm.queries.solve import Options
+
         return harm(self, do, Question(outcome, good, utility, baseline, given, by, Options(method, n, seed, threads)))
 
     def compare_policies(
@@ -144,6 +150,10 @@ class SCM(Structure):
         threads: int | None = None,
     ) -> Comparison:
         """`harm` for each of some named interventions. Sampling runs the baseline world only once."""
+        from scm.harm.comparison import compare_policies
+        from scm.harm.measure import Question
+        from scm.queries.solve import Options
+
         question = Question(outcome, good, utility, baseline, None, by, Options(method, n, seed, threads))
         return compare_policies(self, policies, question)
 
@@ -163,6 +173,10 @@ class SCM(Structure):
         threads: int | None = None,
     ) -> Comparison:
         """`harm` under each coupling: how much of the answer is assumption."""
+        from scm.harm.comparison import compare_couplings
+        from scm.harm.measure import Question
+        from scm.queries.solve import Options
+
         question = Question(outcome, good, utility, baseline, given, by, Options(method, n, seed, threads))
         return compare_couplings(self, do, question)
 
@@ -181,6 +195,10 @@ class SCM(Structure):
         threads: int | None = None,
     ) -> Attribution:
         """The probabilities that being `treated` is necessary, sufficient, and both, for `outcome` to be `event`."""
+        from scm.harm.attribution import attribution
+        from scm.harm.measure import Question
+        from scm.queries.solve import Options
+
         question = Question(outcome, event, by=by, options=Options(method, n, seed, threads))
         return attribution(self, treatment, (untreated, treated), question)
 
@@ -201,6 +219,10 @@ class SCM(Structure):
 
         By default the levels are the treatment's states, ascending, and a larger outcome is better.
         """
+        from scm.harm.measure import Question
+        from scm.harm.monotonicity import monotonicity
+        from scm.queries.solve import Options
+
         question = Question(outcome, good, utility, options=Options(method, n, seed, threads))
         return monotonicity(self, treatment, levels, question)
 

@@ -90,7 +90,7 @@ class _Fitter:
         caveats = []
         if not complete.all():
             self.notes.append(
-                f"{np.count_nonzero(~complete):,} of {len(complete):,} rows lack {target.name!r} or a parent of it, "
+                f"{np.count_nonzero(~complete):,} of {complete.size:,} rows lack {target.name!r} or a parent of it, "
                 "and are left out of its fit. That is fair only if they are like the others with the same parents."
             )
             caveats.append(f"the rows that lack {target.name} or its parents are like the others")

@@ -197,7 +197,7 @@ def test_the_outcome_prediction_model_answers_queries():
     assert model.before.counterfactual("good", do, {"x": 1, "good": True}).probability(True) == pytest.approx(
         0.4, abs=0.012
     )
-    assert model.before.monotonicity("outcome", "treatment").holds is None
+    assert model.before.monotonicity("outcome", "treatment").holds is True
 
 
 def test_text_from_a_plain_node_is_checked_as_far_as_it_is_known():
