@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
 from audits.tables.frames import TableLike, as_table
 from audits.tables.join import Filters, Joined, class_of, join
+from audits.tables.limits import free_memory
 from audits.tables.matrices import columns_of, find_affixes
 from audits.tables.table import Table
 from audits.unaided import UnaidedData
@@ -74,7 +76,8 @@ def join_tables(
     own_answers = None
     if classifier_answer:
         own_answers = class_of(joined.scores, classifier_answer, joined.classes)[joined.cases]
-    return UnaidedData(
+    build = functools.partial(
+        UnaidedData,
         joined.matrix,
         joined.labels,
         answers,
@@ -90,6 +93,9 @@ def join_tables(
         classifier_answers=own_answers,
         numbered=True,
     )
+    del scores, humans, joined  # The tables are as large as the scores, and need not wait for the checks.
+    free_memory()
+    return build()
 
 
 def _readers(humans: Table, prediction: str | Sequence[str]) -> list[str]:

@@ -64,13 +64,12 @@ def load_unaided(
 ) -> "UnaidedData":
     """Check the outputs, then read and join the two tables."""
     from audits import join_tables
-    from audits.tables.limits import free_memory
 
     tables = load_tables({"scores": scores, "humans": humans}, reading, report=report, save=save)
     readers = []
     for text in [prediction] if isinstance(prediction, str) else prediction:
         readers += [text] if tables["humans"].has(text) else split_names(text)
-    data = join_tables(
+    return join_tables(
         tables.pop("scores"),
         tables.pop("humans"),
         id=id,
@@ -85,5 +84,3 @@ def load_unaided(
         classifier_answer=classifier_answer,
         answers_are=answers_are,
     )
-    free_memory()
-    return data

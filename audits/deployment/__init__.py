@@ -1,0 +1,11 @@
+"""Deploy what an audit certified: load a saved policy, apply it to new rows, and watch it.
+
+`audits.save_policy` writes the file.
+"""
+
+import audits.deployment.view  # noqa: F401  It registers the views.
+from audits.deployment.applying import Decisions, apply_policy
+from audits.deployment.monitoring import Monitoring, Watch, monitor
+from audits.deployment.saved import SavedPolicy, load_policy
+
+__all__ = ["Decisions", "Monitoring", "SavedPolicy", "Watch", "apply_policy", "load_policy", "monitor"]

@@ -1,0 +1,173 @@
+"""From an audit's result to the policy that it certified."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from audits.cases import Cases
+from audits.deferral.curves import DeferralCurves
+from audits.deferral.result import DeferralAudit
+from audits.deployment.rules import PREDICTORS, DeferralRule, SetRule, TreatmentRule
+from audits.deployment.saved import Calibration, Guarantee, SavedPolicy
+from audits.inference.certificates import Certificate
+from audits.opm.result import OPMAudit
+from audits.prediction_sets.result import SetAudit
+from scm.errors import InputError
+from scm.prediction_sets.predictors import SAPS
+
+Audit = SetAudit | DeferralAudit | OPMAudit
+
+
+class NothingCertified(InputError):
+    """The audit ran, but leaves no policy to deploy. The message says why."""
+
+
+def save_policy(
+    audit: Audit, path: str | Path, *, confidence_column: str | None = None, classifier_answer: str | None = None
+) -> SavedPolicy:
+    """Write the policy that an audit of sets, of deferral or of treatment certified. With none, raise and say why.
+
+    If deferral was audited with its own confidences or answers, name the columns that will hold them in new rows.
+    """
+    if isinstance(audit, SetAudit):
+        saved = _of_sets(audit)
+    elif isinstance(audit, DeferralAudit):
+        saved = _of_deferral(audit, confidence_column, classifier_answer)
+    elif isinstance(audit, OPMAudit):
+        saved = _of_treatment(audit)
+    else:
+        raise InputError(f"Only audit_sets, audit_deferral and audit_opm certify a policy, not {type(audit).__name__}.")
+    saved.save(path)
+    return saved
+
+
+def _of_sets(audit: SetAudit) -> SavedPolicy:
+    policy = audit.policy
+    if policy is None:
+        raise NothingCertified(repr(audit.certificate))
+    data = audit.curves.data
+    rule = {"threshold": policy.threshold, "precision": policy.precision, "seed": policy.seed}
+    rule |= {"classes": data.classes, "scores_are": data.scores_were, **_predictor(policy.predictor)}
+    covered = policy.decide(data.scores)[np.arange(len(data)), data.labels]
+    assumptions = list(audit.assumptions)
+    weights = dict(zip(data.classes, map(float, audit.curves.severity), strict=True))
+    if set(weights.values()) != {1}:
+        assumptions.append(f"Harm is weighed by the true label: {weights}.")
+    return SavedPolicy(
+        policy="sets",
+        rule=SetRule.model_validate(rule),
+        guarantee=_guarantee(audit.certificate, audit.certificate.ranges),
+        assumptions=tuple(assumptions),
+        warnings=tuple(audit.warnings),
+        calibration=_calibration(data, ~covered),
+    )
+
+
+def _predictor(predictor: object) -> dict[str, object]:
+    if type(predictor) is SAPS:
+        return {"predictor": "saps", "weight": predictor.weight}
+    for name, known in PREDICTORS.items():
+        if type(predictor) is type(known) and predictor == known:
+            return {"predictor": name}
+    raise InputError(
+        f"{type(predictor).__name__} is code of your own, which a JSON file cannot hold. Audit its nonconformity "
+        'scores with `scores_are="nonconformity"`, and save that policy.'
+    )
+
+
+def _of_deferral(audit: DeferralAudit, confidence_column: str | None, classifier_answer: str | None) -> SavedPolicy:
+    policy = audit.policy
+    if policy is None or audit.certificate.low is None:
+        raise NothingCertified(repr(audit.certificate))
+    data = audit.data
+    _check_named("confidence_column", confidence_column, data.classifier_confidence)
+    _check_named("classifier_answer", classifier_answer, data.classifier_answers)
+    rule = {"threshold": policy.threshold, "precision": policy.precision}
+    rule |= {"classes": data.classes, "scores_are": data.scores_were}
+    rule |= {"confidence_column": confidence_column, "classifier_answer": classifier_answer}
+    answered = ~policy.decide(DeferralCurves(data).confidence)
+    return SavedPolicy(
+        policy="deferral",
+        rule=DeferralRule.model_validate(rule),
+        guarantee=_guarantee(audit.certificate, [(audit.certificate.low, np.inf)]),
+        assumptions=tuple(audit.assumptions),
+        warnings=tuple(audit.warnings),
+        calibration=_calibration(data, answered & ~data.classifier_right),
+    )
+
+
+def _check_named(argument: str, column: str | None, audited: np.ndarray | None) -> None:
+    if audited is not None and column is None:
+        raise InputError(f"The audit had values beside the scores. Name their column in new rows with `{argument}`.")
+    if audited is None and column is not None:
+        raise InputError(f"The audit used the scores alone, so the policy does too. Leave `{argument}` out.")
+
+
+def _guarantee(certificate: Certificate, ranges: Iterable[tuple[float, float]]) -> Guarantee:
+    return Guarantee(
+        statement=certificate.guarantee,
+        alpha=certificate.alpha,
+        confidence=certificate.confidence,
+        ranges=tuple(ranges),
+    )
+
+
+def _calibration(data: Cases, failed: np.ndarray) -> Calibration:
+    given = [data.classifier_confidence, data.classifier_answers, data.people]
+    checksum = hashlib.sha256(repr(data.classes).encode())
+    for array in [data.scores, data.labels, data.answers, data.instances, *given]:
+        if array is not None:
+            checksum.update(np.ascontiguousarray(array, "<f8").data)
+    errors = int((~data.classifier_right).sum())
+    return Calibration(n=len(data), sha256=checksum.hexdigest(), failures=int(failed.sum()), errors=errors)
+
+
+def _of_treatment(audit: OPMAudit) -> SavedPolicy:
+    if audit.score is None:
+        raise NothingCertified(
+            "With `features` each row was scored by a model fitted without it, so there is no one score to deploy. "
+            "Audit your own model's score with `score`."
+        )
+    guarantee = _treatment_guarantee(audit)
+    scores = audit.table.numbers(audit.score)
+    rule = {"threshold": audit.threshold, "precision": scores.dtype.name, "score": audit.score, "treat": audit.treat}
+    rule["score_range"] = (float(scores.min()), float(scores.max()))
+    return SavedPolicy(
+        policy="treatment",
+        rule=TreatmentRule.model_validate(rule),
+        guarantee=guarantee,
+        assumptions=tuple(audit.assumptions),
+        warnings=tuple(audit.warnings),
+        calibration=Calibration(n=audit.n, sha256=audit.table.checksum()),
+    )
+
+
+def _treatment_guarantee(audit: OPMAudit) -> Guarantee:
+    """A margin certifies ranges of thresholds. Without one, only a verdict that rules out any worsening does."""
+    certificate = audit.certificate
+    outcome = f"the mean of {audit.outcome!r} over everyone"
+    sure = f"With probability {100 * audit.level:g}%"
+    if certificate is None:
+        if audit.verdict not in ("beneficial", "unchanged"):
+            raise NothingCertified(
+                f"The verdict is {audit.verdict}, so the data do not rule out a worse outcome. To certify that it is "
+                "at most a little worse, pass `margin`."
+            )
+        statement = f"{sure}, {outcome} is no worse than under the historic policy, at this one threshold."
+        ranges = ((audit.threshold, audit.threshold),)
+        return Guarantee(statement=statement, margin=0, confidence=audit.level, ranges=ranges)
+    if not certificate:
+        raise NothingCertified(f"No threshold is certified to keep the outcome within {certificate.margin:g}.")
+    if audit.threshold not in certificate:
+        raise NothingCertified(
+            f"The threshold {audit.threshold!r} is not certified to keep the outcome within {certificate.margin:g}. "
+            f"Those from {certificate.low!r} to {certificate.high!r} are: audit one of them with `threshold`."
+        )
+    statement = f"{sure}, {outcome} is at most {certificate.margin:g} worse than under the historic policy."
+    if audit.verdict == "harmful":
+        statement += " The audit did find harm, to everyone together or to some of those whose treatment changes."
+    return Guarantee(statement=statement, margin=certificate.margin, confidence=audit.level, ranges=certificate.ranges)

@@ -1,0 +1,194 @@
+"""Watching labelled cases after deployment for a rate of failure above what calibration allows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from audits.cases import first_choice
+from audits.deployment.rules import DeferralRule, SetRule, TreatmentRule
+from audits.deployment.saved import SavedPolicy, as_policy
+from audits.result import AuditResult
+from audits.tables.frames import TableLike, as_table
+from audits.tables.join import class_of
+from audits.tables.table import Table
+from scm.errors import InputError
+
+# The four ways to a false alarm, whose chances add up to 5%: either limit is below the true rate, or either bet wins.
+FAILURE_LIMIT_RISK = 0.03
+FAILURE_BET_RISK = 0.01
+ERROR_LIMIT_RISK = 0.005
+ERROR_BET_RISK = 0.005
+
+ASSUMPTIONS = (
+    "Each row is another case, independent of the others, and its label is true.",
+    "Which cases get a label, and their order in the file, do not depend on whether the policy failed on them.",
+    "The file starts at one fixed row each time that you look. New rows are only added at its end.",
+)
+NOT_FOR_TREATMENT = (
+    "A treatment policy cannot be monitored by its accuracy. Once the score decides who is treated, it changes the "
+    "outcomes that it predicts: a policy that withholds treatment from those with a poor outlook makes its predictions "
+    "come true, so accuracy can rise while people are harmed. Compare outcomes before and after deployment with "
+    "`causal-harm audit logs`, or plan a trial of the policy with `causal-harm opm power`."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Watch:
+    """One kind of failure: whether it `happened` in each labelled row, and its rate in `calibration`.
+
+    `limit` is the highest rate that calibration allows. `evidence` after each row is the log of the wealth won by
+    betting against that limit, over the log that raises the alarm, so that the alarm is at 1.
+    """
+
+    name: str
+    calibration: float
+    limit: float
+    happened: np.ndarray
+    evidence: np.ndarray
+
+    @property
+    def rate(self) -> float:
+        """The share of the new labelled rows in which it happened."""
+        return float(self.happened.mean())
+
+    @property
+    def first_alarm(self) -> int | None:
+        """The place among the labelled rows at which the evidence first sufficed."""
+        enough = self.evidence >= 1
+        return int(enough.argmax()) if enough.any() else None
+
+
+def watch_rates(name: str, failed: np.ndarray, erred: np.ndarray, n: int, failures: int, errors: int) -> list[Watch]:
+    """Watch the policy's failures and the classifier's errors, of which calibration had so many in `n` cases."""
+    from audits.inference.rate_limits import limit_at_any_threshold
+    from audits.inference.shares import share_interval
+
+    # The threshold was chosen on the calibration cases, so their failures flatter it. Errors need no threshold.
+    failure_limit = limit_at_any_threshold(failures, n, 1 - FAILURE_LIMIT_RISK)
+    _, error_limit = share_interval(errors / n, n, level=1 - 2 * ERROR_LIMIT_RISK)
+    return [
+        _watch(name, failed, failures / n, failure_limit, FAILURE_BET_RISK),
+        _watch("classifier_error", erred, errors / n, float(error_limit), ERROR_BET_RISK),
+    ]
+
+
+def _watch(name: str, happened: np.ndarray, calibration: float, limit: float, risk: float) -> Watch:
+    from audits.inference.betting import running_evidence_above
+
+    log_wealth = running_evidence_above(happened.astype(float), limit)
+    return Watch(name, calibration, limit, happened, log_wealth / -np.log(risk))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Monitoring(AuditResult):
+    """`alarm_at` counts the rows of the table up to the alarm. `counted` does so for each row that has a label."""
+
+    policy: SavedPolicy
+    watches: tuple[Watch, ...]
+    counted: np.ndarray
+    n_rows: int
+    notes: tuple[str, ...]
+
+    @property
+    def alarm(self) -> bool:
+        """Whether failures or errors have become more common than calibration allows."""
+        return self.alarm_at is not None
+
+    @property
+    def alarm_at(self) -> int | None:
+        """After how many rows the alarm was raised, or None."""
+        return min(filter(None, map(self.alarm_of, self.watches)), default=None)
+
+    def alarm_of(self, watch: Watch) -> int | None:
+        """After how many rows this one watch raised the alarm, or None."""
+        return None if watch.first_alarm is None else int(self.counted[watch.first_alarm])
+
+    @property
+    def assumptions(self) -> Sequence[str]:
+        return ASSUMPTIONS
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        found = []
+        own = self.watches[0]
+        if own.limit >= 2 * own.calibration:
+            found.append(
+                f"Calibration had {self.policy.calibration.n:,} cases, too few to notice even a doubled rate of "
+                f"failure: only a rate above {own.limit:.1%} can raise that alarm. Audit more cases for a keener one."
+            )
+        if not self.alarm and any(watch.rate > watch.limit for watch in self.watches):
+            found.append("A rate is above its limit, though not yet by more than chance explains. Look again soon.")
+        return found
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each kind of failure that is watched."""
+        return pd.DataFrame(list(map(self._watch_record, self.watches)))
+
+    def _watch_record(self, watch: Watch) -> dict[str, object]:
+        return {
+            "watched": watch.name,
+            "calibration_rate": watch.calibration,
+            "limit": watch.limit,
+            "count": int(watch.happened.sum()),
+            "rate": watch.rate,
+            "alarm_at": self.alarm_of(watch),
+        }
+
+    def _record(self) -> dict[str, object]:
+        return {
+            "alarm": self.alarm,
+            "alarm_at": self.alarm_at,
+            "policy": self.policy.kind,
+            "n_rows": self.n_rows,
+            "n_labelled": len(self.counted),
+            "n_calibration": self.policy.calibration.n,
+            "watches": list(map(self._watch_record, self.watches)),
+            "notes": self.notes,
+        }
+
+
+def monitor(
+    policy: SavedPolicy | str | Path, table: TableLike, *, label: str, scores_are: str | None = None
+) -> Monitoring:
+    """Alarm if the sets miss, or the classifier errs, more often than calibration allows.
+
+    Rows are read in their order, and those with no `label` yet are passed over. While new cases are like those of
+    calibration, the chance of ever raising the alarm is under 5%, however often you look.
+    """
+    policy = as_policy(policy)
+    rule = watched_rule(policy)
+    table = as_table(table, "The new rows")
+    labels = class_of(table, label, rule.classes, allow_missing=True)
+    labelled = labels >= 0
+    if not labelled.any():
+        raise InputError(f"{table.source}, column {label!r}: no row has a label yet.")
+    if not labelled.all():
+        table.note(f"{table.point_at(label, ~labelled)} is no label. Such rows are passed over.")
+    name, failed, erred = _failures(rule, table.rows(labelled), labels[labelled], scores_are)
+    seen = policy.calibration
+    watches = watch_rates(name, failed, erred, seen.n, seen.failures or 0, seen.errors or 0)
+    return Monitoring(policy, tuple(watches), np.flatnonzero(labelled) + 1, len(table), tuple(table.notes))
+
+
+def watched_rule(policy: SavedPolicy) -> SetRule | DeferralRule:
+    """The rule of a policy that can be monitored."""
+    if isinstance(policy.rule, TreatmentRule):
+        raise InputError(NOT_FOR_TREATMENT)
+    return policy.rule
+
+
+def _failures(
+    rule: SetRule | DeferralRule, table: Table, labels: np.ndarray, scores_are: str | None
+) -> tuple[str, np.ndarray, np.ndarray]:
+    """The name of the policy's own failure, where it happened, and where the classifier erred."""
+    if isinstance(rule, DeferralRule):
+        erred = rule.answers(table, scores_are) != labels
+        return "undeferred_error", erred & ~rule.decide(table, scores_are), erred
+    scores = rule.scores(table, scores_are)
+    covered = rule.policy.decide(scores)[np.arange(len(labels)), labels]
+    return "miss", ~covered, first_choice(scores, rule.scores_are) != labels

@@ -1,0 +1,182 @@
+"""A policy as it is stored: its numbers, and which columns of a table it reads."""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, PlainSerializer, model_validator
+
+from audits.cases import first_choice
+from audits.scores import SCORE_KINDS, checked_scores, off_total
+from audits.tables.class_columns import TOTALS, read_scores
+from audits.tables.join import class_of
+from audits.tables.matrices import columns_of
+from audits.tables.table import Table
+from scm.errors import InputError, check_choice
+from scm.policy import DeferralPolicy, SetPolicy, TreatmentPolicy
+from scm.prediction_sets.predictors import APS, SAPS, Nonconformity, ScoreThreshold, SetPredictor, TopK
+
+PREDICTORS: dict[str, SetPredictor] = {
+    "threshold": ScoreThreshold(),
+    "top-k": TopK(),
+    "aps": APS(),
+    "randomised-aps": APS(randomised=True),
+    "nonconformity": Nonconformity(),
+}
+"""The predictors that a name alone describes. SAPS also has a weight."""
+
+
+def _from_json(value: object) -> object:
+    if isinstance(value, float) and math.isnan(value):
+        raise ValueError("NaN is no threshold")
+    return float(str(value)) if value in ("inf", "-inf") else value
+
+
+def _to_json(value: float) -> float | str:
+    return value if math.isfinite(value) else str(value)
+
+
+Threshold = Annotated[float, BeforeValidator(_from_json), PlainSerializer(_to_json)]
+"""JSON has no infinity, so it is stored as the text "inf" or "-inf"."""
+
+
+class Stored(BaseModel):
+    """A frozen part of a saved policy. Keys that a later release adds are ignored."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+class _Rule(Stored):
+    threshold: Threshold
+    precision: Literal["float64", "float32"]
+
+
+class _ClassifierRule(_Rule):
+    classes: tuple[str, ...] = Field(min_length=2)
+    scores_are: str
+
+    @model_validator(mode="after")
+    def _check_scores(self) -> Self:
+        check_choice("scores_are", self.scores_are, SCORE_KINDS)
+        if len(set(self.classes)) < len(self.classes):
+            raise ValueError("a class is listed twice")
+        return self
+
+    def scores(self, table: Table, scores_are: str | None = None) -> np.ndarray:
+        """The table's scores in the order of the classes, as the audit saw its own."""
+        kind = scores_are or self.scores_are
+        check_choice("scores_are", kind, SCORE_KINDS)
+        if (kind == "nonconformity") != (self.scores_are == "nonconformity"):
+            raise InputError(f"The policy was certified on {self.scores_are} scores, so it cannot use {kind} ones.")
+        columns = self._columns(table, kind)
+        others = [name for name in table.columns if name not in set(columns) and table.is_numeric(name)]
+        advice = f"The policy has the classes {_some(self.classes)}, and holds for no others."
+        matrix = read_scores(table, columns, kind, advice=advice if others else "")
+        if kind not in TOTALS and others:
+            table.note(f"which has numbers in {_some(others)} too: those columns are not read as classes. {advice}")
+        if scores_are is None and kind not in (*TOTALS, "nonconformity") and _are_probabilities(matrix):
+            raise InputError(
+                f"{table.source} seems to hold probabilities, and the policy was certified on {kind}. Say which these "
+                "are with `scores_are`."
+            )
+        return checked_scores(matrix, kind)
+
+    def _columns(self, table: Table, kind: str) -> list[str]:
+        if not table.headerless:
+            return columns_of(table, self.classes, TOTALS.get(kind))
+        if len(table.columns) != len(self.classes):
+            raise InputError(f"{table.source} has {len(table.columns)} columns for {len(self.classes)} classes.")
+        return table.columns
+
+
+class SetRule(_ClassifierRule):
+    """Which labels each case's set holds."""
+
+    predictor: Literal["threshold", "top-k", "aps", "randomised-aps", "saps", "nonconformity"]
+    weight: FiniteFloat | None = None
+    seed: int = Field(ge=0)
+
+    @model_validator(mode="after")
+    def _check_predictor(self) -> Self:
+        if (self.predictor == "saps") != (self.weight is not None):
+            raise ValueError("saps has a weight, and no other predictor has")
+        self._predictor()
+        return self
+
+    def _predictor(self) -> SetPredictor:
+        return PREDICTORS[self.predictor] if self.weight is None else SAPS(self.weight)
+
+    @property
+    def policy(self) -> SetPolicy:
+        return SetPolicy(self._predictor(), self.threshold, self.seed, self.precision, self.classes)
+
+    def decide(self, table: Table, scores_are: str | None = None) -> np.ndarray:
+        """Boolean (n, classes) masks of the labels in each set."""
+        return self.policy.decide(self.scores(table, scores_are))
+
+
+class DeferralRule(_ClassifierRule):
+    """Which cases go to the person. The answer and its confidence come from the scores, or from columns."""
+
+    confidence_column: str | None = None
+    classifier_answer: str | None = None
+
+    @property
+    def policy(self) -> DeferralPolicy:
+        return DeferralPolicy(self.threshold, self.precision)
+
+    def answers(self, table: Table, scores_are: str | None = None) -> np.ndarray:
+        """The column number of the class that the classifier answers."""
+        if self.classifier_answer is not None:
+            return class_of(table, self.classifier_answer, self.classes)
+        return first_choice(self.scores(table, scores_are), self.scores_are)
+
+    def decide(self, table: Table, scores_are: str | None = None) -> np.ndarray:
+        """Whether each case is deferred."""
+        if self.confidence_column is not None:
+            return self.policy.decide(table.numbers(self.confidence_column, allow_infinite=True))
+        scores = self.scores(table, scores_are)
+        answers = first_choice(scores, self.scores_are)
+        if self.classifier_answer is not None:
+            answers = self.answers(table)
+        own = scores[np.arange(len(table)), answers]
+        return self.policy.decide(-own if self.scores_are == "nonconformity" else own)
+
+
+class TreatmentRule(_Rule):
+    """Who is treated, by the column `score`. `score_range` holds the lowest and the highest audited score."""
+
+    score: str
+    treat: Literal["above", "below"]
+    score_range: tuple[FiniteFloat, FiniteFloat]
+
+    @property
+    def policy(self) -> TreatmentPolicy:
+        return TreatmentPolicy(self.threshold, self.treat)
+
+    def decide(self, table: Table, scores_are: str | None = None) -> np.ndarray:
+        """Whether each person is treated."""
+        if scores_are is not None:
+            raise InputError("A treatment policy reads one score as it is. Leave `scores_are` out.")
+        scores = table.numbers(self.score)
+        if self.precision == "float32":
+            scores = scores.astype(np.float32)
+        low, high = self.score_range
+        outside = (scores < low) | (scores > high)
+        if outside.mean() > 0.1:
+            table.note(
+                f"{table.point_at(self.score, outside)} is outside the audited scores, {low:.6g} to {high:.6g}. Check "
+                "that this is the same model's score, in the same unit."
+            )
+        return self.policy.decide(scores)
+
+
+def _are_probabilities(matrix: np.ndarray) -> bool:
+    return bool(matrix.min() >= 0 and not off_total(matrix).any())
+
+
+def _some(names: list[str] | tuple[str, ...]) -> str:
+    listed = ", ".join(map(repr, names[:8]))
+    return listed if len(names) <= 8 else f"{listed} and {len(names) - 8:,} more"

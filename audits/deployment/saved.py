@@ -1,0 +1,159 @@
+"""A certified policy as a versioned JSON file."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, FiniteFloat, ValidationError, model_validator
+
+from audits.deployment.rules import DeferralRule, SetRule, Stored, Threshold, TreatmentRule
+from audits.tables.frames import TableLike, as_table
+from scm.errors import InputError
+from scm.files import write_file
+from scm.policy import Policy
+
+POLICY_FORMAT = 1
+MAX_POLICY_BYTES = 20_000_000
+
+_RULES: dict[str, type[Stored]] = {"sets": SetRule, "deferral": DeferralRule, "treatment": TreatmentRule}
+_SEALED = ("policy", "rule", "guarantee", "assumptions", "warnings", "calibration")
+_AGAIN = "Restore the file, or run the audit again and save its policy."
+
+
+class Guarantee(Stored):
+    """What was certified, in words and in numbers, for every threshold within `ranges`.
+
+    A classifier's policy has `alpha` and a treatment policy a `margin`. With no `confidence`, it holds on average.
+    """
+
+    statement: str
+    alpha: float | None = Field(None, gt=0, le=1)
+    margin: FiniteFloat | None = None
+    confidence: float | None = Field(None, gt=0, lt=1)
+    ranges: tuple[tuple[Threshold, Threshold], ...]
+
+
+class Calibration(Stored):
+    """The audited data: their size and checksum, and what `monitor` compares new cases with.
+
+    `errors` counts the classifier's wrong answers. `failures` counts sets without the true label, or wrong answers
+    that were not deferred.
+    """
+
+    n: int = Field(ge=1)
+    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+    failures: int | None = Field(None, ge=0)
+    errors: int | None = Field(None, ge=0)
+
+
+class SavedPolicy(Stored):
+    """A certified `rule` with its `guarantee`, the `assumptions` behind it, and the `calibration` data it came from."""
+
+    kind: Literal["sets", "deferral", "treatment"] = Field(alias="policy")
+    rule: SetRule | DeferralRule | TreatmentRule
+    guarantee: Guarantee
+    assumptions: tuple[str, ...]
+    warnings: tuple[str, ...]
+    calibration: Calibration
+
+    @model_validator(mode="after")
+    def _check_parts(self) -> Self:
+        if not any(low <= self.threshold <= high for low, high in self.guarantee.ranges):
+            raise ValueError(f"its threshold {self.threshold!r} is not among those that were certified")
+        counts = (self.calibration.failures, self.calibration.errors)
+        if self.kind != "treatment" and not all(count is not None and count <= self.calibration.n for count in counts):
+            raise ValueError("its calibration needs counts of failures and errors of at most n")
+        return self
+
+    @property
+    def policy(self) -> Policy:
+        """The policy that the audit certified, as an SCM can simulate it."""
+        return self.rule.policy
+
+    @property
+    def threshold(self) -> float:
+        return self.rule.threshold
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The classes, in the order of the masks' columns. A treatment policy has none."""
+        return () if isinstance(self.rule, TreatmentRule) else self.rule.classes
+
+    def decide(self, table: TableLike, *, scores_are: str | None = None) -> np.ndarray:
+        """The decision for each row, by column name: a mask of labels, whether to defer, or whether to treat."""
+        return self.rule.decide(as_table(table, "The new rows"), scores_are)
+
+    def to_dict(self) -> dict[str, object]:
+        """The content of the file."""
+        content = self.model_dump(mode="json", by_alias=True)
+        return {"format": POLICY_FORMAT, **content, "seal": _seal(content)}
+
+    def save(self, path: str | Path) -> Path:
+        """Write the file. It replaces only another saved policy."""
+        return write_file(path, json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n")
+
+
+def load_policy(path: str | Path) -> SavedPolicy:
+    """Read a saved policy. One from a later format, or one that was edited, is refused."""
+    content = _read_json(Path(path))
+    version = content.get("format")
+    if isinstance(version, int) and version > POLICY_FORMAT:
+        raise InputError(
+            f"{path} has format {version}, from a later release; this one reads policies of format {POLICY_FORMAT}. "
+            "Upgrade causal-harm."
+        )
+    kind = content.get("policy")
+    if version != POLICY_FORMAT or not isinstance(kind, str) or kind not in _RULES:
+        raise InputError(
+            f"{path} is not a saved policy: it needs the format {POLICY_FORMAT} and a policy that is one of "
+            f"{', '.join(_RULES)}. An audit writes one with --save."
+        )
+    try:
+        rule = _RULES[kind].model_validate(content.get("rule"))
+        saved = SavedPolicy.model_validate({**content, "rule": rule})
+    except ValidationError as error:
+        raise InputError(f"{path} no longer makes sense as a policy: {_first_problem(error)}. {_AGAIN}") from error
+    if content.get("seal") != _seal(content):
+        raise InputError(f"{path} was edited after it was certified, so its guarantee no longer holds. {_AGAIN}")
+    return saved
+
+
+def as_policy(policy: SavedPolicy | str | Path) -> SavedPolicy:
+    """A saved policy, from itself or from its file."""
+    if not isinstance(policy, SavedPolicy | str | Path):
+        raise InputError(f"The policy must be a path or what load_policy() returns, not a {type(policy).__name__}.")
+    return policy if isinstance(policy, SavedPolicy) else load_policy(policy)
+
+
+def _read_json(path: Path) -> dict[str, object]:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file.")
+    if path.stat().st_size > MAX_POLICY_BYTES:
+        raise InputError(f"{path} is too large to be a saved policy. The policy comes first, and then the table.")
+    try:
+        content = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not a saved policy, as it is not JSON ({error}).") from error
+    return content if isinstance(content, dict) else {}
+
+
+def _first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    words = problem["msg"].removeprefix("Value error, ").rstrip(".")
+    place = ".".join(map(str, problem["loc"]))
+    if not place and error.title != "SavedPolicy":
+        place = "rule"
+    return f"{place}: {words}" if place else words
+
+
+def _seal(content: Mapping[str, object]) -> str:
+    """A checksum that shows an edit, and survives another layout or 1 for 1.0. It is no defence against forgery."""
+    sealed = json.loads(json.dumps([content.get(key) for key in _SEALED]), parse_int=float)
+    return hashlib.sha256(json.dumps(sealed, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,47 @@
+"""`causal-harm apply`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from scenarios.cli.options import Json, ReadingFlags, ReportFile, Seed, reads_tables
+from scenarios.cli.output import finish
+
+PolicyFile = Annotated[Path, typer.Argument(metavar="POLICY.json", help="A policy that an audit wrote with --save.")]
+ScoresAre = Annotated[
+    str | None,
+    typer.Option(metavar="KIND", help="probabilities, percentages or logits, if these differ from the audit's."),
+]
+
+
+@reads_tables
+def apply_command(
+    policy: PolicyFile,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="New cases, one per row, with the model's scores.")],
+    *,
+    out: Annotated[
+        Path, typer.Option(metavar="OUT.csv", help="Write the same rows here, with a column set, defer or treat.")
+    ],
+    scores_are: ScoresAre = None,
+    json: Json = False,
+    report: ReportFile = None,
+    seed: Seed = 0,
+    reading: ReadingFlags,
+) -> None:
+    """Make a saved policy's decisions on new rows.
+
+    The policy holds its own seed, so --seed changes no decision.
+    """
+    from audits.deployment import apply_policy, load_policy
+    from audits.files import check_outputs
+    from audits.tables import read_tables
+    from scm.files import PAGE, check_kind
+
+    check_outputs([out, report], [policy, file])
+    if report is not None:
+        check_kind(report, PAGE)
+    saved = load_policy(policy)
+    table = read_tables({"file": file}, reading, keep_text=True)["file"]
+    applied = apply_policy(saved, table, out=out, scores_are=scores_are)
+    finish(applied, json=json, report=report, notes=applied.notes)
