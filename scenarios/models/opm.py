@@ -1,89 +1,152 @@
-"""An outcome prediction model that decides who is treated, and its built-in methods."""
+"""An outcome prediction model that decides who is treated, and the study that is made of it."""
 
 from __future__ import annotations
 
+from dataclasses import fields, replace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pandas as pd
 from pydantic import Field, model_validator
 
-from audits.opm import LogsAudit, OPMAudit, audit_logs, audit_opm
 from scenarios.checked import Share
-from scenarios.models.base import BuiltinMethod, BuiltinModel
+from scenarios.models.base import BuiltinModel
+from scenarios.models.opm_methods import METHODS, Analysis
 from scenarios.simulation import Simulation
-from scm.errors import InputError
+from scm.errors import InputError, did_you_mean
 from scm.estimate import Estimate
-from scm.opm import OPMModel, simulate_logs, simulate_trial, true_effects
+from scm.opm import DeploymentEffects, OPMModel, simulate_logs, simulate_records, simulate_trial, true_effects
 from scm.opm.model import MAX_PATIENTS
 
-
-def _audit(table: pd.DataFrame, threshold: float, treat: str, good_outcome: int) -> OPMAudit | LogsAudit:
-    shared: dict[str, Any] = {"treatment": "treatment", "outcome": "outcome", "score": "score"}
-    shared |= {"threshold": threshold, "treat": treat, "good_outcome": good_outcome}
-    if "period" in table:
-        return audit_logs(table, period="period", **shared)
-    return audit_opm(table, historic="usual", sweep=0, **shared)
-
-
-def _outcome_change(table: pd.DataFrame, threshold: float, treat: str, good_outcome: int) -> Estimate:
-    return _audit(table, threshold, treat, good_outcome).outcome_change
-
-
-def _auc_change(table: pd.DataFrame, threshold: float, treat: str, good_outcome: int) -> Estimate | None:
-    return _audit(table, threshold, treat, good_outcome).auc_change
-
-
-def _harmed(table: pd.DataFrame, threshold: float, treat: str, good_outcome: int) -> tuple[float, float]:
-    audit = _audit(table, threshold, treat, good_outcome)
-    if isinstance(audit, LogsAudit):
-        raise InputError('Bounds on the share of individuals harmed need study = "trial".')
-    return audit.individuals_harmed.low, audit.individuals_harmed.high
+WORLD = tuple(each.name for each in fields(OPMModel) if each.init)
+OBJECTS = (
+    *("features", "shifted_features", "untreated", "treated", "historic", "score", "spread", "propensity"),
+    *("competing", "competing_treated", "dropout", "dropout_treated"),
+)
+RIVALS = (("features", "p_x"), ("share", "threshold"), ("higher_is", "good_outcome"))
+"""Pairs of which a model takes one, so that giving either drops the other's default."""
 
 
 class OutcomePrediction(BuiltinModel):
-    """The fields of `OPMModel` for groups, and the `study`: a trial of `n` people, or logs of `n` in each period."""
+    """The fields of `OPMModel`, which checks them, and those of the study.
 
-    targets: ClassVar = ("outcome_change", "auc_change", "individuals_harmed")
-    methods: ClassVar = {
-        "outcome-change": BuiltinMethod(_outcome_change, "estimate", "outcome_change"),
-        "auc-change": BuiltinMethod(_auc_change, "estimate", "auc_change"),
-        "individuals-harmed": BuiltinMethod(_harmed, "bound", "individuals_harmed"),
-    }
+    `treatment_model` is a whole `OPMModel` of your own; any of its fields that are also given here replace its own.
+    The `study` is a trial of `n` people, their observational records, or logs of `n` people in each period. The
+    built-in methods adjust for the columns `adjust_for`: by default all features, in records or where people drop out.
+    """
 
+    targets: ClassVar = ("outcome_change", "auc_change", "individuals_harmed", "gained", "lost")
+    methods: ClassVar = METHODS
+    parts: ClassVar = {"treatment_model": (OPMModel,)} | dict.fromkeys(OBJECTS, ())
+
+    treatment_model: object = None
     p_x: list[Share] = Field(default=[0.5, 0.5])
-    untreated: list[Share] = Field(default=[0.8, 0.2])
-    treated: list[Share] = Field(default=[0.8, 0.5])
-    historic: list[Share] | Share = 1.0
-    score: list[float] | None = None
+    features: object = None
+    p_subgroup: object = None
+    untreated: object = Field(default=[0.8, 0.2])
+    treated: object = Field(default=[0.8, 0.5])
+    historic: object = 1.0
+    score: object = None
     threshold: float = 0.6
+    share: Share | None = None
     treat: Literal["above", "below"] = "above"
     good_outcome: Literal[0, 1] = 1
-    coupling: Literal["monotone", "independent", "opposed"] = "monotone"
+    coupling: str = "monotone"
     adherence: Share = 1.0
     shifted_p_x: list[Share] | None = None
-    study: Literal["trial", "logs"] = "trial"
+    shifted_features: object = None
+    training_size: int = 10_000
+    training_seed: int = 0
+    higher_is: Literal["better", "worse"] | None = None
+    spread: object = None
+    horizon: float | None = None
+    hazard_shape: float | None = None
+    follow_up: float | None = None
+    competing: object = None
+    competing_treated: object = None
+    dropout: object = None
+    dropout_treated: object = None
+    icc: float = 0.0
+    cluster_effect: Literal["shared", "by_arm"] = "shared"
+
+    study: Literal["trial", "records", "logs"] = "trial"
     n: Annotated[int, Field(ge=10, le=MAX_PATIENTS)] = 1000
-    propensity: Annotated[float, Field(gt=0, lt=1)] = 0.5
+    propensity: Any = 0.5
+    clusters: int | list[float] | None = None
+    randomise: Literal["people", "clusters"] = "people"
+    same_clusters: bool = False
+    adjust_for: list[str] | None = None
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
-        self._model()
+        for name, study in (("randomise", "trial"), ("same_clusters", "logs")):
+            if getattr(self, name) != type(self).model_fields[name].default and self.study != study:
+                raise InputError(f'{name} belongs to study = "{study}", not to "{self.study}".')
+        model = self._model()
+        self._analysis(model, self._observe(model, 10, seed=0))
         return self
 
     def _model(self) -> OPMModel:
-        return OPMModel(**self.model_dump(exclude={"study", "n", "propensity"}))
+        given = {name: getattr(self, name) for name in WORLD if name in self.model_fields_set}
+        for first, second in RIVALS:
+            if given.get(first) is not None:
+                given.setdefault(second, None)
+            elif second in given:
+                given.setdefault(first, None)
+        if self.treatment_model is None:
+            return OPMModel(**{name: getattr(self, name) for name in WORLD} | given)
+        if not isinstance(self.treatment_model, OPMModel):
+            raise InputError(f'treatment_model must be an OPMModel or "file.py:name", not {self.treatment_model!r}.')
+        return replace(self.treatment_model, **given) if given else self.treatment_model
+
+    def _observe(self, model: OPMModel, n: int, seed: int) -> pd.DataFrame:
+        if self.study == "logs":
+            return simulate_logs(model, n, seed=seed, clusters=self.clusters, same_clusters=self.same_clusters)
+        if self.study == "records":
+            return simulate_records(model, n, seed=seed, clusters=self.clusters)
+        trial = simulate_trial(
+            model, n, propensity=self.propensity, seed=seed, clusters=self.clusters, randomise=self.randomise
+        )
+        if not trial["propensity"].between(0, 1, inclusive="neither").all():
+            raise InputError("propensity must be above 0 and below 1, so that everyone can be in either arm.")
+        return trial
+
+    def _analysis(self, model: OPMModel, example: pd.DataFrame) -> Analysis:
+        features = [name for name in example.columns if name in ("x", "subgroup") or name.startswith("x[")]
+        drops_out = model.dropout is not None or model.dropout_treated is not None
+        adjust_for = self.adjust_for
+        if adjust_for is None:
+            adjust_for = features if self.study == "records" or drops_out else []
+        for name in adjust_for:
+            if name not in features:
+                raise InputError(f"adjust_for names {name!r}, which is no feature. {did_you_mean(name, features)}")
+        groupings = ("subgroup",) if model.groups is None else ("subgroup", "x")
+        return Analysis(
+            study=self.study,
+            threshold=model.cutoff,
+            treat=model.treat,
+            good_outcome=model.good_outcome,
+            higher_is=model.higher_is,
+            horizon=model.horizon,
+            adjust_for=tuple(adjust_for),
+            categorical=tuple(name for name in adjust_for if name in groupings),
+            propensity_varies=self.study == "trial" and not isinstance(self.propensity, float),
+        )
 
     def simulation(self, seed: int) -> Simulation:
         model = self._model()
-        effects = true_effects(model)
-        truth = {"outcome_change": effects.outcome_change, "individuals_harmed": effects.individuals_harmed}
-        if effects.auc_before is not None and effects.auc_after is not None:
-            truth["auc_change"] = effects.auc_after - effects.auc_before
+        analysis = self._analysis(model, self._observe(model, 10, seed))
+        shared = ("threshold", "treat", "good_outcome", "higher_is", "horizon")
+        return Simulation(
+            observe=lambda seed: self._observe(model, self.n, seed),
+            truth=_truth(true_effects(model, seed=seed)),
+            settings={name: getattr(analysis, name) for name in shared} | {"analysis": analysis},
+        )
 
-        def observe(seed: int) -> pd.DataFrame:
-            if self.study == "logs":
-                return simulate_logs(model, self.n, seed=seed)
-            return simulate_trial(model, self.n, propensity=self.propensity, seed=seed)
 
-        settings = {"threshold": self.threshold, "treat": self.treat, "good_outcome": self.good_outcome}
-        return Simulation(observe=observe, truth=truth, settings=settings)
+def _truth(effects: DeploymentEffects) -> dict[str, float | Estimate]:
+    known = {name: getattr(effects, name) for name in ("outcome_change", "individuals_harmed", "gained", "lost")}
+    if effects.n is not None:
+        known["outcome_change"] = Estimate.normal(effects.outcome_change, effects.standard_error, effects.n)
+    if effects.auc_before is not None and effects.auc_after is not None:
+        known["auc_change"] = effects.auc_after - effects.auc_before
+    return {name: value for name, value in known.items() if value is not None}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 import numpy as np
@@ -105,9 +105,10 @@ class OPMModel:
     dropout_treated: Given | None = None
     icc: float = 0
     cluster_effect: str = "shared"
+    _labelled: dict[str, object] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        given = {each.name: getattr(self, each.name) for each in fields(self)}
+        given = {each.name: getattr(self, each.name) for each in fields(self) if each.init}
         object.__setattr__(self, "_labelled", {name: value for name, value in given.items() if has_labels(value)})
         for name, value in aligned(given).items():
             object.__setattr__(self, name, stored(value))
@@ -170,8 +171,7 @@ class OPMModel:
 
     def _quantity(self, name: str, value: object) -> Quantity:
         """A further chance, such as a trial's propensity, matched to the model's groups."""
-        labelled: dict[str, object] = vars(self)["_labelled"]
-        return self._population.quantity(name, aligned(labelled | {name: value})[name])
+        return self._population.quantity(name, aligned(self._labelled | {name: value})[name])
 
     @cached_property
     def _population(self) -> Population:
