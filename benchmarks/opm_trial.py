@@ -1,14 +1,13 @@
-"""The trial audit: its cost beside cross-fitting, the coverage of its intervals, and the two real trials."""
+"""The trial audit: the coverage of its intervals, and how far the seed moves it on a real trial."""
 
 import numpy as np
 import pandas as pd
-from measure import DATA, report, seconds
+from measure import DATA, report
 from scipy import stats
 from scipy.special import expit
 
 from audits import read_table
 from audits.opm import audit_opm
-from audits.opm.crossfit import cross_fit
 from scm import Normal
 from scm.opm import OPMModel, simulate_trial
 from scm.opm.metrics import weighted_auc
@@ -22,15 +21,11 @@ def stroke_trial() -> None:
         print("The IST data is absent, so its rows are left out; see docs/data.md.")
         return
     table, names = read_table(DATA / "trials" / "ist.csv"), FEATURES.split(",")
-    features, aspirin = table.features(names), table.binary("aspirin") == 1
-    outcome = table.binary("dead_or_dependent_6m", allow_missing=True)
     columns = {"treatment": "aspirin", "outcome": "dead_or_dependent_6m", "features": names}
 
     def audit(seed: int = 0):
         return audit_opm(table, **columns, good_outcome=0, historic="all", treat="below", share=0.75, seed=seed)
 
-    whole, fitting = seconds(audit, lambda: cross_fit(features, outcome, aspirin, 0), repeats=3)
-    report("IST audit with intervals and sweep / its cross-fitting alone", whole / fitting, at_most=10)
     changes = [100 * audit(seed).outcome_change.value for seed in range(10)]
     for name, figure in (("least", min(changes)), ("mean", np.mean(changes)), ("most", max(changes))):
         report(f"IST outcome change in points over 10 seeds, {name}", figure)

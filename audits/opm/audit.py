@@ -12,7 +12,6 @@ import pandas as pd
 
 from audits.opm.analysis import Question, analyse
 from audits.opm.columns import check_outcome, check_roles, read_clusters, read_subgroups, repeated_people
-from audits.opm.crossfit import cross_fit
 from audits.opm.learners import Model
 from audits.opm.nuisance import Models
 from audits.opm.outcome import check_horizon, read_outcome, wanted_direction
@@ -158,8 +157,6 @@ def audit_opm(
         baseline = table.features([*confounders, *covariates, *features], categorical=_names(categorical))
         check_no_copy(table, baseline, [*confounders, *covariates], is_treated)
         study = replace(study, baseline=_with_policy_inputs(baseline, study, table, score, historic))
-    elif features and study.is_counted:
-        study = replace(study, score=cross_fit(study.features, results.values, is_treated == usual, seed))
     question = Question(
         treat=treat,
         threshold=None if threshold is None else float(threshold),

@@ -99,6 +99,8 @@ class Findings:
         Otherwise it is beneficial if the interval of the outcome change shows that, and inconclusive if not. It is
         unchanged if nobody's treatment changes, and unidentified if the data cannot show what the change would do.
         """
+        if self.harmed_groups and not self.unsupported:
+            return "harmful"
         return self.average_verdict
 
     @property

@@ -154,7 +154,7 @@ def _with_score(
             adherence = periods.rate(follows * 1.0, level, after=True)
     return replace(
         audit,
-        adjusted_change=periods.adjusted_change(results, scores.bands, level),
+        adjusted_change=periods.adjusted_change(results, scores.values.astype(float), level),
         adherence=adherence,
         auc_before=before.auc,
         auc_after=after.auc,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from audits.inference.bands import shared_level
 from audits.inference.contrasts import Total, at_least_as_wide, clipped, mean_of, weighted_total
 from audits.inference.design import Design
 from scm.estimate import Estimate
+from scm.opm.metrics import CALIBRATION_BANDS, score_bands
 
 BEYOND = 0.02
 """Periods are not compared at an equal mix if more than this share of later scores is outside the earlier range."""
@@ -41,17 +43,35 @@ class Periods:
         total = self._total(values, known & self.later) - self._total(values, known & ~self.later)
         return self._guarded(self._mean(total, level), values)
 
-    def adjusted_change(self, values: np.ndarray, bands: np.ndarray, level: float) -> Estimate | None:
-        """The change with the earlier rows weighted to the later mix of scores. None if a later band is new."""
+    def adjusted_change(self, values: np.ndarray, score: np.ndarray, level: float) -> Estimate | None:
+        """The later rate, minus what a line within each narrow band of the earlier scores predicts for the later rows.
+
+        The bands get narrower as rows get more, so that what they miss stays small beside the interval.
+        """
         known = ~np.isnan(values)
-        old = np.bincount(bands, known & ~self.later)
-        new = np.bincount(bands, known & self.later)
-        if ((new > 0) & (old == 0)).any():
+        old = known & ~self.later
+        new = known & self.later
+        outcome = np.nan_to_num(values)
+        bands = _bands(score, old, new)
+        if bands is None:
             return None
-        weights = known * np.where(self.later, 1, (new / np.maximum(old, 1))[bands])
-        before = rates.rate(np.nan_to_num(values), weights * ~self.later, level)
-        after = rates.rate(np.nan_to_num(values), weights * self.later, level)
-        return rates.difference(after, before)
+        counts = np.bincount(bands, old)
+        wanted = np.bincount(bands, new) / np.maximum(counts, 1)
+        centred = score - (np.bincount(bands, old * score) / np.maximum(counts, 1))[bands]
+        spread = np.bincount(bands, old * centred**2)
+        # A band whose earlier scores hardly differ cannot show a slope that would reach its later ones.
+        has_slope = spread > 0.01 * np.bincount(bands, new * centred**2) / np.maximum(wanted * counts, 1) * counts
+        has_slope &= spread > 1e-20 * counts * np.abs(score).max() ** 2
+        per_spread = np.divide(1, spread, out=np.zeros(len(spread)), where=has_slope)
+        means = np.bincount(bands, old * outcome) / np.maximum(counts, 1)
+        slopes = np.bincount(bands, old * centred * outcome) * per_spread
+        predictions = means[bands] + slopes[bands] * centred
+        weights = old * (wanted[bands] + (np.bincount(bands, new * centred) * per_spread)[bands] * centred)
+        after = weighted_total(new, new * 1.0, outcome, self.design, predictions)
+        before = weighted_total(new, weights, outcome, self.design, predictions)
+        if after is None or before is None:
+            return None
+        return self._guarded(mean_of(after - before, new, self.design, level), values)
 
     def mix_shifted(self, bands: np.ndarray, level: float) -> bool:
         """Whether the periods differ in their scores, by a chi-squared test or, with clusters, band by band."""
@@ -82,3 +102,17 @@ class Periods:
         if rates.is_thin(before) or rates.is_thin(after):
             change = at_least_as_wide(change, rates.difference(after, before))
         return clipped(change, -1, 1)
+
+
+def _bands(score: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray | None:
+    """Bands that each hold earlier rows. None if the later rows have scores that the earlier ones do not reach."""
+    if len(np.unique(score)) <= CALIBRATION_BANDS:
+        bands = score_bands(score)
+        return bands if np.isin(bands[new], bands[old]).all() else None
+    earlier = np.sort(score[old])
+    beyond = (score[new] < earlier[0]) | (score[new] > earlier[-1])
+    if beyond.mean() > BEYOND + 10 / len(earlier):
+        return None
+    count = math.ceil(math.sqrt(len(earlier)) / 6)
+    cuts = np.unique(np.quantile(earlier, np.arange(1, count) / count, method="lower"))
+    return np.searchsorted(cuts[cuts < earlier[-1]], score)
