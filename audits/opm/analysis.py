@@ -159,12 +159,23 @@ def _with_diagnostics(audit: OPMAudit, repeats: Repeats, baseline: Encoded | Non
     for each in repeats.draws:
         if not each.change.is_identified:
             return _with_unsupported(audit, each)
-    before = audit.changed_group_before
-    if study.observational and before is not None and audit.changed_group_change is not None:
-        strengths = e_values(study.outcome, before, audit.changed_group_change)
-        if strengths is not None:
-            audit = replace(audit, e_value=strengths[0], e_value_limit=strengths[1])
+    if study.observational and change.size:
+        return _with_e_value(audit, repeats)
     return audit
+
+
+def _with_e_value(audit: OPMAudit, repeats: Repeats) -> OPMAudit:
+    """That of the group on which the verdict rests: all who change, or else the harmed group."""
+    figures = repeats.figures
+    before = figures["changed_before"]
+    change = figures["changed_group"]
+    if audit.verdict != audit.average_verdict:
+        before = figures[f"{audit.harmed_groups[0]}_before"]
+        change = figures[audit.harmed_groups[0]]
+    strengths = e_values(repeats.typical.estimator.study.outcome, before, change)
+    if strengths is None:
+        return audit
+    return replace(audit, e_value=strengths[0], e_value_limit=strengths[1])
 
 
 def _with_unsupported(audit: OPMAudit, draw: Draw) -> OPMAudit:

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from audits.opm.encoding import Encoded
+from audits.opm.regression import linear_predictions, logistic_predictions
 from audits.opm.study import Study
 from scm.errors import InputError
 
@@ -70,12 +71,12 @@ class Learner:
             return np.zeros(len(held))
         if known.min() == known.max():
             return np.full(len(held), float(known[0]))
-        if not numeric:
-            known = known.astype(int)
-        if self.model is not None:
-            predictions = self.own_predictions(known, train, held, numeric=numeric)
-            return predictions if numeric else np.clip(predictions, 0, 1)
-        return self._regression(known, train, held, numeric=numeric)
+        if self.model is None:
+            regression = linear_predictions if numeric else logistic_predictions
+            return regression(self.basis[train], known.astype(float), self.basis[held])
+        if numeric:
+            return self.own_predictions(known, train, held, numeric=True)
+        return np.clip(self.own_predictions(known.astype(int), train, held, numeric=False), 0, 1)
 
     def own_predictions(
         self, known: np.ndarray, train: np.ndarray, held: np.ndarray, *, numeric: bool, **options: np.ndarray
@@ -98,17 +99,3 @@ class Learner:
         if not np.isfinite(predictions).all():
             raise InputError(f"`{self.argument}` predicted a value that is missing or infinite.")
         return np.asarray(predictions, float)
-
-    def _regression(self, known: np.ndarray, train: np.ndarray, held: np.ndarray, *, numeric: bool) -> np.ndarray:
-        from scipy.special import expit
-        from sklearn import config_context
-        from sklearn.linear_model import LogisticRegression, ridge_regression
-
-        rows = self.basis[train]
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            if numeric:
-                centre = rows.mean(axis=0)
-                slopes = ridge_regression(rows - centre, known - known.mean(), alpha=1.0, check_input=False)
-                return np.asarray(known.mean() + (self.basis[held] - centre) @ slopes)
-            model = LogisticRegression(solver="newton-cholesky").fit(rows, known)
-        return np.asarray(expit(self.basis[held] @ model.coef_[0] + model.intercept_[0]))

@@ -72,6 +72,7 @@ class Draw:
             else:
                 group = self.estimator.compare(self.new, rows)
                 found[name] = group.own_change(self.level)
+                found[f"{name}_before"] = group.before.mean(self.level)
                 found[f"{name}_strict"] = group.own_change(shared_level(self.level, TESTS_OF_HARM))
         if self.change.size:
             found["changed_before"] = self.change.before.mean(self.level)

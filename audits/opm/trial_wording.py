@@ -6,11 +6,12 @@ import math
 from collections.abc import Iterator
 
 from audits.inference import rates
+from audits.inference.certificates import range_text
 from audits.opm.caveats import doubts_of
 from audits.opm.diagnostics import Unsupported
 from audits.opm.margin import MarginCertificate
 from audits.opm.result import OPMAudit
-from audits.opm.wording import Scale, accuracy_lines
+from audits.opm.wording import Scale, accuracy_lines, decimals_for
 from scm.report import Brief, percent, points, ranged
 
 MOST_LISTED = 3
@@ -18,7 +19,9 @@ _GROUPS = {"gained": "gain treatment", "lost": "lose treatment"}
 
 
 def scale_of(audit: OPMAudit) -> Scale:
-    return Scale(audit.outcome, audit.good_outcome, audit.higher_is is not None, audit.horizon)
+    widths = [each.high - each.low for each in (audit.outcome_change, audit.outcome_before)]
+    decimals = decimals_for(widths[0] or widths[1])
+    return Scale(audit.outcome, audit.good_outcome, audit.higher_is is not None, audit.horizon, decimals)
 
 
 def answer(audit: OPMAudit) -> str:
@@ -99,20 +102,20 @@ def certified(audit: OPMAudit, certificate: MarginCertificate) -> list[str]:
     if not certificate:
         least = scale_of(audit).size(float(f"{certificate.worsening.min():.2g}"))
         return [f"No threshold is certified to be at most {margin} worse. The best could be about {least} worse."]
+    passes = certificate.worsening <= certificate.margin
+    if not certificate.worsening[passes].any():
+        return [f"No threshold that changes anyone's treatment is certified to be at most {margin} worse."]
     chosen = (certificate.low, certificate.high)
     ranges = sorted(certificate.ranges, key=lambda each: each != chosen)
-    listed = "; ".join(f"{low!r} to {high!r}" for low, high in ranges[:MOST_LISTED])
+    listed = "; ".join(range_text(low, high) for low, high in ranges[:MOST_LISTED])
     if len(ranges) > MOST_LISTED:
         listed += f"; and {len(ranges) - MOST_LISTED:,} more ranges"
-    shares = certificate.shares[certificate.worsening <= certificate.margin]
-    lines = [
+    shares = certificate.shares[passes]
+    return [
         f"Certified thresholds: {listed}. They treat {percent(shares.min())} to {percent(shares.max())} of people.",
         f"With probability {certificate.level * 100:g}%, none of them makes the outcome over everyone more than "
         f"{margin} worse, so you may pick among them. A group can still be harmed by more.",
     ]
-    if not certificate.worsening[certificate.worsening <= certificate.margin].any():
-        lines.append("The only certified choice is to leave everyone's treatment as it is.")
-    return lines
 
 
 def against_rival(audit: OPMAudit) -> list[str]:

@@ -39,6 +39,7 @@ class Scale:
     good_outcome: int
     numeric: bool = False
     horizon: float | None = None
+    decimals: int = 2
 
     @property
     def factor(self) -> int:
@@ -59,12 +60,13 @@ class Scale:
     def change(self, estimate: Estimate) -> str:
         if not self.numeric:
             return points(estimate)
-        style = f"+.{_decimals(estimate.high - estimate.low)}f"
+        style = f"+.{self.decimals}f"
         size = "an unknown amount" if math.isnan(estimate.value) else fixed(estimate.value, style)
         return f"{size} ({estimate.level * 100:g}%: {fixed(estimate.low, style)} to {fixed(estimate.high, style)})"
 
     def between(self, low: float, high: float) -> str:
-        style = f"+.{_decimals(self.factor * (high - low))}f"
+        decimals = self.decimals if self.numeric else max(decimals_for(100 * (high - low)) - 1, 1)
+        style = f"+.{decimals}f"
         unit = "" if self.numeric else " points"
         return f"between {fixed(self.factor * low, style)} and {fixed(self.factor * high, style)}{unit}"
 
@@ -72,7 +74,7 @@ class Scale:
         if estimate is None or math.isnan(estimate.value):
             return "unknown"
         if self.numeric:
-            return fixed(estimate.value, f".{_decimals(estimate.high - estimate.low)}f")
+            return fixed(estimate.value, f".{self.decimals}f")
         return percent(estimate.value)
 
     def size(self, amount: float) -> str:
@@ -86,11 +88,11 @@ class Scale:
         return shown.rename(columns={"outcome change": "change (points)"})
 
 
-def _decimals(width: float) -> int:
-    """Enough to show an interval of this width to two digits."""
+def decimals_for(width: float) -> int:
+    """Enough to show an interval of this width to three digits."""
     if not 0 < width < math.inf:
         return 2
-    return min(max(1 - math.floor(math.log10(width)), 0), 12)
+    return min(max(2 - math.floor(math.log10(width)), 0), 12)
 
 
 def accuracy_lines(aucs: Sequence[Estimate | None], calibrations: Sequence[Calibration | None]) -> list[str]:
@@ -114,7 +116,7 @@ def figures_shown(figures: pd.DataFrame, scale: Scale) -> pd.DataFrame:
         if name.startswith("auc"):
             cells = [fixed(value) for value in values]
         elif scale.numeric:
-            cells = [fixed(value, f".{_decimals(values[2] - values[1])}f") for value in values]
+            cells = [fixed(value, f".{scale.decimals}f") for value in values]
         elif is_change:
             label += " (points)"
             cells = [fixed(100 * value, "+.2f") for value in values]
