@@ -85,11 +85,11 @@ class OPMAudit(Findings, AuditResult):
     def _margin_record(self) -> dict[str, object]:
         certificate = self.certificate
         if certificate is None:
-            return dict.fromkeys(("margin", "thresholds", "threshold_ranges", "certified"))
+            return dict.fromkeys(("margin", "thresholds", "ranges", "certified"))
         return {
             "margin": certificate.margin,
             "thresholds": {"low": certificate.low, "high": certificate.high} if certificate else None,
-            "threshold_ranges": [{"low": low, "high": high} for low, high in certificate.ranges],
+            "ranges": [{"low": low, "high": high} for low, high in certificate.ranges],
             "certified": self.threshold in certificate,
         }
 

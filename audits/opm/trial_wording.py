@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 
 from audits.inference import rates
-from audits.inference.certificates import range_text
+from audits.inference.certificates import Certificate
 from audits.opm.caveats import doubts_of
 from audits.opm.diagnostics import Unsupported
 from audits.opm.margin import MarginCertificate
@@ -107,7 +107,8 @@ def certified(audit: OPMAudit, certificate: MarginCertificate) -> list[str]:
         return [f"No threshold that changes anyone's treatment is certified to be at most {margin} worse."]
     chosen = (certificate.low, certificate.high)
     ranges = sorted(certificate.ranges, key=lambda each: each != chosen)
-    listed = "; ".join(range_text(low, high) for low, high in ranges[:MOST_LISTED])
+    each_range = [Certificate(low, high, certificate.margin, audit.level, audit.n) for low, high in ranges]
+    listed = "; ".join(each.range_text() for each in each_range[:MOST_LISTED])
     if len(ranges) > MOST_LISTED:
         listed += f"; and {len(ranges) - MOST_LISTED:,} more ranges"
     shares = certificate.shares[passes]

@@ -1,0 +1,81 @@
+"""An observational audit with its whole sweep, beside DoubleML for one policy, and how it grows with the rows.
+
+Both get the same learners, five folds and five repeats, on simulated records. Times are CPU times on one thread.
+With the argument `full` it also tries boosted trees, and a million rows.
+"""
+
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+from doubleml import DoubleMLData, DoubleMLIRM
+from measure import peak_bytes, report
+from scipy.special import expit
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from threadpoolctl import threadpool_limits
+
+from audits.opm import audit_opm
+
+ROWS = 100_000
+REPEATS = 5
+CONFOUNDERS = [f"x{place}" for place in range(8)]
+
+
+def records(n):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(n, len(CONFOUNDERS)))
+    treated = rng.random(n) < expit(0.6 * x[:, 0] - 0.4 * x[:, 1])
+    good = rng.random(n) < expit(x[:, 0] + 0.5 * x[:, 2] + 0.4 * treated)
+    return pd.DataFrame(x, columns=CONFOUNDERS).assign(score=expit(x[:, 0] + x[:, 2]), d=treated * 1, y=good * 1)
+
+
+def ours(rows, learner):
+    columns = {"treatment": "d", "outcome": "y", "good_outcome": 1, "score": "score", "confounders": CONFOUNDERS}
+    models = {"outcome_model": learner, "propensity_model": learner, "repeats": REPEATS}
+    return audit_opm(rows, **columns, **models, historic="none", treat="above", threshold=0.5).outcome_change.value
+
+
+def theirs(rows, learner):
+    """The effect among those whom the policy treats, times their share."""
+    treated = (rows["score"] > 0.5).to_numpy(int)
+    data = DoubleMLData(rows, "y", "d", [*CONFOUNDERS, "score"])
+    return DoubleMLIRM(data, learner, learner, n_folds=5, n_rep=REPEATS, weights=treated).fit().coef[0]
+
+
+def cpu_seconds(*jobs, repeats):
+    """The least CPU time of each job. They take turns."""
+    best = [float("inf")] * len(jobs)
+    for _ in range(repeats):
+        for place, job in enumerate(jobs):
+            start = time.process_time()
+            job()
+            best[place] = min(best[place], time.process_time() - start)
+    return best
+
+
+def beside_doubleml(name, learner, repeats):
+    rows = records(ROWS)
+    own, other = cpu_seconds(lambda: ours(rows, learner), lambda: theirs(rows, learner), repeats=repeats)
+    report(
+        f"Audit with its sweep / DoubleML for one policy, {name} ({own:.1f} s, {other:.1f} s)", own / other, at_most=1
+    )
+
+
+def growth(n, repeats):
+    learner = LogisticRegression()
+    small, large = records(n), records(10 * n)
+    jobs = (lambda: ours(small, learner), lambda: ours(large, learner))
+    times = cpu_seconds(*jobs, repeats=repeats)
+    report(f"Time for {10 * n:,} rows / for {n:,}", times[1] / times[0], at_most=12)
+    report(f"Peak memory for {10 * n:,} rows / for {n:,}", peak_bytes(jobs[1]) / peak_bytes(jobs[0]), at_most=12)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        beside_doubleml("logistic regression", LogisticRegression(), repeats=3)
+        growth(ROWS // 10, repeats=2)
+        if "full" in sys.argv:
+            beside_doubleml("boosted trees", HistGradientBoostingClassifier(max_iter=30, random_state=0), repeats=1)
+            growth(ROWS, repeats=1)
