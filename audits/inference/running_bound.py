@@ -1,4 +1,4 @@
-"""An upper limit that holds at every cut of sorted rows at once, by a multiplier bootstrap.
+"""An upper limit that holds at every cut of sorted rows at once, from Gaussian draws of its errors.
 
 At cut k the first k rows add their part of one total, and the others their part of another. Running sums give every
 cut's estimate and error in one pass, which `joint_quantile` cannot do, since it needs a column for each estimate.
@@ -10,10 +10,11 @@ from scipy import sparse, special
 from audits.inference.contrasts import Total, freedom_of
 from audits.inference.design import Design
 
-DRAWS = 2_000
-BLOCKS = 500
-"""The bootstrap looks for the largest error at this many evenly spaced cuts, at most."""
-_NUMBERS_AT_ONCE = 4_000_000
+DRAWS = 4_000
+BLOCKS = 100
+"""The draws look for the largest error at this many evenly spaced cuts, at most."""
+OVERSHOOT = 0.5826
+"""How far a random walk's peak between two of them lies above theirs, in standard deviations of a step (Siegmund)."""
 
 
 def upper_limits(
@@ -43,7 +44,8 @@ def upper_limits(
     blocks = np.searchsorted(places, np.arange(n), side="right")
     by_block = sparse.csr_array((moves, (blocks, movers)), shape=(len(places) + 1, len(sizes)))
     errors = np.sqrt(variances[places] + jump**2)
-    largest = _largest_errors(by_block, starts, sizes, centres[places], errors)
+    parts = sparse.csr_array(sparse.vstack([by_block, sparse.csr_array(np.array([starts, sizes]))]))
+    largest = _largest_errors(parts, centres[places], errors, len(np.unique(cuts)) / len(places))
     normal = max(float(np.quantile(largest, level)), float(special.ndtri(level)))
     freedom = freedom_of(first + rest, design) if design.clusters else n - 1
     quantile = float(special.stdtrit(freedom, special.ndtr(normal)))
@@ -72,15 +74,18 @@ def _earlier_moves(moves: np.ndarray, units: np.ndarray) -> np.ndarray:
 
 
 def _largest_errors(
-    by_block: sparse.csr_array, starts: np.ndarray, sizes: np.ndarray, centres: np.ndarray, errors: np.ndarray
+    parts: sparse.csr_array, centres: np.ndarray, errors: np.ndarray, cuts_per_block: float
 ) -> np.ndarray:
-    """Draws of the largest standardised error over the blocks' ends. They are fixed, so no seed moves the limit."""
-    rng = np.random.default_rng(0)
-    batch = min(max(_NUMBERS_AT_ONCE // len(sizes), 1), DRAWS)
-    largest = []
-    for _ in range(DRAWS // batch):
-        multipliers = rng.standard_normal((len(sizes), batch), dtype=np.float32).astype(float)
-        paths = np.cumsum(by_block @ multipliers, axis=0)[:-1] + starts @ multipliers
-        paths -= np.outer(centres, sizes @ multipliers)
-        largest.append((paths / errors[:, None]).max(axis=0))
-    return np.concatenate(largest)
+    """Draws of the largest standardised error over the cuts. They are fixed, so no seed moves the limit.
+
+    `parts` has a column per unit. Its rows are the moves within each block, then the units' starts and their sizes.
+    """
+    covariance = (parts @ parts.T).toarray()
+    scales = np.sqrt(np.diag(covariance))
+    scales[scales == 0] = 1
+    sizes, directions = np.linalg.eigh(covariance / np.outer(scales, scales))
+    root = (directions * np.sqrt(np.maximum(sizes, 0))) @ directions.T
+    draws = np.random.default_rng(0).standard_normal((DRAWS, len(root))) @ (root * scales)
+    paths = np.cumsum(draws[:, : len(errors)], axis=1) + draws[:, [-2]] - draws[:, [-1]] * centres
+    unseen = OVERSHOOT * np.sqrt(np.diag(covariance)[: len(errors)]) * (1 - cuts_per_block**-0.5)
+    return np.asarray(((paths + unseen) / errors).max(axis=1))

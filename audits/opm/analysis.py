@@ -84,7 +84,7 @@ def _main_figures(repeats: Repeats, question: Question) -> OPMAudit:
     draw = repeats.typical
     study = draw.estimator.study
     good_outcome = question.good_outcome
-    figures = repeats.figures | pool([each.accuracy_figures() for each in repeats.draws])
+    figures = repeats.figures | pool([each.accuracy_figures() for each in repeats.draws], study)
     moved = draw.change.before.target
     harmed = []
     for name in ("gained", "lost"):

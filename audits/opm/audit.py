@@ -183,6 +183,7 @@ def audit_opm(
         higher_is=higher_is,
         repeated_people=repeated_people(table) if cluster is None else None,
         notes=tuple(table.notes),
+        table=table,
     )
 
 

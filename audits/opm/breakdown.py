@@ -12,7 +12,6 @@ import pandas as pd
 from audits.inference import rates
 from audits.inference.accuracy import Population, Scores
 from audits.inference.bands import shared_level
-from audits.inference.repeats import pooled
 from audits.opm.estimator import Comparison, Estimator
 from audits.opm.repeats import Draw, Figures, known, pool
 from scm.estimate import Estimate
@@ -60,12 +59,12 @@ def subgroup_table(draws: Sequence[Draw], good_outcome: int) -> pd.DataFrame:
     records = []
     for name, rows in study.subgroups.items():
         changes = [draw.estimator.compare(draw.new, rows) for draw in draws]
-        change = pooled([each.change(first.level, rows) for each in changes])
-        strict = pooled([each.change(together, rows) for each in changes])
+        found = [{"change": each.change(first.level, rows), "strict": each.change(together, rows)} for each in changes]
+        figures = pool(found, study)
         record: dict[str, object] = {"subgroup": name, "n": int(rows.sum()), "n_changed": changes[0].size}
         record["n_missing"] = int(np.count_nonzero(study.outcome.missing & rows))
-        record |= _columns(change, "outcome_change", "low", "high")
-        record["verdict"] = _verdict(strict, changes, good_outcome)
+        record |= _columns(figures["change"], "outcome_change", "low", "high")
+        record["verdict"] = _verdict(figures["strict"], changes, good_outcome)
         records.append(record)
     return pd.DataFrame(records)
 
@@ -88,7 +87,7 @@ def sweep_table(draws: Sequence[Draw], figures: Figures, size: int, good_outcome
         found = figures
         if policy != first.policy:
             moved = [replace(draw, policy=policy) for draw in draws]
-            found = pool([_sweep_figures(draw) for draw in moved])
+            found = pool([_sweep_figures(draw) for draw in moved], first.estimator.study)
         record: dict[str, object] = {"threshold": threshold, "share_treated": moved[0].new.mean()}
         record |= _columns(found["change"], "outcome_change", "low", "high")
         record |= _columns(found.get("auc_after"), "auc_after", "auc_low", "auc_high")
@@ -117,7 +116,7 @@ def compare_scores(draws: Sequence[Draw], name: str, policy: TreatmentPolicy, go
             figures |= known({"auc": other.before.auc, "auc_difference": draw.before.auc_change(other.before)})
         changes.append(change)
         found.append(figures)
-    figures = pool(found)
+    figures = pool(found, study)
     return Versus(
         score=name,
         policy=policy,

@@ -11,6 +11,7 @@ from audits.opm.bounds import Bounds, MissingOutcomes
 from audits.opm.breakdown import Versus, verdict_of
 from audits.opm.diagnostics import Dropout, Overlap, Unsupported
 from audits.opm.margin import MarginCertificate
+from audits.tables import Table
 from scm.estimate import Estimate
 from scm.opm.reassurance import auc_reassures
 from scm.policy import TreatmentPolicy
@@ -78,6 +79,7 @@ class Findings:
     repeated_people: str | None = None
     repeats: int = 1
     seed: int = 0
+    table: Table | None = None
 
     @property
     def policy(self) -> TreatmentPolicy:

@@ -11,11 +11,12 @@ import numpy as np
 
 from audits.inference.accuracy import Population, Scores
 from audits.inference.bands import shared_level
-from audits.inference.contrasts import mean_of
+from audits.inference.contrasts import clipped, mean_of
 from audits.inference.repeats import is_settled, pooled
 from audits.opm.estimator import Comparison, Estimator, within_span
 from audits.opm.learners import assign_folds
 from audits.opm.nuisance import CrossFitter, Fit
+from audits.opm.study import Study
 from scm.estimate import Estimate
 from scm.policy import TreatmentPolicy
 
@@ -153,7 +154,7 @@ def repeat(
         deciding = [_repeats_of(name, found) for name in ("change", "gained_strict", "lost_strict")]
         if all(is_settled(each) for each in deciding if each):
             break
-    figures = pool(found)
+    figures = pool(found, study)
     if ready is not None:
         averaged = Fit.mean_of([draw.estimator.fit for draw in kept])
         return Repeats(figures, len(found), [replace(kept[0], estimator=Estimator(study, averaged, fitter.kinds))])
@@ -161,10 +162,15 @@ def repeat(
     return Repeats(figures, len(found), [kept[place] for place in np.argsort(distances, kind="stable")])
 
 
-def pool(found: list[Figures]) -> Figures:
-    """Each figure over the repeats that have it."""
-    names = dict.fromkeys(name for figures in found for name in figures)
-    return {name: pooled(_repeats_of(name, found)) for name in names}
+def pool(found: list[Figures], study: Study) -> Figures:
+    """Each figure over the repeats that have it. The spread takes no rate, or change in a rate, beyond its range."""
+    figures = {}
+    for name in dict.fromkeys(name for each in found for name in each):
+        figures[name] = pooled(_repeats_of(name, found))
+        if len(found) > 1 and not study.outcome.numeric:
+            is_rate = name.endswith(("before", "after", "auc"))
+            figures[name] = clipped(figures[name], 0 if is_rate else -1, 1)
+    return figures
 
 
 def _repeats_of(name: str, found: list[Figures]) -> list[Estimate]:

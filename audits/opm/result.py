@@ -31,6 +31,7 @@ class OPMAudit(Findings, AuditResult):
     lose it, whom their `n` counts. What the data cannot show is None, or has the value NaN between bounds.
     `unsupported` describes the people for whom the policy needs a treatment that their kind never had, and
     `supported_change` leaves their treatment as it was. `certificate` holds the thresholds that `margin` certified.
+    `table` holds the rows that were audited.
     """
 
     @property

@@ -44,8 +44,8 @@ def answer(audit: OPMAudit) -> str:
             f"{percent(audit.dropout.untreated)} of the untreated are lost to follow-up."
         )
     if audit.e_value is not None and audit.e_value_limit is not None:
-        limit = f", and {audit.e_value_limit:.2f} for the interval" if audit.e_value_limit > 1 else ""
-        sentences.append(f"Treatment was not randomised: the E-value is {audit.e_value:.2f}{limit}.")
+        limit = f", and {_strength(audit.e_value_limit)} for the interval" if audit.e_value_limit > 1 else ""
+        sentences.append(f"Treatment was not randomised: the E-value is {_strength(audit.e_value)}{limit}.")
     if audit.certificate is not None:
         verb = "is" if audit.threshold in audit.certificate else "is not"
         sentences.append(f"This threshold {verb} certified to be at most {scale.size(audit.certificate.margin)} worse.")
@@ -147,6 +147,10 @@ def against_rival(audit: OPMAudit) -> list[str]:
 def kind_text(kind: Unsupported) -> str:
     how_many = f"only {kind.n_had:,}" if kind.n_had else "none"
     return f"where {kind.where}, {how_many} of {kind.n:,} {'had' if kind.treated else 'went without'} the treatment"
+
+
+def _strength(e_value: float) -> str:
+    return f"{e_value:.2f}" if e_value < 100 else "over 100"
 
 
 def _unidentified(audit: OPMAudit) -> Iterator[str]:
