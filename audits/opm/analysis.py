@@ -10,7 +10,7 @@ from audits.inference import rates
 from audits.inference.accuracy import Scores
 from audits.opm.bounds import Bounds, individuals_harmed, missing_outcomes
 from audits.opm.breakdown import compare_scores, subgroup_table, sweep_table
-from audits.opm.diagnostics import dropout_of, e_values, imbalance_of, overlap_of, unsupported_kinds
+from audits.opm.diagnostics import dropout_of, e_values, fragility_of, imbalance_of, overlap_of, unsupported_kinds
 from audits.opm.encoding import Encoded, Term
 from audits.opm.estimator import Estimator
 from audits.opm.learners import assign_folds
@@ -61,7 +61,8 @@ def analyse(study: Study, question: Question, models: Models) -> OPMAudit:
     if question.margin is not None:
         fits = [(draw.estimator, draw.scores) for draw in repeats.draws]
         certificate = certify_margin(fits, audit.policy, question.margin, question.good_outcome, question.level)
-        audit = replace(audit, certificate=certificate)
+        certified = [threshold in certificate for threshold in audit.sweep["threshold"]]
+        audit = replace(audit, certificate=certificate, sweep=audit.sweep.assign(certified=certified))
     if question.versus is not None and study.versus is not None:
         rival = _rival_policy(repeats.typical, study.versus, question)
         versus = compare_scores(repeats.draws, question.versus, rival, question.good_outcome)
@@ -153,7 +154,7 @@ def _with_diagnostics(audit: OPMAudit, repeats: Repeats, baseline: Encoded | Non
     study = draw.estimator.study
     change = draw.change
     thin = bool(change.size) and (change.before.is_thin() or change.after.is_thin())
-    audit = replace(audit, dropout=dropout_of(study, draw.level), thin=thin)
+    audit = replace(audit, dropout=dropout_of(study, draw.level), thin=thin, fragility=fragility_of(draw.estimator))
     if baseline is not None:
         audit = replace(audit, overlap=overlap_of(draw.estimator, baseline, change))
     for each in repeats.draws:

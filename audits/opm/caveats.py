@@ -13,6 +13,7 @@ from scm.report import percent, points, ranged
 IMBALANCE = 4
 """Standard errors of imbalance beyond which randomisation is doubted."""
 WEAK_OVERLAP = 0.05
+MANY_UNSEEN = 0.01
 FEW_CLUSTERS = 6
 
 
@@ -22,7 +23,7 @@ def warnings_of(found: Findings) -> list[str]:
 
 def doubts_of(found: Findings) -> list[str]:
     """The warnings that could overturn the verdict."""
-    return [*_about_the_design(found), *_about_overlap(found), *_about_lost_people(found)]
+    return [*_about_the_design(found), *_about_overlap(found), *_about_lost_people(found), *_about_the_outcome(found)]
 
 
 def chance_warning(auc: Estimate | None, outcome: str) -> Iterator[str]:
@@ -147,6 +148,25 @@ def _about_lost_people(found: Findings) -> Iterator[str]:
         yield (
             f"Competing events rise by {points(rivals)}. Whoever has one cannot have {found.outcome}, so a fall in "
             "it need not be good news. Audit the two as one outcome too."
+        )
+
+
+def _about_the_outcome(found: Findings) -> Iterator[str]:
+    fragility = found.fragility
+    if fragility.outlier is not None:
+        yield (
+            f"One value of {found.outcome}, {fragility.outlier:g}, is far from all others, so the intervals are not "
+            "reliable. Check that it is not a slip or a code for a missing value."
+        )
+    if fragility.is_foretold:
+        yield (
+            f"The columns adjusted for predict {found.outcome} almost perfectly. If one of them was recorded after "
+            "treatment, it hides the effect, and every figure here is wrong."
+        )
+    if fragility.seldom_seen > MANY_UNSEEN:
+        yield (
+            f"For {percent(fragility.seldom_seen)} of people, hardly anyone like them in their arm has an outcome. "
+            "Theirs are extrapolated, which the intervals do not allow for."
         )
 
 

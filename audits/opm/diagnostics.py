@@ -22,6 +22,11 @@ RARE = 0.025
 """Overlap is weak where the chance of a treatment is below this, and below a fifth of its share over everyone."""
 IMBALANCE = 0.1
 """A column is unbalanced when the arms differ by this many standard deviations, and by three standard errors."""
+OUTLIER_ROWS = 100
+OUTLIER_SHARE = 0.3
+FORETOLD = 0.05
+"""Predictions that leave less than this share of a binary outcome's variance suggest a column from after treatment."""
+SELDOM_SEEN = 0.05
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,19 @@ class Dropout:
     def to_dict(self) -> dict[str, object]:
         shares = {"treated": self.treated, "untreated": self.untreated}
         return {**shares, "difference": self.difference, "differs": self.differs}
+
+
+@dataclass(frozen=True)
+class Fragility:
+    """Signs that an interval means less than it seems to.
+
+    One `outlier` makes up much of a number's variance. An outcome `is_foretold` almost exactly by the columns adjusted
+    for. `seldom_seen` is the share of people whose like hardly ever have an outcome.
+    """
+
+    outlier: float | None = None
+    is_foretold: bool = False
+    seldom_seen: float = 0.0
 
 
 def unsupported_kinds(estimator: Estimator, change: Comparison) -> tuple[Unsupported, ...]:
@@ -153,6 +171,23 @@ def imbalance_of(study: Study, propensity: np.ndarray, scores: Scores) -> tuple[
             variance = max(variance, float(study.design.variance(surprise * direction)))
         found.append(abs(float(surprise @ direction)) / max(math.sqrt(variance), 1e-300))
     return found[0], found[1]
+
+
+def fragility_of(estimator: Estimator) -> Fragility:
+    study = estimator.study
+    outcome = study.outcome
+    known = ~outcome.missing
+    values = outcome.values[known]
+    squares = (values - values.mean()) ** 2
+    outlier = None
+    if outcome.numeric and len(values) >= OUTLIER_ROWS and squares.max() > OUTLIER_SHARE * squares.sum():
+        outlier = float(values[squares.argmax()])
+    is_foretold = False
+    if estimator.fit.predictions is not None and not outcome.numeric:
+        own = np.where(study.treatment, estimator.fit.predictions[1], estimator.fit.predictions[0])[known]
+        is_foretold = bool(np.sum((values - own) ** 2) < FORETOLD * squares.sum())
+    unseen = estimator.fit.for_dropouts > 1 / SELDOM_SEEN
+    return Fragility(outlier, is_foretold, float(unseen.mean()))
 
 
 def e_values(outcome: Outcome, before: Estimate, change: Estimate) -> tuple[float, float] | None:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 
 import pandas as pd
 
 from audits.inference.accuracy import Calibration
 from audits.opm.bounds import Bounds, MissingOutcomes
 from audits.opm.breakdown import Versus, verdict_of
-from audits.opm.diagnostics import Dropout, Overlap, Unsupported
+from audits.opm.diagnostics import Dropout, Fragility, Overlap, Unsupported
 from audits.opm.margin import MarginCertificate
 from audits.tables import Table
 from scm.estimate import Estimate
@@ -76,6 +76,7 @@ class Findings:
     cluster: str | None = None
     n_clusters: int | None = None
     thin: bool = False
+    fragility: Fragility = field(default_factory=Fragility)
     repeated_people: str | None = None
     repeats: int = 1
     seed: int = 0

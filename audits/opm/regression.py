@@ -20,7 +20,13 @@ def linear_predictions(columns: np.ndarray, target: np.ndarray, new: np.ndarray)
 
 
 def logistic_predictions(columns: np.ndarray, target: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """The same for a logistic regression, by Newton's method. `target` holds both 0 and 1."""
+    """The same for a logistic regression. `target` holds both 0 and 1."""
+    weights = logistic_weights(columns, target)
+    return np.asarray(expit(weights[0] + new @ weights[1:]))
+
+
+def logistic_weights(columns: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """The intercept, then the slopes, by Newton's method."""
     design = np.column_stack([np.ones(len(columns)), columns])
     penalty = np.append(0.0, np.ones(columns.shape[1]))
     weights = np.zeros(len(penalty))
@@ -42,4 +48,4 @@ def logistic_predictions(columns: np.ndarray, target: np.ndarray, new: np.ndarra
         weights += step
         if gain < TOLERANCE:
             break
-    return np.asarray(expit(weights[0] + new @ weights[1:]))
+    return weights

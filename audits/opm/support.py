@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from audits.opm.encoding import Encoded, Term
+from audits.opm.regression import logistic_weights
 
 FEWEST = 20
 FEWEST_IN_TRIAL = 50
@@ -133,13 +134,10 @@ def _tree_leaves(columns: Encoded, treatment: np.ndarray) -> Iterator[tuple[np.n
 
 def _far_ends(columns: Encoded, treatment: np.ndarray) -> Iterator[tuple[np.ndarray, str]]:
     """The ends of a weighted sum of the columns at which only one treatment was given, as under a scoring rule."""
-    from sklearn.linear_model import LogisticRegression
-
     sample = _sample(len(treatment))
     if min(treatment[sample].sum(), (~treatment[sample]).sum()) < 10 * len(columns.terms):
         return
-    model = LogisticRegression(solver="newton-cholesky").fit(columns.standard[sample], treatment[sample])
-    weights = model.coef_[0]
+    weights = logistic_weights(columns.standard[sample], treatment[sample] * 1.0)[1:]
     index = columns.standard @ weights
     leading = np.argsort(-np.abs(weights))[:2]
     for sign, rows in ((-1, index < index[treatment].min()), (1, index > index[~treatment].max())):

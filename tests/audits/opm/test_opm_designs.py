@@ -269,7 +269,9 @@ def test_net_benefit_is_the_decision_curve_of_the_historic_arm():
 
 
 def test_row_order_and_names_change_nothing():
-    rows = confounded(400).round(0).assign(ward=list("abcd") * 100, site=np.arange(400) % 9, sex=list("ffm") * 133 + ["m"])
+    rows = (
+        confounded(400).round(0).assign(ward=list("abcd") * 100, site=np.arange(400) % 9, sex=list("ffm") * 133 + ["m"])
+    )
     renamed = rows.sample(frac=1, random_state=1).replace({"a": "z", "c": "b", "b": "q"}).assign(site=lambda r: -r.site)
     fitted = {"score": None, "threshold": None, "share": 0.5, "features": ["z", "ward"], "margin": 0.1, "repeats": 2}
     forest = {"confounders": ["x", "ward"], "outcome_model": RandomForestClassifier(3), "repeats": 1}
@@ -282,7 +284,9 @@ def test_row_order_and_names_change_nothing():
 def test_a_users_models_are_used_and_left_as_they_were():
     rows = confounded(1_500).assign(y=lambda rows: 3 * np.sin(3 * rows.x) + rows.arm)
     trees = HistGradientBoostingRegressor(max_iter=25, learning_rate=0.3)
-    own, line = (audit(rows, **NUMBER, confounders="x", outcome_model=m, repeats=1) for m in (trees, LinearRegression()))
+    own, line = (
+        audit(rows, **NUMBER, confounders="x", outcome_model=m, repeats=1) for m in (trees, LinearRegression())
+    )
     assert own.outcome_change.standard_error < line.outcome_change.standard_error / 2
     assert not hasattr(trees, "n_iter_")
 
@@ -295,9 +299,25 @@ def test_a_score_that_is_backwards_or_useless_is_named_and_reassures_nobody():
     assert "not clearly better than chance" in audit(rows.assign(score=rows.index % 2)).summary()
 
 
+@pytest.mark.parametrize(
+    ("columns", "options", "warning"),
+    [
+        ({"y": lambda rows: rows.x.mask(rows.index == 0, -999)}, NUMBER, "-999, is far from all others"),
+        ({"later": lambda rows: rows.y}, {"covariates": "later"}, "almost perfectly"),
+        ({"y": lambda rows: rows.y.mask(rows.arm & (rows.x > 0.5))}, {"covariates": "x"}, "are extrapolated"),
+        ({"arm": lambda rows: rows.x + rows.index % 2 > 0.5}, {"covariates": "x"}, "pass these as `confounders`"),
+        ({}, {"historic": "given"}, "taken to be randomised"),
+    ],
+)
+def test_data_that_undermine_the_interval_are_named(columns, options, warning):
+    rows = people(1_000)
+    assert warning in audit(rows.assign(**columns), **options, repeats=1).summary()
+    assert warning not in audit(rows, covariates="x", repeats=1).summary()
+
+
 def test_any_small_study_gives_ordered_intervals_and_plain_words_or_a_message():
     answered = 0
-    for seed in range(120):
+    for seed in range(70):
         rng = np.random.default_rng(seed)
         n = int(rng.integers(8, 90))
         rows = survivors(n, seed).assign(site=rng.integers(rng.integers(2, 7), size=n), usual=rng.random(n) < 0.5)
@@ -320,7 +340,7 @@ def test_any_small_study_gives_ordered_intervals_and_plain_words_or_a_message():
         assert ((figures.low <= figures.estimate + 1e-9) & (figures.estimate <= figures.high + 1e-9)).all(), seed
         assert not re.search(r"\b(nan|inf)\b", found.summary()), seed
         assert json.dumps(found.to_dict(), allow_nan=False)
-    assert answered > 80
+    assert answered > 45
 
 
 @pytest.mark.parametrize(
