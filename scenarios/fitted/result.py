@@ -27,7 +27,7 @@ class FittedWorld(Result):
     model: str
     parameters: Mapping[str, object]
     in_data: Mapping[str, Estimate]
-    in_world: Mapping[str, float]
+    in_world: Mapping[str, Estimate]
     assumptions: tuple[str, ...]
     warnings: tuple[str, ...]
 
@@ -40,12 +40,16 @@ class FittedWorld(Result):
         return MODELS[self.model].of(self.parameters).simulation(seed)
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per figure. The world `agrees` where it is inside the data's 95% interval, from `low` to `high`."""
+        """One row per figure. `low` and `high` are the data's 95% interval.
+
+        The world `agrees` where its figure is inside that, give or take three of its own simulation errors.
+        """
         rows = []
         for name, found in self.in_data.items():
-            world = self.in_world[name]
-            agrees = found.low - 1e-9 <= world <= found.high + 1e-9
-            rows.append((name, found.value, found.low, found.high, world, agrees))
+            if world := self.in_world.get(name):
+                slack = 3 * world.standard_error + 1e-9
+                agrees = found.low - slack <= world.value <= found.high + slack
+                rows.append((name, found.value, found.low, found.high, world.value, agrees))
         return pd.DataFrame(rows, columns=["figure", "data", "low", "high", "world", "agrees"])
 
     def to_dict(self) -> dict[str, Any]:

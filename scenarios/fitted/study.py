@@ -10,6 +10,7 @@ from audits.inference.design import Design
 from audits.inference.means import mean, share
 from audits.unaided import UnaidedData
 from scenarios.fitted.result import FittedWorld
+from scenarios.models import MODELS
 from scenarios.models.classification import MAX_CELLS
 from scm.errors import InputError, check_choice
 from scm.estimate import Estimate
@@ -61,14 +62,15 @@ def world_like_study(
     }
     if model == "prediction-sets":
         parameters["predictor"] = predictor
+    MODELS[model].of(parameters)
     large = observe(prediction_set_model(task), min(_CHECK_UNITS, most_units // 2), people=2, seed=seed)
     simulated = UnaidedData(**large, scores_are=data.scores_are)
     in_data, in_world = (_figures(each, predictor, threshold, model) for each in (data, simulated))
     return FittedWorld(
         model,
         parameters,
-        {name: found for name, found in in_data.items() if name in in_world},
-        {name: found.value for name, found in in_world.items()},
+        in_data,
+        in_world,
         _assumptions(model),
         tuple(_warnings(data)),
     )

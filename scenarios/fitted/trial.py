@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import math
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from audits.inference.design import Design
 from audits.inference.means import share as share_of
 from audits.opm import OPMAudit, audit_opm
-from audits.tables import Table, as_table
+from audits.opm.study import read_arms, read_chance, read_usual
+from audits.tables import TableLike, as_table
 from scenarios.fitted.result import FittedWorld
 from scenarios.models import MODELS
 from scm.errors import InputError
 from scm.estimate import Estimate
-from scm.policy import TreatmentPolicy, check_treatment_rule
+from scm.policy import TreatmentPolicy, exceeds
 
 MOST_BANDS = 40
 FEWEST_IN_ARM = 15
@@ -28,7 +32,7 @@ _ASSUMPTIONS = (
 
 
 def world_like_trial(
-    table: Table | pd.DataFrame,
+    table: TableLike,
     *,
     treatment: str,
     outcome: str,
@@ -39,6 +43,8 @@ def world_like_trial(
     threshold: float | None = None,
     share: float | None = None,
     propensity: str | None = None,
+    treated: object = None,
+    control: object = None,
     seed: int = 0,
 ) -> FittedWorld:
     """Fit the model "opm" to a randomised trial with a binary outcome. The arguments are those of `audit_opm`.
@@ -47,71 +53,50 @@ def world_like_trial(
     scenario in this world can be saved as a file.
     """
     table = as_table(table)
-
-    def audit(trial: Table | pd.DataFrame, names: dict[str, str], historic: str, chance: str | None) -> OPMAudit:
-        return audit_opm(
-            trial,
-            treatment=names["treatment"],
-            outcome=names["outcome"],
-            score=names["score"],
-            good_outcome=good_outcome,
-            historic=historic,
-            treat=treat,
-            threshold=policy.threshold,
-            propensity=chance,
-            sweep=0,
-        )
-
-    check_treatment_rule(treat, threshold, share)
-    rows = _rows(table, treatment, outcome, score, historic, propensity)
-    if threshold is None:
-        threshold = TreatmentPolicy.for_share(rows["score"].to_numpy(), share or 0, treat).threshold
-    policy = TreatmentPolicy(float(threshold), treat)
-    real = audit(table, {"treatment": treatment, "outcome": outcome, "score": score}, historic, propensity)
-    known = rows.dropna(subset="outcome")
-    parameters = _bands(known, policy) | {
-        "threshold": policy.threshold,
-        "treat": treat,
-        "good_outcome": int(good_outcome),
-        "n": len(known),
+    audit = partial(audit_opm, good_outcome=good_outcome, treat=treat, sweep=0)
+    real = audit(
+        table,
+        treatment=treatment,
+        outcome=outcome,
+        score=score,
+        historic=historic,
+        threshold=threshold,
+        share=share,
+        propensity=propensity,
+        treated=treated,
+        control=control,
+    )
+    policy = TreatmentPolicy(real.threshold, treat)
+    table, is_treated = read_arms(table, treatment, treated, control)
+    columns = {
+        "treatment": is_treated.astype(int),
+        "outcome": table.binary(outcome, allow_missing=True),
+        "score": table.numbers(score),
+        "usual": read_usual(table, historic, is_treated),
+        "propensity": 0.5 if propensity is None else read_chance(table, propensity),
     }
+    rows = pd.DataFrame(columns).dropna(subset="outcome")
+    parameters = _bands(rows, policy)
+    parameters |= {"threshold": policy.threshold, "treat": treat, "good_outcome": int(good_outcome), "n": len(rows)}
     if propensity is None:
-        parameters["propensity"] = float(known["treatment"].mean())
+        parameters["propensity"] = float(rows["treatment"].mean())
 
     large = MODELS["opm"].of(parameters | {"n": _CHECK_PEOPLE}).simulation(seed).observe(seed)
     assert isinstance(large, pd.DataFrame)
-    simulated = audit(large, {name: name for name in large.columns}, "usual", propensity and "propensity")
-    in_data = _figures(known, real, policy)
-    in_world = _figures(large, simulated, policy)
+    simulated = audit(
+        large,
+        treatment="treatment",
+        outcome="outcome",
+        score="score",
+        historic="usual",
+        threshold=policy.threshold,
+        propensity=None if propensity is None else "propensity",
+    )
     warnings = []
-    if len(known) < len(rows):
-        warnings.append(
-            f"{len(rows) - len(known):,} rows have no outcome. The world has no dropout, and leaves them out."
-        )
-    return FittedWorld(
-        "opm",
-        parameters,
-        {name: found for name, found in in_data.items() if name in in_world},
-        {name: found.value for name, found in in_world.items()},
-        _ASSUMPTIONS,
-        tuple(warnings),
-    )
-
-
-def _rows(table: Table, treatment: str, outcome: str, score: str, historic: str, chance: str | None) -> pd.DataFrame:
-    rows = pd.DataFrame(
-        {
-            "treatment": table.binary(treatment).astype(int),
-            "outcome": table.binary(outcome, allow_missing=True).astype(float),
-            "score": table.numbers(score).astype(float),
-        }
-    )
-    if historic in ("all", "none"):
-        rows["usual"] = int(historic == "all")
-    else:
-        rows["usual"] = table.binary(historic).astype(int)
-    rows["propensity"] = 0.5 if chance is None else table.numbers(chance)
-    return rows
+    if missing := len(table) - len(rows):
+        warnings.append(f"{missing:,} rows have no outcome. The world has no dropout, and leaves them out.")
+    in_data = _figures(rows, real, policy)
+    return FittedWorld("opm", parameters, in_data, _figures(large, simulated, policy), _ASSUMPTIONS, tuple(warnings))
 
 
 def _bands(rows: pd.DataFrame, policy: TreatmentPolicy) -> dict[str, object]:
@@ -121,13 +106,13 @@ def _bands(rows: pd.DataFrame, policy: TreatmentPolicy) -> dict[str, object]:
     for _, alike in rows.groupby([policy.decide(rows["score"].to_numpy()), "usual"]):
         if alike["treatment"].nunique() < 2:
             raise InputError(
-                f"The {len(alike):,} people with scores from {alike['score'].min():g} to {alike['score'].max():g} and "
-                "the same usual care are all in one arm, so the trial cannot show their outcomes in the other."
+                f"Those with scores from {alike['score'].min():g} to {alike['score'].max():g} and the same usual care "
+                f"({len(alike):,} in all) are all in one arm, so the trial cannot show their outcomes in the other."
             )
         bands += [band for _, band in alike.groupby(_band_numbers(alike, fewest))]
     return {
         "p_x": [len(band) / len(rows) for band in bands],
-        "score": [float(np.clip(band["score"].mean(), band["score"].min(), band["score"].max())) for band in bands],
+        "score": [_score(band, policy) for band in bands],
         "untreated": [_rate(band, 0) for band in bands],
         "treated": [_rate(band, 1) for band in bands],
         "historic": [float(band["usual"].iloc[0]) for band in bands],
@@ -148,6 +133,15 @@ def _band_numbers(rows: pd.DataFrame, fewest: int) -> pd.Series[int]:
         ends.append(counts.index[end])
         before = so_far[end]
     return pd.Series(np.searchsorted(ends, rows["score"]), index=rows.index)
+
+
+def _score(band: pd.DataFrame, policy: TreatmentPolicy) -> float:
+    """The band's mean score. Rounding, or scores of lower precision, must not take it across the threshold."""
+    scores = band["score"].to_numpy()
+    mean = float(scores.astype(float).mean())
+    if exceeds(scores[0], policy.threshold):
+        return max(mean, math.nextafter(policy.threshold, math.inf))
+    return min(mean, policy.threshold)
 
 
 def _rate(band: pd.DataFrame, arm: int) -> float:

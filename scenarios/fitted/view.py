@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def _view(world: FittedWorld) -> Report:
     frame = world.to_frame()
     differing = frame.loc[~frame["agrees"], "figure"].tolist()
-    answer = f"The simulated world is inside the data's 95% interval on all {len(frame)} observable figures."
+    answer = f"The world agrees with the data on all {len(frame)} observable figures, within their 95% intervals."
     next_step = "Pass this world to `validate`, with a grid over what the data could not fix."
     if differing:
         answer = f"The simulated world is outside the data's 95% interval on: {'; '.join(differing)}."

@@ -44,7 +44,7 @@ def finding(study: Study, audit: Audit) -> Finding:
         if slack.isna().all():
             return Finding(f"{audit.label} misses by {worst}. One replication cannot tell bias from chance.", False)
         if biased := int((values.abs() > slack).sum()):
-            return Finding(f"{audit.label} is biased in {biased:,} of {count_worlds(len(worlds))}, by {worst}.", True)
+            return Finding(f"{audit.label} is biased{_in_some(biased, len(worlds))}, by {worst}.", True)
         return Finding(f"{audit.label} has a bias of {worst}, which chance can explain.", False)
 
     if not own.loc[own["measure"] == "certified", "value"].any():
@@ -52,12 +52,16 @@ def finding(study: Study, audit: Audit) -> Finding:
     alphas = pd.Series([alpha_at(study.scenario, world) for world in rows.index], index=rows.index, dtype=float)
     sentence = f"{audit.label} allows a mean true harm of {worst}."
     if above := int((values - slack > alphas).sum()):
-        return Finding(f"{sentence} It is above alpha in {above:,} of {count_worlds(len(worlds))}.", True)
+        return Finding(f"{sentence} It is above alpha{_in_some(above, len(worlds))}.", True)
     if (values > alphas).any():
         sentence += " Chance can explain how far that is above alpha."
     elif alphas.notna().all():
         sentence += " That is within alpha."
     return Finding(sentence, False)
+
+
+def _in_some(count: int, worlds: int) -> str:
+    return "" if worlds == 1 else f" in {count:,} of {count_worlds(worlds)}"
 
 
 def _worst(values: pd.Series[float], badness: pd.Series[float], worlds: list[dict[str, object]]) -> str:

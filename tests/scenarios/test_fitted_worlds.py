@@ -87,3 +87,12 @@ def test_a_world_that_is_unlike_the_data_says_so():
     assert world.report().tone == "caution"
     with pytest.raises(InputError, match="all in one arm"):
         world_like_trial(rows.assign(score=rows["treatment"] * rows["score"]), historic="all", threshold=0.3, **TRIAL)
+
+
+def test_named_arms_and_scores_that_tie_with_the_threshold_in_single_precision():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"score": rng.choice(np.float32([0.1, 0.2, 0.3]), 3000), "outcome": rng.integers(2, size=3000)})
+    rows["treatment"] = rng.choice(["drug", "placebo", "other"], 3000)
+    world = world_like_trial(rows, historic="all", threshold=0.2, treated="drug", control="placebo", **TRIAL)
+    assert world.parameters["n"] == (rows["treatment"] != "other").sum()
+    assert world.in_world["share that the policy would treat"].value == pytest.approx(1 / 3, abs=0.03)
