@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import graphlib
 import itertools
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -76,6 +76,15 @@ class CausalGraph:
             if found.intersection(self.parents[name]):
                 found.add(name)
         return found
+
+    def among(self, names: Collection[str]) -> CausalGraph:
+        """These nodes, and the edges between them."""
+        return CausalGraph(
+            nodes=tuple(name for name in self.nodes if name in names),
+            edges=tuple(edge for edge in self.edges if all(name in names for name in edge)),
+            confounded=tuple(pair for pair in self.confounded if all(name in names for name in pair)),
+            latent=tuple(name for name in self.latent if name in names),
+        )
 
     def measured(self) -> CausalGraph:
         """The graph without its latent nodes: paths through them become arrows, and their shared effects <->."""

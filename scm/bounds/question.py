@@ -11,7 +11,7 @@ from scm.bounds.events import SURE, Events
 from scm.bounds.layout import Layout, Nodes, TooLarge
 from scm.bounds.ranges import Floats, Ints
 
-MAX_PATHS = 2_000_000
+MAX_PATHS = 500_000
 """The most combinations of values, across the worlds, that a question may run through."""
 
 

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from scm.bounds.ranges import Bounds
 from scm.errors import InputError
 from scm.estimate import Estimate
-from scm.harm.bounds import Bounds, CausationBounds, tian_pearl_bounds
-from scm.harm.measure import Question, group_members, prepare
+from scm.harm.allowed import Allowed, Basis
+from scm.harm.bounds import CausationBounds, tian_pearl_bounds
+from scm.harm.later import Later, LaterField
+from scm.harm.limits import CausationLimits
+from scm.harm.measure import Question, group_members, group_values, prepare
 from scm.harm.utility import UTILITY, scored
 from scm.node import Constant, as_node
 from scm.queries.conditions import describe
@@ -31,22 +36,24 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Attribution(Result):
-    """The probabilities of causation under the model, beside Tian and Pearl's `bounds`.
+    """The probabilities of causation under the model, beside the `bounds` that data alone allow.
 
     `necessity`: of the treated with the outcome, the share who would not have had it untreated. `sufficiency`: of the
     untreated without it, the share who would have had it treated. Either is None where there are no such units.
-    `necessity_and_sufficiency`: of everyone, the share who have it if treated and not otherwise.
+    `necessity_and_sufficiency`: of everyone, the share who have it if treated and not otherwise. `bounds_basis` says
+    what the bounds used, and whether they are sharp.
     """
 
     question: str
     necessity: Estimate | None
     sufficiency: Estimate | None
     necessity_and_sufficiency: Estimate
-    bounds: CausationBounds
+    bounds: LaterField[CausationBounds] = LaterField()  # noqa: RUF009
     method: str
     assumptions: tuple[str, ...]
     groups: dict[State, Attribution]
     _how: str
+    bounds_basis: LaterField[Basis | None] = LaterField(None)  # noqa: RUF009
 
     def _rows(self) -> dict[str, tuple[Estimate, Bounds | None]]:
         pairs = {
@@ -92,11 +99,14 @@ def attribution(model: Structure, treatment: str, levels: Sequence[State], quest
     words += describe(question.outcome, question.good)
     assumed = assumptions(twins[0], targets)
     members = [group_members(question.groups, [each[0] for each in answer.values[3:]]) for answer in answers]
+    options = replace(question.options, method=answers[0].method)
+    limits = CausationLimits(model, twins[0], treatment, levels, question.groups, options)
     groups = {}
     for key in members[0]:
         parts = [answer.where(rows[key]) for answer, rows in zip(answers, members, strict=True)]
-        groups[key] = _measure(parts, levels, f"{words}, in the group {key!r}", assumed)
-    return replace(_measure(answers, levels, words, assumed), groups=groups)
+        allowed = partial(limits.later, group_values(question.groups, key), len(members[0]))
+        groups[key] = _measure(parts, levels, f"{words}, in the group {key!r}", assumed, allowed, {})
+    return _measure(answers, levels, words, assumed, partial(limits.later, {}, 1), groups)
 
 
 def _solve_alike(twins: list[Twin], targets: list[Target], evidence: Evidence, options: Options) -> list[Outcomes]:
@@ -110,7 +120,14 @@ def _solve_alike(twins: list[Twin], targets: list[Target], evidence: Evidence, o
     return [solve_one(twin, targets, evidence, replace(options, method="sampling")) for twin in twins]
 
 
-def _measure(answers: list[Outcomes], levels: Sequence[State], words: str, assumed: tuple[str, ...]) -> Attribution:
+def _measure(
+    answers: list[Outcomes],
+    levels: Sequence[State],
+    words: str,
+    assumed: tuple[str, ...],
+    narrowed: Callable[[CausationBounds, Mapping[str, Estimate | None]], Later[Allowed]],
+    groups: dict[State, Attribution],
+) -> Attribution:
     both, without, with_ = answers
 
     def among(outcomes: Outcomes, level: State, had: bool) -> Estimate | None:
@@ -127,14 +144,27 @@ def _measure(answers: list[Outcomes], levels: Sequence[State], words: str, assum
     observed = [[weights[arm & (actual == had)].sum() for had in (False, True)] for arm in arms]
     if_untreated, if_treated = (each[0] for each in both.values[:2])
     experiment = (both.estimate(if_treated).value, both.estimate(if_untreated).value)
+    necessity = among(without, levels[1], True)
+    sufficiency = among(with_, levels[0], False)
+    deciding = both.estimate(if_treated & ~if_untreated)
+    plain = tian_pearl_bounds(*experiment, observed if (arms[0] | arms[1]).all() else None)
+    allowed = narrowed(
+        plain, {"necessity_and_sufficiency": deciding, "necessity": necessity, "sufficiency": sufficiency}
+    )
     return Attribution(
         question=words,
-        necessity=among(without, levels[1], True),
-        sufficiency=among(with_, levels[0], False),
-        necessity_and_sufficiency=both.estimate(if_treated & ~if_untreated),
-        bounds=tian_pearl_bounds(*experiment, observed if (arms[0] | arms[1]).all() else None),
+        necessity=necessity,
+        sufficiency=sufficiency,
+        necessity_and_sufficiency=deciding,
+        bounds=allowed.then(_causation_bounds),
         method=both.method,
         assumptions=assumed,
-        groups={},
+        groups=groups,
         _how=how(both),
+        bounds_basis=allowed.then(lambda each: each.basis),
     )
+
+
+def _causation_bounds(allowed: Allowed) -> CausationBounds:
+    bounds = allowed.bounds
+    return CausationBounds(bounds["necessity_and_sufficiency"], bounds.get("necessity"), bounds.get("sufficiency"))

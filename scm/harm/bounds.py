@@ -3,24 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from scm.bounds.ranges import Bounds
 from scm.errors import InputError, check_share
 
 _SLACK = 1e-9
-
-
-class Bounds(NamedTuple):
-    """Every value from `low` to `high` fits the data, however much of it there is."""
-
-    low: float
-    high: float
-
-    def __repr__(self) -> str:
-        return f"{self.low:.4g} to {self.high:.4g}"
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ def compare_policies(model: Structure, policies: Mapping[State, Action], questio
         if outcomes is None:
             world = world or sampled_world(before, question.options)
             outcomes = paired(world, simulate(twin.after, world.units, like=world), question.groups)
-        harms[name] = summarise(twin, do, question, meaning, evidence, outcomes)
+        harms[name] = summarise(model, twin, do, question, meaning, evidence, outcomes)
     return Comparison("policy", harms, "All policies meet the same units.")
 
 

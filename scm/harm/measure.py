@@ -8,7 +8,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from scm.errors import InputError
-from scm.harm.bounds import utility_bounds
+from scm.harm.allowed import Allowed
+from scm.harm.later import Later
+from scm.harm.limits import HarmLimits
 from scm.harm.result import Harm
 from scm.harm.utility import UTILITY, check_utility, loss, scored
 from scm.node import listed_names
@@ -52,7 +54,7 @@ def harm(model: Structure, do: Action, question: Question) -> Harm:
     twin = Twin(intervene(model, question.baseline), intervene(model, do))
     evidence = prepare(twin.before, question)
     outcomes = solve_one(twin, question.targets, evidence, question.options)
-    return summarise(twin, do, question, meaning, evidence, outcomes)
+    return summarise(model, twin, do, question, meaning, evidence, outcomes)
 
 
 def prepare(before: Structure, question: Question) -> Evidence:
@@ -66,19 +68,27 @@ def prepare(before: Structure, question: Question) -> Evidence:
     return observation(before, question.given)
 
 
-def summarise(twin: Twin, do: Action, question: Question, meaning: str, evidence: Evidence, outcomes: Outcomes) -> Harm:
+def summarise(
+    model: Structure, twin: Twin, do: Action, question: Question, meaning: str, evidence: Evidence, outcomes: Outcomes
+) -> Harm:
     words = f"{describe_action(do)} against {describe_action(question.baseline)}, {meaning}"
     if evidence.names:
         words += f", given {evidence.describe()}"
     assumed = assumptions(twin, question.targets, evidence.names)
-    # No experiment shows the other world's outcome within a group that the action itself may change.
-    observable = twin.reached.isdisjoint(evidence.names)
-    groups_observable = observable and twin.reached.isdisjoint(question.groups)
+    members = group_members(question.groups, [each[0] for each in outcomes.values[2:]])
+    limits = HarmLimits(model, twin, evidence, question.groups, replace(question.options, method=outcomes.method))
     groups = {}
-    for key, members in group_members(question.groups, [each[0] for each in outcomes.values[2:]]).items():
-        group = _measure(outcomes.where(members), f"{words}, in the group {key!r}", assumed, groups_observable)
-        groups[key] = replace(group, share=float(outcomes.weights[0, members].sum()))
-    return replace(_measure(outcomes, words, assumed, observable), by=tuple(question.groups), groups=groups)
+    for key, rows in members.items():
+        part = outcomes.where(rows)
+        allowed = limits.later(part, group_values(question.groups, key), len(members))
+        share = float(outcomes.weights[0, rows].sum())
+        groups[key] = _measure(part, f"{words}, in the group {key!r}", assumed, allowed, (), {}, share)
+    return _measure(outcomes, words, assumed, limits.later(outcomes, {}, 1), tuple(question.groups), groups, 1.0)
+
+
+def group_values(names: list[str], key: State) -> dict[str, State]:
+    """Each node's value in the group with this key."""
+    return dict(zip(names, key if len(names) > 1 else (key,), strict=True))
 
 
 def group_members(names: list[str], columns: list[np.ndarray]) -> dict[State, np.ndarray]:
@@ -95,12 +105,19 @@ def group_members(names: list[str], columns: list[np.ndarray]) -> dict[State, np
     return {key if len(names) > 1 else key[0]: rows for key, rows in zip(keys, members, strict=True)}
 
 
-def _measure(outcomes: Outcomes, words: str, assumed: tuple[str, ...], observable: bool) -> Harm:
+def _measure(
+    outcomes: Outcomes,
+    words: str,
+    assumed: tuple[str, ...],
+    allowed: Later[Allowed],
+    by: tuple[str, ...],
+    groups: dict[State, Harm],
+    share: float,
+) -> Harm:
     before = check_utility(outcomes.values[0][0])
     after = check_utility(outcomes.values[1][0])
     lost = loss(before, after)
     gained = loss(after, before)
-    weights = outcomes.weights[0]
     return Harm(
         question=words,
         harmed=outcomes.estimate(lost > 0),
@@ -110,11 +127,15 @@ def _measure(outcomes: Outcomes, words: str, assumed: tuple[str, ...], observabl
         before=outcomes.estimate(before),
         after=outcomes.estimate(after),
         change=outcomes.estimate(after.astype(float) - before),
-        harmed_bounds=utility_bounds(before, after, weights) if observable else None,
-        benefited_bounds=utility_bounds(after, before, weights) if observable else None,
+        harmed_bounds=allowed.then(lambda each: each.bounds.get("harmed")),
+        benefited_bounds=allowed.then(lambda each: each.bounds.get("benefited")),
         method=outcomes.method,
         effective_sample_size=float(outcomes.effective_sizes()[0]),
         assumptions=assumed,
         _how=how(outcomes),
+        by=by,
+        groups=groups,
+        share=share,
         _is_binary=before.dtype == after.dtype == bool,
+        bounds_basis=allowed.then(lambda each: each.basis),
     )

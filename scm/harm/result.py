@@ -5,8 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from scm.bounds.ranges import Bounds
 from scm.estimate import Estimate
-from scm.harm.bounds import Bounds
+from scm.harm.allowed import Basis
+from scm.harm.later import LaterField
 from scm.result import Result
 from scm.states import State
 
@@ -20,8 +22,11 @@ class Harm(Result):
 
     `harmed` and `benefited` are the shares whose utility falls and rises, and `expected_harm` and `expected_benefit`
     the mean fall and rise over everyone. `before`, `after` and `change` are of the mean utility, which is the share
-    with the good outcome if that is all the utility. The bounds are what a perfect experiment would allow; they are
-    None where the units are chosen by something that the action changes. `share` is a group's part of the whole.
+    with the good outcome if that is all the utility. `share` is a group's part of the whole.
+
+    The bounds are what unlimited records and experiments on the observed nodes would allow, given only the graph.
+    `bounds_basis` says what they used, and whether they are sharp. They are worked out when first read, and are None
+    where the units are chosen by something that the action changes.
     """
 
     question: str
@@ -32,8 +37,8 @@ class Harm(Result):
     before: Estimate
     after: Estimate
     change: Estimate
-    harmed_bounds: Bounds | None
-    benefited_bounds: Bounds | None
+    harmed_bounds: LaterField[Bounds | None] = LaterField()  # noqa: RUF009
+    benefited_bounds: LaterField[Bounds | None] = LaterField()  # noqa: RUF009
     method: str
     effective_sample_size: float
     assumptions: tuple[str, ...]
@@ -42,6 +47,7 @@ class Harm(Result):
     groups: dict[State, Harm] = field(default_factory=dict)
     share: float = 1.0
     _is_binary: bool = False
+    bounds_basis: LaterField[Basis | None] = LaterField(None)  # noqa: RUF009
 
     @property
     def exact(self) -> bool:

@@ -6,9 +6,10 @@ import textwrap
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from scm.bounds.ranges import Bounds
 from scm.estimate import Estimate
+from scm.harm.allowed import Basis
 from scm.harm.attribution import Attribution
-from scm.harm.bounds import Bounds
 from scm.harm.comparison import Comparison
 from scm.harm.monotonicity import Monotonicity
 from scm.harm.result import Harm
@@ -42,6 +43,7 @@ def harm_view(harm: Harm) -> Report:
         before = fixed(harm.before.value, ".4g")
         facts.append(f"Mean utility: {before} before, {fixed(harm.after.value, '.4g')} after.")
         facts.append(f"Expected harm, the mean fall in utility: {harm.expected_harm!r}.")
+    facts += _basis(harm.bounds_basis)
     groups = dict(list(harm._labelled().items())[1:])
     return Report(
         "Who is worse off under this intervention?",
@@ -102,6 +104,7 @@ def attribution_view(result: Attribution) -> Report:
     for name, meaning in _MEANINGS.items():
         figure = _with_bounds(*rows[name]) if name in rows else "no unit meets its condition"
         facts.append(f"{meaning}: {figure}.")
+    facts += _basis(result.bounds_basis)
     if result.groups:
         facts.append(f"to_frame() has these for each of {len(result.groups):,} groups.")
     return Report(
@@ -164,6 +167,14 @@ def _with_bounds(share: Estimate, bounds: Bounds | None) -> str:
     if bounds is None:
         return _share(share)
     return f"{_share(share)}; data alone allow {percent(bounds.low)} to {percent(bounds.high)}"
+
+
+def _basis(basis: Basis | None) -> list[str]:
+    if basis is None:
+        return []
+    if basis.sharp:
+        return [f"Those ranges use {basis.used}. They are sharp: each end is reached by a model that fits all of that."]
+    return [f"Those ranges use {basis.used}. Narrower ones may hold: {basis.shortfall}."]
 
 
 def _each(harms: Mapping[str, Harm], most: int = SHOWN) -> list[Block]:

@@ -19,7 +19,7 @@ def test_harm_overall_and_by_group(method, within):
     do, baseline = {"treated": lambda frail: ~frail}, {"treated": True}
     harm = WARD.harm("alive", do, baseline=baseline, good=True, by="frail", method=method)
     assert (harm.harmed.value, harm.benefited.value) == pytest.approx((0.06, 0), abs=within)
-    assert harm.harmed_bounds == pytest.approx((0.06, 0.45), abs=within)
+    assert harm.harmed_bounds == pytest.approx((0.3 * 0.2, 0.3 * 0.4), abs=within)  # Only the frail are affected.
     assert [harm.groups[key].harmed.value for key in (False, True)] == pytest.approx([0, 0.2], abs=within)
     assert harm.to_frame().share.tolist() == pytest.approx([1, 0.7, 0.3], abs=within)
     assert "frail=True" in repr(harm) and harm.plot().patches
@@ -32,7 +32,7 @@ def test_expected_harm_under_a_utility(method, within):
     harm = WARD.harm("alive", {"treated": True}, utility=lambda alive, treated: alive - 0.1 * treated, **asked)
     assert (harm.harmed.value, harm.expected_harm.value) == pytest.approx((0.8, 0.08), abs=within)
     assert harm.expected_benefit.value == pytest.approx(0.18, abs=within)
-    assert harm.harmed_bounds == pytest.approx((0.41, 0.8), abs=within)
+    assert harm.harmed_bounds == pytest.approx((1 - 0.7 * 0.5 - 0.3 * 0.4, 0.8), abs=within)
     by_state = WARD.harm("alive", {"treated": True}, utility={True: 0, False: 1}, **asked)
     assert by_state.expected_harm.value == pytest.approx(0.2, abs=within)
     with pytest.raises(InputError, match="Say what is better"):

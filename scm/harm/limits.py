@@ -1,0 +1,204 @@
+"""What data alone allow for a question about a model: from its graph where that is possible, and else more simply."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from scm.bounds.comparison import worse_off
+from scm.bounds.question import NATURAL, Mean, Question
+from scm.bounds.ranges import Bounds
+from scm.errors import InputError
+from scm.estimate import Estimate
+from scm.harm.allowed import Allowed, Basis
+from scm.harm.bounds import CausationBounds
+from scm.harm.later import Later
+from scm.harm.strata import Strata, plain_bounds
+from scm.harm.utility import loss
+from scm.queries.evidence import Evidence
+from scm.queries.outcomes import Outcomes
+from scm.queries.phrases import listing
+from scm.queries.solve import Options
+from scm.queries.twin import Twin
+from scm.states import State, same
+from scm.structure import Structure
+
+if TYPE_CHECKING:
+    from scm.harm.model_data import ModelData
+
+MAX_GROUPS = 50
+"""The most groups that each get bounds from the graph."""
+
+
+class _Limits:
+    def __init__(self, model: Structure, twin: Twin, read: Sequence[str], options: Options) -> None:
+        self.model = model
+        self.twin = twin
+        self.read = read
+        self.options = options
+
+    @cached_property
+    def _data(self) -> ModelData | str:
+        """The model's data, or why its graph cannot be used."""
+        from scm.harm.model_data import ModelData, Unusable
+
+        try:
+            return ModelData(self.model, [self.twin.before, self.twin.after], self.read, self.options)
+        except Unusable as reason:
+            return str(reason)
+
+    def _usable(self, count: int) -> ModelData | str:
+        return "there are too many groups" if count > MAX_GROUPS else self._data
+
+    def _from_graph(
+        self,
+        data: ModelData,
+        questions: Mapping[str, Question],
+        plain: Mapping[str, Bounds],
+        found: Mapping[str, float],
+    ) -> Allowed | str:
+        """The graph's bounds, or why there are none. `found` has the shares under the model."""
+        from scm.harm.model_data import Unusable
+
+        try:
+            ranges = data.ranges(questions)
+        except Unusable as reason:
+            return str(reason)
+        sampled = data.sampled or self.options.method == "sampling"
+        bounds = {
+            name: _holding(each.outer, found[name] if sampled else each.outer.low, plain.get(name, Bounds(0.0, 1.0)))
+            for name, each in ranges.items()
+        }
+        shortfall = None
+        if not all(each.sharp for each in ranges.values()):
+            shortfall = "the search did not reach both ends"
+        elif sampled:
+            shortfall = "they carry the error of sampling"
+        used = f"the graph, with unlimited records of {listing(list(data.graph.nodes))}"
+        if data.treatments:
+            used += f" and an experiment on {listing(data.treatments)}"
+        return Allowed(bounds, Basis(used, shortfall))
+
+
+class HarmLimits(_Limits):
+    def __init__(
+        self, model: Structure, twin: Twin, evidence: Evidence, groups: Sequence[str], options: Options
+    ) -> None:
+        super().__init__(model, twin, [*evidence.names, *groups], options)
+        self.evidence = evidence
+        self.groups = groups
+
+    def later(self, outcomes: Outcomes, group: Mapping[str, State], count: int) -> Later[Allowed]:
+        """The bounds for one of `count` groups, whose utilities are the first two of the `outcomes`."""
+        # No experiment shows the other world's outcome within a group that the action itself may change.
+        if not self.twin.reached.isdisjoint([*self.evidence.names, *group]):
+            return Later(lambda: Allowed({}, None))
+        plain = plain_bounds(outcomes)
+        before, after = (each[0] for each in outcomes.values[:2])
+        losses = {"harmed": loss(before, after), "benefited": loss(after, before)}
+        found = {name: float(outcomes.weights[0] @ (each > 0)) for name, each in losses.items()}
+        return Later(lambda: self._allowed(group, count, plain, found))
+
+    def _allowed(
+        self, group: Mapping[str, State], count: int, plain: dict[str, Bounds], found: dict[str, float]
+    ) -> Allowed:
+        data = self._usable(count)
+        allowed = data if isinstance(data, str) else self._from_graph(data, self._questions(data, group), plain, found)
+        if isinstance(allowed, Allowed):
+            return allowed
+        shortfall = f"the graph was not used, because {allowed}"
+        if self._strata is None:
+            return Allowed(plain, Basis("only the two distributions that a perfect experiment would show", shortfall))
+        bounds = {name: _holding(each, found[name], plain[name]) for name, each in self._strata.bounds(group).items()}
+        return Allowed(bounds, Basis(self._strata.used, shortfall))
+
+    @cached_property
+    def _strata(self) -> Strata | None:
+        """By the method that answered the question if that can give the further nodes, and else by sampling."""
+        for method in dict.fromkeys([self.options.method, "sampling"]):
+            with suppress(InputError):
+                return Strata(self.model, self.twin, self.evidence, self.groups, replace(self.options, method=method))
+        return None
+
+    def _questions(self, data: ModelData, group: Mapping[str, State]) -> dict[str, Question]:
+        members = _marked(data, {name: values[0] for name, values in self.evidence.values.items()})
+        members |= {name: predicate(data.states[name]) for name, predicate in self.evidence.predicates.items()}
+        for name, marked in _marked(data, group).items():
+            members[name] = marked & members.get(name, True)
+        before, after = data.regimes
+        inside = data.group(before, members)
+        return {
+            "harmed": worse_off(data.judged, data.utility, before, after, inside),
+            "benefited": worse_off(data.judged, data.utility, after, before, inside),
+        }
+
+
+class CausationLimits(_Limits):
+    """`twin` has the untreated world and the treated one, as `levels` has their states."""
+
+    def __init__(
+        self,
+        model: Structure,
+        twin: Twin,
+        treatment: str,
+        levels: Sequence[State],
+        groups: Sequence[str],
+        options: Options,
+    ) -> None:
+        super().__init__(model, twin, groups, options)
+        self.treatment = treatment
+        self.levels = levels
+
+    def later(
+        self, group: Mapping[str, State], count: int, plain: CausationBounds, shares: Mapping[str, Estimate | None]
+    ) -> Later[Allowed]:
+        found = {name: share.value for name, share in shares.items() if share is not None}
+        simple = {name: bounds for name, bounds in vars(plain).items() if bounds is not None}
+        return Later(lambda: self._allowed(group, count, simple, found))
+
+    def _allowed(
+        self, group: Mapping[str, State], count: int, plain: dict[str, Bounds], found: dict[str, float]
+    ) -> Allowed:
+        data = self._usable(count)
+        allowed = (
+            data if isinstance(data, str) else self._from_graph(data, self._questions(data, group, found), plain, found)
+        )
+        if isinstance(allowed, Allowed):
+            return allowed
+        used = "only the treatment and the outcome, as Tian and Pearl do"
+        return Allowed(plain, Basis(used, f"the graph was not used, because {allowed}"))
+
+    def _questions(
+        self, data: ModelData, group: Mapping[str, State], found: Mapping[str, float]
+    ) -> dict[str, Question]:
+        (outcome,) = data.judged
+        untreated, treated = data.regimes
+        has = data.utility
+        members = _marked(data, group)
+        arms = [_marked(data, {self.treatment: level}) for level in self.levels]
+        questions = {
+            "necessity_and_sufficiency": worse_off(data.judged, has, treated, untreated, data.group(NATURAL, members)),
+            "necessity": Question(
+                (Mean(((untreated, outcome),), 1 - has),), data.group(NATURAL, members | arms[1] | {outcome: has})
+            ),
+            "sufficiency": Question(
+                (Mean(((treated, outcome),), has),), data.group(NATURAL, members | arms[0] | {outcome: 1 - has})
+            ),
+        }
+        return {name: question for name, question in questions.items() if name in found}
+
+
+def _marked(data: ModelData, values: Mapping[str, State]) -> dict[str, np.ndarray]:
+    return {name: same(data.states[name], np.array(value)) for name, value in values.items()}
+
+
+def _holding(bounds: Bounds, share: float, plain: Bounds) -> Bounds:
+    """`bounds`, widened where sampling error left `share` outside them, but never wider than the `plain` ones."""
+    low = max(min(bounds.low, share), plain.low)
+    high = min(max(bounds.high, share), plain.high)
+    return Bounds(*sorted([low, high]))
