@@ -11,7 +11,7 @@ from numbers import Real
 
 import numpy as np
 
-from audits.graph import caveats
+from audits.graph.caveats import assumptions_of, warnings_of
 from audits.graph.contrast import Contrast, Policy, Reader, value_words
 from audits.graph.design import Data, node_named, read_data
 from audits.graph.estimator import Estimator
@@ -108,8 +108,8 @@ def audit_graph(
         terms=_terms(data, contrast),
         seed=seed,
         notes=tuple(note for each in tables for note in each.notes),
-        _assumptions=tuple(caveats.assumptions(estimator, assumed)),
-        _warnings=tuple(caveats.warnings(estimator, check, ranges)),
+        _assumptions=tuple(assumptions_of(estimator, assumed)),
+        _warnings=tuple(warnings_of(estimator, check, ranges)),
     )
 
 

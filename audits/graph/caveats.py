@@ -16,7 +16,7 @@ _FEW_PEOPLE = 10
 _NOTABLE_SHARE = 0.05
 
 
-def assumptions(estimator: Estimator, monotone: Sequence[Assumption]) -> Iterator[str]:
+def assumptions_of(estimator: Estimator, monotone: Sequence[Assumption]) -> Iterator[str]:
     data = estimator.data
     yield f"The graph is right: no arrow and no shared hidden cause is missing from {data.graph}."
     yield from (each.sentence for each in monotone)
@@ -25,7 +25,7 @@ def assumptions(estimator: Estimator, monotone: Sequence[Assumption]) -> Iterato
     yield "People are independent of each other, and no node could take a value that the table does not list."
 
 
-def warnings(estimator: Estimator, check: Check, ranges: Mapping[str, Range]) -> Iterator[str]:
+def warnings_of(estimator: Estimator, check: Check, ranges: Mapping[str, Range]) -> Iterator[str]:
     data = estimator.data
     if data.outcome not in data.graph.descendants([data.treatment]):
         yield f"The graph has no path from {data.treatment} to {data.outcome}, so it rules out harm whatever the data."

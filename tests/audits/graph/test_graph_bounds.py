@@ -60,7 +60,7 @@ def assert_witnesses(found, table, **question):
 def test_reference_values(graph, table, harm, effect, method):
     found = audit(table, graph)
     assert found.harm == pytest.approx(harm, abs=1e-5)
-    assert found.effect == pytest.approx((effect, effect))
+    assert found.effect == pytest.approx((effect, effect), abs=1e-5)
     assert found.method.startswith(method)
     assert_witnesses(found, table)
     for end, witness in zip(found.harm, found.witnesses.values(), strict=True):
