@@ -37,7 +37,8 @@ class Design:
     def rows(self, keep: np.ndarray) -> Design:
         """The design of these rows alone, given as a mask or as row numbers."""
         weights = None if self.weights is None else self.weights[keep]
-        return Design.of(np.arange(self.n)[keep].size, *(codes[keep] for codes in self.clusters), weights=weights)
+        clusters = tuple(_renumbered(codes[keep]) for codes in self.clusters)
+        return Design(np.arange(self.n)[keep].size, clusters, weights)
 
     @cached_property
     def shares(self) -> np.ndarray:
@@ -69,8 +70,7 @@ class Design:
         alone = [np.square(each).sum(axis=0) for each in self.totals(influence)]
         if len(alone) == 1:
             return np.asarray(alone[0])
-        overlap = np.square(_totals(influence, self._crossed, np.bincount(self._crossed, self.shares))).sum(axis=0)
-        return np.asarray(np.maximum(alone[0] + alone[1] - overlap, np.maximum(*alone)))
+        return np.asarray(np.maximum(alone[0] + alone[1] - self._overlap(influence), np.maximum(*alone)))
 
     def totals(self, influence: np.ndarray) -> list[np.ndarray]:
         """The influence of each independent unit, once for each kind of cluster."""
@@ -83,10 +83,33 @@ class Design:
         return [np.bincount(codes, self.shares) for codes in self.clusters]
 
     @cached_property
-    def _crossed(self) -> np.ndarray:
+    def repeated_pairs(self) -> int:
+        """With two kinds of cluster, how many rows share both with an earlier row."""
+        pairs = self._pairs
+        if pairs.max(initial=0) > 8 * self.n:
+            pairs = pd.factorize(pairs)[0]
+        return self.n - int(np.count_nonzero(np.bincount(pairs)))
+
+    def _overlap(self, influence: np.ndarray) -> np.ndarray:
+        """The variance within pairs of clusters, which both kinds count."""
+        if self.weights is None and not self.repeated_pairs:
+            return np.asarray(np.einsum("i...,i...", influence, influence) * self.n / max(self.n - 1, 1))
+        return np.asarray(np.square(_totals(influence, *self._crossed)).sum(axis=0))
+
+    @property
+    def _pairs(self) -> np.ndarray:
         first, second = self.clusters
-        pairs = first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second
-        return np.asarray(pd.factorize(pairs)[0])
+        return np.asarray(first.astype(np.int64) * (int(second.max(initial=0)) + 1) + second)
+
+    @cached_property
+    def _crossed(self) -> tuple[np.ndarray, np.ndarray]:
+        codes = pd.factorize(self._pairs)[0]
+        return codes, np.bincount(codes, self.shares)
+
+
+def _renumbered(codes: np.ndarray) -> np.ndarray:
+    """Codes from 0 without gaps, in the same order."""
+    return np.asarray((np.cumsum(np.bincount(codes) > 0) - 1)[codes])
 
 
 def _totals(influence: np.ndarray, codes: np.ndarray, shares: np.ndarray) -> np.ndarray:
