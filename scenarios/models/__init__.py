@@ -1,5 +1,6 @@
 """The models that a scenario can name."""
 
+from scenarios.models.advice import Advice
 from scenarios.models.base import BuiltinMethod, BuiltinModel
 from scenarios.models.classification import Deferral, PredictionSets
 from scenarios.models.opm import OutcomePrediction
@@ -8,6 +9,7 @@ MODELS: dict[str, type[BuiltinModel]] = {
     "prediction-sets": PredictionSets,
     "opm": OutcomePrediction,
     "deferral": Deferral,
+    "advice": Advice,
 }
 
 __all__ = ["MODELS", "BuiltinMethod", "BuiltinModel"]

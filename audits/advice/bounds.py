@@ -1,0 +1,144 @@
+"""What the two accuracies say about harm when the pairing is not used, with and without further assumptions."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from audits.advice.effects import widened
+from audits.advice.study import FEWEST_IN_ARM, RIGHT, WRONG, Outcomes, Study
+from audits.inference.bands import shared_level
+from audits.inference.design import Design
+from audits.inference.means import mean
+from scm.estimate import Estimate
+
+LEVEL = 0.95
+ASSUMPTIONS = {
+    "none": "nothing",
+    "none_by_advice": "nothing, split by whether the advice was right",
+    "right_advice_never_harms": "right advice never harms",
+    "advice_decides_direction": "right advice never harms, and wrong advice never helps",
+    "one_direction": "advice only helps, or only harms",
+    "independent": "the two answers are independent",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class HarmBounds:
+    """If `assumes` is true, harm lies from `low` to `high`. `interval` adds chance, and holds both with 95% or more."""
+
+    assumes: str
+    low: float
+    high: float
+    interval: tuple[float, float]
+
+    def miss(self, harm: float) -> float:
+        """How far these bounds lie above `harm` (positive) or below it (negative); 0 if they hold it."""
+        return round(min(max(harm, self.low), self.high) - harm, 12)
+
+    def to_dict(self) -> dict[str, object]:
+        interval = {"low": self.interval[0], "high": self.interval[1]}
+        return {"low": self.low, "high": self.high, "interval": interval, "assumes": self.assumes}
+
+    def __repr__(self) -> str:
+        return f"{self.low:.4g} to {self.high:.4g} (95%: {self.interval[0]:.4g} to {self.interval[1]:.4g})"
+
+
+@dataclass(frozen=True, eq=False)
+class _Part:
+    """The share of all rows that are in one part and right alone, or wrong with advice, as a value for each row."""
+
+    right_alone: np.ndarray
+    wrong_aided: np.ndarray
+    drop: np.ndarray
+
+    @classmethod
+    def of(cls, outcomes: Outcomes, inside: np.ndarray | None = None) -> _Part:
+        alone, aided = outcomes.worlds(inside)
+        size = 1 if inside is None else inside
+        return cls(alone, size - aided, alone - aided)
+
+
+@dataclass(frozen=True, eq=False)
+class _Limits:
+    """Fréchet's bounds within each of some parts, summed."""
+
+    parts: list[_Part]
+    outcomes: Outcomes
+    design: Design
+
+    @cached_property
+    def floor(self) -> Estimate:
+        """In each part, harm is at least the fall in accuracy, and at least nothing."""
+        return self._extreme(max, [[part.drop, None] for part in self.parts])
+
+    @cached_property
+    def ceiling(self) -> Estimate:
+        """Only those who are right alone, and only those who are wrong with advice, can have been harmed."""
+        return self._extreme(min, [[part.right_alone, part.wrong_aided] for part in self.parts])
+
+    def _extreme(self, pick: Callable[[Iterable[float]], float], terms: list[list[np.ndarray | None]]) -> Estimate:
+        """Each way to take one term from every part gives a mean, and the limits of all hold together."""
+        ways = [[term for term in way if term is not None] for way in itertools.product(*terms)]
+        level = shared_level(LEVEL, sum(1 for way in ways if way))
+        means = [_mean(way, self.outcomes, self.design, level) for way in ways]
+        value = pick(each.value for each in means)
+        low = pick(each.low for each in means)
+        high = pick(each.high for each in means)
+        return Estimate(value, math.nan, low, high, self.design.units, LEVEL)
+
+
+def can_split(study: Study) -> bool:
+    """Whether the advice's being right parts the rows alike in both worlds."""
+    if study.advice is None:
+        return False
+    if study.paired:
+        return True
+    parts = study.advice.masks()
+    has_both_arms = all(study.outcomes.rows(rows).smaller_arm >= FEWEST_IN_ARM for rows in parts.values())
+    return has_both_arms and set(parts) <= {RIGHT, WRONG}
+
+
+def unpaired_bounds(study: Study, design: Design) -> dict[str, HarmBounds]:
+    """The bounds under each of `ASSUMPTIONS` that the study's columns allow."""
+    outcomes = study.outcomes
+    whole = _Part.of(outcomes)
+    pooled = _Limits([whole], outcomes, design)
+    ends = {"none": (pooled.floor, pooled.ceiling)}
+    if study.advice is not None and can_split(study):
+        parts = {name: _Part.of(outcomes, inside) for name, inside in study.advice.masks().items()}
+        split = _Limits(list(parts.values()), outcomes, design)
+        ends["none_by_advice"] = (split.floor, split.ceiling)
+        if set(parts) == {RIGHT, WRONG}:
+            misled = _Limits([parts[WRONG]], outcomes, design)
+            ends["right_advice_never_harms"] = (misled.floor, misled.ceiling)
+            ends["advice_decides_direction"] = (misled.floor, misled.floor)
+    ends["one_direction"] = (pooled.floor, pooled.floor)
+    independent = _mean([_product(whole.right_alone, whole.wrong_aided)], outcomes, design, LEVEL)
+    ends["independent"] = (independent, independent)
+    return {name: _harm_bounds(name, floor, ceiling) for name, (floor, ceiling) in ends.items()}
+
+
+def _product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Values whose mean is the product of two means, and whose spread is that product's error."""
+    return np.asarray((first - first.mean()) * second.mean() + second * first.mean())
+
+
+def _mean(terms: list[np.ndarray], outcomes: Outcomes, design: Design, level: float) -> Estimate:
+    if not terms:
+        return Estimate.exact(0.0)
+    return widened(mean(sum(terms[1:], terms[0]), design, level), outcomes)
+
+
+def _harm_bounds(name: str, floor: Estimate, ceiling: Estimate) -> HarmBounds:
+    interval = (_clipped(floor.low), _clipped(ceiling.high))
+    return HarmBounds(ASSUMPTIONS[name], _clipped(floor.value), _clipped(ceiling.value), interval)
+
+
+def _clipped(value: float) -> float:
+    return round(min(max(value, 0.0), 1.0), 12)

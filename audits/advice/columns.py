@@ -1,0 +1,224 @@
+"""A table's columns as the checked rows of a study."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from audits.advice.confidence import read_confidence
+from audits.advice.study import FEWEST_IN_ARM, NOT_RECORDED, RIGHT, WRONG, Outcomes, Split, Study
+from audits.inference.chance import no_better_than_chance
+from audits.tables import Table
+from audits.tables.cells import MISSING, folded, positions
+from scm.errors import InputError, check_choice
+
+MAX_GROUPS = 200
+UNKNOWN_ANSWERS = ("refuse", "wrong", "skip")
+_ONE_COLUMN_EACH = ("label", "before", "after", "answer", "aided", "advice")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    """Which column holds what, under the names of the arguments of `audit_advice`."""
+
+    label: str
+    before: str | None
+    after: str | None
+    answer: str | None
+    aided: str | None
+    advice: str | None
+    person: str | None
+    id: str | None
+    by: str | None
+    confidence_column: str | None
+
+    def answers(self) -> list[str]:
+        """The two columns of a paired study, or the one of an unpaired study."""
+        if self.before is not None and self.after is not None and self.answer is None and self.aided is None:
+            return [self.before, self.after]
+        if self.answer is not None and self.aided is not None and self.before is None and self.after is None:
+            return [self.answer]
+        raise InputError(
+            "Give `before` and `after` if people answered twice. Give `answer` and `aided` instead if each case was "
+            "seen one way only."
+        )
+
+    def check(self, table: Table) -> None:
+        roles: dict[str, str] = {}
+        for field in fields(self):
+            name = getattr(self, field.name)
+            if name is None:
+                continue
+            column = table.column(name)
+            if field.name in _ONE_COLUMN_EACH and roles.setdefault(column, field.name) != field.name:
+                raise InputError(f"`{roles[column]}` and `{field.name}` both name the column {column!r}. Give two.")
+
+
+def read_study(
+    table: Table, columns: Columns, *, aided_label: object, confidence_for: object, unknown_answers: str
+) -> Study:
+    check_choice("unknown_answers", unknown_answers, UNKNOWN_ANSWERS)
+    names = columns.answers()
+    columns.check(table)
+    reader = _Answers(table, columns.label, unknown_answers)
+    answers = [reader.read(name) for name in names]
+    keep = np.all([codes >= 0 for codes in (reader.truth, *answers)], axis=0)
+    if not keep.any():
+        raise InputError(f"{table.source} has no row with a label and {' and '.join(map(repr, names))} filled in.")
+    kept = table if keep.all() else table.rows(keep)
+    warnings = reader.warnings + _left_out(table, columns, keep, reader.truth, answers)
+    truth = reader.truth[keep]
+    answers = [codes[keep] for codes in answers]
+    outcomes = _outcomes(kept, columns, aided_label, truth, answers)
+    checked = dict(zip(names, answers, strict=True))
+    advice = None
+    if columns.advice is not None:
+        advice = checked[columns.advice] = reader.read(columns.advice)[keep]
+    people = _codes(kept, columns.person)
+    items = _codes(kept, columns.id)
+    confidence, doubts = read_confidence(kept, columns.confidence_column, confidence_for, advice, reader.known)
+    moved_elsewhere = None
+    if advice is not None and len(answers) == 2:
+        moved_elsewhere = (answers[0] != answers[1]) & (answers[1] != advice) & (advice >= 0)
+    warnings += [each for each in reader.warnings if each not in warnings]
+    return Study(
+        outcomes=outcomes,
+        people=people,
+        items=items,
+        advice=_advice_split(advice, truth),
+        groups=_groups(kept, columns.by),
+        confidence=confidence,
+        moved_elsewhere=moved_elsewhere,
+        warnings=[*warnings, *_at_chance(checked, truth), *doubts],
+    )
+
+
+class _Answers:
+    """Reads columns as places among the labels, with -1 where there is no answer."""
+
+    def __init__(self, table: Table, label: str, unknown: str) -> None:
+        self.table = table
+        self.label = label
+        self.truth, labels = table.codes(label, allow_missing=True)
+        self.known: list[str] = labels.tolist()
+        self.n_labels = len(self.known)
+        # A table with one true label cannot show which other answers were on offer.
+        self.unknown = "wrong" if self.n_labels == 1 and unknown == "refuse" else unknown
+        self.warnings: list[str] = []
+
+    def read(self, name: str) -> np.ndarray:
+        codes, texts = self.table.codes(name, allow_missing=True)
+        places = positions(texts, self.known, keep_case=self.table.reading.keep_case)
+        is_blank = np.array([folded(text) in MISSING for text in texts], dtype=bool)
+        is_unknown = ((places < 0) & ~is_blank) | (places >= self.n_labels)
+        if is_unknown.any():
+            self._report(name, np.append(is_unknown, False)[codes], texts[is_unknown][0])
+        if self.unknown == "wrong":
+            is_new = is_unknown & (places < 0)
+            places[is_new] = len(self.known) + np.arange(is_new.sum())
+            self.known += texts[is_new].tolist()
+        return np.asarray(np.append(places, -1)[codes])
+
+    def _report(self, name: str, rows: np.ndarray, example: str) -> None:
+        count = counted(int(rows.sum()), "answer")
+        if self.unknown == "refuse":
+            labels = ", ".join(map(repr, self.known[:8])) + ", ..." * (self.n_labels > 8)
+            self.table.refuse(
+                name,
+                rows,
+                f"is not among the labels in {self.label!r} ({labels}). That makes {count}. Mend the table, or pass "
+                '`unknown_answers="wrong"` to count such answers as wrong, or `unknown_answers="skip"` to leave '
+                "them out.",
+            )
+        fate = "counted as wrong" if self.unknown == "wrong" else "treated as missing"
+        self.warnings.append(f"Column {name!r}: {count} with no known label, such as {example!r}, {fate}.")
+
+
+def _outcomes(
+    table: Table, columns: Columns, aided_label: object, truth: np.ndarray, answers: list[np.ndarray]
+) -> Outcomes:
+    if columns.aided is None:
+        if aided_label is not None:
+            raise InputError("`aided_label` is a value of the column `aided`, which a paired study does not have.")
+        return Outcomes(answers[1] == truth, right_before=answers[0] == truth)
+    outcomes = Outcomes(answers[0] == truth, aided=_aided(table, columns.aided, aided_label))
+    if outcomes.smaller_arm < FEWEST_IN_ARM:
+        raise InputError(
+            f"Column {columns.aided!r} marks {outcomes.arm.sum():,} of {len(truth):,} rows as aided. At least "
+            f"{FEWEST_IN_ARM} rows with advice and {FEWEST_IN_ARM} without are needed."
+        )
+    return outcomes
+
+
+def _aided(table: Table, name: str, aided_label: object) -> np.ndarray:
+    _, arms = table.codes(name)
+    if len(arms) > 2 and aided_label is not None:
+        raise InputError(f"Column {name!r} has {len(arms):,} different values. Keep the rows of two arms.")
+    if aided_label is not None:
+        return table.matches(name, aided_label)
+    try:
+        return np.asarray(table.binary(name) == 1)
+    except InputError as error:
+        raise InputError(f"{error} Or name the arm that saw advice with `aided_label`.") from None
+
+
+def _codes(table: Table, name: str | None) -> np.ndarray | None:
+    if name is None:
+        return None
+    codes, _ = table.codes(name)
+    return codes
+
+
+def _advice_split(advice: np.ndarray | None, truth: np.ndarray) -> Split | None:
+    if advice is None:
+        return None
+    codes = (advice != truth).astype(np.intp)
+    codes[advice < 0] = 2
+    return Split(codes, [RIGHT, WRONG, NOT_RECORDED])
+
+
+def _groups(table: Table, name: str | None) -> Split | None:
+    if name is None:
+        return None
+    codes, labels = table.codes(name, allow_missing=True)
+    if len(labels) > MAX_GROUPS:
+        raise InputError(f"`by` names {name!r}, which has {len(labels):,} groups. The limit is {MAX_GROUPS}.")
+    return Split(np.where(codes < 0, len(labels), codes), [*labels.tolist(), "(missing)"])
+
+
+def _left_out(
+    table: Table, columns: Columns, keep: np.ndarray, truth: np.ndarray, answers: list[np.ndarray]
+) -> list[str]:
+    """How many rows lack something, and for paired answers how far they could move the harm."""
+    if keep.all():
+        return []
+    text = f"Left out {counted(int((~keep).sum()), 'row')} of {keep.size:,} with a missing answer or label"
+    if columns.person is not None:
+        people, _ = table.codes(columns.person, allow_missing=True)
+        count = np.unique(people[~keep & (people >= 0)]).size
+        text += f", from {count:,} {'person' if count == 1 else 'people'}"
+    if len(answers) == 1:
+        return [f"{text}. If advice changes who skips a case, the two arms are no longer alike."]
+    before, after = answers
+    harmed = keep & (before == truth) & (after != truth)
+    maybe_right_before = (before == truth) | (before < 0) | (truth < 0)
+    maybe_wrong_after = (after != truth) | (after < 0)
+    possible = harmed | (~keep & maybe_right_before & maybe_wrong_after)
+    return [f"{text}. Whatever they hold, {harmed.mean():.2%} to {possible.mean():.2%} of all rows were harmed."]
+
+
+def _at_chance(columns: dict[str, np.ndarray], truth: np.ndarray) -> list[str]:
+    warnings = []
+    for name, codes in columns.items():
+        given = codes >= 0
+        if given.any() and no_better_than_chance(codes[given], truth[given]):
+            warnings.append(
+                f"Column {name!r} may do no better than chance: it is right in "
+                f"{np.mean(codes[given] == truth[given]):.1%} of the rows. Check that it is coded like the labels."
+            )
+    return warnings
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + "s" * (number != 1)

@@ -1,0 +1,58 @@
+"""What advice did in some rows."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+from audits.advice.study import FEWEST_IN_ARM, Outcomes, Split
+from audits.inference.design import Design
+from audits.inference.means import mean, share
+from scm.estimate import Estimate
+
+
+@dataclass(frozen=True)
+class Effects:
+    """Harm is the share of `n` rows that went from right to wrong, and benefit the reverse. Both are None if unpaired.
+
+    `accuracy_change` is after less before. Unpaired rows that lack one of the two arms have NaN for it.
+    """
+
+    n: int
+    accuracy_before: float
+    accuracy_after: float
+    accuracy_change: Estimate
+    harm: Estimate | None
+    benefit: Estimate | None
+
+    @classmethod
+    def of(cls, outcomes: Outcomes, design: Design) -> Effects:
+        if outcomes.right_before is None and outcomes.smaller_arm < FEWEST_IN_ARM:
+            unknown = Estimate(math.nan, math.inf, -1.0, 1.0, 0)
+            return cls(design.n, math.nan, math.nan, unknown, None, None)
+        alone, aided = outcomes.worlds()
+        change = mean(aided - alone, design)
+        harm = None
+        benefit = None
+        if outcomes.right_before is not None:
+            harm = share(outcomes.right_before & ~outcomes.right, design)
+            benefit = share(~outcomes.right_before & outcomes.right, design)
+        return cls(design.n, float(alone.mean()), float(aided.mean()), widened(change, outcomes), harm, benefit)
+
+    def to_dict(self) -> dict[str, object]:
+        return dict(vars(self))
+
+
+def effects_by(split: Split | None, outcomes: Outcomes, design: Design) -> dict[str, Effects]:
+    """The effects within each part."""
+    if split is None:
+        return {}
+    return {name: Effects.of(outcomes.rows(rows), design.rows(rows)) for name, rows in split.parts().items()}
+
+
+def widened(change: Estimate, outcomes: Outcomes) -> Estimate:
+    """`change`, with an interval that also allows for events too rare to have been seen."""
+    unseen = 1 - ((1 - change.level) / 2) ** (1 / outcomes.smaller_arm)
+    low = max(min(change.low, change.value - unseen), -1.0)
+    high = min(max(change.high, change.value + unseen), 1.0)
+    return replace(change, low=low, high=high)

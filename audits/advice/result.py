@@ -1,0 +1,185 @@
+"""The result of the advice audit."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from audits.advice.bounds import HarmBounds
+from audits.advice.columns import Columns
+from audits.advice.effects import Effects
+from audits.advice.monotonicity import MonotonicityTest
+from audits.advice.showing import Showing
+from audits.inference.certificates import Certificate
+from audits.result import AuditResult
+from scm.errors import InputError
+from scm.estimate import Estimate
+from scm.policy import DeferralPolicy
+
+CURVE_POINTS = 100
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class AdviceAudit(AuditResult):
+    """What advice did `overall`, and within each part of the rows.
+
+    `bounds` holds, under each assumption, what could be said of harm without the pairing. `certificate` is None unless
+    an alpha was given. `best_threshold` is its most accurate threshold, which is infinite if that is to show no advice.
+    """
+
+    overall: Effects
+    by_advice: dict[str, Effects]
+    by_group: dict[str, Effects]
+    by_confidence: dict[str, Effects]
+    bounds: dict[str, HarmBounds]
+    monotonicity: dict[str, MonotonicityTest]
+    certificate: Certificate | None
+    best_threshold: float | None
+    n_people: int | None
+    n_items: int | None
+    columns: Columns
+    notes: tuple[str, ...]
+    _doubts: tuple[str, ...]
+    _showing: Showing | None
+
+    @property
+    def paired(self) -> bool:
+        return self.overall.harm is not None
+
+    @property
+    def harm(self) -> Estimate | None:
+        """The share of answers that went from right to wrong, or None if the study is unpaired."""
+        return self.overall.harm
+
+    @property
+    def benefit(self) -> Estimate | None:
+        """The share that went from wrong to right, or None if the study is unpaired."""
+        return self.overall.benefit
+
+    @property
+    def accuracy_before(self) -> float:
+        """Without advice."""
+        return self.overall.accuracy_before
+
+    @property
+    def accuracy_after(self) -> float:
+        """With advice."""
+        return self.overall.accuracy_after
+
+    @property
+    def harm_bounds(self) -> HarmBounds:
+        """The bounds that use neither the pairing nor any assumption. They are split by the advice, if known."""
+        return self.bounds.get("none_by_advice", self.bounds["none"])
+
+    @property
+    def lowest_threshold(self) -> float:
+        """The lowest confidence in the data from which advice may be shown, or infinity if none is certified."""
+        if self._showing is None or self.certificate is None:
+            return math.inf
+        return float(self._showing.certified(self.certificate)[0])
+
+    @property
+    def policy(self) -> DeferralPolicy:
+        """The most accurate certified rule. The cases that it defers are left to the person, without advice."""
+        if self.certificate is None or self._showing is None:
+            raise InputError("Nothing was certified. Give `confidence_column` and `alpha`.")
+        if self.best_threshold is None:
+            raise InputError(repr(self.certificate))
+        return DeferralPolicy(self.best_threshold, self._showing.confidence.dtype.name)
+
+    def shows(self, model_confidence: ArrayLike) -> np.ndarray:
+        """On which new cases that rule shows advice, from the model's confidence in its advice."""
+        return ~self.policy.decide(model_confidence)
+
+    def at(self, thresholds: ArrayLike | None = None) -> pd.DataFrame:
+        """The share of cases `shown` advice, `accuracy` and `harm`, at these thresholds or along all of them.
+
+        In an unpaired study, `harm` is an upper bound.
+        """
+        if self._showing is None:
+            raise InputError("Thresholds need the model's confidence. Give `confidence_column`.")
+        if thresholds is None:
+            levels = self._showing.levels
+            places = np.linspace(0, levels.size - 1, CURVE_POINTS).round().astype(int)
+            thresholds = levels[np.unique(places)]
+        frame = self._showing.at(thresholds)
+        lowest = self.certificate.low if self.certificate else None
+        return frame.assign(certified=frame["threshold"] >= (math.nan if lowest is None else lowest))
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        return self._doubts
+
+    @property
+    def assumptions(self) -> Sequence[str]:
+        assumptions = ["Advice was assigned at random, and seeing it on some cases does not change answers on others."]
+        if self.paired:
+            assumptions = [
+                "The first answer is what the person would have said with no advice to come. Second thoughts that "
+                "would have come anyway are counted as effects of the advice.",
+                "Having answered first does not change the final answer, or the deployed tool also asks for a first "
+                "answer. People who stick to what they said make harm look smaller than it would be.",
+            ]
+        assumptions.append("The labels are true, and new people and cases are drawn like these.")
+        if self.n_people is None:
+            assumptions.append(
+                "Each row comes from a different person. If some people gave several answers, the intervals are too "
+                "narrow for new people: name their column with `person`."
+            )
+        if self.n_items is None:
+            assumptions.append("Each row is a different item. If people saw the same items, name the column with `id`.")
+        if self.certificate is not None:
+            assumptions.append("Withholding advice on some cases changes no answer, on those cases or on the others.")
+        return assumptions
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for all answers, and one for each part of each split."""
+        splits = {"all": {"all": self.overall}, "advice": self.by_advice}
+        splits |= {"group": self.by_group, "confidence": self.by_confidence}
+        rows = []
+        for split, parts in splits.items():
+            rows += [{"split": split, "part": name, **_flat(effects)} for name, effects in parts.items()]
+        return pd.DataFrame(rows)
+
+    def _record(self) -> dict[str, object]:
+        record: dict[str, object] = {
+            "paired": self.paired,
+            "n_people": self.n_people,
+            "n_items": self.n_items,
+            **self.overall.to_dict(),
+            "harm_bounds": self.harm_bounds,
+            "bounds": {name: self._with_miss(bounds) for name, bounds in self.bounds.items()},
+            "by_advice": self.by_advice,
+            "by_group": self.by_group,
+            "by_confidence": self.by_confidence,
+            "monotonicity": self.monotonicity,
+            "thresholds": None,
+            "best": None,
+            "notes": self.notes,
+        }
+        if self.certificate is not None:
+            record |= self.certificate.to_dict()
+            record |= {"alpha": self.certificate.alpha, "confidence": self.certificate.confidence}
+            record["guarantee"] = self.certificate.guarantee
+        if self.best_threshold is not None:
+            record["best"] = self.at(self.best_threshold).to_dict("records")[0]
+        return record
+
+    def _with_miss(self, bounds: HarmBounds) -> dict[str, object]:
+        miss = None if self.harm is None else bounds.miss(self.harm.value)
+        return bounds.to_dict() | {"miss": miss}
+
+
+def _flat(effects: Effects) -> dict[str, object]:
+    row: dict[str, object] = {}
+    for name, value in effects.to_dict().items():
+        if isinstance(value, Estimate):
+            row |= {name: value.value, f"{name}_low": value.low, f"{name}_high": value.high}
+        elif value is not None:
+            row[name] = value
+    return row

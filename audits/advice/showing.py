@@ -1,0 +1,94 @@
+"""When advice may be shown: harm and accuracy along a threshold on the model's confidence, and its certificate."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from audits.advice.study import Study
+from audits.inference.certificates import Certificate, control_risk
+from audits.inference.panel import Panel
+from audits.inference.steps import Steps
+from scm.policy import threshold_values
+
+
+@dataclass(frozen=True, eq=False)
+class Showing:
+    """Advice is shown where `confidence` is at least the threshold, and never where it is missing."""
+
+    study: Study
+    confidence: np.ndarray
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """The thresholds at which anything changes."""
+        return np.unique(self.confidence[~np.isnan(self.confidence)]).astype(float)
+
+    def at(self, thresholds: ArrayLike) -> pd.DataFrame:
+        """One row per threshold. In an unpaired study, `harm` is an upper bound."""
+        values = threshold_values(thresholds)
+        return pd.DataFrame(
+            {
+                "threshold": values,
+                "shown": self._shown.pending(values) / len(self.study),
+                "accuracy": self._accuracy(values),
+                "harm": self._loss.pending(values) / self._loss.sizes.size,
+            }
+        )
+
+    def certify(self, alpha: float, confidence: float | None) -> Certificate:
+        span = (min(self.levels[0], 0.0), float(self._withheld_from.max()))
+        return control_risk(self._loss, alpha=alpha, confidence=confidence, span=span, panel=self.panel)
+
+    def certified(self, certificate: Certificate) -> np.ndarray:
+        """The certified levels, and then infinity."""
+        return np.append(self.levels[certificate.covers(self.levels)], np.inf)
+
+    def best(self, certificate: Certificate) -> float | None:
+        """The most accurate certified threshold, and the highest among equals. Infinity never shows advice."""
+        if certificate.low is None:
+            return None
+        candidates = self.certified(certificate)
+        accuracy = self._accuracy(candidates)
+        is_best = accuracy >= accuracy.max() - 1e-12
+        return float(candidates[is_best][-1])
+
+    @cached_property
+    def panel(self) -> Panel:
+        aided = self.study.outcomes.arm
+        items, people = (None if codes is None else codes[aided] for codes in (self.study.items, self.study.people))
+        return Panel(items, people, equal="answers")
+
+    @cached_property
+    def _withheld_from(self) -> np.ndarray:
+        """The lowest threshold that withholds each row's advice."""
+        places = np.nextafter(self.confidence, self.confidence.dtype.type(np.inf))
+        places[np.isnan(places)] = -np.inf
+        return np.asarray(places)
+
+    @cached_property
+    def _loss(self) -> Steps:
+        """Without a first answer, every wrong answer with advice may be harm."""
+        outcomes = self.study.outcomes
+        harmed = ~outcomes.right
+        if outcomes.right_before is not None:
+            harmed &= outcomes.right_before
+        return Steps(self._withheld_from[outcomes.arm], harmed[outcomes.arm].astype(float))
+
+    @cached_property
+    def _shown(self) -> Steps:
+        return Steps(*np.unique(self._withheld_from, return_counts=True))
+
+    @cached_property
+    def _gain(self) -> tuple[float, Steps]:
+        """The accuracy without advice, and what showing each row's advice adds to it."""
+        alone, aided = self.study.outcomes.worlds()
+        return float(alone.mean()), Steps(self._withheld_from, aided - alone)
+
+    def _accuracy(self, thresholds: np.ndarray) -> np.ndarray:
+        alone, gain = self._gain
+        return np.asarray(np.clip(alone + gain.pending(thresholds) / len(self.study), 0, 1))
