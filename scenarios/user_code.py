@@ -16,7 +16,13 @@ from scenarios.origins import USER_MODULE, home_of, is_installed, is_standard, i
 from scenarios.references import IN_PYTHON, REFERENCE, file_of
 from scm.errors import InputError, did_you_mean
 
-_OWN_FILE = "Call it from a file of your own beside the scenario, and name that as file.py:name."
+OWN_FILE = "Call it from a file of your own beside the scenario, and name that as file.py:name."
+
+
+def in_own_file(reference: str) -> bool:
+    """Whether a reference names a file, and not an installed module."""
+    place = reference.rpartition(":")[0]
+    return place.endswith(".py") or file_of(place).is_file()
 
 
 def load_function(reference: str, folder: str | Path = ".") -> Callable[..., object]:
@@ -30,8 +36,8 @@ def load_function(reference: str, folder: str | Path = ".") -> Callable[..., obj
 def load_model(reference: str) -> Callable[..., object]:
     """A model. It is called with whatever parameters the scenario holds, so it must have been written to be one."""
     place = reference.rpartition(":")[0]
-    refusal = InputError(f"{reference} is a library's function, not a model that returns a Simulation. {_OWN_FILE}")
-    own_file = file_of(place).is_file() or place.endswith(".py")
+    refusal = InputError(f"{reference} is a library's function, not a model that returns a Simulation. {OWN_FILE}")
+    own_file = in_own_file(reference)
     if not own_file and not reference.startswith(IN_PYTHON):
         _check_module(reference, place)
         if _is_importable(place) and not is_written_for_us(place):
@@ -59,7 +65,7 @@ def load_object(reference: str, folder: str | Path = ".") -> object:
     code: object = getattr(module, name)
     own_file = module.__name__.startswith(USER_MODULE)
     if not own_file and callable(code) and is_standard(home_of(code)):
-        raise InputError(f"{reference} is from Python's standard library, which a scenario may not call. {_OWN_FILE}")
+        raise InputError(f"{reference} is from Python's standard library, which a scenario may not call. {OWN_FILE}")
     return code
 
 
@@ -87,9 +93,9 @@ def _module(reference: str, place: str, folder: Path) -> ModuleType:
 def _check_module(reference: str, module: str) -> None:
     """Refuse before importing, since an import runs code too."""
     if is_standard(module):
-        raise InputError(f"{reference} is in Python's standard library, which a scenario may not call. {_OWN_FILE}")
+        raise InputError(f"{reference} is in Python's standard library, which a scenario may not call. {OWN_FILE}")
     if "__main__" in module.split(".")[1:]:
-        raise InputError(f"{reference}: importing {module} would start a program. {_OWN_FILE}")
+        raise InputError(f"{reference}: importing {module} would start a program. {OWN_FILE}")
 
 
 def _is_importable(module: str) -> bool:

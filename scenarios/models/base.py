@@ -12,7 +12,7 @@ from scenarios.checked import Checked
 from scenarios.origins import home_of, is_written_for_us
 from scenarios.references import is_plain
 from scenarios.simulation import Simulation
-from scenarios.user_code import load_object
+from scenarios.user_code import OWN_FILE, in_own_file, load_object
 from scm.errors import InputError
 
 Kind = Literal["estimate", "bound", "threshold", "sets"]
@@ -43,12 +43,12 @@ class BuiltinModel(Checked):
 
     @classmethod
     def load_part(cls, name: str, reference: str) -> object:
-        """The part `name`, from a user's code. A library's function is never called to make one."""
+        """The part `name`, from a user's code. A scenario cannot name a library's function as one."""
         part = load_object(reference)
         kinds = cls.parts[name]
         is_kind = isinstance(part, kinds) or (isinstance(part, type) and issubclass(part, kinds))
-        if kinds and not is_kind and not is_written_for_us(home_of(part)):
-            raise InputError(f"{name}: {reference} is not {_one_of(kinds)}, nor a function of yours that makes one.")
+        if callable(part) and not is_kind and not in_own_file(reference) and not is_written_for_us(home_of(part)):
+            raise InputError(f"{name}: {reference} is a library's function, not one of yours. {OWN_FILE}")
         return _made(name, part, kinds)
 
     @model_validator(mode="before")

@@ -38,6 +38,8 @@ _TARGETS = {
     "benefit": "benefit is the share of cases that go well only with the model",
     "accuracy": "accuracy is the share of right answers with the model",
     "outcome_change": "the outcome change is the mean outcome with the model less that without it",
+    "gained": "gained is the outcome change among those who gain treatment",
+    "lost": "lost is the outcome change among those who lose treatment",
     "auc_change": "the AUC change is the score's AUC after deployment less that before",
     "individuals_harmed": "individuals harmed is the share of people whose outcome is good only without the model",
 }

@@ -96,3 +96,20 @@ def test_named_arms_and_scores_that_tie_with_the_threshold_in_single_precision()
     world = world_like_trial(rows, historic="all", threshold=0.2, treated="drug", control="placebo", **TRIAL)
     assert world.parameters["n"] == (rows["treatment"] != "other").sum()
     assert world.in_world["share that the policy would treat"].value == pytest.approx(1 / 3, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("world", "reading"),
+    [
+        ({"higher_is": "better", "spread": [0.5, 2.0]}, {"higher_is": "better", "good_outcome": None}),
+        ({"good_outcome": 0, "horizon": 5, "dropout": 0.4}, {"good_outcome": 0, "time": "time", "horizon": 5}),
+    ],
+)
+def test_a_numeric_or_censored_trial_gives_back_the_world_that_it_came_from(world, reading):
+    shared = {"p_x": [0.5, 0.5], "untreated": [0.2, 0.6], "treated": [0.1, 0.3], "score": [0, 1], "threshold": 0.5}
+    trial = simulate_trial(OPMModel(**shared, **world, historic=0), 20_000)
+    fitted = world_like_trial(trial, historic="none", threshold=0.5, **TRIAL | reading)
+    for name in ("untreated", "treated", "spread", "dropout"):
+        if name in shared | world:
+            assert fitted.parameters[name] == pytest.approx((shared | world)[name], abs=0.07)
+    assert fitted.to_frame()["agrees"].all()

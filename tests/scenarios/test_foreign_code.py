@@ -72,10 +72,11 @@ def test_a_scenario_cannot_call_a_library_with_arguments_of_its_choice(cli, tmp_
         {"audits": ["scenarios.cli.__main__:main"]},
         {"parameters": {"expert": "os:getcwd"}},
         {"parameters": {"expert": "numpy:show_config"}},
+        {"model": "opm", "audits": ["outcome-change"], "parameters": {"features": "numpy:show_config"}},
     ],
 )
 def test_nor_as_a_method_or_a_part(fields, capsys):
-    with pytest.raises(InputError, match=r"standard library|start a program|nor a function of yours"):
+    with pytest.raises(InputError, match=r"standard library|start a program|not one of yours"):
         run_scenario(Scenario(**{"model": "prediction-sets", "audits": ["identified"]} | fields))
     assert capsys.readouterr().out == ""
 
