@@ -3,7 +3,7 @@
 import importlib
 import inspect
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,12 @@ from scenarios.cli.main import app
 
 HERE = Path(__file__).parent
 PACKAGES = (
-    *("scm", "scm.prediction_sets", "scm.opm", "scm.deferral"),
+    *("scm", "scm.prediction_sets", "scm.opm", "scm.deferral", "scm.advice", "scm.bounds", "scm.policy"),
     *("audits", "audits.prediction_sets", "audits.opm", "audits.abstention", "audits.deferral"),
+    *("audits.advice", "audits.graph", "audits.deployment"),
     *("scenarios", "scenarios.lessons", "scenarios.papers"),
 )
+OURS = ("scm.", "audits.", "scenarios.")
 INTERNAL = {
     "Node": ("check", "evaluate"),
     "Noise": ("sample_into",),
@@ -41,14 +43,28 @@ def signature(function: Any) -> str:
     return str(inspect.Signature([each for each in parameters if each.name != "self" and each.name[0] != "_"]))
 
 
+@cache
+def public_values() -> list[object]:
+    packages = map(importlib.import_module, PACKAGES)
+    return [getattr(package, name) for package in packages for name in package.__all__]
+
+
+def own_members(kind: type) -> dict[str, object]:
+    """What a class has, apart from what it gets from other libraries or from a base that is described in its place."""
+    described = [base for base in kind.__mro__[1:] if base in public_values() or not base.__module__.startswith(OURS)]
+    found: dict[str, object] = {}
+    for base in kind.__mro__:
+        for name, value in vars(base).items():
+            if not any(hasattr(each, name) for each in described):
+                found.setdefault(name, value)
+    return found
+
+
 def members(kind: type) -> Iterator[str]:
-    """What a class adds to its bases, which are described in their own places."""
-    for name, value in vars(kind).items():
-        if any(hasattr(base, name) for base in kind.__bases__) or name in INTERNAL.get(kind.__name__, ()):
+    for name, value in own_members(kind).items():
+        if name in INTERNAL.get(kind.__name__, ()) or name == "to_dict" or name.startswith(("_", "model_", "set_")):
             continue
         function = getattr(value, "__func__", value)
-        if name[0] == "_" or name == "to_dict" or name.startswith(("model_", "set_")):
-            continue
         if isinstance(value, property | cached_property):
             yield f"  - `.{name}` {gist(value.__doc__)}".rstrip()
         elif inspect.isfunction(function):
@@ -58,8 +74,8 @@ def members(kind: type) -> Iterator[str]:
 def api() -> str:
     lines = [
         "# API reference\n",
-        "Every public name; `help(name)` has the rest. Results also have `summary()`, `to_frame()` and"
-        " `plot(ax=None)`, and those behind a command `to_dict()`. Written by `make docs`.",
+        "Every public name; `help(name)` has the rest. Results also have `summary()`, `to_frame()`,"
+        " `plot(ax=None)` and `report()`, and those behind a command `to_dict()`. Written by `make docs`.",
     ]
     for package in map(importlib.import_module, PACKAGES):
         lines += [f"\n## `{package.__name__}`\n\n{gist(package.__doc__)}\n"]
@@ -80,6 +96,23 @@ def leaves(command: Any, path: str) -> Iterator[tuple[str, Any]]:
         yield from leaves(each, f"{path} {name}") if hasattr(each, "commands") else [(f"{path} {name}", each)]
 
 
+def argument_row(parameter: Any) -> str:
+    name = parameter.name.upper()
+    if parameter.opts[0].startswith("-"):
+        flags = " / ".join(parameter.opts + parameter.secondary_opts)
+        name = f"{flags} {parameter.metavar or ''}".strip()
+    if parameter.required:
+        default = "required"
+    elif parameter.default is None or parameter.default is False:
+        default = ""
+    elif isinstance(parameter.default, list | tuple):
+        default = f"`{','.join(parameter.default)}`"
+    else:
+        default = f"`{parameter.default}`"
+    cells = [cell.replace("|", r"\|") for cell in (f"`{name}`", default, parameter.help or "")]
+    return f"| {' | '.join(cells)} |"
+
+
 def commands() -> str:
     lines = [
         "# Command reference\n",
@@ -92,26 +125,7 @@ def commands() -> str:
             " ".join(command.help.split()),
             "\n| Argument | Default | Meaning |\n|---|---|---|",
         ]
-        for each in command.params:
-            flag = each.opts[0].startswith("-")
-            if each.opts[0] not in READING:
-                name = (
-                    " ".join(filter(None, [" / ".join(each.opts + each.secondary_opts), each.metavar]))
-                    if flag
-                    else each.name.upper()
-                )
-                default = (
-                    "required"
-                    if each.required
-                    else ""
-                    if each.default is None or each.default is False
-                    else f"`{each.default}`"
-                )
-                lines.append(
-                    "| "
-                    + " | ".join(cell.replace("|", r"\|") for cell in (f"`{name}`", default, each.help or ""))
-                    + " |"
-                )
+        lines += [argument_row(each) for each in command.params if each.opts[0] not in READING]
     return "\n".join(lines) + "\n"
 
 

@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
+from scenarios.cli.apply import apply_command
 from scenarios.cli.audit_abstention import audit_abstention_command
+from scenarios.cli.audit_advice import audit_advice_command
 from scenarios.cli.audit_deferral import audit_deferral_command
 from scenarios.cli.audit_graph import audit_graph_command
 from scenarios.cli.audit_logs import audit_logs_command
@@ -18,6 +20,7 @@ from scenarios.cli.demo import demo_command
 from scenarios.cli.examples import examples_command
 from scenarios.cli.invocation import Command
 from scenarios.cli.lessons import lessons_command
+from scenarios.cli.monitor import monitor_command
 from scenarios.cli.opm_case import opm_case_command
 from scenarios.cli.opm_enumerate import opm_enumerate_command
 from scenarios.cli.opm_power import opm_power_command
@@ -52,12 +55,15 @@ _COMMANDS: list[tuple[typer.Typer, str, Callable[..., None]]] = [
     (app, "lessons", lessons_command),
     (app, "reproduce", reproduce_command),
     (app, "examples", examples_command),
+    (app, "apply", apply_command),
+    (app, "monitor", monitor_command),
     (audit, "sets", audit_sets_command),
     (audit, "opm", audit_opm_command),
     (audit, "logs", audit_logs_command),
     (audit, "abstention", audit_abstention_command),
     (audit, "deferral", audit_deferral_command),
     (audit, "graph", audit_graph_command),
+    (audit, "advice", audit_advice_command),
     (check, "experiment", check_experiment_command),
     (check, "expert", check_expert_command),
     (opm, "case", opm_case_command),

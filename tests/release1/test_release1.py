@@ -19,15 +19,19 @@ def pinned(name):
     return json.loads((HERE / "pinned" / f"{name}.json").read_text(encoding="utf-8"))
 
 
-def corrected(command):
-    """The patterns of the paths whose values release 1 had wrong. Each file in `corrections` says why."""
-    patterns = []
-    for path in (HERE / "corrections").glob("*.toml"):
-        for correction in tomllib.loads(path.read_text(encoding="utf-8"))["correction"]:
-            assert correction["why"]
-            if command in correction["commands"]:
-                patterns += correction["paths"]
-    return patterns
+def corrected(command, path, kind):
+    """Whether a correction lists this path among those of this kind."""
+    patterns = [pattern for each in corrections() if command in each["commands"] for pattern in each.get(kind, ())]
+    return any(fnmatch.fnmatchcase(path, pattern) for pattern in patterns)
+
+
+@functools.cache
+def corrections():
+    found = []
+    for file in (HERE / "corrections").glob("*.toml"):
+        found += tomllib.loads(file.read_text(encoding="utf-8"))["correction"]
+    assert all(each["why"] for each in found)
+    return found
 
 
 def agrees(new, old):
@@ -97,11 +101,11 @@ def test_commands_print_the_keys_and_numbers_that_they_printed(command, cli, pub
     done = cli(*surface["arguments"](command, public_data))
     assert done.code == 0, done.err
     today = dict(surface["figures"](done.json))
-    patterns = corrected(command)
     changed = {}
     for path, old in pinned(command).items():
-        is_corrected = any(fnmatch.fnmatchcase(path, pattern) for pattern in patterns)
-        if old == "..." or is_corrected:
+        if corrected(command, path, "optional"):
+            continue
+        if old == "..." or corrected(command, path, "paths"):
             if not any(each == path or each.startswith(f"{path}/") for each in today):
                 changed[path] = (old, "absent")
         elif not agrees(today.get(path, "absent"), old):
