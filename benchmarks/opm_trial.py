@@ -1,10 +1,16 @@
-"""The trial audit: the coverage of its intervals, and how far the seed moves it on a real trial."""
+"""The trial audit: its cost, the coverage of its intervals, and how far the seed moves it on two real trials."""
+
+from collections import Counter
 
 import numpy as np
 import pandas as pd
-from measure import DATA, report
+from measure import DATA, report, seconds
 from scipy import stats
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from audits import read_table
 from audits.opm import audit_opm
@@ -13,6 +19,7 @@ from scm.opm import OPMModel, simulate_trial
 from scm.opm.metrics import weighted_auc
 
 FEATURES = "age,female,consciousness,systolic_bp,atrial_fibrillation,infarct_visible,stroke_type,n_deficits"
+COLON_FEATURES = "age,sex,obstruct,perfor,adhere,nodes,differ,extent,surg,node4"
 TRIALS, PATIENTS = 1_000, 1_000
 
 
@@ -26,9 +33,34 @@ def stroke_trial() -> None:
     def audit(seed: int = 0):
         return audit_opm(table, **columns, good_outcome=0, historic="all", treat="below", share=0.75, seed=seed)
 
+    historic = pd.read_csv(DATA / "trials" / "ist.csv").query("aspirin == 1").dropna(subset=columns["outcome"])
+    design = pd.get_dummies(historic[names]).fillna(0)
+    model = make_pipeline(StandardScaler(), LogisticRegression())
+    whole, once = seconds(audit, lambda: cross_val_predict(model, design, historic[columns["outcome"]]), repeats=3)
+    repeats = audit().repeats
+    report(
+        f"IST audit with its sweep / {repeats} plain cross-fittings",
+        whole / (repeats * once),
+        at_most=10,
+    )
     changes = [100 * audit(seed).outcome_change.value for seed in range(10)]
     for name, figure in (("least", min(changes)), ("mean", np.mean(changes)), ("most", max(changes))):
         report(f"IST outcome change in points over 10 seeds, {name}", figure)
+
+
+def colon_trial() -> None:
+    """Treat the half with the highest predicted risk of death in five years."""
+    if not (DATA / "clinical" / "colon.csv").exists():
+        print("The colon data is absent, so its rows are left out; see docs/data.md.")
+        return
+    table = read_table(DATA / "clinical" / "colon.csv").where("etype", 2)
+    arms = {"treatment": "rx", "treated": "Lev+5FU", "control": "Obs", "historic": "all"}
+    outcome = {"outcome": "status", "time": "time", "horizon": 1826, "good_outcome": 0}
+    policy = {"features": COLON_FEATURES.split(","), "treat": "above", "share": 0.5, "sweep": 0}
+    for name, repeats, target in (("one split", 1, None), ("the default repeats", None, 19)):
+        audits = [audit_opm(table, **arms, **outcome, **policy, repeats=repeats, seed=seed) for seed in range(20)]
+        counts = Counter(audit.verdict for audit in audits)
+        report(f"Colon, seeds of 20 that agree, with {name} {dict(counts)}", max(counts.values()), at_least=target)
 
 
 def untreated(x: np.ndarray) -> np.ndarray:
@@ -58,6 +90,7 @@ def coverage(name: str, *, chance=0.5, **options) -> None:
 
 if __name__ == "__main__":
     stroke_trial()
+    colon_trial()
     coverage("threshold", threshold=0.4)
     coverage("share", share=0.75)
     coverage("arms of 4 to 1", chance=0.8, threshold=0.4)

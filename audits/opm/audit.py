@@ -105,9 +105,7 @@ def audit_opm(
     table = as_table(table)
     direction = wanted_direction(good_outcome, higher_is)
     if margin is not None and threshold is None and share is None:
-        raise InputError(
-            "`margin` certifies all thresholds, but give one to describe too, with `threshold` or `share`."
-        )
+        raise InputError("`margin` certifies all thresholds, but name one to describe, with `threshold` or `share`.")
     check_treatment_rule(treat, threshold, share)
     check_share("level", level, "()")
     check_count("sweep", sweep, low=0, high=MAX_SWEEP)

@@ -86,7 +86,11 @@ def sweep_table(draws: Sequence[Draw], figures: Figures, size: int, good_outcome
         moved = list(draws)
         found = figures
         if policy != first.policy:
-            moved = [replace(draw, policy=policy) for draw in draws]
+            moved = [replace(first, policy=policy)]
+            # Each repeat has scores of its own, so it is matched by the share that it treats.
+            for draw in draws[1:]:
+                matched = TreatmentPolicy.for_share(draw.scores.values, moved[0].new.mean(), policy.treat)
+                moved.append(replace(draw, policy=matched))
             found = pool([_sweep_figures(draw) for draw in moved], first.estimator.study)
         record: dict[str, object] = {"threshold": threshold, "share_treated": moved[0].new.mean()}
         record |= _columns(found["change"], "outcome_change", "low", "high")

@@ -119,12 +119,16 @@ def changes_plot(rows: pd.DataFrame, scale: Scale) -> Plot:
 def calibration_sections(before: Calibration | None, after: Calibration | None, outcome: str) -> list[Section]:
     if before is None:
         return []
-    caption = (
-        "Outcomes in each band of the score. A model that is calibrated both before and after deployment has changed "
-        "nothing, so a loss of calibration is neither good nor bad news in itself."
-    )
+    heading = "Outcomes by score"
+    caption = "Outcomes in each band of the score."
+    if before.gap is not None:
+        heading = "Calibration"
+        caption += (
+            " A model that is calibrated both before and after deployment has changed nothing, so a loss of "
+            "calibration is neither good nor bad news in itself."
+        )
     plot = Plot(lambda ax: _calibration(before, after, outcome, ax), caption, (8, 4))
-    return [Section("Calibration", [plot], page_only=True)]
+    return [Section(heading, [plot], page_only=True)]
 
 
 def _calibration(before: Calibration, after: Calibration | None, outcome: str, ax: Axes) -> None:

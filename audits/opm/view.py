@@ -24,7 +24,7 @@ from audits.opm.plots import (
 from audits.opm.result import OPMAudit
 from audits.opm.trial_wording import MOST_LISTED, against_rival, answer, brief, certified, findings, kind_text, scale_of
 from audits.opm.wording import TERMS, Scale, figures_shown
-from scm.report import Block, Plot, Report, Section, Tone, readable
+from scm.report import Block, Plot, Report, Section, Tone
 from scm.report.parts import Origin
 from scm.result import plot_of, view_of
 
@@ -56,7 +56,7 @@ def trial_view(audit: OPMAudit) -> Report:
         sections.append(_overlap_section(audit.overlap, observational=bool(audit.confounders)))
     sections += calibration_sections(audit.calibration_before, audit.calibration_after, audit.outcome)
     sections.append(Section("All figures", lambda: [figures_shown(audit.to_frame(), scale)], page_only=True))
-    sections.append(Section("All thresholds", lambda: [_sweep_shown(audit, scale)], page_only=True))
+    sections.append(Section("All thresholds", lambda: _sweep_shown(audit, scale), page_only=True))
     return Report(
         "Would this treatment policy do harm?",
         answer(audit),
@@ -121,23 +121,25 @@ def _sweep_blocks(audit: OPMAudit, scale: Scale) -> list[Block]:
     return blocks
 
 
-def _sweep_shown(audit: OPMAudit, scale: Scale) -> pd.DataFrame:
+def _sweep_shown(audit: OPMAudit, scale: Scale) -> list[Block]:
     sweep = audit.sweep.drop(columns="net_benefit_all").dropna(axis="columns", how="all")
     changes = [name for name in (*_CHANGES, "net_benefit") if name in sweep]
-    return scale.table(sweep, changes, ["share_treated"])
+    note = "Each verdict here is on the average over everyone, which can hide harm to a group."
+    return [note, scale.table(sweep, changes, ["share_treated"])]
 
 
 def _overlap_section(overlap: Overlap, *, observational: bool) -> Section:
     worst = overlap.balance[["unweighted", "weighted"]].abs().max()
-    line = f"The arms differ in any one column by at most {worst['unweighted']:.2f} standard deviations."
-    table = readable(overlap.balance)
     if not observational:
+        table = overlap.balance[["column", "weighted"]].set_axis(["column", "treated minus untreated"], axis="columns")
+        line = f"The arms differ in any one column by at most {worst['weighted']:.2f} standard deviations."
         return Section("Balance between the arms", [line, table], page_only=True)
-    line += (
-        f" After weighting it is {worst['weighted']:.2f}, and the weighted rows are worth "
+    line = (
+        f"The arms differ in any one column by at most {worst['unweighted']:.2f} standard deviations. "
+        f"After weighting it is {worst['weighted']:.2f}, and the weighted rows are worth "
         f"{overlap.effective_treated:,.0f} treated and {overlap.effective_untreated:,.0f} untreated people."
     )
-    height = max(3.5, 1.2 + 0.25 * min(len(table), MOST_ROWS // 2))
+    height = max(3.5, 1.2 + 0.25 * min(len(overlap.balance), MOST_ROWS // 2))
     blocks: list[Block] = [
         line,
         Plot(

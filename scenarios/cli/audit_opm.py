@@ -5,8 +5,19 @@ from typing import Annotated
 
 import typer
 
-from scenarios.cli.options import Json, ReadingFlags, ReportFile, Seed, Where, load_rows, reads_tables, split_names
+from scenarios.cli.options import (
+    Json,
+    ReadingFlags,
+    ReportFile,
+    Save,
+    Seed,
+    Where,
+    load_rows,
+    reads_tables,
+    split_names,
+)
 from scenarios.cli.output import finish
+from scenarios.cli.saving import save_certified
 
 TREAT = "Treat those whose score is above the threshold, or those whose score is at or below it."
 By = Annotated[str | None, typer.Option(metavar="COL", help="Also compare outcomes in each subgroup of this column.")]
@@ -113,6 +124,7 @@ def audit_opm_command(
     level: Level = 0.95,
     json: Json = False,
     report: ReportFile = None,
+    save: Save = None,
     seed: Seed = 0,
     reading: ReadingFlags,
 ) -> None:
@@ -120,7 +132,7 @@ def audit_opm_command(
     from audits.opm import audit_opm
 
     audit = audit_opm(
-        load_rows(file, reading, where, report),
+        load_rows(file, reading, where, report, save=save),
         treatment=treatment,
         treated=treated,
         control=control,
@@ -151,3 +163,4 @@ def audit_opm_command(
         seed=seed,
     )
     finish(audit, json=json, report=report, notes=audit.notes)
+    save_certified(audit, save)
