@@ -96,7 +96,8 @@ class EventTimes:
         early = -np.log1p(-u * chance) / hazard
         late = 1 - np.log1p(-u) / hazard
         scaled = np.where(outcome | competing_event, early, late)
-        return np.asarray(self.horizon * scaled ** (1 / self.shape))
+        with np.errstate(over="ignore"):  # An event that is all but impossible comes at an infinite time.
+            return np.asarray(self.horizon * scaled ** (1 / self.shape))
 
     def _censoring_time(self, x: np.ndarray, subgroup: np.ndarray, treatment: np.ndarray, u: np.ndarray) -> np.ndarray:
         chance = np.clip(self.dropout(x, subgroup, treatment), 1e-100, 1 - ROUNDING)

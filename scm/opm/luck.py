@@ -41,7 +41,7 @@ def switch_chance(old: np.ndarray, new: np.ndarray, coupling: str) -> np.ndarray
 
 
 def _assumption(coupling: str) -> str:
-    return f"the {coupling} coupling for the two potential outcomes"
+    return f"the {coupling} coupling between treatments, with the same luck whatever a person's features"
 
 
 class ResponseType(Categorical):

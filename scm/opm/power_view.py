@@ -87,7 +87,7 @@ def _power_blocks(power: TrialPower) -> list[Block]:
     if power.on_average == "unchanged":
         return [Plot(power.plot, "With no effect to find there is no power, so the lines show false alarms alone.")]
     table = power.to_frame().pivot(index="clusters", columns="size", values="power")
-    table = table.map(lambda share: percent(share, 0)).rename(columns=lambda size: f"{size:,} people")
+    table = table.map(lambda share: percent(share, 0)).rename(columns=lambda size: f"of {size:,}")
     return [Plot(power.plot, caption), table.reset_index()]
 
 
@@ -105,7 +105,7 @@ def plot_power(power: TrialPower, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     ax.set_prop_cycle(color=[MAIN, SECOND, SAFE, THIRD, HARM, "black"])
     for size, rows in power.to_frame().groupby("size"):
-        (line,) = ax.plot(rows["clusters"], rows["power"], "o-", label=f"{size:,} people per cluster")
+        (line,) = ax.plot(rows["clusters"], rows["power"], "o-", label=f"Clusters of {size:,}")
         colour = line.get_color()
         ax.fill_between(rows["clusters"], rows["power_low"], rows["power_high"], color=colour, alpha=0.2, lw=0)
         ax.plot(rows["clusters"], rows["false_alarms"], ":", color=colour)

@@ -56,7 +56,9 @@ class Formula:
         arguments = [x]
         if self.sees_subgroup:
             arguments.append(np.broadcast_to(subgroup, len(x)))
-        values = np.asarray(self.function(*arguments), float)
+        values = np.asarray(self.function(*arguments))
+        if self.is_probability or values.dtype != np.float32:  # A policy compares scores in their own precision.
+            values = values.astype(float, copy=False)
         if values.shape not in ((), (len(x),)):
             raise InputError(
                 f"`{self.name}` must give one number per person, but gave shape {values.shape} for {len(x)} people."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from scm.opm.exact.wording import TERMS, name_groups, outcome_name, share_moves
+from scm.opm.exact.wording import TERMS, in_percent, name_groups, outcome_name, share_moves
 from scm.opm.retraining import Retraining
 from scm.plotting import MAIN, SECOND, axes
 from scm.report import Block, Brief, Plot, Report, Section, Tone, readable
@@ -49,17 +49,19 @@ def _answer(result: Retraining) -> str:
         harm = f"Yes: a group is harmed in {harmful} of {last['round']} rounds, and the average in {on_average}."
     if last["harmed_groups"]:
         harm += f" The last model harms {name_groups(last['harmed_groups'])}."
+    share = f"the share with {outcome_name(result.good_outcome)}"
+    if result.period is not None and result.period > 1:
+        cycle = [each["outcome"] for each in result.rounds[-result.period :]]
+        return (
+            f"{harm} From round {result.repeats_from} the policy goes in a cycle of {result.period} rounds, in which "
+            f"{share} swings between {in_percent(min(cycle))} and {in_percent(max(cycle))}. Before deployment it was "
+            f"{in_percent(first['outcome'])}."
+        )
     moves = share_moves(round(first["outcome"], 12), round(last["outcome"], 12))
-    size = f"From before deployment to the last round, the share with {outcome_name(result.good_outcome)} {moves}."
-    return f"{harm} {size} {_course(result)}"
-
-
-def _course(result: Retraining) -> str:
-    if result.period is None:
-        return "The policy has not settled by then."
+    course = "The policy has not settled by then."
     if result.period == 1:
-        return f"The policy stays the same from round {result.repeats_from} on."
-    return f"From round {result.repeats_from} the policy goes in a cycle of {result.period} rounds."
+        course = f"The policy stays the same from round {result.repeats_from} on."
+    return f"{harm} From before deployment to the last round, {share} {moves}. {course}"
 
 
 def _tone(result: Retraining) -> Tone:

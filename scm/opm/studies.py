@@ -7,7 +7,7 @@ outcome that was lost to dropout is missing. With a `horizon`, `outcome` says wh
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -115,10 +115,10 @@ def _cluster_shares(model: OPMModel, clusters: Clusters) -> np.ndarray | None:
         if model.icc:
             raise InputError("The model has an `icc`, so say how many `clusters` the study's people come from.")
         return None
+    if not isinstance(clusters, Iterable):
+        check_count("clusters", clusters, high=MAX_STUDY_CLUSTERS)
+        return np.full(clusters, 1 / clusters)
     given = listed("clusters", clusters, MAX_STUDY_CLUSTERS)
-    if len(given) == 1:
-        check_count("clusters", given[0], high=MAX_STUDY_CLUSTERS)
-        given = [1] * int(exact("clusters", given[0]))
     sizes = np.array([exact("clusters", size) for size in given], float)
     if sizes.min() <= 0:
         raise InputError(f"The relative sizes in `clusters` must be above 0, not {sizes.min():g}.")

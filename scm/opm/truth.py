@@ -74,7 +74,7 @@ class DeploymentEffects(Result):
     @property
     def on_average(self) -> str:
         """The verdict on the mean outcome over everyone: harmful, beneficial or unchanged."""
-        return _verdict(self.outcome_change, self.standard_error, _higher_is_better(self))
+        return _verdict(self.outcome_change, self.standard_error, self.outcome_without, _higher_is_better(self))
 
     @property
     def assumptions(self) -> list[str]:
@@ -155,14 +155,17 @@ def _higher_is_better(about: OPMModel | DeploymentEffects) -> bool:
     return about.good_outcome == 1 or about.higher_is == "better"
 
 
-def _verdict(change: float, standard_error: float, higher_is_better: bool) -> str:
-    if abs(change) <= max(3 * standard_error, ROUNDING):
+def _verdict(change: float, standard_error: float, level: float, higher_is_better: bool) -> str:
+    rounding = ROUNDING * max(abs(level), 1)
+    if abs(change) <= max(3 * standard_error, rounding):
         return "unchanged"
     return "beneficial" if (change > 0) == higher_is_better else "harmful"
 
 
 def _verdict_among(people: People, rows: Rows) -> str:
-    return _verdict(people.mean(people.change, rows), people.standard_error(rows), _higher_is_better(people.model))
+    change = people.mean(people.change, rows)
+    level = people.mean(people.outcome_without, rows)
+    return _verdict(change, people.standard_error(rows), level, _higher_is_better(people.model))
 
 
 def _labels(people: People, by: Callable[[np.ndarray], ArrayLike] | None) -> np.ndarray:

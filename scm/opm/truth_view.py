@@ -53,7 +53,7 @@ def _measure(effects: DeploymentEffects) -> str:
 
 
 def _level(effects: DeploymentEffects, mean: float) -> str:
-    return fixed(mean, ".4g") if effects.good_outcome is None else percent(mean, 2)
+    return fixed(mean, ".7g") if effects.good_outcome is None else percent(mean, 2)
 
 
 def _change(effects: DeploymentEffects, change: float) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
-from numbers import Integral
+from collections.abc import Mapping
+from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 from scm.errors import InputError
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def aligned(given: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments `given`, with every Series and DataFrame as a list in one order of groups, and of subgroups.
 
-    Labels 0, 1, ... are the groups' numbers. Other labels take their order from the first argument that has them.
+    Labels that are numbers ascend. Other labels take their order from the first argument that has them.
     A DataFrame has a row for each group and a column for each subgroup, and a Series `p_subgroup` names subgroups.
     """
     groups = _Order("groups")
@@ -43,17 +43,16 @@ class _Order:
     def __init__(self, what: str) -> None:
         self.what = what
         self.source = ""
-        self.labels: list[Hashable] = []
+        self.labels: list[Any] = []
 
-    def places(self, name: str, labels: list[Hashable]) -> list[int]:
+    def places(self, name: str, labels: list[Any]) -> list[int]:
         """Where each group stands among the `labels` of the argument `name`."""
         place = {label: number for number, label in enumerate(labels)}
         if len(place) < len(labels):
             raise InputError(f"`{name}` names one of its {self.what} twice. Give one value for each.")
         if not self.source:
-            numbers: list[Hashable] = list(range(len(labels)))
-            numbered = all(isinstance(label, Integral) for label in labels) and set(labels) == set(numbers)
-            self.labels = numbers if numbered else labels
+            numbered = all(isinstance(label, Real) for label in labels)
+            self.labels = sorted(labels) if numbered else labels
             self.source = name
         if set(labels) != set(self.labels):
             raise InputError(

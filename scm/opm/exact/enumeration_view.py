@@ -121,6 +121,8 @@ def _grid_blocks(grid: CaseGrid) -> list[Block]:
     rule = f"Table 1's rule applies to {table1['applies']:,} cases"
     if table1["applies"]:
         rule += f", and is right in {table1['right']:,}"
+    if grid.treat == "below":
+        rule += ", because it is for treating the higher score. For the lower score its verdicts are reversed"
     caption = "Each point is a case. In the shaded region AUC holds up while outcomes worsen."
     return [Plot(grid.plot, caption, (8, 5.6)), pd.DataFrame(rows, columns=["kind", "cases", "share"]), f"{rule}."]
 

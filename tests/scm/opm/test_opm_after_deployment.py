@@ -64,6 +64,7 @@ def test_a_treatment_that_works_is_withdrawn_and_given_again(options):
     result = retrain(OPMModel(p_x=[0.5, 0.5], **case), rounds=5, **options)
     assert result.to_frame()["outcome"].tolist() == pytest.approx([0.35, 0.15] * 3)
     assert (result.repeats_from, result.period) == (1, 2)
+    assert "swings between 15% and 35%" in result.answer
 
 
 def test_retraining_on_continuous_features():

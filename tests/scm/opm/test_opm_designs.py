@@ -194,3 +194,17 @@ def test_worlds_that_cannot_be_are_refused(changes, message):
 def test_studies_that_cannot_be_are_refused(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_rounding_of_large_numbers_is_no_verdict():
+    means = {"p_x": [0.5, 0.5], "untreated": [1e6 + 0.1, 3e6 + 0.7], "treated": [1e6 + 0.4, 3e6 + 1], "historic": 0.5}
+    effects = true_effects(OPMModel(**MEANS | means | {"threshold": 2e6}))
+    assert abs(effects.outcome_change) > 1e-12
+    assert (effects.on_average, effects.harmed_groups) == ("unchanged", (1,))
+
+
+def test_certain_events_and_certain_dropout_give_finite_times():
+    edges = {"untreated": [0, 1], "treated": [1, 0], "dropout": [0, 1], "hazard_shape": 0.01}
+    trial = simulate_trial(OPMModel(**RISKS | edges, horizon=1), 1000).query("x == 0")
+    assert trial["time"].between(0, 2).all()
+    assert (trial["outcome"] == trial["treatment"]).all()

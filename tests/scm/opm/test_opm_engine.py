@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from scm import InputError, Normal, Uniform, Units
+from scm import InputError, Integers, Normal, Uniform, Units
 from scm.opm import OPMModel, analyse_case, simulate_trial, true_effects
 from scm.policy import TreatmentPolicy
 
@@ -94,7 +94,7 @@ def test_the_policy_that_is_simulated_is_the_shared_one():
     assert world.do(threshold=0.9)["treatment"].all()
 
 
-@pytest.mark.parametrize("labels", [(0, 1), ("slow", "fast")])
+@pytest.mark.parametrize("labels", [(0, 1), (1, 2), ("slow", "fast")])
 def test_series_are_matched_by_their_labels(labels):
     def series(values):
         return pd.Series(values, index=labels)
@@ -131,3 +131,17 @@ def test_an_estimator_fitted_on_a_simulated_table_gets_its_columns_by_name():
     assert scored["score"].to_numpy() == pytest.approx(fitted.predict_proba(backwards)[:, 1])
     with pytest.raises(InputError, match="coded 0 and 1"):
         simulate_trial(OPMModel(**world, score=LogisticRegression().fit(backwards, trial["outcome"] + 1)), 10)
+
+
+def test_numbered_groups_ascend_even_beside_plain_lists():
+    case = analyse_case(**APPENDIX | {"untreated": pd.Series([0.2, 0.8], index=[2, 1])})
+    assert case.untreated == analyse_case(**APPENDIX).untreated
+
+
+@pytest.mark.parametrize("people", [{"p_x": [0.5, 0.5]}, {"features": Integers(0, 2)}])
+def test_a_float32_score_at_the_threshold_is_not_above_it(people):
+    world = {"untreated": 0.2, "treated": 0.5, "historic": 1, "good_outcome": 1, "threshold": 0.1}
+    model = OPMModel(**people, **world, score=lambda x: np.float32([0.1, 0.9])[x])
+    after = model.after.run(model.after.draw(100))
+    assert np.array_equal(after["treatment"], after["x"] == 1)
+    assert true_effects(model, n=20_000).treated_after == pytest.approx(0.5, abs=0.02)
