@@ -23,8 +23,10 @@ from audits.abstention.result import AbstentionAudit
 from audits.abstention.rows import Layout, Rows
 from audits.abstention.sample import Sample
 from audits.abstention.space import FeatureSpace
-from audits.inference.grouped import grouped_share, ratio
+from audits.inference.design import Design
+from audits.inference.grouped import ratio
 from audits.inference.holdout import at_most, hold_out
+from audits.inference.means import share
 from audits.tables import TableLike
 from scm.errors import InputError, check_count
 from scm.estimate import Estimate
@@ -171,18 +173,19 @@ def _decisions(explanations: Sequence[Explanation], labels: np.ndarray) -> pd.Da
 def _figures(decisions: pd.DataFrame, groups: np.ndarray, feasible: bool) -> dict[str, Estimate]:
     right = decisions["correct"].to_numpy()
     found = (decisions["counterfactual"] != "").to_numpy()
-    figures = {"base_accuracy": grouped_share(right, groups), "counterfactual_rate": grouped_share(found, groups)}
+    design = Design.of(len(decisions), groups)
+    figures = {"base_accuracy": share(right, design), "counterfactual_rate": share(found, design)}
     if not feasible:
         return figures
     rejected = decisions["rejected"].to_numpy()
     counts = [np.sum(side & answer) for side in (~rejected, rejected) for answer in (right, ~right)]
-    caught = grouped_share(rejected[~right], groups[~right])
-    lost = grouped_share(rejected[right], groups[right])
+    caught = share(rejected[~right], design.rows(~right))
+    lost = share(rejected[right], design.rows(right))
     return figures | {
-        "rejection_rate": grouped_share(rejected, groups),
-        "error_rate": grouped_share(~rejected & ~right, groups),
-        "nonrejected_accuracy": grouped_share(right[~rejected], groups[~rejected]),
-        "classification_quality": grouped_share(right != rejected, groups),
+        "rejection_rate": share(rejected, design),
+        "error_rate": share(~rejected & ~right, design),
+        "nonrejected_accuracy": share(right[~rejected], design.rows(~rejected)),
+        "classification_quality": share(right != rejected, design),
         "rejection_quality": ratio(caught, lost, float(rejection_figures(*counts)["rejection_quality"])),
     }
 

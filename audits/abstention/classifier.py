@@ -141,13 +141,16 @@ def unfitted_copy(value: T) -> T:
 
 def native_categories(model: object, names: Sequence[Hashable]) -> list[Hashable]:
     """The columns that a booster was told to read as categories, even if they hold numbers."""
+    if isinstance(model, FrozenEstimator):
+        model = model.estimator
     options: dict[str, object] = {}
     for holder in (model, getattr(model, "booster_", None)):
-        options |= getattr(holder, "params", None) or {}
-    for method in ("get_params", "get_cat_feature_indices"):
-        if hasattr(model, method):
-            found = getattr(model, method)()
-            options |= found if isinstance(found, dict) else {"categorical_column": found}
+        if isinstance(stored := getattr(holder, "params", None), dict):
+            options |= stored
+    if hasattr(model, "get_params"):
+        options |= model.get_params()
+    if hasattr(model, "get_cat_feature_indices") and own_classes(model) is not None:
+        options["cat_features"] = model.get_cat_feature_indices()
     declared: list[Hashable] = []
     for option, value in options.items():
         if option.removeprefix("estimator__") in _CATEGORY_OPTIONS and isinstance(value, list | tuple | np.ndarray):

@@ -23,8 +23,10 @@ from audits.abstention.labels import as_known, as_labels, check_classes
 from audits.abstention.names import some
 from audits.abstention.rows import Layout, Rows
 from audits.abstention.sample import Sample
+from audits.inference.chance import no_better_than_chance
 from audits.inference.holdout import hold_out
 from scm.errors import InputError
+from scm.mechanisms.features import fitted_columns
 
 CHECKED_ROWS = 2_000
 REFITTED = (
@@ -51,10 +53,10 @@ def features_of(rows: Rows, model: Classifier | None, prefit: bool) -> Rows:
     """For a model that stays fitted and knows its columns, those columns in its order. Otherwise all of them."""
     if rows.library is None or model is None or not stays_fitted(model, prefit):
         return rows
-    names = getattr(model, "feature_names_in_", None)
-    if names is None or not set(names) <= set(rows.frame.columns):
+    names = fitted_columns(model, list(rows.frame.columns))
+    if names is None:
         return rows
-    return Rows(rows.frame[list(names)], rows.library)
+    return Rows(rows.frame[names], rows.library)
 
 
 def keep_fitted(model: Classifier, layout: Layout, frame: pd.DataFrame, sample: Sample) -> Fitted:
@@ -105,6 +107,21 @@ def _checked(
     unknown = [each for each in spelt.tolist() if each not in classes.tolist()]
     if unknown:
         notes.append(f"The classifier never answers {some(sorted(unknown))}, so it is wrong on every such row.")
+    checked = np.flatnonzero(unseen)
+    checked = checked[:: checked.size // CHECKED_ROWS + 1]
+    notes += _chance_notes(box.answers(frame.iloc[checked]), labels[checked])
     places = {label: place for place, label in enumerate(spelt.tolist())}
     search_order = sorted(classes.tolist(), key=lambda label: places.get(label, len(places)))
     return Fitted(box, labels, unseen, search_order, notes)
+
+
+def _chance_notes(answers: np.ndarray, labels: np.ndarray) -> list[str]:
+    codes, _ = pd.factorize(np.concatenate([answers, labels], dtype=object))
+    answer_codes, label_codes = np.split(codes, 2)
+    if not no_better_than_chance(answer_codes, label_codes):
+        return []
+    return [
+        f"The classifier may do no better than chance: it is right on {np.mean(answer_codes == label_codes):.1%} of "
+        f"{len(labels):,} rows that it has not seen. Check that the labels belong to these rows, and that the "
+        "features are those that it needs."
+    ]

@@ -141,7 +141,7 @@ def _values(given: Iterable[object]) -> list[object]:
 def _ends(column: NumericColumn, given: Iterable[object]) -> tuple[float, float]:
     """The range on the column's grid. An open end is the observed one."""
     ends = _values(given)
-    if len(ends) != 2 or not all(end is None or isinstance(end, Real) for end in ends):
+    if len(ends) != 2 or not all(end is None or (isinstance(end, Real) and not math.isnan(end)) for end in ends):
         raise InputError(f"In `ranges`, {column.name!r} holds numbers, so it needs a low and high end, not {given!r}.")
     low = float(rounded_up(_end(ends[0], column.low), column.per_unit))
     high = float(rounded_down(_end(ends[1], column.high), column.per_unit))

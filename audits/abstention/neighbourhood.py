@@ -82,6 +82,7 @@ class Neighbourhood:
 
 
 def _fingerprint(row: np.ndarray, space: FeatureSpace) -> int:
-    """A hash of the row's values that is the same in every process, batch and position."""
-    values = "\x1f".join(map(str, space.cells(row).values()))
-    return int.from_bytes(hashlib.blake2b(values.encode(errors="replace"), digest_size=16).digest(), "little")
+    """A hash of the row that is the same in every process, batch and position, whatever its categories are called."""
+    unseen_as_one = np.where(space.numeric, row, np.minimum(row, space.high + 1))
+    key = row_keys(unseen_as_one[None]).tobytes()
+    return int.from_bytes(hashlib.blake2b(key, digest_size=16).digest(), "little")

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -82,41 +83,47 @@ class OneHotColumn:
 def find_groups(frame: pd.DataFrame, names: Sequence[Hashable]) -> list[list[Hashable]]:
     """The groups, among `names`, of two-valued columns of which no row has two.
 
-    Such columns count as one-hot if their names start alike, if every row has one of them, or if they would
-    overlap many times by chance. Neighbours in `names` are tried before other combinations.
+    Such columns count as one-hot if every row has one of them. Failing that, they do if their names start alike, or if
+    they would overlap many times by chance.
     """
     members = [member for name in names if (member := _indicator(frame, name)) is not None]
     if len(members) < 2:
         return []
     on = np.array([member.encode(frame) > OFF for member in members], dtype=np.float32)
     overlaps = on @ on.T
-    counts = on.sum(axis=1, dtype=float)
-    groups: list[list[int]] = []
-    free = list(range(len(members)))
+    shares = on.sum(axis=1, dtype=float) / len(frame)
+    alike = _named_alike([member.name for member in members])
+    groups = []
+    free = set(range(len(members)))
+    for must_cover in (True, False):
+        for group, evidence in _proposals(alike, free, overlaps):
+            covered = shares[group].sum()
+            expected_overlap = len(frame) * (covered**2 - np.square(shares[group]).sum()) / 2
+            is_convincing = covered > 1 - 1e-9 if must_cover else expected_overlap >= evidence
+            if len(group) > 1 and is_convincing:
+                groups.append([members[each].name for each in sorted(group)])
+                free.difference_update(group)
+    return groups
 
-    def keep(group: list[int]) -> None:
-        groups.append(sorted(group))
-        free[:] = [each for each in free if each not in group]
 
-    def is_convincing(group: list[int]) -> bool:
-        total = counts[group].sum()
-        expected = (total**2 - np.square(counts[group]).sum()) / (2 * len(frame))
-        return len(group) > 1 and (total == len(frame) or expected >= LEAST_EXPECTED_OVERLAP)
+def _proposals(alike: list[list[int]], free: set[int], overlaps: np.ndarray) -> Iterator[tuple[list[int], float]]:
+    """Columns that are still `free` and share no row: named alike, neighbours, or any.
 
-    for alike in _named_alike([member.name for member in members]):
-        if len(alike) > 1 and set(alike) <= set(free) and _exclusive(alike, overlaps) == alike:
-            keep(alike)
-    for start in list(free):
-        run = _run([each for each in free if each >= start], overlaps)
-        if start in free and is_convincing(run):
-            keep(run)
-    by_count = sorted(free, key=lambda each: -counts[each])
+    Each comes with the overlap that chance must be expected to give, which is more where more sets could be tried.
+    """
+    choice = math.log(len(overlaps))
+    for group in alike:
+        if free.issuperset(group) and _exclusive(group, overlaps) == group:
+            yield group, -math.inf
+    for start in sorted(free):
+        if start in free:
+            yield _run(sorted(each for each in free if each >= start), overlaps), LEAST_EXPECTED_OVERLAP + choice
+    counts = overlaps.diagonal()
+    by_count = [each for each in sorted(free, key=lambda each: (-counts[each], each)) if counts[each]]
     for start in by_count:
-        others = [each for each in by_count if each in free and each != start and counts[each]]
-        group = _exclusive([start, *others], overlaps)
-        if start in free and is_convincing(group):
-            keep(group)
-    return [[members[each].name for each in group] for group in groups]
+        if start in free:
+            group = _exclusive([start, *(each for each in by_count if each in free and each != start)], overlaps)
+            yield group, LEAST_EXPECTED_OVERLAP + choice * len(group)
 
 
 def group_name(members: Sequence[Hashable], taken: Iterable[Hashable]) -> Hashable:

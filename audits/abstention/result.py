@@ -91,7 +91,7 @@ class AbstentionAudit(AuditResult):
 
     def examples(self, count: int = 3) -> list[Explanation]:
         """Up to `count` rejected rows and as many accepted ones, spread evenly over the confidence."""
-        ranked = sorted(self.explanations, key=lambda each: each.confidence)
+        ranked = sorted(self.explanations, key=lambda each: (each.confidence, *each.confidences.values()))
         shares = (np.arange(count) + 0.5) / count
         examples = []
         for rejected in (True, False):

@@ -27,13 +27,12 @@ class Sample:
 
     @classmethod
     def of(cls, space: FeatureSpace, frame: pd.DataFrame, labels: np.ndarray, group_identical: bool) -> Sample:
-        classes = np.unique(labels)
+        space, classes = space.ranked(frame, labels)
         points = space.encode(frame)
         codes = pd.Index(classes).get_indexer(pd.Index(labels))
-        positions = np.arange(len(frame))
-        groups = np.arange(len(frame))
-        if group_identical:
-            _, groups = distinct_rows(points[positions])
+        _, kinds = distinct_rows(points)
+        positions = np.lexsort((codes, kinds))
+        groups = kinds[positions] if group_identical else np.arange(len(frame))
         return cls(space, classes, positions, points[positions], codes[positions], groups)
 
     @property

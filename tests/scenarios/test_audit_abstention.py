@@ -56,12 +56,28 @@ def test_the_seed_and_not_the_way_of_saving_decides_the_result(cli, file, table,
     assert "random rejection" in first
 
 
+def test_repeated_flags_add_up_and_limits_hold(cli, table, tmp_path):
+    pd.get_dummies(table.assign(leak=table.outcome), columns=["region"]).to_csv(tmp_path / "wide.csv", index=False)
+    options = ("--target", "outcome", "--ignore", "leak", "--ignore", "name", "--decisions", tmp_path / "out.csv")
+    limits = ("--range", "dose=:5.5", "--direction", "Dose=up", "--categorical", "ward", "--ranges", "ward=3,250")
+    run = cli("audit", "abstention", tmp_path / "wide.csv", *options, *limits, *QUICK, "--json")
+    assert run.json["base_accuracy"] < 1
+    assert run.json["one_hot"] == {"region": ["region_NA", "region_None", "region_東京"]}
+    changes = pd.read_csv(tmp_path / "out.csv").counterfactual.dropna()
+    doses = changes.str.extract(r"dose were (\S+) instead of (\S+)").dropna().astype(float)
+    assert len(doses)
+    assert ((doses[1] < doses[0]) & (doses[0] <= 5.5)).all()
+    assert not changes.str.contains("ward were '17'").any()
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         (["--target", "outcom"], "Did you mean 'outcome'"),
         (["--target", "outcome", "--where", "outcome=NA"], "only one class"),
         (["--target", "dose"], "is a measurement"),
+        (["--target", "outcome", "--ranges", "dose=low:high"], "such as dose=20:60"),
+        (["--target", "outcome", "--directions", "dose=more"], "In --directions, 'dose' must be"),
         (["--target", "name"], "200 different values"),
         (["--target", "outcome", "--ignore", "dose,ward,region"], "No feature is left"),
         (["--target", "outcome", "--frozen", "dose,ward,region"], "frozen or constant"),

@@ -35,6 +35,22 @@ def test_figures_follow_from_the_decisions(audit, loans):
     assert all(each.low <= each.value <= each.high for each in audit.figures.values())
 
 
+def test_the_json_of_a_feasible_threshold_has_every_key(audit):
+    record = audit.to_dict()
+    figures = {"base_accuracy", "rejection_rate", "error_rate", "nonrejected_accuracy"}
+    figures |= {"classification_quality", "rejection_quality"}
+    assert record["policy"]["tuning_figures"].keys() == figures
+    assert record["intervals"].keys() == figures | {"counterfactual_rate"}
+    assert record["intervals"]["error_rate"].keys() == {"estimate", "low", "high", "standard_error"}
+    example = record["examples"][0]
+    decision = {"row", "prediction", "rejected", "rank_by", "threshold", "confidences"}
+    assert example.keys() == decision | {"rule", "counterfactuals", "fidelity", "text"}
+    assert example["rule"].keys() == {"conditions", "label", "neighbours", "precision"}
+    assert example["rule"]["conditions"][0].keys() == {"feature", "low", "high", "categories", "excluded", "missing"}
+    assert example["counterfactuals"][0].keys() == {"changes", "label", "distance", "rule"}
+    assert example["counterfactuals"][0]["changes"][0].keys() == {"feature", "from", "to"}
+
+
 def test_it_says_what_it_did(audit):
     summary, page = audit.summary(), audit.report().html()
     for words in ("Left out 'name'", "'branch'", "`max_rows=120`", "top score", "random rejection", "It would answer"):

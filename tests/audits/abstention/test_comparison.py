@@ -9,7 +9,9 @@ from scipy.special import expit
 from audits.abstention.combined import CombinedConfidence
 from audits.abstention.comparison import Comparison
 from audits.abstention.curves import accuracy_curve, risk_coverage_area
-from audits.inference.grouped import grouped_share, ratio
+from audits.inference.design import Design
+from audits.inference.grouped import ratio
+from audits.inference.means import share
 
 
 def test_ties_count_as_the_mean_over_their_orders():
@@ -63,23 +65,10 @@ def test_a_handful_of_errors_supports_no_claim():
     assert not comparison.combined_beats_both
 
 
-def test_share_intervals_cover_when_rows_are_copied():
-    rng, grouped, ungrouped = np.random.default_rng(0), [], []
-    for _ in range(500):
-        groups = np.repeat(np.arange(100), rng.integers(1, 8, 100))
-        values = (rng.random(100) < 0.8)[groups]
-        for covered, units in ((grouped, groups), (ungrouped, np.arange(groups.size))):
-            share = grouped_share(values, units)
-            covered.append(share.low <= 0.8 <= share.high)
-    assert 0.92 <= np.mean(grouped) <= 0.98
-    assert np.mean(ungrouped) < 0.75
-    assert grouped_share(np.ones(50, dtype=bool), np.arange(50) // 5).low == pytest.approx(0.7225, abs=1e-4)
-
-
 def test_ratio_intervals_cover():
     rng, covered = np.random.default_rng(0), []
     for _ in range(500):
-        top, bottom = (grouped_share(rng.random(n) < p, np.arange(n)) for n, p in ((40, 0.6), (150, 0.2)))
+        top, bottom = (share(rng.random(n) < p, Design(n)) for n, p in ((40, 0.6), (150, 0.2)))
         interval = ratio(top, bottom, top.value / bottom.value)
         covered.append(interval.low <= 3 <= interval.high)
     assert 0.92 <= np.mean(covered) <= 0.98
