@@ -15,7 +15,7 @@ from audits.advice import audit_advice
 from scenarios.models.advice import Advice
 from scm.advice import advice_model, simulate_study
 
-STUDIES = 1000
+STUDIES = 500
 PAIRED = {"before": "before", "after": "after"}
 UNPAIRED = {"answer": "answer", "aided": "aided"}
 CLUSTERS = {"person": "person", "id": "item"}

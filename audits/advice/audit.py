@@ -155,7 +155,7 @@ def _unpaired_doubts(study: Study, design: Design) -> list[str]:
     """Whether the arms can be split by the advice, and whether they look randomised."""
     if study.paired:
         return []
-    doubts = []
+    doubts: list[str] = []
     if study.confidence is not None:
         missing = np.isnan(study.confidence)
         if missing[~study.outcomes.arm].all():
