@@ -12,8 +12,8 @@ from audits.advice.monotonicity import check_monotonicity
 from audits.advice.result import AdviceAudit
 from audits.advice.showing import Showing
 from audits.advice.study import RIGHT, Outcomes, Study
+from audits.inference.arms import Arms
 from audits.inference.design import Design
-from audits.inference.means import mean
 from audits.tables import TableLike, as_table
 from scm.errors import InputError, check_count, check_share
 
@@ -85,14 +85,15 @@ def audit_advice(
     )
     design = study.design()
     overall = Effects.of(study.outcomes, design)
-    by_advice = effects_by(study.advice, study.outcomes, design)
+    by_advice = effects_by(study.advice, study.outcomes, design) if can_split(study) else {}
     showing = None
     by_confidence = {}
     certificate = None
     best_threshold = None
     if study.confidence is not None:
         showing = Showing(study, study.confidence)
-        by_confidence = effects_by(bands(study.confidence), study.outcomes, design)
+        if study.can_compare_by_confidence:
+            by_confidence = effects_by(bands(study.confidence), study.outcomes, design)
         if alpha is not None:
             certificate = showing.certify(alpha, confidence)
             best_threshold = showing.best(certificate)
@@ -156,24 +157,25 @@ def _unpaired_doubts(study: Study, design: Design) -> list[str]:
     if study.paired:
         return []
     doubts: list[str] = []
-    if study.confidence is not None:
-        missing = np.isnan(study.confidence)
-        if missing[~study.outcomes.arm].all():
-            raise InputError(
-                "No unaided row has a confidence, so the arms cannot be compared at a threshold. Fill in the "
-                "confidence that the model had on those cases, or leave out `confidence_column`."
-            )
+    if study.confidence is not None and not study.can_compare_by_confidence:
+        doubts.append(
+            "Some unaided rows have no confidence, so the arms are not compared by confidence, and the accuracy at a "
+            "threshold is unknown. Fill in the confidence that the model had on those cases."
+        )
+    if Arms(design, study.outcomes.aided).has_lone_cluster:
+        doubts.append("One arm holds a single person or item, so the effect of advice cannot be told from theirs.")
     if study.advice is None:
         return doubts
     if not can_split(study):
         return [
-            "The bounds are not split by whether the advice was right. That needs, in every row, the advice that the "
-            "model gave or would have given, and right and wrong advice in both arms."
+            *doubts,
+            "The rows are not split by whether the advice was right. That needs, in every row, the advice that the "
+            "model gave or would have given, and right and wrong advice in both arms.",
         ]
     is_right = study.advice.codes == study.advice.names.index(RIGHT)
     unaided, aided = Outcomes(is_right, aided=study.outcomes.arm).worlds()
-    gap = mean(aided - unaided, design, IMBALANCE_LEVEL)
-    if gap.low > 1e-9 or gap.high < -1e-9:
+    gap = Arms(design, study.outcomes.aided).mean(aided - unaided, IMBALANCE_LEVEL)
+    if gap.low > 0 or gap.high < 0:
         doubts.append(
             f"The advice is right in {aided.mean():.1%} of the aided rows but in {unaided.mean():.1%} of the others. "
             "Chance would rarely do that, so the arms may not have been assigned at random, and may not be comparable."

@@ -10,11 +10,10 @@ from functools import cached_property
 
 import numpy as np
 
-from audits.advice.effects import widened
 from audits.advice.study import FEWEST_IN_ARM, RIGHT, WRONG, Outcomes, Study
+from audits.inference.arms import Arms
 from audits.inference.bands import shared_level
 from audits.inference.design import Design
-from audits.inference.means import mean
 from scm.estimate import Estimate
 
 LEVEL = 0.95
@@ -69,8 +68,7 @@ class _Limits:
     """Fréchet's bounds within each of some parts, summed."""
 
     parts: list[_Part]
-    outcomes: Outcomes
-    design: Design
+    arms: Arms
 
     @cached_property
     def floor(self) -> Estimate:
@@ -86,11 +84,11 @@ class _Limits:
         """Each way to take one term from every part gives a mean, and the limits of all hold together."""
         ways = [[term for term in way if term is not None] for way in itertools.product(*terms)]
         level = shared_level(LEVEL, sum(1 for way in ways if way))
-        means = [_mean(way, self.outcomes, self.design, level) for way in ways]
+        means = [_mean(way, self.arms, level) for way in ways]
         value = pick(each.value for each in means)
         low = pick(each.low for each in means)
         high = pick(each.high for each in means)
-        return Estimate(value, math.nan, low, high, self.design.units, LEVEL)
+        return Estimate(value, math.nan, low, high, self.arms.design.units, LEVEL)
 
 
 def can_split(study: Study) -> bool:
@@ -107,19 +105,20 @@ def can_split(study: Study) -> bool:
 def unpaired_bounds(study: Study, design: Design) -> dict[str, HarmBounds]:
     """The bounds under each of `ASSUMPTIONS` that the study's columns allow."""
     outcomes = study.outcomes
+    arms = Arms(design, outcomes.aided)
     whole = _Part.of(outcomes)
-    pooled = _Limits([whole], outcomes, design)
+    pooled = _Limits([whole], arms)
     ends = {"none": (pooled.floor, pooled.ceiling)}
     if study.advice is not None and can_split(study):
         parts = {name: _Part.of(outcomes, inside) for name, inside in study.advice.masks().items()}
-        split = _Limits(list(parts.values()), outcomes, design)
+        split = _Limits(list(parts.values()), arms)
         ends["none_by_advice"] = (split.floor, split.ceiling)
         if set(parts) == {RIGHT, WRONG}:
-            misled = _Limits([parts[WRONG]], outcomes, design)
+            misled = _Limits([parts[WRONG]], arms)
             ends["right_advice_never_harms"] = (misled.floor, misled.ceiling)
             ends["advice_decides_direction"] = (misled.floor, misled.floor)
     ends["one_direction"] = (pooled.floor, pooled.floor)
-    independent = _mean([_product(whole.right_alone, whole.wrong_aided)], outcomes, design, LEVEL)
+    independent = _mean([_product(whole.right_alone, whole.wrong_aided)], arms, LEVEL)
     ends["independent"] = (independent, independent)
     return {name: _harm_bounds(name, floor, ceiling) for name, (floor, ceiling) in ends.items()}
 
@@ -129,10 +128,10 @@ def _product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.asarray((first - first.mean()) * second.mean() + second * first.mean())
 
 
-def _mean(terms: list[np.ndarray], outcomes: Outcomes, design: Design, level: float) -> Estimate:
+def _mean(terms: list[np.ndarray], arms: Arms, level: float) -> Estimate:
     if not terms:
         return Estimate.exact(0.0)
-    return widened(mean(sum(terms[1:], terms[0]), design, level), outcomes)
+    return arms.mean(sum(terms[1:], terms[0]), level)
 
 
 def _harm_bounds(name: str, floor: Estimate, ceiling: Estimate) -> HarmBounds:

@@ -32,6 +32,10 @@ def read_confidence(
         raise InputError(f"`confidence_for` is {label!r}, which is not a label. {did_you_mean(label, labels)}")
     table.refuse(name, (values < 0) | (values > 100), "is not a chance from 0 to 1, or from 0 to 100.")
     certain = 100 if np.nanmax(values) > 1 else 1
+    table.note(
+        f"column {name!r}: the model's confidence is this chance of {labels[place]!r} where it advises that, and "
+        f"{certain} minus it where it advises {labels[1 - place]!r}."
+    )
     # Rounding makes 1 - 0.7 the same confidence as 0.3.
     other = np.round(certain - values, np.finfo(values.dtype).precision - 2)
     if advice is None:

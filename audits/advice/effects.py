@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from audits.advice.study import FEWEST_IN_ARM, Outcomes, Split
+from audits.inference.arms import Arms
 from audits.inference.design import Design
-from audits.inference.means import mean, share
+from audits.inference.means import share
 from scm.estimate import Estimate
 
 
@@ -31,13 +32,13 @@ class Effects:
             unknown = Estimate(math.nan, math.inf, -1.0, 1.0, 0)
             return cls(design.n, math.nan, math.nan, unknown, None, None)
         alone, aided = outcomes.worlds()
-        change = mean(aided - alone, design)
+        change = Arms(design, outcomes.aided).mean(aided - alone)
         harm = None
         benefit = None
         if outcomes.right_before is not None:
             harm = share(outcomes.right_before & ~outcomes.right, design)
             benefit = share(~outcomes.right_before & outcomes.right, design)
-        return cls(design.n, float(alone.mean()), float(aided.mean()), widened(change, outcomes), harm, benefit)
+        return cls(design.n, float(alone.mean()), float(aided.mean()), change, harm, benefit)
 
     def to_dict(self) -> dict[str, object]:
         return dict(vars(self))
@@ -48,11 +49,3 @@ def effects_by(split: Split | None, outcomes: Outcomes, design: Design) -> dict[
     if split is None:
         return {}
     return {name: Effects.of(outcomes.rows(rows), design.rows(rows)) for name, rows in split.parts().items()}
-
-
-def widened(change: Estimate, outcomes: Outcomes) -> Estimate:
-    """`change`, with an interval that also allows for events too rare to have been seen."""
-    unseen = 1 - ((1 - change.level) / 2) ** (1 / outcomes.smaller_arm)
-    low = max(min(change.low, change.value - unseen), -1.0)
-    high = min(max(change.high, change.value + unseen), 1.0)
-    return replace(change, low=low, high=high)

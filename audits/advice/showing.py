@@ -34,7 +34,7 @@ class Showing:
         return pd.DataFrame(
             {
                 "threshold": values,
-                "shown": self._shown.pending(values) / len(self.study),
+                "shown": self._shown.pending(values) / self._loss.sizes.size,
                 "accuracy": self._accuracy(values),
                 "harm": self._loss.pending(values) / self._loss.sizes.size,
             }
@@ -49,10 +49,15 @@ class Showing:
         return np.append(self.levels[certificate.covers(self.levels)], np.inf)
 
     def best(self, certificate: Certificate) -> float | None:
-        """The most accurate certified threshold, and the highest among equals. Infinity never shows advice."""
+        """The most accurate certified threshold, and the highest among equals. Infinity never shows advice.
+
+        Where accuracy is unknown, it is the lowest certified one.
+        """
         if certificate.low is None:
             return None
         candidates = self.certified(certificate)
+        if not self.study.can_compare_by_confidence:
+            return float(candidates[0])
         accuracy = self._accuracy(candidates)
         is_best = accuracy >= accuracy.max() - 1e-12
         return float(candidates[is_best][-1])
@@ -81,7 +86,7 @@ class Showing:
 
     @cached_property
     def _shown(self) -> Steps:
-        return Steps(*np.unique(self._withheld_from, return_counts=True))
+        return Steps(*np.unique(self._loss.at, return_counts=True))
 
     @cached_property
     def _gain(self) -> tuple[float, Steps]:
@@ -90,5 +95,7 @@ class Showing:
         return float(alone.mean()), Steps(self._withheld_from, aided - alone)
 
     def _accuracy(self, thresholds: np.ndarray) -> np.ndarray:
+        if not self.study.can_compare_by_confidence:
+            return np.full(thresholds.shape, np.nan)
         alone, gain = self._gain
         return np.asarray(np.clip(alone + gain.pending(thresholds) / len(self.study), 0, 1))

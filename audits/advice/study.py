@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -96,6 +97,11 @@ class Study:
     @property
     def paired(self) -> bool:
         return self.outcomes.aided is None
+
+    @cached_property
+    def can_compare_by_confidence(self) -> bool:
+        """An unpaired study often records the model's confidence only where it was shown."""
+        return self.confidence is not None and not np.isnan(self.confidence[~self.outcomes.arm]).any()
 
     def __len__(self) -> int:
         return self.outcomes.right.size

@@ -25,7 +25,7 @@ def tone(audit: AdviceAudit) -> Tone:
         return "caution"
     if audit.lowest_threshold == math.inf:
         return "bad" if audit.paired else "caution"
-    if _is_always_certified(audit) and audit.overall.accuracy_change.low > 0:
+    if _is_always_certified(audit) and audit.overall.accuracy_change.low > 0 and not audit.warnings:
         return "good"
     return "caution"
 
@@ -103,17 +103,18 @@ def _accuracy(audit: AdviceAudit) -> str:
 
 def _next_step(audit: AdviceAudit) -> str:
     best = audit.best_threshold
+    has_better_rule = best is not None and best < math.inf and bool(audit.by_confidence)
+    if audit.overall.accuracy_change.high < 0 and not has_better_rule:
+        return "Do not deploy the advice as it is: it spoils more answers than it mends."
     if best is not None and best < math.inf:
+        rule = f"Show advice only when the model's confidence in it is at least {threshold_text(audit, best)}."
         if best <= audit.at()["threshold"].iloc[0]:
-            return "Show the advice on every case. Of the certified rules, that was the most accurate here."
-        return (
-            f"Show advice only when the model's confidence in it is at least {threshold_text(audit, best)}. Of the "
-            "certified rules, that was the most accurate here."
-        )
+            rule = "Show the advice on every case."
+        if not audit.by_confidence:
+            return f"{rule} These data do not say whether that rule raises accuracy."
+        return f"{rule} Of the certified rules, that was the most accurate here."
     if best is not None and audit.lowest_threshold < math.inf:
         return "Withhold the advice: no certified rule was more accurate here than people alone."
-    if audit.overall.accuracy_change.high < 0:
-        return "Do not deploy the advice as it is: it spoils more answers than it mends."
     if not audit.paired:
         return "If these bounds leave your decision open, run a study that records an answer before and after advice."
     if audit.certificate is not None:

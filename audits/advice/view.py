@@ -29,10 +29,10 @@ plot_of.register(AdviceAudit, bounds_beside_harm)
 @view_of.register(AdviceAudit)
 def view(audit: AdviceAudit) -> Report:
     sections = [
+        _thresholds(audit),
         _split("By whether the advice was right", "advice", audit.by_advice),
         _split(f"By {audit.columns.by}", "group", audit.by_group),
         _split("By the model's confidence", "confidence", audit.by_confidence),
-        _thresholds(audit),
         _bounds(audit),
         _monotonicity(audit),
         Section("The study", [_size(audit)]),
@@ -76,8 +76,11 @@ def _thresholds(audit: AdviceAudit) -> Section | None:
     if certificate is None:
         return None
     rules = {"always": float(audit.at()["threshold"].iloc[0])}
-    for name, threshold in (("lowest certified", audit.lowest_threshold), ("most accurate", audit.best_threshold)):
-        if threshold is not None and rules["always"] < threshold < math.inf:
+    named = {"lowest certified": audit.lowest_threshold}
+    if audit.best_threshold is not None and audit.by_confidence:
+        named["most accurate"] = audit.best_threshold
+    for name, threshold in named.items():
+        if rules["always"] < threshold < math.inf:
             rules[f"from {threshold_text(audit, threshold)} ({name})"] = threshold
     rules["never"] = math.inf
     curve = audit.at(list(rules.values()))

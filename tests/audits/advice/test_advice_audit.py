@@ -92,6 +92,17 @@ def test_an_unpaired_study_has_bounds_and_no_harm(hundred):
     assert "harm has bounds only" in hidden.report().html()
 
 
+def test_confidence_in_the_aided_arm_alone_certifies_but_shows_no_accuracy():
+    rows = simulate_study(advice_model(), 100, 20, paired=False, same_items=False)
+    options = {**UNPAIRED, "confidence_column": "confidence", "alpha": 0.1}
+    whole = audit_advice(rows, **options)
+    blank = audit_advice(rows.assign(confidence=rows.confidence.where(rows.aided)), **options)
+    assert blank.certificate.low == whole.certificate.low
+    assert blank.to_dict()["best"]["accuracy"] is None
+    assert blank.by_confidence == {}
+    assert "do not say whether that rule raises accuracy" in blank.report().html()
+
+
 def test_arms_that_differ_in_their_advice_are_doubted():
     rows = simulate_study(advice_model(), 100, 20, paired=False, same_items=False)
     chosen = rows[~rows.aided | (rows.advice == rows.label) | (rows.index % 4 == 0)]
@@ -150,7 +161,8 @@ def test_the_chance_of_one_label_is_turned_into_a_confidence():
     rows["chance"] = rows.confidence.where(rows.advice == 1, 1 - rows.confidence).round(2)
     options = {**PAIRED, "advice": "advice", "alpha": 0.05}
     folded = audit_advice(rows, **options, confidence_column="chance", confidence_for=1)
-    assert folded.to_dict() == audit_advice(rows, **options, confidence_column="confidence").to_dict()
+    plain = audit_advice(rows, **options, confidence_column="confidence")
+    assert (folded.certificate, folded.by_confidence) == (plain.certificate, plain.by_confidence)
     assert "`confidence_for='1'`" in audit_advice(rows, **options, confidence_column="chance").warnings[0]
     with pytest.raises(InputError, match="Did you mean `confidence_for='1'`"):
         audit_advice(rows, **options, confidence_column="chance", confidence_for=0)

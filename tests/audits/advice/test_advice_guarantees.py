@@ -40,3 +40,19 @@ def test_right_advice_is_seldom_blamed_unless_it_lowers_accuracy():
         rates.append(np.mean([test.refuted for test in tests]))
     assert rates[0] <= 0.08
     assert rates[1] >= 0.95
+
+
+def test_an_arm_of_few_people_widens_the_change_in_accuracy():
+    """Advice that nobody follows changes nothing, but the three people without it differ from the others by chance."""
+    _, tables = studies(100, people=30, items=60, paired=False, reliance=0.0, skill_spread=1.0)
+    tables = [rows.assign(aided=rows.person >= 3) for rows in tables]
+    columns = {"label": "label", "answer": "answer", "aided": "aided"}
+    named, unnamed = (
+        [audit_advice(rows, **columns, person=person).overall.accuracy_change for rows in tables]
+        for person in ("person", None)
+    )
+    assert np.mean([each.low <= 0 <= each.high for each in named]) >= 0.88
+    assert np.mean([each.low <= 0 <= each.high for each in unnamed]) < 0.6
+    lone = audit_advice(tables[0].assign(aided=tables[0].person > 0), **columns, person="person")
+    assert lone.harm_bounds.interval == (0, 1)
+    assert "a single person" in lone.warnings[0]
