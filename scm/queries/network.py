@@ -119,7 +119,7 @@ class Network:
 
     def _ask_pgmpy(self, factors: dict[Axes, np.ndarray], asked: Axes) -> np.ndarray:
         # As a Markov network, because pgmpy then neither prunes nor normalises: impossible evidence sums to 0.
-        with warnings.catch_warnings(action="ignore", category=FutureWarning):  # pgmpy warns of its own imports.
+        with warnings.catch_warnings(action="ignore"):  # pgmpy warns of its own imports.
             from pgmpy.factors.discrete import DiscreteFactor
             from pgmpy.inference import VariableElimination
             from pgmpy.models import DiscreteMarkovNetwork

@@ -1,0 +1,74 @@
+"""Each notebook runs as a student gets it, and its words agree with what it prints."""
+
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+import scenarios.lessons
+from scenarios.lessons.exercises import EXERCISES, check
+
+NOTEBOOKS = {path.name[0]: path for path in sorted(Path(scenarios.lessons.__file__).parent.glob("*.ipynb"))}
+
+# What the prose of each lesson says that its cells print.
+PRINTED = {
+    "1": [r"answer is (5\.9|6\.[01])%"],
+    "2": [r"answer is (39\.\d|40\.\d)%"],
+    "3": ["answer is shared", r"which is [3-9]\.\d times as large"],
+    "4": [
+        "answer is rises",
+        "from 0.66 to 0.80",
+        "Verdict: harmful",
+        "It misses the truth",
+        r"\b([5-9]|1[0-6]) of 200",
+    ],
+    "5": [r"answer is ([5-9]|1\d)\.\d%"],
+    "6": ["between 6% and 22%", "answer is 0.0%"],
+    "7": [
+        "answer is inconclusive",
+        r"by \+5\.\d percentage",
+        r"is -0\.\d to \+1[01]\.\d",
+        r"0\.56 to 0\.64",
+        "15.4% are",
+    ],
+}
+
+
+@pytest.mark.parametrize("number", NOTEBOOKS)
+def test_a_notebook_runs_and_its_solutions_pass_its_checks(number, tmp_path):
+    notebook = nbformat.read(NOTEBOOKS[number], 4)
+    words = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    parts = ["Question", "Predict", "Show", "Explain", "Exercises", "Solutions"]
+    assert re.findall("^## (.*)", words, re.MULTILINE) == parts
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    printed = "".join(output.get("text", "") for output in outputs)
+    own = [name for name in EXERCISES if name.startswith(f"{number}.")]
+    assert re.findall(r"Exercise (\S+) is not answered yet", printed) == own
+    assert printed.count("Right.") == len(own) == 3
+    assert "Warning: " not in "".join(output.text for output in outputs if output.get("name") == "stderr")
+    for pattern in PRINTED[number]:
+        assert re.search(pattern, printed), (pattern, printed)
+
+
+@pytest.mark.parametrize(
+    ("exercise", "answer", "reply"),
+    [
+        ("1.1", 0.06, "Not yet. For which values"),
+        ("1.1", 20, "Give a share from 0 to 1"),
+        ("1.1", float("nan"), "Give a share"),
+        ("2.2", (0.05, 0), "Not yet"),
+        ("2.2", 0.05, "Give two shares"),
+        ("3.1", False, "Not yet"),
+        ("3.1", "yes", "Give True or False"),
+        ("4.2", "rises", "Not yet"),
+        ("4.2", " Falls", "Right."),
+    ],
+)
+def test_an_answer_gets_a_reply_that_helps(exercise, answer, reply, capsys):
+    assert check(exercise, answer) is (reply == "Right.")
+    assert capsys.readouterr().out.startswith(reply)
