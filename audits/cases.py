@@ -108,7 +108,7 @@ class Cases:
         size = round(share * len(self))
         if not 0 < size < len(self):
             raise InputError(f"{len(self)} cases are too few to set {share:.0%} of them aside.")
-        first, second = np.split(shuffled(np.arange(len(self)), seed), [size])
+        first, second = np.split(shuffled(self._keys(), seed), [size])
         return self.take(first), self.take(second)
 
     def by_group(self) -> dict[str, Self]:

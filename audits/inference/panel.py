@@ -50,6 +50,8 @@ class Panel:
         """How many cases of equal weight these are worth."""
         if self.cases is None:
             return len(self.shares)
+        if self.equal == "cases":
+            return int(np.count_nonzero(np.bincount(self.cases)))
         return int(_worth(np.bincount(self.cases, self.shares)) * (1 + 1e-9))
 
     @cached_property
@@ -122,17 +124,17 @@ class Panel:
         return np.asarray(quantile * np.sqrt(variance))
 
     def interval(
-        self, mean: ArrayLike, variance: ArrayLike, level: float, *, worst: float = 1.0, doubt: ArrayLike = 0.0
+        self, mean: ArrayLike, variance: ArrayLike, level: float, *, worst: float = 1.0, doubt: np.ndarray | float = 0.0
     ) -> tuple[np.ndarray, np.ndarray]:
         """The exact interval over cases of a mean of values from 0 to `worst`, widened for people and by any `doubt`.
 
-        The margins are independent, so they add as their squares do (the method of variance estimates recovery).
+        The margins for cases and people are independent, so they add as their squares do. Doubt is a possible bias.
         """
         centre = np.asarray(mean, float)
         low, high = share_interval(centre / worst, self.n, level)
-        more = np.hypot(self.margin(variance, (1 - level) / 2), doubt)
-        below = np.hypot(centre - low * worst, more)
-        above = np.hypot(high * worst - centre, more)
+        more = self.margin(variance, (1 - level) / 2)
+        below = np.hypot(centre - low * worst, more) + doubt
+        above = np.hypot(high * worst - centre, more) + doubt
         return np.maximum(centre - below, 0), np.minimum(centre + above, worst)
 
     def estimate(self, values: np.ndarray, level: float, *, worst: float = 1.0, doubt: float = 0.0) -> Estimate:

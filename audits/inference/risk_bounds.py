@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 ROUNDING = 1e-9
 """Slack for sums of fractions such as 1/6, so that a total exactly on the budget is within it."""
@@ -33,7 +34,7 @@ class RiskBound:
         evidence = -math.log1p(-self.confidence) / n
         if _divergence(0, level) < evidence:
             return -1.0
-        hoeffding = n * optimize.brentq(lambda mean: _divergence(mean, level) - evidence, 0, level)
+        hoeffding = n * _edge(lambda mean: _divergence(mean, level) >= evidence, 0, level)
         tail = (1 - self.confidence) / math.e
         bentkus = -1
         if special.bdtr(0, n, level) <= tail:
@@ -49,7 +50,7 @@ class RiskBound:
         top = 1 - 1e-15
         if total / n >= top or _divergence(total / n, top) <= evidence:
             return self.worst
-        hoeffding = optimize.brentq(lambda level: _divergence(total / n, level) - evidence, max(total / n, 1e-300), top)
+        hoeffding = _edge(lambda level: _divergence(total / n, level) >= evidence, top, total / n)
         count = math.ceil(total - ROUNDING)
         bentkus = special.bdtri(count, n, (1 - self.confidence) / math.e) if count < n else 1.0
         return float(min(hoeffding, bentkus)) * self.worst
@@ -73,6 +74,17 @@ def tail_chance(total: float, n: int, means: np.ndarray) -> np.ndarray:
     hoeffding = np.exp(-n * (special.rel_entr(share, means) + special.rel_entr(1 - share, 1 - means)))
     bentkus = math.e * special.bdtr(min(math.ceil(total - 2 * ROUNDING), n), n, means)
     return np.asarray(np.minimum(hoeffding, bentkus))
+
+
+def _edge(holds: Callable[[float], bool], inside: float, outside: float) -> float:
+    """The last point at which `holds` is true, by bisection, since scipy.optimize is slow to import."""
+    for _ in range(60):
+        middle = (inside + outside) / 2
+        if holds(middle):
+            inside = middle
+        else:
+            outside = middle
+    return inside
 
 
 def _divergence(mean: float, level: float) -> float:

@@ -9,6 +9,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from scm.policy import exceeds
+
+_WITHOUT_SORTING = 3
+"""At so few thresholds, adding up is quicker than a sort, and keeps no copy."""
+
 
 @dataclass(frozen=True, eq=False)
 class Steps:
@@ -27,10 +32,14 @@ class Steps:
 
     def reached(self, thresholds: ArrayLike) -> np.ndarray:
         """The total of the sizes with `at <= threshold`."""
+        if np.size(thresholds) <= _WITHOUT_SORTING:
+            return self._added_up(thresholds, pending=False)
         return np.asarray(self._reached[self._passed(thresholds)])
 
     def pending(self, thresholds: ArrayLike) -> np.ndarray:
         """The total of the sizes with `at > threshold`."""
+        if np.size(thresholds) <= _WITHOUT_SORTING:
+            return self._added_up(thresholds, pending=True)
         return np.asarray(self._pending[self._passed(thresholds)])
 
     def lowest_within(self, budget: float) -> float:
@@ -53,6 +62,14 @@ class Steps:
         kind = self._sorted[0].dtype.type
         return float(np.nextafter(kind(place), kind(-np.inf)))
 
+    def in_order(self) -> Steps:
+        """The same totals from sorted steps, which need no second copy."""
+        return Steps(*self._sorted)
+
+    def _added_up(self, thresholds: ArrayLike, *, pending: bool) -> np.ndarray:
+        totals = [self.sizes.sum(where=exceeds(self.at, each) == pending, dtype=float) for each in np.ravel(thresholds)]
+        return np.reshape(totals, np.shape(thresholds))
+
     def _passed(self, thresholds: ArrayLike) -> np.ndarray:
         places = self._sorted[0]
         with np.errstate(over="ignore"):
@@ -60,14 +77,22 @@ class Steps:
 
     @cached_property
     def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
-        keep = np.flatnonzero(self.sizes)
-        order = keep[np.argsort(self.at[keep])]
-        precision = np.float32 if self.at.dtype == np.float32 else np.float64
-        return self.at[order].astype(precision, copy=False), self.sizes[order].astype(float, copy=False)
+        at = self.at.astype(np.float32 if self.at.dtype == np.float32 else np.float64, copy=False)
+        sizes = self.sizes
+        if not sizes.all():
+            at = at[sizes != 0]
+            sizes = sizes[sizes != 0]
+        if (at[1:] < at[:-1]).any():
+            order = np.argsort(at)
+            at = at[order]
+            sizes = sizes[order]
+        return at, sizes.astype(float, copy=False)
 
     @cached_property
     def _reached(self) -> np.ndarray:
-        return np.append(0, self._sorted[1].cumsum())
+        totals = np.zeros(len(self._sorted[1]) + 1)
+        np.cumsum(self._sorted[1], out=totals[1:])
+        return totals
 
     @cached_property
     def _pending(self) -> np.ndarray:

@@ -14,59 +14,71 @@ from audits.inference.steps import Steps
 from audits.prediction_sets.choice import mnl_chances
 from audits.prediction_sets.entries import Entries
 from audits.prediction_sets.similar import SimilarCases
+from audits.unaided import UnaidedData
 
 ESTIMATORS = ("cases", "mnl")
-_CELLS_AT_ONCE = 2**18
+_CELLS_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True, eq=False)
 class Chances:
-    """Each case's chance of a right answer with its set, and each answer's part in it, which averages to the same.
+    """Each case's chance of a right answer with its set.
 
     `borrowed` is the share of cases that borrow. `doubt` is how far the mean moves if their log-odds are off by one.
     """
 
     of_cases: np.ndarray
-    of_answers: np.ndarray
-    borrowed: float
-    doubt: float
+    borrowed: float = 0.0
+    doubt: float = 0.0
 
 
 def chances(similar: SimilarCases, sets: np.ndarray, estimator: str) -> Chances:
     """With any boolean masks."""
     data = similar.data
-    n = len(data)
-    inside = sets[data.instances, data.answers]
-    offered = np.bincount(data.instances[inside], minlength=n)
-    covered = sets[np.arange(n), data.labels]
-    chance = covered * data.right / np.maximum(offered, 1)
-    pull = inside * (data.correct - chance[data.instances]) * (data.counts / np.maximum(offered, 1))[data.instances]
     if estimator == "mnl":
-        chance = mnl_chances(data, sets)
-        return Chances(chance, chance[data.instances] + pull, 0.0, 0.0)
-    borrowing = np.flatnonzero(covered & (offered == 0))
+        return Chances(mnl_chances(data, sets))
+    chance, offered = _own_chances(data, sets)
+    borrowing = np.flatnonzero(sets[np.arange(len(data)), data.labels] & (offered == 0))
     step = max(_CELLS_AT_ONCE // sets.shape[1], 1)
     for start in range(0, len(borrowing), step):
         rows = borrowing[start : start + step]
         chance[rows] = 1 / (1 + (similar.odds_against(rows) * sets[rows]).sum(axis=1))
     guessed = chance[borrowing]
-    doubt = float(guessed @ (1 - guessed)) / n
-    return Chances(chance, chance[data.instances] + pull, np.count_nonzero(guessed < 1) / n, doubt)
+    return Chances(chance, np.count_nonzero(guessed < 1) / len(data), float(guessed @ (1 - guessed)) / len(data))
+
+
+def answer_parts(data: UnaidedData, sets: np.ndarray, found: Chances) -> np.ndarray:
+    """Each answer's part in its case's chance, to first order. A case's parts average to that chance."""
+    own, offered = _own_chances(data, sets)
+    cases = data.instances
+    pull = sets[cases, data.answers] * (data.correct - own[cases])
+    return np.asarray(found.of_cases[cases] + pull * data.counts[cases] / np.maximum(offered[cases], 1))
+
+
+def _own_chances(data: UnaidedData, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The share of each case's answers inside its set that are right, and how many lie inside."""
+    inside = sets[data.instances, data.answers]
+    offered = np.bincount(data.instances[inside], minlength=len(data))
+    chance = np.bincount(data.instances[inside & data.correct], minlength=len(data)).astype(float)
+    return np.divide(chance, offered, out=chance, where=offered > 0), offered
 
 
 def accuracy_steps(similar: SimilarCases, entries: Entries) -> Steps:
     """Every change of a case's chance along the threshold. There are far fewer than one per label."""
-    parts = [_own_steps(entries), *_borrowed_steps(similar, entries)]
-    return Steps(np.concatenate([each.at for each in parts]), np.concatenate([each.sizes for each in parts]))
+    answers_enter = entries.answers()
+    parts = [_own_steps(entries, answers_enter), *_borrowed_steps(similar, entries, answers_enter)]
+    steps = Steps(np.concatenate([each.at for each in parts]), np.concatenate([each.sizes for each in parts]))
+    parts.clear()
+    return steps.in_order()
 
 
-def _own_steps(entries: Entries) -> Steps:
+def _own_steps(entries: Entries, answers_enter: np.ndarray) -> Steps:
     """A case that someone got right is sure when its label enters, and less so as each wrong answer follows."""
     data = entries.data
     solved = data.right > 0
     rivals = np.flatnonzero(~data.correct & solved[data.instances])
     cases = data.instances[rivals]
-    places = np.maximum(entries.answers[rivals], entries.label[cases])
+    places = np.maximum(answers_enter[rivals], entries.label[cases])
     order = np.lexsort((places, cases))
     cases = cases[order]
     earlier = np.arange(len(cases)) - np.searchsorted(cases, cases)
@@ -76,11 +88,11 @@ def _own_steps(entries: Entries) -> Steps:
     return Steps(at, np.append(np.ones(np.count_nonzero(solved)), falls))
 
 
-def _borrowed_steps(similar: SimilarCases, entries: Entries) -> list[Steps]:
+def _borrowed_steps(similar: SimilarCases, entries: Entries, answers_enter: np.ndarray) -> list[Steps]:
     """A case that all got wrong borrows from when its label enters until one of its answers does."""
     data = entries.data
     first_answer = np.full(len(data), np.inf)
-    np.minimum.at(first_answer, data.instances, entries.answers)
+    np.minimum.at(first_answer, data.instances, answers_enter)
     steps = []
     for rows, entry in entries.chunks(np.flatnonzero(first_answer > entries.label)):
         order = np.argsort(entry, axis=1)

@@ -27,6 +27,7 @@ PREDICTORS: dict[str, SetPredictor | None] = {
 }
 TUNING_SHARE = 0.2
 MAX_GROUPS = 1000
+_PLACES_AT_ONCE = 2**17
 
 
 def audit_sets(
@@ -42,7 +43,7 @@ def audit_sets(
     severity: Severity | None = None,
     seed: int = 0,
     method: str | None = None,
-    accuracy: str = "mnl",
+    accuracy: str = "cases",
 ) -> SetAudit:
     """Which thresholds keep counterfactual harm at most `alpha`, and which of those is the most accurate.
 
@@ -124,7 +125,13 @@ def _most_accurate(curves: SetCurves, certificate: Certificate) -> float | None:
     if not certificate:
         return None
     places = curves.accuracy_steps.places
-    candidates = np.append([low for low, _ in certificate.ranges], places[certificate.covers(places)])
-    accuracy = curves.accuracy(candidates)
-    best = np.sort(candidates[accuracy >= accuracy.max() - 1e-12])
+    candidates = [np.array([low for low, _ in certificate.ranges])]
+    for part in np.array_split(places, len(places) // _PLACES_AT_ONCE + 1):
+        candidates.append(_peaks(curves, part[certificate.covers(part)]))
+    best = np.sort(_peaks(curves, np.concatenate(candidates)))
     return float(best[curves.left_out.pending(best).argmin()])
+
+
+def _peaks(curves: SetCurves, thresholds: np.ndarray) -> np.ndarray:
+    accuracy = curves.accuracy(thresholds)
+    return np.asarray(thresholds[accuracy >= accuracy.max(initial=0) - 2e-12])

@@ -66,7 +66,7 @@ class HarmTarget:
     @property
     def is_summed(self) -> bool:
         """Whether an upper bound is certified as one loss."""
-        return self.assume == "interventional" and self.method == "summed"
+        return self.assume == "interventional" and self.method != "split" and self.split == EVEN_SPLIT
 
     def certify(self, curves: SetCurves) -> Certificate:
         """The thresholds that meet the target, with all of the curves' cases calibrating."""

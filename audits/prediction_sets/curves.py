@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from audits.inference.certificates import Range
 from audits.inference.steps import Loss, Steps
-from audits.prediction_sets.accuracy import ESTIMATORS, accuracy_steps, chances
+from audits.prediction_sets.accuracy import ESTIMATORS, accuracy_steps, answer_parts, chances
 from audits.prediction_sets.choice import mnl_steps
 from audits.prediction_sets.entries import Entries
 from audits.prediction_sets.losses import BOUNDS, Severity, case_means, possible_harm, severity_weights
@@ -47,7 +47,7 @@ class SetCurves:
         *,
         severity: Severity | None = None,
         seed: int = 0,
-        accuracy: str = "mnl",
+        accuracy: str = "cases",
         span: Range | None = None,
     ) -> None:
         check_unaided(data)
@@ -67,7 +67,6 @@ class SetCurves:
         self.entries = Entries(data, self.predictor, seed)
         self._span = span
         self._similar = SimilarCases(data)
-        self._losses: dict[tuple[str | None, bool], Loss] = {}
         if self.predictor != usual:
             self.entries.check_row_by_row()
 
@@ -99,7 +98,8 @@ class SetCurves:
 
     def accuracy(self, thresholds: ArrayLike) -> np.ndarray:
         """People's accuracy with the sets, as their unaided answers predict it."""
-        return np.asarray(np.clip(self.accuracy_steps.reached(thresholds) / len(self.data), 0, 1))
+        accuracy = self.accuracy_steps.reached(thresholds) / len(self.data)
+        return np.asarray(np.clip(accuracy, 0, 1).round(12))
 
     def breakpoints(self, most: int | None = None) -> np.ndarray:
         """The thresholds at which some set changes, and both ends; or about `most` of them that trace the curves."""
@@ -147,9 +147,19 @@ class SetCurves:
 
     def loss(self, bound: str | None, *, of_answers: bool = False) -> Loss:
         """The loss of each case, or of each answer, whose mean is this upper bound; for None, the lower bound."""
-        if (bound, of_answers) not in self._losses:
-            self._losses[bound, of_answers] = self._loss(bound, of_answers)
-        return self._losses[bound, of_answers]
+        data = self.data
+        units = data.instances if of_answers else slice(None)
+        falling = self.left_out
+        if of_answers:
+            falling = Steps(self.label_entry[units], self.weights[units] * data.correct)
+        if bound is None:
+            return Loss(falling)
+        rising = self.inside(bound)
+        if of_answers:
+            rising = Steps(rising.at[units], self.weights[units] * possible_harm(data, bound))
+        if bound == "paper":
+            return Loss(falling, rising)
+        return Loss(falling, rising, Steps(self.entries.last[units], rising.sizes))
 
     def narrowed(self, sizes: np.ndarray, thresholds: ArrayLike) -> np.ndarray:
         """The mean of `sizes` counted where the set holds the label, some other label, and not every label."""
@@ -163,21 +173,6 @@ class SetCurves:
             return mnl_steps(self.entries)
         return accuracy_steps(self._similar, self.entries)
 
-    def _loss(self, bound: str | None, of_answers: bool) -> Loss:
-        data = self.data
-        units = data.instances if of_answers else slice(None)
-        if bound is None and of_answers:
-            return Loss(Steps(self.label_entry[units], self.weights[units] * data.correct))
-        if bound is None:
-            return Loss(self.left_out)
-        falling = self.loss(None, of_answers=of_answers).falling
-        rising = self.inside(bound)
-        if of_answers:
-            rising = Steps(rising.at[units], self.weights[units] * possible_harm(data, bound))
-        if bound == "paper":
-            return Loss(falling, rising)
-        return Loss(falling, rising, Steps(self.entries.last[units], rising.sizes))
-
     def _variance(self, bound: str | None, thresholds: np.ndarray) -> np.ndarray:
         if not (self.data.panel.for_new_people and len(thresholds)):
             return np.zeros(len(thresholds))
@@ -189,12 +184,14 @@ class SetCurves:
         if not len(distinct):
             return distinct, distinct
         exact = np.unique(np.linspace(0, len(distinct) - 1, _EXACT_MARGINS).round()).astype(int)
-        variances = []
-        doubts = []
-        for threshold in distinct[exact]:
-            found = chances(self._similar, self.entries.sets(threshold), self.estimator)
-            variances.append(self.data.panel.variance(found.of_answers))
-            doubts.append(found.doubt)
+        variances = np.zeros(len(exact))
+        doubts = np.zeros(len(exact))
+        for place, threshold in enumerate(distinct[exact]):
+            sets = self.entries.sets(threshold)
+            found = chances(self._similar, sets, self.estimator)
+            doubts[place] = found.doubt
+            if self.data.panel.for_new_people:
+                variances[place] = self.data.panel.variance(answer_parts(self.data, sets, found))
         return np.interp(places, exact, variances), np.interp(places, exact, doubts)
 
     @cached_property

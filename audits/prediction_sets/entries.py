@@ -10,7 +10,7 @@ import numpy as np
 
 from audits.unaided import UnaidedData
 from scm.errors import InputError
-from scm.prediction_sets.predictors import SetPredictor, sets_at, tie_breakers
+from scm.prediction_sets.predictors import SetPredictor, sets_at
 
 _CELLS_AT_ONCE = 2**17
 _COUNTED_ONE_BY_ONE = 8
@@ -28,7 +28,6 @@ class Entries:
     def chunks(self, rows: np.ndarray | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Row numbers with their part of the matrix, for these rows or for all."""
         scores = self.data.scores
-        draws = tie_breakers(len(scores), self.seed)
         step = max(_CELLS_AT_ONCE // scores.shape[1], 1)
         for start in range(0, len(scores) if rows is None else len(rows), step):
             if rows is None:
@@ -37,7 +36,7 @@ class Entries:
             else:
                 numbers = rows[start : start + step]
                 part = scores[numbers]
-            yield numbers, self.predictor.entry(part, draws[numbers])
+            yield numbers, self.predictor.entry_at_seed(part, self.seed)
 
     @cached_property
     def label(self) -> np.ndarray:
@@ -55,7 +54,6 @@ class Entries:
         """When each set becomes full."""
         return self._ends[1]
 
-    @cached_property
     def answers(self) -> np.ndarray:
         """When each answer enters the set of its case."""
         data = self.data
@@ -95,11 +93,11 @@ class Entries:
         """Refuse a predictor that would give a case another set in another batch, or no set at all."""
         scores = self.data.scores[:_ROWS_TRIED]
         name = type(self.predictor).__name__
-        together = self.predictor.entry(scores.copy(), np.zeros(len(scores)))
+        together = self.predictor.entry_at_seed(scores.copy(), self.seed)
         if together.shape != scores.shape or np.isnan(together).any():
             raise InputError(f"The nonconformity of {name} must be a matrix like the scores, with no NaN.")
         half = len(scores) // 2
-        apart = self.predictor.entry(scores[half:].copy(), np.zeros(len(scores) - half))
+        apart = self.predictor.entry_at_seed(scores[half:].copy(), self.seed)
         if not np.allclose(apart, together[half:], rtol=1e-5, atol=1e-7):
             raise InputError(
                 f"{name} gives a case another set when other cases are left out, so no threshold can be certified. "

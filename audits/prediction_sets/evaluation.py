@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from audits.prediction_sets.accuracy import ESTIMATORS, chances
+from audits.prediction_sets.accuracy import ESTIMATORS, answer_parts, chances
 from audits.prediction_sets.certify import ASSUMPTIONS
 from audits.prediction_sets.losses import Severity, possible_harm, severity_weights
 from audits.prediction_sets.result import CHOICE, FROM_THE_SET, ONE_ANSWER
@@ -124,7 +124,7 @@ def evaluate_sets(
     predicted = chances(SimilarCases(data), masks, accuracy)
     return SetEvaluation(
         data=data,
-        accuracy=data.panel.estimate(predicted.of_answers, level, doubt=predicted.doubt),
+        accuracy=data.panel.estimate(answer_parts(data, masks, predicted), level, doubt=predicted.doubt),
         harm_lower=data.panel.estimate(lower, level, worst=worst),
         harm_upper=data.panel.estimate(upper, level, worst=worst),
         coverage=coverage,

@@ -32,26 +32,21 @@ class SimilarCases:
         edges, rates = self._rival_rates
         pull = rates[np.searchsorted(edges, self.data.scores[rows])]
         pull[np.arange(len(rows)), self.data.labels[rows]] = 0
-        scale = self._hardness[rows] * self._usual_odds[rows] / pull.sum(axis=1)
+        scale = self._odds_when_wrong[rows] / pull.sum(axis=1)
         return np.asarray(pull * scale[:, None])
 
-    @cached_property
     def _label_scores(self) -> np.ndarray:
         return np.asarray(self.data.scores[np.arange(len(self.data)), self.data.labels])
 
-    @cached_property
     def _usual_success(self) -> np.ndarray:
         """How often people are right on cases whose true label has a like score."""
         data = self.data
-        edges = _edges(self._label_scores[data.instances[~data.correct]])
-        bins = np.searchsorted(edges, self._label_scores)
+        own = self._label_scores()
+        edges = _edges(own[data.instances[~data.correct]])
+        bins = np.searchsorted(edges, own)
         overall = (data.success.sum() + 0.5) / (len(data) + 1)
         rates = (np.bincount(bins, data.success) + _PRIOR_EVENTS * overall) / (np.bincount(bins) + _PRIOR_EVENTS)
         return np.asarray(rates[bins])
-
-    @cached_property
-    def _usual_odds(self) -> np.ndarray:
-        return np.asarray((1 - self._usual_success) / self._usual_success)
 
     @cached_property
     def _rival_rates(self) -> tuple[np.ndarray, np.ndarray]:
@@ -61,31 +56,36 @@ class SimilarCases:
         chosen = data.scores[cases, data.answers[~data.correct]]
         edges = _edges(chosen)
         events = np.bincount(np.searchsorted(edges, chosen), 1 / data.counts[cases], len(edges) + 1)
-        below = [np.count_nonzero(data.scores <= each) - np.count_nonzero(self._label_scores <= each) for each in edges]
+        own = self._label_scores()
+        below = [np.count_nonzero(data.scores <= each) - np.count_nonzero(own <= each) for each in edges]
         offered = np.diff([0, *below, data.scores.size - len(data)])
         overall = (events.sum() + 0.5) / offered.sum()
         return edges, (events + 0.5) / (offered + 0.5 / overall)
 
     @cached_property
-    def _hardness(self) -> np.ndarray:
-        """How many times worse than usual the odds are on a case whose answers were all wrong."""
-        return np.where(self.data.counts == 1, self._hardness_assumed(), self._hardness_seen())
+    def _odds_when_wrong(self) -> np.ndarray:
+        """The odds against the true label that each case would have, given that all its answers were wrong."""
+        success = self._usual_success()
+        odds = (1 - success) / success
+        hardness = np.where(self.data.counts == 1, _hardness_assumed(success), self._hardness_seen(odds))
+        return np.asarray(odds * hardness)
 
-    def _hardness_assumed(self) -> float:
-        """One answer per case cannot show how much cases differ beyond what their scores explain."""
-        success = self._usual_success
-        explained = success.var() / (success.mean() * (1 - success.mean()))
-        return 1 + (HIDDEN_HARDNESS - 1) * max(0.0, 1 - float(explained) / _FULLY_EXPLAINED)
-
-    def _hardness_seen(self) -> float:
+    def _hardness_seen(self, usual_odds: np.ndarray) -> float:
         """Good and Turing's idea: where all other answers were wrong, was the last a new wrong label, or right?"""
         data = self.data
         several = data.counts > 1
         all_wrong = (several & (data.right == 0))[data.instances]
         _, repeats = np.unique((data.instances * len(data.classes) + data.answers)[all_wrong], return_counts=True)
         new_wrong = np.count_nonzero(repeats == 1)
-        expected = float(self._usual_odds[several & (data.right == 1)].sum())
+        expected = float(usual_odds[several & (data.right == 1)].sum())
         return (_LAST_STEP * new_wrong + _PRIOR_EVENTS * HIDDEN_HARDNESS) / (expected + _PRIOR_EVENTS)
+
+
+def _hardness_assumed(usual_success: np.ndarray) -> float:
+    """One answer per case cannot show how much cases differ beyond what their scores explain."""
+    mean = usual_success.mean()
+    explained = float(usual_success.var() / (mean * (1 - mean)))
+    return 1 + (HIDDEN_HARDNESS - 1) * max(0.0, 1 - explained / _FULLY_EXPLAINED)
 
 
 def _edges(events: np.ndarray) -> np.ndarray:

@@ -4,9 +4,11 @@ from typing import Annotated
 
 import typer
 
-from scenarios.cli.options import Json, ReadingFlags, ReportFile, Seed, Where, reads_tables
+from scenarios.cli.options import Json, ReadingFlags, ReportFile, Save, Seed, Where, reads_tables
 from scenarios.cli.output import finish
+from scenarios.cli.saving import save_certified
 from scenarios.cli.unaided import (
+    AnswersAre,
     Classes,
     Confidence,
     Humans,
@@ -32,7 +34,7 @@ def audit_deferral_command(
         float, typer.Option(metavar="A", help="The largest share of cases that may be harmed, in (0, 1].")
     ] = 0.05,
     where: Where = None,
-    person: Person = None,
+    people: Person = None,
     confidence: Confidence = None,
     at: Annotated[
         list[float] | None, typer.Option(metavar="THRESHOLD", help="A threshold to describe. Repeatable.")
@@ -41,8 +43,14 @@ def audit_deferral_command(
         str | None,
         typer.Option(metavar="COL", help="The classifier's confidence, if it is not the score of its answer."),
     ] = None,
+    classifier_answer: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="The class that the classifier answers, if not the one with the top score."),
+    ] = None,
     classes: Classes = None,
     scores_are: ScoresAre = "probabilities",
+    answers_are: AnswersAre = None,
+    save: Save = None,
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
@@ -63,9 +71,13 @@ def audit_deferral_command(
         where=where,
         classes=classes,
         scores_are=scores_are,
-        person=person,
+        person=people,
         confidence_column=confidence_column,
+        classifier_answer=classifier_answer,
+        answers_are=answers_are,
         report=report,
+        save=save,
     )
     audit = audit_deferral(data, alpha=alpha, confidence=confidence, at=at or ())
     finish(audit, json=json, report=report, notes=data.notes)
+    save_certified(audit, save, confidence_column=confidence_column, classifier_answer=classifier_answer)

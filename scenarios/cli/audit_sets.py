@@ -4,9 +4,11 @@ from typing import Annotated
 
 import typer
 
-from scenarios.cli.options import Json, ReadingFlags, ReportFile, Seed, Where, reads_tables, split_pairs
+from scenarios.cli.options import Json, ReadingFlags, ReportFile, Save, Seed, Where, reads_tables, split_pairs
 from scenarios.cli.output import finish
+from scenarios.cli.saving import save_certified
 from scenarios.cli.unaided import (
+    AnswersAre,
     Classes,
     Confidence,
     Humans,
@@ -32,7 +34,7 @@ def audit_sets_command(
         float, typer.Option(metavar="A", help="The largest share of cases that may be harmed, in (0, 1].")
     ],
     where: Where = None,
-    person: Person = None,
+    people: Person = None,
     assume: Annotated[
         str, typer.Option(metavar="NAME", help="The kind of monotonicity: counterfactual or interventional.")
     ] = "counterfactual",
@@ -66,9 +68,11 @@ def audit_sets_command(
         typer.Option(
             metavar="NAME", help="Predict accuracy from each case's answers (cases), or as the paper does (mnl)."
         ),
-    ] = "mnl",
+    ] = "cases",
     classes: Classes = None,
     scores_are: ScoresAre = "probabilities",
+    answers_are: AnswersAre = None,
+    save: Save = None,
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
@@ -91,8 +95,10 @@ def audit_sets_command(
         classes=classes,
         scores_are=scores_are,
         by=by,
-        person=person,
+        person=people,
+        answers_are=answers_are,
         report=report,
+        save=save,
     )
     audit = audit_sets(
         data,
@@ -109,6 +115,7 @@ def audit_sets_command(
         accuracy=accuracy,
     )
     finish(audit, json=json, report=report, notes=data.notes)
+    save_certified(audit, save)
 
 
 def _number(flag: str, text: str) -> float:

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 MAX_SIZES = 20
 """With more classes than this, set sizes are taken from a geometric ladder."""
 
+_MANY_CLASSES = 200
+"""Beyond this, each set is costly, so the ladder has half as many steps."""
+
 ASSUMPTIONS = ("Only the model that was simulated. It says nothing about real people.",)
 
 _EXAMPLES = 5
@@ -115,7 +118,8 @@ def _growing_sets(entry: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     classes = entry.shape[1]
     sizes = np.arange(1, classes + 1)
     if classes > MAX_SIZES:
-        sizes = np.unique(np.geomspace(1, classes, MAX_SIZES).round()).astype(int)
+        steps = MAX_SIZES // 2 if classes > _MANY_CLASSES else MAX_SIZES
+        sizes = np.unique(np.geomspace(1, classes, steps).round()).astype(int)
     ranked = np.sort(entry, axis=1)
     singleton = np.minimum(0, np.nextafter(ranked[:, 1], -np.inf))
     thresholds = [np.maximum(ranked[:, size - 1], singleton) for size in sizes]

@@ -69,11 +69,13 @@ class FreshNoiseExpert(Expert):
     def choose(self, appeal: np.ndarray, prediction_set: np.ndarray, label: np.ndarray, u: np.ndarray) -> np.ndarray:
         # There are too many sets to store a draw for each, so each draw is a hash of the unit's noise and the set.
         labels, offered = _on_offer(prediction_set)
-        keys = scramble(labels.astype(np.uint64) + np.uint64(1))
-        set_key = (offered * keys).sum(axis=1, dtype=np.uint64)
+        keys = scramble(np.arange(1, appeal.shape[1] + 1, dtype=np.uint64))[labels]
+        set_key = np.einsum("...j,...j", offered, keys)
         uniform = (scramble(scramble(u.astype(np.uint64)) + set_key) >> np.uint64(11)) / 2**53
-        logits = np.where(offered, _of(appeal, labels), -np.inf)
-        mass = np.exp(logits - logits.max(axis=1, keepdims=True)).cumsum(axis=1)
+        mass = np.where(offered, _of(appeal, labels), -np.inf)
+        mass -= mass.max(axis=1, keepdims=True)
+        np.exp(mass, out=mass)
+        np.cumsum(mass, axis=1, out=mass)
         return _pick(labels, np.argmax(mass > uniform[:, None] * mass[:, -1:], axis=1))
 
 

@@ -53,7 +53,7 @@ class SetPredictor(ABC):
         """`entry`, with each row's `u` drawn from the seed and that row's scores, so that no other row matters."""
         if type(self) in (ScoreThreshold, TopK, Nonconformity) or self == APS():
             return self.entry(scores, np.zeros(len(scores)))
-        return self.entry(scores, tie_breakers(len(scores), seed))
+        return self.entry(scores, _draws(scores, seed))
 
     def sets(self, scores: ArrayLike, threshold: float, *, seed: int = 0) -> np.ndarray:
         """Boolean (n, classes) masks. `seed` matters only to randomised predictors.

@@ -30,7 +30,7 @@ def strata(data: ExperimentData) -> pd.DataFrame:
     if data.workers is not None:
         rows["worker"] = data.workers
         skill = rows.groupby(["label", "worker"])["right"].mean()
-        rank = skill.groupby("label").rank(method="first", pct=True)
+        rank = skill.groupby("label").rank(method="average", pct=True)
         half = pd.Series(np.where(rank > 0.5, "high", "low"), skill.index, name="competence")
         parts.append(rows.join(half, on=["label", "worker"])[shown])
     frame: pd.DataFrame = pd.concat(parts).groupby(_KEYS)["right"].agg(responses="size", success="mean").reset_index()

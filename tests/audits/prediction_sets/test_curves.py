@@ -46,7 +46,7 @@ def by_loop(data, sets, severity):
 @pytest.mark.parametrize("seed", range(3))
 def test_curves_equal_a_plain_loop(predictor, seed):
     data, severity = ragged(seed), {0: 3.0, 2: 0.5} if seed else {}
-    curves = SetCurves(data, predictor, severity=severity)
+    curves = SetCurves(data, predictor, severity=severity, accuracy="mnl")
     for threshold in [*curves.breakpoints()[:: 1 + len(curves.breakpoints()) // 8], curves.span[1]]:
         expected = by_loop(data, predictor.sets(data.scores, threshold), severity)
         np.testing.assert_allclose(curves.at(threshold).loc[0, expected.index], expected, atol=1e-12)
@@ -57,7 +57,9 @@ def test_curves_equal_a_plain_loop(predictor, seed):
 def test_the_ends_fed_back_give_the_certified_sets(dtype, seed):
     study = observe(prediction_set_model(), 399, seed=seed)
     scores, labels, right = study["scores"].astype(dtype), study["labels"], study["answers"][:, 0] == study["labels"]
-    audit = audit_sets(UnaidedData(scores, labels, study["answers"]), alpha=0.12, assume="interventional")
+    audit = audit_sets(
+        UnaidedData(scores, labels, study["answers"]), alpha=0.12, assume="interventional", method="split"
+    )
 
     def losses(threshold):
         sets = (1 - scores <= dtype(threshold)) | (scores == scores.max(axis=1, keepdims=True))
@@ -96,7 +98,7 @@ def test_tuned_choices_do_not_calibrate_on_their_own_instances():
     saps = audit_sets(data, alpha=0.03, predictor="saps")
     assert saps.certificate == HarmTarget(alpha=0.03).certify(SetCurves(data.split(0.2)[1], saps.curves.predictor))
     options = {"alpha": 0.3, "assume": "interventional", "bound": "paper"}
-    assert not audit_sets(data, **options).certificate
+    assert not audit_sets(data, **options, method="split").certificate
     assert audit_sets(data, **options, split="auto").certificate.n == 1600
     assert audit_sets(data, **options, split="auto").certificate
 
@@ -119,7 +121,7 @@ def vgg19(public_data):
 
 
 def test_imagenet_gives_the_reference_values(vgg19):
-    audit = audit_sets(vgg19, alpha=0.01, at=[0, 0.9, 0.95, 0.99, 1])
+    audit = audit_sets(vgg19, alpha=0.01, at=[0, 0.9, 0.95, 0.99, 1], accuracy="mnl")
     expected = [
         [0.84667, 1.00000, 0.07833, 0.23208, 0.07833],
         [0.93417, 1.39417, 0.03131, 0.22554, 0.12127],
@@ -135,7 +137,34 @@ def test_imagenet_gives_the_reference_values(vgg19):
     assert frame["harm_upper_leave_one_out"][2] == pytest.approx(0.0998, abs=5e-5)
     assert audit.certificate.low == pytest.approx(0.982586, abs=5e-7)
     assert audit_sets(vgg19, alpha=0.05).certificate.low == pytest.approx(0.822478, abs=5e-7)
-    assert audit_sets(vgg19, alpha=0.05).best_threshold == pytest.approx(0.946, abs=0.003)
+    assert audit_sets(vgg19, alpha=0.05, accuracy="mnl").best_threshold == pytest.approx(0.946, abs=0.003)
+    assert SetCurves(vgg19).accuracy(0.95) == pytest.approx(0.892, abs=0.002)
+
+
+@pytest.mark.parametrize("confidence", [None, 0.9])
+def test_on_imagenet_the_summed_loss_certifies_where_the_split_cannot(vgg19, confidence):
+    options = {"alpha": 0.18, "assume": "interventional", "confidence": confidence}
+    certificate = audit_sets(vgg19, **options).certificate
+    assert [each in certificate for each in (0, 0.95, 0.995, 1)] == [True, True, False, True]
+    assert 0.95 not in audit_sets(vgg19, **options, method="split").certificate
+
+
+@pytest.mark.parametrize("options", [{}, {"assume": "interventional"}, {"assume": "interventional", "split": 0.3}])
+def test_full_sets_are_allowed_even_where_nothing_else_is(options):
+    audit = audit_sets(UnaidedData(**observe(prediction_set_model(), 20)), alpha=0.01, at=[0.999, 1], **options)
+    assert audit.at()["certified"].tolist() == [False, True]
+    assert (audit.to_dict()["thresholds"], audit.to_dict()["ranges"]) == (None, [{"low": 1, "high": 1}])
+    assert audit.policy is None
+
+
+def test_every_subgroup_at_once_pays_for_their_number_where_harm_rises_and_falls():
+    study = observe(prediction_set_model(), 4000, people=3)
+    audit = audit_sets(
+        UnaidedData(**study, groups=np.arange(4000) % 4), alpha=0.17, assume="interventional", confidence=0.9
+    )
+    own = [each.ranges[0][1] for each in audit.group_certificates.values()]
+    assert 0.5 < audit.all_groups.ranges[0][1] < min(own)
+    assert 1 in audit.all_groups
 
 
 def test_on_imagenet_the_tight_bound_certifies_where_the_papers_cannot(vgg19):
@@ -143,7 +172,8 @@ def test_on_imagenet_the_tight_bound_certifies_where_the_papers_cannot(vgg19):
     curves = SetCurves(vgg19)
     for alpha, possible in ((0.22, False), (0.235, True)):
         targets = (
-            HarmTarget(alpha=alpha, assume="interventional", bound="paper", split=s / 100) for s in range(1, 100)
+            HarmTarget(alpha=alpha, assume="interventional", bound="paper", method="split", split=s / 100)
+            for s in range(1, 100)
         )
         assert any(target.certify(curves) for target in targets) == possible
 

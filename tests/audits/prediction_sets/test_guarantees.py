@@ -112,7 +112,7 @@ def harms(world, target, coupling, n=100, people=1, calibrations=1000, severity=
     weights = np.array([(severity or {}).get(label, 1) for label in world.labels])
     truth = np.array([world.harm(each, coupling, weights) for each in grid])
     found = (target.certify(SetCurves(world.study(n, people), severity=severity)) for _ in range(calibrations))
-    return np.array([truth[(grid >= each.low) & (grid <= each.high)].max() if each else 0 for each in found])
+    return np.array([truth[each.covers(grid)].max(initial=0) for each in found])
 
 
 @pytest.mark.parametrize("tied", [False, True])
