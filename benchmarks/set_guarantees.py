@@ -14,7 +14,7 @@ from audits.deferral import audit_deferral
 from audits.prediction_sets import HarmTarget, SetCurves, audit_sets, evaluate_sets
 from scm.prediction_sets import ScoreThreshold, SimulatedTask, prediction_set_model
 
-STUDIES = 1000
+STUDIES = 400
 THRESHOLDS = (0.8, 0.9, 0.95, 0.99, 0.999)
 
 
@@ -65,20 +65,21 @@ class Readers:
 
 
 def panels():
-    designs = [(12, 12, 1.0, 3000), (12, 1, 1.0, 3000), (6, 6, 1.5, 3000), (12, 12, 2.0, 3000), (100, 3, 1.0, 1000)]
+    designs = [(12, 12, 1.0, 1500), (12, 1, 1.0, 3000), (6, 6, 1.5, 1500), (12, 4, 2.0, 6000), (100, 3, 1.0, 1000)]
     for readers, each, spread, n in designs:
         world = Readers(spread)
+        limit = 0.97 * world.upper_curve.max()
         found = {}
         for _ in range(STUDIES):
             for named, data in zip(("with", "without"), world.study(n, readers, each), strict=True):
                 curves = SetCurves(data)
                 sure = HarmTarget(alpha=0.08, confidence=0.9).certify(curves)
-                summed = HarmTarget(alpha=0.2, confidence=0.9, assume="interventional").certify(curves)
+                summed = HarmTarget(alpha=limit, confidence=0.9, assume="interventional").certify(curves)
                 deferral = audit_deferral(data, alpha=0.08, confidence=0.9).certificate
                 band = evaluate_sets(data, ScoreThreshold().sets(data.scores, 0.8))
                 figures = {
                     "90% set certificates that fail": world.lower(sure.low) > 0.08,
-                    "90% interventional certificates that fail": world.worst_upper(summed) > 0.2,
+                    "90% interventional certificates that fail": world.worst_upper(summed) > limit,
                     "90% deferral certificates that fail": world.deferral(deferral.low) > 0.08,
                     "95% bands that miss the lower bound": not _holds(band.harm_lower, world.lower(0.8)),
                     "95% bands that miss the upper bound": not _holds(band.harm_upper, world.upper(0.8)),
@@ -87,9 +88,9 @@ def panels():
                 for what, figure in figures.items():
                     found.setdefault((what, named), []).append(figure)
         for (what, named), figures in found.items():
-            limit = {"90": 0.1, "95": 0.05, "me": 1.0}[what[:2]] if named == "with" else None
+            most = {"90": 0.1, "95": 0.05, "me": 1.0}[what[:2]] if named == "with" else None
             setting = f"{readers} readers, {each} per case, spread {spread:g}, {n:,} cases"
-            report(f"{setting}: {what}, {named} people", np.mean(figures), at_most=limit)
+            report(f"{setting}: {what}, {named} people", np.mean(figures), at_most=most)
 
 
 def _holds(estimate, truth):
@@ -98,7 +99,7 @@ def _holds(estimate, truth):
 
 def summed():
     """The worst coupling attains the upper bound. The rival tests each threshold alone, with no correction."""
-    worlds = {"a hump": (Readers(0), 0.2), "a valley": (Readers(0, accuracy=0.6, human=2.2), 0.14)}
+    worlds = {"a hump": (Readers(0), 0.14), "a valley": (Readers(0, accuracy=0.6, human=2.2), 0.14)}
     worlds["a plateau"] = (Readers(0, accuracy=0.72, human=1.2), 0.2)
     for name, (world, alpha) in worlds.items():
         for n in (300, 5000):

@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike
 from scm.errors import InputError, check_choice, check_share, did_you_mean
 from scm.precision import as_floats, possible_doubles
 
+__all__ = ["DeferralPolicy", "Policy", "SetPolicy", "TreatmentPolicy"]
+
 PRECISIONS = ("float64", "float32")
 
 

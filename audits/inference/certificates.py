@@ -136,7 +136,7 @@ def shared_ranges(certificates: Sequence[Certificate]) -> tuple[Range, ...]:
 
 
 def padded_total(
-    loss: Loss, thresholds: np.ndarray, panel: Panel | None, cushion: float, confidence: float | None
+    loss: Loss, thresholds: np.ndarray, panel: Panel | None, cushion: float | np.ndarray, confidence: float | None
 ) -> np.ndarray:
     """The total loss. A panel's is raised, so that holding it to a budget for new cases also allows for new people.
 
@@ -147,7 +147,7 @@ def padded_total(
     if panel is None:
         return loss.total(thresholds)
     total = panel.weighed(loss).total(thresholds)
-    if math.isinf(cushion):
+    if np.isinf(cushion).any():
         return total
     variance = panel.variance_along(loss, thresholds)
     if confidence is None:

@@ -72,9 +72,9 @@ def summed_slack(
     places = loss.places(span)
     # On average too, each test may err towards a lucky panel, so each needs a margin.
     sureness = 1 - min(budgets.chance, 0.5) / _TESTS
-    at_level = n * budgets.level
-    walk = padded_total(loss, places, panel, worst * (at_level - budgets.walk), sureness) / worst
-    anywhere = padded_total(loss, places, panel, worst * (at_level - budgets.anywhere), sureness) / worst
+    cushions = worst * (n * budgets.level - np.array([[budgets.walk], [budgets.anywhere]]))
+    totals = padded_total(loss, places, panel, cushions, sureness) / worst
+    walk, anywhere = np.broadcast_to(totals, (2, len(places)))
     passes = walk <= budgets.walk
     from_below = np.logical_and.accumulate(passes)
     from_above = np.logical_and.accumulate(passes[::-1])[::-1]
