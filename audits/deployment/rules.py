@@ -71,7 +71,8 @@ class _ClassifierRule(_Rule):
         if (kind == "nonconformity") != (self.scores_are == "nonconformity"):
             raise InputError(f"The policy was certified on {self.scores_are} scores, so it cannot use {kind} ones.")
         columns = self._columns(table, kind)
-        others = [name for name in table.columns if name not in set(columns) and table.is_numeric(name)]
+        used = set(columns)
+        others = [name for name in table.columns if name not in used and table.is_numeric(name)]
         advice = f"The policy has the classes {_some(self.classes)}, and holds for no others."
         matrix = read_scores(table, columns, kind, advice=advice if others else "")
         if kind not in TOTALS and others:

@@ -49,7 +49,7 @@ def _score_columns(table: Table, free: Sequence[str], labelled: set[str], kind: 
         return numeric
     total = TOTALS[kind]
     if len(named) > 1:
-        _refuse_negative(table, named)
+        _check_shares(table, named)
     complete = [name for name in numeric if np.isfinite(table.quantities(name).values).all()]
     # Rounding can hide a class that never occurs, so it is tried before the named classes are tried alone.
     shares = [name for name in complete if name in labelled or _is_small(_values(table, name, kind), total)]
@@ -78,7 +78,7 @@ def read_scores(table: Table, names: Sequence[str], kind: str, advice: str = "")
     if kind not in TOTALS:
         table.refuse(names[0], (matrix == never).all(axis=1), "starts a row in which no class is possible.")
     else:
-        _refuse_negative(table, names)
+        _check_shares(table, names)
         off = off_total(matrix, TOTALS[kind])
         if off.any():
             problem = f"starts scores that sum to {matrix[off.argmax()].sum():.6g}, not {TOTALS[kind]:g}."
@@ -86,10 +86,11 @@ def read_scores(table: Table, names: Sequence[str], kind: str, advice: str = "")
     return matrix
 
 
-def _refuse_negative(table: Table, names: Sequence[str]) -> None:
+def _check_shares(table: Table, names: Sequence[str]) -> None:
     for name in names:
-        negative = table.numbers(name, allow_infinite=True) < 0
-        table.refuse(name, negative, 'is negative. If these are logits, pass `scores_are="logits"`.')
+        values = table.numbers(name, allow_infinite=True)
+        table.refuse(name, values < 0, 'is negative. If these are logits, pass `scores_are="logits"`.')
+        table.refuse(name, np.isinf(values), "is infinite.")
 
 
 def _could_be_scores(table: Table, name: str) -> bool:

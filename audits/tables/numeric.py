@@ -12,6 +12,7 @@ import pandas as pd
 
 from audits.tables.cells import MISSING, as_text, mask
 from audits.tables.grid import Grid
+from audits.tables.layout import HEAD_ROWS
 from audits.tables.quantities import (
     EITHER_MARK,
     Quantities,
@@ -131,15 +132,24 @@ class NumericColumns(Grid):
         if self.reading.decimal is not None:
             return self.reading.decimal
         in_doubt = self.delimiter == ";" or text.str.contains(",", regex=False).any()
-        if not in_doubt and self.delimiter in (",", None):
+        if not in_doubt and not self._has_commas:
             return "."
         shown = marks_shown([text])
         either = mask(text.str.fullmatch(EITHER_MARK))
         if not shown and either.any():
             shown = self._marks_shown
-            if in_doubt and len(shown) != 1:
+            # With no comma in sight, one other column such as "1,2" is too little to turn 1.250 into 1250.
+            is_open = len(shown) != 1 if in_doubt else shown == {","}
+            if is_open:
                 self.refuse(name, either, "could be a decimal or thousands. Say which with `decimal`.")
         return "," if shown == {","} else "."
+
+    @cached_property
+    def _has_commas(self) -> bool:
+        """Whether the first rows have a cell that may be a number with a decimal comma."""
+        head = self.frame.head(HEAD_ROWS)
+        texts = (as_text(cells) for _, cells in head.items() if cells.dtype.kind not in "fiub")
+        return any(text.str.contains(r"\d,\d").any() for text in texts)
 
     @cached_property
     def _marks_shown(self) -> set[str]:

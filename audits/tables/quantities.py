@@ -57,7 +57,7 @@ def parse_numbers(text: pd.Series[str], decimal: str) -> np.ndarray:
 
 def _floats(text: pd.Series[str]) -> np.ndarray:
     """Arrow rounds each number correctly, so a threshold typed from the file equals the cell it came from."""
-    return np.array(pc.cast(pa.array(text), pa.float64()))
+    return np.asarray(pc.cast(pa.array(text), pa.float64())).copy()
 
 
 def marks_shown(columns: Iterable[pd.Series[str]]) -> set[str]:

@@ -165,4 +165,4 @@ class Table(NumericColumns):
 
 def _exact_places(text: pd.Series[str], known: Sequence[str] | np.ndarray | pd.Series[str]) -> np.ndarray:
     places = pc.index_in(pa.array(text), value_set=pa.array(known, pa.large_string()))
-    return np.array(places.fill_null(-1), dtype=np.intp)
+    return np.asarray(places.fill_null(-1)).astype(np.intp)

@@ -105,5 +105,6 @@ def test_people_follow_their_answers_and_a_repeat_is_counted():
 def test_a_log_probability_may_rule_a_class_out():
     scores = SCORES.assign(cat="-0.6931471805599453", dog="-Inf", fox="-0.6931471805599453")
     assert joined(scores, classes=CLASSES, scores_are="log-probabilities").scores[0].tolist() == [0.5, 0, 0.5]
-    with pytest.raises(InputError, match="'inf' in row 0"):
-        joined(scores.assign(dog="inf"), classes=CLASSES, scores_are="logits")
+    for options in ({"classes": CLASSES, "scores_are": "logits"}, {}):
+        with pytest.raises(InputError, match="'inf' in row 0"):
+            joined(SCORES.assign(dog="inf"), **options)

@@ -188,8 +188,9 @@ def test_three_zeros_are_a_whole_number_where_they_cannot_be_a_thousand(tmp_path
     assert table.labels("c").tolist() == ["999", "1.000"]
 
 
-def test_tabs_follow_the_decimal_mark_of_the_other_columns(tmp_path):
-    assert saved(tmp_path, "a\tb\n1.250\t0,5\n").numbers("a").tolist() == [1250]
+def test_a_point_is_in_doubt_where_only_decimal_commas_stand_beside_it(tmp_path):
+    with pytest.raises(InputError, match="decimal or thousands"):
+        saved(tmp_path, "a\tb\n1.250\t0,5\n").numbers("a")
     assert saved(tmp_path, "a\tb\n1.250\t5\n").numbers("a").tolist() == [1.25]
 
 
