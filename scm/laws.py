@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +28,14 @@ class Law:
         """scipy's name for the family. The newer random variables have none."""
         name: str | None = getattr(getattr(self.frozen, "dist", None), "name", None)
         return name
+
+    @property
+    def family(self) -> str:
+        """The `name`; for a newer random variable the first word of its text, as in "Gamma(a=2.0)"."""
+        if self.name is not None:
+            return self.name
+        words = re.findall(r"(\w+)\(", str(self.frozen)) if hasattr(self.frozen, "icdf") else []
+        return words[0].lower() if words else type(self.frozen).__name__
 
     @property
     def has_quantiles(self) -> bool:

@@ -167,7 +167,14 @@ _STANDARD: dict[str, Noise] = {
 }
 """The standard member of each of our families, by scipy's name for it."""
 
-_OTHER_NAMES = {"chi2": "gamma", "erlang": "gamma", "binom": "bernoulli"}
+_OTHER_NAMES = {
+    "chi2": "gamma",
+    "erlang": "gamma",
+    "binom": "bernoulli",
+    "binomial": "bernoulli",
+    "lognormal": "lognorm",
+    "studentt": "t",
+}
 """Families that scipy has under two names, or that hold another whole."""
 
 _NOT_FROM_UNIFORMS: dict[str, type[Normal | Exponential | Gumbel | Logistic]] = {
@@ -196,7 +203,7 @@ class Distribution(Noise):
     def family(self) -> str:
         if self._standard is not None:
             return self._standard.family
-        name = self._law().name or type(self.frozen).__name__
+        name = self._law().family
         return "scipy." + _OTHER_NAMES.get(name, name)
 
     def _law(self) -> Law:

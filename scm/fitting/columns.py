@@ -10,7 +10,7 @@ import pandas as pd
 
 from scm.errors import InputError, did_you_mean
 from scm.queries.observations import as_frame
-from scm.states import State, as_states, as_values, encode
+from scm.states import State, as_states, as_values, encode, first_value
 
 FEW_NUMBERS = 12
 """A numeric column with at most this many distinct values is taken to be discrete."""
@@ -70,10 +70,11 @@ def read_column(
     is_declared = order is not None or isinstance(series.dtype, pd.CategoricalDtype)
     if name in continuous or (is_numeric and not is_declared and _looks_continuous(levels, weights.sum())):
         return Column(name, np.where(codes < 0, np.nan, levels[codes]), None)
-    if len(levels) > MAX_STATES:
+    most = MAX_STATES if is_declared else min(MAX_STATES, max(FEW_NUMBERS, int(weights.sum()) // 2))
+    if len(levels) > most:
         raise InputError(
-            f"The column {name!r} has {len(levels):,} distinct values, beyond the limit of {MAX_STATES:,} states. "
-            "If they are numbers, convert them; otherwise group them, or leave the node out of the graph."
+            f"The column {name!r} has {len(levels):,} distinct values, such as {first_value(levels)!r}, and this table "
+            f"allows {most:,} states. If they are numbers or dates, convert them to numbers; otherwise group them."
         )
     if order is None:
         counts = np.bincount(codes[codes >= 0], weights[codes >= 0])

@@ -9,6 +9,7 @@ import numpy as np
 from scm.queries.proposals import Component, Guide, scouts
 
 _CLUSTERS = 4
+_WIDE = 20
 _HEAVY_DRAWS = 3
 _DRAWS_PER_SCORE = 8
 """A cluster gets a component of its own if it has this many effective draws for each score."""
@@ -65,6 +66,8 @@ def _component(guide: Guide, weights: np.ndarray, share: float, previous: np.nda
     mean = weights @ guide.scores
     deviations = (guide.scores - mean) * np.sqrt(weights)[:, None]
     covariance = deviations.T @ deviations
+    if width >= _WIDE:
+        covariance = _denoised(covariance, width / effective_size(weights))
     if previous is not None:
         kept = (width + 2) / (width + 2 + effective_size(weights))
         covariance = (1 - kept) * covariance + kept * previous @ previous.T
@@ -72,6 +75,14 @@ def _component(guide: Guide, weights: np.ndarray, share: float, previous: np.nda
     factor = np.linalg.cholesky(covariance) * (1 + 0.25 / math.sqrt(width + 1))
     tilts = {name: _tilt(guide, name, weights) for name in guide.codes}
     return Component(share, mean, factor, tilts, leaps=0.1, level=0.1 / max(len(tilts), 1))
+
+
+def _denoised(covariance: np.ndarray, scores_per_draw: float) -> np.ndarray:
+    """Evidence leaves most directions of a wide space alone. Variances that chance could have moved from 1 go back."""
+    variances, directions = np.linalg.eigh(covariance)
+    by_chance = min(1.3 * math.sqrt(scores_per_draw), 0.6)  # A little beyond Marchenko and Pastur's edges.
+    variances[np.abs(np.sqrt(np.abs(variances)) - 1) < by_chance] = 1
+    return np.asarray((directions * np.abs(variances)) @ directions.T)
 
 
 def _tilt(guide: Guide, name: str, weights: np.ndarray) -> np.ndarray:

@@ -24,7 +24,7 @@ def domain(model: Structure, name: str) -> Domain:
     node = model.node(name)
     if node.states is not None:
         return Domain(name, np.array(node.states), np.array(node.states))
-    seen = plain_values(name, _trial(model)[name])
+    seen = plain_values(name, trial(model)[name])
     if seen.dtype == bool:
         return Domain(name, np.array([False, True]), seen)
     if is_text(seen) and node.noise is None:
@@ -51,7 +51,8 @@ def _words(model: Structure, name: str) -> np.ndarray | None:
 
 
 @lru_cache(maxsize=2)
-def _trial(model: Structure) -> World:
+def trial(model: Structure) -> World:
+    """A short run of the model, which shows what kind of values each node has."""
     return simulate(model, model.draw(_TRIAL_UNITS, _TRIAL_SEED))
 
 

@@ -114,7 +114,10 @@ def _steered(
     steering = Steering(twin, plan, evidence, n, seed)
     enough = min(FEW_UNITS, n / 10)
     sizes = _effective_sizes(draws)[doubtful]
-    misled = steering.misled(evidence.take(doubtful), sizes)
+    best = np.zeros(len(doubtful))
+    if draws.logs is not None:
+        best = draws.logs[doubtful].max(axis=1, initial=-np.inf)
+    misled = steering.misled(evidence.take(doubtful), sizes, best)
     needy = misled | (sizes < max(enough, n / 100))
     better = {}
     for row, plain_size, was_misled in zip(doubtful[needy].tolist(), sizes[needy], misled[needy], strict=True):

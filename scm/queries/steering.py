@@ -7,27 +7,30 @@ to the weighted draws, round by round, and the answer is drawn from it (adaptive
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
 from scm.densities import has_quantiles, law_of
 from scm.errors import ModelError
+from scm.mechanisms.additive import Additive
 from scm.mechanisms.categorical import Categorical
 from scm.noise import Noise, Uniform
-from scm.queries.abduction import determined, is_invertible
+from scm.queries.abduction import determined, is_invertible, parents_of
 from scm.queries.adaptation import effective_size, normalised, refit
-from scm.queries.domains import domain
+from scm.queries.conditions import Domain
+from scm.queries.domains import domain, trial
 from scm.queries.evidence import Evidence, ImpossibleEvidence, NotApplicable
 from scm.queries.gaussian import LinearWorlds
 from scm.queries.particles import Draws, Particles, truncates, within_stream
 from scm.queries.proposals import FULL_REACH, Component, Guide, Space, scouts
 from scm.queries.twin import Plan, Twin
+from scm.states import is_text
 from scm.structure import ancestors
 from scm.units import BLOCK, Units
 
@@ -55,8 +58,8 @@ class Steering:
     n: int
     seed: int
 
-    def misled(self, evidence: Evidence, sizes: np.ndarray) -> np.ndarray:
-        """For each row, whether to drop plain draws that seem to be worth `sizes`.
+    def misled(self, evidence: Evidence, sizes: np.ndarray, best: np.ndarray) -> np.ndarray:
+        """For each row, whether to drop plain draws that seem worth `sizes` and whose `best` log-likelihood is given.
 
         They are dropped if they missed much of the weight, or if there is a closed form to draw from instead.
         """
@@ -65,9 +68,13 @@ class Steering:
             return np.zeros(evidence.rows, bool)
         if self._closed_form(space, evidence.take(range(1))) is not None:
             return np.ones(evidence.rows, bool)
-        batches = evidence.batches(max(BLOCK // self._pilot_size, 1))
-        worth = [self._within_reach(self._scout, batch) for batch in batches]
-        return np.asarray(self.n * np.concatenate(worth) < sizes / 3)
+        found = []
+        step = max(BLOCK // self._pilot_size, 1)
+        for start in range(0, evidence.rows, step):
+            rows = np.arange(start, min(start + step, evidence.rows))
+            scout = functools.partial(self._scout, sizes=sizes[rows], best=best[rows])
+            found.append(self._within_reach(scout, evidence.take(rows)))
+        return np.concatenate(found)
 
     def draws(self, row: Evidence) -> Draws | None:
         """`n` steered draws for one observation, or None if no draw fits it."""
@@ -83,17 +90,18 @@ class Steering:
                     return job(self._space(reach), evidence)
             return job(self._space(_REACHES[-1]), evidence)
 
-    def _scout(self, space: Space, evidence: Evidence) -> np.ndarray:
-        """What one plain draw is really worth for each row: E[L]^2 / E[L^2], where L is the likelihood."""
-        from scipy.special import logsumexp
+    def _scout(self, space: Space, evidence: Evidence, sizes: np.ndarray, best: np.ndarray) -> np.ndarray:
+        from scipy.special import logsumexp, softmax
 
         particles, guide = self._pilot(space, scouts(space), evidence, 0, self._pilot_size)
         likelihoods = particles.log_likelihoods().reshape(evidence.rows, -1)
         logs = guide.log_weights().reshape(evidence.rows, -1) + likelihoods
-        first = logsumexp(logs, axis=1)
-        second = logsumexp(logs + likelihoods, axis=1)
-        worth = np.nan_to_num(np.exp(2 * first - second) / self._pilot_size, nan=1.0)
-        return np.where(self._unexplained(particles, logs), 0, worth)
+        # One plain draw is really worth E[L]^2 / E[L^2], where L is the likelihood.
+        worth = np.exp(2 * logsumexp(logs, axis=1) - logsumexp(logs + likelihoods, axis=1)) / self._pilot_size
+        overrated = self.n * worth < sizes / 3
+        fits_better = likelihoods > best[:, None] + math.log(2)
+        missed_share = (softmax(logs, axis=1) * fits_better).sum(axis=1)
+        return np.asarray(overrated | (missed_share * sizes > 1) | self._unexplained(particles, logs))
 
     def _steered(self, space: Space, row: Evidence) -> Draws | None:
         mixture = self._closed_form(space, row) or self._adapted(space, row)
@@ -170,7 +178,7 @@ class Steering:
         if self._unexplained(particles, logs[None])[0]:
             raise ImpossibleEvidence(
                 f"No simulated unit comes near explaining the evidence {words}. A value of {self._steps[0]!r} that is "
-                "too rare to be drawn might. Check the evidence, or write that node as Bernoulli or Categorical."
+                "too rare to be drawn might. Check the evidence, or write any rare cause as Bernoulli or Categorical."
             )
         at_edge = (np.abs(guide.scores) > guide.space.reach - 0.25).any(axis=1)
         if normalised(logs) @ at_edge > 0.01:
@@ -179,12 +187,12 @@ class Steering:
                 "evidence, and that each mechanism works for extreme values of its parents."
             )
 
-    @cached_property
+    @functools.cached_property
     def _behind(self) -> Plan:
         """The observed nodes and their causes."""
         return self.twin.plan([], self.evidence.names)
 
-    @cached_property
+    @functools.cached_property
     def _pilot_size(self) -> int:
         return min(max(2_000, 150 * self._space(FULL_REACH).size), 20_000)
 
@@ -192,7 +200,7 @@ class Steering:
         noises, finite, unbounded = self._steerable
         return Space(noises, finite, np.where(unbounded, reach, FULL_REACH))
 
-    @cached_property
+    @functools.cached_property
     def _steerable(self) -> tuple[dict[str, tuple[Noise, tuple[int, ...]]], dict[str, int], list[bool]]:
         noises: dict[str, tuple[Noise, tuple[int, ...]]] = {}
         finite: dict[str, int] = {}
@@ -222,24 +230,34 @@ class Steering:
             return is_invertible(self.twin, name)
         return truncates(self.twin, name, self.evidence)
 
-    @cached_property
+    @functools.cached_property
     def _steps(self) -> list[str]:
-        """The unobserved nodes that turn continuous noise into a few values, and so may hide a rare one."""
+        """The nodes that turn unobserved continuous noise into a few values, and so may hide a rare one."""
         known = determined(self.twin, self._behind.before, self.evidence)
         steps = []
         smooth: set[str] = set()
         for name in self._behind.before:
             node = self.twin.before.nodes[name]
-            if name in known or isinstance(node, Categorical):
-                continue
-            values = domain(self.twin.before, name)
-            if values.is_continuous_at(values.seen):
-                smooth.add(name)
-            elif smooth.intersection(node.parents) or (node.noise is not None and node.mechanism is not None):
+            is_plain = not isinstance(node, Categorical | Additive)
+            uses_own_noise = is_plain and node.noise is not None
+            if (uses_own_noise or smooth.intersection(node.parents)) and not _is_smooth(self._effect(name)):
                 steps.append(name)
+            if name not in known and node.states is None and _is_smooth(trial(self.twin.before)[name]):
+                smooth.add(name)
         return steps
 
-    @cached_property
+    def _effect(self, name: str) -> np.ndarray:
+        """What the node's mechanism gives in a trial run: probabilities, a centre, or the values themselves."""
+        node = self.twin.before.nodes[name]
+        world = trial(self.twin.before)
+        parents = parents_of(node, dict(world))
+        if isinstance(node, Categorical):
+            return node.chances(name, parents, world.units.n)
+        if isinstance(node, Additive):
+            return np.broadcast_to(node.centre(name, parents, world[name].shape), world[name].shape)
+        return world[name]
+
+    @functools.cached_property
     def _watched(self) -> list[str]:
         """The observed nodes whose likelihood depends on such a step."""
         watched = []
@@ -247,6 +265,15 @@ class Steering:
             node = self.twin.before.nodes[name]
             hidden = [parent for parent in node.parents if parent not in self.evidence.values]
             has_tails = isinstance(node, Categorical) or has_quantiles(node.noise)
-            if has_tails and not ancestors(self.twin.before, hidden).isdisjoint(self._steps):
+            behind = {name, *ancestors(self.twin.before, hidden)}
+            if has_tails and not behind.isdisjoint(self._steps):
                 watched.append(name)
         return watched
+
+
+def _is_smooth(values: np.ndarray) -> bool:
+    """Whether many of the values occur only once."""
+    if is_text(values):
+        return False
+    numbers = values.astype(float)
+    return Domain("", None, numbers).is_continuous_at(numbers)

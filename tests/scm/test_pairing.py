@@ -29,6 +29,7 @@ def drawn(noise):
         (stats.bernoulli(0.3), lambda: stats.binom(1, 0.3)),
         pytest.param(Normal(1, 2), lambda: stats.Normal(mu=1, sigma=2), marks=newer),
         pytest.param(Normal(1, 2), lambda: 2 * stats.Normal() + 1, marks=newer),
+        pytest.param(stats.gamma(2), lambda: stats.make_distribution(stats.gamma)(a=2), marks=newer),
         pytest.param(Uniform(1, 3), lambda: stats.Uniform(a=1, b=3), marks=newer),
     ],
 )

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from scm import SCM, Additive, Bernoulli, Between, Categorical, ImpossibleEvidence, Node, Normal, Uniform
+from scm import SCM, Additive, Bernoulli, Between, Categorical, ImpossibleEvidence, Integers, Node, Normal, Uniform
 
 GRID = np.linspace(-12, 12, 400_001)
 
@@ -38,6 +38,22 @@ def test_a_rare_cause_gets_its_share(model, marker):
     assert answer.effective_sample_size > 2000 and "steered" in answer.summary()
 
 
+def test_a_cause_that_stays_unlikely_is_not_called_impossible():
+    model = SCM(ill=Node(lambda u: u < 1e-6, Uniform()), positive=Bernoulli(lambda ill: np.where(ill, 1, 1e-3)))
+    estimate = model.counterfactual("ill", given={"positive": True}).estimate(True)
+    assert covers(estimate, 1e-3 / 1.001)
+
+
+def test_a_rare_cause_is_found_among_many_noises():
+    model = SCM(
+        ill=Node(lambda u: u < 1e-6, Uniform()),
+        genes=Normal(shape=30),
+        marker=Additive(lambda ill, genes: 10.0 * ill + genes.mean(axis=1), Normal()),
+    )
+    answer = model.counterfactual("ill", given={"marker": 10.0}, n=5000)
+    assert answer.probability(True) > 0.999 and answer.effective_sample_size > 500
+
+
 def test_many_weak_signs_of_a_rare_cause_add_up():
     signs = {f"s{place}": Bernoulli(lambda ill: 0.3 + 0.4 * ill) for place in range(16)}
     model = SCM(signs, ill=Node(lambda u: u < 1e-6, Uniform()))
@@ -46,9 +62,17 @@ def test_many_weak_signs_of_a_rare_cause_add_up():
     assert covers(answer.estimate(True), odds / (1 + odds))
 
 
-def test_a_cause_that_no_draw_finds_is_refused():
-    model = marked(Node(lambda u: abs(u - 0.4) < 1e-9, Uniform()))
-    with pytest.raises(ImpossibleEvidence, match="A value of 'ill' that is too rare"):
+@pytest.mark.parametrize(
+    "model",
+    [
+        marked(Node(lambda u: abs(u - 0.4) < 1e-9, Uniform())),
+        marked(lambda ticket: ticket == 10**9, ticket=Integers(0, 2 * 10**9)),
+        marked(Bernoulli(lambda x: 0.9 * (abs(x - 0.4) < 1e-9)), x=Normal()),
+        SCM(x=Normal(), ill=lambda x: x > 9, marker=Additive(lambda x: 8 * (abs(x - 0.4) < 1e-9), Normal())),
+    ],
+)
+def test_a_cause_that_no_draw_finds_is_refused(model):
+    with pytest.raises(ImpossibleEvidence, match="too rare to be drawn"):
         model.counterfactual("ill", given={"marker": 8.0}, n=5000)
     assert model.counterfactual("ill", given={"marker": 3.0}, n=5000).probability(True) == 0
 
