@@ -43,6 +43,12 @@ COMMANDS = (
     "audit advice advice.csv --label label --before before --after after --advice advice --person person --id case",
     "audit abstention loans.csv --target repaid --max-rows 50",
 )
+DEPLOYMENT = (
+    f"audit sets {_UNAIDED} --save policy.json",
+    "apply policy.json new_scores.csv --out decided.csv",
+    "monitor policy.json new_scores.csv --label label",
+)
+"""These go in turn: the first saves the policy that the others read."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,8 @@ def write_examples(folder: str | Path, *, seed: int = 0) -> Examples:
     for path, content in contents.items():
         if not path.exists():
             write_file(path, content)
-    return Examples({path: CONTENTS[path.name] for path in contents}, tuple(f"causal-harm {each}" for each in COMMANDS))
+    commands = tuple(f"causal-harm {each}" for each in (*COMMANDS, *DEPLOYMENT))
+    return Examples({path: CONTENTS[path.name] for path in contents}, commands)
 
 
 def _study(seed: int) -> dict[str, pd.DataFrame]:

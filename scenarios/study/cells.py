@@ -26,6 +26,9 @@ Cell = tuple[int, list[Row]]
 Made = TypeVar("Made")
 
 _TRUTH, _DATA, _METHOD = range(3)
+_OPTIONAL_SETTINGS = {"predictor", "analysis", "higher_is", "horizon"}
+"""A method's own default for one of these stands, unless the scenario sets that parameter."""
+
 _latest: dict[tuple[str, int], Simulation] = {}
 _building = threading.Lock()
 
@@ -153,8 +156,21 @@ def _method(scenario: Scenario, audit: Audit) -> _Method:
     function = builtin.function if builtin else audit.method
     if isinstance(function, str):
         function = load_function(function)
-    arguments = frozenset(list(inspect.signature(function).parameters)[1:])
+    arguments = _arguments(function, scenario)
     return _Method(audit.label, function, arguments, *scenario.aim(audit), trusted=builtin is not None)
+
+
+def _arguments(function: Callable[..., object], scenario: Scenario) -> frozenset[str]:
+    """The names under which a method takes settings."""
+    left_alone: set[str] = set()
+    if scenario.builtin is not None:
+        left_alone = _OPTIONAL_SETTINGS - {key for _, key, _ in scenario.settings()}
+    names = set()
+    for each in list(inspect.signature(function).parameters.values())[1:]:
+        has_own_value = each.default is not each.empty and each.default is not None
+        if not (has_own_value and each.name in left_alone):
+            names.add(each.name)
+    return frozenset(names)
 
 
 def _row(method: _Method, data: object, settings: Mapping[str, object], simulation: Simulation, elsewhere: bool) -> Row:

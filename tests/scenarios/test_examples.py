@@ -3,7 +3,7 @@ import shlex
 import pytest
 
 from scenarios import write_examples
-from scenarios.examples import COMMANDS
+from scenarios.examples import COMMANDS, DEPLOYMENT
 
 
 @pytest.fixture(scope="module")
@@ -18,6 +18,13 @@ def test_each_command_that_is_shown_runs_on_the_files(cli, folder, monkeypatch, 
     monkeypatch.chdir(folder)
     done = cli(*shlex.split(command))
     assert done.code == 0, done.err
+
+
+def test_the_policy_is_saved_applied_and_raises_no_alarm(cli, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    results = [cli(*shlex.split(command), "--json") for command in DEPLOYMENT]
+    assert [each.code for each in results] == [0, 0, 0]
+    assert results[-1].json["alarm"] is False
 
 
 def test_a_file_of_the_users_own_is_never_replaced(cli, tmp_path):

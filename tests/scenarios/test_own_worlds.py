@@ -65,6 +65,16 @@ def test_objects_that_look_alike_get_different_labels_and_parameters_still_apply
     assert near(study.measure("<lambda>", "mean"), 0.6)
 
 
+def test_a_methods_own_predictor_stands_unless_the_scenario_sets_one():
+    def is_its_own(data, predictor="mine"):
+        return float(predictor == "mine")
+
+    for parameters, expected in ((QUICK, 1), (QUICK | {"predictor": "aps"}, 0)):
+        assert (
+            validate(is_its_own, parameters=parameters, replications=2).measure("is_its_own", "mean").value == expected
+        )
+
+
 class Careless(SharedNoiseExpert):
     def choose(self, appeal, prediction_set, label, u):
         return super().choose(appeal, prediction_set, label, np.random.default_rng().gumbel(size=u.shape))
