@@ -4,6 +4,7 @@ Intervals are combined by recovering each side's variance from its limits (Newco
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,14 +28,19 @@ def rate(values: np.ndarray, weights: np.ndarray, level: float, variance: float 
     """The weighted share of ones. With no rows its value is NaN and its interval is all of [0, 1]."""
     if not weights.any():
         return Estimate(math.nan, math.inf, 0.0, 1.0, 0, level)
-    ones, zeros = float(weights @ values), float(weights @ (1 - values))
-    share, size = ones / (ones + zeros), effective_size(weights)
+    ones = float(weights @ values)
+    zeros = float(weights @ (1 - values))
+    share = ones / (ones + zeros)
+    size = effective_size(weights)
     if variance is None:
         variance = float(np.sum((weights * (values - share)) ** 2)) / (ones + zeros) ** 2
     if variance > 0 and 0 < share < 1:
         measured = share * (1 - share) / variance
-        size = max(1.0, measured if size * min(share, 1 - share) >= FEW_EVENTS else min(size, measured))
-    events, error = share * size, math.sqrt(share * (1 - share) / size)
+        if size * min(share, 1 - share) < FEW_EVENTS:
+            measured = min(size, measured)
+        size = max(1.0, measured)
+    events = share * size
+    error = math.sqrt(share * (1 - share) / size)
     if min(events, size - events) >= EXACT_BELOW - 1e-6:
         wilson = Estimate.of_share(events, size, level)
         low, high = wilson.low, wilson.high
@@ -53,15 +59,16 @@ def is_thin(estimate: Estimate, fewest: int = FEW_EVENTS) -> bool:
 
 def negated(estimate: Estimate, origin: float = 0.0) -> Estimate:
     """`origin` minus the estimate."""
-    value, low, high = origin - estimate.value, origin - estimate.high, origin - estimate.low
-    return Estimate(value, estimate.standard_error, low, high, estimate.n, estimate.level)
+    return replace(estimate, value=origin - estimate.value, low=origin - estimate.high, high=origin - estimate.low)
 
 
 def total(*terms: Estimate) -> Estimate:
     """The sum of independent estimates. If one has no value, neither has the sum, and their limits simply add."""
-    value, error = sum(each.value for each in terms), math.hypot(*(each.standard_error for each in terms))
+    value = sum(each.value for each in terms)
+    error = math.hypot(*(each.standard_error for each in terms))
     if math.isnan(value):
-        low, high = sum(each.low for each in terms), sum(each.high for each in terms)
+        low = sum(each.low for each in terms)
+        high = sum(each.high for each in terms)
     else:
         low = value - math.hypot(*(each.value - each.low for each in terms))
         high = value + math.hypot(*(each.high - each.value for each in terms))
@@ -83,15 +90,16 @@ def times_share(estimate: Estimate, count: int, n: int) -> Estimate:
         return Estimate(math.nan, math.inf, most * estimate.low, most * estimate.high, n, estimate.level)
     share_error = math.sqrt(share * (1 - share) / n)
     reach = min(share, normal_quantile(estimate.level) * share_error)
-    below, above = (
-        math.sqrt(margin**2 * (share**2 - reach**2) + (estimate.value * reach) ** 2)
-        for margin in (estimate.value - estimate.low, estimate.high - estimate.value)
-    )
-    value, error = share * estimate.value, math.hypot(share * estimate.standard_error, estimate.value * share_error)
-    low, high = value - below, value + above
+    scale = math.sqrt(share**2 - reach**2)
+    value = share * estimate.value
+    error = math.hypot(share * estimate.standard_error, estimate.value * share_error)
+    low = value - math.hypot(scale * (estimate.value - estimate.low), estimate.value * reach)
+    high = value + math.hypot(scale * (estimate.high - estimate.value), estimate.value * reach)
     # With a handful of people the product's limit can land on 0, where rounding would decide its sign.
-    low = min(low, share * estimate.low) if estimate.low <= 0 else low
-    high = max(high, share * estimate.high) if estimate.high >= 0 else high
+    if estimate.low <= 0:
+        low = min(low, share * estimate.low)
+    if estimate.high >= 0:
+        high = max(high, share * estimate.high)
     return Estimate(value, error, low, high, n, estimate.level)
 
 

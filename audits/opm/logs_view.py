@@ -24,7 +24,7 @@ def logs_view(audit: LogsAudit) -> Report:
     sections = [Section("Findings", [_findings(audit, scale), changes_plot(_changes(audit), scale)])]
     for name, rows in audit.breakdowns.items():
         shown = scale.table(rows[["group", *_SHARES, *_CHANGES, "trend"]], _CHANGES, _SHARES)
-        sections.append(Section(f"By {name}", [shown]))
+        sections.append(Section(f"By {name}", ["Each trend allows for the number of groups.", shown]))
     sections.append(Section("What this comparison cannot show", [LIMITS]))
     sections += calibration_sections(audit.calibration_before, audit.calibration_after, audit.outcome)
     sections.append(Section("All figures", lambda: [figures_shown(audit.to_frame(), scale)], page_only=True))

@@ -27,87 +27,100 @@ Cluster = Annotated[
     typer.Option(metavar="COL", help="Rows that share this column, such as a hospital, are not independent."),
 ]
 
-_OUTCOME = "The outcome"
-_POLICY = "The policy"
-_DESIGN = "How the data arose"
-
-
-def _option(panel: str, metavar: str, text: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(metavar=metavar, help=text, rich_help_panel=panel)
-    return option
-
 
 @reads_tables
 def audit_opm_command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A trial or records of care, with one row per person.")],
     *,
     treatment: Annotated[
-        str, _option(_DESIGN, "COL", "Who was treated: 0/1, yes/no, true/false, or the labels --treated and --control.")
+        str,
+        typer.Option(
+            metavar="COL", help="Who was treated: 0/1, yes/no, true/false, or the labels --treated and --control."
+        ),
     ],
-    treated: Annotated[str | None, _option(_DESIGN, "LABEL", "The treated arm. Other arms are left out.")] = None,
-    control: Annotated[str | None, _option(_DESIGN, "LABEL", "The untreated arm.")] = None,
-    outcome: Annotated[str, _option(_OUTCOME, "COL", "The outcome. Rows without one are reported.")],
+    treated: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="The treated arm. Other arms are left out.")
+    ] = None,
+    control: Annotated[str | None, typer.Option(metavar="LABEL", help="The untreated arm.")] = None,
+    outcome: Annotated[str, typer.Option(metavar="COL", help="The outcome. Rows without one are reported.")],
     good_outcome: Annotated[
         int | None,
-        _option(_OUTCOME, "0|1", "The value of a binary outcome that people want. It is 0 for an event such as death."),
+        typer.Option(
+            metavar="0|1", help="The value of a binary outcome that people want. It is 0 for an event such as death."
+        ),
     ] = None,
     higher_is: Annotated[
-        str | None, _option(_OUTCOME, "better|worse", "For an outcome that is a number, in place of --good-outcome.")
+        str | None,
+        typer.Option(metavar="better|worse", help="For an outcome that is a number, in place of --good-outcome."),
     ] = None,
     time: Annotated[
         str | None,
-        _option(_OUTCOME, "COL", "Follow-up times. --outcome then marks an event at that time, or else censoring."),
+        typer.Option(
+            metavar="COL", help="Follow-up times. --outcome then marks an event at that time, or else censoring."
+        ),
     ] = None,
     horizon: Annotated[
-        float | None, _option(_OUTCOME, "T", "With --time, the outcome is the event by this time.")
+        float | None, typer.Option(metavar="T", help="With --time, the outcome is the event by this time.")
     ] = None,
-    event: Annotated[str | None, _option(_OUTCOME, "LABEL", "The event's code in --outcome, if it is not 1.")] = None,
+    event: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="The event's code in --outcome, if it is not 1.")
+    ] = None,
     competing: Annotated[
         list[str] | None,
-        _option(_OUTCOME, "A,B,...", "Events that rule this one out: their codes in --outcome, or binary columns."),
+        typer.Option(
+            metavar="A,B,...", help="Events that rule this one out: their codes in --outcome, or binary columns."
+        ),
     ] = None,
     historic: Annotated[
         str,
-        _option(
-            _POLICY,
-            "all|none|given|COL",
-            "Who is treated without the policy: everyone, nobody, those whom the records show, or a binary column.",
+        typer.Option(
+            metavar="all|none|given|COL",
+            help="Who is treated without the policy: everyone, nobody, as the records show, or a binary column.",
         ),
     ],
-    score: Annotated[str | None, _option(_POLICY, "COL", "The column of the model's scores.")] = None,
+    score: Annotated[str | None, typer.Option(metavar="COL", help="The column of the model's scores.")] = None,
     features: Annotated[
         list[str] | None,
-        _option(_POLICY, "A,B,...", "Instead of --score, cross-fit a regression of the outcome on these columns."),
+        typer.Option(
+            metavar="A,B,...", help="Instead of --score, cross-fit a regression of the outcome on these columns."
+        ),
     ] = None,
-    treat: Annotated[str, _option(_POLICY, "above|below", TREAT)],
-    threshold: Annotated[float | None, _option(_POLICY, "T", "The score at which the new policy switches.")] = None,
+    treat: Annotated[str, typer.Option(metavar="above|below", help=TREAT)],
+    threshold: Annotated[
+        float | None, typer.Option(metavar="T", help="The score at which the new policy switches.")
+    ] = None,
     share: Annotated[
         float | None,
-        _option(
-            _POLICY,
-            "S",
-            "Instead of --threshold, the share of people TREATED under the new policy. To withhold treatment "
+        typer.Option(
+            metavar="S",
+            help="Instead of --threshold, the share of people TREATED under the new policy. To withhold treatment "
             "from the 25% with the highest scores: --treat below --share 0.75. Ties are never split, and the share "
             "really treated is reported.",
         ),
     ] = None,
     margin: Annotated[
         float | None,
-        _option(
-            _POLICY, "M", "Certify the thresholds at which the mean outcome is at most M worse; 0.02 is two points."
+        typer.Option(
+            metavar="M", help="Certify the thresholds at which the mean outcome is at most M worse (0.02: two points)."
         ),
     ] = None,
-    versus: Annotated[str | None, _option(_POLICY, "COL", "A second score, to compare on the same people.")] = None,
+    versus: Annotated[
+        str | None, typer.Option(metavar="COL", help="A second score, to compare on the same people.")
+    ] = None,
     covariates: Annotated[
         list[str] | None,
-        _option(_DESIGN, "A,B,...", "A trial's baseline columns. They narrow the interval and may explain dropout."),
+        typer.Option(
+            metavar="A,B,...", help="A trial's baseline columns. They narrow the interval and may explain dropout."
+        ),
     ] = None,
     confounders: Annotated[
         list[str] | None,
-        _option(_DESIGN, "A,B,...", "Treatment was not randomised, and is taken to be so among people alike in these."),
+        typer.Option(
+            metavar="A,B,...", help="Treatment was not randomised, and is taken to be so among people alike in these."
+        ),
     ] = None,
     propensity: Annotated[
-        str | None, _option(_DESIGN, "COL", "Each person's known chance of treatment, where it differs.")
+        str | None, typer.Option(metavar="COL", help="Each person's known chance of treatment, where it differs.")
     ] = None,
     cluster: Cluster = None,
     by: By = None,
