@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import HistGradientBoostingClassifier
 
+from audits.abstention.columns import MISSING, NumericColumn
 from audits.abstention.rows import Layout
 from audits.abstention.space import FeatureSpace
 
@@ -30,7 +31,7 @@ class DefaultClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
         self.seed = seed
 
     def fit(self, X: object, y: ArrayLike) -> Self:
-        points = self._points(X)
+        points = self._with_gaps(self._encode(X))
         self.varies_ = pd.DataFrame(points).nunique().to_numpy() > 1
         places = pd.Index(self.order).get_indexer(pd.Index(np.asarray(y)))
         self.boosting_ = HistGradientBoostingClassifier(
@@ -41,21 +42,37 @@ class DefaultClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]  
             categorical_features=~self.space.numeric,
             random_state=self.seed,
         )
-        self.boosting_.fit(np.where(self.varies_, points, 0), places)
+        self.boosting_.fit(self._inputs(points), places)
         self.classes_ = np.sort(self.order[self.boosting_.classes_])
         return self
 
     def predict(self, X: object) -> np.ndarray:
-        places = self.boosting_.predict(np.where(self.varies_, self._points(X), 0))
-        return np.asarray(self.order[places])
+        return self._answers(self._encode(X))
+
+    def predict_points(self, points: np.ndarray) -> np.ndarray:
+        """The answers for rows that are coded already, which spares the search a round trip through a frame."""
+        is_single = [isinstance(each, NumericColumn) and each.dtype == np.float32 for each in self.space.columns]
+        if any(is_single):
+            points = points.copy()
+            points[:, is_single] = points[:, is_single].astype(np.float32)
+        return self._answers(points)
 
     def predict_proba(self, X: object) -> np.ndarray:
-        chances = self.boosting_.predict_proba(np.where(self.varies_, self._points(X), 0))
+        chances = self.boosting_.predict_proba(self._inputs(self._encode(X)))
         return np.asarray(chances[:, np.argsort(self.order[self.boosting_.classes_])])
 
-    def _points(self, rows: object) -> np.ndarray:
-        """Numbers as they are and categories as codes, with missing, unseen and the rarest categories as NaN."""
-        points = self.space.encode(self.layout.select(rows))
-        is_rare = ~self.space.numeric & (points >= MAX_CATEGORIES)
-        points[is_rare | ~self.space.observed(points)] = np.nan
-        return points
+    def _answers(self, points: np.ndarray) -> np.ndarray:
+        return np.asarray(self.order[self.boosting_.predict(self._inputs(points))])
+
+    def _encode(self, rows: object) -> np.ndarray:
+        return self.space.encode(self.layout.select(rows))
+
+    def _inputs(self, points: np.ndarray) -> np.ndarray:
+        """A feature that was constant or empty at fitting is always 0."""
+        return np.where(self.varies_, self._with_gaps(points), 0)
+
+    def _with_gaps(self, points: np.ndarray) -> np.ndarray:
+        """Missing, unseen and the rarest categories become NaN."""
+        last_code = np.minimum(self.space.high, MAX_CATEGORIES - 1)
+        is_gap = ~self.space.numeric & ((points == MISSING) | (points > last_code))
+        return np.where(is_gap, np.nan, points)

@@ -78,4 +78,5 @@ def as_known(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
 def _counted_from_one(first: set[object], second: set[object]) -> bool:
     """Whether `first` counts from 1 the classes that `second` counts from 0."""
     count = max(len(first), len(second))
-    return first <= set(range(1, count + 1)) and second <= set(range(count)) and 0 in second
+    fits = first <= set(range(1, count + 1)) and second <= set(range(count))
+    return fits and count in first and 0 in second

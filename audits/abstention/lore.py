@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from audits.abstention.boosting import DefaultClassifier
 from audits.abstention.classifier import BlackBox
 from audits.abstention.generators import GENERATORS
 from audits.abstention.moves import Moves
@@ -143,7 +144,12 @@ class Lore:
     def _classify(self, space: FeatureSpace, points: np.ndarray) -> np.ndarray:
         if not len(points):
             return np.array([], dtype=int)
-        labels = pd.Index(self.classes).get_indexer(pd.Index(self.box.answers(space.decode(points))))
+        model = self.box.model
+        if isinstance(model, DefaultClassifier) and model.space is self.space:
+            answers = model.predict_points(points)
+        else:
+            answers = self.box.answers(space.decode(points))
+        labels = pd.Index(self.classes).get_indexer(pd.Index(answers))
         if (labels < 0).any():
             raise InputError("The classifier answered with a label that is not in its classes_. Is it a classifier?")
         return labels

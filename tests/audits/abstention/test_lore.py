@@ -128,6 +128,12 @@ def test_a_rows_result_depends_on_the_row_and_the_seed_alone(loans, model):
     assert not np.array_equal(first, other)
 
 
+def test_the_default_classifier_answers_coded_points_as_it_answers_rows(loans, model):
+    rows = loans[0][500:].assign(region=["Atlantis", None, "NA", "東京"] * 25)
+    explained = model.explain(rows[:20])
+    assert [each.prediction for each in explained] == model.predict(rows[:20]).tolist()
+
+
 def test_rows_share_the_classifiers_calls(around):
     rows = np.random.default_rng(0).normal(size=(60, 3))
     model = around(lambda x: x.sum(axis=1) > 0, rows, neighbours=100)
