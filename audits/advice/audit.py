@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from audits.advice.answers import counted
 from audits.advice.bounds import can_split, unpaired_bounds
-from audits.advice.columns import Columns, counted, read_study
+from audits.advice.columns import Columns, read_study
 from audits.advice.confidence import bands
 from audits.advice.effects import Effects, effects_by
 from audits.advice.monotonicity import check_monotonicity

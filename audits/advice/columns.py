@@ -6,15 +6,14 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from audits.advice.answers import Answers, counted
 from audits.advice.confidence import read_confidence
 from audits.advice.study import FEWEST_IN_ARM, NOT_RECORDED, RIGHT, WRONG, Outcomes, Split, Study
 from audits.inference.chance import no_better_than_chance
 from audits.tables import Table
-from audits.tables.cells import MISSING, folded, positions
-from scm.errors import InputError, check_choice
+from scm.errors import InputError
 
 MAX_GROUPS = 200
-UNKNOWN_ANSWERS = ("refuse", "wrong", "skip")
 _ONE_COLUMN_EACH = ("label", "before", "after", "answer", "aided", "advice")
 
 
@@ -58,30 +57,29 @@ class Columns:
 def read_study(
     table: Table, columns: Columns, *, aided_label: object, confidence_for: object, unknown_answers: str
 ) -> Study:
-    check_choice("unknown_answers", unknown_answers, UNKNOWN_ANSWERS)
     names = columns.answers()
     columns.check(table)
-    reader = _Answers(table, columns.label, unknown_answers)
+    reader = Answers(table, columns.label, names, unknown_answers)
     answers = [reader.read(name) for name in names]
     keep = np.all([codes >= 0 for codes in (reader.truth, *answers)], axis=0)
     if not keep.any():
         raise InputError(f"{table.source} has no row with a label and {' and '.join(map(repr, names))} filled in.")
     kept = table if keep.all() else table.rows(keep)
-    warnings = reader.warnings + _left_out(table, columns, keep, reader.truth, answers)
+    left_out = _left_out(table, columns, keep, reader.truth, answers)
     truth = reader.truth[keep]
     answers = [codes[keep] for codes in answers]
     outcomes = _outcomes(kept, columns, aided_label, truth, answers)
     checked = dict(zip(names, answers, strict=True))
     advice = None
     if columns.advice is not None:
-        advice = checked[columns.advice] = reader.read(columns.advice)[keep]
+        advice = reader.read(columns.advice)[keep]
+        checked[columns.advice] = advice
     people = _codes(kept, columns.person)
     items = _codes(kept, columns.id)
-    confidence, doubts = read_confidence(kept, columns.confidence_column, confidence_for, advice, reader.known)
+    confidence, doubts = read_confidence(kept, columns.confidence_column, confidence_for, advice, reader.labels)
     moved_elsewhere = None
     if advice is not None and len(answers) == 2:
         moved_elsewhere = (answers[0] != answers[1]) & (answers[1] != advice) & (advice >= 0)
-    warnings += [each for each in reader.warnings if each not in warnings]
     return Study(
         outcomes=outcomes,
         people=people,
@@ -90,49 +88,8 @@ def read_study(
         groups=_groups(kept, columns.by),
         confidence=confidence,
         moved_elsewhere=moved_elsewhere,
-        warnings=[*warnings, *_at_chance(checked, truth), *doubts],
+        warnings=[*reader.warnings, *left_out, *_at_chance(checked, truth), *doubts],
     )
-
-
-class _Answers:
-    """Reads columns as places among the labels, with -1 where there is no answer."""
-
-    def __init__(self, table: Table, label: str, unknown: str) -> None:
-        self.table = table
-        self.label = label
-        self.truth, labels = table.codes(label, allow_missing=True)
-        self.known: list[str] = labels.tolist()
-        self.n_labels = len(self.known)
-        # A table with one true label cannot show which other answers were on offer.
-        self.unknown = "wrong" if self.n_labels == 1 and unknown == "refuse" else unknown
-        self.warnings: list[str] = []
-
-    def read(self, name: str) -> np.ndarray:
-        codes, texts = self.table.codes(name, allow_missing=True)
-        places = positions(texts, self.known, keep_case=self.table.reading.keep_case)
-        is_blank = np.array([folded(text) in MISSING for text in texts], dtype=bool)
-        is_unknown = ((places < 0) & ~is_blank) | (places >= self.n_labels)
-        if is_unknown.any():
-            self._report(name, np.append(is_unknown, False)[codes], texts[is_unknown][0])
-        if self.unknown == "wrong":
-            is_new = is_unknown & (places < 0)
-            places[is_new] = len(self.known) + np.arange(is_new.sum())
-            self.known += texts[is_new].tolist()
-        return np.asarray(np.append(places, -1)[codes])
-
-    def _report(self, name: str, rows: np.ndarray, example: str) -> None:
-        count = counted(int(rows.sum()), "answer")
-        if self.unknown == "refuse":
-            labels = ", ".join(map(repr, self.known[:8])) + ", ..." * (self.n_labels > 8)
-            self.table.refuse(
-                name,
-                rows,
-                f"is not among the labels in {self.label!r} ({labels}). That makes {count}. Mend the table, or pass "
-                '`unknown_answers="wrong"` to count such answers as wrong, or `unknown_answers="skip"` to leave '
-                "them out.",
-            )
-        fate = "counted as wrong" if self.unknown == "wrong" else "treated as missing"
-        self.warnings.append(f"Column {name!r}: {count} with no known label, such as {example!r}, {fate}.")
 
 
 def _outcomes(
@@ -218,7 +175,3 @@ def _at_chance(columns: dict[str, np.ndarray], truth: np.ndarray) -> list[str]:
                 f"{np.mean(codes[given] == truth[given]):.1%} of the rows. Check that it is coded like the labels."
             )
     return warnings
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + "s" * (number != 1)

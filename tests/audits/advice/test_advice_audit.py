@@ -216,6 +216,13 @@ def test_missing_unknown_and_repeated_answers_are_counted(hundred):
         assert "3 answers with no known label" in audit.warnings[0]
 
 
+def test_a_label_that_r_wrote_as_missing_is_no_class(hundred):
+    hundred.loc[:4, "label"] = "NA"
+    audit = audit_advice(hundred, **PAIRED)
+    assert audit.accuracy_before == 58 / 95
+    assert "Left out 5 rows" in audit.warnings[0]
+
+
 def test_doubtful_studies_are_warned_of(study):
     shuffled = study.assign(before=study.before.to_numpy()[::-1])
     assert "'before' may do no better than chance" in audit_advice(shuffled, **PAIRED).warnings[0]

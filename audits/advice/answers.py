@@ -1,0 +1,79 @@
+"""Columns of answers, read against the labels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from audits.tables import Table
+from audits.tables.cells import MISSING, folded, positions
+from scm.errors import check_choice
+
+UNKNOWN_ANSWERS = ("refuse", "wrong", "skip")
+
+
+class Answers:
+    """Reads columns as places among the `labels`, with -1 where there is no answer. `truth` is the label's column."""
+
+    def __init__(self, table: Table, label: str, answers: Sequence[str], unknown: str) -> None:
+        check_choice("unknown_answers", unknown, UNKNOWN_ANSWERS)
+        self.table = table
+        self.label = label
+        self.warnings: list[str] = []
+        codes, texts = table.codes(label, allow_missing=True)
+        is_label = ~_is_blank(texts)
+        for place in np.flatnonzero(~is_label):
+            is_label[place] = self._is_real_label(texts[place], codes == place, answers)
+        places = np.where(is_label, is_label.cumsum() - 1, -1)
+        self.truth: np.ndarray = np.append(places, -1)[codes]
+        self.labels: list[str] = texts[is_label].tolist()
+        self._others: list[str] = []
+        self._unknown = unknown
+        # A table with one true label cannot show which other answers were on offer.
+        if len(self.labels) == 1 and unknown == "refuse":
+            self._unknown = "wrong"
+
+    def read(self, name: str) -> np.ndarray:
+        """An unknown answer that counts as wrong gets a place after the labels."""
+        codes, texts = self.table.codes(name, allow_missing=True)
+        places = positions(texts, self.labels, keep_case=self.table.reading.keep_case)
+        is_unknown = (places < 0) & ~_is_blank(texts)
+        if is_unknown.any():
+            self._report(name, np.append(is_unknown, False)[codes], texts[is_unknown][0])
+        if self._unknown == "wrong":
+            self._others = list(dict.fromkeys([*self._others, *texts[is_unknown]]))
+            places[is_unknown] = len(self.labels) + positions(texts[is_unknown], self._others, keep_case=True)
+        return np.asarray(np.append(places, -1)[codes])
+
+    def _is_real_label(self, text: str, rows: np.ndarray, answers: Sequence[str]) -> bool:
+        """A word such as NA stands for a missing label unless people give it as an answer."""
+        is_answered = any(text in self.table.codes(name, allow_missing=True)[1] for name in answers)
+        if is_answered:
+            self.warnings.append(
+                f"{text!r} is the label of {counted(int(rows.sum()), 'row')} and also an answer, so it is read as a "
+                "label like any other. If it means a missing value, leave those cells empty."
+            )
+        return is_answered
+
+    def _report(self, name: str, rows: np.ndarray, example: str) -> None:
+        count = counted(int(rows.sum()), "answer")
+        if self._unknown == "refuse":
+            labels = ", ".join(map(repr, self.labels[:8])) + ", ..." * (len(self.labels) > 8)
+            self.table.refuse(
+                name,
+                rows,
+                f"is not among the labels in {self.label!r} ({labels}). That makes {count}. Mend the table, or pass "
+                '`unknown_answers="wrong"` to count such answers as wrong, or `unknown_answers="skip"` to leave '
+                "them out.",
+            )
+        fate = "counted as wrong" if self._unknown == "wrong" else "treated as missing"
+        self.warnings.append(f"Column {name!r}: {count} with no known label, such as {example!r}, {fate}.")
+
+
+def _is_blank(texts: np.ndarray) -> np.ndarray:
+    return np.array([folded(text) in MISSING for text in texts], dtype=bool)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + "s" * (number != 1)
