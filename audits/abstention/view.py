@@ -18,7 +18,7 @@ from scm.report.parts import Origin
 from scm.result import plot_of, view_of
 
 TERMS = {
-    "reject": "To give no answer for a row, so that someone else must decide it. Also called abstaining.",
+    "rejected": "Given no answer, so that someone else must decide the row. The classifier abstains.",
     "counterfactual": "A copy of a row with a few values changed, for which the classifier gives another answer.",
     "counterfactual distance": (
         "How far a row is from the nearest changed copy that gets another answer. A number counts in standard "
@@ -53,7 +53,7 @@ def view(audit: AbstentionAudit) -> Report:
     examples = audit.examples()
     seed = audit.model.random_state
     return Report(
-        title=f"Does abstaining make the answers about {audit.target} more accurate?",
+        title=f"Does abstaining make predictions of '{audit.target}' more accurate?",
         answer=f"{verdict} {_size(audit)}",
         tone=tone,
         warnings=audit.warnings,
@@ -93,7 +93,7 @@ def _verdict(audit: AbstentionAudit) -> tuple[str, Tone, str]:
         "Whether rejecting helps anyone depends on who decides the rejected rows. Measure that with causal-harm audit "
         "deferral before you deploy."
     )
-    if audit.broken_limits:
+    if any(audit.figures[name].low >= limit for name, limit in audit.broken_limits.items()):
         return "Yes, but not within your limits.", "caution", f"Tighten the limit that was broken. {deferral}"
     return "Yes.", "good", deferral
 
