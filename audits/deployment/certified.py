@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -61,8 +62,8 @@ def _of_sets(audit: SetAudit) -> SavedPolicy:
         policy="sets",
         rule=SetRule.model_validate(rule),
         guarantee=_guarantee(audit.certificate, audit.certificate.ranges),
-        assumptions=tuple(assumptions),
-        warnings=tuple(audit.warnings),
+        assumptions=_for_deployment(assumptions),
+        warnings=_for_deployment(audit.warnings),
         calibration=_calibration(data, ~covered),
     )
 
@@ -94,8 +95,8 @@ def _of_deferral(audit: DeferralAudit, confidence_column: str | None, classifier
         policy="deferral",
         rule=DeferralRule.model_validate(rule),
         guarantee=_guarantee(audit.certificate, [(audit.certificate.low, np.inf)]),
-        assumptions=tuple(audit.assumptions),
-        warnings=tuple(audit.warnings),
+        assumptions=_for_deployment(audit.assumptions),
+        warnings=_for_deployment(audit.warnings),
         calibration=_calibration(data, answered & ~data.classifier_right),
     )
 
@@ -109,7 +110,7 @@ def _check_named(argument: str, column: str | None, audited: np.ndarray | None) 
 
 def _guarantee(certificate: Certificate, ranges: Iterable[tuple[float, float]]) -> Guarantee:
     return Guarantee(
-        statement=certificate.guarantee,
+        statement=_without_advice(certificate.guarantee),
         alpha=certificate.alpha,
         confidence=certificate.confidence,
         ranges=tuple(ranges),
@@ -126,6 +127,17 @@ def _calibration(data: Cases, failed: np.ndarray) -> Calibration:
     return Calibration(n=len(data), sha256=checksum.hexdigest(), failures=int(failed.sum()), errors=errors)
 
 
+def _for_deployment(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(filter(None, map(_without_advice, texts)))
+
+
+def _without_advice(text: str) -> str:
+    """A text without the clauses that name an argument of the audit, which whoever deploys it cannot pass."""
+    clauses = re.split(r"(?<=[.:;]) ", text)
+    kept = " ".join(clause for clause in clauses if "`" not in clause)
+    return re.sub("[:;]$", ".", kept)
+
+
 def _of_treatment(audit: OPMAudit) -> SavedPolicy:
     if audit.score is None:
         raise NothingCertified(
@@ -140,8 +152,8 @@ def _of_treatment(audit: OPMAudit) -> SavedPolicy:
         policy="treatment",
         rule=TreatmentRule.model_validate(rule),
         guarantee=guarantee,
-        assumptions=tuple(audit.assumptions),
-        warnings=tuple(audit.warnings),
+        assumptions=_for_deployment(audit.assumptions),
+        warnings=_for_deployment(audit.warnings),
         calibration=Calibration(n=audit.n, sha256=audit.table.checksum()),
     )
 

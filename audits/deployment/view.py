@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 TERMS = {
     "calibration": "The cases on which the policy was audited and its threshold was chosen.",
     "limit": "The highest true rate that is plausible given calibration. It is further above when that had few cases.",
-    "defer": "To hand a case to a person, so that the classifier does not answer it.",
+    "deferred": "Handed to a person, so that the classifier does not answer it.",
 }
 _WATCHED = {
     "miss": "The set lacks the true label",
@@ -135,7 +135,7 @@ def monitoring_view(result: Monitoring) -> Report:
 
 def _answer(result: Monitoring) -> str:
     if result.alarm_at is None:
-        opening = f"Not that {len(result.counted):,} labelled rows can show: there is no alarm."
+        opening = f"No alarm: {len(result.counted):,} labelled rows do not show that it does."
         watch = result.watches[0]
     else:
         opening = f"Yes. The alarm was raised after {result.alarm_at:,} of {result.n_rows:,} rows."

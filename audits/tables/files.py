@@ -109,12 +109,12 @@ def _explained(path: Path, reading: Reading) -> Iterator[None]:
     except UnicodeError as error:
         raise InputError(
             f"{path} is not {reading.encoding} text ({error}). Name its encoding with `encoding`, such as cp1252 "
-            "or utf-16, or save it as UTF-8."
+            "or utf-16, or save it as UTF-8. If it is not text, unpack it or save it as CSV, Excel or Parquet."
         ) from error
     except pd.errors.ParserError as error:
         raise InputError(
-            f"{path} is not an even table ({str(error).strip()}). Mend that line or a stray quote above it, or see "
-            "`delimiter` and `header_row`."
+            f"{path} is not an even table ({str(error).strip()}, counting from under the header). Mend that line or a "
+            "stray quote above it, or see `delimiter` and `header_row`."
         ) from error
     except Exception as error:
         what = "a folder of Parquet files" if path.is_dir() else "a table"

@@ -26,7 +26,11 @@ from audits.tables.quantities import (
 FEW_VALUES = 10
 """A column with no more different numbers than this may be categories, some of which look like numbers."""
 
+FEW_UNITS = 3
+"""With more different endings than this, as in "12 Main St", cells are not quantities in a mix of units."""
+
 _GLANCE = 20
+_QUALIFIED = r"[<>≤≥~(=]+ ?[$€£]?-?[\d.,]+%?\)?"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,10 +72,14 @@ class NumericColumns(Grid):
             coded = cells.dtype.kind not in "fiub" and as_text(cells).str.fullmatch(r"0\d+").any()
             return not coded and not np.isnan(found.values).all()
         text = as_text(cells)
-        with_number = ~np.isnan(found.values) | mask(split_units(text)[1] != "")
+        units = split_units(text)[1]
+        common_units = units[mask(units != "")].value_counts().index[:FEW_UNITS]
+        with_number = ~np.isnan(found.values) | mask(units.isin(common_units) | text.str.fullmatch(_QUALIFIED))
         words = text[found.unreadable & ~with_number]
-        if text[with_number].nunique() > max(FEW_VALUES, words.nunique()) and not np.isnan(found.values).all():
-            self._refuse_unreadable(name, found, "Most of the column is. Mend the cell, or see `categorical`.")
+        if text[with_number].nunique() > max(FEW_VALUES, words.nunique()):
+            self._refuse_unreadable(
+                name, found, "The column looks like numbers. Mend such cells, or see `categorical`."
+            )
         return False
 
     def quantities(self, name: str) -> Quantities:
@@ -108,7 +116,9 @@ class NumericColumns(Grid):
         unit = ""
         if (np.isnan(values) & ~missing).any():
             bare, units = split_units(text)
-            if (units != "").any():
+            # A few values such as 1B, 2B and 3B are codes, and not quantities.
+            are_codes = text.str.fullmatch(r"\d*[A-Z]?").all() and text.nunique() <= FEW_VALUES
+            if (units != "").any() and not are_codes:
                 values, unit = in_one_unit(parse(bare), units)
         if unit == "%":
             values = as_shares(values)

@@ -24,9 +24,7 @@ _CURRENCY_CODES = ("USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD"
 _WITH_UNIT = (
     rf"^(?P<sign>[+{_MINUS}-]?)(?P<before>(?:[A-Z]{{0,2}}\p{{Sc}}|{'|'.join(_CURRENCY_CODES)})?)[{_SPACES}]*"
     rf"(?P<number>[+{_MINUS}-]?[\d.,{_SPACES}{_APOSTROPHES}]*\d(?:[eE][+-]?\d+)?)"
-    # One capital straight after the digits, as in 3B, makes a code and not a quantity.
-    rf"(?P<after>(?:(?:[{_SPACES}]+\pL|[{_SPACES}]*[\p{{Sc}}%°/]|\p{{Ll}}|\p{{Lo}}|\pL\pL)"
-    r"[\pL\p{Sc}%°/²³ .]*[23]?)?)$"
+    rf"(?P<after>(?:[{_SPACES}]*[\pL\p{{Sc}}\p{{So}}%‰/(].*|[{_SPACES}]+10\^.*)?)$"
 )
 
 
@@ -81,6 +79,8 @@ def split_units(text: pd.Series[str]) -> tuple[pd.Series[str], pd.Series[str]]:
         return pd.Series(pc.struct_field(parts, name), index=text.index, dtype=TEXT)
 
     units = (part("before") + part("after")).fillna("").str.strip()
+    # Digits in a unit are powers or divisors. Any others make the cell a date or a code, such as 2020Q1.
+    units = units.where(units.str.fullmatch(r"\D*(m[23])?|\D+/.*|.*\^.*"), "")
     return text.where(units == "", part("sign") + part("number")), units
 
 

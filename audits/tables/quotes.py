@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,19 +15,29 @@ from scm.errors import InputError
 
 def check_quotes(body: pd.DataFrame, names: Sequence[str], header: int, delimiter: str, path: Path) -> None:
     """Refuse a cell of several lines that would, without its quotes, be whole rows of the table."""
-    padded = any(name.startswith(" ") for name in names)
-    # Prose puts a space after a comma, so such a comma is a delimiter only where the header has the same.
+    first_row = [str(cell) for cell in body.head(1).to_numpy(object).ravel()]
+    padded = any(cell.startswith(" ") for cell in [*names, *first_row])
+    # Prose puts a space after a comma, so such a comma is a delimiter only in a file that does the same.
     between = re.compile(re.escape(delimiter) + ("" if padded else "(?! )"))
+    for row, place, cell in _cells_of_several_lines(body, names):
+        first, *others = cell.splitlines()
+        lines = [first, *(line for line in others if line.strip())]
+        if _are_rows([len(between.findall(line)) for line in lines], place, len(names)):
+            raise InputError(
+                f"{path}: a quotation mark in row {header + 1 + row}, column {place + 1}, opens a cell that swallows "
+                f"{len(lines) - 1:,} more of the rows. Remove the stray quote, or close it on its line."
+            )
+
+
+def _cells_of_several_lines(body: pd.DataFrame, names: Sequence[str]) -> Iterator[tuple[int, int, str]]:
+    """Each with its row, counted from the header, and its column."""
+    for place, name in enumerate(names):
+        if len(name.splitlines()) > 1:
+            yield 0, place, name
     for place, (_, cells) in enumerate(body.items()):
-        if cells.dtype != TEXT:
-            continue
-        for row in np.flatnonzero(mask(cells.str.contains("[\r\n]", na=False))):
-            lines = [line for line in cells.iloc[row].splitlines() if line.strip()]
-            if _are_rows([len(between.findall(line)) for line in lines], place, len(names)):
-                raise InputError(
-                    f"{path}: a quotation mark in row {header + 2 + row}, before {lines[0][:40]!r}, opens a cell that "
-                    f"swallows {len(lines) - 1:,} more of the rows. Remove the stray quote, or close it on its line."
-                )
+        if cells.dtype == TEXT:
+            for row in np.flatnonzero(mask(cells.str.contains("[\r\n]", na=False))):
+                yield int(row) + 1, place, cells.iloc[row]
 
 
 def _are_rows(delimiters: Sequence[int], place: int, width: int) -> bool:

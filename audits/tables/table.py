@@ -28,6 +28,7 @@ from audits.tables.numeric import NumericColumns
 from audits.tables.quantities import parse_numbers
 from scm.errors import InputError, did_you_mean
 
+_CONTROL_ARMS = ("control", "placebo", "sham", "untreated", "not treated", "no treatment", "usual care")
 _NO_LABEL = ("", *SPREADSHEET_ERRORS)
 
 
@@ -106,6 +107,11 @@ class Table(NumericColumns):
         self.refuse(name, np.isnan(values) & ~missing, "is not binary. Use 0/1, yes/no or true/false.")
         self.check_missing(name, missing, allowed=allow_missing)
         for label, code in stored.items():
+            if code == 1 and folded(label) in _CONTROL_ARMS:
+                raise InputError(
+                    f"{self.source}, column {name!r}: {label!r} is stored as 1, which would be read as yes. Name the "
+                    "arms with `treated` and `control`, or recode the column."
+                )
             if code == 1:
                 self.note(f"column {name!r}: {label!r} is stored as 1, so it is read as yes.")
         return np.asarray(values)

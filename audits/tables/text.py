@@ -35,6 +35,7 @@ LARGE_CELLS = 1_000_000
 _BLOCK_BYTES = 4 << 20
 _SAMPLE_ROWS = 20
 _NO_NUMBER = ["", "NA", "N/A", "n/a", "null", "NULL", "None", "?", ".", "-"]
+_R_HEADER = re.compile(r'"[^"]*"( "[^"]*")+\s*')
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(?:([.,])(\d+))?([eE][+-]?\d+)?")
 
 
@@ -78,7 +79,10 @@ def read_text(path: Path, reading: Reading, *, keep_text: bool = False) -> Table
 def _find_layout(path: Path, reading: Reading) -> _Layout:
     encoding = _encoding(path, reading.encoding)
     lines = _head(path, encoding, HEAD_ROWS + (reading.header_row or 0))
-    split = {each: _split(lines, each) for each in reading.delimiter or DELIMITERS}
+    delimiters = reading.delimiter or DELIMITERS
+    if reading.delimiter is None and lines and _R_HEADER.fullmatch(lines[0]):
+        delimiters = " "
+    split = {each: _split(lines, each) for each in delimiters}
     delimiter = choose_delimiter({each: rows for each, (rows, _) in split.items()}, path)
     rows, last_lines = split[delimiter]
     header = find_header(rows, path, reading)
@@ -187,13 +191,13 @@ def _read_even(path: Path, layout: _Layout, floats: Sequence[int], decimal: str,
 
 
 def _read_uneven(path: Path, layout: _Layout) -> pd.DataFrame:
-    with opened(path) as file:
+    with opened(path) as file, io.TextIOWrapper(file, layout.encoding) as text:
+        for _ in range(layout.header_lines):  # pandas miscounts blank lines that end in a carriage return.
+            text.readline()
         return pd.read_csv(
-            file,
+            text,
             sep=layout.delimiter,
             names=range(layout.width),
-            skiprows=layout.header + 1,
-            encoding=layout.encoding,
             dtype=TEXT,
             na_filter=False,
             skip_blank_lines=False,

@@ -61,6 +61,8 @@ def read_statistics(path: Path, reading: Reading) -> Table:
     _, about = read(str(path), metadataonly=True)
     check_size(path, cells=(about.number_rows or 0) * about.number_columns)
     frame, about = read(str(path))
+    singles = [name for name, kind in about.readstat_variable_types.items() if kind == "float"]
+    frame = frame.astype(dict.fromkeys(singles, np.float32))  # Widened, Stata's 0.1 would be above 0.1.
     value_codes = {}
     notes = []
     for name, labels in about.variable_value_labels.items():

@@ -335,3 +335,46 @@ def test_codes_and_merged_spellings_do_not_depend_on_the_order_of_rows(tmp_path)
         codes, labels = column(tmp_path, cells[::step]).codes("a", allow_missing=True)
         assert labels.tolist() == ["Cat", "ant", "dog"]
         assert codes[::step].tolist() == [2, 0, -1, 0, 1]
+
+
+@pytest.mark.parametrize("unit", [" mL/min/1.73m2", " 10^9/L", " ℃", "C", "‰", " (kg)"])
+def test_any_one_unit_is_taken_off_many_numbers(tmp_path, unit):
+    assert column(tmp_path, [f"{n}{unit}" for n in range(1, 20)]).features(["a"])["a"].tolist() == [*range(1, 20)]
+
+
+def test_many_qualified_numbers_are_refused_but_bands_and_addresses_are_text(tmp_path):
+    with pytest.raises(InputError, match="'<1' in row 2"):
+        column(tmp_path, [f"<{n}" for n in range(1, 20)]).features(["a"])
+    dates = [f"{n}/03/2020" for n in range(1, 30)]
+    quarters = [f"{2000 + n}Q1" for n in range(20)]
+    for cells in (
+        dates,
+        quarters,
+        [f"{n} to {n + 4}" for n in range(0, 90, 5)],
+        [f"{n} {chr(97 + n)} Road" for n in range(26)],
+    ):
+        assert column(tmp_path, cells).features(["a"])["a"].tolist() == cells
+
+
+@pytest.mark.parametrize("text", ['a,b\n1,ok\n2,"\n3,"\n4,ok\n', 'a,"b\n1,ok"\n2,ok\n', 'a,b\n0, ok\n1,"x\n2, y"\n'])
+def test_ditto_marks_and_a_quote_in_the_header_are_stray_quotes_too(tmp_path, text):
+    with pytest.raises(InputError, match="stray quote"):
+        saved(tmp_path, text)
+
+
+def test_no_row_is_lost_under_blank_lines_that_end_in_a_carriage_return(tmp_path):
+    assert saved(tmp_path, "\r\rTitle\r\ra,b\r1,2\r3\r5,6\r").numbers("a").tolist() == [1, 3, 5]
+
+
+def test_a_table_from_r_may_have_commas_in_every_row(tmp_path):
+    table = saved(tmp_path, '"band" "n"\n"1" "(0,50]" 2\n"2" "(50,99]" 3\n', "t.txt")
+    assert table.labels("band").tolist() == ["(0,50]", "(50,99]"]
+
+
+def test_stata_keeps_single_precision_and_a_placebo_stored_as_one_is_not_a_yes(tmp_path):
+    frame = pd.DataFrame({"risk": np.float32([0.1, 0.7]), "arm": pd.Categorical(["drug", "placebo"])})
+    frame.to_stata(tmp_path / "t.dta", write_index=False)
+    table = read_table(tmp_path / "t.dta")
+    np.testing.assert_array_equal(table.numbers("risk"), frame["risk"].to_numpy(), strict=True)
+    with pytest.raises(InputError, match="'placebo' is stored as 1"):
+        table.binary("arm")
