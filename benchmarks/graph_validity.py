@@ -89,6 +89,13 @@ def coverage() -> None:
         ("Covariate, n = 1,000", COVARIATE, population(random_scm(COVARIATE, 1)), 1000),
         ("Covariate with 5 tied levels, n = 1,000", COVARIATE, cells("xdy", np.ones((5, 2, 2))), 1000),
         ("Covariate with 50 tied levels, n = 1,000", COVARIATE, cells("xdy", np.ones((50, 2, 2))), 1000),
+        ("Covariate with 250 tied levels, n = 2,000", COVARIATE, cells("xdy", np.ones((250, 2, 2))), 2000),
+        (
+            "Covariate with 100 tied levels and a 2% risk, n = 4,000",
+            COVARIATE,
+            cells("xdy", [[[1, 49]] * 2] * 100),
+            4000,
+        ),
         ("Trial with a rare bad outcome, n = 60", "d -> y", cells("dy", [[1, 99], [5, 95]]), 60),
         ("Front door, n = 500", FRONT_DOOR, population(random_scm(FRONT_DOOR, 1)), 500),
     ]
@@ -97,7 +104,7 @@ def coverage() -> None:
         held = dict.fromkeys(truth, 0)
         bare = extra = answered = 0
         for seed in range(STUDIES):
-            found = audit(sample(exact, n, seed), graph, resamples=50, seed=seed)
+            found = audit(sample(exact, n, seed), graph, resamples=30, seed=seed)
             if found.falsified:
                 continue
             answered += 1

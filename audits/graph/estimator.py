@@ -19,6 +19,7 @@ from scm.bounds.layout import Layout, Monotone
 from scm.bounds.problem import Problem
 from scm.bounds.question import Question
 from scm.bounds.ranges import Bounds, Floats, Range
+from scm.bounds.tangents import Tangents
 from scm.errors import InputError
 
 QUANTITIES = ("harm", "benefit", "effect")
@@ -26,8 +27,8 @@ QUANTITIES = ("harm", "benefit", "effect")
 FALSIFIED_BELOW = 0.01
 """The p-value below which the data count as contradicting the assumptions."""
 
-_LEAST_RESAMPLES = 30
-_RESAMPLING_WORK = 400_000
+_LEAST_RESAMPLES = 20
+_RESAMPLING_WORK = 200_000
 """Large problems get fewer resamples, so that unknowns times resamples stays near this."""
 
 
@@ -117,11 +118,16 @@ class Estimator:
             return self.problem.follow(self.problem.fit(tables), ranges)
 
         draws = min(resamples, max(_RESAMPLING_WORK // self.problem.tree.size, _LEAST_RESAMPLES))
-        margins = bounds_margins(ends, self.tables, self._tilted(extra_people(level)), level, draws, rng)
+        across = Tangents(self.problem, self.tables, self.fit, ranges).across
+        margins = bounds_margins(ends, across, self.tables, self._tilted(extra_people(level)), level, draws, rng)
+        # The margins are those of the bounds with one hidden cause for each component, which may be the wider ones.
+        merged = ends(self.tables)
         intervals = {}
-        for (name, found), (below, above) in zip(ranges.items(), margins.tolist(), strict=True):
+        for place, (name, found) in enumerate(ranges.items()):
+            low = min(found.outer.low, merged[place, 0].round(12)) - margins[place, 0].round(12)
+            high = max(found.outer.high, merged[place, 1].round(12)) + margins[place, 1].round(12)
             least, most = self.problem.questions[name].limits
-            intervals[name] = Bounds(max(found.outer.low - below, least), min(found.outer.high + above, most))
+            intervals[name] = Bounds(float(max(least, low)), float(min(most, high)))
         return intervals
 
     def _independences(self, sample: Sample) -> list[tuple[str, list[str], list[str]]]:

@@ -1,14 +1,13 @@
 """Confidence intervals for bounds that are maxima and minima of shares.
 
-Such bounds are too narrow on average in a sample, because a maximum picks up lucky errors, and the plain bootstrap
-misses most of that. At a tie the bias falls with the root of the sample size. So the extra bias that half the sample
-shows is (sqrt 2 - 1) times the bias of the whole, and the halves also vary as the whole sample does.
+In a sample such bounds are too narrow on average, and the bootstrap misses most of that. So the sample is split in
+two, again and again. One half chooses a smooth bound that is valid, and the other half gives its value.
 """
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from scipy import special
@@ -16,10 +15,11 @@ from scipy import special
 from scm.bounds.ranges import Floats
 from scm.estimate import normal_quantile
 
-_BIAS_FACTOR = 1.5 / (math.sqrt(2) - 1)
-"""Half as much again as the bias, because its estimate has an error of its own."""
+Tables: TypeAlias = Sequence[Floats]
 
 _INWARD = np.array([1.0, -1.0])
+_SPARES = 4
+"""Halves drawn for each split, to see how its bounds vary."""
 
 
 def extra_people(level: float) -> float:
@@ -28,29 +28,40 @@ def extra_people(level: float) -> float:
 
 
 def bounds_margins(
-    ends: Callable[[Sequence[Floats]], Floats],
-    tables: Sequence[Floats],
-    tilted: Sequence[Sequence[Floats]],
+    ends: Callable[[Tables], Floats],
+    across: Callable[[Tables, Tables, Sequence[Tables]], Floats],
+    tables: Tables,
+    tilted: Sequence[Tables],
     level: float,
-    draws: int,
+    halves: int,
     rng: np.random.Generator,
 ) -> Floats:
     """How far to widen each end. `ends(tables)` has a row for each quantity: its lower bound, then its upper bound.
 
+    `across(choose, judge, spares)` gives such rows for the bounds that `choose` picks: read from `judge`, from the
+    whole sample, and from each of the `spares`. A random half varies around the whole sample as that does around the
+    population.
+
     The `tilted` tables have `extra_people` of unfavourable kinds. They give the interval its width where a count is 0
-    and resampling shows no variation. For a single share the result is close to Wilson's interval.
+    and halves show no variation. For a single share the result is close to Wilson's interval.
     """
+    counts = [np.rint(table) for table in tables]
+    judged = []
+    deviations = []
+    for _ in range(halves // 2):
+        first = _half(counts, rng)
+        second = [whole - part for whole, part in zip(counts, first, strict=True)]
+        pairs = ((first, second), (second, first))
+        both = np.array([across(*pair, [_half(counts, rng) for _ in range(_SPARES)]) for pair in pairs])
+        judged.append(both[:, 0].mean(axis=0))
+        deviations += [spare - each[1] for each in both for spare in each[2:]]
     whole = ends(tables)
-    counts = [np.rint(table).astype(np.int64) for table in tables]
-    halves = np.array([ends([_half(each, rng) for each in counts]) for _ in range(draws)])
-    inward = (halves - whole) * _INWARD
-    bias = _BIAS_FACTOR * inward.mean(axis=0).clip(0)
-    # Halves that fall outward, as when a cell empties, count as variation.
-    variance = inward.var(axis=0) + inward.mean(axis=0).clip(max=0) ** 2
-    spread = special.stdtrit(draws - 1, 0.5 + level / 2) * np.sqrt(variance)
+    bias = ((whole - np.mean(judged, axis=0)) * _INWARD).clip(0)
+    variance = np.mean(np.square(deviations), axis=0) + np.var(judged, axis=0, ddof=1) / len(judged)
+    spread = special.stdtrit(halves, 0.5 + level / 2) * np.sqrt(variance)
     shift = np.max([(whole - ends(each)) * _INWARD for each in tilted], axis=0).clip(0)
     return np.asarray(bias + shift / 2 + np.hypot(spread, shift / 2))
 
 
-def _half(counts: np.ndarray, rng: np.random.Generator) -> Floats:
-    return np.asarray(rng.binomial(counts, 0.5), float)
+def _half(counts: Tables, rng: np.random.Generator) -> list[Floats]:
+    return [np.asarray(rng.binomial(each.astype(np.int64), 0.5), float) for each in counts]

@@ -15,7 +15,7 @@ import numpy as np
 
 from scm.bounds.events import Events
 from scm.bounds.layout import Nodes
-from scm.bounds.ranges import Floats, Ints
+from scm.bounds.ranges import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,9 @@ class Evidence:
             others = tuple(axis for axis, size in enumerate(step.shape) if size == 1)
             counts = tables[step.source].sum(axis=others, keepdims=True)
             chances = _conditional(counts, step.members[-1])
-            kernel = kernel * chances if len(step.members) > 1 else chances
+            if len(step.members) == 1:
+                kernel = np.ones(())
+            kernel = np.where(kernel == 0, 0, kernel * chances)
             values[step.rows] = kernel.ravel()
             if step.is_last:
                 people[step.rows] = counts.ravel()
@@ -81,6 +83,16 @@ class Evidence:
                 rows = np.arange(step.rows.start, step.rows.stop).reshape(step.shape)
                 numbers[step.rows] = np.broadcast_to(rows.min(axis=step.members, keepdims=True), step.shape).ravel()
         return numbers
+
+    def source_of_rows(self) -> Ints:
+        return np.repeat([step.source for step in self._steps], [math.prod(step.shape) for step in self._steps])
+
+    def unaffected_rows(self) -> Mask:
+        """The rows of components that no treatment reaches."""
+        layout = self.layout
+        unaffected = {name for names in layout.components if layout.affected.isdisjoint(names) for name in names}
+        flags = [layout.measured[step.members[0]] in unaffected for step in self._steps]
+        return np.repeat(flags, [math.prod(step.shape) for step in self._steps])
 
     def misfit(self, tables: Sequence[Floats], values: Floats) -> float:
         """The largest share of any table that would have to move to other cells for the rows to have these values."""

@@ -98,6 +98,10 @@ class Programme:
             return None
         return np.array(self.highs.getSolution().col_value[: self.size])
 
+    def duals(self, rows: int) -> Floats:
+        """How the last minimum would change with the value of each of the first rows."""
+        return np.array(self.highs.getSolution().row_dual[:rows])
+
     def minimise(self, costs: Floats) -> Floats:
         """The point of least cost, where some point is known to meet the rows."""
         point = self.attempt(costs)

@@ -53,10 +53,7 @@ class Separation:
         chances = self.tree.chances(point)
         found = None
         while reach > 1e-6 and time.monotonic() < deadline:
-            slopes = np.zeros(len(chances))
-            for component in polynomial.components:
-                slopes += polynomial.slopes_in(component, chances)
-            moved = self._step(slopes, chances, reach)
+            moved = self._step(polynomial.gradient(chances), chances, reach)
             if moved is None:
                 break
             before = polynomial.at(chances)

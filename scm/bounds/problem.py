@@ -26,7 +26,7 @@ LINEAR = "linear programme"
 POLYNOMIAL = "polynomial programme"
 
 _METHODS = (CLOSED_FORM, LINEAR, POLYNOMIAL)
-_NOBODY = 1e-12
+NOBODY = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +48,14 @@ class Problem:
         self.questions = dict(questions)
         self.events = Events(layout)
         self.evidence = Evidence(self.events, sources)
-        self._sums: dict[str, Polynomial] = {}
-        self._groups: dict[str, Polynomial] = {}
+        self.sums: dict[str, Polynomial] = {}
+        self.groups: dict[str, Polynomial] = {}
         for name, question in questions.items():
-            self._sums[name] = expand(self.events, [mean.within(question.group) for mean in question.means])
+            self.sums[name] = expand(self.events, [mean.within(question.group) for mean in question.means])
             if question.group is not None:
-                self._groups[name] = expand(self.events, [question.group])
+                self.groups[name] = expand(self.events, [question.group])
         self._frechet = Frechet(self.events)
-        self._only_event = np.array([row[0] if len(row) == 1 else SURE for row in self.evidence.events], np.int64)
+        self.only_event = np.array([row[0] if len(row) == 1 else SURE for row in self.evidence.events], np.int64)
         alone = len(layout.components) == len(layout.order)
         self.allows_any_table = alone and len(sources) == 1 and not layout.monotone
         self._held: Fit | None = None
@@ -78,13 +78,15 @@ class Problem:
 
     def fit(self, tables: Sequence[Floats]) -> Fit:
         """Read a table of counts for each source."""
-        observed, people = self.evidence.read(tables)
-        fit = Fit(observed, people, observed, self._known(observed))
+        return self.fit_rows(*self.evidence.read(tables))
+
+    def fit_rows(self, observed: Floats, people: Floats) -> Fit:
+        fit = Fit(observed, people, observed, self.known(observed))
         if self.allows_any_table or self._holding(fit).attempt(np.zeros(self.tree.size)) is not None:
             return fit
         nearest = self._constraints.values(self._nearest.point(observed, people))
         values = np.where(np.isnan(observed), np.nan, nearest.clip(0, 1))
-        return Fit(observed, people, values, self._known(values))
+        return Fit(observed, people, values, self.known(values))
 
     def solve(self, fit: Fit, seconds: float, names: Sequence[str]) -> dict[str, Range]:
         """The range of each of these questions. The global search, where it is needed, gets `seconds` in all."""
@@ -92,9 +94,9 @@ class Problem:
         ranges = {}
         for done, name in enumerate(names):
             allowed = max(deadline - time.monotonic(), 0) / (len(names) - done)
-            found = self._range(self._sums[name], fit, allowed)
-            if name in self._groups:
-                found = self._per_member(name, found, self._range(self._groups[name], fit, allowed))
+            found = self._range(self.sums[name], fit, allowed)
+            if name in self.groups:
+                found = self._per_member(name, found, self._range(self.groups[name], fit, allowed))
             ranges[name] = _within(found, *self.questions[name].limits)
         return ranges
 
@@ -102,19 +104,28 @@ class Problem:
         """Each question's two ends for similar tables, quickly: exact if linear, else by a search from those `near`."""
         ends = np.empty((len(near), 2))
         for place, (name, found) in enumerate(near.items()):
-            polynomial = self._sums[name].given(fit.known)
+            polynomial = self.sums[name].given(fit.known)
             ends[place, 0] = self._local(polynomial, fit, found.low)[0].proven
             ends[place, 1] = -self._local(-polynomial, fit, found.high)[0].proven
-            if name in self._groups:
-                most = -self._local(-self._groups[name].given(fit.known), fit, found.low)[0].proven
-                ends[place] = ends[place] / most if most > _NOBODY else self.questions[name].limits
+            if name in self.groups:
+                most = -self._local(-self.groups[name].given(fit.known), fit, found.low)[0].proven
+                ends[place] = ends[place] / most if most > NOBODY else self.questions[name].limits
         return ends
+
+    def tangent(self, polynomial: Polynomial, fit: Fit, near: End) -> tuple[Floats, Floats]:
+        """A point at which the polynomial is least, and the slope of that minimum in the value of each row."""
+        polynomial = polynomial.given(fit.known)
+        point = self._local(polynomial, fit, near)[0].point() if (polynomial.degrees > 1).any() else None
+        chances = np.ones(len(self.events)) if point is None else self.tree.chances(point)
+        programme = self._holding(fit)
+        solved = programme.minimise(self.tree.costs(polynomial.gradient(chances)))
+        return solved if point is None else point, programme.duals(len(fit.values))
 
     def value(self, name: str, point: Floats) -> float | None:
         """A question's answer in the world at this point, or None if its group is empty there."""
         chances = self.tree.chances(point)
-        share = self._groups[name].at(chances) if name in self._groups else 1.0
-        return self._sums[name].at(chances) / share if share > _NOBODY else None
+        share = self.groups[name].at(chances) if name in self.groups else 1.0
+        return self.sums[name].at(chances) / share if share > NOBODY else None
 
     def witnessed(self, name: str, found: Range) -> Range:
         """The range with what was reached read off the worlds themselves, which a closed form does not build."""
@@ -127,12 +138,13 @@ class Problem:
 
     def settles(self, name: str, fit: Fit) -> bool:
         """Whether the data give a question's answer directly."""
-        return not self._sums[name].given(fit.known).degrees.any()
+        return not self.sums[name].given(fit.known).degrees.any()
 
-    def _known(self, values: Floats) -> Floats:
+    def known(self, values: Floats) -> Floats:
+        """The chance of each event that these values of the rows settle directly, and NaN for the others."""
         known = np.full(len(self.events), np.nan)
         seen = ~np.isnan(values)
-        known[self._only_event[seen]] = values[seen]
+        known[self.only_event[seen]] = values[seen]
         known[self.events.forbidden] = 0
         known[SURE] = 1
         return known
@@ -184,7 +196,7 @@ class Problem:
         ends = []
         for end, extreme, limit in zip((total.low, total.high), (min, max), self.questions[name].limits, strict=True):
             proven = limit
-            if share.outer.low > _NOBODY:
+            if share.outer.low > NOBODY:
                 proven = extreme(end.proven / each for each in share.outer)
             reached = None if end.reached is None else self.value(name, end.point())
             ends.append(End(proven, reached, end.point))

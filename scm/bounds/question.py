@@ -96,6 +96,9 @@ class Polynomial:
         others = np.delete(chances[self.events], component, axis=1).prod(axis=1)
         return np.bincount(self.events[:, component], self.weights * others, len(chances)).astype(float)
 
+    def gradient(self, chances: Floats) -> Floats:
+        return sum((self.slopes_in(each, chances) for each in self.components), np.zeros(len(chances)))
+
     def slopes(self, count: int) -> Floats:
         """For a linear polynomial, the weight of each of `count` events. The constant is that of the sure event."""
         return np.bincount(self.events.max(axis=1), self.weights, count).astype(float)
