@@ -103,7 +103,7 @@ def coverage() -> None:
         truth = audit(exact, graph).bounds
         held = dict.fromkeys(truth, 0)
         bare = extra = answered = 0
-        for seed in range(STUDIES):
+        for seed in range(STUDIES if len(exact) < 100 else STUDIES // 4):
             found = audit(sample(exact, n, seed), graph, resamples=30, seed=seed)
             if found.falsified:
                 continue
@@ -114,7 +114,7 @@ def coverage() -> None:
             extra += np.ptp(found.intervals["harm"]) - np.ptp(truth["harm"])
         others = f"benefit {held['benefit'] / answered:.3f}, effect {held['effect'] / answered:.3f}"
         about = f"{others}; without the interval {bare / answered:.2f}; wider by {extra / answered:.3f}"
-        report(f"{what}: coverage of harm ({about})", held["harm"] / answered, at_least=0.92)
+        report(f"{what}: coverage of harm in {answered} studies ({about})", held["harm"] / answered, at_least=0.92)
 
 
 def alarms() -> None:

@@ -37,7 +37,7 @@ def warnings_of(estimator: Estimator, check: Check, ranges: Mapping[str, Range])
     if check.falsified:
         return
     if check.p_value < _SUSPICIOUS_BELOW:
-        yield f"The data cast doubt on the assumptions (p = {check.p_value:.2g}). They break {_claim(check)}."
+        yield f"The data cast doubt on the assumptions (p = {check.p_value:.2g}). They break {check.claim}."
     if estimator.misfit > _EXACT_WITHIN:
         yield (
             "The table does not fit the assumptions exactly, as happens by chance. The bounds and the witnesses are "
@@ -52,11 +52,6 @@ def warnings_of(estimator: Estimator, check: Check, ranges: Mapping[str, Range])
             )
     yield from _thin_cells(estimator)
     yield from _not_sharp(estimator, ranges)
-
-
-def _claim(check: Check) -> str:
-    claim = check.claim or ""
-    return f"the graph's claim {claim}" if claim.startswith("that") else claim
 
 
 def _thin_cells(estimator: Estimator) -> Iterator[str]:

@@ -62,7 +62,7 @@ class Data:
 
 def node_named(name: str, graph: CausalGraph, argument: str) -> str:
     """The graph's own spelling of a name that the user gave in `argument`."""
-    place = positions([name], graph.nodes)[0]
+    place = int(positions([name], graph.nodes)[0])
     if place < 0:
         raise InputError(
             f"`{argument}` names {name!r}, which is not a measured node of the graph. Add it to `graph`, with its "

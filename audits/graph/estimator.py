@@ -99,7 +99,7 @@ class Estimator:
             found[claim] = constraints_p_value(self.fit.observed, self.fit.values, self.fit.people, conditions)
         count = len(tests) + len(found)
         for table, name, others, given in tests:
-            claim = f"that {name} is independent of {', '.join(others)}"
+            claim = f"the graph's claim that {name} is independent of {', '.join(others)}"
             claim += f" given {', '.join(given)}" if given else ""
             strata = self._grouped(table, given, others, [name])
             p_value = independence_p_value(strata, rng, smallest=FALSIFIED_BELOW / count)

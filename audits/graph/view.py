@@ -38,7 +38,7 @@ def _view(audit: GraphAudit) -> Report:
         sections.insert(0, Section("What the data allow", _bounds(audit)))
         sections.append(Section("Two worlds that no data can tell apart", [_witnesses(audit)], page_only=True))
     return Report(
-        title=f"Are people{among} harmed by {terms.after}?",
+        title=f"Does the treatment ({terms.after}) harm people{among} who would have been fine without it?",
         answer=answer,
         sections=sections,
         tone=tone,
@@ -58,15 +58,13 @@ def _view(audit: GraphAudit) -> Report:
 
 def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
     if audit.harm is None or audit.benefit is None:
-        claim = audit.contradicted or ""
-        claim = f"the graph's claim {claim}" if claim.startswith("that") else claim
         chance = "p < 0.0001" if audit.p_value < 1e-4 else f"p = {audit.p_value:.2g}"
         culprit = next(step.assumed for step in audit.steps if step.harm is None)
         return (
             f"No answer: the data contradict the assumptions by more than chance explains ({chance}). They break "
-            f"{claim}.",
-            f"Reconsider {culprit}, which is the first assumption that fails. Add an arrow or a hidden cause that may "
-            "be missing, or drop the assumption, and audit again.",
+            f"{audit.contradicted}.",
+            f"Reconsider {culprit}, which is the first assumption that fails. Drop it, or add the arrow or the hidden "
+            "cause that is missing, and audit again. Covariates that are related need <-> between them too.",
             "caution",
         )
     interval = audit.intervals.get("harm", audit.harm)
@@ -79,9 +77,9 @@ def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
         return f"Yes. {size}", "Find out who is harmed, by auditing subgroups, and weigh that against the help.", "bad"
     if interval.low > 0:
         return f"In this sample, yes. {size}", "Audit again with resamples, to allow for chance.", "caution"
-    if interval.high == 0 and audit.people is not None and chance_is_known:
-        next_step = "Do not read this as evidence of safety. It holds only if the assumptions or the policy make it so."
-        return f"No, but that follows from the question and the assumptions, not the data. {size}", next_step, "neutral"
+    if interval.high == 0 and chance_is_known:
+        next_step = "See in the table of assumptions which one rules out harm, and rely on this only if you trust it."
+        return f"Not if the assumptions hold, for they leave no room for it. {size}", next_step, "neutral"
     if interval.high <= _SMALL and chance_is_known:
         next_step = f"If harm to {percent(interval.high)} of people is acceptable, check the assumptions and go ahead."
         return f"Few, if any. {size}", next_step, "good"
@@ -89,13 +87,16 @@ def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
         f"Decide as if up to {percent(interval.high)} could be harmed. To narrow that, measure more of what predicts "
         "the outcome, or add a trial or an assumption that you can defend."
     )
-    return f"The data cannot rule it out, and do not show it. {size}", next_step, "caution"
+    return f"Possibly: the data neither show harm nor rule it out. {size}", next_step, "caution"
 
 
 def _rests_on(audit: GraphAudit) -> str:
     added = [step.assumed for step in audit.steps if step.assumed not in ("nothing", "the graph")]
     also = f", and {', '.join(added)}" if added else ""
-    return f"The graph ({audit.graph}){also}. Data can contradict assumptions like these, but never confirm them."
+    key = (
+        "an arrow is a direct cause, and <-> a hidden cause" if audit.graph.confounded else "an arrow is a direct cause"
+    )
+    return f"The graph {audit.graph} ({key}){also}. Data can contradict such assumptions, but never confirm them."
 
 
 def _span(bounds: Bounds, digits: int = 1) -> str:
@@ -115,7 +116,7 @@ def _bounds(audit: GraphAudit) -> list[Block]:
     labels = {"harm": "harmed", "benefit": "helped", "effect": f"change in {audit.terms.counted}"}
     rows = []
     for name, bounds in audit.bounds.items():
-        row = {"people": labels[name], "bounds": _cell(name, bounds)}
+        row = {"quantity": labels[name], "bounds": _cell(name, bounds)}
         if audit.intervals:
             row[f"{audit.level * 100:g}% interval"] = _cell(name, audit.intervals[name])
         if not audit.sharp:
@@ -155,7 +156,7 @@ def _witnesses(audit: GraphAudit) -> str:
 @plot_of.register(GraphAudit)
 def _plot(audit: GraphAudit, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
-    change = textwrap.fill(f"Change in {audit.terms.counted}", 18)
+    change = "Change in\n" + textwrap.fill(audit.terms.counted, 18)
     styles = {"harm": ("Harmed", HARM), "benefit": ("Helped", SAFE), "effect": (plain(change), MAIN)}
     for place, (name, bounds) in enumerate(audit.bounds.items()):
         colour = styles[name][1]

@@ -16,6 +16,8 @@ from scm.bounds.tree import Tree
 from scm.errors import InputError
 
 _TOLERANCE = 1e-9
+_WIDE = 10
+"""With more entries per row than this, the primal simplex method is the quicker."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,7 @@ class Programme:
     def __init__(self, constraints: Constraints) -> None:
         import highspy
 
-        self.highs = highspy.Highs()
+        self.highs = highspy.Highs()  # type: ignore[no-untyped-call]
         self.highs.setOptionValue("output_flag", False)
         self.highs.setOptionValue("presolve", "off")
         self.highs.setOptionValue("primal_feasibility_tolerance", _TOLERANCE)
@@ -62,6 +64,8 @@ class Programme:
         self.size = len(constraints.ceilings)
         self.highs.addVars(self.size, np.zeros(self.size), constraints.ceilings)
         rows = len(constraints.starts) - 1
+        if len(constraints.columns) > _WIDE * rows:
+            self.highs.setOptionValue("simplex_strategy", 0)  # Primal after a change of costs, and else dual.
         totals = np.concatenate([np.zeros(rows - len(constraints.totals)), constraints.totals])
         starts = constraints.starts[:-1].astype(np.int32)
         columns = constraints.columns.astype(np.int32)
@@ -72,7 +76,8 @@ class Programme:
         free = np.isnan(values)
         lower = np.where(free, -np.inf, values)
         upper = np.where(free, np.inf, values)
-        self.highs.changeRowsBounds(len(values), np.arange(len(values), dtype=np.int32), lower, upper)
+        rows = np.arange(len(values), dtype=np.int32)
+        self.highs.changeRowsBounds(len(rows), rows, lower, upper)  # type: ignore[attr-defined]
 
     def add_unknowns(self, count: int) -> None:
         self.highs.addVars(count, np.zeros(count), np.full(count, np.inf))

@@ -126,16 +126,19 @@ class GlobalSearch:
         from pyscipopt import quicksum
 
         cells = self.tree.cells
-        return quicksum(weight * unknowns[cell] for event, weight in factor.weights.items() for cell in cells[event])
+        terms = (weight * unknowns[cell] for event, weight in factor.weights.items() for cell in cells[event])
+        total: Expr = quicksum(terms)
+        return total
 
     def _linear_model(self, columns: Ints) -> tuple[Model, dict[int, Variable]]:
-        from pyscipopt import SCIP_PARAMSETTING, Model, quicksum
+        from pyscipopt import Model, quicksum
+        from pyscipopt.scip import PY_SCIP_PARAMSETTING
 
         model = Model()
         model.hideOutput()
         model.setParam("numerics/feastol", _FEASIBLE_WITHIN)
         # The local search and the factors' ranges already do what these would spend most of the time on.
-        model.setHeuristics(SCIP_PARAMSETTING.OFF)
+        model.setHeuristics(PY_SCIP_PARAMSETTING.OFF)
         model.setParam("propagating/obbt/freq", -1)
         rows = self.constraints
         totals = np.concatenate([self.values, rows.totals])

@@ -11,6 +11,7 @@ import heapq
 import itertools
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -22,6 +23,9 @@ from scm.bounds.ranges import Floats, Ints
 
 MAX_UNKNOWNS = 250_000
 """The most cells in all the tables together."""
+
+MAX_JOINED = 20_000
+"""The most cells in tables that overlap with each other. Separate strata each have this many."""
 
 
 @dataclass
@@ -64,14 +68,17 @@ class Tree:
             clique.start = self.size
             clique.shape = tuple(self.sizes[response] for response in clique.responses)
             self.size = clique.columns.stop
-        self._check_size(self.size, max(self.cliques, key=lambda clique: math.prod(clique.shape)).responses)
+        lengths = [math.prod(clique.shape) for clique in self.cliques]
+        roots = [clique.root for clique in self.cliques]
+        largest = self.cliques[int(np.argmax(lengths))].responses
+        self._check_size("unknowns", self.size, MAX_UNKNOWNS, largest)
+        self._check_size("unknowns in one stratum", int(np.bincount(roots, lengths).max()), MAX_JOINED, largest)
         self.cells = [self._cells_of(event) for event in events.numbers]
         self._event = np.repeat(np.arange(len(self.cells)), list(map(len, self.cells)))
         self._column = np.fromiter(itertools.chain.from_iterable(self.cells), np.int64)
-        lengths = [math.prod(clique.shape) for clique in self.cliques]
         component = {name: place for place, names in enumerate(layout.components) for name in names}
         self.component: Ints = np.repeat([component[self.owner[each.responses[0]]] for each in self.cliques], lengths)
-        self.root: Ints = np.repeat([clique.root for clique in self.cliques], lengths)
+        self.root: Ints = np.repeat(roots, lengths)
 
     def chances(self, point: Floats) -> Floats:
         """The chance of every event, from the values of the unknowns."""
@@ -108,7 +115,8 @@ class Tree:
             count, response = heapq.heappop(queue)
             if response in separators or count != len(neighbours[response]):
                 continue
-            self._check_size(math.prod(self.sizes[each] for each in neighbours[response]), list(neighbours[response]))
+            cells = math.prod(self.sizes[each] for each in neighbours[response])
+            self._check_size("or more unknowns in one stratum", cells, MAX_JOINED, neighbours[response])
             separators[response] = neighbours[response] - {response}
             for other in separators[response]:
                 neighbours[other] |= separators[response]
@@ -134,10 +142,10 @@ class Tree:
         fixed = dict(divmod(fact, self.width) for fact in event)
         return self._home[min(fixed, key=self._rank.__getitem__)].cells(fixed)
 
-    def _check_size(self, size: int, responses: list[int]) -> None:
-        if size > MAX_UNKNOWNS:
+    def _check_size(self, what: str, size: int, limit: int, responses: Iterable[int]) -> None:
+        if size > limit:
             names = ", ".join(map(repr, sorted({self.owner[response] for response in responses})))
-            raise TooLarge("unknowns or more", size, MAX_UNKNOWNS, f"Merge values of {names}, or of their causes.")
+            raise TooLarge(what, size, limit, f"Merge values of {names}, or of their causes.")
 
 
 @lru_cache(maxsize=4_096)

@@ -45,7 +45,8 @@ class _Steps:
 
     def on(self, ends: Floats) -> Ints:
         """Its value on each interval of a finer division."""
-        return self.values[np.searchsorted(self.ends, ends - _NEGLIGIBLE / 2).clip(max=len(self.ends) - 1)]
+        places: Ints = np.searchsorted(self.ends, ends - _NEGLIGIBLE / 2)
+        return self.values.take(places, mode="clip")
 
 
 def kinds_of_unit(tree: Tree, point: Floats, component: Nodes) -> Kinds:

@@ -14,7 +14,7 @@ from scm.errors import InputError
 from scm.estimate import Estimate
 from scm.harm.allowed import Allowed, Basis
 from scm.harm.bounds import CausationBounds, tian_pearl_bounds
-from scm.harm.later import Later, LaterField
+from scm.harm.later import Later, LaterField, later_fields
 from scm.harm.limits import CausationLimits
 from scm.harm.measure import Question, group_members, group_values, prepare
 from scm.harm.utility import UTILITY, scored
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@later_fields("bounds")
 @dataclass(frozen=True, repr=False, eq=False)
 class Attribution(Result):
     """The probabilities of causation under the model, beside the `bounds` that data alone allow.
@@ -48,12 +49,17 @@ class Attribution(Result):
     necessity: Estimate | None
     sufficiency: Estimate | None
     necessity_and_sufficiency: Estimate
-    bounds: LaterField[CausationBounds] = LaterField()  # noqa: RUF009
+    bounds: LaterField[CausationBounds]
     method: str
     assumptions: tuple[str, ...]
     groups: dict[State, Attribution]
     _how: str
-    bounds_basis: LaterField[Basis | None] = LaterField(None)  # noqa: RUF009
+    _allowed: Later[Allowed] | None = None
+
+    @property
+    def bounds_basis(self) -> Basis | None:
+        """What the bounds used, and whether they are sharp."""
+        return None if self._allowed is None else self._allowed.value.basis
 
     def _rows(self) -> dict[str, tuple[Estimate, Bounds | None]]:
         pairs = {
@@ -161,7 +167,7 @@ def _measure(
         assumptions=assumed,
         groups=groups,
         _how=how(both),
-        bounds_basis=allowed.then(lambda each: each.basis),
+        _allowed=allowed,
     )
 
 

@@ -108,7 +108,7 @@ def compare_couplings(model: Structure, do: Action, question: Question) -> Compa
     pairs = {name: (twin.before.nodes[name], twin.after.nodes[name]) for name in plan.after if name in plan.before}
     noisy = [name for name, nodes in pairs.items() if all(node.noise is not None for node in nodes)]
     fixed = [name for name in noisy if not all(map(couplings_of, pairs[name]))]
-    holds_both_worlds = any(node.assumes and node.couplings for node in needed)
+    holds_both_worlds = any("opposed" in node.couplings for node in needed)
     if noisy and fixed == noisy and not holds_both_worlds:
         raise InputError(
             f"There is no coupling to vary: the mechanisms of {listing(fixed)} fix their own. Write them as Bernoulli, "

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable
 from functools import cached_property
 from typing import Generic, TypeVar, cast
@@ -22,25 +21,31 @@ class Later(Generic[T]):
     def then(self, function: Callable[[T], U]) -> Later[U]:
         return Later(lambda: function(self.value))
 
-    def __reduce__(self) -> tuple[object, ...]:
+    def __getstate__(self) -> dict[str, T]:
         """A stored result holds the value, and not the model that it came from."""
-        return copy.copy, (self.value,)
+        return {"value": self.value}
 
 
 class LaterField(Generic[T]):
-    """A dataclass field that takes a value or a `Later`, and always gives the value."""
+    """The type of a dataclass field that takes a value or a `Later`, and always gives the value."""
 
-    def __init__(self, *default: T) -> None:
-        self._default = default
-
-    def __set_name__(self, owner: type, name: str) -> None:
+    def __init__(self, name: str) -> None:
         self._key = f"_later_{name}"
 
     def __get__(self, result: object, owner: type | None = None) -> T:
-        if result is None and self._default:
-            return self._default[0]
-        held = getattr(result, self._key)
+        held = self if result is None else getattr(result, self._key)
         return cast(T, held.value if isinstance(held, Later) else held)
 
     def __set__(self, result: object, value: T | Later[T]) -> None:
         object.__setattr__(result, self._key, value)
+
+
+def later_fields(*names: str) -> Callable[[type[T]], type[T]]:
+    """Make these fields of a dataclass work as `LaterField`s."""
+
+    def attach(result: type[T]) -> type[T]:
+        for name in names:
+            setattr(result, name, LaterField(name))
+        return result
+
+    return attach

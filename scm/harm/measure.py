@@ -137,5 +137,5 @@ def _measure(
         groups=groups,
         share=share,
         _is_binary=before.dtype == after.dtype == bool,
-        bounds_basis=allowed.then(lambda each: each.basis),
+        _allowed=allowed,
     )

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from scm.bounds.ranges import Bounds
 from scm.estimate import Estimate
-from scm.harm.allowed import Basis
-from scm.harm.later import LaterField
+from scm.harm.allowed import Allowed, Basis
+from scm.harm.later import Later, LaterField, later_fields
 from scm.result import Result
 from scm.states import State
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@later_fields("harmed_bounds", "benefited_bounds")
 @dataclass(frozen=True, repr=False, eq=False)
 class Harm(Result):
     """Individual harm: the same units are compared in two worlds.
@@ -37,8 +38,8 @@ class Harm(Result):
     before: Estimate
     after: Estimate
     change: Estimate
-    harmed_bounds: LaterField[Bounds | None] = LaterField()  # noqa: RUF009
-    benefited_bounds: LaterField[Bounds | None] = LaterField()  # noqa: RUF009
+    harmed_bounds: LaterField[Bounds | None]
+    benefited_bounds: LaterField[Bounds | None]
     method: str
     effective_sample_size: float
     assumptions: tuple[str, ...]
@@ -47,7 +48,12 @@ class Harm(Result):
     groups: dict[State, Harm] = field(default_factory=dict)
     share: float = 1.0
     _is_binary: bool = False
-    bounds_basis: LaterField[Basis | None] = LaterField(None)  # noqa: RUF009
+    _allowed: Later[Allowed] | None = None
+
+    @property
+    def bounds_basis(self) -> Basis | None:
+        """What the bounds used, and whether they are sharp."""
+        return None if self._allowed is None else self._allowed.value.basis
 
     @property
     def exact(self) -> bool:

@@ -79,7 +79,10 @@ def comparison_view(comparison: Comparison) -> Report:
             f"The share harmed depends on the {comparison.varied}: it runs from {percent(harms[least].harmed.value)} "
             f"({least}) to {percent(harms[most].harmed.value)} ({most})."
         )
-    assumed = dict.fromkeys(each for harm in harms.values() for each in harm.assumptions)
+    assumed = list(dict.fromkeys(each for harm in harms.values() for each in harm.assumptions))
+    if comparison.varied == "coupling":  # Each alternative assumes its own, and only the order of states is news.
+        shared = set.intersection(*(set(harm.assumptions) for harm in harms.values()))
+        assumed = [each for each in assumed if each in shared or "in the order" in each]
     blocks = [*_each(harms, len(harms)), comparison.note, Plot(comparison.plot, _CAPTION)]
     return Report(
         f"How does harm depend on the {comparison.varied}?",

@@ -54,7 +54,7 @@ def test_the_failing_assumption_is_named():
     assert found.falsified and found.steps[1].harm == pytest.approx((0.2, 0.4))
     assert "Reconsider monotone d -> y" in found.summary()
     missing_arrow = audit("xdy", np.array([[[6, 4], [5, 5]], [[3, 7], [2, 8]]]) * 40, "x -> d -> y")
-    assert missing_arrow.contradicted == "that y is independent of x given d"
+    assert missing_arrow.contradicted == "the graph's claim that y is independent of x given d"
 
 
 def test_sparse_tables_raise_no_false_alarms():

@@ -77,7 +77,7 @@ def test_shares_have_no_interval_and_survey_weights_count_the_rows():
         (PEOPLE.assign(arm=np.linspace(0, 1, 200)), {}, "continuous.*bins"),
         (PEOPLE.assign(arm=range(200)), {}, "identifier"),
         (PEOPLE.assign(arm=PEOPLE["arm"].mask(PEOPLE.index == 3)), {}, "missing"),
-        (PEOPLE.assign(took=np.arange(200) % 80), {"treated": 1, "control": 0}, "beyond the limit.*Merge"),
+        (PEOPLE.assign(took=np.arange(200) % 30), {"treated": 1, "control": 0}, "beyond the limit.*Merge"),
         (PEOPLE.assign(**dict.fromkeys("abc", np.arange(200) % 50)), {"graph": "{a b c} -> took -> well"}, "200,000"),
         (PEOPLE.assign(took=np.arange(200) % 3), {}, "`treated` and `control`"),
         (PEOPLE, {"treatment": "tooks"}, "Did you mean 'took'"),
@@ -121,6 +121,6 @@ def test_the_command_with_a_dagitty_file_a_trial_and_a_page(cli, tmp_path):
     more = ("--trial", tmp_path / "trial.csv", "--monotone", "arm -> took", "--subgroup", "took=1")
     run = cli(*command, *more, "--resamples", 20, "--report", tmp_path / "page.html")
     assert run.code == 0 and "the trial" in run.out and "monotone arm -> took" in run.out
-    assert "Are people with took = 1 harmed" in (tmp_path / "page.html").read_text()
+    assert "harm people with took = 1 who" in (tmp_path / "page.html").read_text()
     refused = cli(*command, "--policy", "some")
     assert refused.code == 2 and "--policy is 'some'" in refused.err
