@@ -30,6 +30,7 @@ class Counterfactual(Result):
     assumptions: tuple[str, ...]
     _domain: Domain
     _outcomes: Outcomes
+    _seed: int | None = None
 
     @property
     def method(self) -> str:

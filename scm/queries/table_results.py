@@ -28,6 +28,7 @@ class Counterfactuals(Result):
     index: pd.Index
     _domain: Domain
     _solved: list[tuple[np.ndarray | slice, Solution]]
+    _seed: int | None = None
 
     @property
     def method(self) -> pd.Series:

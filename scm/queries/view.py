@@ -16,6 +16,7 @@ from scm.queries.results import Counterfactual
 from scm.queries.solve import few_units, how
 from scm.queries.table_results import Counterfactuals
 from scm.report import Plot, Report, Section
+from scm.report.parts import Origin
 from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ def counterfactual_view(result: Counterfactual) -> Report:
         warnings=few_units(result.effective_sample_size),
         assumptions=sentences(result.assumptions),
         terms=TERMS,
+        origin=Origin(seed=None if result.exact else result._seed),
     )
 
 
@@ -92,6 +94,7 @@ def table_view(result: Counterfactuals) -> Report:
         warnings=[f"In {(sizes < FEW_UNITS).sum():,} rows: {each}" for each in few_units(float(sizes.min()))],
         assumptions=sentences(result.assumptions),
         terms=TERMS,
+        origin=Origin(seed=None if result.exact else result._seed),
     )
 
 
