@@ -27,7 +27,7 @@ def _least_interventional_alpha() -> float:
 
     data = UnaidedData(**observe(prediction_set_model(), 1000, people=5))
     alphas = (percent / 100 for percent in range(1, 100))
-    return next(alpha for alpha in alphas if audit_sets(data, alpha=alpha, assume="interventional").certificate)
+    return next(alpha for alpha in alphas if 0.95 in audit_sets(data, alpha=alpha, assume="interventional").certificate)
 
 
 EXERCISES = {
@@ -39,7 +39,7 @@ EXERCISES = {
     "2.3": Exercise((0.3, 0.3), "If everyone recovers without the drug, who are those that do not recover with it?"),
     "3.1": Exercise(True, "With one label to choose from, what is left to assume about how people choose?"),
     "3.2": Exercise("interventional", "Read the two verdicts that check_assumptions prints."),
-    "3.3": Exercise(_least_interventional_alpha, "Raise alpha by 0.01 until `.certificate` is true.", 0.011),
+    "3.3": Exercise(_least_interventional_alpha, "Raise alpha by 0.01 until the threshold is certified.", 0.011),
     "4.1": Exercise(0.5, "The policy treats scores above the threshold. What is the score of group 1?", 0.011),
     "4.2": Exercise("falls", "Without treatment the groups survive 80% and 70% of the time. Are they easier to rank?"),
     "4.3": Exercise(0.1, "Group 0 loses a treatment that does nothing on average. It could save some and kill others."),

@@ -18,19 +18,17 @@ import numpy as np
 
 from scm.densities import has_quantiles, law_of
 from scm.errors import ModelError
-from scm.mechanisms.additive import Additive
 from scm.mechanisms.categorical import Categorical
 from scm.noise import Noise, Uniform
-from scm.queries.abduction import determined, is_invertible, parents_of
+from scm.queries.abduction import determined, is_invertible
 from scm.queries.adaptation import effective_size, normalised, refit
-from scm.queries.conditions import Domain
-from scm.queries.domains import domain, trial
+from scm.queries.domains import domain
 from scm.queries.evidence import Evidence, ImpossibleEvidence, NotApplicable
 from scm.queries.gaussian import LinearWorlds
 from scm.queries.particles import Draws, Particles, truncates, within_stream
 from scm.queries.proposals import FULL_REACH, Component, Guide, Space, scouts
+from scm.queries.steps import find_steps
 from scm.queries.twin import Plan, Twin
-from scm.states import is_text
 from scm.structure import ancestors
 from scm.units import BLOCK, Units
 
@@ -232,34 +230,12 @@ class Steering:
 
     @functools.cached_property
     def _steps(self) -> list[str]:
-        """The nodes that turn unobserved continuous noise into a few values, and so may hide a rare one."""
         known = determined(self.twin, self._behind.before, self.evidence)
-        steps = []
-        smooth: set[str] = set()
-        for name in self._behind.before:
-            node = self.twin.before.nodes[name]
-            is_plain = not isinstance(node, Categorical | Additive)
-            uses_own_noise = is_plain and node.noise is not None
-            if (uses_own_noise or smooth.intersection(node.parents)) and not _is_smooth(self._effect(name)):
-                steps.append(name)
-            if name not in known and node.states is None and _is_smooth(trial(self.twin.before)[name]):
-                smooth.add(name)
-        return steps
-
-    def _effect(self, name: str) -> np.ndarray:
-        """What the node's mechanism gives in a trial run: probabilities, a centre, or the values themselves."""
-        node = self.twin.before.nodes[name]
-        world = trial(self.twin.before)
-        parents = parents_of(node, dict(world))
-        if isinstance(node, Categorical):
-            return node.chances(name, parents, world.units.n)
-        if isinstance(node, Additive):
-            return np.broadcast_to(node.centre(name, parents, world[name].shape), world[name].shape)
-        return world[name]
+        return find_steps(self.twin.before, self._behind.before, known)
 
     @functools.cached_property
     def _watched(self) -> list[str]:
-        """The observed nodes whose likelihood depends on such a step."""
+        """The observed nodes whose likelihood depends on a step that could hide a rare cause."""
         watched = []
         for name in filter(self._has_likelihood, self.evidence.names):
             node = self.twin.before.nodes[name]
@@ -269,11 +245,3 @@ class Steering:
             if has_tails and not behind.isdisjoint(self._steps):
                 watched.append(name)
         return watched
-
-
-def _is_smooth(values: np.ndarray) -> bool:
-    """Whether many of the values occur only once."""
-    if is_text(values):
-        return False
-    numbers = values.astype(float)
-    return Domain("", None, numbers).is_continuous_at(numbers)
