@@ -50,7 +50,27 @@ def to_csv(frame: pd.DataFrame, header: bool = True) -> str:
             safe.isetitem(place, _disarmed_column(column).array)
         elif column.dtype.kind in "OUS":
             safe.isetitem(place, column.map(_disarmed).array)
-    return safe.rename(columns=_disarmed).to_csv(index=False, header=header, lineterminator="\n")
+    safe = safe.rename(columns=_disarmed)
+    if len(safe.columns) < 2 or not all(kind == "string" or kind.kind == "i" for kind in safe.dtypes):
+        return safe.to_csv(index=False, header=header, lineterminator="\n")
+    return safe.head(0).to_csv(index=False, header=header, lineterminator="\n") + _text_rows(safe)
+
+
+def _text_rows(frame: pd.DataFrame) -> str:
+    """The rows that pandas would write, several times as fast. Arrow's own writer would quote every cell."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    columns = []
+    for _, column in frame.items():
+        text = pc.cast(pa.array(column), pa.string()).fill_null("")
+        needs_quotes = pc.match_substring_regex(text, '[",\r\n]')
+        if pc.any(needs_quotes).as_py():
+            quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+            text = pc.if_else(needs_quotes, quoted, text)
+        columns.append(text)
+    rows = pc.binary_join_element_wise(*columns, ",").to_numpy(zero_copy_only=False)
+    return "\n".join([*rows, ""])
 
 
 def _disarmed(cell: object) -> object:

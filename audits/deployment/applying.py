@@ -59,7 +59,7 @@ class Decisions(AuditResult):
         if self.policy.kind == "sets":
             frame[self.column] = pd.array(_joined(self.decisions, self.policy.classes), dtype=TEXT)
         else:
-            frame[self.column] = self.decisions.astype(np.int8)
+            frame[self.column] = self.decisions.astype(int)
         return frame
 
     def _record(self) -> dict[str, object]:

@@ -139,7 +139,7 @@ def _without_advice(text: str) -> str:
 
 
 def _of_treatment(audit: OPMAudit) -> SavedPolicy:
-    if audit.score is None:
+    if audit.score is None or audit.table is None:
         raise NothingCertified(
             "With `features` each row was scored by a model fitted without it, so there is no one score to deploy. "
             "Audit your own model's score with `score`."

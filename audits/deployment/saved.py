@@ -32,9 +32,9 @@ class Guarantee(Stored):
     """
 
     statement: str
-    alpha: float | None = Field(None, gt=0, le=1)
+    alpha: float | None = Field(default=None, gt=0, le=1)
     margin: FiniteFloat | None = None
-    confidence: float | None = Field(None, gt=0, lt=1)
+    confidence: float | None = Field(default=None, gt=0, lt=1)
     ranges: tuple[tuple[Threshold, Threshold], ...]
 
 
@@ -47,8 +47,8 @@ class Calibration(Stored):
 
     n: int = Field(ge=1)
     sha256: str = Field(pattern="^[0-9a-f]{64}$")
-    failures: int | None = Field(None, ge=0)
-    errors: int | None = Field(None, ge=0)
+    failures: int | None = Field(default=None, ge=0)
+    errors: int | None = Field(default=None, ge=0)
 
 
 class SavedPolicy(Stored):

@@ -175,7 +175,7 @@ def _outside(joined: Joined, ranks: np.ndarray, sizes: np.ndarray, correct: np.n
         return np.asarray(ranks[rows, joined.answers[:, 0]] > sizes)
     label_rank = ranks[rows, joined.labels[rows]]
     had_only_the_label = (sizes == 1) & (label_rank == 1)
-    return np.where(correct, label_rank > sizes, had_only_the_label)
+    return np.asarray(np.where(correct, label_rank > sizes, had_only_the_label))
 
 
 def _ranks(scores: np.ndarray, scores_are: str) -> np.ndarray:

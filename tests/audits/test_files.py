@@ -94,3 +94,13 @@ def test_a_replaced_file_keeps_its_permissions_and_a_link_stays_a_link(tmp_path)
 def test_text_columns_of_either_type_are_disarmed_alike(kind):
     frame = pd.DataFrame({"a": ["=1", "-1|2", "-0,5", "-1+1", None, "-"]}, dtype=kind)
     assert to_csv(frame).split() == ["a", "'=1", "-1|2", '"-0,5"', "'-1+1", '""', "-"]
+
+
+@pytest.mark.parametrize("rows", [0, 200])
+@pytest.mark.parametrize("header", [True, False])
+def test_text_columns_are_written_as_pandas_writes_them(rows, header):
+    rng = np.random.default_rng(0)
+    cells = np.array(["", "a", " b ", 'say "x"', "1,5", "two\nlines", "猫", None], object)
+    frame = pd.DataFrame(rng.choice(cells, (rows, 2)), columns=["", "x,y"], dtype="string[pyarrow]")
+    frame["n"] = rng.integers(-5, 5, rows)
+    assert to_csv(frame, header) == frame.to_csv(index=False, header=header, lineterminator="\n")
