@@ -29,10 +29,10 @@ WORLDS = {
         CLUSTERS,
     ),
     "the same, without id": ({"people": 40, "items": 200, "same_items": True, **DIFFERING}, {"person": "person"}),
-    "100 people, the same 24 items": ({"people": 100, "items": 24, "same_items": True, "alpha": 0.12}, CLUSTERS),
+    "100 people, the same 24 items": ({"people": 100, "items": 24, "same_items": True}, CLUSTERS),
     "anchoring of 0.5": ({"anchoring": 0.5}, CLUSTERS),
-    "unpaired, 1,200 rows": ({"paired": False, "alpha": 0.1}, CLUSTERS),
-    "unpaired, 60 rows": ({"paired": False, "people": 20, "items": 3, "alpha": 0.1}, CLUSTERS),
+    "unpaired, 1,200 rows": ({"paired": False}, CLUSTERS),
+    "unpaired, 60 rows": ({"paired": False, "people": 20, "items": 3}, CLUSTERS),
 }
 
 
