@@ -80,14 +80,15 @@ def _not_sharp(estimator: Estimator, ranges: Mapping[str, Range]) -> Iterator[st
     harm = ranges["harm"]
     if (events.loosened or events.parts) and harm.inner is None:
         joined = [name for names in (*events.loosened, *events.parts) for name in names if name in estimator.data.sizes]
+        advice = "" if events.loosened else " A longer `time_limit` may find a world that keeps the causes apart."
         yield (
             f"The bounds and the witnesses allow one hidden cause for all of {', '.join(joined)}, which is more than "
-            "the graph does. The bounds hold, but narrower ones may."
+            f"the graph does. The bounds hold, but may be wider than need be.{advice}"
         )
     elif (
         open_ and "subgroup" in estimator.problem.questions and not estimator.problem.settles("subgroup", estimator.fit)
     ):
-        yield f"The data do not settle the size of the subgroup, so the bounds on {open_} hold, but narrower ones may."
+        yield f"The data do not settle the size of the subgroup, so the bounds on {open_} may be wider than need be."
     elif open_:
         yield (
             f"The search ended before it met the bounds on {open_}. They hold, but the tightest ones lie between them "

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,18 +24,38 @@ States = Mapping[str, Sequence[object]]
 
 @dataclass(frozen=True, eq=False)
 class _Responses:
-    """A mechanism that looks up a unit's response, by its hidden kind and the values that the node reads."""
+    """A mechanism that looks up a unit's response. `sources` gives each node's latent node, and the kinds in it.
+
+    It works out the values of its context from their hidden causes, so an intervention on those does not reach it.
+    """
 
     name: str
-    kinds: Kinds
     layout: Layout
+    sources: Mapping[str, tuple[str, Kinds]]
     states: States
 
-    def __call__(self, kind: Ints, *values: NDArray[np.generic]) -> NDArray[np.generic]:
-        reads = zip(self.layout.reads(self.name), values, strict=False)  # Further parents have no effect.
-        codes = [encode(name, column, self.states[name]) for name, column in reads]
-        responses = self.layout.response(self.name, codes)
-        return np.array(self.states[self.name]).take(self.kinds.values(kind, responses))
+    @property
+    def parents(self) -> list[str]:
+        hidden = [self.sources[name][0] for name in (self.name, *self.layout.context[self.name])]
+        return [*dict.fromkeys(hidden), *self.layout.graph.parents.get(self.name, self.layout.measured)]
+
+    def __call__(self, *values: NDArray[np.generic]) -> NDArray[np.generic]:
+        layout = self.layout
+        given = dict(zip(self.parents, values, strict=True))
+        inputs = {name: encode(name, given[name], self.states[name]) for name in layout.inputs[self.name]}
+
+        def respond(name: str, reads: list[Ints]) -> Ints:
+            latent, kinds = self.sources[name]
+            return kinds.values(given[latent].astype(np.int64), layout.response(name, reads))
+
+        @cache
+        def natural(name: str) -> Ints:
+            if name not in layout.context[self.name]:
+                return inputs[name]
+            return respond(name, [natural(each) for each in layout.reads(name)])
+
+        codes = respond(self.name, [*map(natural, layout.context[self.name]), *inputs.values()])
+        return np.array(self.states[self.name]).take(codes)
 
 
 def witness(problem: Problem, point: Floats, states: States) -> SCM:
@@ -54,14 +75,14 @@ class _Builder:
         self.states = {name: tuple(states[name]) for name in self.layout.measured}
         self.states |= dict.fromkeys(self.layout.recorders, (False, True))
         self.nodes: dict[str, Node] = {}
-        self.natural: dict[str, str] = {}
 
     def model(self) -> SCM:
         sources: dict[str, tuple[str, Kinds]] = {}
         for component in self.layout.components:
             sources |= self._add_hidden_causes(component)
         for name in self.layout.order:
-            self._add_node(name, *sources[name])
+            mechanism = _Responses(name, self.layout, sources, self.states)
+            self.nodes[name] = Node(mechanism, parents=mechanism.parents, states=self.states[name])
         return SCM({name: self.nodes[name] for name in (*self.layout.graph.nodes, *self.nodes)})
 
     def _unused(self, name: str) -> str:
@@ -97,21 +118,3 @@ class _Builder:
         rest = tuple(name for name in component if name not in sources)
         latent = self._add_latent(rest, Table(rows, range(len(kinds.shares)), parents=causes, latent=True))
         return sources | dict.fromkeys(rest, (latent, kinds))
-
-    def _add_node(self, name: str, latent: str, kinds: Kinds) -> None:
-        layout = self.layout
-        parents = [latent, *(self.natural[each] for each in layout.context[name]), *layout.inputs[name]]
-        idle = [each for each in layout.graph.parents.get(name, ()) if each not in parents]
-        mechanism = _Responses(name, kinds, layout, self.states)
-        if not any(name in context for context in layout.context.values()):
-            self.nodes[name] = Node(mechanism, parents=parents + idle, states=self.states[name])
-            return
-        # Other nodes are confounded with this one through a hidden copy, which no intervention on it changes.
-        self.natural[name] = self._unused(f"U({name})")
-        self.nodes[self.natural[name]] = Node(mechanism, parents=parents, states=self.states[name], latent=True)
-        shown = [self.natural[name], *layout.graph.parents[name]]
-        self.nodes[name] = Node(_first, parents=shown, states=self.states[name])
-
-
-def _first(*values: NDArray[np.generic]) -> NDArray[np.generic]:
-    return values[0]

@@ -78,6 +78,8 @@ def test_reference_values(graph, table, harm, effect, method):
         ("z -> d -> y; z <-> d; d <-> y", {}),
         ("d -> y; d <-> m; m <-> y", {}),
         ("x -> d -> y; x <-> d; x <-> y; d <-> y", {"x": 3}),
+        ("a -> b; {a b d} -> y; a <-> b; b <-> y", {}),
+        ("b -> a -> y; d -> y; b <-> y; d <-> y; a <-> y", {}),
         ("z -> d -> y -> w; d <-> y", {}),
         ("z -> d -> m -> y; d <-> m; m <-> y", {}),
     ],
