@@ -1,9 +1,9 @@
+from .deployment import apply_policy as apply_policy
+from .deployment import load_policy as load_policy
+from .deployment import monitor as monitor
+from .deployment.certified import save_policy as save_policy
 from .inference.certificates import Certificate as Certificate
 from .tables import Reading as Reading
 from .tables import read_table as read_table
 from .tables.answers import join_tables as join_tables
 from .unaided import UnaidedData as UnaidedData
-from .deployment import apply_policy as apply_policy
-from .deployment import load_policy as load_policy
-from .deployment import monitor as monitor
-from .deployment.certified import save_policy as save_policy
