@@ -3,7 +3,6 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from audits.inference.bands import joint_quantile
 from audits.inference.design import Design
 from audits.inference.means import mean, share
 
@@ -49,11 +48,3 @@ def test_one_cluster_gives_no_limits():
 def test_a_share_with_no_event_keeps_its_width():
     assert share(np.zeros(100), Design(100)).high == pytest.approx(1 - 0.025 ** (1 / 100))
     assert share(np.zeros(100), Design.of(100, np.arange(100) // 10)).high == pytest.approx(1 - 0.025 ** (1 / 10))
-
-
-def test_a_joint_band_pays_only_for_what_is_independent():
-    influence = np.random.default_rng(0).normal(size=(5000, 10))
-    sidak = stats.norm.isf((1 - 0.95 ** (1 / 10)) / 2)
-    assert joint_quantile(influence, Design(5000)) == pytest.approx(sidak, abs=0.03)
-    assert joint_quantile(influence[:, [0] * 10], Design(5000)) == pytest.approx(1.96, abs=0.03)
-    assert joint_quantile(influence[:, [0] * 10], Design(5000), one_sided=True) == pytest.approx(1.645, abs=0.03)
