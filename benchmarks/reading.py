@@ -87,6 +87,7 @@ def oversize_gzip(folder: Path) -> None:
     words = AUDIT.replace("scores.csv", "huge.csv.gz").split()
     refusal = cost([*COMMAND, *words], folder, code=2)
     report("refusing a gzip of 400 million cells: seconds", refusal.wall)
+    report("refusing a gzip of 400 million cells: CPU seconds", refusal.cpu)
     report("refusing a gzip of 400 million cells: peak megabytes", refusal.peak_bytes / 1e6)
 
 
