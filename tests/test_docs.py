@@ -65,3 +65,11 @@ def test_links_lead_somewhere(page):
 def test_the_references_are_those_of_the_code():
     for page, write in runpy.run_path(str(ROOT / "docs" / "generate.py"))["PAGES"].items():
         assert (ROOT / "docs" / page).read_text(encoding="utf-8") == write(), "Run `make docs`."
+
+
+def test_the_readme_shows_the_real_output(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    readme = (ROOT / "README.md").read_text(encoding="utf-8").replace("\\\n", " ")
+    line, shown = re.search(r"^\$ causal-harm (audit .*?)\n(.*?)^```", readme, re.MULTILINE | re.DOTALL).groups()
+    assert cli("examples", ".").code == 0
+    assert cli(*shlex.split(line)).out.split() == shown.split()
