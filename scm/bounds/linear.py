@@ -46,10 +46,27 @@ class Constraints:
             ceilings=ceilings,
         )
 
+    @property
+    def evidence_rows(self) -> int:
+        return len(self.starts) - 1 - len(self.totals)
+
+    def part(self, rows: Ints, columns: Ints) -> Constraints:
+        """These rows over these unknowns, both ascending. The rows must use no others."""
+        lengths = np.diff(self.starts)[rows]
+        starts = np.concatenate([[0], lengths.cumsum()])
+        entries = np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], lengths)
+        return Constraints(
+            starts=starts,
+            columns=np.searchsorted(columns, self.columns[entries]),
+            signs=self.signs[entries],
+            totals=self.totals[rows[rows >= self.evidence_rows] - self.evidence_rows],
+            ceilings=self.ceilings[columns],
+        )
+
     def values(self, point: Floats) -> Floats:
         """What the evidence's rows come to at this point."""
         sums = np.add.reduceat(point[self.columns] * self.signs, self.starts[:-1])
-        return sums[: len(sums) - len(self.totals)]
+        return sums[: self.evidence_rows]
 
 
 class Programme:
@@ -66,7 +83,7 @@ class Programme:
         rows = len(constraints.starts) - 1
         if len(constraints.columns) > _WIDE * rows:
             self.highs.setOptionValue("simplex_strategy", 0)  # Primal after a change of costs, and else dual.
-        totals = np.concatenate([np.zeros(rows - len(constraints.totals)), constraints.totals])
+        totals = np.concatenate([np.zeros(constraints.evidence_rows), constraints.totals])
         starts = constraints.starts[:-1].astype(np.int32)
         columns = constraints.columns.astype(np.int32)
         self.highs.addRows(rows, totals, totals, len(columns), starts, columns, constraints.signs)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from scm.bounds.blocks import Blocks
 from scm.bounds.linear import Constraints, Programme
 from scm.bounds.question import Polynomial
 from scm.bounds.ranges import Floats
@@ -20,7 +21,7 @@ _PENALTY = 20.0
 _INDEPENDENT_WITHIN = 1e-9
 
 
-def descend(polynomial: Polynomial, point: Floats, tree: Tree, programme: Programme) -> Floats:
+def descend(polynomial: Polynomial, point: Floats, tree: Tree, programme: Blocks) -> Floats:
     """A local minimum. With the other components held, the polynomial is linear in each one."""
     best = math.inf
     for _ in range(_ROUNDS):

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from scm.bounds.blocks import Blocks
 from scm.bounds.events import Events
-from scm.bounds.linear import Constraints, Programme
+from scm.bounds.linear import Constraints
 from scm.bounds.local import Separation, descend
 from scm.bounds.pieces import Factor, Piece, pieces_of
 from scm.bounds.question import Polynomial
@@ -28,9 +29,7 @@ _POLISH_SECONDS = 0.5
 class GlobalSearch:
     """Minimises over the points of the `programme`, which holds the evidence's rows at these `values`."""
 
-    def __init__(
-        self, events: Events, tree: Tree, constraints: Constraints, programme: Programme, values: Floats
-    ) -> None:
+    def __init__(self, events: Events, tree: Tree, constraints: Constraints, programme: Blocks, values: Floats) -> None:
         self.events = events
         self.tree = tree
         self.constraints = constraints

@@ -9,11 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
+from scm.bounds.blocks import Blocks
 from scm.bounds.events import SURE, Events
 from scm.bounds.evidence import Evidence, Source
 from scm.bounds.frechet import Frechet
 from scm.bounds.layout import Layout
-from scm.bounds.linear import Constraints, Programme
+from scm.bounds.linear import Constraints
 from scm.bounds.local import descend
 from scm.bounds.nearest import Nearest
 from scm.bounds.polynomial import GlobalSearch
@@ -69,8 +70,8 @@ class Problem:
         return Constraints.of(self.events, self.evidence, self.tree)
 
     @cached_property
-    def _programme(self) -> Programme:
-        return Programme(self._constraints)
+    def _programme(self) -> Blocks:
+        return Blocks(self._constraints, self.tree.root)
 
     @cached_property
     def _nearest(self) -> Nearest:
@@ -82,7 +83,7 @@ class Problem:
 
     def fit_rows(self, observed: Floats, people: Floats) -> Fit:
         fit = Fit(observed, people, observed, self.known(observed))
-        if self.allows_any_table or self._holding(fit).attempt(np.zeros(self.tree.size)) is not None:
+        if self.allows_any_table or self._holding(fit).is_feasible():
             return fit
         nearest = self._constraints.values(self._nearest.point(observed, people))
         values = np.where(np.isnan(observed), np.nan, nearest.clip(0, 1))
@@ -149,7 +150,7 @@ class Problem:
         known[SURE] = 1
         return known
 
-    def _holding(self, fit: Fit) -> Programme:
+    def _holding(self, fit: Fit) -> Blocks:
         if self._held is not fit:
             self._programme.require(fit.values)
             self._held = fit

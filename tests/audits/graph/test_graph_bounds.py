@@ -226,3 +226,11 @@ def test_bounds_that_merge_hidden_causes_are_not_called_sharp():
     assert found.harm.low <= harm_of(model) <= found.harm.high
     assert not found.sharp and found.inner["harm"] is None
     assert any("one hidden cause for all" in each for each in found.warnings)
+
+
+def test_many_strata_with_hidden_confounding_match_the_natural_bounds():
+    counts = np.random.default_rng(0).integers(1, 50, (300, 2, 2))
+    found = audit(cells("xdy", counts), "x -> d -> y; x -> y; d <-> y", resamples=20)
+    most = (counts[:, 0, 1] + counts[:, 1, 0]).sum() / counts.sum()
+    assert found.sharp and found.harm == pytest.approx((0, most))
+    assert 0 < found.intervals["harm"].high - most < 4 * np.sqrt(0.25 / counts.sum())
