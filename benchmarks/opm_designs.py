@@ -2,6 +2,7 @@
 
 Treatment does nothing in any of them, so the true change is 0. Run it with the number of worlds and, if wanted, words
 that pick some designs: `python benchmarks/opm_designs.py 1000 cluster`. It prints one row as each design ends.
+A broken assumption is tried in a tenth as many worlds with four times the people, where its bias shows clearly.
 """
 
 import sys
@@ -21,24 +22,24 @@ NUMERIC = POLICY | {"higher_is": "better"}
 EVENTS = POLICY | {"good_outcome": 0, "time": "time", "horizon": 1}
 
 
-def world(rng, *, outcome="binary", confounded=False, dropout=False, clusters=0, nested=True, unequal=False):
+def world(rng, n, *, outcome="binary", confounded=False, dropout=False, clusters=0, nested=True, unequal=False):
     """`x` affects the outcome, and where asked for treatment and loss to follow-up. The score sees only `z`."""
-    x, z, noise = rng.normal(size=(3, PEOPLE))
+    x, z, noise = rng.normal(size=(3, n))
     rows = pd.DataFrame({"x": x, "z": z, "noise": noise, "score": expit(z)})
-    arm = rng.random(PEOPLE) < (expit(0.7 * x + 0.3 * z - 0.2) if confounded else 0.5)
+    arm = rng.random(n) < (expit(0.7 * x + 0.3 * z - 0.2) if confounded else 0.5)
     index = x + 0.6 * z
     if clusters:
         sizes = np.linspace(1, 5 if unequal else 1, clusters)
-        rows["site"] = site = rng.choice(clusters, PEOPLE, p=sizes / sizes.sum())
+        rows["site"] = site = rng.choice(clusters, n, p=sizes / sizes.sum())
         if nested:
             arm = (rng.permutation(clusters) % 2 == 0)[site]
         index = index + 0.5 * rng.normal(size=(clusters, 2))[site, arm * int(not nested)]
     rows["arm"] = arm
     if outcome in ("binary", "numeric"):
-        y = rng.random(PEOPLE) < expit(index) if outcome == "binary" else index + 0.3 * x**2 + rng.normal(size=PEOPLE)
-        return rows.assign(y=np.where(dropout & (rng.random(PEOPLE) < expit(1.2 * x * arm - 1.3)), np.nan, y))
+        y = rng.random(n) < expit(index) if outcome == "binary" else index + 0.3 * x**2 + rng.normal(size=n)
+        return rows.assign(y=np.where(dropout & (rng.random(n) < expit(1.2 * x * arm - 1.3)), np.nan, y))
     event = rng.exponential(2 * np.exp(-0.7 * index))
-    rival = rng.exponential(3 * np.exp(-0.3 * x)) if outcome == "competing" else np.full(PEOPLE, np.inf)
+    rival = rng.exponential(3 * np.exp(-0.3 * x)) if outcome == "competing" else np.full(n, np.inf)
     lost = rng.exponential(2 * np.exp(-0.8 * x * arm * dropout))
     ends = np.array([lost, event, rival])
     return rows.assign(time=ends.min(axis=0), y=ends.argmin(axis=0))
@@ -52,8 +53,8 @@ def logs(rows, **options):
     return audit_logs(rows, period="arm", treatment="given", outcome="y", good_outcome=1, **options)
 
 
-def with_given(rng, **options):
-    return world(rng, **options).assign(given=1)
+def with_given(rng, n, **options):
+    return world(rng, n, **options).assign(given=1)
 
 
 ADJUSTED = {"covariates": ["x"]}
@@ -95,11 +96,11 @@ LOGS = {
 }
 
 
-def coverage(draw, audit, worlds):
+def coverage(draw, audit, worlds, n=PEOPLE):
     """The share of worlds whose interval holds 0, and the share with no false verdict."""
     covered = calm = 0
     for seed in range(worlds):
-        found = audit(draw(np.random.default_rng(seed)))
+        found = audit(draw(np.random.default_rng(seed), n))
         covered += found.outcome_change.low <= 0 <= found.outcome_change.high
         calm += getattr(found, "verdict", None) not in ("harmful", "beneficial", "unidentified")
     return covered / worlds, calm / worlds
@@ -111,7 +112,7 @@ def measure(name, draw, audit, options, broken, worlds):
     if audit is trial and calm != share:
         report(f"{name}: false verdicts, %", 100 * (1 - calm))
     if broken is not None:
-        share, _ = coverage(draw, partial(audit, **broken), max(worlds // 5, 1))
+        share, _ = coverage(draw, partial(audit, **broken), max(worlds // 10, 1), 4 * PEOPLE)
         report(f"{name}, with its assumption broken: coverage, %", 100 * share, at_most=90)
 
 

@@ -94,7 +94,7 @@ def draw_balance(overlap: Overlap, ax: Axes | None = None) -> Axes:
     ax.plot(rows["weighted"], places, "o", color=MAIN, label="After weighting")
     _name_rows(ax, rows["column"])
     ax.set_xlabel("Treated minus untreated (standard deviations)")
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return ax
 
 

@@ -104,7 +104,7 @@ def _sweep_blocks(audit: OPMAudit, scale: Scale) -> list[Block]:
         "with `margin`."
     )
     blocks: list[Block] = []
-    if audit.sweep["net_benefit"].notna().any():
+    if audit.sweep["net_benefit"].count() > 0:
 
         def beside_net_benefit(grid: np.ndarray) -> None:
             draw_outcome_sweep(audit, scale, grid[0, 0])
@@ -115,7 +115,7 @@ def _sweep_blocks(audit: OPMAudit, scale: Scale) -> list[Block]:
     else:
         caption += " Net benefit is not shown, since it needs a binary outcome and a score that is a probability."
         blocks.append(Plot(lambda ax: draw_outcome_sweep(audit, scale, ax), caption, (8, 4)))
-    if audit.sweep["auc_after"].notna().any():
+    if audit.sweep["auc_after"].count() > 1:
         caption = "The AUC that would be seen after deployment. It can rise under a policy that does harm."
         blocks.append(Plot(lambda ax: draw_auc_sweep(audit, ax), caption, (8, 3.4)))
     return blocks
