@@ -15,6 +15,7 @@ import numpy as np
 from scm.errors import InputError, ModelError, did_you_mean
 from scm.mechanisms.additive import Linear
 from scm.mechanisms.categorical import Categorical
+from scm.mechanisms.cut import Cut, is_only_cut
 from scm.mechanisms.table import Table
 from scm.node import Node, Values
 from scm.noise import Normal
@@ -22,7 +23,7 @@ from scm.queries.gaussian import normal_noise
 from scm.queries.network import MAX_CELLS
 from scm.shifts import step_name, steps_of
 from scm.states import State, as_states, encode, in_order_given, plain_values
-from scm.structure import Structure
+from scm.structure import Structure, ancestors
 
 Network: TypeAlias = Any
 """One of pgmpy's networks. Like its distributions, they have no types."""
@@ -114,8 +115,7 @@ def to_pgmpy(model: Structure, graph_only: bool) -> Network:
         cpds = [_gaussian_cpd(name, node) for name, node in model.nodes.items()]
     elif not graph_only:
         network = DiscreteNetwork()
-        states: dict[str, list[State]] = {}
-        cpds = [_tabular_cpd(name, model.nodes[name], states) for name in model.order]
+        cpds = _tabular_cpds(model)
     network.add_nodes_from(model.nodes)
     network.add_edges_from([(parent, name) for name, node in model.nodes.items() for parent in node.parents])
     latent = [name for name, node in model.nodes.items() if node.latent]
@@ -154,15 +154,41 @@ def _gaussian_cpd(name: str, node: Node) -> Cpd:
     return LinearGaussianCPD(name, beta, noise.scale, list(node.coefficients))
 
 
+def _tabular_cpds(model: Structure) -> list[Cpd]:
+    nodes = model.nodes
+    cuts = [node for node in nodes.values() if isinstance(node, Cut)]
+    behind_levels = ancestors(model, [parent for cut in cuts for parent in cut.level.parents])
+    states: dict[str, list[State]] = {}
+    cpds = []
+    for name in sorted(model.order, key=lambda name: name not in behind_levels):
+        node = nodes[name]
+        if name not in behind_levels and is_only_cut(name, node, nodes.values()):
+            node = _between_levels(name, [cut.level for cut in cuts if cut.draw == name], states)
+        cpds.append(_tabular_cpd(name, node, states))
+    return cpds
+
+
+def _between_levels(name: str, levels: list[Node], states: dict[str, list[State]]) -> Categorical:
+    """A uniform node as the ranges between the levels that it is compared with. Each range's state is its middle."""
+    found = [level.evaluate(name, *_grid(name, level, states)) for level in levels]
+    edges = np.unique(np.concatenate([[0, 1], *found]).clip(0, 1).round(11))  # So that 1 - 0.7 and 0.3 are one.
+    return Categorical(np.diff(edges), (edges[:-1] + edges[1:]) / 2)
+
+
+def _grid(name: str, node: Node, states: dict[str, list[State]]) -> tuple[Values, int]:
+    """Every combination of the parents' states, and how many there are."""
+    rows = math.prod(len(states[parent]) for parent in node.parents)
+    _check_cells(name, rows * max(len(node.parents), len(node.states or ())))
+    grid = np.meshgrid(*(states[parent] for parent in node.parents), indexing="ij")
+    return {parent: each.ravel() for parent, each in zip(node.parents, grid, strict=True)}, rows
+
+
 def _tabular_cpd(name: str, node: Node, states: dict[str, list[State]]) -> Cpd:
     """The node's table. `states` has those of its parents, and gains its own."""
     from pgmpy.factors.discrete import TabularCPD
 
     shape = [len(states[parent]) for parent in node.parents]
-    rows = math.prod(shape)
-    _check_cells(name, rows * max(len(shape), len(node.states or ())))
-    grid = np.meshgrid(*(states[parent] for parent in node.parents), indexing="ij")
-    parents = {parent: each.ravel() for parent, each in zip(node.parents, grid, strict=True)}
+    parents, rows = _grid(name, node, states)
     natural, *policies = steps_of(node)
     own, table = _chances(name, natural, parents, rows)
     for shifts, policy in enumerate(policies):  # Sum over the value that the policy reads.

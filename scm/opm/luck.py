@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from scm.mechanisms import Bernoulli, Categorical
+from scm.mechanisms import Bernoulli
 from scm.mechanisms.couplings import canonical_coupling
+from scm.mechanisms.cut import Cut
 from scm.node import Node
 from scm.noise import Normal
 
@@ -19,9 +20,6 @@ COUPLINGS = ("inverse_cdf", "gumbel_max", "fresh", "opposed")
 # With two states, Gumbel-max noise is one logistic draw against the log-odds, so it is monotone too.
 CORRELATION = {"inverse_cdf": 1, "gumbel_max": 1, "fresh": 0, "opposed": -1}
 """How a person's luck when treated goes with their luck when untreated."""
-
-NEITHER, UNTREATED_ONLY, TREATED_ONLY, BOTH = range(4)
-"""The response types: with which treatment a person has Y = 1."""
 
 Chance = Callable[..., np.ndarray]
 
@@ -44,59 +42,44 @@ def _assumption(coupling: str) -> str:
     return f"the {coupling} coupling between treatments, with the same luck whatever a person's features"
 
 
-class ResponseType(Categorical):
-    """The response type that one uniform `u` gives. Untreated, Y = 1 when `u` is below the risk.
-
-    Treated, the same holds under a monotone coupling, and under the opposed one it holds for `1 - u`.
-    """
-
-    couplings = COUPLINGS
-    _recipe: tuple[Chance, Chance, Sequence[str]]
-
-    def __init__(self, untreated: Chance, treated: Chance, parents: Sequence[str], coupling: str) -> None:
-        if correlation(coupling) < 0:
-            states = (UNTREATED_ONLY, BOTH, NEITHER, TREATED_ONLY)
-            shared_luck = "opposed"
-        else:
-            states = (BOTH, UNTREATED_ONLY, TREATED_ONLY, NEITHER)
-            shared_luck = "monotone"
-
-        def chances(*values: np.ndarray) -> np.ndarray:
-            without = untreated(*values)
-            under = treated(*values)
-            untreated_only = switch_chance(without, under, shared_luck)
-            treated_only = switch_chance(under, without, shared_luck)
-            by_type = {
-                NEITHER: 1 - without - treated_only,
-                UNTREATED_ONLY: untreated_only,
-                TREATED_ONLY: treated_only,
-                BOTH: without - untreated_only,
-            }
-            return np.column_stack([by_type[state] for state in states])
-
-        super().__init__(chances, states, parents=parents, latent=True)
-        self._recipe = (untreated, treated, parents)
-
-    def with_coupling(self, coupling: str) -> ResponseType:
-        return ResponseType(*self._recipe, coupling)
+def treated_outcome(risk: Chance, parents: Sequence[str], coupling: str) -> Node:
+    """The binary outcome under treatment, where the untreated one is `luck` below its risk."""
+    if correlation(coupling):
+        return _FromLuck(risk, parents, coupling)
+    return _DrawnAnew(risk, parents, coupling)
 
 
-class TreatedOutcome(Bernoulli):
-    """The outcome under treatment: what `luck` says, or under the independent coupling a draw of its own."""
+class _FromLuck(Cut):
+    """Y = 1 when `luck` is below the risk, or under the opposed coupling when `1 - luck` is."""
 
     couplings = COUPLINGS
-    _recipe: tuple[Chance, Sequence[str]]
+    _risk: Chance
 
-    def __init__(self, treated: Chance, parents: Sequence[str], coupling: str) -> None:
-        if correlation(coupling):
-            super().__init__(lambda luck: (luck == TREATED_ONLY) | (luck == BOTH), latent=True)
+    def __init__(self, risk: Chance, parents: Sequence[str], coupling: str) -> None:
+        if correlation(coupling) > 0:
+            super().__init__("luck", risk, parents, latent=True)
         else:
-            super().__init__(treated, parents=parents, latent=True)
-        self._recipe = (treated, parents)
+            super().__init__("luck", lambda *values: 1 - risk(*values), parents, above=True, latent=True)
+        self._risk = risk
         self.assumes = _assumption(coupling)
 
-    def with_coupling(self, coupling: str) -> TreatedOutcome:
-        return TreatedOutcome(*self._recipe, coupling)
+    def with_coupling(self, coupling: str) -> Node:
+        return treated_outcome(self._risk, self.level.parents, coupling)
+
+
+class _DrawnAnew(Bernoulli):
+    """Y = 1 with the risk, whatever `luck` is."""
+
+    couplings = COUPLINGS
+    _risk: Chance
+
+    def __init__(self, risk: Chance, parents: Sequence[str], coupling: str) -> None:
+        super().__init__(risk, parents=parents, latent=True)
+        self._risk = risk
+        self.assumes = _assumption(coupling)
+
+    def with_coupling(self, coupling: str) -> Node:  # type: ignore[override]  # The other couplings draw nothing.
+        return treated_outcome(self._risk, self.parents, coupling)
 
 
 class TreatedLuck(Node):

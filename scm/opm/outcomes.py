@@ -8,19 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scm.errors import InputError
+from scm.mechanisms.cut import Cut
 from scm.node import Node
-from scm.noise import Normal
+from scm.noise import Normal, Uniform
 from scm.opm.clusters import GRID, GRID_WEIGHTS, Clustering
-from scm.opm.luck import (
-    BOTH,
-    UNTREATED_ONLY,
-    Chance,
-    ResponseType,
-    TreatedLuck,
-    TreatedOutcome,
-    correlation,
-    switch_chance,
-)
+from scm.opm.luck import Chance, TreatedLuck, correlation, switch_chance, treated_outcome
 from scm.opm.population import Kinds
 from scm.opm.quantities import Quantity
 
@@ -53,9 +45,9 @@ class BinaryOutcome:
         untreated = self._chance(self.untreated, treated=False)
         treated = self._chance(self.treated, treated=True)
         return shared | {
-            "luck": ResponseType(untreated, treated, parents, self.coupling),
-            "outcome_untreated": Node(_without_treatment, parents=["luck"], latent=True),
-            "outcome_treated": TreatedOutcome(treated, parents, self.coupling),
+            "luck": Node(noise=Uniform(), latent=True),
+            "outcome_untreated": Cut("luck", untreated, parents, latent=True),
+            "outcome_treated": treated_outcome(treated, parents, self.coupling),
             "outcome": Node(_observed),
             "good": Node(lambda outcome: outcome == self.good_outcome),
         }
@@ -89,10 +81,6 @@ class BinaryOutcome:
         mean = rates @ GRID_WEIGHTS
         between = (rates - mean) ** 2 @ GRID_WEIGHTS
         return float(between / max(mean * (1 - mean), 1e-12))
-
-
-def _without_treatment(response_type: np.ndarray) -> np.ndarray:
-    return np.asarray((response_type == UNTREATED_ONLY) | (response_type == BOTH))
 
 
 @dataclass(frozen=True, eq=False)

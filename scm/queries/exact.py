@@ -2,6 +2,8 @@
 
 The noise is summed out node by node: a counterfactual node gets the table P(it | its factual value, both worlds'
 parents). That grows with the square of the number of parent states, where a table of response types is exponential.
+
+A uniform node that is only ever compared with levels is summed out too: each comparison narrows the range it lies in.
 """
 
 from __future__ import annotations
@@ -11,6 +13,7 @@ import numpy as np
 from scm.densities import log_density, same_stream
 from scm.mechanisms.categorical import Categorical
 from scm.mechanisms.couplings import COUPLINGS
+from scm.mechanisms.cut import Cut, is_only_cut
 from scm.node import Node, Values
 from scm.queries.abduction import is_invertible, refuse_nan, replay, residual
 from scm.queries.conditions import equal
@@ -45,6 +48,15 @@ def eliminate(twin: Twin, plan: Plan, evidence: Evidence) -> list[Outcomes]:
     return answers
 
 
+def shared_draws(twin: Twin, plan: Plan, evidence: Evidence) -> set[str]:
+    """The uniform nodes of which the question needs only the side of some levels that they fall on."""
+    nodes = [twin.before.nodes[name] for name in plan.before] + [twin.after.nodes[name] for name in plan.after]
+    redrawn = [name for name in plan.after if twin.after.nodes[name].noise is not None]
+    needed = {*evidence.names, *redrawn, *(name for _, name in plan.targets)}
+    draws = {node.draw for node in nodes if isinstance(node, Cut)}.intersection(plan.before)
+    return {name for name in draws - needed if is_only_cut(name, twin.before.nodes[name], nodes)}
+
+
 def check_finite(twin: Twin, plan: Plan, evidence: Evidence) -> None:
     def refuse(name: str) -> None:
         raise NotApplicable(
@@ -53,9 +65,10 @@ def check_finite(twin: Twin, plan: Plan, evidence: Evidence) -> None:
             'or use `method="sampling"`.'
         )
 
+    shared = shared_draws(twin, plan, evidence)
     for name in plan.before:
         node = twin.before.nodes[name]
-        listed = node.noise is None or isinstance(node, Categorical)
+        listed = node.noise is None or isinstance(node, Categorical) or name in shared
         if not (listed or (name in evidence.values and is_invertible(twin, name))):
             refuse(name)
     for name in plan.after:
@@ -75,8 +88,10 @@ class TwinNetwork(Network):
         self.twin = twin
         self.plan = plan
         self.before: dict[str, Variable] = {}
+        self.ranges = {name: Variable((), np.array([[0.0, 1.0]])) for name in shared_draws(twin, plan, evidence)}
         for name in plan.before:
-            self.before[name] = self._factual(name, twin.before.nodes[name])
+            if name not in self.ranges:
+                self.before[name] = self._factual(name, twin.before.nodes[name])
         self.after = dict(self.before)
         for name in plan.after:
             self.after[name] = self._counterfactual(name, twin.after.nodes[name], twin.before.nodes[name])
@@ -99,6 +114,8 @@ class TwinNetwork(Network):
         return {parent: self.spread(world[parent], axes) for parent in node.parents}
 
     def _factual(self, name: str, node: Node) -> Variable:
+        if isinstance(node, Cut) and node.draw in self.ranges:
+            return self._held_to_evidence(name, self._cut(name, node, self.before))
         parents = [self.before[parent] for parent in node.parents]
         predicate = self.evidence.predicates.get(name)
         if name in self.evidence.values:
@@ -107,16 +124,37 @@ class TwinNetwork(Network):
             self.multiply(name, axes, self._likelihood(name, node, axes, self.spread(observed, axes)))
             return observed
         if not isinstance(node, Categorical):
-            variable = self._computed(name, node, self.before)
-            if predicate:
-                self.multiply(name, variable.axes, predicate(variable.values))
-            return variable
+            return self._held_to_evidence(name, self._computed(name, node, self.before))
         axes = self.span(name, parents, len(node.states))
         states = np.array(node.states)
         chances = node.chances(name, self._parents(node, self.before, axes), self.cells(axes))
         if predicate:
             chances = chances * predicate(states)
         return self._drawn(name, axes, states, chances)
+
+    def _held_to_evidence(self, name: str, variable: Variable) -> Variable:
+        if name in self.evidence.predicates:
+            self.multiply(name, variable.axes, self.evidence.predicates[name](variable.values))
+        if name in self.evidence.values:
+            observed = Variable(self.rows, self.evidence.values[name])
+            axes = self.span(name, [variable, observed])
+            self.multiply(name, axes, equal(self.spread(variable, axes), self.spread(observed, axes)))
+        return variable
+
+    def _cut(self, name: str, node: Cut, world: dict[str, Variable]) -> Variable:
+        """A comparison of a shared draw, within the range that the earlier comparisons of both worlds leave it."""
+        known = self.ranges[node.draw]
+        axes = self.span(name, [known, *(world[parent] for parent in node.level.parents)], 2)
+        low, high = self.spread(known, axes).T
+        level = np.clip(node.level.evaluate(name, self._parents(node.level, world, axes), len(low)), low, high)
+        below = np.divide(level - low, high - low, out=np.zeros(len(low)), where=high > low)
+        side = self._drawn(name, axes, np.array([not node.above, node.above]), np.column_stack([below, 1 - below]))
+        edges = Variable(axes, np.column_stack([low, level, high]))
+        axes = self.span(name, [edges, side])
+        is_below = self.spread(side, axes) != node.above
+        spread = self.spread(edges, axes)
+        self.ranges[node.draw] = Variable(axes, np.where(is_below[:, None], spread[:, :2], spread[:, 1:]))
+        return side
 
     def _likelihood(self, name: str, node: Node, axes: Axes, value: np.ndarray) -> np.ndarray:
         parents = self._parents(node, self.before, axes)
@@ -131,6 +169,8 @@ class TwinNetwork(Network):
         return np.asarray(np.exp(logs - largest))
 
     def _counterfactual(self, name: str, node: Node, old: Node) -> Variable:
+        if isinstance(node, Cut) and node.draw not in self.after:
+            return self._cut(name, node, self.after)
         if node.noise is None:
             return self._computed(name, node, self.after)
         inputs = [self.after[parent] for parent in node.parents]
