@@ -13,7 +13,7 @@ from audits.tables.cells import positions
 from scm.errors import InputError, check_count, did_you_mean
 
 MAX_ANSWERS = 200_000_000
-_ROWS_THAT_SHOW_COUNTS = 20
+_ROWS_THAT_SHOW_A_PATTERN = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ def counted_answers(counts: np.ndarray, shape: tuple[int, ...]) -> Answers:
 
 def look_counted(answers: np.ndarray, shape: tuple[int, ...]) -> bool:
     """Whether many unlike rows, of one cell per class, all have one total. Columns of people's labels never do."""
-    if answers.shape != shape or len(answers) < _ROWS_THAT_SHOW_COUNTS or not _are_whole(answers):
+    if answers.shape != shape or len(answers) < _ROWS_THAT_SHOW_A_PATTERN or not _are_whole(answers):
         return False
     totals = answers.sum(axis=1)
     return bool((totals == totals[0]).all() and (answers != answers[0]).any())
@@ -79,6 +79,8 @@ def class_numbers(values: np.ndarray, classes: Sequence[str], what: str, *, numb
 
 def check_counted_from_zero(numbers: np.ndarray, against: np.ndarray, what: str, classes: int) -> None:
     """Refuse numbers that have nothing to do with `against` as they stand, and agree with it once lowered by one."""
+    if len(numbers) < _ROWS_THAT_SHOW_A_PATTERN:
+        return
     if no_better_than_chance(numbers, against) and not no_better_than_chance(numbers - 1, against):
         raise InputError(f"`{what}` fit the scores only when lowered by one. {_from_one(what, classes)}")
 

@@ -142,7 +142,7 @@ def padded_total(
 
     `cushion` is how far that budget lies under `n` times alpha. With a confidence, it and the people's margin add as
     their squares do. On average, a panel that by luck shows little loss costs more than the opposite luck saves, in
-    proportion to the squared relative error of its mean.
+    proportion to the squared relative error of its mean. That is doubled, since it is only the first term of a series.
     """
     if panel is None:
         return loss.total(thresholds)
@@ -151,7 +151,7 @@ def padded_total(
         return total
     variance = panel.variance_along(loss, thresholds)
     if confidence is None:
-        return np.asarray(total + panel.n**2 * variance / np.maximum(total, 1e-6))
+        return np.asarray(total + 2 * panel.n**2 * variance / np.maximum(total, 1e-6))
     margin = panel.n * panel.margin(variance, 1 - confidence)
     return np.asarray(total + np.hypot(cushion, margin) - abs(cushion))
 

@@ -149,8 +149,10 @@ class Panel:
         return Estimate(mean, error, float(low), float(high), self.n, level)
 
     def _excess(self, by_person: ArrayLike, by_answer: ArrayLike) -> np.ndarray:
-        small_sample = self._people_worth / (self._people_worth - 1)
-        excess = small_sample * np.subtract(by_person, by_answer)
+        freedom = self._people_worth - 1
+        # Student's quantile must widen all that was estimated from the people, also the part that cases account for.
+        accounted_for = np.multiply(by_answer, (freedom - 2) / freedom)
+        excess = np.subtract(by_person, accounted_for) * (freedom + 1) / freedom
         return np.where(excess > 1e-16, excess, 0.0)
 
     @cached_property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -33,8 +34,8 @@ _RULES: dict[type[SetPredictor], str] = {
     APS: "the scores from the top down to its own sum to at most the threshold",
     Nonconformity: "its nonconformity score is at most the threshold",
 }
-_LEAST_GAIN = 0.005
-"""Sets that add less than this to people's accuracy are not called a help."""
+_CLEAR_GAIN = 0.03
+"""Sets that add less than this to people's accuracy are called a help only if their interval shows it."""
 
 
 @view_of.register(SetAudit)
@@ -82,9 +83,9 @@ def _answer(audit: SetAudit, threshold: str | None) -> str:
     if best is None:
         return f"They may. {certificate!r}\n{_rule(audit.curves.predictor)}"
     limit = share_text(certificate.alpha)
-    opening = f"Not more than {limit} of cases, if the threshold is certified"
+    opening = f"At most {limit} of cases are harmed at the certified thresholds"
     if not _helps(audit):
-        opening = f"Only sets that do not help are certified to harm at most {limit} of cases"
+        opening = f"Only sets that do not clearly help are certified to harm at most {limit} of cases"
     column = audit.target.column
     harm = _with_band(best, column)
     if audit.target.assume == "interventional":
@@ -115,7 +116,18 @@ def _rule(predictor: SetPredictor) -> str:
 
 
 def _helps(audit: SetAudit) -> bool:
-    return audit.best is not None and audit.best["accuracy"] >= audit.human_accuracy + _LEAST_GAIN
+    if audit.best is None:
+        return False
+    gain = audit.best["accuracy"] - audit.human_accuracy
+    return gain >= _CLEAR_GAIN or audit.best["accuracy_low"] > audit.human_accuracy
+
+
+def _split_finds_more(audit: SetAudit) -> bool:
+    """It can, in a narrow valley between unsafe thresholds."""
+    if not audit.target.is_summed:
+        return False
+    low = replace(audit.target, method="split").certify(audit.curves).low
+    return low is not None and low not in audit.certificate
 
 
 def _advice(audit: SetAudit, threshold: str | None) -> tuple[Tone, str]:
@@ -127,7 +139,12 @@ def _advice(audit: SetAudit, threshold: str | None) -> tuple[Tone, str]:
     if data.at_chance:
         return "caution", "Check the data before anything else, as the warning says."
     if not _helps(audit):
-        return "bad", "Do not narrow the labels. Showing all of them harms nobody. Or improve the classifier."
+        advice = "Show all labels, which harms nobody. To gain more, improve the classifier or allow more harm."
+        if _split_finds_more(audit):
+            advice += (
+                ' The paper\'s `method="split"` certifies smaller sets here; for its guarantee, confirm on new cases.'
+            )
+        return "bad", advice
     if everyone is not None and audit.best_threshold is not None and audit.best_threshold not in everyone:
         if everyone:
             return "caution", f"To protect every subgroup, choose a threshold from {everyone.range_text()}."
@@ -189,10 +206,10 @@ def _threshold_table(frame: pd.DataFrame, audit: SetAudit, *more: str) -> pd.Dat
 
 
 def _tolerance_table(audit: SetAudit) -> list[Block]:
-    low = audit.certificate.low
-    high = audit.certificate.high
-    assert low is not None and high is not None
-    rows = audit.at(np.unique(np.linspace(low, high, 6)))
+    traced = audit.to_frame().query("certified")["threshold"].to_numpy()
+    thresholds = np.quantile(traced, np.linspace(0, 1, 7), method="nearest")
+    shorter = thresholds.round(6)
+    rows = audit.at(np.unique(np.where(audit.certificate.covers(shorter), shorter, thresholds)))
     table = _threshold_table(rows, audit, "tolerated_violation").drop(columns="certified")
     return [f"The tolerated violation is how far {_VIOLATIONS[audit.target.assume]} may go.", table]
 
@@ -234,7 +251,7 @@ def evaluation_view(found: SetEvaluation) -> Report:
         f"{percent(found.human_accuracy.value)} alone. Each bracket is a {share_text(found.accuracy.level)} interval."
     )
     tone: Tone = "neutral"
-    next_step = "Weigh that harm against the change in accuracy. For a guarantee, certify a threshold with audit_sets."
+    next_step = "Weigh that harm against the change in accuracy. For a guarantee, audit a threshold instead."
     if found.accuracy.high < found.human_accuracy.value:
         tone = "bad"
         next_step = "Do not use these sets: people are predicted to do worse with them than alone."

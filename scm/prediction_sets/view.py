@@ -54,7 +54,7 @@ def assumptions_view(check: AssumptionCheck) -> Report:
     if second.violated:
         tone = "bad"
         headline = "No: a smaller set can mislead this expert."
-        next_step = "Trust no certificate of `audit sets` for such people. Measure harm in an experiment."
+        next_step = "Trust no certified threshold for such people. Measure harm in an experiment."
     elif first.violated:
         tone = "caution"
         headline = "Only on average: this expert's chances never fall, but single answers can go wrong."
@@ -62,7 +62,7 @@ def assumptions_view(check: AssumptionCheck) -> Report:
     else:
         tone = "good"
         headline = "Yes, as far as this simulation shows."
-        next_step = "For such people, `audit sets` may be run under either assumption."
+        next_step = "For such people, sets may be audited under either assumption."
     warnings = []
     if check.outside_set:
         warnings.append(f"{percent(check.outside_set)} of answers lie outside the set. The audit assumes that none do.")

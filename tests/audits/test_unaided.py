@@ -112,3 +112,7 @@ def test_missing_and_repeated_answers_are_counted():
     data = UnaidedData(**STUDY | {"answers": answers}, people=["a", "b", "c", "c"])
     assert len(data.answers) == 793
     assert [note.split(" answers")[0] for note in data.notes] == ["7 of 800", "200"]
+
+
+def test_a_few_rows_that_fit_when_shifted_get_the_warning_and_no_refusal():
+    assert "no better than chance" in UnaidedData(np.eye(3)[:2], [0, 1], [1, 2]).warnings[0]

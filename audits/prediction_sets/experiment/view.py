@@ -35,10 +35,10 @@ _SIZE = (8.0, 3.6)
 def experiment_view(check: ExperimentCheck) -> Report:
     test = check.test
     tone: Tone = "neutral"
-    next_step = "`audit sets` may be run under interventional monotonicity, if falls too small to find do not matter."
+    next_step = "Audit the sets under interventional monotonicity, if falls too small to find do not matter."
     if test.violated:
         tone = "bad"
-        next_step = "Do not rely on the certificates of `audit sets` for these people. Use the measured bounds below."
+        next_step = "Do not rely on certified thresholds for these people. Use the measured bounds below."
     elif not any(test.detectable.values()):
         tone = "caution"
         next_step = "Collect more responses, with set sizes given to workers at random."

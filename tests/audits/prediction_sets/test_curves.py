@@ -188,3 +188,12 @@ def test_on_imagenet_the_coupling_decides_true_harm(vgg19, expert, harm):
 def test_true_and_false_are_the_second_class_and_the_first(classes):
     data = UnaidedData([[0.8, 0.2], [0.4, 0.6]], [False, True], [True, True], classes=classes)
     assert (data.labels.tolist(), data.answers.tolist()) == ([0, 1], [1, 1])
+
+
+def test_a_valley_that_only_the_split_certifies_is_named_and_is_no_good_news():
+    model = prediction_set_model(SimulatedTask(accuracy=0.75, human_accuracy=0.88))
+    data = UnaidedData(**observe(model, 600, people=5))
+    summed, split = (audit_sets(data, alpha=0.12, assume="interventional", method=each) for each in ("summed", "split"))
+    assert split.best_threshold not in summed.certificate
+    assert summed.report().tone == "bad"
+    assert 'method="split"' in summed.report().brief.next_step
