@@ -77,7 +77,7 @@ class Steps:
 
     @cached_property
     def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
-        at = self.at.astype(np.float32 if self.at.dtype == np.float32 else np.float64, copy=False)
+        at: np.ndarray = self.at.astype(np.float32 if self.at.dtype == np.float32 else np.float64, copy=False)
         sizes = self.sizes
         if not sizes.all():
             at = at[sizes != 0]

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from audits.inference.certificates import Certificate
+from audits.inference.steps import Steps
 from audits.prediction_sets.certify import EVEN_SPLIT, HarmTarget, tune_saps, tune_split
 from audits.prediction_sets.curves import SetCurves
 from audits.prediction_sets.losses import Severity
@@ -28,6 +29,7 @@ PREDICTORS: dict[str, SetPredictor | None] = {
 TUNING_SHARE = 0.2
 MAX_GROUPS = 1000
 _PLACES_AT_ONCE = 2**17
+_TIE = 1e-12
 
 
 def audit_sets(
@@ -124,14 +126,17 @@ def _most_accurate(curves: SetCurves, certificate: Certificate) -> float | None:
     """Of equally accurate thresholds, the first with the least harm."""
     if not certificate:
         return None
-    places = curves.accuracy_steps.places
+    # The running totals of this copy are let go once the search is over.
+    steps = curves.accuracy_steps.in_order()
+    places = steps.places
+    ties = _TIE * len(curves.data)
     candidates = [np.array([low for low, _ in certificate.ranges])]
     for part in np.array_split(places, len(places) // _PLACES_AT_ONCE + 1):
-        candidates.append(_peaks(curves, part[certificate.covers(part)]))
-    best = np.sort(_peaks(curves, np.concatenate(candidates)))
+        candidates.append(_peaks(steps, part[certificate.covers(part)], ties))
+    best = np.sort(_peaks(steps, np.concatenate(candidates), ties))
     return float(best[curves.left_out.pending(best).argmin()])
 
 
-def _peaks(curves: SetCurves, thresholds: np.ndarray) -> np.ndarray:
-    accuracy = curves.accuracy(thresholds)
-    return np.asarray(thresholds[accuracy >= accuracy.max(initial=0) - 2e-12])
+def _peaks(steps: Steps, thresholds: np.ndarray, ties: float) -> np.ndarray:
+    totals = steps.reached(thresholds)
+    return np.asarray(thresholds[totals >= totals.max(initial=0) - ties])

@@ -106,7 +106,7 @@ class SetCurves:
         entries = self.entries.matrix().ravel()
         if most is not None:
             shares = np.linspace(0, 1, most // 3)
-            kinds = (self.label_entry, self.entries.second, entries)
+            kinds = (self.label_entry, self.entries.choice, entries)
             entries = np.concatenate([np.sort(each)[(shares * (len(each) - 1)).astype(int)] for each in kinds])
         return np.unique(np.clip(np.append(entries, self.span), *self.span))
 
@@ -143,7 +143,7 @@ class SetCurves:
     def inside(self, bound: str) -> Steps:
         """The loss that bounds harm inside a covering set, which rises with the threshold."""
         sizes = self.weights * case_means(self.data, possible_harm(self.data, bound))
-        return Steps(self.label_entry if bound == "paper" else self._choice_entry, sizes)
+        return Steps(self.label_entry if bound == "paper" else self.entries.choice, sizes)
 
     def loss(self, bound: str | None, *, of_answers: bool = False) -> Loss:
         """The loss of each case, or of each answer, whose mean is this upper bound; for None, the lower bound."""
@@ -163,7 +163,7 @@ class SetCurves:
 
     def narrowed(self, sizes: np.ndarray, thresholds: ArrayLike) -> np.ndarray:
         """The mean of `sizes` counted where the set holds the label, some other label, and not every label."""
-        loss = Loss(None, Steps(self._choice_entry, sizes), Steps(self.entries.last, sizes))
+        loss = Loss(None, Steps(self.entries.choice, sizes), Steps(self.entries.last, sizes))
         return np.asarray(loss.total(thresholds) / len(self.data))
 
     @cached_property
@@ -193,10 +193,6 @@ class SetCurves:
             if self.data.panel.for_new_people:
                 variances[place] = self.data.panel.variance(answer_parts(self.data, sets, found))
         return np.interp(places, exact, variances), np.interp(places, exact, doubts)
-
-    @cached_property
-    def _choice_entry(self) -> np.ndarray:
-        return np.asarray(np.maximum(self.label_entry, self.entries.second))
 
     @cached_property
     def _covered(self) -> Steps:

@@ -45,8 +45,8 @@ class Entries:
         return np.concatenate([entry[np.arange(len(rows)), labels[rows]] for rows, entry in self.chunks()])
 
     @property
-    def second(self) -> np.ndarray:
-        """When each set first holds two labels."""
+    def choice(self) -> np.ndarray:
+        """When each set first holds the true label and another."""
         return self._ends[0]
 
     @property
@@ -73,7 +73,10 @@ class Entries:
 
     def sets(self, threshold: float) -> np.ndarray:
         """The masks of all sets at one threshold."""
-        return np.concatenate([sets_at(entry, threshold) for _, entry in self.chunks()])
+        masks = np.empty(self.data.scores.shape, bool)
+        for rows, entry in self.chunks():
+            masks[rows] = sets_at(entry, threshold)
+        return masks
 
     def entered(self, thresholds: np.ndarray) -> np.ndarray:
         """How many labels all sets together hold at each threshold."""
@@ -106,10 +109,10 @@ class Entries:
 
     @cached_property
     def _ends(self) -> tuple[np.ndarray, np.ndarray]:
-        second = np.empty(len(self.data))
+        choice = np.empty(len(self.data))
         last = np.empty(len(self.data))
         for rows, entry in self.chunks():
             entry.sort(axis=1)
-            second[rows] = entry[:, 1]
+            choice[rows] = np.maximum(entry[:, 1], self.label[rows])
             last[rows] = entry[:, -1]
-        return second, last
+        return choice, last

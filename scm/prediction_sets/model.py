@@ -15,7 +15,7 @@ from scm.policy import DeferralPolicy, SetPolicy
 from scm.prediction_sets.experts import EXPERTS, Expert
 from scm.prediction_sets.predictors import ScoreThreshold, SetPredictor, check_predictor, sets_at
 from scm.prediction_sets.tasks import Population, SimulatedTask
-from scm.worlds import World
+from scm.worlds import World, simulate
 
 PERSON = ("competence", "answer", "rethinks", "person_answer")
 """The nodes, here and in the deferral SCM, whose noise is the person's (U). All other noise is the case's (V)."""
@@ -86,7 +86,7 @@ def same_readers(world: World, people: int) -> Iterator[World]:
     """The same cases, seen by one reader after another. A reader has one `competence` for all of them."""
     check_count("people", people, high=100_000)
     units = world.units
-    readers = world.model.run(world.model.draw(people, units.seed, start=units.start + units.n))
+    readers = simulate(world.model, world.model.draw(people, units.seed, start=units.start + units.n))
     for seen, competence in zip(panel(world, people), readers["competence"], strict=True):
         yield seen.do(competence=float(competence))
 

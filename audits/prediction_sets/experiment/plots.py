@@ -63,7 +63,7 @@ def draw_stratum(frame: pd.DataFrame, label: str, difficulty: str, competence: s
     if rows.empty:
         ax.text(0.5, 0.5, "no responses", ha="center", transform=ax.transAxes)
     who = "all workers" if competence == "all" else f"{competence} competence"
-    ax.set_title(f"label {plain(label[:18])}, {who}\n{difficulty} difficulty", fontsize=9)
+    ax.set_title(f"label {plain(label[:18])}\n{who}\n{difficulty} difficulty", fontsize=9)
     ax.set(xlabel="set size", ylabel="success", ylim=(-0.03, 1.03), xlim=(1.5, frame["size"].max() + 0.5))
     ax.locator_params(axis="x", integer=True, nbins=6)
     percent_axis(ax.yaxis)

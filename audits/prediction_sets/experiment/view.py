@@ -168,5 +168,5 @@ def _strata(check: ExperimentCheck) -> list[Block]:
         "Success with covering sets, with standard errors. The cases behind a point change with the size, so a slope "
         "here is no test. The JSON has every label."
     )
-    size = (9.5, 0.4 + 2.2 * len(rows))
+    size = (9.5, 0.4 + 2.4 * len(rows))
     return [Plot(partial(draw_strata, strata, rows), caption, size, (len(rows), len(DIFFICULTIES)))]

@@ -5,7 +5,16 @@ import pytest
 from audits import UnaidedData, join_tables, read_table
 from audits.prediction_sets import HarmTarget, SetCurves, audit_sets, choice_weights
 from scm import InputError
-from scm.prediction_sets import APS, SAPS, Population, ScoreThreshold, TopK, observe, prediction_set_model, true_harm
+from scm.prediction_sets import (
+    APS,
+    SAPS,
+    Population,
+    ScoreThreshold,
+    TopK,
+    observe,
+    prediction_set_model,
+    true_harm,
+)
 
 
 def ragged(seed, n=40, classes=4):
@@ -191,9 +200,16 @@ def test_true_and_false_are_the_second_class_and_the_first(classes):
 
 
 def test_a_valley_that_only_the_split_certifies_is_named_and_is_no_good_news():
-    model = prediction_set_model(SimulatedTask(accuracy=0.75, human_accuracy=0.88))
-    data = UnaidedData(**observe(model, 600, people=5))
+    """The upper bound is 0.24 up to the threshold 0.6, 0.09 to 0.7, and then over 0.3 until the sets are full."""
+    kinds = [[0.55, 0.4, 0.05], [0.55, 0.4, 0.05], [0.65, 0.3, 0.05], [0.65, 0.3, 0.05], [0.8, 0.1, 0.1]]
+    counts = [80, 20, 120, 164, 16]
+    labels = np.repeat([1, 0, 0, 0, 1], counts)
+    answers = np.repeat([1, 2, 2, 0, 1], counts)
+    turns = np.arange(400) % 3
+    scores = [np.roll(row, turn) for row, turn in zip(np.repeat(kinds, counts, axis=0), turns, strict=True)]
+    data = UnaidedData(scores, (labels + turns) % 3, (answers + turns) % 3)
     summed, split = (audit_sets(data, alpha=0.12, assume="interventional", method=each) for each in ("summed", "split"))
-    assert split.best_threshold not in summed.certificate
+    assert split.best_threshold == 0.6
+    assert 0.6 not in summed.certificate
     assert summed.report().tone == "bad"
     assert 'method="split"' in summed.report().brief.next_step

@@ -89,7 +89,8 @@ def test_people_who_each_answer_once_cost_next_to_nothing():
     study = observe(prediction_set_model(), 500, people=3)
     named = UnaidedData(**study, people=np.arange(1500))
     first, second = (audit_sets(each, alpha=0.05, confidence=0.9) for each in (named, UnaidedData(**study)))
-    assert first.certificate.low == pytest.approx(second.certificate.low, abs=0.002)
+    harms = second.at([first.certificate.low, second.certificate.low])["harm_lower"]
+    assert 0 <= harms[1] - harms[0] <= 1.001 / 500
 
 
 @pytest.mark.parametrize(
