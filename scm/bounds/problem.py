@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -116,25 +117,30 @@ class Problem:
     def tangent(self, polynomial: Polynomial, fit: Fit, near: End) -> tuple[Floats, Floats]:
         """A point at which the polynomial is least, and the slope of that minimum in the value of each row."""
         polynomial = polynomial.given(fit.known)
-        point = self._local(polynomial, fit, near)[0].point() if (polynomial.degrees > 1).any() else None
-        chances = np.ones(len(self.events)) if point is None else self.tree.chances(point)
-        programme = self._holding(fit)
-        solved = programme.minimise(self.tree.costs(polynomial.gradient(chances)))
-        return solved if point is None else point, programme.duals(len(fit.values))
+        if (polynomial.degrees > 1).any():
+            point = self._local(polynomial, fit, near)[0].point()
+            self._holding(fit).minimise(self.tree.costs(polynomial.gradient(self.tree.chances(point))))
+        else:
+            point = self._holding(fit).minimise(self.tree.costs(polynomial.slopes(len(self.events))))
+        return point, self._programme.duals(len(fit.values))
 
-    def value(self, name: str, point: Floats) -> float | None:
-        """A question's answer in the world at this point, or None if its group is empty there."""
+    def _reached(self, name: str, end: End, point: Floats) -> float | None:
+        """A question's answer at an end's point. None if that is no world of the graph, or its group is empty."""
+        if end.reached is None:
+            return None
         chances = self.tree.chances(point)
-        share = self.groups[name].at(chances) if name in self.groups else 1.0
-        return self.sums[name].at(chances) / share if share > NOBODY else None
+        total = self.sums[name].at(chances)
+        if name not in self.groups:
+            return total
+        share = self.groups[name].at(chances)
+        return total / share if share > NOBODY else None
 
     def witnessed(self, name: str, found: Range) -> Range:
         """The range with what was reached read off the worlds themselves, which a closed form does not build."""
         ends = []
         for end in (found.low, found.high):
             point = end.point()
-            reached = None if end.reached is None else self.value(name, point)
-            ends.append(End(end.proven, reached, point.view))
+            ends.append(End(end.proven, self._reached(name, end, point), point.view))
         return _within(Range(ends[0], ends[1], found.method), *self.questions[name].limits)
 
     def settles(self, name: str, fit: Fit) -> bool:
@@ -160,8 +166,7 @@ class Problem:
         polynomial = polynomial.given(fit.known)
         low, low_method = self._least(polynomial, fit, seconds / 2)
         negated, high_method = self._least(-polynomial, fit, seconds / 2)
-        reached = None if negated.reached is None else -negated.reached
-        high = End(-negated.proven, reached, negated.point)
+        high = negated.mapped(operator.neg)
         return Range(low, high, max(low_method, high_method, key=_METHODS.index))
 
     def _least(self, polynomial: Polynomial, fit: Fit, seconds: float) -> tuple[End, str]:
@@ -176,7 +181,7 @@ class Problem:
     def _local(self, polynomial: Polynomial, fit: Fit, near: End | None) -> tuple[End, str]:
         """The minimum with one hidden cause for each component. If the method is POLYNOMIAL, it is only local."""
         if (polynomial.degrees > 1).any():
-            start = self._holding(fit).minimise(np.zeros(self.tree.size)) if near is None else near.point()
+            start = near.point() if near else self._holding(fit).minimise(np.zeros(self.tree.size))
             point = descend(polynomial, start, self.tree, self._holding(fit))
             value = polynomial.at(self.tree.chances(point))
             return End(value, value, lambda: point), POLYNOMIAL
@@ -199,14 +204,12 @@ class Problem:
             proven = limit
             if share.outer.low > NOBODY:
                 proven = extreme(end.proven / each for each in share.outer)
-            reached = None if end.reached is None else self.value(name, end.point())
-            ends.append(End(proven, reached, end.point))
+            ends.append(End(proven, self._reached(name, end, end.point()), end.point))
         return Range(ends[0], ends[1], total.method)
 
 
 def _within(found: Range, least: float, most: float) -> Range:
-    def clipped(end: End) -> End:
-        reached = None if end.reached is None else min(max(end.reached, least), most)
-        return End(min(max(end.proven, least), most), reached, end.point)
+    def clipped(value: float) -> float:
+        return min(max(value, least), most)
 
-    return Range(clipped(found.low), clipped(found.high), found.method)
+    return Range(found.low.mapped(clipped), found.high.mapped(clipped), found.method)

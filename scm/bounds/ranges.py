@@ -52,6 +52,10 @@ class End:
             return self.reached
         return self.proven
 
+    def mapped(self, function: Callable[[float], float]) -> End:
+        reached = None if self.reached is None else function(self.reached)
+        return End(function(self.proven), reached, self.point)
+
 
 @dataclass(frozen=True)
 class Range:

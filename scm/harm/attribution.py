@@ -14,7 +14,7 @@ from scm.errors import InputError
 from scm.estimate import Estimate
 from scm.harm.allowed import Allowed, Basis
 from scm.harm.bounds import CausationBounds, tian_pearl_bounds
-from scm.harm.later import Later, LaterField, later_fields
+from scm.harm.later import Later, later_fields
 from scm.harm.limits import CausationLimits
 from scm.harm.measure import Question, group_members, group_values, prepare
 from scm.harm.utility import UTILITY, scored
@@ -49,7 +49,7 @@ class Attribution(Result):
     necessity: Estimate | None
     sufficiency: Estimate | None
     necessity_and_sufficiency: Estimate
-    bounds: LaterField[CausationBounds]
+    bounds: CausationBounds
     method: str
     assumptions: tuple[str, ...]
     groups: dict[State, Attribution]
@@ -162,7 +162,7 @@ def _measure(
         necessity=necessity,
         sufficiency=sufficiency,
         necessity_and_sufficiency=deciding,
-        bounds=allowed.then(_causation_bounds),
+        bounds=allowed.field(_causation_bounds),
         method=both.method,
         assumptions=assumed,
         groups=groups,

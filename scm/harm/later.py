@@ -18,34 +18,35 @@ class Later(Generic[T]):
     def value(self) -> T:
         return self._compute()
 
-    def then(self, function: Callable[[T], U]) -> Later[U]:
-        return Later(lambda: function(self.value))
+    def field(self, function: Callable[[T], U]) -> U:
+        """A stand-in for `function(value)`, to put in one of a result's `later_fields`."""
+        return cast(U, Later(lambda: function(self.value)))
 
     def __getstate__(self) -> dict[str, T]:
         """A stored result holds the value, and not the model that it came from."""
         return {"value": self.value}
 
 
-class LaterField(Generic[T]):
-    """The type of a dataclass field that takes a value or a `Later`, and always gives the value."""
-
+class _Field:
     def __init__(self, name: str) -> None:
         self._key = f"_later_{name}"
 
-    def __get__(self, result: object, owner: type | None = None) -> T:
-        held = self if result is None else getattr(result, self._key)
-        return cast(T, held.value if isinstance(held, Later) else held)
+    def __get__(self, result: object, owner: type | None = None) -> object:
+        if result is None:
+            return self
+        held = getattr(result, self._key)
+        return held.value if isinstance(held, Later) else held
 
-    def __set__(self, result: object, value: T | Later[T]) -> None:
+    def __set__(self, result: object, value: object) -> None:
         object.__setattr__(result, self._key, value)
 
 
 def later_fields(*names: str) -> Callable[[type[T]], type[T]]:
-    """Make these fields of a dataclass work as `LaterField`s."""
+    """Let these fields of a dataclass hold a `Later`. Reading one gives its value."""
 
     def attach(result: type[T]) -> type[T]:
         for name in names:
-            setattr(result, name, LaterField(name))
+            setattr(result, name, _Field(name))
         return result
 
     return attach

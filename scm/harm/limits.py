@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -52,28 +52,30 @@ class _Limits:
         except Unusable as reason:
             return str(reason)
 
-    def _usable(self, count: int) -> ModelData | str:
-        return "there are too many groups" if count > MAX_GROUPS else self._data
-
     def _from_graph(
         self,
-        data: ModelData,
-        questions: Mapping[str, Question],
+        ask: Callable[[ModelData], Mapping[str, Question]],
+        count: int,
         plain: Mapping[str, Bounds],
         found: Mapping[str, float],
     ) -> Allowed | str:
-        """The graph's bounds, or why there are none. `found` has the shares under the model."""
+        """The graph's bounds for one of `count` groups, or why there are none. `found` has the model's own shares."""
         from scm.harm.model_data import Unusable
 
+        if count > MAX_GROUPS:
+            return "there are too many groups"
+        data = self._data
+        if isinstance(data, str):
+            return data
         try:
-            ranges = data.ranges(questions)
+            ranges = data.ranges(ask(data))
         except Unusable as reason:
             return str(reason)
         sampled = data.sampled or self.options.method == "sampling"
-        bounds = {
-            name: _holding(each.outer, found[name] if sampled else each.outer.low, plain.get(name, Bounds(0.0, 1.0)))
-            for name, each in ranges.items()
-        }
+        bounds = {name: each.outer for name, each in ranges.items()}
+        for name, own in bounds.items():
+            share = found[name] if sampled else own.low
+            bounds[name] = _holding(own, share, plain.get(name, Bounds(0.0, 1.0)))
         shortfall = None
         if not all(each.sharp for each in ranges.values()):
             shortfall = "the search did not reach both ends"
@@ -107,8 +109,7 @@ class HarmLimits(_Limits):
     def _allowed(
         self, group: Mapping[str, State], count: int, plain: dict[str, Bounds], found: dict[str, float]
     ) -> Allowed:
-        data = self._usable(count)
-        allowed = data if isinstance(data, str) else self._from_graph(data, self._questions(data, group), plain, found)
+        allowed = self._from_graph(lambda data: self._questions(data, group), count, plain, found)
         if isinstance(allowed, Allowed):
             return allowed
         shortfall = f"the graph was not used, because {allowed}"
@@ -164,10 +165,7 @@ class CausationLimits(_Limits):
     def _allowed(
         self, group: Mapping[str, State], count: int, plain: dict[str, Bounds], found: dict[str, float]
     ) -> Allowed:
-        data = self._usable(count)
-        allowed = (
-            data if isinstance(data, str) else self._from_graph(data, self._questions(data, group, found), plain, found)
-        )
+        allowed = self._from_graph(lambda data: self._questions(data, group, found), count, plain, found)
         if isinstance(allowed, Allowed):
             return allowed
         used = "only the treatment and the outcome, as Tian and Pearl do"

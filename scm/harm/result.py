@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from scm.bounds.ranges import Bounds
 from scm.estimate import Estimate
 from scm.harm.allowed import Allowed, Basis
-from scm.harm.later import Later, LaterField, later_fields
+from scm.harm.later import Later, later_fields
 from scm.result import Result
 from scm.states import State
 
@@ -38,8 +38,8 @@ class Harm(Result):
     before: Estimate
     after: Estimate
     change: Estimate
-    harmed_bounds: LaterField[Bounds | None]
-    benefited_bounds: LaterField[Bounds | None]
+    harmed_bounds: Bounds | None
+    benefited_bounds: Bounds | None
     method: str
     effective_sample_size: float
     assumptions: tuple[str, ...]
