@@ -115,5 +115,5 @@ def test_a_graph_that_cannot_be_fitted_is_refused(graph, options, message):
 
 
 def test_numbers_stored_as_text_do_not_become_a_state_for_each_row():
-    with pytest.raises(InputError, match="100 distinct values, such as '0.5'"):
+    with pytest.raises(InputError, match=r"100 distinct values, such as '0\.5'"):
         fit("x -> y", {"x": [f"{whole}.5" for whole in range(100)], "y": [0, 1] * 50})
