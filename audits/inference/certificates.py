@@ -84,6 +84,14 @@ class Certificate:
             )
         return f"With probability {share_text(self.confidence)}, no certified threshold has harm above {limit}."
 
+    @property
+    def limit_text(self) -> str:
+        """The limit on harm and how sure it is, to follow the word "harm" in a headline."""
+        sureness = "on average over samples like this one"
+        if self.confidence is not None:
+            sureness = f"with {share_text(self.confidence)} confidence"
+        return f"at most {share_text(self.alpha)} of cases, {sureness}"
+
     def range_text(self) -> str:
         """The ends rounded inwards, so that either, typed back in, is certified."""
         if not self:

@@ -82,16 +82,15 @@ def _answer(audit: SetAudit, threshold: str | None) -> str:
     best = audit.best
     if best is None:
         return f"They may. {certificate!r}\n{_rule(audit.curves.predictor)}"
-    limit = share_text(certificate.alpha)
-    opening = f"At most {limit} of cases are harmed at the certified thresholds"
+    opening = f"Thresholds from {certificate.range_text()} harm {certificate.limit_text}."
     if not _helps(audit):
-        opening = f"Only sets that do not clearly help are certified to harm at most {limit} of cases"
+        opening += " But none of them clearly helps."
     column = audit.target.column
     harm = _with_band(best, column)
     if audit.target.assume == "interventional":
         harm = f"at most {harm}"
     return (
-        f"{opening}: {certificate.range_text()}.\n"
+        f"{opening}\n"
         f"The most accurate certified threshold is {threshold}, with {best['set_size']:.2f} labels per set. It harms "
         f"{harm} of cases. People's predicted accuracy is {_with_band(best, 'accuracy')}, against "
         f"{percent(audit.human_accuracy)} alone.\n"
@@ -211,7 +210,11 @@ def _tolerance_table(audit: SetAudit) -> list[Block]:
     shorter = thresholds.round(6)
     rows = audit.at(np.unique(np.where(audit.certificate.covers(shorter), shorter, thresholds)))
     table = _threshold_table(rows, audit, "tolerated_violation").drop(columns="certified")
-    return [f"The tolerated violation is how far {_VIOLATIONS[audit.target.assume]} may go.", table]
+    meaning = (
+        "Other thresholds have more or less room. Each keeps its certificate while "
+        f"{_VIOLATIONS[audit.target.assume]} stays under the figure in the last column."
+    )
+    return [meaning, table]
 
 
 def _subgroups(audit: SetAudit, everyone: Certificate) -> list[Block]:

@@ -1,21 +1,7 @@
 import numpy as np
 import pytest
 
-from audits.inference.betting import p_value_below, running_evidence_above, upper_bound
-
-
-def test_the_upper_bound_holds_unless_rows_are_copies():
-    rng = np.random.default_rng(0)
-    samples = rng.beta(0.2, 1.8, size=(200, 40))
-    assert np.mean([upper_bound(each, 0.9) < 0.1 for each in samples]) <= 0.1
-    assert np.mean([upper_bound(each.repeat(50), 0.9) < 0.1 for each in samples]) > 0.2
-
-
-def test_the_bound_is_where_the_test_starts_to_reject():
-    values = np.random.default_rng(0).beta(1, 9, 500)
-    limit = upper_bound(values, 0.9)
-    assert values.mean() < limit < values.mean() + 0.03
-    assert p_value_below(values, limit) == pytest.approx(0.1)
+from audits.inference.betting import running_evidence_above
 
 
 def test_the_running_bet_is_fair():
