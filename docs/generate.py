@@ -3,7 +3,7 @@
 import importlib
 import inspect
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -55,20 +55,28 @@ def own_members(kind: type) -> dict[str, object]:
     found: dict[str, object] = {}
     for base in kind.__mro__:
         for name, value in vars(base).items():
-            if not any(hasattr(each, name) for each in described):
+            if not name.startswith("_") and not any(hasattr(each, name) for each in described):
                 found.setdefault(name, value)
     return found
 
 
 def members(kind: type) -> Iterator[str]:
     for name, value in own_members(kind).items():
-        if name in INTERNAL.get(kind.__name__, ()) or name == "to_dict" or name.startswith(("_", "model_", "set_")):
+        if name in INTERNAL.get(kind.__name__, ()) or name == "to_dict" or name.startswith(("model_", "set_")):
             continue
         function = getattr(value, "__func__", value)
         if isinstance(value, property | cached_property):
             yield f"  - `.{name}` {gist(value.__doc__)}".rstrip()
         elif inspect.isfunction(function):
             yield f"  - `.{name}{signature(getattr(kind, name))}` {gist(function.__doc__)}".rstrip()
+
+
+def call(value: Any) -> str:
+    if fields := getattr(value, "model_fields", None):
+        return f"(*, {', '.join(fields)})"
+    if inspect.isclass(value) and issubclass(value, Exception):
+        return ""
+    return signature(value)
 
 
 def api() -> str:
@@ -81,13 +89,12 @@ def api() -> str:
         lines += [f"\n## `{package.__name__}`\n\n{gist(package.__doc__)}\n"]
         for name in sorted(package.__all__, key=str.lower):
             value = getattr(package, name)
-            fields = getattr(value, "model_fields", None)
-            is_error = inspect.isclass(value) and issubclass(value, Exception)
-            shown = f"(*, {', '.join(fields)})" if fields else "" if is_error else signature(value)
-            lines += [
-                f"- `{name}{shown}`  \n  {gist(value.__doc__)}",
-                *(members(value) if inspect.isclass(value) else ()),
-            ]
+            if not callable(value):
+                lines.append(f"- `{name}`  \n  A constant.")
+                continue
+            lines.append(f"- `{name}{call(value)}`  \n  {gist(value.__doc__)}")
+            if inspect.isclass(value):
+                lines += members(value)
     return "\n".join(lines) + "\n"
 
 
@@ -132,8 +139,11 @@ def commands() -> str:
 PAGES = {"reference/api.md": api, "reference/commands.md": commands}
 
 if __name__ == "__main__":
+    from scenarios.demo.plots import draw_experts
     from scenarios.demo.sets import sets_stop
+    from scm.report import Plot
 
     for page, write in PAGES.items():
         (HERE / page).write_text(write(), encoding="utf-8")
-    (HERE / "experts.png").write_bytes(sets_stop(0).plot.image("png"))
+    experts = Plot(partial(draw_experts, sets_stop(0)), "", (9.5, 3.6), (1, 3))
+    (HERE / "experts.png").write_bytes(experts.image("png"))
