@@ -18,7 +18,7 @@ from scm.prediction_sets import (
 
 
 def ragged(seed, n=40, classes=4):
-    """Tied scores, and from one to several answers an instance."""
+    """Tied scores, and from one to several answers per case."""
     rng = np.random.default_rng(seed)
     scores, labels = rng.multinomial(10, np.full(classes, 1 / classes), n) / 10, rng.integers(classes, size=n)
     instances = np.append(np.arange(n), rng.integers(n, size=2 * n))
