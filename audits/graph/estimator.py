@@ -94,7 +94,7 @@ class Estimator:
             tests += [(table, *claim) for claim in self._independences(sample)]
         found = {}
         if not self.problem.allows_any_table:
-            claim = "the limits that they put on the shares in the table"
+            claim = "the limits that the assumptions put on the table's shares"
             conditions = self.problem.evidence.conditions()
             found[claim] = constraints_p_value(self.fit.observed, self.fit.values, self.fit.people, conditions)
         count = len(tests) + len(found)

@@ -63,8 +63,8 @@ def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
         return (
             f"No answer: the data contradict the assumptions by more than chance explains ({chance}). They break "
             f"{audit.contradicted}.",
-            f"Reconsider {culprit}, which is the first assumption that fails. Drop it, or add the arrow or the hidden "
-            "cause that is missing, and audit again. Covariates that are related need <-> between them too.",
+            f"Reconsider {culprit}, which is the first assumption that fails. Weaken it, as by adding an arrow or a "
+            "hidden cause, and audit again. Covariates that are related need <-> between them too.",
             "caution",
         )
     interval = audit.intervals.get("harm", audit.harm)
