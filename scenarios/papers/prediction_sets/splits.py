@@ -17,7 +17,6 @@ from audits.prediction_sets.choice import chance_by_size, choice_weights
 from scm.errors import InputError
 from scm.estimate import normal_quantile
 from scm.prediction_sets import SAPS, ScoreThreshold, SetPredictor
-from scm.prediction_sets.predictors import tie_breakers
 
 GRID = np.arange(1001) / 1000
 SHARE = 0.1
@@ -98,7 +97,7 @@ def _count(data: UnaidedData, share: float) -> int:
 def _tabulate(
     data: UnaidedData, predictor: SetPredictor, thresholds: np.ndarray, seed: int, by_size: Mapping[str, np.ndarray]
 ) -> dict[str, np.ndarray]:
-    entry = predictor.entry(data.scores, tie_breakers(len(data), seed))
+    entry = predictor.entry_at_seed(data.scores, seed)
     order = np.argsort(entry, axis=1, kind="stable")
     # Each set size lasts from the grid point at which its last label enters to that of the next.
     lasts = np.diff(np.searchsorted(thresholds, np.sort(entry, axis=1)), append=len(thresholds)).ravel()

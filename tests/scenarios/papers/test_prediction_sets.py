@@ -47,8 +47,11 @@ def test_every_split_is_the_audit_of_its_own_instances(data):
             (found.certified(0.05), HarmTarget(alpha=0.05).certify(calibration)),
             (bounded, target.certify(calibration)),
         ):
-            assert kept[split].tolist() == [each in certificate for each in GRID]
-    np.testing.assert_allclose(threshold_splits(data, 1, share=0).mean("accuracy"), SetCurves(data).accuracy(GRID))
+            # The audit always allows the full sets at 1, which the paper's protocol need not.
+            assert kept[split, :-1].tolist() == [each in certificate for each in GRID[:-1]]
+            assert GRID[-1] in certificate
+    mnl = SetCurves(data, accuracy="mnl")
+    np.testing.assert_allclose(threshold_splits(data, 1, share=0).mean("accuracy"), mnl.accuracy(GRID))
 
 
 def test_saps_takes_the_weight_with_the_smallest_validation_sets(data):
