@@ -48,7 +48,8 @@ def upper_limits(
     largest = _largest_errors(parts, centres[places], errors, len(np.unique(cuts)) / len(places))
     normal = max(float(np.quantile(largest, level)), float(special.ndtri(level)))
     freedom = freedom_of(first + rest, design) if design.clusters else n - 1
-    quantile = float(special.stdtrit(freedom, special.ndtr(normal)))
+    chance = float(special.ndtr(normal))
+    quantile = float(special.stdtrit(float(freedom), chance))
     return np.asarray(means[cuts] + quantile * np.sqrt(variances[cuts] + (normal * jump) ** 2) / n)
 
 

@@ -76,7 +76,8 @@ class Learner:
             return regression(self.basis[train], known.astype(float), self.basis[held])
         if numeric:
             return self.own_predictions(known, train, held, numeric=True)
-        return np.clip(self.own_predictions(known.astype(int), train, held, numeric=False), 0, 1)
+        chances = self.own_predictions(known.astype(int), train, held, numeric=False)
+        return np.asarray(np.clip(chances, 0, 1))
 
     def own_predictions(
         self, known: np.ndarray, train: np.ndarray, held: np.ndarray, *, numeric: bool, **options: np.ndarray
