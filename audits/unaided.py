@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ from scm.errors import InputError, check_choice
 from scm.precision import as_floats
 
 
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class UnaidedData(Cases):
     """`scores` has one row per case and one column per class, and `labels` the true class of each case.
 
@@ -39,6 +41,8 @@ class UnaidedData(Cases):
     "logits", "log-probabilities" or "nonconformity". For the deferral audit, `classifier_answers` replaces the
     classifier's first choice, and `classifier_confidence` that answer's score.
     """
+
+    scores_were: str = field(init=False)  # No argument, so `dataclasses.replace` must not pass it.
 
     def __init__(
         self,

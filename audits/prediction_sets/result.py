@@ -85,7 +85,8 @@ class SetAudit(AuditResult):
         certified = self.certificate.covers(values)
         tolerated = np.full(len(frame), np.nan)
         tolerated[certified] = self.target.tolerated_violation(self.curves, values[certified])
-        return frame.assign(certified=certified, tolerated_violation=tolerated)
+        band = {name: frame.pop(name) for name in ("accuracy_low", "accuracy_high")}
+        return frame.assign(certified=certified, tolerated_violation=tolerated, **band)
 
     def to_frame(self) -> pd.DataFrame:
         """The curves at about 600 of the thresholds where they change."""

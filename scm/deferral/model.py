@@ -58,9 +58,9 @@ def deferral_model(
         confidence=confidence or (lambda scores: scores.max(axis=1)),
         accepted=lambda confidence, threshold: ~defers(confidence, threshold),
         handed_over=lambda accepted, threshold: ~accepted & (threshold < math.inf),
-        competence=Node(noise=Normal(), latent=True),
         rethinks=Node(lambda u: u < rethink, Uniform(), latent=True),
         person_answer=Node(person_answer, Gumbel(shape=(2, task.classes))),
         answer=lambda accepted, scores, person_answer: np.where(accepted, scores.argmax(axis=1), person_answer),
         correct=lambda answer, label: answer == label,
+        competence=Node(noise=Normal(), latent=True),
     )

@@ -1,11 +1,17 @@
 """Uses of release 1 that its signatures and JSON keys do not show."""
 
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from audits import UnaidedData
+from audits.prediction_sets import audit_sets
 from scm import Between, Uniform, Units
+from scm.deferral import deferral_model
 from scm.opm import OPMModel
+from scm.prediction_sets import observe, prediction_set_model
 
 RISKS = {"untreated": [0.8, 0.2], "treated": [0.6, 0.5]}
 COUPLINGS = ["monotone", "independent", "opposed"]
@@ -58,3 +64,20 @@ def test_summing_luck_out_agrees_with_drawing_it(coupling):
     exact = model.counterfactual(*question, method="exact").probability(True)
     drawn = model.counterfactual(*question, method="sampling", n=50_000).probability(True)
     assert np.asarray(exact) == pytest.approx(np.asarray(drawn), abs=0.02)
+
+
+def unaided():
+    return UnaidedData(**observe(prediction_set_model(), 100, people=3))
+
+
+def test_unaided_data_can_be_replaced():
+    data = unaided()
+    noted = dataclasses.replace(data, notes=["Simulated."])
+    assert noted.notes == ("Simulated.",)
+    assert np.array_equal(noted.success, data.success)
+
+
+def test_new_columns_come_after_the_old_ones():
+    frame = audit_sets(unaided(), alpha=0.1).to_frame()
+    assert list(frame)[-4:] == ["certified", "tolerated_violation", "accuracy_low", "accuracy_high"]
+    assert list(deferral_model().nodes)[-5:] == ["rethinks", "person_answer", "answer", "correct", "competence"]
