@@ -172,11 +172,6 @@ def score_matrix(scores: ArrayLike, *, allowed: float | None = None) -> np.ndarr
     return matrix
 
 
-def tie_breakers(n: int, seed: int) -> np.ndarray:
-    """A `u` for each of `n` cases, by position."""
-    return np.random.default_rng(seed).random(n)
-
-
 def score_keys(scores: np.ndarray) -> np.ndarray:
     """A hash of each score that is the same in single and in double precision."""
     with np.errstate(over="ignore"):
