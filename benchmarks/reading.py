@@ -1,6 +1,6 @@
 """Whole commands on large files, beside a process that only reads the same files with pandas.
 
-Run `python benchmarks/reading.py [sets] [gzip]`. Each ratio is of the best of three runs, in wall and in CPU time.
+Run `python benchmarks/reading.py [sets] [gzip]`. Each ratio is of the best of five runs, in wall and in CPU time.
 """
 
 import gzip
@@ -53,7 +53,7 @@ def cost(words: list[str], folder: Path, code: int = 0) -> Cost:
 
 def compare(what: str, ours: list[str], theirs: list[str], folder: Path, at_most: float) -> int:
     """Report the ratios of two processes that take turns, and return the peak memory of ours."""
-    runs = [(cost(ours, folder), cost(theirs, folder)) for _ in range(3)]
+    runs = [(cost(ours, folder), cost(theirs, folder)) for _ in range(5)]
     for clock in ("wall", "cpu"):
         ratio = min(getattr(own, clock) for own, _ in runs) / min(getattr(other, clock) for _, other in runs)
         report(f"{what}: {clock} time over pandas'", ratio, at_most=at_most)

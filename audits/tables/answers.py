@@ -84,7 +84,6 @@ def join_tables(
         instances=joined.instances[rows],
         classes=joined.classes,
         groups=groups,
-        ids=joined.ids,
         classifier_confidence=confidence,
         scores_are=scores_are,
         notes=joined.notes,
@@ -93,9 +92,13 @@ def join_tables(
         classifier_answers=own_answers,
         numbered=True,
     )
+    id_column = joined.ids
     del scores, humans, joined  # The tables are as large as the scores, and need not wait for the checks.
     free_memory()
-    return build()
+    ids = id_column.to_numpy(object)
+    del id_column
+    free_memory()
+    return build(ids=ids)
 
 
 def _readers(humans: Table, prediction: str | Sequence[str]) -> list[str]:

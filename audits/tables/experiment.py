@@ -146,7 +146,7 @@ def join_experiment(
         correct=correct[kept],
         answers=None if answers is None else answers[kept],
         workers=None if workers is None else workers[kept],
-        ids=joined.ids,
+        ids=joined.ids.to_numpy(object),
         strict=not allow_outside,
         scores_are=scores_are,
         notes=joined.notes,

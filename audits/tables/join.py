@@ -32,7 +32,7 @@ class Joined:
     responses: Table
     classes: list[str]
     matrix: np.ndarray
-    ids: np.ndarray
+    ids: pd.Series[str]
     labels: np.ndarray
     cases: np.ndarray | slice
     instances: np.ndarray
@@ -101,7 +101,7 @@ def join(
         cases = np.flatnonzero(answered)
         rows = (np.cumsum(answered) - 1)[rows]
     return Joined(
-        scores, responses, names, matrix[cases], ids.to_numpy(object)[cases], labels[cases], cases, rows, given
+        scores, responses, names, matrix[cases], ids.iloc[cases], labels[cases], cases, rows, given
     )
 
 
@@ -159,9 +159,11 @@ def _labels_in(columns: Iterable[tuple[Table, str]]) -> list[str]:
 def _match_ids(scores: Table, responses: Table, id: str) -> tuple[pd.Series[str], np.ndarray]:
     """The ids of the scores, and the row among them of each response."""
     ids = scores.ids(id)
-    repeated = scores.find(id, ids) != np.arange(len(ids))
-    scores.refuse(id, repeated, "is a duplicate. Each case needs one row: choose among them with `where`.")
     rows = responses.find(id, ids)
+    # An id finds only its first row, so if every row was found, none is a duplicate.
+    if not np.bincount(rows[rows >= 0], minlength=len(ids)).all():
+        repeated = scores.find(id, ids) != np.arange(len(ids))
+        scores.refuse(id, repeated, "is a duplicate. Each case needs one row: choose among them with `where`.")
     responses.refuse(id, rows < 0, f"is a case with no scores in {scores.source}.")
     free_memory()
     return ids, rows

@@ -85,16 +85,25 @@ class NumericColumns(Grid):
     def quantities(self, name: str) -> Quantities:
         """What the column's cells are as numbers, with no check of what is unreadable or missing."""
         name = self.column(name)
+        if name not in self._parsed:
+            self._parsed[name] = self._quantities(name)
+        return self._parsed[name]
+
+    def _quantities(self, name: str) -> Quantities:
         cells = self.frame[name]
         if name in self.value_codes:
             cells = cells.map(self.value_codes[name]).astype(float)
         if cells.dtype.kind in "fiub":
             is_single = getattr(cells.dtype, "numpy_dtype", cells.dtype) == np.float32
             values = cells.to_numpy(np.float32 if is_single else np.float64, na_value=np.nan)
-            return Quantities(values, np.zeros(len(self), bool))
-        if name not in self._parsed:
-            self._parsed[name] = self._parse(name)
-        return self._parsed[name]
+            return Quantities(values, self._no_row)
+        return self._parse(name)
+
+    @cached_property
+    def _no_row(self) -> np.ndarray:
+        rows = np.zeros(len(self), bool)
+        rows.flags.writeable = False
+        return rows
 
     @cached_property
     def _parsed(self) -> dict[str, Quantities]:

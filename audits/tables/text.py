@@ -34,6 +34,9 @@ LARGE_CELLS = 1_000_000
 
 _BLOCK_BYTES = 4 << 20
 _SAMPLE_ROWS = 20
+_ENOUGH_LINES = 40
+_ENOUGH_CHARACTERS = 500_000
+"""Of a very wide table, fewer lines are looked at."""
 _NO_NUMBER = ["", "NA", "N/A", "n/a", "null", "NULL", "None", "?", ".", "-"]
 _R_HEADER = re.compile(r'"[^"]*"( "[^"]*")+\s*')
 _NUMBER = re.compile(r"-?(0|[1-9]\d*)(?:([.,])(\d+))?([eE][+-]?\d+)?")
@@ -50,6 +53,8 @@ class _Layout:
     names: list[str]
     sample: Rows
     has_row_names: bool
+    header_quotes: int
+    """The quotation marks of a header that is one line. If the file has no others, its rows need no care for them."""
 
     @property
     def width(self) -> int:
@@ -59,7 +64,8 @@ class _Layout:
 def read_text(path: Path, reading: Reading, *, keep_text: bool = False) -> Table:
     """Read a CSV file or the like. With `keep_text`, every cell stays as it was typed, however large the file."""
     layout = _find_layout(path, reading)
-    cells, has_quotes = _survey(path, layout.width)
+    cells, quotes = _survey(path, layout.width)
+    has_quotes = quotes > layout.header_quotes
     marks = {} if keep_text or cells <= LARGE_CELLS else _score_columns(layout.sample[:_SAMPLE_ROWS])
     decimal = reading.decimal or max(".,", key=Counter(marks.values()).__getitem__)
     floats = [place for place, mark in marks.items() if mark == decimal]
@@ -93,7 +99,8 @@ def _find_layout(path: Path, reading: Reading) -> _Layout:
     has_row_names = (delimiter != "," or first_line.startswith('"')) and _start_with_names(sample, len(names))
     if has_row_names:
         names = ["", *names]
-    return _Layout(encoding, delimiter, header, last_lines[header], names, sample, has_row_names)
+    header_quotes = lines[0].count('"') if last_lines[header] == 1 else 0
+    return _Layout(encoding, delimiter, header, last_lines[header], names, sample, has_row_names, header_quotes)
 
 
 def _encoding(path: Path, named: str) -> str:
@@ -120,6 +127,8 @@ def _head(path: Path, encoding: str, count: int) -> list[str]:
                 raise InputError(f"{path} has a line beyond the limit of {HEAD_CHARACTERS:,} characters.")
             lines.append(line if lines else line.removeprefix("\ufeff"))
             size += len(line)
+            if size > _ENOUGH_CHARACTERS and len(lines) >= count - HEAD_ROWS + _ENOUGH_LINES:
+                break
     return lines
 
 
@@ -142,16 +151,17 @@ def _start_with_names(rows: Rows, named: int) -> bool:
     return any(row[-1].strip() for row in rows) and len({row[0] for row in rows}) == len(rows)
 
 
-def _survey(path: Path, width: int) -> tuple[int, bool]:
-    """About how many cells the file has, and whether it has a quotation mark. An oversize file stops here."""
+def _survey(path: Path, width: int) -> tuple[int, int]:
+    """About how many cells the file has, and how many quotation marks. An oversize file stops here."""
     lines = 0
-    has_quotes = False
+    quotes = 0
     for chunk in chunks(path):
         line_end = "\n" if b"\n" in chunk else "\r"
         lines += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(line_end)))
-        has_quotes = has_quotes or b'"' in chunk
+        if b'"' in chunk:
+            quotes += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord('"')))
         check_size(path, cells=lines * width)
-    return lines * width, has_quotes
+    return lines * width, quotes
 
 
 def _score_columns(sample: Rows) -> dict[int, str]:

@@ -1,5 +1,7 @@
 """The commands, and how a run ends: 0 when the job ran, 2 for bad input, 130 for Ctrl-C."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated
@@ -90,8 +92,16 @@ def _top(
     """Holds the flags that stand before a command."""
 
 
+def _collect_garbage_less() -> None:
+    """Searching the libraries' objects for garbage, on the way in and out, takes a fifth of a short command's time."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run the command line."""
+    """Run the command line, on the process's own arguments unless others are given."""
+    if arguments is None:
+        _collect_garbage_less()
     try:
         app(arguments, prog_name="causal-harm")
     except KeyboardInterrupt:
