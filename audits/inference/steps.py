@@ -66,6 +66,18 @@ class Steps:
         """The same totals from sorted steps, which need no second copy."""
         return Steps(*self._sorted)
 
+    def with_one_start(self) -> Steps:
+        """The same totals, with one step for all those at minus infinity. They are often most, and slow to sort."""
+        starts = self.at == -np.inf
+        if not starts.any():
+            return self
+        kept = ~starts
+        first = starts.argmax()
+        kept[first] = True
+        sizes = self.sizes.astype(float)
+        sizes[first] = sizes[starts].sum()
+        return Steps(self.at[kept], sizes[kept])
+
     def _added_up(self, thresholds: ArrayLike, *, pending: bool) -> np.ndarray:
         totals = [self.sizes.sum(where=exceeds(self.at, each) == pending, dtype=float) for each in np.ravel(thresholds)]
         return np.reshape(totals, np.shape(thresholds))
@@ -77,12 +89,14 @@ class Steps:
 
     @cached_property
     def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
-        at: np.ndarray = self.at.astype(np.float32 if self.at.dtype == np.float32 else np.float64, copy=False)
-        sizes = self.sizes
+        is_sorted = not (self.at[1:] < self.at[:-1]).any()
+        steps = self if is_sorted else self.with_one_start()
+        at: np.ndarray = steps.at.astype(np.float32 if self.at.dtype == np.float32 else np.float64, copy=False)
+        sizes = steps.sizes
         if not sizes.all():
             at = at[sizes != 0]
             sizes = sizes[sizes != 0]
-        if (at[1:] < at[:-1]).any():
+        if not is_sorted:
             order = np.argsort(at)
             at = at[order]
             sizes = sizes[order]

@@ -85,14 +85,7 @@ def _own_steps(entries: Entries, answers_enter: np.ndarray) -> Steps:
     right = data.right[cases]
     falls = right / (right + earlier + 1) - right / (right + earlier)
     at = np.append(entries.label[solved], places[order])
-    return _with_one_start(at, np.append(np.ones(np.count_nonzero(solved)), falls))
-
-
-def _with_one_start(at: np.ndarray, sizes: np.ndarray) -> Steps:
-    """Most true labels rank first, and so enter at minus infinity. One step for them all leaves less to sort."""
-    later = at > -np.inf
-    start = np.array([-np.inf], at.dtype)
-    return Steps(np.append(start, at[later]), np.append(sizes[~later].sum(), sizes[later]))
+    return Steps(at, np.append(np.ones(np.count_nonzero(solved)), falls)).with_one_start()
 
 
 def _borrowed_steps(similar: SimilarCases, entries: Entries, answers_enter: np.ndarray) -> list[Steps]:
@@ -108,5 +101,5 @@ def _borrowed_steps(similar: SimilarCases, entries: Entries, answers_enter: np.n
         borrows = (places >= entries.label[rows, None]) & (places < first_answer[rows, None])
         changes = np.diff(borrows / (1 + odds), axis=1, prepend=0)
         moved = changes != 0
-        steps.append(_with_one_start(places[moved], changes[moved]))
+        steps.append(Steps(places[moved], changes[moved]).with_one_start())
     return steps

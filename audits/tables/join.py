@@ -100,9 +100,7 @@ def join(
         scores.note(f"{(~answered).sum():,} of {len(scores):,} instances have no answer, and are left out.")
         cases = np.flatnonzero(answered)
         rows = (np.cumsum(answered) - 1)[rows]
-    return Joined(
-        scores, responses, names, matrix[cases], ids.iloc[cases], labels[cases], cases, rows, given
-    )
+    return Joined(scores, responses, names, matrix[cases], ids.iloc[cases], labels[cases], cases, rows, given)
 
 
 def filtered(tables: Sequence[Table], filters: Iterable[tuple[str, object]]) -> list[Table]:

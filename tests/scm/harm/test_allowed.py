@@ -67,10 +67,7 @@ def test_with_only_a_treatment_and_an_outcome_they_are_tian_and_pearls(seed):
     model = random_scm("d -> y; d <-> y", seed)
     experiment = [model.counterfactual("y", {"d": d}).probability(1) for d in (1, 0)]
     chance = model.counterfactual("d").probability
-    observed = [
-        [chance(d) * model.counterfactual("y", given={"d": d}).probability(y) for y in (0, 1)]
-        for d in (0, 1)
-    ]
+    observed = [[chance(d) * model.counterfactual("y", given={"d": d}).probability(y) for y in (0, 1)] for d in (0, 1)]
     found = model.attribution("y", "d", event=1, treated=1, untreated=0)
     assert found.bounds_basis.sharp
     for name, bounds in vars(tian_pearl_bounds(*experiment, observed)).items():
