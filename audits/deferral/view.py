@@ -67,7 +67,7 @@ def _answer(audit: DeferralAudit) -> str:
         return f"It may. {audit.certificate!r}\n{rule}"
     best = audit.at(audit.best_threshold).iloc[0]
     return (
-        f"Thresholds from {_shown(audit, audit.certificate.low)} up harm {audit.certificate.limit_text}.\n"
+        f"Thresholds of {_shown(audit, audit.certificate.low)} or more harm {audit.certificate.limit_text}.\n"
         f"The most accurate of them on these cases is {_shown(audit, audit.best_threshold)}. It defers "
         f"{percent(best['rejection_rate'])} of cases and harms {percent(best['harm'])} (95% interval: "
         f"{percent(best['harm_low'])} to {percent(best['harm_high'])}). Accuracy is {percent(best['accuracy'])}, "

@@ -4,6 +4,9 @@ import math
 
 from scm.estimate import Estimate
 
+_SMALLEST_PERCENT = 0.5e-4
+"""What four decimals cannot show is shown as a plain zero."""
+
 
 def fixed(value: float, style: str = ".3f") -> str:
     """`value` in a format such as ".3f", "+.2f" or ".1%".
@@ -18,12 +21,12 @@ def fixed(value: float, style: str = ".3f") -> str:
 def percent(share: float, digits: int = 1) -> str:
     """A share as a percentage, with more digits where these would show a small share as none.
 
-    >>> percent(0.0312), percent(0.00004)
-    ('3.1%', '0.004%')
+    >>> percent(0.0312), percent(0.00004), percent(1e-9)
+    ('3.1%', '0.004%', '0.0%')
     """
     if math.isnan(share):
         return "unknown"
-    while 0 < abs(100 * share) < 0.5 * 10**-digits and digits < 4:
+    while _SMALLEST_PERCENT <= abs(100 * share) < 0.5 * 10**-digits:
         digits += 1
     return fixed(share, f".{digits}%")
 
