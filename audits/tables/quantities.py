@@ -80,7 +80,8 @@ def split_units(text: pd.Series[str]) -> tuple[pd.Series[str], pd.Series[str]]:
 
     units = (part("before") + part("after")).fillna("").str.strip()
     # Digits in a unit are powers or divisors. Any others make the cell a date or a code, such as 2020Q1.
-    units = units.where(units.str.fullmatch(r"\D*(m[23])?|\D+/.*|.*\^.*"), "")
+    # Without the outer group, pandas 2 anchors only the first and the last alternative.
+    units = units.where(units.str.fullmatch(r"(\D*(m[23])?|\D+/.*|.*\^.*)"), "")
     return text.where(units == "", part("sign") + part("number")), units
 
 
