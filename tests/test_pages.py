@@ -93,6 +93,7 @@ def check_layout(tab):
 
 
 def check_page(browser, line, folder):
+    inputs = [Path(folder, word) for word in shlex.split(line) if Path(folder, word).is_file()]
     run(f"{line} --report page.html", folder)
     tab = browser.new_page()
     requests = []
@@ -108,9 +109,8 @@ def check_page(browser, line, folder):
     assert f"causal-harm {shlex.join(shlex.split(line))}" in footer
     assert version("causal-harm") in footer
     assert "Seed" in footer
-    for word in shlex.split(line):
-        if Path(folder, word).is_file():
-            assert hashlib.sha256(Path(folder, word).read_bytes()).hexdigest() in footer
+    for path in inputs:
+        assert hashlib.sha256(path.read_bytes()).hexdigest() in footer
     check_layout(tab)
     assert all(url.startswith(("file:", "data:")) for url in requests)
     tab.close()
@@ -122,10 +122,11 @@ def test_a_page_answers_says_how_it_was_made_and_is_legible_everywhere(line, bro
     check_page(browser, line, tmp_path)
 
 
-def test_the_page_of_a_monitored_policy(browser, tmp_path):
+@pytest.mark.parametrize("line", ["monitor {} --label label", "apply {} --out decided.csv"])
+def test_the_pages_of_a_saved_policy(line, browser, tmp_path):
     write_examples(tmp_path)
     run(f"{COMMANDS[0]} --save policy.json", tmp_path)
-    check_page(browser, "monitor policy.json new_scores.csv --label label", tmp_path)
+    check_page(browser, line.format("policy.json new_scores.csv"), tmp_path)
 
 
 def test_the_page_of_a_reproduced_paper(browser, public_data, tmp_path):
