@@ -9,14 +9,16 @@ from pathlib import Path
 DATA = Path(os.environ.get("CAUSAL_HARM_DATA", "data"))
 
 
-def seconds(*jobs: Callable[[], object], repeats: int = 5) -> list[float]:
-    """The best wall time of each job. They take turns, so that a busy machine slows them alike."""
+def seconds(
+    *jobs: Callable[[], object], repeats: int = 5, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
+    """The best time of each job. They take turns, so that a busy machine slows them alike."""
     best = [float("inf")] * len(jobs)
     for _ in range(repeats):
         for index, job in enumerate(jobs):
-            start = time.perf_counter()
+            start = clock()
             job()
-            best[index] = min(best[index], time.perf_counter() - start)
+            best[index] = min(best[index], clock() - start)
     return best
 
 

@@ -10,7 +10,7 @@ import time
 import numpy as np
 import pandas as pd
 from doubleml import DoubleMLData, DoubleMLIRM
-from measure import peak_bytes, report
+from measure import peak_bytes, report, seconds
 from scipy.special import expit
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
@@ -44,20 +44,11 @@ def theirs(rows, learner):
     return DoubleMLIRM(data, learner, learner, n_folds=5, n_rep=REPEATS, weights=treated).fit().coef[0]
 
 
-def cpu_seconds(*jobs, repeats):
-    """The least CPU time of each job. They take turns."""
-    best = [float("inf")] * len(jobs)
-    for _ in range(repeats):
-        for place, job in enumerate(jobs):
-            start = time.process_time()
-            job()
-            best[place] = min(best[place], time.process_time() - start)
-    return best
-
-
 def beside_doubleml(name, learner, repeats):
     rows = records(ROWS)
-    own, other = cpu_seconds(lambda: ours(rows, learner), lambda: theirs(rows, learner), repeats=repeats)
+    own, other = seconds(
+        lambda: ours(rows, learner), lambda: theirs(rows, learner), repeats=repeats, clock=time.process_time
+    )
     report(
         f"Audit with its sweep / DoubleML for one policy, {name} ({own:.1f} s, {other:.1f} s)", own / other, at_most=1
     )
@@ -67,7 +58,7 @@ def growth(n, repeats):
     learner = LogisticRegression()
     small, large = records(n), records(10 * n)
     jobs = (lambda: ours(small, learner), lambda: ours(large, learner))
-    times = cpu_seconds(*jobs, repeats=repeats)
+    times = seconds(*jobs, repeats=repeats, clock=time.process_time)
     report(f"Time for {10 * n:,} rows / for {n:,}", times[1] / times[0], at_most=12)
     report(f"Peak memory for {10 * n:,} rows / for {n:,}", peak_bytes(jobs[1]) / peak_bytes(jobs[0]), at_most=12)
 

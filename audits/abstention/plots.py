@@ -10,6 +10,7 @@ from audits.abstention.comparison import RULES
 from audits.abstention.explanation import CONFIDENCES
 from audits.abstention.result import AbstentionAudit
 from scm.plotting import HARM, MAIN, MUTED, SAFE, SECOND, THIRD, axes
+from scm.ticks import percent_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,8 +21,6 @@ LAST_RATE = 0.9  # beyond it so few rows are left that the curves are noise
 
 def accuracy_against_rejection(audit: AbstentionAudit, ax: Axes | None = None) -> Axes:
     """Accuracy against rejection rate, under each confidence and under random rejection."""
-    from matplotlib.ticker import PercentFormatter
-
     ax = axes(ax)
     curves = audit.curves()
     curves = curves[curves["rejection_rate"] <= LAST_RATE]
@@ -33,16 +32,13 @@ def accuracy_against_rejection(audit: AbstentionAudit, ax: Axes | None = None) -
         rate = audit.figures["rejection_rate"].value
         ax.errorbar(rate, accuracy.value, margins, fmt="o", color="black", capsize=3, label="tuned threshold, 95%")
     ax.set(xlabel="share of test rows rejected", ylabel="accuracy on accepted rows")
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    percent_axis(ax.xaxis, ax.yaxis)
     ax.legend(frameon=False)
     return ax
 
 
 def confidence_by_outcome(audit: AbstentionAudit, ax: Axes | None = None) -> Axes:
     """For right and for wrong answers, the share that each threshold would reject."""
-    from matplotlib.ticker import PercentFormatter
-
     ax = axes(ax)
     name = audit.model.rank_by
     confidence = audit.decisions[name].to_numpy()
@@ -55,7 +51,7 @@ def confidence_by_outcome(audit: AbstentionAudit, ax: Axes | None = None) -> Axe
     if audit.policy.threshold is not None:
         ax.axvline(audit.policy.threshold, color="black", linestyle=":", label="tuned threshold")
     ax.set(xlabel=f"threshold on the {CONFIDENCES[name]}", ylabel="share rejected", ylim=(0, 1.02))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    percent_axis(ax.yaxis)
     if ax.lines:
         ax.legend(frameon=False)
     return ax

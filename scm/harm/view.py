@@ -18,6 +18,7 @@ from scm.queries.solve import few_units
 from scm.queries.view import SHOWN, TERMS, sentences
 from scm.report import Block, Brief, Plot, Report, Section, Tone, fixed, percent
 from scm.result import plot_of, view_of
+from scm.ticks import percent_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -193,8 +194,6 @@ def _each(harms: Mapping[str, Harm], most: int = SHOWN) -> list[Block]:
 
 
 def _plot_shares(shares: Mapping[str, tuple[Estimate, Bounds | None]], label: str, title: str, ax: Axes | None) -> Axes:
-    from matplotlib.ticker import PercentFormatter
-
     ax = axes(ax)
     for place, (each, bounds) in enumerate(shares.values()):
         if bounds is not None:
@@ -206,7 +205,7 @@ def _plot_shares(shares: Mapping[str, tuple[Estimate, Bounds | None]], label: st
     ax.set_yticks(range(len(shares)), [plain(name) for name in shares])
     ax.use_sticky_edges = False
     ax.set(xlabel=label, ylim=(len(shares) - 0.4, -1), xlim=(0, None))
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    percent_axis(ax.xaxis)
     ax.set_title(plain(textwrap.fill(title, 75)), fontsize=10)
     handles, names = ax.get_legend_handles_labels()
     legend = dict(zip(names, handles, strict=True))

@@ -9,6 +9,7 @@ from scm.opm.power import ENOUGH_POWER, TrialPower
 from scm.plotting import HARM, MAIN, MUTED, SAFE, SECOND, THIRD, axes
 from scm.report import Block, Brief, Plot, Report, Section, Tone, percent, readable
 from scm.result import plot_of, view_of
+from scm.ticks import percent_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -100,8 +101,6 @@ def _design_blocks(power: TrialPower) -> list[Block]:
 @plot_of.register(TrialPower)
 def plot_power(power: TrialPower, ax: Axes | None = None) -> Axes:
     """Power against the number of clusters, with a line for each size, and false alarms dotted."""
-    from matplotlib.ticker import PercentFormatter
-
     ax = axes(ax)
     ax.set_prop_cycle(color=[MAIN, SECOND, SAFE, THIRD, HARM, "black"])
     for size, rows in power.to_frame().groupby("size"):
@@ -111,6 +110,6 @@ def plot_power(power: TrialPower, ax: Axes | None = None) -> Axes:
         ax.plot(rows["clusters"], rows["false_alarms"], ":", color=colour)
     ax.axhline(ENOUGH_POWER, color=MUTED, linestyle="--", linewidth=0.8)
     ax.set(xlabel="Clusters, both arms together", ylabel="Power (dotted: false alarms)", ylim=(0, 1.03))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    percent_axis(ax.yaxis)
     ax.legend(frameon=False, loc="center right")
     return ax

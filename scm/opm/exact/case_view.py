@@ -15,6 +15,7 @@ from scm.opm.exact.wording import GROUPS_NAMED, SOURCE, TERMS, TONES, in_percent
 from scm.plotting import HARM, MUTED, SAFE, axes
 from scm.report import Block, Brief, Plot, Report, Section, readable
 from scm.result import plot_of, view_of
+from scm.ticks import percent_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -174,7 +175,7 @@ def _paper(case: CaseAnalysis) -> list[Block]:
 @plot_of.register(CaseAnalysis)
 def plot_case(case: CaseAnalysis, ax: Axes | None = None) -> Axes:
     """A line from each group's P(Y = 1) before deployment to that after."""
-    from matplotlib.ticker import MaxNLocator, PercentFormatter
+    from matplotlib.ticker import MaxNLocator
 
     ax = axes(ax)
     before = np.array(case.risk_before, float)
@@ -201,6 +202,6 @@ def plot_case(case: CaseAnalysis, ax: Axes | None = None) -> Axes:
         title=f"AUC {aucs[0]} before deployment, {aucs[1]} after",
     )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    percent_axis(ax.yaxis)
     ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax

@@ -11,6 +11,7 @@ from scm.opm.exact.search import RuleSearch
 from scm.opm.exact.tables import DerivedTable
 from scm.plotting import HARM, MAIN, MUTED, SAFE, SECOND, axes, plain
 from scm.result import plot_of
+from scm.ticks import percent_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -88,8 +89,6 @@ def plot_table(table: DerivedTable, ax: Axes | None = None) -> Axes:
 @plot_of.register(RuleSearch)
 def plot_search(search: RuleSearch, ax: Axes | None = None) -> Axes:
     """The share of the rule's answers that were wrong, by family."""
-    from matplotlib.ticker import PercentFormatter
-
     ax = axes(ax)
     found = list(search.families.values())
     answered = np.array([max(each.n_answered, 1) for each in found])
@@ -99,7 +98,7 @@ def plot_search(search: RuleSearch, ax: Axes | None = None) -> Axes:
     ax.barh(names, missed, color=HARM, label="missed harm")
     ax.barh(names, wrong - missed, left=missed, color=SECOND, label="other errors")
     ax.set(xlim=(0, 1), xlabel="Share of answers that are wrong", title=plain(search.rule))
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    percent_axis(ax.xaxis)
     ax.invert_yaxis()
     ax.legend(frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.14))
     return ax
