@@ -1,3 +1,4 @@
+from .checks import Check as Check
 from .deployment import apply_policy as apply_policy
 from .deployment import load_policy as load_policy
 from .deployment import monitor as monitor

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from audits.checks import Check, named
 from scm.jsonable import jsonable
+from scm.report import Report, Section
 from scm.result import Result
 
 
@@ -23,6 +26,16 @@ class AuditResult(Result):
     def warnings(self) -> Sequence[str]:
         """What a reader must know before trusting the answer."""
 
+    @property
+    def checks(self) -> Sequence[Check]:
+        """Each look for a sign that the answer is wrong, and whether it passed, failed or was not run."""
+        return ()
+
+    @property
+    def withheld_by(self) -> list[Check]:
+        """The failed checks on which the answer rests. With any, nothing is called beneficial, advised or saved."""
+        return [check for check in self.checks if check.withholds]
+
     @abstractmethod
     def _record(self) -> Mapping[str, object]:
         """The audit's own JSON keys. Values may be estimates, arrays and tables."""
@@ -32,4 +45,34 @@ class AuditResult(Result):
         record = dict(self._record())
         record.setdefault("warnings", self.warnings)
         record["assumptions"] = self.assumptions
+        record["checks"] = self.checks
         return {key: jsonable(value) for key, value in record.items()}
+
+    def report(self) -> Report:
+        """The page, with the checks. Its `save(path)` writes it."""
+        report = super().report()
+        report = replace(report, sections=[*report.sections, *_check_sections(self.checks)])
+        if not self.withheld_by or report.tone == "bad":
+            return report
+        brief = report.brief
+        if brief is not None:
+            advice = f"Do not deploy on this result: {named(self.withheld_by)} failed. The warnings say what to do."
+            brief = replace(brief, next_step=advice)
+        return replace(report, tone="caution", brief=brief)
+
+
+def _check_sections(checks: Sequence[Check]) -> list[Section]:
+    """The summary names those that passed, and the page also says what each of them found."""
+    if not checks:
+        return []
+    lines = []
+    for state in ("failed", "passed"):
+        names = [check.name for check in checks if check.state == state]
+        if names:
+            lines.append(f"{state.capitalize()}: {', '.join(names)}.")
+    lines += [f"Not run: {check.name}. {check.detail}" for check in checks if check.state == "not run"]
+    sections = [Section("Checks", [lines])]
+    passed = [f"{check.name.capitalize()}: {check.detail}" for check in checks if check.state == "passed"]
+    if passed:
+        sections.append(Section("", ["What the checks that passed found:", passed], page_only=True))
+    return sections

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from audits.cases import Cases
+from audits.checks import failures, named
 from audits.deferral.curves import DeferralCurves
 from audits.deferral.result import DeferralAudit
 from audits.deployment.rules import PREDICTORS, DeferralRule, SetRule, TreatmentRule
@@ -34,14 +35,17 @@ def save_policy(
 
     If deferral was audited with its own confidences or answers, name the columns that will hold them in new rows.
     """
+    if not isinstance(audit, Audit):
+        raise InputError(f"Only audit_sets, audit_deferral and audit_opm certify a policy, not {type(audit).__name__}.")
+    if audit.withheld_by:
+        details = " ".join(failures(audit.withheld_by))
+        raise NothingCertified(f"The answer rests on {named(audit.withheld_by)}, which failed. {details}")
     if isinstance(audit, SetAudit):
         saved = _of_sets(audit)
     elif isinstance(audit, DeferralAudit):
         saved = _of_deferral(audit, confidence_column, classifier_answer)
-    elif isinstance(audit, OPMAudit):
-        saved = _of_treatment(audit)
     else:
-        raise InputError(f"Only audit_sets, audit_deferral and audit_opm certify a policy, not {type(audit).__name__}.")
+        saved = _of_treatment(audit)
     saved.save(path)
     return saved
 

@@ -13,7 +13,7 @@ from scenarios.cli.terminal import show
 if TYPE_CHECKING:
     from scm.report import Report
 
-_SENTENCES = ("warnings", "notes", "assumptions", "reason")
+_SENTENCES = ("warnings", "notes", "assumptions", "reason", "checks")
 """The JSON keys that hold messages, in which arguments are named as flags."""
 
 
@@ -68,4 +68,6 @@ def _with_flags(value: object) -> object:
         return running().with_flags(value)
     if isinstance(value, list | tuple):
         return [_with_flags(each) for each in value]
+    if isinstance(value, Mapping):
+        return {key: _with_flags(each) for key, each in value.items()}
     return value

@@ -1,0 +1,52 @@
+"""The signs in the data that an assumption fails. Every audit lists them, and its verdict follows from them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Check:
+    """One look at the data for a sign that the answer is wrong.
+
+    Attributes:
+        name: A few words in lower case, the same in every run of an audit.
+        state: "passed", "failed" or "not run".
+        detail: What was found. For a failure it also says what to do, and for a check that was not run, why.
+        decisive: Whether the answer rests on it. If such a check fails, the audit calls nothing beneficial, does not
+            advise deploying, and saves no policy. It still reports signs of harm.
+    """
+
+    name: str
+    state: Literal["passed", "failed", "not run"]
+    detail: str
+    decisive: bool = True
+
+    @property
+    def withholds(self) -> bool:
+        """Whether it failed, and the answer rests on it."""
+        return self.state == "failed" and self.decisive
+
+    def to_dict(self) -> dict[str, object]:
+        """Its entry in an audit's JSON."""
+        return {"name": self.name, "state": self.state, "detail": self.detail, "decisive": self.decisive}
+
+
+def failures(checks: Iterable[Check]) -> list[str]:
+    """The details of the failed checks, which lead a result's warnings. Those that the answer rests on come first."""
+    failed = [check for check in checks if check.state == "failed"]
+    return [check.detail for check in sorted(failed, key=lambda check: not check.decisive)]
+
+
+def named(checks: Iterable[Check]) -> str:
+    """The checks as the subject of a sentence.
+
+    >>> named([Check("balance", "failed", ""), Check("overlap", "failed", "")])
+    'the checks of balance and overlap'
+    """
+    *others, last = (check.name for check in checks)
+    if not others:
+        return f"the check of {last}"
+    return f"the checks of {', '.join(others)} and {last}"
