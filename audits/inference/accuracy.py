@@ -33,8 +33,13 @@ class Scores:
         return score_bands(self.values)
 
     @cached_property
-    def are_probabilities(self) -> bool:
+    def are_from_0_to_1(self) -> bool:
         return bool(self.values.min() >= 0 and self.values.max() <= 1)
+
+    @cached_property
+    def are_probabilities(self) -> bool:
+        """Scores that are all 0 or 1 flag people, and predict no chance."""
+        return self.are_from_0_to_1 and bool(((self.values > 0) & (self.values < 1)).any())
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -42,7 +47,7 @@ class Calibration:
     """Observed against predicted outcomes. `bands` has a row for each band of the score, with its interval.
 
     `gap` is observed minus predicted over everyone. `error` is the mean absolute gap over bands: chance inflates
-    its value, and its interval, which is conservative, allows for that. Both are None unless scores are in [0, 1].
+    its value, and its interval, which is conservative, allows for that. Both are None unless scores are chances.
     """
 
     gap: Estimate | None

@@ -13,21 +13,26 @@ import numpy as np
 from scipy import special
 
 from audits.inference.design import Design
-from scm.estimate import Estimate
+from audits.inference.skew import Skew, squared_margin
+from scm.estimate import Estimate, normal_quantile
 
 _ALONE = 1 - 1e-9
 
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """One mean's weighted residuals, which sum to 0. `pulls` is each independent unit's share of its weight."""
+    """One mean's weighted residuals, which sum to 0. `pulls` is each independent unit's share of its weight.
+
+    `leans` is how fast the variance of their total grows as the total falls, and as it rises.
+    """
 
     values: np.ndarray
     enlarged: np.ndarray
     pulls: np.ndarray
+    leans: tuple[float, float] = (0.0, 0.0)
 
     def __neg__(self) -> Residuals:
-        return Residuals(-self.values, -self.enlarged, self.pulls)
+        return Residuals(-self.values, -self.enlarged, self.pulls, self.leans[::-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +64,17 @@ class Total:
 
 
 def weighted_total(
-    target: np.ndarray, weights: np.ndarray, values: np.ndarray, design: Design, predictions: np.ndarray | float = 0.0
+    target: np.ndarray,
+    weights: np.ndarray,
+    values: np.ndarray,
+    design: Design,
+    predictions: np.ndarray | float = 0.0,
+    skew: Skew | None = None,
 ) -> Total | None:
     """The `target` rows' total: their predictions, corrected by the mean residual of the rows that stand for them.
 
-    It is None unless at least two independent units have weight, since one cannot show its own error.
+    It is None unless at least two independent units have weight, since one cannot show its own error. With the
+    outcome's `skew`, intervals are widened on the side where a sample can have missed its rare values.
     """
     mass = float(weights.sum())
     if not mass:
@@ -75,8 +86,10 @@ def weighted_total(
     residuals = values - predictions
     correction = float(shares @ residuals)
     residuals -= correction
-    residuals *= shares * np.count_nonzero(target)
-    spread = Residuals(residuals, residuals * _enlargement(pulls, design), pulls)
+    count = np.count_nonzero(target)
+    residuals *= shares * count
+    down, up = (0.0, 0.0) if skew is None else skew.leans(shares, pulls)
+    spread = Residuals(residuals, residuals * _enlargement(pulls, design), pulls, (count * down, count * up))
     return Total(target * (predictions + correction), (spread,))
 
 
@@ -138,8 +151,20 @@ def _mean(fitted: np.ndarray, total: Total, among: np.ndarray, design: Design, l
         remainder *= _enlargement(pulls, design)
     influence = remainder + sum(each.enlarged for each in total.residuals)
     error = math.sqrt(_squared(unit_sums(influence, design))) / count
-    margin = float(error * special.stdtrit(freedom_of(total, design, remainder), 0.5 + level / 2))
-    return Estimate(value, float(error), value - margin, value + margin, int(np.count_nonzero(pulls)), level)
+    quantile = float(special.stdtrit(freedom_of(total, design, remainder), 0.5 + level / 2))
+    below, above = (math.hypot(quantile * error, each / count) for each in _leaning(total, design, quantile, level))
+    return Estimate(value, float(error), value - below, value + above, int(np.count_nonzero(pulls)), level)
+
+
+def _leaning(total: Total, design: Design, quantile: float, level: float) -> list[float]:
+    """What skew adds, in square, to the margin below a total and to that above. Each mean gives its own part."""
+    added = np.zeros(2)
+    for each in total.residuals:
+        if any(each.leans):
+            variance = _squared(unit_sums(each.enlarged, design))
+            margins = [squared_margin(variance, lean, quantile, normal_quantile(level)) for lean in each.leans]
+            added += np.array(margins) - quantile**2 * variance
+    return [math.sqrt(max(each, 0)) for each in added]
 
 
 def _enlargement(pulls: np.ndarray, design: Design) -> np.ndarray:

@@ -8,15 +8,15 @@ import numpy as np
 
 from audits.inference import rates
 from audits.inference.accuracy import Scores
-from audits.opm.bounds import Bounds, individuals_harmed, missing_outcomes
+from audits.inference.bands import shared_level
+from audits.opm.aim import Aim
+from audits.opm.bounds import HarmedShare, among_changed, individuals_harmed, missing_outcomes
 from audits.opm.breakdown import compare_scores, subgroup_table, sweep_table
 from audits.opm.diagnostics import dropout_of, e_values, fragility_of, imbalance_of, overlap_of, unsupported_kinds
 from audits.opm.encoding import Encoded, Term
-from audits.opm.estimator import Estimator
-from audits.opm.learners import assign_folds
 from audits.opm.margin import certify_margin
 from audits.opm.nuisance import CrossFitter, Models
-from audits.opm.repeats import Draw, Repeats, pool, repeat
+from audits.opm.repeats import SECOND, Draw, Repeats, pool, repeat
 from audits.opm.result import OPMAudit
 from audits.opm.study import Study
 from audits.opm.support import Kind, find_kinds
@@ -31,7 +31,7 @@ class Question:
     treat: str
     threshold: float | None
     share: float | None
-    good_outcome: int
+    aim: Aim
     historic: str
     outcome: str
     score: str | None
@@ -53,44 +53,39 @@ def analyse(study: Study, question: Question, models: Models) -> OPMAudit:
         study = study.in_content_order()
     baseline = Encoded.of(study.baseline) if study.adjusted else None
     fitter = CrossFitter(study, baseline, _kinds(study, baseline, question.score), models, question.seed)
-    repeats = repeat(fitter, question.policy_for, question.repeats, question.level)
+    repeats = repeat(fitter, question.policy_for, question.repeats, question.level, question.aim)
     audit = _main_figures(repeats, question)
-    audit = _with_diagnostics(audit, repeats, baseline)
     if study.outcome.follow_up is not None:
-        audit = _with_follow_up(audit, fitter, repeats.typical)
+        audit = _with_follow_up(audit, repeats)
+    audit = _with_diagnostics(audit, repeats, fitter)
     if question.margin is not None:
-        fits = [(draw.estimator, draw.scores) for draw in repeats.draws]
-        certificate = certify_margin(fits, audit.policy, question.margin, question.good_outcome, question.level)
+        certificate = certify_margin(repeats.draws, question.margin)
         certified = [threshold in certificate for threshold in audit.sweep["threshold"]]
         audit = replace(audit, certificate=certificate, sweep=audit.sweep.assign(certified=certified))
     if question.versus is not None and study.versus is not None:
         rival = _rival_policy(repeats.typical, study.versus, question)
-        versus = compare_scores(repeats.draws, question.versus, rival, question.good_outcome)
+        versus = compare_scores(repeats.draws, question.versus, rival)
         audit = replace(audit, versus=versus)
     return audit
 
 
 def _kinds(study: Study, baseline: Encoded | None, score: str | None) -> list[Kind]:
-    """Known chances show that anyone could have had either arm, and a randomised cluster has just one by design."""
-    if study.chance is not None or (study.clusters is not None and not study.observational):
-        return []
     if baseline is not None:
-        return find_kinds(baseline, study.treatment, observational=study.observational)
+        return find_kinds(baseline, study)
     if study.score is None or score is None:
         return []
-    return find_kinds(Encoded(study.score[:, None], (Term(score),)), study.treatment, observational=False)
+    return find_kinds(Encoded(study.score[:, None], (Term(score),)), study)
 
 
 def _main_figures(repeats: Repeats, question: Question) -> OPMAudit:
     draw = repeats.typical
     study = draw.estimator.study
-    good_outcome = question.good_outcome
     figures = repeats.figures | pool([each.accuracy_figures() for each in repeats.draws], study)
     moved = draw.change.before.target
     harmed = []
     for name in ("gained", "lost"):
         strict = figures.get(f"{name}_strict")
-        if strict is not None and rates.direction(strict, good_outcome) < 0:
+        if strict is not None and question.aim.direction(strict, figures.get(f"{SECOND}{name}_strict")) < 0:
             harmed.append(name)
     return OPMAudit(
         outcome_change=figures["change"],
@@ -107,10 +102,10 @@ def _main_figures(repeats: Repeats, question: Question) -> OPMAudit:
         auc_change=figures.get("auc_change"),
         calibration_before=None if draw.before is None else draw.before.calibration(),
         calibration_after=None if draw.after is None else draw.after.calibration(),
-        individuals_harmed=_individuals_harmed(repeats.draws, good_outcome),
+        individuals_harmed=_individuals_harmed(repeats.draws),
         missing=missing_outcomes(draw.estimator, draw.new, draw.level),
-        subgroups=subgroup_table(repeats.draws, good_outcome) if study.subgroups else None,
-        sweep=sweep_table(repeats.draws, figures, question.sweep, good_outcome),
+        subgroups=subgroup_table(repeats.draws) if study.subgroups else None,
+        sweep=sweep_table(repeats.draws, figures, question.sweep),
         threshold=draw.policy.threshold,
         treat=question.treat,
         share_asked=question.share,
@@ -122,7 +117,7 @@ def _main_figures(repeats: Repeats, question: Question) -> OPMAudit:
         historic=question.historic,
         as_given=study.as_given,
         outcome=question.outcome,
-        good_outcome=good_outcome,
+        good_outcome=question.aim.good_outcome,
         score=question.score,
         features=(),
         by=None,
@@ -141,22 +136,40 @@ def _counting(estimate: Estimate | None, rows: np.ndarray) -> Estimate | None:
     return replace(estimate, n=int(rows.sum()))
 
 
-def _individuals_harmed(draws: list[Draw], good_outcome: int) -> Bounds:
+def _individuals_harmed(draws: list[Draw]) -> HarmedShare:
     """With a cross-fitted score, the bounds that hold those of every repeat."""
-    found = []
-    for draw in draws:
-        found.append(individuals_harmed(draw.estimator, draw.new, draw.scores.values, good_outcome, draw.level))
-    return Bounds(min(each.low for each in found), max(each.high for each in found), draws[0].level)
+    found = [_harmed_in(draw) for draw in draws]
+    first = draws[0]
+    most = max(each.high_elsewhere for each in found)
+    low = min(each.low for each in found)
+    bounds = among_changed(low, most, first.change.before.target, first.estimator.study.design, first.level)
+    return replace(bounds, high_elsewhere=most)
 
 
-def _with_diagnostics(audit: OPMAudit, repeats: Repeats, baseline: Encoded | None) -> OPMAudit:
+def _harmed_in(draw: Draw) -> HarmedShare:
+    """A person is harmed whose outcome is worse, or whose competing event is. Events that add up count as one."""
+    outcomes = list(draw.outcomes.values())[draw.aim.add_up :]
+    level = shared_level(draw.level, len(outcomes)) if len(outcomes) > 1 else draw.level
+    found = [
+        individuals_harmed(each.estimator, draw.new, draw.scores.values, each.aim.good_outcome, level)
+        for each in outcomes
+    ]
+    low = max(each.low for each in found)
+    high = sum(each.high_elsewhere for each in found)
+    return among_changed(low, high, draw.change.before.target, draw.estimator.study.design, draw.level)
+
+
+def _with_diagnostics(audit: OPMAudit, repeats: Repeats, fitter: CrossFitter) -> OPMAudit:
     draw = repeats.typical
     study = draw.estimator.study
     change = draw.change
     thin = bool(change.size) and (change.before.is_thin() or change.after.is_thin())
-    audit = replace(audit, dropout=dropout_of(study, draw.level), thin=thin, fragility=fragility_of(draw.estimator))
-    if baseline is not None:
-        audit = replace(audit, overlap=overlap_of(draw.estimator, baseline, change))
+    dropout = dropout_of(study, draw.level)
+    is_explained = dropout is not None and fitter.explains_dropout(dropout.treated > dropout.untreated)
+    fragility = fragility_of(draw.estimator, dropout_is_explained=is_explained)
+    audit = replace(audit, dropout=dropout, thin=thin, fragility=fragility, models=fitter.chosen())
+    if fitter.baseline is not None:
+        audit = replace(audit, overlap=overlap_of(draw.estimator, fitter.baseline, draw.new))
     for each in repeats.draws:
         if not each.change.is_identified:
             return _with_unsupported(audit, each)
@@ -166,14 +179,19 @@ def _with_diagnostics(audit: OPMAudit, repeats: Repeats, baseline: Encoded | Non
 
 
 def _with_e_value(audit: OPMAudit, repeats: Repeats) -> OPMAudit:
-    """That of the group on which the verdict rests: all who change, or else the harmed group."""
+    """That of the group and the outcome on which the verdict rests: all who change, or else the harmed group."""
     figures = repeats.figures
-    before = figures["changed_before"]
-    change = figures["changed_group"]
-    if audit.verdict != audit.average_verdict:
-        before = figures[f"{audit.harmed_groups[0]}_before"]
-        change = figures[audit.harmed_groups[0]]
-    strengths = e_values(repeats.typical.estimator.study.outcome, before, change)
+    aim = audit.aim
+    group = "changed"
+    name = "changed_group"
+    if audit.harmed_groups and audit.average_verdict != "harmful":
+        group = name = audit.harmed_groups[0]
+    prefix = ""
+    if aim.competing_is is not None and rates.direction(figures[name], aim.good_outcome) >= 0:
+        is_harmed = rates.direction(figures[SECOND + name], aim.good_second) < 0
+        prefix = SECOND if aim.add_up or is_harmed else ""
+    before, after = (figures[f"{prefix}{group}_{when}"] for when in ("before", "after"))
+    strengths = e_values(repeats.typical.estimator.study.outcome, before, after, figures[prefix + name])
     if strengths is None:
         return audit
     return replace(audit, e_value=strengths[0], e_value_limit=strengths[1])
@@ -192,8 +210,8 @@ def _with_unsupported(audit: OPMAudit, draw: Draw) -> OPMAudit:
     )
 
 
-def _with_follow_up(audit: OPMAudit, fitter: CrossFitter, draw: Draw) -> OPMAudit:
-    study = fitter.study
+def _with_follow_up(audit: OPMAudit, repeats: Repeats) -> OPMAudit:
+    study = repeats.typical.estimator.study
     outcome = study.outcome
     follow_up = outcome.follow_up
     assert follow_up is not None
@@ -202,16 +220,21 @@ def _with_follow_up(audit: OPMAudit, fitter: CrossFitter, draw: Draw) -> OPMAudi
     audit = replace(
         audit, horizon=follow_up.horizon, n_censored=int(follow_up.censored.sum()), n_at_horizon=int(fewest)
     )
-    if not follow_up.competing.any():
+    aim = repeats.typical.aim
+    if aim.competing_is is None:
         return audit
-    rivals = replace(study, outcome=replace(outcome, values=np.where(outcome.missing, np.nan, follow_up.competing)))
-    fit = replace(fitter, study=rivals).fit(assign_folds(rivals, np.random.default_rng(fitter.seed)))
-    change = Estimator(rivals, fit, fitter.kinds).compare(draw.new).change(draw.level)
-    return replace(audit, competing_change=change)
+    figures = repeats.figures
+    groups = {name: figures[SECOND + name] for name in ("gained", "lost") if SECOND + name in figures}
+    audit = replace(audit, competing_is=aim.competing_is, second_groups=groups)
+    if not aim.add_up:
+        return replace(audit, competing_change=figures[f"{SECOND}change"])
+    alone = [draw.estimator.of_competing(with_event=False).compare(draw.new) for draw in repeats.draws]
+    competing = pool([{"change": each.change(audit.level)} for each in alone], study)["change"]
+    return replace(audit, competing_change=competing, combined_change=figures[f"{SECOND}change"])
 
 
 def _rival_policy(draw: Draw, score: np.ndarray, question: Question) -> TreatmentPolicy:
-    """A threshold means the same for two scores only if both are probabilities."""
-    if question.share is not None or (draw.scores.are_probabilities and Scores(score).are_probabilities):
+    """A threshold means the same for two scores only if both run from 0 to 1."""
+    if question.share is not None or (draw.scores.are_from_0_to_1 and Scores(score).are_from_0_to_1):
         return question.policy_for(score)
     return TreatmentPolicy.for_share(score, float(draw.new.mean()), question.treat)

@@ -10,16 +10,19 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
+from audits.opm.aim import Aim
 from audits.opm.analysis import Question, analyse
-from audits.opm.columns import check_outcome, check_roles, read_clusters, read_subgroups, repeated_people
+from audits.opm.baseline import check_no_copy, check_no_id, read_baseline
+from audits.opm.columns import check_outcome, check_roles, read_clusters, read_subgroups
 from audits.opm.learners import Model
 from audits.opm.nuisance import Models
 from audits.opm.outcome import check_horizon, read_outcome, wanted_direction
+from audits.opm.people import one_row_each, repeated_people
 from audits.opm.repeats import MAX_REPEATS
 from audits.opm.result import OPMAudit
-from audits.opm.study import Study, check_no_copy, is_as_given, read_arms, read_chance, read_usual
+from audits.opm.study import Study, is_as_given, read_arms, read_chance, read_usual
 from audits.tables import Table, TableLike, as_table
-from scm.errors import InputError, check_count, check_share
+from scm.errors import InputError, check_choice, check_count, check_share
 from scm.policy import check_treatment_rule
 
 MAX_SWEEP = 1_000
@@ -44,6 +47,7 @@ def audit_opm(
     horizon: float | None = None,
     event: object = None,
     competing: Sequence[object] | None = None,
+    competing_is: str = "bad",
     covariates: Sequence[str] | None = None,
     confounders: Sequence[str] | None = None,
     cluster: str | None = None,
@@ -82,9 +86,12 @@ def audit_opm(
         horizon: With `time`, the outcome is the event by this time.
         event: The label of the event in `outcome`, where it is not 1.
         competing: The labels in `outcome` of events that rule this one out, or binary columns that mark them.
+        competing_is: How those count in the verdict: "bad", like a death from another cause, or "good", like discharge.
         covariates: A trial's baseline columns. They narrow the intervals, and dropout and censoring may depend on them.
-        confounders: Treatment was not randomised, and is taken to be so among people alike in these columns.
-        cluster: The column of clusters, such as hospitals. Rows that share one are not independent.
+        confounders: Treatment was not randomised, and is taken to be so among people alike in these columns. They
+            may be numbers, labels, dates or durations, but not ids.
+        cluster: The column of clusters, such as hospitals. Rows that share one are not independent. A person whose
+            rows repeat one outcome counts once.
         margin: Certify the thresholds at which the mean outcome is at most this much worse: 0.02 is two points.
         versus: The column of a second score. Its policy has the same threshold if both scores are probabilities and
             `threshold` is given, and otherwise treats the same share.
@@ -94,8 +101,8 @@ def audit_opm(
         sweep: How many other thresholds to describe, at most.
         repeats: How often to repeat the cross-fitting. By default 5 times, or 10 with `features`, and up to 100 times
             while the seed could still decide the verdict.
-        outcome_model: A scikit-learn model of the outcome, in place of the default regression. It is fitted in each
-            arm, on a data frame in which missing numbers are filled in and categories are indicators.
+        outcome_model: A scikit-learn model of the outcome, in place of the one chosen by held-out fit. It is fitted
+            in each arm, on a data frame in which missing numbers are filled in and categories are indicators.
         propensity_model: A classifier of who was treated, with `confounders`.
         dropout_model: A classifier of who has an outcome.
         censoring_model: A regressor of the relative rate of censoring, whose `fit` takes `sample_weight`.
@@ -113,6 +120,9 @@ def audit_opm(
     if repeats is not None:
         check_count("repeats", repeats, high=MAX_REPEATS)
     _check_margin(margin, numeric=higher_is is not None)
+    check_choice("competing_is", competing_is, ("bad", "good"))
+    if competing_is != "bad" and not _names(competing):
+        raise InputError("`competing_is` says how competing events count, so name those with `competing`.")
     features = _names(features)
     covariates = _names(covariates)
     confounders = _names(confounders)
@@ -132,11 +142,16 @@ def audit_opm(
             check_roles(table, [("treatment", treatment), ("outcome", outcome), ("time", time), (role, name)])
 
     table, is_treated = read_arms(table, treatment, treated, control)
+    used = [name for name in (treatment, time, historic, *_names(competing)) if name and table.has(name)]
+    used += [name for names in roles.values() for name in names]
+    people = one_row_each(table, cluster, outcome, used)
+    if len(people) < len(table):
+        table, is_treated = read_arms(people, treatment, treated, control)
     usual = read_usual(table, historic, is_treated)
     arms = {"treated": is_treated, "untreated": ~is_treated}
     results = read_outcome(
         table, outcome, numeric=bool(higher_is), time=time, horizon=horizon, event=event, competing=_names(competing)
-    )
+    ).plainest()
     if time is not None:
         check_horizon(table, time, results, arms)
     check_outcome(table, outcome, results.values, arms)
@@ -152,18 +167,20 @@ def audit_opm(
         clusters=read_clusters(table, cluster, {who: rows & ~results.missing for who, rows in arms.items()}),
         score=None if score is None else table.numbers(score),
         versus=None if versus is None else table.numbers(versus),
-        features=table.features(features, categorical=_names(categorical)),
+        features=read_baseline(table, features, _names(categorical), cycles=False),
         subgroups=read_subgroups(table, by),
     )
     if covariates or confounders:
-        baseline = table.features([*confounders, *covariates, *features], categorical=_names(categorical))
+        labels = [*_names(categorical), *_names(cluster)]
+        baseline = read_baseline(table, [*confounders, *covariates, *features], labels, cycles=True)
+        check_no_id(table, baseline, confounders)
         check_no_copy(table, baseline, [*confounders, *covariates], is_treated)
-        study = replace(study, baseline=_with_policy_inputs(baseline, study, table, score, historic))
+        study = replace(study, baseline=_with_policy_inputs(baseline, study, table, score, versus, historic))
     question = Question(
         treat=treat,
         threshold=None if threshold is None else float(threshold),
         share=share,
-        good_outcome=direction,
+        aim=Aim(direction, competing_is if results.has_competing else None),
         historic=historic,
         outcome=table.column(outcome),
         score=None if score is None else table.column(score),
@@ -174,7 +191,7 @@ def audit_opm(
         level=level,
         seed=seed,
     )
-    return replace(
+    audit = replace(
         analyse(study, question, models),
         features=tuple(map(table.column, features)),
         covariates=tuple(map(table.column, covariates)),
@@ -183,10 +200,11 @@ def audit_opm(
         propensity=propensity,
         cluster=cluster,
         higher_is=higher_is,
-        repeated_people=repeated_people(table) if cluster is None else None,
+        repeated_people=repeated_people(table, study.clusters),
         notes=tuple(table.notes),
         table=table,
     )
+    return audit.checked()
 
 
 def _names(given: Sequence[object] | None) -> list[str]:
@@ -216,12 +234,13 @@ def _check_models(models: Models, *, adjusted: bool, observational: bool) -> Non
 
 
 def _with_policy_inputs(
-    baseline: pd.DataFrame, study: Study, table: Table, score: str | None, historic: str
+    baseline: pd.DataFrame, study: Study, table: Table, score: str | None, versus: str | None, historic: str
 ) -> pd.DataFrame:
     """What decides who changes is adjusted for too, so that the arms are alike within that group."""
     inputs = {}
-    if score is not None and study.score is not None:
-        inputs[table.column(score)] = study.score.astype(float)
+    for name, scores in ((score, study.score), (versus, study.versus)):
+        if name is not None and scores is not None:
+            inputs[table.column(name)] = scores.astype(float)
     if not study.as_given and np.ptp(study.usual.astype(int)):
         inputs[table.column(historic)] = study.usual.astype(float)
     for name, values in inputs.items():

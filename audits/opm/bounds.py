@@ -9,6 +9,8 @@ import numpy as np
 from audits.inference import rates
 from audits.inference.bands import shared_level
 from audits.inference.contrasts import Total, at_least_as_wide, mean_of
+from audits.inference.design import Design
+from audits.inference.means import share
 from audits.opm.estimator import Estimator
 from audits.opm.outcome import Outcome
 from scm.opm.metrics import score_bands
@@ -26,6 +28,16 @@ class Bounds:
 
     def to_dict(self) -> dict[str, float]:
         return asdict(self)
+
+
+@dataclass(frozen=True)
+class HarmedShare(Bounds):
+    """Bounds on a share of people who are harmed. `high` never exceeds the share of these people who change.
+
+    Among other people like them that share may by chance be larger, which `high_elsewhere` allows for.
+    """
+
+    high_elsewhere: float
 
 
 @dataclass(frozen=True)
@@ -60,7 +72,7 @@ def missing_outcomes(estimator: Estimator, new: np.ndarray, level: float) -> Mis
 
 def individuals_harmed(
     estimator: Estimator, new: np.ndarray, score: np.ndarray, good_outcome: int, level: float
-) -> Bounds:
+) -> HarmedShare:
     """Confidence bounds on the share of all people whose outcome is worse with the policy than without.
 
     For any part A of those who change, the share is at least P(A, good before) - P(A, good after), and at most
@@ -69,16 +81,22 @@ def individuals_harmed(
     """
     moved = new != estimator.study.usual
     if not moved.any():
-        return Bounds(0.0, 0.0, level)
+        return HarmedShare(0.0, 0.0, level, 0.0)
     if not good_outcome:
         estimator = estimator.reversed()
     if estimator.study.outcome.numeric:
         low, high = _of_numbers(estimator, new, level)
     else:
         low, high = _of_binary(estimator, new, score, level)
-    low = max(0.0, low)
-    high = min(1.0, max(0.0, high))
-    return Bounds(min(low, high), max(low, high), level)
+    low, high = sorted((max(0.0, low), max(0.0, high)))
+    return among_changed(low, high, moved, estimator.study.design, level)
+
+
+def among_changed(low: float, high: float, moved: np.ndarray, design: Design, level: float) -> HarmedShare:
+    """The bounds, given that nobody is harmed whose treatment does not change."""
+    changed = share(moved, design, level)
+    most = float(moved.mean())
+    return HarmedShare(min(low, most), min(high, most), level, min(high, changed.high))
 
 
 def _of_binary(estimator: Estimator, new: np.ndarray, score: np.ndarray, level: float) -> tuple[float, float]:
@@ -116,7 +134,7 @@ def _of_numbers(estimator: Estimator, new: np.ndarray, level: float) -> tuple[fl
         cuts.append(estimator.fit.predictions.mean(axis=0))
     each = shared_level(level, len(cuts))
     lows = []
-    highs = [mean_of(Total((new != study.usual) * 1.0), study.everyone, study.design, level).high]
+    highs = []
     for cut in cuts:
         above = _as_binary(estimator, values > cut)
         reaching = _as_binary(estimator, values >= cut)

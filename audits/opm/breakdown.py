@@ -9,11 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from audits.inference import rates
 from audits.inference.accuracy import Population, Scores
 from audits.inference.bands import shared_level
-from audits.opm.estimator import Comparison, Estimator
-from audits.opm.repeats import Draw, Figures, known, pool
+from audits.opm.estimator import WEAK_OVERLAP, Comparison, Estimator
+from audits.opm.repeats import SECOND, Draw, Figures, known, pool
 from scm.estimate import Estimate
 from scm.policy import TreatmentPolicy
 
@@ -42,15 +41,7 @@ class Versus:
         return record | {"threshold": self.policy.threshold}
 
 
-def verdict_of(change: Estimate, good_outcome: int, *, anyone_changes: bool, identified: bool = True) -> str:
-    if not anyone_changes:
-        return "unchanged"
-    if not identified:
-        return "unidentified"
-    return {-1: "harmful", 0: "inconclusive", 1: "beneficial"}[rates.direction(change, good_outcome)]
-
-
-def subgroup_table(draws: Sequence[Draw], good_outcome: int) -> pd.DataFrame:
+def subgroup_table(draws: Sequence[Draw]) -> pd.DataFrame:
     """Intervals hold one at a time. Verdicts allow for the number of subgroups in which treatment changes."""
     first = draws[0]
     study = first.estimator.study
@@ -58,18 +49,21 @@ def subgroup_table(draws: Sequence[Draw], good_outcome: int) -> pd.DataFrame:
     together = shared_level(first.level, sum(bool(moved[rows].any()) for rows in study.subgroups.values()))
     records = []
     for name, rows in study.subgroups.items():
-        changes = [draw.estimator.compare(draw.new, rows) for draw in draws]
-        found = [{"change": each.change(first.level, rows), "strict": each.change(together, rows)} for each in changes]
+        compared = [_compared(draw, within=rows) for draw in draws]
+        changes = [each[""] for each in compared]
+        found = [
+            _figures(each, "change", first.level, rows) | _figures(each, "strict", together, rows) for each in compared
+        ]
         figures = pool(found, study)
         record: dict[str, object] = {"subgroup": name, "n": int(rows.sum()), "n_changed": changes[0].size}
         record["n_missing"] = int(np.count_nonzero(study.outcome.missing & rows))
         record |= _columns(figures["change"], "outcome_change", "low", "high")
-        record["verdict"] = _verdict(figures["strict"], changes, good_outcome)
+        record["verdict"] = _verdict(first, figures, "strict", changes)
         records.append(record)
     return pd.DataFrame(records)
 
 
-def sweep_table(draws: Sequence[Draw], figures: Figures, size: int, good_outcome: int) -> pd.DataFrame:
+def sweep_table(draws: Sequence[Draw], figures: Figures, size: int) -> pd.DataFrame:
     """A row for each of about `size` thresholds. That of the audited policy repeats the main `figures`."""
     first = draws[0]
     score = first.scores.values
@@ -95,14 +89,14 @@ def sweep_table(draws: Sequence[Draw], figures: Figures, size: int, good_outcome
         record: dict[str, object] = {"threshold": threshold, "share_treated": moved[0].new.mean()}
         record |= _columns(found["change"], "outcome_change", "low", "high")
         record |= _columns(found.get("auc_after"), "auc_after", "auc_low", "auc_high")
-        record["verdict"] = _verdict(found["change"], [draw.change for draw in moved], good_outcome)
+        record["verdict"] = _verdict(first, found, "change", [draw.change for draw in moved])
         record["net_benefit"] = _net_benefit(first.before, policy, moved[0].new)
         record["net_benefit_all"] = _net_benefit(first.before, policy, first.estimator.study.everyone)
         records.append(record)
     return pd.DataFrame(records)
 
 
-def compare_scores(draws: Sequence[Draw], name: str, policy: TreatmentPolicy, good_outcome: int) -> Versus:
+def compare_scores(draws: Sequence[Draw], name: str, policy: TreatmentPolicy) -> Versus:
     """Only the people for whom the two policies differ add noise to the difference."""
     first = draws[0]
     study = first.estimator.study
@@ -113,12 +107,12 @@ def compare_scores(draws: Sequence[Draw], name: str, policy: TreatmentPolicy, go
     changes = []
     found = []
     for draw in draws:
-        change = Estimator(against, draw.estimator.fit, draw.estimator.kinds).compare(draw.new)
+        compared = _compared(replace(draw, estimator=Estimator(against, draw.estimator.fit, draw.estimator.kinds)))
         other = replace(draw, scores=scores, policy=policy)
-        figures = {"change": other.change.change(draw.level), "difference": change.change(draw.level)}
+        figures = {"change": other.change.change(draw.level)} | _figures(compared, "difference", draw.level)
         if draw.before is not None and other.before is not None:
             figures |= known({"auc": other.before.auc, "auc_difference": draw.before.auc_change(other.before)})
-        changes.append(change)
+        changes.append(compared[""])
         found.append(figures)
     figures = pool(found, study)
     return Versus(
@@ -128,14 +122,14 @@ def compare_scores(draws: Sequence[Draw], name: str, policy: TreatmentPolicy, go
         n_differing=changes[0].size,
         outcome_change=figures["change"],
         difference=figures["difference"],
-        verdict=_verdict(figures["difference"], changes, good_outcome),
+        verdict=_verdict(first, figures, "difference", changes),
         auc=figures.get("auc"),
         auc_difference=figures.get("auc_difference"),
     )
 
 
 def _sweep_figures(draw: Draw) -> Figures:
-    figures = {"change": draw.change.change(draw.level)}
+    figures = {f"{prefix}change": each.change.change(draw.level) for prefix, each in draw.outcomes.items()}
     if draw.after is not None and draw.after.auc is not None:
         figures["auc_after"] = draw.after.auc
     return figures
@@ -156,10 +150,24 @@ def _net_benefit(before: Population | None, policy: TreatmentPolicy, treated: np
     return zeros - ones / odds
 
 
-def _verdict(change: Estimate, changes: Sequence[Comparison], good_outcome: int) -> str:
+def _compared(draw: Draw, within: np.ndarray | None = None) -> dict[str, Comparison]:
+    return {prefix: each.estimator.compare(draw.new, within) for prefix, each in draw.outcomes.items()}
+
+
+def _figures(compared: dict[str, Comparison], name: str, level: float, among: np.ndarray | None = None) -> Figures:
+    return {prefix + name: each.change(level, among) for prefix, each in compared.items()}
+
+
+def _verdict(draw: Draw, figures: Figures, name: str, changes: Sequence[Comparison]) -> str:
+    """The audit's check of overlap speaks of its own policy over everyone, so each benefit here has its own."""
     anyone_changes = any(each.size for each in changes)
     identified = all(each.is_identified for each in changes)
-    return verdict_of(change, good_outcome, anyone_changes=anyone_changes, identified=identified)
+    second = figures.get(SECOND + name)
+    verdict = draw.aim.verdict(figures[name], second, anyone_changes=anyone_changes, identified=identified)
+    after = changes[0].after
+    if verdict == "beneficial" and after.estimator.weakly_supported(after.arm)[after.target].mean() > WEAK_OVERLAP:
+        return "inconclusive"
+    return verdict
 
 
 def _columns(estimate: Estimate | None, value: str, low: str, high: str) -> dict[str, object]:

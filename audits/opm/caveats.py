@@ -10,20 +10,29 @@ from audits.opm.findings import Findings
 from scm.estimate import Estimate
 from scm.report import percent, points, ranged
 
-IMBALANCE = 4
-"""Standard errors of imbalance beyond which randomisation is doubted."""
-WEAK_OVERLAP = 0.05
-MANY_UNSEEN = 0.01
-FEW_CLUSTERS = 6
 
-
-def warnings_of(found: Findings) -> list[str]:
+def remarks_of(found: Findings) -> list[str]:
+    """The warnings that no check gives."""
     return [*doubts_of(found), *_about_auc(found), *_about_groups(found), *_about_the_policy(found)]
 
 
-def doubts_of(found: Findings) -> list[str]:
-    """The warnings that could overturn the verdict."""
-    return [*_about_the_design(found), *_about_overlap(found), *_about_lost_people(found), *_about_the_outcome(found)]
+def doubts_of(found: Findings) -> Iterator[str]:
+    """What could overturn the verdict, though nothing in the data shows that it does."""
+    if found.as_given and not (found.confounders or found.propensity):
+        yield (
+            "The care in these records was taken to be randomised. If anyone chose it, do not trust the verdict: name "
+            "what the choice depended on with `confounders`."
+        )
+    worst = found.missing.worst_case
+    is_missing = found.missing.treated or found.missing.untreated
+    if is_missing and found.average_verdict in ("harmful", "beneficial") and worst.low <= 0 <= worst.high:
+        yield "The verdict needs outcomes to be missing at random: the rows without one could overturn it."
+    rivals = found.competing_change
+    if rivals is not None and rivals.low > 0 and found.competing_is != "good":
+        yield (
+            f"Competing events rise by {points(rivals)}. Whoever has one cannot have {found.outcome}, so a fall in "
+            "it need not be good news. The verdict counts them as bad."
+        )
 
 
 def chance_warning(auc: Estimate | None, outcome: str) -> Iterator[str]:
@@ -64,6 +73,10 @@ def assumptions_of(found: Findings) -> list[str]:
         lines.append(f"Outcomes are missing at random {given}.")
     if found.n_censored:
         lines.append(f"Censoring is unrelated to the outcome {given}.")
+    if found.competing_is == "bad":
+        lines.append('Competing events are bad. If they are good, as discharge is, pass `competing_is="good"`.')
+    if found.competing_is == "good":
+        lines.append("Competing events are good.")
     if found.higher_is and (found.unsupported or found.missing.treated or found.missing.untreated):
         lines.append("Bounds take an unseen outcome to lie between the lowest and highest in the data.")
     return lines
@@ -72,102 +85,14 @@ def assumptions_of(found: Findings) -> list[str]:
 def _assignment(found: Findings) -> str:
     counts = f"{found.n_treated:,} of {found.n:,} treated"
     if found.confounders:
+        scores = "the score" if found.versus is None else "both scores"
         return (
-            f"Treatment was as good as random among people alike in {', '.join(found.confounders)} and the score "
+            f"Treatment was as good as random among people alike in {', '.join(found.confounders)} and {scores} "
             f"({counts}). No data can confirm this. The model of treatment or that of the outcome must be right."
         )
     chance = f"the chances in {found.propensity}" if found.propensity else "the same chance for everyone"
     unit = "by person or by cluster" if found.cluster else "person by person"
     return f"Treatment was randomised {unit}, with {chance} ({counts})."
-
-
-def _about_the_design(found: Findings) -> Iterator[str]:
-    if found.repeated_people:
-        yield found.repeated_people
-    if found.n_clusters is not None and found.n_clusters < FEW_CLUSTERS:
-        yield f"There are only {found.n_clusters} clusters. The intervals allow for that, and are wide and rough."
-    if found.confounders:
-        return
-    overall, along_score = found.imbalance
-    if overall > IMBALANCE:
-        yield (
-            f"The share treated does not fit {found.propensity}, which must be each person's chance of treatment. "
-            "If it is something else, every figure here is wrong."
-        )
-    elif along_score > IMBALANCE:
-        yield (
-            "The arms differ in their scores by more than chance explains. If the chance of treatment differed between "
-            "people, give it with `propensity`. If treatment was not randomised, do not trust the verdict: name what "
-            "decided it with `confounders`."
-        )
-    elif found.as_given and not found.propensity:
-        yield (
-            "The care in these records was taken to be randomised. If anyone chose it, do not trust the verdict: name "
-            "what the choice depended on with `confounders`."
-        )
-
-
-def _about_overlap(found: Findings) -> Iterator[str]:
-    if found.overlap is None:
-        return
-    unbalanced = ", ".join(found.overlap.unbalanced[:5])
-    if unbalanced and found.confounders:
-        yield f"Even after weighting, the arms differ in: {unbalanced}. The estimate leans on the outcome model there."
-    elif unbalanced and not found.cluster:
-        yield (
-            f"The arms differ by more than chance explains in: {unbalanced}. If treatment was not randomised, pass "
-            "these as `confounders`."
-        )
-    if found.confounders and found.overlap.weak_share > WEAK_OVERLAP:
-        yield (
-            f"Overlap is weak: for {percent(found.overlap.weak_share)} of those whose treatment changes, hardly anyone "
-            "like them had the other treatment. The estimate for them leans on the outcome model and on a few rows."
-        )
-
-
-def _about_lost_people(found: Findings) -> Iterator[str]:
-    if found.dropout is not None and found.dropout.differs:
-        if found.covariates or found.confounders:
-            yield "Dropout differs by arm. The verdict holds only if the columns adjusted for explain who was lost."
-        else:
-            yield (
-                "Dropout differs by arm. If those who were lost were sicker or healthier than the rest, the verdict "
-                "can be wrong. Name the baseline columns that explain who was lost with `covariates`."
-            )
-    worst = found.missing.worst_case
-    is_missing = found.missing.treated or found.missing.untreated
-    if is_missing and found.average_verdict in ("harmful", "beneficial") and worst.low <= 0 <= worst.high:
-        yield "The verdict needs outcomes to be missing at random: the rows without one could overturn it."
-    if found.n_censored and found.n_at_horizon is not None and found.n_at_horizon < rates.FEW_EVENTS:
-        yield (
-            f"In one arm only {found.n_at_horizon} people were followed to the horizon, so the figures are rough. An "
-            "earlier `horizon` gives firmer ones."
-        )
-    rivals = found.competing_change
-    if rivals is not None and rivals.low > 0:
-        yield (
-            f"Competing events rise by {points(rivals)}. Whoever has one cannot have {found.outcome}, so a fall in "
-            "it need not be good news. Audit the two as one outcome too."
-        )
-
-
-def _about_the_outcome(found: Findings) -> Iterator[str]:
-    fragility = found.fragility
-    if fragility.outlier is not None:
-        yield (
-            f"One value of {found.outcome}, {fragility.outlier:g}, is far from all others, so the intervals are not "
-            "reliable. Check that it is not a slip or a code for a missing value."
-        )
-    if fragility.is_foretold:
-        yield (
-            f"The columns adjusted for predict {found.outcome} almost perfectly. If one of them was recorded after "
-            "treatment, it hides the effect, and every figure here is wrong."
-        )
-    if fragility.seldom_seen > MANY_UNSEEN:
-        yield (
-            f"For {percent(fragility.seldom_seen)} of people, hardly anyone like them in their arm has an outcome. "
-            "Theirs are extrapolated, which the intervals do not allow for."
-        )
 
 
 def _about_auc(found: Findings) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """The columns that trials and logs share, read and checked."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,11 +8,6 @@ from audits.tables import Table
 from scm.errors import InputError
 
 MAX_SUBGROUPS = 100
-_PERSON = re.compile(
-    r"(id|pid|seqn|mrn|u?subj(ect)?id|(pat|pt|record|study)[ _.]?id|"
-    r"(patient|person|subject|participant)[ _.]?(id|no)?)",
-    re.IGNORECASE,
-)
 
 
 def check_roles(table: Table, roles: Sequence[tuple[str, str | None]]) -> None:
@@ -87,17 +81,3 @@ def read_clusters(table: Table, name: str | None, arms: dict[str, np.ndarray]) -
                 "be told from an effect. They must come from at least two clusters."
             )
     return codes
-
-
-def repeated_people(table: Table) -> str | None:
-    """A warning, if a column that is named like a person's id shows that people have several rows."""
-    for name in filter(_PERSON.fullmatch, table.columns):
-        codes, labels = table.codes(name, allow_missing=True)
-        named = int(np.count_nonzero(codes >= 0))
-        if named > len(labels) > 1:
-            return (
-                f"Column {name!r} shows several rows per person: {named:,} rows have {len(labels):,} ids. Every row "
-                "was counted as another person, so the intervals are too narrow. If the rows record different things, "
-                f"keep one kind with `where`. If they are repeated measurements, pass {name!r} as `cluster`."
-            )
-    return None

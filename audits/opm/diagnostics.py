@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from audits.inference import rates, sensitivity
 from audits.inference.accuracy import Scores
+from audits.opm.balance import IMBALANCE, Balance
+from audits.opm.cluster_signs import size_chance, within_chance
 from audits.opm.encoding import Encoded
 from audits.opm.estimator import Comparison, Estimator
 from audits.opm.nuisance import Fit
@@ -18,12 +20,10 @@ from audits.opm.study import Study
 from scm.estimate import Estimate
 
 CHANCE_BANDS = 20
-RARE = 0.025
-"""Overlap is weak where the chance of a treatment is below this, and below a fifth of its share over everyone."""
-IMBALANCE = 0.1
-"""A column is unbalanced when the arms differ by this many standard deviations, and by three standard errors."""
 OUTLIER_ROWS = 100
 OUTLIER_SHARE = 0.3
+OUTLIER_GAP = 3
+"""An outlier also lies this many times as far from the median as the next furthest value."""
 FORETOLD = 0.05
 """Predictions that leave less than this share of a binary outcome's variance suggest a column from after treatment."""
 SELDOM_SEEN = 0.05
@@ -49,6 +49,7 @@ class Overlap:
     """`chances` counts each arm's rows by their chance of treatment. Each arm's weighted rows are worth `effective`.
 
     `balance` has the arms' difference in each column, in standard deviations, before and after weighting.
+    `second_order` has the same for squares and products, and `uneven` names the groupings in which the arms differ.
     `weak_share` is the share of those who change for whom one of the two treatments is rare.
     """
 
@@ -57,15 +58,25 @@ class Overlap:
     effective_treated: float
     effective_untreated: float
     weak_share: float
+    second_order: pd.DataFrame | None = None
+    uneven: tuple[str, ...] = ()
 
     @property
     def unbalanced(self) -> list[str]:
-        noise = math.sqrt(1 / max(self.effective_treated, 1) + 1 / max(self.effective_untreated, 1))
-        return list(self.balance["column"][self.balance["weighted"].abs() > max(IMBALANCE, 3 * noise)])
+        """What the weighted arms differ in: columns first, then squares and products, then groupings."""
+        found = []
+        for table in (self.balance, self.second_order):
+            if table is not None and "by_chance" in table:
+                gaps = table["weighted"].abs()
+                found += list(
+                    table["column"][gaps[gaps > table["by_chance"].clip(IMBALANCE)].nlargest(len(gaps)).index]
+                )
+        return [*found, *self.uneven]
 
     def to_dict(self) -> dict[str, object]:
         effective = {"treated": self.effective_treated, "untreated": self.effective_untreated}
-        return {"chances": self.chances, "effective_n": effective, "weak_share": self.weak_share}
+        record = {"chances": self.chances, "effective_n": effective, "weak_share": self.weak_share}
+        return record | {"second_order": self.second_order, "unbalanced": self.unbalanced}
 
 
 @dataclass(frozen=True)
@@ -86,16 +97,32 @@ class Dropout:
 
 
 @dataclass(frozen=True)
+class LabelSizes:
+    """The shares of people who are `alone` in their label of a `column`, and whose label is all `in_one_arm`."""
+
+    column: str
+    alone: float
+    in_one_arm: float
+
+
+@dataclass(frozen=True)
 class Fragility:
     """Signs that an interval means less than it seems to.
 
     One `outlier` makes up much of a number's variance. An outcome `is_foretold` almost exactly by the columns adjusted
-    for. `seldom_seen` is the share of people whose like hardly ever have an outcome.
+    for. `seldom_seen` is the share of people whose like hardly ever have an outcome, and `unfollowed` of those whose
+    like are hardly ever followed to the horizon. `size_chance` and `within_chance` are those of `cluster_signs`.
     """
 
     outlier: float | None = None
     is_foretold: bool = False
     seldom_seen: float = 0.0
+    unfollowed: float = 0.0
+    dropout_is_explained: bool = False
+    outcome_range: float = 1.0
+    size_chance: float = 1.0
+    within_chance: float | None = None
+    labels: tuple[LabelSizes, ...] = ()
 
 
 def unsupported_kinds(estimator: Estimator, change: Comparison) -> tuple[Unsupported, ...]:
@@ -112,7 +139,7 @@ def unsupported_kinds(estimator: Estimator, change: Comparison) -> tuple[Unsuppo
     return tuple(found)
 
 
-def overlap_of(estimator: Estimator, columns: Encoded, change: Comparison) -> Overlap:
+def overlap_of(estimator: Estimator, columns: Encoded, new: np.ndarray) -> Overlap:
     """Balance is among those who could have had either treatment."""
     study = estimator.study
     treated = study.treatment
@@ -122,27 +149,15 @@ def overlap_of(estimator: Estimator, columns: Encoded, change: Comparison) -> Ov
     chances = pd.DataFrame({"low": edges[:-1], "high": edges[1:], **counts})
     either = (chance > 0) & (chance < 1)
     weights = [either * estimator.standing_for(arm) for arm in (study.everyone, ~study.everyone)]
-    deviations = np.sqrt((columns.values[treated].var(axis=0) + columns.values[~treated].var(axis=0)) / 2)
-    deviations[deviations == 0] = np.inf
-    balance = {
-        "column": [str(term) for term in columns.terms],
-        "unweighted": (_means(columns, treated * 1.0) - _means(columns, ~treated * 1.0)) / deviations,
-        "weighted": (_means(columns, weights[0]) - _means(columns, weights[1])) / deviations,
-    }
-    seldom_treated = chance < min(RARE, treated.mean() / 5)
-    seldom_untreated = 1 - chance < min(RARE, (~treated).mean() / 5)
-    weak = seldom_treated | seldom_untreated
-    if study.as_given:
-        weak = np.where(change.after.arm, seldom_treated, seldom_untreated)
-    weak_share = float(np.count_nonzero(weak & either & change.before.target) / max(change.size, 1))
+    contrast = weights[0] / max(weights[0].sum(), 1e-300) - weights[1] / max(weights[1].sum(), 1e-300)
+    balance = Balance(columns, treated, contrast * all(each.any() for each in weights), study.design)
+    table = balance.table()
+    uneven = tuple(balance.uneven_groups(with_labels=not study.observational))
+    weak_share = estimator.weakly_supported(new).sum() / max(int(np.sum(new != study.usual)), 1)
     sizes = [rates.effective_size(each) for each in weights]
-    return Overlap(chances, pd.DataFrame(balance), sizes[0], sizes[1], weak_share)
-
-
-def _means(columns: Encoded, weights: np.ndarray) -> np.ndarray:
-    if not weights.any():
-        return np.full(len(columns.terms), np.nan)
-    return np.asarray(weights @ columns.values / weights.sum())
+    count = len(columns.terms)
+    second_order = table[count:].reset_index(drop=True)
+    return Overlap(chances, table[:count], sizes[0], sizes[1], float(weak_share), second_order, uneven)
 
 
 def dropout_of(study: Study, level: float) -> Dropout | None:
@@ -162,46 +177,87 @@ def dropout_of(study: Study, level: float) -> Dropout | None:
 
 
 def imbalance_of(study: Study, propensity: np.ndarray, scores: Scores) -> tuple[float, float]:
-    """By how many standard errors treatment departs from its chance: overall, and along the score."""
+    """By how many standard errors treatment departs from its chance: overall, and along the scores.
+
+    The first also looks along known chances. The second looks at each score's ranks and at their squares.
+    """
     surprise = study.treatment - propensity
-    found = []
-    for direction in (np.ones(len(study)), scores.ranks - scores.ranks.mean()):
+
+    def departure(direction: np.ndarray) -> float:
         variance = float((propensity * (1 - propensity)) @ direction**2)
         if study.clusters is not None:
             variance = max(variance, float(study.design.variance(surprise * direction)))
-        found.append(abs(float(surprise @ direction)) / max(math.sqrt(variance), 1e-300))
-    return found[0], found[1]
+        return abs(float(surprise @ direction)) / max(math.sqrt(variance), 1e-300)
+
+    overall = [departure(np.ones(len(study)))]
+    if study.chance is not None and np.ptp(study.chance):
+        overall.append(departure(study.chance - study.chance.mean()))
+    along = []
+    for each in [scores] if study.versus is None else [scores, Scores(study.versus)]:
+        ranks = each.ranks - each.ranks.mean()
+        along += [departure(ranks), departure(ranks**2 - np.mean(ranks**2))]
+    return max(overall), max(along)
 
 
-def fragility_of(estimator: Estimator) -> Fragility:
+def fragility_of(estimator: Estimator, *, dropout_is_explained: bool) -> Fragility:
     study = estimator.study
+    fit = estimator.fit
     outcome = study.outcome
     known = ~outcome.missing
     values = outcome.values[known]
-    squares = (values - values.mean()) ** 2
-    outlier = None
-    if outcome.numeric and len(values) >= OUTLIER_ROWS and squares.max() > OUTLIER_SHARE * squares.sum():
-        outlier = float(values[squares.argmax()])
     is_foretold = False
-    if estimator.fit.predictions is not None and not outcome.numeric:
-        own = np.where(study.treatment, estimator.fit.predictions[1], estimator.fit.predictions[0])[known]
-        is_foretold = bool(np.sum((values - own) ** 2) < FORETOLD * squares.sum())
-    unseen = estimator.fit.for_dropouts > 1 / SELDOM_SEEN
-    return Fragility(outlier, is_foretold, float(unseen.mean()))
+    if fit.predictions is not None and not outcome.numeric:
+        errors = (outcome.values - estimator.own_predictions)[known]
+        is_foretold = bool(errors @ errors < FORETOLD * len(values) * values.var())
+    found = Fragility(
+        outlier=_outlier(values) if outcome.numeric else None,
+        is_foretold=is_foretold,
+        seldom_seen=float(np.mean(fit.for_dropouts > 1 / SELDOM_SEEN)),
+        unfollowed=0.0 if fit.followed is None else float(np.mean(fit.followed < SELDOM_SEEN)),
+        dropout_is_explained=dropout_is_explained,
+        outcome_range=outcome.span[1] - outcome.span[0],
+        labels=_label_sizes(estimator) if study.observational else (),
+    )
+    if study.clusters is None:
+        return found
+    residuals = (outcome.values if fit.completed is None else fit.completed) - estimator.own_predictions
+    surprises = study.treatment - fit.propensity
+    rows = known & (surprises != 0)
+    within = within_chance(surprises[rows], residuals[rows], study.clusters[rows])
+    return replace(found, size_chance=size_chance(values, study.clusters[known]), within_chance=within)
 
 
-def e_values(outcome: Outcome, before: Estimate, change: Estimate) -> tuple[float, float] | None:
-    """For the change among those who change, whose mean was `before`, and for its interval's limit nearer to 0."""
+def _outlier(values: np.ndarray) -> float | None:
+    """A value that makes up much of the variance, and is far beyond any other that differs from the median."""
+    squares = (values - values.mean()) ** 2
+    if len(values) < OUTLIER_ROWS or squares.max() <= OUTLIER_SHARE * squares.sum():
+        return None
+    runner_up, furthest = np.sort(np.abs(values - np.median(values)))[-2:]
+    return float(values[squares.argmax()]) if 0 < OUTLIER_GAP * runner_up < furthest else None
+
+
+def _label_sizes(estimator: Estimator) -> tuple[LabelSizes, ...]:
+    """Those who belong to a kind that is only bounded do not count."""
+    study = estimator.study
+    either = (estimator.fit.propensity > 0) & (estimator.fit.propensity < 1)
+    found = []
+    for name, codes in study.label_codes.items():
+        sizes = np.bincount(codes)
+        alone = (sizes == 1)[codes]
+        in_one_arm = (np.bincount(codes, study.treatment) % sizes == 0)[codes]
+        found.append(LabelSizes(name, float(np.mean(alone & either)), float(np.mean(in_one_arm & either))))
+    return tuple(found)
+
+
+def e_values(outcome: Outcome, before: Estimate, after: Estimate, change: Estimate) -> tuple[float, float] | None:
+    """For the change among those who change, from `before` to `after`, and for its limit nearer to no effect."""
     if math.isnan(change.value):
         return None
     nearest = min(max(change.low, 0.0), change.high)
-    found = []
-    for size in (change.value, nearest):
-        if outcome.numeric:
-            ratio = sensitivity.ratio_of_difference(size / float(np.nanstd(outcome.values)))
-        elif before.value > 0:
-            ratio = 1 + size / before.value
-        else:
-            ratio = math.inf if size else 1.0
-        found.append(sensitivity.e_value(ratio))
-    return found[0], found[1]
+    if outcome.numeric:
+        spread = float(np.nanstd(outcome.values))
+        ratio, limit = (sensitivity.ratio_of_difference(size / spread) for size in (change.value, nearest))
+    else:
+        lower, higher = sorted((before, after), key=lambda each: each.value)
+        ratio, limit = sensitivity.risk_ratio(higher, lower, change.standard_error)
+    return sensitivity.e_value(ratio), sensitivity.e_value(limit) if nearest else 1.0

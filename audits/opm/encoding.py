@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-MAX_CATEGORIES = 100
-"""A text column keeps this many of its commonest labels. The others share no column of their own."""
-
-ROWS_PER_TERM = 15
-MOST_TERMS = 60
+FEW_LABELS = 20
+"""A column with more labels than this is kept as codes, and its labels get their effects in a fit of their own."""
+LABELS_SHOWN = 100
+"""A user's own model sees indicators of this many of a column's labels. A column with more gets that fit as well."""
+BINS = 128
 FARTHEST = 4.0
 """Squares and products count a value as at most this many standard deviations from the mean."""
 
@@ -30,60 +31,104 @@ class Term:
 
 
 @dataclass(frozen=True, eq=False)
+class Labelled:
+    """A `column` of many labels. Each row's code is its place among the `names`, of which the last may be missing."""
+
+    column: str
+    codes: np.ndarray
+    names: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
 class Encoded:
-    """A missing number has become the mean and an indicator, and each label of a category an indicator."""
+    """A missing number has become the mean and an indicator, and each of a few labels an indicator.
+
+    Columns with many labels are not among the `values`, but are `labelled`. `frame` is what was encoded.
+    """
 
     values: np.ndarray
     terms: tuple[Term, ...]
+    labelled: tuple[Labelled, ...] = ()
+    frame: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> Encoded:
         """From columns of floats, and categorical columns whose commonest labels come first."""
-        columns: dict[Term, np.ndarray] = {}
-        for key, column in frame.items():
-            name = str(key)
-            missing = column.isna().to_numpy()
-            if column.dtype.kind == "f":
-                columns[Term(name)] = column.fillna(column.mean()).to_numpy()
-            else:
-                codes = column.cat.codes.to_numpy()
-                for code, label in enumerate(column.cat.categories[:MAX_CATEGORIES]):
-                    columns[Term(name, repr(label))] = codes == code
-            if missing.any():
-                columns[Term(name, "missing")] = missing
-        return cls(np.array(list(columns.values()), dtype=float).T, tuple(columns))
+        labelled = []
+        for name, column in frame.items():
+            if column.dtype.kind != "f" and len(column.cat.categories) > FEW_LABELS:
+                names = [*map(repr, column.cat.categories), "missing"]
+                codes = column.cat.codes.to_numpy().astype(np.intp) % len(names)
+                labelled.append(Labelled(str(name), codes, names[: codes.max() + 1]))
+        columns = _indicators(frame.drop(columns=[each.column for each in labelled]))
+        values = np.array(list(columns.values()), dtype=float).reshape(len(columns), len(frame)).T
+        return cls(values, tuple(columns), tuple(labelled), frame)
 
     @cached_property
     def named(self) -> pd.DataFrame:
         """For a user's own model. Indicators are numbered, since some libraries refuse punctuation in a name."""
-        names = []
-        for place, term in enumerate(self.terms):
-            names.append(term.column if term.label is None else f"{term.column}__{place}")
-        return pd.DataFrame(self.values, columns=names)
+        columns = _indicators(self.frame)
+        names = [term.column if term.label is None else f"{term.column}__{place}" for place, term in enumerate(columns)]
+        return pd.DataFrame(np.array(list(columns.values()), dtype=float).T, columns=names)
 
     @cached_property
     def standard(self) -> np.ndarray:
         """Centred, with the numbers in standard deviations."""
-        is_number = np.array([term.label is None for term in self.terms])
+        is_number = np.array([term.label is None for term in self.terms], bool)
         deviations = self.values.std(axis=0)
         scales = np.where(is_number & (deviations > 0), deviations, 1.0)
         return np.ascontiguousarray((self.values - self.values.mean(axis=0)) / scales)
 
-    def flexible(self, rows: int) -> np.ndarray:
-        """With squares, then products of pairs, then bends at the quartiles, as far as this many rows can bear."""
-        room = min(rows // ROWS_PER_TERM, MOST_TERMS) - len(self.terms)
-        bounded = np.clip(self.standard, -FARTHEST, FARTHEST).T
-        graded = [column for column in bounded if ((column > column.min()) & (column < column.max())).any()]
-        added = []
-        if len(graded) <= room:
-            added += [column**2 for column in graded]
-            pairs = [pair for pair in combinations(range(len(bounded)), 2) if self._can_interact(*pair)]
-            if len(added) + len(pairs) <= room:
-                added += [bounded[first] * bounded[second] for first, second in pairs]
-            if len(added) + 3 * len(graded) <= room:
-                for column in graded:
-                    added += [np.maximum(column - knot, 0) for knot in np.quantile(column, [0.25, 0.5, 0.75])]
-        return np.column_stack([self.standard, *added])
+    @cached_property
+    def bounded(self) -> np.ndarray:
+        """The standard columns without their far tails, from which squares and products are made."""
+        return np.asarray(np.clip(self.standard, -FARTHEST, FARTHEST))
 
-    def _can_interact(self, first: int, second: int) -> bool:
-        return self.terms[first].column != self.terms[second].column
+    @cached_property
+    def graded(self) -> list[int]:
+        """The places of the columns that have more than two values, and so can have a curve."""
+        inner = (self.values > self.values.min(axis=0)) & (self.values < self.values.max(axis=0))
+        return [int(place) for place in np.flatnonzero(inner.any(axis=0))]
+
+    @cached_property
+    def pairs(self) -> np.ndarray:
+        """The places of both factors of each square and product that says more than its factors do."""
+        first, second = np.triu_indices(len(self.terms))
+        sources = np.array([term.column for term in self.terms], object)
+        is_new = (sources[first] != sources[second]) | ((first == second) & np.isin(first, self.graded))
+        return np.column_stack([first[is_new], second[is_new]])
+
+    @cached_property
+    def bins(self) -> np.ndarray:
+        """Each value's place among `BINS` equally full bands of its column. Equal values share a band."""
+        bins = np.empty(self.values.shape, np.uint8, order="F")
+        for place, column in enumerate(self.values.T):
+            _, levels, counts = np.unique(column, return_inverse=True, return_counts=True)
+            middles = (np.cumsum(counts) - counts / 2) / len(column)
+            bins[:, place] = (middles * BINS).astype(np.uint8)[levels]
+        return bins
+
+
+def label_indicators(labelled: Sequence[Labelled]) -> sparse.csr_array | None:
+    """A column for each label of each of these columns. None if there are none."""
+    blocks = []
+    for each in labelled:
+        rows = np.arange(len(each.codes))
+        blocks.append(sparse.csr_array((np.ones(len(rows)), (rows, each.codes))))
+    return sparse.csr_array(sparse.hstack(blocks)) if blocks else None
+
+
+def _indicators(frame: pd.DataFrame) -> dict[Term, np.ndarray]:
+    columns: dict[Term, np.ndarray] = {}
+    for key, column in frame.items():
+        name = str(key)
+        missing = column.isna().to_numpy()
+        if column.dtype.kind == "f":
+            columns[Term(name)] = column.fillna(column.mean()).to_numpy()
+        else:
+            codes = column.cat.codes.to_numpy()
+            for code, label in enumerate(column.cat.categories[:LABELS_SHOWN]):
+                columns[Term(name, repr(label))] = codes == code
+        if missing.any():
+            columns[Term(name, "missing")] = missing
+    return columns

@@ -15,12 +15,18 @@ import numpy as np
 from audits.inference import rates
 from audits.inference.accuracy import Population, Scores
 from audits.inference.contrasts import Total, at_least_as_wide, clipped, mean_of, weighted_total
+from audits.inference.skew import Skew
 from audits.inference.survival import KaplanMeier
 from audits.opm.nuisance import Fit
 from audits.opm.outcome import Outcome
 from audits.opm.study import Study
 from audits.opm.support import Kind
 from scm.estimate import Estimate
+
+RARE = 0.025
+"""Overlap is weak where the chance of a treatment is below this, and below a fifth of its share over everyone."""
+WEAK_OVERLAP = 0.05
+"""No benefit is claimed, and no threshold certified, where it is weak for more than this share of those who change."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +36,19 @@ class Side:
     No record shows that treatment for people like the `unsupported` ones.
     """
 
-    study: Study
-    fit: Fit
+    estimator: Estimator
     target: np.ndarray
     arm: np.ndarray
     weights: np.ndarray
     unsupported: np.ndarray
+
+    @property
+    def study(self) -> Study:
+        return self.estimator.study
+
+    @property
+    def fit(self) -> Fit:
+        return self.estimator.fit
 
     @cached_property
     def total(self) -> Total:
@@ -48,7 +61,7 @@ class Side:
         total = None
         if values is not None:
             shown = self.target & ~self.unsupported
-            total = weighted_total(shown, self.weights, values, self.study.design, predictions)
+            total = weighted_total(shown, self.weights, values, self.study.design, predictions, self.estimator.skew)
         if total is None:
             return Total.unknown(self.target, outcome.span)
         if self.unsupported.any():
@@ -169,13 +182,13 @@ class Estimator:
         # Those who had the new treatment stand for those like them who did not, by the odds of not having had it.
         lacking = self.lacking(new)
         weights = (within & ~moved & ~lacking) * (self._weights - self._own_weights)
-        return Comparison(self.as_usual(moved), Side(study, self.fit, moved, new, weights, moved & lacking))
+        return Comparison(self.as_usual(moved), Side(self, moved, new, weights, moved & lacking))
 
     def as_usual(self, target: np.ndarray) -> Side:
         """These rows without the policy."""
         study = self.study
         if study.as_given:
-            return Side(study, self.fit, target, study.usual, target * self._own_weights, ~study.everyone)
+            return Side(self, target, study.usual, target * self._own_weights, ~study.everyone)
         return self._under(study.usual, target)
 
     def standing_for(self, arm: np.ndarray) -> np.ndarray:
@@ -203,6 +216,46 @@ class Estimator:
         if fit.completed is not None:
             fit = replace(fit, completed=1 - fit.completed)
         return Estimator(replace(self.study, outcome=outcome), fit, self.kinds)
+
+    def of_competing(self, *, with_event: bool) -> Estimator:
+        """With competing events in place of the event, or together with it."""
+        outcome = self.study.outcome
+        assert outcome.follow_up is not None
+        outcome = replace(outcome, values=with_event * outcome.values + outcome.follow_up.competing)
+        fit = self.fit
+        if fit.predictions is not None and fit.competing_predictions is not None:
+            fit = replace(fit, predictions=with_event * fit.predictions + fit.competing_predictions)
+        if fit.completed is not None and fit.competing_completed is not None:
+            fit = replace(fit, completed=with_event * fit.completed + fit.competing_completed)
+        return Estimator(replace(self.study, outcome=outcome), fit, self.kinds)
+
+    @cached_property
+    def own_predictions(self) -> np.ndarray | float:
+        """Each row's predicted outcome under the treatment that it had."""
+        if self.fit.predictions is None:
+            return 0.0
+        return np.asarray(np.where(self.study.treatment, self.fit.predictions[1], self.fit.predictions[0]))
+
+    @cached_property
+    def skew(self) -> Skew:
+        """A number's shape is that of its residuals. A binary outcome's follows from how rare it is."""
+        study = self.study
+        predictions = self.own_predictions if study.outcome.numeric else 0.0
+        return Skew.of(study.outcome.values, predictions, study.treatment, study.design)
+
+    def seldom_had(self, arm: np.ndarray) -> np.ndarray:
+        """The rows whose like hardly ever had the treatment that `arm` gives them, though they could have."""
+        chance = self.fit.propensity
+        share = self.study.treatment.mean()
+        seldom = np.where(arm, chance < min(RARE, share / 5), 1 - chance < min(RARE, (1 - share) / 5))
+        return np.asarray(seldom & (chance > 0) & (chance < 1) & self.study.observational)
+
+    def weakly_supported(self, new: np.ndarray) -> np.ndarray:
+        """The rows that change, and whose like hardly ever had one of the treatments that have to be estimated."""
+        seldom = self.seldom_had(new)
+        if not self.study.as_given:
+            seldom |= self.seldom_had(~new)
+        return np.asarray(seldom & (new != self.study.usual))
 
     def population(self, scores: Scores, level: float) -> Population | None:
         """Everyone without the policy, whatever it is. None if no row shows some of them."""
@@ -246,7 +299,7 @@ class Estimator:
     def _under(self, arm: np.ndarray, target: np.ndarray) -> Side:
         lacking = self.lacking(arm)
         weights = (target & (self.study.treatment == arm) & ~lacking) * self._weights
-        return Side(self.study, self.fit, target, arm, weights, target & lacking)
+        return Side(self, target, arm, weights, target & lacking)
 
     def lacking(self, arm: np.ndarray) -> np.ndarray:
         """The rows whose kind never had the treatment that `arm` gives them."""

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 
 import pandas as pd
 
 from audits.inference.accuracy import Calibration
-from audits.opm.bounds import Bounds, MissingOutcomes
-from audits.opm.breakdown import Versus, verdict_of
+from audits.opm.aim import Aim
+from audits.opm.bounds import HarmedShare, MissingOutcomes
+from audits.opm.breakdown import Versus
 from audits.opm.diagnostics import Dropout, Fragility, Overlap, Unsupported
 from audits.opm.margin import MarginCertificate
 from audits.tables import Table
@@ -31,7 +33,7 @@ class Findings:
     auc_change: Estimate | None
     calibration_before: Calibration | None
     calibration_after: Calibration | None
-    individuals_harmed: Bounds
+    individuals_harmed: HarmedShare
     missing: MissingOutcomes
     subgroups: pd.DataFrame | None
     sweep: pd.DataFrame
@@ -81,6 +83,39 @@ class Findings:
     repeats: int = 1
     seed: int = 0
     table: Table | None = None
+    competing_is: str | None = None
+    combined_change: Estimate | None = None
+    second_groups: Mapping[str, Estimate] | None = None
+    models: Mapping[str, str] | None = None
+
+    @property
+    def aim(self) -> Aim:
+        """Which way the outcome should go, and how competing events count."""
+        return Aim(self.good_outcome, self.competing_is)
+
+    @property
+    def second_change(self) -> Estimate | None:
+        """The change that the verdict reads beside `outcome_change`, where events compete."""
+        if self.competing_is is None:
+            return None
+        return self.combined_change if self.aim.add_up else self.competing_change
+
+    @property
+    def doubtful_groups(self) -> list[str]:
+        """Which of "gained" and "lost" have an interval of their own that shows harm."""
+        groups = {"gained": self.gained, "lost": self.lost}
+        seconds = self.second_groups or {}
+        return [name for name, each in groups.items() if each and self.aim.direction(each, seconds.get(name)) < 0]
+
+    @property
+    def room_to_spare(self) -> float:
+        """How much worse the outcome could be before the benefit, or this threshold's margin, is no longer shown."""
+        if self.certificate is not None:
+            worsening = self.certificate.worsening[self.certificate.thresholds == self.threshold].max()
+            if self.average_verdict != "beneficial":
+                return float(self.certificate.margin - worsening)
+        change = self.combined_change or self.outcome_change
+        return change.low if self.good_outcome else -change.high
 
     @property
     def policy(self) -> TreatmentPolicy:
@@ -91,8 +126,8 @@ class Findings:
     def average_verdict(self) -> str:
         """The verdict on the mean outcome over everyone."""
         anyone_changes = self.n_changed > 0 or self.changed_group_change is not None
-        return verdict_of(
-            self.outcome_change, self.good_outcome, anyone_changes=anyone_changes, identified=not self.unsupported
+        return self.aim.verdict(
+            self.outcome_change, self.second_change, anyone_changes=anyone_changes, identified=not self.unsupported
         )
 
     @property

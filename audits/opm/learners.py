@@ -1,19 +1,28 @@
-"""Models that are fitted on some rows and predict for others, and the folds that keep those apart."""
+"""The model of one task: the user's own, or whichever of the built-in ones fits held-out rows best."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
+from scipy import sparse
 
-from audits.opm.encoding import Encoded
-from audits.opm.regression import linear_predictions, logistic_predictions
-from audits.opm.study import Study
+from audits.opm.boosting import Booster
+from audits.opm.encoding import LABELS_SHOWN, Encoded, label_indicators
+from audits.opm.regression import LINEAR, LOGISTIC, POISSON, Columns, fit_weights
+from audits.opm.tasks import Fitted, Method, Task
 from scm.errors import InputError
 
-FOLDS = 5
+LABEL_PENALTIES = (64.0, 16.0, 4.0, 1.0, 0.25)
+UNSHRUNK = 0.01
+"""A penalty that leaves a label's effect as its rows show it, and gives a label with no rows the average."""
+MOST_PAIRS = 150
+"""With more squares and products than this, the candidate that has them all keeps only the squares."""
+ROWS_PER_PAIR = (0.2, 0.02)
+"""That candidate is tried with penalties on them that are worth these shares of the rows."""
 
 
 class Model(Protocol):
@@ -22,81 +31,205 @@ class Model(Protocol):
     def fit(self, *args: Any, **kwargs: Any) -> Any: ...
 
 
-def assign_folds(study: Study, rng: np.random.Generator) -> np.ndarray:
-    """A fold for every row, dealt evenly within each arm and binary outcome. A cluster stays in one fold."""
-    if study.clusters is not None:
-        kinds = np.round(2 * np.bincount(study.clusters, study.treatment) / np.bincount(study.clusters))
-        return np.asarray(_deal(kinds, rng)[study.clusters])
-    kinds = 4 * study.treatment + 2 * study.outcome.missing
-    if not study.outcome.numeric:
-        kinds += study.outcome.values == 1
-    return _deal(kinds, rng)
-
-
-def _deal(kinds: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    shuffled = rng.permutation(len(kinds))
-    order = shuffled[np.argsort(kinds.astype(np.int8)[shuffled], kind="stable")]
-    folds = np.empty(len(kinds), np.int8)
-    folds[order] = np.arange(len(kinds)) % FOLDS
-    return folds
-
-
-def repeated(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The row numbers, each about as many times as its weight, so that any model can be fitted with weights."""
-    counts = np.diff(np.floor(np.cumsum(weights[rows]) + 0.5), prepend=0)
-    return np.repeat(rows, counts.astype(int))
-
-
 @dataclass(frozen=True, eq=False)
-class Learner:
-    """The `model` that a user passed as `argument`, or else a ridge or logistic regression.
+class Inputs:
+    """What all of a study's models share.
 
-    The regression gets as many squares, products and bends as `informative` rows can bear.
+    `basis` has the standard `columns` and the curves that were found. `cluster_rows` is the mean size of a cluster
+    where whole clusters are held out, and is otherwise None.
     """
 
     columns: Encoded
-    informative: int = 0
-    model: Model | None = None
-    argument: str = ""
+    basis: np.ndarray
+    cluster_rows: float | None = None
     seed: int = 0
 
-    @cached_property
-    def basis(self) -> np.ndarray:
-        return self.columns.flexible(self.informative)
 
-    def predict(self, target: np.ndarray, train: np.ndarray, held: np.ndarray, *, numeric: bool = False) -> np.ndarray:
-        """The expected `target` of the rows `held`, learnt from the rows `train`. Both are row numbers."""
-        known = target[train]
-        if not len(known):
-            return np.zeros(len(held))
-        if known.min() == known.max():
-            return np.full(len(held), float(known[0]))
-        if self.model is None:
-            regression = linear_predictions if numeric else logistic_predictions
-            return regression(self.basis[train], known.astype(float), self.basis[held])
-        if numeric:
-            return self.own_predictions(known, train, held, numeric=True)
-        chances = self.own_predictions(known.astype(int), train, held, numeric=False)
-        return np.asarray(np.clip(chances, 0, 1))
+@dataclass(eq=False)
+class Learner:
+    """Learns one kind of task in every repeat. The first repeat's folds choose its methods, which `choices` names.
 
-    def own_predictions(
-        self, known: np.ndarray, train: np.ndarray, held: np.ndarray, *, numeric: bool, **options: np.ndarray
+    `model` is the one that a user passed as `argument`, if any. It `is_informative` if it clearly beats a constant.
+    """
+
+    inputs: Inputs
+    model: Model | None = None
+    argument: str = ""
+    choices: dict[str, str] = field(default_factory=dict)
+    is_informative: bool = False
+    _rounds: int = 0
+
+    def predict(self, task: Task, folds: np.ndarray, needed: np.ndarray, *, level: bool = False) -> np.ndarray:
+        """The cross-fitted index of the row numbers `needed`, without the effects of many labels."""
+        if self.model is not None:
+            self.choices["columns"] = "your own model"
+            return task.cross_fit(lambda train: self._fit_own(task, train), folds, needed, level=level)
+        candidates = self._candidates(task)
+        if "columns" not in self.choices:
+            self._choose(task.sample, folds, candidates)
+        method = _regression(task, candidates[self.choices["columns"]]())
+        if self._rounds:
+            method = Booster(task, self.inputs.columns.bins, method).method(self._rounds)
+        return task.cross_fit(method, folds, needed, level=level)
+
+    def predict_with_labels(self, task: Task, folds: np.ndarray, needed: np.ndarray) -> np.ndarray:
+        """The same, corrected by an effect for each of many labels, which is shrunk as held-out rows advise."""
+        is_first = not self.choices
+        index = self.predict(task, folds, needed)
+        if self._labels is not None:
+            rest = replace(task, offset=task.offset + index)
+            index = index + self._label_effects(rest, Columns(self.inputs.basis, self._labels), folds, needed)
+        if is_first:
+            gains = _held_out_losses(task, Columns(self.inputs.basis[:, :0]), folds) - task.losses(index)
+            self.is_informative = bool(gains.sum() > np.linalg.norm(gains))
+        return index
+
+    def correct_by_labels(
+        self, predictions: np.ndarray, treatment: np.ndarray, task: Task, folds: np.ndarray, *, shrink: bool
     ) -> np.ndarray:
-        """From a copy of the user's model, whose own chance the seed fixes."""
+        """Both arms' `predictions` of an outcome, plus an effect of each label that the arms share.
+
+        Unless they may `shrink`, the effects are left whole, since a shrunken effect leaves confounding behind.
+        """
+        if self._labels is None:
+            return predictions
+        n = len(treatment)
+        twice = np.tile(np.arange(n), 2)
+        in_both_arms = Columns(self.inputs.basis, self._labels)[twice]
+        columns = replace(in_both_arms, dense=np.column_stack([in_both_arms.dense, np.repeat([-0.5, 0.5], n)]))
+        seen = np.sort(task.rows + n * treatment[task.rows])
+        rest = Task(LINEAR, task.target[twice] - predictions.ravel(), seen, np.zeros(2 * n))
+        if shrink:
+            effects = self._label_effects(rest, columns, folds[twice], np.arange(2 * n))
+        else:
+            self.choices["labels"] = "an effect for each label"
+            method = _regression(rest, replace(columns, label_penalty=UNSHRUNK))
+            effects = rest.cross_fit(method, folds[twice], np.arange(2 * n), level=self.inputs.cluster_rows is not None)
+        return np.asarray(predictions + effects.reshape(2, n))
+
+    def __str__(self) -> str:
+        trees = "boosted trees" if self._rounds else ""
+        return ", then ".join(filter(None, [self.choices.get("columns"), trees, self.choices.get("labels")]))
+
+    @cached_property
+    def _labels(self) -> sparse.csr_array | None:
+        fewest = 0 if self.model is None else LABELS_SHOWN
+        return label_indicators([each for each in self.inputs.columns.labelled if len(each.names) > fewest])
+
+    def _candidates(self, task: Task) -> dict[str, Callable[[], Columns]]:
+        """The regressions to choose among, the simplest first. Their columns are built only when they are needed."""
+        inputs = self.inputs
+        lines = inputs.columns.standard
+        found: dict[str, Callable[[], Columns]] = {"straight lines": lambda: Columns(lines)}
+        if inputs.cluster_rows is not None:
+            found["shrunken lines"] = lambda: Columns(lines, penalty=inputs.cluster_rows or 1.0)
+        if inputs.basis.shape[1] > lines.shape[1]:
+            found["chosen curves and products"] = lambda: Columns(inputs.basis)
+        pairs = inputs.columns.pairs
+        kinds = "squares and products"
+        if len(pairs) > MOST_PAIRS:
+            pairs = pairs[pairs[:, 0] == pairs[:, 1]]
+            kinds = "squares"
+        if len(pairs):
+            information = len(task.sample.rows) * float(task.family.variance(task.target[task.rows].mean()))
+            for strength, share in zip(("strongly", "lightly"), ROWS_PER_PAIR, strict=True):
+                name = f"all {kinds}, {strength} shrunk"
+                found[name] = lambda penalty=1 + share * information: _with_pairs(inputs, pairs, penalty)  # type: ignore[misc]
+        return found
+
+    def _choose(self, task: Task, folds: np.ndarray, candidates: Mapping[str, Callable[[], Columns]]) -> None:
+        losses = {name: _held_out_losses(task, columns(), folds) for name, columns in candidates.items()}
+        best = min(losses, key=lambda name: losses[name].sum())
+        self.choices["columns"] = best
+        if len(self.inputs.columns.terms):
+            booster = Booster(task, self.inputs.columns.bins, _regression(task, candidates[best]()))
+            self._rounds = booster.useful_rounds(folds, losses[best])
+
+    def _label_effects(self, task: Task, columns: Columns, folds: np.ndarray, needed: np.ndarray) -> np.ndarray:
+        candidates = {f"label effects with the penalty {each:g}": each for each in LABEL_PENALTIES}
+        if "labels" not in self.choices:
+            self.choices["labels"] = ""
+            least = np.inf
+            for name, penalty in candidates.items():
+                loss = _held_out_losses(task, replace(columns, label_penalty=penalty), folds).sum()
+                if loss >= least:
+                    break
+                least = loss
+                if loss < task.losses(np.zeros(len(folds))).sum():
+                    self.choices["labels"] = name
+        if not self.choices["labels"]:
+            return np.zeros(len(folds))
+        columns = replace(columns, label_penalty=candidates[self.choices["labels"]])
+        return task.cross_fit(_regression(task, columns), folds, needed)
+
+    def _fit_own(self, task: Task, train: np.ndarray) -> Fitted:
+        """A copy of the user's model, whose own chance the seed fixes. A rate is learnt with its exposure as weight."""
         from sklearn.base import clone, is_classifier
 
+        frame = self.inputs.columns.named
+        target = task.target[train]
+        options = {}
+        if task.family is POISSON:
+            options["sample_weight"] = np.exp(task.offset[train])
+            target = target / options["sample_weight"]
+        if task.family is LOGISTIC:
+            target = whole_numbers(target)
+        least = 1e-3 * np.average(target, weights=options.get("sample_weight")) if options else -np.inf
         try:
             model = clone(self.model)
             parameters = model.get_params()
             unseeded = [name for name in parameters if name.endswith("random_state") and parameters[name] is None]
-            model.set_params(**dict.fromkeys(unseeded, self.seed % 2**31))
-            if numeric and is_classifier(model):
+            model.set_params(**dict.fromkeys(unseeded, self.inputs.seed % 2**31))
+            if task.family is not LOGISTIC and is_classifier(model):
                 raise TypeError("it is a classifier, and a regressor is needed")
-            model.fit(self.columns.named.take(train), known, **options)
-            rows = self.columns.named.take(held)
-            predictions = model.predict_proba(rows)[:, 1] if is_classifier(model) else model.predict(rows)
+            model.fit(frame.take(train), target, **options)
         except (TypeError, ValueError, AttributeError) as error:
-            raise InputError(f"`{self.argument}` could not be used as a scikit-learn model: {error}") from error
-        if not np.isfinite(predictions).all():
-            raise InputError(f"`{self.argument}` predicted a value that is missing or infinite.")
-        return np.asarray(predictions, float)
+            raise self._unusable(error) from error
+
+        def predict(rows: np.ndarray) -> np.ndarray:
+            new = frame.take(rows)
+            try:
+                predictions = model.predict_proba(new)[:, 1] if is_classifier(model) else model.predict(new)
+            except (TypeError, ValueError, AttributeError) as error:
+                raise self._unusable(error) from error
+            if not np.isfinite(predictions).all():
+                raise InputError(f"`{self.argument}` predicted a value that is missing or infinite.")
+            return task.family.link(np.maximum(np.asarray(predictions, float), least))
+
+        return predict
+
+    def _unusable(self, error: Exception) -> InputError:
+        return InputError(f"`{self.argument}` could not be used as a scikit-learn model: {error}")
+
+
+def whole_numbers(amounts: np.ndarray) -> np.ndarray:
+    """Each amount rounded up or down so that the running sums agree, for models that take no weights or fractions.
+
+    >>> whole_numbers(np.array([0.4, 0.4, 1.0, 0.2])).tolist()
+    [0, 1, 1, 0]
+    """
+    whole = np.floor(amounts)
+    return np.asarray(whole + np.diff(np.floor(np.cumsum(amounts - whole) + 0.5), prepend=0)).astype(int)
+
+
+def _regression(task: Task, columns: Columns) -> Method:
+    """Each fit starts where the one before ended, which saves steps and changes no result."""
+    weights: np.ndarray | None = None
+
+    def fit(train: np.ndarray) -> Fitted:
+        nonlocal weights
+        weights = own = fit_weights(task.family, columns[train], task.target[train], task.offset[train], weights)
+        return lambda rows: columns[rows] @ own
+
+    return fit
+
+
+def _held_out_losses(task: Task, columns: Columns, folds: np.ndarray) -> np.ndarray:
+    return task.losses(task.cross_fit(_regression(task, columns), folds, task.rows))
+
+
+def _with_pairs(inputs: Inputs, pairs: np.ndarray, penalty: float) -> Columns:
+    factors = inputs.columns.bounded
+    products = factors[:, pairs[:, 0]] * factors[:, pairs[:, 1]]
+    penalties = np.repeat([1.0, penalty], [inputs.basis.shape[1], len(pairs)])
+    return Columns(np.hstack([inputs.basis, products]), penalty=penalties)

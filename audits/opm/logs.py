@@ -10,8 +10,9 @@ import pandas as pd
 from audits.inference.accuracy import Population, Scores
 from audits.inference.bands import shared_level
 from audits.inference.design import Design
-from audits.opm.columns import check_outcome, check_roles, read_clusters, read_subgroups, repeated_people
+from audits.opm.columns import check_outcome, check_roles, read_clusters, read_subgroups
 from audits.opm.logs_result import LogsAudit, trend_of
+from audits.opm.people import repeated_people
 from audits.opm.periods import Periods
 from audits.tables import Table, TableLike, as_table
 from audits.tables.cells import YES_NO

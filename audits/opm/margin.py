@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audits.inference.accuracy import Scores
-from audits.inference.contrasts import Total
+from audits.inference.bands import shared_level
+from audits.inference.contrasts import Total, unit_sums
 from audits.inference.running_bound import upper_limits
-from audits.opm.estimator import Estimator
+from audits.opm.estimator import WEAK_OVERLAP, Estimator
+from audits.opm.repeats import Draw
 from scm.opm.metrics import CALIBRATION_BANDS, score_bands
 from scm.policy import TreatmentPolicy
 
@@ -44,14 +45,15 @@ class MarginCertificate:
         return f"MarginCertificate(margin={self.margin:g}, level={self.level:g}, ranges={self.ranges})"
 
 
-def certify_margin(
-    fits: Sequence[tuple[Estimator, Scores]], policy: TreatmentPolicy, margin: float, good_outcome: int, level: float
-) -> MarginCertificate:
-    """Try every distinct score of the first fit. With several cross-fitted scores, a threshold must pass in each."""
-    score = np.sort(fits[0][1].values)
+def certify_margin(draws: Sequence[Draw], margin: float) -> MarginCertificate:
+    """Try every distinct score of the first draw. A threshold must pass in each draw, and for each outcome."""
+    policy = draws[0].policy
+    level = draws[0].level
+    score = np.sort(draws[0].scores.values)
     lowest = TreatmentPolicy.for_share(score, 0, "below").threshold
     thresholds = np.unique(np.concatenate([score.astype(float), [lowest, policy.threshold]]))
-    limits = [_worsening(*fit, thresholds, policy.treat, good_outcome, level) for fit in fits]
+    each_level = shared_level(level, len(draws[0].outcomes))
+    limits = [_worsening(each, thresholds, each_level) for draw in draws for each in draw.outcomes.values()]
     worsening = np.max(limits, axis=0)
     below = _cuts(score, thresholds) / len(score)
     edges = np.flatnonzero(np.diff(worsening <= margin, prepend=False, append=False))
@@ -71,9 +73,10 @@ def _cuts(ordered: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
     return np.searchsorted(ordered, thresholds.astype(ordered.dtype), side="right")
 
 
-def _worsening(
-    estimator: Estimator, scores: Scores, thresholds: np.ndarray, treat: str, good_outcome: int, level: float
-) -> np.ndarray:
+def _worsening(draw: Draw, thresholds: np.ndarray, level: float) -> np.ndarray:
+    """Where overlap is weak, the limit is the most that those who change could lose."""
+    estimator = draw.estimator
+    scores = draw.scores
     study = estimator.study
     order = np.argsort(scores.values, kind="stable")
     cuts = _cuts(scores.values[order], thresholds)
@@ -81,26 +84,35 @@ def _worsening(
     bands = score_bands(scores.values, min(max(smaller_arm // ROWS_PER_BAND, 1), CALIBRATION_BANDS))
     if study.clusters is not None:
         bands = np.zeros(len(study), int)
-    low_arm = np.full(len(study), treat == "below")
+    low_arm = np.full(len(study), draw.policy.treat == "below")
     totals = []
     for arm in (low_arm, ~low_arm):
         total = Total(np.zeros(len(study)))
         for band in range(bands.max() + 1):
             total += estimator.compare(arm, bands == band).total
-        totals.append(-total if good_outcome else total)
+        totals.append(-total if draw.aim.good_outcome else total)
     limits = upper_limits(totals[0], totals[1], order, cuts, study.design, level, _jump(estimator))
-    changes_below = np.concatenate([[0], np.cumsum((low_arm != study.usual)[order])])
-    changes_above = np.concatenate([[0], np.cumsum((low_arm == study.usual)[order])])
-    anyone_changes = changes_below[cuts] + changes_above[-1] - changes_above[cuts] > 0
-    return np.where(anyone_changes, limits, 0.0)
+
+    def counts(below: np.ndarray, above: np.ndarray) -> np.ndarray:
+        running = np.concatenate([[0], np.cumsum(below[order].astype(int) - above[order])])
+        return np.asarray(np.count_nonzero(above) + running[cuts])
+
+    changed = counts(low_arm != study.usual, low_arm == study.usual)
+    weak = counts(estimator.weakly_supported(low_arm), estimator.weakly_supported(~low_arm))
+    worst = changed / len(study) * (study.outcome.span[1] - study.outcome.span[0])
+    return np.where((changed > 0) & (weak <= WEAK_OVERLAP * changed), limits, worst)
 
 
 def _jump(estimator: Estimator) -> float:
     """What one more event would add to the total, in the arm whose rows stand for the most people."""
     study = estimator.study
-    size = 2 * float(np.nanstd(study.outcome.values)) if study.outcome.numeric else 1.0
+    size = 1.0
+    if study.outcome.numeric:
+        size = max(2 * float(np.nanstd(study.outcome.values)), abs(estimator.skew.slope))
     typical = []
     for arm in (study.everyone, ~study.everyone):
         weights = estimator.standing_for(arm) * estimator.fit.for_censored
-        typical.append(float(weights @ weights / weights.sum()) if weights.any() else 1.0)
+        rows = float(weights @ weights)
+        clusters = float(np.sum(unit_sums(weights, study.design) ** 2))
+        typical.append((rows + estimator.skew.alike * (clusters - rows)) / weights.sum() if weights.any() else 1.0)
     return size * max(typical)

@@ -3,29 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
 
 from audits.inference.survival import KaplanMeier
-from audits.opm.censoring import Censoring
-from audits.opm.encoding import Encoded
-from audits.opm.learners import Learner, Model, repeated
+from audits.opm.censoring import Completed, Ending, Hazard, complete, relative_hazards
+from audits.opm.curves import Curves
+from audits.opm.encoding import Encoded, label_indicators
+from audits.opm.learners import Inputs, Learner, Model, whole_numbers
+from audits.opm.regression import LINEAR, LOGISTIC, Columns, linear_predictions, logistic_predictions
 from audits.opm.study import Study
 from audits.opm.support import Kind
+from audits.opm.tasks import Task
 from scm.errors import InputError
 
 LEAST_CHANCE = 0.01
-"""A fitted chance is kept above this, or above a tenth of the share over everyone if that is less."""
+"""A fitted chance is kept above this, or above a tenth of the share over everyone if that is less.
+
+The checks of overlap and of dropout fail well before it binds for many.
+"""
 FEWEST_TO_FIT = 5
+_ARMS = {False: "untreated", True: "treated"}
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     """For each row, the chance of treatment, and how many people it stands for given dropout and given censoring.
 
-    `predictions` has the expected outcome untreated, then treated. `completed` stands in for a censored outcome.
+    `predictions` has the expected outcome untreated, then treated. `completed` stands in for a censored outcome. The
+    `competing_` arrays are the same for competing events. `followed` is the chance of being followed to the horizon.
     """
 
     propensity: np.ndarray
@@ -33,6 +41,9 @@ class Fit:
     for_censored: np.ndarray
     predictions: np.ndarray | None = None
     completed: np.ndarray | None = None
+    competing_predictions: np.ndarray | None = None
+    competing_completed: np.ndarray | None = None
+    followed: np.ndarray | None = None
 
     @classmethod
     def of_trial(cls, study: Study) -> Fit:
@@ -52,22 +63,13 @@ class Fit:
     @classmethod
     def mean_of(cls, fits: Sequence[Fit]) -> Fit:
         """The average over repeats. No row's values come from a model that saw it, so this is cross-fitted too."""
-
-        def mean(arrays: Sequence[np.ndarray | None]) -> np.ndarray:
-            return np.asarray(np.mean([each for each in arrays if each is not None], axis=0))
-
-        return cls(
-            mean([fit.propensity for fit in fits]),
-            mean([fit.for_dropouts for fit in fits]),
-            mean([fit.for_censored for fit in fits]),
-            None if fits[0].predictions is None else mean([fit.predictions for fit in fits]),
-            None if fits[0].completed is None else mean([fit.completed for fit in fits]),
-        )
+        present = [each.name for each in fields(cls) if getattr(fits[0], each.name) is not None]
+        return cls(**{name: np.mean([getattr(fit, name) for fit in fits], axis=0) for name in present})
 
 
 @dataclass(frozen=True)
 class Models:
-    """A user's own models. Each that is None is a regression."""
+    """A user's own models. Each that is None is chosen by held-out fit."""
 
     outcome: Model | None = None
     propensity: Model | None = None
@@ -91,13 +93,21 @@ class CrossFitter:
             return self._unfitted
         propensity = self._unfitted.propensity
         if study.observational:
-            propensity = self._propensity(folds)
-        fit = Fit(propensity, self._for_dropouts(folds), np.ones(len(study)), np.zeros((2, len(study))))
-        if study.outcome.follow_up is not None:
-            fit = replace(fit, completed=np.zeros(len(study)))
-        for arm in (False, True):
-            self._fill_arm(fit, arm, folds)
-        return fit
+            propensity = self._chances("treatment", self.models.propensity, "propensity_model", folds)
+        fit = Fit(propensity, self._for_dropouts(folds), np.ones(len(study)))
+        outcomes = self._outcomes
+        if self._endings:
+            found = self._completed(folds)
+            outcomes = dict(zip(outcomes, found.imputed, strict=True))
+            competing = found.values[1] if study.outcome.has_competing else None
+            fit = replace(fit, for_censored=found.weights, followed=found.followed)
+            fit = replace(fit, completed=found.values[0], competing_completed=competing)
+        elif study.outcome.follow_up is not None:
+            fit = replace(fit, completed=outcomes["outcome"], competing_completed=outcomes.get("competing event"))
+        predictions = {name: self._predictions(name, values, folds) for name, values in outcomes.items()}
+        return replace(
+            fit, predictions=predictions["outcome"], competing_predictions=predictions.get("competing event")
+        )
 
     def scores(self, folds: np.ndarray) -> np.ndarray:
         """Each row's expected outcome without the policy, from a model fitted on the other folds' historic rows.
@@ -109,104 +119,165 @@ class CrossFitter:
         weights = self._unfitted.for_censored
         usable = (study.treatment == study.usual) & ~outcome.missing & (weights > 0)
         _check_enough(outcome.values[usable], numeric=outcome.numeric)
+        regression = linear_predictions if outcome.numeric else logistic_predictions
         score = np.empty(len(study))
         for fold in np.unique(folds):
             held = np.flatnonzero(folds == fold)
-            train = repeated(np.flatnonzero(usable & (folds != fold)), weights)
-            score[held] = self._scorer.predict(outcome.recorded, train, held, numeric=outcome.numeric)
+            train = np.flatnonzero(usable & (folds != fold))
+            train = np.repeat(train, whole_numbers(weights[train]))
+            known = outcome.recorded[train]
+            if len(known) and np.ptp(known):
+                score[held] = regression(self._features[train], known, self._features[held])
+            else:
+                score[held] = known[0] if len(known) else 0.0
         return score
+
+    def chosen(self) -> dict[str, str]:
+        """What each model turned out to be."""
+        return {name: str(learner) for name, learner in self._learners.items() if str(learner)}
+
+    def explains_dropout(self, arm: bool) -> bool:
+        """Whether the baseline columns predict who was lost or censored in this arm."""
+        names = [f"{what} of the {_ARMS[arm]}" for what in ("dropout", "censoring")]
+        return any(self._learners[name].is_informative for name in names if name in self._learners)
 
     @cached_property
     def _unfitted(self) -> Fit:
         return Fit.of_trial(self.study)
 
     @cached_property
-    def _scorer(self) -> Learner:
-        return Learner(Encoded.of(self.study.features))
+    def _features(self) -> Columns:
+        features = Encoded.of(self.study.features)
+        return Columns(features.standard, label_indicators(features.labelled))
+
+    @cached_property
+    def _outcomes(self) -> dict[str, np.ndarray]:
+        outcome = self.study.outcome
+        found = {"outcome": outcome.recorded}
+        if outcome.follow_up is not None and outcome.has_competing:
+            found["competing event"] = outcome.follow_up.competing * 1.0
+        return found
+
+    @cached_property
+    def _chance_tasks(self) -> dict[str, Task]:
+        """Who was treated, among those who could have had either arm, and who has an outcome in each arm."""
+        study = self.study
+        tasks = {}
+        if study.observational:
+            could_have_either = study.everyone.copy()
+            for kind in self.kinds:
+                could_have_either &= ~kind.rows
+            tasks["treatment"] = Task.of(LOGISTIC, study.treatment, could_have_either)
+        for arm, who in _ARMS.items():
+            if study.outcome.missing[study.treatment == arm].any():
+                tasks[f"dropout of the {who}"] = Task.of(LOGISTIC, ~study.outcome.missing, study.treatment == arm)
+        return tasks
+
+    @cached_property
+    def _endings(self) -> dict[bool, dict[str, Ending]]:
+        """In each arm, censoring and then each kind of event. At a tie, events come before censoring."""
+        follow_up = self.study.outcome.follow_up
+        if follow_up is None or not follow_up.censored.any():
+            return {}
+        length = int(follow_up.steps.max()) + 1
+        endings = {}
+        for arm, who in _ARMS.items():
+            rows = np.flatnonzero((self.study.treatment == arm) & ~self.study.outcome.missing)
+            steps = follow_up.steps[rows]
+            censored = follow_up.censored[rows]
+            endings[arm] = {f"censoring of the {who}": Ending(rows, steps + censored, censored, length)}
+            for name, values in self._outcomes.items():
+                endings[arm][f"hazard of the {name} in the {who}"] = Ending(rows, steps + 1, values[rows] == 1, length)
+        return endings
+
+    def _outcome_task(self, values: np.ndarray, among: np.ndarray) -> Task:
+        outcome = self.study.outcome
+        return Task.of(LINEAR if outcome.numeric else LOGISTIC, values, among & ~outcome.missing)
+
+    @cached_property
+    def _inputs(self) -> Inputs:
+        """All models share the curves that any of them needs, since a confounder may show clearly in only one."""
+        assert self.baseline is not None
+        study = self.study
+        tasks = []
+        for name, task in self._chance_tasks.items():
+            if (self.models.propensity if name == "treatment" else self.models.dropout) is None:
+                tasks.append(task)
+        if self.models.outcome is None and not self._endings:
+            for values in self._outcomes.values():
+                tasks += [self._outcome_task(values, study.treatment == arm) for arm in _ARMS]
+        curves = Curves(self.baseline, study.clusters)
+        basis = self.baseline.standard
+        for task in tasks:
+            basis = curves.extend(basis, task)
+        for endings in self._endings.values():
+            for ending in endings.values():
+                basis = curves.extend(basis, ending.task(basis))
+        cluster_rows = len(study) / study.design.units if study.holds_clusters_out else None
+        return Inputs(self.baseline, basis, cluster_rows, self.seed)
+
+    @cached_property
+    def _hazard_tasks(self) -> dict[str, Task]:
+        endings = [each for arm in self._endings.values() for each in arm.items()]
+        return {name: ending.task(self._inputs.basis) for name, ending in endings}
 
     @cached_property
     def _learners(self) -> dict[str, Learner]:
-        assert self.baseline is not None
-        study = self.study
-        outcome = study.outcome
-        arms = (study.treatment & ~outcome.missing, ~study.treatment & ~outcome.missing)
-        counts = [np.count_nonzero(arm) for arm in arms]
-        if not outcome.numeric:
-            counts = [np.count_nonzero(arm & (outcome.values == value)) for arm in arms for value in (0, 1)]
-        censored = 0 if outcome.follow_up is None else np.count_nonzero(outcome.follow_up.censored)
-        roles = {
-            "outcome": (self.models.outcome, min(counts)),
-            "propensity": (self.models.propensity, min(study.treatment.sum(), (~study.treatment).sum())),
-            "dropout": (self.models.dropout, outcome.missing.sum() // 2),
-            "censoring": (self.models.censoring, censored // 2),
-        }
-        learners = {}
-        for role, (model, informative) in roles.items():
-            learners[role] = Learner(self.baseline, int(informative), model, f"{role}_model", self.seed)
-        return learners
+        return {}
 
-    def _chances(self, role: str, happened: np.ndarray, rows: np.ndarray, folds: np.ndarray) -> np.ndarray:
-        """For the `rows`, the chance of `happened`, kept away from 0 and 1. The other rows get their own value."""
-        chances = happened.astype(float)
-        if not rows.any():
+    def _learner(self, name: str, model: Model | None = None, argument: str = "") -> Learner:
+        return self._learners.setdefault(name, Learner(self._inputs, model, argument))
+
+    def _chances(self, name: str, model: Model | None, argument: str, folds: np.ndarray) -> np.ndarray:
+        """For the rows of a task, its chance, kept away from 0 and 1. The other rows get their own value."""
+        task = self._chance_tasks[name]
+        chances = task.target.copy()
+        if not task.varies(task.rows):
             return chances
-        for fold in range(folds.max() + 1):
-            held = np.flatnonzero(rows & (folds == fold))
-            if len(held):
-                train = np.flatnonzero(rows & (folds != fold))
-                chances[held] = self._learners[role].predict(happened, train, held)
-        share = float(happened[rows].mean())
+        index = self._learner(name, model, argument).predict_with_labels(task, folds, task.rows)
+        share = float(task.target[task.rows].mean())
         least = min(LEAST_CHANCE, share / 10)
         most = 1 - min(LEAST_CHANCE, (1 - share) / 10)
-        chances[rows] = np.clip(chances[rows], least, most)
+        chances[task.rows] = np.clip(LOGISTIC.mean(index[task.rows]), least, most)
         return chances
 
-    def _propensity(self, folds: np.ndarray) -> np.ndarray:
-        could_have_either = self.study.everyone.copy()
-        for kind in self.kinds:
-            could_have_either &= ~kind.rows
-        return self._chances("propensity", self.study.treatment, could_have_either, folds)
-
     def _for_dropouts(self, folds: np.ndarray) -> np.ndarray:
-        known = ~self.study.outcome.missing
-        inverse = np.ones(len(known))
-        for arm in (self.study.treatment, ~self.study.treatment):
-            if not known[arm].all():
-                inverse[arm] = 1 / self._chances("dropout", known, arm, folds)[arm]
+        inverse = np.ones(len(self.study))
+        for name, task in self._chance_tasks.items():
+            if name != "treatment":
+                inverse[task.rows] = 1 / self._chances(name, self.models.dropout, "dropout_model", folds)[task.rows]
         return inverse
 
-    def _fill_arm(self, fit: Fit, arm: bool, folds: np.ndarray) -> None:
-        """Write the arm's predictions for everyone into `fit`, and what its own rows need for censoring."""
-        assert fit.predictions is not None
+    def _completed(self, folds: np.ndarray) -> Completed:
+        """Both arms' outcomes despite censoring. Rows with no outcome keep zeros."""
+        shape = (len(self._outcomes), len(self.study))
+        whole = Completed(np.zeros(shape), np.zeros(shape), np.ones(shape[1]), np.ones(shape[1]))
+        for endings in self._endings.values():
+            hazards: list[Hazard] = []
+            for name, ending in endings.items():
+                task = self._hazard_tasks[name]
+                index = np.zeros(len(folds))
+                if task.varies(task.rows):
+                    model = None if hazards else self.models.censoring
+                    index = self._learner(name, model, "censoring_model").predict_with_labels(task, folds, ending.rows)
+                hazards.append(Hazard(ending, relative_hazards(index[ending.rows])))
+            for name, values in vars(complete(hazards[0], hazards[1:])).items():
+                getattr(whole, name)[..., hazards[0].ending.rows] = values
+        return whole
+
+    def _predictions(self, name: str, values: np.ndarray, folds: np.ndarray) -> np.ndarray:
+        """Everyone's expected outcome untreated, then treated."""
         study = self.study
-        outcome = study.outcome
-        learner = self._learners["outcome"]
-        usable = (study.treatment == arm) & ~outcome.missing
-        predictions = fit.predictions[int(arm)]
-        levels = np.zeros(folds.max() + 1)
-        for fold in range(len(levels)):
-            is_held = folds == fold
-            train = np.flatnonzero(usable & ~is_held)
-            shown = train
-            censoring = None
-            if outcome.follow_up is not None:
-                censoring = Censoring.fit(outcome.follow_up, self._learners["censoring"], train, np.flatnonzero(usable))
-                weights = np.zeros(len(study))
-                weights[train] = censoring.inverse_chances(train)
-                shown = repeated(train, weights)
-            if study.clusters is None:
-                held = np.flatnonzero(is_held)
-                predictions[held] = learner.predict(outcome.recorded, shown, held, numeric=outcome.numeric)
-            else:
-                for_all = learner.predict(outcome.recorded, shown, np.arange(len(study)), numeric=outcome.numeric)
-                predictions[is_held] = for_all[is_held]
-                levels[fold] = for_all.mean()
-            if censoring is not None and fit.completed is not None:
-                own = np.flatnonzero(usable & is_held)
-                fit.for_censored[own] = censoring.inverse_chances(own)
-                fit.completed[own] = censoring.values(own, outcome.recorded, predictions[own], train)
-        # Leaving a cluster out moves the model's level away from it, which would count the cluster's luck twice.
-        predictions -= (levels - levels.mean())[folds]
+        predictions = np.empty((2, len(study)))
+        for arm, who in _ARMS.items():
+            task = self._outcome_task(values, study.treatment == arm)
+            learner = self._learner(f"{name} of the {who}", self.models.outcome, "outcome_model")
+            index = learner.predict(task, folds, np.arange(len(study)), level=study.holds_clusters_out)
+            predictions[int(arm)] = task.family.mean(index)
+        is_complete_trial = not (self._chance_tasks or self._endings)
+        shared = self._learner(f"{name} in both arms", self.models.outcome)
+        task = self._outcome_task(values, study.everyone)
+        return shared.correct_by_labels(predictions, study.treatment, task, folds, shrink=is_complete_trial)
 
 
 def _check_enough(values: np.ndarray, *, numeric: bool) -> None:

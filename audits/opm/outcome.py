@@ -59,6 +59,16 @@ class Outcome:
             return 0.0, 1.0
         return float(np.nanmin(self.values)), float(np.nanmax(self.values))
 
+    @property
+    def has_competing(self) -> bool:
+        return self.follow_up is not None and bool(self.follow_up.competing.any())
+
+    def plainest(self) -> Outcome:
+        """A number that is always 0 or 1 as the binary outcome that it is."""
+        if self.numeric and np.isin(self.recorded, (0, 1)).all():
+            return replace(self, numeric=False)
+        return self
+
     def rows(self, keep: np.ndarray) -> Outcome:
         follow_up = self.follow_up
         if follow_up is not None:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from audits.inference.accuracy import Calibration
-from audits.opm.diagnostics import IMBALANCE, Overlap
+from audits.opm.balance import IMBALANCE
+from audits.opm.diagnostics import Overlap
 from audits.opm.findings import Findings
 from audits.opm.wording import Scale
 from scm.plotting import HARM, MAIN, MUTED, SAFE, SECOND, axes, plain
@@ -17,6 +18,7 @@ from scm.report import Plot, Section
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+MOST_PRODUCTS = 4
 MOST_ROWS = 40
 MOST_POINTS = 500
 _SHARE_AXIS = "People treated under the new policy (%)"
@@ -85,9 +87,19 @@ def draw_chances(overlap: Overlap, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def balance_shown(overlap: Overlap) -> pd.DataFrame:
+    """The columns in which the arms differ most, and the few squares and products that do."""
+    shown = []
+    for table, count in ((overlap.balance, MOST_ROWS // 2), (overlap.second_order, MOST_PRODUCTS)):
+        if table is not None:
+            gaps = table[["unweighted", "weighted"]].abs().max(axis="columns")
+            shown.append(table.loc[gaps.nlargest(count).index])
+    return pd.concat(shown)
+
+
 def draw_balance(overlap: Overlap, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
-    rows = overlap.balance.sort_values("unweighted", key=np.abs, ascending=False).head(MOST_ROWS // 2)
+    rows = balance_shown(overlap)
     places = np.arange(len(rows))
     ax.axvspan(-IMBALANCE, IMBALANCE, color=MUTED, alpha=0.15, linewidth=0)
     ax.plot(rows["unweighted"], places, "x", color=SECOND, label="As recorded")

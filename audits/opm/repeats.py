@@ -13,10 +13,11 @@ from audits.inference.accuracy import Population, Scores
 from audits.inference.bands import shared_level
 from audits.inference.contrasts import clipped, mean_of
 from audits.inference.repeats import is_settled, pooled
+from audits.opm.aim import Aim
 from audits.opm.estimator import Comparison, Estimator, within_span
-from audits.opm.learners import assign_folds
 from audits.opm.nuisance import CrossFitter, Fit
 from audits.opm.study import Study
+from audits.opm.tasks import assign_folds
 from scm.estimate import Estimate
 from scm.policy import TreatmentPolicy
 
@@ -27,6 +28,8 @@ STAGES_WITH_FEATURES = (10, 30, 100)
 MAX_REPEATS = 1_000
 TESTS_OF_HARM = 3
 """Harm is looked for over everyone, in those who gain treatment, and in those who lose it."""
+SECOND = "second_"
+ANY_AIM = Aim(1)
 
 Figures = dict[str, Estimate]
 
@@ -39,6 +42,18 @@ class Draw:
     scores: Scores
     policy: TreatmentPolicy
     level: float
+    aim: Aim = ANY_AIM
+
+    @cached_property
+    def second(self) -> Draw | None:
+        """The same for the second outcome that competing events bring."""
+        estimator = self.aim.second(self.estimator)
+        return None if estimator is None else replace(self, estimator=estimator, aim=Aim(self.aim.good_second))
+
+    @property
+    def outcomes(self) -> dict[str, Draw]:
+        """This draw and that of its second outcome, by what the names of their figures start with."""
+        return {"": self} if self.second is None else {"": self, SECOND: self.second}
 
     @cached_property
     def new(self) -> np.ndarray:
@@ -62,6 +77,12 @@ class Draw:
 
     def verdict_figures(self) -> Figures:
         """The outcome change over everyone and in each group. A `_strict` one allows for the other tests of harm."""
+        found: Figures = {}
+        for prefix, draw in self.outcomes.items():
+            found |= {prefix + name: figure for name, figure in draw._own_figures().items()}
+        return found
+
+    def _own_figures(self) -> Figures:
         found: dict[str, Estimate | None] = {"change": self.change.change(self.level)}
         found["changed_group"] = self.change.own_change(self.level)
         moved = self.change.before.target
@@ -74,6 +95,7 @@ class Draw:
                 group = self.estimator.compare(self.new, rows)
                 found[name] = group.own_change(self.level)
                 found[f"{name}_before"] = group.before.mean(self.level)
+                found[f"{name}_after"] = group.after.mean(self.level)
                 found[f"{name}_strict"] = group.own_change(shared_level(self.level, TESTS_OF_HARM))
         if self.change.size:
             found["changed_before"] = self.change.before.mean(self.level)
@@ -126,13 +148,17 @@ class Repeats:
 
 
 def repeat(
-    fitter: CrossFitter, policy_for: Callable[[np.ndarray], TreatmentPolicy], repeats: int | None, level: float
+    fitter: CrossFitter,
+    policy_for: Callable[[np.ndarray], TreatmentPolicy],
+    repeats: int | None,
+    level: float,
+    aim: Aim,
 ) -> Repeats:
     study = fitter.study
     ready = None if study.score is None else Scores(study.score)
     if ready is not None and not study.adjusted:
         estimator = Estimator(study, Fit.of_trial(study), fitter.kinds)
-        draw = Draw(estimator, ready, policy_for(ready.values), level)
+        draw = Draw(estimator, ready, policy_for(ready.values), level, aim)
         return Repeats(draw.verdict_figures(), 1, [draw])
     stages: Iterable[int] = STAGES_WITH_FEATURES if ready is None else STAGES
     if repeats is not None:
@@ -146,12 +172,13 @@ def repeat(
             folds = assign_folds(study, rng)
             scores = ready or Scores(fitter.scores(folds))
             estimator = Estimator(study, fitter.fit(folds), fitter.kinds)
-            draw = Draw(estimator, scores, policy or policy_for(scores.values), level)
+            draw = Draw(estimator, scores, policy or policy_for(scores.values), level, aim)
             found.append(draw.verdict_figures())
             if len(kept) < KEPT:
                 # A fresh copy lets go of the arrays that the figures were computed from.
                 kept.append(replace(draw))
-        deciding = [_repeats_of(name, found) for name in ("change", "gained_strict", "lost_strict")]
+        names = [prefix + name for prefix in ("", SECOND) for name in ("change", "gained_strict", "lost_strict")]
+        deciding = [_repeats_of(name, found) for name in names]
         if all(is_settled(each) for each in deciding if each):
             break
     figures = pool(found, study)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import pandas as pd
 
-from audits.opm.caveats import assumptions_of, warnings_of
+from audits.checks import Check, failures
+from audits.opm.caveats import assumptions_of, remarks_of
+from audits.opm.checks import checks_of
 from audits.opm.figures import auc_record, calibration_figures, figure_table
 from audits.opm.findings import Findings
 from audits.result import AuditResult
@@ -18,7 +21,7 @@ _AS_THEY_ARE = (
     *("e_value", "e_value_limit", "overlap", "competing_change", "versus", "threshold", "treat", "share_asked"),
     *("share_treated", "n", "n_treated", "n_changed", "n_censored", "n_clusters", "historic", "outcome"),
     *("higher_is", "horizon", "score", "features", "covariates", "confounders", "cluster", "by", "propensity"),
-    *("level", "repeats", "warnings", "notes", "subgroups", "sweep"),
+    *("level", "repeats", "warnings", "notes", "subgroups", "sweep", "competing_is", "combined_change", "models"),
 )
 
 
@@ -31,8 +34,52 @@ class OPMAudit(Findings, AuditResult):
     lose it, whom their `n` counts. What the data cannot show is None, or has the value NaN between bounds.
     `unsupported` describes the people for whom the policy needs a treatment that their kind never had, and
     `supported_change` leaves their treatment as it was. `certificate` holds the thresholds that `margin` certified.
-    `table` holds the rows that were audited.
+    `table` holds the rows that were audited. `models` says what was fitted.
+
+    `outcome_change` is that of the named event alone. Where other events compete with it, `competing_is` says how
+    they count, `competing_change` is their change, and `combined_change` that of either if both are bad or both good.
     """
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        """Each look for a sign that the answer is wrong, and whether it passed, failed or was not run."""
+        checks = self._checks
+        if self._unchecked.verdict == "unchanged" and self.certificate is None:
+            return [replace(check, decisive=False) for check in checks]
+        return checks
+
+    @property
+    def average_verdict(self) -> str:
+        """The verdict on the mean outcome over everyone. A failed check makes a benefit inconclusive."""
+        return "inconclusive" if self.is_benefit_withheld else super().average_verdict
+
+    @property
+    def is_benefit_withheld(self) -> bool:
+        """Whether the mean outcome seems to improve, but a failed check keeps that from being the verdict."""
+        return bool(self.withheld_by) and super().average_verdict == "beneficial"
+
+    def checked(self) -> OPMAudit:
+        """This audit, in which a failed check has also withheld the certificate and every lesser claim of benefit."""
+        if not any(check.withholds for check in self._checks):
+            return self
+        withheld = {"verdict": {"beneficial": "inconclusive"}}
+        audit = replace(self, sweep=self.sweep.replace(withheld))
+        if self.subgroups is not None:
+            audit = replace(audit, subgroups=self.subgroups.replace(withheld))
+        if self.versus is not None and self.versus.verdict == "beneficial":
+            audit = replace(audit, versus=replace(self.versus, verdict="inconclusive"))
+        if self.certificate is not None:
+            certificate = replace(self.certificate, low=None, high=None, ranges=())
+            audit = replace(audit, certificate=certificate, sweep=audit.sweep.assign(certified=False))
+        return audit
+
+    @cached_property
+    def _unchecked(self) -> Findings:
+        return Findings(**{each.name: getattr(self, each.name) for each in fields(Findings)})
+
+    @cached_property
+    def _checks(self) -> list[Check]:
+        return checks_of(self._unchecked)
 
     @property
     def assumptions(self) -> list[str]:
@@ -42,7 +89,7 @@ class OPMAudit(Findings, AuditResult):
     @property
     def warnings(self) -> list[str]:
         """What a reader must know before trusting the verdict."""
-        return warnings_of(self)
+        return [*failures(self.checks), *remarks_of(self)]
 
     def to_frame(self) -> pd.DataFrame:
         """One row per figure, with its interval. `sweep` and `subgroups` are tables of their own."""
@@ -51,7 +98,8 @@ class OPMAudit(Findings, AuditResult):
             names += [f"{what}_{when}" for when in ("before", "after", "change")]
         figures = {name: getattr(self, name) for name in names}
         figures |= calibration_figures(self.calibration_before, self.calibration_after)
-        figures |= {name: getattr(self, name) for name in ("gained", "lost", "supported_change", "competing_change")}
+        others = ("gained", "lost", "supported_change", "competing_change", "combined_change")
+        figures |= {name: getattr(self, name) for name in others}
         return figure_table(figures)
 
     def _record(self) -> dict[str, object]:

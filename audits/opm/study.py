@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,9 +11,13 @@ import pandas as pd
 from audits.inference.content_order import content_order, rank_categories
 from audits.inference.design import Design
 from audits.opm.columns import read_binary
+from audits.opm.encoding import FEW_LABELS
 from audits.opm.outcome import Outcome
 from audits.tables import Table
 from scm.errors import InputError
+
+MARKED_OUT = 0.05
+"""Clusters are split between folds when more than this share of rows has a label that only their cluster has."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +63,31 @@ class Study:
         """Whether it is a plain trial with a binary outcome, for which counts of people give the intervals."""
         plain_outcome = not self.outcome.numeric and self.outcome.follow_up is None
         return plain_outcome and self.clusters is None and not (self.adjusted or self.as_given)
+
+    @cached_property
+    def finest_labels(self) -> np.ndarray | None:
+        """The codes of the baseline column with the most labels, if they are many."""
+        finest = max(self.label_codes.values(), key=np.max, default=None)
+        return finest if finest is not None and finest.max() >= FEW_LABELS else None
+
+    @cached_property
+    def holds_clusters_out(self) -> bool:
+        """Whether a cluster stays in one fold. One with both arms and a label to itself must teach its own model."""
+        if self.clusters is None:
+            return False
+        shares = np.bincount(self.clusters, self.treatment) / np.bincount(self.clusters)
+        has_both_arms = ((shares > 0) & (shares < 1))[self.clusters]
+        for codes in self.label_codes.values():
+            spans = pd.Series(self.clusters).groupby(codes).transform("nunique").to_numpy()
+            if np.mean((spans == 1) & (np.bincount(codes)[codes] > 1) & has_both_arms) > MARKED_OUT:
+                return False
+        return True
+
+    @cached_property
+    def label_codes(self) -> dict[str, np.ndarray]:
+        """Codes from 0 for each baseline column of labels, in which missing is a label too."""
+        labelled = {str(name): column for name, column in self.baseline.items() if column.dtype.kind != "f"}
+        return {name: pd.factorize(column, use_na_sentinel=False)[0] for name, column in labelled.items()}
 
     def in_content_order(self) -> Study:
         """The same study with its rows, clusters and categories in an order that only their content decides."""
@@ -163,19 +191,3 @@ def read_chance(table: Table, name: str | None) -> np.ndarray | None:
     problem = "is not a chance of treatment strictly between 0 and 1. Everyone must have been able to get either arm."
     table.refuse(name, (chance < 1e-12) | (chance >= 1), problem)
     return chance
-
-
-def check_no_copy(table: Table, columns: pd.DataFrame, names: Sequence[str], treatment: np.ndarray) -> None:
-    """Refuse a column that only spells the treatment another way, such as a dose or the name of the arm."""
-    for name in map(table.column, names):
-        codes, values = pd.factorize(columns[name], use_na_sentinel=False)
-        in_treated = np.bincount(codes[treatment], minlength=len(values)) > 0
-        in_untreated = np.bincount(codes[~treatment], minlength=len(values)) > 0
-        if (in_treated & in_untreated).any():
-            continue
-        is_few_labels = columns[name].dtype.kind != "f" and len(values) <= len(codes) / 10
-        if is_few_labels or min(in_treated.sum(), in_untreated.sum()) == 1:
-            raise InputError(
-                f"{table.source}, column {name!r} copies the treatment: its value alone tells who was treated, so no "
-                "treated person can be compared with an untreated one. Adjust only for what was known beforehand."
-            )

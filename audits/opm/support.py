@@ -7,12 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
-from audits.opm.encoding import Encoded, Term
-from audits.opm.regression import logistic_weights
+from audits.opm.encoding import Encoded, Labelled, Term
+from audits.opm.regression import LOGISTIC, Columns, fit_weights
+from audits.opm.study import Study
 
 FEWEST = 20
 FEWEST_IN_TRIAL = 50
+FEWEST_OF_A_LABEL = 10
 SURPRISE = 12.0
 """Smaller kinds must be this unlikely, as minus the log of a chance, at the rate of the people next to them."""
 MANY = 150
@@ -33,8 +36,10 @@ class Kind:
     condition: str
 
 
-def find_kinds(columns: Encoded, treatment: np.ndarray, *, observational: bool) -> list[Kind]:
+def find_kinds(columns: Encoded, study: Study) -> list[Kind]:
     """Look at each column alone and, in observational records, at their combinations. No row is in two of an arm."""
+    treatment = study.treatment
+    observational = study.observational
     combined = []
     if observational and len(columns.terms) > 1:
         combined = [*_tree_leaves(columns, treatment), *_far_ends(columns, treatment)]
@@ -45,6 +50,10 @@ def find_kinds(columns: Encoded, treatment: np.ndarray, *, observational: bool) 
         alone: list[tuple[np.ndarray, str]] = []
         for term, values in zip(columns.terms, columns.values.T, strict=True):
             alone += _gaps(term, values, had, fewest)
+        for each in columns.labelled:
+            alone += _labels_without(each, had)
+        if not observational:
+            alone = [found for found in alone if _surprise_in_trial(found[0], study, arm) >= SURPRISE]
         alone.sort(key=lambda found: -np.count_nonzero(found[0]))
         taken = np.zeros(len(had), bool)
         for rows, condition in alone:
@@ -81,6 +90,48 @@ def _gaps(term: Term, values: np.ndarray, had: np.ndarray, fewest: int) -> Itera
         count = int(np.count_nonzero(rows))
         if seen.min() < level < seen.max() and count >= fewest and _is_surprising(count, float(had[~rows].mean())):
             yield rows, f"{term} is {level:g}"
+
+
+def _labels_without(column: Labelled, had: np.ndarray) -> Iterator[tuple[np.ndarray, str]]:
+    """The labels that never had the treatment, if they are far more than the spread among the other labels explains.
+
+    The others' shares are taken to follow a beta distribution, since among hundreds some are empty by chance.
+    """
+    sizes = np.bincount(column.codes).astype(float)
+    counts = np.bincount(column.codes, had)
+    is_large = sizes >= FEWEST_OF_A_LABEL
+    is_empty = is_large & (counts == 0)
+    others = (counts > 0) & (sizes > 1)
+    if not (is_empty.any() and others.any()):
+        return
+    rate = min(counts[others].sum() / sizes[others].sum(), 1 - 1e-9)
+    pairs = sizes[others] * (sizes[others] - 1)
+    both = counts[others] @ (counts[others] - 1) / pairs.sum()
+    alike = np.clip((both - rate**2) / (rate * (1 - rate)), 1e-4, 0.99)
+    ones, zeros = np.array([rate, 1 - rate]) * (1 / alike - 1)
+    chances = np.exp(special.betaln(ones, zeros + sizes) - special.betaln(ones, zeros))
+    expected = chances[is_large].sum()
+    if is_empty.sum() < 5 * expected or special.pdtrc(is_empty.sum() - 1, expected) > math.exp(-SURPRISE):
+        is_empty &= chances * len(sizes) < math.exp(-SURPRISE)
+    names = [name for name, lacks in zip(column.names, is_empty, strict=True) if lacks]
+    if names:
+        more = f" or one of {len(names) - 3:,} more" if len(names) > 3 else ""
+        yield is_empty[column.codes], f"{column.column} is {' or '.join(names[:3])}{more}"
+
+
+def _surprise_in_trial(rows: np.ndarray, study: Study, arm: bool) -> float:
+    """Minus the log of the chance that randomisation gave none of these rows the arm.
+
+    A cluster with just one arm may have been randomised as a whole, so it counts once.
+    """
+    chance = np.full(len(study), study.treatment.mean()) if study.chance is None else study.chance
+    surprises = -np.log1p(-(chance if arm else 1 - chance))[rows]
+    if study.clusters is None:
+        return float(surprises.sum())
+    shares = np.bincount(study.clusters, study.treatment) / np.bincount(study.clusters)
+    clusters = study.clusters[rows]
+    has_one_arm = np.isin(shares, (0, 1))[clusters]
+    return float(surprises @ np.where(has_one_arm, 1 / np.bincount(clusters)[clusters], 1))
 
 
 def _is_surprising(count: int, rate: float) -> bool:
@@ -137,7 +188,7 @@ def _far_ends(columns: Encoded, treatment: np.ndarray) -> Iterator[tuple[np.ndar
     sample = _sample(len(treatment))
     if min(treatment[sample].sum(), (~treatment[sample]).sum()) < 10 * len(columns.terms):
         return
-    weights = logistic_weights(columns.standard[sample], treatment[sample] * 1.0)[1:]
+    weights = fit_weights(LOGISTIC, Columns(columns.standard[sample]), treatment[sample] * 1.0)[1:]
     index = columns.standard @ weights
     leading = np.argsort(-np.abs(weights))[:2]
     for sign, rows in ((-1, index < index[treatment].min()), (1, index > index[~treatment].max())):

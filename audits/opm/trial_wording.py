@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from audits.checks import named
 from audits.inference import rates
 from audits.inference.certificates import Certificate
 from audits.opm.caveats import doubts_of
@@ -28,16 +29,22 @@ def answer(audit: OPMAudit) -> str:
     scale = scale_of(audit)
     overall = f"over everyone, the policy changes {scale.name} by {scale.change(audit.outcome_change)}"
     harmed = list(_harmed_groups(audit))
+    if audit.second_change is not None:
+        overall += f", and {_second_name(audit)} by {points(audit.second_change)}"
     if audit.verdict == "unchanged":
         sentences = ["Unchanged: the new policy gives everyone here the treatment that they had before."]
     elif audit.verdict == "unidentified":
         sentences = [*_unidentified(audit), *harmed]
     elif audit.verdict != audit.average_verdict:
         sentences = ["Harmful to a group, whatever the average.", *harmed, f"Taken {overall}."]
+    elif audit.is_benefit_withheld:
+        sentences = [f"Inconclusive, because {named(audit.withheld_by)} failed.", f"At face value, {overall}.", *harmed]
     elif audit.verdict == "inconclusive":
         sentences = [f"Inconclusive: {overall}. Neither harm nor benefit can be excluded.", *harmed]
     else:
         sentences = [f"{audit.verdict.capitalize()}: {overall}.", *harmed]
+    if audit.competing_is is not None:
+        sentences.append(f"Competing events count as {audit.competing_is}.")
     if audit.dropout is not None and audit.dropout.differs:
         sentences.append(
             f"Dropout differs by arm: {percent(audit.dropout.treated)} of the treated and "
@@ -99,6 +106,8 @@ def findings(audit: OPMAudit) -> list[str]:
 
 def certified(audit: OPMAudit, certificate: MarginCertificate) -> list[str]:
     margin = scale_of(audit).size(certificate.margin)
+    if audit.withheld_by:
+        return [f"No threshold is certified, because {named(audit.withheld_by)} failed."]
     if not certificate:
         least = scale_of(audit).size(float(f"{certificate.worsening.min():.2g}"))
         return [f"No threshold is certified to be at most {margin} worse. The best could be about {least} worse."]
@@ -144,6 +153,11 @@ def against_rival(audit: OPMAudit) -> list[str]:
     return lines
 
 
+def is_in_doubt(audit: OPMAudit) -> bool:
+    """Whether a warning could overturn the verdict."""
+    return any(doubts_of(audit)) or any(check.state == "failed" for check in audit.checks)
+
+
 def kind_text(kind: Unsupported) -> str:
     how_many = f"only {kind.n_had:,}" if kind.n_had else "none"
     return f"where {kind.where}, {how_many} of {kind.n:,} {'had' if kind.treated else 'went without'} the treatment"
@@ -161,8 +175,10 @@ def _unidentified(audit: OPMAudit) -> Iterator[str]:
     yield f"Unidentified: these data cannot show what the policy does to {affected:,} of the {audit.n:,} people."
     yield f"They have nobody to be compared with: {kinds}."
     yield f"The change in {scale.name} can only be placed {scale.between(change.low, change.high)}."
-    direction = rates.direction(change, audit.good_outcome)
-    if direction:
+    direction = audit.aim.direction(change, audit.second_change)
+    if direction == rates.direction(change, audit.good_outcome) and (
+        direction < 0 or (direction and not audit.withheld_by)
+    ):
         yield f"Even so, all of that range is {'a benefit' if direction > 0 else 'harm'}."
 
 
@@ -171,9 +187,16 @@ def _harmed_groups(audit: OPMAudit) -> Iterator[str]:
         return
     scale = scale_of(audit)
     for name, group in (("gained", audit.gained), ("lost", audit.lost)):
-        if rates.direction(group, audit.good_outcome) < 0:
+        if name in audit.doubtful_groups:
             verb = "are harmed" if name in audit.harmed_groups else "may be harmed"
-            yield f"The {group.n:,} who {_GROUPS[name]} {verb}: their outcome changes by {scale.change(group)}."
+            change = f"their outcome changes by {scale.change(group)}"
+            if audit.second_groups:
+                change += f", and {_second_name(audit)} by {points(audit.second_groups[name])}"
+            yield f"The {group.n:,} who {_GROUPS[name]} {verb}: {change}."
+
+
+def _second_name(audit: OPMAudit) -> str:
+    return f"the rate of {audit.outcome} or a competing event" if audit.aim.add_up else "the rate of competing events"
 
 
 def _lost_people(audit: OPMAudit) -> Iterator[str]:
@@ -210,7 +233,7 @@ def _next_step(audit: OPMAudit) -> str:
         return "Do not take this as safe. Pass the worsening that you could accept as `margin`, or get more data."
     if audit.verdict == "inconclusive" and audit.certificate is not None and audit.threshold not in audit.certificate:
         return "Do not deploy at this threshold. Choose a certified one if there is any, or get more data."
-    if doubts_of(audit):
+    if is_in_doubt(audit):
         return "Settle the warnings before you deploy, since they could overturn this."
     if audit.confounders:
         return "Judge whether a confounder as strong as the E-value could have been missed. If so, run a trial first."

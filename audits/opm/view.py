@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from audits.inference import rates
-from audits.opm.caveats import doubts_of
 from audits.opm.diagnostics import Overlap
 from audits.opm.plots import (
-    MOST_ROWS,
+    balance_shown,
     calibration_sections,
     changes_plot,
     draw_auc_sweep,
@@ -22,7 +20,17 @@ from audits.opm.plots import (
     draw_outcome_sweep,
 )
 from audits.opm.result import OPMAudit
-from audits.opm.trial_wording import MOST_LISTED, against_rival, answer, brief, certified, findings, kind_text, scale_of
+from audits.opm.trial_wording import (
+    MOST_LISTED,
+    against_rival,
+    answer,
+    brief,
+    certified,
+    findings,
+    is_in_doubt,
+    kind_text,
+    scale_of,
+)
 from audits.opm.wording import TERMS, Scale, figures_shown
 from scm.report import Block, Plot, Report, Section, Tone
 from scm.report.parts import Origin
@@ -52,8 +60,12 @@ def trial_view(audit: OPMAudit) -> Report:
         blocks: list[Block] = [note, scale.table(audit.subgroups, _CHANGES), changes_plot(audit.subgroups, scale)]
         sections.append(Section(f"By {audit.by}", blocks))
     sections.append(Section("Outcomes at other thresholds", lambda: _sweep_blocks(audit, scale), page_only=True))
-    if audit.overlap is not None:
+    if audit.overlap is not None and len(audit.overlap.balance):
         sections.append(_overlap_section(audit.overlap, observational=bool(audit.confounders)))
+    if audit.models:
+        models = [f"{name.capitalize()}: {model}." for name, model in audit.models.items()]
+        note = "Each built-in model is the candidate that fitted held-out rows best."
+        sections.append(Section("Models", [note, models], page_only=True))
     sections += calibration_sections(audit.calibration_before, audit.calibration_after, audit.outcome)
     sections.append(Section("All figures", lambda: [figures_shown(audit.to_frame(), scale)], page_only=True))
     sections.append(Section("All thresholds", lambda: _sweep_shown(audit, scale), page_only=True))
@@ -85,9 +97,7 @@ def _tone(audit: OPMAudit) -> Tone:
         return "bad"
     if audit.verdict == "unchanged":
         return "neutral"
-    groups = [group for group in (audit.gained, audit.lost) if group is not None]
-    may_harm = any(rates.direction(group, audit.good_outcome) < 0 for group in groups)
-    if audit.verdict == "beneficial" and not (may_harm or audit.confounders or doubts_of(audit)):
+    if audit.verdict == "beneficial" and not (audit.doubtful_groups or audit.confounders or is_in_doubt(audit)):
         return "good"
     return "caution"
 
@@ -139,7 +149,7 @@ def _overlap_section(overlap: Overlap, *, observational: bool) -> Section:
         f"After weighting it is {worst['weighted']:.2f}, and the weighted rows are worth "
         f"{overlap.effective_treated:,.0f} treated and {overlap.effective_untreated:,.0f} untreated people."
     )
-    height = max(3.5, 1.2 + 0.25 * min(len(overlap.balance), MOST_ROWS // 2))
+    height = max(3.5, 1.2 + 0.25 * len(balance_shown(overlap)))
     blocks: list[Block] = [
         line,
         Plot(

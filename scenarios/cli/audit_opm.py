@@ -71,6 +71,10 @@ def audit_opm_command(
             metavar="A,B,...", help="Events that rule this one out: their codes in --outcome, or binary columns."
         ),
     ] = None,
+    competing_is: Annotated[
+        str,
+        typer.Option(metavar="bad|good", help="How competing events count in the verdict. Discharge is a good one."),
+    ] = "bad",
     historic: Annotated[
         str,
         typer.Option(
@@ -156,6 +160,7 @@ def audit_opm_command(
         horizon=horizon,
         event=event,
         competing=split_names(competing),
+        competing_is=competing_is,
         historic=historic,
         score=score,
         features=split_names(features),

@@ -88,7 +88,7 @@ def _lost(table: pd.DataFrame, analysis: Analysis, seed: int) -> Estimate | None
 
 def _harmed(table: pd.DataFrame, analysis: Analysis, seed: int) -> tuple[float, float]:
     bounds = _audit_before_deployment(table, analysis, seed).individuals_harmed
-    return bounds.low, bounds.high
+    return bounds.low, bounds.high_elsewhere
 
 
 METHODS = {

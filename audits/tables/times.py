@@ -1,0 +1,93 @@
+"""A column of dates or durations as numbers."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from audits.tables.cells import MISSING, as_text, mask
+from audits.tables.table import Table
+
+_DAY = pd.Timedelta(days=1)
+_DURATION = r"-?\d+ days?,? \+?\d+:\d\d:\d\d(\.\d+)?|-?\d+ days?|\d+:\d\d(:\d\d(\.\d+)?)?|P(\d+D)?(T[\d.HMS]+)?"
+_YEAR_FIRST = r"\d{4}(-\d\d|-?Q\d)"
+_GUESSES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Times:
+    """A column in `days`, NaN where missing. Those that `are_dates` count from the start of 1970."""
+
+    days: np.ndarray
+    are_dates: bool
+
+
+def read_times(table: Table, name: str) -> Times | None:
+    """The column as times, or None if it holds none. A few odd cells among times are refused.
+
+    Dates that could have the day or the month first are left as labels, with a note.
+    """
+    cells = table.cells(name)
+    if cells.dtype.kind in "fiub":
+        return None
+    codes, distinct = pd.factorize(as_text(cells))
+    text = pd.Series(distinct)
+    text = text.mask(text.str.lower().isin([*MISSING, "nat"]), "")
+    filled = mask(text != "")
+    if not filled.any() or mask(text[filled].str.fullmatch(r"[+-]?[\d,]*\.?\d*")).all():
+        return None
+    is_duration = mask(text.str.fullmatch(_DURATION))
+    are_dates = 2 * is_duration.sum() <= filled.sum()
+    if are_dates:
+        readings = _date_readings(text[filled])
+    else:
+        spelt = text[filled].where(is_duration[filled]).str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
+        readings = [(pd.to_timedelta(spelt.astype(object), errors="coerce") / _DAY).to_numpy(float)]
+    counts = [np.count_nonzero(~np.isnan(each)) for each in readings]
+    if 2 * max(counts, default=0) <= filled.sum():
+        return None
+    best, *others = (each for each, count in zip(readings, counts, strict=True) if count == max(counts))
+    if any(not np.array_equal(best, each, equal_nan=True) for each in others):
+        table.note(
+            f"column {name!r}: its dates could have the day or the month first, so they are read as labels. To have "
+            "them read as time, write them as 2020-12-31."
+        )
+        return None
+    days = np.full(len(text), np.nan)
+    days[filled] = best
+    kind = "date" if are_dates else "duration"
+    problem = f"is not a {kind} like the others. Mend such cells, or see `categorical`."
+    table.refuse(name, (filled & np.isnan(days))[codes], problem)
+    return Times(days[codes], bool(are_dates))
+
+
+def _date_readings(text: pd.Series[str]) -> list[np.ndarray]:
+    """The days under each format that the first cells suggest, NaN for the cells that do not fit it."""
+    formats = set()
+    for cell in text.head(_GUESSES):
+        formats |= _formats_of(cell)
+    readings = []
+    for each in sorted(formats):
+        with warnings.catch_warnings(action="ignore"):
+            dates = pd.to_datetime(text.astype(object), format=each, errors="coerce", utc=True)
+        readings.append(((dates - pd.Timestamp(0, tz="UTC")) / _DAY).to_numpy(float))
+    return readings
+
+
+def _formats_of(cell: str) -> set[str]:
+    """Only a cell that names its year and its month or quarter is a date."""
+    if re.match(_YEAR_FIRST, cell):
+        return {"mixed" if "Q" in cell else "ISO8601"}
+    short = re.fullmatch(r"\d\d?([/.-])(\d\d?|[A-Za-z]{3})\1\d\d( \d\d?:\d\d)?", cell)
+    if short:
+        orders = [("%d", "%m"), ("%m", "%d")] if short[2].isdigit() else [("%d", "%b")]
+        return {short[1].join([*order, "%y"]) + (" %H:%M" if short[3] else "") for order in orders}
+    with warnings.catch_warnings(action="ignore"):
+        found = {guess_datetime_format(cell, dayfirst=first) for first in (False, True)}
+    dated = {each for each in found if each and "%Y" in each and re.search("%[mbB]", each)}
+    return {each for each in dated if not re.match("%Y.%d", each)}
