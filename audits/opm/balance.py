@@ -48,6 +48,8 @@ class Balance:
         squares = self.contrast**2
         centres = self._sums(np.abs(self.contrast) / 2)
         spreads = self._sums(squares, 2) - 2 * centres * self._sums(squares) + centres**2 * squares.sum()
+        # The rows of a thin arm can all lack a rare term, so its spread is also taken from both arms together.
+        spreads = np.maximum(spreads, squares.sum() * (self._sums(np.abs(self.contrast) / 2, 2) - centres**2))
         level = 1 - FALSE_ALARMS / max(len(names), 1)
         by_chance = special.ndtri(0.5 + level / 2) * np.sqrt(np.maximum(spreads, 0))
         if self.design.clusters:
@@ -113,15 +115,14 @@ def unevenness(contrast: np.ndarray, codes: np.ndarray, design: Design) -> tuple
     groups = np.zeros(units.max() + 1, np.intp)
     groups[units] = codes
     squares = np.bincount(units, contrast) ** 2
+    shares = np.bincount(codes) / len(codes)
+    shares[shares == 0] = np.inf
     expected = np.bincount(groups, squares)
-    used = expected > 0
-    if np.count_nonzero(used) < FEWEST_GROUPS:
+    excess = float(np.sum((np.bincount(codes, contrast) ** 2 - expected) / shares))
+    # The excess is a sum over pairs of units, which is matched to a chi-square by its variance (Satterthwaite).
+    spreads = np.sqrt(np.maximum(expected**2 - np.bincount(groups, squares**2), 0)) / shares
+    if excess <= 0 or np.count_nonzero(spreads) < FEWEST_GROUPS:
         return 0.0, 1.0
-    sums = np.bincount(codes, contrast)[used]
-    expected = expected[used]
-    masses = np.bincount(codes, np.abs(contrast))[used] / 2
-    excess = math.sqrt(max(float(np.sum((sums**2 - expected) / masses)), 0))
-    # A group of few units has a ratio that varies less than a chi-square's, and that of one unit is always 1.
-    freedom = float(np.sum(1 - np.bincount(groups, squares**2)[used] / expected**2))
-    statistic = float(np.sum(sums**2 / expected - 1)) + freedom
-    return excess, float(special.chdtrc(freedom, max(statistic, 0))) if freedom > 1 else 1.0
+    scale = float(spreads @ spreads / spreads.sum())
+    freedom = float(spreads.sum()) / scale
+    return math.sqrt(excess), float(special.chdtrc(freedom, freedom + excess / scale))

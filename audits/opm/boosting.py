@@ -13,10 +13,10 @@ import numpy as np
 from audits.opm.regression import LINEAR
 from audits.opm.tasks import FOLDS, SEARCH_ROWS, Fitted, Method, Task
 
-MOST_ROUNDS = 20
+MOST_ROUNDS = 12
 LARGEST_STEP = 2.0
 """In one round, no row's log-odds or log-rate moves by more than this."""
-_TREES = {"max_iter": 20, "learning_rate": 0.1, "max_leaf_nodes": 8, "min_samples_leaf": 20, "early_stopping": False}
+_TREES = {"max_iter": 12, "learning_rate": 0.2, "max_leaf_nodes": 8, "min_samples_leaf": 20, "early_stopping": False}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Booster:
         return lambda train: next(islice(self._stages(train), rounds - 1, None))
 
     def useful_rounds(self, folds: np.ndarray, start_losses: np.ndarray) -> int:
-        """How many rounds fit held-out rows best, or 0 unless they beat the `start_losses` by a standard error."""
+        """How many rounds fit held-out rows best, or 0 unless they beat the `start_losses` by two standard errors."""
         rows = self.task.rows
         splits = [(rows[folds[rows] != fold], rows[folds[rows] == fold]) for fold in range(FOLDS)]
         splits = [(train, held) for train, held in splits if len(held)]
@@ -51,15 +51,15 @@ class Booster:
             for (_, held), models in zip(splits, stages, strict=True):
                 index[held] = next(models)(held)
                 gains = np.append(gains, (best - self.task.losses(index))[np.searchsorted(rows, held)])
-                # Trees that clearly do harm in the first folds are not tried in the others.
+                # Trees that do harm in the first folds are not tried in the others.
                 if gains.sum() < -np.linalg.norm(gains) / 2:
                     break
-            if gains.sum() <= np.linalg.norm(gains) / 2:
+            if gains.sum() <= np.linalg.norm(gains):
                 break
             best = self.task.losses(index)
             rounds += 1
         gains = start_losses - best
-        return rounds if gains.sum() > np.linalg.norm(gains) else 0
+        return rounds if gains.sum() > 2 * np.linalg.norm(gains) else 0
 
     def _stages(self, train: np.ndarray) -> Iterator[Fitted]:
         """The model after each round."""

@@ -24,7 +24,9 @@ SHAPES_TRIED = 4
 """Of each column's steps and bumps, so many of the most promising get a full test in each round."""
 SHAPES_WORTH = 40
 """A column's shapes overlap, and count as about this many separate tests."""
-LEAST_SCORE = 2.5
+FALSE_TERMS = 0.1
+"""How many needless products a search lets in on average, and how many needless shapes."""
+FEWEST_TESTS = 10
 SKEWED = 0.97
 """A column whose correlation with its own normal scores is below this also enters products as those scores."""
 
@@ -78,7 +80,7 @@ class Curves:
         if not terms:
             return []
         counts = [len(self.columns.pairs), len(self.columns.pairs) + SHAPES_WORTH * len(self.columns.graded)]
-        hurdles = [max(LEAST_SCORE, math.sqrt(2 * math.log(max(count, 1)))) for count in counts]
+        hurdles = [-ndtri(FALSE_TERMS / 2 / max(count, FEWEST_TESTS)) for count in counts]
         clusters = None if self.clusters is None else self.clusters[rows]
         tried = np.column_stack([term[rows] for term in terms])
         needed = np.repeat(hurdles, [len(products), len(shapes)])

@@ -8,7 +8,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 FEW_LABELS = 20
 """A column with more labels than this is kept as codes, and its labels get their effects in a fit of their own."""
@@ -107,15 +106,6 @@ class Encoded:
             middles = (np.cumsum(counts) - counts / 2) / len(column)
             bins[:, place] = (middles * BINS).astype(np.uint8)[levels]
         return bins
-
-
-def label_indicators(labelled: Sequence[Labelled]) -> sparse.csr_array | None:
-    """A column for each label of each of these columns. None if there are none."""
-    blocks = []
-    for each in labelled:
-        rows = np.arange(len(each.codes))
-        blocks.append(sparse.csr_array((np.ones(len(rows)), (rows, each.codes))))
-    return sparse.csr_array(sparse.hstack(blocks)) if blocks else None
 
 
 def _indicators(frame: pd.DataFrame) -> dict[Term, np.ndarray]:

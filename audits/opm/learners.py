@@ -8,11 +8,10 @@ from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
-from scipy import sparse
 
 from audits.opm.boosting import Booster
-from audits.opm.encoding import LABELS_SHOWN, Encoded, label_indicators
-from audits.opm.regression import LINEAR, LOGISTIC, POISSON, Columns, fit_weights
+from audits.opm.encoding import LABELS_SHOWN, Encoded
+from audits.opm.regression import LINEAR, LOGISTIC, POISSON, Columns, Labels, fit_weights
 from audits.opm.tasks import Fitted, Method, Task
 from scm.errors import InputError
 
@@ -112,9 +111,9 @@ class Learner:
         return ", then ".join(filter(None, [self.choices.get("columns"), trees, self.choices.get("labels")]))
 
     @cached_property
-    def _labels(self) -> sparse.csr_array | None:
+    def _labels(self) -> Labels | None:
         fewest = 0 if self.model is None else LABELS_SHOWN
-        return label_indicators([each for each in self.inputs.columns.labelled if len(each.names) > fewest])
+        return Labels.of([each.codes for each in self.inputs.columns.labelled if len(each.names) > fewest])
 
     def _candidates(self, task: Task) -> dict[str, Callable[[], Columns]]:
         """The regressions to choose among, the simplest first. Their columns are built only when they are needed."""
@@ -213,7 +212,7 @@ def whole_numbers(amounts: np.ndarray) -> np.ndarray:
 
 
 def _regression(task: Task, columns: Columns) -> Method:
-    """Each fit starts where the one before ended, which saves steps and changes no result."""
+    """Each fit starts where the one before ended, which saves steps."""
     weights: np.ndarray | None = None
 
     def fit(train: np.ndarray) -> Fitted:

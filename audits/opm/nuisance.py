@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -11,9 +12,9 @@ import numpy as np
 from audits.inference.survival import KaplanMeier
 from audits.opm.censoring import Completed, Ending, Hazard, complete, relative_hazards
 from audits.opm.curves import Curves
-from audits.opm.encoding import Encoded, label_indicators
+from audits.opm.encoding import Encoded
 from audits.opm.learners import Inputs, Learner, Model, whole_numbers
-from audits.opm.regression import LINEAR, LOGISTIC, Columns, linear_predictions, logistic_predictions
+from audits.opm.regression import LINEAR, LOGISTIC, Columns, Labels, linear_predictions, logistic_predictions
 from audits.opm.study import Study
 from audits.opm.support import Kind
 from audits.opm.tasks import Task
@@ -25,6 +26,7 @@ LEAST_CHANCE = 0.01
 The checks of overlap and of dropout fail well before it binds for many.
 """
 FEWEST_TO_FIT = 5
+HAZARD_FITS = 5
 _ARMS = {False: "untreated", True: "treated"}
 
 
@@ -97,7 +99,7 @@ class CrossFitter:
         fit = Fit(propensity, self._for_dropouts(folds), np.ones(len(study)))
         outcomes = self._outcomes
         if self._endings:
-            found = self._completed(folds)
+            found = self._next_completed(folds)
             outcomes = dict(zip(outcomes, found.imputed, strict=True))
             competing = found.values[1] if study.outcome.has_competing else None
             fit = replace(fit, for_censored=found.weights, followed=found.followed)
@@ -148,7 +150,7 @@ class CrossFitter:
     @cached_property
     def _features(self) -> Columns:
         features = Encoded.of(self.study.features)
-        return Columns(features.standard, label_indicators(features.labelled))
+        return Columns(features.standard, Labels.of([each.codes for each in features.labelled]))
 
     @cached_property
     def _outcomes(self) -> dict[str, np.ndarray]:
@@ -247,6 +249,16 @@ class CrossFitter:
             if name != "treatment":
                 inverse[task.rows] = 1 / self._chances(name, self.models.dropout, "dropout_model", folds)[task.rows]
         return inverse
+
+    @cached_property
+    def _completions(self) -> deque[Completed]:
+        return deque()
+
+    def _next_completed(self, folds: np.ndarray) -> Completed:
+        """The hazards take the longest to fit and matter least to the seed, so later repeats reuse them in turn."""
+        found = self._completions
+        found.append(self._completed(folds) if len(found) < HAZARD_FITS else found.popleft())
+        return found[-1]
 
     def _completed(self, folds: np.ndarray) -> Completed:
         """Both arms' outcomes despite censoring. Rows with no outcome keep zeros."""

@@ -5,8 +5,9 @@ An audit fits hundreds of them to few rows, where scikit-learn spends ten times 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +16,11 @@ from scipy.special import expit, logit
 MOST_STEPS = 100
 TOLERANCE = 1e-4
 """Newton's method stops after a step that gains less than about this much log-likelihood."""
+WARM_TOLERANCE = 0.1
+"""From the weights of a like fit, each step leaves about the square of the error before it, so this is enough."""
 LARGEST_INDEX = 30.0
+DENSE_LABELS = 500
+"""Up to this many labels, a full matrix is solved sooner than a sparse one."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,43 @@ POISSON = Family(
 
 
 @dataclass(frozen=True, eq=False)
+class Labels:
+    """Indicators of `count` labels, kept as `codes`, which have a column for each column that the labels come from."""
+
+    codes: np.ndarray
+    count: int
+
+    @classmethod
+    def of(cls, columns: Sequence[np.ndarray]) -> Labels | None:
+        """From each column's own codes. None if there are no columns."""
+        if not columns:
+            return None
+        starts = np.cumsum([0, *(codes.max() + 1 for codes in columns)])
+        return cls(np.column_stack(columns) + starts[:-1], int(starts[-1]))
+
+    @cached_property
+    def sums(self) -> sparse.csc_array:
+        """The matrix that sums rows by label."""
+        rows, width = self.codes.shape
+        entries = (np.ones(rows * width), self.codes.ravel(), np.arange(rows + 1) * width)
+        return sparse.csc_array(entries, shape=(self.count, rows))
+
+    def solve(self, variances: np.ndarray, penalty: float, sides: np.ndarray) -> np.ndarray:
+        """With the matrix of the `variances` that each two labels share. That of one column's labels is diagonal."""
+        width = self.codes.shape[1]
+        if width == 1:
+            return np.asarray(sides / (self.sums @ variances + penalty)[:, None])
+        if self.count <= DENSE_LABELS:
+            pairs = self.count * self.codes[:, :, None] + self.codes[:, None, :]
+            shared = np.bincount(pairs.ravel(), np.repeat(variances, width**2), self.count**2)
+            return np.linalg.solve(shared.reshape(self.count, -1) + penalty * np.eye(self.count), sides)
+        from scipy.sparse.linalg import splu
+
+        matrix = (self.sums * variances) @ self.sums.T + penalty * sparse.eye_array(self.count)
+        return splu(sparse.csc_array(matrix), permc_spec="MMD_AT_PLUS_A").solve(sides)
+
+
+@dataclass(frozen=True, eq=False)
 class Columns:
     """What a regression is fitted on: `dense` columns, and indicators of `labels`, each with a ridge penalty.
 
@@ -51,47 +93,43 @@ class Columns:
     """
 
     dense: np.ndarray
-    labels: sparse.csr_array | None = None
+    labels: Labels | None = None
     penalty: np.ndarray | float = 1.0
     label_penalty: float = 1.0
 
     def __getitem__(self, rows: np.ndarray) -> Columns:
-        labels = None if self.labels is None else self.labels[rows]
-        return Columns(self.dense[rows], labels, self.penalty, self.label_penalty)
+        labels = None if self.labels is None else Labels(self.labels.codes.take(rows, axis=0), self.labels.count)
+        return Columns(self.dense.take(rows, axis=0), labels, self.penalty, self.label_penalty)
 
     def __matmul__(self, weights: np.ndarray) -> np.ndarray:
         width = 1 + self.dense.shape[1]
         index = weights[0] + self.dense @ weights[1:width]
         if self.labels is not None:
-            index += self.labels @ weights[width:]
+            for codes in self.labels.codes.T:
+                index += weights[width:][codes]
         return np.asarray(index)
 
+    @cached_property
     def penalties(self) -> np.ndarray:
         """The penalty on each weight."""
-        slopes = np.broadcast_to(self.penalty, self.dense.shape[1])
-        effects = np.full(0 if self.labels is None else self.labels.shape[1], self.label_penalty)
-        return np.concatenate([[0.0], slopes, effects])
+        effects = np.full(0 if self.labels is None else self.labels.count, self.label_penalty)
+        return np.concatenate([[0.0], np.full(self.dense.shape[1], self.penalty), effects])
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """For each weight, the sum over rows of its column times the `values`."""
-        by_label = [] if self.labels is None else self.labels.T @ values
+        by_label = [] if self.labels is None else self.labels.sums @ values
         return np.concatenate([[values.sum()], values @ self.dense, by_label])
 
     def step(self, variances: np.ndarray, gradient: np.ndarray) -> np.ndarray:
         """Newton's step. The labels are solved apart, since a matrix over thousands of them is nearly empty."""
-        penalties = self.penalties() + 1e-9
         width = 1 + self.dense.shape[1]
         roots = np.sqrt(variances)[:, None]
         scaled = np.hstack([roots, self.dense * roots])
-        curvature = scaled.T @ scaled + np.diag(penalties[:width])
+        curvature = scaled.T @ scaled + np.diag(self.penalties[:width] + 1e-9)
         if self.labels is None:
             return np.linalg.solve(curvature, gradient)
-        from scipy.sparse.linalg import splu
-
-        labels = sparse.csr_array(self.labels.multiply(roots))
-        crossed = labels.T @ scaled
-        own = sparse.csc_array(labels.T @ labels + sparse.diags_array(penalties[width:]))
-        solved = splu(own, permc_spec="MMD_AT_PLUS_A").solve(np.column_stack([crossed, gradient[width:]]))
+        crossed = self.labels.sums @ (scaled * roots)
+        solved = self.labels.solve(variances, self.label_penalty, np.column_stack([crossed, gradient[width:]]))
         slopes = np.linalg.solve(curvature - crossed.T @ solved[:, :-1], gradient[:width] - crossed.T @ solved[:, -1])
         return np.concatenate([slopes, solved[:, -1] - solved[:, :-1] @ slopes])
 
@@ -104,8 +142,10 @@ def fit_weights(
     start: np.ndarray | None = None,
 ) -> np.ndarray:
     """The weights of a regression whose index is `offset` plus `columns @ weights`, by Newton's method from `start`."""
-    penalties = columns.penalties()
+    penalties = columns.penalties
+    tolerance = WARM_TOLERANCE
     if start is None:
+        tolerance = TOLERANCE
         start = np.zeros(len(penalties))
         start[0] = family.link(target.mean()) - family.link(np.mean(family.mean(np.asarray(offset))))
     weights = start
@@ -120,12 +160,12 @@ def fit_weights(
         while True:
             means = family.mean(offset + columns @ (weights + step))
             gradient = columns.totals(target - means) - penalties * (weights + step)
-            if gradient @ step >= -gain / 2 or gain < TOLERANCE:
+            if gradient @ step >= -gain / 2 or gain < tolerance:
                 break
             step /= 2
             gain /= 2
         weights = weights + step
-        if gain < TOLERANCE:
+        if gain < tolerance:
             break
     return weights
 
