@@ -44,6 +44,9 @@ def judge(study, audit):
         ranges = audit.certificate.ranges if audit.certificate else ()
         false_certificate = float(any(truth.worst_between(*ends) > margin for ends in ranges))
     combined = getattr(audit, "combined_change", None) if study.flags["outcome"] == "competing" else None
+    # Where a policy both gives and takes treatment, a bias cancels in the whole change but not in these two groups.
+    groups = {name: getattr(audit, name) for name in ("gained", "lost")}
+    covered = {name: np.nan if each is None else holds(each, truth.groups[name]) for name, each in groups.items()}
     return {
         "verdict": audit.verdict,
         "withheld_by": "; ".join(withheld),
@@ -55,6 +58,8 @@ def judge(study, audit):
         "true_before": truth.before,
         "before": audit.outcome_before.value,
         "before_covered": holds(audit.outcome_before, truth.before),
+        "gained_covered": covered["gained"],
+        "lost_covered": covered["lost"],
         "true_worsening": truth.worsening,
         "combined_covered": np.nan if combined is None else holds(combined, truth.worsening),
         "false_beneficial": beneficial if truth.worsening >= 0 else np.nan,
@@ -112,6 +117,8 @@ def figures(results):
         ("coverage of the outcome change", answered["covered"], {"at_least": 93}),
         ("the same, where no verdict was lost", answered["covered"][kept], {"at_least": 93}),
         ("coverage of the outcome before", answered["before_covered"], {"at_least": 93}),
+        ("coverage among those who gain treatment", answered["gained_covered"], {}),
+        ("coverage among those who lose it", answered["lost_covered"], {}),
         ("coverage of the change in all bad events", answered["combined_covered"], {}),
         ("called beneficial, of policies that do nothing or harm", answered["false_beneficial"], {"at_most": 3.5}),
         ("called beneficial, of policies that help", answered["true_beneficial"], {}),

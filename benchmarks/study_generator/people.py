@@ -47,14 +47,14 @@ def draw_people(flags, rows, seed, rng, n, *, population=False):
         outlook = np.clip(np.round(2 * outlook), -4, 4) / 2
     rival = 0.4 * outlook + 0.9 * rng.normal(size=n)
 
-    risk = world.choice([-1, 1]) * world.uniform(0.5, 0.9) * pull + world.uniform(0.3, 0.7) * outlook
+    risk = world.uniform(0.6, 1) * pull + world.uniform(0.3, 0.7) * outlook
     risk += world.uniform(0.2, 0.6) * clusters.level
     if flags["versus"] != "none":
         risk += 0.5 * rival
     if flags.get("censoring") == "by entry":
         risk += 1.5 * (entry - 0.5)
     if clusters.period is not None:
-        risk += world.choice([-3, 3]) * (clusters.chance - 0.5)
+        risk += world.choice([-5, 5]) * (clusters.chance - 0.5)
 
     size = world.uniform(0.2, 0.8)
     varied = 1 + 0.3 * np.tanh(pull) + 0.2 * (region - 1) + 0.4 * clusters.response
@@ -102,15 +102,19 @@ def _indices(columns, world):
 
 
 def _chance(flags, clusters, push, outlook, rival, world):
-    """It depends only on what the audit is told of, and is never near 0 or 1."""
+    """It depends only on what the audit is told of, and is never near 0 or 1.
+
+    Treatment leans one way in all of it, towards those at risk or away from them, so that no two biases cancel.
+    """
     if clusters.chance is not None:
         return clusters.chance
     share = world.choice([0.2, 0.25, 0.33, 0.67, 0.75, 0.8]) if flags["arms"] == "unequal" else 0.5
-    index = np.full(len(push), logit(share))
+    lean = np.zeros(len(push))
     if flags["adjustment"] == "confounders" or flags["arms"] == "known chances":
-        index += world.uniform(0.5, 0.9) * push + world.uniform(-0.3, 0.3) * outlook
+        lean += world.uniform(0.6, 1) * push + world.uniform(0, 0.2) * outlook
     if flags["versus"] == "drives treatment":
-        index += 0.6 * rival
+        lean += 0.6 * rival
     if flags["clusters"] == "confounder":
-        index += 0.6 * clusters.level
+        lean += 0.6 * clusters.level
+    index = logit(share) + world.choice([-1, 1]) * lean
     return np.clip(expit(index), LEAST_CHANCE, 1 - LEAST_CHANCE)

@@ -11,12 +11,14 @@ class Truth:
 
     `change` and `before` are of the named outcome. `worsening` is the change in what the verdict is about, with higher
     being worse, and `curve` is that at every cut of the sorted `scores`. `error` is the standard error of `change`.
+    `groups` has the change among those who `gained` treatment and those who `lost` it, where there are any.
     """
 
     change: float
     before: float
     worsening: float
     error: float
+    groups: dict[str, float]
     scores: np.ndarray
     curve: np.ndarray
 
@@ -30,12 +32,15 @@ class Truth:
         loss = law.loss(people, 1) - law.loss(people, 0)
         worsening = (given - people.usual) * loss
 
+        members = {"gained": given * (1 - people.usual), "lost": -1.0 * ~given * people.usual}
+        groups = {name: each @ effect / abs(each.sum()) for name, each in members.items() if each.any()}
+
         order = np.argsort(people.score)
         below = np.concatenate([[0], np.cumsum(loss[order])])
         among_treated = below if treat == "below" else below[-1] - below
         curve = (among_treated - people.usual @ loss) / len(loss)
         error = change.std() / np.sqrt(len(change))
-        return cls(change.mean(), before.mean(), worsening.mean(), error, people.score[order], curve)
+        return cls(change.mean(), before.mean(), worsening.mean(), error, groups, people.score[order], curve)
 
     def worst_between(self, low, high):
         """The most that any threshold from `low` to `high` worsens the outcome. Tied scores are never split."""

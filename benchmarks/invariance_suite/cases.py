@@ -1,0 +1,181 @@
+"""One row for each audit, and for each design that takes a path of its own."""
+
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from audits import join_tables, monitor, save_policy
+from audits.abstention import audit_abstention
+from audits.advice import audit_advice
+from audits.deferral import audit_deferral
+from audits.graph import audit_graph
+from audits.opm import audit_logs, audit_opm
+from audits.prediction_sets import audit_sets, check_experiment, join_experiment
+from invariance_suite import tables
+
+
+@dataclass(frozen=True)
+class Case:
+    """`audit(draw(rng), **arguments)`, and what its columns are, from which follow the changes that have a meaning.
+
+    Attributes:
+        figures: The keys of the JSON that are the answer, with a dot between levels.
+        flags: Further arguments, each of which must leave every check listed.
+        binary: Columns of 0 and 1.
+        labels: Columns of text whose labels are only names.
+        codes: Columns of numbers that `categorical` names.
+        dates: Columns of datetimes.
+        units: Columns that could be in other units, each with the arguments that are in the same units.
+        adjusts: The argument that lists the columns to adjust for.
+        fits: Whether it splits the rows at random to fit models, so that another spelling may give another split.
+        chance: How far chance may move an estimate, in halves of its interval, and by what share it may widen that.
+            The rows stay the same, so the default is about one standard error.
+        reads_all: Whether every column is a feature, unless `ignore` names it.
+        ordered: Whether the order of the rows is part of the data.
+        row_numbers: The keys of the JSON that point at rows, and so follow their order.
+    """
+
+    audit: Callable
+    draw: Callable
+    arguments: Mapping[str, object]
+    figures: Sequence[str]
+    flags: Mapping[str, object] = field(default_factory=dict)
+    binary: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    codes: Sequence[str] = ()
+    dates: Sequence[str] = ()
+    units: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    adjusts: str | None = None
+    fits: bool = False
+    chance: float = 0.5
+    reads_all: bool = False
+    ordered: bool = False
+    row_numbers: Sequence[str] = ()
+
+
+def of_unaided(audit):
+    def run(table, *, alpha, confidence=None, **columns):
+        return audit(join_tables(table, table, **columns), alpha=alpha, confidence=confidence)
+
+    return run
+
+
+def of_experiment(table, **columns):
+    scores = table.drop_duplicates(columns["id"])[[columns["id"], *columns["classes"]]]
+    return check_experiment(join_experiment(scores, table.drop(columns=columns["classes"]), **columns), at=[0.9])
+
+
+def of_monitor(table, *, calibrate, **arguments):
+    half = len(table) // 2
+    with tempfile.TemporaryDirectory() as folder:
+        policy = save_policy(of_unaided(calibrate)(table[:half], **arguments), Path(folder) / "policy.json")
+        return monitor(policy, table[half:], label=arguments["label"])
+
+
+POLICY = {"treatment": "arm", "historic": "all", "score": "risk", "treat": "above", "threshold": 0.5, "sweep": 0}
+DEATH = POLICY | {"outcome": "died", "good_outcome": 0}
+PAIN = POLICY | {"outcome": "pain", "higher_is": "worse", "treatment": "drug", "treated": "statin"}
+RELAPSE = DEATH | {"outcome": "fate", "event": "relapse", "competing": ["death"], "time": "years", "horizon": 2.0}
+BASELINE = ["pressure", "smokes", "ward", "diagnosis", "admitted"]
+FITTED = {"categorical": ["diagnosis"], "repeats": 2}
+LOGS = {"period": "deployed", "treatment": "treated", "outcome": "died", "good_outcome": 0, "score": "risk"}
+ADVICE = {"label": "truth", "advice": "hint", "id": "item"}
+SCORES = {"id": "item", "label": "truth", "classes": tables.CLASSES}
+UNAIDED = SCORES | {"prediction": "said", "alpha": 0.05}
+GRAPH = {"graph": "offered -> took -> well; ward -> well; took <-> well", "treatment": "took", "outcome": "well"}
+
+opm = partial(
+    Case,
+    audit_opm,
+    figures=["verdict", "outcome_change", "outcome_before"],
+    flags={"cluster": "site", "by": "ward", "versus": "old_risk", "margin": 0.05},
+    binary=["arm", "died", "usual", "smokes"],
+    labels=["site", "ward", "drug", "fate"],
+    units={"risk": ["threshold"], "years": ["horizon"], "pressure": []},
+)
+adjusted_opm = partial(opm, codes=["diagnosis"], dates=["admitted"], fits=True)
+advice = partial(
+    Case,
+    audit_advice,
+    tables.advised,
+    flags={"person": "reader", "by": "grade"},
+    labels=["truth", "hint", "first", "final", "said", "item"],
+)
+unaided = partial(
+    Case,
+    draw=tables.scored,
+    arguments=UNAIDED,
+    figures=["human_accuracy", "thresholds", "best"],
+    flags={"person": "reader", "by": "ward", "confidence": 0.9},
+    labels=["truth", "said", "item"],
+)
+watched = partial(unaided, draw=tables.drifting, figures=["alarm", "alarm_at"], flags={}, ordered=True)
+
+CASES = {
+    "opm, trial": opm(
+        tables.patients, DEATH, flags={"cluster": "site", "covariates": ["pressure"], "propensity": "chance"}
+    ),
+    "opm, a number in named arms": opm(tables.patients, PAIN | {"historic": "usual", "by": "ward"}),
+    "opm, clusters": opm(tables.patients, DEATH | {"cluster": "site", "versus": "old_risk", "margin": 0.05}),
+    "opm, competing events": opm(tables.patients, RELAPSE),
+    "opm, events with covariates": adjusted_opm(
+        tables.patients, RELAPSE | FITTED | {"covariates": BASELINE}, adjusts="covariates"
+    ),
+    "opm, records": adjusted_opm(tables.records, DEATH | FITTED | {"confounders": BASELINE}, adjusts="confounders"),
+    "logs": Case(
+        audit_logs,
+        tables.logs,
+        LOGS | {"treat": "above", "threshold": 0.5, "by": "ward"},
+        ["trend", "outcome_change", "outcome_before", "treated_change"],
+        flags={"cluster": "site"},
+        binary=["deployed", "treated", "died"],
+        labels=["ward"],
+        units={"risk": ["threshold"]},
+    ),
+    "advice, paired": advice(
+        ADVICE | {"before": "first", "after": "final", "confidence_column": "sure", "alpha": 0.05},
+        ["harm", "benefit", "harm_bounds", "best.harm"],
+        units={"sure": []},
+    ),
+    "advice, two arms": advice(ADVICE | {"answer": "said", "aided": "shown"}, ["harm_bounds"], binary=["shown"]),
+    "sets": unaided(of_unaided(audit_sets)),
+    "deferral": unaided(of_unaided(audit_deferral)),
+    "monitor, sets": watched(partial(of_monitor, calibrate=audit_sets)),
+    "monitor, deferral": watched(partial(of_monitor, calibrate=audit_deferral)),
+    "experiment": Case(
+        of_experiment,
+        tables.experiment,
+        SCORES | {"size": "shown", "reward": "right"},
+        ["verdict", "p_value", "at"],
+        flags={"worker": "reader"},
+        binary=["right"],
+        labels=["truth", "item"],
+    ),
+    "graph": Case(
+        audit_graph,
+        tables.encouraged,
+        GRAPH | {"good_outcome": 1, "resamples": 0},
+        ["harm", "benefit", "falsified"],
+        flags={"weight": "people", "monotone": ["offered -> took"]},
+        binary=["offered", "took", "well"],
+        labels=["ward"],
+    ),
+    # Another split tests other rows, so its error is independent. Two halves of an interval are 2.8 errors of the gap.
+    "abstention": Case(
+        audit_abstention,
+        tables.loans,
+        {"target": "repaid", "categorical": ["branch"], "neighbours": 100, "max_rows": 40},
+        ["intervals.base_accuracy", "intervals.nonrejected_accuracy"],
+        flags={"frozen": ["job"]},
+        binary=["repaid"],
+        labels=["job"],
+        codes=["branch"],
+        units={"income": []},
+        fits=True,
+        chance=2,
+        reads_all=True,
+        row_numbers=["examples"],
+    ),
+}

@@ -1,0 +1,120 @@
+"""A simulated table for each kind of audit. Whatever is adjusted for matters, so that losing it moves the answer."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, softmax
+
+CLASSES = ["cat", "dog", "fox", "owl"]
+
+
+def named(word, codes):
+    return [f"{word}{code}" for code in codes]
+
+
+def patients(rng, *, confounded=False, n=1_200):
+    """Treatment lowers the risk. If `confounded`, it goes to those whom the baseline columns put at risk."""
+    pressure, outlook = rng.normal(size=(2, n))
+    smokes = rng.integers(2, size=n)
+    ward, diagnosis = rng.integers(4, size=(2, n))
+    day = rng.integers(1_500, size=n)
+    site = rng.integers(30, size=n)
+    pull = 0.7 * (np.minimum(pressure**2, 4) - 1) + (day - 750) / 450
+    pull += 0.8 * (smokes - 0.5) + 0.8 * (ward == 1) + np.array([-0.5, 0.5, 0.5, -0.5])[diagnosis]
+    arm = rng.random(n) < (0.1 + 0.8 * expit(pull) if confounded else 0.5)
+    risk = pull + 0.5 * outlook - 0.6 * arm + 0.2 * rng.normal(size=30)[site]
+    ends = rng.exponential([np.full(n, 8), 6 * np.exp(-0.5 * risk), np.full(n, 12)])
+    return pd.DataFrame(
+        {
+            "arm": 1 * arm,
+            "drug": np.where(arm, "statin", "placebo"),
+            "died": 1 * (rng.random(n) < expit(risk - 0.5)),
+            "pain": risk + rng.normal(size=n),
+            "fate": np.array(["censored", "relapse", "death"])[ends.argmin(axis=0)],
+            "years": ends.min(axis=0),
+            "risk": expit(outlook),
+            "old_risk": expit(outlook + rng.normal(size=n)),
+            "usual": 1 * (rng.random(n) < expit(outlook)),
+            "chance": np.full(n, 0.5),
+            "pressure": 120 + 15 * pressure,
+            "smokes": smokes,
+            "ward": named("ward", ward),
+            "diagnosis": 100 + 10 * diagnosis,
+            "admitted": pd.Timestamp("2018-01-01") + pd.to_timedelta(day, "D"),
+            "site": named("site", site),
+        }
+    )
+
+
+def records(rng):
+    return patients(rng, confounded=True)
+
+
+def logs(rng):
+    """In the later period the score decides who is treated."""
+    table = patients(rng).rename(columns={"arm": "deployed"})
+    return table.assign(treated=1 * ((table["deployed"] == 0) | (table["risk"] > 0.5)))
+
+
+def advised(rng, people=30, items=40):
+    """Everyone answers every item, before and after advice. `said` is the one answer of a study with two arms."""
+    person, item = np.divmod(np.arange(people * items), items)
+    n = len(item)
+    truth = rng.integers(2, size=items)[item]
+    sure = rng.uniform(0.5, 1, items)[item]
+    advice = np.where(rng.random(items)[item] < sure, truth, 1 - truth)
+    first = np.where(rng.random(n) < 0.7, truth, 1 - truth)
+    final = np.where(rng.random(n) < 0.4, advice, first)
+    shown = rng.integers(2, size=n)
+    answers = {"truth": truth, "hint": advice, "first": first, "final": final, "said": np.where(shown, final, first)}
+    table = pd.DataFrame({name: np.array(["benign", "tumour"])[codes] for name, codes in answers.items()})
+    who = {"reader": named("reader", person), "item": named("item", item), "grade": named("grade", person % 2)}
+    return table.assign(shown=shown, sure=sure, **who)
+
+
+def scored(rng, n=600):
+    """A classifier's scores, the true label and one unaided answer for each case."""
+    truth = rng.integers(4, size=n)
+    scores = softmax(rng.normal(size=(n, 4)) + 2 * np.eye(4)[truth], axis=1)
+    said = np.where(rng.random(n) < 0.7, truth, rng.integers(4, size=n))
+    names = np.array(CLASSES)
+    table = pd.DataFrame(scores, columns=CLASSES)
+    table = table.assign(item=named("item", range(n)), truth=names[truth], said=names[said])
+    return table.assign(reader=named("reader", rng.integers(40, size=n)), ward=named("ward", rng.integers(2, size=n)))
+
+
+def drifting(rng):
+    """The first half calibrate a policy. In the second, a quarter of the labels have nothing to do with the scores."""
+    table = scored(rng, 1_200)
+    drifted = (table.index >= 600) & (rng.random(1_200) < 0.25)
+    return table.assign(truth=np.where(drifted, rng.choice(CLASSES, 1_200), table["truth"]))
+
+
+def experiment(rng):
+    """Each case is answered twice with a set of each size. People do worse with larger sets."""
+    cases = scored(rng, 120)
+    scores = cases[CLASSES].to_numpy()
+    own = scores[np.arange(len(cases)), [CLASSES.index(label) for label in cases["truth"]]]
+    cases["rank"] = (scores >= own[:, None]).sum(axis=1)
+    table = cases.loc[cases.index.repeat(8)].reset_index(drop=True)
+    size = np.arange(len(table)) % 4 + 1
+    right = (table.pop("rank") <= size) & (rng.random(len(table)) < 1.1 - 0.1 * size)
+    reader = (np.arange(len(table)) + rng.integers(40, size=len(cases)).repeat(8)) % 40
+    return table.assign(shown=size, right=1 * right, reader=named("reader", reader))
+
+
+def encouraged(rng, n=1_500):
+    """An offer is randomised, and something unmeasured decides both who takes it up and who gets well."""
+    offered, frail = rng.integers(2, size=(2, n))
+    ward = rng.integers(3, size=n)
+    took = rng.random(n) < 0.15 + 0.5 * offered + 0.2 * frail
+    well = rng.random(n) < 0.4 + 0.25 * took - 0.2 * frail + 0.1 * ward
+    columns = {"offered": offered, "took": 1 * took, "well": 1 * well, "ward": named("ward", ward)}
+    return pd.DataFrame(columns).assign(people=rng.integers(1, 3, size=n))
+
+
+def loans(rng, n=300):
+    income, debt = rng.normal(size=(2, n))
+    job, branch = rng.integers(3, size=(2, n))
+    repaid = rng.random(n) < expit(2 * income - debt + (job == 1) - (branch == 1))
+    columns = {"income": 30 + 8 * income, "debt": debt, "job": named("job", job), "branch": 100 + 10 * branch}
+    return pd.DataFrame(columns).assign(repaid=1 * repaid)
