@@ -11,6 +11,8 @@ from audits.opm import audit_opm
 
 SEED = 0
 MOVED = "outcome_change moved beyond chance"
+RECORDS = CASES["opm, records"]
+DATED = replace(RECORDS, arguments=RECORDS.arguments | {"confounders": ["smokes", "admitted"], "categorical": []})
 COMPARISONS = [(name, what) for name, case in CASES.items() for what in changes_for(case)]
 
 
@@ -36,21 +38,20 @@ def takes_higher_for_better(table, **arguments):
     return audit_opm(table, **arguments | {"higher_is": "better"})
 
 
+def with_day_numbers(table):
+    """So that a planted fault shows, whatever the audit makes of a datetime."""
+    if table["admitted"].dtype.kind != "M":
+        return table
+    return table.assign(admitted=(table["admitted"] - table["admitted"].min()).dt.days)
+
+
 def stops_adjusting_beyond_two_columns(table, *, confounders, **arguments):
-    return audit_opm(table, confounders=confounders if len(confounders) <= 2 else None, **arguments)
+    return audit_opm(with_day_numbers(table), confounders=confounders if len(confounders) <= 2 else None, **arguments)
 
 
 def drops_a_date_that_is_text(table, *, confounders, **arguments):
-    """It adjusts for a datetime as its day number."""
-    if table["admitted"].dtype.kind == "M":
-        table = table.assign(admitted=(table["admitted"] - table["admitted"].min()).dt.days)
-    kept = [name for name in confounders if table[name].dtype.kind in "if"]
-    return audit_opm(table, confounders=kept, **arguments)
-
-
-def records_adjusted_for(*confounders):
-    case = CASES["opm, records"]
-    return replace(case, arguments=case.arguments | {"confounders": list(confounders), "categorical": []})
+    table = with_day_numbers(table)
+    return audit_opm(table, confounders=[name for name in confounders if table[name].dtype.kind == "i"], **arguments)
 
 
 @pytest.mark.parametrize(
@@ -58,8 +59,8 @@ def records_adjusted_for(*confounders):
     [
         (CASES["opm, trial"], skips_the_last_row, "row_order", "outcome_change was"),
         (CASES["opm, a number in named arms"], takes_higher_for_better, "outcome_flipped", "verdict was"),
-        (records_adjusted_for("pressure", "smokes"), stops_adjusting_beyond_two_columns, "adjusting_for_noise", MOVED),
-        (records_adjusted_for("smokes", "admitted"), drops_a_date_that_is_text, "date_spellings", MOVED),
+        (DATED, stops_adjusting_beyond_two_columns, "adjusting_for_noise", MOVED),
+        (DATED, drops_a_date_that_is_text, "date_spellings", MOVED),
     ],
 )
 def test_a_planted_fault_is_found(case, planted, change, fault):
