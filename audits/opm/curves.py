@@ -27,6 +27,8 @@ SHAPES_WORTH = 40
 FALSE_TERMS = 0.1
 """How many needless products a search lets in on average, and how many needless shapes."""
 FEWEST_TESTS = 10
+SQUARE_HURDLE = 2.0
+"""A square is the likeliest curve and costs little, so it needs a score test of only this many standard errors."""
 SKEWED = 0.97
 """A column whose correlation with its own normal scores is below this also enters products as those scores."""
 
@@ -76,14 +78,15 @@ class Curves:
             return []
         products = list(self._products(basis, rows, residuals, variances))
         shapes = list(self._shapes(rows, residuals, variances))
-        terms = [*products, *shapes]
+        squares = [self.columns.bounded[:, place] ** 2 for place in self.columns.graded]
+        terms = [*squares, *products, *shapes]
         if not terms:
             return []
         counts = [len(self.columns.pairs), len(self.columns.pairs) + SHAPES_WORTH * len(self.columns.graded)]
         hurdles = [-ndtri(FALSE_TERMS / 2 / max(count, FEWEST_TESTS)) for count in counts]
         clusters = None if self.clusters is None else self.clusters[rows]
         tried = np.column_stack([term[rows] for term in terms])
-        needed = np.repeat(hurdles, [len(products), len(shapes)])
+        needed = np.repeat([SQUARE_HURDLE, *hurdles], [len(squares), len(products), len(shapes)])
         return [terms[place] for place in _forward(present.dense, tried, residuals, variances, needed, clusters)]
 
     @cached_property

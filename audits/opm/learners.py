@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,8 +20,8 @@ UNSHRUNK = 0.01
 """A penalty that leaves a label's effect as its rows show it, and gives a label with no rows the average."""
 MOST_PAIRS = 150
 """With more squares and products than this, the candidate that has them all keeps only the squares."""
-ROWS_PER_PAIR = (0.2, 0.02)
-"""That candidate is tried with penalties on them that are worth these shares of the rows."""
+PENALTY_PER_TERM = {"strongly": 8.0, "lightly": 1.0}
+"""Shrunken terms get this penalty for each one of them, so that together they are expected to explain as much."""
 
 
 class Model(Protocol):
@@ -63,10 +63,9 @@ class Learner:
         if self.model is not None:
             self.choices["columns"] = "your own model"
             return task.cross_fit(lambda train: self._fit_own(task, train), folds, needed, level=level)
-        candidates = self._candidates(task)
         if "columns" not in self.choices:
-            self._choose(task.sample, folds, candidates)
-        method = _regression(task, candidates[self.choices["columns"]]())
+            self._choose(task.sample, folds)
+        method = _regression(task, self._candidates[self.choices["columns"]]())
         if self._rounds:
             method = Booster(task, self.inputs.columns.bins, method).method(self._rounds)
         return task.cross_fit(method, folds, needed, level=level)
@@ -115,33 +114,33 @@ class Learner:
         fewest = 0 if self.model is None else LABELS_SHOWN
         return Labels.of([each.codes for each in self.inputs.columns.labelled if len(each.names) > fewest])
 
-    def _candidates(self, task: Task) -> dict[str, Callable[[], Columns]]:
+    @cached_property
+    def _candidates(self) -> dict[str, Callable[[], Columns]]:
         """The regressions to choose among, the simplest first. Their columns are built only when they are needed."""
         inputs = self.inputs
         lines = inputs.columns.standard
-        found: dict[str, Callable[[], Columns]] = {"straight lines": lambda: Columns(lines)}
-        if inputs.cluster_rows is not None:
-            found["shrunken lines"] = lambda: Columns(lines, penalty=inputs.cluster_rows or 1.0)
+        shrinking = max(PENALTY_PER_TERM["strongly"] * lines.shape[1] / 2, inputs.cluster_rows or 1.0)
+        found: dict[str, Callable[[], Columns]] = {
+            "straight lines": partial(Columns, lines),
+            "shrunken lines": partial(Columns, lines, penalty=shrinking),
+        }
         if inputs.basis.shape[1] > lines.shape[1]:
-            found["chosen curves and products"] = lambda: Columns(inputs.basis)
+            found["chosen curves and products"] = partial(Columns, inputs.basis)
         pairs = inputs.columns.pairs
         kinds = "squares and products"
         if len(pairs) > MOST_PAIRS:
             pairs = pairs[pairs[:, 0] == pairs[:, 1]]
             kinds = "squares"
-        if len(pairs):
-            information = len(task.sample.rows) * float(task.family.variance(task.target[task.rows].mean()))
-            for strength, share in zip(("strongly", "lightly"), ROWS_PER_PAIR, strict=True):
-                name = f"all {kinds}, {strength} shrunk"
-                found[name] = lambda penalty=1 + share * information: _with_pairs(inputs, pairs, penalty)  # type: ignore[misc]
+        for strength, penalty in PENALTY_PER_TERM.items() if len(pairs) else ():
+            found[f"all {kinds}, {strength} shrunk"] = partial(_with_pairs, inputs, pairs, penalty * len(pairs))
         return found
 
-    def _choose(self, task: Task, folds: np.ndarray, candidates: Mapping[str, Callable[[], Columns]]) -> None:
-        losses = {name: _held_out_losses(task, columns(), folds) for name, columns in candidates.items()}
+    def _choose(self, task: Task, folds: np.ndarray) -> None:
+        losses = {name: _held_out_losses(task, columns(), folds) for name, columns in self._candidates.items()}
         best = min(losses, key=lambda name: losses[name].sum())
         self.choices["columns"] = best
         if len(self.inputs.columns.terms):
-            booster = Booster(task, self.inputs.columns.bins, _regression(task, candidates[best]()))
+            booster = Booster(task, self.inputs.columns.bins, _regression(task, self._candidates[best]()))
             self._rounds = booster.useful_rounds(folds, losses[best])
 
     def _label_effects(self, task: Task, columns: Columns, folds: np.ndarray, needed: np.ndarray) -> np.ndarray:
