@@ -21,6 +21,9 @@ from scm.node import Node, Values
 from scm.noise import Normal
 from scm.queries.gaussian import normal_noise
 from scm.queries.network import MAX_CELLS
+from scm.queries.readers import readers_among
+from scm.queries.solve import DEFAULT_UNITS
+from scm.queries.twin import Twin
 from scm.shifts import step_name, steps_of
 from scm.states import State, as_states, encode, in_order_given, plain_values
 from scm.structure import Structure, ancestors
@@ -154,7 +157,17 @@ def _gaussian_cpd(name: str, node: Node) -> Cpd:
     return LinearGaussianCPD(name, beta, noise.scale, list(node.coefficients))
 
 
+def _refuse_readers(model: Structure) -> None:
+    unfolded = Twin(model, model).unfolded[0].before
+    for name in readers_among(unfolded, unfolded.order, DEFAULT_UNITS):
+        raise ModelError(
+            f"Node {name!r} reads other units, which a table of probabilities cannot do. Work out the figure that it "
+            "takes from them, such as a cut-off, and write that number in its place."
+        )
+
+
 def _tabular_cpds(model: Structure) -> list[Cpd]:
+    _refuse_readers(model)
     nodes = model.nodes
     cuts = [node for node in nodes.values() if isinstance(node, Cut)]
     behind_levels = ancestors(model, [parent for cut in cuts for parent in cut.level.parents])

@@ -20,6 +20,8 @@ def replacement(name: str, old: Node, value: object) -> Node:
     if name in new.parents:
         return _shift(name, old, new)
     new = _paired(name, steps_of(old)[0], new)
+    if isinstance(new, Categorical):
+        return old if _is_same_mechanism(old, new) else new._replacing(steps_of(old)[0])
     if new.states is not None or type(new) not in (Node, Constant):
         return new
     if old.states is not None:
@@ -43,6 +45,11 @@ def recoupled(node: Node, coupling: str) -> Node:
     if coupling in node.couplings:
         return node.with_coupling(coupling)
     return node
+
+
+def _is_same_mechanism(old: Node, new: Categorical) -> bool:
+    parts = ("mechanism", "parents", "states", "coupling", "latent")
+    return type(old) is type(new) and all(getattr(old, part) == getattr(new, part) for part in parts)
 
 
 def _shift(name: str, old: Node, policy: Node) -> Node:

@@ -68,7 +68,8 @@ class SCM(Structure):
         """The `Estimate` of a mean over `n` units, a block at a time on all cores, the same for any `threads`.
 
         `statistic` takes a world and returns a value for each unit, or for those it keeps. If it returns a dict of
-        such arrays, the answer is a dict of estimates.
+        such arrays, the answer is a dict of estimates. It must treat each unit on its own. If a mechanism does not, all
+        the units are run at once, with a warning.
         """
         from scm.streaming import stream
 
@@ -128,7 +129,9 @@ class SCM(Structure):
         """Who is worse off under `do` than under `baseline`, which by default is the model as it stands.
 
         Say what is better with `good`, a condition on the outcome, or with `utility`: a dict by state, or a function
-        of nodes. `given` and the nodes `by`, which make groups, are read in the baseline world.
+        of nodes. `given` and the nodes `by`, which make groups, are read in the baseline world. If `given` names a
+        node that `baseline` sets, they are read in the model as it stands: `given={"treated": True}` then asks about
+        those who really are treated. So they are if `by` names a node that `baseline` sets to one value.
         """
         from scm.harm.measure import Question, harm
         from scm.queries.solve import Options

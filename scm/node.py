@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 
 from scm.errors import ModelError
 from scm.noise import Noise, as_noise, is_noise
 from scm.states import State, as_states, conform
+from scm.unitwise import is_elementwise, reads_others
 from scm.write_once import WriteOnce
 
 NOISE_ARGUMENT = "u"
+
+FITTED = "the fitted mechanisms are the true ones, so no figure here allows for chance in the table"
+"""What a node assumes if its mechanism was estimated from a sample."""
 
 _OWN_NOISE = "(noise)"
 """Stands for a node's noise among its inputs, where a parent is named u."""
@@ -25,7 +29,7 @@ Values: TypeAlias = dict[str, np.ndarray]
 class Node(WriteOnce):
     """A vectorised mechanism. Its arguments name its parents, and `u` is its own noise.
 
-    A mechanism gets arrays with the unit axis first and must treat each unit on its own. With `parents=` it gets
+    A mechanism gets arrays with the unit axis first, and returns one value for each unit. With `parents=` it gets
     them by position instead, and with no mechanism the node is its noise. A `latent` node is left out of
     `World.observed()`. Naming its `states` makes any other value an error, in `do` and in queries too.
     """
@@ -42,6 +46,8 @@ class Node(WriteOnce):
     _by_position: tuple[str, ...]
     _by_keyword: tuple[str, ...]
     _infers_parents: bool = False
+    _trial: Literal["none", "short", "crowd"] = "crowd"
+    """What it takes to see whether the mechanism reads other units. An estimator has no places to run out of."""
 
     _hands_noise_on: ClassVar[bool] = True
     """False in a subclass that applies the noise itself, after the mechanism."""
@@ -113,6 +119,29 @@ class Node(WriteOnce):
         values.flags.writeable = False
         return values
 
+    def is_unitwise(self) -> bool:
+        """Whether the mechanism is known, without a trial, to treat each unit on its own."""
+        mechanism = self.mechanism
+        if mechanism is None or self._trial == "none" or not (self._by_position or self._by_keyword):
+            return True
+        keys = self._by_position + self._by_keyword
+        return is_elementwise(lambda column: self._invoke(mechanism, dict.fromkeys(keys, column)))
+
+    def reads_others(self, name: str, inputs: Values, crowd: int = 0, states: Values | None = None) -> bool:
+        """Whether a trial shows that the mechanism's result for one unit depends on the others.
+
+        Args:
+            name: The node's name.
+            inputs: The parents' values and the noise of some units, as `evaluate` takes them.
+            crowd: The size of the population, if it is larger. A limit on places may bind only there.
+            states: The states of finite parents, which are tried even if none of these units has them.
+        """
+        if self.is_unitwise():
+            return False
+        taken = {key: inputs[key].view() for key in self._by_position + self._by_keyword}
+        size = crowd if self._trial == "crowd" else 0
+        return reads_others(lambda some: self._apply(name, some), taken, size, states or {})
+
     def _among(self, name: str, nodes: Mapping[str, Node]) -> Self:
         """The node as it stands in a model of these nodes."""
         if NOISE_ARGUMENT in nodes and self._infers_parents and self._takes_noise():
@@ -132,6 +161,16 @@ class Node(WriteOnce):
         changed.noise = noise
         return changed
 
+    def _with_trial(self, trial: Literal["none", "short"]) -> Self:
+        changed = self._copy_without("_trial")
+        changed._trial = trial
+        return changed
+
+    def _assuming(self, *assumptions: str) -> Self:
+        changed = self._copy_without("assumes")
+        changed.assumes = assumptions
+        return changed
+
     def _input_name(self, argument: str) -> str:
         return self.noise_key if argument == _OWN_NOISE else argument
 
@@ -148,12 +187,15 @@ class Node(WriteOnce):
         if self.mechanism is None:
             return inputs[NOISE_ARGUMENT]
         try:
-            by_position = [inputs[key] for key in self._by_position]
-            by_keyword = {key.replace(_OWN_NOISE, NOISE_ARGUMENT): inputs[key] for key in self._by_keyword}
-            return self._as_array(self.mechanism(*by_position, **by_keyword))
+            return self._as_array(self._invoke(self.mechanism, inputs))
         except Exception as error:
             shapes = ", ".join(f"{key} {array.shape}" for key, array in inputs.items())
             raise ModelError(f"Node {name!r} failed on {shapes}: {type(error).__name__}: {error}") from error
+
+    def _invoke(self, mechanism: Mechanism, inputs: Mapping[str, object]) -> object:
+        by_position = [inputs[key] for key in self._by_position]
+        by_keyword = {key.replace(_OWN_NOISE, NOISE_ARGUMENT): inputs[key] for key in self._by_keyword}
+        return mechanism(*by_position, **by_keyword)
 
     def _as_array(self, returned: object) -> np.ndarray:
         return np.asarray(returned)

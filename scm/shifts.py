@@ -58,6 +58,8 @@ class Shifted(Node):
 class Copy(Node):
     """Its parent's value: the step that a world without the shift takes in its place."""
 
+    _trial = "none"
+
     def __init__(self, parent: str) -> None:
         super().__init__(np.asarray, parents=[parent])
 
@@ -80,7 +82,8 @@ def _reading(name: str, policy: Node, step: str) -> Node:
     """The policy with `step` in the place of its parent `name`."""
     parents = [step if parent == name else parent for parent in policy.parents]
     if isinstance(policy, Categorical):
-        return Categorical(_Chances(name, policy), policy.states, parents=parents, coupling=policy.coupling)
+        reading = Categorical(_Chances(name, policy), policy.states, parents=parents, coupling=policy.coupling)
+        return reading._replacing(policy)
     return Node(_Values(name, policy), policy.noise, parents=parents, states=policy.states)
 
 

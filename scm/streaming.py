@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,10 +16,16 @@ from scm.estimate import Estimate
 from scm.progress import progress_bar
 from scm.structure import Structure
 from scm.units import BLOCK, Units
+from scm.unitwise import ReadsOtherUnits
 from scm.worlds import World, simulate
 
 MAX_STREAMED = 100_000_000_000
 """The most units in one stream."""
+
+MAX_AT_ONCE = 10_000_000
+"""The most units in a stream that has to run them all together."""
+
+_CROWD = 16 * BLOCK
 
 
 @dataclass(frozen=True)
@@ -67,6 +75,9 @@ class _Moments:
         return Estimate.normal(self.total / self.n, error, self.n)
 
 
+_Named: TypeAlias = dict[str | None, _Moments]
+
+
 def stream(
     model: Structure, statistic: Callable[[World], object], n: int, *, seed: int, threads: int | None, progress: bool
 ) -> Estimate | dict[str, Estimate]:
@@ -78,18 +89,39 @@ def stream(
     def label(key: str | None) -> str:
         return "The statistic" if key is None else f"The statistic {key!r}"
 
-    def block(start: int) -> dict[str | None, _Moments]:
-        returned = statistic(simulate(model, Units(min(BLOCK, n - start), seed, start)))
+    def moments_of(units: Units) -> _Named:
+        returned = statistic(simulate(model, units))
         named = returned if isinstance(returned, Mapping) else {None: returned}
         return {key: _Moments.of(label(key), values) for key, values in named.items()}
 
-    merged: dict[str | None, _Moments] = {}
+    try:
+        merged = _in_blocks(moments_of, n, seed, threads, progress)
+    except ReadsOtherUnits as error:
+        if n > MAX_AT_ONCE:
+            raise ReadsOtherUnits(f"{error} stream() can run at most {MAX_AT_ONCE:,} units at once.") from None
+        warnings.warn(
+            f"{str(error).partition(', so ')[0]}, so all {n:,} were run at once, as one population. The interval "
+            "takes them to be independent: compare a few seeds.",
+            stacklevel=3,
+        )
+        merged = moments_of(Units(n, seed))
+    if None in merged:
+        return merged[None].estimate(label(None))
+    return {key: each.estimate(label(key)) for key, each in merged.items() if key is not None}
+
+
+def _in_blocks(moments_of: Callable[[Units], _Named], n: int, seed: int, threads: int | None, progress: bool) -> _Named:
+    """The first block also shows whether a mechanism reads other units."""
+
+    def block(start: int) -> _Named:
+        crowd = min(n, _CROWD) if start == 0 and n > BLOCK else 0
+        return moments_of(Units(min(BLOCK, n - start), seed, start, _crowd=crowd))
+
+    merged: _Named = {}
     starts = range(0, n, BLOCK)
     with progress_bar("Units", n, show=progress and len(starts) > 1) as advance:
         for start, moments in zip(starts, in_order(block, starts, threads), strict=True):
             for key, each in moments.items():
                 merged[key] = merged[key] + each if key in merged else each
             advance(min(BLOCK, n - start))
-    if None in merged:
-        return merged[None].estimate(label(None))
-    return {key: each.estimate(label(key)) for key, each in merged.items() if key is not None}
+    return merged

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import graphlib
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Self, TypeAlias
 
@@ -82,11 +83,14 @@ class Structure(WriteOnce):
     def draw(self, n: int, seed: int = 0, *, start: int = 0, threads: int | None = None) -> Units:
         """The exogenous noise of `n` units, on all cores unless `threads` says otherwise.
 
-        `start` skips that many units, so that chunks add up to exactly the one large draw.
+        `start` skips that many units, so that chunks add up to exactly the one large draw. A mechanism that reads other
+        units cannot be run on such a chunk.
         """
         if threads is not None:
             check_count("threads", threads)
         units = Units(n, seed, start)
+        if start:
+            units = replace(units, _crowd=min(start + n, 4 * n))
         units.fill([(name, node.noise) for name, node in self._nodes.items() if node.noise is not None], threads)
         return units
 

@@ -45,6 +45,8 @@ class Units:
     start: int = 0
     redraws: Mapping[str, int] = field(default_factory=dict, repr=False)
     _drawn: dict[str, list[tuple[Noise, np.ndarray]]] = field(default_factory=dict, repr=False)
+    _crowd: int = field(default=0, repr=False)
+    """If these are a chunk of a population, the number of units among which each mechanism is tried."""
 
     def __post_init__(self) -> None:
         check_count("The number of units", self.n)

@@ -13,6 +13,7 @@ from scm.node import Node, Values
 from scm.shifts import Shifted
 from scm.structure import Action, Structure
 from scm.units import Units, side_stream
+from scm.unitwise import ReadsOtherUnits
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -95,7 +96,19 @@ def _evaluate(name: str, node: Node, values: Values, units: Units, stream: str) 
     if isinstance(node, Shifted):
         natural = _evaluate(name, node.natural, values, units, stream)
         return _evaluate(name, node.policy, {**values, node.step: natural}, units, side_stream(name, node.step))
+    inputs = inputs_of(node, values, units, stream)
+    if units._crowd and node.reads_others(name, inputs, units._crowd):
+        raise ReadsOtherUnits(
+            f"Node {name!r} reads other units, so it cannot be run on a part of them. Draw them all at once, without "
+            "`start`; for another population, change the seed. Or work out the figure that it takes from the others, "
+            "such as a cut-off, and write that number in its place."
+        )
+    return node.evaluate(name, inputs, units.n)
+
+
+def inputs_of(node: Node, values: Mapping[str, np.ndarray], units: Units, stream: str) -> Values:
+    """What `evaluate` takes: the parents' values, and the node's noise from the stream of that name."""
     inputs = {parent: values[parent] for parent in node.parents}
     if node.noise is not None:
         inputs[node.noise_key] = units.noise(stream, node.noise)
-    return node.evaluate(name, inputs, units.n)
+    return inputs

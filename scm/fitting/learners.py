@@ -3,33 +3,33 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
 
 from scm.errors import InputError
+from scm.fitting.choice import AsNumbers, Estimator, held_out, pipelines, simplest_adequate, weighing
 from scm.fitting.columns import Column
 from scm.fitting.residuals import noise_like
+from scm.fitting.spread import fit_spread
 from scm.mechanisms.additive import Linear
 from scm.mechanisms.categorical import Categorical
 from scm.mechanisms.fitted import from_sklearn
+from scm.mechanisms.varying import Varying
 from scm.node import Node
-from scm.states import State, encode, is_text
-
-Estimator: TypeAlias = Any
-"""scikit-learn has no types."""
+from scm.states import State
 
 LEAST_ROWS = 10
 
 _FOLDS = 5
-_MOST_TO_SQUARE = 20
+_ROUNDING = 1e-9
+_MOST_WEIGHT = 100
+
+_AsNumbers = AsNumbers
+"""The name under which stored models hold it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,34 +73,51 @@ class Learner:
             return self._additive(candidates, features, truth)
         return self._finite(candidates, features, truth.astype(np.intp), self.target.states, coupling)
 
+    @property
+    def _numbers(self) -> AsNumbers:
+        return AsNumbers({each.name: each.states for each in self.parents})
+
     def _candidates(self, features: pd.DataFrame) -> dict[str, Estimator]:
-        """From the simplest."""
-        numbers = _AsNumbers({each.name: each.states for each in self.parents})
         line = LogisticRegression(C=100, max_iter=1000)
         boosting = HistGradientBoostingClassifier
         if self.target.states is None:
             line = LinearRegression()
             boosting = HistGradientBoostingRegressor
-        steps = {"a linear model": [StandardScaler(), line]}
-        if numbers(features[:1]).shape[1] <= _MOST_TO_SQUARE:
-            steps["a quadratic model"] = [StandardScaler(), PolynomialFeatures(include_bias=False), clone(line)]
-        steps["gradient boosting"] = [boosting(max_depth=3, early_stopping=False, random_state=self.seed)]
-        return {kind: make_pipeline(FunctionTransformer(numbers), *each) for kind, each in steps.items()}
+        trees = boosting(max_depth=3, early_stopping=False, random_state=self.seed)
+        return pipelines(features, self._numbers, line, trees)
 
-    def _held_out(self, model: Estimator, features: pd.DataFrame, truth: np.ndarray, method: str) -> np.ndarray:
-        return np.asarray(cross_val_predict(model, features, truth, cv=PredefinedSplit(self.folds), method=method))
+    def _regression(
+        self, candidates: dict[str, Estimator], features: pd.DataFrame, truth: np.ndarray, weights: np.ndarray | None
+    ) -> tuple[str, Estimator, np.ndarray]:
+        """The chosen kind, its fit, and its errors on held-out rows: a flexible model's own errors are too small."""
+        errors = {}
+        losses = {}
+        for kind, each in candidates.items():
+            errors[kind] = truth - held_out(each, features, truth, self.folds, "predict", weights)
+            squares = np.maximum(np.abs(errors[kind]), _ROUNDING * truth.std()) ** 2
+            losses[kind] = squares if weights is None else squares * weights
+        kind = simplest_adequate(losses)
+        model = clone(candidates[kind])
+        return kind, model.fit(features, truth, **weighing(model, weights)), errors[kind]
 
     def _additive(
         self, candidates: dict[str, Estimator], features: pd.DataFrame, truth: np.ndarray
     ) -> tuple[Node, str]:
-        errors = {kind: truth - self._held_out(each, features, truth, "predict") for kind, each in candidates.items()}
-        rounding = 1e-9 * truth.std()
-        kind = _simplest_adequate({kind: np.maximum(np.abs(each), rounding) ** 2 for kind, each in errors.items()})
-        model = candidates[kind].fit(features, truth)
-        if errors[kind].std() <= rounding:
+        kind, model, errors = self._regression(candidates, features, truth, None)
+        if errors.std() <= _ROUNDING * truth.std():
             return from_sklearn(model), kind
-        # Errors on held-out rows, because a flexible model's own errors are too small.
-        noise = noise_like(errors[kind] - errors[kind].mean())
+        spread = fit_spread(features, self._numbers, errors, self.folds, self.seed)
+        if spread is not None and len(candidates) > 1:
+            # Rows of a wide spread drown those of a narrow one, unless each is weighed by its precision.
+            precisions = spread.scales(features) ** -2.0
+            weights = np.minimum(precisions / precisions.min(), _MOST_WEIGHT)
+            kind, model, errors = self._regression(candidates, features, truth, weights / weights.mean())
+            spread = fit_spread(features, self._numbers, errors, self.folds, self.seed)
+        if spread is not None:
+            centre = from_sklearn(model)
+            assert centre.mechanism is not None
+            return Varying(centre.mechanism, spread, parents=centre.parents), f"{kind}, with a spread that varies,"
+        noise = noise_like(errors - errors.mean())
         if kind == "a linear model" and all(dtype.kind in "biuf" for dtype in features.dtypes):
             line = LinearRegression().fit(features.astype(float), truth)
             coefficients = dict(zip(features.columns, line.coef_.tolist(), strict=True))
@@ -123,34 +140,10 @@ class Learner:
         if len(candidates) > 1 and in_two_folds:
             losses = {}
             for name, each in candidates.items():
-                chances = self._held_out(each, features, classes, "predict_proba")
+                chances = held_out(each, features, classes, self.folds, "predict_proba")
                 losses[name] = -np.log(np.maximum(chances[np.arange(len(classes)), classes], 1e-12))
-            kind = _simplest_adequate(losses)
+            kind = simplest_adequate(losses)
         fitted = from_sklearn(candidates[kind].fit(features, classes), parents=list(features.columns))
         assert fitted.mechanism is not None
         node = Categorical(fitted.mechanism, [states[code] for code in seen], parents=fitted.parents, coupling=coupling)
         return node._over(self.target.name, states), kind
-
-
-def _simplest_adequate(losses: dict[str, np.ndarray]) -> str:
-    """The first model that the best does not beat by more than one standard error."""
-    best = min(losses.values(), key=np.mean)
-    excesses = {kind: each - best for kind, each in losses.items()}
-    return next(kind for kind, each in excesses.items() if each.mean() <= each.std() / np.sqrt(len(each)))
-
-
-@dataclass(frozen=True, eq=False)
-class _AsNumbers:
-    """Numbers as they are, and text as one column for each state but the first."""
-
-    states: dict[str, tuple[State, ...] | None]
-
-    def __call__(self, frame: pd.DataFrame) -> np.ndarray:
-        columns = []
-        for name, states in self.states.items():
-            values = frame[name].to_numpy()
-            if states is not None and is_text(np.array(states)):
-                codes, levels = pd.factorize(values)
-                values = encode(name, np.asarray(levels), states)[codes, None] == np.arange(1, max(len(states), 2))
-            columns.append(values.astype(float))
-        return np.column_stack(columns)

@@ -12,11 +12,12 @@ import numpy as np
 
 from scm.bounds.parsing import GraphLike, as_graph
 from scm.errors import InputError, check_count, did_you_mean
-from scm.fitting.columns import Column, read_column, read_frame, read_weights
+from scm.fitting.columns import FEW_NUMBERS, Column, read_column, read_frame, read_weights
 from scm.fitting.residuals import noise_like
 from scm.mechanisms.categorical import Categorical
 from scm.mechanisms.table import Table
-from scm.node import Constant, Node
+from scm.mechanisms.varying import Varying
+from scm.node import FITTED, Constant, Node
 
 MAX_TABLE_ROWS = 20_000
 """A discrete node whose parents have more combinations than this gets a classifier in place of a table."""
@@ -24,9 +25,11 @@ MAX_TABLE_ROWS = 20_000
 MAX_PEOPLE = 5_000_000
 """The most rows that weights are spread into, for a node that is not a table."""
 
+_MANY_TIES = 0.2
+
 _ASSUMED = (
     "the graph has no hidden confounding",
-    "the fitted mechanisms are the true ones, so no figure here allows for chance in the table",
+    FITTED,
     "the coupling is a choice, which no data can check",
 )
 
@@ -67,8 +70,8 @@ def fit_nodes(
     if coupling is None and measured.edges:
         fitter.notes.append(
             "The coupling is a choice: the table says how often each outcome occurs, not who would have had which. "
-            "This model uses inverse_cdf for discrete nodes and additive noise for continuous ones, which keep each "
-            "person's rank and so tend to show the least harm. Name a `coupling`, and see compare_couplings()."
+            "This model uses inverse_cdf for discrete nodes. Like its continuous nodes, they keep each person's rank, "
+            "and so tend to show the least harm. Name a `coupling`, and see compare_couplings()."
         )
     for note in fitter.notes:
         warnings.warn(note, stacklevel=3)
@@ -108,8 +111,22 @@ class _Fitter:
             learner = Learner.of(target, parents, self._people(target, rows), self.seed)
             node, kind = learner.node(estimator, self.coupling)
             caveats.append(f"{kind} describes {target.name}, also for parents unlike any in the table")
-        node.assumes = (*_ASSUMED, *caveats)
-        return node
+            if target.states is None and node.noise is not None and not isinstance(node, Varying):
+                caveats.append(f"{target.name} has one spread for all parents, since the table shows no other")
+        if target.states is None and node.noise is not None:
+            self._note_ties(target, rows, caveats)
+        return node._with_trial("none" if estimator is None else "short")._assuming(*_ASSUMED, *caveats)
+
+    def _note_ties(self, target: Column, rows: np.ndarray, caveats: list[str]) -> None:
+        values, kinds = np.unique(target.values(rows), return_inverse=True)
+        shares = np.bincount(kinds, self.weights[rows]) / self.weights[rows].sum()
+        if shares.max() > _MANY_TIES and len(values) > FEW_NUMBERS:
+            tie = f"{values[shares.argmax()] + 0:g}"
+            self.notes.append(
+                f"{shares.max():.0%} of the rows have {target.name!r} at exactly {tie}, and a continuous node spreads "
+                "them around it. A question that turns on that value gets a wrong answer: put the column into bands."
+            )
+            caveats.append(f"nothing turns on whether {target.name} is exactly {tie}, as many rows are")
 
     def _root(self, target: Column, rows: np.ndarray) -> Node:
         if target.states is not None:

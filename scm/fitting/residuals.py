@@ -8,25 +8,42 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
+from scm.mechanisms.varying import Shape
 from scm.noise import Distribution, Noise, Normal
 
 _KNOTS = 41
+_ROWS_A_KNOT = 15
 _FAR = 40.0
 
 
 def noise_like(values: np.ndarray) -> Noise:
     """Normal noise if the values could well be normal, and else noise with their own quantiles."""
     deviation = float(values.std())
-    if len(values) < 20 or stats.normaltest(values).pvalue > 0.01:
+    if _could_be_normal(values):
         return Normal(float(values.mean()), deviation)
+    return Distribution(Observed(*_own_quantiles(values, deviation, _KNOTS)))
+
+
+def shape_like(values: np.ndarray, deviation: float) -> Shape:
+    """The same choice, as a shape. `deviation` is that of the values, or just above 0 if they are all equal."""
+    if values.std() < deviation or _could_be_normal(values):
+        scores = np.array([-1.0, 1.0])
+        return Shape(scores, values.mean() + deviation * scores)
+    return _own_quantiles(values, deviation, int(np.clip(len(values) // _ROWS_A_KNOT, _KNOTS // 2, 2 * _KNOTS)))
+
+
+def _could_be_normal(values: np.ndarray) -> bool:
+    return bool(len(values) < 20 or stats.normaltest(values - values.mean()).pvalue > 0.01)
+
+
+def _own_quantiles(values: np.ndarray, deviation: float, knots: int) -> Shape:
     edge = special.ndtri(0.5 / len(values))
-    scores = np.linspace(edge, -edge, _KNOTS)
+    scores = np.linspace(edge, -edge, knots)
     quantiles = np.quantile(values, special.ndtr(scores), method="hazen")
-    quantiles += 1e-9 * deviation * np.arange(_KNOTS)  # Tied values must still rise.
+    step = max(1e-9 * deviation, 4 * float(np.spacing(np.abs(quantiles).max())))
+    quantiles += step * np.arange(knots)  # Tied values must still rise.
     tail = (_FAR + edge) * deviation / 4
-    return Distribution(
-        Observed(np.r_[-_FAR, scores, _FAR], np.r_[quantiles[0] - tail, quantiles, quantiles[-1] + tail])
-    )
+    return Shape(np.r_[-_FAR, scores, _FAR], np.r_[quantiles[0] - tail, quantiles, quantiles[-1] + tail])
 
 
 @dataclass(frozen=True, eq=False, repr=False)

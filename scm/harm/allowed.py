@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from scm.bounds.ranges import Bounds
+from scm.node import FITTED
 
 
 @dataclass(frozen=True)
@@ -24,3 +25,8 @@ class Basis:
 class Allowed:
     bounds: Mapping[str, Bounds]
     basis: Basis | None
+
+
+def what_allows(assumptions: Collection[str]) -> str:
+    """Whose bounds these are. Those of a fitted model hold its table's chance, so the data allow more than they do."""
+    return "the fitted model allows" if FITTED in assumptions else "data alone allow"

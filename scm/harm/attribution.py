@@ -14,6 +14,7 @@ from scm.errors import InputError
 from scm.estimate import Estimate
 from scm.harm.allowed import Allowed, Basis
 from scm.harm.bounds import CausationBounds, tian_pearl_bounds
+from scm.harm.decisions import Decisions
 from scm.harm.later import Later, later_fields
 from scm.harm.limits import CausationLimits
 from scm.harm.measure import Question, group_members, group_values, prepare
@@ -95,24 +96,27 @@ def attribution(model: Structure, treatment: str, levels: Sequence[State], quest
             f"`treated` and `untreated` must be two states of {treatment!r}, not {levels[1]!r}, {levels[0]!r}."
         )
     untreated, treated = (intervene(model, {treatment: level}) for level in levels)
-    twins = [Twin(untreated, treated), Twin(model, untreated), Twin(model, treated)]
-    evidence = prepare(model, question)
+    twins = [Twin(untreated, treated, model), Twin(model, untreated), Twin(model, treated)]
+    evidence = prepare(model, model, question)
     for name in twins[0].reached.intersection(question.groups):
         raise InputError(f"Node {name!r} depends on {treatment!r}, so its groups are not the same in both worlds.")
-    targets = [(BEFORE, UTILITY), (AFTER, UTILITY), (BEFORE, treatment), *question.targets[2:]]
+    targets = [(BEFORE, UTILITY), (AFTER, UTILITY), (BEFORE, treatment), *question.targets(evidence)[2:]]
     answers = _solve_alike(twins, targets, evidence, question.options)
     words = f"Whether {describe(treatment, levels[1])}, against {levels[0]!r}, causes "
     words += describe(question.outcome, question.good)
-    assumed = assumptions(twins[0], targets)
+    readers = [each for answer in answers for each in answer.readers]
+    assumed = assumptions(twins[0], targets, readers=readers)
     members = [group_members(question.groups, [each[0] for each in answer.values[3:]]) for answer in answers]
     options = replace(question.options, method=answers[0].method)
-    limits = CausationLimits(model, twins[0], treatment, levels, question.groups, options)
+    limits = CausationLimits(model, twins[0], treatment, levels, question.groups, options, readers)
+    # Where a unit feels the others' treatment, its recorded outcome is not the one that it has when all are treated.
+    recorded = not Decisions.of(model, twins[0]).spill_over(readers)
     groups = {}
     for key in members[0]:
         parts = [answer.where(rows[key]) for answer, rows in zip(answers, members, strict=True)]
         allowed = partial(limits.later, group_values(question.groups, key), len(members[0]))
-        groups[key] = _measure(parts, levels, f"{words}, in the group {key!r}", assumed, allowed, {})
-    return _measure(answers, levels, words, assumed, partial(limits.later, {}, 1), groups)
+        groups[key] = _measure(parts, levels, f"{words}, in the group {key!r}", assumed, allowed, {}, recorded)
+    return _measure(answers, levels, words, assumed, partial(limits.later, {}, 1), groups, recorded)
 
 
 def _solve_alike(twins: list[Twin], targets: list[Target], evidence: Evidence, options: Options) -> list[Outcomes]:
@@ -133,6 +137,7 @@ def _measure(
     assumed: tuple[str, ...],
     narrowed: Callable[[CausationBounds, Mapping[str, Estimate | None]], Later[Allowed]],
     groups: dict[State, Attribution],
+    recorded: bool,
 ) -> Attribution:
     both, without, with_ = answers
 
@@ -153,7 +158,7 @@ def _measure(
     necessity = among(without, levels[1], True)
     sufficiency = among(with_, levels[0], False)
     deciding = both.estimate(if_treated & ~if_untreated)
-    plain = tian_pearl_bounds(*experiment, observed if (arms[0] | arms[1]).all() else None)
+    plain = tian_pearl_bounds(*experiment, observed if recorded and (arms[0] | arms[1]).all() else None)
     allowed = narrowed(
         plain, {"necessity_and_sufficiency": deciding, "necessity": necessity, "sufficiency": sufficiency}
     )

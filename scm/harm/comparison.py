@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from scm.errors import InputError
-from scm.harm.measure import Question, harm, prepare, summarise
+from scm.harm.allowed import what_allows
+from scm.harm.measure import Question, compared, harm, prepare, summarise
 from scm.harm.result import Harm, row
 from scm.harm.utility import UTILITY, scored
 from scm.interventions import couplings_of, recoupled
@@ -19,10 +20,12 @@ from scm.node import Node
 from scm.queries.abduction import refuse_nan
 from scm.queries.domains import as_action, intervene
 from scm.queries.evidence import Evidence, NotApplicable
+from scm.queries.exact import check_finite
 from scm.queries.outcomes import Outcomes
 from scm.queries.phrases import listing
-from scm.queries.solve import DEFAULT_UNITS, Options, solve_one
-from scm.queries.twin import Twin
+from scm.queries.readers import shows_a_reader
+from scm.queries.solve import DEFAULT_UNITS, Options, planned, solve_one
+from scm.queries.twin import THIRD, Twin
 from scm.report import percent
 from scm.result import Result
 from scm.states import State
@@ -61,15 +64,15 @@ def compare_policies(model: Structure, policies: Mapping[State, Action], questio
         raise InputError("`policies` must be a dict of interventions by name, such as {'nobody': {'treated': False}}.")
     model, meaning = scored(model, question.outcome, question.good, question.utility)
     before = intervene(model, question.baseline)
-    evidence = prepare(before, question)
+    evidence = prepare(model, before, question)
     world = None
     harms = {}
     for name, do in policies.items():
-        twin = Twin(before, intervene(model, do))
+        twin = compared(model, before, do, question.baseline)
         outcomes = try_exact(twin, question, evidence)
         if outcomes is None:
             world = world or sampled_world(before, question.options)
-            outcomes = paired(world, simulate(twin.after, world.units, like=world), question.groups)
+            outcomes = paired(twin, question, evidence, world, simulate(twin.after, world.units, like=world))
         harms[name] = summarise(model, twin, do, question, meaning, evidence, outcomes)
     return Comparison("policy", harms, "All policies meet the same units.")
 
@@ -83,18 +86,25 @@ def try_exact(twin: Twin, question: Question, evidence: Evidence) -> Outcomes | 
     options = question.options
     if options.method == "sampling":
         return None
+    targets = question.targets(evidence)
     if options.method != "auto":
-        return solve_one(twin, question.targets, evidence, options)
+        return solve_one(twin, targets, evidence, options)
     try:
-        return solve_one(twin, question.targets, evidence, replace(options, method="exact"))
+        check_finite(*planned(twin, targets, evidence))  # This is quicker than the search for what reads other units.
+        return solve_one(twin, targets, evidence, replace(options, method="exact"))
     except NotApplicable:
         return None
 
 
-def paired(before: World, after: World, groups: list[str]) -> Outcomes:
-    """Two worlds of the same units, as outcomes of equal weight."""
+def paired(twin: Twin, question: Question, evidence: Evidence, before: World, after: World) -> Outcomes:
+    """The twin's two worlds as outcomes of equal weight, unless the question needs more than they show."""
+    targets = question.targets(evidence)
+    plan = twin.plan(targets, ())
+    if evidence.world == THIRD or shows_a_reader(before, plan.before) or shows_a_reader(after, plan.after):
+        return solve_one(twin, targets, evidence, replace(question.options, method="sampling"))
     n = before.units.n
-    values = [refuse_nan(UTILITY, world[UTILITY]) for world in (before, after)] + [before[name] for name in groups]
+    values = [refuse_nan(UTILITY, world[UTILITY]) for world in (before, after)]
+    values += [before[name] for name in question.groups]
     weights = np.broadcast_to(1 / n, (1, n))
     return Outcomes("sampling", [each[None] for each in values], weights, np.broadcast_to(1 / n**2, (1, n)), n)
 
@@ -102,8 +112,10 @@ def paired(before: World, after: World, groups: list[str]) -> Outcomes:
 def compare_couplings(model: Structure, do: Action, question: Question) -> Comparison:
     """See `SCM.compare_couplings`."""
     judged = scored(model, question.outcome, question.good, question.utility)[0]
-    twin = Twin(intervene(judged, question.baseline), intervene(judged, do))
-    plan = twin.plan(question.targets, prepare(twin.before, question).names)
+    before = intervene(judged, question.baseline)
+    twin = compared(judged, before, do, question.baseline)
+    evidence = prepare(judged, before, question)
+    plan = twin.plan(question.targets(evidence), evidence.names)
     needed = [twin.before.nodes[name] for name in plan.before] + [twin.after.nodes[name] for name in plan.after]
     pairs = {name: (twin.before.nodes[name], twin.after.nodes[name]) for name in plan.after if name in plan.before}
     noisy = [name for name, nodes in pairs.items() if all(node.noise is not None for node in nodes)]
@@ -121,9 +133,10 @@ def compare_couplings(model: Structure, do: Action, question: Question) -> Compa
         recoupled_model = Structure(recouple(model.nodes))
         harms[coupling] = harm(recoupled_model, recouple(as_action(do)), replace(question, baseline=baseline))
     note = "No experiment can tell these couplings apart, so their difference is assumption."
-    bounds = harms["inverse_cdf"].harmed_bounds
-    if bounds:
-        note += f" Others are possible: data alone allow {percent(bounds.low)} to {percent(bounds.high)}."
+    worst = max(harms.values(), key=lambda each: each.harmed.value)
+    if bounds := worst.harmed_bounds:
+        allows = what_allows(worst.assumptions)
+        note += f" Others are possible: {allows} {percent(bounds.low)} to {percent(bounds.high)}."
     if fixed:
         note += f" Not varied, because their mechanisms fix the coupling: {listing(fixed)}."
     return Comparison("coupling", harms, note)

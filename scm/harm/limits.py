@@ -24,7 +24,7 @@ from scm.queries.evidence import Evidence
 from scm.queries.outcomes import Outcomes
 from scm.queries.phrases import listing
 from scm.queries.solve import Options
-from scm.queries.twin import Twin
+from scm.queries.twin import BEFORE, Twin
 from scm.states import State, same
 from scm.structure import Structure
 
@@ -36,19 +36,43 @@ MAX_GROUPS = 50
 
 
 class _Limits:
-    def __init__(self, model: Structure, twin: Twin, read: Sequence[str], options: Options) -> None:
+    """The `readers` are whatever reads other units in the question."""
+
+    def __init__(
+        self,
+        model: Structure,
+        twin: Twin,
+        evidence: Evidence,
+        groups: Sequence[str],
+        options: Options,
+        readers: Sequence[str],
+    ) -> None:
         self.model = model
         self.twin = twin
-        self.read = read
+        self.evidence = evidence
+        self.groups = groups
         self.options = options
+        self.readers = readers
+
+    @cached_property
+    def _strata(self) -> Strata | None:
+        """By the method that answered the question if that can give the further nodes, and else by sampling."""
+        for method in dict.fromkeys([self.options.method, "sampling"]):
+            with suppress(InputError):
+                options = replace(self.options, method=method)
+                return Strata(self.model, self.twin, self.evidence, self.groups, options, self.readers)
+        return None
 
     @cached_property
     def _data(self) -> ModelData | str:
         """The model's data, or why its graph cannot be used."""
         from scm.harm.model_data import ModelData, Unusable
 
+        if self.readers:
+            return f"{self.readers[0]} reads other units"
+        read = [*self.evidence.names, *self.groups]
         try:
-            return ModelData(self.model, [self.twin.before, self.twin.after], self.read, self.options)
+            return ModelData(self.model, [self.twin.before, self.twin.after], read, self.options)
         except Unusable as reason:
             return str(reason)
 
@@ -88,17 +112,10 @@ class _Limits:
 
 
 class HarmLimits(_Limits):
-    def __init__(
-        self, model: Structure, twin: Twin, evidence: Evidence, groups: Sequence[str], options: Options
-    ) -> None:
-        super().__init__(model, twin, [*evidence.names, *groups], options)
-        self.evidence = evidence
-        self.groups = groups
-
     def later(self, outcomes: Outcomes, group: Mapping[str, State], count: int) -> Later[Allowed]:
         """The bounds for one of `count` groups, whose utilities are the first two of the `outcomes`."""
         # No experiment shows the other world's outcome within a group that the action itself may change.
-        if not self.twin.reached.isdisjoint([*self.evidence.names, *group]):
+        if not self._changeable.isdisjoint([*self.evidence.names, *group]):
             return Later(lambda: Allowed({}, None))
         plain = plain_bounds(outcomes)
         before, after = (each[0] for each in outcomes.values[:2])
@@ -106,10 +123,20 @@ class HarmLimits(_Limits):
         found = {name: float(outcomes.weights[0] @ (each > 0)) for name, each in losses.items()}
         return Later(lambda: self._allowed(group, count, plain, found))
 
+    @cached_property
+    def _changeable(self) -> frozenset[str]:
+        """The nodes whose values, in the world that the evidence comes from, could not be noted before acting."""
+        if self.evidence.world == BEFORE:
+            return self.twin.reached
+        moved = Twin(self.model, self.twin.before).reached | Twin(self.model, self.twin.after).reached
+        return frozenset(name for name, node in self.model.nodes.items() if moved.intersection(node.parents))
+
     def _allowed(
         self, group: Mapping[str, State], count: int, plain: dict[str, Bounds], found: dict[str, float]
     ) -> Allowed:
-        allowed = self._from_graph(lambda data: self._questions(data, group), count, plain, found)
+        # The graph's experiment does not note the natural value of what it sets, as the plain bounds would need.
+        outer = plain if self.evidence.world == BEFORE else {}
+        allowed = self._from_graph(lambda data: self._questions(data, group), count, outer, found)
         if isinstance(allowed, Allowed):
             return allowed
         shortfall = f"the graph was not used, because {allowed}"
@@ -118,21 +145,13 @@ class HarmLimits(_Limits):
         bounds = {name: _holding(each, found[name], plain[name]) for name, each in self._strata.bounds(group).items()}
         return Allowed(bounds, Basis(self._strata.used, shortfall))
 
-    @cached_property
-    def _strata(self) -> Strata | None:
-        """By the method that answered the question if that can give the further nodes, and else by sampling."""
-        for method in dict.fromkeys([self.options.method, "sampling"]):
-            with suppress(InputError):
-                return Strata(self.model, self.twin, self.evidence, self.groups, replace(self.options, method=method))
-        return None
-
     def _questions(self, data: ModelData, group: Mapping[str, State]) -> dict[str, Question]:
         members = _marked(data, {name: values[0] for name, values in self.evidence.values.items()})
         members |= {name: predicate(data.states[name]) for name, predicate in self.evidence.predicates.items()}
         for name, marked in _marked(data, group).items():
             members[name] = marked & members.get(name, True)
         before, after = data.regimes
-        inside = data.group(before, members)
+        inside = data.group(before if self.evidence.world == BEFORE else NATURAL, members)
         return {
             "harmed": worse_off(data.judged, data.utility, before, after, inside),
             "benefited": worse_off(data.judged, data.utility, after, before, inside),
@@ -150,8 +169,9 @@ class CausationLimits(_Limits):
         levels: Sequence[State],
         groups: Sequence[str],
         options: Options,
+        readers: Sequence[str],
     ) -> None:
-        super().__init__(model, twin, groups, options)
+        super().__init__(model, twin, Evidence(1, {}), groups, options, readers)
         self.treatment = treatment
         self.levels = levels
 
@@ -168,8 +188,12 @@ class CausationLimits(_Limits):
         allowed = self._from_graph(lambda data: self._questions(data, group, found), count, plain, found)
         if isinstance(allowed, Allowed):
             return allowed
-        used = "only the treatment and the outcome, as Tian and Pearl do"
-        return Allowed(plain, Basis(used, f"the graph was not used, because {allowed}"))
+        shortfall = f"the graph was not used, because {allowed}"
+        if self._strata is None:
+            return Allowed(plain, Basis("only the treatment and the outcome, as Tian and Pearl do", shortfall))
+        within = plain | self._strata.causation(group, *self.levels)
+        bounds = {name: _holding(within[name], found[name], plain[name]) for name in plain if name in found}
+        return Allowed(bounds, Basis(self._strata.used, shortfall))
 
     def _questions(
         self, data: ModelData, group: Mapping[str, State], found: Mapping[str, float]

@@ -13,14 +13,14 @@ from scm.harm.later import Later
 from scm.harm.limits import HarmLimits
 from scm.harm.result import Harm
 from scm.harm.utility import UTILITY, check_utility, loss, scored
-from scm.node import listed_names
-from scm.queries.domains import domain, intervene
-from scm.queries.evidence import Evidence, observation
+from scm.node import Constant, listed_names
+from scm.queries.domains import as_action, domain, intervene
+from scm.queries.evidence import Evidence, named_nodes, observation
 from scm.queries.observations import rows_of_each
 from scm.queries.outcomes import Outcomes
 from scm.queries.phrases import assumptions, describe_action
 from scm.queries.solve import Options, how, solve_one
-from scm.queries.twin import AFTER, BEFORE, Target, Twin
+from scm.queries.twin import AFTER, BEFORE, THIRD, Target, Twin
 from scm.states import State, first_value
 from scm.structure import Action, Structure
 
@@ -43,46 +43,76 @@ class Question:
     def groups(self) -> list[str]:
         return listed_names(self.by or ())
 
-    @property
-    def targets(self) -> list[Target]:
-        return [(BEFORE, UTILITY), (AFTER, UTILITY), *((BEFORE, name) for name in self.groups)]
+    def targets(self, evidence: Evidence) -> list[Target]:
+        """The two utilities, then the groups, which are read in the world that the evidence comes from."""
+        return [(BEFORE, UTILITY), (AFTER, UTILITY), *((evidence.world, name) for name in self.groups)]
 
 
 def harm(model: Structure, do: Action, question: Question) -> Harm:
     """See `SCM.harm`."""
     model, meaning = scored(model, question.outcome, question.good, question.utility)
-    twin = Twin(intervene(model, question.baseline), intervene(model, do))
-    evidence = prepare(twin.before, question)
-    outcomes = solve_one(twin, question.targets, evidence, question.options)
+    before = intervene(model, question.baseline)
+    twin = compared(model, before, do, question.baseline)
+    evidence = prepare(model, before, question)
+    outcomes = solve_one(twin, question.targets(evidence), evidence, question.options)
     return summarise(model, twin, do, question, meaning, evidence, outcomes)
 
 
-def prepare(before: Structure, question: Question) -> Evidence:
-    """The evidence, once the groups are known to be few enough."""
+def compared(model: Structure, before: Structure, do: Action, baseline: Action | None) -> Twin:
+    """The world `before` and that under `do`. A node that both actions set with one object is one node."""
+    old = as_action(baseline)
+    shared = {name: before.nodes[name] for name, value in as_action(do).items() if name in old and old[name] is value}
+    after = intervene(model, do)
+    return Twin(before, after._with_nodes(shared) if shared else after, model if old else None)
+
+
+def prepare(model: Structure, before: Structure, question: Question) -> Evidence:
+    """The evidence, from the baseline world `before` or the `model` as it stands, once the groups are few enough."""
+    stands = _is_about_model(model, before, question)
+    world = model if stands else before
     for name in question.groups:
-        known = domain(before, name)
+        known = domain(world, name)
         if known.shape or known.is_continuous_at(known.seen):
             raise InputError(
                 f"Node {name!r} is continuous or a vector, so it makes no groups: add a node that bins it."
             )
-    return observation(before, question.given)
+    return replace(observation(world, question.given), world=THIRD if stands else BEFORE)
+
+
+def _is_about_model(model: Structure, before: Structure, question: Question) -> bool:
+    """Whether units are chosen by a node that the baseline sets, which says nothing in the baseline world."""
+    baseline = as_action(question.baseline)
+    said = named_nodes(model, question.given)
+    if said & baseline.keys():
+        return True
+    fixed = [name for name in question.groups if isinstance(before.node(name), Constant)]
+    fixed = [name for name in fixed if not isinstance(model.nodes[name], Constant)]
+    if fixed:
+        for name in sorted(said & Twin(model, before).reached):
+            raise InputError(
+                f"`baseline` sets {fixed[0]!r}, so `by` is read in the model as it stands, but `given` reads {name!r} "
+                f"in the baseline world. Ask once for each value of {fixed[0]!r}, in `given`."
+            )
+    return bool(fixed)
 
 
 def summarise(
     model: Structure, twin: Twin, do: Action, question: Question, meaning: str, evidence: Evidence, outcomes: Outcomes
 ) -> Harm:
     words = f"{describe_action(do)} against {describe_action(question.baseline)}, {meaning}"
+    where = " in the model as it stands" if evidence.world == THIRD else ""
     if evidence.names:
-        words += f", given {evidence.describe()}"
-    assumed = assumptions(twin, question.targets, evidence.names)
+        words += f", given {evidence.describe()}{where}"
+    assumed = assumptions(twin, question.targets(evidence), evidence.names, outcomes.readers, evidence.world)
     members = group_members(question.groups, [each[0] for each in outcomes.values[2:]])
-    limits = HarmLimits(model, twin, evidence, question.groups, replace(question.options, method=outcomes.method))
+    options = replace(question.options, method=outcomes.method)
+    limits = HarmLimits(model, twin, evidence, question.groups, options, outcomes.readers)
     groups = {}
     for key, rows in members.items():
         part = outcomes.where(rows)
         allowed = limits.later(part, group_values(question.groups, key), len(members))
         share = float(outcomes.weights[0, rows].sum())
-        groups[key] = _measure(part, f"{words}, in the group {key!r}", assumed, allowed, (), {}, share)
+        groups[key] = _measure(part, f"{words}, in the group {key!r}{where}", assumed, allowed, (), {}, share)
     return _measure(outcomes, words, assumed, limits.later(outcomes, {}, 1), tuple(question.groups), groups, 1.0)
 
 

@@ -154,7 +154,10 @@ class ModelData:
             self.sampled = True
             self._check_cells(1)
             sampling = Options("sampling", self.options.n, self.options.seed, self.options.threads)
-            return solve_one(twin, targets, Evidence(1, {}), sampling)
+            outcomes = solve_one(twin, targets, Evidence(1, {}), sampling)
+        if outcomes.readers:
+            raise Unusable(f"{outcomes.readers[0]} reads other units")
+        return outcomes
 
     def _table(self, outcomes: Outcomes) -> Floats:
         table = np.zeros([len(self.states[name]) for name in self.graph.nodes])

@@ -12,10 +12,11 @@ import numpy as np
 from scm.errors import InputError
 from scm.estimate import Estimate
 from scm.harm.comparison import paired, sampled_world, try_exact
-from scm.harm.measure import Question, prepare
+from scm.harm.measure import Question
 from scm.harm.utility import UTILITY, check_utility, loss, scored
 from scm.node import Node
 from scm.queries.domains import domain, intervene
+from scm.queries.evidence import Evidence
 from scm.queries.phrases import assumptions, describe_action
 from scm.queries.twin import Twin
 from scm.result import Result
@@ -69,6 +70,8 @@ def monotonicity(model: Structure, treatment: str, levels: Iterable[object] | No
         names = [f"level {place}" for place in range(len(names))]
     world = sampled_world(models[0], question.options)
     violating = np.zeros(world.units.n, bool)
+    everyone = Evidence(1, {})
+    readers: list[str] = []
     steps = {}
     holds: bool | None = True
     examples: list[dict[str, object]] = []
@@ -77,10 +80,11 @@ def monotonicity(model: Structure, treatment: str, levels: Iterable[object] | No
         higher = simulate(after, world.units, like=world)
         step = f"{low} to {high}"
         worse = loss(check_utility(world[UTILITY]), higher[UTILITY]) > 0
-        outcomes = try_exact(twin, question, prepare(before, question))
+        outcomes = try_exact(twin, question, everyone)
         if outcomes is None:
-            outcomes = paired(world, higher, [])
+            outcomes = paired(twin, question, everyone, world, higher)
             holds = None
+        readers += outcomes.readers
         steps[step] = outcomes.estimate(loss(outcomes.values[0][0], outcomes.values[1][0]) > 0)
         for unit in np.flatnonzero(worse & ~violating)[: EXAMPLES - len(examples)]:
             examples.append({"unit": unit, "step": step, **_about(int(unit), outcome, twin, world, higher)})
@@ -94,7 +98,7 @@ def monotonicity(model: Structure, treatment: str, levels: Iterable[object] | No
         steps=steps,
         violating=Estimate.of_mean(violating),
         examples=pd.DataFrame(examples, columns=None if examples else ["unit", "step"]).set_index("unit"),
-        assumptions=assumptions(twin, question.targets),
+        assumptions=assumptions(twin, question.targets(everyone), readers=readers),
     )
 
 

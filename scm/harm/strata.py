@@ -4,11 +4,13 @@ which nodes the action cannot change."""
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from scm.bounds.ranges import Bounds
 from scm.harm.bounds import utility_bounds
+from scm.harm.decisions import Decisions
 from scm.harm.utility import UTILITY
 from scm.queries.domains import domain
 from scm.queries.evidence import Evidence, NotApplicable
@@ -16,35 +18,47 @@ from scm.queries.observations import rows_of_each
 from scm.queries.outcomes import Outcomes
 from scm.queries.phrases import listing
 from scm.queries.solve import DEFAULT_UNITS, Options, solve_one
-from scm.queries.twin import AFTER, BEFORE, Twin
-from scm.shifts import steps_of
+from scm.queries.twin import AFTER, BEFORE, THIRD, Twin
 from scm.states import State, is_text, same
 from scm.structure import Structure, ancestors
 
 _MAX_STRATA = 1_000
 _UNITS_PER_STRATUM = 1_000
 _BINS = 8
+_FEW_VALUES = 4
+_FEW_NODES = 3
 
 
 class Strata:
     """The two worlds' utilities, by the observed nodes that the action leaves alone and by the values that it sets."""
 
     def __init__(
-        self, model: Structure, twin: Twin, evidence: Evidence, groups: Sequence[str], options: Options
+        self,
+        model: Structure,
+        twin: Twin,
+        evidence: Evidence,
+        groups: Sequence[str],
+        options: Options,
+        readers: Sequence[str],
     ) -> None:
-        changed = [name for name in model.nodes if twin.before.nodes[name] is not twin.after.nodes[name]]
-        scalar = [name for name in changed if not domain(twin.before, name).shape]
+        decisions = Decisions.of(model, twin)
+        if decisions.spill_over(readers):
+            decisions = replace(decisions, can_be_told=False, recorded=None)
         most = _MAX_STRATA if options.method != "sampling" else (options.n or DEFAULT_UNITS) // _UNITS_PER_STRATUM
         covariates = _covariates(twin, min(most, _MAX_STRATA))
-        targets = [(world, name) for name in (UTILITY, *changed) for world in (BEFORE, AFTER)]
-        targets += [(BEFORE, name) for name in (*covariates, *groups)]
+        compared = dict.fromkeys([UTILITY, *decisions.changed, *decisions.felt])
+        targets = [(world, name) for name in compared for world in (BEFORE, AFTER)]
+        targets += [(BEFORE, name) for name in covariates] + [(evidence.world, name) for name in groups]
+        if decisions.recorded is not None:
+            targets.append((THIRD, decisions.recorded))
         outcomes = solve_one(twin, targets, evidence, options)
         if outcomes.closed_form or outcomes.method == "inversion":
             raise NotApplicable("These outcomes are not units that strata could divide.")
         self._outcomes = outcomes
+        self._group_world = evidence.world
         self._values = {target: each[0] for target, each in zip(targets, outcomes.values, strict=True)}
         self._alike = np.ones(outcomes.weights.shape[1], bool)
-        for name in changed:
+        for name in decisions.felt:
             self._alike &= _agree(self._values[BEFORE, name], self._values[AFTER, name])
         keys = [_binned(self._values[BEFORE, name]) for name in covariates]
         self.used = "a perfect experiment"
@@ -52,21 +66,59 @@ class Strata:
             self.used += f", within groups by {listing(covariates)}"
         if self._alike.all():
             self.used = "only that the two worlds set every unit alike"
-        elif all(_is_foreseen(model, twin, name) for name in changed):
-            keys += [_binned(self._values[world, name]) for name in scalar for world in (BEFORE, AFTER)]
-            keys.append(self._alike)
-            self.used += f", and what each world does with {listing(changed)} for each unit"
+        elif decisions.can_be_told:
+            keys += [*self._decided(decisions), self._alike]
+            self.used += f", and what each world does with {listing(decisions.felt)} for each unit"
         else:
             self._alike[:] = False
+        self._natural = None
+        if decisions.recorded is not None:
+            self._natural = self._values[THIRD, decisions.recorded]
+            keys.append(_binned(self._natural))
+            self.used += f", with records of {decisions.recorded} as Tian and Pearl use them"
         self._strata = np.zeros(len(self._alike), np.intp)
         for key in keys:
             self._strata = np.unique(self._strata * (key.max() + 1) + key, return_inverse=True)[1]
 
     def bounds(self, group: Mapping[str, State]) -> dict[str, Bounds]:
+        """The shares of a group who are harmed and who benefit."""
+        kept = self._members(group)
+        harmed, benefited = self._shares(kept, kept)
+        return {"harmed": harmed, "benefited": benefited}
+
+    def causation(self, group: Mapping[str, State], untreated: State, treated: State) -> dict[str, Bounds]:
+        """The probabilities of causation, where the worlds are those two. Each is a share who benefit."""
+        kept = self._members(group)
+        bounds = {"necessity_and_sufficiency": self._shares(kept, kept)[1]}
+        if self._natural is not None:
+            for name, level, meets in (
+                ("necessity", treated, self._values[AFTER, UTILITY]),
+                ("sufficiency", untreated, ~self._values[BEFORE, UTILITY]),
+            ):
+                arm = kept & same(self._natural, np.array(level))
+                if (arm & meets).any():
+                    bounds[name] = self._shares(arm, arm & meets)[1]
+        return bounds
+
+    def _decided(self, decisions: Decisions) -> list[np.ndarray]:
+        """A key for each world's value of the nodes that are set, and of a few finite ones that follow from them."""
+        keys = {}
+        for name in dict.fromkeys([*decisions.changed, *decisions.felt]):
+            if name in decisions.foreseen and all(self._values[world, name].ndim == 1 for world in (BEFORE, AFTER)):
+                keys[name] = [_binned(self._values[world, name]) for world in (BEFORE, AFTER)]
+        following = [name for name in keys if name not in decisions.changed and np.max(keys[name]) < _FEW_VALUES]
+        chosen = [name for name in keys if name in decisions.changed] + following[:_FEW_NODES]
+        return [key for name in chosen for key in keys[name]]
+
+    def _members(self, group: Mapping[str, State]) -> np.ndarray:
         kept = np.ones(len(self._alike), bool)
         for name, value in group.items():
-            kept &= same(self._values[BEFORE, name], np.array(value))
-        weights = self._outcomes.weights[0] / self._outcomes.weights[0, kept].sum()
+            kept &= same(self._values[self._group_world, name], np.array(value))
+        return kept
+
+    def _shares(self, kept: np.ndarray, whole: np.ndarray) -> list[Bounds]:
+        """The units `kept` who are harmed, and those who benefit, as shares of the units in the `whole`."""
+        weights = self._outcomes.weights[0] / self._outcomes.weights[0, whole].sum()
         rows = np.flatnonzero(kept & ~self._alike)
         totals = np.zeros((2, 2))
         strata = rows_of_each(np.unique(self._strata[rows], return_inverse=True)[1]) if len(rows) else []
@@ -75,8 +127,7 @@ class Strata:
             share = weights[members].sum()
             own = weights[members] / share
             totals += share * np.array([utility_bounds(before, after, own), utility_bounds(after, before, own)])
-        harmed, benefited = totals.clip(0, 1).tolist()
-        return {"harmed": Bounds(*harmed), "benefited": Bounds(*benefited)}
+        return [Bounds(*each) for each in totals.clip(0, 1).tolist()]
 
 
 def plain_bounds(outcomes: Outcomes) -> dict[str, Bounds]:
@@ -102,15 +153,6 @@ def _covariates(twin: Twin, most: int) -> list[str]:
             chosen.append(name)
             strata *= count
     return chosen
-
-
-def _is_foreseen(model: Structure, twin: Twin, name: str) -> bool:
-    """Whether one could note, before acting, the value that the node would have in each world."""
-    for node in (twin.before.nodes[name], twin.after.nodes[name]):
-        new_steps = [step for step in steps_of(node) if step not in steps_of(model.nodes[name])]
-        if twin.reached.intersection(node.parents) or any(step.noise is not None for step in new_steps):
-            return False
-    return not model.nodes[name].latent
 
 
 def _agree(before: np.ndarray, after: np.ndarray) -> np.ndarray:

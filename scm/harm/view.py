@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
 from scm.bounds.ranges import Bounds
 from scm.estimate import Estimate
-from scm.harm.allowed import Basis
+from scm.harm.allowed import Basis, what_allows
 from scm.harm.attribution import Attribution
 from scm.harm.comparison import Comparison
 from scm.harm.monotonicity import Monotonicity
 from scm.harm.result import Harm
+from scm.node import FITTED
 from scm.plotting import HARM, MUTED, axes, plain
 from scm.queries.solve import few_units
 from scm.queries.view import SHOWN, TERMS, sentences
@@ -23,7 +24,11 @@ from scm.ticks import percent_axis
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_CAPTION = "A dot is the share under the model. A grey bar spans the shares that data alone allow."
+_CHANCE = (
+    "The model was fitted to a sample, and every figure here takes the fit as exact. Chance in the sample shows as "
+    "harm and benefit, at the lower end of a range too, even where the action does nothing. "
+    "audits.graph.audit_graph gives intervals that allow for it."
+)
 
 _MEANINGS = {
     "necessity": "Necessity, the share of the treated with the outcome who would not have had it untreated",
@@ -35,8 +40,8 @@ _MEANINGS = {
 @view_of.register(Harm)
 def harm_view(harm: Harm) -> Report:
     facts = [
-        f"Harmed: {_with_bounds(harm.harmed, harm.harmed_bounds)}.",
-        f"Benefited: {_with_bounds(harm.benefited, harm.benefited_bounds)}.",
+        f"Harmed: {_with_bounds(harm.harmed, harm.harmed_bounds, harm.assumptions)}.",
+        f"Benefited: {_with_bounds(harm.benefited, harm.benefited_bounds, harm.assumptions)}.",
     ]
     if harm._is_binary:
         facts.append(f"With the good outcome: {percent(harm.before.value)} before, {percent(harm.after.value)} after.")
@@ -49,9 +54,12 @@ def harm_view(harm: Harm) -> Report:
     return Report(
         "Who is worse off under this intervention?",
         f"{_share(harm.harmed)} of units are harmed by {harm.question}.",
-        [Section("", [facts, harm._how, Plot(harm.plot, _CAPTION)]), Section("By group", _each(groups))],
+        [
+            Section("", [facts, harm._how, Plot(harm.plot, _caption(harm.assumptions))]),
+            Section("By group", _each(groups)),
+        ],
         _tone(harm),
-        few_units(harm.effective_sample_size),
+        [*few_units(harm.effective_sample_size), *_chance(harm.assumptions)],
         brief=Brief(
             harm="A unit is harmed if it is worse off with the intervention than it would have been without it.",
             compared_with="The same units, with the same noise, in the baseline world.",
@@ -66,7 +74,7 @@ def harm_view(harm: Harm) -> Report:
 @plot_of.register(Harm)
 def harm_plot(harm: Harm, ax: Axes | None = None) -> Axes:
     shares = {key: (each.harmed, each.harmed_bounds) for key, each in harm._labelled().items()}
-    return _plot_shares(shares, "Share harmed", f"Harm of {harm.question}", ax)
+    return _plot_shares(shares, "Share harmed", f"Harm of {harm.question}", ax, harm.assumptions)
 
 
 @view_of.register(Comparison)
@@ -80,16 +88,19 @@ def comparison_view(comparison: Comparison) -> Report:
             f"The share harmed depends on the {comparison.varied}: it runs from {percent(harms[least].harmed.value)} "
             f"({least}) to {percent(harms[most].harmed.value)} ({most})."
         )
-    assumed = list(dict.fromkeys(each for harm in harms.values() for each in harm.assumptions))
+    assumed = _assumed(comparison)
+    fewest = min(harm.effective_sample_size for harm in harms.values())
+    warnings = [*few_units(fewest), *_chance(assumed)]
+    plot = Plot(comparison.plot, _caption(assumed))
     if comparison.varied == "coupling":  # Each alternative assumes its own, and only the order of states is news.
         shared = set.intersection(*(set(harm.assumptions) for harm in harms.values()))
         assumed = [each for each in assumed if each in shared or "in the order" in each]
-    blocks = [*_each(harms, len(harms)), comparison.note, Plot(comparison.plot, _CAPTION)]
+    blocks = [*_each(harms, len(harms)), comparison.note, plot]
     return Report(
         f"How does harm depend on the {comparison.varied}?",
         answer,
         [Section(f"Harm by {comparison.varied}", blocks)],
-        warnings=few_units(min(harm.effective_sample_size for harm in harms.values())),
+        warnings=warnings,
         assumptions=sentences(assumed),
         terms=TERMS,
     )
@@ -98,7 +109,11 @@ def comparison_view(comparison: Comparison) -> Report:
 @plot_of.register(Comparison)
 def comparison_plot(comparison: Comparison, ax: Axes | None = None) -> Axes:
     shares = {name: (each.harmed, each.harmed_bounds) for name, each in comparison.harms.items()}
-    return _plot_shares(shares, "Share harmed", f"Harm by {comparison.varied}", ax)
+    return _plot_shares(shares, "Share harmed", f"Harm by {comparison.varied}", ax, _assumed(comparison))
+
+
+def _assumed(comparison: Comparison) -> list[str]:
+    return list(dict.fromkeys(each for harm in comparison.harms.values() for each in harm.assumptions))
 
 
 @view_of.register(Attribution)
@@ -106,7 +121,7 @@ def attribution_view(result: Attribution) -> Report:
     rows = result._rows()
     facts = []
     for name, meaning in _MEANINGS.items():
-        figure = _with_bounds(*rows[name]) if name in rows else "no unit meets its condition"
+        figure = _with_bounds(*rows[name], result.assumptions) if name in rows else "no unit meets its condition"
         facts.append(f"{meaning}: {figure}.")
     facts += _basis(result.bounds_basis)
     if result.groups:
@@ -114,7 +129,8 @@ def attribution_view(result: Attribution) -> Report:
     return Report(
         "Was the treatment the cause?",
         f"{result.question}: it is the deciding cause for {_share(result.necessity_and_sufficiency)} of units.",
-        [Section("", [facts, result._how, Plot(result.plot, _CAPTION)])],
+        [Section("", [facts, result._how, Plot(result.plot, _caption(result.assumptions))])],
+        warnings=_chance(result.assumptions),
         assumptions=sentences(result.assumptions),
         terms=TERMS,
     )
@@ -123,7 +139,7 @@ def attribution_view(result: Attribution) -> Report:
 @plot_of.register(Attribution)
 def attribution_plot(result: Attribution, ax: Axes | None = None) -> Axes:
     shares = {name.replace("_and_", " and\n"): pair for name, pair in result._rows().items()}
-    return _plot_shares(shares, "Probability", result.question, ax)
+    return _plot_shares(shares, "Probability", result.question, ax, result.assumptions)
 
 
 @view_of.register(Monotonicity)
@@ -146,13 +162,16 @@ def monotonicity_view(result: Monotonicity) -> Report:
         Section("Units for which it fails", examples),
     ]
     answer = f"{result.question} {verdict}"
-    return Report(result.question, answer, sections, tone, assumptions=sentences(result.assumptions), terms=TERMS)
+    warnings = _chance(result.assumptions)
+    return Report(
+        result.question, answer, sections, tone, warnings, assumptions=sentences(result.assumptions), terms=TERMS
+    )
 
 
 @plot_of.register(Monotonicity)
 def monotonicity_plot(result: Monotonicity, ax: Axes | None = None) -> Axes:
     shares = {step: (share, None) for step, share in result.steps.items()}
-    return _plot_shares(shares, "Share worse off after the step", result.question, ax)
+    return _plot_shares(shares, "Share worse off after the step", result.question, ax, result.assumptions)
 
 
 def _tone(harm: Harm) -> Tone:
@@ -167,10 +186,18 @@ def _share(share: Estimate) -> str:
     return f"{percent(share.value)} ({share.level:.0%} interval {percent(share.low)} to {percent(share.high)})"
 
 
-def _with_bounds(share: Estimate, bounds: Bounds | None) -> str:
+def _with_bounds(share: Estimate, bounds: Bounds | None, assumptions: Collection[str]) -> str:
     if bounds is None:
         return _share(share)
-    return f"{_share(share)}; data alone allow {percent(bounds.low)} to {percent(bounds.high)}"
+    return f"{_share(share)}; {what_allows(assumptions)} {percent(bounds.low)} to {percent(bounds.high)}"
+
+
+def _caption(assumptions: Collection[str]) -> str:
+    return f"A dot is the share under the model. A grey bar spans the shares that {what_allows(assumptions)}."
+
+
+def _chance(assumptions: Collection[str]) -> list[str]:
+    return [_CHANCE] if FITTED in assumptions else []
 
 
 def _basis(basis: Basis | None) -> list[str]:
@@ -193,12 +220,19 @@ def _each(harms: Mapping[str, Harm], most: int = SHOWN) -> list[Block]:
     return [lines] if lines else []
 
 
-def _plot_shares(shares: Mapping[str, tuple[Estimate, Bounds | None]], label: str, title: str, ax: Axes | None) -> Axes:
+def _plot_shares(
+    shares: Mapping[str, tuple[Estimate, Bounds | None]],
+    label: str,
+    title: str,
+    ax: Axes | None,
+    assumptions: Collection[str],
+) -> Axes:
     ax = axes(ax)
+    allowed = f"What {what_allows(assumptions)}"
     for place, (each, bounds) in enumerate(shares.values()):
         if bounds is not None:
             width = bounds.high - bounds.low
-            ax.barh(place, width, 0.5, bounds.low, color="#e0e0e0", edgecolor=MUTED, label="What data alone allow")
+            ax.barh(place, width, 0.5, bounds.low, color="#e0e0e0", edgecolor=MUTED, label=allowed)
         error = [[max(each.value - each.low, 0)], [max(each.high - each.value, 0)]]
         dot = ax.errorbar(each.value, place, xerr=error, fmt="o", color=HARM, label="Under the model", zorder=3)
         dot.lines[0].set_clip_on(False)

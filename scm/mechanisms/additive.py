@@ -53,6 +53,7 @@ class Linear(Additive):
 
     coefficients: dict[str, float]
     intercept: float
+    _trial = "none"
 
     def __init__(
         self, coefficients: Mapping[str, float], noise: object, *, intercept: float = 0.0, latent: bool = False

@@ -18,6 +18,7 @@ from scm.states import State, as_states, by_label, encode, is_text
 from scm.units import BLOCK
 
 _CELLS_AT_ONCE = 16 * BLOCK
+_CELLS_UNTRIED = 128 * BLOCK
 
 
 class Categorical(Node):
@@ -34,6 +35,8 @@ class Categorical(Node):
     noise: Noise
     coupling: str
     _parent_states: Mapping[str, tuple[State, ...]] | None = None
+    _generation: int = 0
+    """How many mechanisms the node had before this one."""
 
     couplings: tuple[str, ...] = tuple(COUPLINGS)
     _hands_noise_on = False
@@ -98,15 +101,40 @@ class Categorical(Node):
         placed._parent_states = named
         return placed
 
-    def _keys(self, parents: Values) -> Values:
-        """The parents' values as the coupling reads them."""
+    def _replacing(self, old: Node) -> Self:
+        """The node as the successor of `old`, whose draws it does not share under the fresh coupling."""
+        changed = self._copy_without("_generation")
+        changed._generation = 1 + (old._generation if isinstance(old, Categorical) else 0)
+        return changed
+
+    def _keys(self, parents: Values, chances: np.ndarray) -> Values:
+        """What the fresh coupling draws anew for: the parents' values, and the mechanism if it replaced another.
+
+        Two replacements of one node are told apart by their probabilities, without the digits that rounding moves.
+        """
         named = self._parent_states or {}
-        return {**parents, **{parent: as_positions(parents[parent], states) for parent, states in named.items()}}
+        keys = {**parents, **{parent: as_positions(parents[parent], states) for parent, states in named.items()}}
+        if self._generation and self.coupling == "fresh":
+            keys["\0mechanism"] = chances.round(9) + 2 * self._generation
+        return keys
+
+    def _block_size(self, name: str, inputs: Values, usual: int) -> int:
+        """How many units the mechanism gets at once: all of them if it may read the others."""
+        n = len(inputs[self.noise_key])
+        if n <= usual or self.is_unitwise():
+            return usual
+        if n * len(self.states) <= _CELLS_UNTRIED:
+            return n
+        first = {key: values[:usual] for key, values in inputs.items()}
+        return n if self.reads_others(name, first, n) else usual
 
     def _over(self, name: str, states: Sequence[State]) -> Categorical:
         """The same distribution over `states`, which hold its own in any order."""
         moved = _Moved(name, self, encode(name, np.array(self.states), states), len(states))
-        return Categorical(moved, states, parents=self.parents, coupling=self.coupling, latent=self.latent)
+        node = Categorical(moved, states, parents=self.parents, coupling=self.coupling, latent=self.latent)
+        node._trial = self._trial
+        node.assumes = self.assumes
+        return node
 
     def _as_array(self, returned: object) -> np.ndarray:
         """Probabilities in a data frame whose columns are the states are matched by name."""
@@ -138,12 +166,12 @@ class Categorical(Node):
             inside = np.minimum(u, np.nextafter(edges[-1], 0))
             return np.asarray(states.take(np.searchsorted(edges, inside, "right")))
         values = np.empty(len(u), states.dtype)
-        size = max(_CELLS_AT_ONCE // len(states), 1)
+        size = self._block_size(name, inputs, max(_CELLS_AT_ONCE // len(states), 1))
         for start in range(0, len(u), size):
             block = slice(start, start + size)
             parents = {parent: inputs[parent][block] for parent in self.parents}
             chances = self.chances(name, parents, len(u[block]))
-            values[block] = states[COUPLINGS[self.coupling].choose(chances, u[block], self._keys(parents))]
+            values[block] = states[COUPLINGS[self.coupling].choose(chances, u[block], self._keys(parents, chances))]
         return values
 
 
@@ -168,11 +196,12 @@ class Bernoulli(Categorical):
         if self.coupling != "inverse_cdf":
             return super()._call(name, inputs)
         values = np.empty(len(inputs[self.noise_key]), bool)
-        for start in range(0, len(values), BLOCK):  # A block's probabilities stay in the cache while they are checked.
-            part = {key: array[start : start + BLOCK] for key, array in inputs.items()}
+        size = self._block_size(name, inputs, BLOCK)
+        for start in range(0, len(values), size):  # A block's probabilities stay in the cache while they are checked.
+            part = {key: array[start : start + size] for key, array in inputs.items()}
             u = part[self.noise_key]
             chance = _probability(f"Node {name!r}", self._apply(name, part), len(u))
-            np.less(u, chance, out=values[start : start + BLOCK])
+            np.less(u, chance, out=values[start : start + size])
         return values
 
 

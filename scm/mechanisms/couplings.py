@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,14 @@ from scm.noise import Gumbel, Noise, Uniform
 Parents = Mapping[str, np.ndarray]
 
 _ROUNDING = 1e-15
+
+
+class Seen(NamedTuple):
+    """What a node did in one world."""
+
+    chances: np.ndarray
+    codes: np.ndarray
+    parents: Parents
 
 
 class Coupling(ABC):
@@ -35,6 +44,15 @@ class Coupling(ABC):
     @abstractmethod
     def transition(self, before: np.ndarray, after: np.ndarray, parents: tuple[Parents, Parents]) -> np.ndarray:
         """For each row, P(code j under the chances `after` | code i under `before`), at [row, i, j]."""
+
+    @abstractmethod
+    def third(self, first: Seen, second: Seen, after: np.ndarray, parents: Parents) -> np.ndarray | None:
+        """Each code's probability under the chances `after`, given two other worlds. None without a closed form."""
+
+    def _following(self, seen: Seen, after: np.ndarray, parents: Parents) -> np.ndarray:
+        """Each code's probability, given one other world."""
+        moves = self.transition(seen.chances, after, (seen.parents, parents))
+        return np.asarray(moves[np.arange(len(after)), seen.codes])
 
 
 class InverseCdf(Coupling):
@@ -67,6 +85,21 @@ class InverseCdf(Coupling):
             targets = np.where((before == after).all(axis=1)[rows], codes, targets)
         overlap[rows, codes, targets] = 1
         return np.asarray(overlap / overlap.sum(axis=2, keepdims=True))
+
+    def third(self, first: Seen, second: Seen, after: np.ndarray, parents: Parents) -> np.ndarray:
+        lows, highs = zip(*(self._range(seen, parents) for seen in (first, second)), strict=True)
+        edges = after.cumsum(axis=1)
+        overlap = np.minimum(np.minimum(*highs)[:, None], edges) - np.maximum(np.maximum(*lows)[:, None], edges - after)
+        overlap[overlap < _ROUNDING] = 0
+        # Where the two worlds leave no room, they cannot both occur, or one's state is narrower than rounding.
+        overlap = np.where(overlap.any(axis=1, keepdims=True), overlap, self._following(first, after, parents))
+        return np.asarray(overlap / overlap.sum(axis=1, keepdims=True))
+
+    def _range(self, seen: Seen, parents: Parents) -> tuple[np.ndarray, np.ndarray]:
+        """Where the uniform lies that a unit would use with these `parents`, given what was `seen`."""
+        rows = np.arange(len(seen.codes))
+        high = seen.chances.cumsum(axis=1)[rows, seen.codes]
+        return high - seen.chances[rows, seen.codes], high
 
 
 class GumbelMax(Coupling):
@@ -109,9 +142,18 @@ class GumbelMax(Coupling):
         moves[:, diagonal, diagonal] = q / scaled
         return moves
 
+    def third(self, first: Seen, second: Seen, after: np.ndarray, parents: Parents) -> np.ndarray | None:
+        if after.shape[1] == 2:  # Two Gumbel draws differ by one logistic draw, which keeps each unit's rank.
+            return InverseCdf().third(first, second, after, parents)
+        first_tells_all = ((first.chances == after) | (first.chances == second.chances).all(1, keepdims=True)).all(1)
+        if not (first_tells_all | (second.chances == after).all(axis=1)).all():
+            return None
+        from_first, from_second = (self._following(seen, after, parents) for seen in (first, second))
+        return np.where(first_tells_all[:, None], from_first, from_second)
+
 
 class Fresh(InverseCdf):
-    """An independent uniform for each state of the parents: a unit whose parents change is drawn anew.
+    """An independent uniform for each state of the parents: a unit whose parents or mechanism change is drawn anew.
 
     No draw is stored for each parent state. It is a hash of the unit's noise and the parents' values.
     """
@@ -130,6 +172,11 @@ class Fresh(InverseCdf):
     def transition(self, before: np.ndarray, after: np.ndarray, parents: tuple[Parents, Parents]) -> np.ndarray:
         unchanged = parent_key(parents[0], len(before)) == parent_key(parents[1], len(before))
         return np.where(unchanged[:, None, None], super().transition(before, after, parents), after[:, None])
+
+    def _range(self, seen: Seen, parents: Parents) -> tuple[np.ndarray, np.ndarray]:
+        low, high = super()._range(seen, parents)
+        unchanged = parent_key(seen.parents, len(low)) == parent_key(parents, len(low))
+        return np.where(unchanged, low, 0), np.where(unchanged, high, 1)
 
 
 COUPLINGS: dict[str, Coupling] = {"inverse_cdf": InverseCdf(), "gumbel_max": GumbelMax(), "fresh": Fresh()}

@@ -15,7 +15,7 @@ from scm.errors import ModelError, did_you_mean
 from scm.mechanisms.additive import Additive
 from scm.mechanisms.categorical import Categorical
 from scm.mechanisms.features import feature_names, first_inside, spelling
-from scm.node import Node, listed_names
+from scm.node import FITTED, Node, listed_names
 from scm.noise import as_noise
 from scm.states import as_states, encode, in_order_given
 
@@ -55,22 +55,24 @@ def from_sklearn(
         if states is not None:
             raise ModelError("A regressor has no classes to put in order: leave out `states`.")
         if noise is None:
-            return Node(predict, parents=names, latent=latent)
+            return Node(predict, parents=names, latent=latent)._with_trial("short")
         keeps_column = as_noise(noise).shape == (1,)
-        return Additive(replace(predict, flat=not keeps_column), noise, parents=names, latent=latent)
+        additive = Additive(replace(predict, flat=not keeps_column), noise, parents=names, latent=latent)
+        return additive._with_trial("short")._assuming(FITTED)
     if noise is not None:
         raise ModelError("A classifier takes a `coupling`, not `noise`.")
     classes = as_states(model.classes_)
     ordered = classes if states is None else in_order_given("the classifier", classes, states)
     if coupling is None:
-        return Node(predict, parents=names, latent=latent, states=ordered)
+        return Node(predict, parents=names, latent=latent, states=ordered)._with_trial("short")
     if not hasattr(model, "predict_proba"):
         raise ModelError(
             f"{type(model).__name__} gives no probabilities: pass `coupling=None` for its predicted class."
         )
     columns = encode("the classifier", np.array(ordered), classes)
     chances = _Method(model, "predict_proba", features, flat=False, columns=columns)
-    return Categorical(chances, ordered, parents=names, coupling=coupling, latent=latent)
+    drawn = Categorical(chances, ordered, parents=names, coupling=coupling, latent=latent)
+    return drawn._with_trial("short")._assuming(FITTED)
 
 
 def _parents(features: list[str], parents: Sequence[str] | Mapping[str, str] | None) -> list[str]:

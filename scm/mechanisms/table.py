@@ -24,6 +24,7 @@ class Table(Categorical):
     """
 
     _lookup: _Lookup
+    _trial = "none"
 
     def __init__(
         self,

@@ -18,6 +18,7 @@ from scm.opm.follow_up import ByArm, FollowUp, read_follow_up
 from scm.opm.population import Population
 from scm.opm.quantities import Formula, Given, Quantity, quantity, stored
 from scm.policy import TreatmentPolicy, check_treatment_rule
+from scm.units import Units
 from scm.worlds import World
 
 QUANTILE_UNITS = 200_000
@@ -226,8 +227,8 @@ class OPMModel:
             score = predictor(score, self.groups)
         elif callable(score) and Formula("score", score).sees_subgroup:
             raise InputError("`score` must be a function of `x` alone: the model does not see subgroups.")
-        return quantity("score", score, self.groups, 1, is_probability=False)
+        return quantity("score", score, self._population.shares, 1, is_probability=False)
 
     def _history(self, n: int) -> World:
         model = SCM(self._care.nodes())
-        return model.run(model.draw(n, self.training_seed, start=TRAINING_START))
+        return model.run(Units(n, self.training_seed, TRAINING_START))

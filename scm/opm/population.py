@@ -67,7 +67,7 @@ class Population:
 
     def quantity(self, name: str, value: object, *, is_probability: bool = True) -> Quantity:
         """The argument `name`, checked, as a function of these people."""
-        return quantity(name, value, self.groups, self.subgroups.shape[1], is_probability=is_probability)
+        return quantity(name, value, self.shares, self.subgroups.shape[1], is_probability=is_probability)
 
     def nodes(self) -> dict[str, Node]:
         shares = self.subgroups.astype(float)

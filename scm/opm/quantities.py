@@ -15,6 +15,8 @@ from scm.opm.exact.rational import MAX_GROUPS, Number, Numbers, distribution, ex
 
 MAX_SUBGROUPS = 100
 
+_CROWD = 1_000
+
 Given = Number | Iterable[Numbers] | Callable[..., ArrayLike]
 """A number, a list by group, a list of lists by group and subgroup, or a function of `x` or of `x` and `subgroup`."""
 
@@ -77,10 +79,12 @@ class Formula:
 Quantity = Table | Formula
 
 
-def quantity(name: str, value: object, groups: int | None, subgroups: int, *, is_probability: bool = True) -> Quantity:
-    """A Table where features fall into `groups`, and a Formula where `groups` is None."""
+def quantity(
+    name: str, value: object, shares: np.ndarray | None, subgroups: int, *, is_probability: bool = True
+) -> Quantity:
+    """A Table where features fall into groups with these `shares`, and a Formula where `shares` is None."""
     number = probability if is_probability else exact
-    if groups is None:
+    if shares is None:
         if callable(value):
             return Formula(name, value, is_probability)
         if _is_list(value):
@@ -89,15 +93,32 @@ def quantity(name: str, value: object, groups: int | None, subgroups: int, *, is
             )
         constant = float(number(name, value))
         return Formula(name, lambda x: constant, is_probability)
+    groups = len(shares)
     if callable(value):
-        formula = Formula(name, value, is_probability)
-        value = np.column_stack([formula(np.arange(groups), each) for each in range(subgroups)])
+        value = _by_group(Formula(name, value, is_probability), shares, subgroups)
     rows = _repeated(name, listed(name, value, MAX_GROUPS), groups, f"the {groups} groups of `p_x`")
     table = []
     for row in rows:
         cells = _repeated(name, listed(name, row, MAX_SUBGROUPS), subgroups, f"the {subgroups} subgroups")
         table.append([number(name, cell) for cell in cells])
     return Table(np.array(table, dtype=object))
+
+
+def _by_group(formula: Formula, shares: np.ndarray, subgroups: int) -> np.ndarray:
+    """The value for each group and subgroup, which must be what a crowd of people in those shares would get."""
+    groups = np.arange(len(shares))
+    table = np.column_stack([formula(groups, each) for each in range(subgroups)])
+    people = groups.repeat(1 + (shares.astype(float) * _CROWD).round().astype(np.intp))
+    try:
+        found = formula(people, 0)
+    except (ValueError, IndexError):  # A function that takes only the list of groups cannot read a crowd.
+        return table
+    if not np.allclose(found, table[people, 0], rtol=1e-6, atol=1e-9):
+        raise InputError(
+            f"`{formula.name}` reads other people, as x > x.mean() does, but it is called once with the groups of "
+            "`p_x` and cannot see their shares. Give a list with one value for each group."
+        )
+    return table
 
 
 def _repeated(name: str, values: list[object], count: int, owners: str) -> list[object]:

@@ -16,6 +16,7 @@ from scm.opm.quantities import Given, Table
 from scm.opm.reassurance import auc_reassures
 from scm.opm.truth import DeploymentEffects, true_effects
 from scm.result import Result
+from scm.units import Units
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -150,7 +151,7 @@ def _learn(
         risk = model._care.mean_outcome(lambda x: model.policy.decide(model._scorer(x)), adherence)
         return risk.fractions[:, 0] if isinstance(risk, Table) else risk
     start = TRAINING_START + number * MAX_PATIENTS
-    world = model.after.run(model.after.draw(patients, seed, start=start))
+    world = model.after.run(Units(patients, seed, start))
     x = world["x"]
     outcome = world["outcome"]
     if estimator is not None:

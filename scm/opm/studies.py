@@ -106,7 +106,7 @@ def simulate_logs(
     shares = _cluster_shares(model, clusters)
     first = 0 if same_clusters or shares is None else len(shares)
     deployed = _in_clusters(model.after, shares, seed, first)
-    after = _recorded(model, deployed.run(deployed.draw(n_after, seed, start=n)))
+    after = _recorded(model, deployed.run(Units(n_after, seed, start=n)))
     return pd.concat([before.assign(period="before"), after.assign(period="after")])
 
 

@@ -12,6 +12,7 @@ from scm.model import SCM
 from scm.node import Node
 from scm.noise import Integers
 from scm.prediction_sets.model import answers_of
+from scm.units import Units
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,7 +46,7 @@ def simulate_experiment(
         check_count("A set size", size, high=classes)
     check_count("The number of responses", n * answers * len(shown_sizes), high=MAX_RESPONSES)
 
-    competence = model.run(model.draw(workers, seed, start=n))["competence"]
+    competence = model.run(Units(workers, seed, start=n))["competence"]
     staffed = SCM(
         model.nodes,
         worker=Node(noise=Integers(0, workers)),

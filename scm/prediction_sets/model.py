@@ -15,6 +15,7 @@ from scm.policy import DeferralPolicy, SetPolicy
 from scm.prediction_sets.experts import EXPERTS, Expert
 from scm.prediction_sets.predictors import ScoreThreshold, SetPredictor, check_predictor, sets_at
 from scm.prediction_sets.tasks import Population, SimulatedTask
+from scm.units import Units
 from scm.worlds import World, simulate
 
 PERSON = ("competence", "answer", "rethinks", "person_answer")
@@ -86,7 +87,7 @@ def same_readers(world: World, people: int) -> Iterator[World]:
     """The same cases, seen by one reader after another. A reader has one `competence` for all of them."""
     check_count("people", people, high=100_000)
     units = world.units
-    readers = simulate(world.model, world.model.draw(people, units.seed, start=units.start + units.n))
+    readers = simulate(world.model, Units(people, units.seed, start=units.start + units.n))
     for seen, competence in zip(panel(world, people), readers["competence"], strict=True):
         yield seen.do(competence=float(competence))
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scm.densities import carry, has_density, has_quantiles, is_discrete, same_stream
+from scm.densities import carry, has_density, has_quantiles, is_discrete, log_density, same_stream
 from scm.errors import InputError, ModelError
 from scm.mechanisms.additive import Additive
+from scm.mechanisms.varying import Stretch, Varying
 from scm.node import Node, Values
 from scm.noise import Noise
 from scm.queries.domains import domain
@@ -18,23 +19,34 @@ from scm.queries.twin import Twin
 
 @dataclass(frozen=True)
 class Residual:
-    """The noise of an additive node, kept as `value - centre`."""
+    """The noise of an additive node, kept as `value - centre`. With a `stretch`, it is that deviation's score."""
 
     value: np.ndarray
     centre: np.ndarray
     noise: Noise
+    stretch: Stretch | None = None
 
     def draw(self) -> np.ndarray:
-        return np.asarray(self.value - self.centre)
+        deviation = np.asarray(self.value - self.centre)
+        return deviation if self.stretch is None else self.stretch.score(deviation)
+
+    def value_at(self, u: np.ndarray) -> np.ndarray:
+        """The value that these units would have with the noise `u`."""
+        return np.asarray(self.centre + (u if self.stretch is None else self.stretch.deviation(u)))
+
+    def log_likelihood(self, u: np.ndarray) -> np.ndarray:
+        """Of each unit's value, whose noise is `u`, up to a constant."""
+        logs = log_density(self.noise, u)
+        return logs if self.stretch is None else np.asarray(logs - self.stretch.log_thinning(u))
 
 
 def is_invertible(twin: Twin, name: str) -> bool:
-    """Whether the node's value gives its noise, in a form that its counterpart in the other world can use."""
+    """Whether the node's value gives its noise, in a form that its counterparts in the other worlds can use."""
     node = twin.before.nodes[name]
-    other = twin.after.nodes[name].noise
+    others = [world.nodes[name].noise for world in twin.worlds]
     if not (isinstance(node, Additive) or (node.mechanism is None and node.states is None)):
         return False
-    if node.noise != other and same_stream(node.noise, other):
+    if any(node.noise != other and same_stream(node.noise, other) for other in others):
         return has_quantiles(node.noise) and not is_discrete(node.noise)  # A count does not give its quantile.
     return has_density(node.noise)
 
@@ -46,7 +58,8 @@ def parents_of(node: Node, values: Values) -> Values:
 def residual(name: str, node: Node, parents: Values, value: np.ndarray) -> Residual:
     assert node.noise is not None
     if isinstance(node, Additive):
-        return Residual(value, node.centre(name, parents, value.shape), node.noise)
+        stretch = node.stretch(name, parents) if isinstance(node, Varying) else None
+        return Residual(value, node.centre(name, parents, value.shape), node.noise, stretch)
     return Residual(value, np.zeros((), value.dtype), node.noise)
 
 
@@ -55,8 +68,11 @@ def replay(name: str, node: Node, parents: Values, known: Residual) -> np.ndarra
     assert node.noise is not None
     if isinstance(node, Additive) and node.noise == known.noise:
         # In this order, a unit whose parents did not change keeps its value to the last bit.
-        change = node.centre(name, parents, known.value.shape) - known.centre
-        return np.asarray(known.value + change)
+        moved = residual(name, node, parents, known.value)
+        if moved.stretch is None and known.stretch is None:
+            return np.asarray(known.value + (moved.centre - known.centre))
+        u = known.draw()
+        return np.asarray(known.value + (moved.value_at(u) - known.value_at(u)))
     u = carry(known.draw(), known.noise, node.noise)
     return node.evaluate(name, {**parents, node.noise_key: u}, len(u))
 

@@ -36,7 +36,8 @@ def counterfactual(
         if evidence.names:
             question += f", given {evidence.describe()}"
         outcomes = solve_one(twin, targets, evidence, options)
-        return Counterfactual(question, assumptions(twin, targets, evidence.names), known, outcomes, options.seed)
+        assumed = assumptions(twin, targets, evidence.names, outcomes.readers)
+        return Counterfactual(question, assumed, known, outcomes, options.seed)
     groups = read_table(model, table)
     solved = []
     with progress_bar("Observations", len(table), show=len(groups) > 1) as advance:
@@ -46,7 +47,8 @@ def counterfactual(
     sampled = [batch for _, each in solved for batch in each.batches if batch.squares is not None]
     warn_if_few(min((float(batch.effective_sizes().min()) for batch in sampled), default=np.inf))
     observed = {name for _, evidence in groups for name in evidence.names}
-    return Counterfactuals(question, assumptions(twin, targets, observed), table.index, known, solved, options.seed)
+    assumed = assumptions(twin, targets, observed, [each for batch in sampled for each in batch.readers])
+    return Counterfactuals(question, assumed, table.index, known, solved, options.seed)
 
 
 def either_domain(twin: Twin, name: str) -> Domain:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 
@@ -15,8 +16,8 @@ from scm.states import by_label, is_text, plain_values
 from scm.structure import Action, Structure
 from scm.worlds import World, simulate
 
-_TRIAL_UNITS = 2_048
-_TRIAL_SEED = 2**61 - 1
+TRIAL_UNITS = 2_048
+TRIAL_SEED = 2**61 - 1
 _MAX_GRID = 100_000
 
 
@@ -53,7 +54,15 @@ def _words(model: Structure, name: str) -> np.ndarray | None:
 @lru_cache(maxsize=2)
 def trial(model: Structure) -> World:
     """A short run of the model, which shows what kind of values each node has."""
-    return simulate(model, model.draw(_TRIAL_UNITS, _TRIAL_SEED))
+    try:
+        return simulate(model, model.draw(TRIAL_UNITS, TRIAL_SEED))
+    except ModelError as error:
+        if not re.search(rf"out of bounds.*\b{TRIAL_UNITS}\b", str(error)):
+            raise
+        raise ModelError(
+            f"{error}. It reads other units, and must work for any number of them: write the top k by their ranks, "
+            "as in scipy.stats.rankdata(-risk) <= k."
+        ) from error
 
 
 def as_action(do: Action | None) -> dict[str, object]:

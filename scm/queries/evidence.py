@@ -12,6 +12,7 @@ from scm.errors import InputError
 from scm.queries.conditions import Predicate, describe
 from scm.queries.domains import domain
 from scm.queries.phrases import listing
+from scm.queries.twin import BEFORE
 from scm.states import by_label
 from scm.structure import Structure
 
@@ -34,6 +35,8 @@ class Evidence:
     predicates: dict[str, Predicate] = field(default_factory=dict)
     label: Callable[[int], object] | None = None
     """A row's label in the user's table."""
+    world: int = BEFORE
+    """The world of the twin that it comes from."""
 
     @property
     def names(self) -> list[str]:
@@ -80,13 +83,10 @@ class Evidence:
 
 def observation(model: Structure, given: object) -> Evidence:
     """One observation, from a dict or a row of a table. None and NaN are values that were not observed."""
-    columns = by_label("`given`", {} if given is None else given)
-    if columns is None:
-        raise InputError(f"`given` must be a dict such as {{'alive': True}}, not a {type(given).__name__}.")
     values = {}
     conditions: dict[str, object] = {}
     predicates = {}
-    for name, said in gathered(model, columns, np.array).items():
+    for name, said in _by_node(model, given).items():
         known = domain(model, name)
         if callable(said) or isinstance(said, set | frozenset):
             conditions[name] = said
@@ -94,6 +94,18 @@ def observation(model: Structure, given: object) -> Evidence:
         elif not _missing(said):
             values[name] = finite(name, known.conform(np.array([_in_order(name, said)])))
     return Evidence(1, values, conditions, predicates)
+
+
+def named_nodes(model: Structure, given: object) -> set[str]:
+    """The nodes of which one observation says something."""
+    return {name for name, said in _by_node(model, given).items() if not _missing(said)}
+
+
+def _by_node(model: Structure, given: object) -> dict[str, Any]:
+    columns = by_label("`given`", {} if given is None else given)
+    if columns is None:
+        raise InputError(f"`given` must be a dict such as {{'alive': True}}, not a {type(given).__name__}.")
+    return gathered(model, columns, np.array)
 
 
 def _in_order(name: str, said: object) -> object:

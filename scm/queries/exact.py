@@ -8,11 +8,13 @@ A uniform node that is only ever compared with levels is summed out too: each co
 
 from __future__ import annotations
 
+from typing import TypeAlias
+
 import numpy as np
 
-from scm.densities import log_density, same_stream
+from scm.densities import same_stream
 from scm.mechanisms.categorical import Categorical
-from scm.mechanisms.couplings import COUPLINGS
+from scm.mechanisms.couplings import COUPLINGS, Seen
 from scm.mechanisms.cut import Cut, is_only_cut
 from scm.node import Node, Values
 from scm.queries.abduction import is_invertible, refuse_nan, replay, residual
@@ -20,10 +22,13 @@ from scm.queries.conditions import equal
 from scm.queries.evidence import Evidence, NotApplicable
 from scm.queries.network import MAX_CELLS, ROW, Axes, Network, TooLarge, Variable
 from scm.queries.outcomes import Outcomes
-from scm.queries.twin import AFTER, BEFORE, Plan, Twin
+from scm.queries.twin import BEFORE, Plan, Twin
 from scm.states import encode, plain_values
 
 _BATCH = 4_096
+
+_World: TypeAlias = dict[str, Variable]
+_Finite: TypeAlias = tuple[Categorical, _World]
 
 
 def eliminate(twin: Twin, plan: Plan, evidence: Evidence) -> list[Outcomes]:
@@ -50,11 +55,16 @@ def eliminate(twin: Twin, plan: Plan, evidence: Evidence) -> list[Outcomes]:
 
 def shared_draws(twin: Twin, plan: Plan, evidence: Evidence) -> set[str]:
     """The uniform nodes of which the question needs only the side of some levels that they fall on."""
-    nodes = [twin.before.nodes[name] for name in plan.before] + [twin.after.nodes[name] for name in plan.after]
-    redrawn = [name for name in plan.after if twin.after.nodes[name].noise is not None]
+    others = _other_nodes(twin, plan)
+    nodes = [twin.before.nodes[name] for name in plan.before] + [node for _, node in others]
+    redrawn = [name for name, node in others if node.noise is not None]
     needed = {*evidence.names, *redrawn, *(name for _, name in plan.targets)}
     draws = {node.draw for node in nodes if isinstance(node, Cut)}.intersection(plan.before)
     return {name for name in draws - needed if is_only_cut(name, twin.before.nodes[name], nodes)}
+
+
+def _other_nodes(twin: Twin, plan: Plan) -> list[tuple[str, Node]]:
+    return [(name, twin.world(which).nodes[name]) for which, names in plan.others.items() for name in names]
 
 
 def check_finite(twin: Twin, plan: Plan, evidence: Evidence) -> None:
@@ -71,8 +81,7 @@ def check_finite(twin: Twin, plan: Plan, evidence: Evidence) -> None:
         listed = node.noise is None or isinstance(node, Categorical) or name in shared
         if not (listed or (name in evidence.values and is_invertible(twin, name))):
             refuse(name)
-    for name in plan.after:
-        node = twin.after.nodes[name]
+    for name, node in _other_nodes(twin, plan):
         old = twin.before.nodes[name]
         paired = name in plan.before and same_stream(old.noise, node.noise)
         if isinstance(node, Categorical):
@@ -92,13 +101,15 @@ class TwinNetwork(Network):
         for name in plan.before:
             if name not in self.ranges:
                 self.before[name] = self._factual(name, twin.before.nodes[name])
-        self.after = dict(self.before)
-        for name in plan.after:
-            self.after[name] = self._counterfactual(name, twin.after.nodes[name], twin.before.nodes[name])
+        self.worlds = {BEFORE: self.before}
+        for which, names in plan.others.items():
+            world = dict(self.before)
+            for name in names:
+                world[name] = self._counterfactual(name, twin.world(which).nodes[name], world)
+            self.worlds[which] = world
 
     def answer(self) -> Outcomes:
-        worlds = {BEFORE: self.before, AFTER: self.after}
-        asked = [worlds[world][name] for world, name in self.plan.targets]
+        asked = [self.worlds[world][name] for world, name in self.plan.targets]
         axes = self.span(self.plan.targets[0][1], [Variable(self.rows, np.empty(0)), *asked])
         weights = self.eliminate(axes)
         values = []
@@ -163,42 +174,76 @@ class TwinNetwork(Network):
             return np.asarray(node.chances(name, parents, cells)[np.arange(cells), encode(name, value, node.states)])
         if node.noise is None:
             return equal(plain_values(name, node.evaluate(name, parents, cells)), value)
-        noise = refuse_nan(name, residual(name, node, parents, value).draw())
-        logs = log_density(node.noise, noise).reshape(self.evidence.rows, -1)
+        known = residual(name, node, parents, value)
+        logs = known.log_likelihood(refuse_nan(name, known.draw())).reshape(self.evidence.rows, -1)
         largest = np.maximum(logs.max(axis=1, keepdims=True), -1e308)
         return np.asarray(np.exp(logs - largest))
 
-    def _counterfactual(self, name: str, node: Node, old: Node) -> Variable:
-        if isinstance(node, Cut) and node.draw not in self.after:
-            return self._cut(name, node, self.after)
+    def _counterfactual(self, name: str, node: Node, world: _World) -> Variable:
+        if isinstance(node, Cut) and node.draw not in world:
+            return self._cut(name, node, world)
         if node.noise is None:
-            return self._computed(name, node, self.after)
-        inputs = [self.after[parent] for parent in node.parents]
-        paired = name in self.before and same_stream(old.noise, node.noise)
-        if paired:
-            inputs += [self.before[each] for each in (*old.parents, name)]
+            return self._computed(name, node, world)
+        earlier = self._sharing(name, node)
+        inputs = [world[parent] for parent in node.parents]
+        inputs += [other[each] for old, other in earlier for each in (*old.parents, name)]
         if not isinstance(node, Categorical):
+            old = self.twin.before.nodes[name]
             axes = self.span(name, inputs)
             value = self.spread(self.before[name], axes)
             noise = residual(name, old, self._parents(old, self.before, axes), value)
-            return Variable(axes, replay(name, node, self._parents(node, self.after, axes), noise))
-        states = np.array(node.states)
-        axes = self.span(name, inputs, len(states))
-        if not (paired and isinstance(old, Categorical)):
-            chances = node.chances(name, self._parents(node, self.after, axes), self.cells(axes))
-            return self._drawn(name, axes, states, chances)
-        both = self.span(name, inputs[:-1], len(states) * len(old.states))
-        cells = self.cells(both)
-        old_parents = self._parents(old, self.before, both)
-        new_parents = self._parents(node, self.after, both)
-        moves = COUPLINGS[node.coupling].transition(
-            old.chances(name, old_parents, cells),
-            node.chances(name, new_parents, cells),
-            (old._keys(old_parents), node._keys(new_parents)),
-        )
-        cell = self.spread(Variable(both, np.arange(cells)), axes)
-        code = self.spread(Variable(inputs[-1].axes, encode(name, inputs[-1].values, old.states)), axes)
-        return self._drawn(name, axes, states, moves[cell, code])
+            return Variable(axes, replay(name, node, self._parents(node, world, axes), noise))
+        axes = self.span(name, inputs, len(node.states))
+        finite = [(old, other) for old, other in earlier if isinstance(old, Categorical)]
+        if not finite:
+            chances = self._chances(name, node, world, axes)[0]
+        elif len(finite) == 1:
+            chances = self._after_one(name, (node, world), finite[0], inputs)
+        else:
+            chances = self._after_two(name, (node, world), finite, inputs)
+        return self._drawn(name, axes, np.array(node.states), chances)
+
+    def _sharing(self, name: str, node: Node) -> list[tuple[Node, _World]]:
+        """The worlds so far that drew the node from the same noise, each with its mechanism there."""
+        drawn = {BEFORE: self.before, **self.plan.others}
+        earlier = [which for which in self.worlds if name in drawn[which]]
+        found = [(self.twin.world(which).nodes[name], self.worlds[which]) for which in earlier]
+        return [(old, world) for old, world in found if same_stream(old.noise, node.noise)]
+
+    def _chances(self, name: str, node: Categorical, world: _World, axes: Axes) -> tuple[np.ndarray, Values]:
+        """The node's probabilities in each cell, and the keys that its coupling reads."""
+        parents = self._parents(node, world, axes)
+        chances = node.chances(name, parents, self.cells(axes))
+        return chances, node._keys(parents, chances)
+
+    def _codes(self, name: str, node: Categorical, world: _World, axes: Axes) -> np.ndarray:
+        return self.spread(Variable(world[name].axes, encode(name, world[name].values, node.states)), axes)
+
+    def _after_one(self, name: str, new: _Finite, old: _Finite, inputs: list[Variable]) -> np.ndarray:
+        """The chances of the `new` node given the `old` one, which is the last of the `inputs`."""
+        node = new[0]
+        axes = self.span(name, inputs, len(node.states))
+        both = self.span(name, inputs[:-1], len(node.states) * len(old[0].states))
+        old_chances, old_keys = self._chances(name, *old, both)
+        new_chances, new_keys = self._chances(name, *new, both)
+        moves = COUPLINGS[node.coupling].transition(old_chances, new_chances, (old_keys, new_keys))
+        cell = self.spread(Variable(both, np.arange(self.cells(both))), axes)
+        return np.asarray(moves[cell, self._codes(name, *old, axes)])
+
+    def _after_two(self, name: str, new: _Finite, olds: list[_Finite], inputs: list[Variable]) -> np.ndarray:
+        node = new[0]
+        axes = self.span(name, inputs, len(node.states) * max(len(old.states) for old, _ in olds))
+        seen = []
+        for old in olds:
+            chances, keys = self._chances(name, *old, axes)
+            seen.append(Seen(chances, self._codes(name, *old, axes), keys))
+        found = COUPLINGS[node.coupling].third(seen[0], seen[1], *self._chances(name, *new, axes))
+        if found is None:
+            raise NotApplicable(
+                f"The exact method cannot follow node {name!r} through three worlds under the {node.coupling} "
+                'coupling. Use `method="sampling"`.'
+            )
+        return found
 
     def _drawn(self, name: str, axes: Axes, states: np.ndarray, chances: np.ndarray) -> Variable:
         occurs = chances.any(axis=0)

@@ -71,6 +71,8 @@ def _check(twin: Twin, plan: Plan, evidence: Evidence, known: set[str]) -> None:
     def refuse(reason: str) -> None:
         raise NotApplicable(f'Inversion does not apply: {reason}. Use `method="auto"`.')
 
+    if twin.third is not None:
+        refuse("the question is about three worlds")
     for name in evidence.conditions:
         refuse(f"the evidence on {name!r} is not one value")
     needed = [name for world, name in plan.targets if world == BEFORE or name not in twin.reached]

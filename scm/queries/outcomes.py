@@ -20,7 +20,8 @@ class Outcomes:
 
     An array of `values` has a single row where all observations share it. `squares` holds the summed squared weights
     of the draws behind each outcome, which standard errors need. It is None where nothing was drawn. Where `spread` is
-    positive, the only outcome is the mean of a normal distribution with that standard deviation.
+    positive, the only outcome is the mean of a normal distribution with that standard deviation. `readers` says
+    what reads other units, if anything does.
     """
 
     method: str
@@ -31,11 +32,17 @@ class Outcomes:
     spread: float = 0.0
     closed_form: bool = False
     steered: bool = False
+    readers: tuple[str, ...] = ()
 
     @property
     def is_listed(self) -> bool:
         """Whether these are all the outcomes that are possible."""
         return self.squares is None and not self.spread
+
+    @property
+    def is_plain_sample(self) -> bool:
+        """Whether these are draws of equal weight for one observation."""
+        return self.squares is not None and len(self.weights) == 1 and not np.ptp(self.weights)
 
     def effective_sizes(self) -> np.ndarray:
         """Kish's effective sample size of each observation; infinite for an exact answer."""

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from scm.densities import carry, has_quantiles, is_discrete, log_density, same_stream, tail_chance, truncate
+from scm.densities import carry, has_quantiles, is_discrete, same_stream, tail_chance, truncate
 from scm.mechanisms.categorical import Categorical
 from scm.mechanisms.couplings import COUPLINGS
 from scm.node import Node, Values
@@ -59,7 +59,8 @@ class Particles:
     """Each of `units` once for each observation, observation by observation.
 
     A `guide` draws the noise that it steers. For the observed nodes in `watched`, `surprise` adds up minus the log of
-    the chance of a value as odd as theirs.
+    the chance of a value as odd as theirs. Where mechanisms read other units, the nodes that they `read` are drawn as
+    the model draws them, whatever the evidence.
     """
 
     def __init__(
@@ -70,6 +71,7 @@ class Particles:
         units: Units,
         guide: Guide | None = None,
         watched: Collection[str] = (),
+        read: Collection[str] | None = None,
     ) -> None:
         self.twin = twin
         self.plan = plan
@@ -78,7 +80,8 @@ class Particles:
         self.guide = guide
         self.watched = watched
         self.size = evidence.rows * units.n
-        self.known = determined(twin, plan.before, evidence)
+        self.read = read or ()
+        self.known = determined(twin, plan.before, evidence) if read is None else set()
         self.matched: np.ndarray | None = None
         self.logs: np.ndarray | None = None
         self.surprise = np.zeros(self.size if watched else 0)
@@ -86,9 +89,11 @@ class Particles:
         self.before: Values = {}
         for name in plan.before:
             self.before[name] = self._factual(name, twin.before.nodes[name])
-        self.after = dict(self.before)
-        for name in plan.after:
-            self.after[name] = self._counterfactual(name, twin.after.nodes[name], twin.before.nodes[name].noise)
+        self.worlds = {BEFORE: self.before}
+        for which, names in plan.others.items():
+            world = self.worlds[which] = dict(self.before)
+            for name in names:
+                world[name] = self._counterfactual(name, twin.world(which).nodes[name], world)
 
     def log_likelihoods(self) -> np.ndarray:
         """Of the evidence, for each unit, up to a constant for each observation."""
@@ -104,9 +109,7 @@ class Particles:
         if self.guide is not None:
             logs = self.log_likelihoods() + self.guide.log_weights()
             matched = logs > -np.inf
-        values = []
-        for world, name in self.plan.targets:
-            values.append(plain_values(name, self.before[name] if world == BEFORE else self.after[name]))
+        values = [plain_values(name, self.worlds[world][name]) for world, name in self.plan.targets]
         if matched is not None and rows == 1:
             kept = np.flatnonzero(matched)
             values = [each[kept] for each in values]
@@ -150,6 +153,8 @@ class Particles:
         if value is not None:
             # Threads share the evidence, and NumPy 2.0 alters an array's shape while repeating it: use a private view.
             value = value.view().repeat(self.units.n, axis=0)
+        if name in self.read:
+            return self._matched(name, node, parents, value)
         steered = self.guide is not None and name in self.guide.space.finite
         if isinstance(node, Categorical) and (steered or value is not None or predicate is not None):
             return self._chosen(name, node, parents, value)
@@ -157,6 +162,11 @@ class Particles:
             return self._inverted(name, node, node.noise, parents, value)
         if node.noise is not None and truncates(self.twin, name, self.evidence):
             return self._truncated(name, node, node.noise, parents)
+        return self._matched(name, node, parents, value)
+
+    def _matched(self, name: str, node: Node, parents: Values, value: np.ndarray | None) -> np.ndarray:
+        """The node as the model draws it. The units that do not fit the evidence are dropped."""
+        predicate = self.evidence.predicates.get(name)
         values = self._run(name, node, parents)
         if predicate is not None:
             self._keep(predicate(plain_values(name, values)))
@@ -173,7 +183,7 @@ class Particles:
         known = residual(name, node, parents, value)
         u = self._checked(name, known.draw())
         self.abducted[name] = known
-        self._weigh(node, log_density(noise, u))
+        self._weigh(node, known.log_likelihood(u))
         if name in self.watched:
             self._wonder(tail_chance(noise, u))
         return value
@@ -195,9 +205,9 @@ class Particles:
         if name in self.watched:
             as_rare = chances <= chances[units, codes][:, None]
             self._wonder((chances * as_rare).sum(axis=1))
-        if name in self.plan.after:
+        if any(name in names for names in self.plan.others.values()):
             prior = self._noise(name, node.noise)
-            self.abducted[name] = COUPLINGS[node.coupling].abduct(chances, codes, prior, node._keys(parents))
+            self.abducted[name] = COUPLINGS[node.coupling].abduct(chances, codes, prior, node._keys(parents, chances))
         return states[codes] if value is None else value
 
     def _pick(self, name: str, allowed: np.ndarray, total: np.ndarray) -> np.ndarray:
@@ -213,20 +223,22 @@ class Particles:
         assert isinstance(interval, Between)
         prior = self._noise(name, noise)
         self.evidence.predicates[name](prior[:2])  # An interval on a vector is refused here.
-        centre = np.broadcast_to(residual(name, node, parents, prior).centre, self.size)
-        self._checked(name, centre)
+        known = residual(name, node, parents, prior)
+        known = replace(known, centre=self._checked(name, np.broadcast_to(known.centre, self.size)))
+        low, high = (replace(known, value=np.asarray(end)).draw() for end in (interval.low, interval.high))
         place = self._noise(within_stream(name), Uniform())
-        u, mass = truncate(noise, interval.low - centre, interval.high - centre, place)
+        u, mass = truncate(noise, low, high, place)
         with np.errstate(divide="ignore"):
             self._weigh(node, np.log(mass))
         if name in self.watched:
             self._wonder(tail_chance(noise, u))
-        value: np.ndarray = np.clip(centre + u, interval.low, interval.high)
-        self.abducted[name] = Residual(value, centre, noise)
+        value: np.ndarray = np.clip(known.value_at(u), interval.low, interval.high)
+        self.abducted[name] = replace(known, value=value)
         return value
 
-    def _counterfactual(self, name: str, node: Node, old: Noise | None) -> np.ndarray:
-        parents = parents_of(node, self.after)
+    def _counterfactual(self, name: str, node: Node, world: Values) -> np.ndarray:
+        parents = parents_of(node, world)
+        old = self.twin.before.nodes[name].noise
         known = self.abducted.get(name)
         if known is None or old is None or node.noise is None or not same_stream(old, node.noise):
             return self._run(name, node, parents)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable
 
 from scm.densities import same_stream
 from scm.mechanisms.additive import Additive
 from scm.mechanisms.categorical import Categorical
+from scm.mechanisms.varying import Varying
 from scm.node import Constant, Node, as_node, listed_names
 from scm.noise import is_noise
 from scm.queries.conditions import describe
 from scm.queries.domains import as_action
-from scm.queries.twin import Target, Twin
+from scm.queries.twin import BEFORE, Target, Twin
 from scm.structure import Action
 
 
@@ -38,26 +40,42 @@ def _change(name: str, value: object) -> str:
     return describe(name, value)
 
 
-def assumptions(twin: Twin, targets: list[Target], observed: Iterable[str] = ()) -> tuple[str, ...]:
-    """What the answer takes on trust: above all, the couplings of the nodes that both worlds draw."""
+def assumptions(
+    twin: Twin, targets: list[Target], observed: Iterable[str] = (), readers: Iterable[str] = (), source: int = BEFORE
+) -> tuple[str, ...]:
+    """What the answer takes on trust: above all, the couplings of the nodes that several worlds draw.
+
+    The nodes `observed` are in the world `source`, and the `readers` are what reads other units.
+    """
+    twin, targets = twin.oriented(targets, source)
     twin, arises = twin.unfolded
     plan = twin.plan(targets, [arises.get(name, name) for name in observed])
-    needed = [twin.before.nodes[name] for name in plan.before] + [twin.after.nodes[name] for name in plan.after]
+    drawn: dict[str, list[Node]] = {}
+    for which, names in {BEFORE: plan.before, **plan.others}.items():
+        for name in names:
+            drawn.setdefault(name, []).append(twin.world(which).nodes[name])
+    needed = itertools.chain.from_iterable(drawn.values())
     said = dict.fromkeys(each for node in needed for each in listed_names(node.assumes or ()))
     named: dict[tuple[str, str], list[str]] = {}
-    for name in plan.after:
-        old = twin.before.nodes[name]
-        new = twin.after.nodes[name]
-        if name in plan.before and old.noise is not None and new.noise is not None:
-            named.setdefault(_pairing(old, new), []).append(name)
+    for name in dict.fromkeys(name for names in plan.others.values() for name in names):
+        noisy = [node for node in drawn[name] if node.noise is not None]
+        for pairing in dict.fromkeys(_pairing(old, new) for old, new in itertools.combinations(noisy, 2)):
+            named.setdefault(pairing, []).append(name)
     pairings = [f"{kind} for {listing(names)}{detail}" for (kind, detail), names in named.items()]
-    return ("the model is right", *said, *pairings)
+    together = [
+        f"the sampled units are the whole population, because {each} reads other units: if it counts them, as a rule "
+        "for the top 100 does, the answer depends on `n`"
+        for each in dict.fromkeys(readers)
+    ]
+    return ("the model is right", *said, *pairings, *together)
 
 
 def _pairing(old: Node, new: Node) -> tuple[str, str]:
     """How a node's noise carries over, and what else that depends on."""
     if not same_stream(old.noise, new.noise):
         return "independent noise in the two worlds", ", because the new noise is of another family or shape"
+    if isinstance(old, Varying) or isinstance(new, Varying):
+        return "the same rank in both worlds", ", among units with the same parents"
     if isinstance(new, Additive):
         return "additive noise", ""
     if not isinstance(new, Categorical):

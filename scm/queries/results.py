@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from scm.errors import InputError
 from scm.estimate import Estimate
+from scm.node import Node
 from scm.queries.bell import chance, slices
 from scm.queries.conditions import Domain, Predicate
 from scm.queries.outcomes import Outcomes
@@ -62,7 +64,7 @@ class Counterfactual(Result):
     def estimate(self, state: object = None) -> Estimate:
         """`probability(state)`, or without a state the mean, with its standard error and interval."""
         if state is not None:
-            predicate = asked(self._domain, state, self._outcomes.is_listed)
+            predicate = asked(self._domain, state, [self._outcomes])
             if self._outcomes.spread:
                 return Estimate.exact(probabilities(self._outcomes, state, predicate)[0])
             return self._outcomes.estimate(self._outcomes.apply(predicate))
@@ -118,13 +120,26 @@ class Counterfactual(Result):
         return pd.DataFrame([{key: name, **each.to_dict()} for name, each in self._rows().items()])
 
 
-def asked(domain: Domain, state: object, is_listed: bool) -> Predicate:
-    """The predicate behind `probability(state)`."""
+def asked(domain: Domain, state: object, batches: list[Outcomes]) -> Predicate:
+    """The predicate behind `probability(state)`, for these outcomes."""
     predicate = domain.predicate(state)
+    is_listed = all(batch.is_listed for batch in batches)
+    if callable(state) and not (len(batches) == 1 and batches[0].is_plain_sample):
+        _refuse_reading(domain, state, predicate)
     is_one_value = not (callable(state) or isinstance(state, set | frozenset))
     if is_one_value and not is_listed and domain.is_continuous_at(np.array([state])):
         raise InputError(f"Node {domain.name!r} is continuous: ask for Between(low, high), a predicate, or the mean.")
     return predicate
+
+
+def _refuse_reading(domain: Domain, condition: Callable[..., object], predicate: Predicate) -> None:
+    if Node(condition, parents=[domain.name]).is_unitwise():
+        return
+    if Node(predicate, parents=[domain.name]).reads_others(domain.name, {domain.name: domain.seen}):
+        raise InputError(
+            f"The condition on {domain.name!r} reads other units, but these outcomes have weights, which it cannot "
+            "see. Work out the figure that it takes from them, such as mean(), and write that number in its place."
+        )
 
 
 def probabilities(outcomes: Outcomes, state: object, predicate: Predicate) -> np.ndarray:

@@ -67,9 +67,9 @@ def sample(twin: Twin, plan: Plan, evidence: Evidence, *, n: int, seed: int, thr
         start = 0
         for row in [*steered, batch.rows]:
             if start < row:
-                outcomes.append(_weighed(plan, draws.take(range(start, row)), n))
+                outcomes.append(weighed(plan, draws.take(range(start, row)), n))
             if row in steered:
-                outcomes.append(_weighed(plan, steered[row], n, steered=True))
+                outcomes.append(weighed(plan, steered[row], n, steered=True))
             start = row + 1
         return outcomes
 
@@ -138,7 +138,7 @@ def _steered(
     return better
 
 
-def _weighed(plan: Plan, draws: Draws, n: int, *, steered: bool = False) -> Outcomes:
+def weighed(plan: Plan, draws: Draws, n: int, *, steered: bool = False) -> Outcomes:
     values = draws.values
     rows, columns = values[0].shape[:2]
     finite = len(values) == 1 and values[0].ndim == 2 and values[0].dtype.kind != "f"

@@ -17,6 +17,7 @@ from scm.queries.exact import eliminate
 from scm.queries.inversion import invert
 from scm.queries.observations import distinct
 from scm.queries.outcomes import FEW_UNITS, Outcomes
+from scm.queries.population import Population
 from scm.queries.sampling import MAX_KEPT, check_draws, sample
 from scm.queries.twin import Plan, Target, Twin
 
@@ -55,10 +56,14 @@ class Solution:
 
 def solve(twin: Twin, targets: list[Target], evidence: Evidence, options: Options, share: float = 1) -> Solution:
     """`share` is this evidence's part of a whole table, and so of the default number of draws."""
-    twin, arises = twin.unfolded
-    evidence = evidence.renamed(arises)
-    plan = twin.plan(targets, evidence.names)
+    twin, plan, evidence = planned(twin, targets, evidence)
     method = options.method
+    population = Population.of(twin, plan, evidence, options.n or max(DEFAULT_UNITS, evidence.rows))
+    if population is not None and (simpler := population.without_readers(evidence)) is not None:
+        twin, plan, population = simpler, simpler.plan(plan.targets, evidence.names), None
+    if population is not None:
+        population.check_method(method)
+        method = "sampling"
     if method == "inversion":
         return Solution(invert(twin, plan, evidence, options.threads))
     if method != "sampling" and any(is_invertible(twin, name) for name in evidence.values):
@@ -80,7 +85,17 @@ def solve(twin: Twin, targets: list[Target], evidence: Evidence, options: Option
     merges = len(asked) == 1 and not asked[0].shape and asked[0].seen.dtype.kind != "f"
     width = max(math.prod(each.shape) for each in asked)
     check_draws(evidence.rows, n, None if merges else width)
+    if population is not None:
+        return Solution(population.sample(evidence, n, options.seed), kinds)
     return Solution(sample(twin, plan, evidence, n=n, seed=options.seed, threads=options.threads), kinds)
+
+
+def planned(twin: Twin, targets: list[Target], evidence: Evidence) -> tuple[Twin, Plan, Evidence]:
+    """The question as the methods take it: without shifted nodes, and with the evidence from the world `before`."""
+    twin, targets = twin.oriented(targets, evidence.world)
+    twin, arises = twin.unfolded
+    evidence = evidence.renamed(arises)
+    return twin, twin.plan(targets, evidence.names), evidence
 
 
 def _exactly(twin: Twin, plan: Plan, evidence: Evidence) -> list[Outcomes]:
@@ -127,4 +142,6 @@ def how(outcomes: Outcomes) -> str:
         return "Exact, by variable elimination."
     size = float(outcomes.effective_sizes()[0])
     steered = ", steered towards the evidence" if outcomes.steered else ""
+    if outcomes.readers:
+        steered = " as one population"
     return f"Sampled from {outcomes.n:,} units{steered}; effective sample size {size:,.0f}."

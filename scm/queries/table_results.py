@@ -72,7 +72,7 @@ class Counterfactuals(Result):
         return [batch for _, solution in self._solved for batch in solution.batches]
 
     def _predicate(self, state: object) -> Predicate:
-        return asked(self._domain, state, all(batch.is_listed for batch in self._batches()))
+        return asked(self._domain, state, self._batches())
 
     def _by_row(self, measure: Callable[[Outcomes], np.ndarray]) -> np.ndarray:
         parts = []

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from scm.node import Node
-from scm.shifts import Copy, Shifted, step_name, steps_of
+from scm.shifts import Copy, step_name, steps_of
 from scm.structure import Structure, ancestors
 
 BEFORE = 0
 AFTER = 1
+THIRD = 2
 
 Target = tuple[int, str]
 """A world, and a node in it."""
@@ -19,21 +20,32 @@ Target = tuple[int, str]
 
 @dataclass(frozen=True)
 class Plan:
-    """The nodes that a question needs from each world, parents first. `after` has only those that may differ."""
+    """The nodes that a question needs from each world, parents first. `others` has only those that may differ."""
 
     before: list[str]
-    after: list[str]
+    others: dict[int, list[str]]
     targets: list[Target]
+
+    @property
+    def after(self) -> list[str]:
+        return self.others[AFTER]
 
 
 @dataclass(frozen=True, eq=False)
 class Twin:
+    """A question about harm has a `third` world where neither of those compared is the model as it stands."""
+
     before: Structure
     after: Structure
+    third: Structure | None = None
+
+    @cached_property
+    def worlds(self) -> tuple[Structure, ...]:
+        return (self.before, self.after) if self.third is None else (self.before, self.after, self.third)
 
     @cached_property
     def reached(self) -> frozenset[str]:
-        """The nodes that may differ between the worlds."""
+        """The nodes that may differ between `before` and `after`."""
         reached: set[str] = set()
         for name in self.after.order:
             node = self.after.nodes[name]
@@ -42,38 +54,47 @@ class Twin:
         return frozenset(reached)
 
     def world(self, which: int) -> Structure:
-        return self.before if which == BEFORE else self.after
+        return self.worlds[which]
 
     def plan(self, targets: list[Target], observed: Iterable[str]) -> Plan:
-        asked = ancestors(self.after, [name for world, name in targets if world == AFTER])
-        factual = [*observed, *(name for world, name in targets if world == BEFORE), *asked - self.reached]
+        factual = [*observed, *(name for world, name in targets if world == BEFORE)]
+        others = {}
+        for which, other in enumerate(self.worlds[AFTER:], AFTER):
+            reached = self.reached if which == AFTER else Twin(self.before, other).reached
+            asked = ancestors(other, [name for world, name in targets if world == which])
+            factual += asked - reached
+            others[which] = [name for name in other.order if name in asked and name in reached]
         needed = ancestors(self.before, factual)
-        return Plan(
-            [name for name in self.before.order if name in needed],
-            [name for name in self.after.order if name in asked and name in self.reached],
-            targets,
-        )
+        return Plan([name for name in self.before.order if name in needed], others, targets)
+
+    def oriented(self, targets: list[Target], source: int) -> tuple[Twin, list[Target]]:
+        """The worlds that a question needs, and its targets, with the `source` of its evidence as `before`."""
+        if source == THIRD:
+            swap = {BEFORE: THIRD, AFTER: AFTER, THIRD: BEFORE}
+            return Twin(self.worlds[THIRD], self.after, self.before), [(swap[world], name) for world, name in targets]
+        if self.third is not None and all(world != THIRD for world, _ in targets):
+            return Twin(self.before, self.after), targets
+        return self, targets
 
     @cached_property
     def unfolded(self) -> tuple[Twin, dict[str, str]]:
-        """The two worlds with each shifted node as a chain of ordinary nodes, which every method can answer.
+        """The worlds with each shifted node as a chain of ordinary nodes, which every method can answer.
 
         The dict gives, for each such node, the step of its chain at which the factual value arises.
         """
-        before: dict[str, Node] = {}
-        after: dict[str, Node] = {}
+        chains: list[dict[str, Node]] = [{} for _ in self.worlds]
         arises: dict[str, str] = {}
-        for name, old in self.before.nodes.items():
-            new = self.after.nodes[name]
-            if isinstance(old, Shifted) or isinstance(new, Shifted):
-                shifts = max(len(steps_of(old)), len(steps_of(new))) - 1
+        for name in self.before.nodes:
+            steps = [steps_of(world.nodes[name]) for world in self.worlds]
+            shifts = max(map(len, steps)) - 1
+            if shifts:
                 names = [*(step_name(name, step) for step in range(shifts)), name]
-                before |= _chain(names, steps_of(old))
-                after |= _chain(names, steps_of(new))
-                arises[name] = names[len(steps_of(old)) - 1]
+                for chain, own in zip(chains, steps, strict=True):
+                    chain.update(_chain(names, own))
+                arises[name] = names[len(steps[BEFORE]) - 1]
         if not arises:
             return self, arises
-        return Twin(self.before._with_nodes(before), self.after._with_nodes(after)), arises
+        return Twin(*(world._with_nodes(chain) for world, chain in zip(self.worlds, chains, strict=True))), arises
 
 
 def _chain(names: list[str], steps: list[Node]) -> dict[str, Node]:

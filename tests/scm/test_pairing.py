@@ -89,3 +89,22 @@ def test_intervals_and_dates_are_states_that_mechanisms_can_compare(method):
         rows = pd.DataFrame({"band": pd.Categorical([young, old]), "ill": True})
         answers = model.counterfactual("ill", {"band": young}, rows, method=method, n=20_000)
         assert answers.probability(True).tolist() == pytest.approx([1, 0.2], abs=0.01)
+
+
+@pytest.mark.parametrize(("method", "within"), [("exact", 1e-12), ("sampling", 0.012)])
+def test_under_the_fresh_coupling_a_new_mechanism_draws_anew(method, within):
+    def version(chance):
+        return Bernoulli(lambda hard: chance - 0.2 * hard, coupling="fresh")
+
+    def harmed(model, new, **more):
+        return model.harm("right", {"right": new}, good=True, method=method, n=20_000, **more).harmed.value
+
+    model = SCM(hard=Bernoulli(0.5), right=version(0.6))
+    second, third = version(0.7), version(0.8)
+    assert harmed(model, second) == pytest.approx((0.6 * 0.3 + 0.4 * 0.5) / 2, abs=within)
+    assert harmed(model, second, given={"hard": True, "right": True}) == pytest.approx(0.5, abs=within)
+    assert harmed(model, third, baseline={"right": second}) == pytest.approx((0.7 * 0.2 + 0.5 * 0.4) / 2, abs=within)
+    assert harmed(model.do(right=second), third) == pytest.approx((0.7 * 0.2 + 0.5 * 0.4) / 2, abs=within)
+    assert harmed(model, second, baseline={"right": second}) == harmed(model.do(right=second), second) == 0
+    world = model.run(model.draw(20_000))
+    assert (world["right"] & ~world.do(right=second)["right"]).mean() == pytest.approx(0.19, abs=0.012)

@@ -82,3 +82,42 @@ def test_the_models_own_answer_is_inside(graph, method):
         assert harm.harmed_bounds.low - 1e-9 <= harm.harmed.value <= harm.harmed_bounds.high + 1e-9
         assert harm.bounds_basis.used.startswith("the graph")
         assert harm.bounds_basis.sharp == (method == "exact")
+
+
+def test_attribution_and_harm_give_one_quantity_one_range():
+    """Those who chose treatment are helped by it and the others hurt, which records and an experiment both show."""
+    model = SCM(
+        age=Normal(),
+        keen=Bernoulli(0.5, latent=True),
+        treated=lambda keen: keen,
+        alive=Bernoulli(lambda age, keen, treated: np.where(((age > 0) | keen) == treated, 0.9, 0.2)),
+    )
+    harm = model.harm("alive", n=40_000, **TREAT)
+    found = model.attribution("alive", "treated", n=40_000).bounds
+    assert found.necessity_and_sufficiency == pytest.approx(harm.benefited_bounds)
+    assert harm.benefited_bounds == pytest.approx((0.75 * 0.7, 0.75 * 0.8 + 0.25 * 0.1), abs=0.012)
+    assert found.necessity == pytest.approx((0.7 / 0.9, 0.8 / 0.9), abs=0.015)
+    assert found.sufficiency == pytest.approx((0.5 * 0.7 / 0.45, (0.5 * 0.8 + 0.5 * 0.1) / 0.45), abs=0.02)
+
+
+@pytest.mark.parametrize("score", [Uniform(), Categorical([0.1] * 10, np.arange(10) / 10 + 0.05)])
+@pytest.mark.parametrize(
+    "do",
+    [
+        {"cut": 0.6},
+        {"treated": lambda score: score > 0.6},
+        {"treated": Bernoulli(lambda treated: 0.8 * treated)},
+        {"treated": lambda score: score > 0.6, "noted": True},
+    ],
+)
+def test_nobody_whose_treatment_stays_is_bounded_as_harmed(score, do):
+    model = SCM(
+        score=score,
+        cut=0.5,
+        noted=False,
+        treated=lambda score, cut: score > cut,
+        alive=Bernoulli(lambda treated: 0.4 + 0.2 * treated, coupling="fresh"),
+    )
+    harm = model.harm("alive", do, good=True, n=40_000)  # Each takes treatment from a tenth of everyone.
+    assert harm.harmed.value == pytest.approx(0.1 * 0.6 * 0.6, abs=0.004)
+    assert harm.harmed_bounds == pytest.approx((0.1 * 0.2, 0.1 * 0.6), abs=0.008)

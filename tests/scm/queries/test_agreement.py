@@ -62,7 +62,8 @@ def test_exact_equals_a_sum_over_every_pair_of_worlds(seed, coupling):
         grown = []
         for old, new, weight in paths:
             keys = [tuple(world[parent] for parent in parents) for world in (old, new)]
-            joint = pair(before[name][keys[0]], after[name][keys[1]], coupling != "fresh" or keys[0] == keys[1])
+            unchanged = keys[0] == keys[1] and name not in do
+            joint = pair(before[name][keys[0]], after[name][keys[1]], coupling != "fresh" or unchanged)
             for i, j in zip(*np.nonzero(joint), strict=True):
                 if given.get(name, STATES[i]) == STATES[i]:
                     grown.append(({**old, name: STATES[i]}, {**new, name: STATES[j]}, weight * joint[i, j]))
