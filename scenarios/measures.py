@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from scm.estimate import Estimate
@@ -19,6 +19,11 @@ USUAL = {"estimate": "bias", "bound": "validity", "threshold": "mean_harm", "set
 """The measure by which each kind of method is judged first."""
 
 RATES = {"coverage", "validity", "certified", "exceeds_alpha", "failed"}
+
+TRUTH_ERRORS = 4
+"""How many of its standard errors a simulated truth may lie beyond an end that is more precise than it is."""
+
+_ROUNDING = 1e-9
 
 
 class Row(NamedTuple):
@@ -72,6 +77,22 @@ class _Moments:
             return math.nan
         return math.sqrt(self.squares / (self.n - 1) / self.n)
 
+    @property
+    def deviation(self) -> float:
+        return math.sqrt(self.squares / max(self.n - 1, 1))
+
+
+@dataclass
+class _End:
+    """One end of a method's intervals: where it lay, and how often it missed by no more than the truth may err."""
+
+    places: _Moments = field(default_factory=_Moments)
+    near: int = 0
+
+    def add(self, place: float, excess: float, truth_error: float) -> None:
+        self.places.add(place)
+        self.near += 0 < excess <= TRUTH_ERRORS * truth_error
+
 
 class Tally:
     """The measures of one audit in one world, gathered a row at a time in fixed memory."""
@@ -79,6 +100,7 @@ class Tally:
     def __init__(self, kind: str) -> None:
         self._kind = kind
         self._truth_error = _Moments()
+        self._ends = (_End(), _End())
         self._moments = {name: _Moments() for name in MEASURES[kind]}
         self.first_error: str | None = None
 
@@ -88,6 +110,15 @@ class Tally:
         self.first_error = self.first_error or row.error
         for name, value in scores(self._kind, row):
             self._moments[name].add(float(value))
+            if name in ("coverage", "validity"):
+                for end, place, excess in zip(self._ends, (row.low, row.high), _excesses(row), strict=True):
+                    end.add(place or 0.0, excess, row.truth_error or 0.0)
+
+    @property
+    def forgiven(self) -> tuple[bool, bool]:
+        """Whether the lower and the upper end vary less than the truth may err, which then cannot fault them."""
+        low, high = (end.places.deviation < self._truth_error.mean for end in self._ends)
+        return low, high
 
     def measures(self) -> Iterator[tuple[str, float, float, int]]:
         """Each measure that some row gave: its name, value, simulation error and number of replications."""
@@ -103,14 +134,17 @@ class Tally:
             # Replications share one simulated truth, so its error does not average away.
             return moments.mean, math.hypot(moments.error, self._truth_error.mean)
         if name in RATES:
+            rate = moments.mean
+            if name in ("coverage", "validity"):
+                rate += sum(end.near for end, kept in zip(self._ends, self.forgiven, strict=True) if kept) / moments.n
             # As if two more had gone each way, so that a rate of 0 or 1 does not claim an error of 0.
-            padded = Estimate.of_share(moments.mean * moments.n + 2, moments.n + 4)
-            return round(moments.mean, 12), padded.standard_error
+            padded = Estimate.of_share(rate * moments.n + 2, moments.n + 4)
+            return round(rate, 12), padded.standard_error
         return moments.mean, moments.error
 
 
-def scores(kind: str, row: Row) -> Iterator[tuple[str, float]]:
-    """What one replication adds to each measure. For "rmse" that is the squared error."""
+def scores(kind: str, row: Row, forgiven: tuple[bool, bool] = (False, False)) -> Iterator[tuple[str, float]]:
+    """What one replication adds to each measure. For "rmse" that is the squared error. See `Tally.forgiven`."""
     yield "failed", row.error is not None
     if row.error is not None or row.truth is None:
         return
@@ -125,15 +159,23 @@ def scores(kind: str, row: Row) -> Iterator[tuple[str, float]]:
         yield "rmse", miss * miss
     if row.low is not None and row.high is not None:
         holds = "coverage" if kind == "estimate" else "validity"
-        yield holds, row.low <= row.truth <= row.high
+        slacks = [kept * TRUTH_ERRORS * (row.truth_error or 0.0) for kept in forgiven]
+        yield holds, all(excess <= slack for excess, slack in zip(_excesses(row), slacks, strict=True))
         yield "width", row.high - row.low
+
+
+def _excesses(row: Row) -> tuple[float, float]:
+    """How far the truth lies below the interval and above it, beyond rounding."""
+    assert row.low is not None and row.high is not None and row.truth is not None
+    rounding = _ROUNDING * max(abs(row.truth), min(row.high - row.low, 1.0)) + 1e-15
+    return row.low - row.truth - rounding, row.truth - row.high - rounding
 
 
 def _scores_of_rule(row: Row, harm: float) -> Iterator[tuple[str, float]]:
     assert row.alpha is not None
     yield "certified", row.low is not None or row.set_size is not None
     yield "mean_harm", harm
-    yield "exceeds_alpha", harm > row.alpha
+    yield "exceeds_alpha", harm > row.alpha * (1 + _ROUNDING)
     if row.low is not None:
         yield "mean_threshold", row.low
     if row.set_size is not None:

@@ -29,7 +29,7 @@ class Finding(NamedTuple):
 def finding(study: Study, audit: Audit) -> Finding:
     """How `audit` did, above all in the world where it did worst."""
     frame, worlds = numbered(study)
-    kind = study.scenario.aim(audit)[0]
+    kind, target = study.scenario.aim(audit)
     own = frame[frame["audit"] == audit.label]
     rows = own[own["measure"] == USUAL[kind]]
     if rows.empty:
@@ -37,20 +37,26 @@ def finding(study: Study, audit: Audit) -> Finding:
     values = rows["value"]
     slack = CLEARLY * rows["simulation_error"] + 1e-12
     if kind == "bound":
-        sentence = f"{audit.label} has a validity of {_worst(values, -values, worlds)}."
+        sentence = f"{audit.label} has a validity of {_worst(values, -values, worlds)}, as bounds on {target}."
         return Finding(sentence, bool((values + slack < _VALID).any()))
     worst = _worst(values, values.abs(), worlds)
     if kind == "estimate":
         if slack.isna().all():
-            return Finding(f"{audit.label} misses by {worst}. One replication cannot tell bias from chance.", False)
+            return Finding(
+                f"{audit.label} misses {target} by {worst}. One replication cannot tell bias from chance.", False
+            )
         if biased := int((values.abs() > slack).sum()):
-            return Finding(f"{audit.label} is biased{_in_some(biased, len(worlds))}, by {worst}.", True)
-        return Finding(f"{audit.label} has a bias of {worst}, which chance can explain.", False)
+            sentence = f"{audit.label} is biased for {target}{_in_some(biased, len(worlds))}, by {worst}."
+            if audit.target is None and not study.scenario.builtin_method(audit):
+                sentence += " That is the default: if it estimates something else, name its `target`."
+            return Finding(sentence, True)
+        return Finding(f"{audit.label} has a bias for {target} of {worst}, which chance can explain.", False)
 
     if not own.loc[own["measure"] == "certified", "value"].any():
         return Finding(f"{audit.label} declined every time, and so allowed no harm.", False)
     alphas = pd.Series([alpha_at(study.scenario, world) for world in rows.index], index=rows.index, dtype=float)
-    sentence = f"{audit.label} allows a mean true harm of {worst}."
+    harm = target if target.endswith("harm") else f"harm ({target})"
+    sentence = f"{audit.label} allows a mean true {harm} of {worst}."
     if above := int((values - slack > alphas).sum()):
         return Finding(f"{sentence} It is above alpha{_in_some(above, len(worlds))}.", True)
     if (values > alphas).any():

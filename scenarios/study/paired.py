@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ import pandas as pd
 
 from audits.inference.design import Design
 from audits.inference.means import from_influence, mean
-from scenarios.measures import MEASURES, RATES, scores
+from scenarios.measures import MEASURES, RATES, Row, Tally, scores
 from scenarios.scenario import Scenario
 from scenarios.study.cells import Cell
 from scenarios.study.frames import worlds
@@ -94,15 +94,24 @@ def compare_in_pairs(
     lines = []
     for labels, replications in worlds(scenario, cells):
         pairs = defaultdict(list)
-        for rows in replications:
-            ours = dict(scores(kind, rows[names.index(first)]))
-            theirs = dict(scores(kind, rows[names.index(second)]))
+        both = [(rows[names.index(first)], rows[names.index(second)]) for rows in replications]
+        scored = [_scored(kind, own) for own in zip(*both, strict=True)]
+        for ours, theirs in zip(*scored, strict=True):
             for name in ours.keys() & theirs.keys():
                 pairs[name].append((ours[name], theirs[name]))
         lines += [(*labels, name, *_line(name, np.array(pairs[name], float))) for name in wanted if name in pairs]
     if not lines:
         raise InputError(f"No replication gave {measure} for both {first!r} and {second!r}.")
     return PairedComparison(scenario, first, second, pd.DataFrame(lines, columns=[*scenario.axes, *PAIRED_COLUMNS]))
+
+
+def _scored(kind: str, rows: Sequence[Row]) -> Iterator[dict[str, float]]:
+    """One method's scores in each replication of a world, judged as the study's own measures are."""
+    tally = Tally(kind)
+    for row in rows:
+        tally.add(row)
+    forgiven = tally.forgiven
+    return (dict(scores(kind, row, forgiven)) for row in rows)
 
 
 def _line(measure: str, pairs: np.ndarray) -> tuple[float, ...]:

@@ -73,7 +73,7 @@ def paper_figure(
             ax.set_title(plain(textwrap.fill(title, int(15 * width / columns))))
             _draw(panels, ax, worlds, x, int(13 * width / columns))
             if number % columns == 0:
-                ax.set_ylabel(NAMES[panels.measure])
+                ax.set_ylabel(panels.label)
         for ax in grid[len(groups) :]:
             ax.remove()
         handles, labels = grid[0].get_legend_handles_labels()

@@ -37,6 +37,13 @@ class Panels:
         self._truths = frame[frame["measure"] == "truth"]
         self.audits = [name for name in audits if (self._rows["audit"] == name).any()]
 
+    @property
+    def label(self) -> str:
+        """The measure in words. A bias names its target, which a method may have been given by default."""
+        if self.measure != "bias":
+            return NAMES[self.measure]
+        return plain(f"bias for {', '.join(self._rows['target'].unique())}")
+
     def along(self, ax: Axes, worlds: Sequence[int], values: Sequence[object]) -> None:
         """A series for each audit over these worlds. Numbers are placed to scale and joined; names stand in turn."""
         to_scale = len(values) > 1 and all(isinstance(each, Real) and not isinstance(each, bool) for each in values)

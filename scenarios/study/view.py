@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from scenarios.measures import TRUTH_ERRORS
 from scenarios.references import label_of
 from scenarios.study.findings import Finding, finding
 from scenarios.study.paired import PAIRED_ASSUMPTIONS, PairedComparison
@@ -29,6 +30,10 @@ _HEADINGS = {
     "sets": "Rules that make sets",
 }
 _HOW_JUDGED = {
+    "bound": (
+        f"An end that varies less than the simulated truth may err is given {TRUTH_ERRORS} of that truth's standard "
+        "errors, so that exact bounds hold a truth that lies at their end."
+    ),
     "threshold": "A rule's true harm is that of the worst threshold that it returned, and 0 if it declined.",
     "sets": "Each rule's sets were shown to simulated people on new cases. Its true harm is 0 if it declined.",
 }
@@ -130,10 +135,21 @@ def _kind_section(study: Study, kind: str) -> Section:
     most = max(1, _ROWS_SHOWN // audits)
     blocks: list[str | Plot | pd.DataFrame] = [_HOW_JUDGED[kind]] if kind in _HOW_JUDGED else []
     blocks.append(Plot(partial(plot_kind, study, kind), BARS, (8, 3.8)))
+    blocks.append(_targets(study, kind))
     blocks.append(wide_table(study, kind, most_worlds=most))
     if scenario.n_points > most:
         blocks.append(f"These are the first {most} of {scenario.n_points:,} worlds. diagnosis.csv has them all.")
     return Section(_HEADINGS[kind], blocks)
+
+
+def _targets(study: Study, kind: str) -> str:
+    """What each method of this kind is held against."""
+    methods: dict[str, list[str]] = {}
+    for audit in study.scenario.audits:
+        own_kind, target = study.scenario.aim(audit)
+        if own_kind == kind:
+            methods.setdefault(target, []).append(audit.label)
+    return " ".join(f"The target of {', '.join(labels)} is {target}." for target, labels in methods.items())
 
 
 def _size(study: Study) -> str:

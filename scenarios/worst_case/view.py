@@ -23,7 +23,8 @@ def _view(worst: WorstCase) -> Report:
         key: f"{value:.4g}" if isinstance(value, float) else label_of(value) for key, value in worst.parameters.items()
     }
     answer = (
-        f"Of {len(trials)} simulated worlds, {worst.audit} has its worst {NAMES[worst.measure]} at {in_words(world)}.\n"
+        f"Of {len(trials)} simulated worlds, {worst.audit} has its worst {NAMES[worst.measure]} at {in_words(world)}. "
+        f"Its target is {worst.scenario.aim(worst.scenario.audits[0])[1]}.\n"
         f"On fresh seeds it is {worst.confirmed}; the search saw {worst.searched.value:.4g}."
     )
     skipped = int(trials["value"].isna().sum())
