@@ -5,24 +5,26 @@ from __future__ import annotations
 import math
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 
 import numpy as np
 
-from audits.graph.caveats import assumptions_of, warnings_of
+from audits.graph.caveats import assumptions_of, remarks_of
+from audits.graph.checks import check_fit, check_people, check_weights, checks_of_bounds
 from audits.graph.contrast import Contrast, Policy, Reader, value_words
 from audits.graph.design import Data, node_named, read_data
 from audits.graph.estimator import Estimator
 from audits.graph.monotone import Assumption, read_monotone
 from audits.graph.result import GraphAudit, Step, Terms
+from audits.graph.weights import KINDS
 from audits.tables import Table, TableLike, as_table
 from scm.bounds.layout import TooLarge
 from scm.bounds.parsing import GraphLike, as_graph
 from scm.bounds.ranges import Range
 from scm.bounds.witness import witness
-from scm.errors import InputError, check_count, check_share
+from scm.errors import InputError, check_choice, check_count, check_share
 
 _LEAST_RESAMPLES = 20
 
@@ -35,6 +37,7 @@ def audit_graph(
     outcome: str,
     good_outcome: object,
     weight: str | None = None,
+    weights_are: str | None = None,
     monotone: str | Sequence[str] = (),
     treated: object = None,
     control: object = None,
@@ -50,20 +53,35 @@ def audit_graph(
 ) -> GraphAudit:
     """Bound the share who would have the good outcome under `baseline` and a bad one under `policy`.
 
-    Each node of `graph` is a discrete column, and `weight` counts the people in a row. An outcome may be missing.
-    `policy` and `baseline` are "everyone", "nobody", "given" (the care in the records), a column with the treatment
-    that each row would get, or a function whose arguments name nodes. `subgroup` gives values of nodes as the records
-    show them. `trial` is a second table, in which the treatment itself was randomised.
-
-    In `monotone`, "a -> b" says that raising a lowers b for nobody, and "a -| b" that it raises b for nobody. `order`
-    lists a text column's values from the lowest. `time_limit` is in seconds, for the global search that some graphs
-    need. With `resamples=0` there is no confidence interval.
+    Args:
+        table: The records, with a discrete column for each node. An outcome may be missing.
+        graph: Edges such as "z -> d; d -> y; d <-> y", a dagitty file, or a graph of networkx or pgmpy.
+        treatment: The node that holds the treatment received.
+        outcome: The node that holds the outcome.
+        good_outcome: The value of the outcome that is good, or several.
+        weight: The column that says how many people a row stands for.
+        weights_are: "counts" of people, "sampling" weights of one person each, or a population's exact "shares". By
+            default whole numbers are counts. Others are shares if each row is another cell, and else sampling weights.
+        monotone: "a -> b" says that raising a lowers b for nobody, and "a -| b" that it raises b for nobody.
+        treated: The treatment's value, if it is not 1 or yes.
+        control: The value that it is compared with.
+        policy: "everyone", "nobody", "given" (the care in the records), a column with the treatment that each row
+            would get, or a function whose arguments name nodes.
+        baseline: What the policy is compared with, in the same way.
+        subgroup: Values of nodes, as the records show them, of the people to ask about.
+        trial: A second table, in which the treatment itself was randomised.
+        order: A text column's values, from the lowest.
+        level: The confidence of the intervals.
+        resamples: The most resamples for the intervals. With 0 there is no interval.
+        time_limit: The seconds for the global search that some graphs need.
+        seed: It fixes the resamples and the permutations.
 
     >>> counts = {"took": [0, 0, 1, 1], "well": [0, 1, 0, 1], "n": [10, 90, 30, 70]}
     >>> audit_graph(counts, graph="took -> well", treatment="took", outcome="well", good_outcome=1, weight="n").harm
     0.2 to 0.3
     """
     _check_settings(level, resamples, time_limit, seed)
+    _check_kind(weight, weights_are)
     measured = as_graph(graph).measured()
     treatment = node_named(treatment, measured, "treatment")
     outcome = node_named(outcome, measured, "outcome")
@@ -71,45 +89,53 @@ def audit_graph(
         raise InputError(f"`treatment` and `outcome` both name {outcome!r}. Name two different nodes.")
     tables = [as_table(table)] if trial is None else [as_table(table), as_table(trial, "The trial")]
     typed = not any(isinstance(each, Table | str | os.PathLike) for each in (table, trial))
-    data = read_data(tables, measured, treatment, outcome, weight=weight, order=order or {}, typed=typed)
+    data = read_data(
+        tables, measured, treatment, outcome, weight=weight, weights_are=weights_are, order=order or {}, typed=typed
+    )
     contrast = Reader(data, tables[0], treated, control).contrast(good_outcome, policy, baseline, subgroup or {})
     assumed = read_monotone(monotone or (), data, contrast)
 
     estimator = Estimator(data, contrast, [each.rule for each in assumed])
-    check = estimator.check(np.random.default_rng([seed, 0]))
+    test = estimator.test(np.random.default_rng([seed, 0]))
     deadline = time.monotonic() + time_limit
-    ranges = {} if check.falsified else estimator.ranges(time_limit)
+    ranges = {} if test.falsified else estimator.ranges(time_limit)
     ranges = {name: estimator.problem.witnessed(name, found) for name, found in ranges.items()}
-    steps = tuple(_steps(data, contrast, assumed, ranges.get("harm"), deadline, seed))
+    steps, left_out = _steps(data, contrast, assumed, ranges.get("harm"), deadline, seed)
     intervals = {}
-    if ranges and resamples and data.are_counts:
+    if ranges and resamples and data.is_sampled:
         intervals = estimator.intervals(ranges, level, resamples, np.random.default_rng([seed, 1]))
     ends = {"low": ranges["harm"].low, "high": ranges["harm"].high} if ranges else {}
     states = {name: variable.values for name, variable in data.variables.items()}
     bounds = {name: found.outer for name, found in ranges.items()}
+    checks = [*check_weights(data, weight, weights_are), check_people(tables, data), check_fit(test, steps)]
+    checks += checks_of_bounds(estimator, ranges, resamples)
     return GraphAudit(
         harm=bounds.get("harm"),
         benefit=bounds.get("benefit"),
         effect=bounds.get("effect"),
         sharp=bool(ranges) and all(found.sharp for found in ranges.values()),
-        falsified=check.falsified,
+        falsified=test.falsified,
         witnesses={name: witness(estimator.problem, end.point(), states) for name, end in ends.items()},
         inner={name: found.inner for name, found in ranges.items()},
         sharp_quantities=tuple(name for name, found in ranges.items() if found.sharp),
         intervals=intervals,
         level=level,
-        steps=steps,
-        p_value=check.p_value,
-        contradicted=check.claim if check.falsified else None,
+        steps=tuple(steps),
+        p_value=test.p_value,
+        contradicted=test.claim if test.falsified else None,
         misfit=round(estimator.misfit, 12),
         method=ranges["harm"].method if ranges else None,
-        people=sum(sample.people or 0 for sample in data.samples) if data.are_counts else None,
+        people=sum(sample.people or 0 for sample in data.samples) if data.is_sampled else None,
         graph=measured,
         terms=_terms(data, contrast),
         seed=seed,
         notes=tuple(note for each in tables for note in each.notes),
-        _assumptions=tuple(assumptions_of(estimator, assumed)),
-        _warnings=tuple(warnings_of(estimator, check, ranges)),
+        _assumptions=tuple(assumptions_of(estimator, assumed, weight)),
+        _warnings=tuple(remarks_of(estimator, test.falsified, left_out)),
+        weights_are=data.samples[0].weights_are,
+        is_weighted=estimator.is_survey,
+        share_changed=estimator.changed if ranges else None,
+        _checks=tuple(checks),
     )
 
 
@@ -122,10 +148,21 @@ def _check_settings(level: float, resamples: int, time_limit: float, seed: int) 
         raise InputError(f"`time_limit` must be a number of seconds, not {time_limit!r}.")
 
 
+def _check_kind(weight: str | None, weights_are: str | None) -> None:
+    if weights_are is None:
+        return
+    check_choice("weights_are", weights_are, KINDS)
+    if weight is None:
+        raise InputError("`weights_are` describes a column of weights. Name it with `weight`.")
+
+
 def _steps(
     data: Data, contrast: Contrast, assumed: Sequence[Assumption], last: Range | None, deadline: float, seed: int
-) -> Iterator[Step]:
-    """The bounds on harm with no graph, then with the graph, the trial and each monotone arrow added in turn."""
+) -> tuple[list[Step], list[str]]:
+    """The bounds on harm with no graph, then with the graph, the trial and each monotone arrow added in turn.
+
+    With fewer assumptions the problem can be the larger one. The second list names the steps that were too large.
+    """
     records = replace(data, samples=data.samples[:1])
     needed = {data.treatment, data.outcome, *contrast.before.reads, *contrast.after.reads, *contrast.subgroup}
     later = data.graph.descendants([data.treatment])
@@ -136,16 +173,19 @@ def _steps(
     if len(data.samples) > 1:
         stages.append(("the trial", data, ()))
     stages += [(f"monotone {each.label}", data, assumed[: place + 1]) for place, each in enumerate(assumed)]
+    steps = []
+    left_out = []
     for done, (label, own, rules) in enumerate(stages[:-1]):
         try:
             estimator = Estimator(own, contrast, [each.rule for each in rules])
-            falsified = estimator.check(np.random.default_rng([seed, 0])).falsified
+            falsified = estimator.test(np.random.default_rng([seed, 0])).falsified
             seconds = (deadline - time.monotonic()) / (len(stages) - 1 - done)
-            found = None if falsified else estimator.problem.solve(estimator.fit, seconds, ["harm"])["harm"]
+            found = None if falsified else estimator.solve(seconds, ["harm"])["harm"]
         except TooLarge:
-            continue  # With fewer assumptions the problem can be the larger one, and the audit does not need it.
-        yield _step(label, found)
-    yield _step(stages[-1][0], last)
+            left_out.append(f"assuming {label}")
+        else:
+            steps.append(_step(label, found))
+    return [*steps, _step(stages[-1][0], last)], left_out
 
 
 def _step(label: str, found: Range | None) -> Step:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from audits.graph.columns import Variable, check_discrete, read_variable
+from audits.graph.weights import Survey, likely_kind, read_weights
+from audits.inference.partial import halved
 from audits.tables import Table
 from audits.tables.cells import positions
 from scm.bounds.evidence import Source
@@ -20,22 +22,50 @@ from scm.errors import InputError, did_you_mean
 EXACT_PEOPLE = 1e7
 """Shares of a whole population are tested as if from this many people, which forgives rounding to four decimals."""
 
+TRACE = 1e-12
+"""Added to each count before an average over cells, so that empty cells alone still have one."""
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`counts` has an axis for each of `nodes`. `people` is None if they are shares, with no sample size."""
+    """`counts` has an axis for each of `nodes`. `people` is None if they are shares, with no sample size.
+
+    They came from so many `rows` that stand for anyone, whose weights add up to `total`. With a `survey`, the counts
+    are scaled to the number of equally weighted people that it is worth.
+    """
 
     nodes: tuple[str, ...]
     counts: Floats
     source: Source
     people: float | None
     missing_share: float
+    rows: int
+    total: float
+    weights_are: str | None
+    survey: Survey | None
 
     def arranged(self, nodes: Sequence[str]) -> Floats:
         """The counts over these nodes, in this order."""
+        return self._summed(self.counts, nodes)
+
+    def dispersion(self, nodes: Sequence[str]) -> Floats:
+        """The variance of each of those counts, over the count. It is 1 unless rows have sampling weights."""
+        if self.survey is None:
+            return np.ones(self.arranged(nodes).shape)
+        counts = self.counts + TRACE
+        return self._summed(counts * self.survey.dispersion, nodes) / self._summed(counts, nodes)
+
+    def halves(self, nodes: Sequence[str], rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """The counts of a random half of the people, and of the others."""
+        if self.survey is not None:
+            first, second = self.survey.halves(rng)
+            return self._summed(first, nodes), self._summed(second, nodes)
+        return halved(self.arranged(nodes), rng)
+
+    def _summed(self, table: Floats, nodes: Sequence[str]) -> Floats:
         others = tuple(axis for axis, name in enumerate(self.nodes) if name not in nodes)
         kept = [name for name in self.nodes if name in nodes]
-        return np.asarray(self.counts.sum(axis=others).transpose([kept.index(name) for name in nodes]))
+        return np.asarray(table.sum(axis=others).transpose([kept.index(name) for name in nodes]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +81,9 @@ class Data:
         return {name: len(self.variables[name].values) for name in self.graph.nodes}
 
     @property
-    def are_counts(self) -> bool:
-        return all(sample.people is not None for sample in self.samples)
+    def is_sampled(self) -> bool:
+        """Whether chance played a part in some table."""
+        return any(sample.people is not None for sample in self.samples)
 
     def without_graph(self, kept: Sequence[str]) -> Data:
         """Only these nodes, in causal order, with every arrow and hidden cause that they could have."""
@@ -78,15 +109,14 @@ def read_data(
     outcome: str,
     *,
     weight: str | None,
+    weights_are: str | None,
     order: Mapping[str, Sequence[object]],
     typed: bool,
 ) -> Data:
     """The first table holds the records, and a second a trial in which the treatment itself was randomised."""
     _check_columns(tables, graph, treatment, outcome, weight)
-    weights = [_weights(table, weight, optional=place > 0) for place, table in enumerate(tables)]
-    people = max(sum(map(len, weights)), sum(each.sum() for each in weights))
-    if weight is not None and any((each % 1).any() for each in weights):
-        people = math.inf
+    weights = [read_weights(table, weight, weights_are, optional=place > 0) for place, table in enumerate(tables)]
+    people = sum(_most_people(table, own, weights_are) for table, own in zip(tables, weights, strict=True))
     variables = {}
     for name in graph.nodes:
         having = [table for table in tables if table.has(name)]
@@ -104,7 +134,7 @@ def read_data(
         present = {name: variable for name, variable in variables.items() if table.has(name)}
         present = {name: replace(each, codes=each.codes[start : start + len(table)]) for name, each in present.items()}
         source = Source(frozenset([treatment] if place else []), frozenset(variables) - set(present))
-        samples.append(_sample(graph, present, own, outcome, source))
+        samples.append(_sample(graph, present, own, weights_are, outcome, source))
         start += len(table)
     return Data(graph, treatment, outcome, variables, tuple(samples))
 
@@ -135,23 +165,25 @@ def _check_columns(
                 )
 
 
-def _weights(table: Table, weight: str | None, optional: bool) -> Floats:
-    if weight is None:
-        return np.ones(len(table))
-    if optional and not table.has(weight):
-        table.note(f"which has no column {weight!r}: each row is read as one person.")
-        return np.ones(len(table))
-    weights = table.numbers(weight).astype(float)
-    table.refuse(weight, weights < 0, "is negative. `weight` counts the people in a row.")
-    if not weights.any():
-        raise InputError(f"{table.source}, column {weight!r}: every count is 0, so there is nobody to audit.")
-    return weights
+def _most_people(table: Table, weights: Floats | None, weights_are: str | None) -> float:
+    """How many different people the table can show."""
+    if weights is None or weights_are == "sampling":
+        return len(table)
+    if weights_are == "shares" or (weights % 1).any():
+        return math.inf
+    return max(len(table), float(weights.sum()))
 
 
 def _sample(
-    graph: CausalGraph, variables: Mapping[str, Variable], weights: Floats, outcome: str, source: Source
+    graph: CausalGraph,
+    variables: Mapping[str, Variable],
+    given: Floats | None,
+    weights_are: str | None,
+    outcome: str,
+    source: Source,
 ) -> Sample:
     missing = variables[outcome].codes < 0
+    weights = np.ones(len(missing)) if given is None else given
     missing_share = float(weights[missing].sum() / weights.sum())
     if missing_share:
         for effect in sorted(graph.descendants([outcome]) - {outcome})[:1]:
@@ -166,9 +198,16 @@ def _sample(
     codes = [variables[name].codes if name in variables else np.zeros(len(weights), int) for name in graph.nodes]
     cells = np.ravel_multi_index(codes, shape, mode="wrap")  # A missing outcome goes to the last place.
     counts = np.bincount(cells, weights, math.prod(shape)).astype(float).reshape(shape)
-    people: float | None = float(weights.sum())
-    if (weights % 1).any():
-        # With one row per cell they are a population's shares. Otherwise they weigh people, and Kish's size applies.
-        people = None if len(np.unique(cells)) == len(cells) else float(weights.sum() ** 2 / (weights**2).sum())
-        counts *= (people or EXACT_PEOPLE) / counts.sum()
-    return Sample(graph.nodes, counts, source, people, missing_share)
+    total = float(weights.sum())
+    kind = None if given is None else weights_are or likely_kind(weights, cells)
+    people: float | None = total
+    survey = None
+    if kind == "shares":
+        people = None
+        counts *= EXACT_PEOPLE / counts.sum()
+    elif kind == "sampling":
+        survey = Survey.of(tuple(shape), cells, weights)
+        counts = survey.counts
+        people = float(counts.sum())
+    rows = int(np.count_nonzero(weights))
+    return Sample(graph.nodes, counts, source, people, missing_share, rows, total, kind, survey)

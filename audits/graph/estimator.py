@@ -9,15 +9,16 @@ from functools import cached_property
 
 import numpy as np
 
+from audits.graph.changes import Changes
 from audits.graph.contrast import Contrast
-from audits.graph.design import Data, Sample
+from audits.graph.design import TRACE, Data, Sample
 from audits.inference.constraints import constraints_p_value, independence_p_value
 from audits.inference.partial import bounds_margins, extra_people
 from scm.bounds.comparison import change, worse_off
 from scm.bounds.graph import CausalGraph
 from scm.bounds.layout import Layout, Monotone
 from scm.bounds.problem import Problem
-from scm.bounds.question import Question
+from scm.bounds.question import Mean, Question
 from scm.bounds.ranges import Bounds, Floats, Range
 from scm.bounds.tangents import Tangents
 from scm.errors import InputError
@@ -33,7 +34,7 @@ _RESAMPLING_WORK = 200_000
 
 
 @dataclass(frozen=True)
-class Check:
+class GraphTest:
     """The `p_value` of all that the assumptions imply, and the `claim` that fits worst. None if they imply nothing."""
 
     p_value: float
@@ -67,12 +68,37 @@ class Estimator:
         }
         shares = {"baseline": contrast.before.gaps, "policy": contrast.after.gaps, "subgroup": contrast.group}
         questions |= {name: Question((mean,)) for name, mean in shares.items() if mean is not None}
+        self.changes = Changes(data, contrast, self.layout.measured)
+        if not self.changes.changed.all():
+            differ = 1 - np.eye(data.sizes[data.treatment])
+            changed = Mean(((before, data.treatment), (after, data.treatment)), differ)
+            questions["changed"] = Question((changed,), contrast.group)
         self.problem = Problem(self.layout, sources, questions)
         self.tables = [sample.arranged(self.layout.measured) for sample in data.samples]
-        self.fit = self.problem.fit(self.tables)
+        self.is_survey = any(sample.survey is not None for sample in data.samples)
+        self.fit = self.problem.fit_rows(*self.problem.evidence.read(self.tables), self.dispersion)
+
+    @cached_property
+    def dispersion(self) -> Floats:
+        """For each row of the evidence, the variance of its count over that count."""
+        evidence = self.problem.evidence
+        if not self.is_survey:
+            return np.ones(len(evidence.events))
+        counts = [table + TRACE for table in self.tables]
+        spreads = [sample.dispersion(self.layout.measured) for sample in self.data.samples]
+        people = evidence.read(counts)[1]
+        variances = evidence.read([count * spread for count, spread in zip(counts, spreads, strict=True)])[1]
+        return np.divide(variances, people, out=np.ones(len(people)), where=people > 0)
+
+    @cached_property
+    def changed(self) -> float:
+        """The largest share whose treatment can change. It needs no search to be a proven limit."""
+        if "changed" not in self.problem.questions:
+            return 1.0
+        return self.problem.solve(self.fit, 0, ["changed"])["changed"].outer.high
 
     def ranges(self, seconds: float) -> dict[str, Range]:
-        others = [name for name in self.problem.questions if name not in QUANTITIES]
+        others = [name for name in self.problem.questions if name not in (*QUANTITIES, "changed")]
         for name, share in self.problem.solve(self.fit, seconds, others).items():
             if name == "subgroup" and share.outer.high == 0:
                 raise InputError("Nobody in the data is in the `subgroup`. Name values that occur together.")
@@ -81,33 +107,47 @@ class Estimator:
                     f"The column of `{name}` gives no treatment for some combinations of values that the graph allows. "
                     "Add rows for them with a count of 0, or add the column to `graph`."
                 )
-        return self.problem.solve(self.fit, seconds, QUANTITIES)
+        return self.solve(seconds, QUANTITIES)
+
+    def solve(self, seconds: float, names: Sequence[str]) -> dict[str, Range]:
+        """The ranges. Even one whose search was cut short is within the share whose treatment changes."""
+        ranges = self.problem.solve(self.fit, seconds, names)
+        return {name: found.within(-self.changed, self.changed) for name, found in ranges.items()}
 
     @cached_property
     def misfit(self) -> float:
         return self.problem.evidence.misfit(self.tables, self.fit.values)
 
-    def check(self, rng: np.random.Generator) -> Check:
+    def test(self, rng: np.random.Generator) -> GraphTest:
         """Test each independence that the graph implies, and its other constraints together, by Bonferroni's rule."""
         tests = []
         for sample, table in zip(self.data.samples, self.tables, strict=True):
-            tests += [(table, *claim) for claim in self._independences(sample)]
+            tests += [(sample, table, *claim) for claim in self._independences(sample)]
         found = {}
         if not self.problem.allows_any_table:
             claim = "the limits that the assumptions put on the table's shares"
             conditions = self.problem.evidence.conditions()
-            found[claim] = constraints_p_value(self.fit.observed, self.fit.values, self.fit.people, conditions)
+            fit = self.fit
+            dispersion = self.dispersion if self.is_survey else None
+            found[claim] = constraints_p_value(fit.observed, fit.values, fit.people, conditions, dispersion)
         count = len(tests) + len(found)
-        for table, name, others, given in tests:
+        for sample, table, name, others, given in tests:
             claim = f"the graph's claim that {name} is independent of {', '.join(others)}"
             claim += f" given {', '.join(given)}" if given else ""
             strata = self._grouped(table, given, others, [name])
-            p_value = independence_p_value(strata, rng, smallest=FALSIFIED_BELOW / count)
+            dispersion = None
+            if sample.survey is not None:
+                dispersion = sample.dispersion([*given, *others, name]).reshape(strata.shape)
+            p_value = independence_p_value(strata, rng, FALSIFIED_BELOW / count, dispersion)
             found[claim] = min(p_value, found.get(claim, 1.0))
         if not found:
-            return Check(1.0, None)
+            return GraphTest(1.0, None)
         worst = min(found, key=found.__getitem__)
-        return Check(min(found[worst] * count, 1.0), worst)
+        return GraphTest(min(found[worst] * count, 1.0), worst)
+
+    def draws(self, resamples: int) -> int:
+        """How many of these resamples the problem's size allows."""
+        return min(resamples, max(_RESAMPLING_WORK // self.problem.tree.size, _LEAST_RESAMPLES))
 
     def intervals(
         self, ranges: dict[str, Range], level: float, resamples: int, rng: np.random.Generator
@@ -117,16 +157,20 @@ class Estimator:
         def ends(tables: Sequence[Floats]) -> Floats:
             return self.problem.follow(self.problem.fit(tables), ranges)
 
-        draws = min(resamples, max(_RESAMPLING_WORK // self.problem.tree.size, _LEAST_RESAMPLES))
+        def split() -> list[tuple[Floats, Floats]]:
+            return [sample.halves(self.layout.measured, rng) for sample in self.data.samples]
+
         across = Tangents(self.problem, self.tables, self.fit, ranges).across
-        margins = bounds_margins(ends, across, self.tables, self._tilted(extra_people(level)), level, draws, rng)
+        tilted = list(self.changes.tilted(extra_people(level)))
+        margins = bounds_margins(ends, across, self.tables, tilted, level, self.draws(resamples), rng, split)
+        changed = self.changes.upper_limit(self.changed, level)
         # The margins are those of the bounds with one hidden cause for each component, which may be the wider ones.
         merged = ends(self.tables)
         intervals = {}
         for place, (name, found) in enumerate(ranges.items()):
             low = min(found.outer.low, merged[place, 0].round(12)) - margins[place, 0].round(12)
             high = max(found.outer.high, merged[place, 1].round(12)) + margins[place, 1].round(12)
-            least, most = self.problem.questions[name].limits
+            least, most = changed * np.array(self.problem.questions[name].limits) + 0.0
             intervals[name] = Bounds(float(max(least, low)), float(min(most, high)))
         return intervals
 
@@ -150,27 +194,6 @@ class Estimator:
         moved = np.moveaxis(table, kept, range(len(kept)))
         shape = [math.prod(table.shape[axis] for axis in group) for group in axes]
         return np.asarray(moved.reshape(*shape, -1).sum(axis=-1))
-
-    def _tilted(self, people: float) -> list[list[Floats]]:
-        """The tables with a few more people in each arm, whose outcomes all favour one arm, and then the other."""
-        contrast = self.contrast
-        is_treated = np.arange(self.data.sizes[self.data.treatment]) == contrast.treated
-        favours_treated = np.equal.outer(is_treated, contrast.good.astype(bool))
-        tilts = [tilt / tilt.sum(axis=1, keepdims=True) for tilt in (favours_treated, ~favours_treated)]
-        return [[table + people * self._spread(table, tilt) for table in self.tables] for tilt in tilts]
-
-    def _spread(self, table: Floats, tilt: Floats) -> Floats:
-        """Shares by treatment and outcome, spread over the other nodes as the subgroup is."""
-        names = self.layout.measured
-        axes = (names.index(self.data.treatment), names.index(self.data.outcome))
-        rest = table.sum(axis=axes, keepdims=True)
-        for name, places in self.contrast.subgroup.items():
-            axis = names.index(name)
-            if rest.shape[axis] > 1:
-                np.moveaxis(rest, axis, 0)[~np.isin(np.arange(rest.shape[axis]), places)] = 0
-        spread = np.zeros(table.shape)
-        np.moveaxis(spread, axes, (-2, -1))[..., : tilt.shape[1]] = tilt
-        return np.asarray(spread * rest / max(rest.sum(), 1e-300))
 
 
 def _blanket(graph: CausalGraph, name: str, among: set[str]) -> set[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from audits.checks import Check, failures
 from audits.graph.estimator import QUANTITIES
 from audits.result import AuditResult
 from scm.bounds.graph import CausalGraph
@@ -42,6 +43,9 @@ class GraphAudit(AuditResult):
     found. `inner` has, for each quantity, the range that such models reach, and `sharp` says that these meet the
     bounds. `intervals` hold the whole of the bounds with confidence `level`. `steps` show what each assumption bought.
     `misfit` is the share of the data that the witnesses put in other cells, where a sample breaks the graph by chance.
+
+    `share_changed` is the largest share whose treatment can change. `weights_are` says how the records' weights were
+    read. If some table `is_weighted` by sampling weights, `people` counts the equally weighted ones that it is worth.
     """
 
     harm: Bounds | None
@@ -66,6 +70,10 @@ class GraphAudit(AuditResult):
     notes: tuple[str, ...]
     _assumptions: tuple[str, ...]
     _warnings: tuple[str, ...]
+    weights_are: str | None = None
+    is_weighted: bool = False
+    share_changed: float | None = None
+    _checks: tuple[Check, ...] = ()
 
     @property
     def assumptions(self) -> Sequence[str]:
@@ -73,7 +81,11 @@ class GraphAudit(AuditResult):
 
     @property
     def warnings(self) -> Sequence[str]:
-        return self._warnings
+        return (*failures(self.checks), *self._warnings)
+
+    @property
+    def checks(self) -> Sequence[Check]:
+        return self._checks
 
     @property
     def bounds(self) -> dict[str, Bounds]:
@@ -109,6 +121,8 @@ class GraphAudit(AuditResult):
             "misfit": self.misfit,
             "method": self.method,
             "people": self.people,
+            "weights_are": self.weights_are,
+            "share_changed": self.share_changed,
             "graph": str(self.graph),
             "baseline": self.terms.before,
             "policy": self.terms.after,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from audits.checks import named
 from audits.graph.result import GraphAudit
 from scm.bounds.ranges import Bounds
 from scm.plotting import HARM, MAIN, MUTED, SAFE, axes, plain
@@ -63,8 +64,7 @@ def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
         return (
             f"No answer: the data contradict the assumptions by more than chance explains ({chance}). They break "
             f"{audit.contradicted}.",
-            f"Reconsider {culprit}, which is the first assumption that fails. Weaken it, as by adding an arrow or a "
-            "hidden cause, and audit again. Covariates that are related need <-> between them too.",
+            f"Reconsider {culprit}, which is the first assumption that fails.",
             "caution",
         )
     interval = audit.intervals.get("harm", audit.harm)
@@ -73,14 +73,26 @@ def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
         size += f" ({audit.level * 100:g}% interval: {_span(interval)})"
     size += f", and the share helped is {_span(audit.benefit)}."
     chance_is_known = "harm" in audit.intervals or audit.people is None
+    if audit.withheld_by:
+        failed = f"{named(audit.withheld_by)} failed, so these figures may be wrong. {size}"
+        next_step = "Do what the warnings say, and audit again."
+        if interval.low > 0:
+            return f"There are signs of harm, but {failed}", f"Do not deploy. {next_step}", "bad"
+        return f"Cannot tell: {failed}", next_step, "caution"
+    if audit.share_changed == 0:
+        answer = "No: the policy and the baseline give everyone in these records the same treatment."
+        return answer, "This says nothing of other kinds of people. Check that you meant these two.", "neutral"
     if interval.low > 0 and chance_is_known:
         return f"Yes. {size}", "Find out who is harmed, by auditing subgroups, and weigh that against the help.", "bad"
     if interval.low > 0:
         return f"In this sample, yes. {size}", "Audit again with resamples, to allow for chance.", "caution"
-    if interval.high == 0 and chance_is_known:
+    if not chance_is_known:
+        answer = f"Possibly: this sample does not show harm, and chance was not allowed for. {size}"
+        return answer, "Audit again with resamples, to see how much harm chance leaves room for.", "caution"
+    if interval.high == 0:
         next_step = "See in the table of assumptions which one rules out harm, and rely on this only if you trust it."
         return f"Not if the assumptions hold, for they leave no room for it. {size}", next_step, "neutral"
-    if interval.high <= _SMALL and chance_is_known:
+    if interval.high <= _SMALL:
         next_step = f"If harm to {percent(interval.high)} of people is acceptable, check the assumptions and go ahead."
         return f"Few, if any. {size}", next_step, "good"
     next_step = (
@@ -123,7 +135,12 @@ def _bounds(audit: GraphAudit) -> list[Block]:
             row["reached by a world"] = _cell(name, audit.inner[name])
         rows.append(row)
     quality = "The bounds are sharp." if audit.sharp else "The bounds hold, but not all are shown to be the narrowest."
-    counted = "" if audit.people is None else f" They rest on {audit.people:,.0f} people."
+    counted = ""
+    if audit.people is not None:
+        worth = "weighted rows that are worth " if audit.is_weighted else ""
+        counted = f" They rest on {worth}{audit.people:,.0f} people."
+    if audit.share_changed is not None and 0 < audit.share_changed < 1:
+        counted += f" Only the {percent(audit.share_changed)} whose treatment changes can be harmed or helped."
     picture = Plot(audit.plot, "The truth can lie anywhere in a bar, and chance adds the thin lines.", (8.0, 3.2))
     return [pd.DataFrame(rows), f"{quality}{counted} Method: {audit.method}.", picture]
 

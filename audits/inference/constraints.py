@@ -1,4 +1,8 @@
-"""Tests of what a model implies for a table of counts. Both stay valid when many cells are nearly empty."""
+"""Tests of what a model implies for a table of counts. Both stay valid when many cells are nearly empty.
+
+With sampling weights, each count has a `dispersion`: its variance over its mean. A count divided by that varies like a
+count of people. It may differ from cell to cell, as it does when the chance of being sampled depends on the outcome.
+"""
 
 from __future__ import annotations
 
@@ -14,14 +18,20 @@ _UNSURPRISING = 0.1
 _DRAWS_PER_HIT = 5
 _BATCH = 250
 _ENOUGH_HITS = 20
+_MOST_ROUNDS = 1_000
 
 
-def constraints_p_value(observed: Floats, fitted: Floats, counts: Floats, distributions: Ints) -> float:
+def constraints_p_value(
+    observed: Floats, fitted: Floats, counts: Floats, distributions: Ints, dispersion: Floats | None = None
+) -> float:
     """The likelihood ratio test of a convex model that `fitted` some cells' `observed` shares.
 
     Only the constraints that bind count towards the degrees of freedom (Cox and Shi's conditional test). Their number
     is at most that of the free shares in the `distributions` that the fit moved, less those of any one of them, since
     the model allows each distribution on its own. Using that many errs towards not rejecting.
+
+    With a `dispersion`, the statistic is divided by its mean along the direction of the misfit. That is Wald's test of
+    one blend of the constraints, which cannot exceed his test of them all, so it errs the same way.
     """
     filled = counts > 0
     if (fitted[filled] <= 0).any():
@@ -30,28 +40,61 @@ def constraints_p_value(observed: Floats, fitted: Floats, counts: Floats, distri
     moved = np.unique(distributions[filled & (np.abs(fitted - observed) > 1e-9 * observed)])
     if statistic <= 0 or not len(moved):
         return 1.0
+    if dispersion is not None:
+        statistic /= np.average(dispersion, weights=_deviances(observed, fitted, counts, distributions))
     free = np.bincount(distributions[(distributions >= 0) & (fitted > 1e-12)], minlength=moved.max() + 1)[moved] - 1
     return float(special.chdtrc(max(free.sum() - free.max(), 1), statistic))
 
 
-def independence_p_value(strata: Floats, rng: np.random.Generator, smallest: float) -> float:
+def _deviances(observed: Floats, fitted: Floats, counts: Floats, distributions: Ints) -> Floats:
+    """Each cell's part in the misfit."""
+    filled = counts > 0
+    totals = np.bincount(distributions + 1, counts)[distributions + 1]
+    expected = np.where(filled, counts * fitted / np.where(filled, observed, 1), totals * np.nan_to_num(fitted))
+    return np.asarray(special.kl_div(counts, expected).clip(1e-300))
+
+
+def independence_p_value(
+    strata: Floats, rng: np.random.Generator, smallest: float, dispersion: Floats | None = None
+) -> float:
     """Pearson's test that rows and columns are independent in each of the `strata`.
 
     Where expected counts are small, a low p-value must be confirmed by permutations, enough to get below `smallest`.
     """
-    strata = np.rint(strata)
-    rows = strata.sum(axis=2)
-    columns = strata.sum(axis=1)
-    freedom = np.maximum((rows > 0).sum(axis=1) - 1, 0) * np.maximum((columns > 0).sum(axis=1) - 1, 0)
+    if dispersion is None:
+        strata = np.rint(strata)
+    freedom = np.maximum(strata.any(axis=2).sum(axis=1) - 1, 0) * np.maximum(strata.any(axis=1).sum(axis=1) - 1, 0)
     if not freedom.any():
         return 1.0
-    strata, rows, columns = (each[freedom > 0] for each in (strata, rows, columns))
-    expected = rows[:, :, None] * columns[:, None, :] / rows.sum(axis=1)[:, None, None]
+    strata = strata[freedom > 0]
+    expected = _independent(strata)
+    if dispersion is not None:
+        strata = strata / dispersion[freedom > 0]
+        expected = _fitted_to(strata, expected / dispersion[freedom > 0])
     statistic = float(_pearson(strata, expected).sum())
     p_value = float(special.chdtrc(freedom.sum(), statistic))
     if p_value > _UNSURPRISING or expected[expected > 0].min() >= _WELL_FILLED:
         return p_value
-    return max(p_value, _permuted(statistic, expected, math.ceil(_DRAWS_PER_HIT / smallest), rng))
+    people = np.maximum(np.rint(strata), strata > 0)
+    return max(p_value, _permuted(statistic, _independent(people), math.ceil(_DRAWS_PER_HIT / smallest), rng))
+
+
+def _independent(strata: Floats) -> Floats:
+    rows = strata.sum(axis=2, keepdims=True)
+    return np.asarray(rows * strata.sum(axis=1, keepdims=True) / rows.sum(axis=1, keepdims=True))
+
+
+def _fitted_to(strata: Floats, start: Floats) -> Floats:
+    """The tables with the margins of `strata` and the odds ratios of `start`, by iterative proportional fitting."""
+    fitted = start
+    for _ in range(_MOST_ROUNDS):
+        last = fitted
+        for axis in (1, 2):
+            margin = fitted.sum(axis=axis, keepdims=True)
+            fitted = fitted * strata.sum(axis=axis, keepdims=True) / np.where(margin > 0, margin, 1)
+        if np.allclose(fitted, last, rtol=1e-7, atol=0):
+            break
+    return fitted
 
 
 def _pearson(counts: Floats, expected: Floats) -> Floats:

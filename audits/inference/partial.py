@@ -35,6 +35,7 @@ def bounds_margins(
     level: float,
     halves: int,
     rng: np.random.Generator,
+    split: Callable[[], Sequence[tuple[Floats, Floats]]] | None = None,
 ) -> Floats:
     """How far to widen each end. `ends(tables)` has a row for each quantity: its lower bound, then its upper bound.
 
@@ -44,15 +45,20 @@ def bounds_margins(
 
     The `tilted` tables have `extra_people` of unfavourable kinds. They give the interval its width where a count is 0
     and halves show no variation. For a single share the result is close to Wilson's interval.
+
+    `split()` gives two random halves of each table. By default the tables are taken to count people.
     """
-    counts = [np.rint(table) for table in tables]
+
+    def draw() -> tuple[Tables, Tables]:
+        parts = [halved(table, rng) for table in tables] if split is None else split()
+        return [first for first, _ in parts], [second for _, second in parts]
+
     judged = []
     deviations = []
     for _ in range(halves // 2):
-        first = _half(counts, rng)
-        second = [whole - part for whole, part in zip(counts, first, strict=True)]
+        first, second = draw()
         pairs = ((first, second), (second, first))
-        both = np.array([across(*pair, [_half(counts, rng) for _ in range(_SPARES)]) for pair in pairs])
+        both = np.array([across(*pair, [draw()[0] for _ in range(_SPARES)]) for pair in pairs])
         judged.append(both[:, 0].mean(axis=0))
         deviations += [spare - each[1] for each in both for spare in each[2:]]
     whole = ends(tables)
@@ -63,5 +69,8 @@ def bounds_margins(
     return np.asarray(bias + shift / 2 + np.hypot(spread, shift / 2))
 
 
-def _half(counts: Tables, rng: np.random.Generator) -> list[Floats]:
-    return [np.asarray(rng.binomial(each.astype(np.int64), 0.5), float) for each in counts]
+def halved(table: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """The counts of a random half of a table's people, and of the others."""
+    counts = np.rint(table)
+    first = np.asarray(rng.binomial(counts.astype(np.int64), 0.5), float)
+    return first, counts - first

@@ -34,7 +34,15 @@ def audit_graph_command(
     treatment: Annotated[str, typer.Option(metavar="COL", help="The node that holds the treatment received.")],
     outcome: Annotated[str, typer.Option(metavar="COL", help="The node that holds the outcome. It may have gaps.")],
     good_outcome: Annotated[list[str], typer.Option(metavar="VALUE", help="The outcome that is good. Repeatable.")],
-    weight: Annotated[str | None, typer.Option(metavar="COL", help="The number of people in each row.")] = None,
+    weight: Annotated[str | None, typer.Option(metavar="COL", help="How many people a row stands for.")] = None,
+    weights_are: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KIND",
+            help="counts (of people), sampling (survey weights) or shares (of a population). Without it, whole "
+            "numbers are counts.",
+        ),
+    ] = None,
     monotone: Annotated[
         list[str] | None,
         typer.Option(metavar="EDGE", help='"a -> b": raising a never lowers b. "a -| b": never raises it. Repeatable.'),
@@ -85,6 +93,7 @@ def audit_graph_command(
         outcome=outcome,
         good_outcome=good_outcome,
         weight=weight,
+        weights_are=weights_are,
         monotone=monotone or (),
         treated=treated,
         control=control,

@@ -30,10 +30,12 @@ class Nearest:
         entries = np.repeat(rows, 2 * pieces).astype(np.int32)
         self.programme.highs.addCols(count, zeros, zeros, zeros, count, starts, entries, signs)
 
-    def point(self, values: Floats, people: Floats) -> Floats:
+    def point(self, values: Floats, people: Floats, dispersion: Floats | None = None) -> Floats:
+        """`dispersion` is each count's variance over the count, if that is not 1. It only places the knots."""
         counts = people[self.rows, None, None]
         shares = np.where(counts > 0, values[self.rows, None, None], 1)
-        distances = np.minimum(_KNOTS / np.sqrt(np.maximum(counts, 1)), _FURTHEST / 2)
+        worth = counts if dispersion is None else counts / dispersion[self.rows, None, None]
+        distances = np.minimum(_KNOTS / np.sqrt(np.maximum(worth, 1)), _FURTHEST / 2)
         distances = np.pad(distances, [(0, 0), (0, 0), (1, 1)], constant_values=(0, _FURTHEST))
         logs = distances * [[1], [-1]]
         lengths = np.abs(np.diff(shares * np.exp(logs)))

@@ -82,11 +82,11 @@ class Problem:
         """Read a table of counts for each source."""
         return self.fit_rows(*self.evidence.read(tables))
 
-    def fit_rows(self, observed: Floats, people: Floats) -> Fit:
+    def fit_rows(self, observed: Floats, people: Floats, dispersion: Floats | None = None) -> Fit:
         fit = Fit(observed, people, observed, self.known(observed))
         if self.allows_any_table or self._holding(fit).is_feasible():
             return fit
-        nearest = self._constraints.values(self._nearest.point(observed, people))
+        nearest = self._constraints.values(self._nearest.point(observed, people, dispersion))
         values = np.where(np.isnan(observed), np.nan, nearest.clip(0, 1))
         return Fit(observed, people, values, self.known(values))
 
@@ -99,7 +99,7 @@ class Problem:
             found = self._range(self.sums[name], fit, allowed)
             if name in self.groups:
                 found = self._per_member(name, found, self._range(self.groups[name], fit, allowed))
-            ranges[name] = _within(found, *self.questions[name].limits)
+            ranges[name] = found.within(*self.questions[name].limits)
         return ranges
 
     def follow(self, fit: Fit, near: Mapping[str, Range]) -> Floats:
@@ -141,7 +141,7 @@ class Problem:
         for end in (found.low, found.high):
             point = end.point()
             ends.append(End(end.proven, self._reached(name, end, point), point.view))
-        return _within(Range(ends[0], ends[1], found.method), *self.questions[name].limits)
+        return Range(ends[0], ends[1], found.method).within(*self.questions[name].limits)
 
     def settles(self, name: str, fit: Fit) -> bool:
         """Whether the data give a question's answer directly."""
@@ -206,10 +206,3 @@ class Problem:
                 proven = extreme(end.proven / each for each in share.outer)
             ends.append(End(proven, self._reached(name, end, end.point()), end.point))
         return Range(ends[0], ends[1], total.method)
-
-
-def _within(found: Range, least: float, most: float) -> Range:
-    def clipped(value: float) -> float:
-        return min(max(value, least), most)
-
-    return Range(found.low.mapped(clipped), found.high.mapped(clipped), found.method)

@@ -79,6 +79,14 @@ class Range:
             return None
         return _tidy(self.low.reached, self.high.reached)
 
+    def within(self, least: float, most: float) -> Range:
+        """With both ends kept between limits that are known to hold."""
+
+        def clipped(value: float) -> float:
+            return min(max(value, least), most)
+
+        return Range(self.low.mapped(clipped), self.high.mapped(clipped), self.method)
+
 
 def _tidy(low: float, high: float) -> Bounds:
     """In order, and without the solvers' rounding noise or a negative zero."""

@@ -1,0 +1,174 @@
+"""The signs that an audit of a graph should not be trusted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from audits.checks import Check
+from audits.graph.design import Data, Sample
+from audits.graph.estimator import Estimator, GraphTest
+from audits.graph.result import Step
+from audits.repeated import check_one_row_each, read_ids
+from audits.tables import Table
+from scm.bounds.ranges import Range
+
+_SUSPICIOUS_BELOW = 0.05
+_FEW_PEOPLE = 10
+_NOTABLE_SHARE = 0.05
+_ROWS_PER_CELL = 4
+"""A table of counts with more rows than this for each filled cell looks like one row per sampled person."""
+
+READINGS = {
+    "counts": "counts of people",
+    "sampling": "sampling weights, with one sampled person a row",
+    "shares": "the exact shares of a population, with no allowance for chance",
+}
+
+
+def check_fit(test: GraphTest, steps: Sequence[Step]) -> Check:
+    """Only a contradiction at the 1% level withholds the answer."""
+    name = "graph"
+    if test.claim is None:
+        return Check(name, "not run", "The assumptions imply nothing that such data could contradict.")
+    if test.falsified:
+        culprit = next(step.assumed for step in steps if step.harm is None)
+        detail = (
+            f"The data contradict the assumptions. Reconsider {culprit}, which is the first assumption that fails. "
+            "Weaken it, as by adding an arrow or a hidden cause, and audit again. Covariates that are related need <-> "
+            "between them too."
+        )
+        return Check(name, "failed", detail)
+    if test.p_value < _SUSPICIOUS_BELOW:
+        detail = (
+            f"The data cast doubt on the assumptions (p = {test.p_value:.2g}). They break {test.claim}. See whether "
+            "the answer stands with a weaker graph."
+        )
+        return Check(name, "failed", detail, decisive=False)
+    return Check(name, "passed", f"The data do not contradict the assumptions (p = {test.p_value:.2g}).")
+
+
+def check_weights(data: Data, weight: str | None, weights_are: str | None) -> list[Check]:
+    """Whether the weights look like the kind as which they were read. Without weights there is nothing to check."""
+    name = "kind of weight"
+    if weight is None:
+        return []
+    if weights_are is not None:
+        return [Check(name, "not run", f"`weights_are` says that {weight!r} holds {READINGS[weights_are]}.")]
+    for sample in data.samples:
+        doubt = _doubt_of_kind(sample)
+        if doubt is not None:
+            detail = (
+                f"Column {weight!r} was read as {READINGS[str(sample.weights_are)]}, but {doubt}. If they are survey "
+                "weights, the test of the graph and the answer are far too confident. Say what they are with "
+                "`weights_are`: counts, sampling or shares."
+            )
+            return [Check(name, "failed", detail)]
+    return [Check(name, "passed", f"Column {weight!r} looks like {READINGS[str(data.samples[0].weights_are)]}.")]
+
+
+def _doubt_of_kind(sample: Sample) -> str | None:
+    cells = np.count_nonzero(sample.counts)
+    if sample.weights_are == "counts" and sample.total > sample.rows > _ROWS_PER_CELL * cells:
+        return f"{sample.rows:,} rows fall in only {cells:,} cells, as if each row were one person"
+    if sample.weights_are == "shares" and not np.isclose(sample.total, [1, 100], rtol=0.01).any():
+        return f"they add up to {sample.total:,.6g}, and not to 1 or 100"
+    return None
+
+
+def check_people(tables: Sequence[Table], data: Data) -> Check:
+    """The worst that the records and the trial show."""
+    advice = "The test and the intervals take each row as another person. Keep one row for each, as with `where`."
+    found = [check_one_row_each(read_ids(table, data.graph.nodes), advice) for table in tables]
+    return max(found, key=lambda check: (check.withholds, check.state == "failed", check.state == "passed"))
+
+
+def check_chance(estimator: Estimator, resamples: int) -> Check:
+    """Whether the intervals had all the resamples that were asked for."""
+    name = "resampling"
+    if not estimator.data.is_sampled:
+        return Check(name, "not run", "The table is read as a whole population, so chance plays no part.")
+    if not resamples:
+        return Check(name, "not run", "With `resamples=0` there is no interval, so the bounds ignore chance.")
+    draws = estimator.draws(resamples)
+    if draws < resamples:
+        detail = (
+            f"The problem is large, so the intervals rest on {draws} resamples and not {resamples:,}. They are wider "
+            "to allow for that, and vary more with `seed`. Merge values to get more."
+        )
+        return Check(name, "failed", detail, decisive=False)
+    return Check(name, "passed", f"The intervals rest on all {resamples:,} resamples.")
+
+
+def check_empty_cells(estimator: Estimator) -> Check:
+    name = "empty cells"
+    layout = estimator.layout
+    settings = [each for each in layout.measured if each in layout.reads(layout.outcome)]
+    empty = int((estimator.data.samples[0].arranged(settings) == 0).sum())
+    if not empty:
+        return Check(name, "passed", "The records have every combination of the outcome's causes.")
+    detail = (
+        f"Nobody in the records has {empty:,} of the combinations of {', '.join(settings)}. The bounds allow any "
+        "outcome there. Merge values, or add such people, to narrow them."
+    )
+    return Check(name, "failed", detail, decisive=False)
+
+
+def check_small_groups(estimator: Estimator) -> Check:
+    """The interval allows for small groups, and no answer claims safety without it, so this does not decide."""
+    name = "small groups"
+    conditions = estimator.problem.evidence.conditions()
+    kept = conditions >= 0
+    people = estimator.fit.people[kept]
+    totals = np.bincount(conditions[kept], people)
+    variances = np.bincount(conditions[kept], people * estimator.dispersion[kept])
+    is_small = totals**2 < _FEW_PEOPLE * variances
+    if totals[is_small].sum() <= _NOTABLE_SHARE * estimator.tables[0].sum():
+        return Check(name, "passed", f"Few people, if any, are in groups of fewer than {_FEW_PEOPLE}.")
+    detail = (
+        f"Many people are in groups of fewer than {_FEW_PEOPLE}, where chance makes the bounds too narrow. Go by "
+        "the confidence interval, or merge values."
+    )
+    return Check(name, "failed", detail, decisive=False)
+
+
+def check_tightness(estimator: Estimator, ranges: Mapping[str, Range]) -> Check:
+    """Bounds that are not sharp still hold, so this does not decide."""
+    detail = _why_not_sharp(estimator, ranges)
+    if detail is None:
+        return Check("tightness", "passed", "Some world reaches each end of each bound.")
+    return Check("tightness", "failed", detail, decisive=False)
+
+
+def _why_not_sharp(estimator: Estimator, ranges: Mapping[str, Range]) -> str | None:
+    problem = estimator.problem
+    events = problem.events
+    open_ = " and ".join(name for name, found in ranges.items() if not found.sharp)
+    if (events.loosened or events.parts) and ranges["harm"].inner is None:
+        joined = [name for names in (*events.loosened, *events.parts) for name in names if name in estimator.data.sizes]
+        advice = "" if events.loosened else " A longer `time_limit` may find a world that keeps the causes apart."
+        return (
+            f"The bounds and the witnesses allow one hidden cause for all of {', '.join(joined)}, which is more than "
+            f"the graph does. The bounds hold, but may be wider than need be.{advice}"
+        )
+    if not open_:
+        return None
+    if "subgroup" in problem.questions and not problem.settles("subgroup", estimator.fit):
+        return f"The data do not settle the size of the subgroup, so the bounds on {open_} may be wider than need be."
+    return (
+        f"The search ended before it met the bounds on {open_}. They hold, but the tightest ones lie between them "
+        "and the range that was reached. Raise `time_limit` to narrow the gap."
+    )
+
+
+def checks_of_bounds(estimator: Estimator, ranges: Mapping[str, Range], resamples: int) -> list[Check]:
+    if not ranges:
+        names = ("resampling", "empty cells", "small groups", "tightness")
+        return [Check(name, "not run", "There are no bounds.") for name in names]
+    return [
+        check_chance(estimator, resamples),
+        check_empty_cells(estimator),
+        check_small_groups(estimator),
+        check_tightness(estimator, ranges),
+    ]

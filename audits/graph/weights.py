@@ -1,0 +1,110 @@
+"""What a column of weights means, and how precise a table is whose rows have sampling weights."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from audits.tables import Table
+from scm.bounds.ranges import Floats, Ints
+from scm.errors import InputError
+
+KINDS = ("counts", "sampling", "shares")
+
+_TYPICAL_ROWS = 3
+"""A cell is taken to have missed this many rows of its typical weight, which matters only where its own are few."""
+_ROUNDS = 20
+
+
+def read_weights(table: Table, weight: str | None, weights_are: str | None, *, optional: bool) -> Floats | None:
+    """The column of weights, or None if each row is one person. If it is `optional`, the table need not have it."""
+    if weight is None:
+        return None
+    if optional and not table.has(weight):
+        table.note(f"which has no column {weight!r}: each row is read as one person.")
+        return None
+    weights = table.numbers(weight).astype(float)
+    table.refuse(weight, weights < 0, "is negative. `weight` says how many people a row stands for.")
+    if weights_are == "counts":
+        table.refuse(weight, weights % 1 > 0, "is no whole number of people. Check `weights_are`.")
+    if not weights.any():
+        raise InputError(f"{table.source}, column {weight!r}: every count is 0, so there is nobody to audit.")
+    return weights
+
+
+def likely_kind(weights: Floats, cells: Ints) -> str:
+    """Whole numbers count people. Others are a population's shares if each row is another cell, or else weigh rows."""
+    if not (weights % 1).any():
+        return "counts"
+    return "shares" if len(np.unique(cells)) == len(cells) else "sampling"
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Sampled people in a table of this `shape`: so many `rows` have each pair of `cells` and `weights`.
+
+    The weights are scaled to add up to the number of equally weighted people that they are worth (Kish's size).
+    """
+
+    shape: tuple[int, ...]
+    cells: Ints
+    weights: Floats
+    rows: Ints
+
+    @classmethod
+    def of(cls, shape: tuple[int, ...], cells: Ints, weights: Floats) -> Survey:
+        relative = weights / weights.max()
+        order = np.lexsort((relative, cells))
+        order = order[relative[order] > 0]
+        cells = cells[order]
+        relative = relative[order]
+        is_new = np.append(True, (np.diff(cells) != 0) | (np.diff(relative) != 0))
+        scale = relative.sum() / (relative @ relative)
+        return cls(shape, cells[is_new], scale * relative[is_new], np.bincount(is_new.cumsum() - 1))
+
+    @property
+    def counts(self) -> Floats:
+        return self._by_cell(self.rows * self.weights)
+
+    def halves(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """The tables of a random half of the people and of the others. Each person keeps their weight."""
+        first = rng.binomial(self.rows, 0.5)
+        return self._by_cell(first * self.weights), self._by_cell((self.rows - first) * self.weights)
+
+    @cached_property
+    def dispersion(self) -> Floats:
+        """Each cell's variance over its count: the mean weight of its people, each weighed by that weight.
+
+        A cell whose count is low because it missed a heavy row would also seem too precise. So the figure is raised
+        towards the one that is typical of such a cell, which an empty cell takes whole.
+        """
+        counts = self.counts
+        squares = self._by_cell(self.rows * self.weights**2)
+        typical = self._typical()
+        own = squares / np.where(counts > 0, counts, 1)
+        raised = (squares + _TYPICAL_ROWS * typical**2) / (counts + _TYPICAL_ROWS * typical)
+        return np.maximum(own, raised)
+
+    def _typical(self) -> Floats:
+        """The dispersion if each node's value multiplies the weight by a factor, and the rest is alike in all cells."""
+        places = np.unravel_index(self.cells, self.shape)
+        rest = np.log(self.weights)
+        centre = np.average(rest, weights=self.rows)
+        rest -= centre
+        effects = [np.zeros(size) for size in self.shape]
+        for _ in range(_ROUNDS):
+            for effect, place in zip(effects, places, strict=True):
+                people = np.bincount(place, self.rows, len(effect))
+                # One row more, with no effect, keeps a rare value from explaining away its own rows' weights.
+                step = (np.bincount(place, self.rows * rest, len(effect)) - effect) / (people + 1)
+                effect += step
+                rest -= step[place]
+        factors = np.exp(rest)
+        spread = np.average(factors, weights=self.rows * factors)
+        return np.asarray(spread * np.exp(centre + sum(np.ix_(*effects))))
+
+    def _by_cell(self, values: Floats) -> Floats:
+        return np.bincount(self.cells, values, math.prod(self.shape)).astype(float).reshape(self.shape)

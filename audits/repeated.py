@@ -1,0 +1,65 @@
+"""A column that is named like a person's id, and what it shows about whether each row is another person."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Hashable, Iterable
+
+import numpy as np
+import pandas as pd
+
+from audits.checks import Check
+from audits.tables import Table
+
+NAME = "one row per person"
+FEW_REPEATS = 0.05
+"""Up to this share of the rows may repeat a person before the answer is withheld. It narrows an interval by 5%."""
+
+_PERSON = re.compile(
+    r"(id|pid|seqn|mrn|u?subj(ect)?id|(pat|pt|record|study|case|user|customer|respondent)[ _.]?id|"
+    r"(patient|person|subject|participant)[ _.]?(id|no)?)",
+    re.IGNORECASE,
+)
+
+
+def id_names(columns: Iterable[Hashable]) -> list[Hashable]:
+    """The columns that are named like a person's id.
+
+    >>> id_names(["age", "Patient ID", "paid"])
+    ['Patient ID']
+    """
+    return [name for name in columns if _PERSON.fullmatch(str(name))]
+
+
+def read_ids(table: Table, used: Collection[str] = ()) -> dict[str, np.ndarray]:
+    """The codes of each id column, except those `used` in another role."""
+    taken = {table.column(name) for name in used if table.has(name)}
+    names = [str(name) for name in id_names(table.columns) if name not in taken]
+    return id_codes({name: table.codes(name, allow_missing=True, keep_case=True)[0] for name in names})
+
+
+def id_codes(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A row with no id, coded -1, gets one of its own. A column with a single label, as a study's id, is left out."""
+    found = {}
+    for name, codes in columns.items():
+        if len(np.unique(codes[codes >= 0])) > 1:
+            found[name] = np.where(codes >= 0, codes, codes.max() + 1 + np.arange(len(codes)))
+    return found
+
+
+def paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A code from 0 for each pair of codes."""
+    return pd.factorize(first.astype(np.int64) * (int(second.max()) + 1) + second)[0]
+
+
+def check_one_row_each(ids: dict[str, np.ndarray], advice: str, units: np.ndarray | None = None) -> Check:
+    """Fails if an id repeats, and then ends with `advice`. Rows that share one of the `units` already count as one."""
+    if not ids:
+        return Check(NAME, "not run", "No column is named like a person's id, so each row is taken as another person.")
+    for name, codes in sorted(ids.items(), key=lambda pair: len(np.unique(pair[1]))):
+        people = len(np.unique(codes))
+        counted = len(codes) if units is None else int(paired(codes, units).max()) + 1
+        if counted > people:
+            detail = f"Column {name!r} shows several rows per person: {len(codes):,} rows have {people:,} ids. {advice}"
+            return Check(NAME, "failed", detail, decisive=counted - people > FEW_REPEATS * counted)
+    return Check(NAME, "passed", f"No id in {', '.join(map(repr, ids))} counts as more than one piece of evidence.")
