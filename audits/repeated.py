@@ -11,7 +11,7 @@ import pandas as pd
 from audits.checks import Check
 from audits.tables import Table
 
-NAME = "one row per person"
+ONE_ROW_EACH = "one row per person"
 FEW_REPEATS = 0.05
 """Up to this share of the rows may repeat a person before the answer is withheld. It narrows an interval by 5%."""
 
@@ -49,17 +49,26 @@ def id_codes(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 def paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """A code from 0 for each pair of codes."""
-    return pd.factorize(first.astype(np.int64) * (int(second.max()) + 1) + second)[0]
+    return np.asarray(pd.factorize(first.astype(np.int64) * (int(second.max()) + 1) + second)[0])
 
 
-def check_one_row_each(ids: dict[str, np.ndarray], advice: str, units: np.ndarray | None = None) -> Check:
+def check_one_row_each(
+    ids: dict[str, np.ndarray], advice: str, units: np.ndarray | None = None, within: str = "in the table"
+) -> Check:
     """Fails if an id repeats, and then ends with `advice`. Rows that share one of the `units` already count as one."""
     if not ids:
-        return Check(NAME, "not run", "No column is named like a person's id, so each row is taken as another person.")
+        return Check(
+            ONE_ROW_EACH, "not run", "No column is named like a person's id, so each row is taken as another person."
+        )
     for name, codes in sorted(ids.items(), key=lambda pair: len(np.unique(pair[1]))):
         people = len(np.unique(codes))
         counted = len(codes) if units is None else int(paired(codes, units).max()) + 1
         if counted > people:
-            detail = f"Column {name!r} shows several rows per person: {len(codes):,} rows have {people:,} ids. {advice}"
-            return Check(NAME, "failed", detail, decisive=counted - people > FEW_REPEATS * counted)
-    return Check(NAME, "passed", f"No id in {', '.join(map(repr, ids))} counts as more than one piece of evidence.")
+            detail = (
+                f"Column {name!r} shows several rows per person: {len(codes) - people:,} of {len(codes):,} rows repeat "
+                f"an id {within}. {advice}"
+            )
+            return Check(ONE_ROW_EACH, "failed", detail, decisive=counted - people > FEW_REPEATS * counted)
+    return Check(
+        ONE_ROW_EACH, "passed", f"No id in {', '.join(map(repr, ids))} counts as more than one piece of evidence."
+    )

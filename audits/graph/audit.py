@@ -107,7 +107,7 @@ def audit_graph(
     ends = {"low": ranges["harm"].low, "high": ranges["harm"].high} if ranges else {}
     states = {name: variable.values for name, variable in data.variables.items()}
     bounds = {name: found.outer for name, found in ranges.items()}
-    checks = [*check_weights(data, weight, weights_are), check_people(tables, data), check_fit(test, steps)]
+    checks = [check_weights(data, weight, weights_are), check_people(tables, data), check_fit(test, steps)]
     checks += checks_of_bounds(estimator, ranges, resamples)
     return GraphAudit(
         harm=bounds.get("harm"),
@@ -130,7 +130,7 @@ def audit_graph(
         terms=_terms(data, contrast),
         seed=seed,
         notes=tuple(note for each in tables for note in each.notes),
-        _assumptions=tuple(assumptions_of(estimator, assumed, weight)),
+        _assumptions=tuple(assumptions_of(estimator, assumed)),
         _warnings=tuple(remarks_of(estimator, test.falsified, left_out)),
         weights_are=data.samples[0].weights_are,
         is_weighted=estimator.is_survey,

@@ -4,15 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from audits.graph.checks import READINGS
 from audits.graph.design import Sample
 from audits.graph.estimator import Estimator
 from audits.graph.monotone import Assumption
 
 _EXACT_WITHIN = 1e-7
+_READ_AS = {
+    "counts": "rows are read as counts of people: one each, or as many as `weight` says. For survey weights, set "
+    "`weights_are` to sampling.",
+    "sampling": "`weight` is read as sampling weights: each row is one person, who was drawn independently. "
+    "`weights_are` can name another kind.",
+    "shares": "`weight` is read as the exact shares of a population. `weights_are` can name another kind.",
+}
 
 
-def assumptions_of(estimator: Estimator, monotone: Sequence[Assumption], weight: str | None) -> Iterator[str]:
+def assumptions_of(estimator: Estimator, monotone: Sequence[Assumption]) -> Iterator[str]:
     data = estimator.data
     yield f"The graph is right: no arrow and no shared hidden cause is missing from {data.graph}."
     yield from (each.sentence for each in monotone)
@@ -20,11 +26,7 @@ def assumptions_of(estimator: Estimator, monotone: Sequence[Assumption], weight:
         yield f"The trial randomised {data.treatment} itself, among people like those in the records."
     yield "People are independent of each other, and no node could take a value that the table does not list."
     for sample in data.samples:
-        if sample.weights_are is not None:
-            yield (
-                f"In {_place(sample)}, {weight!r} holds {READINGS[sample.weights_are]}. `weights_are` says which kind "
-                "the weights are: counts, sampling or shares."
-            )
+        yield f"In {_place(sample)}, {_READ_AS[sample.weights_are]}"
 
 
 def remarks_of(estimator: Estimator, falsified: bool, left_out: Sequence[str]) -> Iterator[str]:

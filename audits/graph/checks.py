@@ -10,7 +10,7 @@ from audits.checks import Check
 from audits.graph.design import Data, Sample
 from audits.graph.estimator import Estimator, GraphTest
 from audits.graph.result import Step
-from audits.repeated import check_one_row_each, read_ids
+from audits.repeated import ONE_ROW_EACH, check_one_row_each, read_ids
 from audits.tables import Table
 from scm.bounds.ranges import Range
 
@@ -49,23 +49,21 @@ def check_fit(test: GraphTest, steps: Sequence[Step]) -> Check:
     return Check(name, "passed", f"The data do not contradict the assumptions (p = {test.p_value:.2g}).")
 
 
-def check_weights(data: Data, weight: str | None, weights_are: str | None) -> list[Check]:
-    """Whether the weights look like the kind as which they were read. Without weights there is nothing to check."""
+def check_weights(data: Data, weight: str | None, weights_are: str | None) -> Check:
+    """Whether the weights look like the kind as which they were read."""
     name = "kind of weight"
-    if weight is None:
-        return []
     if weights_are is not None:
-        return [Check(name, "not run", f"`weights_are` says that {weight!r} holds {READINGS[weights_are]}.")]
+        return Check(name, "not run", f"`weights_are` says that {weight!r} holds {READINGS[weights_are]}.")
     for sample in data.samples:
         doubt = _doubt_of_kind(sample)
         if doubt is not None:
             detail = (
-                f"Column {weight!r} was read as {READINGS[str(sample.weights_are)]}, but {doubt}. If they are survey "
+                f"Column {weight!r} was read as {READINGS[sample.weights_are]}, but {doubt}. If they are survey "
                 "weights, the test of the graph and the answer are far too confident. Say what they are with "
                 "`weights_are`: counts, sampling or shares."
             )
-            return [Check(name, "failed", detail)]
-    return [Check(name, "passed", f"Column {weight!r} looks like {READINGS[str(data.samples[0].weights_are)]}.")]
+            return Check(name, "failed", detail)
+    return Check(name, "passed", f"The table looks like {READINGS[data.samples[0].weights_are]}.")
 
 
 def _doubt_of_kind(sample: Sample) -> str | None:
@@ -80,7 +78,13 @@ def _doubt_of_kind(sample: Sample) -> str | None:
 def check_people(tables: Sequence[Table], data: Data) -> Check:
     """The worst that the records and the trial show."""
     advice = "The test and the intervals take each row as another person. Keep one row for each, as with `where`."
-    found = [check_one_row_each(read_ids(table, data.graph.nodes), advice) for table in tables]
+    found = []
+    for table, sample in zip(tables, data.samples, strict=True):
+        ids = read_ids(table, data.graph.nodes)
+        if ids and sample.weights_are != "sampling" and sample.total != sample.rows:
+            found.append(Check(ONE_ROW_EACH, "not run", "A row stands for several people, so no id is a person's."))
+        else:
+            found.append(check_one_row_each(ids, advice))
     return max(found, key=lambda check: (check.withholds, check.state == "failed", check.state == "passed"))
 
 

@@ -41,7 +41,7 @@ class Sample:
     missing_share: float
     rows: int
     total: float
-    weights_are: str | None
+    weights_are: str
     survey: Survey | None
 
     def arranged(self, nodes: Sequence[str]) -> Floats:
@@ -199,7 +199,7 @@ def _sample(
     cells = np.ravel_multi_index(codes, shape, mode="wrap")  # A missing outcome goes to the last place.
     counts = np.bincount(cells, weights, math.prod(shape)).astype(float).reshape(shape)
     total = float(weights.sum())
-    kind = None if given is None else weights_are or likely_kind(weights, cells)
+    kind = "counts" if given is None else weights_are or likely_kind(weights, cells)
     people: float | None = total
     survey = None
     if kind == "shares":

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,7 +18,10 @@ KINDS = ("counts", "sampling", "shares")
 
 _TYPICAL_ROWS = 3
 """A cell is taken to have missed this many rows of its typical weight, which matters only where its own are few."""
-_ROUNDS = 20
+_WELL_FILLED = 10
+"""Nodes can have a joint factor if their combinations have this many rows on average."""
+_FEW_NODES = 8
+_ROUNDS = 10
 
 
 def read_weights(table: Table, weight: str | None, weights_are: str | None, *, optional: bool) -> Floats | None:
@@ -89,22 +94,32 @@ class Survey:
         return np.maximum(own, raised)
 
     def _typical(self) -> Floats:
-        """The dispersion if each node's value multiplies the weight by a factor, and the rest is alike in all cells."""
-        places = np.unravel_index(self.cells, self.shape)
-        rest = np.log(self.weights)
-        centre = np.average(rest, weights=self.rows)
-        rest -= centre
-        effects = [np.zeros(size) for size in self.shape]
+        """The dispersion if the nodes' values multiply the weight by factors, and the rest is alike in all cells."""
+        logs: Floats = np.log(self.weights)
+        people = self._by_cell(self.rows.astype(float))
+        totals = self._by_cell(logs * self.rows)
+        fitted = np.full(self.shape, totals.sum() / people.sum())
+        terms = []
+        for others in self._margins():
+            counts = people.sum(axis=others, keepdims=True)
+            # Where rows are few, one more with no effect keeps a factor from explaining away its own rows' weights.
+            extra = 1e-9 if counts.mean() >= _WELL_FILLED else 1.0
+            terms.append((others, counts, extra, np.zeros(counts.shape)))
         for _ in range(_ROUNDS):
-            for effect, place in zip(effects, places, strict=True):
-                people = np.bincount(place, self.rows, len(effect))
-                # One row more, with no effect, keeps a rare value from explaining away its own rows' weights.
-                step = (np.bincount(place, self.rows * rest, len(effect)) - effect) / (people + 1)
+            for others, counts, extra, effect in terms:
+                step = ((totals - people * fitted).sum(axis=others, keepdims=True) - extra * effect) / (counts + extra)
                 effect += step
-                rest -= step[place]
-        factors = np.exp(rest)
-        spread = np.average(factors, weights=self.rows * factors)
-        return np.asarray(spread * np.exp(centre + sum(np.ix_(*effects))))
+                fitted += step
+        rest = np.exp(logs - fitted.ravel()[self.cells])
+        return np.asarray(np.average(rest, weights=self.rows * rest) * np.exp(fitted))
+
+    def _margins(self) -> Iterator[tuple[int, ...]]:
+        """The axes to sum over for each factor: one for each node, for pairs, and for triples if nodes are few."""
+        axes = range(len(self.shape))
+        for count in range(1, 4 if len(axes) <= _FEW_NODES else 3):
+            for kept in itertools.combinations(axes, count):
+                if count == 1 or self.rows.sum() >= _WELL_FILLED * math.prod(self.shape[axis] for axis in kept):
+                    yield tuple(axis for axis in axes if axis not in kept)
 
     def _by_cell(self, values: Floats) -> Floats:
         return np.bincount(self.cells, values, math.prod(self.shape)).astype(float).reshape(self.shape)
