@@ -10,9 +10,11 @@ import pandas as pd
 from audits.inference.accuracy import Population, Scores
 from audits.inference.bands import shared_level
 from audits.inference.design import Design
-from audits.opm.columns import check_outcome, check_roles, read_clusters, read_subgroups, repeated_people
+from audits.opm.columns import check_outcome, check_roles, read_clusters, read_subgroups
+from audits.opm.logs_checks import check_clusters, check_fates, check_people
 from audits.opm.logs_result import LogsAudit, trend_of
 from audits.opm.periods import Periods
+from audits.repeated import read_ids
 from audits.tables import Table, TableLike, as_table
 from audits.tables.cells import YES_NO
 from scm.errors import InputError, check_share
@@ -22,6 +24,8 @@ from scm.opm.metrics import score_bands
 from scm.policy import TreatmentPolicy, check_treatment_rule, exceeds
 
 SCORE_GROUPS = 4
+MISSING_LEVEL = 0.99
+"""The confidence at which the periods must differ in their share of missing outcomes."""
 IS_AFTER = {"before": 0.0, "pre": 0.0, "after": 1.0, "post": 1.0, **YES_NO}
 
 
@@ -43,6 +47,7 @@ def audit_logs(
     """What changed when a model was deployed, from a table with one row per person. It cannot say why.
 
     Args:
+        table: The records of both periods.
         period: The column that tells the two periods apart: before/after, pre/post, 0/1, no/yes or false/true.
         treatment: The column of the treatment given: 0/1, yes/no or true/false.
         outcome: The binary outcome's column. Rows without one are counted and reported.
@@ -72,6 +77,10 @@ def audit_logs(
     subgroups = read_subgroups(table, by)
     lowest = periods.change(np.where(missing, ~later, results), level)
     highest = periods.change(np.where(missing, later, results), level)
+    ids = read_ids(table, [name for name in (period, treatment, outcome, score) if name is not None])
+    people = check_people(ids, periods)
+    groupings = ids if cluster is None or clusters is None else {cluster: clusters} | ids
+    fates, change_per_person = check_fates(groupings, periods, results, level)
     audit = LogsAudit(
         outcome_before=periods.rate(results, level, after=False),
         outcome_after=periods.rate(results, level, after=True),
@@ -101,11 +110,20 @@ def audit_logs(
         cluster=cluster,
         n_clusters=None if clusters is None else periods.design.units,
         clustered_changes=None if clusters is None else (periods.change(results, level), periods.change(given, level)),
-        repeated_people=repeated_people(table) if cluster is None else None,
+        repeated_people=people.detail if people.state == "failed" else None,
+        change_per_person=change_per_person,
+        missing_change=periods.change(missing * 1.0, MISSING_LEVEL) if missing.any() else None,
+        row_checks=(fates, people, check_clusters(periods, results, level)),
     )
     if score is not None:
         audit = _with_score(audit, periods, Scores(table.numbers(score)), given, results)
+    if audit.withheld_by:
+        audit = replace(audit, groups=_without_gains(audit.groups), subgroups=_without_gains(audit.subgroups))
     return replace(audit, notes=tuple(table.notes))
+
+
+def _without_gains(groups: pd.DataFrame | None) -> pd.DataFrame | None:
+    return None if groups is None else groups.assign(trend=groups["trend"].replace("better", "unclear"))
 
 
 def _deployed_policy(score: str | None, threshold: float | None, treat: str | None) -> TreatmentPolicy | None:

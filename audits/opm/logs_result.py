@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass, fields
 
 import pandas as pd
 
+from audits.checks import Check, failures
 from audits.inference import rates
 from audits.inference.accuracy import Calibration
 from audits.opm.caveats import chance_warning
@@ -15,7 +16,7 @@ from audits.result import AuditResult
 from scm.estimate import Estimate
 from scm.opm.reassurance import auc_reassures
 from scm.policy import TreatmentPolicy
-from scm.report import ranged
+from scm.report import points, ranged
 
 STEADY_TREATMENT = 0.02
 """A group whose share treated moves by less than this shows what changes without the policy."""
@@ -27,7 +28,7 @@ LIMITS = (
     "AUC and calibration do not show whether people were helped: AUC can rise under a harmful policy and fall under a "
     "beneficial one.",
 )
-_NOT_IN_JSON = ("policy", "clustered_changes", "repeated_people")
+_NOT_IN_JSON = ("policy", "clustered_changes", "repeated_people", "missing_change", "row_checks")
 
 
 def trend_of(change: Estimate, good_outcome: int) -> str:
@@ -40,7 +41,8 @@ class LogsAudit(AuditResult):
 
     `adjusted_change` compares the periods at the later one's mix of scores. `worst_case` bounds the outcome change
     whatever the missing outcomes were. `groups` are by score, and `subgroups` by `by`. `clustered_changes` holds the
-    changes in outcome and in treatment where clusters tie the periods together.
+    changes in outcome and in treatment where clusters tie the periods together. If people's rows repeat one outcome,
+    `change_per_person` counts each of them once. `missing_change` is the change in the share with no outcome.
     """
 
     outcome_before: Estimate
@@ -73,6 +75,9 @@ class LogsAudit(AuditResult):
     n_clusters: int | None = None
     clustered_changes: tuple[Estimate, Estimate] | None = None
     repeated_people: str | None = None
+    change_per_person: Estimate | None = None
+    missing_change: Estimate | None = None
+    row_checks: tuple[Check, ...] = ()
 
     @property
     def outcome_change(self) -> Estimate:
@@ -90,8 +95,9 @@ class LogsAudit(AuditResult):
 
     @property
     def trend(self) -> str:
-        """Whether outcomes got better or worse, or it is unclear."""
-        return trend_of(self.outcome_change, self.good_outcome)
+        """Whether outcomes got better or worse, or it is unclear. It is never better if a decisive check failed."""
+        trend = trend_of(self.outcome_change, self.good_outcome)
+        return "unclear" if trend == "better" and self.withheld_by else trend
 
     @property
     def breakdowns(self) -> dict[str, pd.DataFrame]:
@@ -101,10 +107,11 @@ class LogsAudit(AuditResult):
 
     @property
     def got_worse(self) -> bool:
-        """Whether outcomes got worse overall, at an equal mix of scores, or in any group."""
+        """Whether outcomes got worse overall, at an equal mix of scores, counting each person once, or in any group."""
         trends = [self.trend]
-        if self.adjusted_change is not None:
-            trends.append(trend_of(self.adjusted_change, self.good_outcome))
+        for change in (self.adjusted_change, self.change_per_person):
+            if change is not None:
+                trends.append(trend_of(change, self.good_outcome))
         for rows in self.breakdowns.values():
             trends += list(rows["trend"])
         return "worse" in trends
@@ -124,12 +131,19 @@ class LogsAudit(AuditResult):
         return lines
 
     @property
+    def checks(self) -> list[Check]:
+        """Signs that the rates are wrong, which decide, and that something other than the model changed."""
+        found = [*self.row_checks, self._check_missing()]
+        if self.groups is None:
+            names = ("steady groups", "mix of scores", "comparable scores", "score's direction")
+            return found + [Check(name, "not run", "It needs `score`.") for name in names]
+        return [*found, self._check_steady(self.groups), self._check_mix(), self._check_overlap(), self._check_score()]
+
+    @property
     def warnings(self) -> list[str]:
-        """Signs of harm that the headline hides, and signs that something other than the model changed."""
-        found = [self.repeated_people] if self.repeated_people else []
-        found += self._hidden_harm()
-        found += self._other_causes()
-        return [*found, *chance_warning(self.auc_before, self.outcome)]
+        """The failed checks, and the signs of harm that the headline hides."""
+        stored = [self.repeated_people] if self.repeated_people else []
+        return list(dict.fromkeys([*failures(self.checks), *stored, *self._hidden_harm()]))
 
     def to_frame(self) -> pd.DataFrame:
         """One row per figure, with its interval. `groups` and `subgroups` are tables of their own."""
@@ -158,19 +172,57 @@ class LogsAudit(AuditResult):
         if self.got_worse and auc_reassures(self.auc_after, self.auc_change, "harmful"):
             yield f"AUC would have reassured: it changed by {ranged(self.auc_change, '+.3f')}."
 
-    def _other_causes(self) -> Iterator[str]:
-        if self.groups is not None:
-            steady = (self.groups["treated_after"] - self.groups["treated_before"]).abs() < STEADY_TREATMENT
-            names = self.groups["group"][steady & (self.groups["trend"] != "unclear")]
-            if len(names):
-                yield (
-                    f"Outcomes moved where the score is {', '.join(names)}, though the share treated there did not. "
-                    "Something else changed too, and may explain the rest."
-                )
-        if self.mix_shifted:
-            yield "The mix of scores differs between the periods, which moves outcomes and AUC by itself."
-        if self.groups is not None and self.adjusted_change is None:
-            yield "Too few earlier rows have scores like the later ones to compare the periods at an equal mix."
-        is_missing = self.missing_before or self.missing_after
-        if is_missing and self.trend != "unclear" and self.worst_case[0] <= 0 <= self.worst_case[1]:
-            yield "The trend needs outcomes to be missing at random: the rows without one could overturn it."
+    def _check_missing(self) -> Check:
+        """It decides only where the periods lose clearly different shares, which is a sign that it is not by chance."""
+        name = "missing outcomes"
+        if not (self.missing_before or self.missing_after):
+            return Check(name, "passed", "Every row has an outcome.")
+        if not rates.direction(self.outcome_change, 1) or not self.worst_case[0] <= 0 <= self.worst_case[1]:
+            return Check(name, "passed", "No trend is claimed that the rows without an outcome could overturn.")
+        detail = (
+            "The trend needs outcomes to be missing at random: the rows without one could overturn it. They are "
+            f"{self.missing_before / self.n_before:.1%} of the rows before and {self.missing_after / self.n_after:.1%} "
+            "after. Find those outcomes, or go by the range that allows for any."
+        )
+        differs = self.missing_change is not None and rates.direction(self.missing_change, 1) != 0
+        return Check(name, "failed", detail, decisive=differs)
+
+    def _check_steady(self, groups: pd.DataFrame) -> Check:
+        name = "steady groups"
+        steady = groups[(groups["treated_after"] - groups["treated_before"]).abs() < STEADY_TREATMENT]
+        if steady.empty:
+            return Check(name, "not run", "The share treated moved in every group, so none shows what else changed.")
+        moved = steady["group"][steady["trend"] != "unclear"]
+        if moved.empty:
+            return Check(name, "passed", "Outcomes did not clearly move where the share treated stayed the same.")
+        detail = (
+            f"Outcomes moved where the score is {', '.join(moved)}, though the share treated there did not. "
+            "Something else changed too, and may explain the rest. Find out what."
+        )
+        return Check(name, "failed", detail, decisive=False)
+
+    def _check_mix(self) -> Check:
+        if not self.mix_shifted:
+            return Check("mix of scores", "passed", "It does not clearly differ between the periods.")
+        detail = "The mix of scores differs between the periods, which moves outcomes and AUC by itself."
+        if self.adjusted_change is not None:
+            detail += f" Go by the change at an equal mix, {points(self.adjusted_change)}."
+        return Check("mix of scores", "failed", detail, decisive=False)
+
+    def _check_overlap(self) -> Check:
+        name = "comparable scores"
+        if self.adjusted_change is not None:
+            return Check(name, "passed", "Earlier rows have scores like the later ones.")
+        detail = (
+            "Too few earlier rows have scores like the later ones to compare the periods at an equal mix. Check that "
+            "one model gave both, or keep the scores that both periods have."
+        )
+        return Check(name, "failed", detail, decisive=False)
+
+    def _check_score(self) -> Check:
+        name = "score's direction"
+        if self.auc_before is None:
+            return Check(name, "not run", "The earlier rows all have the same outcome, so there is no AUC.")
+        for detail in chance_warning(self.auc_before, self.outcome):
+            return Check(name, "failed", detail, decisive=False)
+        return Check(name, "passed", f"Higher scores went with {self.outcome} = 1 before deployment.")

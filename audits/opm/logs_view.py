@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from audits.checks import named
 from audits.opm.logs_result import LIMITS, LogsAudit
 from audits.opm.plots import calibration_sections, changes_plot, draw_changes
 from audits.opm.wording import TERMS, Scale, accuracy_lines, figures_shown
@@ -52,11 +53,16 @@ plot_of.register(LogsAudit, logs_plot)
 
 def _answer(audit: LogsAudit, scale: Scale) -> str:
     start = "No clear change in outcomes" if audit.trend == "unclear" else f"Outcomes got {audit.trend}"
+    start += " after deployment:"
+    if audit.withheld_by and audit.trend == "worse":
+        start = f"Outcomes seem to have got worse after deployment, but {named(audit.withheld_by)} failed:"
+    elif audit.withheld_by:
+        start = f"Cannot tell, since {named(audit.withheld_by)} failed. Taking the rows as they are,"
     hidden = ""
     if audit.got_worse and audit.trend != "worse":
         hidden = " Yet some people fared worse than others like them had before."
     return (
-        f"{start} after deployment: {scale.name} went from {scale.mean(audit.outcome_before)} to "
+        f"{start} {scale.name} went from {scale.mean(audit.outcome_before)} to "
         f"{scale.mean(audit.outcome_after)}, a change of {points(audit.outcome_change)}.{hidden} Logs cannot show "
         "whether the model was the cause."
     )

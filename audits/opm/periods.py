@@ -31,7 +31,7 @@ class Periods:
         if not self.design.clusters:
             return counted
         estimate = self._mean(self._total(values, rows), level)
-        if rates.is_thin(counted):
+        if rates.is_thin(counted) or _shows_no_chance(estimate):
             estimate = at_least_as_wide(estimate, counted)
         return clipped(estimate, 0, 1)
 
@@ -95,13 +95,17 @@ class Periods:
         return mean_of(total, np.ones(len(self.later), bool), self.design, level)
 
     def _guarded(self, change: Estimate, values: np.ndarray) -> Estimate:
-        """With few events, no narrower than the interval for independent rows."""
+        """With few events, or with clusters or bands all alike, no narrower than for independent rows."""
         independent = Periods(self.later, Design(len(values)))
         before = independent.rate(values, change.level, after=False)
         after = independent.rate(values, change.level, after=True)
-        if rates.is_thin(before) or rates.is_thin(after):
+        if rates.is_thin(before) or rates.is_thin(after) or _shows_no_chance(change):
             change = at_least_as_wide(change, rates.difference(after, before))
         return clipped(change, -1, 1)
+
+
+def _shows_no_chance(estimate: Estimate) -> bool:
+    return estimate.standard_error < 1e-9
 
 
 def _bands(score: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray | None:
