@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
+from audits.abstention import checks
 from audits.abstention.classifier import Classifier, as_classifier, has_scores, native_categories, stays_fitted
 from audits.abstention.comparison import Comparison
 from audits.abstention.data import labelled
@@ -23,6 +24,7 @@ from audits.abstention.result import AbstentionAudit
 from audits.abstention.rows import Layout, Rows
 from audits.abstention.sample import Sample
 from audits.abstention.space import FeatureSpace
+from audits.checks import failures
 from audits.inference.design import Design
 from audits.inference.grouped import ratio
 from audits.inference.holdout import at_most, hold_out
@@ -35,7 +37,6 @@ TEST_SHARE = 0.2
 MIN_DISTINCT_ROWS = 30
 MIN_EXPLAINED_ROWS = 10
 MAX_EXPLAINED_ROWS = 100_000
-RARE_CLASS = 10
 
 
 def audit_abstention(
@@ -117,17 +118,23 @@ def audit_abstention(
         explanations = model.explain(rows.take(sample.positions[test]), progress=progress)
     decisions = _decisions(explanations, as_known(sample.labels, model.classes_)[test])
     confidences = {name: decisions[name].to_numpy() for name in CONFIDENCES}
+    figures = _figures(decisions, sample.groups[test], model.policy_.feasible)
+    comparison = Comparison.of(confidences, decisions["correct"].to_numpy(), sample.groups[test], seed)
+    classes = checks.check_classes(sample)
+    found = [*model.checks_, checks.check_people(table.ids, sample), checks.check_unseen(sample, prefit), table.check]
+    found += [classes, checks.check_evidence(comparison), checks.check_counterfactuals(figures["counterfactual_rate"])]
     return AbstentionAudit(
         target=table.target,
-        figures=_figures(decisions, sample.groups[test], model.policy_.feasible),
-        comparison=Comparison.of(confidences, decisions["correct"].to_numpy(), sample.groups[test], seed),
+        figures=figures,
+        comparison=comparison,
         decisions=decisions,
         explanations=tuple(explanations),
         model=model,
         n_rows=len(held),
         n_fitting=model.n_fitting_rows_,
         n_held_out=int(held.sum()),
-        notes=(*table.notes, *_notes(sample)),
+        notes=(*table.notes, *failures([classes]), *_notes(sample)),
+        row_checks=tuple(found),
     )
 
 
@@ -191,11 +198,5 @@ def _figures(decisions: pd.DataFrame, groups: np.ndarray, feasible: bool) -> dic
 
 
 def _notes(sample: Sample) -> list[str]:
-    notes = []
-    rare = sorted(sample.classes[np.bincount(sample.codes) < RARE_CLASS].tolist())
-    if rare:
-        notes.append(f"Classes with fewer than {RARE_CLASS} rows, of which the figures say little: {some(rare)}.")
     constant = [name for name, varies in zip(sample.space.names, sample.space.varies, strict=True) if not varies]
-    if constant:
-        notes.append(f"Columns with at most one value, which no counterfactual changes: {some(constant)}.")
-    return notes
+    return [f"Columns with at most one value, which no counterfactual changes: {some(constant)}."] if constant else []

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from audits.abstention.curves import risk_coverage_area
+from audits.abstention.curves import area_range, risk_coverage_area
 from audits.abstention.explanation import CONFIDENCES
+from audits.inference.design import Design
 from audits.inference.grouped import RESAMPLES, bootstrap
+from audits.inference.means import share
 from scm.estimate import Estimate
 
 RULES = CONFIDENCES | {"random": "random rejection"}
@@ -42,7 +44,23 @@ class Comparison:
         estimates = bootstrap(statistics, groups, seed, resamples)
         areas = {name: estimates.pop(name) for name in RULES}
         evidence = min(np.unique(groups[correct]).size, np.unique(groups[~correct]).size)
-        return cls(areas, estimates, evidence >= LEAST_EVIDENCE)
+        is_enough = evidence >= LEAST_EVIDENCE
+        errors = share(~correct, Design.of(len(groups), groups))
+        any_order = dict.fromkeys(CONFIDENCES, area_range(errors.low, errors.high))
+        any_order["random"] = (errors.low, errors.high)
+        for name, area in areas.items():
+            if not is_enough or area.low == area.high:
+                areas[name] = _spanning(area, *any_order[name])
+        ranks = {name: np.unique(confidences[name], return_inverse=True)[1] for name in CONFIDENCES}
+        ranks["random"] = np.zeros(len(groups), int)
+        for first, second in PAIRS:
+            name = f"{first} - {second}"
+            # Two rules that put the rows in one order differ by exactly 0. Resamples cannot show that of any others.
+            is_unseen = not is_enough or estimates[name].low == estimates[name].high
+            if is_unseen and not np.array_equal(ranks[first], ranks[second]):
+                low = areas[first].low - areas[second].high
+                estimates[name] = _spanning(estimates[name], low, areas[first].high - areas[second].low)
+        return cls(areas, estimates, is_enough)
 
     def verdict(self, first: str, second: str) -> str:
         """How `first` ranks the rows beside `second`: "better", "worse", "same" or "inconclusive"."""
@@ -72,3 +90,7 @@ class Comparison:
             ],
             "combined_beats_both": self.combined_beats_both,
         }
+
+
+def _spanning(estimate: Estimate, low: float, high: float) -> Estimate:
+    return replace(estimate, low=min(estimate.low, low), high=max(estimate.high, high))

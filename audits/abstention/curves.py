@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy import special
 
 
 def accuracy_curve(confidence: np.ndarray, correct: np.ndarray) -> np.ndarray:
@@ -20,3 +21,11 @@ def accuracy_curve(confidence: np.ndarray, correct: np.ndarray) -> np.ndarray:
 def risk_coverage_area(confidence: np.ndarray, correct: np.ndarray) -> float:
     """The error rate of the accepted rows, averaged over every number of them. Lower is better."""
     return float(1 - accuracy_curve(confidence, correct).mean())
+
+
+def area_range(fewest: float, most: float) -> tuple[float, float]:
+    """The least and the greatest area, if the share of wrong answers is from `fewest` to `most`.
+
+    It is least when the wrong answers are rejected first, and greatest when they are rejected last.
+    """
+    return float(fewest + special.xlogy(1 - fewest, 1 - fewest)), float(most - special.xlogy(most, most))

@@ -17,6 +17,8 @@ from numpy.typing import ArrayLike
 from audits.abstention.labels import as_labels, check_classes, in_row_order
 from audits.abstention.names import Names, by_name, listed, named
 from audits.abstention.rows import Rows
+from audits.checks import Check
+from audits.repeated import id_codes, id_names, read_ids
 from audits.tables import Table, as_table
 from scm.errors import InputError, did_you_mean
 
@@ -27,7 +29,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
-    """Features and labels. `left_out` names the other columns, and `table` is there if the data came as cells."""
+    """Features and labels. `left_out` names the other columns, and `table` is there if the data came as cells.
+
+    `ids` has the codes of the columns that are named like a person's id. `check` is that no feature is an identifier.
+    """
 
     rows: Rows
     labels: np.ndarray
@@ -35,6 +40,8 @@ class Labelled:
     left_out: list[Hashable]
     notes: list[str]
     table: Table | None
+    ids: dict[str, np.ndarray]
+    check: Check
 
     def spelt(self, names: Names) -> list[Hashable]:
         """`names` as the columns spell them, without the columns that were left out."""
@@ -64,6 +71,10 @@ def labelled(
     if isinstance(target, str | Integral):
         target_column = _target_column(table, target, columns)
         columns.remove(target_column)
+    if table is None:
+        ids = id_codes({str(name): pd.factorize(rows.frame[name])[0] for name in id_names(columns)})
+    else:
+        ids = read_ids(table, [] if target_column is None else [str(target_column)])
     columns = [name for name in columns if name not in left_out]
     if table is None:
         values = in_row_order(data, target) if target_column is None else rows.frame[target_column]
@@ -75,7 +86,8 @@ def labelled(
         features = table.features([str(name) for name in columns], categorical=map(str, declared))
         rows = Rows(features.set_axis(table.frame.index), nw.Implementation.PANDAS)
     check_classes(labels)
-    identifiers, notes = _identifiers(rows.frame, [name for name in columns if name not in declared], drop_identifiers)
+    undeclared = [name for name in columns if name not in declared]
+    identifiers, notes, check = _identifiers(rows.frame, undeclared, drop_identifiers)
     if len(identifiers) == len(columns):
         raise InputError(" ".join(["No feature is left beside the target. Give a table with more columns.", *notes]))
     rows = Rows(rows.frame.drop(columns=identifiers), rows.library)
@@ -83,7 +95,7 @@ def labelled(
     if target_column is not None:
         name = target_column
         left_out.append(target_column)
-    return Labelled(rows, labels, str(name), [*left_out, *identifiers], notes, table)
+    return Labelled(rows, labels, str(name), [*left_out, *identifiers], notes, table, ids, check)
 
 
 def _spelt(table: Table | None, names: Names) -> list[Hashable]:
@@ -108,17 +120,21 @@ def _classes(table: Table, target: str) -> np.ndarray:
     return labels
 
 
-def _identifiers(frame: pd.DataFrame, names: Iterable[Hashable], drop: bool) -> tuple[list[Hashable], list[str]]:
-    """The columns of free text to leave out, and notes on them and on numbers that look like identifiers."""
+def _identifiers(frame: pd.DataFrame, names: Iterable[Hashable], drop: bool) -> tuple[list[Hashable], list[str], Check]:
+    """The columns of free text to leave out, notes on them and on numbers that look like identifiers, and the check."""
     dropped = []
     notes = []
+    kept = []
     for name in by_name(names):
         if drop and _is_free_text(frame[name]):
             dropped.append(name)
             notes.append(f"Left out {name!r}: most of its values differ, like identifiers. `categorical` keeps it.")
         elif _is_row_number(frame[name]):
-            notes.append(f"{name!r} looks like an identifier, but serves as a feature. `ignore` leaves it out.")
-    return dropped, notes
+            kept.append(f"{name!r} looks like an identifier, but serves as a feature. `ignore` leaves it out.")
+    check = Check("identifiers", "passed", "No column of numbers among the features looks like one.")
+    if kept:
+        check = Check("identifiers", "failed", " ".join(kept), decisive=False)
+    return dropped, notes + kept, check
 
 
 def _is_free_text(column: pd.Series) -> bool:

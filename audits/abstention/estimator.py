@@ -29,6 +29,7 @@ from audits.abstention.policy import check_policy, tune_policy
 from audits.abstention.rows import Layout, Rows
 from audits.abstention.sample import Sample
 from audits.abstention.space import FeatureSpace
+from audits.checks import failures
 from audits.inference.holdout import at_most
 from scm.errors import InputError, check_choice, check_count, check_share
 from scm.progress import progress_bar
@@ -80,7 +81,8 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignor
         tuning_rows_: The positions of the rows that tuned it.
         n_fitting_rows_: How many other rows fitted the classifier.
         one_hot_: The groups of one-hot columns, by the name that `frozen` and `ranges` know them by.
-        notes_: The warnings of the last `fit`.
+        checks_: What the last `fit` found about the classifier.
+        notes_: Its warnings, one for each check that failed.
     """
 
     def __init__(
@@ -258,7 +260,8 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignor
         self.classes_ = fitted.box.classes
         self.n_fitting_rows_ = int(np.count_nonzero(~fitted.unseen))
         self.one_hot_ = space.groups
-        self.notes_ = fitted.notes
+        self.checks_ = fitted.checks
+        self.notes_ = failures(fitted.checks)
         self.n_features_in_ = len(space.given)
         if all(isinstance(name, str) for name in space.given):
             self.feature_names_in_ = np.array(space.given, dtype=object)

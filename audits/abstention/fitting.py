@@ -23,6 +23,7 @@ from audits.abstention.labels import as_known, as_labels, check_classes
 from audits.abstention.names import some
 from audits.abstention.rows import Layout, Rows
 from audits.abstention.sample import Sample
+from audits.checks import Check
 from audits.inference.chance import no_better_than_chance
 from audits.inference.holdout import hold_out
 from scm.errors import InputError
@@ -46,7 +47,7 @@ class Fitted:
     labels: np.ndarray
     unseen: np.ndarray
     search_order: list[Hashable]
-    notes: list[str]
+    checks: list[Check]
 
 
 def features_of(rows: Rows, model: Classifier | None, prefit: bool) -> Rows:
@@ -61,7 +62,7 @@ def features_of(rows: Rows, model: Classifier | None, prefit: bool) -> Rows:
 
 def keep_fitted(model: Classifier, layout: Layout, frame: pd.DataFrame, sample: Sample) -> Fitted:
     model = as_classifier(model, layout.native(frame[:CHECKED_ROWS]))
-    return _checked(model, layout, frame, sample, np.ones(len(frame), dtype=bool), [])
+    return _checked(model, layout, frame, sample, np.ones(len(frame), dtype=bool), refitted=False)
 
 
 def fit_copy(
@@ -80,9 +81,6 @@ def fit_copy(
             f"With {np.unique(sample.groups).size} distinct rows, none is left to tune the threshold. Give more rows, "
             "or pass `group_identical=False` if rows that look alike are different cases."
         )
-    notes = []
-    if own_classes(model) is not None:
-        notes.append(REFITTED)
     seed = int(rng.integers(2**31 - 1))
     copy: Classifier
     if model is None:
@@ -91,11 +89,11 @@ def fit_copy(
     else:
         copy = unfitted_copy(model)
     call(copy, "fit", layout.native(frame[~held]), sample.labels[~held])
-    return _checked(copy, layout, frame, sample, held, notes)
+    return _checked(copy, layout, frame, sample, held, refitted=own_classes(model) is not None)
 
 
 def _checked(
-    model: Classifier, layout: Layout, frame: pd.DataFrame, sample: Sample, unseen: np.ndarray, notes: list[str]
+    model: Classifier, layout: Layout, frame: pd.DataFrame, sample: Sample, unseen: np.ndarray, *, refitted: bool
 ) -> Fitted:
     classes = own_classes(model)
     if classes is None:
@@ -105,23 +103,38 @@ def _checked(
     spelt = as_known(sample.classes, classes)
     labels = spelt[sample.codes]
     unknown = [each for each in spelt.tolist() if each not in classes.tolist()]
-    if unknown:
-        notes.append(f"The classifier never answers {some(sorted(unknown))}, so it is wrong on every such row.")
     checked = np.flatnonzero(unseen)
     checked = checked[:: checked.size // CHECKED_ROWS + 1]
-    notes += _chance_notes(box.answers(frame.iloc[checked]), labels[checked])
+    chance = _check_chance(box.answers(frame.iloc[checked]), labels[checked])
     places = {label: place for place, label in enumerate(spelt.tolist())}
     search_order = sorted(classes.tolist(), key=lambda label: places.get(label, len(places)))
-    return Fitted(box, labels, unseen, search_order, notes)
+    return Fitted(box, labels, unseen, search_order, [_check_same(refitted), _check_known(unknown), chance])
 
 
-def _chance_notes(answers: np.ndarray, labels: np.ndarray) -> list[str]:
+def _check_same(refitted: bool) -> Check:
+    if refitted:
+        return Check("same classifier", "failed", REFITTED, decisive=False)
+    return Check("same classifier", "passed", "No earlier fit was set aside.")
+
+
+def _check_known(unknown: list[str]) -> Check:
+    if not unknown:
+        return Check("known classes", "passed", "The classifier can answer every class in the labels.")
+    detail = (
+        f"The classifier never answers {some(sorted(unknown))}, so it is wrong on every such row. Check how the "
+        "classes are spelt."
+    )
+    return Check("known classes", "failed", detail, decisive=False)
+
+
+def _check_chance(answers: np.ndarray, labels: np.ndarray) -> Check:
     codes, _ = pd.factorize(np.concatenate([answers, labels], dtype=object))
     answer_codes, label_codes = np.split(codes, 2)
+    found = f"is right on {np.mean(answer_codes == label_codes):.1%} of {len(labels):,} rows that it has not seen."
     if not no_better_than_chance(answer_codes, label_codes):
-        return []
-    return [
-        f"The classifier may do no better than chance: it is right on {np.mean(answer_codes == label_codes):.1%} of "
-        f"{len(labels):,} rows that it has not seen. Check that the labels belong to these rows, and that the "
-        "features are those that it needs."
-    ]
+        return Check("skill", "passed", f"The classifier beats chance: it {found}")
+    detail = (
+        f"The classifier may do no better than chance: it {found} Check that the labels belong to these rows, and "
+        "that the features are those that it needs."
+    )
+    return Check("skill", "failed", detail, decisive=False)

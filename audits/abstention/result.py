@@ -15,6 +15,7 @@ from audits.abstention.curves import accuracy_curve
 from audits.abstention.estimator import L2LoRe
 from audits.abstention.explanation import CONFIDENCES, Explanation
 from audits.abstention.policy import RejectionPolicy
+from audits.checks import Check, failures
 from audits.result import AuditResult
 from scm.estimate import Estimate
 
@@ -48,6 +49,7 @@ class AbstentionAudit(AuditResult):
     n_fitting: int
     n_held_out: int
     notes: tuple[str, ...]
+    row_checks: tuple[Check, ...] = ()
 
     @property
     def policy(self) -> RejectionPolicy:
@@ -70,13 +72,26 @@ class AbstentionAudit(AuditResult):
         return assumptions
 
     @property
+    def checks(self) -> Sequence[Check]:
+        return [*self.row_checks, self._check_limits()]
+
+    @property
     def warnings(self) -> Sequence[str]:
+        failed = failures(self.checks)
+        return failed + [note for note in (*self.model.notes_, *self.notes) if not any(note in each for each in failed)]
+
+    def _check_limits(self) -> Check:
+        """The gain in accuracy does not rest on the limits, and the answer itself says if one is clearly broken."""
+        if not self.policy.feasible:
+            return Check("limits", "not run", "No threshold kept within them on the tuning rows.")
         broken = [
             f"The limit of {limit * 100:g}% on {FIGURES[name]} held on the tuning rows, but the test rows show "
             f"{self.figures[name].value:.1%}."
             for name, limit in self.broken_limits.items()
         ]
-        return [*self.model.notes_, *broken, *self.notes]
+        if not broken:
+            return Check("limits", "passed", "Both hold on the test rows too.")
+        return Check("limits", "failed", " ".join([*broken, "Set a tighter one to leave room."]), decisive=False)
 
     def curves(self, rejection_rates: ArrayLike | None = None) -> pd.DataFrame:
         """The accuracy of the accepted test rows under each rule, at these rates or at every possible one."""

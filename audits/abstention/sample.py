@@ -38,3 +38,7 @@ class Sample:
     @property
     def labels(self) -> np.ndarray:
         return np.asarray(self.classes[self.codes])
+
+    def copies(self) -> int:
+        """How many groups only repeat the features of another. There are none if identical rows are grouped."""
+        return int(self.groups.max() - distinct_rows(self.points)[1].max())

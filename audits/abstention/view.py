@@ -12,6 +12,7 @@ from audits.abstention.explanation import CONFIDENCES, Explanation
 from audits.abstention.names import listed, some
 from audits.abstention.plots import accuracy_against_rejection, confidence_by_outcome
 from audits.abstention.result import FIGURES, AbstentionAudit
+from audits.checks import named
 from scm.estimate import Estimate
 from scm.report import Block, Brief, Plot, Report, Section, Tone, fixed, percent, points, ranged
 from scm.report.parts import Origin
@@ -86,6 +87,8 @@ def _verdict(audit: AbstentionAudit) -> tuple[str, Tone, str]:
     quality = audit.figures["rejection_quality"]
     if quality.high < 1:
         return "No, it makes them less accurate.", "bad", "Do not use this rule. Try another confidence with `rank_by`."
+    if audit.withheld_by:
+        return f"Cannot tell, since {named(audit.withheld_by)} failed.", "caution", "Do what the warnings say."
     if not quality.low > 1:
         more = "Test on more rows before you rely on this rule; `max_rows` limits how many are used."
         return "These rows cannot tell.", "caution", more
