@@ -11,6 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from audits.checks import Check, failures
+from audits.deployment.checks import checks_of_decisions
 from audits.deployment.saved import SavedPolicy, as_policy
 from audits.files import check_outputs, write_csv
 from audits.result import AuditResult
@@ -34,6 +36,7 @@ class Decisions(AuditResult):
     decisions: np.ndarray
     out: Path | None
     _table: Table
+    _checks: tuple[Check, ...] = ()
 
     @property
     def column(self) -> str:
@@ -51,7 +54,11 @@ class Decisions(AuditResult):
 
     @property
     def warnings(self) -> Sequence[str]:
-        return self.policy.warnings
+        return (*failures(self.checks), *self.policy.warnings)
+
+    @property
+    def checks(self) -> Sequence[Check]:
+        return self._checks
 
     def to_frame(self) -> pd.DataFrame:
         """The rows and columns as they were given, and the decision: labels joined by |, or 1 for yes and 0 for no."""
@@ -97,7 +104,8 @@ def apply_policy(
         if policy.kind == "sets" and SEPARATOR in name:
             raise InputError(f"The class {name!r} holds {SEPARATOR}, which joins a set's labels. Rename the class.")
     decisions = policy.decide(table, scores_are=scores_are)
-    result = Decisions(policy, decisions, None if out is None else Path(out), table)
+    checks = tuple(checks_of_decisions(policy, table, decisions))
+    result = Decisions(policy, decisions, None if out is None else Path(out), table, checks)
     if out is not None:
         write_csv(out, result.to_frame(), added=column)
     return result

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from audits.cases import first_choice
+from audits.checks import Check, failures
+from audits.deployment.checks import BY_CHANCE, check_labels
 from audits.deployment.rules import DeferralRule, SetRule, TreatmentRule
 from audits.deployment.saved import SavedPolicy, as_policy
+from audits.repeated import check_one_row_each, read_ids
 from audits.result import AuditResult
 from audits.tables.frames import TableLike, as_table
 from audits.tables.join import class_of
@@ -93,6 +96,7 @@ class Monitoring(AuditResult):
     counted: np.ndarray
     n_rows: int
     notes: tuple[str, ...]
+    row_checks: tuple[Check, ...] = ()
 
     @property
     def alarm(self) -> bool:
@@ -113,17 +117,61 @@ class Monitoring(AuditResult):
         return ASSUMPTIONS
 
     @property
+    def checks(self) -> Sequence[Check]:
+        people = Check("people's answers", "not run", "The monitor sees only the classifier. Audit again to see them.")
+        own = [self._check_new(), self._check_limit(), self._check_size(), self._check_rates()]
+        return [*self.row_checks, *own, people]
+
+    @property
     def warnings(self) -> Sequence[str]:
-        found = []
+        return failures(self.checks)
+
+    def _check_new(self) -> Check:
+        seen = self.policy.calibration
+        counts = [len(self.counted), *(int(watch.happened.sum()) for watch in self.watches)]
+        if counts != [seen.n, seen.failures, seen.errors] or not seen.errors:
+            return Check("new cases", "passed", "Their counts do not mark these rows as those of calibration.")
+        detail = (
+            "These rows have exactly the cases, failures and errors that calibration had, so they seem to be the "
+            "audited rows. Give the cases since deployment."
+        )
+        return Check("new cases", "failed", detail)
+
+    def _check_limit(self) -> Check:
+        """The answer states the limit, so a high one decides only if no rate could pass it."""
+        name = "calibration size"
         own = self.watches[0]
-        if own.limit >= 2 * own.calibration:
-            found.append(
-                f"Calibration had {self.policy.calibration.n:,} cases, too few to notice even a doubled rate of "
-                f"failure: only a rate above {own.limit:.1%} can raise that alarm. Audit more cases for a keener one."
-            )
-        if not self.alarm and any(watch.rate > watch.limit for watch in self.watches):
-            found.append("A rate is above its limit, though not yet by more than chance explains. Look again soon.")
-        return found
+        if own.limit < min(2 * own.calibration, 1):
+            return Check(name, "passed", "A doubled rate of failure would be above its limit.")
+        detail = (
+            f"Calibration had {self.policy.calibration.n:,} cases, too few to notice even a doubled rate of "
+            f"failure: only a rate above {own.limit:.1%} can raise that alarm. Audit more cases for a keener one."
+        )
+        return Check(name, "failed", detail, decisive=own.limit >= 1)
+
+    def _check_size(self) -> Check:
+        name = "enough new cases"
+        if self.alarm or len(self.counted) >= self.policy.calibration.n:
+            return Check(name, "passed", f"{len(self.counted):,} rows have a label.")
+        detail = "There are still fewer new cases than in calibration, so only a large change could show. Add more."
+        return Check(name, "failed", detail, decisive=False)
+
+    def _check_rates(self) -> Check:
+        """The alarm must hold at every look, so it comes later than a test of this one look would reject."""
+        from scipy import stats
+
+        name = "rates"
+        if self.alarm:
+            return Check(name, "not run", "The alarm has answered this.")
+        above = [watch for watch in self.watches if watch.rate > watch.limit]
+        if not above:
+            return Check(name, "passed", "Each rate is within its limit.")
+        p_value = min(stats.binom.sf(each.happened.sum() - 1, len(each.happened), each.limit) for each in above)
+        if p_value * len(self.watches) < BY_CHANCE:
+            detail = "A rate is well above its limit, though not yet enough for the alarm. Label more cases at once."
+            return Check(name, "failed", detail)
+        detail = "A rate is above its limit, though not yet by more than chance explains. Look again soon."
+        return Check(name, "failed", detail, decisive=False)
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each kind of failure that is watched."""
@@ -172,7 +220,12 @@ def monitor(
     name, failed, erred = _failures(rule, table.rows(labelled), labels[labelled], scores_are)
     seen = policy.calibration
     watches = watch_rates(name, failed, erred, seen.n, seen.failures or 0, seen.errors or 0)
-    return Monitoring(policy, tuple(watches), np.flatnonzero(labelled) + 1, len(table), tuple(table.notes))
+    notes = tuple(table.notes)
+    advice = "Each row counts as new evidence, so an alarm may be false. Keep one row for each case."
+    ids = read_ids(table.rows(labelled), [label, *rule.classes])
+    people = replace(check_one_row_each(ids, advice), decisive=False)
+    checks = (check_labels(rule, table, labelled, scores_are), people)
+    return Monitoring(policy, tuple(watches), np.flatnonzero(labelled) + 1, len(table), notes, checks)
 
 
 def watched_rule(policy: SavedPolicy) -> SetRule | DeferralRule:

@@ -27,6 +27,9 @@ PREDICTORS: dict[str, SetPredictor] = {
 }
 """The predictors that a name alone describes. SAPS also has a weight."""
 
+OUTSIDE = 0.1
+"""The share of new scores that may lie outside the audited ones before the user hears of it."""
+
 
 def _from_json(value: object) -> object:
     if isinstance(value, float) and math.isnan(value):
@@ -84,6 +87,19 @@ class _ClassifierRule(_Rule):
             )
         return checked_scores(matrix, kind)
 
+    def answers(self, table: Table, scores_are: str | None = None) -> np.ndarray:
+        """The column number of the class that the classifier answers."""
+        return first_choice(self.scores(table, scores_are), self.scores_are)
+
+    def confidence(self, table: Table, scores_are: str | None = None) -> np.ndarray:
+        """How sure the classifier is of that answer."""
+        scores = self.scores(table, scores_are)
+        own = scores[np.arange(len(table)), self._answers_from(table, scores)]
+        return np.asarray(-own if self.scores_are == "nonconformity" else own)
+
+    def _answers_from(self, table: Table, scores: np.ndarray) -> np.ndarray:
+        return first_choice(scores, self.scores_are)
+
     def _columns(self, table: Table, kind: str) -> list[str]:
         if not table.headerless:
             return columns_of(table, self.classes, TOTALS.get(kind))
@@ -132,18 +148,20 @@ class DeferralRule(_ClassifierRule):
         """The column number of the class that the classifier answers."""
         if self.classifier_answer is not None:
             return class_of(table, self.classifier_answer, self.classes)
-        return first_choice(self.scores(table, scores_are), self.scores_are)
+        return super().answers(table, scores_are)
+
+    def confidence(self, table: Table, scores_are: str | None = None) -> np.ndarray:
+        """How sure the classifier is of that answer."""
+        if self.confidence_column is not None:
+            return table.numbers(self.confidence_column, allow_infinite=True)
+        return super().confidence(table, scores_are)
+
+    def _answers_from(self, table: Table, scores: np.ndarray) -> np.ndarray:
+        return super()._answers_from(table, scores) if self.classifier_answer is None else self.answers(table)
 
     def decide(self, table: Table, scores_are: str | None = None) -> np.ndarray:
         """Whether each case is deferred."""
-        if self.confidence_column is not None:
-            return self.policy.decide(table.numbers(self.confidence_column, allow_infinite=True))
-        scores = self.scores(table, scores_are)
-        answers = first_choice(scores, self.scores_are)
-        if self.classifier_answer is not None:
-            answers = self.answers(table)
-        own = scores[np.arange(len(table)), answers]
-        return self.policy.decide(-own if self.scores_are == "nonconformity" else own)
+        return self.policy.decide(self.confidence(table, scores_are))
 
 
 class TreatmentRule(_Rule):
@@ -157,16 +175,19 @@ class TreatmentRule(_Rule):
     def policy(self) -> TreatmentPolicy:
         return TreatmentPolicy(self.threshold, self.treat)
 
+    def scores(self, table: Table) -> np.ndarray:
+        """The table's scores, as precise as the audit's."""
+        scores = table.numbers(self.score)
+        return scores.astype(np.float32) if self.precision == "float32" else scores
+
     def decide(self, table: Table, scores_are: str | None = None) -> np.ndarray:
         """Whether each person is treated."""
         if scores_are is not None:
             raise InputError("A treatment policy reads one score as it is. Leave `scores_are` out.")
-        scores = table.numbers(self.score)
-        if self.precision == "float32":
-            scores = scores.astype(np.float32)
+        scores = self.scores(table)
         low, high = self.score_range
         outside = (scores < low) | (scores > high)
-        if outside.mean() > 0.1:
+        if outside.mean() > OUTSIDE:
             table.note(
                 f"{table.point_at(self.score, outside)} is outside the audited scores, {low:.6g} to {high:.6g}. Check "
                 "that this is the same model's score, in the same unit."

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from audits.checks import named
 from audits.deployment.applying import Decisions
 from audits.deployment.monitoring import Monitoring, Watch
 from audits.deployment.rules import DeferralRule, SetRule, TreatmentRule
@@ -53,6 +54,8 @@ def decisions_view(applied: Decisions) -> Report:
     answer = _decided(applied)
     if applied.out is not None:
         answer += f" The decisions are in the column {applied.column!r} of {applied.out}."
+    if applied.withheld_by:
+        answer += f" Its guarantee may not hold for these rows, since {named(applied.withheld_by)} failed."
     picture = Plot(applied.plot, "How the decisions fall on these rows.", (8, 3.2))
     return Report(
         "What does the policy decide?",
@@ -136,6 +139,8 @@ def monitoring_view(result: Monitoring) -> Report:
 def _answer(result: Monitoring) -> str:
     if result.alarm_at is None:
         opening = f"No alarm: {len(result.counted):,} labelled rows do not show that it does."
+        if result.withheld_by:
+            opening = f"Cannot tell: the alarm was not raised, but {named(result.withheld_by)} failed."
         watch = result.watches[0]
     else:
         opening = f"Yes. The alarm was raised after {result.alarm_at:,} of {result.n_rows:,} rows."
@@ -156,10 +161,7 @@ def _advice(result: Monitoring) -> tuple[Tone, str]:
             "the policy again on recent cases."
         )
     next_step = "Keep adding labelled rows to this file and look again. No alarm is not proof that nothing changed."
-    too_early = len(result.counted) < result.policy.calibration.n
-    if too_early:
-        next_step += " There are still fewer new cases than in calibration, so only a large change could show."
-    return ("caution" if result.warnings or too_early else "good"), next_step
+    return ("caution" if result.warnings else "good"), next_step
 
 
 def _rates(result: Monitoring) -> pd.DataFrame:
