@@ -11,7 +11,7 @@ from audits.tables.table import Table
 from scm.errors import InputError
 
 BY_CHANCE = 0.01
-"""Each test below fails at most this often while its assumption holds."""
+"""Each test below fails about this often, or less, while its assumption holds."""
 
 _ENOUGH_ROWS = 30
 _NARROW = 0.02

@@ -11,6 +11,7 @@ from audits.inference import rates
 from audits.inference.bands import shared_level
 from audits.inference.contrasts import Total, at_least_as_wide, clipped, mean_of, weighted_total
 from audits.inference.design import Design
+from audits.inference.skew import Skew
 from scm.estimate import Estimate
 from scm.opm.metrics import CALIBRATION_BANDS, score_bands
 
@@ -67,8 +68,9 @@ class Periods:
         slopes = np.bincount(bands, old * centred * outcome) * per_spread
         predictions = means[bands] + slopes[bands] * centred
         weights = old * (wanted[bands] + (np.bincount(bands, new * centred) * per_spread)[bands] * centred)
-        after = weighted_total(new, new * 1.0, outcome, self.design, predictions)
-        before = weighted_total(new, weights, outcome, self.design, predictions)
+        skew = self._skew(values, predictions)
+        after = weighted_total(new, new * 1.0, outcome, self.design, predictions, skew)
+        before = weighted_total(new, weights, outcome, self.design, predictions, skew)
         if after is None or before is None:
             return None
         return self._guarded(mean_of(after - before, new, self.design, level), values)
@@ -88,8 +90,14 @@ class Periods:
 
     def _total(self, values: np.ndarray, rows: np.ndarray) -> Total:
         everyone = np.ones(len(rows), bool)
-        total = weighted_total(everyone, rows * 1.0, np.nan_to_num(values), self.design)
+        total = weighted_total(everyone, rows * 1.0, np.nan_to_num(values), self.design, skew=self._skew(values))
         return Total.unknown(everyone, (0, 1)) if total is None else total
+
+    def _skew(self, values: np.ndarray, predictions: np.ndarray | float = 0.0) -> Skew | None:
+        """A few clusters can miss those in which a rare outcome gathers. Independent rows have Wilson's interval."""
+        if not self.design.clusters or np.isnan(values).all():
+            return None
+        return Skew.of(values, predictions, self.later, self.design)
 
     def _mean(self, total: Total, level: float) -> Estimate:
         return mean_of(total, np.ones(len(self.later), bool), self.design, level)

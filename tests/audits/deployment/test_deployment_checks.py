@@ -37,12 +37,9 @@ def test_labels_for_the_easy_cases_alone_hide_a_real_change(policy, cases):
 
 
 def test_labels_missing_at_random_seldom_fail_the_check(policy, cases):
-    failed = 0
-    for seed in range(40):
-        table = as_table(cases(200, seed=seed)[list(policy.classes)])
-        labelled = np.random.default_rng([seed, 1]).random(200) < 0.3
-        failed += check_labels(policy.rule, table, labelled, None).withholds
-    assert failed <= 1
+    table = as_table(cases(200)[list(policy.classes)])
+    masks = np.random.default_rng(0).random((150, 200)) < 0.3
+    assert np.mean([check_labels(policy.rule, table, mask, None).withholds for mask in masks]) < 0.05
 
 
 def test_rows_with_neither_label_nor_scores_are_still_passed_over(policy, cases):

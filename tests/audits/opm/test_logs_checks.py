@@ -80,12 +80,21 @@ def gains(counts, risks, studies):
 
 
 def test_five_wards_against_25_with_a_rare_outcome_seldom_show_a_false_gain():
-    claimed, _, naive = gains([25, 5], [0.03, 0.03], 200)
-    assert claimed <= 0.04 and naive > 0.25
+    claimed, failed, naive = gains([25, 5], [0.03, 0.03], 100)
+    assert claimed <= 0.03 and failed <= 0.03 and naive > 0.25
+
+
+def test_three_wards_that_happen_to_agree_do_not_show_a_gain():
+    """Each has 12 deaths in 200. Of the 25 later wards, five have 24 and the others none."""
+    deaths = np.array([12] * 3 + [24] * 5 + [0] * 20)
+    ward = np.arange(28).repeat(200)
+    table = pd.DataFrame({"ward": ward, "period": ward >= 3, "dead": np.tile(np.arange(200), 28) < deaths[ward]})
+    found = audit(table, cluster="ward")
+    assert found.trend == "unclear" and withheld(found) == ["enough clusters"]
 
 
 def test_enough_wards_keep_their_trend():
-    claimed, failed, _ = gains([30, 30], [0.06, 0.01], 30)
+    claimed, failed, _ = gains([60, 60], [0.06, 0.01], 20)
     assert claimed >= 0.8 and failed == 0
 
 
