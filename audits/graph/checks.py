@@ -14,6 +14,8 @@ from audits.repeated import ONE_ROW_EACH, check_one_row_each, read_ids
 from audits.tables import Table
 from scm.bounds.ranges import Range
 
+GRAPH_FIT = "graph fit"
+
 _SUSPICIOUS_BELOW = 0.05
 _FEW_PEOPLE = 10
 _NOTABLE_SHARE = 0.05
@@ -29,7 +31,7 @@ READINGS = {
 
 def check_fit(test: GraphTest, steps: Sequence[Step]) -> Check:
     """Only a contradiction at the 1% level withholds the answer."""
-    name = "graph"
+    name = GRAPH_FIT
     if test.claim is None:
         return Check(name, "not run", "The assumptions imply nothing that such data could contradict.")
     if test.falsified:
@@ -51,7 +53,7 @@ def check_fit(test: GraphTest, steps: Sequence[Step]) -> Check:
 
 def check_weights(data: Data, weight: str | None, weights_are: str | None) -> Check:
     """Whether the weights look like the kind as which they were read."""
-    name = "kind of weight"
+    name = "weights"
     if weights_are is not None:
         return Check(name, "not run", f"`weights_are` says that {weight!r} holds {READINGS[weights_are]}.")
     for sample in data.samples:

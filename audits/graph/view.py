@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from audits.checks import named
+from audits.graph.checks import GRAPH_FIT
 from audits.graph.result import GraphAudit
 from scm.bounds.ranges import Bounds
 from scm.plotting import HARM, MAIN, MUTED, SAFE, axes, plain
@@ -60,6 +61,10 @@ def _view(audit: GraphAudit) -> Report:
 def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
     if audit.harm is None or audit.benefit is None:
         chance = "p < 0.0001" if audit.p_value < 1e-4 else f"p = {audit.p_value:.2g}"
+        others = [check for check in audit.withheld_by if check.name != GRAPH_FIT]
+        if others:
+            answer = f"No answer: the data seem to contradict the assumptions, but {named(others)} failed too."
+            return f"{answer} That can make a true graph look false.", "Mend that first.", "caution"
         culprit = next(step.assumed for step in audit.steps if step.harm is None)
         return (
             f"No answer: the data contradict the assumptions by more than chance explains ({chance}). They break "
@@ -80,7 +85,8 @@ def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
             return f"There are signs of harm, but {failed}", f"Do not deploy. {next_step}", "bad"
         return f"Cannot tell: {failed}", next_step, "caution"
     if audit.share_changed == 0:
-        answer = "No: the policy and the baseline give everyone in these records the same treatment."
+        among = f" with {audit.terms.subgroup}" if audit.terms.subgroup else ""
+        answer = f"No: the policy and the baseline give the same treatment to everyone{among} in these records."
         return answer, "This says nothing of other kinds of people. Check that you meant these two.", "neutral"
     if interval.low > 0 and chance_is_known:
         return f"Yes. {size}", "Find out who is harmed, by auditing subgroups, and weigh that against the help.", "bad"
@@ -140,7 +146,7 @@ def _bounds(audit: GraphAudit) -> list[Block]:
         worth = "weighted rows that are worth " if audit.is_weighted else ""
         counted = f" They rest on {worth}{audit.people:,.0f} people."
     if audit.share_changed is not None and 0 < audit.share_changed < 1:
-        counted += f" Only the {percent(audit.share_changed)} whose treatment changes can be harmed or helped."
+        counted += f" Treatment changes for at most {percent(audit.share_changed)}, and no others are affected."
     picture = Plot(audit.plot, "The truth can lie anywhere in a bar, and chance adds the thin lines.", (8.0, 3.2))
     return [pd.DataFrame(rows), f"{quality}{counted} Method: {audit.method}.", picture]
 

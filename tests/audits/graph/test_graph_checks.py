@@ -80,7 +80,7 @@ def test_a_mediator_that_never_varied_leaves_room_for_harm():
 
 def test_without_resamples_the_skipped_check_is_listed_and_nothing_is_called_safe():
     found = audit(pd.DataFrame({"d": np.arange(20) % 2, "y": 1}), "d -> y", resamples=0)
-    assert found.harm == (0, 0) and states(found)["resampling"] == states(found)["graph"] == "not run"
+    assert found.harm == (0, 0) and states(found)["resampling"] == states(found)["graph fit"] == "not run"
     assert "chance was not allowed for" in found.summary() and "up to 0" not in found.summary()
 
 
@@ -97,4 +97,4 @@ def test_visits_are_not_taken_for_people():
 
 
 def test_a_false_graph_fails_the_check_that_decides(people):
-    assert [check.name for check in audit(people, "d -> y", monotone="d -> y").withheld_by] == ["graph"]
+    assert [check.name for check in audit(people, "d -> y", monotone="d -> y").withheld_by] == ["graph fit"]

@@ -100,7 +100,7 @@ def test_whole_numbers_stay_counts_but_rows_of_single_people_withhold_safety(cli
     table = pd.DataFrame({"d": np.arange(60) % 2, "y": 1, "w": 500})
     guessed = audit(table, "d -> y", weights_are=None, resamples=20)
     assert (guessed.people, guessed.weights_are) == (30_000, "counts")
-    assert [check.name for check in guessed.withheld_by] == ["kind of weight"]
+    assert [check.name for check in guessed.withheld_by] == ["weights"]
     assert guessed.summary().startswith("Cannot tell") and "`weights_are`" in guessed.warnings[0]
     assert audit(table, "d -> y", weights_are="counts", resamples=20).summary().startswith("Few, if any")
     table.to_csv(tmp_path / "survey.csv", index=False)
@@ -109,6 +109,12 @@ def test_whole_numbers_stay_counts_but_rows_of_single_people_withhold_safety(cli
     found = cli(*command, "--weights-are", "sampling").json
     assert found["people"] == pytest.approx(60) and found["intervals"]["harm"]["high"] > 0.09
     assert "--weights-are" in found["assumptions"][-1]
+
+
+def test_a_graph_is_not_blamed_for_weights_that_were_read_as_counts():
+    table = survey(CHAIN, 500 * BY_BOTH, 400, 0)
+    assert not audit(table, "x -> d -> y").falsified
+    assert "the check of weights failed too" in audit(table, "x -> d -> y", weights_are=None).summary()
 
 
 def test_weighted_totals_are_not_taken_for_a_population_in_silence():
