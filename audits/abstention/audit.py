@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from audits.abstention import checks
+from audits.abstention.checks import check_classes, check_counterfactuals, check_evidence, check_people, check_unseen
 from audits.abstention.classifier import Classifier, as_classifier, has_scores, native_categories, stays_fitted
 from audits.abstention.comparison import Comparison
 from audits.abstention.data import labelled
@@ -120,9 +120,9 @@ def audit_abstention(
     confidences = {name: decisions[name].to_numpy() for name in CONFIDENCES}
     figures = _figures(decisions, sample.groups[test], model.policy_.feasible)
     comparison = Comparison.of(confidences, decisions["correct"].to_numpy(), sample.groups[test], seed)
-    classes = checks.check_classes(sample)
-    found = [*model.checks_, checks.check_people(table.ids, sample), checks.check_unseen(sample, prefit), table.check]
-    found += [classes, checks.check_evidence(comparison), checks.check_counterfactuals(figures["counterfactual_rate"])]
+    classes = check_classes(sample)
+    found = [*model.checks_, check_people(table.ids, sample), check_unseen(sample, prefit), table.check]
+    found += [classes, check_evidence(comparison), check_counterfactuals(figures["counterfactual_rate"])]
     return AbstentionAudit(
         target=table.target,
         figures=figures,
