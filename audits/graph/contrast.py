@@ -128,6 +128,11 @@ class Reader:
         shape = tuple(self.data.sizes[name] for name in reads)
         grid = np.meshgrid(*(self.data.variables[name].values for name in reads), indexing="ij")
         inputs = {parent: column.ravel() for parent, column in zip(node.parents, grid, strict=True)}
+        if inputs and node.reads_others(argument, inputs):
+            raise InputError(
+                f"`{argument}` compares people with one another, as a mean or a rank does, and the audit would apply "
+                "it to each kind of person once. Work out the cut-off first, and compare with that number."
+            )
         given, places = np.unique(node.evaluate(argument, inputs, math.prod(shape)), return_inverse=True)
         codes = np.array([self.treatment.code(value, argument) for value in given.tolist()])
         return Rule(codes[places].reshape(shape), reads)

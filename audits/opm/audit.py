@@ -17,7 +17,7 @@ from audits.opm.columns import check_outcome, check_roles, read_clusters, read_s
 from audits.opm.learners import Model
 from audits.opm.nuisance import Models
 from audits.opm.outcome import check_horizon, read_outcome, wanted_direction
-from audits.opm.people import one_row_each, repeated_people
+from audits.opm.people import check_people, one_row_each
 from audits.opm.repeats import MAX_REPEATS
 from audits.opm.result import OPMAudit
 from audits.opm.study import Study, is_as_given, read_arms, read_chance, read_usual
@@ -144,9 +144,9 @@ def audit_opm(
     table, is_treated = read_arms(table, treatment, treated, control)
     used = [name for name in (treatment, time, historic, *_names(competing)) if name and table.has(name)]
     used += [name for names in roles.values() for name in names]
-    people = one_row_each(table, cluster, outcome, used)
-    if len(people) < len(table):
-        table, is_treated = read_arms(people, treatment, treated, control)
+    merged = one_row_each(table, cluster, outcome, used)
+    if len(merged) < len(table):
+        table, is_treated = read_arms(merged, treatment, treated, control)
     usual = read_usual(table, historic, is_treated)
     arms = {"treated": is_treated, "untreated": ~is_treated}
     results = read_outcome(
@@ -191,6 +191,7 @@ def audit_opm(
         level=level,
         seed=seed,
     )
+    people = check_people(table, study.clusters)
     audit = replace(
         analyse(study, question, models),
         features=tuple(map(table.column, features)),
@@ -200,7 +201,8 @@ def audit_opm(
         propensity=propensity,
         cluster=cluster,
         higher_is=higher_is,
-        repeated_people=repeated_people(table, study.clusters),
+        people=people,
+        repeated_people=people.detail if people.state == "failed" else None,
         notes=tuple(table.notes),
         table=table,
     )

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from audits.opm.people import PERSON
+from audits.repeated import id_names
 from audits.tables import Table
 from audits.tables.times import read_times
 from scm.errors import InputError
@@ -54,7 +54,7 @@ def check_no_id(table: Table, columns: pd.DataFrame, names: Sequence[str]) -> No
             advice = "Leave it out, or group its labels."
         else:
             is_serial = column.max() - column.min() + 1 == len(column)
-            is_named = PERSON.fullmatch(name) or _NAMES_AN_ID.fullmatch(name)
+            is_named = id_names([name]) or _NAMES_AN_ID.fullmatch(name)
             is_whole = table.is_numeric(name) and len(column) >= FEWEST_IDS and (column % 1 == 0).all()
             is_id = bool((is_serial or is_named) and is_whole and column.is_unique)
             advice = "Leave it out. If it gives the order in time, pass a date in its place."

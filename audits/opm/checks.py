@@ -8,7 +8,7 @@ from audits.checks import Check
 from audits.inference import rates
 from audits.opm.estimator import WEAK_OVERLAP
 from audits.opm.findings import Findings
-from audits.opm.people import PERSON
+from audits.repeated import ONE_ROW_EACH, id_names
 from scm.estimate import normal_quantile
 from scm.report import percent
 
@@ -38,12 +38,12 @@ def checks_of(found: Findings) -> list[Check]:
 
 
 def _people(found: Findings) -> Check:
-    name = "one row per person"
+    """A result that release 2 stored has only the warning."""
+    if found.people is not None:
+        return found.people
     if found.repeated_people:
-        return Check(name, "failed", found.repeated_people)
-    if found.table is None or not any(map(PERSON.fullmatch, found.table.columns)):
-        return Check(name, "not run", "No column is named like a person's id.")
-    return Check(name, "passed", "No id has rows that are counted as different people.")
+        return Check(ONE_ROW_EACH, "failed", found.repeated_people)
+    return Check(ONE_ROW_EACH, "not run", "This result holds no record of it.")
 
 
 def _clusters(found: Findings) -> Iterator[Check]:
@@ -54,7 +54,7 @@ def _clusters(found: Findings) -> Iterator[Check]:
         yield Check("number of clusters", "failed", detail, decisive=False)
     else:
         yield Check("number of clusters", "passed", f"There are {found.n_clusters:,}.", decisive=False)
-    is_person = bool(PERSON.fullmatch(found.cluster))
+    is_person = bool(id_names([found.cluster]))
     if found.fragility.size_chance < UNLIKELY:
         detail = (
             f"Outcomes go with how many rows each {found.cluster} has, and every row weighs the same. If a "

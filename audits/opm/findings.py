@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field
 
 import pandas as pd
 
+from audits.checks import Check
 from audits.inference.accuracy import Calibration
 from audits.opm.aim import Aim
 from audits.opm.bounds import HarmedShare, MissingOutcomes
@@ -83,6 +84,7 @@ class Findings:
     repeats: int = 1
     seed: int = 0
     table: Table | None = None
+    people: Check | None = None
     competing_is: str | None = None
     combined_change: Estimate | None = None
     second_groups: Mapping[str, Estimate] | None = None

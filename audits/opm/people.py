@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from audits.checks import Check
+from audits.repeated import check_one_row_each, id_names, read_ids
 from audits.tables import Table
 from scm.errors import InputError
 
-PERSON = re.compile(
-    r"(id|pid|seqn|mrn|u?subj(ect)?id|(pat|pt|record|study)[ _.]?id|"
-    r"(patient|person|subject|participant)[ _.]?(id|no)?)",
-    re.IGNORECASE,
-)
 SURPRISE = 14.0
 """Rows repeat one fate when their agreement is this unlikely by chance, as minus the log of a chance."""
 
@@ -27,7 +23,7 @@ def one_row_each(table: Table, cluster: str | None, outcome: str, used: Sequence
     People are the clusters, or what a column named like an id marks. Those who live longer have more visits, so
     counting rows would weigh each fate by how long it took.
     """
-    names = [name for name in table.columns if PERSON.fullmatch(name)]
+    names = [str(name) for name in id_names(table.columns)]
     for name in names if cluster is None else [table.column(cluster), *names]:
         people = _codes(table, name)
         if (people < 0).any() or people.max() + 1 == len(table):
@@ -53,28 +49,14 @@ def one_row_each(table: Table, cluster: str | None, outcome: str, used: Sequence
     return table
 
 
-def repeated_people(table: Table, clusters: np.ndarray | None = None) -> str | None:
-    """A warning, if a column named like a person's id shows that people have rows which no cluster holds together."""
-    for name in filter(PERSON.fullmatch, table.columns):
-        codes, labels = table.codes(name, allow_missing=True)
-        named = codes >= 0
-        count = int(np.count_nonzero(named))
-        if not count > len(labels) > 1:
-            continue
-        if clusters is not None and not _straddle(codes[named], clusters[named]):
-            continue
-        return (
-            f"Column {name!r} shows several rows per person: {count:,} rows have {len(labels):,} ids. Every row "
-            "was counted as another person, so the intervals are too narrow. If the rows record different things, "
-            f"keep one kind with `where`. If they are repeated measurements, pass {name!r} as `cluster`. If the ids "
-            "only count within a site, rename the column."
-        )
-    return None
-
-
-def _straddle(people: np.ndarray, clusters: np.ndarray) -> bool:
-    """Whether anyone has rows in several clusters."""
-    return bool(pd.Series(clusters).groupby(people).nunique().max() > 1)
+def check_people(table: Table, clusters: np.ndarray | None) -> Check:
+    """Whether an id column shows people with several rows that no cluster holds together."""
+    advice = (
+        "Every row was counted as another person, so the intervals are too narrow. If the rows record different "
+        "things, keep one kind with `where`. If they are repeated measurements, pass the id as `cluster`. If ids "
+        "only count within a site, rename the column."
+    )
+    return check_one_row_each(read_ids(table), advice, clusters)
 
 
 def _codes(table: Table, name: str) -> np.ndarray:
