@@ -1,4 +1,4 @@
-"""Boosted trees that correct a regression, in rounds, for as long as they help on held-out rows."""
+"""Boosted trees, grown in rounds for as long as they help on held-out rows."""
 
 from __future__ import annotations
 
@@ -16,15 +16,17 @@ from audits.opm.tasks import FOLDS, SEARCH_ROWS, Fitted, Method, Task
 MOST_ROUNDS = 12
 LARGEST_STEP = 2.0
 """In one round, no row's log-odds or log-rate moves by more than this."""
+CLEARLY = 1.5
+"""Trees are slow to fit, so they replace a regression only if they beat it by this many standard errors."""
 _TREES = {"max_iter": 12, "learning_rate": 0.2, "max_leaf_nodes": 8, "min_samples_leaf": 20, "early_stopping": False}
 
 
 @dataclass(frozen=True, eq=False)
 class Booster:
-    """Trees on the columns `bins` and on the index of the regression `start`, which they correct.
+    """Trees on the columns `bins`, which correct the regression `start`.
 
-    scikit-learn's boosting cannot start from another model. Each round therefore fits it to the working residuals of
-    the model so far, which is a damped step of Newton's method.
+    scikit-learn's boosting takes no offset and no fraction of an event. Each round therefore fits it to the working
+    residuals of the model so far, which is a damped step of Newton's method.
     """
 
     task: Task
@@ -35,31 +37,33 @@ class Booster:
         """The regression with this many rounds of trees."""
         return lambda train: next(islice(self._stages(train), rounds - 1, None))
 
-    def useful_rounds(self, folds: np.ndarray, start_losses: np.ndarray) -> int:
-        """How many rounds fit held-out rows best, or 0 unless they beat the `start_losses` by two standard errors."""
-        rows = self.task.rows
-        splits = [(rows[folds[rows] != fold], rows[folds[rows] == fold]) for fold in range(FOLDS)]
-        splits = [(train, held) for train, held in splits if len(held)]
-        if not all(self.task.varies(train) for train, _ in splits):
+    def useful_rounds(self, folds: np.ndarray, rival_losses: np.ndarray) -> int:
+        """How many rounds fit held-out rows best, or 0 unless they clearly beat a model with the `rival_losses`."""
+        own_folds = folds[self.task.rows]
+        if not all(self.task.varies(self.task.rows[own_folds != fold]) for fold in range(FOLDS)):
             return 0
-        stages = [self._stages(train) for train, _ in splits]
-        index = np.zeros(len(folds))
-        best = start_losses
-        rounds = 0
-        while rounds < MOST_ROUNDS:
-            gains = np.zeros(0)
-            for (_, held), models in zip(splits, stages, strict=True):
-                index[held] = next(models)(held)
-                gains = np.append(gains, (best - self.task.losses(index))[np.searchsorted(rows, held)])
-                # Trees that do harm in the first folds are not tried in the others.
-                if gains.sum() < -np.linalg.norm(gains) / 2:
-                    break
-            if gains.sum() <= np.linalg.norm(gains):
-                break
-            best = self.task.losses(index)
-            rounds += 1
-        gains = start_losses - best
-        return rounds if gains.sum() > 2 * np.linalg.norm(gains) else 0
+        # Trees that do worse in the first fold are not tried in the others.
+        for tried, needed in ((own_folds == own_folds.min(), -0.5), (own_folds >= 0, CLEARLY)):
+            rounds, losses = self._grow(own_folds, tried)
+            gains = rival_losses[tried] - losses
+            if gains.sum() <= needed * np.linalg.norm(gains):
+                return 0
+        return rounds
+
+    def _grow(self, own_folds: np.ndarray, tried: np.ndarray) -> tuple[int, np.ndarray]:
+        """The number of rounds after which the task's rows `tried` fit no better, and their losses then."""
+        rows = self.task.rows
+        stages = {fold: self._stages(rows[own_folds != fold]) for fold in np.unique(own_folds[tried])}
+        index = np.zeros(len(self.bins))
+        best = np.full(np.count_nonzero(tried), np.inf)
+        for rounds in range(MOST_ROUNDS):
+            for fold, models in stages.items():
+                index[rows[own_folds == fold]] = next(models)(rows[own_folds == fold])
+            losses = self.task.losses(index)[tried]
+            if rounds and (best - losses).sum() <= np.linalg.norm(best - losses) / 2:
+                return rounds, best
+            best = losses
+        return MOST_ROUNDS, best
 
     def _stages(self, train: np.ndarray) -> Iterator[Fitted]:
         """The model after each round."""
@@ -67,31 +71,23 @@ class Booster:
 
         task = self.task
         regression = self.start(train)
-        index = regression(train)
-        edges = np.quantile(index, np.linspace(0, 1, 33)[1:-1])
         largest = np.inf if task.family is LINEAR else LARGEST_STEP
         trees: list[Any] = []
 
-        def inputs(rows: np.ndarray, start: np.ndarray) -> np.ndarray:
-            return np.column_stack([self.bins[rows], np.searchsorted(edges, start)]).astype(float)
-
-        def correction(models: list[Any], columns: np.ndarray) -> np.ndarray:
+        def correction(models: list[Any], rows: np.ndarray) -> np.ndarray:
             with _threads(len(train)):
-                return np.asarray(sum(np.clip(each.predict(columns), -largest, largest) for each in models))
+                return np.asarray(sum(np.clip(each.predict(self.bins[rows]), -largest, largest) for each in models))
 
-        def predict(rows: np.ndarray) -> np.ndarray:
-            start = regression(rows)
-            return np.asarray(start + correction(trees, inputs(rows, start)))
-
-        columns = inputs(train, index)
+        index = regression(train)
         while True:
             means = task.family.mean(task.offset[train] + index)
             variances = np.maximum(task.family.variance(means), 1e-3)
+            residuals = (task.target[train] - means) / variances
             model = HistGradientBoostingRegressor(**_TREES, l2_regularization=1.0, random_state=0)
             with _threads(len(train)):
-                trees.append(model.fit(columns, (task.target[train] - means) / variances, sample_weight=variances))
-            yield predict
-            index = index + correction(trees[-1:], columns)
+                trees.append(model.fit(self.bins[train], residuals, sample_weight=variances))
+            yield lambda rows: regression(rows) + correction(trees, rows)
+            index = index + correction(trees[-1:], train)
 
 
 def _threads(rows: int) -> Any:

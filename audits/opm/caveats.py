@@ -23,6 +23,8 @@ def doubts_of(found: Findings) -> Iterator[str]:
             "The care in these records was taken to be randomised. If anyone chose it, do not trust the verdict: name "
             "what the choice depended on with `confounders`."
         )
+    if found.dropout is not None and found.dropout.differs and found.fragility.dropout_is_explained:
+        yield "Dropout differs by arm. The verdict holds only if the columns adjusted for explain who was lost."
     worst = found.missing.worst_case
     is_missing = found.missing.treated or found.missing.untreated
     if is_missing and found.average_verdict in ("harmful", "beneficial") and worst.low <= 0 <= worst.high:

@@ -167,17 +167,17 @@ def _inverse_chances(censoring: Hazard, steps: np.ndarray | int) -> np.ndarray:
 
 
 def _stretch_weights(censoring: Hazard, ended: np.ndarray, stops: np.ndarray, edges: np.ndarray) -> list[np.ndarray]:
-    """For each stretch, how many people each row stands for that is still followed when it starts.
+    """For each stretch, how many people each row that is still followed stands for, halfway through it.
 
-    The weights add up to the number who would be free of events by then. Where some kind of person is no longer
-    followed at all, the others so stand in for them, and the interval widens as it should.
+    They are scaled to add up, at its start, to the number who would be free of events by then. Where some kind of
+    person is no longer followed at all, the others so stand in for them, and the interval widens as it should.
     """
     free = float(len(stops))
     found = []
     for start, stop in pairwise(edges):
-        weights = (stops > start) * _inverse_chances(censoring, int(start))
-        if weights.any():
-            weights *= free / weights.sum()
+        present = stops > start
+        standing_for = present @ _inverse_chances(censoring, int(start))
+        weights = present * _inverse_chances(censoring, int(start + stop - 1) // 2) * free / max(standing_for, 1)
         free -= weights @ (ended & (stops <= stop))
         found.append(weights)
     return found

@@ -174,17 +174,19 @@ def _dropout(found: Findings) -> Iterator[Check]:
     dropout = found.dropout
     if dropout is None:
         return
-    if not dropout.differs:
-        yield Check("dropout", "passed", "The arms lost about the same share of people.")
+    excess = dropout.difference
+    error = max(excess.high - excess.value, excess.value - excess.low) / normal_quantile(found.level)
+    if not abs(excess.value) > error * normal_quantile(1 - UNLIKELY):
+        yield Check("dropout", "passed", "Chance could explain the difference in the shares that the arms lost.")
     elif found.fragility.dropout_is_explained:
-        detail = "Dropout differs by arm. The verdict holds only if the columns adjusted for explain who was lost."
-        yield Check("dropout", "failed", detail, decisive=False)
+        yield Check("dropout", "passed", "One arm lost more people, and the columns adjusted for predict who was lost.")
     else:
         detail = (
             "Dropout differs by arm, and no column here predicts who was lost. If they were sicker or healthier than "
             "the rest, the verdict can be wrong. Name the baseline columns that explain it with `covariates`."
         )
-        yield Check("dropout", "failed", detail, decisive=_excess_dropout_matters(found))
+        could_overturn = 0 <= found.room_to_spare < abs(excess.value) * found.fragility.outcome_range
+        yield Check("dropout", "failed", detail, decisive=could_overturn)
     if not (found.missing.treated or found.missing.untreated):
         return
     name = "outcomes for every kind"
@@ -198,16 +200,6 @@ def _dropout(found: Findings) -> Iterator[Check]:
         yield Check(name, "failed", detail)
     else:
         yield Check(name, "passed", "Nearly every kind of person has outcomes in its arm.")
-
-
-def _excess_dropout_matters(found: Findings) -> bool:
-    """Whether one arm clearly lost more people, and enough more that their outcomes could overturn the answer."""
-    assert found.dropout is not None
-    excess = found.dropout.difference
-    margin = max(excess.high - excess.value, excess.value - excess.low) / normal_quantile(found.level)
-    if abs(excess.value) < margin * normal_quantile(1 - UNLIKELY):
-        return False
-    return abs(excess.value) * found.fragility.outcome_range > found.room_to_spare
 
 
 def _follow_up(found: Findings) -> Iterator[Check]:

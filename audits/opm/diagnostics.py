@@ -64,13 +64,14 @@ class Overlap:
     @property
     def unbalanced(self) -> list[str]:
         """What the weighted arms differ in: columns first, then squares and products, then groupings."""
+        # The tables that release 2 stored have no column for chance.
+        noise = 3 * math.sqrt(1 / max(self.effective_treated, 1) + 1 / max(self.effective_untreated, 1))
         found = []
         for table in (self.balance, self.second_order):
-            if table is not None and "by_chance" in table:
+            if table is not None:
                 gaps = table["weighted"].abs()
-                found += list(
-                    table["column"][gaps[gaps > table["by_chance"].clip(IMBALANCE)].nlargest(len(gaps)).index]
-                )
+                gaps = gaps[gaps > np.maximum(table.get("by_chance", noise), IMBALANCE)]
+                found += list(table["column"][gaps.sort_values(ascending=False).index])
         return [*found, *self.uneven]
 
     def to_dict(self) -> dict[str, object]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 
@@ -111,13 +112,17 @@ class Findings:
 
     @property
     def room_to_spare(self) -> float:
-        """How much worse the outcome could be before the benefit, or this threshold's margin, is no longer shown."""
-        if self.certificate is not None:
-            worsening = self.certificate.worsening[self.certificate.thresholds == self.threshold].max()
-            if self.average_verdict != "beneficial":
-                return float(self.certificate.margin - worsening)
-        change = self.combined_change or self.outcome_change
-        return change.low if self.good_outcome else -change.high
+        """How much worse the outcome could be before the benefit, or else this threshold's margin, is no longer shown.
+
+        It is negative if neither is.
+        """
+        if self.average_verdict == "beneficial":
+            change = self.combined_change or self.outcome_change
+            return change.low if self.good_outcome else -change.high
+        if self.certificate is None or not self.n_changed:
+            return -math.inf
+        worsening = self.certificate.worsening[self.certificate.thresholds == self.threshold].max()
+        return float(self.certificate.margin - worsening)
 
     @property
     def policy(self) -> TreatmentPolicy:

@@ -65,9 +65,10 @@ class Learner:
             return task.cross_fit(lambda train: self._fit_own(task, train), folds, needed, level=level)
         if "columns" not in self.choices:
             self._choose(task.sample, folds)
-        method = _regression(task, self._candidates[self.choices["columns"]]())
         if self._rounds:
-            method = Booster(task, self.inputs.columns.bins, method).method(self._rounds)
+            method = self._booster(task).method(self._rounds)
+        else:
+            method = _regression(task, self._candidates[self.choices["columns"]]())
         return task.cross_fit(method, folds, needed, level=level)
 
     def predict_with_labels(self, task: Task, folds: np.ndarray, needed: np.ndarray) -> np.ndarray:
@@ -106,8 +107,7 @@ class Learner:
         return np.asarray(predictions + effects.reshape(2, n))
 
     def __str__(self) -> str:
-        trees = "boosted trees" if self._rounds else ""
-        return ", then ".join(filter(None, [self.choices.get("columns"), trees, self.choices.get("labels")]))
+        return ", then ".join(filter(None, self.choices.values()))
 
     @cached_property
     def _labels(self) -> Labels | None:
@@ -138,10 +138,13 @@ class Learner:
     def _choose(self, task: Task, folds: np.ndarray) -> None:
         losses = {name: _held_out_losses(task, columns(), folds) for name, columns in self._candidates.items()}
         best = min(losses, key=lambda name: losses[name].sum())
-        self.choices["columns"] = best
         if len(self.inputs.columns.terms):
-            booster = Booster(task, self.inputs.columns.bins, _regression(task, self._candidates[best]()))
-            self._rounds = booster.useful_rounds(folds, losses[best])
+            self._rounds = self._booster(task).useful_rounds(folds, losses[best])
+        self.choices["columns"] = "boosted trees" if self._rounds else best
+
+    def _booster(self, task: Task) -> Booster:
+        """Trees start from a constant, since undoing a regression of the wrong shape would use them up."""
+        return Booster(task, self.inputs.columns.bins, _regression(task, Columns(self.inputs.basis[:, :0])))
 
     def _label_effects(self, task: Task, columns: Columns, folds: np.ndarray, needed: np.ndarray) -> np.ndarray:
         candidates = {f"label effects with the penalty {each:g}": each for each in LABEL_PENALTIES}

@@ -155,7 +155,8 @@ def against_rival(audit: OPMAudit) -> list[str]:
 
 def is_in_doubt(audit: OPMAudit) -> bool:
     """Whether a warning could overturn the verdict."""
-    return any(doubts_of(audit)) or any(check.state == "failed" for check in audit.checks)
+    is_lopsided = audit.dropout is not None and audit.dropout.differs
+    return is_lopsided or any(doubts_of(audit)) or any(check.state == "failed" for check in audit.checks)
 
 
 def kind_text(kind: Unsupported) -> str:

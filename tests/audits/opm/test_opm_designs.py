@@ -127,7 +127,9 @@ def test_covariates_narrow_the_interval_and_mend_dropout_which_the_headline_name
     assert audit(rows, covariates="x").outcome_change.standard_error < 0.95 * audit(rows).outcome_change.standard_error
     lost = np.random.default_rng(1).random(6_000) < expit(1.5 * rows.x - 1) * rows.arm
     naive, adjusted = (audit(rows.assign(y=rows.y.mask(lost)), covariates=each) for each in (None, "x"))
-    assert (naive.verdict, adjusted.verdict) == ("beneficial", "inconclusive")
+    complete = audit(rows, covariates="x").outcome_change.value
+    assert (holds(naive.outcome_change, complete), holds(adjusted.outcome_change, complete)) == (False, True)
+    assert (naive.verdict, naive.is_benefit_withheld, adjusted.withheld_by) == ("inconclusive", True, [])
     assert "Dropout differs by arm" in naive.summary().splitlines()[0]
     assert naive.report().tone == "caution"
 
