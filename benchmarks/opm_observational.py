@@ -1,7 +1,8 @@
 """An observational audit with its whole sweep, beside DoubleML for one policy, and how it grows with the rows.
 
-Both get the same learners, five folds and five repeats, on simulated records. Times are CPU times on one thread.
-With the argument `full` it also tries boosted trees, and a million rows.
+Both get five folds and five repeats, on simulated records. Times are CPU times on one thread. First both get logistic
+learners. Then the audit chooses its own and DoubleML gets scikit-learn's boosting, in records with straight lines and in
+records whose boxes make the audit choose boosting too. With the argument `full` it also tries a million rows.
 """
 
 import sys
@@ -23,18 +24,21 @@ REPEATS = 5
 CONFOUNDERS = [f"x{place}" for place in range(8)]
 
 
-def records(n):
+def records(n, *, boxes=False):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(n, len(CONFOUNDERS)))
-    treated = rng.random(n) < expit(0.6 * x[:, 0] - 0.4 * x[:, 1])
-    good = rng.random(n) < expit(x[:, 0] + 0.5 * x[:, 2] + 0.4 * treated)
+    frail = x[:, 0]
+    if boxes:
+        frail = 3 * np.where(x[:, 0] > 0, (x[:, 3] > -0.5) & (x[:, 4] < 0.5), (x[:, 5] > 0) & (x[:, 6] > -0.3)) - 1
+    treated = rng.random(n) < expit(0.6 * frail - 0.4 * x[:, 1])
+    good = rng.random(n) < expit(frail + 0.5 * x[:, 2] + 0.4 * treated)
     return pd.DataFrame(x, columns=CONFOUNDERS).assign(score=expit(x[:, 0] + x[:, 2]), d=treated * 1, y=good * 1)
 
 
 def ours(rows, learner):
     columns = {"treatment": "d", "outcome": "y", "good_outcome": 1, "score": "score", "confounders": CONFOUNDERS}
     models = {"outcome_model": learner, "propensity_model": learner, "repeats": REPEATS}
-    return audit_opm(rows, **columns, **models, historic="none", treat="above", threshold=0.5).outcome_change.value
+    return audit_opm(rows, **columns, **models, historic="none", treat="above", threshold=0.5)
 
 
 def theirs(rows, learner):
@@ -44,14 +48,13 @@ def theirs(rows, learner):
     return DoubleMLIRM(data, learner, learner, n_folds=5, n_rep=REPEATS, weights=treated).fit().coef[0]
 
 
-def beside_doubleml(name, learner, repeats):
-    rows = records(ROWS)
-    own, other = seconds(
-        lambda: ours(rows, learner), lambda: theirs(rows, learner), repeats=repeats, clock=time.process_time
-    )
-    report(
-        f"Audit with its sweep / DoubleML for one policy, {name} ({own:.1f} s, {other:.1f} s)", own / other, at_most=1
-    )
+def beside_doubleml(name, rows, own_learner, their_learner, repeats):
+    found = []
+    jobs = (lambda: found.append(ours(rows, own_learner)), lambda: theirs(rows, their_learner))
+    own, other = seconds(*jobs, repeats=repeats, clock=time.process_time)
+    chosen = ", ".join(sorted(set(found[0].models.values())))
+    what = f"Audit with its sweep / DoubleML for one policy, {name} ({own:.1f} s with {chosen}; {other:.1f} s)"
+    report(what, own / other, at_most=1)
 
 
 def growth(n, repeats):
@@ -65,8 +68,10 @@ def growth(n, repeats):
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        beside_doubleml("logistic regression", LogisticRegression(), repeats=3)
+        beside_doubleml("logistic regression", records(ROWS), LogisticRegression(), LogisticRegression(), repeats=3)
+        for name, boxes in (("straight lines", False), ("boxes", True)):
+            boosting = HistGradientBoostingClassifier(random_state=0)
+            beside_doubleml(f"the default against boosting, {name}", records(ROWS, boxes=boxes), None, boosting, 1)
         growth(ROWS // 10, repeats=2)
         if "full" in sys.argv:
-            beside_doubleml("boosted trees", HistGradientBoostingClassifier(max_iter=30, random_state=0), repeats=1)
             growth(ROWS, repeats=1)

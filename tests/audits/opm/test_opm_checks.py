@@ -211,7 +211,7 @@ def test_a_person_whose_visits_repeat_one_fate_counts_once(cluster):
     assert (found.n, failed(found)) == (400, [])
     assert found.outcome_before.value == pytest.approx(people.bad[people.arm == 0].mean())
     assert "count as 400 people" in found.notes[0]
-    with pytest.raises(InputError, match="'score' differs between them. Keep one row for each person"):
+    with pytest.raises(InputError, match=r"'score' differs between them\. Keep one row for each person"):
         audit(visits.assign(score=np.arange(len(visits))), cluster=cluster)
     slip = visits.assign(bad=np.append(1 - visits.bad.iloc[0], visits.bad.iloc[1:]))
     assert failed(audit(slip, cluster=cluster)) == ["cluster sizes" if cluster else "one row per person"]
