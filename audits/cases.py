@@ -8,15 +8,16 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
-from audits.inference.chance import no_better_than_chance
+from audits.answer_checks import above_chance, answered_at_random, enough_people, graded_scores, varied_answers
+from audits.checks import Check, failures
 from audits.inference.panel import Panel
 from audits.inference.splits import row_keys, shuffled
 from scm.errors import InputError
 from scm.prediction_sets.predictors import score_keys
-from scm.report import percent
 
-_MISMATCH = "Check that the labels, the answers and the columns of scores were matched as you meant."
+_SKILL_SIGNIFICANCE = 0.01
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,6 +25,7 @@ class Cases:
     """The arrays of `UnaidedData`. `answers`, `instances`, `groups` and `people` have one entry per answer.
 
     Classes are column numbers, and people are codes from 0. `scores_were` is the kind of scores as they were given.
+    `unanswered` holds the scores of the cases that were left out for want of an answer, or None if they are unknown.
     """
 
     scores: np.ndarray
@@ -39,6 +41,7 @@ class Cases:
     people: np.ndarray | None
     classifier_answers: np.ndarray | None
     scores_were: str
+    unanswered: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -85,17 +88,47 @@ class Cases:
         return Panel(self.instances, self.people)
 
     @cached_property
+    def people_differ(self) -> bool | None:
+        """Whether some people are right more often than others on the same cases. None if the data cannot show it."""
+        if self.people is None:
+            return None
+        expected = self.success[self.instances]
+        variances = expected * (1 - expected)
+        if np.bincount(self.people, variances > 0).max() < 2:
+            return None
+        totals = np.bincount(self.people, variances)
+        excess = np.bincount(self.people, self.correct - expected)
+        squares = excess[totals > 0] ** 2 / totals[totals > 0]
+        freedom = max(len(squares) - 1, 1)
+        return bool(special.chdtrc(freedom, freedom * squares.mean()) < _SKILL_SIGNIFICANCE)
+
+    @cached_property
+    def checks(self) -> tuple[Check, ...]:
+        """The looks for signs that the data were matched wrongly, chosen unfairly, or come from too few people."""
+        return (
+            *self._chance_checks,
+            varied_answers({"People's answer": self.answers}, self.labels[self.instances]),
+            answered_at_random(self.scores, self.unanswered, self.classes, self.scores_are),
+            enough_people(self.panel, "people"),
+            graded_scores(self.scores, self.scores_are),
+        )
+
+    @property
     def at_chance(self) -> tuple[str, ...]:
         """A warning for the classifier and one for the people, if they do no better than chance."""
-        found = chance_warning("The classifier does", self.classifier_choice, self.labels)
-        return (*found, *chance_warning("The people do", self.answers, self.labels[self.instances]))
+        return tuple(failures(self._chance_checks))
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """Signs that the data were matched wrongly, or come from too few people."""
-        if self.panel.too_few:
-            return (*self.at_chance, self.panel.promise)
-        return self.at_chance
+        """What the checks that failed say."""
+        return tuple(failures(self.checks))
+
+    @cached_property
+    def _chance_checks(self) -> tuple[Check, Check]:
+        return (
+            above_chance("classifier above chance", "The classifier does", self.classifier_choice, self.labels),
+            above_chance("people above chance", "The people do", self.answers, self.labels[self.instances]),
+        )
 
     def take(self, rows: ArrayLike) -> Self:
         """These cases (a mask, or distinct row numbers), in their present order, with all their answers."""
@@ -149,13 +182,6 @@ class Cases:
             scores_were=self.scores_were,
         )
         return part
-
-
-def chance_warning(who: str, answers: np.ndarray, labels: np.ndarray) -> list[str]:
-    """One warning that starts with `who`, or none."""
-    if not no_better_than_chance(answers, labels):
-        return []
-    return [f"{who} no better than chance, with {percent(np.mean(answers == labels))} of answers right. {_MISMATCH}"]
 
 
 def first_choice(scores: np.ndarray, scores_are: str) -> np.ndarray:

@@ -39,7 +39,8 @@ class UnaidedData(Cases):
     `numbered` says that they are column numbers whatever the classes are called. A Series is matched by its index.
     `groups` names the subgroup of each case, or of each answer. `scores_are` is "probabilities", "percentages",
     "logits", "log-probabilities" or "nonconformity". For the deferral audit, `classifier_answers` replaces the
-    classifier's first choice, and `classifier_confidence` that answer's score.
+    classifier's first choice, and `classifier_confidence` that answer's score. `unanswered` holds the scores of any
+    further cases that nobody answered, so that the audits can check that they are like these.
     """
 
     scores_were: str = field(init=False)  # No argument, so `dataclasses.replace` must not pass it.
@@ -61,6 +62,7 @@ class UnaidedData(Cases):
         answers_are: str | None = None,
         classifier_answers: ArrayLike | None = None,
         numbered: bool = False,
+        unanswered: ArrayLike | Frame | None = None,
     ) -> None:
         raw, columns = class_matrix(scores, classes, rename=True)
         matrix = checked_scores(raw, scores_are)
@@ -123,6 +125,7 @@ class UnaidedData(Cases):
             people=people_codes,
             classifier_answers=own_answers,
             scores_were=scores_are,
+            unanswered=_unanswered(unanswered, names, scores_are),
         )
 
 
@@ -175,7 +178,8 @@ def _without_blanks(
     unanswered = np.flatnonzero(np.bincount(answers.cases, minlength=n) == 0)
     if len(unanswered):
         raise InputError(
-            f"Row {unanswered[0]} of the scores has no answer ({len(unanswered):,} such cases in all). Leave them out."
+            f"Row {unanswered[0]} of the scores has no answer ({len(unanswered):,} such cases in all). Leave them out, "
+            "and pass their scores as `unanswered`."
         )
     return answers, groups
 
@@ -190,6 +194,17 @@ def _people(answers: Answers, notes: list[str]) -> np.ndarray | None:
     if repeats:
         notes.append(f"{repeats:,} answers repeat a person and a case. All are kept, and the case still counts once.")
     return codes
+
+
+def _unanswered(scores: ArrayLike | Frame | None, classes: Sequence[str], scores_are: str) -> np.ndarray | None:
+    if scores is None:
+        return None
+    if not is_frame(scores) and not np.size(scores):
+        return np.empty((0, len(classes)))
+    matrix, _ = class_matrix(scores, classes, "`unanswered`")
+    if matrix.shape[1:] != (len(classes),):
+        raise InputError(f"`unanswered` has the shape {matrix.shape}, where each row needs {len(classes)} scores.")
+    return checked_scores(matrix, scores_are)
 
 
 def _confidence(values: np.ndarray | None) -> np.ndarray | None:

@@ -1,6 +1,6 @@
 """`audit advice`: its time on a million simulated rows beside pandas reading them, and its guarantees by simulation.
 
-Run `python benchmarks/advice.py [speed] [guarantees]`. The first takes half a minute, and the second a few minutes.
+Run `python benchmarks/advice.py [speed] [guarantees] [unequal] [checks]`. Each takes up to a few minutes.
 """
 
 import sys
@@ -8,12 +8,14 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from measure import report
 from reading import COMMAND, compare
 
 from audits.advice import audit_advice
 from scenarios.models.advice import Advice
 from scm.advice import advice_model, simulate_study
+from scm.errors import InputError
 
 STUDIES = 500
 PAIRED = {"before": "before", "after": "after"}
@@ -77,7 +79,71 @@ def guarantees() -> None:
                 report(f"{name}: {promise} holds", rate)
 
 
+FOLLOWERS = {
+    "skewed": lambda rng, people: rng.beta(0.5, 2, people),
+    "one in ten always follows": lambda rng, people: np.where(rng.random(people) < 0.1, 1, 1 / 9),
+    "one in five follows, the rest never": lambda rng, people: 1.0 * (rng.random(people) < 0.2),
+}
+"""Each draws how often people follow, which is a fifth of the time on average."""
+
+
+def followers(rng: np.random.Generator, following: np.ndarray, loads: np.ndarray) -> pd.DataFrame:
+    """Advice is right with its confidence, from 0.5 to 1. Showing it from t on harms 0.15 (1 - t) squared."""
+    person = np.repeat(np.arange(len(loads)), loads)
+    n = len(person)
+    rows = pd.DataFrame({"person": person, "sure": rng.uniform(0.5, 1, n), "label": rng.integers(2, size=n)})
+    rows["advice"] = rows["label"] ^ (rng.random(n) > rows["sure"])
+    rows["before"] = rows["label"] ^ (rng.random(n) > 0.75)
+    rows["after"] = rows["advice"].where(rng.random(n) < following[person], rows["before"])
+    return rows
+
+
+def unequal() -> None:
+    """Few people who differ a lot. In every other study their workloads differ too, and the advice is not named."""
+    rng = np.random.default_rng(0)
+    columns = {"label": "label", **PAIRED, "person": "person", "confidence_column": "sure", "alpha": 0.02}
+    for name, draw in FOLLOWERS.items():
+        for people in (3, 8, 30, 300):
+            found = []
+            for study in range(STUDIES // 2):
+                weights = rng.lognormal(size=people) if study % 2 else np.ones(people)
+                rows = followers(rng, draw(rng, people), 1 + rng.multinomial(3000, weights / weights.sum()))
+                advice = None if study % 4 > 1 else "advice"
+                audits = [audit_advice(rows, **columns, advice=advice, confidence=each) for each in (0.9, None)]
+                lows = np.clip([each.certificate.low for each in audits], 0.5, 1)
+                sure, average = 0.15 * (1 - lows) ** 2
+                covers = audits[0].harm.low <= 0.0375 <= audits[0].harm.high
+                found.append((sure > 0.02, average / 0.02, covers, 2 * (1 - lows[0])))
+            fails, harm, covers, shown = np.mean(found, axis=0)
+            report(f"{people} people, {name}: 90% certificates that fail", fails, at_most=0.1)
+            report(f"{people} people, {name}: mean harm over alpha", harm, at_most=1)
+            report(f"{people} people, {name}: 95% intervals of harm that cover", covers, at_least=0.93)
+            report(f"{people} people, {name}: cases shown advice, of 0.73 that could be", shown)
+
+
+def checks() -> None:
+    """Valid studies in which a tenth of the answers and some labels are missing at random."""
+    rng = np.random.default_rng(0)
+    for name, (parameters, clusters) in WORLDS.items():
+        if clusters != CLUSTERS:
+            continue
+        world = Advice(**parameters, truth_units=1000)
+        simulation = world.simulation(seed=STUDIES)
+        columns = {"label": "label", "advice": "advice", **clusters, **(PAIRED if world.paired else UNPAIRED)}
+        withheld = []
+        for seed in range(STUDIES // 2):
+            rows = simulation.observe(seed)
+            rows["label"] = rows["label"].mask((rng.random(rows["item"].max() + 1) < 0.2)[rows["item"]])
+            answer = "after" if world.paired else "answer"
+            rows[answer] = rows[answer].mask(rng.random(len(rows)) < 0.1)
+            try:
+                withheld.append(bool(audit_advice(rows, **columns, confidence_column="confidence").withheld_by))
+            except InputError:
+                withheld.append(True)
+        report(f"{name}: refused or withheld", np.mean(withheld), at_most=0.03)
+
+
 if __name__ == "__main__":
-    parts = {"speed": speed, "guarantees": guarantees}
+    parts = {"speed": speed, "guarantees": guarantees, "unequal": unequal, "checks": checks}
     for part in sys.argv[1:] or parts:
         parts[part]()

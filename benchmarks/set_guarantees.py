@@ -1,6 +1,7 @@
 """How often the certificates and bands of the set and deferral audits fail, and the bias of predicted accuracy.
 
-Name any of `panels`, `summed`, `accuracy` and `imagenet` to run only those. All worlds but the last are simulated.
+Name any of `panels`, `unequal`, `summed`, `accuracy`, `hidden` and `imagenet` to run only those. All worlds but the
+last are simulated.
 """
 
 import sys
@@ -93,6 +94,43 @@ def panels():
             report(f"{setting}: {what}, {named} people", np.mean(figures), at_most=most)
 
 
+SKILLS = {
+    "a few experts": (lambda rng, people: np.where(rng.random(people) < 0.12, 1, 0.4), 0.472),
+    "a few who guess": (lambda rng, people: np.where(rng.random(people) < 0.12, 0.3, 0.95), 0.872),
+}
+"""How to draw each person's chance of a right answer, and its mean."""
+
+
+def unequal():
+    """The label is second in half of the cases, and enters at a uniform threshold from 0.6 to 0.8."""
+    rng = np.random.default_rng(0)
+    n = 4000
+    for name, (draw, skill) in SKILLS.items():
+        alpha = 0.4 * skill
+        for people in (3, 8, 30, 300):
+            found = []
+            for study in range(STUDIES):
+                weights = rng.lognormal(size=people) if study % 2 else np.ones(people)
+                who = rng.choice(people, n, p=weights / weights.sum())
+                second = rng.uniform(0.2, 0.4, n)
+                scores = np.column_stack([0.9 - second, second, np.full(n, 0.1)])
+                labels = rng.integers(2, size=n)
+                answers = np.where(rng.random(n) < draw(rng, people)[who], labels, 2)
+                data = UnaidedData(scores, labels, answers, people=who, numbered=True)
+                curves = SetCurves(data)
+                lows = [HarmTarget(alpha=alpha, confidence=each).certify(curves).low for each in (0.9, None)]
+                sure, average = skill / 2 * np.clip((0.8 - np.array(lows)) / 0.2, 0, 1) / alpha
+                deferral = audit_deferral(data, alpha=alpha, confidence=0.9).certificate.low
+                # From 0.8 to 0.9 every set holds two labels, so the upper bound is the share of wrong answers.
+                upper = HarmTarget(alpha=0.99 * (1 - skill), confidence=0.9, assume="interventional").certify(curves)
+                found.append((sure > 1, 2.5 * skill * (0.7 - deferral) > alpha, 0.85 in upper, average, sure))
+            *fails, average, sure = np.mean(found, axis=0)
+            for kind, rate in zip(("set", "deferral", "interventional"), fails, strict=True):
+                report(f"{people} people, {name}: 90% {kind} certificates that fail", rate, at_most=0.1)
+            report(f"{people} people, {name}: mean harm over alpha", average, at_most=1.01)
+            report(f"{people} people, {name}: the same with 90% confidence", sure)
+
+
 def _holds(estimate, truth):
     return estimate.low <= truth <= estimate.high
 
@@ -166,6 +204,30 @@ def accuracy():
             report(f"{name}, {answers} per case: 95% intervals that cover", np.mean(covered), at_least=0.93)
 
 
+def hidden():
+    """Cases are easy or very hard, or people are, and the scores do not show which. Sets hold three of ten labels."""
+    rng = np.random.default_rng(2)
+    n = 5000
+    for differing, answers in (("cases", 1), ("cases", 2), ("cases", 3), ("cases", 6), ("people", 3)):
+        found = []
+        for _ in range(STUDIES // 4):
+            labels = rng.integers(10, size=n)
+            scores = softmax(rng.normal(size=(n, 10)) + 2 * np.eye(10)[labels], axis=1)
+            sets = scores >= np.sort(scores, axis=1)[:, [-3]]
+            people = rng.integers(200, size=(n, answers))
+            right = rng.beta(0.6, 0.3, (n, 1)) if differing == "cases" else rng.beta(0.6, 0.3, 200)[people]
+            wrong = (rng.random((n, answers)) > right) * rng.integers(1, 10, size=(n, answers))
+            truth = np.mean(sets[np.arange(n), labels, None] * right / (right + (1 - right) * 2 / 9))
+            data = UnaidedData(scores, labels, (labels[:, None] + wrong) % 10, people=people, numbered=True)
+            accuracy = evaluate_sets(data, sets).accuracy
+            found.append((_holds(accuracy, truth), accuracy.high - accuracy.low, accuracy.value - truth))
+        covers, width, bias = np.mean(found, axis=0)
+        setting = f"{differing.capitalize()} differ unseen, {answers} per case"
+        report(f"{setting}: 95% intervals that cover", covers, at_least=0.93)
+        report(f"{setting}: their width", width)
+        report(f"{setting}: bias of the prediction", bias)
+
+
 def imagenet():
     folder = DATA / "imagenet16h"
     if not folder.exists():
@@ -190,7 +252,15 @@ def imagenet():
             )
     for alpha in (0.05, 0.01):
         best = audit_sets(data, alpha=alpha).best
-        for name in ("threshold", "accuracy", "accuracy_low", "accuracy_high", "harm_lower"):
+        for name in (
+            "threshold",
+            "accuracy",
+            "accuracy_low",
+            "accuracy_high",
+            "accuracy_lower",
+            "accuracy_upper",
+            "harm_lower",
+        ):
             report(f"The best threshold at alpha {alpha}: {name}", best[name])
     rng = np.random.default_rng(0)
     order = np.argsort(data.instances, kind="stable")
@@ -202,6 +272,6 @@ def imagenet():
 
 
 if __name__ == "__main__":
-    for part in (panels, summed, accuracy, imagenet):
+    for part in (panels, unequal, summed, accuracy, hidden, imagenet):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

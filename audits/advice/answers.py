@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from audits.checks import Check
 from audits.tables import Table
 from audits.tables.cells import MISSING, folded, positions
 from scm.errors import check_choice
@@ -21,6 +22,7 @@ class Answers:
         self.table = table
         self.label = label
         self.warnings: list[str] = []
+        self._unknowns: list[str] = []
         codes, texts = table.codes(label, allow_missing=True)
         is_label = ~_is_blank(texts)
         for place in np.flatnonzero(~is_label):
@@ -46,6 +48,18 @@ class Answers:
             places[is_unknown] = len(self.labels) + positions(texts[is_unknown], self._others, keep_case=True)
         return np.asarray(np.append(places, -1)[codes])
 
+    @property
+    def names(self) -> list[str]:
+        """What each place stands for."""
+        return [*self.labels, *self._others]
+
+    def check(self) -> Check:
+        """Whether all the answers that were read are labels."""
+        if not self._unknowns:
+            return Check("known answers", "passed", "Every answer is one of the labels.", decisive=False)
+        detail = " ".join([*self._unknowns, "If they are misspelt labels, mend the table."])
+        return Check("known answers", "failed", detail, decisive=False)
+
     def _is_real_label(self, text: str, rows: np.ndarray, answers: Sequence[str]) -> bool:
         """A word such as NA stands for a missing label unless people give it as an answer."""
         is_answered = any(text in self.table.codes(name, allow_missing=True)[1] for name in answers)
@@ -68,7 +82,7 @@ class Answers:
                 "them out.",
             )
         fate = "counted as wrong" if self._unknown == "wrong" else "treated as missing"
-        self.warnings.append(f"Column {name!r}: {count} with no known label, such as {example!r}, {fate}.")
+        self._unknowns.append(f"Column {name!r}: {count} with no known label, such as {example!r}, {fate}.")
 
 
 def _is_blank(texts: np.ndarray) -> np.ndarray:

@@ -4,21 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from audits.advice.answers import counted
 from audits.advice.bounds import can_split, unpaired_bounds
+from audits.advice.checks import design_checks
 from audits.advice.columns import Columns, read_study
 from audits.advice.confidence import bands
 from audits.advice.effects import Effects, effects_by
 from audits.advice.monotonicity import check_monotonicity
 from audits.advice.result import AdviceAudit
 from audits.advice.showing import Showing
-from audits.advice.study import RIGHT, Outcomes, Study
-from audits.inference.arms import Arms
-from audits.inference.design import Design
+from audits.advice.study import Study
 from audits.tables import TableLike, as_table
 from scm.errors import InputError, check_count, check_share
-
-IMBALANCE_LEVEL = 0.999
 
 
 def audit_advice(
@@ -98,9 +94,6 @@ def audit_advice(
         if alpha is not None:
             certificate = showing.certify(alpha, confidence)
             best_threshold = showing.best(certificate)
-    doubts = [*study.warnings, *_repeats(design), *_unpaired_doubts(study, design), *_lone_clusters(study)]
-    if showing is not None and certificate is not None and showing.panel.too_few:
-        doubts.append(showing.panel.promise)
     return AdviceAudit(
         overall=overall,
         by_advice=by_advice,
@@ -114,8 +107,9 @@ def audit_advice(
         n_items=_how_many(study.items),
         columns=columns,
         notes=tuple(checked.notes),
-        _doubts=tuple(doubts),
+        _doubts=(*study.warnings, *_unpaired_remarks(study), *_lone_clusters(study)),
         _showing=showing,
+        _checks=(*study.checks, *design_checks(study, design)),
     )
 
 
@@ -134,16 +128,6 @@ def _how_many(codes: np.ndarray | None) -> int | None:
     return None if codes is None else int(codes.max()) + 1
 
 
-def _repeats(design: Design) -> list[str]:
-    if len(design.clusters) < 2 or not design.repeated_pairs:
-        return []
-    return [
-        f"In {counted(design.repeated_pairs, 'row')}, the person and item repeat those of another row. All rows are "
-        "counted, and the intervals allow for that, but a person may remember the advice from the first time. Remove "
-        "any copies."
-    ]
-
-
 def _lone_clusters(study: Study) -> list[str]:
     kinds = {"person": study.people, "item": study.items}
     return [
@@ -153,32 +137,19 @@ def _lone_clusters(study: Study) -> list[str]:
     ]
 
 
-def _unpaired_doubts(study: Study, design: Design) -> list[str]:
-    """Whether the arms can be split by the advice, and whether they look randomised."""
+def _unpaired_remarks(study: Study) -> list[str]:
+    """Why the arms are not split by the confidence or by the advice."""
     if study.paired:
         return []
-    doubts: list[str] = []
+    remarks = []
     if study.confidence is not None and not study.can_compare_by_confidence:
-        doubts.append(
+        remarks.append(
             "Some unaided rows have no confidence, so the arms are not compared by confidence, and the accuracy at a "
             "threshold is unknown. Fill in the confidence that the model had on those cases."
         )
-    if Arms(design, study.outcomes.aided).has_lone_cluster:
-        doubts.append("One arm holds a single person or item, so the effect of advice cannot be told from theirs.")
-    if study.advice is None:
-        return doubts
-    if not can_split(study):
-        return [
-            *doubts,
+    if study.advice is not None and not can_split(study):
+        remarks.append(
             "The rows are not split by whether the advice was right. That needs, in every row, the advice that the "
-            "model gave or would have given, and right and wrong advice in both arms.",
-        ]
-    is_right = study.advice.codes == study.advice.names.index(RIGHT)
-    unaided, aided = Outcomes(is_right, aided=study.outcomes.arm).worlds()
-    gap = Arms(design, study.outcomes.aided).mean(aided - unaided, IMBALANCE_LEVEL)
-    if gap.low > 0 or gap.high < 0:
-        doubts.append(
-            f"The advice is right in {aided.mean():.1%} of the aided rows but in {unaided.mean():.1%} of the others. "
-            "Chance would rarely do that, so the arms may not have been assigned at random, and may not be comparable."
+            "model gave or would have given, and right and wrong advice in both arms."
         )
-    return doubts
+    return remarks

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from audits.advice.answers import Answers, counted
-from audits.advice.confidence import read_confidence
+from audits.advice.checks import above_chance
+from audits.advice.confidence import confidence_checks, read_confidence
+from audits.advice.missing import Gaps
 from audits.advice.study import FEWEST_IN_ARM, NOT_RECORDED, RIGHT, WRONG, Outcomes, Split, Study
-from audits.inference.chance import no_better_than_chance
+from audits.answer_checks import varied_answers
+from audits.checks import Check
+from audits.inference.dependence import Factor, bands_of
 from audits.tables import Table
 from scm.errors import InputError
 
 MAX_GROUPS = 200
+_FILL_IN = "Fill them in if you can."
 _ONE_COLUMN_EACH = ("label", "before", "after", "answer", "aided", "advice")
 
 
@@ -60,36 +65,75 @@ def read_study(
     names = columns.answers()
     columns.check(table)
     reader = Answers(table, columns.label, names, unknown_answers)
-    answers = [reader.read(name) for name in names]
-    keep = np.all([codes >= 0 for codes in (reader.truth, *answers)], axis=0)
+    given = {name: reader.read(name) for name in [*names, columns.advice] if name is not None}
+    keep = np.all([codes >= 0 for codes in (reader.truth, *(given[name] for name in names))], axis=0)
     if not keep.any():
         raise InputError(f"{table.source} has no row with a label and {' and '.join(map(repr, names))} filled in.")
+    checks = [reader.check(), *_gap_checks(table, columns, reader, given, keep)]
+
     kept = table if keep.all() else table.rows(keep)
-    left_out = _left_out(table, columns, keep, reader.truth, answers)
     truth = reader.truth[keep]
-    answers = [codes[keep] for codes in answers]
-    outcomes = _outcomes(kept, columns, aided_label, truth, answers)
-    checked = dict(zip(names, answers, strict=True))
-    advice = None
-    if columns.advice is not None:
-        advice = reader.read(columns.advice)[keep]
-        checked[columns.advice] = advice
+    answers = {name: given[name][keep] for name in names}
+    advised = {name: codes[keep] for name, codes in given.items() if name not in answers}
+    advice = next(iter(advised.values()), None)
     people = _codes(kept, columns.person)
-    items = _codes(kept, columns.id)
-    confidence, doubts = read_confidence(kept, columns.confidence_column, confidence_for, advice, reader.labels)
+    outcomes = _outcomes(kept, columns, aided_label, truth, list(answers.values()))
+    outcomes = replace(outcomes, advice_right=None if advice is None else advice == truth, people=people)
+    confidence = read_confidence(kept, columns.confidence_column, confidence_for, advice, reader.labels)
     moved_elsewhere = None
     if advice is not None and len(answers) == 2:
-        moved_elsewhere = (answers[0] != answers[1]) & (answers[1] != advice) & (advice >= 0)
+        before, after = answers.values()
+        moved_elsewhere = (before != after) & (after != advice) & (advice >= 0)
+
+    checks.append(above_chance(answers, advised, truth))
+    checks.append(varied_answers({f"The answer in {name!r}": codes for name, codes in answers.items()}, truth))
+    if columns.confidence_column is not None and confidence is not None:
+        checks += confidence_checks(columns.confidence_column, confidence, outcomes.arm, advice, reader.labels)
     return Study(
         outcomes=outcomes,
         people=people,
-        items=items,
+        items=_codes(kept, columns.id),
         advice=_advice_split(advice, truth),
         groups=_groups(kept, columns.by),
         confidence=confidence,
         moved_elsewhere=moved_elsewhere,
-        warnings=[*reader.warnings, *left_out, *_at_chance(checked, truth), *doubts],
+        warnings=reader.warnings,
+        labels=Factor(truth, [f"the label is {each!r}" for each in reader.labels]),
+        checks=tuple(checks),
     )
+
+
+def _gap_checks(
+    table: Table, columns: Columns, reader: Answers, given: dict[str, np.ndarray], keep: np.ndarray
+) -> list[Check]:
+    """The checks of the rows that are not kept. Labels that are missing just for one answer are refused."""
+    names = columns.answers()
+    if keep.all():
+        gaps = Gaps(reader.truth, given, reader.names, [], None, None)
+    else:
+        people, items = (_codes_with_blanks(table, name) for name in (columns.person, columns.id))
+        gaps = Gaps(reader.truth, given, reader.names, _other_factors(table, columns), people, items)
+        gaps.refuse_selected_labels(columns.label)
+    left_out = _left_out(table, columns, keep, reader.truth, [given[name] for name in names])
+    return [gaps.labels_check(), gaps.answers_check(names), left_out]
+
+
+def _other_factors(table: Table, columns: Columns) -> list[Factor]:
+    factors = []
+    if columns.aided is not None:
+        codes, arms = table.codes(columns.aided, allow_missing=True)
+        factors.append(Factor(codes, [f"{columns.aided!r} is {str(each)!r}" for each in arms]))
+    if columns.confidence_column is not None:
+        values = table.numbers(columns.confidence_column, allow_missing=True)
+        factors.append(bands_of(values, repr(columns.confidence_column)))
+    return factors
+
+
+def _codes_with_blanks(table: Table, name: str | None) -> np.ndarray | None:
+    """Rows that are left out may lack these too, and then share the code 0."""
+    if name is None:
+        return None
+    return np.asarray(table.codes(name, allow_missing=True)[0] + 1)
 
 
 def _outcomes(
@@ -144,34 +188,23 @@ def _groups(table: Table, name: str | None) -> Split | None:
     return Split(np.where(codes < 0, len(labels), codes), [*labels.tolist(), "(missing)"])
 
 
-def _left_out(
-    table: Table, columns: Columns, keep: np.ndarray, truth: np.ndarray, answers: list[np.ndarray]
-) -> list[str]:
+def _left_out(table: Table, columns: Columns, keep: np.ndarray, truth: np.ndarray, answers: list[np.ndarray]) -> Check:
     """How many rows lack something, and for paired answers how far they could move the harm."""
+    name = "complete rows"
     if keep.all():
-        return []
+        return Check(name, "passed", "No row was left out.", decisive=False)
     text = f"Left out {counted(int((~keep).sum()), 'row')} of {keep.size:,} with a missing answer or label"
     if columns.person is not None:
         people, _ = table.codes(columns.person, allow_missing=True)
         count = np.unique(people[~keep & (people >= 0)]).size
         text += f", from {count:,} {'person' if count == 1 else 'people'}"
     if len(answers) == 1:
-        return [f"{text}. If advice changes who skips a case, the two arms are no longer alike."]
+        detail = f"{text}. If advice changes who skips a case, the two arms are no longer alike. {_FILL_IN}"
+        return Check(name, "failed", detail, decisive=False)
     before, after = answers
     harmed = keep & (before == truth) & (after != truth)
     maybe_right_before = (before == truth) | (before < 0) | (truth < 0)
     maybe_wrong_after = (after != truth) | (after < 0)
     possible = harmed | (~keep & maybe_right_before & maybe_wrong_after)
-    return [f"{text}. Whatever they hold, {harmed.mean():.2%} to {possible.mean():.2%} of all rows were harmed."]
-
-
-def _at_chance(columns: dict[str, np.ndarray], truth: np.ndarray) -> list[str]:
-    warnings = []
-    for name, codes in columns.items():
-        given = codes >= 0
-        if given.any() and no_better_than_chance(codes[given], truth[given]):
-            warnings.append(
-                f"Column {name!r} may do no better than chance: it is right in "
-                f"{np.mean(codes[given] == truth[given]):.1%} of the rows. Check that it is coded like the labels."
-            )
-    return warnings
+    detail = f"{text}. Whatever they hold, {harmed.mean():.2%} to {possible.mean():.2%} of all rows were harmed."
+    return Check(name, "failed", f"{detail} {_FILL_IN}", decisive=False)

@@ -5,26 +5,29 @@ from __future__ import annotations
 import numpy as np
 
 from audits.advice.study import NOT_RECORDED, Split
+from audits.answer_checks import graded_confidence
+from audits.checks import Check
 from audits.tables import Table
 from audits.tables.cells import positions
 from scm.errors import InputError, did_you_mean
 
 BANDS = 5
+_FEWEST_ON_A_SIDE = 10
 
 
 def read_confidence(
     table: Table, name: str | None, label: object, advice: np.ndarray | None, labels: list[str]
-) -> tuple[np.ndarray | None, list[str]]:
-    """The confidence, NaN where missing, and warnings. With a `label`, the column is the chance of that one of two."""
+) -> np.ndarray | None:
+    """The confidence, NaN where missing. With a `label`, the column is the chance of that one of two."""
     if name is None:
         if label is not None:
             raise InputError("`confidence_for` says what `confidence_column` holds, so give that too.")
-        return None, []
+        return None
     values = table.numbers(name, allow_missing=True)
     if np.isnan(values).all():
         raise InputError(f"{table.source}, column {name!r}: no row has a confidence.")
     if label is None:
-        return values, _one_sided(name, values, advice, labels)
+        return values
     if len(labels) != 2:
         raise InputError(f"`confidence_for` needs two labels, not {len(labels):,}. Give the confidence in the advice.")
     place = positions([label], labels)[0]
@@ -39,14 +42,21 @@ def read_confidence(
     # Rounding makes 1 - 0.7 the same confidence as 0.3.
     other = np.round(certain - values, np.finfo(values.dtype).precision - 2)
     if advice is None:
-        return np.maximum(values, other), []
+        return np.asarray(np.maximum(values, other))
     confidence = np.select([advice == place, advice >= 0], [values, other], np.maximum(values, other))
     if np.mean(confidence < certain / 2) > 0.5:
         raise InputError(
             f"If {name!r} is the chance of {labels[place]!r}, the model mostly advises what it thinks less likely. "
             f"Did you mean `confidence_for={labels[1 - place]!r}`?"
         )
-    return confidence, []
+    return confidence
+
+
+def confidence_checks(
+    name: str, confidence: np.ndarray, aided: np.ndarray, advice: np.ndarray | None, labels: list[str]
+) -> list[Check]:
+    """Whether the column is what it is said to be. A rule on any column keeps its promise, so none is decisive."""
+    return [_one_sided(name, confidence, advice, labels), graded_confidence(confidence), _complete(confidence[aided])]
 
 
 def bands(confidence: np.ndarray) -> Split:
@@ -78,18 +88,32 @@ def _band_names(lows: np.ndarray, highs: np.ndarray) -> list[str]:
     return names
 
 
-def _one_sided(name: str, values: np.ndarray, advice: np.ndarray | None, labels: list[str]) -> list[str]:
-    """A warning if low values advise one label and high values the other, as a probability of one label would."""
+def _complete(confidence: np.ndarray) -> Check:
+    name = "confidence on every row"
+    missing = int(np.count_nonzero(np.isnan(confidence)))
+    if not missing:
+        return Check(name, "passed", "Every aided answer has the model's confidence.", decisive=False)
+    detail = (
+        f"The model's confidence is missing for {missing:,} of {confidence.size:,} aided answers. No threshold shows "
+        "advice on such cases, so their harm is not counted in one. Fill it in if advice would be shown there."
+    )
+    return Check(name, "failed", detail, decisive=False)
+
+
+def _one_sided(column: str, values: np.ndarray, advice: np.ndarray | None, labels: list[str]) -> Check:
+    """It fails if low values advise one label and high values the other, as a probability of one label would."""
+    name = "meaning of the confidence"
     if advice is None or len(labels) != 2:
-        return []
+        return Check(name, "not run", "It needs two labels, and the column of `advice`.", decisive=False)
     sides = [values[(advice == place) & ~np.isnan(values)] for place in (0, 1)]
-    if min(side.size for side in sides) < 10:
-        return []
+    if min(side.size for side in sides) < _FEWEST_ON_A_SIDE:
+        return Check(name, "not run", f"It needs {_FEWEST_ON_A_SIDE} rows that advise each label.", decisive=False)
     for high, low in ((0, 1), (1, 0)):
         if sides[high].min() >= sides[low].max() and sides[high].max() > sides[low].min():
-            return [
-                f"Column {name!r} is high when the advice is {labels[high]!r} and low when it is {labels[low]!r}, so "
-                f"it may not be the confidence in the advice. If it is the chance of {labels[high]!r}, pass "
+            detail = (
+                f"Column {column!r} is high when the advice is {labels[high]!r} and low when it is {labels[low]!r}, "
+                f"so it may not be the confidence in the advice. If it is the chance of {labels[high]!r}, pass "
                 f"`confidence_for={labels[high]!r}`."
-            ]
-    return []
+            )
+            return Check(name, "failed", detail, decisive=False)
+    return Check(name, "passed", "It does not just tell one advice from the other.", decisive=False)

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from audits.advice.study import FEWEST_IN_ARM, Outcomes, Split
 from audits.inference.arms import Arms
 from audits.inference.design import Design
 from audits.inference.means import share
+from audits.inference.panel import Panel
+from audits.inference.unseen import with_unseen
 from scm.estimate import Estimate
 
 
@@ -38,10 +42,28 @@ class Effects:
         if outcomes.right_before is not None:
             harm = share(outcomes.right_before & ~outcomes.right, design)
             benefit = share(~outcomes.right_before & outcomes.right, design)
+        people = 1.0 if outcomes.people is None else Panel(None, outcomes.people, "answers").people_worth
+        if harm is not None and benefit is not None and people > 1 + 1e-9:
+            most = float(outcomes.most_loss().mean())
+            mendable = alone == 0 if outcomes.advice_right is None else (alone == 0) & outcomes.advice_right
+            harm = _with_follower(harm, most, people)
+            benefit = _with_follower(benefit, float(np.mean(mendable)), people)
+            change = _with_follower(change, 1 - most - float(alone.mean()), people)
         return cls(design.n, float(alone.mean()), float(aided.mean()), change, harm, benefit)
 
     def to_dict(self) -> dict[str, object]:
         return dict(vars(self))
+
+
+def _with_follower(estimate: Estimate, follower: float, people: float) -> Estimate:
+    """The interval, widened towards the value of a person who always follows, whom these few `people` may lack."""
+    value = estimate.value
+    tail = (1 - estimate.level) / 2
+    if follower > value:
+        above = float(with_unseen(estimate.high - value, follower - value, people, tail))
+        return replace(estimate, high=max(min(value + above, follower), estimate.high))
+    below = float(with_unseen(value - estimate.low, value - follower, people, tail))
+    return replace(estimate, low=min(max(value - below, follower), estimate.low))
 
 
 def effects_by(split: Split | None, outcomes: Outcomes, design: Design) -> dict[str, Effects]:

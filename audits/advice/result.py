@@ -15,6 +15,8 @@ from audits.advice.columns import Columns
 from audits.advice.effects import Effects
 from audits.advice.monotonicity import MonotonicityTest
 from audits.advice.showing import Showing
+from audits.answer_checks import no_promise
+from audits.checks import Check, failures
 from audits.inference.certificates import Certificate
 from audits.result import AuditResult
 from scm.errors import InputError
@@ -46,6 +48,7 @@ class AdviceAudit(AuditResult):
     notes: tuple[str, ...]
     _doubts: tuple[str, ...]
     _showing: Showing | None
+    _checks: tuple[Check, ...] = ()
 
     @property
     def paired(self) -> bool:
@@ -88,6 +91,8 @@ class AdviceAudit(AuditResult):
         """The most accurate certified rule. The cases that it defers are left to the person, without advice."""
         if self.certificate is None or self._showing is None:
             raise InputError("Nothing was certified. Give `confidence_column` and `alpha`.")
+        if self.withheld_by:
+            raise InputError(" ".join([no_promise(self.withheld_by), *failures(self.withheld_by)]))
         if self.best_threshold is None:
             raise InputError(repr(self.certificate))
         return DeferralPolicy(self.best_threshold, self._showing.confidence.dtype.name)
@@ -108,12 +113,16 @@ class AdviceAudit(AuditResult):
             places = np.linspace(0, levels.size - 1, CURVE_POINTS).round().astype(int)
             thresholds = levels[np.unique(places)]
         frame = self._showing.at(thresholds)
-        lowest = self.certificate.low if self.certificate else None
+        lowest = self.certificate.low if self.certificate and not self.withheld_by else None
         return frame.assign(certified=frame["threshold"] >= (math.nan if lowest is None else lowest))
 
     @property
+    def checks(self) -> Sequence[Check]:
+        return self._checks
+
+    @property
     def warnings(self) -> Sequence[str]:
-        return self._doubts
+        return (*failures(self.checks), *self._doubts)
 
     @property
     def assumptions(self) -> Sequence[str]:
@@ -165,7 +174,7 @@ class AdviceAudit(AuditResult):
         if self.certificate is not None:
             record |= self.certificate.to_dict()
             record |= {"alpha": self.certificate.alpha, "confidence": self.certificate.confidence}
-            record["guarantee"] = self.certificate.guarantee
+            record["guarantee"] = no_promise(self.withheld_by) if self.withheld_by else self.certificate.guarantee
         if self.best_threshold is not None:
             record["best"] = self.at(self.best_threshold).to_dict("records")[0]
         return record

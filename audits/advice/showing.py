@@ -62,11 +62,9 @@ class Showing:
         is_best = accuracy >= accuracy.max() - 1e-12
         return float(candidates[is_best][-1])
 
-    @cached_property
+    @property
     def panel(self) -> Panel:
-        aided = self.study.outcomes.arm
-        items, people = (None if codes is None else codes[aided] for codes in (self.study.items, self.study.people))
-        return Panel(items, people, equal="answers")
+        return self.study.panel
 
     @cached_property
     def _withheld_from(self) -> np.ndarray:
@@ -77,12 +75,10 @@ class Showing:
 
     @cached_property
     def _loss(self) -> Steps:
-        """Without a first answer, every wrong answer with advice may be harm."""
         outcomes = self.study.outcomes
-        harmed = ~outcomes.right
-        if outcomes.right_before is not None:
-            harmed &= outcomes.right_before
-        return Steps(self._withheld_from[outcomes.arm], harmed[outcomes.arm].astype(float))
+        aided = outcomes.arm
+        most = None if self.study.people is None else outcomes.most_loss()[aided]
+        return Steps(self._withheld_from[aided], outcomes.loss[aided].astype(float), most)
 
     @cached_property
     def _shown(self) -> Steps:

@@ -7,7 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
+from audits.checks import Check
+from audits.inference.dependence import Factor
 from audits.inference.design import Design
+from audits.inference.panel import Panel
 
 FEWEST_IN_ARM = 2
 RIGHT = "right"
@@ -17,16 +20,43 @@ NOT_RECORDED = "not recorded"
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """Whether each row's answer was `right`. A paired row also has `right_before`; an unpaired one has `aided`."""
+    """Whether each row's answer was `right`. A paired row also has `right_before`; an unpaired one has `aided`.
+
+    `advice_right` is known only if the advice is, and is False in a row that lacks it. `people` are codes from 0.
+    """
 
     right: np.ndarray
     right_before: np.ndarray | None = None
     aided: np.ndarray | None = None
+    advice_right: np.ndarray | None = None
+    people: np.ndarray | None = None
 
     def rows(self, keep: np.ndarray) -> Outcomes:
-        if self.right_before is not None:
-            return Outcomes(self.right[keep], right_before=self.right_before[keep])
-        return Outcomes(self.right[keep], aided=self.arm[keep])
+        columns = (self.right_before, self.aided, self.advice_right, self.people)
+        return Outcomes(self.right[keep], *(None if each is None else each[keep] for each in columns))
+
+    @property
+    def loss(self) -> np.ndarray:
+        """Which rows were harmed. Without a first answer, every wrong answer may have been."""
+        if self.right_before is None:
+            return ~self.right
+        return np.asarray(self.right_before & ~self.right)
+
+    def most_loss(self) -> np.ndarray:
+        """Values whose mean over any rows is the loss of a person who is right alone and always follows the advice.
+
+        That is how often the advice is wrong. If it was not recorded, the mended answers show how often people
+        follow at the least, and harm is scaled up by that. The fewer were mended, the more is assumed.
+        """
+        loss = self.loss
+        if self.advice_right is not None:
+            return np.asarray(loss | ~self.advice_right, float)
+        if self.right_before is None or not self.right_before.any():
+            return np.ones(loss.size)
+        mended = np.count_nonzero(~self.right_before & self.right)
+        following = (mended + 1) / (np.count_nonzero(~self.right_before) + 1)
+        most = loss / (following * self.right_before.mean()) + 1 / (mended + 1)
+        return np.asarray(np.maximum(most / max(most.mean(), 1), loss))
 
     @property
     def arm(self) -> np.ndarray:
@@ -93,6 +123,8 @@ class Study:
     confidence: np.ndarray | None
     moved_elsewhere: np.ndarray | None
     warnings: list[str]
+    labels: Factor | None = None
+    checks: tuple[Check, ...] = ()
 
     @property
     def paired(self) -> bool:
@@ -102,6 +134,13 @@ class Study:
     def can_compare_by_confidence(self) -> bool:
         """An unpaired study often records the model's confidence only where it was shown."""
         return self.confidence is not None and not np.isnan(self.confidence[~self.outcomes.arm]).any()
+
+    @cached_property
+    def panel(self) -> Panel:
+        """Who gave which of the answers with advice."""
+        aided = self.outcomes.arm
+        items, people = (None if codes is None else codes[aided] for codes in (self.items, self.people))
+        return Panel(items, people, equal="answers")
 
     def __len__(self) -> int:
         return self.outcomes.right.size

@@ -5,12 +5,15 @@ from __future__ import annotations
 import math
 
 from audits.advice.result import AdviceAudit
+from audits.answer_checks import no_promise
 from audits.inference.certificates import Certificate, share_text
 from scm.estimate import Estimate
 from scm.report import Brief, Tone, percent, points
 
 
 def answer(audit: AdviceAudit) -> str:
+    if audit.withheld_by:
+        return _withheld(audit)
     sentences = [_harm(audit), _accuracy(audit)]
     if audit.certificate is not None:
         sentences.append(rule(audit, audit.certificate))
@@ -21,7 +24,7 @@ def tone(audit: AdviceAudit) -> Tone:
     """Green needs a limit on harm, since nearly all advice harms someone."""
     if audit.overall.accuracy_change.high < 0:
         return "bad"
-    if not audit.certificate:
+    if not audit.certificate or audit.withheld_by:
         return "caution"
     if audit.lowest_threshold == math.inf:
         return "bad" if audit.paired else "caution"
@@ -54,7 +57,8 @@ def rule(audit: AdviceAudit, certificate: Certificate) -> str:
     if certificate.confidence is not None:
         promise = f"with probability {share_text(certificate.confidence)}"
     if _is_always_certified(audit):
-        return f"Harm stays within {limit}, {promise}, even if advice is always shown."
+        when = "always shown" if _shows_all(audit) else "shown whenever the model's confidence is known"
+        return f"Harm stays within {limit}, {promise}, even if advice is {when}."
     lowest = audit.lowest_threshold
     if lowest == math.inf:
         return f"No confidence in these data is high enough to certify that harm stays within {limit}."
@@ -77,6 +81,24 @@ def threshold_text(audit: AdviceAudit, threshold: float) -> str:
 
 def _is_always_certified(audit: AdviceAudit) -> bool:
     return bool(audit.at()["certified"].iloc[0])
+
+
+def _shows_all(audit: AdviceAudit) -> bool:
+    """No threshold shows advice on a case that has no confidence."""
+    return bool(audit.at()["shown"].iloc[0] == 1)
+
+
+def _withheld(audit: AdviceAudit) -> str:
+    """Only the signs of harm."""
+    sentences = ["This study cannot tell.", no_promise(audit.withheld_by)]
+    if audit.harm is not None and audit.harm.value > 0:
+        sentences[0] = "Yes, but this study cannot tell how often."
+        sentences.append(f"As the rows stand, {_share(audit.harm)} of answers went from right to wrong.")
+    elif audit.harm is None and audit.harm_bounds.interval[0] > 0:
+        sentences.append(f"As the rows stand, the advice spoils at least {percent(audit.harm_bounds.low)} of answers.")
+    if audit.overall.accuracy_change.high < 0:
+        sentences.append(_accuracy(audit))
+    return " ".join(sentences)
 
 
 def _harm(audit: AdviceAudit) -> str:
@@ -102,6 +124,8 @@ def _accuracy(audit: AdviceAudit) -> str:
 
 
 def _next_step(audit: AdviceAudit) -> str:
+    if audit.withheld_by:
+        return "Do not deploy the advice on this result. The warnings say what to do."
     best = audit.best_threshold
     has_better_rule = best is not None and best < math.inf and bool(audit.by_confidence)
     if audit.overall.accuracy_change.high < 0 and not has_better_rule:
@@ -109,7 +133,7 @@ def _next_step(audit: AdviceAudit) -> str:
     if best is not None and best < math.inf:
         rule = f"Show advice only when the model's confidence in it is at least {threshold_text(audit, best)}."
         if best <= audit.at()["threshold"].iloc[0]:
-            rule = "Show the advice on every case."
+            rule = "Show the advice on every case" + ("." if _shows_all(audit) else " that has a confidence.")
         if not audit.by_confidence:
             return f"{rule} These data do not say whether that rule raises accuracy."
         return f"{rule} Of the certified rules, that was the most accurate here."

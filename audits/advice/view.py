@@ -73,14 +73,15 @@ def _split(heading: str, kind: str, parts: dict[str, Effects]) -> Section | None
 
 def _thresholds(audit: AdviceAudit) -> Section | None:
     certificate = audit.certificate
-    if certificate is None:
+    if certificate is None or audit.withheld_by:
         return None
-    rules = {"always": float(audit.at()["threshold"].iloc[0])}
+    lowest = audit.at().iloc[0]
+    rules = {"always" if lowest["shown"] == 1 else "at any confidence": float(lowest["threshold"])}
     named = {"lowest certified": audit.lowest_threshold}
     if audit.best_threshold is not None and audit.by_confidence:
         named["most accurate"] = audit.best_threshold
     for name, threshold in named.items():
-        if rules["always"] < threshold < math.inf:
+        if lowest["threshold"] < threshold < math.inf:
             rules[f"from {threshold_text(audit, threshold)} ({name})"] = threshold
     rules["never"] = math.inf
     curve = audit.at(list(rules.values()))

@@ -34,7 +34,7 @@ def audit_deferral(
     curves = DeferralCurves(data)
     points = curves.breakpoints()
     span = (min(float(points[0]), 0.0), float(points[-1]))
-    panel = data.panel if data.panel.for_new_people else None
+    panel = None if data.people is None else data.panel
     harm = curves.harm if panel is None else curves.harm_of_answers
     certificate = control_risk(harm, alpha=alpha, confidence=confidence, span=span, panel=panel)
     best = None

@@ -44,10 +44,11 @@ class DeferralCurves:
 
     @cached_property
     def harm_of_answers(self) -> Steps:
-        """The same for each answer."""
+        """The same for each answer. Nobody is harmed more than a person who is always right."""
         cases = self.data.instances
-        harmed = self.data.correct & ~self.data.classifier_right[cases]
-        return Steps(self.deferred_from[cases], harmed.astype(float))
+        exposed = ~self.data.classifier_right[cases]
+        harmed = self.data.correct & exposed
+        return Steps(self.deferred_from[cases], harmed.astype(float), exposed.astype(float))
 
     def breakpoints(self) -> np.ndarray:
         """One threshold for each distinct policy, from never deferring to always."""
@@ -63,8 +64,7 @@ class DeferralCurves:
         values = threshold_values(thresholds)
         n = len(self.data)
         harm = self.harm.pending(values) / n
-        variance = self.data.panel.variance_along(Loss(self.harm_of_answers), values)
-        low, high = self.data.panel.interval(harm, variance, BAND_LEVEL)
+        low, high = self.data.panel.band(Loss(self.harm_of_answers), values, BAND_LEVEL)
         columns = {
             "threshold": values,
             "rejection_rate": self._deferred.reached(values) / n,

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from audits.answer_checks import graded_confidence, no_promise
+from audits.checks import Check, failures
 from audits.deferral.curves import DeferralCurves
 from audits.inference.certificates import Certificate
 from audits.result import AuditResult
@@ -38,7 +40,7 @@ class DeferralAudit(AuditResult):
     def at(self, thresholds: ArrayLike | None = None) -> pd.DataFrame:
         """Rejection rate, accuracy, harm and benefit at these thresholds, or at those that the audit was given."""
         frame = self._curves.at(self._asked if thresholds is None else thresholds)
-        if self.certificate.low is None:
+        if self.certificate.low is None or self.withheld_by:
             return frame.assign(certified=False)
         return frame.assign(certified=frame["threshold"] >= self.certificate.low)
 
@@ -62,8 +64,21 @@ class DeferralAudit(AuditResult):
         return [HANDOVER, drawn_alike, self.data.panel.promise]
 
     @property
+    def checks(self) -> list[Check]:
+        checks = list(self.data.checks)
+        if self.data.classifier_confidence is not None:
+            checks = [check for check in checks if check.name != "graded scores"]
+            checks.append(graded_confidence(self.data.classifier_confidence))
+        return [*checks, Check("handover", "not run", "Unaided answers cannot show what a handover does to people.")]
+
+    @property
     def warnings(self) -> tuple[str, ...]:
-        return self.data.warnings
+        return tuple(failures(self.checks))
+
+    @property
+    def guarantee(self) -> str:
+        """What the certificate promises, which is nothing if a check that it rests on failed."""
+        return no_promise(self.withheld_by) if self.withheld_by else self.certificate.guarantee
 
     def _record(self) -> dict[str, object]:
         data = self.data
@@ -86,6 +101,6 @@ class DeferralAudit(AuditResult):
             "best": best,
             "at": self.at(),
             "assumes": " ".join(self.assumptions),
-            "guarantee": self.certificate.guarantee,
+            "guarantee": self.guarantee,
             "warnings": [*self.warnings, *data.notes],
         }

@@ -32,7 +32,7 @@ def deferral_view(audit: DeferralAudit) -> Report:
     brief = Brief(
         harm="A case that a person would have got right, and that the classifier answers wrongly in their place.",
         compared_with="A person answering every case alone.",
-        rests_on=f"{HANDOVER} {audit.certificate.guarantee}" if audit.certificate else HANDOVER,
+        rests_on=f"{HANDOVER} {audit.guarantee}" if audit.certificate else HANDOVER,
         next_step=next_step,
     )
     people = "" if data.people is None else f" by {data.panel.n_people:,} people"
@@ -63,6 +63,9 @@ def _answer(audit: DeferralAudit) -> str:
         if audit.data.scores_are == "nonconformity":
             confidence = "minus the nonconformity of its answer"
     rule = f"The rule: the classifier answers when {confidence} is at least the threshold, and defers otherwise."
+    if audit.withheld_by:
+        harm = percent(audit.at(-np.inf)["harm"][0])
+        return f"It may. {audit.guarantee} As these data stand, never deferring harms {harm} of cases.\n{rule}"
     if audit.best_threshold is None or audit.certificate.low is None:
         return f"It may. {audit.certificate!r}\n{rule}"
     best = audit.at(audit.best_threshold).iloc[0]
@@ -82,6 +85,8 @@ def _shown(audit: DeferralAudit, threshold: float) -> str:
 
 
 def _advice(audit: DeferralAudit) -> tuple[Tone, str]:
+    if audit.withheld_by:
+        return "caution", "Mend the data as the warnings say."
     if audit.best_threshold is None:
         needed = audit.certificate.instances_needed or len(audit.data) + 1
         return "caution", f"Collect at least {needed:,} cases. Until then, let people answer every case."
@@ -91,13 +96,13 @@ def _advice(audit: DeferralAudit) -> tuple[Tone, str]:
         return "bad", "Let people answer every case: within this limit, the classifier adds nothing to their accuracy."
     threshold = _shown(audit, audit.best_threshold)
     if audit.data.panel.too_few:
-        return "caution", f"Use the threshold {threshold} with these people. For others, collect more people's answers."
+        return "caution", f"Use the threshold {threshold}, and collect more people's answers to learn its accuracy."
     return "good", f"If that much harm is acceptable, use the threshold {threshold}."
 
 
 def _policies(audit: DeferralAudit) -> pd.DataFrame:
     named = [("never defer", -np.inf), ("always defer", np.inf)]
-    if audit.best_threshold is not None and audit.certificate.low is not None:
+    if audit.best_threshold is not None and audit.certificate.low is not None and not audit.withheld_by:
         named += [("lowest certified", audit.certificate.low), ("most accurate certified", audit.best_threshold)]
     named += [(f"threshold {each:g}", each) for each in audit.at()["threshold"]]
     frame = audit.at([threshold for _, threshold in named]).rename(columns={"rejection_rate": "deferred"})
@@ -128,7 +133,7 @@ def _plot_accuracy(audit: DeferralAudit, ax: Axes) -> None:
 
 def _along_deferral(audit: DeferralAudit, ax: Axes | None) -> tuple[Axes, pd.DataFrame]:
     ax = axes(ax)
-    if audit.certificate:
+    if audit.certificate and not audit.withheld_by:
         fewest = audit.at(audit.certificate.low)["rejection_rate"][0]
         ax.axvspan(fewest, 1, color=SAFE, alpha=0.12, label="certified")
     ax.set(xlabel="share of cases deferred to the person", xlim=(0, 1))

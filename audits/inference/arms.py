@@ -26,6 +26,7 @@ class Arms:
 
         The margin has the degrees of freedom of the arm with fewest clusters, so an arm of one cluster gives no limits.
         It also reaches as far as events too rare to have been seen in the smaller arm could move the mean.
+        Rows that all agree say nothing of how alike a cluster's rows are, so then each cluster counts once.
         """
         plain = mean(values, self.design, level)
         if self.has_lone_cluster:
@@ -34,7 +35,8 @@ class Arms:
         # Residuals about an arm's own mean are too small, by more than the whole design allows for.
         enlargement = math.sqrt((1 + 1 / thinnest.freedom) / (1 + 1 / self.design.freedom))
         error = plain.standard_error * enlargement
-        _, unseen = share_interval(0.0, min(arm.n for arm in self._arms), level)
+        size = min(arm.n if error > 1e-12 else arm.units for arm in self._arms)
+        _, unseen = share_interval(0.0, size, level)
         margin = max(thinnest.quantile(level) * error, float(unseen))
         low = max(plain.value - margin, -1.0)
         high = min(plain.value + margin, 1.0)

@@ -12,12 +12,14 @@ import numpy as np
 from audits.inference.panel import Panel
 from audits.inference.risk_bounds import RiskBound
 from audits.inference.steps import Loss, Steps
+from audits.inference.unseen import unseen_shift, with_unseen
 from scm.errors import check_share
 
 __all__ = [
     "Certificate",
     "Range",
     "Steps",
+    "changing_places",
     "control_risk",
     "padded_total",
     "rounded_up",
@@ -149,19 +151,26 @@ def padded_total(
     """The total loss. A panel's is raised, so that holding it to a budget for new cases also allows for new people.
 
     `cushion` is how far that budget lies under `n` times alpha. With a confidence, it and the people's margin add as
-    their squares do. On average, a panel that by luck shows little loss costs more than the opposite luck saves, in
-    proportion to the squared relative error of its mean. That is doubled, since it is only the first term of a series.
+    their squares do. With or without one, a person whom the panel lacks is counted, with the loss's ceiling.
     """
     if panel is None:
         return loss.total(thresholds)
     total = panel.weighed(loss).total(thresholds)
-    if np.isinf(cushion).any():
+    if panel.people is None or np.isinf(cushion).any():
         return total
-    variance = panel.variance_along(loss, thresholds)
+    room = np.maximum(panel.weighed(loss.ceiling).total(thresholds) - total, 0)
     if confidence is None:
-        return np.asarray(total + 2 * panel.n**2 * variance / np.maximum(total, 1e-6))
-    margin = panel.n * panel.margin(variance, 1 - confidence)
-    return np.asarray(total + np.hypot(cushion, margin) - abs(cushion))
+        return np.asarray(total + unseen_shift(room, panel.people_worth))
+    seen = panel.n * panel.margin(panel.variance_along(loss, thresholds), 1 - confidence)
+    margin = with_unseen(np.hypot(cushion, seen), room, panel.people_worth, 1 - confidence)
+    return np.asarray(total + np.minimum(margin - abs(cushion), room))
+
+
+def changing_places(loss: Loss, span: Range, panel: Panel | None) -> np.ndarray:
+    """The start of the span, and each threshold in it at which `padded_total` changes."""
+    if panel is None or panel.people is None:
+        return loss.places(span)
+    return np.union1d(loss.places(span), loss.ceiling.places(span))
 
 
 def control_risk(
@@ -226,7 +235,7 @@ def _highest(rising: Steps, bound: RiskBound, level: float, panel: Panel | None)
 def _over_budget(loss: Loss, bound: RiskBound, level: float, panel: Panel) -> tuple[np.ndarray, np.ndarray]:
     """Where the loss of a panel's answers changes, and at which of those places it is too high."""
     budget = bound.budget(panel.n, level)
-    places = loss.places((-math.inf, math.inf))
+    places = changing_places(loss, (-math.inf, math.inf), panel)
     total = padded_total(loss, places, panel, panel.n * level - budget, bound.confidence)
     return places, np.flatnonzero(total > budget)
 

@@ -13,6 +13,7 @@ from scipy import special
 
 from audits.inference.shares import share_interval
 from audits.inference.steps import Loss, Steps
+from audits.inference.unseen import with_unseen
 from scm.errors import InputError, check_choice
 from scm.estimate import Estimate
 
@@ -60,12 +61,12 @@ class Panel:
 
     @property
     def too_few(self) -> bool:
-        """Whether the people are known, and too few to speak for others."""
-        return self.people is not None and round(self._people_worth) < FEWEST_PEOPLE
+        """Whether the people are known, and too few for estimates that speak for others."""
+        return self.people is not None and round(self.people_worth) < FEWEST_PEOPLE
 
     @property
     def for_new_people(self) -> bool:
-        """Whether bands and certificates allow for how people differ."""
+        """Whether bands allow for how people differ. Certificates do whenever the people are known."""
         return self.people is not None and not self.too_few
 
     @property
@@ -79,14 +80,16 @@ class Panel:
         if self.for_new_people:
             return (
                 f"The {self.n_people:,} people were drawn like those who will use the system. The result allows for "
-                "how they differ, so it holds for new people as well as new cases."
+                "how they differ, so it holds for new people as well as new cases. Each counts as much as they "
+                "answered."
             )
         given = f"The answers come from {self.n_people:,} {'person' if self.n_people == 1 else 'people'}"
-        if round(self._people_worth) < (self.n_people or 0):
-            given += f", and in effect from {self._people_worth:.1f}, since some gave most of them"
+        if round(self.people_worth) < (self.n_people or 0):
+            given += f", and in effect from {self.people_worth:.1f}, since some gave most of them"
         return (
-            f"{given}. That is too few to speak for others, so the promise is for these people only, on new cases. "
-            f"At least {FEWEST_PEOPLE} are needed."
+            f"{given}. That is too few to show how people differ, so the estimates are for these people only. A "
+            "certificate also holds for others, because it assumes the worst of them. To learn more, collect "
+            f"answers from at least {FEWEST_PEOPLE} people."
         )
 
     def weighed(self, loss: Loss) -> Loss:
@@ -100,7 +103,7 @@ class Panel:
 
         It is the part of Cameron, Gelbach and Miller's two-way variance that clustering by case leaves out.
         """
-        if self.people is None or self.too_few:
+        if self.people is None:
             return 0.0
         influence = self.shares * (values - self.shares @ values)
         by_person = np.bincount(self.people, influence)
@@ -108,7 +111,7 @@ class Panel:
 
     def variance_along(self, loss: Loss, thresholds: ArrayLike) -> np.ndarray:
         """`variance` of a loss of each answer, at any number of thresholds."""
-        if self.people is None or self.too_few:
+        if self.people is None:
             return np.zeros(np.shape(thresholds))
         answers, changes = loss.changes()
         changes = Steps(changes.at, changes.sizes * self.shares[answers])
@@ -118,40 +121,65 @@ class Panel:
 
     def margin(self, variance: ArrayLike, tail: float) -> np.ndarray:
         """How far the people's luck moves a mean with the chance `tail`, by Student's t."""
-        if not self.for_new_people:
-            return np.zeros(np.shape(variance))
-        quantile = max(float(special.stdtrit(self._people_worth - 1, 1 - tail)), 0.0)
+        quantile = max(float(special.stdtrit(self._freedom, 1 - tail)), 0.0)
         return np.asarray(quantile * np.sqrt(variance))
 
     def interval(
-        self, mean: ArrayLike, variance: ArrayLike, level: float, *, worst: float = 1.0, doubt: np.ndarray | float = 0.0
+        self,
+        mean: ArrayLike,
+        variance: ArrayLike,
+        level: float,
+        *,
+        worst: float = 1.0,
+        reach: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The exact interval over cases of a mean of values from 0 to `worst`, widened for people and by any `doubt`.
+        """The exact interval over cases of a mean of values from 0 to `worst`, widened for people if there are enough.
 
-        The margins for cases and people are independent, so they add as their squares do. Doubt is a possible bias.
+        The margins for cases and people are independent, so they add as their squares do. `reach` holds the lowest and
+        the highest mean that any one person could have, which are 0 and `worst` unless given.
         """
         centre = np.asarray(mean, float)
         low, high = share_interval(centre / worst, self.n, level)
-        more = self.margin(variance, (1 - level) / 2)
-        below = np.hypot(centre - low * worst, more) + doubt
-        above = np.hypot(high * worst - centre, more) + doubt
+        if not self.for_new_people:
+            return np.minimum(low * worst, centre), np.maximum(high * worst, centre)
+        tail = (1 - level) / 2
+        least, most = (0.0, worst) if reach is None else reach
+        more = self.margin(variance, tail)
+        below = with_unseen(np.hypot(centre - low * worst, more), np.subtract(centre, least), self.people_worth, tail)
+        above = with_unseen(np.hypot(high * worst - centre, more), np.subtract(most, centre), self.people_worth, tail)
         return np.maximum(centre - below, 0), np.minimum(centre + above, worst)
 
-    def estimate(self, values: np.ndarray, level: float, *, worst: float = 1.0, doubt: float = 0.0) -> Estimate:
+    def estimate(
+        self, values: np.ndarray, level: float, *, worst: float = 1.0, reach: tuple[float, float] | None = None
+    ) -> Estimate:
         """The mean of one value for each answer, with its `interval`."""
         values = values.astype(float)
         mean = float(np.clip(self.shares @ values, 0, worst))
         influence = self.shares * (values - mean)
         by_case = influence if self.cases is None else np.bincount(self.cases, influence)
-        people = self.variance(values)
+        people = self.variance(values) if self.for_new_people else 0.0
         error = math.sqrt(float(by_case @ by_case) * self.n / max(self.n - 1, 1) + people)
-        low, high = self.interval(mean, people, level, worst=worst, doubt=doubt)
+        low, high = self.interval(mean, people, level, worst=worst, reach=reach)
         return Estimate(mean, error, float(low), float(high), self.n, level)
 
+    def mean_along(self, loss: Loss, thresholds: ArrayLike) -> np.ndarray:
+        """The mean of a loss of each answer, at any number of thresholds."""
+        return np.asarray(self.weighed(loss).total(thresholds) / self.n)
+
+    def band(
+        self, loss: Loss, thresholds: ArrayLike, level: float, worst: float = 1.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The `interval` of a loss of each answer, at any number of thresholds."""
+        mean = self.mean_along(loss, thresholds)
+        if not self.for_new_people:
+            return self.interval(mean, 0.0, level, worst=worst)
+        reach = (0.0, self.mean_along(loss.ceiling, thresholds))
+        return self.interval(mean, self.variance_along(loss, thresholds), level, worst=worst, reach=reach)
+
     def _excess(self, by_person: ArrayLike, by_answer: ArrayLike) -> np.ndarray:
-        freedom = self._people_worth - 1
+        freedom = self._freedom
         # Student's quantile must widen all that was estimated from the people, also the part that cases account for.
-        accounted_for = np.multiply(by_answer, (freedom - 2) / freedom)
+        accounted_for = np.multiply(by_answer, max(freedom - 2, 0) / freedom)
         excess = np.subtract(by_person, accounted_for) * (freedom + 1) / freedom
         return np.where(excess > 1e-16, excess, 0.0)
 
@@ -161,8 +189,13 @@ class Panel:
         return self.shares if self.people is None else np.bincount(self.people, self.shares)
 
     @cached_property
-    def _people_worth(self) -> float:
+    def people_worth(self) -> float:
+        """How many people of equal workload these are worth."""
         return _worth(self._loads)
+
+    @property
+    def _freedom(self) -> float:
+        return max(self.people_worth - 1, 1.0)
 
 
 def _worth(shares: np.ndarray) -> float:

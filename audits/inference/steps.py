@@ -19,11 +19,20 @@ _WITHOUT_SORTING = 3
 class Steps:
     """Amounts `sizes`, each of which switches on or off when the threshold reaches its place in `at`.
 
-    Like a policy, it takes a threshold in the precision of `at`.
+    Like a policy, it takes a threshold in the precision of `at`. Where the sizes are people's answers, `most` holds
+    those of the most extreme person that there could be. Without it, that person has the largest size everywhere.
     """
 
     at: np.ndarray
     sizes: np.ndarray
+    most: np.ndarray | None = None
+
+    @cached_property
+    def ceiling(self) -> Steps:
+        """The steps of the most extreme person."""
+        if self.most is None:
+            return Steps(self.at, np.full(len(self.at), float(self.sizes.max(initial=1))))
+        return Steps(self.at, self.most)
 
     @property
     def places(self) -> np.ndarray:
@@ -117,7 +126,7 @@ class Steps:
 class Loss:
     """Each unit suffers `falling` below its step, and `rising` from its step until that of `ending`.
 
-    The terms that are given have one entry for each unit, and `ending` has the sizes of `rising`.
+    The terms that are given have one entry for each unit, and `ending` takes back at most what `rising` gave.
     """
 
     falling: Steps | None = None
@@ -127,6 +136,11 @@ class Loss:
     @cached_property
     def terms(self) -> list[Steps]:
         return [each for each in (self.falling, self.rising, self.ending) if each is not None]
+
+    @cached_property
+    def ceiling(self) -> Loss:
+        """The loss of the most extreme person."""
+        return Loss(*(None if each is None else each.ceiling for each in (self.falling, self.rising, self.ending)))
 
     def total(self, thresholds: ArrayLike) -> np.ndarray:
         """The sum over units at each threshold."""

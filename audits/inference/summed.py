@@ -13,7 +13,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from audits.inference.certificates import Certificate, Range, padded_total, share_text, too_few_cases
+from audits.inference.certificates import Certificate, Range, changing_places, padded_total, share_text, too_few_cases
 from audits.inference.panel import Panel
 from audits.inference.risk_bounds import RiskBound, tail_chance
 from audits.inference.steps import Loss
@@ -69,7 +69,7 @@ def summed_slack(
     """The places where the loss changes, and how far its mean lies under what is allowed from each of them on."""
     n = len(loss.terms[0].at) if panel is None else panel.n
     budgets = _budgets(n, alpha / worst, confidence)
-    places = loss.places(span)
+    places = changing_places(loss, span, panel)
     # On average too, each test may err towards a lucky panel, so each needs a margin.
     sureness = 1 - min(budgets.chance, 0.5) / _TESTS
     cushions = worst * (n * budgets.level - np.array([[budgets.walk], [budgets.anywhere]]))

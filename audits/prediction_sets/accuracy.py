@@ -1,7 +1,8 @@
 """Accuracy with sets, from each case's own answers: the share of those inside the set that are right.
 
 If people choose among a set's labels in the proportions in which they choose them unaided, that share is unbiased
-whenever some answer lies in the set. The other cases borrow from similar ones.
+whenever some answer lies in the set. The other cases borrow from similar ones, which is a guess: `accuracy_bounds` says
+how far off it can be.
 """
 
 from __future__ import annotations
@@ -22,14 +23,10 @@ _CELLS_AT_ONCE = 2**16
 
 @dataclass(frozen=True, eq=False)
 class Chances:
-    """Each case's chance of a right answer with its set.
-
-    `borrowed` is the share of cases that borrow. `doubt` is how far the mean moves if their log-odds are off by one.
-    """
+    """Each case's chance of a right answer with its set. `borrowed` is the share of cases that borrow."""
 
     of_cases: np.ndarray
     borrowed: float = 0.0
-    doubt: float = 0.0
 
 
 def chances(similar: SimilarCases, sets: np.ndarray, estimator: str) -> Chances:
@@ -37,25 +34,16 @@ def chances(similar: SimilarCases, sets: np.ndarray, estimator: str) -> Chances:
     data = similar.data
     if estimator == "mnl":
         return Chances(mnl_chances(data, sets))
-    chance, offered = _own_chances(data, sets)
+    chance, offered = own_chances(data, sets)
     borrowing = np.flatnonzero(sets[np.arange(len(data)), data.labels] & (offered == 0))
     step = max(_CELLS_AT_ONCE // sets.shape[1], 1)
     for start in range(0, len(borrowing), step):
         rows = borrowing[start : start + step]
         chance[rows] = 1 / (1 + (similar.odds_against(rows) * sets[rows]).sum(axis=1))
-    guessed = chance[borrowing]
-    return Chances(chance, np.count_nonzero(guessed < 1) / len(data), float(guessed @ (1 - guessed)) / len(data))
+    return Chances(chance, np.count_nonzero(chance[borrowing] < 1) / len(data))
 
 
-def answer_parts(data: UnaidedData, sets: np.ndarray, found: Chances) -> np.ndarray:
-    """Each answer's part in its case's chance, to first order. A case's parts average to that chance."""
-    own, offered = _own_chances(data, sets)
-    cases = data.instances
-    pull = sets[cases, data.answers] * (data.correct - own[cases])
-    return np.asarray(found.of_cases[cases] + pull * data.counts[cases] / np.maximum(offered[cases], 1))
-
-
-def _own_chances(data: UnaidedData, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def own_chances(data: UnaidedData, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The share of each case's answers inside its set that are right, and how many lie inside."""
     inside = sets[data.instances, data.answers]
     offered = np.bincount(data.instances[inside], minlength=len(data))
@@ -66,13 +54,13 @@ def _own_chances(data: UnaidedData, sets: np.ndarray) -> tuple[np.ndarray, np.nd
 def accuracy_steps(similar: SimilarCases, entries: Entries) -> Steps:
     """Every change of a case's chance along the threshold. There are far fewer than one per label."""
     answers_enter = entries.answers()
-    parts = [_own_steps(entries, answers_enter), *_borrowed_steps(similar, entries, answers_enter)]
+    parts = [own_steps(entries, answers_enter), *_borrowed_steps(similar, entries, answers_enter)]
     steps = Steps(np.concatenate([each.at for each in parts]), np.concatenate([each.sizes for each in parts]))
     parts.clear()
     return steps.in_order()
 
 
-def _own_steps(entries: Entries, answers_enter: np.ndarray) -> Steps:
+def own_steps(entries: Entries, answers_enter: np.ndarray) -> Steps:
     """A case that someone got right is sure when its label enters, and less so as each wrong answer follows."""
     data = entries.data
     solved = data.right > 0
@@ -88,11 +76,17 @@ def _own_steps(entries: Entries, answers_enter: np.ndarray) -> Steps:
     return Steps(at, np.append(np.ones(np.count_nonzero(solved)), falls)).with_one_start()
 
 
+def first_answers(data: UnaidedData, answers_enter: np.ndarray) -> np.ndarray:
+    """When each case's set first holds one of its answers."""
+    first = np.full(len(data), np.inf)
+    np.minimum.at(first, data.instances, answers_enter)
+    return first
+
+
 def _borrowed_steps(similar: SimilarCases, entries: Entries, answers_enter: np.ndarray) -> list[Steps]:
     """A case that all got wrong borrows from when its label enters until one of its answers does."""
     data = entries.data
-    first_answer = np.full(len(data), np.inf)
-    np.minimum.at(first_answer, data.instances, answers_enter)
+    first_answer = first_answers(data, answers_enter)
     steps = []
     for rows, entry in entries.chunks(np.flatnonzero(first_answer > entries.label)):
         order = np.argsort(entry, axis=1)

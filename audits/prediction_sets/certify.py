@@ -108,7 +108,7 @@ class HarmTarget:
 
     def _loss(self, curves: SetCurves) -> tuple[Loss, Panel | None]:
         data = curves.data
-        panel = data.panel if data.people is not None and data.panel.for_new_people else None
+        panel = None if data.people is None else data.panel
         bound = self.bound if self.assume == "interventional" else None
         return curves.loss(bound, of_answers=panel is not None), panel
 

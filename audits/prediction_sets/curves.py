@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from audits.inference.certificates import Range
 from audits.inference.steps import Loss, Steps
-from audits.prediction_sets.accuracy import ESTIMATORS, accuracy_steps, answer_parts, chances
+from audits.prediction_sets.accuracy import ESTIMATORS, accuracy_steps
+from audits.prediction_sets.accuracy_bounds import bounds_along
 from audits.prediction_sets.choice import mnl_steps
 from audits.prediction_sets.entries import Entries
 from audits.prediction_sets.losses import BOUNDS, Severity, case_means, possible_harm, severity_weights
@@ -20,9 +21,6 @@ from audits.unaided import UnaidedData, check_unaided
 from scm.errors import InputError, check_choice, check_share
 from scm.policy import threshold_values
 from scm.prediction_sets.predictors import Nonconformity, ScoreThreshold, SetPredictor, check_predictor
-
-_EXACT_MARGINS = 32
-"""At more thresholds than this, what people and borrowing add to the band of accuracy is interpolated."""
 
 
 @dataclass(init=False, eq=False, repr=False)
@@ -71,7 +69,10 @@ class SetCurves:
             self.entries.check_row_by_row()
 
     def at(self, thresholds: ArrayLike, *, level: float | None = None) -> pd.DataFrame:
-        """One row per threshold. With a `level`, all but set size get pointwise bands, in `_low` and `_high`."""
+        """One row per threshold. With a `level`, all but set size get pointwise bands, in `_low` and `_high`.
+
+        The answers only bound accuracy, from `accuracy_lower` to `accuracy_upper`. Its band holds both bounds.
+        """
         values = threshold_values(thresholds)
         data = self.data
         harms = {"harm_lower": None, **{BOUNDS[bound]: bound for bound in ("paper", "tight", "leave-one-out")}}
@@ -83,21 +84,24 @@ class SetCurves:
         }
         for name, bound in harms.items():
             columns[name] = self.loss(bound).total(values) / len(data)
+        bounds = bounds_along(self.entries, values)
+        columns["accuracy_lower"] = bounds.lower
+        columns["accuracy_upper"] = bounds.upper
         if level is None:
             return pd.DataFrame(columns)
         check_share("level", level, "()")
-        bands = {"coverage": data.panel.interval(columns["coverage"], 0.0, level)}
+        coverage = columns["coverage"]
+        bands = {"coverage": data.panel.interval(coverage, 0.0, level, reach=(coverage, coverage))}
         for name, bound in harms.items():
-            bands[name] = data.panel.interval(columns[name], self._variance(bound, values), level, worst=self.worst)
-        variance, doubt = self._accuracy_errors(values)
-        bands["accuracy"] = data.panel.interval(columns["accuracy"], variance, level, doubt=doubt)
+            bands[name] = self._band(columns[name], bound, values, level)
+        bands["accuracy"] = bounds.interval(columns["accuracy"], level)
         for name, (low, high) in bands.items():
             columns[f"{name}_low"] = low
             columns[f"{name}_high"] = high
         return pd.DataFrame(columns)
 
     def accuracy(self, thresholds: ArrayLike) -> np.ndarray:
-        """People's accuracy with the sets, as their unaided answers predict it."""
+        """People's accuracy with the sets, as their unaided answers predict it. `at` has its bounds."""
         accuracy = self.accuracy_steps.reached(thresholds) / len(self.data)
         return np.asarray(np.clip(accuracy, 0, 1).round(12))
 
@@ -149,17 +153,18 @@ class SetCurves:
         """The loss of each case, or of each answer, whose mean is this upper bound; for None, the lower bound."""
         data = self.data
         units = data.instances if of_answers else slice(None)
+        weights = self.weights[units]
         falling = self.left_out
         if of_answers:
-            falling = Steps(self.label_entry[units], self.weights[units] * data.correct)
+            falling = Steps(self.label_entry[units], weights * data.correct, weights)
         if bound is None:
             return Loss(falling)
         rising = self.inside(bound)
         if of_answers:
-            rising = Steps(rising.at[units], self.weights[units] * possible_harm(data, bound))
+            rising = Steps(rising.at[units], weights * possible_harm(data, bound), weights)
         if bound == "paper":
             return Loss(falling, rising)
-        return Loss(falling, rising, Steps(self.entries.last[units], rising.sizes))
+        return Loss(falling, rising, Steps(self.entries.last[units], rising.sizes, rising.most))
 
     def narrowed(self, sizes: np.ndarray, thresholds: ArrayLike) -> np.ndarray:
         """The mean of `sizes` counted where the set holds the label, some other label, and not every label."""
@@ -173,26 +178,13 @@ class SetCurves:
             return mnl_steps(self.entries)
         return accuracy_steps(self._similar, self.entries)
 
-    def _variance(self, bound: str | None, thresholds: np.ndarray) -> np.ndarray:
-        if not (self.data.panel.for_new_people and len(thresholds)):
-            return np.zeros(len(thresholds))
-        return self.data.panel.variance_along(self.loss(bound, of_answers=True), thresholds)
-
-    def _accuracy_errors(self, thresholds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The variance that people add to accuracy, and the doubt that borrowing adds."""
-        distinct, places = np.unique(thresholds, return_inverse=True)
-        if not len(distinct):
-            return distinct, distinct
-        exact = np.unique(np.linspace(0, len(distinct) - 1, _EXACT_MARGINS).round()).astype(int)
-        variances = np.zeros(len(exact))
-        doubts = np.zeros(len(exact))
-        for place, threshold in enumerate(distinct[exact]):
-            sets = self.entries.sets(threshold)
-            found = chances(self._similar, sets, self.estimator)
-            doubts[place] = found.doubt
-            if self.data.panel.for_new_people:
-                variances[place] = self.data.panel.variance(answer_parts(self.data, sets, found))
-        return np.interp(places, exact, variances), np.interp(places, exact, doubts)
+    def _band(
+        self, harm: np.ndarray, bound: str | None, thresholds: np.ndarray, level: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        panel = self.data.panel
+        if panel.for_new_people and len(thresholds):
+            return panel.band(self.loss(bound, of_answers=True), thresholds, level, self.worst)
+        return panel.interval(harm, 0.0, level, worst=self.worst)
 
     @cached_property
     def _covered(self) -> Steps:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from audits.prediction_sets.accuracy import ESTIMATORS, answer_parts, chances
+from audits.checks import Check, failures
+from audits.prediction_sets.accuracy import ESTIMATORS, chances
+from audits.prediction_sets.accuracy_bounds import bounds_of_sets
 from audits.prediction_sets.certify import ASSUMPTIONS
+from audits.prediction_sets.checks import MONOTONICITY, people_alike, pinned_accuracy
 from audits.prediction_sets.losses import Severity, possible_harm, severity_weights
-from audits.prediction_sets.result import CHOICE, FROM_THE_SET, ONE_ANSWER
+from audits.prediction_sets.result import CHOICE, FROM_THE_SET
 from audits.prediction_sets.similar import SimilarCases
 from audits.result import AuditResult
 from audits.tables.frames import Frame, aligned, as_table, is_frame
@@ -26,7 +29,10 @@ _FIGURES = ("harm_lower", "harm_upper", "accuracy", "human_accuracy", "coverage"
 @dataclass(frozen=True, repr=False, eq=False)
 class SetEvaluation(AuditResult):
     """What `evaluate_sets` returns. Harm is `harm_lower` under counterfactual monotonicity, and at most `harm_upper`
-    under interventional monotonicity. `borrowed` is the share of cases whose accuracy comes from similar ones."""
+    under interventional monotonicity. `borrowed` is the share of cases whose accuracy comes from similar ones.
+
+    The answers only bound accuracy, to `accuracy_bounds`. The interval of `accuracy` holds both of those bounds.
+    """
 
     data: UnaidedData
     accuracy: Estimate
@@ -38,6 +44,7 @@ class SetEvaluation(AuditResult):
     borrowed: float
     n_empty: int
     empty: str
+    accuracy_bounds: tuple[float, float] = (0.0, 1.0)
 
     def to_frame(self) -> pd.DataFrame:
         """One row per figure."""
@@ -55,15 +62,18 @@ class SetEvaluation(AuditResult):
         ]
 
     @property
+    def checks(self) -> list[Check]:
+        accuracy = pinned_accuracy(self.data, *self.accuracy_bounds, "With these sets")
+        return [*self.data.checks, people_alike(self.data), accuracy, MONOTONICITY]
+
+    @property
     def warnings(self) -> list[str]:
-        found = list(self.data.warnings)
+        found = failures(self.checks)
         if self.n_empty and self.empty == "wrong":
             found.append(
                 f"{self.n_empty:,} of {len(self.data):,} sets are empty, and count as wrong answers. If people then "
                 'choose among all labels, pass `empty="unaided"`.'
             )
-        if self.borrowed and np.median(self.data.counts) < 2:
-            found.append(ONE_ANSWER)
         return found
 
     def _record(self) -> dict[str, object]:
@@ -72,6 +82,7 @@ class SetEvaluation(AuditResult):
             "n_predictions": len(self.data.answers),
             "n_people": self.data.panel.n_people,
             **{name: getattr(self, name) for name in _FIGURES},
+            "accuracy_bounds": dict(zip(("low", "high"), self.accuracy_bounds, strict=True)),
             "set_size": self.set_size,
             "borrowed": self.borrowed,
             "n_empty": self.n_empty,
@@ -109,7 +120,7 @@ def evaluate_sets(
     is_empty = np.asarray(~masks.any(axis=1))
     set_size = float(masks.sum(axis=1).mean())
     covered = masks[np.arange(len(data)), data.labels]
-    coverage = data.panel.estimate(covered[data.instances], level)
+    coverage = data.panel.estimate(covered[data.instances], level, reach=(float(covered.mean()),) * 2)
     if empty == "unaided":
         masks = masks | is_empty[:, None]
         covered = covered | is_empty
@@ -119,14 +130,23 @@ def evaluate_sets(
     class_weights = severity_weights(severity, data.classes)
     weights = class_weights[data.labels][data.instances]
     worst = float(class_weights.max())
-    lower = weights * data.correct * ~covered[data.instances]
-    upper = lower + weights * possible_harm(data, bound) * narrowed[data.instances]
+    left_out = weights * ~covered[data.instances]
+    inside = weights * narrowed[data.instances]
+    lower = left_out * data.correct
+    upper = lower + inside * possible_harm(data, bound)
+    most_lower = float(data.panel.shares @ left_out)
+    most_upper = most_lower + float(data.panel.shares @ inside)
+
     predicted = chances(SimilarCases(data), masks, accuracy)
+    guess = data.panel.estimate(predicted.of_cases[data.instances], level)
+    bounds = bounds_of_sets(data, masks)
+    low, high = bounds.interval(guess.value, level)
     return SetEvaluation(
         data=data,
-        accuracy=data.panel.estimate(answer_parts(data, masks, predicted), level, doubt=predicted.doubt),
-        harm_lower=data.panel.estimate(lower, level, worst=worst),
-        harm_upper=data.panel.estimate(upper, level, worst=worst),
+        accuracy=replace(guess, low=float(low), high=float(high)),
+        accuracy_bounds=(float(bounds.lower), float(bounds.upper)),
+        harm_lower=data.panel.estimate(lower, level, worst=worst, reach=(0.0, most_lower)),
+        harm_upper=data.panel.estimate(upper, level, worst=worst, reach=(0.0, most_upper)),
         coverage=coverage,
         human_accuracy=data.panel.estimate(data.correct, level),
         set_size=set_size,

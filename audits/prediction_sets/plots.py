@@ -31,7 +31,8 @@ def accuracy_against_harm(audit: SetAudit, ax: Axes | None = None) -> Axes:
     frame = audit.to_frame()
     column = audit.target.column
     ax.plot(frame[column], frame["accuracy"], color=MUTED, linewidth=1.2, label="every threshold")
-    if audit.best is not None:
+    _shade_bounds(ax, frame[column].to_numpy(), frame["accuracy_lower"].to_numpy(), frame["accuracy_upper"].to_numpy())
+    if audit.best is not None and not audit.withheld_by:
         certified = frame["accuracy"].where(frame["certified"])
         ax.plot(frame[column], certified, color=SAFE, linewidth=3.5, label="certified")
         best = audit.best
@@ -44,6 +45,16 @@ def accuracy_against_harm(audit: SetAudit, ax: Axes | None = None) -> Axes:
     percent_axis(ax.xaxis, ax.yaxis)
     ax.legend(fontsize=9)
     return ax
+
+
+def _shade_bounds(ax: Axes, harm: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> None:
+    """An upper bound on harm can turn back, so each stretch in one direction is shaded on its own."""
+    moves = np.flatnonzero(np.diff(harm))
+    turns = moves[1:][np.diff(np.sign(np.diff(harm)[moves])) != 0]
+    for start, stop in zip([0, *turns], [*turns, len(harm)], strict=True):
+        part = slice(start, stop + 1)
+        label = None if start else "bounds on accuracy"
+        ax.fill_between(harm[part], lower[part], upper[part], color="0.9", linewidth=0, zorder=0, label=label)
 
 
 def harm_against_threshold(audit: SetAudit, ax: Axes | None = None) -> Axes:
@@ -117,5 +128,7 @@ def _harm_label(column: str) -> str:
 
 
 def _mark_certified(audit: SetAudit, ax: Axes) -> None:
-    for place, (low, high) in enumerate(audit.certificate.ranges if audit.certificate else ()):
+    if not audit.certificate or audit.withheld_by:
+        return
+    for place, (low, high) in enumerate(audit.certificate.ranges):
         ax.axvspan(low, high, color=SAFE, alpha=0.18, linewidth=0, label=None if place else "certified")

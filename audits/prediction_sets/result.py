@@ -10,8 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from audits.answer_checks import no_promise
+from audits.checks import Check, failures
 from audits.inference.certificates import Certificate, shared_ranges
 from audits.prediction_sets.certify import ASSUMPTIONS, HarmTarget
+from audits.prediction_sets.checks import MONOTONICITY, people_alike, pinned_accuracy
 from audits.prediction_sets.curves import SetCurves
 from audits.result import AuditResult
 from audits.scores import checked_scores
@@ -26,11 +29,7 @@ _NAMES_LISTED = 8
 FROM_THE_SET = "People answer from within the set, the labels are true, and new cases are drawn like these."
 CHOICE = (
     "For accuracy only: people choose among a set's labels in the proportions in which they choose them unaided. "
-    "Accuracy with sets is predicted, not measured."
-)
-ONE_ANSWER = (
-    "Most cases have one answer, which cannot show how much cases differ, so the predicted accuracy is rough. "
-    "Harm does not depend on it."
+    "Accuracy with sets is predicted and bounded, not measured."
 )
 
 
@@ -82,10 +81,10 @@ class SetAudit(AuditResult):
         """
         frame = self.curves.at(self._asked if thresholds is None else thresholds, level=BAND_LEVEL)
         values = frame["threshold"].to_numpy()
-        certified = self.certificate.covers(values)
+        certified = self.certificate.covers(values) & (not self._is_withheld)
         tolerated = np.full(len(frame), np.nan)
         tolerated[certified] = self.target.tolerated_violation(self.curves, values[certified])
-        band = {name: frame.pop(name) for name in ("accuracy_low", "accuracy_high")}
+        band = {name: frame.pop(name) for name in ("accuracy_low", "accuracy_high", "accuracy_lower", "accuracy_upper")}
         return frame.assign(certified=certified, tolerated_violation=tolerated, **band)
 
     def to_frame(self) -> pd.DataFrame:
@@ -120,7 +119,7 @@ class SetAudit(AuditResult):
         for name, group in self._groups.items():
             certificate = group.certificate
             own = {"group": name, "n_instances": len(group.curves.data), "low": certificate.low}
-            own |= {"high": certificate.high, "certified": shown in certificate}
+            own |= {"high": certificate.high, "certified": shown in certificate and not self._is_withheld}
             rows.append(own | group.curves.at(shown, level=BAND_LEVEL).iloc[0].to_dict())
         return pd.DataFrame(rows)
 
@@ -147,22 +146,62 @@ class SetAudit(AuditResult):
             found.append("The answers to one case are independent.")
         return [*found, CHOICE]
 
+    @cached_property
+    def checks(self) -> list[Check]:
+        data = self.curves.data
+        return [*data.checks, people_alike(data), self._accuracy_check(), *self._group_checks(), MONOTONICITY]
+
     @property
     def warnings(self) -> list[str]:
-        data = self.curves.data
-        found = list(data.warnings)
-        if np.median(data.counts) < 2:
-            found.append(ONE_ANSWER)
-        if self.best_threshold is not None:
-            uncovered = [name for name, each in self.group_certificates.items() if self.best_threshold not in each]
-            if uncovered:
-                found.append(
-                    f"The most accurate threshold is certified over everyone, but not within: {_listed(uncovered)}."
-                )
+        return failures(self.checks)
+
+    @property
+    def guarantee(self) -> str:
+        """What the certificate promises, which is nothing if a check that it rests on failed."""
+        return no_promise(self.withheld_by) if self.withheld_by else self.certificate.guarantee
+
+    @property
+    def _is_withheld(self) -> bool:
+        """Every decisive check is one of the data, so this needs no curves."""
+        return any(check.withholds for check in self.curves.data.checks)
+
+    def _accuracy_check(self) -> Check:
+        """At the threshold with the widest bounds, of the best and those that were asked about."""
+        rows = self.at().to_dict("records")
+        places = [f"At the threshold {each:g}" for each in self._asked]
+        if self.best is not None:
+            rows.insert(0, dict(self.best))
+            places.insert(0, "At the threshold that looks most accurate")
+        if not rows:
+            return Check("accuracy bounds", "not run", "No threshold was certified or asked about.", decisive=False)
+        widest = int(np.argmax([row["accuracy_upper"] - row["accuracy_lower"] for row in rows]))
+        row = rows[widest]
+        return pinned_accuracy(self.curves.data, row["accuracy_lower"], row["accuracy_upper"], places[widest])
+
+    def _group_checks(self) -> list[Check]:
+        if not self._groups:
+            return []
+        checks = [self._groups_certified()]
         small = [name for name, group in self._groups.items() if group.curves.data.panel.too_few]
-        if small and not data.panel.too_few:
-            found.append(f"Few people answered in {_listed(small)}, so there the promise is for these people only.")
-        return found
+        if small and not self.curves.data.panel.too_few:
+            detail = (
+                f"Few people answered in {_listed(small)}, so there the estimates are for these people only. Collect "
+                "more people's answers."
+            )
+            checks.append(Check("people in subgroups", "failed", detail, decisive=False))
+        return checks
+
+    def _groups_certified(self) -> Check:
+        if self.best_threshold is None:
+            return Check("subgroups", "not run", "No threshold is certified over everyone.", decisive=False)
+        uncovered = [name for name, each in self.group_certificates.items() if self.best_threshold not in each]
+        if not uncovered:
+            return Check("subgroups", "passed", "The most accurate threshold is within each one's limit.", False)
+        detail = (
+            f"The most accurate threshold is certified over everyone, but not within: {_listed(uncovered)}. To protect "
+            "them too, choose a threshold that holds in every subgroup."
+        )
+        return Check("subgroups", "failed", detail, decisive=False)
 
     def _record(self) -> dict[str, object]:
         data = self.curves.data
@@ -187,7 +226,7 @@ class SetAudit(AuditResult):
             "best": self.best,
             "at": self.at(),
             "assumes": " ".join(self.assumptions),
-            "guarantee": self.certificate.guarantee,
+            "guarantee": self.guarantee,
             "warnings": [*self.warnings, *data.notes],
         }
         if self._groups:

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from audits.answer_checks import no_promise
 from audits.inference.certificates import Certificate, rounded_up, share_text
 from audits.prediction_sets.evaluation import SetEvaluation
 from audits.prediction_sets.plots import coverage_and_size, harm_against_threshold, harm_by_group
@@ -22,6 +23,7 @@ from scm.result import view_of
 
 TERMS = {
     "coverage": "The share of sets that hold the true label.",
+    "bounds on accuracy": "The least and the most that fit the unaided answers. More cases would not narrow them.",
     "narrowed set": "A set that holds the true label and some other labels, but not all of them.",
 }
 _VIOLATIONS = {
@@ -35,7 +37,7 @@ _RULES: dict[type[SetPredictor], str] = {
     Nonconformity: "its nonconformity score is at most the threshold",
 }
 _CLEAR_GAIN = 0.03
-"""Sets that add less than this to people's accuracy are called a help only if their interval shows it."""
+"""Sets whose lower bound adds less than this to people's accuracy are called a help only if their interval shows it."""
 
 
 @view_of.register(SetAudit)
@@ -45,12 +47,12 @@ def sets_view(audit: SetAudit) -> Report:
     tone, next_step = _advice(audit, threshold)
     basis = f"{audit.target.assume.capitalize()} monotonicity."
     if audit.certificate:
-        basis += f" {audit.certificate.guarantee}"
+        basis += f" {audit.guarantee}"
     brief = Brief(harm=HARM_MEANS, compared_with=UNAIDED, rests_on=basis, next_step=next_step)
     trade_off = Plot(
         audit.plot,
-        "Each point of the line is a threshold. Accuracy is predicted from the unaided answers; it is not measured, "
-        "and not guaranteed.",
+        "Each point of the line is a threshold. Accuracy is predicted from the unaided answers, which only bound it. "
+        "It is not measured, and not guaranteed.",
     )
     sections = [Section("Accuracy against harm", [trade_off], page_only=True)]
     asked = audit.at()
@@ -59,7 +61,7 @@ def sets_view(audit: SetAudit) -> Report:
     if audit.all_groups is not None:
         sections.append(Section("Subgroups", _subgroups(audit, audit.all_groups)))
     sections.append(Section("Along the threshold", _along_the_threshold(audit), page_only=True))
-    if audit.best is not None:
+    if audit.best is not None and not audit.withheld_by:
         sections.append(Section("If the assumption fails", [_sensitivity(audit, audit.best)]))
         sections.append(Section("", partial(_tolerance_table, audit), page_only=True))
     sections.append(Section("The data", [_data_line(audit)]))
@@ -80,6 +82,10 @@ def sets_view(audit: SetAudit) -> Report:
 def _answer(audit: SetAudit, threshold: str | None) -> str:
     certificate = audit.certificate
     best = audit.best
+    if audit.withheld_by:
+        harm = percent(audit.curves.at(audit.curves.span[0])["harm_lower"][0])
+        smallest = f"As these data stand, the smallest sets harm at least {harm} of cases."
+        return f"They may. {audit.guarantee} {smallest}\n{_rule(audit.curves.predictor)}"
     if best is None:
         return f"They may. {certificate!r}\n{_rule(audit.curves.predictor)}"
     opening = f"Thresholds from {certificate.range_text()} harm {certificate.limit_text}."
@@ -93,9 +99,15 @@ def _answer(audit: SetAudit, threshold: str | None) -> str:
         f"{opening}\n"
         f"The most accurate certified threshold is {threshold}, with {best['set_size']:.2f} labels per set. It harms "
         f"{harm} of cases. People's predicted accuracy is {_with_band(best, 'accuracy')}, against "
-        f"{percent(audit.human_accuracy)} alone.\n"
+        f"{percent(audit.human_accuracy)} alone.{_bounded(best['accuracy_lower'], best['accuracy_upper'])}\n"
         f"{_rule(audit.curves.predictor)}"
     )
+
+
+def _bounded(lower: float, upper: float) -> str:
+    if percent(lower) == percent(upper):
+        return ""
+    return f" That accuracy is only bounded by the answers, from {percent(lower)} to {percent(upper)}."
 
 
 def _with_band(row: Mapping[str, float], name: str) -> str:
@@ -117,8 +129,13 @@ def _rule(predictor: SetPredictor) -> str:
 def _helps(audit: SetAudit) -> bool:
     if audit.best is None:
         return False
-    gain = audit.best["accuracy"] - audit.human_accuracy
+    gain = audit.best["accuracy_lower"] - audit.human_accuracy
     return gain >= _CLEAR_GAIN or audit.best["accuracy_low"] > audit.human_accuracy
+
+
+def _may_help(audit: SetAudit) -> bool:
+    """Whether a clear gain is predicted, which the bounds on accuracy leave open."""
+    return audit.best is not None and audit.best["accuracy"] - audit.human_accuracy >= _CLEAR_GAIN
 
 
 def _split_finds_more(audit: SetAudit) -> bool:
@@ -133,10 +150,14 @@ def _advice(audit: SetAudit, threshold: str | None) -> tuple[Tone, str]:
     data = audit.curves.data
     needed = audit.certificate.instances_needed
     everyone = audit.all_groups
+    if audit.withheld_by:
+        return "caution", "Mend the data as the warnings say."
     if needed:
         return "caution", f"Collect at least {needed:,} cases. Until then, show all labels, which harms nobody."
     if data.at_chance:
         return "caution", "Check the data before anything else, as the warning says."
+    if not _helps(audit) and _may_help(audit):
+        return "caution", f"Measure accuracy at the threshold {threshold} in a pilot. These answers only bound it."
     if not _helps(audit):
         advice = "Show all labels, which harms nobody. To gain more, improve the classifier or allow more harm."
         if _split_finds_more(audit):
@@ -149,7 +170,7 @@ def _advice(audit: SetAudit, threshold: str | None) -> tuple[Tone, str]:
             return "caution", f"To protect every subgroup, choose a threshold from {everyone.range_text()}."
         return "caution", f"The threshold {threshold} is safe overall, but none is certified for every subgroup."
     if data.panel.too_few:
-        return "caution", f"Use the threshold {threshold} with these people. For others, collect more people's answers."
+        return "caution", f"Use the threshold {threshold}, and collect more people's answers to learn its accuracy."
     return "good", f"If that much harm is acceptable, use the threshold {threshold}, and measure accuracy in a pilot."
 
 
@@ -201,6 +222,8 @@ def _threshold_table(frame: pd.DataFrame, audit: SetAudit, *more: str) -> pd.Dat
         threshold=[f"{each:.10g}" for each in frame["threshold"]],
         set_size=[f"{each:.2f}" for each in frame["set_size"]],
     )
+    bounds = zip(frame["accuracy_lower"], frame["accuracy_upper"], strict=True)
+    table.insert(5, "accuracy_bounds", [f"{percent(lower)} to {percent(upper)}" for lower, upper in bounds])
     return readable(table, shares=shares)
 
 
@@ -224,10 +247,14 @@ def _subgroups(audit: SetAudit, everyone: Certificate) -> list[Block]:
     for each in audit.group_certificates.values():
         ranges.append(f"none (needs {each.instances_needed:,} cases)" if each.instances_needed else each.range_text())
     names = {"group": "group", "n_instances": "cases", column: "harm", f"{column}_low": "low", f"{column}_high": "high"}
-    table = frame[list(names)].rename(columns=names).assign(certified_thresholds=ranges)
+    table = frame[list(names)].rename(columns=names)
+    shared = audit.guarantee
+    if not audit.withheld_by:
+        table = table.assign(certified_thresholds=ranges)
+        shared = f"Thresholds that hold in every subgroup: {everyone.range_text()}. {everyone.reason or ''}".strip()
     picture_size = (8, 1.4 + 0.25 * min(len(table), 30))
     return [
-        f"Thresholds that hold in every subgroup: {everyone.range_text()}. {everyone.reason or ''}".strip(),
+        shared,
         f"Each subgroup, with its harm and 95% interval at the threshold {frame['threshold'][0]:.8g}:",
         readable(table, shares=["harm", "low", "high"]),
         Plot(partial(harm_by_group, audit), "Harm in each subgroup, with 95% intervals.", picture_size),
@@ -251,8 +278,11 @@ def evaluation_view(found: SetEvaluation) -> Report:
         f"These sets harm {ranged(found.harm_lower, '.1%')} of cases under counterfactual monotonicity, and at most "
         f"{ranged(found.harm_upper, '.1%')} under interventional monotonicity.\n"
         f"People's predicted accuracy is {ranged(found.accuracy, '.1%')} with them, against "
-        f"{percent(found.human_accuracy.value)} alone. Each bracket is a {share_text(found.accuracy.level)} interval."
+        f"{percent(found.human_accuracy.value)} alone.{_bounded(*found.accuracy_bounds)} Each bracket is a "
+        f"{share_text(found.accuracy.level)} interval."
     )
+    if found.withheld_by:
+        answer = f"{no_promise(found.withheld_by)} These figures take the data as they stand.\n{answer}"
     tone: Tone = "neutral"
     next_step = "Weigh that harm against the change in accuracy. For a guarantee, audit a threshold instead."
     if found.accuracy.high < found.human_accuracy.value:
@@ -267,7 +297,7 @@ def evaluation_view(found: SetEvaluation) -> Report:
     about = (
         f"{_sizes(found.data)} The sets have {found.set_size:.2f} labels on average, and a coverage of "
         f"{percent(found.coverage.value)}. {percent(found.borrowed)} of cases have no answer in a narrowed set, and "
-        "take their accuracy from similar cases."
+        "take their predicted accuracy from similar cases."
     )
     sections = [
         Section("Accuracy and harm", [Plot(found.plot, "With their intervals.", (8, 2.8))], page_only=True),

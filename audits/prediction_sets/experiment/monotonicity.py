@@ -55,6 +55,7 @@ class MonotonicityTest:
 
     `detectable` is the fall in the chance of success that is found with the chance `POWER`, or None if none is:
     with `all` smaller sets against the largest, with any one `pair` of sizes, and within any one `label`.
+    `all_pairs` says whether every two sizes were compared.
     """
 
     violated: bool
@@ -64,6 +65,7 @@ class MonotonicityTest:
     findings: pd.DataFrame
     detectable: dict[str, float | None]
     workers_tied_to_sets: bool
+    all_pairs: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,6 +121,7 @@ def within_instances(data: ExperimentData, significance: float = 0.05) -> Monoto
         findings=findings,
         detectable=dict.fromkeys(detectable) if tied else detectable,
         workers_tied_to_sets=tied,
+        all_pairs=len(shown) <= _ALL_PAIRS_UP_TO,
     )
 
 

@@ -35,6 +35,8 @@ def draw_accuracy(check: ExperimentCheck, ax: Axes | None = None) -> Axes:
     ax.plot(size, frame["accuracy_lower"], color=MAIN, label=label)
     ax.plot(size, frame["accuracy_upper"], color=MAIN)
     if check.unaided is not None:
+        bounds = (frame["accuracy_predicted_lower"], frame["accuracy_predicted_upper"])
+        ax.fill_between(size, *bounds, color=THIRD, alpha=0.15, linewidth=0, label="bounds from unaided answers")
         for column, (label, colour) in _PREDICTIONS.items():
             ax.plot(size, frame[column], color=colour, linestyle="--", label=label)
     ax.set(xlabel=_ALONG, ylabel="accuracy with the sets")

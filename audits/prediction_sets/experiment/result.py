@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from audits.cases import chance_warning, first_choice
+from audits.answer_checks import above_chance
+from audits.checks import Check, failures
 from audits.prediction_sets.curves import SetCurves
 from audits.prediction_sets.experiment.bounds import MeasuredCurves
+from audits.prediction_sets.experiment.checks import experiment_checks
 from audits.prediction_sets.experiment.monotonicity import POWER, MonotonicityTest, within_instances
 from audits.prediction_sets.experiment.strata import strata
 from audits.result import AuditResult
@@ -62,7 +64,10 @@ class ExperimentCheck(AuditResult):
         return self._measured.at(np.repeat(shown[:, None], len(self.data), axis=1)).assign(set_size=shown)
 
     def to_frame(self) -> pd.DataFrame:
-        """`at()` on about 60 thresholds, from singletons to full sets, with the audit's `accuracy_predicted`."""
+        """`at()` on about 60 thresholds, from singletons to full sets, with the audit's `accuracy_predicted`.
+
+        The unaided answers only bound that, from `accuracy_predicted_lower` to `accuracy_predicted_upper`.
+        """
         return self._traced.copy()
 
     def strata(self) -> pd.DataFrame:
@@ -94,26 +99,22 @@ class ExperimentCheck(AuditResult):
             "Responses are independent, and the labels are true.",
         ]
 
+    @cached_property
+    def checks(self) -> list[Check]:
+        return experiment_checks(self.data, tied=self.test.workers_tied_to_sets)
+
     @property
     def warnings(self) -> list[str]:
         data = self.data
-        found = chance_warning("The classifier does", first_choice(data.scores, data.scores_are), data.labels)
+        found = failures(self.checks)
         if self.unaided is not None:
-            unaided = self.unaided
-            found += chance_warning("Unaided, the people do", unaided.answers, unaided.labels[unaided.instances])
-        if self.test.workers_tied_to_sets:
-            found.append(
-                "Workers are tied to set sizes or see a case several times. So a finding must also pass an "
-                "approximate test with the worker as the unit, no detectable violation is given, and the sampling "
-                "error of the bounds is understated."
-            )
+            # These answers feed only the predictions that stand beside the measurements.
+            labels = self.unaided.labels[self.unaided.instances]
+            found += failures([above_chance("people", "Unaided, the people do", self.unaided.answers, labels)])
         if data.workers is None:
             found.append("Without `worker` there are no strata of competence, and no check that sets went at random.")
-        if lacking := np.count_nonzero(data.counts[:, -1] == 0):
-            found.append(
-                f"{lacking:,} of {len(data):,} cases have no unaided response (size {len(data.classes)}), which "
-                "widens the bounds on harm."
-            )
+        if not self.test.all_pairs:
+            found.append("There are so many set sizes that each is paired only with its neighbour and the largest.")
         if self.unaided is not None and len(self.unaided) != len(data):
             found.append(f"Predicted accuracy is over {len(self.unaided):,} cases, the measured over {len(data):,}.")
         return found
@@ -158,8 +159,11 @@ class ExperimentCheck(AuditResult):
         shares = np.union1d(np.geomspace(1e-3, 1, 40), np.linspace(0, 1, 21))
         start = min(0, np.nextafter(entries.min(), -np.inf))
         thresholds = np.union1d(np.quantile(entries, shares, method="lower"), start)
-        predicted = np.nan if self.unaided is None else SetCurves(self.unaided).accuracy(thresholds)
-        return self.at(thresholds).assign(accuracy_predicted=predicted)
+        frame = self.at(thresholds)
+        predicted = None if self.unaided is None else SetCurves(self.unaided).at(thresholds)
+        for end in ("", "_lower", "_upper"):
+            frame[f"accuracy_predicted{end}"] = np.nan if predicted is None else predicted[f"accuracy{end}"]
+        return frame
 
 
 def check_experiment(

@@ -6,6 +6,7 @@ from functools import partial
 
 import pandas as pd
 
+from audits.checks import named
 from audits.prediction_sets.experiment.monotonicity import POWER
 from audits.prediction_sets.experiment.plots import draw_bounds, draw_strata
 from audits.prediction_sets.experiment.result import ExperimentCheck
@@ -75,6 +76,8 @@ def _answer(check: ExperimentCheck) -> str:
         f"Interventional monotonicity (Assumption 2): {check.verdict} (p {p_value_text(test.p_value)}, adjusted for "
         f"{test.comparisons:,} comparisons within cases)."
     )
+    if not test.violated and check.withheld_by:
+        return f"This experiment cannot tell, because {named(check.withheld_by)} failed. {verdict}"
     if not test.violated:
         return f"This experiment does not show it. {verdict}\n{_detectable(check)}"
     top = test.findings.iloc[0]

@@ -1,0 +1,108 @@
+"""Checks that the audits of people's answers share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from audits.checks import Check, named
+from audits.inference.chance import no_better_than_chance, surely_near_chance
+from audits.inference.dependence import Factor, bands_of, links
+from audits.inference.panel import FEWEST_PEOPLE, Panel
+from scm.report import percent
+
+_MISMATCH = "Check that the labels, the answers and the columns of scores were matched as you meant."
+_ROWS_THAT_SHOW_A_FILTER = 10
+
+
+def no_promise(failed: Sequence[Check]) -> str:
+    """What stands in a guarantee's place when checks that it rests on have failed."""
+    return f"Nothing is promised, because {named(failed)} failed."
+
+
+def above_chance(name: str, who: str, answers: np.ndarray, labels: np.ndarray) -> Check:
+    """`who` starts the sentence. A failure is decisive only if there are enough rows to rule out real skill."""
+    right = f"{percent(np.mean(answers == labels))} of answers right"
+    if not no_better_than_chance(answers, labels):
+        return Check(name, "passed", f"{who} better than chance, with {right}.")
+    detail = f"{who} no better than chance, with {right}. {_MISMATCH}"
+    return Check(name, "failed", detail, decisive=surely_near_chance(answers, labels))
+
+
+def varied_answers(columns: dict[str, np.ndarray], labels: np.ndarray) -> Check:
+    """Rows without a label may have been taken out beforehand. The keys of `columns` are subjects of a sentence."""
+    name = "varied answers"
+    for subject, answers in columns.items():
+        wrong = int(np.count_nonzero(answers != labels))
+        if answers.min() == answers.max() and wrong >= _ROWS_THAT_SHOW_A_FILTER:
+            detail = (
+                f"{subject} is the same in every row, though it is wrong in {wrong:,} of them. That happens when the "
+                "label is known only where one answer was given, and the other rows were taken out. Get the labels of "
+                "a random sample of all cases, and audit that."
+            )
+            return Check(name, "failed", detail)
+    return Check(name, "passed", "Nothing shows that the rows were chosen by their answer.")
+
+
+def enough_people(panel: Panel, argument: str) -> Check:
+    """`argument` is the one that says who answered."""
+    name = "number of people"
+    if panel.people is None:
+        detail = f"Each answer is taken to come from a different person. Say who gave each with `{argument}`."
+        return Check(name, "not run", detail, decisive=False)
+    if panel.too_few:
+        return Check(name, "failed", panel.promise, decisive=False)
+    detail = f"The answers are worth those of {panel.people_worth:,.0f} people with equal workloads, where "
+    return Check(name, "passed", f"{detail}{FEWEST_PEOPLE} are needed.", decisive=False)
+
+
+def graded_scores(scores: np.ndarray, scores_are: str) -> Check:
+    """Scores of 0 and 1 are a classifier's answer, and not its probabilities."""
+    name = "graded scores"
+    best = scores.min(axis=1) if scores_are == "nonconformity" else scores.max(axis=1)
+    if best.min() < best.max() or not np.isin(scores, (0, 1)).all():
+        return Check(name, "passed", "The scores are more than flags of 0 and 1.", decisive=False)
+    detail = (
+        "Every score is 0 or 1. Such flags give the classifier's answer but not how sure it is, so a threshold cannot "
+        "tell easy cases from hard ones. Give its probabilities instead."
+    )
+    return Check(name, "failed", detail, decisive=False)
+
+
+def graded_confidence(confidence: np.ndarray) -> Check:
+    """The same for one confidence per row, which is NaN where it is missing."""
+    name = "graded confidence"
+    known = confidence[~np.isnan(confidence)]
+    if known.min() < known.max() and not np.isin(known, (0, 1)).all():
+        return Check(name, "passed", "The confidence is more than a flag of 0 and 1.", decisive=False)
+    found = "only ever 0 or 1" if known.min() < known.max() else "the same in every row"
+    detail = (
+        f"The model's confidence is {found}. It is then a flag and not a probability, and leaves a threshold little "
+        "to choose. Give a column that says how sure the model is."
+    )
+    return Check(name, "failed", detail, decisive=False)
+
+
+def answered_at_random(
+    scores: np.ndarray, unanswered: np.ndarray | None, classes: tuple[str, ...], scores_are: str
+) -> Check:
+    """Whether the cases that were left out for want of an answer look like the others to the classifier."""
+    name = "unanswered cases"
+    if unanswered is None:
+        detail = "Only the answered cases were given. If there are others, pass their scores as `unanswered`."
+        return Check(name, "not run", detail)
+    if not len(unanswered):
+        return Check(name, "passed", "Every case has an answer.")
+    sign = -1 if scores_are == "nonconformity" else 1
+    both = sign * np.concatenate([scores, unanswered])
+    choice = Factor(both.argmax(axis=1), [f"the classifier answers {each!r}" for each in classes])
+    sureness = bands_of(both.max(axis=1), "the classifier's confidence")
+    found = links(np.arange(len(both)) >= len(scores), [choice, sureness])
+    if not found:
+        return Check(name, "passed", f"The {len(unanswered):,} cases without an answer have scores like the others.")
+    detail = (
+        f"Cases without an answer were left out, and they differ from the rest: they are {found[0]}. So the answered "
+        "cases do not stand for new ones. Get answers and labels for a random sample of all cases, and audit that."
+    )
+    return Check(name, "failed", detail)
