@@ -92,8 +92,8 @@ def followers(rng: np.random.Generator, following: np.ndarray, loads: np.ndarray
     person = np.repeat(np.arange(len(loads)), loads)
     n = len(person)
     rows = pd.DataFrame({"person": person, "sure": rng.uniform(0.5, 1, n), "label": rng.integers(2, size=n)})
-    rows["advice"] = rows["label"] ^ (rng.random(n) > rows["sure"])
-    rows["before"] = rows["label"] ^ (rng.random(n) > 0.75)
+    rows["advice"] = rows["label"].where(rng.random(n) < rows["sure"], 1 - rows["label"])
+    rows["before"] = rows["label"].where(rng.random(n) < 0.75, 1 - rows["label"])
     rows["after"] = rows["advice"].where(rng.random(n) < following[person], rows["before"])
     return rows
 

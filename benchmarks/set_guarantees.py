@@ -127,7 +127,7 @@ def unequal():
             *fails, average, sure = np.mean(found, axis=0)
             for kind, rate in zip(("set", "deferral", "interventional"), fails, strict=True):
                 report(f"{people} people, {name}: 90% {kind} certificates that fail", rate, at_most=0.1)
-            report(f"{people} people, {name}: mean harm over alpha", average, at_most=1.01)
+            report(f"{people} people, {name}: mean harm over alpha", average, at_most=1)
             report(f"{people} people, {name}: the same with 90% confidence", sure)
 
 

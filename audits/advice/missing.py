@@ -12,7 +12,7 @@ from audits.checks import Check
 from audits.inference.dependence import Factor, Link, links
 from scm.errors import InputError
 
-_NEARLY_ALL = 0.98
+_NEXT_TO_NONE = 0.05
 _SOME = 0.1
 _REMEDY = "Get the labels of a random sample of all rows, whatever was answered, and audit that sample."
 
@@ -102,4 +102,5 @@ def _agreement(first: np.ndarray, second: np.ndarray, differ: str, agree: str) -
 
 def _is_exact(link: Link) -> bool:
     """Whether the label is as good as never known on one side, or is missing often there and never on the other."""
-    return max(link.inside, link.outside) >= _NEARLY_ALL or (link.inside >= _SOME and link.outside == 0)
+    less_known, more_known = sorted([1 - link.inside, 1 - link.outside])
+    return less_known <= _NEXT_TO_NONE * more_known or (link.inside >= _SOME and link.outside == 0)

@@ -1,0 +1,114 @@
+"""The checks that decide whether the audits of sets and of deferral promise anything."""
+
+import numpy as np
+import pytest
+from scipy.special import expit, softmax
+
+from audits import UnaidedData
+from audits.deferral import audit_deferral
+from audits.deployment.certified import save_policy
+from audits.prediction_sets import audit_sets, check_experiment, evaluate_sets, join_experiment
+from scm import InputError
+from scm.prediction_sets import prediction_set_model, simulate_experiment
+
+AUDITS = pytest.mark.parametrize("audit", [audit_sets, audit_deferral])
+
+
+def study(rng, n=900, skill=0.7):
+    labels = rng.integers(3, size=n)
+    scores = softmax(rng.normal(size=(n, 3)) + 1.5 * np.eye(3)[labels], axis=1)
+    return scores, labels, (labels + (rng.random(n) > skill) * rng.integers(1, 3, n)) % 3
+
+
+def answered(scores, labels, answers, kept):
+    return UnaidedData(scores[kept], labels[kept], answers[kept], unanswered=scores[~kept])
+
+
+FAULTS = {
+    "classifier above chance": lambda s, y, a: UnaidedData(s[::-1], y, a),
+    "people above chance": lambda s, y, a: UnaidedData(s, y, a[::-1]),
+    "varied answers": lambda s, y, a: UnaidedData(s[a == 1], y[a == 1], a[a == 1]),
+    "unanswered cases": lambda s, y, a: answered(s, y, a, s.max(axis=1) < 0.7),
+}
+
+
+@AUDITS
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_failed_check_withholds_the_promise_and_the_policy(audit, name, tmp_path):
+    given = study(np.random.default_rng(0))
+    save_policy(audit(UnaidedData(*given), alpha=0.1), tmp_path / "valid.json")
+    data = FAULTS[name](*given)
+    result = audit(data, alpha=0.1, at=[1])
+    assert [check.name for check in result.withheld_by] == [name]
+    report = result.report()
+    assert "Nothing is promised" in report.answer
+    assert "harm" in report.answer
+    assert "Do not deploy" in report.brief.next_step
+    assert "at most 10%" not in result.summary() + result.to_dict()["guarantee"]
+    assert not result.at()["certified"].any()
+    assert "Nothing is promised" in evaluate_sets(data, data.scores > 0.2).report().answer
+    with pytest.raises(InputError, match=name):
+        save_policy(result, tmp_path / "policy.json")
+
+
+@pytest.mark.parametrize(("n", "skill"), [(40, 0.5), (200, 0.5), (1000, 0.7)])
+def test_small_studies_of_weak_people_on_a_random_half_are_not_withheld(n, skill):
+    rng = np.random.default_rng(0)
+    drawn = [answered(*study(rng, 2 * n, skill), rng.random(2 * n) < 0.5) for _ in range(150)]
+    assert np.mean([any(check.withholds for check in data.checks) for data in drawn]) <= 0.02
+
+
+def test_a_classifier_that_seldom_answers_a_rare_class_is_not_withheld():
+    rng = np.random.default_rng(0)
+    risk = expit(rng.normal(size=3000) - 3.5)
+    labels = 1 * (rng.random(3000) < risk)
+    data = UnaidedData(np.c_[1 - risk, risk], labels, np.where(rng.random(3000) < 0.9, labels, 1 - labels))
+    assert data.at_chance
+    assert not audit_sets(data, alpha=0.05).withheld_by
+
+
+@AUDITS
+def test_scores_of_0_and_1_are_named_as_flags(audit):
+    scores, labels, answers = study(np.random.default_rng(0))
+    result = audit(UnaidedData(np.eye(3)[scores.argmax(axis=1)], labels, answers), alpha=0.3)
+    assert "Every score is 0 or 1" in result.warnings[0]
+
+
+@AUDITS
+@pytest.mark.parametrize("people", [3, 10])
+@pytest.mark.parametrize("confidence", [0.9, None])
+def test_a_panel_of_novices_speaks_for_a_population_with_a_few_experts(audit, people, confidence):
+    """With one expert among this many others, new people are harmed more than the panel shows."""
+    rng = np.random.default_rng(0)
+    scores, labels, answers = study(rng, 20_000, skill=0.4)
+    skill = (0.4 * people + 1) / (people + 1)
+    harms = []
+    for who in (np.arange(20_000) % people, None):
+        result = audit(UnaidedData(scores, labels, answers, people=who), alpha=0.05, confidence=confidence)
+        low = result.certificate.low
+        lost = scores.max(axis=1) >= low if audit is audit_deferral else 1 - scores[np.arange(20_000), labels] > low
+        harms.append(skill * np.mean(lost & (scores.argmax(axis=1) != labels)))
+    assert harms[0] <= 0.052 < harms[1]
+
+
+def test_no_harm_in_the_data_leaves_an_interval():
+    labels = np.arange(300) % 3
+    data = UnaidedData(0.1 + 0.7 * np.eye(3)[labels], labels, labels, people=np.arange(300) % 10)
+    found = evaluate_sets(data, data.scores > 0.5)
+    exact = 1 - 0.025 ** (1 / 300)
+    highs = [found.harm_lower.high, found.harm_upper.high, audit_deferral(data).at(0)["harm_high"][0]]
+    assert [*highs, 1 - found.accuracy.low] == pytest.approx([exact] * 4)
+
+
+def test_an_experiment_lists_what_it_could_not_check_and_does_not_reassure_when_sets_follow_workers():
+    scores, responses = simulate_experiment(prediction_set_model(), 60, answers=2, workers=200)
+
+    def checked(rows):
+        check = check_experiment(join_experiment(scores, rows))
+        return {each.name: each.state for each in check.checks}["sets at random"], check.report().answer
+
+    assert checked(responses)[0] == "passed"
+    assert checked(responses.drop(columns="worker_id"))[0] == "not run"
+    state, answer = checked(responses.assign(worker_id=responses["set"] * 10 + responses.index % 10))
+    assert state == "failed"
+    assert answer.startswith("This experiment cannot tell")
