@@ -49,7 +49,7 @@ def read_confidence(
             f"If {name!r} is the chance of {labels[place]!r}, the model mostly advises what it thinks less likely. "
             f"Did you mean `confidence_for={labels[1 - place]!r}`?"
         )
-    return confidence
+    return np.asarray(confidence)
 
 
 def confidence_checks(

@@ -152,6 +152,9 @@ def padded_total(
 
     `cushion` is how far that budget lies under `n` times alpha. With a confidence, it and the people's margin add as
     their squares do. With or without one, a person whom the panel lacks is counted, with the loss's ceiling.
+
+    People can also differ in ways that the ceiling does not foresee. So on average the loss is raised by at least twice
+    its squared relative error, since a panel that by luck shows little costs more than the opposite luck saves.
     """
     if panel is None:
         return loss.total(thresholds)
@@ -159,11 +162,13 @@ def padded_total(
     if panel.people is None or np.isinf(cushion).any():
         return total
     room = np.maximum(panel.weighed(loss.ceiling).total(thresholds) - total, 0)
+    variance = panel.variance_along(loss, thresholds)
     if confidence is None:
-        return np.asarray(total + unseen_shift(room, panel.people_worth))
-    seen = panel.n * panel.margin(panel.variance_along(loss, thresholds), 1 - confidence)
+        luck = 2 * panel.n**2 * variance / np.maximum(total, 1e-6)
+        return np.asarray(total + np.maximum(unseen_shift(room, panel.people_worth), luck))
+    seen = panel.n * panel.margin(variance, 1 - confidence)
     margin = with_unseen(np.hypot(cushion, seen), room, panel.people_worth, 1 - confidence)
-    return np.asarray(total + np.minimum(margin - abs(cushion), room))
+    return np.asarray(total + margin - abs(cushion))
 
 
 def changing_places(loss: Loss, span: Range, panel: Panel | None) -> np.ndarray:

@@ -85,10 +85,9 @@ class SetCurves:
         for name, bound in harms.items():
             columns[name] = self.loss(bound).total(values) / len(data)
         bounds = bounds_along(self.entries, values)
-        columns["accuracy_lower"] = bounds.lower
-        columns["accuracy_upper"] = bounds.upper
+        ends = {"accuracy_lower": bounds.lower, "accuracy_upper": bounds.upper}
         if level is None:
-            return pd.DataFrame(columns)
+            return pd.DataFrame(columns | ends)
         check_share("level", level, "()")
         coverage = columns["coverage"]
         bands = {"coverage": data.panel.interval(coverage, 0.0, level, reach=(coverage, coverage))}
@@ -98,7 +97,7 @@ class SetCurves:
         for name, (low, high) in bands.items():
             columns[f"{name}_low"] = low
             columns[f"{name}_high"] = high
-        return pd.DataFrame(columns)
+        return pd.DataFrame(columns | ends)
 
     def accuracy(self, thresholds: ArrayLike) -> np.ndarray:
         """People's accuracy with the sets, as their unaided answers predict it. `at` has its bounds."""

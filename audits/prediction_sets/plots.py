@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from audits.inference.certificates import share_text
+from audits.prediction_sets.accuracy_bounds import bounds_along
 from audits.prediction_sets.evaluation import SetEvaluation
 from audits.prediction_sets.result import SetAudit
 from scm.plotting import HARM, MAIN, MUTED, SAFE, SECOND, THIRD, axes, plain
@@ -31,7 +32,8 @@ def accuracy_against_harm(audit: SetAudit, ax: Axes | None = None) -> Axes:
     frame = audit.to_frame()
     column = audit.target.column
     ax.plot(frame[column], frame["accuracy"], color=MUTED, linewidth=1.2, label="every threshold")
-    _shade_bounds(ax, frame[column].to_numpy(), frame["accuracy_lower"].to_numpy(), frame["accuracy_upper"].to_numpy())
+    bounds = bounds_along(audit.curves.entries, frame["threshold"].to_numpy())
+    _shade_bounds(ax, frame[column].to_numpy(), bounds.lower, bounds.upper)
     if audit.best is not None and not audit.withheld_by:
         certified = frame["accuracy"].where(frame["certified"])
         ax.plot(frame[column], certified, color=SAFE, linewidth=3.5, label="certified")

@@ -53,6 +53,10 @@ class SetAudit(AuditResult):
     _asked: tuple[float, ...]
     _groups: Mapping[str, Group]
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """The curves in an older pickle lack the bounds on accuracy, so they are worked out again."""
+        vars(self).update({name: value for name, value in state.items() if name not in ("best", "_traced")})
+
     @property
     def human_accuracy(self) -> float:
         return float(self.curves.data.success.mean())
@@ -68,24 +72,28 @@ class SetAudit(AuditResult):
 
     @cached_property
     def best(self) -> Mapping[str, float] | None:
-        """The row of `at` for the most accurate certified threshold."""
+        """The row of `at` for the most accurate certified threshold, with its bounds."""
         if self.best_threshold is None:
             return None
-        (row,) = self.at(self.best_threshold).to_dict("records")
+        (row,) = self.at(self.best_threshold, bounds=True).to_dict("records")
         return {str(name): value for name, value in row.items()}
 
-    def at(self, thresholds: ArrayLike | None = None) -> pd.DataFrame:
+    def at(self, thresholds: ArrayLike | None = None, *, bounds: bool = False) -> pd.DataFrame:
         """The curves with 95% bands at these thresholds, or at those that the audit was given.
 
-        `tolerated_violation` is how large a violation of the assumption a certified threshold would survive.
+        `tolerated_violation` is how large a violation of the assumption a certified threshold would survive. The
+        answers only bound accuracy, and its band holds both bounds. `bounds` adds them, as `accuracy_lower` and
+        `accuracy_upper`.
         """
         frame = self.curves.at(self._asked if thresholds is None else thresholds, level=BAND_LEVEL)
         values = frame["threshold"].to_numpy()
         certified = self.certificate.covers(values) & (not self._is_withheld)
         tolerated = np.full(len(frame), np.nan)
         tolerated[certified] = self.target.tolerated_violation(self.curves, values[certified])
-        band = {name: frame.pop(name) for name in ("accuracy_low", "accuracy_high", "accuracy_lower", "accuracy_upper")}
-        return frame.assign(certified=certified, tolerated_violation=tolerated, **band)
+        band = {name: frame.pop(name) for name in ("accuracy_low", "accuracy_high")}
+        ends = {name: frame.pop(name) for name in ("accuracy_lower", "accuracy_upper")}
+        frame = frame.assign(certified=certified, tolerated_violation=tolerated, **band)
+        return frame.assign(**ends) if bounds else frame
 
     def to_frame(self) -> pd.DataFrame:
         """The curves at about 600 of the thresholds where they change."""
@@ -167,16 +175,16 @@ class SetAudit(AuditResult):
 
     def _accuracy_check(self) -> Check:
         """At the threshold with the widest bounds, of the best and those that were asked about."""
-        rows = self.at().to_dict("records")
+        asked = self.at(bounds=True)
+        bounds = list(zip(asked["accuracy_lower"], asked["accuracy_upper"], strict=True))
         places = [f"At the threshold {each:g}" for each in self._asked]
         if self.best is not None:
-            rows.insert(0, dict(self.best))
+            bounds.insert(0, (self.best["accuracy_lower"], self.best["accuracy_upper"]))
             places.insert(0, "At the threshold that looks most accurate")
-        if not rows:
+        if not bounds:
             return Check("accuracy bounds", "not run", "No threshold was certified or asked about.", decisive=False)
-        widest = int(np.argmax([row["accuracy_upper"] - row["accuracy_lower"] for row in rows]))
-        row = rows[widest]
-        return pinned_accuracy(self.curves.data, row["accuracy_lower"], row["accuracy_upper"], places[widest])
+        widest = int(np.argmax([upper - lower for lower, upper in bounds]))
+        return pinned_accuracy(self.curves.data, *bounds[widest], places[widest])
 
     def _group_checks(self) -> list[Check]:
         if not self._groups:
@@ -224,7 +232,7 @@ class SetAudit(AuditResult):
             "severity": dict(zip(data.classes, self.curves.severity, strict=True)),
             **self.certificate.to_dict(),
             "best": self.best,
-            "at": self.at(),
+            "at": self.at(bounds=True),
             "assumes": " ".join(self.assumptions),
             "guarantee": self.guarantee,
             "warnings": [*self.warnings, *data.notes],

@@ -55,7 +55,7 @@ def sets_view(audit: SetAudit) -> Report:
         "It is not measured, and not guaranteed.",
     )
     sections = [Section("Accuracy against harm", [trade_off], page_only=True)]
-    asked = audit.at()
+    asked = audit.at(bounds=True)
     if len(asked):
         sections.append(Section("The thresholds that you asked about", [_threshold_table(asked, audit)]))
     if audit.all_groups is not None:
@@ -231,7 +231,7 @@ def _tolerance_table(audit: SetAudit) -> list[Block]:
     traced = audit.to_frame().query("certified")["threshold"].to_numpy()
     thresholds = np.quantile(traced, np.linspace(0, 1, 7), method="nearest")
     shorter = thresholds.round(6)
-    rows = audit.at(np.unique(np.where(audit.certificate.covers(shorter), shorter, thresholds)))
+    rows = audit.at(np.unique(np.where(audit.certificate.covers(shorter), shorter, thresholds)), bounds=True)
     table = _threshold_table(rows, audit, "tolerated_violation").drop(columns="certified")
     meaning = (
         "Other thresholds have more or less room. Each keeps its certificate while "

@@ -112,3 +112,10 @@ def test_an_experiment_lists_what_it_could_not_check_and_does_not_reassure_when_
     state, answer = checked(responses.assign(worker_id=responses["set"] * 10 + responses.index % 10))
     assert state == "failed"
     assert answer.startswith("This experiment cannot tell")
+
+
+def test_a_stratum_whose_responses_all_agree_keeps_an_interval():
+    strata = check_experiment(join_experiment(*simulate_experiment(prediction_set_model(), 40, answers=2))).strata()
+    agreed = strata.query("success == 1")
+    assert len(agreed) > 10
+    np.testing.assert_allclose(agreed["low"], 0.025 ** (1 / agreed["responses"]))

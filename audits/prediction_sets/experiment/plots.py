@@ -61,7 +61,8 @@ def draw_stratum(frame: pd.DataFrame, label: str, difficulty: str, competence: s
     """One panel of Figure 12."""
     ax = axes(ax)
     rows = frame[(frame["label"] == label) & (frame["difficulty"] == difficulty) & (frame["competence"] == competence)]
-    ax.errorbar(rows["size"], rows["success"], rows["standard_error"], color=MAIN, marker="o", markersize=3)
+    errors = [rows["success"] - rows["low"], rows["high"] - rows["success"]]
+    ax.errorbar(rows["size"], rows["success"], errors, color=MAIN, marker="o", markersize=3)
     if rows.empty:
         ax.text(0.5, 0.5, "no responses", ha="center", transform=ax.transAxes)
     who = "all workers" if competence == "all" else f"{competence} competence"

@@ -43,6 +43,10 @@ class ExperimentCheck(AuditResult):
     unaided: UnaidedData | None
     _asked: tuple[float, ...]
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """Tables in an older pickle lack columns, so they are worked out again."""
+        vars(self).update({name: value for name, value in state.items() if name not in ("_strata", "_traced")})
+
     @property
     def verdict(self) -> str:
         return "violated" if self.test.violated else "no violation found"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from audits.inference.shares import share_interval
 from audits.tables.experiment import ExperimentData
 
 DIFFICULTIES = ("high", "medium to high", "medium to low", "low")
@@ -13,6 +14,8 @@ _KEYS = ["label", "difficulty", "competence", "size"]
 
 def strata(data: ExperimentData) -> pd.DataFrame:
     """Success with the covering sets of each size from 2, with the standard error of independent responses.
+
+    `low` and `high` are the exact 95% interval, which keeps its width where all responses agree.
 
     Within each label, difficulty is the quartile of a case's accuracy, and competence the half of a worker's.
     Equally accurate workers stay in one half.
@@ -34,8 +37,11 @@ def strata(data: ExperimentData) -> pd.DataFrame:
         half = pd.Series(np.where(rank > 0.5, "high", "low"), skill.index, name="competence")
         parts.append(rows.join(half, on=["label", "worker"])[shown])
     frame: pd.DataFrame = pd.concat(parts).groupby(_KEYS)["right"].agg(responses="size", success="mean").reset_index()
+    low, high = share_interval(frame["success"], frame["responses"])
     return frame.assign(
         label=np.array(data.classes, object)[frame["label"]],
         difficulty=np.array(DIFFICULTIES, object)[frame["difficulty"]],
         standard_error=np.sqrt(frame["success"] * (1 - frame["success"]) / frame["responses"]),
+        low=low,
+        high=high,
     )

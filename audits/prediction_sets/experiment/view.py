@@ -168,7 +168,7 @@ def _strata(check: ExperimentCheck) -> list[Block]:
     if check.data.workers is not None:
         rows += [(labels[0], "low"), (labels[0], "high")]
     caption = (
-        "Success with covering sets, with standard errors. The cases behind a point change with the size, so a slope "
+        "Success with covering sets, with 95% intervals. The cases behind a point change with the size, so a slope "
         "here is no test. The JSON has every label."
     )
     size = (9.5, 0.4 + 2.4 * len(rows))

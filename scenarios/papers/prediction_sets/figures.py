@@ -89,7 +89,7 @@ def figures(runs: Runs) -> dict[int, Figure]:
     if runs.measured is not None and runs.check is not None:
         rows = [[certified("VGG19", runs.measured, alpha)._replace(y="measured") for alpha in ALPHAS]]
         found[3] = _figure(rows, "Measured accuracy beside the MNL's, against harm: noise 110.")
-        caption = "Success by the size of a set that holds the label, with standard errors."
+        caption = "Success by the size of a set that holds the label, with 95% intervals."
         found[12] = Figure(partial(draw_strata, runs.check.strata(), _FIGURE_12), caption, (9, 8.4), (4, 3))
     return dict(sorted(found.items()))
 

@@ -133,3 +133,14 @@ def test_a_flag_is_not_taken_for_a_confidence_and_absent_advice_is_named(rows):
     spoiled = (absent & (rows.before == rows.label) & (rows.after != rows.label)).sum()
     audit = audit_advice(rows.assign(advice=rows.advice.mask(absent)), **PAIRED, advice="advice")
     assert f"none can have harmed, though {spoiled} of them" in audit.warnings[0]
+
+
+def test_people_who_defy_right_advice_differ_too():
+    """Somebody who always followed this advice would never be harmed, yet the people's spread must still count."""
+    rows = study(np.random.default_rng(0), [0.0] * 10, 300)
+    defies = (rows.person < 2) & (rows.index % 2 == 0)
+    rows = rows.assign(advice=rows.label, after=rows.before.mask(defies, rows.label.map({"yes": "no", "no": "yes"})))
+    for confidence in (0.9, None):
+        options = {**PAIRED, **LIMIT, "alpha": 0.09, "confidence": confidence}
+        named, unnamed = (audit_advice(rows, **options, person=person) for person in ("person", None))
+        assert named.lowest_threshold > 0.65 > unnamed.lowest_threshold
