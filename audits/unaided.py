@@ -199,7 +199,7 @@ def _people(answers: Answers, notes: list[str]) -> np.ndarray | None:
 def _unanswered(scores: ArrayLike | Frame | None, classes: Sequence[str], scores_are: str) -> np.ndarray | None:
     if scores is None:
         return None
-    if not is_frame(scores) and not np.size(scores):
+    if not is_frame(scores) and not np.asarray(scores).size:
         return np.empty((0, len(classes)))
     matrix, _ = class_matrix(scores, classes, "`unanswered`")
     if matrix.shape[1:] != (len(classes),):

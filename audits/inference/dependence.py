@@ -76,7 +76,7 @@ def _links_with(marked: np.ndarray, factor: Factor, design: Design, tail: float)
     sizes = np.bincount(factor.codes)
     counts = np.bincount(factor.codes[marked], minlength=len(sizes))
     found = []
-    for place in np.flatnonzero((sizes > 0) & (sizes < n)):
+    for place in np.flatnonzero((sizes > 0) & (sizes < n)).tolist():
         size = int(sizes[place])
         count = int(counts[place])
         if not (_too_many(count, size, total, n, tail) or _too_many(size - count, size, n - total, n, tail)):
