@@ -10,8 +10,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from audits.answer_checks import no_promise
+from audits.checks import Check, failures
 from audits.inference.certificates import Certificate, shared_ranges
 from audits.prediction_sets.certify import ASSUMPTIONS, HarmTarget
+from audits.prediction_sets.checks import MONOTONICITY, people_alike, pinned_accuracy
 from audits.prediction_sets.curves import SetCurves
 from audits.result import AuditResult
 from audits.scores import checked_scores
@@ -26,11 +29,7 @@ _NAMES_LISTED = 8
 FROM_THE_SET = "People answer from within the set, the labels are true, and new cases are drawn like these."
 CHOICE = (
     "For accuracy only: people choose among a set's labels in the proportions in which they choose them unaided. "
-    "Accuracy with sets is predicted, not measured."
-)
-ONE_ANSWER = (
-    "Most cases have one answer, which cannot show how much cases differ, so the predicted accuracy is rough. "
-    "Harm does not depend on it."
+    "Accuracy with sets is predicted and bounded, not measured."
 )
 
 
@@ -54,6 +53,10 @@ class SetAudit(AuditResult):
     _asked: tuple[float, ...]
     _groups: Mapping[str, Group]
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """The curves in an older pickle lack the bounds on accuracy, so they are worked out again."""
+        vars(self).update({name: value for name, value in state.items() if name not in ("best", "_traced")})
+
     @property
     def human_accuracy(self) -> float:
         return float(self.curves.data.success.mean())
@@ -69,24 +72,28 @@ class SetAudit(AuditResult):
 
     @cached_property
     def best(self) -> Mapping[str, float] | None:
-        """The row of `at` for the most accurate certified threshold."""
+        """The row of `at` for the most accurate certified threshold, with its bounds."""
         if self.best_threshold is None:
             return None
-        (row,) = self.at(self.best_threshold).to_dict("records")
+        (row,) = self.at(self.best_threshold, bounds=True).to_dict("records")
         return {str(name): value for name, value in row.items()}
 
-    def at(self, thresholds: ArrayLike | None = None) -> pd.DataFrame:
+    def at(self, thresholds: ArrayLike | None = None, *, bounds: bool = False) -> pd.DataFrame:
         """The curves with 95% bands at these thresholds, or at those that the audit was given.
 
-        `tolerated_violation` is how large a violation of the assumption a certified threshold would survive.
+        `tolerated_violation` is how large a violation of the assumption a certified threshold would survive. The
+        answers only bound accuracy, and its band holds both bounds. `bounds` adds them, as `accuracy_lower` and
+        `accuracy_upper`.
         """
         frame = self.curves.at(self._asked if thresholds is None else thresholds, level=BAND_LEVEL)
         values = frame["threshold"].to_numpy()
-        certified = self.certificate.covers(values)
+        certified = self.certificate.covers(values) & (not self._is_withheld)
         tolerated = np.full(len(frame), np.nan)
         tolerated[certified] = self.target.tolerated_violation(self.curves, values[certified])
         band = {name: frame.pop(name) for name in ("accuracy_low", "accuracy_high")}
-        return frame.assign(certified=certified, tolerated_violation=tolerated, **band)
+        ends = {name: frame.pop(name) for name in ("accuracy_lower", "accuracy_upper")}
+        frame = frame.assign(certified=certified, tolerated_violation=tolerated, **band)
+        return frame.assign(**ends) if bounds else frame
 
     def to_frame(self) -> pd.DataFrame:
         """The curves at about 600 of the thresholds where they change."""
@@ -120,7 +127,7 @@ class SetAudit(AuditResult):
         for name, group in self._groups.items():
             certificate = group.certificate
             own = {"group": name, "n_instances": len(group.curves.data), "low": certificate.low}
-            own |= {"high": certificate.high, "certified": shown in certificate}
+            own |= {"high": certificate.high, "certified": shown in certificate and not self._is_withheld}
             rows.append(own | group.curves.at(shown, level=BAND_LEVEL).iloc[0].to_dict())
         return pd.DataFrame(rows)
 
@@ -147,22 +154,62 @@ class SetAudit(AuditResult):
             found.append("The answers to one case are independent.")
         return [*found, CHOICE]
 
+    @cached_property
+    def checks(self) -> list[Check]:
+        data = self.curves.data
+        return [*data.checks, people_alike(data), self._accuracy_check(), *self._group_checks(), MONOTONICITY]
+
     @property
     def warnings(self) -> list[str]:
-        data = self.curves.data
-        found = list(data.warnings)
-        if np.median(data.counts) < 2:
-            found.append(ONE_ANSWER)
-        if self.best_threshold is not None:
-            uncovered = [name for name, each in self.group_certificates.items() if self.best_threshold not in each]
-            if uncovered:
-                found.append(
-                    f"The most accurate threshold is certified over everyone, but not within: {_listed(uncovered)}."
-                )
+        return failures(self.checks)
+
+    @property
+    def guarantee(self) -> str:
+        """What the certificate promises, which is nothing if a check that it rests on failed."""
+        return no_promise(self.withheld_by) if self.withheld_by else self.certificate.guarantee
+
+    @property
+    def _is_withheld(self) -> bool:
+        """Every decisive check is one of the data, so this needs no curves."""
+        return any(check.withholds for check in self.curves.data.checks)
+
+    def _accuracy_check(self) -> Check:
+        """At the threshold with the widest bounds, of the best and those that were asked about."""
+        asked = self.at(bounds=True)
+        bounds = list(zip(asked["accuracy_lower"], asked["accuracy_upper"], strict=True))
+        places = [f"At the threshold {each:g}" for each in self._asked]
+        if self.best is not None:
+            bounds.insert(0, (self.best["accuracy_lower"], self.best["accuracy_upper"]))
+            places.insert(0, "At the threshold that looks most accurate")
+        if not bounds:
+            return Check("accuracy bounds", "not run", "No threshold was certified or asked about.", decisive=False)
+        widest = int(np.argmax([upper - lower for lower, upper in bounds]))
+        return pinned_accuracy(self.curves.data, *bounds[widest], places[widest])
+
+    def _group_checks(self) -> list[Check]:
+        if not self._groups:
+            return []
+        checks = [self._groups_certified()]
         small = [name for name, group in self._groups.items() if group.curves.data.panel.too_few]
-        if small and not data.panel.too_few:
-            found.append(f"Few people answered in {_listed(small)}, so there the promise is for these people only.")
-        return found
+        if small and not self.curves.data.panel.too_few:
+            detail = (
+                f"Few people answered in {_listed(small)}, so there the estimates are for these people only. Collect "
+                "more people's answers."
+            )
+            checks.append(Check("people in subgroups", "failed", detail, decisive=False))
+        return checks
+
+    def _groups_certified(self) -> Check:
+        if self.best_threshold is None:
+            return Check("subgroups", "not run", "No threshold is certified over everyone.", decisive=False)
+        uncovered = [name for name, each in self.group_certificates.items() if self.best_threshold not in each]
+        if not uncovered:
+            return Check("subgroups", "passed", "The most accurate threshold is within each one's limit.", False)
+        detail = (
+            f"The most accurate threshold is certified over everyone, but not within: {_listed(uncovered)}. To protect "
+            "them too, choose a threshold that holds in every subgroup."
+        )
+        return Check("subgroups", "failed", detail, decisive=False)
 
     def _record(self) -> dict[str, object]:
         data = self.curves.data
@@ -185,9 +232,9 @@ class SetAudit(AuditResult):
             "severity": dict(zip(data.classes, self.curves.severity, strict=True)),
             **self.certificate.to_dict(),
             "best": self.best,
-            "at": self.at(),
+            "at": self.at(bounds=True),
             "assumes": " ".join(self.assumptions),
-            "guarantee": self.certificate.guarantee,
+            "guarantee": self.guarantee,
             "warnings": [*self.warnings, *data.notes],
         }
         if self._groups:

@@ -35,6 +35,8 @@ def draw_accuracy(check: ExperimentCheck, ax: Axes | None = None) -> Axes:
     ax.plot(size, frame["accuracy_lower"], color=MAIN, label=label)
     ax.plot(size, frame["accuracy_upper"], color=MAIN)
     if check.unaided is not None:
+        bounds = (frame["accuracy_predicted_lower"], frame["accuracy_predicted_upper"])
+        ax.fill_between(size, *bounds, color=THIRD, alpha=0.15, linewidth=0, label="bounds from unaided answers")
         for column, (label, colour) in _PREDICTIONS.items():
             ax.plot(size, frame[column], color=colour, linestyle="--", label=label)
     ax.set(xlabel=_ALONG, ylabel="accuracy with the sets")
@@ -59,7 +61,8 @@ def draw_stratum(frame: pd.DataFrame, label: str, difficulty: str, competence: s
     """One panel of Figure 12."""
     ax = axes(ax)
     rows = frame[(frame["label"] == label) & (frame["difficulty"] == difficulty) & (frame["competence"] == competence)]
-    ax.errorbar(rows["size"], rows["success"], rows["standard_error"], color=MAIN, marker="o", markersize=3)
+    errors = [rows["success"] - rows["low"], rows["high"] - rows["success"]]
+    ax.errorbar(rows["size"], rows["success"], errors, color=MAIN, marker="o", markersize=3)
     if rows.empty:
         ax.text(0.5, 0.5, "no responses", ha="center", transform=ax.transAxes)
     who = "all workers" if competence == "all" else f"{competence} competence"
