@@ -310,13 +310,33 @@ class Estimator:
 
     @cached_property
     def _own_weights(self) -> np.ndarray:
-        return np.asarray(~self.study.outcome.missing * self.fit.for_dropouts)
+        weights = self.fit.for_dropouts.copy()
+        for arm in (self.study.treatment, ~self.study.treatment):
+            if np.ptp(weights[arm]):
+                weights[arm] = 1 / _steadied(1 / weights[arm])
+        return np.asarray(~self.study.outcome.missing * weights)
 
     @cached_property
     def _weights(self) -> np.ndarray:
         """How many people, of either arm, each row stands for."""
-        chances = np.where(self.study.treatment, self.fit.propensity, 1 - self.fit.propensity)
-        return np.asarray(self._own_weights / chances)
+        treated = self.fit.propensity
+        untreated = 1 - treated
+        if self.study.observational:
+            treated = _steadied(treated)
+            untreated = _steadied(untreated)
+        return np.asarray(self._own_weights / np.where(self.study.treatment, treated, untreated))
+
+
+def _steadied(chances: np.ndarray) -> np.ndarray:
+    """Fitted chances, of which the lowest few are raised so that no row stands for more people than are like it.
+
+    A model can give an unusual person a far lower chance than the data can show. The k lowest are therefore raised to
+    the first chance that is at least 1 / k.
+    """
+    low = np.sort(chances[(chances > 0) & (chances < np.median(chances))])
+    floors = np.maximum(low, 1 / np.arange(1, len(low) + 1))
+    floor = min(floors.min(), np.median(chances)) if len(low) else 0.0
+    return np.where(chances > 0, np.maximum(chances, floor), 0.0)
 
 
 def within_span(estimate: Estimate, outcome: Outcome) -> Estimate:

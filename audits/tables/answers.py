@@ -91,6 +91,7 @@ def join_tables(
         answers_are="labels",
         classifier_answers=own_answers,
         numbered=True,
+        unanswered=joined.unanswered,
     )
     id_column = joined.ids
     del scores, humans, joined  # The tables are as large as the scores, and need not wait for the checks.

@@ -25,7 +25,7 @@ class Joined:
 
     `matrix`, `ids` and `labels` have one row per case, and `cases` picks those rows from the table of scores.
     `instances` gives the case of each row of `responses`. `answers` has a column for each column of answers in that
-    table, with -1 where one was skipped.
+    table, with -1 where one was skipped. `unanswered` holds the scores of the cases that were left out for want of one.
     """
 
     scores: Table
@@ -37,6 +37,7 @@ class Joined:
     cases: np.ndarray | slice
     instances: np.ndarray
     answers: np.ndarray
+    unanswered: np.ndarray | None = None
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -100,7 +101,8 @@ def join(
         scores.note(f"{(~answered).sum():,} of {len(scores):,} instances have no answer, and are left out.")
         cases = np.flatnonzero(answered)
         rows = (np.cumsum(answered) - 1)[rows]
-    return Joined(scores, responses, names, matrix[cases], ids.iloc[cases], labels[cases], cases, rows, given)
+    kept = (matrix[cases], ids.iloc[cases], labels[cases], cases)
+    return Joined(scores, responses, names, *kept, rows, given, unanswered=matrix[~answered])
 
 
 def filtered(tables: Sequence[Table], filters: Iterable[tuple[str, object]]) -> list[Table]:

@@ -1,10 +1,11 @@
 """The checks that decide whether the audits of sets and of deferral promise anything."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit, softmax
 
-from audits import UnaidedData
+from audits import UnaidedData, join_tables
 from audits.deferral import audit_deferral
 from audits.deployment.certified import save_policy
 from audits.prediction_sets import audit_sets, check_experiment, evaluate_sets, join_experiment
@@ -56,6 +57,18 @@ def test_small_studies_of_weak_people_on_a_random_half_are_not_withheld(n, skill
     rng = np.random.default_rng(0)
     drawn = [answered(*study(rng, 2 * n, skill), rng.random(2 * n) < 0.5) for _ in range(150)]
     assert np.mean([any(check.withholds for check in data.checks) for data in drawn]) <= 0.02
+
+
+def test_joined_tables_show_that_only_flagged_cases_were_answered_and_labelled():
+    scores, labels, answers = study(np.random.default_rng(0))
+    cases = pd.DataFrame(scores, columns=list("abc")).assign(id=range(900))
+    names = np.array(list("abc"))
+    humans = pd.DataFrame({"id": range(900), "y": names[labels], "said": names[answers]})
+    states = []
+    for kept in (np.ones(900, bool), np.arange(900) % 2 == 0, scores.argmax(axis=1) > 0):
+        data = join_tables(cases, humans[kept], id="id", label="y", prediction="said")
+        states += [check.state for check in data.checks if check.name == "unanswered cases"]
+    assert states == ["passed", "passed", "failed"]
 
 
 def test_a_classifier_that_seldom_answers_a_rare_class_is_not_withheld():
