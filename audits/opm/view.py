@@ -52,7 +52,8 @@ def trial_view(audit: OPMAudit) -> Report:
         sections.append(Section("Who gains and who loses", [changes_plot(_groups(audit), scale)], page_only=True))
     if audit.certificate is not None:
         plot = Plot(lambda ax: draw_margin(audit, scale, ax), "The limit holds at all thresholds at once.", (8, 3.8))
-        sections.append(Section("Choosing a threshold", [certified(audit, audit.certificate), plot]))
+        plots = [] if audit.withheld_by else [plot]
+        sections.append(Section("Choosing a threshold", [certified(audit, audit.certificate), *plots]))
     if audit.versus is not None:
         sections.append(Section(f"Against {audit.versus.score}", [against_rival(audit)]))
     if audit.subgroups is not None:
@@ -135,6 +136,8 @@ def _sweep_shown(audit: OPMAudit, scale: Scale) -> list[Block]:
     sweep = audit.sweep.drop(columns="net_benefit_all").dropna(axis="columns", how="all")
     changes = [name for name in (*_CHANGES, "net_benefit") if name in sweep]
     note = "Each verdict here is on the average over everyone, which can hide harm to a group."
+    if audit.withheld_by:
+        note += " None is called beneficial, because a check failed."
     return [note, scale.table(sweep, changes, ["share_treated"])]
 
 
