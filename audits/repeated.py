@@ -17,9 +17,10 @@ FEW_REPEATS = 0.05
 
 _PERSON = re.compile(
     r"(id|pid|seqn|mrn|u?subj(ect)?id|(pat|pt|record|study|case|user|customer|respondent)[ _.]?id|"
-    r"(patient|person|subject|participant)[ _.]?(id|no)?)",
+    r"(patient|person|subject|participant)[ _.]?(id|no|nr|num|number|code)?|eid)",
     re.IGNORECASE,
 )
+_KEY = re.compile(r"(?i:.*[ _.](id|no|nr|number))|.*[a-z](Id|ID)")
 
 
 def id_names(columns: Iterable[Hashable]) -> list[Hashable]:
@@ -29,6 +30,15 @@ def id_names(columns: Iterable[Hashable]) -> list[Hashable]:
     ['Patient ID']
     """
     return [name for name in columns if _PERSON.fullmatch(str(name))]
+
+
+def key_names(columns: Iterable[Hashable]) -> list[Hashable]:
+    """The columns that are named like an id of anything, such as a person or a ward.
+
+    >>> key_names(["age", "mrn", "ward_no", "MemberID", "paid"])
+    ['mrn', 'ward_no', 'MemberID']
+    """
+    return [name for name in columns if _PERSON.fullmatch(str(name)) or _KEY.fullmatch(str(name))]
 
 
 def read_ids(table: Table, used: Collection[str] = ()) -> dict[str, np.ndarray]:

@@ -1,8 +1,9 @@
 """An observational audit with its whole sweep, beside DoubleML for one policy, and how it grows with the rows.
 
 Both get five folds and five repeats, on simulated records. Times are CPU times on one thread. First both get logistic
-learners. Then the audit chooses its own and DoubleML gets scikit-learn's boosting, in records with straight lines and in
-records whose boxes make the audit choose boosting too. With the argument `full` it also tries a million rows.
+learners. Then the audit chooses its own and DoubleML gets scikit-learn's boosting, in records with straight lines and
+in records where the confounding lies in rings, which no few curves can follow.
+With the argument `full` it also tries a million rows.
 """
 
 import sys
@@ -24,12 +25,12 @@ REPEATS = 5
 CONFOUNDERS = [f"x{place}" for place in range(8)]
 
 
-def records(n, *, boxes=False):
+def records(n, *, rings=False):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(n, len(CONFOUNDERS)))
     frail = x[:, 0]
-    if boxes:
-        frail = 3 * np.where(x[:, 0] > 0, (x[:, 3] > -0.5) & (x[:, 4] < 0.5), (x[:, 5] > 0) & (x[:, 6] > -0.3)) - 1
+    if rings:
+        frail = 1.5 * np.sin(4 * np.hypot(x[:, 0], x[:, 3] - x[:, 4] / 2))
     treated = rng.random(n) < expit(0.6 * frail - 0.4 * x[:, 1])
     good = rng.random(n) < expit(frail + 0.5 * x[:, 2] + 0.4 * treated)
     return pd.DataFrame(x, columns=CONFOUNDERS).assign(score=expit(x[:, 0] + x[:, 2]), d=treated * 1, y=good * 1)
@@ -69,9 +70,9 @@ def growth(n, repeats):
 if __name__ == "__main__":
     with threadpool_limits(1):
         beside_doubleml("logistic regression", records(ROWS), LogisticRegression(), LogisticRegression(), repeats=3)
-        for name, boxes in (("straight lines", False), ("boxes", True)):
+        for name, rings in (("straight lines", False), ("rings", True)):
             boosting = HistGradientBoostingClassifier(random_state=0)
-            beside_doubleml(f"the default against boosting, {name}", records(ROWS, boxes=boxes), None, boosting, 1)
+            beside_doubleml(f"the default against boosting, {name}", records(ROWS, rings=rings), None, boosting, 1)
         growth(ROWS // 10, repeats=2)
         if "full" in sys.argv:
             growth(ROWS, repeats=1)

@@ -166,6 +166,8 @@ def _treatment_guarantee(audit: OPMAudit) -> Guarantee:
     """A margin certifies ranges of thresholds. Without one, only a verdict that rules out any worsening does."""
     certificate = audit.certificate
     outcome = f"the mean of {audit.outcome!r} over everyone"
+    if audit.competing_is is not None:
+        outcome += f", with competing events counted as {audit.competing_is},"
     sure = f"With probability {100 * audit.level:g}%"
     if certificate is None:
         if audit.verdict not in ("beneficial", "unchanged"):

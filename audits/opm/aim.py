@@ -14,11 +14,13 @@ class Aim:
     """`good_outcome` is 1 if more of the outcome is wanted. `competing_is` is None where no event competes with it.
 
     Competing events bring a second outcome. Where they are as good or as bad as the event, the two `add_up`, and the
-    second outcome is having either. Otherwise it is the competing event alone.
+    second outcome is having either. Otherwise it is the competing event alone. A benefit must be clear by more than
+    the `doubt` that dropout leaves.
     """
 
     good_outcome: int
     competing_is: str | None = None
+    doubt: float = 0.0
 
     @property
     def good_second(self) -> int:
@@ -41,13 +43,17 @@ class Aim:
         Events that add up are judged by their sum, since one can fall just because the other comes first. A clear
         worsening of the named event is never called a benefit, though.
         """
-        own = rates.direction(change, self.good_outcome)
+        own = self._direction(change, self.good_outcome)
         if second is None:
             return own
-        other = rates.direction(second, self.good_second)
+        other = self._direction(second, self.good_second)
         if not self.add_up:
             return -1 if other < 0 else own
         return max(other + min(own, 0), -1)
+
+    def _direction(self, change: Estimate, good_outcome: int) -> int:
+        direction = rates.direction(change, good_outcome)
+        return 0 if direction > 0 and min(abs(change.low), abs(change.high)) <= self.doubt else direction
 
     def verdict(
         self, change: Estimate, second: Estimate | None = None, *, anyone_changes: bool, identified: bool = True

@@ -54,7 +54,12 @@ def analyse(study: Study, question: Question, models: Models) -> OPMAudit:
     baseline = Encoded.of(study.baseline) if study.adjusted else None
     fitter = CrossFitter(study, baseline, _kinds(study, baseline, question.score), models, question.seed)
     repeats = repeat(fitter, question.policy_for, question.repeats, question.level, question.aim)
-    audit = _main_figures(repeats, question)
+    dropout = dropout_of(study, question.level)
+    fragility = fragility_of(repeats.typical.estimator, fitter, dropout)
+    if fragility.dropout_doubt:
+        aim = replace(question.aim, doubt=fragility.dropout_doubt)
+        repeats = replace(repeats, draws=[replace(draw, aim=aim) for draw in repeats.draws])
+    audit = replace(_main_figures(repeats, question), dropout=dropout, fragility=fragility)
     if study.outcome.follow_up is not None:
         audit = _with_follow_up(audit, repeats)
     audit = _with_diagnostics(audit, repeats, fitter)
@@ -164,10 +169,7 @@ def _with_diagnostics(audit: OPMAudit, repeats: Repeats, fitter: CrossFitter) ->
     study = draw.estimator.study
     change = draw.change
     thin = bool(change.size) and (change.before.is_thin() or change.after.is_thin())
-    dropout = dropout_of(study, draw.level)
-    is_explained = dropout is not None and fitter.explains_dropout(dropout.treated > dropout.untreated)
-    fragility = fragility_of(draw.estimator, dropout_is_explained=is_explained)
-    audit = replace(audit, dropout=dropout, thin=thin, fragility=fragility, models=fitter.chosen())
+    audit = replace(audit, thin=thin, models=fitter.chosen())
     if fitter.baseline is not None:
         audit = replace(audit, overlap=overlap_of(draw.estimator, fitter.baseline, draw.new))
     for each in repeats.draws:

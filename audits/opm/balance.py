@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import special
 
 from audits.inference.design import Design
-from audits.opm.encoding import BINS, FEW_LABELS, Encoded
+from audits.opm.encoding import BINS, Encoded
 
 IMBALANCE = 0.1
 """The arms differ in a term when they are this many standard deviations apart, and further than chance explains."""
@@ -61,7 +61,7 @@ class Balance:
     def uneven_groups(self, *, with_labels: bool) -> Iterator[str]:
         """The columns among whose bands, repeated values or labels the arms are spread more unevenly than by chance.
 
-        Labels that have an effect of their own in the outcome's model need no balance, and can be left out.
+        Labels and values that get an effect each in the outcome's model need no balance, and can be left out.
         """
         groupings = list(self._groupings(with_labels=with_labels))
         for name, codes in groupings:
@@ -73,14 +73,9 @@ class Balance:
         columns = self.columns
         for place in columns.graded:
             yield f"the bands of {columns.terms[place]}", columns.bins[:, place] // (BINS // BANDS)
-            values = columns.values[:, place]
-            if len(np.unique(values[:: max(len(values) // 1000, 1)])) < min(len(values), 1000):
-                codes, levels = pd.factorize(values)
-                if FEW_LABELS < len(levels) <= len(values) / 3:
-                    yield f"the separate values of {columns.terms[place]}", codes
         if with_labels:
-            for each in columns.labelled:
-                yield f"the labels of {each.column}", each.codes
+            yield from ((each.column, each.codes) for each in columns.repeated)
+            yield from ((f"the labels of {each.column}", each.codes) for each in columns.labelled)
 
     def _sums(self, weights: np.ndarray, power: int = 1) -> np.ndarray:
         """The weighted sum of every term to this power. One product of matrices gives those of all pairs."""
@@ -103,11 +98,11 @@ class Balance:
         return math.sqrt(self.design.variance(influence)) * self.design.quantile(level)
 
 
-def unevenness(contrast: np.ndarray, codes: np.ndarray, design: Design) -> tuple[float, float]:
+def unevenness(contrast: np.ndarray, codes: np.ndarray, design: Design, free: float = 1.0) -> tuple[float, float]:
     """How unevenly a `contrast` between arms, which sums to 0, falls among groups, and the chance of that much.
 
     The first is on the scale of a difference in standard deviations. Both compare each group's squared sum with what
-    its rows or clusters would give if they were independent.
+    its rows or clusters would give if they were independent, of which a fit has left the share `free`.
     """
     units = np.arange(len(codes))
     if design.clusters:
@@ -118,9 +113,9 @@ def unevenness(contrast: np.ndarray, codes: np.ndarray, design: Design) -> tuple
     shares = np.bincount(codes) / len(codes)
     shares[shares == 0] = np.inf
     expected = np.bincount(groups, squares)
-    excess = float(np.sum((np.bincount(codes, contrast) ** 2 - expected) / shares))
+    excess = float(np.sum((np.bincount(codes, contrast) ** 2 - free * expected) / shares))
     # The excess is a sum over pairs of units, which is matched to a chi-square by its variance (Satterthwaite).
-    spreads = np.sqrt(np.maximum(expected**2 - np.bincount(groups, squares**2), 0)) / shares
+    spreads = np.sqrt(free * np.maximum(expected**2 - np.bincount(groups, squares**2), 0)) / shares
     if excess <= 0 or np.count_nonzero(spreads) < FEWEST_GROUPS:
         return 0.0, 1.0
     scale = float(spreads @ spreads / spreads.sum())

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from audits.repeated import id_names
+from audits.opm.encoding import FEW_LABELS
+from audits.repeated import key_names
 from audits.tables import Table
 from audits.tables.times import read_times
 from scm.errors import InputError
 
 MANY_DATES = 50
 """With more different dates than this, their place in the year, the week and the day is adjusted for as well."""
+ROWS_PER_PERIOD = 10
 YEAR = 365.2425
 FEWEST_IDS = 20
 """In fewer rows than this, different whole numbers are not taken for ids."""
-_NAMES_AN_ID = re.compile(r"(?i:.*[ _.](id|no|nr|number))|.*[a-z](Id|ID)")
 
 
 def read_baseline(table: Table, names: Sequence[str], categorical: Sequence[str], *, cycles: bool) -> pd.DataFrame:
@@ -26,7 +26,7 @@ def read_baseline(table: Table, names: Sequence[str], categorical: Sequence[str]
     declared = {table.column(name) for name in categorical}
     columns: dict[str, pd.Series] = {}
     for name in dict.fromkeys(map(table.column, names)):
-        times = None if name in declared else read_times(table, name)
+        times = None if name in declared or _has_few_labels(table, name) else read_times(table, name)
         if times is None:
             columns[name] = table.features([name], categorical=declared)[name]
             continue
@@ -35,6 +35,12 @@ def read_baseline(table: Table, names: Sequence[str], categorical: Sequence[str]
         if cycles and times.are_dates and columns[name].nunique() > MANY_DATES:
             columns |= {f"{name} ({part})": values for part, values in _cycles(columns[name]).items()}
     return pd.DataFrame(columns)
+
+
+def _has_few_labels(table: Table, name: str) -> bool:
+    """A few periods with many rows each need no order: as labels they are adjusted for in full, whatever they mean."""
+    cells = table.cells(name)
+    return cells.dtype.kind not in "fiub" and cells.nunique() <= min(FEW_LABELS, len(cells) / ROWS_PER_PERIOD)
 
 
 def _cycles(days: pd.Series) -> dict[str, pd.Series]:
@@ -54,7 +60,7 @@ def check_no_id(table: Table, columns: pd.DataFrame, names: Sequence[str]) -> No
             advice = "Leave it out, or group its labels."
         else:
             is_serial = column.max() - column.min() + 1 == len(column)
-            is_named = id_names([name]) or _NAMES_AN_ID.fullmatch(name)
+            is_named = key_names([name])
             is_whole = table.is_numeric(name) and len(column) >= FEWEST_IDS and (column % 1 == 0).all()
             is_id = bool((is_serial or is_named) and is_whole and column.is_unique)
             advice = "Leave it out. If it gives the order in time, pass a date in its place."

@@ -13,12 +13,14 @@ import numpy as np
 from audits.opm.regression import LINEAR
 from audits.opm.tasks import FOLDS, SEARCH_ROWS, Fitted, Method, Task
 
-MOST_ROUNDS = 12
+MOST_ROUNDS = 20
+ROWS_PER_LEAF = 400
+"""A tree gets a leaf for this many rows, but from 8 to 48 leaves."""
 LARGEST_STEP = 2.0
 """In one round, no row's log-odds or log-rate moves by more than this."""
 CLEARLY = 1.5
 """Trees are slow to fit, so they replace a regression only if they beat it by this many standard errors."""
-_TREES = {"max_iter": 12, "learning_rate": 0.2, "max_leaf_nodes": 8, "min_samples_leaf": 20, "early_stopping": False}
+_TREES = {"max_iter": 12, "learning_rate": 0.2, "min_samples_leaf": 20, "early_stopping": False}
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,12 +80,15 @@ class Booster:
             with _threads(len(train)):
                 return np.asarray(sum(np.clip(each.predict(self.bins[rows]), -largest, largest) for each in models))
 
+        leaves = min(max(len(train) // ROWS_PER_LEAF, 8), 48)
         index = regression(train)
         while True:
             means = task.family.mean(task.offset[train] + index)
             variances = np.maximum(task.family.variance(means), 1e-3)
             residuals = (task.target[train] - means) / variances
-            model = HistGradientBoostingRegressor(**_TREES, l2_regularization=1.0, random_state=0)
+            model = HistGradientBoostingRegressor(
+                **_TREES, max_leaf_nodes=leaves, l2_regularization=1.0, random_state=0
+            )
             with _threads(len(train)):
                 trees.append(model.fit(self.bins[train], residuals, sample_weight=variances))
             yield lambda rows: regression(rows) + correction(trees, rows)

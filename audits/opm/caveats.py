@@ -79,6 +79,8 @@ def assumptions_of(found: Findings) -> list[str]:
         lines.append('Competing events are bad. If they are good, as discharge is, pass `competing_is="good"`.')
     if found.competing_is == "good":
         lines.append("Competing events are good.")
+    if found.aim.add_up:
+        lines.append("A person who has one kind of event in place of the other is not counted as harmed.")
     if found.higher_is and (found.unsupported or found.missing.treated or found.missing.untreated):
         lines.append("Bounds take an unseen outcome to lie between the lowest and highest in the data.")
     return lines

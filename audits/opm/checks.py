@@ -9,7 +9,6 @@ from audits.inference import rates
 from audits.opm.estimator import WEAK_OVERLAP
 from audits.opm.findings import Findings
 from audits.repeated import ONE_ROW_EACH, id_names
-from scm.estimate import normal_quantile
 from scm.report import percent
 
 IMBALANCE = 4
@@ -18,7 +17,7 @@ MANY_UNSEEN = 0.01
 MOST_UNFOLLOWED = 0.5
 FEW_CLUSTERS = 6
 UNLIKELY = 0.002
-"""A pattern among clusters, or a difference in dropout, is put down to chance unless it is this unlikely."""
+"""A pattern among clusters is put down to chance unless it is this unlikely."""
 MANY_ALONE = 0.05
 MANY_IN_ONE_ARM = 0.25
 MOST_NAMED = 5
@@ -28,7 +27,7 @@ def checks_of(found: Findings) -> list[Check]:
     """Every check that has a meaning for this outcome and design."""
     checks = [_people(found), *_clusters(found), _randomisation(found), _support(found), _balance(found)]
     if found.confounders:
-        checks += [_overlap(found), *_labels(found)]
+        checks += [_overlap(found), _model_size(found), *_labels(found)]
     checks += [*_dropout(found), *_follow_up(found)]
     if found.higher_is:
         checks.append(_outliers(found))
@@ -69,8 +68,8 @@ def _clusters(found: Findings) -> Iterator[Check]:
         yield Check(name, "not run", "Too few clusters have both arms.")
     elif chance < UNLIKELY:
         detail = (
-            f"The share treated differs between the clusters of {found.cluster}, and comparing within them gives "
-            "another answer than comparing across them. Name what set those shares with `confounders`: the cluster "
+            f"The share treated differs between the clusters of {found.cluster}, in a way that can pass for "
+            "an effect of treatment. Name what set those shares with `confounders`: the cluster "
             "itself, or the period of a rollout. If the chances are known, give them with `propensity`."
         )
         yield Check(name, "failed", detail)
@@ -92,8 +91,9 @@ def _randomisation(found: Findings) -> Check:
         )
         return Check(name, "failed", detail)
     if along_score > IMBALANCE:
+        what = "their scores" if found.by is None else f"their scores or in {found.by}"
         detail = (
-            "The arms differ in their scores by more than chance explains. If the chance of treatment differed between "
+            f"The arms differ in {what} by more than chance explains. If the chance of treatment differed between "
             "people, give it with `propensity`. If treatment was not randomised, name what decided it with "
             "`confounders`."
         )
@@ -129,9 +129,8 @@ def _balance(found: Findings) -> Check:
         return Check(name, "passed", "The weighted arms are alike in each column, its square, products and bands.")
     if found.confounders:
         detail = (
-            f"Even after weighting, the arms differ in: {listed}. The model of treatment misses something. If a "
-            "column's numbers are only codes, name it with `categorical`. Otherwise keep only the people who could "
-            "well have had either treatment, or use a more flexible model."
+            f"Even after weighting, the arms differ in: {listed}. The model of treatment misses something. Keep "
+            "only the people who could well have had either treatment, or use a more flexible model."
         )
     else:
         detail = (
@@ -153,10 +152,21 @@ def _overlap(found: Findings) -> Check:
     return Check("overlap", "failed", f"Overlap is weak. {detail} {advice}")
 
 
+def _model_size(found: Findings) -> Check:
+    name = "size of the model"
+    if not found.fragility.is_unfinished:
+        return Check(name, "passed", "The model of treatment did not reach its limit on trees.")
+    detail = (
+        "The model of treatment was still getting better when it reached its limit on trees, so confounding is left. "
+        "Work out the columns that decided treatment and name those, or in Python pass a larger `propensity_model`."
+    )
+    return Check(name, "failed", detail)
+
+
 def _labels(found: Findings) -> Iterator[Check]:
     name = "rows per label"
     labels = found.fragility.labels
-    thin = [each for each in labels if each.alone > MANY_ALONE or each.in_one_arm > MANY_IN_ONE_ARM]
+    thin = [each for each in labels if each.alone > MANY_ALONE or (each.sway and each.in_one_arm > MANY_IN_ONE_ARM)]
     for each in thin[:1]:
         detail = (
             f"The labels of {each.column} have too few rows to adjust for: {percent(each.in_one_arm)} of people share "
@@ -165,28 +175,25 @@ def _labels(found: Findings) -> Iterator[Check]:
         )
         yield Check(name, "failed", detail)
     if labels and not thin:
-        worst = max(labels, key=lambda each: each.in_one_arm)
-        detail = f"At most {percent(worst.in_one_arm)} of people share their label with nobody in the other arm."
-        yield Check(name, "passed", detail)
+        yield Check(name, "passed", "Where labels sway who is treated, most people share theirs with the other arm.")
 
 
 def _dropout(found: Findings) -> Iterator[Check]:
     dropout = found.dropout
     if dropout is None:
         return
-    excess = dropout.difference
-    error = max(excess.high - excess.value, excess.value - excess.low) / normal_quantile(found.level)
-    if not abs(excess.value) > error * normal_quantile(1 - UNLIKELY):
-        yield Check("dropout", "passed", "Chance could explain the difference in the shares that the arms lost.")
-    elif found.fragility.dropout_is_explained:
+    doubt = found.fragility.dropout_doubt
+    if doubt:
+        detail = (
+            "Dropout differs by arm, and no column here predicts both who was lost and how people fare. If the lost "
+            "were sicker or healthier than the rest, the estimate is wrong, so a benefit or a margin counts only if "
+            "it holds whatever became of the extra dropouts. Name the columns that explain it with `covariates`."
+        )
+        yield Check("dropout", "failed", detail, decisive=found.room_to_spare <= doubt)
+    elif dropout.clearly_differs:
         yield Check("dropout", "passed", "One arm lost more people, and the columns adjusted for predict who was lost.")
     else:
-        detail = (
-            "Dropout differs by arm, and no column here predicts who was lost. If they were sicker or healthier than "
-            "the rest, the verdict can be wrong. Name the baseline columns that explain it with `covariates`."
-        )
-        could_overturn = 0 <= found.room_to_spare < abs(excess.value) * found.fragility.outcome_range
-        yield Check("dropout", "failed", detail, decisive=could_overturn)
+        yield Check("dropout", "passed", "Chance could explain the difference in the shares that the arms lost.")
     if not (found.missing.treated or found.missing.untreated):
         return
     name = "outcomes for every kind"

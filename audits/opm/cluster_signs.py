@@ -26,10 +26,13 @@ def size_chance(residuals: np.ndarray, clusters: np.ndarray) -> float:
     return _chance(slope, variance, len(sizes) - 2)
 
 
-def within_chance(surprises: np.ndarray, residuals: np.ndarray, clusters: np.ndarray) -> float | None:
+def within_chance(
+    surprises: np.ndarray, residuals: np.ndarray, clusters: np.ndarray, *, has_one_chance: bool
+) -> float | None:
     """Of a gap between the effects within clusters and across them, where their shares treated differ.
 
-    `surprises` is treatment less its chance. It is None if too few clusters have both arms.
+    `surprises` is treatment less its chance. It is None if too few clusters have both arms. In a trial that
+    `has_one_chance` for everyone, shares that differ are the sign by themselves.
     """
     clusters = np.unique(clusters, return_inverse=True)[1]
     sizes = np.bincount(clusters)
@@ -37,8 +40,9 @@ def within_chance(surprises: np.ndarray, residuals: np.ndarray, clusters: np.nda
     if mixed < FEWEST:
         return None
     surprises = surprises - surprises.mean()
-    if unevenness(surprises, clusters, Design(len(clusters)))[1] > UNEVEN:
-        return 1.0
+    uneven = unevenness(surprises, clusters, Design(len(clusters)))[1]
+    if has_one_chance or uneven > UNEVEN:
+        return uneven
     shares = (np.bincount(clusters, surprises) / sizes)[clusters]
     means = (np.bincount(clusters, residuals) / sizes)[clusters]
     across = _slope(shares, means - means.mean(), clusters)

@@ -19,6 +19,7 @@ from audits.opm.regression import LINEAR, Columns, fit_weights
 from audits.opm.tasks import Task
 
 ROUNDS = 6
+MOST_FOR_TRIPLES = 30
 PRODUCTS_TRIED = 40
 SHAPES_TRIED = 4
 """Of each column's steps and bumps, so many of the most promising get a full test in each round."""
@@ -79,14 +80,16 @@ class Curves:
         products = list(self._products(basis, rows, residuals, variances))
         shapes = list(self._shapes(rows, residuals, variances))
         squares = [self.columns.bounded[:, place] ** 2 for place in self.columns.graded]
-        terms = [*squares, *products, *shapes]
+        triples = list(self._triples(rows, residuals))
+        terms = [*squares, *products, *shapes, *triples]
         if not terms:
             return []
         counts = [len(self.columns.pairs), len(self.columns.pairs) + SHAPES_WORTH * len(self.columns.graded)]
+        counts.append(counts[0] + math.comb(len(self._sources), 3))
         hurdles = [-ndtri(FALSE_TERMS / 2 / max(count, FEWEST_TESTS)) for count in counts]
         clusters = None if self.clusters is None else self.clusters[rows]
         tried = np.column_stack([term[rows] for term in terms])
-        needed = np.repeat([SQUARE_HURDLE, *hurdles], [len(squares), len(products), len(shapes)])
+        needed = np.repeat([SQUARE_HURDLE, *hurdles], [len(squares), len(products), len(shapes), len(triples)])
         return [terms[place] for place in _forward(present.dense, tried, residuals, variances, needed, clusters)]
 
     @cached_property
@@ -125,6 +128,26 @@ class Curves:
             first, second = divmod(int(place), len(promise))
             if first <= second:
                 yield factors[:, first] * factors[:, second]
+
+    @cached_property
+    def _sources(self) -> list[int]:
+        """The places of the columns that products of three are made from, which are only numbers if there are many."""
+        places = list(range(len(self.columns.terms)))
+        return places if len(places) <= MOST_FOR_TRIPLES else self.columns.graded[:MOST_FOR_TRIPLES]
+
+    def _triples(self, rows: np.ndarray, residuals: np.ndarray) -> Iterator[np.ndarray]:
+        """The most promising products of three different columns, of which no two need show anything together."""
+        own = self.columns.bounded[rows][:, self._sources]
+        spreads = (own**2).mean(axis=0) + 1e-30
+        found = []
+        for first in range(len(spreads) - 2):
+            later = own[:, first + 1 :]
+            scores = (later.T * (residuals * own[:, first])) @ later
+            promise = np.triu(scores**2 / np.outer(spreads[first + 1 :], spreads[first + 1 :]), 1)
+            second, third = divmod(int(promise.argmax()), len(promise))
+            found.append((promise.max() / spreads[first], [first, first + 1 + second, first + 1 + third]))
+        for _, places in sorted(found, reverse=True)[:SHAPES_TRIED]:
+            yield self.columns.bounded[:, np.array(self._sources)[places]].prod(axis=1)
 
     def _shapes(self, rows: np.ndarray, residuals: np.ndarray, variances: np.ndarray) -> Iterator[np.ndarray]:
         """Each column's most promising shapes. Sums within its bins are enough to screen them."""

@@ -10,14 +10,15 @@ import pandas as pd
 
 from audits.inference import rates, sensitivity
 from audits.inference.accuracy import Scores
-from audits.opm.balance import IMBALANCE, Balance
+from audits.inference.design import Design
+from audits.opm.balance import IMBALANCE, Balance, unevenness
 from audits.opm.cluster_signs import size_chance, within_chance
 from audits.opm.encoding import Encoded
 from audits.opm.estimator import Comparison, Estimator
-from audits.opm.nuisance import Fit
+from audits.opm.nuisance import CrossFitter, Fit
 from audits.opm.outcome import FollowUp, Outcome
 from audits.opm.study import Study
-from scm.estimate import Estimate
+from scm.estimate import Estimate, normal_quantile
 
 CHANCE_BANDS = 20
 OUTLIER_ROWS = 100
@@ -27,6 +28,7 @@ OUTLIER_GAP = 3
 FORETOLD = 0.05
 """Predictions that leave less than this share of a binary outcome's variance suggest a column from after treatment."""
 SELDOM_SEEN = 0.05
+CLEARLY = 3
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,12 @@ class Dropout:
     def differs(self) -> bool:
         return not math.isnan(self.difference.value) and rates.direction(self.difference, 1) != 0
 
+    @property
+    def clearly_differs(self) -> bool:
+        """Whether the difference is `CLEARLY` many standard errors."""
+        gap = self.difference
+        return abs(gap.value) * normal_quantile(gap.level) > CLEARLY * max(gap.high - gap.value, gap.value - gap.low)
+
     def to_dict(self) -> dict[str, object]:
         shares = {"treated": self.treated, "untreated": self.untreated}
         return {**shares, "difference": self.difference, "differs": self.differs}
@@ -99,11 +107,15 @@ class Dropout:
 
 @dataclass(frozen=True)
 class LabelSizes:
-    """The shares of people who are `alone` in their label of a `column`, and whose label is all `in_one_arm`."""
+    """The shares of people who are `alone` in their label of a `column`, and whose label is all `in_one_arm`.
+
+    The labels `sway` treatment if their shares treated differ beyond chance.
+    """
 
     column: str
     alone: float
     in_one_arm: float
+    sway: bool
 
 
 @dataclass(frozen=True)
@@ -113,6 +125,7 @@ class Fragility:
     One `outlier` makes up much of a number's variance. An outcome `is_foretold` almost exactly by the columns adjusted
     for. `seldom_seen` is the share of people whose like hardly ever have an outcome, and `unfollowed` of those whose
     like are hardly ever followed to the horizon. `size_chance` and `within_chance` are those of `cluster_signs`.
+    `dropout_doubt` is how far one arm's unexplained extra dropouts could move a change in the outcome.
     """
 
     outlier: float | None = None
@@ -120,7 +133,8 @@ class Fragility:
     seldom_seen: float = 0.0
     unfollowed: float = 0.0
     dropout_is_explained: bool = False
-    outcome_range: float = 1.0
+    dropout_doubt: float = 0.0
+    is_unfinished: bool = False
     size_chance: float = 1.0
     within_chance: float | None = None
     labels: tuple[LabelSizes, ...] = ()
@@ -180,7 +194,7 @@ def dropout_of(study: Study, level: float) -> Dropout | None:
 def imbalance_of(study: Study, propensity: np.ndarray, scores: Scores) -> tuple[float, float]:
     """By how many standard errors treatment departs from its chance: overall, and along the scores.
 
-    The first also looks along known chances. The second looks at each score's ranks and at their squares.
+    The first also looks along known chances. The second looks at each score's ranks, their squares and the subgroups.
     """
     surprise = study.treatment - propensity
 
@@ -197,10 +211,26 @@ def imbalance_of(study: Study, propensity: np.ndarray, scores: Scores) -> tuple[
     for each in [scores] if study.versus is None else [scores, Scores(study.versus)]:
         ranks = each.ranks - each.ranks.mean()
         along += [departure(ranks), departure(ranks**2 - np.mean(ranks**2))]
+    for rows in study.subgroups.values():
+        if min(propensity @ rows, (1 - propensity) @ rows) >= rates.FEW_EVENTS and not rows.all():
+            along.append(departure(rows - rows.mean()))
     return max(overall), max(along)
 
 
-def fragility_of(estimator: Estimator, *, dropout_is_explained: bool) -> Fragility:
+def _explains_dropout(estimator: Estimator, fitter: CrossFitter, arm: bool) -> bool:
+    """Whether the baseline columns predict who was lost in this arm, and those whom they mark fare differently."""
+    if not fitter.predicts_dropout(arm):
+        return False
+    fit = estimator.fit
+    outcome = estimator.study.outcome
+    rows = (estimator.study.treatment == arm) & ~outcome.missing
+    chances = ((1.0 if fit.followed is None else fit.followed) / fit.for_dropouts)[rows]
+    values = (outcome.values if fit.completed is None else fit.completed)[rows]
+    parts = (chances - chances.mean()) * (values - values.mean())
+    return bool(abs(parts.sum()) > CLEARLY * np.linalg.norm(parts))
+
+
+def fragility_of(estimator: Estimator, fitter: CrossFitter, dropout: Dropout | None) -> Fragility:
     study = estimator.study
     fit = estimator.fit
     outcome = study.outcome
@@ -210,13 +240,18 @@ def fragility_of(estimator: Estimator, *, dropout_is_explained: bool) -> Fragili
     if fit.predictions is not None and not outcome.numeric:
         errors = (outcome.values - estimator.own_predictions)[known]
         is_foretold = bool(errors @ errors < FORETOLD * len(values) * values.var())
+    is_explained = dropout is not None and _explains_dropout(estimator, fitter, dropout.treated > dropout.untreated)
+    doubt = 0.0
+    if dropout is not None and dropout.clearly_differs and not is_explained:
+        doubt = abs(dropout.difference.value) * (outcome.span[1] - outcome.span[0])
     found = Fragility(
         outlier=_outlier(values) if outcome.numeric else None,
         is_foretold=is_foretold,
         seldom_seen=float(np.mean(fit.for_dropouts > 1 / SELDOM_SEEN)),
         unfollowed=0.0 if fit.followed is None else float(np.mean(fit.followed < SELDOM_SEEN)),
-        dropout_is_explained=dropout_is_explained,
-        outcome_range=outcome.span[1] - outcome.span[0],
+        dropout_is_explained=is_explained,
+        dropout_doubt=doubt,
+        is_unfinished=fitter.is_unfinished(),
         labels=_label_sizes(estimator) if study.observational else (),
     )
     if study.clusters is None:
@@ -224,7 +259,8 @@ def fragility_of(estimator: Estimator, *, dropout_is_explained: bool) -> Fragili
     residuals = (outcome.values if fit.completed is None else fit.completed) - estimator.own_predictions
     surprises = study.treatment - fit.propensity
     rows = known & (surprises != 0)
-    within = within_chance(surprises[rows], residuals[rows], study.clusters[rows])
+    has_one_chance = study.chance is None and not study.observational
+    within = within_chance(surprises[rows], residuals[rows], study.clusters[rows], has_one_chance=has_one_chance)
     return replace(found, size_chance=size_chance(values, study.clusters[known]), within_chance=within)
 
 
@@ -246,7 +282,8 @@ def _label_sizes(estimator: Estimator) -> tuple[LabelSizes, ...]:
         sizes = np.bincount(codes)
         alone = (sizes == 1)[codes]
         in_one_arm = (np.bincount(codes, study.treatment) % sizes == 0)[codes]
-        found.append(LabelSizes(name, float(np.mean(alone & either)), float(np.mean(in_one_arm & either))))
+        sway = unevenness(study.treatment - study.treatment.mean(), codes, Design(len(codes)))[1] < 0.01
+        found.append(LabelSizes(name, float(np.mean(alone & either)), float(np.mean(in_one_arm & either)), sway))
     return tuple(found)
 
 

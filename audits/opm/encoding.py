@@ -12,7 +12,7 @@ import pandas as pd
 FEW_LABELS = 20
 """A column with more labels than this is kept as codes, and its labels get their effects in a fit of their own."""
 LABELS_SHOWN = 100
-"""A user's own model sees indicators of this many of a column's labels. A column with more gets that fit as well."""
+"""A user's own model sees indicators of this many of a column's labels. That fit is added to it as well."""
 BINS = 128
 FARTHEST = 4.0
 """Squares and products count a value as at most this many standard deviations from the mean."""
@@ -31,11 +31,15 @@ class Term:
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
-    """A `column` of many labels. Each row's code is its place among the `names`, of which the last may be missing."""
+    """A `column` of many labels. Each row's code is its place among the `names`, of which the last may be missing.
+
+    With a `slope`, each label's effect is multiplied by those values.
+    """
 
     column: str
     codes: np.ndarray
-    names: Sequence[str]
+    names: Sequence[str] = ()
+    slope: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +92,19 @@ class Encoded:
         """The places of the columns that have more than two values, and so can have a curve."""
         inner = (self.values > self.values.min(axis=0)) & (self.values < self.values.max(axis=0))
         return [int(place) for place in np.flatnonzero(inner.any(axis=0))]
+
+    @cached_property
+    def repeated(self) -> list[Labelled]:
+        """The numbers whose many values each recur, as months and codes do."""
+        found = []
+        for place in self.graded:
+            values = self.values[:, place]
+            glance = values[:: len(values) // 1000 + 1]
+            if len(np.unique(glance)) < len(glance):
+                codes, levels = pd.factorize(values)
+                if FEW_LABELS < len(levels) <= len(values) / 3:
+                    found.append(Labelled(f"the separate values of {self.terms[place]}", codes))
+        return found
 
     @cached_property
     def pairs(self) -> np.ndarray:

@@ -112,17 +112,11 @@ class Findings:
 
     @property
     def room_to_spare(self) -> float:
-        """How much worse the outcome could be before the benefit, or else this threshold's margin, is no longer shown.
-
-        It is negative if neither is.
-        """
-        if self.average_verdict == "beneficial":
-            change = self.combined_change or self.outcome_change
-            return change.low if self.good_outcome else -change.high
-        if self.certificate is None or not self.n_changed:
-            return -math.inf
-        worsening = self.certificate.worsening[self.certificate.thresholds == self.threshold].max()
-        return float(self.certificate.margin - worsening)
+        """How much worse the outcome could be before a benefit is no longer shown. It is infinite if none is."""
+        if self.average_verdict != "beneficial":
+            return math.inf
+        change = self.combined_change or self.outcome_change
+        return change.low if self.good_outcome else -change.high
 
     @property
     def policy(self) -> TreatmentPolicy:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
 
-from audits.opm.boosting import Booster
-from audits.opm.encoding import LABELS_SHOWN, Encoded
-from audits.opm.regression import LINEAR, LOGISTIC, POISSON, Columns, Labels, fit_weights
+from audits.opm.boosting import MOST_ROUNDS, Booster
+from audits.opm.encoding import Encoded, Labelled
+from audits.opm.groupings import as_labels
+from audits.opm.regression import LINEAR, LOGISTIC, POISSON, Columns, fit_weights
 from audits.opm.tasks import Fitted, Method, Task
 from scm.errors import InputError
 
@@ -34,14 +35,19 @@ class Model(Protocol):
 class Inputs:
     """What all of a study's models share.
 
-    `basis` has the standard `columns` and the curves that were found. `cluster_rows` is the mean size of a cluster
-    where whole clusters are held out, and is otherwise None.
+    `basis` has the standard `columns` and the curves that were found, and `effects` the groups that get an effect each.
+    `cluster_rows` is the mean size of a cluster where whole clusters are held out, and is otherwise None.
     """
 
     columns: Encoded
     basis: np.ndarray
+    effects: Sequence[Labelled] = ()
     cluster_rows: float | None = None
     seed: int = 0
+
+    @cached_property
+    def with_labels(self) -> Columns:
+        return Columns(self.basis, as_labels(self.effects))
 
 
 @dataclass(eq=False)
@@ -49,12 +55,14 @@ class Learner:
     """Learns one kind of task in every repeat. The first repeat's folds choose its methods, which `choices` names.
 
     `model` is the one that a user passed as `argument`, if any. It `is_informative` if it clearly beats a constant.
+    Two models that are both shrunk leave a bias that their product does not remove, so not every one `may_shrink`.
     """
 
     inputs: Inputs
     model: Model | None = None
     argument: str = ""
     choices: dict[str, str] = field(default_factory=dict)
+    may_shrink: bool = True
     is_informative: bool = False
     _rounds: int = 0
 
@@ -71,48 +79,57 @@ class Learner:
             method = _regression(task, self._candidates[self.choices["columns"]]())
         return task.cross_fit(method, folds, needed, level=level)
 
-    def predict_with_labels(self, task: Task, folds: np.ndarray, needed: np.ndarray) -> np.ndarray:
-        """The same, corrected by an effect for each of many labels, which is shrunk as held-out rows advise."""
+    def predict_with_labels(
+        self, task: Task, folds: np.ndarray, needed: np.ndarray, *, whole_labels: bool = False
+    ) -> np.ndarray:
+        """The same, with an effect for each label. Unless `whole_labels`, held-out rows say how far to shrink them."""
         is_first = not self.choices
         index = self.predict(task, folds, needed)
-        if self._labels is not None:
+        if self.inputs.effects:
             rest = replace(task, offset=task.offset + index)
-            index = index + self._label_effects(rest, Columns(self.inputs.basis, self._labels), folds, needed)
+            index = index + self._label_effects(rest, self.inputs.with_labels, folds, needed, whole=whole_labels)
         if is_first:
             gains = _held_out_losses(task, Columns(self.inputs.basis[:, :0]), folds) - task.losses(index)
             self.is_informative = bool(gains.sum() > np.linalg.norm(gains))
         return index
 
-    def correct_by_labels(
+    def correct(
         self, predictions: np.ndarray, treatment: np.ndarray, task: Task, folds: np.ndarray, *, shrink: bool
     ) -> np.ndarray:
-        """Both arms' `predictions` of an outcome, plus an effect of each label that the arms share.
+        """Both arms' `predictions` of an outcome, plus a line in the basis and each label's effect, which they share.
 
-        Unless they may `shrink`, the effects are left whole, since a shrunken effect leaves confounding behind.
+        Unless they may `shrink` these are left whole, since a shrunken effect leaves confounding behind. The effect of
+        treatment may vary with a label's share treated, which labels of few rows could not show one by one.
         """
-        if self._labels is None:
+        effects = self.inputs.effects
+        if not effects and (shrink or self.model is not None):
             return predictions
         n = len(treatment)
         twice = np.tile(np.arange(n), 2)
-        in_both_arms = Columns(self.inputs.basis, self._labels)[twice]
-        columns = replace(in_both_arms, dense=np.column_stack([in_both_arms.dense, np.repeat([-0.5, 0.5], n)]))
+        arms = np.repeat([-0.5, 0.5], n)
+        shares = [_share_treated(each.codes, treatment)[twice] for each in effects if each.slope is None]
+        columns = self.inputs.with_labels[twice]
+        columns = replace(columns, dense=np.column_stack([columns.dense, arms, *(arms * each for each in shares)]))
         seen = np.sort(task.rows + n * treatment[task.rows])
         rest = Task(LINEAR, task.target[twice] - predictions.ravel(), seen, np.zeros(2 * n))
         if shrink:
-            effects = self._label_effects(rest, columns, folds[twice], np.arange(2 * n))
+            found = self._label_effects(rest, columns, folds[twice], np.arange(2 * n))
         else:
-            self.choices["labels"] = "an effect for each label"
-            method = _regression(rest, replace(columns, label_penalty=UNSHRUNK))
-            effects = rest.cross_fit(method, folds[twice], np.arange(2 * n), level=self.inputs.cluster_rows is not None)
-        return np.asarray(predictions + effects.reshape(2, n))
+            if effects:
+                self.choices["labels"] = f"an effect for each of: {', '.join(each.column for each in effects)}"
+            method = _regression(
+                rest, replace(columns, label_penalty=UNSHRUNK, penalty=self.inputs.cluster_rows or 1.0)
+            )
+            found = rest.cross_fit(method, folds[twice], np.arange(2 * n), level=self.inputs.cluster_rows is not None)
+        return np.asarray(predictions + found.reshape(2, n))
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether its trees were still getting better when they reached their limit."""
+        return self._rounds == MOST_ROUNDS
 
     def __str__(self) -> str:
         return ", then ".join(filter(None, self.choices.values()))
-
-    @cached_property
-    def _labels(self) -> Labels | None:
-        fewest = 0 if self.model is None else LABELS_SHOWN
-        return Labels.of([each.codes for each in self.inputs.columns.labelled if len(each.names) > fewest])
 
     @cached_property
     def _candidates(self) -> dict[str, Callable[[], Columns]]:
@@ -120,10 +137,9 @@ class Learner:
         inputs = self.inputs
         lines = inputs.columns.standard
         shrinking = max(PENALTY_PER_TERM["strongly"] * lines.shape[1] / 2, inputs.cluster_rows or 1.0)
-        found: dict[str, Callable[[], Columns]] = {
-            "straight lines": partial(Columns, lines),
-            "shrunken lines": partial(Columns, lines, penalty=shrinking),
-        }
+        found: dict[str, Callable[[], Columns]] = {"straight lines": partial(Columns, lines)}
+        if self.may_shrink:
+            found["shrunken lines"] = partial(Columns, lines, penalty=shrinking)
         if inputs.basis.shape[1] > lines.shape[1]:
             found["chosen curves and products"] = partial(Columns, inputs.basis)
         pairs = inputs.columns.pairs
@@ -146,8 +162,12 @@ class Learner:
         """Trees start from a constant, since undoing a regression of the wrong shape would use them up."""
         return Booster(task, self.inputs.columns.bins, _regression(task, Columns(self.inputs.basis[:, :0])))
 
-    def _label_effects(self, task: Task, columns: Columns, folds: np.ndarray, needed: np.ndarray) -> np.ndarray:
+    def _label_effects(
+        self, task: Task, columns: Columns, folds: np.ndarray, needed: np.ndarray, *, whole: bool = False
+    ) -> np.ndarray:
         candidates = {f"label effects with the penalty {each:g}": each for each in LABEL_PENALTIES}
+        if whole:
+            self.choices["labels"] = min(candidates, key=candidates.__getitem__)
         if "labels" not in self.choices:
             self.choices["labels"] = ""
             least = np.inf
@@ -211,6 +231,12 @@ def whole_numbers(amounts: np.ndarray) -> np.ndarray:
     """
     whole = np.floor(amounts)
     return np.asarray(whole + np.diff(np.floor(np.cumsum(amounts - whole) + 0.5), prepend=0)).astype(int)
+
+
+def _share_treated(codes: np.ndarray, treatment: np.ndarray) -> np.ndarray:
+    """Of each row's label, in standard deviations."""
+    shares = (np.bincount(codes, treatment) / np.maximum(np.bincount(codes), 1))[codes]
+    return np.asarray((shares - shares.mean()) / max(shares.std(), 1e-9))
 
 
 def _regression(task: Task, columns: Columns) -> Method:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,9 +52,7 @@ def certify_margin(draws: Sequence[Draw], margin: float) -> MarginCertificate:
     score = np.sort(draws[0].scores.values)
     lowest = TreatmentPolicy.for_share(score, 0, "below").threshold
     thresholds = np.unique(np.concatenate([score.astype(float), [lowest, policy.threshold]]))
-    each_level = shared_level(level, len(draws[0].outcomes))
-    limits = [_worsening(each, thresholds, each_level) for draw in draws for each in draw.outcomes.values()]
-    worsening = np.max(limits, axis=0)
+    worsening = np.max([_of_every_outcome(draw, thresholds) for draw in draws], axis=0)
     below = _cuts(score, thresholds) / len(score)
     edges = np.flatnonzero(np.diff(worsening <= margin, prepend=False, append=False))
     runs = [(start, stop - 1) for start, stop in edges.reshape(-1, 2)]
@@ -71,6 +69,18 @@ def certify_margin(draws: Sequence[Draw], margin: float) -> MarginCertificate:
 def _cuts(ordered: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
     """How many of the sorted scores do not exceed each threshold, which is taken in the scores' own precision."""
     return np.searchsorted(ordered, thresholds.astype(ordered.dtype), side="right")
+
+
+def _of_every_outcome(draw: Draw, thresholds: np.ndarray) -> np.ndarray:
+    """Events that add up may not just trade places: unless their sum improves, competing ones keep the margin too."""
+    if draw.second is None:
+        return _worsening(draw, thresholds, draw.level)
+    level = shared_level(draw.level, 2 + draw.aim.add_up)
+    limits = [_worsening(each, thresholds, level) for each in (draw, draw.second)]
+    if draw.aim.add_up:
+        competing = replace(draw.second, estimator=draw.estimator.of_competing(with_event=False))
+        limits.append(np.where(limits[1] < 0, -np.inf, _worsening(competing, thresholds, level)))
+    return np.asarray(np.max(limits, axis=0))
 
 
 def _worsening(draw: Draw, thresholds: np.ndarray, level: float) -> np.ndarray:
@@ -100,7 +110,7 @@ def _worsening(draw: Draw, thresholds: np.ndarray, level: float) -> np.ndarray:
     changed = counts(low_arm != study.usual, low_arm == study.usual)
     weak = counts(estimator.weakly_supported(low_arm), estimator.weakly_supported(~low_arm))
     worst = changed / len(study) * (study.outcome.span[1] - study.outcome.span[0])
-    return np.where((changed > 0) & (weak <= WEAK_OVERLAP * changed), limits, worst)
+    return np.asarray(np.where((changed > 0) & (weak <= WEAK_OVERLAP * changed), limits + draw.aim.doubt, worst))
 
 
 def _jump(estimator: Estimator) -> float:

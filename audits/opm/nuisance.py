@@ -9,10 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
+from audits.inference.design import Design
 from audits.inference.survival import KaplanMeier
 from audits.opm.censoring import Completed, Ending, Hazard, complete, relative_hazards
 from audits.opm.curves import Curves
 from audits.opm.encoding import Encoded
+from audits.opm.groupings import Groupings
 from audits.opm.learners import Inputs, Learner, Model, whole_numbers
 from audits.opm.regression import LINEAR, LOGISTIC, Columns, Labels, linear_predictions, logistic_predictions
 from audits.opm.study import Study
@@ -138,7 +140,11 @@ class CrossFitter:
         """What each model turned out to be."""
         return {name: str(learner) for name, learner in self._learners.items() if str(learner)}
 
-    def explains_dropout(self, arm: bool) -> bool:
+    def is_unfinished(self) -> bool:
+        """Whether the model of treatment was still getting better when it reached its limit."""
+        return "treatment" in self._learners and self._learners["treatment"].is_unfinished
+
+    def predicts_dropout(self, arm: bool) -> bool:
         """Whether the baseline columns predict who was lost or censored in this arm."""
         names = [f"{what} of the {_ARMS[arm]}" for what in ("dropout", "censoring")]
         return any(self._learners[name].is_informative for name in names if name in self._learners)
@@ -198,25 +204,37 @@ class CrossFitter:
 
     @cached_property
     def _inputs(self) -> Inputs:
-        """All models share the curves that any of them needs, since a confounder may show clearly in only one."""
+        """All models share the curves and groups that any needs, since a confounder may show clearly in only one."""
         assert self.baseline is not None
         study = self.study
-        tasks = []
-        for name, task in self._chance_tasks.items():
-            if (self.models.propensity if name == "treatment" else self.models.dropout) is None:
-                tasks.append(task)
-        if self.models.outcome is None and not self._endings:
+        models = self.models
+        tasks = [
+            (task, models.propensity if name == "treatment" else models.dropout)
+            for name, task in self._chance_tasks.items()
+        ]
+        if not self._endings:
             for values in self._outcomes.values():
-                tasks += [self._outcome_task(values, study.treatment == arm) for arm in _ARMS]
+                tasks += [(self._outcome_task(values, study.treatment == arm), models.outcome) for arm in _ARMS]
         curves = Curves(self.baseline, study.clusters)
         basis = self.baseline.standard
-        for task in tasks:
-            basis = curves.extend(basis, task)
+        for task, own_model in tasks:
+            if own_model is None:
+                basis = curves.extend(basis, task)
         for endings in self._endings.values():
             for ending in endings.values():
-                basis = curves.extend(basis, ending.task(basis))
+                tasks.append((ending.task(basis), None))
+                basis = curves.extend(basis, tasks[-1][0])
+        effects = list(self.baseline.labelled)
+        groupings = Groupings(self.baseline, study.design if study.holds_clusters_out else Design(len(study)))
+        for task, _ in [] if self._is_complete_trial else tasks:
+            effects = groupings.extend(effects, basis, task)
         cluster_rows = len(study) / study.design.units if study.holds_clusters_out else None
-        return Inputs(self.baseline, basis, cluster_rows, self.seed)
+        return Inputs(self.baseline, basis, effects, cluster_rows, self.seed)
+
+    @property
+    def _is_complete_trial(self) -> bool:
+        """Then no model of the outcome can bias the estimate."""
+        return not (self._chance_tasks or self._endings)
 
     @cached_property
     def _hazard_tasks(self) -> dict[str, Task]:
@@ -227,8 +245,10 @@ class CrossFitter:
     def _learners(self) -> dict[str, Learner]:
         return {}
 
-    def _learner(self, name: str, model: Model | None = None, argument: str = "") -> Learner:
-        return self._learners.setdefault(name, Learner(self._inputs, model, argument))
+    def _learner(
+        self, name: str, model: Model | None = None, argument: str = "", *, may_shrink: bool = True
+    ) -> Learner:
+        return self._learners.setdefault(name, Learner(self._inputs, model, argument, may_shrink=may_shrink))
 
     def _chances(self, name: str, model: Model | None, argument: str, folds: np.ndarray) -> np.ndarray:
         """For the rows of a task, its chance, kept away from 0 and 1. The other rows get their own value."""
@@ -266,12 +286,17 @@ class CrossFitter:
         whole = Completed(np.zeros(shape), np.zeros(shape), np.ones(shape[1]), np.ones(shape[1]))
         for endings in self._endings.values():
             hazards: list[Hazard] = []
+            # Censoring comes first. What it depends on is not shrunk in the hazards of the events.
+            depends = by_labels = False
             for name, ending in endings.items():
                 task = self._hazard_tasks[name]
                 index = np.zeros(len(folds))
                 if task.varies(task.rows):
                     model = None if hazards else self.models.censoring
-                    index = self._learner(name, model, "censoring_model").predict_with_labels(task, folds, ending.rows)
+                    learner = self._learner(name, model, "censoring_model", may_shrink=not (hazards and depends))
+                    index = learner.predict_with_labels(task, folds, ending.rows, whole_labels=by_labels)
+                    if not hazards:
+                        depends, by_labels = learner.is_informative, bool(learner.choices.get("labels"))
                 hazards.append(Hazard(ending, relative_hazards(index[ending.rows])))
             for name, values in vars(complete(hazards[0], hazards[1:])).items():
                 getattr(whole, name)[..., hazards[0].ending.rows] = values
@@ -286,10 +311,9 @@ class CrossFitter:
             learner = self._learner(f"{name} of the {who}", self.models.outcome, "outcome_model")
             index = learner.predict(task, folds, np.arange(len(study)), level=study.holds_clusters_out)
             predictions[int(arm)] = task.family.mean(index)
-        is_complete_trial = not (self._chance_tasks or self._endings)
         shared = self._learner(f"{name} in both arms", self.models.outcome)
         task = self._outcome_task(values, study.everyone)
-        return shared.correct_by_labels(predictions, study.treatment, task, folds, shrink=is_complete_trial)
+        return shared.correct(predictions, study.treatment, task, folds, shrink=self._is_complete_trial)
 
 
 def _check_enough(values: np.ndarray, *, numeric: bool) -> None:

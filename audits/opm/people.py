@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from audits.checks import Check
-from audits.repeated import check_one_row_each, id_names, read_ids
+from audits.repeated import check_one_row_each, id_codes, key_names, paired, read_ids
 from audits.tables import Table
 from scm.errors import InputError
 
 SURPRISE = 14.0
 """Rows repeat one fate when their agreement is this unlikely by chance, as minus the log of a chance."""
+SLIPS = 0.05
+"""They still do if a few people have two outcomes: up to this share of as many as chance would give."""
 
 
 def one_row_each(table: Table, cluster: str | None, outcome: str, used: Sequence[str]) -> Table:
@@ -23,17 +24,20 @@ def one_row_each(table: Table, cluster: str | None, outcome: str, used: Sequence
     People are the clusters, or what a column named like an id marks. Those who live longer have more visits, so
     counting rows would weigh each fate by how long it took.
     """
-    names = [str(name) for name in id_names(table.columns)]
-    for name in names if cluster is None else [table.column(cluster), *names]:
-        people = _codes(table, name)
-        if (people < 0).any() or people.max() + 1 == len(table):
+    names = [str(name) for name in key_names(table.columns)]
+    for name in dict.fromkeys(names if cluster is None else [table.column(cluster), *names]):
+        people = id_codes({name: _codes(table, name)}).get(name)
+        if people is None or np.bincount(people).max() == 1:
             continue
+        people = pd.factorize(people)[0]
         fates = _codes(table, outcome)
-        if not _repeat_one_fate(people[fates >= 0], fates[fates >= 0]):
+        known = fates >= 0
+        if not _repeat_one_fate(people[known], fates[known]):
             continue
-        order = np.argsort(fates < 0, kind="stable")
+        order = np.argsort(~known, kind="stable")
         firsts = order[np.unique(people[order], return_index=True)[1]]
-        varying = [each for each in used if _varies(_codes(table, each), firsts[people], fates >= 0)]
+        differing = {each: _differs(_codes(table, each), firsts[people]) & known for each in [outcome, *used]}
+        varying = [each for each, rows in differing.items() if rows.any()]
         if not varying:
             table.note(
                 f"column {name!r}: the rows of each id repeat one outcome, so {len(table):,} rows count as "
@@ -42,9 +46,10 @@ def one_row_each(table: Table, cluster: str | None, outcome: str, used: Sequence
             return table.rows(np.isin(np.arange(len(table)), firsts))
         if np.ptp(np.bincount(people)):
             raise InputError(
-                f"{table.source}, column {name!r}: all rows of a person repeat one {outcome!r}, so those with more "
+                f"{table.source}, column {name!r}: the rows of a person repeat one {outcome!r}, so those with more "
                 f"rows would count for more. They cannot be merged, since {varying[0]!r} differs between them. Keep "
-                "one row for each person, that from before treatment, for example with `where`."
+                "one row for each person, that from before treatment, for example with `where`. The first that differs "
+                f"is {table.point_at(varying[0], differing[varying[0]])}."
             )
     return table
 
@@ -67,16 +72,19 @@ def _codes(table: Table, name: str) -> np.ndarray:
     return table.codes(name, allow_missing=True)[0]
 
 
-def _varies(codes: np.ndarray, firsts: np.ndarray, counted: np.ndarray) -> bool:
-    return bool(((codes != codes[firsts]) & counted).any())
+def _differs(codes: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+    return np.asarray(codes != codes[firsts])
 
 
 def _repeat_one_fate(people: np.ndarray, fates: np.ndarray) -> bool:
-    _, firsts, places = np.unique(people, return_index=True, return_inverse=True)
-    if not len(fates) or (fates != fates[firsts][places]).any():
+    """Whether far fewer people have two outcomes than independent rows would give. A few slips do not hide it."""
+    if not len(fates):
         return False
+    sizes = np.bincount(people)
+    mixed = np.count_nonzero(np.bincount(people[np.unique(paired(people, fates), return_index=True)[1]]) > 1)
     shares = np.bincount(fates) / len(fates)
-    shares = shares[shares > 0]
-    sizes, counts = np.unique(np.bincount(places), return_counts=True)
-    chances = [max(float(np.sum(shares**size)), 1e-300) for size in sizes]
-    return bool(-sum(count * math.log(chance) for count, chance in zip(counts, chances, strict=True)) >= SURPRISE)
+    lengths, counts = np.unique(sizes[sizes > 1], return_counts=True)
+    chances = np.array([np.sum(shares**length) for length in lengths]).clip(1e-300, 1)
+    if not mixed:
+        return bool(-counts @ np.log(chances) >= SURPRISE)
+    return bool(mixed <= SLIPS * (counts @ (1 - chances) - SURPRISE))

@@ -50,34 +50,42 @@ POISSON = Family(
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """Indicators of `count` labels, kept as `codes`, which have a column for each column that the labels come from."""
+    """A sparse matrix over `count` labels. In each column of `codes` a row has a label, whose entry is in `values`."""
 
     codes: np.ndarray
+    values: np.ndarray
     count: int
 
     @classmethod
-    def of(cls, columns: Sequence[np.ndarray]) -> Labels | None:
-        """From each column's own codes. None if there are no columns."""
+    def of(cls, columns: Sequence[np.ndarray], slopes: Sequence[np.ndarray | None] = ()) -> Labels | None:
+        """From each column's own codes, and its `slopes` if it has others than 1. None if there are no columns."""
         if not columns:
             return None
         starts = np.cumsum([0, *(codes.max() + 1 for codes in columns)])
-        return cls(np.column_stack(columns) + starts[:-1], int(starts[-1]))
+        values = np.ones((len(columns[0]), len(columns)))
+        for place, slope in enumerate(slopes):
+            if slope is not None:
+                values[:, place] = slope
+        return cls(np.column_stack(columns) + starts[:-1], values, int(starts[-1]))
+
+    def __getitem__(self, rows: np.ndarray) -> Labels:
+        return Labels(self.codes.take(rows, axis=0), self.values.take(rows, axis=0), self.count)
 
     @cached_property
     def sums(self) -> sparse.csc_array:
         """The matrix that sums rows by label."""
         rows, width = self.codes.shape
-        entries = (np.ones(rows * width), self.codes.ravel(), np.arange(rows + 1) * width)
+        entries = (self.values.ravel(), self.codes.ravel(), np.arange(rows + 1) * width)
         return sparse.csc_array(entries, shape=(self.count, rows))
 
     def solve(self, variances: np.ndarray, penalty: float, sides: np.ndarray) -> np.ndarray:
         """With the matrix of the `variances` that each two labels share. That of one column's labels is diagonal."""
-        width = self.codes.shape[1]
-        if width == 1:
-            return np.asarray(sides / (self.sums @ variances + penalty)[:, None])
+        if self.codes.shape[1] == 1:
+            return np.asarray(sides / (self.sums @ (variances * self.values[:, 0]) + penalty)[:, None])
         if self.count <= DENSE_LABELS:
             pairs = self.count * self.codes[:, :, None] + self.codes[:, None, :]
-            shared = np.bincount(pairs.ravel(), np.repeat(variances, width**2), self.count**2)
+            parts = variances[:, None, None] * self.values[:, :, None] * self.values[:, None, :]
+            shared = np.bincount(pairs.ravel(), parts.ravel(), self.count**2)
             return np.linalg.solve(shared.reshape(self.count, -1) + penalty * np.eye(self.count), sides)
         from scipy.sparse.linalg import splu
 
@@ -98,15 +106,15 @@ class Columns:
     label_penalty: float = 1.0
 
     def __getitem__(self, rows: np.ndarray) -> Columns:
-        labels = None if self.labels is None else Labels(self.labels.codes.take(rows, axis=0), self.labels.count)
+        labels = None if self.labels is None else self.labels[rows]
         return Columns(self.dense.take(rows, axis=0), labels, self.penalty, self.label_penalty)
 
     def __matmul__(self, weights: np.ndarray) -> np.ndarray:
         width = 1 + self.dense.shape[1]
         index = weights[0] + self.dense @ weights[1:width]
         if self.labels is not None:
-            for codes in self.labels.codes.T:
-                index += weights[width:][codes]
+            for codes, values in zip(self.labels.codes.T, self.labels.values.T, strict=True):
+                index += weights[width:][codes] * values
         return np.asarray(index)
 
     @cached_property

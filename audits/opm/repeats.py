@@ -48,7 +48,11 @@ class Draw:
     def second(self) -> Draw | None:
         """The same for the second outcome that competing events bring."""
         estimator = self.aim.second(self.estimator)
-        return None if estimator is None else replace(self, estimator=estimator, aim=Aim(self.aim.good_second))
+        return (
+            None
+            if estimator is None
+            else replace(self, estimator=estimator, aim=Aim(self.aim.good_second, None, self.aim.doubt))
+        )
 
     @property
     def outcomes(self) -> dict[str, Draw]:

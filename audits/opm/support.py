@@ -40,6 +40,7 @@ def find_kinds(columns: Encoded, study: Study) -> list[Kind]:
     """Look at each column alone and, in observational records, at their combinations. No row is in two of an arm."""
     treatment = study.treatment
     observational = study.observational
+    by_cluster = study.clusters is not None and np.mean(_has_one_arm(study)[study.clusters]) > 0.5
     combined = []
     if observational and len(columns.terms) > 1:
         combined = [*_tree_leaves(columns, treatment), *_far_ends(columns, treatment)]
@@ -52,8 +53,8 @@ def find_kinds(columns: Encoded, study: Study) -> list[Kind]:
             alone += _gaps(term, values, had, fewest)
         for each in columns.labelled:
             alone += _labels_without(each, had)
-        if not observational:
-            alone = [found for found in alone if _surprise_in_trial(found[0], study, arm) >= SURPRISE]
+        if not observational or by_cluster:
+            alone = [found for found in alone if _surprise(found[0], study, arm) >= SURPRISE]
         alone.sort(key=lambda found: -np.count_nonzero(found[0]))
         taken = np.zeros(len(had), bool)
         for rows, condition in alone:
@@ -61,7 +62,7 @@ def find_kinds(columns: Encoded, study: Study) -> list[Kind]:
                 kinds.append(Kind(arm, rows & ~taken, condition))
                 taken |= rows
         for rows, condition in combined:
-            if _is_large_gap(rows & ~taken, had):
+            if _is_large_gap(rows & ~taken, had) and not (by_cluster and _surprise(rows, study, arm) < 2 * SURPRISE):
                 kinds.append(Kind(arm, rows & ~taken, condition))
                 taken |= rows
     return kinds
@@ -119,19 +120,23 @@ def _labels_without(column: Labelled, had: np.ndarray) -> Iterator[tuple[np.ndar
         yield is_empty[column.codes], f"{column.column} is {' or '.join(names[:3])}{more}"
 
 
-def _surprise_in_trial(rows: np.ndarray, study: Study, arm: bool) -> float:
-    """Minus the log of the chance that randomisation gave none of these rows the arm.
+def _surprise(rows: np.ndarray, study: Study, arm: bool) -> float:
+    """Minus the log of the chance that a lottery gave none of these rows the arm.
 
-    A cluster with just one arm may have been randomised as a whole, so it counts once.
+    A cluster with just one arm may have been assigned as a whole, so it counts once.
     """
     chance = np.full(len(study), study.treatment.mean()) if study.chance is None else study.chance
     surprises = -np.log1p(-(chance if arm else 1 - chance))[rows]
     if study.clusters is None:
         return float(surprises.sum())
-    shares = np.bincount(study.clusters, study.treatment) / np.bincount(study.clusters)
     clusters = study.clusters[rows]
-    has_one_arm = np.isin(shares, (0, 1))[clusters]
-    return float(surprises @ np.where(has_one_arm, 1 / np.bincount(clusters)[clusters], 1))
+    return float(surprises @ np.where(_has_one_arm(study)[clusters], 1 / np.bincount(clusters)[clusters], 1))
+
+
+def _has_one_arm(study: Study) -> np.ndarray:
+    """For each cluster."""
+    assert study.clusters is not None
+    return np.asarray(np.bincount(study.clusters, study.treatment) % np.bincount(study.clusters) == 0)
 
 
 def _is_surprising(count: int, rate: float) -> bool:

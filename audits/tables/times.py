@@ -14,8 +14,12 @@ from audits.tables.cells import MISSING, as_text, mask
 from audits.tables.table import Table
 
 _DAY = pd.Timedelta(days=1)
+_EPOCH = np.datetime64("1970-01-01", "s")
 _DURATION = r"-?\d+ days?,? \+?\d+:\d\d:\d\d(\.\d+)?|-?\d+ days?|\d+:\d\d(:\d\d(\.\d+)?)?|P(\d+D)?(T[\d.HMS]+)?"
-_YEAR_FIRST = r"\d{4}(-\d\d|-?Q\d)"
+_YEAR_FIRST = r"\d{4}-\d\d-\d|(18|19|20)\d\d(-\d\d|-?Q\d)"
+_SHORT = r"\d\d?([/.-]?)(\d\d?|[A-Za-z]{3})\1(\d\d|\d{4})([ :]\d\d?:\d\d(:\d\d)?( ?[AaPp][Mm])?)?"
+MOSTLY = 0.9
+"""A column in which less than this share of the different cells are times holds labels."""
 _GUESSES = 20
 
 
@@ -49,7 +53,9 @@ def read_times(table: Table, name: str) -> Times | None:
         spelt = text[filled].where(is_duration[filled]).str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
         readings = [(pd.to_timedelta(spelt.astype(object), errors="coerce") / _DAY).to_numpy(float)]
     counts = [np.count_nonzero(~np.isnan(each)) for each in readings]
-    if 2 * max(counts, default=0) <= filled.sum():
+    if max(counts, default=0) < min(MOSTLY * filled.sum(), max(filled.sum() - 1, 2)):
+        if 2 * max(counts, default=0) > filled.sum():
+            table.note(f"column {name!r}: only some of its cells are dates or durations, so all are read as labels.")
         return None
     best, *others = (each for each, count in zip(readings, counts, strict=True) if count == max(counts))
     if any(not np.array_equal(best, each, equal_nan=True) for each in others):
@@ -75,7 +81,7 @@ def _date_readings(text: pd.Series[str]) -> list[np.ndarray]:
     for each in sorted(formats):
         with warnings.catch_warnings(action="ignore"):
             dates = pd.to_datetime(text.astype(object), format=each, errors="coerce", utc=True)
-        readings.append(((dates - pd.Timestamp(0, tz="UTC")) / _DAY).to_numpy(float))
+        readings.append((dates.dt.tz_localize(None).to_numpy("datetime64[s]") - _EPOCH) / np.timedelta64(1, "D"))
     return readings
 
 
@@ -83,10 +89,14 @@ def _formats_of(cell: str) -> set[str]:
     """Only a cell that names its year and its month or quarter is a date."""
     if re.match(_YEAR_FIRST, cell):
         return {"mixed" if "Q" in cell else "ISO8601"}
-    short = re.fullmatch(r"\d\d?([/.-])(\d\d?|[A-Za-z]{3})\1\d\d( \d\d?:\d\d)?", cell)
-    if short:
-        orders = [("%d", "%m"), ("%m", "%d")] if short[2].isdigit() else [("%d", "%b")]
-        return {short[1].join([*order, "%y"]) + (" %H:%M" if short[3] else "") for order in orders}
+    short = re.fullmatch(_SHORT, cell)
+    if short and (short[1] or short[2].isalpha()):
+        mark, month, year, time, seconds, half = short.groups()
+        clock = ""
+        if time:
+            clock = f"{time[0]}{'%I' if half else '%H'}:%M{':%S' if seconds else ''}{half[:-2] + '%p' if half else ''}"
+        orders = [("%d", "%m"), ("%m", "%d")] if month.isdigit() else [("%d", "%b")]
+        return {mark.join([*order, "%y" if len(year) == 2 else "%Y"]) + clock for order in orders}
     with warnings.catch_warnings(action="ignore"):
         found = {guess_datetime_format(cell, dayfirst=first) for first in (False, True)}
     dated = {each for each in found if each and "%Y" in each and re.search("%[mbB]", each)}
