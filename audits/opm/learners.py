@@ -79,15 +79,12 @@ class Learner:
             method = _regression(task, self._candidates[self.choices["columns"]]())
         return task.cross_fit(method, folds, needed, level=level)
 
-    def predict_with_labels(
-        self, task: Task, folds: np.ndarray, needed: np.ndarray, *, whole_labels: bool = False
-    ) -> np.ndarray:
-        """The same, with an effect for each label. Unless `whole_labels`, held-out rows say how far to shrink them."""
+    def predict_with_labels(self, task: Task, folds: np.ndarray, needed: np.ndarray) -> np.ndarray:
+        """The same, with an effect for each label."""
         is_first = not self.choices
         index = self.predict(task, folds, needed)
-        if self.inputs.effects:
-            rest = replace(task, offset=task.offset + index)
-            index = index + self._label_effects(rest, self.inputs.with_labels, folds, needed, whole=whole_labels)
+        rest = replace(task, offset=task.offset + index)
+        index = index + self.label_effects(rest, self.inputs.with_labels, folds, needed)
         if is_first:
             gains = _held_out_losses(task, Columns(self.inputs.basis[:, :0]), folds) - task.losses(index)
             self.is_informative = bool(gains.sum() > np.linalg.norm(gains))
@@ -113,7 +110,7 @@ class Learner:
         seen = np.sort(task.rows + n * treatment[task.rows])
         rest = Task(LINEAR, task.target[twice] - predictions.ravel(), seen, np.zeros(2 * n))
         if shrink:
-            found = self._label_effects(rest, columns, folds[twice], np.arange(2 * n))
+            found = self.label_effects(rest, columns, folds[twice], np.arange(2 * n))
         else:
             if effects:
                 self.choices["labels"] = f"an effect for each of: {', '.join(each.column for each in effects)}"
@@ -162,9 +159,12 @@ class Learner:
         """Trees start from a constant, since undoing a regression of the wrong shape would use them up."""
         return Booster(task, self.inputs.columns.bins, _regression(task, Columns(self.inputs.basis[:, :0])))
 
-    def _label_effects(
+    def label_effects(
         self, task: Task, columns: Columns, folds: np.ndarray, needed: np.ndarray, *, whole: bool = False
     ) -> np.ndarray:
+        """What the `columns` add to the task's offset. Unless their labels stay `whole`, held-out rows shrink them."""
+        if columns.labels is None:
+            return np.zeros(len(folds))
         candidates = {f"label effects with the penalty {each:g}": each for each in LABEL_PENALTIES}
         if whole:
             self.choices["labels"] = min(candidates, key=candidates.__getitem__)
@@ -234,9 +234,15 @@ def whole_numbers(amounts: np.ndarray) -> np.ndarray:
 
 
 def _share_treated(codes: np.ndarray, treatment: np.ndarray) -> np.ndarray:
-    """Of each row's label, in standard deviations."""
-    shares = (np.bincount(codes, treatment) / np.maximum(np.bincount(codes), 1))[codes]
-    return np.asarray((shares - shares.mean()) / max(shares.std(), 1e-9))
+    """How far the chance of treatment in each row's label lies from the average, in units of one half.
+
+    Each label's own share is shrunk by how much of the spread among labels is real, so it is 0 if none is.
+    """
+    surprises = treatment - treatment.mean()
+    sizes = np.bincount(codes)
+    sums = np.bincount(codes, surprises)
+    spread = max(float(sums @ sums - surprises @ surprises), 0) / max(float(sizes @ (sizes - 1)), 1)
+    return np.asarray(2 * (sums * spread / (sizes * spread + surprises.var()))[codes])
 
 
 def _regression(task: Task, columns: Columns) -> Method:

@@ -16,7 +16,7 @@ from audits.opm.curves import Curves
 from audits.opm.encoding import Encoded
 from audits.opm.groupings import Groupings
 from audits.opm.learners import Inputs, Learner, Model, whole_numbers
-from audits.opm.regression import LINEAR, LOGISTIC, Columns, Labels, linear_predictions, logistic_predictions
+from audits.opm.regression import LINEAR, LOGISTIC, POISSON, Columns, Labels, linear_predictions, logistic_predictions
 from audits.opm.study import Study
 from audits.opm.support import Kind
 from audits.opm.tasks import Task
@@ -99,19 +99,16 @@ class CrossFitter:
         if study.observational:
             propensity = self._chances("treatment", self.models.propensity, "propensity_model", folds)
         fit = Fit(propensity, self._for_dropouts(folds), np.ones(len(study)))
-        outcomes = self._outcomes
+        imputed = values = np.array(list(self._outcomes.values()))
         if self._endings:
             found = self._next_completed(folds)
-            outcomes = dict(zip(outcomes, found.imputed, strict=True))
-            competing = found.values[1] if study.outcome.has_competing else None
+            imputed, values = found.imputed, found.values
             fit = replace(fit, for_censored=found.weights, followed=found.followed)
-            fit = replace(fit, completed=found.values[0], competing_completed=competing)
-        elif study.outcome.follow_up is not None:
-            fit = replace(fit, completed=outcomes["outcome"], competing_completed=outcomes.get("competing event"))
-        predictions = {name: self._predictions(name, values, folds) for name, values in outcomes.items()}
-        return replace(
-            fit, predictions=predictions["outcome"], competing_predictions=predictions.get("competing event")
-        )
+        predictions = [self._predictions(*each, folds) for each in zip(self._outcomes, imputed, values, strict=True)]
+        fit = replace(fit, predictions=predictions[0], completed=None if study.outcome.follow_up is None else values[0])
+        if study.outcome.has_competing:
+            fit = replace(fit, competing_predictions=predictions[1], competing_completed=values[1])
+        return fit
 
     def scores(self, folds: np.ndarray) -> np.ndarray:
         """Each row's expected outcome without the policy, from a model fitted on the other folds' historic rows.
@@ -189,13 +186,13 @@ class CrossFitter:
             return {}
         length = int(follow_up.steps.max()) + 1
         endings = {}
-        for arm, who in _ARMS.items():
+        for arm in _ARMS:
             rows = np.flatnonzero((self.study.treatment == arm) & ~self.study.outcome.missing)
             steps = follow_up.steps[rows]
             censored = follow_up.censored[rows]
-            endings[arm] = {f"censoring of the {who}": Ending(rows, steps + censored, censored, length)}
+            endings[arm] = {"censoring": Ending(rows, steps + censored, censored, length)}
             for name, values in self._outcomes.items():
-                endings[arm][f"hazard of the {name} in the {who}"] = Ending(rows, steps + 1, values[rows] == 1, length)
+                endings[arm][name] = Ending(rows, steps + 1, values[rows] == 1, length)
         return endings
 
     def _outcome_task(self, values: np.ndarray, among: np.ndarray) -> Task:
@@ -237,9 +234,9 @@ class CrossFitter:
         return not (self._chance_tasks or self._endings)
 
     @cached_property
-    def _hazard_tasks(self) -> dict[str, Task]:
-        endings = [each for arm in self._endings.values() for each in arm.items()]
-        return {name: ending.task(self._inputs.basis) for name, ending in endings}
+    def _hazard_tasks(self) -> dict[tuple[bool, str], Task]:
+        basis = self._inputs.basis
+        return {(arm, name): each.task(basis) for arm, own in self._endings.items() for name, each in own.items()}
 
     @cached_property
     def _learners(self) -> dict[str, Learner]:
@@ -282,32 +279,55 @@ class CrossFitter:
 
     def _completed(self, folds: np.ndarray) -> Completed:
         """Both arms' outcomes despite censoring. Rows with no outcome keep zeros."""
+        indices = {"censoring": np.zeros(len(folds))}
+        learners = []
+        for arm, who in _ARMS.items():
+            task = self._hazard_tasks[arm, "censoring"]
+            if task.varies(task.rows):
+                learners.append(self._learner(f"censoring of the {who}", self.models.censoring, "censoring_model"))
+                rows = self._endings[arm]["censoring"].rows
+                indices["censoring"] += learners[-1].predict_with_labels(task, folds, rows)
+        indices |= {name: self._event_index(name, folds, learners) for name in self._outcomes}
         shape = (len(self._outcomes), len(self.study))
         whole = Completed(np.zeros(shape), np.zeros(shape), np.ones(shape[1]), np.ones(shape[1]))
         for endings in self._endings.values():
-            hazards: list[Hazard] = []
-            # Censoring comes first. What it depends on is not shrunk in the hazards of the events.
-            depends = by_labels = False
-            for name, ending in endings.items():
-                task = self._hazard_tasks[name]
-                index = np.zeros(len(folds))
-                if task.varies(task.rows):
-                    model = None if hazards else self.models.censoring
-                    learner = self._learner(name, model, "censoring_model", may_shrink=not (hazards and depends))
-                    index = learner.predict_with_labels(task, folds, ending.rows, whole_labels=by_labels)
-                    if not hazards:
-                        depends, by_labels = learner.is_informative, bool(learner.choices.get("labels"))
-                hazards.append(Hazard(ending, relative_hazards(index[ending.rows])))
+            hazards = [Hazard(each, relative_hazards(indices[name][each.rows])) for name, each in endings.items()]
             for name, values in vars(complete(hazards[0], hazards[1:])).items():
                 getattr(whole, name)[..., hazards[0].ending.rows] = values
         return whole
 
-    def _predictions(self, name: str, values: np.ndarray, folds: np.ndarray) -> np.ndarray:
-        """Everyone's expected outcome untreated, then treated."""
+    def _event_index(self, name: str, folds: np.ndarray, censoring: Sequence[Learner]) -> np.ndarray:
+        """The log of each row's relative hazard. What the models of `censoring` depend on is not shrunk in it.
+
+        The arms share the effects of labels, since a label that one arm soon loses shows its hazard in the other.
+        """
+        may_shrink = not any(each.is_informative for each in censoring)
+        tasks = [self._hazard_tasks[arm, name] for arm in _ARMS]
+        index = np.zeros(len(folds))
+        for (arm, who), task in zip(_ARMS.items(), tasks, strict=True):
+            if task.varies(task.rows):
+                learner = self._learner(f"hazard of the {name} in the {who}", may_shrink=may_shrink)
+                index += learner.predict(task, folds, self._endings[arm][name].rows)
+        rows = np.union1d(tasks[0].rows, tasks[1].rows)
+        rest = Task(POISSON, tasks[0].target + tasks[1].target, rows, tasks[0].offset + tasks[1].offset + index)
+        columns = self._inputs.with_labels
+        if columns.labels is None or not rest.varies(rows):
+            return index
+        columns = replace(columns, dense=np.column_stack([columns.dense, self.study.treatment]))
+        whole = any(each.choices.get("labels") for each in censoring)
+        shared = self._learner(f"hazard of the {name} in both arms")
+        return index + shared.label_effects(rest, columns, folds, np.arange(len(folds)), whole=whole)
+
+    def _predictions(self, name: str, imputed: np.ndarray, values: np.ndarray, folds: np.ndarray) -> np.ndarray:
+        """Everyone's expected outcome untreated, then treated.
+
+        Under censoring the models learn from `imputed` outcomes, which are chances. The correction learns from the
+        doubly robust `values`, which are noisier but owe nothing to the hazards of the events.
+        """
         study = self.study
         predictions = np.empty((2, len(study)))
         for arm, who in _ARMS.items():
-            task = self._outcome_task(values, study.treatment == arm)
+            task = self._outcome_task(imputed, study.treatment == arm)
             learner = self._learner(f"{name} of the {who}", self.models.outcome, "outcome_model")
             index = learner.predict(task, folds, np.arange(len(study)), level=study.holds_clusters_out)
             predictions[int(arm)] = task.family.mean(index)
