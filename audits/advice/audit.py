@@ -13,6 +13,7 @@ from audits.advice.monotonicity import check_monotonicity
 from audits.advice.result import AdviceAudit
 from audits.advice.showing import Showing
 from audits.advice.study import Study
+from audits.answer_checks import unless_withheld
 from audits.tables import TableLike, as_table
 from scm.errors import InputError, check_count, check_share
 
@@ -81,6 +82,7 @@ def audit_advice(
         checked, columns, aided_label=aided_label, confidence_for=confidence_for, unknown_answers=unknown_answers
     )
     design = study.design()
+    checks = (*study.checks, *design_checks(study, design))
     overall = Effects.of(study.outcomes, design)
     by_advice = effects_by(study.advice, study.outcomes, design) if can_split(study) else {}
     showing = None
@@ -92,7 +94,7 @@ def audit_advice(
         if study.can_compare_by_confidence:
             by_confidence = effects_by(bands(study.confidence), study.outcomes, design)
         if alpha is not None:
-            certificate = showing.certify(alpha, confidence)
+            certificate = unless_withheld(showing.certify(alpha, confidence), checks)
             best_threshold = showing.best(certificate)
     return AdviceAudit(
         overall=overall,
@@ -109,7 +111,7 @@ def audit_advice(
         notes=tuple(checked.notes),
         _doubts=(*study.warnings, *_unpaired_remarks(study), *_lone_clusters(study)),
         _showing=showing,
-        _checks=(*study.checks, *design_checks(study, design)),
+        _checks=checks,
     )
 
 

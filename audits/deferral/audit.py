@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
+from audits.answer_checks import unless_withheld
 from audits.deferral.curves import DeferralCurves
 from audits.deferral.result import DeferralAudit
 from audits.inference.certificates import control_risk
@@ -37,6 +38,7 @@ def audit_deferral(
     panel = None if data.people is None else data.panel
     harm = curves.harm if panel is None else curves.harm_of_answers
     certificate = control_risk(harm, alpha=alpha, confidence=confidence, span=span, panel=panel)
+    certificate = unless_withheld(certificate, data.checks)
     best = None
     if certificate.low is not None:
         certified = np.append(certificate.low, points[points > certificate.low])

@@ -33,7 +33,7 @@ class DeferralAudit(AuditResult):
     @property
     def policy(self) -> DeferralPolicy | None:
         """Deferral at the most accurate certified threshold; None if nothing is certified."""
-        if self.best_threshold is None:
+        if self.best_threshold is None or self.withheld_by:
             return None
         return DeferralPolicy(self.best_threshold, self._curves.confidence.dtype.name)
 

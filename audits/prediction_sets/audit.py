@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from audits.answer_checks import unless_withheld
 from audits.inference.certificates import Certificate
 from audits.inference.steps import Steps
 from audits.prediction_sets.certify import EVEN_SPLIT, HarmTarget, tune_saps, tune_split
@@ -87,6 +88,7 @@ def audit_sets(
         SetCurves, predictor=predictor, severity=severity, seed=seed, accuracy=accuracy, span=curves.span
     )
     certificate = target.certify(curves if calibration is data else curves_of(calibration))
+    certificate = unless_withheld(certificate, data.checks)
     best = _most_accurate(curves, certificate)
     if best is not None:
         certificate = certificate.with_ranges(certificate.ranges, around=best)
@@ -98,6 +100,9 @@ def audit_sets(
     if calibration is not data:
         calibrating = {name: curves_of(part) for name, part in calibration.by_group().items()}
     groups = {name: _group(own, calibrating.get(name), target, len(described)) for name, own in described.items()}
+    for name, group in groups.items():
+        own, jointly = (unless_withheld(each, data.checks) for each in (group.certificate, group.jointly))
+        groups[name] = Group(group.curves, own, jointly)
     return SetAudit(curves, target, certificate, best, asked, groups)
 
 

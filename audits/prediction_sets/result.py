@@ -68,7 +68,9 @@ class SetAudit(AuditResult):
     @property
     def policy(self) -> SetPolicy | None:
         """The sets at the most accurate certified threshold; None if nothing is certified."""
-        return None if self.best_threshold is None else self._policy_at(self.best_threshold)
+        if self.best_threshold is None or self._is_withheld:
+            return None
+        return self._policy_at(self.best_threshold)
 
     @cached_property
     def best(self) -> Mapping[str, float] | None:

@@ -132,3 +132,18 @@ def test_a_stratum_whose_responses_all_agree_keeps_an_interval():
     agreed = strata.query("success == 1")
     assert len(agreed) > 10
     np.testing.assert_allclose(agreed["low"], 0.025 ** (1 / agreed["responses"]))
+
+
+@AUDITS
+def test_a_failed_check_leaves_a_script_nothing_to_deploy(audit):
+    scores, labels, answers = study(np.random.default_rng(0))
+    result = audit(UnaidedData(scores, labels, answers[::-1], groups=np.arange(900) % 2), alpha=0.1)
+    record = result.to_dict()
+    assert (result.policy, result.best_threshold, record["best"]) == (None, None, None)
+    assert not result.certificate
+    for part in [record, *record.get("groups", []), record.get("all_groups", record)]:
+        assert (part["thresholds"], part["ranges"]) == (None, [])
+        assert "people above chance" in part["reason"]
+    with pytest.raises(InputError, match="people above chance"):
+        result.sets(scores) if audit is audit_sets else result.defers([0.9])
+    assert "Nothing is promised" in result.report().html()

@@ -1,0 +1,31 @@
+"""Studies of advice that would earn a certificate only because of how their rows were recorded."""
+
+import numpy as np
+import pandas as pd
+
+from audits.advice import audit_advice
+
+
+def study(n=3000, seed=0):
+    rng = np.random.default_rng(seed)
+    label, sure = rng.integers(2, size=n), rng.uniform(0.5, 1, n)
+    advice = np.where(rng.random(n) < sure, label, 1 - label)
+    before = np.where(rng.random(n) < 0.7, label, 1 - label)
+    after = np.where(rng.random(n) < 0.5, advice, before)
+    return pd.DataFrame({"label": label, "before": before, "after": after, "advice": advice, "sure": sure})
+
+
+def audited(table, **options):
+    roles = {name: name for name in ("label", "before", "after", "advice")}
+    return audit_advice(table, **roles, confidence_column="sure", alpha=0.05, **options)
+
+
+def test_a_failed_check_leaves_a_script_nothing_to_deploy():
+    table = study()
+    assert audited(table).to_dict()["thresholds"]
+    audit = audited(table[table["after"] == 1])
+    record = audit.to_dict()
+    assert (record["thresholds"], record["ranges"], record["best"]) == (None, [], None)
+    assert "varied answers" in record["reason"]
+    assert audit.lowest_threshold == np.inf
+    assert "Nothing is promised" in audit.report().html()
