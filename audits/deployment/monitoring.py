@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from audits.deployment.saved import SavedPolicy, as_policy
 from audits.repeated import check_one_row_each, read_ids
 from audits.result import AuditResult
 from audits.tables.frames import TableLike, as_table
-from audits.tables.join import class_of
+from audits.tables.join import Filters, class_of, filtered
 from audits.tables.table import Table
 from scm.errors import InputError
 
@@ -97,6 +97,8 @@ class Monitoring(AuditResult):
     n_rows: int
     notes: tuple[str, ...]
     row_checks: tuple[Check, ...] = ()
+    subgroup: str | None = None
+    """The conditions that chose the rows, if they left any out."""
 
     @property
     def alarm(self) -> bool:
@@ -120,11 +122,39 @@ class Monitoring(AuditResult):
     def checks(self) -> Sequence[Check]:
         people = Check("people's answers", "not run", "The monitor sees only the classifier. Audit again to see them.")
         own = [self._check_new(), self._check_limit(), self._check_size(), self._check_rates()]
-        return [*self.row_checks, *own, people]
+        return [*self.row_checks, *self._subgroup_checks(), *own, self._check_labels_are_own(), people]
 
     @property
     def warnings(self) -> Sequence[str]:
         return failures(self.checks)
+
+    def _subgroup_checks(self) -> list[Check]:
+        """The audit may have been of the same subgroup, which its policy does not record, so this does not decide."""
+        if self.subgroup is None:
+            return []
+        detail = (
+            f"Only the rows where {self.subgroup} are watched, but against the rates of everyone in calibration. A "
+            "subgroup that was always harder can raise the alarm with no change, and an easier one can get worse "
+            "unseen. Unless the policy was audited on this subgroup alone, do that, and monitor that policy."
+        )
+        return [Check("same population", "failed", detail, decisive=False)]
+
+    def _check_labels_are_own(self) -> Check:
+        """The new cases may really be easier, so this does not decide."""
+        from scipy import stats
+
+        name = "independent labels"
+        seen = self.policy.calibration
+        errors = self.watches[1]
+        count, n = int(errors.happened.sum()), len(self.counted)
+        if stats.hypergeom.cdf(count, seen.n + n, (seen.errors or 0) + count, n) >= BY_CHANCE / 10:
+            return Check(name, "passed", "The labels agree with the classifier no more than calibration allows.", False)
+        detail = (
+            f"The classifier is wrong in only {errors.rate:.1%} of the new cases, against {errors.calibration:.1%} in "
+            "calibration. They may be easier. But if its answer stands as the label wherever nobody checked, failures "
+            "are hidden: label a random sample without seeing its answer, and leave the other labels empty."
+        )
+        return Check(name, "failed", detail, decisive=False)
 
     def _check_new(self) -> Check:
         seen = self.policy.calibration
@@ -193,6 +223,7 @@ class Monitoring(AuditResult):
             "alarm_at": self.alarm_at,
             "policy": self.policy.kind,
             "n_rows": self.n_rows,
+            "subgroup": self.subgroup,
             "n_labelled": len(self.counted),
             "n_calibration": self.policy.calibration.n,
             "watches": list(map(self._watch_record, self.watches)),
@@ -201,16 +232,27 @@ class Monitoring(AuditResult):
 
 
 def monitor(
-    policy: SavedPolicy | str | Path, table: TableLike, *, label: str, scores_are: str | None = None
+    policy: SavedPolicy | str | Path,
+    table: TableLike,
+    *,
+    label: str,
+    scores_are: str | None = None,
+    where: Filters = (),
 ) -> Monitoring:
     """Alarm if the sets miss, or the classifier errs, more often than calibration allows.
 
     Rows are read in their order, and those with no `label` yet are passed over. While new cases are like those of
-    calibration, the chance of ever raising the alarm is under 5%, however often you look.
+    calibration, the chance of ever raising the alarm is under 5%, however often you look. `where` keeps only the
+    rows with these values, which are still compared with all of calibration.
     """
     policy = as_policy(policy)
     rule = watched_rule(policy)
-    table = as_table(table, "The new rows")
+    everyone = as_table(table, "The new rows")
+    filters = list(where.items() if isinstance(where, Mapping) else where)
+    (table,) = filtered([everyone], filters)
+    subgroup = None
+    if len(table) < len(everyone):
+        subgroup = " and ".join(f"{column!r} is {value!r}" for column, value in filters)
     labels = class_of(table, label, rule.classes, allow_missing=True)
     labelled = labels >= 0
     if not labelled.any():
@@ -225,7 +267,7 @@ def monitor(
     ids = read_ids(table.rows(labelled), [label, *rule.classes])
     people = replace(check_one_row_each(ids, advice), decisive=False)
     checks = (check_labels(rule, table, labelled, scores_are), people)
-    return Monitoring(policy, tuple(watches), np.flatnonzero(labelled) + 1, len(table), notes, checks)
+    return Monitoring(policy, tuple(watches), np.flatnonzero(labelled) + 1, len(table), notes, checks, subgroup)
 
 
 def watched_rule(policy: SavedPolicy) -> SetRule | DeferralRule:

@@ -151,10 +151,17 @@ def _answer(result: Monitoring) -> str:
     )
     if result.alarm and watch.rate <= watch.limit:
         answer += " The alarm came from a stretch of rows with a higher rate."
+    if result.subgroup is not None:
+        answer += f" The new cases are only those where {result.subgroup}, while calibration's rates are everyone's."
     return answer
 
 
 def _advice(result: Monitoring) -> tuple[Tone, str]:
+    if result.alarm and result.subgroup is not None:
+        return "bad", (
+            "Do not rely on the guarantee in this subgroup. It may have changed, or may always have been harder: "
+            "audit the policy on its cases alone."
+        )
     if result.alarm:
         return "bad", (
             "Stop relying on the guarantee. Find what changed in the cases, the classifier or the labels, and audit "

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from scenarios.cli.apply import PolicyFile, ScoresAre
-from scenarios.cli.options import Json, ReadingFlags, ReportFile, Seed, Where, load_rows, reads_tables
+from scenarios.cli.options import Json, ReadingFlags, ReportFile, Seed, Where, load_rows, reads_tables, split_pairs
 from scenarios.cli.output import finish
 
 
@@ -31,5 +31,6 @@ def monitor_command(
 
     saved = load_policy(policy)
     watched_rule(saved)
-    result = monitor(saved, load_rows(file, reading, where, report), label=label, scores_are=scores_are)
+    rows = load_rows(file, reading, report=report)
+    result = monitor(saved, rows, label=label, scores_are=scores_are, where=split_pairs("--where", where))
     finish(result, json=json, report=report, notes=result.notes)

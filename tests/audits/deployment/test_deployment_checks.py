@@ -71,3 +71,23 @@ def test_a_score_in_another_unit_fails(unit, fails):
     policy = load_policy(Path(__file__).parent / "stored" / "treatment-format-1.json")
     scores = np.linspace(*policy.rule.score_range, 100)
     assert bool(apply_policy(policy, pd.DataFrame({policy.rule.score: unit * scores})).withheld_by) == fails
+
+
+def test_a_subgroup_is_said_to_be_compared_with_everyone(policy, cases):
+    rows = cases(4000, seed=1)
+    rows = rows.assign(site=np.where(rows[list(policy.classes)].max(axis=1) < 0.6, "hard", "easy"), year=2020)
+    whole = monitor(policy, rows, label="truth", where={"year": 2020})
+    assert not whole.alarm and whole.subgroup is None
+    result = monitor(policy, rows, label="truth", where={"site": "hard"})
+    assert result.alarm and result.n_rows == (rows.site == "hard").sum()
+    assert "only those where 'site' is 'hard'" in result.report().answer
+    assert "against the rates of everyone" in result.to_dict()["warnings"][0]
+
+
+def test_labels_copied_from_the_classifier_give_no_all_clear(policy, cases):
+    rows = cases(3000, seed=1, skill=1.2)
+    assert monitor(policy, rows, label="truth").alarm
+    copied = rows.truth.where(rows.index % 5 == 0, rows[list(policy.classes)].idxmax(axis=1))
+    result = monitor(policy, rows.assign(truth=copied), label="truth")
+    assert not result.alarm and result.report().tone == "caution"
+    assert "its answer stands as the label" in result.warnings[0]
