@@ -10,6 +10,10 @@ from scm.precision import restored
 from scm.prediction_sets.predictors import score_matrix
 
 SCORE_KINDS = ("probabilities", "percentages", "logits", "log-probabilities", "nonconformity")
+MISSING_LABELS = (
+    "Fill it in. Remove such rows only if chance alone decided which cases got a label. If labels were looked up after "
+    "one kind of answer or score, the remaining cases can hide harm: get the labels of a random sample of all cases."
+)
 
 _RULED_OUT = {"logits": -np.inf, "log-probabilities": -np.inf, "nonconformity": np.inf}
 """The score of a label that has no chance at all."""

@@ -19,7 +19,7 @@ from audits.answers import (
     look_counted,
 )
 from audits.cases import Cases, first_choice
-from audits.scores import checked_scores
+from audits.scores import MISSING_LABELS, checked_scores
 from audits.tables.cells import label_text, positions
 from audits.tables.frames import Frame, aligned, as_table, is_frame
 from audits.tables.matrices import class_matrix
@@ -101,6 +101,9 @@ class UnaidedData(Cases):
             subgroups = subgroups if groups_of_answers else subgroups[flat.cases]
         flat, subgroups = _without_blanks(flat, subgroups, n, notes)
 
+        unlabelled = np.count_nonzero(pd.isna(given["labels"]))
+        if unlabelled:
+            raise InputError(f"`labels` is missing for {unlabelled:,} of {n:,} cases. {MISSING_LABELS}")
         label_numbers = class_numbers(given["labels"], names, "labels", numbered=numbered)
         answer_numbers = class_numbers(flat.given, names, "answers", numbered=numbered or counted)
         if not numbered and could_count_from_one(given["labels"], label_numbers):

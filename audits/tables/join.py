@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from audits.scores import SCORE_KINDS
+from audits.scores import MISSING_LABELS, SCORE_KINDS
 from audits.tables.cells import MISSING, folded
 from audits.tables.class_columns import find_classes, read_scores
 from audits.tables.limits import free_memory
@@ -81,7 +81,8 @@ def join(
         roles += answers
     names, columns = find_classes(scores, classes, taken=roles, labels=seen, kind=scores_are)
     matrix = read_scores(scores, columns, scores_are)
-    labels = class_of(labelled, label, names)
+    labels = class_of(labelled, label, names, allow_missing=True)
+    labelled.refuse(label, labels < 0, f"is missing. {MISSING_LABELS}")
     given = _answers(responses, answers, names)
 
     labels_are_repeated = labelled is responses

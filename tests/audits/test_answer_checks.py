@@ -147,3 +147,13 @@ def test_a_failed_check_leaves_a_script_nothing_to_deploy(audit):
     with pytest.raises(InputError, match="people above chance"):
         result.sets(scores) if audit is audit_sets else result.defers([0.9])
     assert "Nothing is promised" in result.report().html()
+
+
+@pytest.mark.parametrize("blank", [None, "", "NA"])
+def test_a_missing_label_warns_against_choosing_cases_by_their_answer(blank):
+    cases = pd.DataFrame({"id": [1, 2, 3], "a": [0.9, 0.2, 0.4], "b": [0.1, 0.8, 0.6], "y": ["a", "b", blank]})
+    humans = pd.DataFrame({"id": [1, 2, 3], "said": ["a", "b", "a"]})
+    with pytest.raises(InputError, match=r"is missing.*only if chance alone"):
+        join_tables(cases, humans, id="id", label="y", prediction="said")
+    with pytest.raises(InputError, match=r"missing for 1 of 3 cases.*only if chance alone"):
+        UnaidedData(cases[["a", "b"]], ["a", "b", None], humans["said"])
