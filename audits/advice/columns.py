@@ -109,13 +109,13 @@ def _gap_checks(
     """The checks of the rows that are not kept. Labels that are missing just for one answer are refused."""
     names = columns.answers()
     if keep.all():
-        gaps = Gaps(reader.truth, given, reader.names, [], None, None)
+        gaps = Gaps(reader.truth, given, reader.names, [], None, _codes_with_blanks(table, columns.id))
     else:
         people, items = (_codes_with_blanks(table, name) for name in (columns.person, columns.id))
         gaps = Gaps(reader.truth, given, reader.names, _other_factors(table, columns), people, items)
         gaps.refuse_selected_labels(columns.label)
     left_out = _left_out(table, columns, keep, reader.truth, [given[name] for name in names])
-    return [gaps.labels_check(), gaps.answers_check(names), left_out]
+    return [gaps.labels_check(), gaps.filled_labels_check(names), gaps.answers_check(names), left_out]
 
 
 def _other_factors(table: Table, columns: Columns) -> list[Factor]:

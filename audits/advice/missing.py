@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -14,6 +14,10 @@ from scm.errors import InputError
 
 _NEXT_TO_NONE = 0.05
 _SOME = 0.1
+_FEW_FALSE_CALLS = 10
+_SUSPICIOUS = 50
+_TELLING = 300
+"""Someone who misses one case in 50 gets through this many without a miss about once in 400 times."""
 _REMEDY = "Get the labels of a random sample of all rows, whatever was answered, and audit that sample."
 
 
@@ -57,6 +61,41 @@ class Gaps:
             f"the rest. {_REMEDY}{self._shared_items}"
         )
         return Check(name, "failed", detail)
+
+    def filled_labels_check(self, columns: Sequence[str]) -> Check:
+        """Whether the cases of one answer were never looked into, and got a word or a default in the label's place."""
+        name = "filled-in labels"
+        never_given = np.setdiff1d(self.truth[self.truth >= 0], np.concatenate(list(self.given.values())))
+        clusters = [] if self.items is None else [self.items]
+        for link in links(np.isin(self.truth, never_given), self._answers(), clusters):
+            if _is_exact(link):
+                detail = (
+                    f"A label that nobody ever answers, such as {self.names[never_given[0]]!r}, stands in {link}. It "
+                    f"seems to mean that the truth is unknown there, yet every such answer counts as wrong. {_REMEDY}"
+                )
+                return Check(name, "failed", detail)
+        cases, column, label = max(self._never_missed(columns), default=(0, "", ""))
+        if cases < _SUSPICIOUS:
+            return Check(name, "passed", "Nothing shows that a label was filled in from an answer.")
+        detail = (
+            f"{column!r} misses none of the {cases:,} cases whose label is {label!r}, though it often gives that "
+            "answer wrongly. That happens when the truth is looked up only after that answer, and the other label is "
+            f"filled in elsewhere, which hides every miss. If so, the figures are wrong. {_REMEDY}"
+        )
+        return Check(name, "failed", detail, decisive=cases >= _TELLING)
+
+    def _never_missed(self, columns: Sequence[str]) -> Iterator[tuple[int, str, str]]:
+        """With two labels: the number of cases, the column and the label, where the column errs towards it only."""
+        labels = np.unique(self.truth[self.truth >= 0])
+        if len(labels) != 2:
+            return
+        for column, label in product(columns, labels):
+            answers = self.given[column]
+            known = (answers >= 0) & (self.truth >= 0)
+            has, says = known & (self.truth == label), known & (answers == label)
+            if says[has].all() and _FEW_FALSE_CALLS <= np.count_nonzero(says & ~has) < np.count_nonzero(known & ~has):
+                cases = int(has.sum()) if self.items is None else len(np.unique(self.items[has]))
+                yield cases, column, self.names[label]
 
     def answers_check(self, columns: Sequence[str]) -> Check:
         """`columns` are those of `given` that hold people's answers."""

@@ -29,3 +29,18 @@ def test_a_failed_check_leaves_a_script_nothing_to_deploy():
     assert "varied answers" in record["reason"]
     assert audit.lowest_threshold == np.inf
     assert "Nothing is promised" in audit.report().html()
+
+
+def test_a_word_or_a_default_in_place_of_unchecked_labels_withholds_the_certificate():
+    table = study()
+    for filler in ("not followed up", "0"):
+        audit = audited(table.assign(label=table["label"].astype(str).where(table["after"] == 1, filler)))
+        assert "filled-in labels" in [check.name for check in audit.withheld_by]
+        assert not audit.certificate
+
+
+def test_a_label_that_nobody_answers_and_a_few_cases_without_a_miss_are_valid():
+    table = study()
+    assert audited(table.assign(label=table["label"].mask(table.index % 20 == 0, 2))).certificate
+    caught = table[(table["label"] == 0) | ((table["after"] == 1) & (table.index < 80))]
+    assert not any("misses none" in warning for warning in audited(caught).warnings)
