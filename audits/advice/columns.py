@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import astuple, dataclass, fields, replace
 
 import numpy as np
 
@@ -13,11 +13,15 @@ from audits.advice.missing import Gaps
 from audits.advice.study import FEWEST_IN_ARM, NOT_RECORDED, RIGHT, WRONG, Outcomes, Split, Study
 from audits.answer_checks import varied_answers
 from audits.checks import Check
-from audits.inference.dependence import Factor, bands_of
+from audits.inference.dependence import SIGNIFICANCE, Factor, bands_of
+from audits.inference.tails import independence_p_value
+from audits.repeated import check_one_row_each, read_ids
 from audits.tables import Table
 from scm.errors import InputError
 
 MAX_GROUPS = 200
+_DESIGN_EFFECT = 2
+"""Clusters that multiply the variance by this much leave a 95% interval that covers 83% of the time."""
 _FILL_IN = "Fill them in if you can."
 _ONE_COLUMN_EACH = ("label", "before", "after", "answer", "aided", "advice")
 
@@ -87,6 +91,7 @@ def read_study(
 
     checks.append(above_chance(answers, advised, truth))
     checks.append(varied_answers({f"The answer in {name!r}": codes for name, codes in answers.items()}, truth))
+    checks.append(_unnamed_ids(kept, columns, outcomes))
     if columns.confidence_column is not None and confidence is not None:
         checks += confidence_checks(columns.confidence_column, confidence, outcomes.arm, advice, reader.labels)
     return Study(
@@ -116,6 +121,35 @@ def _gap_checks(
         gaps.refuse_selected_labels(columns.label)
     left_out = _left_out(table, columns, keep, reader.truth, [given[name] for name in names])
     return [gaps.labels_check(), gaps.filled_labels_check(names), gaps.answers_check(names), left_out]
+
+
+def _unnamed_ids(table: Table, columns: Columns, outcomes: Outcomes) -> Check:
+    """Whether harm gathers by a column that is named like an id, though neither `person` nor `id` allows for that."""
+    name = "unnamed ids"
+    if columns.person is not None and columns.id is not None:
+        return Check(name, "passed", "Both the people and the items are named.")
+    ids = read_ids(table, [each for each in astuple(columns) if each is not None])
+    if not ids:
+        return Check(name, "not run", "No unused column is named like an id.")
+    aided = outcomes.arm
+    ids = {column: codes for column, codes in ids.items() if _gathers(outcomes.loss[aided], codes[aided])}
+    if not ids:
+        return Check(name, "passed", "Harm differs little between the ids of the unused columns.")
+    advice = (
+        "Harm differs between them, yet the rows count as independent, so the intervals are too narrow and a "
+        "certificate may not hold. Name that column "
+        "with `person` if it says who answered, or with `id` if it says which item."
+    )
+    return replace(check_one_row_each(ids, advice, _codes(table, columns.person or columns.id)), name=name)
+
+
+def _gathers(loss: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether the loss differs between these clusters beyond chance, and enough to matter."""
+    _, codes, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    if len(sizes) < 2 or not loss.var():
+        return False
+    spread = sizes @ (np.bincount(codes, loss) / sizes - loss.mean()) ** 2 / loss.var() / (len(sizes) - 1)
+    return bool(spread > _DESIGN_EFFECT and independence_p_value(codes, loss.astype(np.intp)) < SIGNIFICANCE)
 
 
 def _other_factors(table: Table, columns: Columns) -> list[Factor]:

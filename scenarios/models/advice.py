@@ -30,7 +30,7 @@ def _audit(
 ) -> AdviceAudit:
     paired = "before" in rows
     return audit_advice(
-        rows,
+        rows if clustered else rows.drop(columns="person", errors="ignore"),
         label="label",
         before="before" if paired else None,
         after="after" if paired else None,

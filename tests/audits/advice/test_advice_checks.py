@@ -142,5 +142,6 @@ def test_people_who_defy_right_advice_differ_too():
     rows = rows.assign(advice=rows.label, after=rows.before.mask(defies, rows.label.map({"yes": "no", "no": "yes"})))
     for confidence in (0.9, None):
         options = {**PAIRED, **LIMIT, "alpha": 0.09, "confidence": confidence}
-        named, unnamed = (audit_advice(rows, **options, person=person) for person in ("person", None))
+        named = audit_advice(rows, **options, person="person")
+        unnamed = audit_advice(rows.drop(columns="person"), **options)
         assert named.lowest_threshold > 0.65 > unnamed.lowest_threshold

@@ -44,3 +44,13 @@ def test_a_label_that_nobody_answers_and_a_few_cases_without_a_miss_are_valid():
     assert audited(table.assign(label=table["label"].mask(table.index % 20 == 0, 2))).certificate
     caught = table[(table["label"] == 0) | ((table["after"] == 1) & (table.index < 80))]
     assert not any("misses none" in warning for warning in audited(caught).warnings)
+
+
+def test_a_column_of_people_that_was_not_named_withholds_the_certificate():
+    table = study().assign(participant_id=np.arange(3000) % 8)
+    assert audited(table).certificate
+    table["after"] = table["advice"].where(table["participant_id"] < 2, table["before"])
+    assert [check.name for check in audited(table).withheld_by] == ["unnamed ids"]
+    assert audited(table, person="participant_id").certificate
+    assert audited(table.assign(reader=table["participant_id"]), person="reader").certificate
+    assert audited(table.assign(participant_id=range(3000))).certificate
