@@ -21,6 +21,9 @@ _FEW_PEOPLE = 10
 _NOTABLE_SHARE = 0.05
 _ROWS_PER_CELL = 4
 """A table of counts with more rows than this for each filled cell looks like one row per sampled person."""
+_FULL = 0.75
+_HEAVY = 10
+"""Counts that are split by a further column give nearly every cell as many rows, unless the counts are small."""
 
 READINGS = {
     "counts": "counts of people",
@@ -72,6 +75,9 @@ def _doubt_of_kind(sample: Sample) -> str | None:
     cells = np.count_nonzero(sample.counts)
     if sample.weights_are == "counts" and sample.total > sample.rows > _ROWS_PER_CELL * cells:
         return f"{sample.rows:,} rows fall in only {cells:,} cells, as if each row were one person"
+    is_uneven = sample.rows < _FULL * sample.most_rows * cells
+    if sample.weights_are == "counts" and is_uneven and sample.total >= _HEAVY * sample.rows:
+        return f"its cells have up to {sample.most_rows:,} rows each, in uneven numbers, as if each row were one person"
     if sample.weights_are == "shares" and not np.isclose(sample.total, [1, 100], rtol=0.01).any():
         return f"they add up to {sample.total:,.6g}, and not to 1 or 100"
     return None

@@ -43,6 +43,8 @@ class Sample:
     total: float
     weights_are: str
     survey: Survey | None
+    most_rows: int = 1
+    """How many of the rows fall in the cell that has most."""
 
     def arranged(self, nodes: Sequence[str]) -> Floats:
         """The counts over these nodes, in this order."""
@@ -210,4 +212,5 @@ def _sample(
         counts = survey.counts
         people = float(counts.sum())
     rows = int(np.count_nonzero(weights))
-    return Sample(graph.nodes, counts, source, people, missing_share, rows, total, kind, survey)
+    most_rows = int(np.bincount(cells[weights > 0]).max())
+    return Sample(graph.nodes, counts, source, people, missing_share, rows, total, kind, survey, most_rows)

@@ -139,3 +139,13 @@ def test_a_small_trial_beside_a_whole_population_still_has_an_interval():
 def test_a_kind_that_does_not_fit_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         audit(survey(CHAIN, 1.5, 50, 0), "d -> y", **options)
+
+
+def test_whole_survey_weights_are_doubted_in_a_table_with_few_rows_per_cell():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"z": rng.integers(10, size=120), "d": rng.integers(2, size=120), "y": np.arange(120) % 2})
+    roles = {"graph": "z -> d; z -> y; d -> y", "treatment": "d", "outcome": "y", "good_outcome": 1, "weight": "w"}
+    audit = audit_graph(rows.assign(w=rng.integers(500, 2000, 120)), **roles, resamples=0)
+    assert [check.name for check in audit.withheld_by] == ["weights"]
+    by_sex = pd.concat([rows.drop_duplicates()] * 2)
+    assert not audit_graph(by_sex.assign(w=rng.integers(500, 2000, len(by_sex))), **roles, resamples=0).withheld_by
