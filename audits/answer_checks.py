@@ -113,6 +113,7 @@ def answered_at_random(
         return Check(name, "passed", f"The {len(unanswered):,} cases without an answer have scores like the others.")
     detail = (
         f"Cases without an answer were left out, and they differ from the rest: they are {found[0]}. So the answered "
-        "cases do not stand for new ones. Get answers and labels for a random sample of all cases, and audit that."
+        "cases do not stand for new ones. Get answers and labels for a random sample of all cases, and audit that. If "
+        "you chose a subgroup with `where`, put that column in the table of scores too."
     )
     return Check(name, "failed", detail)

@@ -142,7 +142,10 @@ class Cases:
         if not 0 < size < len(self):
             raise InputError(f"{len(self)} cases are too few to set {share:.0%} of them aside.")
         first, second = np.split(shuffled(self._keys(), seed), [size])
-        return self.take(first), self.take(second)
+        parts = self.take(first), self.take(second)
+        for part in parts:  # A random part was chosen for answering just as the whole was.
+            vars(part)["unanswered"] = self.unanswered
+        return parts
 
     def by_group(self) -> dict[str, Self]:
         """Each subgroup's answers, and their cases."""

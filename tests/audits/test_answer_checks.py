@@ -157,3 +157,9 @@ def test_a_missing_label_warns_against_choosing_cases_by_their_answer(blank):
         join_tables(cases, humans, id="id", label="y", prediction="said")
     with pytest.raises(InputError, match=r"missing for 1 of 3 cases.*only if chance alone"):
         UnaidedData(cases[["a", "b"]], ["a", "b", None], humans["said"])
+
+
+def test_a_random_part_of_unfairly_chosen_cases_is_withheld_too():
+    data = FAULTS["unanswered cases"](*study(np.random.default_rng(0)))
+    for part in data.split(0.5):
+        assert [check.name for check in audit_sets(part, alpha=0.1).withheld_by] == ["unanswered cases"]
