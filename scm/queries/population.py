@@ -28,7 +28,10 @@ from scm.units import Units
 
 FURTHER_POPULATIONS = 8
 
-_NEXT_STEP = "work out the figure that it takes from them, such as a cut-off, and write that number in its place"
+_NEXT_STEP = (
+    "work out the figure that it takes from them, such as a cut-off, and write that number in its place. If it runs a "
+    "numerical solver, whose steps all units share, tighten the solver's tolerance"
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.integrate import solve_ivp
 
 from scm import SCM, Additive, Bernoulli, Between, Categorical, InputError, Node, Normal, Uniform
 from scm.opm import OPMModel, true_effects
@@ -150,3 +151,15 @@ def test_what_cannot_see_the_shares_of_states_refuses():
     with pytest.raises(InputError, match="`historic` reads other people"):
         OPMModel(historic=lambda x: x > x.mean(), **world)
     assert true_effects(OPMModel(historic=lambda x: x / x.max(), **world)).treated_before == pytest.approx(0.15)
+
+
+def test_a_loose_solver_is_refused_with_the_way_out():
+    def level(rtol):
+        def solved(x):
+            return solve_ivp(lambda _, y: -np.exp(x) * y, (0, 2), np.ones(len(x)), rtol=rtol, atol=rtol / 100).y[:, -1]
+
+        return SCM(x=Normal(), level=solved).counterfactual("level", given={"x": 0.0}, n=1000).mean()
+
+    with pytest.raises(InputError, match="tighten the solver's tolerance"):
+        level(1e-2)
+    assert level(1e-8) == pytest.approx(np.exp(-2))
