@@ -95,9 +95,16 @@ def graded_confidence(confidence: np.ndarray) -> Check:
 
 
 def answered_at_random(
-    scores: np.ndarray, unanswered: np.ndarray | None, classes: tuple[str, ...], scores_are: str
+    scores: np.ndarray,
+    unanswered: np.ndarray | None,
+    classes: tuple[str, ...],
+    scores_are: str,
+    labels: np.ndarray | None = None,
 ) -> Check:
-    """Whether the cases that were left out for want of an answer look like the others to the classifier."""
+    """Whether the cases that were left out for want of an answer look like the others to the classifier.
+
+    `labels` are those of the answered cases and then of the others, if the others have them too.
+    """
     name = "unanswered cases"
     if unanswered is None:
         detail = "Only the answered cases were given. If there are others, pass their scores as `unanswered`."
@@ -108,7 +115,11 @@ def answered_at_random(
     both = sign * np.concatenate([scores, unanswered])
     choice = Factor(both.argmax(axis=1), [f"the classifier answers {each!r}" for each in classes])
     sureness = bands_of(both.max(axis=1), "the classifier's confidence")
-    found = links(np.arange(len(both)) >= len(scores), [choice, sureness])
+    factors = [choice, sureness]
+    if labels is not None:
+        factors.append(Factor(1 * (choice.codes == labels), ["the classifier is wrong", "the classifier is right"]))
+        factors.append(Factor(labels, [f"the label is {each!r}" for each in classes]))
+    found = links(np.arange(len(both)) >= len(scores), factors)
     if not found:
         return Check(name, "passed", f"The {len(unanswered):,} cases without an answer have scores like the others.")
     detail = (

@@ -42,6 +42,7 @@ class Cases:
     classifier_answers: np.ndarray | None
     scores_were: str
     unanswered: np.ndarray | None = None
+    unanswered_labels: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -105,10 +106,11 @@ class Cases:
     @cached_property
     def checks(self) -> tuple[Check, ...]:
         """The looks for signs that the data were matched wrongly, chosen unfairly, or come from too few people."""
+        labels = None if self.unanswered_labels is None else np.append(self.labels, self.unanswered_labels)
         return (
             *self._chance_checks,
             varied_answers({"People's answer": self.answers}, self.labels[self.instances]),
-            answered_at_random(self.scores, self.unanswered, self.classes, self.scores_are),
+            answered_at_random(self.scores, self.unanswered, self.classes, self.scores_are, labels),
             enough_people(self.panel, "people"),
             graded_scores(self.scores, self.scores_are),
         )
@@ -144,7 +146,7 @@ class Cases:
         first, second = np.split(shuffled(self._keys(), seed), [size])
         parts = self.take(first), self.take(second)
         for part in parts:  # A random part was chosen for answering just as the whole was.
-            vars(part)["unanswered"] = self.unanswered
+            vars(part).update(unanswered=self.unanswered, unanswered_labels=self.unanswered_labels)
         return parts
 
     def by_group(self) -> dict[str, Self]:

@@ -40,7 +40,8 @@ class UnaidedData(Cases):
     `groups` names the subgroup of each case, or of each answer. `scores_are` is "probabilities", "percentages",
     "logits", "log-probabilities" or "nonconformity". For the deferral audit, `classifier_answers` replaces the
     classifier's first choice, and `classifier_confidence` that answer's score. `unanswered` holds the scores of any
-    further cases that nobody answered, so that the audits can check that they are like these.
+    further cases that nobody answered, so that the audits can check that they are like these. If their labels are
+    known, `unanswered_labels` makes that check keener.
     """
 
     scores_were: str = field(init=False)  # No argument, so `dataclasses.replace` must not pass it.
@@ -63,6 +64,7 @@ class UnaidedData(Cases):
         classifier_answers: ArrayLike | None = None,
         numbered: bool = False,
         unanswered: ArrayLike | Frame | None = None,
+        unanswered_labels: ArrayLike | None = None,
     ) -> None:
         raw, columns = class_matrix(scores, classes, rename=True)
         matrix = checked_scores(raw, scores_are)
@@ -114,6 +116,7 @@ class UnaidedData(Cases):
         if own_answers is not None:
             own_answers = class_numbers(own_answers, names, "classifier_answers", numbered=numbered)
         people_codes = _people(flat, notes)
+        left_out = _unanswered(unanswered, names, scores_are)
         super().__init__(
             scores=matrix,
             labels=label_numbers,
@@ -128,7 +131,8 @@ class UnaidedData(Cases):
             people=people_codes,
             classifier_answers=own_answers,
             scores_were=scores_are,
-            unanswered=_unanswered(unanswered, names, scores_are),
+            unanswered=left_out,
+            unanswered_labels=_unanswered_labels(unanswered_labels, left_out, names, numbered=numbered),
         )
 
 
@@ -197,6 +201,17 @@ def _people(answers: Answers, notes: list[str]) -> np.ndarray | None:
     if repeats:
         notes.append(f"{repeats:,} answers repeat a person and a case. All are kept, and the case still counts once.")
     return codes
+
+
+def _unanswered_labels(
+    labels: ArrayLike | None, scores: np.ndarray | None, classes: Sequence[str], *, numbered: bool
+) -> np.ndarray | None:
+    if labels is None:
+        return None
+    values = np.asarray(labels)
+    if scores is None or values.shape != (len(scores),):
+        raise InputError("`unanswered_labels` needs one label for each row of `unanswered`.")
+    return class_numbers(values, classes, "unanswered_labels", numbered=numbered) if len(values) else None
 
 
 def _unanswered(scores: ArrayLike | Frame | None, classes: Sequence[str], scores_are: str) -> np.ndarray | None:

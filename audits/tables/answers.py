@@ -92,6 +92,7 @@ def join_tables(
         classifier_answers=own_answers,
         numbered=True,
         unanswered=joined.unanswered,
+        unanswered_labels=joined.unanswered_labels,
     )
     id_column = joined.ids
     del scores, humans, joined  # The tables are as large as the scores, and need not wait for the checks.

@@ -38,6 +38,7 @@ class Joined:
     instances: np.ndarray
     answers: np.ndarray
     unanswered: np.ndarray | None = None
+    unanswered_labels: np.ndarray | None = None
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -103,7 +104,8 @@ def join(
         cases = np.flatnonzero(answered)
         rows = (np.cumsum(answered) - 1)[rows]
     kept = (matrix[cases], ids.iloc[cases], labels[cases], cases)
-    return Joined(scores, responses, names, *kept, rows, given, unanswered=matrix[~answered])
+    left_out = (matrix[~answered], None if labels_are_repeated else labels[~answered])
+    return Joined(scores, responses, names, *kept, rows, given, *left_out)
 
 
 def filtered(tables: Sequence[Table], filters: Iterable[tuple[str, object]]) -> list[Table]:

@@ -163,3 +163,15 @@ def test_a_random_part_of_unfairly_chosen_cases_is_withheld_too():
     data = FAULTS["unanswered cases"](*study(np.random.default_rng(0)))
     for part in data.split(0.5):
         assert [check.name for check in audit_sets(part, alpha=0.1).withheld_by] == ["unanswered cases"]
+
+
+def test_the_labels_of_unanswered_cases_show_that_the_classifiers_errors_were_skipped():
+    rng = np.random.default_rng(0)
+    labels, sure = rng.integers(2, size=3000), rng.uniform(0.7, 0.8, 3000)
+    right = rng.random(3000) < 0.75
+    second = np.where(labels == right, sure, 1 - sure)
+    cases = pd.DataFrame({"id": range(3000), "a": 1 - second, "b": second, "y": np.where(labels, "b", "a")})
+    humans = pd.DataFrame({"id": range(3000), "said": np.where(labels == (rng.random(3000) < 0.8), "b", "a")})
+    for chance, withheld in ((0.6, []), (np.where(right, 0.6, 0.35), ["unanswered cases"])):
+        data = join_tables(cases, humans[rng.random(3000) < chance], id="id", label="y", prediction="said")
+        assert [check.name for check in audit_deferral(data).withheld_by] == withheld
