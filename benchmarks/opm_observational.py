@@ -1,8 +1,8 @@
 """An observational audit with its whole sweep, beside DoubleML for one policy, and how it grows with the rows.
 
 Both get five folds and five repeats, on simulated records. Times are CPU times on one thread. First both get logistic
-learners. Then the audit chooses its own and DoubleML gets scikit-learn's boosting, in records with straight lines and in
-records whose boxes make the audit choose boosting too. With the argument `full` it also tries a million rows.
+learners. Then the audit chooses its own and DoubleML gets scikit-learn's boosting, in records with straight lines and
+in records whose boxes make the audit choose boosting too. With the argument `full` it also tries a million rows.
 """
 
 import sys
