@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from audits.checks import Check, named
+from audits.checks import Check, failures, named
+from audits.inference.certificates import Certificate
 from audits.inference.chance import no_better_than_chance, surely_near_chance
 from audits.inference.dependence import Factor, bands_of, links
 from audits.inference.panel import FEWEST_PEOPLE, Panel
@@ -19,6 +20,15 @@ _ROWS_THAT_SHOW_A_FILTER = 10
 def no_promise(failed: Sequence[Check]) -> str:
     """What stands in a guarantee's place when checks that it rests on have failed."""
     return f"Nothing is promised, because {named(failed)} failed."
+
+
+def unless_withheld(certificate: Certificate, checks: Sequence[Check]) -> Certificate:
+    """The certificate, or one without thresholds that gives the reason, if a check that it rests on failed."""
+    failed = [check for check in checks if check.withholds]
+    if not failed:
+        return certificate
+    reason = " ".join([no_promise(failed), *failures(failed)])
+    return Certificate(None, None, certificate.alpha, certificate.confidence, certificate.n, reason)
 
 
 def above_chance(name: str, who: str, answers: np.ndarray, labels: np.ndarray) -> Check:
@@ -85,9 +95,16 @@ def graded_confidence(confidence: np.ndarray) -> Check:
 
 
 def answered_at_random(
-    scores: np.ndarray, unanswered: np.ndarray | None, classes: tuple[str, ...], scores_are: str
+    scores: np.ndarray,
+    unanswered: np.ndarray | None,
+    classes: tuple[str, ...],
+    scores_are: str,
+    labels: np.ndarray | None = None,
 ) -> Check:
-    """Whether the cases that were left out for want of an answer look like the others to the classifier."""
+    """Whether the cases that were left out for want of an answer look like the others to the classifier.
+
+    `labels` are those of the answered cases and then of the others, if the others have them too.
+    """
     name = "unanswered cases"
     if unanswered is None:
         detail = "Only the answered cases were given. If there are others, pass their scores as `unanswered`."
@@ -98,11 +115,16 @@ def answered_at_random(
     both = sign * np.concatenate([scores, unanswered])
     choice = Factor(both.argmax(axis=1), [f"the classifier answers {each!r}" for each in classes])
     sureness = bands_of(both.max(axis=1), "the classifier's confidence")
-    found = links(np.arange(len(both)) >= len(scores), [choice, sureness])
+    factors = [choice, sureness]
+    if labels is not None:
+        factors.append(Factor(1 * (choice.codes == labels), ["the classifier is wrong", "the classifier is right"]))
+        factors.append(Factor(labels, [f"the label is {each!r}" for each in classes]))
+    found = links(np.arange(len(both)) >= len(scores), factors)
     if not found:
         return Check(name, "passed", f"The {len(unanswered):,} cases without an answer have scores like the others.")
     detail = (
         f"Cases without an answer were left out, and they differ from the rest: they are {found[0]}. So the answered "
-        "cases do not stand for new ones. Get answers and labels for a random sample of all cases, and audit that."
+        "cases do not stand for new ones. Get answers and labels for a random sample of all cases, and audit that. If "
+        "you chose a subgroup with `where`, put that column in the table of scores too."
     )
     return Check(name, "failed", detail)

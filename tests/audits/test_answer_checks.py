@@ -132,3 +132,46 @@ def test_a_stratum_whose_responses_all_agree_keeps_an_interval():
     agreed = strata.query("success == 1")
     assert len(agreed) > 10
     np.testing.assert_allclose(agreed["low"], 0.025 ** (1 / agreed["responses"]))
+
+
+@AUDITS
+def test_a_failed_check_leaves_a_script_nothing_to_deploy(audit):
+    scores, labels, answers = study(np.random.default_rng(0))
+    result = audit(UnaidedData(scores, labels, answers[::-1], groups=np.arange(900) % 2), alpha=0.1)
+    record = result.to_dict()
+    assert (result.policy, result.best_threshold, record["best"]) == (None, None, None)
+    assert not result.certificate
+    for part in [record, *record.get("groups", []), record.get("all_groups", record)]:
+        assert (part["thresholds"], part["ranges"]) == (None, [])
+        assert "people above chance" in part["reason"]
+    with pytest.raises(InputError, match="people above chance"):
+        result.sets(scores) if audit is audit_sets else result.defers([0.9])
+    assert "Nothing is promised" in result.report().html()
+
+
+@pytest.mark.parametrize("blank", [None, "", "NA"])
+def test_a_missing_label_warns_against_choosing_cases_by_their_answer(blank):
+    cases = pd.DataFrame({"id": [1, 2, 3], "a": [0.9, 0.2, 0.4], "b": [0.1, 0.8, 0.6], "y": ["a", "b", blank]})
+    humans = pd.DataFrame({"id": [1, 2, 3], "said": ["a", "b", "a"]})
+    with pytest.raises(InputError, match=r"is missing.*only if chance alone"):
+        join_tables(cases, humans, id="id", label="y", prediction="said")
+    with pytest.raises(InputError, match=r"missing for 1 of 3 cases.*only if chance alone"):
+        UnaidedData(cases[["a", "b"]], ["a", "b", None], humans["said"])
+
+
+def test_a_random_part_of_unfairly_chosen_cases_is_withheld_too():
+    data = FAULTS["unanswered cases"](*study(np.random.default_rng(0)))
+    for part in data.split(0.5):
+        assert [check.name for check in audit_sets(part, alpha=0.1).withheld_by] == ["unanswered cases"]
+
+
+def test_the_labels_of_unanswered_cases_show_that_the_classifiers_errors_were_skipped():
+    rng = np.random.default_rng(0)
+    labels, sure = rng.integers(2, size=3000), rng.uniform(0.7, 0.8, 3000)
+    right = rng.random(3000) < 0.75
+    second = np.where(labels == right, sure, 1 - sure)
+    cases = pd.DataFrame({"id": range(3000), "a": 1 - second, "b": second, "y": np.where(labels, "b", "a")})
+    humans = pd.DataFrame({"id": range(3000), "said": np.where(labels == (rng.random(3000) < 0.8), "b", "a")})
+    for chance, withheld in ((0.6, []), (np.where(right, 0.6, 0.35), ["unanswered cases"])):
+        data = join_tables(cases, humans[rng.random(3000) < chance], id="id", label="y", prediction="said")
+        assert [check.name for check in audit_deferral(data).withheld_by] == withheld
