@@ -15,7 +15,8 @@ from audits.opm.balance import IMBALANCE, Balance, unevenness
 from audits.opm.cluster_signs import size_chance, within_chance
 from audits.opm.encoding import Encoded
 from audits.opm.estimator import Comparison, Estimator
-from audits.opm.nuisance import CrossFitter, Fit
+from audits.opm.fit import Fit
+from audits.opm.nuisance import CrossFitter
 from audits.opm.outcome import FollowUp, Outcome
 from audits.opm.study import Study
 from scm.estimate import Estimate, normal_quantile

@@ -17,7 +17,7 @@ from audits.inference.accuracy import Population, Scores
 from audits.inference.contrasts import Total, at_least_as_wide, clipped, mean_of, weighted_total
 from audits.inference.skew import Skew
 from audits.inference.survival import KaplanMeier
-from audits.opm.nuisance import Fit
+from audits.opm.fit import Fit
 from audits.opm.outcome import Outcome
 from audits.opm.study import Study
 from audits.opm.support import Kind

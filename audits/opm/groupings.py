@@ -20,9 +20,9 @@ from audits.opm.encoding import BINS, FEW_LABELS, Encoded, Labelled
 from audits.opm.regression import Columns, Labels, fit_weights
 from audits.opm.tasks import Task
 
-FALSE_GROUPINGS = 0.02
+FALSE_GROUPINGS = 0.005
 """The chance that a search lets in a needless grouping."""
-ROWS_PER_GROUP = 3
+ROWS_PER_CELL = 5
 BANDS = 4
 
 
@@ -58,23 +58,22 @@ class Groupings:
         return effects
 
     @cached_property
-    def _candidates(self) -> list[tuple[Labelled, float]]:
-        """Each with the share of its groups' freedom that the effects of its parts leave."""
+    def _candidates(self) -> list[tuple[Labelled, list[Labelled]]]:
+        """Each with the columns that it crosses, if it is made of cells."""
         n = len(self.columns.values)
-        found = [(each, 1.0) for each in self.columns.repeated]
+        found: list[tuple[Labelled, list[Labelled]]] = [(each, []) for each in self.columns.repeated]
         pairs = [*combinations(self._levels, 2), *((a, b) for a in self.columns.labelled for b in self._bands)]
         for first, second in pairs:
             codes, cells = pd.factorize(first.codes * (second.codes.max() + 1) + second.codes)
-            free = len(cells) - first.codes.max() - second.codes.max() - 1
-            if FEW_LABELS < len(cells) <= n / ROWS_PER_GROUP and free > 0:
-                found.append((Labelled(f"{first.column} with {second.column}", codes), free / len(cells)))
+            if FEW_LABELS < len(cells) <= n / ROWS_PER_CELL:
+                found.append((Labelled(f"{first.column} with {second.column}", codes), [first, second]))
         for each in self.columns.labelled:
             for place in self.columns.graded:
                 values = self.columns.bounded[:, place]
                 slope = values - (np.bincount(each.codes, values) / np.maximum(np.bincount(each.codes), 1))[each.codes]
                 name = f"the slope of {self.columns.terms[place]} within {each.column}"
                 if np.abs(slope).max() > 1e-9:
-                    found.append((Labelled(name, each.codes, slope=slope), 1.0))
+                    found.append((Labelled(name, each.codes, slope=slope), []))
         return found
 
     @cached_property
@@ -101,6 +100,19 @@ class Groupings:
         ]
 
 
-def _chance(residuals: np.ndarray, rows: np.ndarray, design: Design, candidate: Labelled, free: float) -> float:
+def _chance(
+    residuals: np.ndarray, rows: np.ndarray, design: Design, candidate: Labelled, crossed: Sequence[Labelled]
+) -> float:
+    """Of residuals that gather so much in the candidate's groups, beyond what the columns `crossed` explain alone."""
+    codes = candidate.codes[rows]
+    groups = np.count_nonzero(np.bincount(codes))
     parts = residuals if candidate.slope is None else residuals * candidate.slope[rows]
-    return unevenness(parts, candidate.codes[rows], design, free)[1]
+    taken = 0
+    for each in crossed:
+        own = each.codes[rows]
+        sizes = np.bincount(own)
+        parts = parts - (np.bincount(own, parts) / np.maximum(sizes, 1))[own]
+        taken += int(np.count_nonzero(sizes)) - 1
+    # The parts' own squares have lost the share of the rows that those means took.
+    free = (1 - taken / groups) / (1 - taken / len(rows)) if taken < groups - 1 else 0.0
+    return unevenness(parts, codes, design, float(free))[1] if free else 1.0

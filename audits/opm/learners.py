@@ -84,7 +84,7 @@ class Learner:
         is_first = not self.choices
         index = self.predict(task, folds, needed)
         rest = replace(task, offset=task.offset + index)
-        index = index + self.label_effects(rest, self.inputs.with_labels, folds, needed)
+        index += self.label_effects(rest, self.inputs.with_labels, folds, needed)
         if is_first:
             gains = _held_out_losses(task, Columns(self.inputs.basis[:, :0]), folds) - task.losses(index)
             self.is_informative = bool(gains.sum() > np.linalg.norm(gains))
@@ -221,6 +221,17 @@ class Learner:
 
     def _unusable(self, error: Exception) -> InputError:
         return InputError(f"`{self.argument}` could not be used as a scikit-learn model: {error}")
+
+
+@dataclass(frozen=True, eq=False)
+class Learners:
+    """A study's learners `by_name`, each made when it is first asked for."""
+
+    inputs: Inputs
+    by_name: dict[str, Learner] = field(default_factory=dict)
+
+    def get(self, name: str, model: Model | None = None, argument: str = "", *, may_shrink: bool = True) -> Learner:
+        return self.by_name.setdefault(name, Learner(self.inputs, model, argument, may_shrink=may_shrink))
 
 
 def whole_numbers(amounts: np.ndarray) -> np.ndarray:

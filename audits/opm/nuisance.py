@@ -1,23 +1,23 @@
-"""What the estimator needs beside the data: chances of treatment, of dropout and of censoring, and predictions."""
+"""Cross-fitting: which models a study needs, and their predictions for the rows that they did not see."""
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from audits.inference.design import Design
-from audits.inference.survival import KaplanMeier
-from audits.opm.censoring import Completed, Ending, Hazard, complete, relative_hazards
+from audits.opm.censoring import Ending
 from audits.opm.curves import Curves
 from audits.opm.encoding import Encoded
+from audits.opm.fit import Fit
 from audits.opm.groupings import Groupings
-from audits.opm.learners import Inputs, Learner, Model, whole_numbers
-from audits.opm.regression import LINEAR, LOGISTIC, POISSON, Columns, Labels, linear_predictions, logistic_predictions
-from audits.opm.study import Study
+from audits.opm.hazards import Hazards, endings_of
+from audits.opm.learners import Inputs, Learner, Learners, Model, whole_numbers
+from audits.opm.regression import LINEAR, LOGISTIC, Columns, Labels, linear_predictions, logistic_predictions
+from audits.opm.study import ARMS, Study
 from audits.opm.support import Kind
 from audits.opm.tasks import Task
 from scm.errors import InputError
@@ -28,47 +28,6 @@ LEAST_CHANCE = 0.01
 The checks of overlap and of dropout fail well before it binds for many.
 """
 FEWEST_TO_FIT = 5
-HAZARD_FITS = 5
-_ARMS = {False: "untreated", True: "treated"}
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """For each row, the chance of treatment, and how many people it stands for given dropout and given censoring.
-
-    `predictions` has the expected outcome untreated, then treated. `completed` stands in for a censored outcome. The
-    `competing_` arrays are the same for competing events. `followed` is the chance of being followed to the horizon.
-    """
-
-    propensity: np.ndarray
-    for_dropouts: np.ndarray
-    for_censored: np.ndarray
-    predictions: np.ndarray | None = None
-    completed: np.ndarray | None = None
-    competing_predictions: np.ndarray | None = None
-    competing_completed: np.ndarray | None = None
-    followed: np.ndarray | None = None
-
-    @classmethod
-    def of_trial(cls, study: Study) -> Fit:
-        """With nothing fitted: dropout and censoring are taken to be at random within each arm."""
-        propensity = study.chance
-        if propensity is None:
-            propensity = np.full(len(study), study.treatment.mean())
-        for_censored = np.ones(len(study))
-        follow_up = study.outcome.follow_up
-        if follow_up is not None:
-            for arm, chances in ((study.treatment, propensity), (~study.treatment, 1 - propensity)):
-                weights = (arm & ~study.outcome.missing) / chances
-                curve = KaplanMeier.fit(follow_up.steps, follow_up.censored, study.outcome.recorded, weights)
-                for_censored[arm] = curve.inverse_chances(follow_up.steps, follow_up.censored)[arm]
-        return cls(propensity, np.ones(len(study)), for_censored)
-
-    @classmethod
-    def mean_of(cls, fits: Sequence[Fit]) -> Fit:
-        """The average over repeats. No row's values come from a model that saw it, so this is cross-fitted too."""
-        present = [each.name for each in fields(cls) if getattr(fits[0], each.name) is not None]
-        return cls(**{name: np.mean([getattr(fit, name) for fit in fits], axis=0) for name in present})
 
 
 @dataclass(frozen=True)
@@ -101,7 +60,7 @@ class CrossFitter:
         fit = Fit(propensity, self._for_dropouts(folds), np.ones(len(study)))
         imputed = values = np.array(list(self._outcomes.values()))
         if self._endings:
-            found = self._next_completed(folds)
+            found = self._hazards.next_completed(folds)
             imputed, values = found.imputed, found.values
             fit = replace(fit, for_censored=found.weights, followed=found.followed)
         predictions = [self._predictions(*each, folds) for each in zip(self._outcomes, imputed, values, strict=True)]
@@ -135,16 +94,20 @@ class CrossFitter:
 
     def chosen(self) -> dict[str, str]:
         """What each model turned out to be."""
-        return {name: str(learner) for name, learner in self._learners.items() if str(learner)}
+        return {name: str(learner) for name, learner in self._used.items() if str(learner)}
 
     def is_unfinished(self) -> bool:
         """Whether the model of treatment was still getting better when it reached its limit."""
-        return "treatment" in self._learners and self._learners["treatment"].is_unfinished
+        return "treatment" in self._used and self._used["treatment"].is_unfinished
 
     def predicts_dropout(self, arm: bool) -> bool:
         """Whether the baseline columns predict who was lost or censored in this arm."""
-        names = [f"{what} of the {_ARMS[arm]}" for what in ("dropout", "censoring")]
-        return any(self._learners[name].is_informative for name in names if name in self._learners)
+        names = [f"{what} of the {ARMS[arm]}" for what in ("dropout", "censoring")]
+        return any(self._used[name].is_informative for name in names if name in self._used)
+
+    @property
+    def _used(self) -> Mapping[str, Learner]:
+        return self._learners.by_name if self.study.adjusted else {}
 
     @cached_property
     def _unfitted(self) -> Fit:
@@ -173,27 +136,10 @@ class CrossFitter:
             for kind in self.kinds:
                 could_have_either &= ~kind.rows
             tasks["treatment"] = Task.of(LOGISTIC, study.treatment, could_have_either)
-        for arm, who in _ARMS.items():
+        for arm, who in ARMS.items():
             if study.outcome.missing[study.treatment == arm].any():
                 tasks[f"dropout of the {who}"] = Task.of(LOGISTIC, ~study.outcome.missing, study.treatment == arm)
         return tasks
-
-    @cached_property
-    def _endings(self) -> dict[bool, dict[str, Ending]]:
-        """In each arm, censoring and then each kind of event. At a tie, events come before censoring."""
-        follow_up = self.study.outcome.follow_up
-        if follow_up is None or not follow_up.censored.any():
-            return {}
-        length = int(follow_up.steps.max()) + 1
-        endings = {}
-        for arm in _ARMS:
-            rows = np.flatnonzero((self.study.treatment == arm) & ~self.study.outcome.missing)
-            steps = follow_up.steps[rows]
-            censored = follow_up.censored[rows]
-            endings[arm] = {"censoring": Ending(rows, steps + censored, censored, length)}
-            for name, values in self._outcomes.items():
-                endings[arm][name] = Ending(rows, steps + 1, values[rows] == 1, length)
-        return endings
 
     def _outcome_task(self, values: np.ndarray, among: np.ndarray) -> Task:
         outcome = self.study.outcome
@@ -211,7 +157,7 @@ class CrossFitter:
         ]
         if not self._endings:
             for values in self._outcomes.values():
-                tasks += [(self._outcome_task(values, study.treatment == arm), models.outcome) for arm in _ARMS]
+                tasks += [(self._outcome_task(values, study.treatment == arm), models.outcome) for arm in ARMS]
         curves = Curves(self.baseline, study.clusters)
         basis = self.baseline.standard
         for task, own_model in tasks:
@@ -223,29 +169,23 @@ class CrossFitter:
                 basis = curves.extend(basis, tasks[-1][0])
         effects = list(self.baseline.labelled)
         groupings = Groupings(self.baseline, study.design if study.holds_clusters_out else Design(len(study)))
-        for task, _ in [] if self._is_complete_trial else tasks:
+        # In a trial with every outcome, no model can bias the estimate, so no further groups are needed.
+        for task, _ in tasks if self._chance_tasks or self._endings else []:
             effects = groupings.extend(effects, basis, task)
         cluster_rows = len(study) / study.design.units if study.holds_clusters_out else None
         return Inputs(self.baseline, basis, effects, cluster_rows, self.seed)
 
-    @property
-    def _is_complete_trial(self) -> bool:
-        """Then no model of the outcome can bias the estimate."""
-        return not (self._chance_tasks or self._endings)
+    @cached_property
+    def _learners(self) -> Learners:
+        return Learners(self._inputs)
 
     @cached_property
-    def _hazard_tasks(self) -> dict[tuple[bool, str], Task]:
-        basis = self._inputs.basis
-        return {(arm, name): each.task(basis) for arm, own in self._endings.items() for name, each in own.items()}
+    def _endings(self) -> dict[bool, dict[str, Ending]]:
+        return endings_of(self.study, self._outcomes)
 
     @cached_property
-    def _learners(self) -> dict[str, Learner]:
-        return {}
-
-    def _learner(
-        self, name: str, model: Model | None = None, argument: str = "", *, may_shrink: bool = True
-    ) -> Learner:
-        return self._learners.setdefault(name, Learner(self._inputs, model, argument, may_shrink=may_shrink))
+    def _hazards(self) -> Hazards:
+        return Hazards(self._endings, self.study.treatment, self._learners, self.models.censoring)
 
     def _chances(self, name: str, model: Model | None, argument: str, folds: np.ndarray) -> np.ndarray:
         """For the rows of a task, its chance, kept away from 0 and 1. The other rows get their own value."""
@@ -253,7 +193,7 @@ class CrossFitter:
         chances = task.target.copy()
         if not task.varies(task.rows):
             return chances
-        index = self._learner(name, model, argument).predict_with_labels(task, folds, task.rows)
+        index = self._learners.get(name, model, argument).predict_with_labels(task, folds, task.rows)
         share = float(task.target[task.rows].mean())
         least = min(LEAST_CHANCE, share / 10)
         most = 1 - min(LEAST_CHANCE, (1 - share) / 10)
@@ -267,57 +207,6 @@ class CrossFitter:
                 inverse[task.rows] = 1 / self._chances(name, self.models.dropout, "dropout_model", folds)[task.rows]
         return inverse
 
-    @cached_property
-    def _completions(self) -> deque[Completed]:
-        return deque()
-
-    def _next_completed(self, folds: np.ndarray) -> Completed:
-        """The hazards take the longest to fit and matter least to the seed, so later repeats reuse them in turn."""
-        found = self._completions
-        found.append(self._completed(folds) if len(found) < HAZARD_FITS else found.popleft())
-        return found[-1]
-
-    def _completed(self, folds: np.ndarray) -> Completed:
-        """Both arms' outcomes despite censoring. Rows with no outcome keep zeros."""
-        indices = {"censoring": np.zeros(len(folds))}
-        learners = []
-        for arm, who in _ARMS.items():
-            task = self._hazard_tasks[arm, "censoring"]
-            if task.varies(task.rows):
-                learners.append(self._learner(f"censoring of the {who}", self.models.censoring, "censoring_model"))
-                rows = self._endings[arm]["censoring"].rows
-                indices["censoring"] += learners[-1].predict_with_labels(task, folds, rows)
-        indices |= {name: self._event_index(name, folds, learners) for name in self._outcomes}
-        shape = (len(self._outcomes), len(self.study))
-        whole = Completed(np.zeros(shape), np.zeros(shape), np.ones(shape[1]), np.ones(shape[1]))
-        for endings in self._endings.values():
-            hazards = [Hazard(each, relative_hazards(indices[name][each.rows])) for name, each in endings.items()]
-            for name, values in vars(complete(hazards[0], hazards[1:])).items():
-                getattr(whole, name)[..., hazards[0].ending.rows] = values
-        return whole
-
-    def _event_index(self, name: str, folds: np.ndarray, censoring: Sequence[Learner]) -> np.ndarray:
-        """The log of each row's relative hazard. What the models of `censoring` depend on is not shrunk in it.
-
-        The arms share the effects of labels, since a label that one arm soon loses shows its hazard in the other.
-        """
-        may_shrink = not any(each.is_informative for each in censoring)
-        tasks = [self._hazard_tasks[arm, name] for arm in _ARMS]
-        index = np.zeros(len(folds))
-        for (arm, who), task in zip(_ARMS.items(), tasks, strict=True):
-            if task.varies(task.rows):
-                learner = self._learner(f"hazard of the {name} in the {who}", may_shrink=may_shrink)
-                index += learner.predict(task, folds, self._endings[arm][name].rows)
-        rows = np.union1d(tasks[0].rows, tasks[1].rows)
-        rest = Task(POISSON, tasks[0].target + tasks[1].target, rows, tasks[0].offset + tasks[1].offset + index)
-        columns = self._inputs.with_labels
-        if columns.labels is None or not rest.varies(rows):
-            return index
-        columns = replace(columns, dense=np.column_stack([columns.dense, self.study.treatment]))
-        whole = any(each.choices.get("labels") for each in censoring)
-        shared = self._learner(f"hazard of the {name} in both arms")
-        return index + shared.label_effects(rest, columns, folds, np.arange(len(folds)), whole=whole)
-
     def _predictions(self, name: str, imputed: np.ndarray, values: np.ndarray, folds: np.ndarray) -> np.ndarray:
         """Everyone's expected outcome untreated, then treated.
 
@@ -326,14 +215,15 @@ class CrossFitter:
         """
         study = self.study
         predictions = np.empty((2, len(study)))
-        for arm, who in _ARMS.items():
+        for arm, who in ARMS.items():
             task = self._outcome_task(imputed, study.treatment == arm)
-            learner = self._learner(f"{name} of the {who}", self.models.outcome, "outcome_model")
+            learner = self._learners.get(f"{name} of the {who}", self.models.outcome, "outcome_model")
             index = learner.predict(task, folds, np.arange(len(study)), level=study.holds_clusters_out)
             predictions[int(arm)] = task.family.mean(index)
-        shared = self._learner(f"{name} in both arms", self.models.outcome)
+        shared = self._learners.get(f"{name} in both arms", self.models.outcome)
         task = self._outcome_task(values, study.everyone)
-        return shared.correct(predictions, study.treatment, task, folds, shrink=self._is_complete_trial)
+        is_selected = study.observational or any(each.is_informative for each in self._used.values())
+        return shared.correct(predictions, study.treatment, task, folds, shrink=not is_selected)
 
 
 def _check_enough(values: np.ndarray, *, numeric: bool) -> None:

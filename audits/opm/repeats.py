@@ -15,7 +15,8 @@ from audits.inference.contrasts import clipped, mean_of
 from audits.inference.repeats import is_settled, pooled
 from audits.opm.aim import Aim
 from audits.opm.estimator import Comparison, Estimator, within_span
-from audits.opm.nuisance import CrossFitter, Fit
+from audits.opm.fit import Fit
+from audits.opm.nuisance import CrossFitter
 from audits.opm.study import Study
 from audits.opm.tasks import assign_folds
 from scm.estimate import Estimate

@@ -16,6 +16,7 @@ from audits.opm.outcome import Outcome
 from audits.tables import Table
 from scm.errors import InputError
 
+ARMS = {False: "untreated", True: "treated"}
 MARKED_OUT = 0.05
 """Clusters are split between folds when more than this share of rows has a label that only their cluster has."""
 

@@ -100,4 +100,4 @@ def _formats_of(cell: str) -> set[str]:
     with warnings.catch_warnings(action="ignore"):
         found = {guess_datetime_format(cell, dayfirst=first) for first in (False, True)}
     dated = {each for each in found if each and "%Y" in each and re.search("%[mbB]", each)}
-    return {each for each in dated if not re.match("%Y.%d", each)}
+    return {each for each in dated if not re.match("%Y.%d|%Y-%m$", each)}

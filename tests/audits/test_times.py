@@ -19,7 +19,7 @@ def days(cells):
     return None if found is None else found.days
 
 
-@pytest.mark.parametrize("style", [*STYLES, "%Y-%m-%dT%H:%M:%SZ", "%d/%m/%Y %H:%M", "%d%b%Y"])
+@pytest.mark.parametrize("style", [*STYLES, "%Y-%m-%dT%H:%M:%SZ", "%d/%m/%Y %H:%M", "%d%b%Y", "%m/%d/%y %I:%M %p"])
 def test_every_spelling_of_a_date_gives_its_day(style):
     assert days(DATES.dt.strftime(style)) == pytest.approx(DAYS)
 
@@ -53,7 +53,16 @@ def test_durations_months_and_quarters(cells, expected):
 
 
 @pytest.mark.parametrize(
-    "cells", [["a", "b"], ["20200101", "20200215"], ["May", "June"], ["1-2", "3-4"], ["1.2.3", "1.2.4"], ["PT", "P"]]
+    "cells",
+    [
+        ["a", "b"],
+        ["20200101", "20200215"],
+        ["May", "June"],
+        ["1-2", "3-4"],
+        ["1.2.3", "1.2.4"],
+        ["PT", "P"],
+        ["1001-01", "1002-03"],
+    ],
 )
 def test_labels_and_numbers_are_not_times(cells):
     assert days(cells) is None
@@ -63,6 +72,10 @@ def test_dates_that_could_be_read_two_ways_stay_labels_with_a_note():
     table = as_table({"when": ["01/02/2020", "03/04/2020"]})
     assert read_times(table, "when") is None
     assert "the day or the month first" in table.notes[0]
+
+
+def test_a_date_that_stands_for_never_is_still_a_date():
+    assert days(["1970-01-02", "9999-12-31"]) == pytest.approx([1, 2_932_896])
 
 
 def test_an_odd_cell_among_dates_is_refused():

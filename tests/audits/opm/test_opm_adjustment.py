@@ -54,6 +54,36 @@ def two_columns_of_labels(rng, n):
     return frailty, {"doctor": [f"d{each}" for each in doctor], "ward": [f"w{each}" for each in ward]}
 
 
+def each_site_in_each_year(rng, n):
+    site, year = rng.integers(30, size=n), rng.integers(4, size=n)
+    return rng.normal(size=(30, 4))[site, year], {"site": [f"s{each}" for each in site], "year": 2020 + year}
+
+
+def a_slope_in_each_site(rng, n):
+    site, age = rng.integers(30, size=n), rng.uniform(-1.7, 1.7, n)
+    return np.clip(rng.normal(size=30)[site] * age, -2, 2), {"site": [f"s{each}" for each in site], "age": age}
+
+
+def codes_that_look_like_numbers(rng, n):
+    code = rng.integers(300, size=n)
+    return rng.normal(size=300)[code], {"code": code}
+
+
+def months_that_each_differ(rng, n):
+    month = rng.integers(48, size=n)
+    return rng.normal(size=48)[month], {"month": [f"{2020 + each // 12}-{each % 12 + 1:02}" for each in month]}
+
+
+def a_product_of_three(rng, n):
+    x = rng.uniform(-1.7, 1.7, (8, n))
+    return 1.2 * x[1] * x[4] * x[6], {f"x{place}": each for place, each in enumerate(x)}
+
+
+def fiscal_years(rng, n):
+    year = rng.integers(6, 16, n)
+    return (year - 10.5) / 3, {"year": [f"20{each:02}-{each + 1:02}" for each in year]}
+
+
 def trend_and_seasons(rng, n):
     dates = pd.Timestamp("2019-01-01") + pd.to_timedelta(rng.integers(1800, size=n), "D")
     frailty = (dates.year - 2021) / 3 + np.cos(2 * np.pi * dates.day_of_year / 365)
@@ -72,6 +102,12 @@ def durations(rng, n):
         curves_among_a_dozen,
         hundreds_of_labels,
         two_columns_of_labels,
+        each_site_in_each_year,
+        a_slope_in_each_site,
+        codes_that_look_like_numbers,
+        months_that_each_differ,
+        a_product_of_three,
+        fiscal_years,
         trend_and_seasons,
         durations,
     ],
@@ -129,11 +165,34 @@ def test_boosting_is_chosen_where_it_fits_better_and_not_elsewhere():
     assert errors(boxed) < errors(audit(boxed.table, confounders=list(columns), **lines)) / 5
 
 
-def test_a_users_model_is_corrected_for_the_labels_that_it_does_not_see():
+@pytest.mark.parametrize("world", [hundreds_of_labels, two_columns_of_labels])
+def test_a_users_model_is_corrected_for_the_labels_that_it_misses(world):
     rng = np.random.default_rng(4)
-    frailty, columns = hundreds_of_labels(rng, 5_000)
+    frailty, columns = world(rng, 5_000)
     models = {"outcome_model": DummyClassifier(), "propensity_model": DummyClassifier()}
-    assert errors(audit(records(frailty, rng, **columns), confounders="practice", **models)) < 3
+    assert errors(audit(records(frailty, rng, **columns), confounders=list(columns), **models)) < 3
+
+
+def test_an_effect_that_goes_with_a_small_labels_share_treated_is_averaged_over_everyone():
+    rng = np.random.default_rng(9)
+    chance = np.repeat(rng.uniform(0.1, 0.6, 2_500), 8)
+    arm = rng.random(20_000) < chance
+    rows = {"arm": arm, "bad": rng.random(20_000) < 0.5 + 1.5 * (chance - 0.35) * arm, "score": rng.random(20_000)}
+    assert errors(audit(rows | {"home": np.arange(20_000) // 8}, confounders="home", categorical="home")) < 3
+
+
+def test_trees_that_reach_their_limit_withhold_the_verdict(monkeypatch):
+    rng = np.random.default_rng(3)
+    x = rng.random((3, 6_000))
+    columns = dict(zip("abc", x, strict=True))
+    rows = records(
+        3.5 * ((x[0] > 0.3) & (x[1] > 0.3) & (x[2] < 0.6) | (x[0] < 0.3) & (x[2] > 0.5)) - 1.5, rng, **columns
+    )
+    monkeypatch.setattr("audits.opm.curves.ROUNDS", 0)
+    assert not audit(rows, confounders=list(columns)).withheld_by
+    monkeypatch.setattr("audits.opm.boosting.MOST_ROUNDS", 1)
+    monkeypatch.setattr("audits.opm.learners.MOST_ROUNDS", 1)
+    assert "size of the model" in [check.name for check in audit(rows, confounders=list(columns)).withheld_by]
 
 
 @pytest.mark.parametrize(

@@ -94,14 +94,29 @@ def test_balance_fails_on_what_a_users_straight_models_miss(frailty, term):
     assert not failed(audit(rows, confounders=["x", "z"]))
 
 
-def test_codes_that_were_read_as_a_number_fail_balance():
+def test_whole_clusters_that_chose_their_treatment_are_not_taken_for_kinds_of_person():
     rng = np.random.default_rng(2)
-    code = rng.integers(300, size=5_000)
-    chances = expit(rng.normal(size=300))[code]
-    rows = {"code": code, "score": rng.random(5_000), "arm": rng.random(5_000) < chances}
-    rows["bad"] = rng.random(5_000) > chances
-    assert "name it with `categorical`" in audit(rows, confounders="code").withheld_by[0].detail
-    assert not failed(audit(rows, confounders="code", categorical="code"))
+    size = rng.normal(size=60)
+    site = np.repeat(np.arange(60), 80)
+    arm = (rng.random(60) < 0.5)[site]
+    rows = {"site": site, "size": size[site], "arm": arm, "bad": rng.random(4_800) < 0.5 - 0.2 * arm}
+    assert audit(rows | {"score": rng.random(4_800)}, confounders="size", cluster="site").verdict == "beneficial"
+
+
+def test_labels_that_lie_in_one_arm_only_because_treatment_is_rare_withhold_nothing():
+    rows = trial(6_000, chance=lambda x: 0.03, risk=lambda x, arm: 0.5 - 0.3 * arm).assign(clerk=np.arange(6_000) % 200)
+    found = audit(rows, confounders="clerk", categorical="clerk")
+    assert (found.verdict, found.outcome_change.low < -0.3 < found.outcome_change.high) == ("beneficial", True)
+
+
+def test_unexplained_dropout_counts_against_every_claim_whatever_else_predicts_it():
+    rows = trial(6_000, risk=lambda x, arm: 0.4)
+    lost = (rows.arm == 1) & (np.random.default_rng(1).random(6_000) < 0.3 * rows.bad + 0.15 * rows.sex)
+    rows["bad"] = rows.bad.mask(lost)
+    for options in ({}, {"covariates": "sex"}):
+        found = audit(rows, threshold=0.99, margin=0, sweep=5, **options)
+        assert (found.sweep.high < 0).any()
+        assert ("beneficial" in set(found.sweep.verdict), 0.5 in found.certificate) == (False, False)
 
 
 def wedge(starts, seed=3):
@@ -119,6 +134,7 @@ def test_a_stepped_wedge_is_never_called_beneficial_however_it_is_described():
     overlapping = wedge([0, 1, 2, 3, 4, 5] * 5)
     assert "balance" in failed(audit(overlapping, cluster="ward", covariates="period"))
     assert failed(audit(overlapping, cluster="ward")) == ["confounding by cluster"]
+    assert "randomisation" in failed(audit(overlapping, cluster="ward", by="period"))
     adjusted = audit(overlapping, cluster="ward", confounders="period")
     assert (failed(adjusted), adjusted.verdict) == ([], "inconclusive")
 
@@ -195,6 +211,11 @@ def test_competing_events_count_as_the_user_says(own, rival, options, verdict):
     assert (found.verdict, found.to_dict()["competing_is"]) == (verdict, options.get("competing_is", "bad"))
 
 
+def test_a_drug_that_trades_the_event_for_another_is_not_certified():
+    found = audit(competing([1.2, 0.5], [0.1, 0.8], 6_000), **EVENTS, margin=0.08)
+    assert (found.combined_change.high < 0.05, found.to_dict()["certified"]) == (True, False)
+
+
 def test_prostate_deaths_from_other_causes_take_back_most_of_the_benefit(public_data):
     rows = pd.read_csv(public_data("clinical/prostate.csv"))
     causes = {"outcome": "cause", "event": "cancer", "competing": "other", "time": "months", "horizon": 36}
@@ -214,7 +235,17 @@ def test_a_person_whose_visits_repeat_one_fate_counts_once(cluster):
     with pytest.raises(InputError, match=r"'score' differs between them\. Keep one row for each person"):
         audit(visits.assign(score=np.arange(len(visits))), cluster=cluster)
     slip = visits.assign(bad=np.append(1 - visits.bad.iloc[0], visits.bad.iloc[1:]))
-    assert failed(audit(slip, cluster=cluster)) == ["cluster sizes" if cluster else "one row per person"]
+    with pytest.raises(InputError, match="'bad' differs between them"):
+        audit(slip, cluster=cluster)
+    assert audit(visits.rename(columns={"id": "MemberID"})).n == 400
+
+
+def test_people_with_more_rows_who_fare_better_fail_the_check_of_cluster_sizes():
+    rng = np.random.default_rng(6)
+    risks = rng.uniform(0.1, 0.9, 300)
+    person = np.repeat(np.arange(300), np.where(risks > 0.5, 2, 8))
+    rows = {"arm": person % 2, "bad": rng.random(len(person)) < risks[person], "score": rng.random(len(person))}
+    assert failed(audit(rows | {"patient": person}, cluster="patient")) == ["cluster sizes"]
 
 
 @pytest.mark.parametrize("options", [{}, {"cluster": "few"}, NUMBER | {"outcome": "x"}, {"covariates": "x"}])

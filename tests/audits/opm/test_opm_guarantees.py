@@ -10,7 +10,7 @@ from audits.inference import rates
 from audits.inference.accuracy import Population, Scores
 from audits.opm.bounds import individuals_harmed
 from audits.opm.estimator import Estimator
-from audits.opm.nuisance import Fit
+from audits.opm.fit import Fit
 from audits.opm.outcome import Outcome
 from audits.opm.repeats import Draw
 from audits.opm.study import Study
