@@ -155,9 +155,9 @@ def _overlap(found: Findings) -> Check:
 def _model_size(found: Findings) -> Check:
     name = "size of the model"
     if not found.fragility.is_unfinished:
-        return Check(name, "passed", "The model of treatment did not reach its limit on trees.")
+        return Check(name, "passed", "The model of treatment did not reach its limit on terms or trees.")
     detail = (
-        "The model of treatment was still getting better when it reached its limit on trees, so confounding is left. "
+        "The model of treatment was still getting better at its limit on terms or trees, so confounding may be left. "
         "Work out the columns that decided treatment and name those, or in Python pass a larger `propensity_model`."
     )
     return Check(name, "failed", detail)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -52,17 +52,21 @@ class Curves:
 
     columns: Encoded
     clusters: np.ndarray | None = None
+    unfinished: list[Task] = field(default_factory=list)
+    """The tasks for which the last round still found terms."""
 
     def extend(self, basis: np.ndarray, task: Task) -> np.ndarray:
         """The `basis`, which starts with the standard columns, and after it the further terms that the task needs."""
-        task = task.sample
-        if not (len(self.columns.terms) and task.varies(task.rows)):
+        if not (len(self.columns.terms) and task.varies(task.sample.rows)):
             return basis
+        added: list[np.ndarray] = []
         for _ in range(ROUNDS):
-            added = self._round(basis, task)
+            added = self._round(basis, task.sample)
             if not added:
                 break
             basis = np.column_stack([basis, *(term - term.mean() for term in added)])
+        if added:
+            self.unfinished.append(task)
         return basis
 
     def _round(self, basis: np.ndarray, task: Task) -> list[np.ndarray]:

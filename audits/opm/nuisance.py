@@ -98,7 +98,9 @@ class CrossFitter:
 
     def is_unfinished(self) -> bool:
         """Whether the model of treatment was still getting better when it reached its limit."""
-        return "treatment" in self._used and self._used["treatment"].is_unfinished
+        if "treatment" not in self._used:
+            return False
+        return self._used["treatment"].is_unfinished or self._chance_tasks["treatment"] in self._curves.unfinished
 
     def predicts_dropout(self, arm: bool) -> bool:
         """Whether the baseline columns predict who was lost or censored in this arm."""
@@ -146,6 +148,11 @@ class CrossFitter:
         return Task.of(LINEAR if outcome.numeric else LOGISTIC, values, among & ~outcome.missing)
 
     @cached_property
+    def _curves(self) -> Curves:
+        assert self.baseline is not None
+        return Curves(self.baseline, self.study.clusters)
+
+    @cached_property
     def _inputs(self) -> Inputs:
         """All models share the curves and groups that any needs, since a confounder may show clearly in only one."""
         assert self.baseline is not None
@@ -158,7 +165,7 @@ class CrossFitter:
         if not self._endings:
             for values in self._outcomes.values():
                 tasks += [(self._outcome_task(values, study.treatment == arm), models.outcome) for arm in ARMS]
-        curves = Curves(self.baseline, study.clusters)
+        curves = self._curves
         basis = self.baseline.standard
         for task, own_model in tasks:
             if own_model is None:

@@ -181,6 +181,14 @@ def test_an_effect_that_goes_with_a_small_labels_share_treated_is_averaged_over_
     assert errors(audit(rows | {"home": np.arange(20_000) // 8}, confounders="home", categorical="home")) < 3
 
 
+def test_a_search_for_curves_that_is_cut_short_withholds_the_verdict(monkeypatch):
+    rng = np.random.default_rng(3)
+    frailty, columns = curves_among_a_dozen(rng, 3_000)
+    monkeypatch.setattr("audits.opm.curves.ROUNDS", 1)
+    found = audit(records(frailty, rng, **columns), confounders=list(columns))
+    assert "size of the model" in [check.name for check in found.withheld_by]
+
+
 def test_trees_that_reach_their_limit_withhold_the_verdict(monkeypatch):
     rng = np.random.default_rng(3)
     x = rng.random((3, 6_000))
