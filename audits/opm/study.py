@@ -66,6 +66,17 @@ class Study:
         return plain_outcome and self.clusters is None and not (self.adjusted or self.as_given)
 
     @cached_property
+    def shares_treated(self) -> np.ndarray:
+        """The share treated in each cluster."""
+        assert self.clusters is not None
+        return np.asarray(np.bincount(self.clusters, self.treatment) / np.bincount(self.clusters))
+
+    @cached_property
+    def has_one_arm(self) -> np.ndarray:
+        """For each cluster, whether all of its rows had the same treatment."""
+        return np.isin(self.shares_treated, (0, 1))
+
+    @cached_property
     def finest_labels(self) -> np.ndarray | None:
         """The codes of the baseline column with the most labels, if they are many."""
         finest = max(self.label_codes.values(), key=np.max, default=None)
@@ -76,8 +87,7 @@ class Study:
         """Whether a cluster stays in one fold. One with both arms and a label to itself must teach its own model."""
         if self.clusters is None:
             return False
-        shares = np.bincount(self.clusters, self.treatment) / np.bincount(self.clusters)
-        has_both_arms = ((shares > 0) & (shares < 1))[self.clusters]
+        has_both_arms = ~self.has_one_arm[self.clusters]
         for codes in self.label_codes.values():
             spans = pd.Series(self.clusters).groupby(codes).transform("nunique").to_numpy()
             if np.mean((spans == 1) & (np.bincount(codes)[codes] > 1) & has_both_arms) > MARKED_OUT:

@@ -40,7 +40,7 @@ def find_kinds(columns: Encoded, study: Study) -> list[Kind]:
     """Look at each column alone and, in observational records, at their combinations. No row is in two of an arm."""
     treatment = study.treatment
     observational = study.observational
-    by_cluster = study.clusters is not None and np.mean(_has_one_arm(study)[study.clusters]) > 0.5
+    by_cluster = study.clusters is not None and np.mean(study.has_one_arm[study.clusters]) > 0.5
     combined = []
     if observational and len(columns.terms) > 1:
         combined = [*_tree_leaves(columns, treatment), *_far_ends(columns, treatment)]
@@ -130,13 +130,7 @@ def _surprise(rows: np.ndarray, study: Study, arm: bool) -> float:
     if study.clusters is None:
         return float(surprises.sum())
     clusters = study.clusters[rows]
-    return float(surprises @ np.where(_has_one_arm(study)[clusters], 1 / np.bincount(clusters)[clusters], 1))
-
-
-def _has_one_arm(study: Study) -> np.ndarray:
-    """For each cluster."""
-    assert study.clusters is not None
-    return np.asarray(np.bincount(study.clusters, study.treatment) % np.bincount(study.clusters) == 0)
+    return float(surprises @ np.where(study.has_one_arm[clusters], 1 / np.bincount(clusters)[clusters], 1))
 
 
 def _is_surprising(count: int, rate: float) -> bool:

@@ -90,7 +90,7 @@ def assign_folds(study: Study, rng: np.random.Generator) -> np.ndarray:
     """
     if study.holds_clusters_out:
         assert study.clusters is not None
-        kinds = np.round(2 * np.bincount(study.clusters, study.treatment) / np.bincount(study.clusters))
+        kinds = np.round(2 * study.shares_treated)
         if study.finest_labels is not None:
             kinds[study.clusters] = study.finest_labels
         return np.asarray(_deal(kinds, rng)[study.clusters])
