@@ -1,3 +1,5 @@
+from .answers.joined import join_tables as join_tables
+from .answers.unaided import UnaidedData as UnaidedData
 from .checks import Check as Check
 from .deployment import apply_policy as apply_policy
 from .deployment import load_policy as load_policy
@@ -6,5 +8,3 @@ from .deployment.certified import save_policy as save_policy
 from .inference.certificates import Certificate as Certificate
 from .tables import Reading as Reading
 from .tables import read_table as read_table
-from .tables.answers import join_tables as join_tables
-from .unaided import UnaidedData as UnaidedData

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scm.errors import InputError
-from scm.files import TABLE, check_kind, head_of, write_file
-from scm.jsonable import jsonable
+from scm.report.files import TABLE, check_kind, head_of, write_file
+from scm.report.jsonable import jsonable
 
 if TYPE_CHECKING:
     import pandas as pd

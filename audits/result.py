@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from audits.checks import Check, named
-from scm.jsonable import jsonable
 from scm.report import Report, Section
+from scm.report.jsonable import jsonable
 from scm.result import Result
 
 

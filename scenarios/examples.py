@@ -12,9 +12,9 @@ import pandas as pd
 from audits.files import to_csv
 from scm import SCM, Node, Normal, Uniform
 from scm.errors import InputError
-from scm.files import write_file
 from scm.opm import OPMModel, simulate_logs, simulate_trial
 from scm.prediction_sets import SimulatedTask, observe, prediction_set_model, simulate_experiment
+from scm.report.files import write_file
 
 CLASSES = np.array(["bird", "cat", "dog", "fox", "frog"])
 CASES = 600

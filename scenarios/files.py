@@ -9,11 +9,11 @@ from pathlib import Path
 
 import tomli_w
 
+from scenarios.code.references import IN_PYTHON, Label, file_of, is_reference, label_of
 from scenarios.declarations import Audit, Conclusion
-from scenarios.references import IN_PYTHON, Label, file_of, is_reference, label_of
 from scenarios.scenario import Scenario
 from scm.errors import InputError, did_you_mean
-from scm.files import write_file
+from scm.report.files import write_file
 
 BUILTIN = Path(__file__).with_name("builtin")
 FORMAT = 1

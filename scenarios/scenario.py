@@ -11,11 +11,11 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from scenarios.checked import Checked
+from scenarios.code.references import IN_PYTHON, Label, distinct, is_plain, is_reference, label_of
 from scenarios.declarations import Audit, Code, Conclusion
 from scenarios.measures import COLUMNS, MEASURES, SET_COLUMNS
 from scenarios.models import MODELS
 from scenarios.models.base import BuiltinMethod, BuiltinModel, Kind
-from scenarios.references import IN_PYTHON, Label, distinct, is_plain, is_reference, label_of
 from scm.errors import InputError, check_choice, check_count, did_you_mean
 
 __all__ = ["Audit", "Conclusion", "Scenario"]

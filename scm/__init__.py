@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import lazy_loader
 
+import scm.moved  # noqa: F401  Importing it lets the paths of earlier releases load.
 from scm.errors import InputError, ModelError
 from scm.estimate import Estimate
 from scm.mechanisms import Additive, Bernoulli, Categorical, Linear, Table, from_sklearn

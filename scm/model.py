@@ -297,6 +297,6 @@ class SCM(Structure):
 
     def plot(self, ax: Axes | None = None, *, do: Action | None = None) -> Axes:
         """Draw `graph(do=do)` from left to right: latent nodes dashed, nodes with noise of their own shaded."""
-        from scm.drawing import draw_graph
+        from scm.report.drawing import draw_graph
 
         return draw_graph(self.graph(do=do), ax)

@@ -13,7 +13,7 @@ import numpy as np
 from scm.blocks import in_order
 from scm.errors import InputError, check_count
 from scm.estimate import Estimate
-from scm.progress import progress_bar
+from scm.report.progress import progress_bar
 from scm.structure import Structure
 from scm.units import BLOCK, Units
 from scm.unitwise import ReadsOtherUnits

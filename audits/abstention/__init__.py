@@ -7,7 +7,7 @@ from audits.abstention.estimator import ClassifierWarning, L2LoRe
 from audits.abstention.explanation import Explanation
 from audits.abstention.policy import RejectionPolicy
 from audits.abstention.result import AbstentionAudit
-from audits.abstention.rules import Condition, Counterfactual, Rule
+from audits.abstention.search.rules import Condition, Counterfactual, Rule
 
 __all__ = [
     "AbstentionAudit",

@@ -12,22 +12,20 @@ from threadpoolctl import threadpool_limits
 
 from audits.abstention.checks import check_classes, check_counterfactuals, check_evidence, check_people, check_unseen
 from audits.abstention.classifier import Classifier, as_classifier, has_scores, native_categories, stays_fitted
-from audits.abstention.comparison import Comparison
+from audits.abstention.comparison import ConfidenceAreas, ratio
 from audits.abstention.data import labelled
 from audits.abstention.estimator import ClassifierWarning, L2LoRe
 from audits.abstention.explanation import CONFIDENCES, Explanation
+from audits.abstention.features.names import Directions, Groups, Names, Ranges, some
+from audits.abstention.features.rows import Layout, Rows
+from audits.abstention.features.space import FeatureSpace
 from audits.abstention.fitting import features_of
 from audits.abstention.labels import as_known
-from audits.abstention.names import Directions, Groups, Names, Ranges, some
 from audits.abstention.policy import rejection_figures
 from audits.abstention.result import AbstentionAudit
-from audits.abstention.rows import Layout, Rows
-from audits.abstention.sample import Sample
-from audits.abstention.space import FeatureSpace
+from audits.abstention.sample import Sample, at_most, hold_out
 from audits.checks import failures
 from audits.inference.design import Design
-from audits.inference.grouped import ratio
-from audits.inference.holdout import at_most, hold_out
 from audits.inference.means import share
 from audits.tables import TableLike
 from scm.errors import InputError, check_count
@@ -119,7 +117,7 @@ def audit_abstention(
     decisions = _decisions(explanations, as_known(sample.labels, model.classes_)[test])
     confidences = {name: decisions[name].to_numpy() for name in CONFIDENCES}
     figures = _figures(decisions, sample.groups[test], model.policy_.feasible)
-    comparison = Comparison.of(confidences, decisions["correct"].to_numpy(), sample.groups[test], seed)
+    comparison = ConfidenceAreas.of(confidences, decisions["correct"].to_numpy(), sample.groups[test], seed)
     classes = check_classes(sample)
     found = [*model.checks_, check_people(table.ids, sample), check_unseen(sample, prefit), table.check]
     found += [classes, check_evidence(comparison), check_counterfactuals(figures["counterfactual_rate"])]

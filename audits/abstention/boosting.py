@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from audits.abstention.columns import MISSING, NumericColumn
-from audits.abstention.rows import Layout
-from audits.abstention.space import FeatureSpace
+from audits.abstention.features.columns import MISSING, NumericColumn
+from audits.abstention.features.rows import Layout
+from audits.abstention.features.space import FeatureSpace
 
 MAX_CATEGORIES = 250  # gradient boosting takes no more; rarer ones count as missing
 

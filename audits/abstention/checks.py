@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from audits.abstention.comparison import LEAST_EVIDENCE, Comparison
-from audits.abstention.names import some
+from audits.abstention.comparison import LEAST_EVIDENCE, ConfidenceAreas
+from audits.abstention.features.names import some
 from audits.abstention.sample import Sample
 from audits.checks import Check
 from audits.repeated import check_one_row_each
@@ -50,7 +50,7 @@ def check_classes(sample: Sample) -> Check:
     return Check("class sizes", "failed", detail, decisive=False)
 
 
-def check_evidence(comparison: Comparison) -> Check:
+def check_evidence(comparison: ConfidenceAreas) -> Check:
     """The verdict's own interval is exact, so few answers of one kind only hinder the comparison of the rules."""
     name = "enough answers"
     if comparison.enough_evidence:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from audits.abstention.rows import Layout
+from audits.abstention.features.rows import Layout
 from scm.errors import InputError
 
 _CATEGORY_OPTIONS = ("cat_features", "categorical_feature", "categorical_features", "categorical_column")

@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from audits.abstention.features.names import Names, by_name, listed, named
+from audits.abstention.features.rows import Rows
 from audits.abstention.labels import as_labels, check_classes, in_row_order
-from audits.abstention.names import Names, by_name, listed, named
-from audits.abstention.rows import Rows
 from audits.checks import Check
 from audits.repeated import id_codes, id_names, read_ids
 from audits.tables import Table, as_table

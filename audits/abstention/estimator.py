@@ -19,20 +19,19 @@ from sklearn.utils.validation import check_is_fitted
 from audits.abstention.classifier import Classifier, has_scores, native_categories, stays_fitted, unfitted_copy
 from audits.abstention.combined import CombinedConfidence
 from audits.abstention.explanation import CONFIDENCES, Explanation
+from audits.abstention.features.moves import Moves
+from audits.abstention.features.names import Directions, Groups, Names, Ranges, listed
+from audits.abstention.features.rows import Layout, Rows
+from audits.abstention.features.space import FeatureSpace
 from audits.abstention.fitting import Fitted, features_of, fit_copy, keep_fitted
-from audits.abstention.generators import GENERATORS
 from audits.abstention.labels import as_labels, in_row_order
-from audits.abstention.lore import Finding, Lore
-from audits.abstention.moves import Moves
-from audits.abstention.names import Directions, Groups, Names, Ranges, listed
 from audits.abstention.policy import check_policy, tune_policy
-from audits.abstention.rows import Layout, Rows
-from audits.abstention.sample import Sample
-from audits.abstention.space import FeatureSpace
+from audits.abstention.sample import Sample, at_most
+from audits.abstention.search.generators import GENERATORS
+from audits.abstention.search.lore import Finding, Lore
 from audits.checks import failures
-from audits.inference.holdout import at_most
 from scm.errors import InputError, check_choice, check_count, check_share
-from scm.progress import progress_bar
+from scm.report.progress import progress_bar
 
 MIN_NEIGHBOURS = 100
 MAX_NEIGHBOURS = 50_000

@@ -6,8 +6,8 @@ from collections.abc import Hashable
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from audits.abstention.rules import Counterfactual, Rule, shown, shown_apart
-from scm.jsonable import jsonable
+from audits.abstention.search.rules import Counterfactual, Rule, shown, shown_apart
+from scm.report.jsonable import jsonable
 
 CONFIDENCES = {"distance": "counterfactual distance", "top_score": "top score", "combined": "combined confidence"}
 

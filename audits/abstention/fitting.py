@@ -19,13 +19,12 @@ from audits.abstention.classifier import (
     stays_fitted,
     unfitted_copy,
 )
+from audits.abstention.features.names import some
+from audits.abstention.features.rows import Layout, Rows
 from audits.abstention.labels import as_known, as_labels, check_classes
-from audits.abstention.names import some
-from audits.abstention.rows import Layout, Rows
-from audits.abstention.sample import Sample
+from audits.abstention.sample import Sample, hold_out
 from audits.checks import Check
 from audits.inference.chance import no_better_than_chance
-from audits.inference.holdout import hold_out
 from scm.errors import InputError
 from scm.mechanisms.features import fitted_columns
 

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.api import types
 
-from audits.abstention.names import some
+from audits.abstention.features.names import some
 from audits.tables import aligned
 from audits.tables.cells import positions
 from scm.errors import InputError

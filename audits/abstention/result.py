@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from audits.abstention.comparison import RULES, Comparison
-from audits.abstention.curves import accuracy_curve
+from audits.abstention.comparison import RULES, ConfidenceAreas, accuracy_curve
 from audits.abstention.estimator import L2LoRe
 from audits.abstention.explanation import CONFIDENCES, Explanation
 from audits.abstention.policy import RejectionPolicy
@@ -41,7 +40,7 @@ class AbstentionAudit(AuditResult):
 
     target: str
     figures: dict[str, Estimate]
-    comparison: Comparison
+    comparison: ConfidenceAreas
     decisions: pd.DataFrame
     explanations: tuple[Explanation, ...]
     model: L2LoRe

@@ -1,22 +1,69 @@
-"""What an abstention audit says."""
+"""What an abstention audit says, and its pictures."""
 
 from __future__ import annotations
 
 import math
 from functools import partial
+from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
-from audits.abstention.comparison import LEAST_EVIDENCE, RULES, Comparison
+from audits.abstention.comparison import LEAST_EVIDENCE, RULES, ConfidenceAreas
 from audits.abstention.explanation import CONFIDENCES, Explanation
-from audits.abstention.names import listed, some
-from audits.abstention.plots import accuracy_against_rejection, confidence_by_outcome
+from audits.abstention.features.names import listed, some
 from audits.abstention.result import FIGURES, AbstentionAudit
 from audits.checks import named
 from scm.estimate import Estimate
 from scm.report import Block, Brief, Plot, Report, Section, Tone, fixed, percent, points, ranged
 from scm.report.parts import Origin
+from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, THIRD, axes, percent_axis
 from scm.result import plot_of, view_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+STYLES = {"distance": (MAIN, "-"), "top_score": (SECOND, "-"), "combined": (THIRD, ":"), "random": (MUTED, "--")}
+LAST_RATE = 0.9  # beyond it so few rows are left that the curves are noise
+
+
+def accuracy_against_rejection(audit: AbstentionAudit, ax: Axes | None = None) -> Axes:
+    """Accuracy against rejection rate, under each confidence and under random rejection."""
+    ax = axes(ax)
+    curves = audit.curves()
+    curves = curves[curves["rejection_rate"] <= LAST_RATE]
+    for name, (colour, line) in STYLES.items():
+        ax.plot(curves["rejection_rate"], curves[name], line, color=colour, linewidth=1.8, label=RULES[name])
+    accuracy = audit.figures.get("nonrejected_accuracy")
+    if accuracy is not None and accuracy.n:
+        margins = [[max(0, accuracy.value - accuracy.low)], [max(0, accuracy.high - accuracy.value)]]
+        rate = audit.figures["rejection_rate"].value
+        ax.errorbar(rate, accuracy.value, margins, fmt="o", color="black", capsize=3, label="tuned threshold, 95%")
+    ax.set(xlabel="share of test rows rejected", ylabel="accuracy on accepted rows")
+    percent_axis(ax.xaxis, ax.yaxis)
+    ax.legend(frameon=False)
+    return ax
+
+
+def confidence_by_outcome(audit: AbstentionAudit, ax: Axes | None = None) -> Axes:
+    """For right and for wrong answers, the share that each threshold would reject."""
+    ax = axes(ax)
+    name = audit.model.rank_by
+    confidence = audit.decisions[name].to_numpy()
+    correct = audit.decisions["correct"].to_numpy()
+    for rows, colour, label in ((~correct, HARM, "wrong answers"), (correct, SAFE, "right answers")):
+        values = np.sort(confidence[rows & np.isfinite(confidence)])
+        if values.size:
+            shares = np.arange(values.size + 1) / rows.sum()
+            ax.step([values[0], *values], shares, where="post", color=colour, label=f"{label} ({rows.sum():,})")
+    if audit.policy.threshold is not None:
+        ax.axvline(audit.policy.threshold, color="black", linestyle=":", label="tuned threshold")
+    ax.set(xlabel=f"threshold on the {CONFIDENCES[name]}", ylabel="share rejected", ylim=(0, 1.02))
+    percent_axis(ax.yaxis)
+    if ax.lines:
+        ax.legend(frameon=False)
+    return ax
+
 
 TERMS = {
     "rejected": "Given no answer, so that someone else must decide the row. The classifier abstains.",
@@ -138,7 +185,7 @@ def _comparison_table(audit: AbstentionAudit) -> pd.DataFrame:
     return table
 
 
-def _comparison_sentences(comparison: Comparison) -> list[str]:
+def _comparison_sentences(comparison: ConfidenceAreas) -> list[str]:
     if not comparison.enough_evidence:
         return [f"With fewer than {LEAST_EVIDENCE} wrong or right answers, the rules cannot be told apart."]
     beside = partial(_beside, comparison)
@@ -151,7 +198,7 @@ def _comparison_sentences(comparison: Comparison) -> list[str]:
     ]
 
 
-def _beside(comparison: Comparison, first: str, second: str) -> str:
+def _beside(comparison: ConfidenceAreas, first: str, second: str) -> str:
     verdict = comparison.verdict(first, second)
     other = RULES[second].replace("top score", "the top score")
     if verdict == "same":

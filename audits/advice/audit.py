@@ -12,8 +12,8 @@ from audits.advice.effects import Effects, effects_by
 from audits.advice.monotonicity import check_monotonicity
 from audits.advice.result import AdviceAudit
 from audits.advice.showing import Showing
-from audits.advice.study import Study
-from audits.answer_checks import unless_withheld
+from audits.advice.study import AdviceStudy
+from audits.answers.checks import unless_withheld
 from audits.tables import TableLike, as_table
 from scm.errors import InputError, check_count, check_share
 
@@ -130,7 +130,7 @@ def _how_many(codes: np.ndarray | None) -> int | None:
     return None if codes is None else int(codes.max()) + 1
 
 
-def _lone_clusters(study: Study) -> list[str]:
+def _lone_clusters(study: AdviceStudy) -> list[str]:
     kinds = {"person": study.people, "item": study.items}
     return [
         f"All rows are of one {kind}, so the intervals hold for this {kind} only."
@@ -139,7 +139,7 @@ def _lone_clusters(study: Study) -> list[str]:
     ]
 
 
-def _unpaired_remarks(study: Study) -> list[str]:
+def _unpaired_remarks(study: AdviceStudy) -> list[str]:
     """Why the arms are not split by the confidence or by the advice."""
     if study.paired:
         return []

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from audits.advice.study import FEWEST_IN_ARM, RIGHT, WRONG, Outcomes, Study
+from audits.advice.study import FEWEST_IN_ARM, RIGHT, WRONG, AdviceStudy, Outcomes
 from audits.inference.arms import Arms
 from audits.inference.bands import shared_level
 from audits.inference.design import Design
@@ -91,7 +91,7 @@ class _Limits:
         return Estimate(value, math.nan, low, high, self.arms.design.units, LEVEL)
 
 
-def can_split(study: Study) -> bool:
+def can_split(study: AdviceStudy) -> bool:
     """Whether the advice's being right parts the rows alike in both worlds."""
     if study.advice is None:
         return False
@@ -102,7 +102,7 @@ def can_split(study: Study) -> bool:
     return has_both_arms and set(parts) <= {RIGHT, WRONG}
 
 
-def unpaired_bounds(study: Study, design: Design) -> dict[str, HarmBounds]:
+def unpaired_bounds(study: AdviceStudy, design: Design) -> dict[str, HarmBounds]:
     """The bounds under each of `ASSUMPTIONS` that the study's columns allow."""
     outcomes = study.outcomes
     arms = Arms(design, outcomes.aided)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from audits.advice.answers import counted
-from audits.advice.study import Study
-from audits.answer_checks import enough_people
+from audits.advice.study import AdviceStudy
+from audits.answers.checks import enough_people
 from audits.checks import Check
 from audits.inference.arms import Arms
 from audits.inference.chance import no_better_than_chance, surely_near_chance
@@ -35,13 +35,13 @@ def _look_mismatched(answers: list[np.ndarray], truth: np.ndarray) -> bool:
     return all(at_chance) or (any(at_chance) and surely_near_chance(answers[0], answers[1]))
 
 
-def design_checks(study: Study, design: Design) -> list[Check]:
+def design_checks(study: AdviceStudy, design: Design) -> list[Check]:
     """Those of who answered what."""
     checks = [] if study.paired else [_several_in_each_arm(study, design), _balance(study, design)]
     return [*checks, _advice_on_every_row(study), enough_people(study.panel, "person"), _repeats(study, design)]
 
 
-def _several_in_each_arm(study: Study, design: Design) -> Check:
+def _several_in_each_arm(study: AdviceStudy, design: Design) -> Check:
     name = "size of the arms"
     if not Arms(design, study.outcomes.aided).has_lone_cluster:
         return Check(name, "passed", "Neither arm is known to hold a single person or item.")
@@ -52,7 +52,7 @@ def _several_in_each_arm(study: Study, design: Design) -> Check:
     return Check(name, "failed", detail)
 
 
-def _balance(study: Study, design: Design) -> Check:
+def _balance(study: AdviceStudy, design: Design) -> Check:
     """Nothing that was fixed before the advice was shown may differ between the arms."""
     name = "balance of the arms"
     aided = study.outcomes.arm
@@ -77,7 +77,7 @@ def _balance(study: Study, design: Design) -> Check:
     return Check(name, "passed", detail)
 
 
-def _advice_on_every_row(study: Study) -> Check:
+def _advice_on_every_row(study: AdviceStudy) -> Check:
     """Nobody is harmed by advice that was not given, and an empty cell may mean that."""
     name = "advice on every row"
     outcomes = study.outcomes
@@ -94,7 +94,7 @@ def _advice_on_every_row(study: Study) -> Check:
     return Check(name, "failed", detail, decisive=False)
 
 
-def _repeats(study: Study, design: Design) -> Check:
+def _repeats(study: AdviceStudy, design: Design) -> Check:
     name = "repeated rows"
     if study.people is None or study.items is None:
         return Check(name, "not run", "It needs both `person` and `id`.", decisive=False)

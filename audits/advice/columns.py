@@ -10,8 +10,8 @@ from audits.advice.answers import Answers, counted
 from audits.advice.checks import above_chance
 from audits.advice.confidence import confidence_checks, read_confidence
 from audits.advice.missing import Gaps
-from audits.advice.study import FEWEST_IN_ARM, NOT_RECORDED, RIGHT, WRONG, Outcomes, Split, Study
-from audits.answer_checks import varied_answers
+from audits.advice.study import FEWEST_IN_ARM, NOT_RECORDED, RIGHT, WRONG, AdviceStudy, Outcomes, Split
+from audits.answers.checks import varied_answers
 from audits.checks import Check
 from audits.inference.dependence import SIGNIFICANCE, Factor, bands_of
 from audits.inference.tails import independence_p_value
@@ -65,7 +65,7 @@ class Columns:
 
 def read_study(
     table: Table, columns: Columns, *, aided_label: object, confidence_for: object, unknown_answers: str
-) -> Study:
+) -> AdviceStudy:
     names = columns.answers()
     columns.check(table)
     reader = Answers(table, columns.label, names, unknown_answers)
@@ -94,7 +94,7 @@ def read_study(
     checks.append(_unnamed_ids(kept, columns, outcomes))
     if columns.confidence_column is not None and confidence is not None:
         checks += confidence_checks(columns.confidence_column, confidence, outcomes.arm, advice, reader.labels)
-    return Study(
+    return AdviceStudy(
         outcomes=outcomes,
         people=people,
         items=_codes(kept, columns.id),

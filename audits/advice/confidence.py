@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from audits.advice.study import NOT_RECORDED, Split
-from audits.answer_checks import graded_confidence
+from audits.answers.checks import graded_confidence
 from audits.checks import Check
 from audits.tables import Table
 from audits.tables.cells import positions

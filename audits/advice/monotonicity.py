@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from audits.advice.effects import Effects
-from audits.advice.study import RIGHT, WRONG, Study
+from audits.advice.study import RIGHT, WRONG, AdviceStudy
 from audits.inference.design import Design
 from audits.inference.means import share
 from scm.estimate import Estimate
@@ -32,7 +32,7 @@ class MonotonicityTest:
 
 
 def check_monotonicity(
-    study: Study, design: Design, overall: Effects, by_advice: dict[str, Effects]
+    study: AdviceStudy, design: Design, overall: Effects, by_advice: dict[str, Effects]
 ) -> dict[str, MonotonicityTest]:
     """Every test that the study's columns allow."""
     tests = {}

@@ -9,7 +9,7 @@ import numpy as np
 from audits.advice.effects import Effects
 from audits.advice.result import AdviceAudit
 from scm.estimate import Estimate
-from scm.plotting import HARM, MAIN, MUTED, SAFE, axes
+from scm.report.plotting import HARM, MAIN, MUTED, SAFE, axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from audits.advice.study import Study
+from audits.advice.study import AdviceStudy
 from audits.inference.certificates import Certificate, control_risk
 from audits.inference.panel import Panel
 from audits.inference.steps import Steps
@@ -20,7 +20,7 @@ from scm.policy import threshold_values
 class Showing:
     """Advice is shown where `confidence` is at least the threshold, and never where it is missing."""
 
-    study: Study
+    study: AdviceStudy
     confidence: np.ndarray
 
     @cached_property

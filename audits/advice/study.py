@@ -11,6 +11,7 @@ from audits.checks import Check
 from audits.inference.dependence import Factor
 from audits.inference.design import Design
 from audits.inference.panel import Panel
+from scm.moved import keep_former_names
 
 FEWEST_IN_ARM = 2
 RIGHT = "right"
@@ -112,7 +113,7 @@ class Split:
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class AdviceStudy:
     """Checked rows. `people` and `items` are codes from 0. `moved_elsewhere` marks changes not to the advice."""
 
     outcomes: Outcomes
@@ -149,3 +150,6 @@ class Study:
         """One person alone, or one item, says nothing of how they differ, so it is not taken for a cluster."""
         clusters = tuple(codes for codes in (self.people, self.items) if codes is not None and codes.any())
         return Design(len(self), clusters)
+
+
+keep_former_names(__name__)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from audits.advice.result import AdviceAudit
-from audits.answer_checks import no_promise
+from audits.answers.checks import no_promise
 from audits.inference.certificates import Certificate, share_text
 from scm.estimate import Estimate
 from scm.report import Brief, Tone, percent, points

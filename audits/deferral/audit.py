@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from audits.answer_checks import unless_withheld
+from audits.answers.checks import unless_withheld
+from audits.answers.unaided import UnaidedData, check_unaided
 from audits.deferral.curves import DeferralCurves
 from audits.deferral.result import DeferralAudit
 from audits.inference.certificates import control_risk
-from audits.unaided import UnaidedData, check_unaided
 from scm.policy import threshold_values
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from audits.answers.unaided import UnaidedData
 from audits.inference.steps import Loss, Steps
-from audits.unaided import UnaidedData
 from scm.policy import threshold_values
 
 BAND_LEVEL = 0.95

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from audits.answer_checks import graded_confidence, no_promise
+from audits.answers.checks import graded_confidence, no_promise
+from audits.answers.unaided import UnaidedData
 from audits.checks import Check, failures
 from audits.deferral.curves import DeferralCurves
 from audits.inference.certificates import Certificate
 from audits.result import AuditResult
-from audits.unaided import UnaidedData
 from scm.errors import InputError
 from scm.policy import DeferralPolicy
 

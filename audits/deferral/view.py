@@ -10,10 +10,9 @@ import pandas as pd
 
 from audits.deferral.result import HANDOVER, DeferralAudit
 from audits.inference.certificates import rounded_up, share_text
-from scm.plotting import HARM, MAIN, MUTED, SAFE, axes
 from scm.report import Brief, Plot, Report, Section, Tone, percent, readable
+from scm.report.plotting import HARM, MAIN, MUTED, SAFE, axes, percent_axis
 from scm.result import plot_of, view_of
-from scm.ticks import percent_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

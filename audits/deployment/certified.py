@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from audits.cases import Cases
+from audits.answers.cases import Cases
 from audits.checks import failures, named
 from audits.deferral.curves import DeferralCurves
 from audits.deferral.result import DeferralAudit

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from audits.cases import first_choice
+from audits.answers.cases import first_choice
+from audits.answers.join import Filters, class_of, filtered
 from audits.checks import Check, failures
 from audits.deployment.checks import BY_CHANCE, check_labels
 from audits.deployment.rules import DeferralRule, SetRule, TreatmentRule
@@ -17,7 +18,6 @@ from audits.deployment.saved import SavedPolicy, as_policy
 from audits.repeated import check_one_row_each, read_ids
 from audits.result import AuditResult
 from audits.tables.frames import TableLike, as_table
-from audits.tables.join import Filters, class_of, filtered
 from audits.tables.table import Table
 from scm.errors import InputError
 
@@ -68,7 +68,7 @@ class Watch:
 
 def watch_rates(name: str, failed: np.ndarray, erred: np.ndarray, n: int, failures: int, errors: int) -> list[Watch]:
     """Watch the policy's failures and the classifier's errors, of which calibration had so many in `n` cases."""
-    from audits.inference.rate_limits import limit_at_any_threshold
+    from audits.deployment.limits import limit_at_any_threshold
     from audits.inference.shares import share_interval
 
     # The threshold was chosen on the calibration cases, so their failures flatter it. Errors need no threshold.
@@ -81,7 +81,7 @@ def watch_rates(name: str, failed: np.ndarray, erred: np.ndarray, n: int, failur
 
 
 def _watch(name: str, happened: np.ndarray, calibration: float, limit: float, risk: float) -> Watch:
-    from audits.inference.betting import running_evidence_above
+    from audits.deployment.limits import running_evidence_above
 
     log_wealth = running_evidence_above(happened.astype(float), limit)
     return Watch(name, calibration, limit, happened, log_wealth / -np.log(risk))

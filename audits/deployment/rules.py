@@ -8,10 +8,10 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, PlainSerializer, model_validator
 
-from audits.cases import first_choice
-from audits.scores import SCORE_KINDS, checked_scores, off_total
-from audits.tables.class_columns import TOTALS, read_scores
-from audits.tables.join import class_of
+from audits.answers.cases import first_choice
+from audits.answers.class_columns import TOTALS, read_scores
+from audits.answers.join import class_of
+from audits.answers.scores import SCORE_KINDS, checked_scores, off_total
 from audits.tables.matrices import columns_of
 from audits.tables.table import Table
 from scm.errors import InputError, check_choice

@@ -14,8 +14,8 @@ from pydantic import Field, FiniteFloat, ValidationError, model_validator
 from audits.deployment.rules import DeferralRule, SetRule, Stored, Threshold, TreatmentRule
 from audits.tables.frames import TableLike, as_table
 from scm.errors import InputError
-from scm.files import write_file
 from scm.policy import Policy
+from scm.report.files import write_file
 
 POLICY_FORMAT = 1
 MAX_POLICY_BYTES = 20_000_000

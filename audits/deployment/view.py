@@ -12,8 +12,8 @@ from audits.checks import named
 from audits.deployment.applying import Decisions
 from audits.deployment.monitoring import Monitoring, Watch
 from audits.deployment.rules import DeferralRule, SetRule, TreatmentRule
-from scm.plotting import HARM, MAIN, MUTED, SECOND, axes
 from scm.report import Brief, Plot, Report, Section, Tone, percent, readable
+from scm.report.plotting import HARM, MAIN, MUTED, SECOND, axes
 from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:

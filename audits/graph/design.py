@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from audits.graph.columns import Variable, check_discrete, read_variable
+from audits.graph.partial import halved
 from audits.graph.weights import Survey, likely_kind, read_weights
-from audits.inference.partial import halved
 from audits.tables import Table
 from audits.tables.cells import positions
 from scm.bounds.evidence import Source

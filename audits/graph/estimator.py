@@ -12,8 +12,8 @@ import numpy as np
 from audits.graph.changes import Changes
 from audits.graph.contrast import Contrast
 from audits.graph.design import TRACE, Data, Sample
+from audits.graph.partial import bounds_margins, extra_people
 from audits.inference.constraints import constraints_p_value, independence_p_value
-from audits.inference.partial import bounds_margins, extra_people
 from scm.bounds.comparison import change, worse_off
 from scm.bounds.graph import CausalGraph
 from scm.bounds.layout import Layout, Monotone
@@ -22,6 +22,7 @@ from scm.bounds.question import Mean, Question
 from scm.bounds.ranges import Bounds, Floats, Range
 from scm.bounds.tangents import Tangents
 from scm.errors import InputError
+from scm.moved import keep_former_names
 
 QUANTITIES = ("harm", "benefit", "effect")
 
@@ -203,3 +204,6 @@ def _blanket(graph: CausalGraph, name: str, among: set[str]) -> set[str]:
     for _ in among:
         joined = joined.union(*(pair for pair in pairs if pair & joined))
     return joined.union(*(graph.parents[each] for each in joined))
+
+
+keep_former_names(__name__)

@@ -11,9 +11,9 @@ from audits.checks import named
 from audits.graph.checks import GRAPH_FIT
 from audits.graph.result import GraphAudit
 from scm.bounds.ranges import Bounds
-from scm.plotting import HARM, MAIN, MUTED, SAFE, axes, plain
 from scm.report import Block, Brief, Plot, Report, Section, Tone, fixed, percent
 from scm.report.parts import Origin
+from scm.report.plotting import HARM, MAIN, MUTED, SAFE, axes, plain
 from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:

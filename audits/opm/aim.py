@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from audits.inference import rates
-from audits.opm.estimator import Estimator
+from audits.opm.estimation.estimator import Estimator
 from scm.estimate import Estimate
 
 

@@ -7,19 +7,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from audits.inference import rates
-from audits.inference.accuracy import Scores
 from audits.inference.bands import shared_level
 from audits.opm.aim import Aim
-from audits.opm.bounds import HarmedShare, among_changed, individuals_harmed, missing_outcomes
-from audits.opm.breakdown import compare_scores, subgroup_table, sweep_table
-from audits.opm.diagnostics import dropout_of, e_values, fragility_of, imbalance_of, overlap_of, unsupported_kinds
-from audits.opm.encoding import Encoded, Term
+from audits.opm.checks.diagnostics import (
+    dropout_of,
+    e_values,
+    fragility_of,
+    imbalance_of,
+    overlap_of,
+    unsupported_kinds,
+)
+from audits.opm.estimation.accuracy import Scores
+from audits.opm.estimation.bounds import HarmedShare, among_changed, individuals_harmed, missing_outcomes
+from audits.opm.estimation.breakdown import compare_scores, subgroup_table, sweep_table
+from audits.opm.estimation.nuisance import CrossFitter, Models
+from audits.opm.estimation.repeats import SECOND, Draw, Repeats, pool, repeat
+from audits.opm.estimation.support import Kind, find_kinds
+from audits.opm.learning.encoding import Encoded, Term
 from audits.opm.margin import certify_margin
-from audits.opm.nuisance import CrossFitter, Models
-from audits.opm.repeats import SECOND, Draw, Repeats, pool, repeat
 from audits.opm.result import OPMAudit
-from audits.opm.study import Study
-from audits.opm.support import Kind, find_kinds
+from audits.opm.study import TreatmentStudy
 from scm.estimate import Estimate
 from scm.policy import TreatmentPolicy
 
@@ -48,7 +55,7 @@ class Question:
         return TreatmentPolicy.for_share(score, self.share or 0, self.treat)
 
 
-def analyse(study: Study, question: Question, models: Models) -> OPMAudit:
+def analyse(study: TreatmentStudy, question: Question, models: Models) -> OPMAudit:
     if study.adjusted or study.score is None or question.margin is not None:
         study = study.in_content_order()
     baseline = Encoded.of(study.baseline) if study.adjusted else None
@@ -74,7 +81,7 @@ def analyse(study: Study, question: Question, models: Models) -> OPMAudit:
     return audit
 
 
-def _kinds(study: Study, baseline: Encoded | None, score: str | None) -> list[Kind]:
+def _kinds(study: TreatmentStudy, baseline: Encoded | None, score: str | None) -> list[Kind]:
     if baseline is not None:
         return find_kinds(baseline, study)
     if study.score is None or score is None:

@@ -14,13 +14,13 @@ from audits.opm.aim import Aim
 from audits.opm.analysis import Question, analyse
 from audits.opm.baseline import check_no_copy, check_no_id, read_baseline
 from audits.opm.columns import check_outcome, check_roles, read_clusters, read_subgroups
-from audits.opm.learners import Model
-from audits.opm.nuisance import Models
+from audits.opm.estimation.nuisance import Models
+from audits.opm.estimation.repeats import MAX_REPEATS
+from audits.opm.learning.learners import Model
 from audits.opm.outcome import check_horizon, read_outcome, wanted_direction
 from audits.opm.people import check_people, one_row_each
-from audits.opm.repeats import MAX_REPEATS
 from audits.opm.result import OPMAudit
-from audits.opm.study import Study, is_as_given, read_arms, read_chance, read_usual
+from audits.opm.study import TreatmentStudy, is_as_given, read_arms, read_chance, read_usual
 from audits.tables import Table, TableLike, as_table
 from scm.errors import InputError, check_choice, check_count, check_share
 from scm.policy import check_treatment_rule
@@ -157,7 +157,7 @@ def audit_opm(
     check_outcome(table, outcome, results.values, arms)
     if results.missing[is_treated == usual].all():
         raise InputError(f"{table.source}: nobody who got the `historic` care, {historic!r}, has an outcome.")
-    study = Study(
+    study = TreatmentStudy(
         is_treated,
         usual,
         results,
@@ -236,7 +236,7 @@ def _check_models(models: Models, *, adjusted: bool, observational: bool) -> Non
 
 
 def _with_policy_inputs(
-    baseline: pd.DataFrame, study: Study, table: Table, score: str | None, versus: str | None, historic: str
+    baseline: pd.DataFrame, study: TreatmentStudy, table: Table, score: str | None, versus: str | None, historic: str
 ) -> pd.DataFrame:
     """What decides who changes is adjusted for too, so that the arms are alike within that group."""
     inputs = {}

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from audits.opm.encoding import FEW_LABELS
+from audits.opm.learning.encoding import FEW_LABELS
 from audits.repeated import key_names
 from audits.tables import Table
 from audits.tables.times import read_times

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from audits.inference.accuracy import Calibration
+from audits.opm.estimation.accuracy import Calibration
 from scm.estimate import Estimate
 
 

@@ -9,15 +9,15 @@ from dataclasses import KW_ONLY, dataclass, field
 import pandas as pd
 
 from audits.checks import Check
-from audits.inference.accuracy import Calibration
 from audits.opm.aim import Aim
-from audits.opm.bounds import HarmedShare, MissingOutcomes
-from audits.opm.breakdown import Versus
-from audits.opm.diagnostics import Dropout, Fragility, Overlap, Unsupported
+from audits.opm.checks.diagnostics import Dropout, Fragility, Overlap, Unsupported
+from audits.opm.estimation.accuracy import Calibration
+from audits.opm.estimation.bounds import HarmedShare, MissingOutcomes
+from audits.opm.estimation.breakdown import Versus
 from audits.opm.margin import MarginCertificate
 from audits.tables import Table
 from scm.estimate import Estimate
-from scm.opm.reassurance import auc_reassures
+from scm.opm.metrics import auc_reassures
 from scm.policy import TreatmentPolicy
 
 

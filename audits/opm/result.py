@@ -8,8 +8,8 @@ from functools import cached_property
 import pandas as pd
 
 from audits.checks import Check, failures
-from audits.opm.caveats import assumptions_of, remarks_of
-from audits.opm.checks import checks_of
+from audits.opm.checks.caveats import assumptions_of, remarks_of
+from audits.opm.checks.listed import checks_of
 from audits.opm.figures import auc_record, calibration_figures, figure_table
 from audits.opm.findings import Findings
 from audits.result import AuditResult

@@ -8,13 +8,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from audits.inference.content_order import content_order, rank_categories
 from audits.inference.design import Design
+from audits.inference.splits import content_order, rank_categories
 from audits.opm.columns import read_binary
-from audits.opm.encoding import FEW_LABELS
+from audits.opm.learning.encoding import FEW_LABELS
 from audits.opm.outcome import Outcome
 from audits.tables import Table
 from scm.errors import InputError
+from scm.moved import keep_former_names
 
 ARMS = {False: "untreated", True: "treated"}
 MARKED_OUT = 0.05
@@ -22,7 +23,7 @@ MARKED_OUT = 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class TreatmentStudy:
     """One row per person. `usual` is the treatment without the policy, which is `treatment` itself `as_given`.
 
     `chance` is the known chance of treatment. `baseline` holds the columns that are adjusted for, if any, and
@@ -100,7 +101,7 @@ class Study:
         labelled = {str(name): column for name, column in self.baseline.items() if column.dtype.kind != "f"}
         return {name: pd.factorize(column, use_na_sentinel=False)[0] for name, column in labelled.items()}
 
-    def in_content_order(self) -> Study:
+    def in_content_order(self) -> TreatmentStudy:
         """The same study with its rows, clusters and categories in an order that only their content decides."""
         numbers = [self.outcome.values, self.treatment, self.usual, self.chance, self.score]
         if self.outcome.follow_up is not None:
@@ -202,3 +203,6 @@ def read_chance(table: Table, name: str | None) -> np.ndarray | None:
     problem = "is not a chance of treatment strictly between 0 and 1. Everyone must have been able to get either arm."
     table.refuse(name, (chance < 1e-12) | (chance >= 1), problem)
     return chance
+
+
+keep_former_names(__name__)

@@ -7,8 +7,8 @@ from audits.prediction_sets.choice import choice_weights
 from audits.prediction_sets.curves import SetCurves
 from audits.prediction_sets.evaluation import SetEvaluation, evaluate_sets
 from audits.prediction_sets.experiment import ExperimentCheck, check_experiment
+from audits.prediction_sets.experiment.data import ExperimentData, join_experiment
 from audits.prediction_sets.result import SetAudit
-from audits.tables.experiment import ExperimentData, join_experiment
 
 __all__ = [
     "ExperimentCheck",

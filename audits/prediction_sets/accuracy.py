@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from audits.answers.unaided import UnaidedData
 from audits.inference.steps import Steps
 from audits.prediction_sets.choice import mnl_chances
 from audits.prediction_sets.entries import Entries
 from audits.prediction_sets.similar import SimilarCases
-from audits.unaided import UnaidedData
 
 ESTIMATORS = ("cases", "mnl")
 _CELLS_AT_ONCE = 2**16

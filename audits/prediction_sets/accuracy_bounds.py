@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from audits.answers.unaided import UnaidedData
 from audits.inference.panel import Panel
 from audits.inference.steps import Loss, Steps
 from audits.prediction_sets.accuracy import first_answers, own_chances, own_steps
 from audits.prediction_sets.entries import Entries
-from audits.unaided import UnaidedData
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,14 +9,14 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from audits.answer_checks import unless_withheld
+from audits.answers.checks import unless_withheld
+from audits.answers.unaided import UnaidedData, check_unaided
 from audits.inference.certificates import Certificate
 from audits.inference.steps import Steps
 from audits.prediction_sets.certify import EVEN_SPLIT, HarmTarget, tune_saps, tune_split
 from audits.prediction_sets.curves import SetCurves
 from audits.prediction_sets.losses import Severity
 from audits.prediction_sets.result import Group, SetAudit
-from audits.unaided import UnaidedData, check_unaided
 from scm.errors import InputError, check_choice, check_count
 from scm.policy import threshold_values
 from scm.prediction_sets.predictors import APS, ScoreThreshold, SetPredictor, TopK

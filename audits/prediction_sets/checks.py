@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from audits.answers.unaided import UnaidedData
 from audits.checks import Check
-from audits.unaided import UnaidedData
 from scm.report import percent
 
 WIDEST_BOUNDS = 0.02

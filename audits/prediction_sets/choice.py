@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from audits.answers.unaided import UnaidedData
 from audits.inference.steps import Steps
 from audits.prediction_sets.entries import Entries
-from audits.unaided import UnaidedData
 
 
 def choice_weights(data: UnaidedData) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from audits.answers.unaided import UnaidedData, check_unaided
 from audits.inference.certificates import Range
 from audits.inference.steps import Loss, Steps
 from audits.prediction_sets.accuracy import ESTIMATORS, accuracy_steps
@@ -17,7 +18,6 @@ from audits.prediction_sets.choice import mnl_steps
 from audits.prediction_sets.entries import Entries
 from audits.prediction_sets.losses import BOUNDS, Severity, case_means, possible_harm, severity_weights
 from audits.prediction_sets.similar import SimilarCases
-from audits.unaided import UnaidedData, check_unaided
 from scm.errors import InputError, check_choice, check_share
 from scm.policy import threshold_values
 from scm.prediction_sets.predictors import Nonconformity, ScoreThreshold, SetPredictor, check_predictor

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from audits.unaided import UnaidedData
+from audits.answers.unaided import UnaidedData
 from scm.errors import InputError
 from scm.prediction_sets.predictors import SetPredictor, sets_at
 

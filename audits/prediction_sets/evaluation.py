@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from audits.answers.unaided import UnaidedData, check_unaided
 from audits.checks import Check, failures
 from audits.prediction_sets.accuracy import ESTIMATORS, chances
 from audits.prediction_sets.accuracy_bounds import bounds_of_sets
@@ -19,7 +20,6 @@ from audits.prediction_sets.similar import SimilarCases
 from audits.result import AuditResult
 from audits.tables.frames import Frame, aligned, as_table, is_frame
 from audits.tables.matrices import class_matrix
-from audits.unaided import UnaidedData, check_unaided
 from scm.errors import InputError, check_choice, check_share
 from scm.estimate import Estimate
 

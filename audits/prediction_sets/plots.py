@@ -10,9 +10,8 @@ from audits.inference.certificates import share_text
 from audits.prediction_sets.accuracy_bounds import bounds_along
 from audits.prediction_sets.evaluation import SetEvaluation
 from audits.prediction_sets.result import SetAudit
-from scm.plotting import HARM, MAIN, MUTED, SAFE, SECOND, THIRD, axes, plain
+from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, THIRD, axes, percent_axis, plain
 from scm.result import plot_of
-from scm.ticks import percent_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

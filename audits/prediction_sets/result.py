@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from audits.answer_checks import no_promise
+from audits.answers.checks import no_promise
+from audits.answers.scores import checked_scores
 from audits.checks import Check, failures
 from audits.inference.certificates import Certificate, shared_ranges
 from audits.prediction_sets.certify import ASSUMPTIONS, HarmTarget
 from audits.prediction_sets.checks import MONOTONICITY, people_alike, pinned_accuracy
 from audits.prediction_sets.curves import SetCurves
 from audits.result import AuditResult
-from audits.scores import checked_scores
 from audits.tables.frames import Frame
 from audits.tables.matrices import class_matrix
 from scm.errors import InputError

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from audits.unaided import UnaidedData
+from audits.answers.unaided import UnaidedData
 
 _MOST_BINS = 10
 _PRIOR_EVENTS = 2

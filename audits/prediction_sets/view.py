@@ -9,12 +9,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from audits.answer_checks import no_promise
+from audits.answers.checks import no_promise
+from audits.answers.unaided import UnaidedData
 from audits.inference.certificates import Certificate, rounded_up, share_text
 from audits.prediction_sets.evaluation import SetEvaluation
 from audits.prediction_sets.plots import coverage_and_size, harm_against_threshold, harm_by_group
 from audits.prediction_sets.result import SetAudit
-from audits.unaided import UnaidedData
 from scm.prediction_sets.predictors import APS, SAPS, Nonconformity, ScoreThreshold, SetPredictor, TopK
 from scm.prediction_sets.view import HARM_MEANS, UNAIDED
 from scm.report import Block, Brief, Plot, Report, Section, Tone, percent, ranged, readable

@@ -36,7 +36,7 @@ def apply_command(
     from audits.deployment import apply_policy, load_policy
     from audits.files import check_outputs
     from audits.tables import read_tables
-    from scm.files import PAGE, check_kind
+    from scm.report.files import PAGE, check_kind
 
     check_outputs([out, report], [policy, file])
     if report is not None:

@@ -78,8 +78,8 @@ def audit_graph_command(
     reading: ReadingFlags,
 ) -> None:
     """Bound harm from discrete data and a causal graph that may have hidden causes."""
+    from audits.answers.join import filtered
     from audits.graph import audit_graph
-    from audits.tables.join import filtered
 
     members: dict[str, list[str]] = {}
     for name, value in split_pairs("--subgroup", subgroup):

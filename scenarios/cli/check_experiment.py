@@ -62,8 +62,8 @@ def check_experiment_command(
 ) -> None:
     """Test interventional monotonicity on answers given with sets, and bound harm without it."""
     from audits import join_tables
+    from audits.answers.join import filtered
     from audits.prediction_sets import check_experiment, join_experiment
-    from audits.tables.join import filtered
     from scm.errors import check_share
 
     check_share("significance", significance, "()")

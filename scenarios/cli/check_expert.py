@@ -75,7 +75,7 @@ def check_expert_command(
 def _expert(name: str, classes: int, noise: str | None, options: dict[str, float]) -> "Expert | Node":
     import inspect
 
-    from scenarios.user_code import load_function
+    from scenarios.code.loading import load_function
     from scm import Gumbel, Node, Uniform
     from scm.errors import InputError, check_choice
     from scm.prediction_sets.experts import EXPERTS

@@ -80,7 +80,7 @@ def load_tables(
     """Read each file under its flag's name, once the outputs are known to overwrite nothing of value."""
     from audits.files import check_outputs
     from audits.tables import read_tables
-    from scm.files import PAGE, POLICY, check_kind
+    from scm.report.files import PAGE, POLICY, check_kind
 
     check_outputs([report, save, out], files.values())
     for path, kind in ((report, PAGE), (save, POLICY)):
@@ -99,7 +99,7 @@ def load_rows(
     out: Path | None = None,
 ) -> "Table":
     """The rows of a command's one table that --where keeps."""
-    from audits.tables.join import filtered
+    from audits.answers.join import filtered
 
     table = load_tables({"file": file}, reading, report=report, save=save, out=out)["file"]
     return filtered([table], split_pairs("--where", where))[0]

@@ -47,7 +47,7 @@ def finish(result: Answer, *, json: bool = False, report: Path | None = None, no
 
 
 def _write_page(page: Report, path: Path) -> None:
-    from scm.files import write_file
+    from scm.report.files import write_file
 
     invocation = running()
     origin = invocation.origin()

@@ -111,7 +111,7 @@ def scenarios_command(
 def _copy_out(name: str, out: Path | None) -> Path:
     from scenarios.files import BUILTIN, builtin_scenarios
     from scm.errors import InputError, check_choice
-    from scm.files import write_file
+    from scm.report.files import write_file
 
     check_choice("scenario", name, builtin_scenarios())
     target = out or Path()

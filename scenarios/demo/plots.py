@@ -10,7 +10,7 @@ import pandas as pd
 from scenarios.demo.deferral import HANDOVER_EFFECTS, DeferralStop
 from scenarios.demo.opm import OPMStop
 from scenarios.demo.sets import SetsStop
-from scm.plotting import HARM, MAIN, MUTED, SAFE, SECOND, axes
+from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,7 +8,7 @@ import pandas as pd
 from scenarios.demo.deferral import DeferralStop, deferral_stop
 from scenarios.demo.opm import OPMStop, opm_stop
 from scenarios.demo.sets import SetsStop, sets_stop
-from scm.jsonable import jsonable
+from scm.report.jsonable import jsonable
 from scm.result import Result
 
 ASSUMPTIONS = ("Every case, person and patient here is simulated. None of these figures is about real people.",)

@@ -10,8 +10,8 @@ from scenarios.demo.opm import PATIENTS, REPEATS, OPMStop
 from scenarios.demo.plots import BOUND_NAMES, draw_experts, draw_handovers, draw_policies, draw_repeats
 from scenarios.demo.sets import BOUNDS, SHOWN, UNITS, SetsStop
 from scenarios.demo.tour import ASSUMPTIONS, Tour
-from scm.plotting import axes
 from scm.report import Block, Brief, Plot, Report, Section, fixed, percent, readable
+from scm.report.plotting import axes
 from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:

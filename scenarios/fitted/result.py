@@ -12,7 +12,7 @@ from scenarios.models import MODELS
 from scenarios.scenario import Scenario
 from scenarios.simulation import Simulation
 from scm.estimate import Estimate
-from scm.jsonable import jsonable
+from scm.report.jsonable import jsonable
 from scm.result import Result
 
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from audits.answers.unaided import UnaidedData
 from audits.inference.design import Design
 from audits.inference.means import mean, share
-from audits.unaided import UnaidedData
 from scenarios.fitted.result import FittedWorld
 from scenarios.models import MODELS
 from scenarios.models.classification import MAX_CELLS

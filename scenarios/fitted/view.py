@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from scenarios.fitted.result import FittedWorld
-from scm.plotting import MAIN, SECOND, axes
 from scm.report import Brief, Plot, Report, Section
+from scm.report.plotting import MAIN, SECOND, axes
 from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from typing import ClassVar, Literal, NamedTuple
 from pydantic import model_validator
 
 from scenarios.checked import Checked
-from scenarios.origins import home_of, is_written_for_us
-from scenarios.references import is_plain
+from scenarios.code.loading import OWN_FILE, in_own_file, load_object
+from scenarios.code.origins import home_of, is_written_for_us
+from scenarios.code.references import is_plain
 from scenarios.simulation import Simulation
-from scenarios.user_code import OWN_FILE, in_own_file, load_object
 from scm.errors import InputError
 
 Kind = Literal["estimate", "bound", "threshold", "sets"]

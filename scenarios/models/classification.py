@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, cast
 import numpy as np
 from pydantic import Field, model_validator
 
-from audits.unaided import UnaidedData
+from audits.answers.unaided import UnaidedData
 from scenarios.checked import Share
 from scenarios.models.base import BuiltinModel
 from scenarios.models.deployed_sets import deploy_sets

@@ -15,7 +15,7 @@ from scenarios.simulation import Simulation
 from scm.errors import InputError, did_you_mean
 from scm.estimate import Estimate
 from scm.opm import DeploymentEffects, OPMModel, simulate_logs, simulate_records, simulate_trial, true_effects
-from scm.opm.model import MAX_PATIENTS
+from scm.opm.world.model import MAX_PATIENTS
 
 WORLD = tuple(each.name for each in fields(OPMModel) if each.init)
 OBJECTS = (

@@ -11,7 +11,7 @@ from audits.opm import LogsAudit, OPMAudit, audit_logs, audit_opm
 from scenarios.models.base import BuiltinMethod
 from scm.errors import InputError
 from scm.estimate import Estimate
-from scm.opm.follow_up import CENSORED, COMPETING, EVENT
+from scm.opm.world.follow_up import CENSORED, COMPETING, EVENT
 
 
 @dataclass(frozen=True, kw_only=True)

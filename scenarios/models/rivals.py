@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from functools import partial
 
+from audits.answers.unaided import UnaidedData
 from audits.deferral import audit_deferral
 from audits.inference.certificates import Certificate
 from audits.prediction_sets import HarmTarget, SetCurves, audit_sets
-from audits.unaided import UnaidedData
 from scenarios.models.base import BuiltinMethod
 from scm.estimate import Estimate
 from scm.policy import SetPolicy

@@ -15,9 +15,9 @@ from audits.abstention import AbstentionAudit, audit_abstention
 from audits.abstention.view import AREA, TERMS
 from audits.tables import read_table
 from scm.errors import InputError, check_choice
-from scm.jsonable import jsonable
-from scm.plotting import MAIN, MUTED, SECOND, axes
 from scm.report import Brief, Plot, Report, Section, percent
+from scm.report.jsonable import jsonable
+from scm.report.plotting import MAIN, MUTED, SECOND, axes
 from scm.result import Result, plot_of, view_of
 
 if TYPE_CHECKING:

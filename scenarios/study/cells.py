@@ -12,14 +12,14 @@ from typing import TypeVar
 
 import numpy as np
 
+from scenarios.code.exits import exits_raised
+from scenarios.code.loading import load_function, load_model, load_object
+from scenarios.code.references import is_plain, label_of
 from scenarios.declarations import Audit
-from scenarios.exits import exits_raised
 from scenarios.measures import Row
-from scenarios.references import is_plain, label_of
 from scenarios.scenario import Scenario
 from scenarios.simulation import Simulation
 from scenarios.study.answers import judged
-from scenarios.user_code import load_function, load_model, load_object
 from scm.errors import InputError, did_you_mean
 
 Cell = tuple[int, list[Row]]

@@ -14,7 +14,7 @@ from pathlib import Path
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
-from scenarios.origins import home_of
+from scenarios.code.origins import home_of
 from scenarios.study.cells import Cell, Plan
 from scenarios.study.record import versions
 from scm.errors import InputError

@@ -7,8 +7,8 @@ from itertools import groupby, islice, product
 
 import pandas as pd
 
+from scenarios.code.references import Label
 from scenarios.measures import AIM_COLUMNS, MEASURE_COLUMNS, NUMBER_COLUMNS, SET_COLUMNS, Row, Tally
-from scenarios.references import Label
 from scenarios.scenario import Scenario
 from scenarios.study.cells import Cell
 

@@ -19,7 +19,7 @@ from scenarios.study.cells import Cell
 from scenarios.study.frames import worlds
 from scm.errors import InputError, check_choice
 from scm.estimate import Estimate
-from scm.jsonable import jsonable
+from scm.report.jsonable import jsonable
 from scm.result import Result
 
 PAIRED_COLUMNS = ["measure", "first", "second", "difference", "simulation_error", "low", "high", "replications"]

@@ -14,8 +14,8 @@ from scenarios.study.plots import Panels
 from scenarios.study.result import Study
 from scenarios.study.wording import NAMES, in_words
 from scm.errors import InputError, check_choice
-from scm.files import write_file
-from scm.plotting import axes, plain
+from scm.report.files import write_file
+from scm.report.plotting import axes, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

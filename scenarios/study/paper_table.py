@@ -12,7 +12,7 @@ from scenarios.study.paired import PairedComparison
 from scenarios.study.result import Study
 from scenarios.study.wording import NAMES, paired_table, wide_table
 from scm.errors import InputError, check_choice, check_count
-from scm.files import write_file
+from scm.report.files import write_file
 
 _FORMATS = {".tex": "latex", ".md": "markdown"}
 _LATEX = {

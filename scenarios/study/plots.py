@@ -12,7 +12,7 @@ import pandas as pd
 from scenarios.scenario import Scenario
 from scenarios.study.result import Study
 from scenarios.study.wording import NAMES, numbered
-from scm.plotting import HARM, MAIN, MUTED, SAFE, SECOND, THIRD, axes, plain
+from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, THIRD, axes, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,12 +10,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
+from scenarios.code.identity import identity
+from scenarios.code.references import IN_PYTHON, Label
 from scenarios.files import read_toml, to_toml, with_code
-from scenarios.references import IN_PYTHON, Label
 from scenarios.scenario import Scenario
-from scenarios.study.identity import identity
 from scm.errors import InputError
-from scm.files import write_file
+from scm.report.files import write_file
 
 RECORD = "record.toml"
 CELLS = "cells.sqlite"

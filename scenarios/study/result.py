@@ -18,7 +18,7 @@ from scenarios.study.frames import result_frames
 from scenarios.study.paired import PairedComparison, compare_in_pairs
 from scm.errors import InputError, check_choice
 from scm.estimate import Estimate
-from scm.jsonable import jsonable
+from scm.report.jsonable import jsonable
 from scm.result import Result
 
 ASSUMPTIONS = (

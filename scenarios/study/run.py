@@ -17,7 +17,7 @@ from scenarios.study.result import Study
 from scenarios.study.store import Store, open_store, read_store
 from scenarios.study.workers import run_all
 from scm.errors import InputError, check_count
-from scm.progress import progress_bar
+from scm.report.progress import progress_bar
 
 
 def run_scenario(

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from scenarios.code.references import label_of
 from scenarios.measures import TRUTH_ERRORS
-from scenarios.references import label_of
 from scenarios.study.findings import Finding, finding
 from scenarios.study.paired import PAIRED_ASSUMPTIONS, PairedComparison
 from scenarios.study.plots import BARS, plot_kind
 from scenarios.study.result import ASSUMPTIONS, Study
 from scenarios.study.wording import NAMES, TERMS, count_worlds, in_words, paired_table, wide_table
-from scm.plotting import MAIN, MUTED, axes, plain
 from scm.report import Brief, Plot, Report, Section, Tone, fixed
 from scm.report.parts import Origin
+from scm.report.plotting import MAIN, MUTED, axes, plain
 from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from concurrent.futures import BrokenExecutor
 from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
-from scenarios.exits import end_process
+from scenarios.code.exits import end_process
 from scenarios.study.cells import Cell, Plan
 from scenarios.study.cluster import RESUME, on_cluster
 from scm.errors import InputError

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from scenarios.references import label_of
+from scenarios.code.references import label_of
 from scenarios.scenario import Scenario
 from scm.estimate import Estimate
-from scm.jsonable import jsonable
+from scm.report.jsonable import jsonable
 from scm.result import Result
 
 ASSUMPTIONS = ("The search tried only some of the worlds, so a worse one may exist.",)

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from scipy.stats import qmc
 
+from scenarios.code.references import is_plain, label_of
 from scenarios.declarations import Audit
 from scenarios.measures import MEASURES, USUAL
-from scenarios.references import is_plain, label_of
 from scenarios.scenario import Scenario
 from scenarios.study.run import run_scenario
 from scenarios.worst_case.result import WorstCase
 from scm.errors import InputError, check_choice, check_count
 from scm.estimate import Estimate
-from scm.progress import progress_bar
+from scm.report.progress import progress_bar
 
 BADNESS: dict[str, Callable[[float], float]] = {
     "bias": abs,

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from scenarios.references import label_of
+from scenarios.code.references import label_of
 from scenarios.study.plots import BARS
 from scenarios.study.wording import NAMES, TERMS, in_words
 from scenarios.worst_case.result import ASSUMPTIONS, WorstCase
-from scm.plotting import HARM, MAIN, axes
 from scm.report import Plot, Report, Section
+from scm.report.plotting import HARM, MAIN, axes
 from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:

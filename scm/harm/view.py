@@ -14,12 +14,11 @@ from scm.harm.comparison import Comparison
 from scm.harm.monotonicity import Monotonicity
 from scm.harm.result import Harm
 from scm.node import FITTED
-from scm.plotting import HARM, MUTED, axes, plain
 from scm.queries.solve import few_units
 from scm.queries.view import SHOWN, TERMS, sentences
 from scm.report import Block, Brief, Plot, Report, Section, Tone, fixed, percent
+from scm.report.plotting import HARM, MUTED, axes, percent_axis, plain
 from scm.result import plot_of, view_of
-from scm.ticks import percent_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,6 +1,5 @@
 """Outcome prediction models (OPMs) that decide who is treated, and so change the outcomes that they predict."""
 
-from scm.opm import power_view, retraining_view, truth_view  # noqa: F401  They register the views.
 from scm.opm.exact import (
     CaseAnalysis,
     CaseFamily,
@@ -19,11 +18,13 @@ from scm.opm.exact import (
     sweep_grid,
     table1_rule,
 )
-from scm.opm.model import OPMModel
-from scm.opm.power import TrialPower, cluster_power
-from scm.opm.retraining import Retraining, retrain
-from scm.opm.studies import simulate_logs, simulate_records, simulate_trial
-from scm.opm.truth import DeploymentEffects, true_effects
+from scm.opm.planning import power_view, retraining_view  # noqa: F401  Importing a view registers it.
+from scm.opm.planning.power import TrialPower, cluster_power
+from scm.opm.planning.retraining import Retraining, retrain
+from scm.opm.world import truth_view  # noqa: F401
+from scm.opm.world.model import OPMModel
+from scm.opm.world.studies import simulate_logs, simulate_records, simulate_trial
+from scm.opm.world.truth import DeploymentEffects, true_effects
 
 __all__ = [
     "CaseAnalysis",

@@ -1,6 +1,8 @@
-"""AUC and calibration of weighted people, for simulated truth and for audits alike."""
+"""AUC and calibration of weighted people, and when AUC would reassure: for simulated truth and for audits alike."""
 
 import numpy as np
+
+from scm.estimate import Estimate
 
 CALIBRATION_BANDS = 10
 
@@ -43,3 +45,27 @@ def calibration_error(score: np.ndarray, risk: np.ndarray, weights: np.ndarray, 
     if score.min() < 0 or score.max() > 1:
         return None
     return float(np.abs(np.bincount(bands, weights * (risk - score))).sum() / weights.sum())
+
+
+CHANCE = 0.5
+ROUNDING = 1e-12
+
+
+def auc_reassures(after: Estimate | float | None, change: Estimate | float | None, verdict: str) -> bool:
+    """Whether AUC looks fine after deployment, while harm is shown or cannot be excluded.
+
+    AUC looks fine when it is better than chance and has not fallen. Where the `verdict` is "harmful", a fall that
+    chance could explain still looks fine. Where it is "inconclusive" or "unidentified", any estimated fall counts.
+
+    >>> auc_reassures(0.8, 0.1, "harmful"), auc_reassures(0.3, 0.1, "harmful"), auc_reassures(0.8, 0.1, "beneficial")
+    (True, False, False)
+    """
+    if after is None or change is None:
+        return False
+    if verdict not in ("harmful", "inconclusive", "unidentified"):
+        return False
+    if float(after) <= CHANCE:
+        return False
+    if verdict == "harmful" and isinstance(change, Estimate):
+        return change.high >= -ROUNDING
+    return float(change) >= -ROUNDING

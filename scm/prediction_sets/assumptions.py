@@ -9,10 +9,10 @@ import numpy as np
 
 from scm.errors import ModelError, check_count, check_share
 from scm.estimate import Estimate
-from scm.jsonable import jsonable
 from scm.model import SCM
 from scm.prediction_sets.model import answers_of, panel
 from scm.prediction_sets.predictors import sets_at
+from scm.report.jsonable import jsonable
 from scm.result import Result
 from scm.worlds import World
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from scm.errors import InputError, ModelError, check_choice, check_count
 from scm.model import SCM
+from scm.moved import keep_former_names
 from scm.node import Node
 from scm.noise import Normal, Uniform
 from scm.policy import DeferralPolicy, SetPolicy
@@ -92,7 +93,7 @@ def same_readers(world: World, people: int) -> Iterator[World]:
         yield seen.do(competence=float(competence))
 
 
-class Study(TypedDict):
+class Observed(TypedDict):
     """The arguments of `UnaidedData`."""
 
     scores: np.ndarray
@@ -101,7 +102,7 @@ class Study(TypedDict):
     people: NotRequired[np.ndarray]
 
 
-def observe(model: SCM, n: int, *, people: int = 1, seed: int = 0, readers: bool = False) -> Study:
+def observe(model: SCM, n: int, *, people: int = 1, seed: int = 0, readers: bool = False) -> Observed:
     """What a study of `n` cases records: `scores`, `labels`, and `answers` with `people` columns.
 
     Each answer comes from a new person. With `readers`, the same few people answer every case, each with their own
@@ -110,7 +111,10 @@ def observe(model: SCM, n: int, *, people: int = 1, seed: int = 0, readers: bool
     world = model.run(model.draw(n, seed))
     seen = same_readers(world, people) if readers else panel(world, people)
     answers = np.column_stack([answers_of(each) for each in seen])
-    study = Study(scores=world["scores"], labels=world["label"], answers=answers)
+    study = Observed(scores=world["scores"], labels=world["label"], answers=answers)
     if readers:
         study["people"] = np.tile(np.arange(people), (n, 1))
     return study
+
+
+keep_former_names(__name__)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from scm.plotting import HARM, SAFE, axes
 from scm.prediction_sets.assumptions import ASSUMPTIONS, AssumptionCheck
 from scm.prediction_sets.truth import TrueHarm
 from scm.report import Brief, Plot, Report, Section, Tone, percent, ranged, readable
+from scm.report.plotting import HARM, SAFE, axes, percent_axis
 from scm.result import plot_of, view_of
-from scm.ticks import percent_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

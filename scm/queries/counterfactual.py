@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from scm.errors import InputError
-from scm.progress import progress_bar
 from scm.queries.conditions import Domain
 from scm.queries.domains import domain, intervene
 from scm.queries.evidence import observation
@@ -15,6 +14,7 @@ from scm.queries.results import Counterfactual
 from scm.queries.solve import Options, solve, solve_one, warn_if_few
 from scm.queries.table_results import Counterfactuals
 from scm.queries.twin import AFTER, Twin
+from scm.report.progress import progress_bar
 from scm.states import is_text
 from scm.structure import Action, Structure
 

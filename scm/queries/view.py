@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from scm.plotting import MAIN, axes, plain
 from scm.queries.outcomes import FEW_UNITS
 from scm.queries.phrases import listing
 from scm.queries.results import Counterfactual
@@ -17,6 +16,7 @@ from scm.queries.solve import few_units, how
 from scm.queries.table_results import Counterfactuals
 from scm.report import Plot, Report, Section
 from scm.report.parts import Origin
+from scm.report.plotting import MAIN, axes, plain
 from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:

@@ -32,7 +32,7 @@ class Report(View):
 
     def save(self, path: str | Path) -> Path:
         """Write the page."""
-        from scm.files import write_file
+        from scm.report.files import write_file
 
         return write_file(path, self.html())
 

@@ -9,9 +9,9 @@ import pytest
 
 from audits.files import check_outputs, to_csv, to_json, write_csv
 from scm import InputError
-from scm.files import write_file
-from scm.plotting import plain
 from scm.report import Plot, Report, Section
+from scm.report.files import write_file
+from scm.report.plotting import plain
 
 
 def test_json_is_strict_and_versioned():

@@ -50,7 +50,7 @@ def package(tmp_path, monkeypatch):
         ("own_worlds:wrapped", 'name = "made"'),
         ("own_worlds:savetxt", 'fname = "made", X = [1]'),
         ("numpy:savetxt", 'fname = "made", X = [1]'),
-        ("scm.files:write_file", 'path = "made", content = ""'),
+        ("scm.report.files:write_file", 'path = "made", content = ""'),
         ("helpers.py:makedirs", 'name = "made"'),
     ],
 )

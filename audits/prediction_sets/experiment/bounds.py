@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from audits.inference.shares import share_interval
-from audits.tables.experiment import ExperimentData
+from audits.prediction_sets.experiment.data import ExperimentData
 
 
 class MeasuredCurves:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from audits.answer_checks import above_chance
-from audits.cases import first_choice
+from audits.answers.cases import first_choice
+from audits.answers.checks import above_chance
 from audits.checks import Check
 from audits.inference.panel import Panel
-from audits.tables.experiment import ExperimentData
+from audits.prediction_sets.experiment.data import ExperimentData
 
 _UNNAMED = "It needs the column that says who answered, as `worker`."
 _MUCH_VARIANCE = 0.5

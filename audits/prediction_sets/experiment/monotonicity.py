@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from audits.inference.tails import detectable_difference, exact_tail, moments, tail_bound
+from audits.prediction_sets.experiment.data import ExperimentData
 from audits.prediction_sets.experiment.workers import tied_to_sets, worker_tail
-from audits.tables.experiment import ExperimentData
 from scm.errors import InputError, check_count, check_share
+from scm.moved import keep_former_names
 
 SCOPES = {"all": 0.5, "label": 0.35, "instance": 0.15}
 """Where a violation is looked for, and the share of the significance that is spent there."""
@@ -37,7 +38,7 @@ class Contrast:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class GroupContrast:
     """One contrast within one group of a scope, with a bound on its p-value and its `weight` in the correction."""
 
     contrast: Contrast
@@ -136,7 +137,7 @@ def _contrasts(sizes: Sizes) -> list[Contrast]:
     return [*pairs, *cuts] if len(sizes) > 2 else pairs
 
 
-def _screen(tables: _Tables, contrasts: list[Contrast]) -> tuple[list[Comparison], int]:
+def _screen(tables: _Tables, contrasts: list[Contrast]) -> tuple[list[GroupContrast], int]:
     """The comparisons with quick bounds on their p-values, and how many there are. Of cases, the strongest are kept."""
     found = []
     family: Counter[tuple[str, str]] = Counter()
@@ -152,7 +153,7 @@ def _screen(tables: _Tables, contrasts: list[Contrast]) -> tuple[list[Comparison
             if scope == "instance":
                 kept = kept[np.lexsort((tables.data.ids[kept], bound[kept]))[:_INSTANCES_KEPT]]
             for each in kept.tolist():
-                found.append(Comparison(contrast, scope, each, excess[each], information[each], bound[each]))
+                found.append(GroupContrast(contrast, scope, each, excess[each], information[each], bound[each]))
     if not found:
         raise InputError(
             "No case has responses with two different sets that hold its label and leave a choice, so nothing can "
@@ -163,7 +164,7 @@ def _screen(tables: _Tables, contrasts: list[Contrast]) -> tuple[list[Comparison
     return [replace(each, weight=weights[each.contrast.kind, each.scope]) for each in found], family.total()
 
 
-def _confirm(tables: _Tables, comparisons: list[Comparison], significance: float, tied: bool) -> pd.DataFrame:
+def _confirm(tables: _Tables, comparisons: list[GroupContrast], significance: float, tied: bool) -> pd.DataFrame:
     """Adjusted p-values of the strongest comparisons, which are tested exactly, and of others that are significant."""
     data = tables.data
     names = {"all": np.array([""]), "label": np.array(data.classes), "instance": data.ids}
@@ -187,11 +188,11 @@ def _confirm(tables: _Tables, comparisons: list[Comparison], significance: float
 
 
 def _detectable(
-    comparisons: list[Comparison], contrasts: list[Contrast], labels: int, significance: float
+    comparisons: list[GroupContrast], contrasts: list[Contrast], labels: int, significance: float
 ) -> dict[str, float | None]:
     """For each kind of violation, the largest fall that one of its comparisons could miss."""
 
-    def worst(chosen: list[Comparison], needed: int) -> float | None:
+    def worst(chosen: list[GroupContrast], needed: int) -> float | None:
         if len(chosen) != needed:
             return None
         information = np.array([each.information for each in chosen])
@@ -210,3 +211,6 @@ def _detectable(
 
 def _span(sizes: Sizes) -> str:
     return str(sizes[0]) if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]}"
+
+
+keep_former_names(__name__)

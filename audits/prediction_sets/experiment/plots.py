@@ -10,9 +10,8 @@ import pandas as pd
 
 from audits.prediction_sets.experiment.result import ExperimentCheck, stratum_plot_of
 from audits.prediction_sets.experiment.strata import DIFFICULTIES
-from scm.plotting import HARM, MAIN, SECOND, THIRD, axes, plain
+from scm.report.plotting import HARM, MAIN, SECOND, THIRD, axes, percent_axis, plain
 from scm.result import plot_of
-from scm.ticks import percent_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

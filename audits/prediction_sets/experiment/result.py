@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from audits.answer_checks import above_chance
+from audits.answers.checks import above_chance
+from audits.answers.unaided import UnaidedData
 from audits.checks import Check, failures
 from audits.prediction_sets.curves import SetCurves
 from audits.prediction_sets.experiment.bounds import MeasuredCurves
 from audits.prediction_sets.experiment.checks import experiment_checks
+from audits.prediction_sets.experiment.data import ExperimentData
 from audits.prediction_sets.experiment.monotonicity import POWER, MonotonicityTest, within_instances
 from audits.prediction_sets.experiment.strata import strata
 from audits.result import AuditResult
-from audits.tables.experiment import ExperimentData
-from audits.unaided import UnaidedData
 from scm.errors import InputError, check_choice
 from scm.policy import threshold_values
 from scm.prediction_sets.predictors import Nonconformity, ScoreThreshold, sets_at

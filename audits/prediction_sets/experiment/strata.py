@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from audits.inference.shares import share_interval
-from audits.tables.experiment import ExperimentData
+from audits.prediction_sets.experiment.data import ExperimentData
 
 DIFFICULTIES = ("high", "medium to high", "medium to low", "low")
 _KEYS = ["label", "difficulty", "competence", "size"]

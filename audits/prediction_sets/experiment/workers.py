@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from audits.inference.tails import independence_p_value, self_normalised_tail
-from audits.tables.experiment import ExperimentData
+from audits.prediction_sets.experiment.data import ExperimentData
 
 _REPEATS_ALLOWED = 0.1
 _SIGNIFICANCE = 1e-3

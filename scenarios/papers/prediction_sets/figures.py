@@ -15,8 +15,8 @@ from audits.prediction_sets.experiment.plots import draw_strata
 from scenarios.papers.prediction_sets.data import CLASSIFIERS
 from scenarios.papers.prediction_sets.runs import ALPHAS, FIGURES, INTERVENTIONAL_ALPHAS, Runs
 from scenarios.papers.prediction_sets.splits import Splits
-from scm.plotting import HARM, MAIN, MUTED, axes
 from scm.report import Plot
+from scm.report.plotting import HARM, MAIN, MUTED, axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -14,8 +14,8 @@ from scenarios.papers.prediction_sets.runs import Runs, run
 from scenarios.papers.prediction_sets.stated import compare
 from scenarios.papers.reproduction import figures_of
 from scm.errors import check_count
-from scm.jsonable import jsonable
 from scm.report import Plot
+from scm.report.jsonable import jsonable
 from scm.result import Result
 
 MAX_SPLITS = 1000

@@ -10,7 +10,7 @@ from audits.prediction_sets import ExperimentCheck, check_experiment
 from audits.prediction_sets.experiment.bounds import MeasuredCurves
 from scenarios.papers.prediction_sets.data import MAIN, Tables
 from scenarios.papers.prediction_sets.splits import Splits, saps_splits, threshold_splits
-from scm.progress import progress_bar
+from scm.report.progress import progress_bar
 
 ALPHAS = (0.01, 0.05)
 INTERVENTIONAL_ALPHAS = {80: (0.12, 0.14), 95: (0.15, 0.17), 110: (0.23, 0.24)}

@@ -11,10 +11,10 @@ from typing import Any
 import pandas as pd
 
 from audits.files import write_csv
-from scm.files import write_file
-from scm.jsonable import jsonable
-from scm.progress import progress_bar
 from scm.report import Plot
+from scm.report.files import write_file
+from scm.report.jsonable import jsonable
+from scm.report.progress import progress_bar
 from scm.result import Result
 
 

@@ -12,10 +12,9 @@ from scm.opm.exact.rational import shown
 from scm.opm.exact.records import ASSUMPTIONS, case_command
 from scm.opm.exact.rules import check_propositions, table1_rule
 from scm.opm.exact.wording import GROUPS_NAMED, SOURCE, TERMS, TONES, in_percent, name_groups, outcome_name, share_moves
-from scm.plotting import HARM, MUTED, SAFE, axes
 from scm.report import Block, Brief, Plot, Report, Section, readable
+from scm.report.plotting import HARM, MUTED, SAFE, axes, percent_axis
 from scm.result import plot_of, view_of
-from scm.ticks import percent_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

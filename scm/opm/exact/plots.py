@@ -9,9 +9,8 @@ import numpy as np
 from scm.opm.exact.grid import KINDS, CaseGrid
 from scm.opm.exact.search import RuleSearch
 from scm.opm.exact.tables import DerivedTable
-from scm.plotting import HARM, MAIN, MUTED, SAFE, SECOND, axes, plain
+from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, axes, percent_axis, plain
 from scm.result import plot_of
-from scm.ticks import percent_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

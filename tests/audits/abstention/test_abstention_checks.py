@@ -6,8 +6,7 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from audits.abstention import audit_abstention
-from audits.abstention.comparison import Comparison
-from audits.abstention.curves import area_range, risk_coverage_area
+from audits.abstention.comparison import ConfidenceAreas, area_range, risk_coverage_area
 
 QUICK = {"classifier": KNeighborsClassifier(3), "max_rows": 15, "neighbours": 100}
 
@@ -43,7 +42,7 @@ def test_no_wrong_answer_still_leaves_an_interval():
     rng = np.random.default_rng(0)
     score = rng.random(100)
     confidences = {"distance": rng.random(100), "top_score": score, "combined": 2 * score}
-    found = Comparison.of(confidences, np.ones(100, bool), np.arange(100), 0, resamples=50)
+    found = ConfidenceAreas.of(confidences, np.ones(100, bool), np.arange(100), 0, resamples=50)
     assert found.areas["random"].high == pytest.approx(1 - 0.025 ** (1 / 100), rel=0.05)
     assert all(area.low == 0 and area.high > 0.03 for area in found.areas.values())
     assert found.differences["distance - top_score"].low < 0 < found.differences["distance - top_score"].high

@@ -7,10 +7,8 @@ import pytest
 from scipy.special import expit
 
 from audits.abstention.combined import CombinedConfidence
-from audits.abstention.comparison import Comparison
-from audits.abstention.curves import accuracy_curve, risk_coverage_area
+from audits.abstention.comparison import ConfidenceAreas, accuracy_curve, ratio, risk_coverage_area
 from audits.inference.design import Design
-from audits.inference.grouped import ratio
 from audits.inference.means import share
 
 
@@ -33,7 +31,7 @@ def test_combined_confidence_beats_both_when_both_carry_evidence():
     distance, score, correct = simulate(rng, 2000, 1)
     confidences = {"distance": distance, "top_score": score, "combined": combined(distance, score)}
     assert combined.weights == pytest.approx([1, 1, 1], abs=0.2)
-    assert Comparison.of(confidences, correct, np.arange(2000), 0, 200).combined_beats_both
+    assert ConfidenceAreas.of(confidences, correct, np.arange(2000), 0, 200).combined_beats_both
     assert np.isfinite(combined(np.array([0, np.inf]), np.array([0.0, 1.0]))).all()
 
 
@@ -51,7 +49,7 @@ def test_equally_good_rules_are_seldom_told_apart_unless_copies_pass_for_evidenc
         distance, score, correct = (np.repeat(each, 5) for each in simulate(rng, 100, 1))
         confidences = {"distance": distance, "top_score": score, "combined": score}
         for claims, groups in ((grouped, np.arange(500) // 5), (ungrouped, np.arange(500))):
-            comparison = Comparison.of(confidences, correct, groups, seed, 80)
+            comparison = ConfidenceAreas.of(confidences, correct, groups, seed, 80)
             claims.append(comparison.verdict("distance", "top_score") != "inconclusive")
             assert comparison.verdict("combined", "top_score") == "same"
             assert not comparison.combined_beats_both
@@ -61,7 +59,7 @@ def test_equally_good_rules_are_seldom_told_apart_unless_copies_pass_for_evidenc
 
 def test_a_handful_of_errors_supports_no_claim():
     rank, correct = np.arange(100.0), np.arange(100) > 3
-    comparison = Comparison.of({"distance": -rank, "top_score": -rank, "combined": rank}, correct, rank, 0, 50)
+    comparison = ConfidenceAreas.of({"distance": -rank, "top_score": -rank, "combined": rank}, correct, rank, 0, 50)
     assert not comparison.combined_beats_both
 
 

@@ -17,7 +17,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
 from audits.abstention import L2LoRe
-from audits.inference.holdout import hold_out
+from audits.abstention.sample import hold_out
 from scm.errors import InputError
 
 QUICK = {"neighbours": 100, "max_tuning_rows": 10}

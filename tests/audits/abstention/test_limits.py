@@ -8,7 +8,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from audits.abstention import L2LoRe
-from audits.abstention.space import FeatureSpace
+from audits.abstention.features.space import FeatureSpace
 from scm.errors import InputError
 
 rng = np.random.default_rng(0)

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
 from audits.abstention import Condition, Counterfactual
-from audits.abstention.tree import MAX_DEPTH, MAX_LEAVES, _grow
+from audits.abstention.search.tree import MAX_DEPTH, MAX_LEAVES, _grow
 
 
 @pytest.mark.parametrize("generator", ["random", "genetic", "both"])

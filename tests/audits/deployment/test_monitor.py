@@ -7,9 +7,8 @@ from scipy import stats
 
 from audits import monitor, save_policy
 from audits.deferral import audit_deferral
+from audits.deployment.limits import limit_at_any_threshold, running_evidence_above
 from audits.deployment.monitoring import watch_rates
-from audits.inference.betting import running_evidence_above
-from audits.inference.rate_limits import limit_at_any_threshold
 from audits.prediction_sets import audit_sets
 from scm import InputError
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.optimize import minimize
 
 from audits.graph import audit_graph
-from audits.inference.partial import bounds_margins, extra_people
+from audits.graph.partial import bounds_margins, extra_people
 from scm import Estimate
 
 INSTRUMENT = "z -> d -> y; d <-> y"

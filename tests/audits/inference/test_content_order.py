@@ -1,6 +1,6 @@
 import numpy as np
 
-from audits.inference.content_order import content_order, rank_categories
+from audits.inference.splits import content_order, rank_categories
 
 
 def canonical(numbers, codes):

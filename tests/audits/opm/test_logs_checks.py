@@ -6,8 +6,8 @@ import pytest
 
 from audits.inference.design import Design
 from audits.opm import audit_logs
-from audits.opm.logs_checks import check_clusters, check_fates
-from audits.opm.periods import Periods
+from audits.opm.logs.checks import check_clusters, check_fates
+from audits.opm.logs.periods import Periods
 
 
 def audit(table, **options):

@@ -8,8 +8,8 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
 from audits.opm import audit_opm
-from audits.opm.censoring import Ending, Hazard, complete
-from audits.opm.regression import LOGISTIC, POISSON, Columns, Labels, fit_weights
+from audits.opm.estimation.censoring import Ending, Hazard, complete
+from audits.opm.learning.regression import LOGISTIC, POISSON, Columns, Labels, fit_weights
 from scm import InputError
 
 WITHHOLD = {"treatment": "arm", "outcome": "bad", "good_outcome": 0, "historic": "all", "score": "score"}
@@ -184,7 +184,7 @@ def test_an_effect_that_goes_with_a_small_labels_share_treated_is_averaged_over_
 def test_a_search_for_curves_that_is_cut_short_withholds_the_verdict(monkeypatch):
     rng = np.random.default_rng(3)
     frailty, columns = curves_among_a_dozen(rng, 3_000)
-    monkeypatch.setattr("audits.opm.curves.ROUNDS", 1)
+    monkeypatch.setattr("audits.opm.learning.curves.ROUNDS", 1)
     found = audit(records(frailty, rng, **columns), confounders=list(columns))
     assert "size of the model" in [check.name for check in found.withheld_by]
 
@@ -196,10 +196,10 @@ def test_trees_that_reach_their_limit_withhold_the_verdict(monkeypatch):
     rows = records(
         3.5 * ((x[0] > 0.3) & (x[1] > 0.3) & (x[2] < 0.6) | (x[0] < 0.3) & (x[2] > 0.5)) - 1.5, rng, **columns
     )
-    monkeypatch.setattr("audits.opm.curves.ROUNDS", 0)
+    monkeypatch.setattr("audits.opm.learning.curves.ROUNDS", 0)
     assert not audit(rows, confounders=list(columns)).withheld_by
-    monkeypatch.setattr("audits.opm.boosting.MOST_ROUNDS", 1)
-    monkeypatch.setattr("audits.opm.learners.MOST_ROUNDS", 1)
+    monkeypatch.setattr("audits.opm.learning.boosting.MOST_ROUNDS", 1)
+    monkeypatch.setattr("audits.opm.learning.learners.MOST_ROUNDS", 1)
     assert "size of the model" in [check.name for check in audit(rows, confounders=list(columns)).withheld_by]
 
 

@@ -7,9 +7,9 @@ import pytest
 from audits import read_table
 from audits.files import to_json
 from audits.opm import audit_logs, audit_opm
-from audits.opm.nuisance import CrossFitter, Models
+from audits.opm.estimation.nuisance import CrossFitter, Models
 from audits.opm.outcome import Outcome
-from audits.opm.study import Study
+from audits.opm.study import TreatmentStudy
 from scm import InputError
 from scm.opm import OPMModel, simulate_logs, simulate_trial
 
@@ -143,7 +143,7 @@ def test_cross_fitting_sees_neither_the_rows_outcome_nor_the_other_arm():
     folds = np.arange(150) % 5
 
     def scores(values):
-        study = Study(treated, np.ones(150, bool), Outcome(values), features=features)
+        study = TreatmentStudy(treated, np.ones(150, bool), Outcome(values), features=features)
         return CrossFitter(study, None, [], Models(), 0).scores(folds)
 
     for row, is_learnt_from in ((np.argmax(treated), True), (np.argmin(treated), False)):

@@ -14,7 +14,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRe
 from sklearn.metrics import roc_auc_score
 
 from audits.opm import audit_logs, audit_opm
-from audits.opm.regression import linear_predictions, logistic_predictions
+from audits.opm.learning.regression import linear_predictions, logistic_predictions
 from scm import InputError
 
 POLICY = {"treatment": "arm", "outcome": "y", "historic": "all", "treat": "above", "score": "score", "threshold": 0.5}

@@ -7,13 +7,13 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from audits.inference import rates
-from audits.inference.accuracy import Population, Scores
-from audits.opm.bounds import individuals_harmed
-from audits.opm.estimator import Estimator
-from audits.opm.fit import Fit
+from audits.opm.estimation.accuracy import Population, Scores
+from audits.opm.estimation.bounds import individuals_harmed
+from audits.opm.estimation.estimator import Estimator
+from audits.opm.estimation.fit import Fit
+from audits.opm.estimation.repeats import Draw
 from audits.opm.outcome import Outcome
-from audits.opm.repeats import Draw
-from audits.opm.study import Study
+from audits.opm.study import TreatmentStudy
 from scm import Normal
 from scm.opm import OPMModel, simulate_trial, true_effects
 from scm.policy import TreatmentPolicy
@@ -31,7 +31,9 @@ def trials(model, count, size, *, chance=0.5, known=False):
     for treated, usual, outcome, given, score in zip(
         *(people[n].to_numpy().reshape(count, size) for n in names), strict=True
     ):
-        study = Study(treated == 1, usual == 1, Outcome(outcome * 1.0), chance=given if known else None, score=score)
+        study = TreatmentStudy(
+            treated == 1, usual == 1, Outcome(outcome * 1.0), chance=given if known else None, score=score
+        )
         yield Estimator(study, Fit.of_trial(study))
 
 

@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 
 from scm import InputError, Normal
 from scm.opm import OPMModel, cluster_power, retrain
-from scm.opm.power import _rates, t_test
+from scm.opm.planning.power import _rates, t_test
 
 CASE = {
     "p_x": [0.5, 0.5],

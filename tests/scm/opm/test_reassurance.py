@@ -2,7 +2,7 @@ import pytest
 
 from scm import Estimate
 from scm.opm import OPMModel, analyse_case, retrain
-from scm.opm.reassurance import auc_reassures
+from scm.opm.metrics import auc_reassures
 
 SLIGHT_FALL = Estimate.normal(-0.01, 0.02, 100)
 

@@ -1,0 +1,1 @@
+"""LORE's search for the nearest rows that the classifier answers differently."""

@@ -1,0 +1,246 @@
+"""Cross-fitting: which models a study needs, and their predictions for the rows that they did not see."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from audits.inference.design import Design
+from audits.opm.estimation.censoring import Ending
+from audits.opm.estimation.fit import Fit
+from audits.opm.estimation.hazards import Hazards, endings_of
+from audits.opm.estimation.support import Kind
+from audits.opm.learning.curves import Curves
+from audits.opm.learning.encoding import Encoded
+from audits.opm.learning.groupings import Groupings
+from audits.opm.learning.learners import Inputs, Learner, Learners, Model, whole_numbers
+from audits.opm.learning.regression import LINEAR, LOGISTIC, Columns, Labels, linear_predictions, logistic_predictions
+from audits.opm.learning.tasks import Task
+from audits.opm.study import ARMS, TreatmentStudy
+from scm.errors import InputError
+
+LEAST_CHANCE = 0.01
+"""A fitted chance is kept above this, or above a tenth of the share over everyone if that is less.
+
+The checks of overlap and of dropout fail well before it binds for many.
+"""
+FEWEST_TO_FIT = 5
+
+
+@dataclass(frozen=True)
+class Models:
+    """A user's own models. Each that is None is chosen by held-out fit."""
+
+    outcome: Model | None = None
+    propensity: Model | None = None
+    dropout: Model | None = None
+    censoring: Model | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class CrossFitter:
+    """Fits a study's models on all folds but one, and predicts for that one."""
+
+    study: TreatmentStudy
+    baseline: Encoded | None
+    kinds: Sequence[Kind]
+    models: Models
+    seed: int
+
+    def fit(self, folds: np.ndarray) -> Fit:
+        study = self.study
+        if not study.adjusted:
+            return self._unfitted
+        propensity = self._unfitted.propensity
+        if study.observational:
+            propensity = self._chances("treatment", self.models.propensity, "propensity_model", folds)
+        fit = Fit(propensity, self._for_dropouts(folds), np.ones(len(study)))
+        imputed = values = np.array(list(self._outcomes.values()))
+        if self._endings:
+            found = self._hazards.next_completed(folds)
+            imputed, values = found.imputed, found.values
+            fit = replace(fit, for_censored=found.weights, followed=found.followed)
+        predictions = [self._predictions(*each, folds) for each in zip(self._outcomes, imputed, values, strict=True)]
+        fit = replace(fit, predictions=predictions[0], completed=None if study.outcome.follow_up is None else values[0])
+        if study.outcome.has_competing:
+            fit = replace(fit, competing_predictions=predictions[1], competing_completed=values[1])
+        return fit
+
+    def scores(self, folds: np.ndarray) -> np.ndarray:
+        """Each row's expected outcome without the policy, from a model fitted on the other folds' historic rows.
+
+        Rows of the other arm are scored in just the same way, so that a score does not betray its row's arm.
+        """
+        study = self.study
+        outcome = study.outcome
+        weights = self._unfitted.for_censored
+        usable = (study.treatment == study.usual) & ~outcome.missing & (weights > 0)
+        _check_enough(outcome.values[usable], numeric=outcome.numeric)
+        regression = linear_predictions if outcome.numeric else logistic_predictions
+        score = np.empty(len(study))
+        for fold in np.unique(folds):
+            held = np.flatnonzero(folds == fold)
+            train = np.flatnonzero(usable & (folds != fold))
+            train = np.repeat(train, whole_numbers(weights[train]))
+            known = outcome.recorded[train]
+            if len(known) and np.ptp(known):
+                score[held] = regression(self._features[train], known, self._features[held])
+            else:
+                score[held] = known[0] if len(known) else 0.0
+        return score
+
+    def chosen(self) -> dict[str, str]:
+        """What each model turned out to be."""
+        return {name: str(learner) for name, learner in self._used.items() if str(learner)}
+
+    def is_unfinished(self) -> bool:
+        """Whether the model of treatment was still getting better when it reached its limit."""
+        if "treatment" not in self._used:
+            return False
+        return self._used["treatment"].is_unfinished or self._chance_tasks["treatment"] in self._curves.unfinished
+
+    def predicts_dropout(self, arm: bool) -> bool:
+        """Whether the baseline columns predict who was lost or censored in this arm."""
+        names = [f"{what} of the {ARMS[arm]}" for what in ("dropout", "censoring")]
+        return any(self._used[name].is_informative for name in names if name in self._used)
+
+    @property
+    def _used(self) -> Mapping[str, Learner]:
+        return self._learners.by_name if self.study.adjusted else {}
+
+    @cached_property
+    def _unfitted(self) -> Fit:
+        return Fit.of_trial(self.study)
+
+    @cached_property
+    def _features(self) -> Columns:
+        features = Encoded.of(self.study.features)
+        return Columns(features.standard, Labels.of([each.codes for each in features.labelled]))
+
+    @cached_property
+    def _outcomes(self) -> dict[str, np.ndarray]:
+        outcome = self.study.outcome
+        found = {"outcome": outcome.recorded}
+        if outcome.follow_up is not None and outcome.has_competing:
+            found["competing event"] = outcome.follow_up.competing * 1.0
+        return found
+
+    @cached_property
+    def _chance_tasks(self) -> dict[str, Task]:
+        """Who was treated, among those who could have had either arm, and who has an outcome in each arm."""
+        study = self.study
+        tasks = {}
+        if study.observational:
+            could_have_either = study.everyone.copy()
+            for kind in self.kinds:
+                could_have_either &= ~kind.rows
+            tasks["treatment"] = Task.of(LOGISTIC, study.treatment, could_have_either)
+        for arm, who in ARMS.items():
+            if study.outcome.missing[study.treatment == arm].any():
+                tasks[f"dropout of the {who}"] = Task.of(LOGISTIC, ~study.outcome.missing, study.treatment == arm)
+        return tasks
+
+    def _outcome_task(self, values: np.ndarray, among: np.ndarray) -> Task:
+        outcome = self.study.outcome
+        return Task.of(LINEAR if outcome.numeric else LOGISTIC, values, among & ~outcome.missing)
+
+    @cached_property
+    def _curves(self) -> Curves:
+        assert self.baseline is not None
+        return Curves(self.baseline, self.study.clusters)
+
+    @cached_property
+    def _inputs(self) -> Inputs:
+        """All models share the curves and groups that any needs, since a confounder may show clearly in only one."""
+        assert self.baseline is not None
+        study = self.study
+        models = self.models
+        tasks = [
+            (task, models.propensity if name == "treatment" else models.dropout)
+            for name, task in self._chance_tasks.items()
+        ]
+        if not self._endings:
+            for values in self._outcomes.values():
+                tasks += [(self._outcome_task(values, study.treatment == arm), models.outcome) for arm in ARMS]
+        curves = self._curves
+        basis = self.baseline.standard
+        for task, own_model in tasks:
+            if own_model is None:
+                basis = curves.extend(basis, task)
+        for endings in self._endings.values():
+            for ending in endings.values():
+                tasks.append((ending.task(basis), None))
+                basis = curves.extend(basis, tasks[-1][0])
+        effects = list(self.baseline.labelled)
+        groupings = Groupings(self.baseline, study.design if study.holds_clusters_out else Design(len(study)))
+        # In a trial with every outcome, no model can bias the estimate, so no further groups are needed.
+        for task, _ in tasks if self._chance_tasks or self._endings else []:
+            effects = groupings.extend(effects, basis, task)
+        cluster_rows = len(study) / study.design.units if study.holds_clusters_out else None
+        return Inputs(self.baseline, basis, effects, cluster_rows, self.seed)
+
+    @cached_property
+    def _learners(self) -> Learners:
+        return Learners(self._inputs)
+
+    @cached_property
+    def _endings(self) -> dict[bool, dict[str, Ending]]:
+        return endings_of(self.study, self._outcomes)
+
+    @cached_property
+    def _hazards(self) -> Hazards:
+        return Hazards(self._endings, self.study.treatment, self._learners, self.models.censoring)
+
+    def _chances(self, name: str, model: Model | None, argument: str, folds: np.ndarray) -> np.ndarray:
+        """For the rows of a task, its chance, kept away from 0 and 1. The other rows get their own value."""
+        task = self._chance_tasks[name]
+        chances = task.target.copy()
+        if not task.varies(task.rows):
+            return chances
+        index = self._learners.get(name, model, argument).predict_with_labels(task, folds, task.rows)
+        share = float(task.target[task.rows].mean())
+        least = min(LEAST_CHANCE, share / 10)
+        most = 1 - min(LEAST_CHANCE, (1 - share) / 10)
+        chances[task.rows] = np.clip(LOGISTIC.mean(index[task.rows]), least, most)
+        return chances
+
+    def _for_dropouts(self, folds: np.ndarray) -> np.ndarray:
+        inverse = np.ones(len(self.study))
+        for name, task in self._chance_tasks.items():
+            if name != "treatment":
+                inverse[task.rows] = 1 / self._chances(name, self.models.dropout, "dropout_model", folds)[task.rows]
+        return inverse
+
+    def _predictions(self, name: str, imputed: np.ndarray, values: np.ndarray, folds: np.ndarray) -> np.ndarray:
+        """Everyone's expected outcome untreated, then treated.
+
+        Under censoring the models learn from `imputed` outcomes, which are chances. The correction learns from the
+        doubly robust `values`, which are noisier but owe nothing to the hazards of the events.
+        """
+        study = self.study
+        predictions = np.empty((2, len(study)))
+        for arm, who in ARMS.items():
+            task = self._outcome_task(imputed, study.treatment == arm)
+            learner = self._learners.get(f"{name} of the {who}", self.models.outcome, "outcome_model")
+            index = learner.predict(task, folds, np.arange(len(study)), level=study.holds_clusters_out)
+            predictions[int(arm)] = task.family.mean(index)
+        shared = self._learners.get(f"{name} in both arms", self.models.outcome)
+        task = self._outcome_task(values, study.everyone)
+        is_selected = study.observational or any(each.is_informative for each in self._used.values())
+        return shared.correct(predictions, study.treatment, task, folds, shrink=not is_selected)
+
+
+def _check_enough(values: np.ndarray, *, numeric: bool) -> None:
+    if numeric:
+        enough = len(values) >= 2 * FEWEST_TO_FIT
+        has = f"{len(values):,} rows with an outcome, and a model needs at least {2 * FEWEST_TO_FIT}"
+    else:
+        ones = int(values.sum())
+        zeros = len(values) - ones
+        enough = min(ones, zeros) >= FEWEST_TO_FIT
+        has = f"{ones:,} rows with outcome 1 and {zeros:,} with outcome 0, and a model needs {FEWEST_TO_FIT} of each"
+    if not enough:
+        raise InputError(f"The historic arm has {has}. Give a ready score with `score`.")

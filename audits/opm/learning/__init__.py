@@ -1,0 +1,1 @@
+"""The models that are cross-fitted to a study's columns."""

@@ -1,0 +1,118 @@
+"""The search for groups that need an effect each, beyond the labels that a column has of itself.
+
+These are the repeated values of a number, such as months or codes, the cells of two columns, such as each site in each
+year, and a slope within each of many labels. Each is too spread out for the search among curves to see.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from audits.inference.design import Design
+from audits.opm.checks.balance import unevenness
+from audits.opm.learning.encoding import BINS, FEW_LABELS, Encoded, Labelled
+from audits.opm.learning.regression import Columns, Labels, fit_weights
+from audits.opm.learning.tasks import Task
+
+FALSE_GROUPINGS = 0.005
+"""The chance that a search lets in a needless grouping."""
+ROWS_PER_CELL = 5
+BANDS = 4
+
+
+def as_labels(effects: Sequence[Labelled]) -> Labels | None:
+    """The effects as a regression takes them. None if there are none."""
+    return Labels.of([each.codes for each in effects], [each.slope for each in effects])
+
+
+@dataclass(frozen=True, eq=False)
+class Groupings:
+    """A search among the `columns`. The `design` has the clusters, if these are held out whole."""
+
+    columns: Encoded
+    design: Design
+
+    def extend(self, effects: Sequence[Labelled], basis: np.ndarray, task: Task) -> list[Labelled]:
+        """The `effects`, and after them those that the task needs beside them and the `basis`, the clearest first."""
+        effects = list(effects)
+        task = task.sample
+        rows = task.rows
+        while task.varies(rows):
+            candidates = [each for each in self._candidates if each[0] not in effects]
+            if not candidates:
+                break
+            present = Columns(basis, as_labels(effects))[rows]
+            weights = fit_weights(task.family, present, task.target[rows], task.offset[rows])
+            residuals = task.target[rows] - task.family.mean(task.offset[rows] + present @ weights)
+            design = self.design.rows(rows)
+            chances = [_chance(residuals, rows, design, *each) for each in candidates]
+            if min(chances) > FALSE_GROUPINGS / len(candidates):
+                break
+            effects.append(candidates[int(np.argmin(chances))][0])
+        return effects
+
+    @cached_property
+    def _candidates(self) -> list[tuple[Labelled, list[Labelled]]]:
+        """Each with the columns that it crosses, if it is made of cells."""
+        n = len(self.columns.values)
+        found: list[tuple[Labelled, list[Labelled]]] = [(each, []) for each in self.columns.repeated]
+        pairs = [*combinations(self._levels, 2), *((a, b) for a in self.columns.labelled for b in self._bands)]
+        for first, second in pairs:
+            codes, cells = pd.factorize(first.codes * (second.codes.max() + 1) + second.codes)
+            if FEW_LABELS < len(cells) <= n / ROWS_PER_CELL:
+                found.append((Labelled(f"{first.column} with {second.column}", codes), [first, second]))
+        for each in self.columns.labelled:
+            for place in self.columns.graded:
+                values = self.columns.bounded[:, place]
+                slope = values - (np.bincount(each.codes, values) / np.maximum(np.bincount(each.codes), 1))[each.codes]
+                name = f"the slope of {self.columns.terms[place]} within {each.column}"
+                if np.abs(slope).max() > 1e-9:
+                    found.append((Labelled(name, each.codes, slope=slope), []))
+        return found
+
+    @cached_property
+    def _levels(self) -> list[Labelled]:
+        """Every column of labels, and every number that has only a few values."""
+        return [*self.columns.labelled, *self._few_levels()]
+
+    def _few_levels(self) -> Iterator[Labelled]:
+        for name, column in self.columns.frame.items():
+            if 1 < column.iloc[:: len(column) // 1000 + 1].nunique() <= FEW_LABELS:
+                codes, levels = pd.factorize(column, use_na_sentinel=False)
+                if len(levels) <= FEW_LABELS + 1 and all(each.column != name for each in self.columns.labelled):
+                    yield Labelled(str(name), codes)
+
+    @cached_property
+    def _bands(self) -> list[Labelled]:
+        """The quarters of every other number."""
+        taken = {each.column for each in self._levels}
+        names = {place: str(self.columns.terms[place]) for place in self.columns.graded}
+        return [
+            Labelled(f"the quarters of {name}", self.columns.bins[:, place].astype(np.intp) // (BINS // BANDS))
+            for place, name in names.items()
+            if name not in taken
+        ]
+
+
+def _chance(
+    residuals: np.ndarray, rows: np.ndarray, design: Design, candidate: Labelled, crossed: Sequence[Labelled]
+) -> float:
+    """Of residuals that gather so much in the candidate's groups, beyond what the columns `crossed` explain alone."""
+    codes = candidate.codes[rows]
+    groups = np.count_nonzero(np.bincount(codes))
+    parts = residuals if candidate.slope is None else residuals * candidate.slope[rows]
+    taken = 0
+    for each in crossed:
+        own = each.codes[rows]
+        sizes = np.bincount(own)
+        parts = parts - (np.bincount(own, parts) / np.maximum(sizes, 1))[own]
+        taken += int(np.count_nonzero(sizes)) - 1
+    # The parts' own squares have lost the share of the rows that those means took.
+    free = (1 - taken / groups) / (1 - taken / len(rows)) if taken < groups - 1 else 0.0
+    return unevenness(parts, codes, design, float(free))[1] if free else 1.0

@@ -1,0 +1,279 @@
+"""The model of one task: the user's own, or whichever of the built-in ones fits held-out rows best."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from audits.opm.learning.boosting import MOST_ROUNDS, Booster
+from audits.opm.learning.encoding import Encoded, Labelled
+from audits.opm.learning.groupings import as_labels
+from audits.opm.learning.regression import LINEAR, LOGISTIC, POISSON, Columns, fit_weights
+from audits.opm.learning.tasks import Fitted, Method, Task
+from scm.errors import InputError
+
+LABEL_PENALTIES = (64.0, 16.0, 4.0, 1.0, 0.25)
+UNSHRUNK = 0.01
+"""A penalty that leaves a label's effect as its rows show it, and gives a label with no rows the average."""
+MOST_PAIRS = 150
+"""With more squares and products than this, the candidate that has them all keeps only the squares."""
+PENALTY_PER_TERM = {"strongly": 8.0, "lightly": 1.0}
+"""Shrunken terms get this penalty for each one of them, so that together they are expected to explain as much."""
+
+
+class Model(Protocol):
+    """A scikit-learn estimator. It is copied before each fit."""
+
+    def fit(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """What all of a study's models share.
+
+    `basis` has the standard `columns` and the curves that were found, and `effects` the groups that get an effect each.
+    `cluster_rows` is the mean size of a cluster where whole clusters are held out, and is otherwise None.
+    """
+
+    columns: Encoded
+    basis: np.ndarray
+    effects: Sequence[Labelled] = ()
+    cluster_rows: float | None = None
+    seed: int = 0
+
+    @cached_property
+    def with_labels(self) -> Columns:
+        return Columns(self.basis, as_labels(self.effects))
+
+
+@dataclass(eq=False)
+class Learner:
+    """Learns one kind of task in every repeat. The first repeat's folds choose its methods, which `choices` names.
+
+    `model` is the one that a user passed as `argument`, if any. It `is_informative` if it clearly beats a constant.
+    Two models that are both shrunk leave a bias that their product does not remove, so not every one `may_shrink`.
+    """
+
+    inputs: Inputs
+    model: Model | None = None
+    argument: str = ""
+    choices: dict[str, str] = field(default_factory=dict)
+    may_shrink: bool = True
+    is_informative: bool = False
+    _rounds: int = 0
+
+    def predict(self, task: Task, folds: np.ndarray, needed: np.ndarray, *, level: bool = False) -> np.ndarray:
+        """The cross-fitted index of the row numbers `needed`, without the effects of many labels."""
+        if self.model is not None:
+            self.choices["columns"] = "your own model"
+            return task.cross_fit(lambda train: self._fit_own(task, train), folds, needed, level=level)
+        if "columns" not in self.choices:
+            self._choose(task.sample, folds)
+        if self._rounds:
+            method = self._booster(task).method(self._rounds)
+        else:
+            method = _regression(task, self._candidates[self.choices["columns"]]())
+        return task.cross_fit(method, folds, needed, level=level)
+
+    def predict_with_labels(self, task: Task, folds: np.ndarray, needed: np.ndarray) -> np.ndarray:
+        """The same, with an effect for each label."""
+        is_first = not self.choices
+        index = self.predict(task, folds, needed)
+        rest = replace(task, offset=task.offset + index)
+        index += self.label_effects(rest, self.inputs.with_labels, folds, needed)
+        if is_first:
+            gains = _held_out_losses(task, Columns(self.inputs.basis[:, :0]), folds) - task.losses(index)
+            self.is_informative = bool(gains.sum() > np.linalg.norm(gains))
+        return index
+
+    def correct(
+        self, predictions: np.ndarray, treatment: np.ndarray, task: Task, folds: np.ndarray, *, shrink: bool
+    ) -> np.ndarray:
+        """Both arms' `predictions` of an outcome, plus a line in the basis and each label's effect, which they share.
+
+        Unless they may `shrink` these are left whole, since a shrunken effect leaves confounding behind. The effect of
+        treatment may vary with a label's share treated, which labels of few rows could not show one by one.
+        """
+        effects = self.inputs.effects
+        if not effects and (shrink or self.model is not None):
+            return predictions
+        n = len(treatment)
+        twice = np.tile(np.arange(n), 2)
+        arms = np.repeat([-0.5, 0.5], n)
+        shares = [_share_treated(each.codes, treatment)[twice] for each in effects if each.slope is None]
+        columns = self.inputs.with_labels[twice]
+        columns = replace(columns, dense=np.column_stack([columns.dense, arms, *(arms * each for each in shares)]))
+        seen = np.sort(task.rows + n * treatment[task.rows])
+        rest = Task(LINEAR, task.target[twice] - predictions.ravel(), seen, np.zeros(2 * n))
+        if shrink:
+            found = self.label_effects(rest, columns, folds[twice], np.arange(2 * n))
+        else:
+            if effects:
+                self.choices["labels"] = f"an effect for each of: {', '.join(each.column for each in effects)}"
+            method = _regression(
+                rest, replace(columns, label_penalty=UNSHRUNK, penalty=self.inputs.cluster_rows or 1.0)
+            )
+            found = rest.cross_fit(method, folds[twice], np.arange(2 * n), level=self.inputs.cluster_rows is not None)
+        return np.asarray(predictions + found.reshape(2, n))
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether its trees were still getting better when they reached their limit."""
+        return self._rounds == MOST_ROUNDS
+
+    def __str__(self) -> str:
+        return ", then ".join(filter(None, self.choices.values()))
+
+    @cached_property
+    def _candidates(self) -> dict[str, Callable[[], Columns]]:
+        """The regressions to choose among, the simplest first. Their columns are built only when they are needed."""
+        inputs = self.inputs
+        lines = inputs.columns.standard
+        shrinking = max(PENALTY_PER_TERM["strongly"] * lines.shape[1] / 2, inputs.cluster_rows or 1.0)
+        found: dict[str, Callable[[], Columns]] = {"straight lines": partial(Columns, lines)}
+        if self.may_shrink:
+            found["shrunken lines"] = partial(Columns, lines, penalty=shrinking)
+        if inputs.basis.shape[1] > lines.shape[1]:
+            found["chosen curves and products"] = partial(Columns, inputs.basis)
+        pairs = inputs.columns.pairs
+        kinds = "squares and products"
+        if len(pairs) > MOST_PAIRS:
+            pairs = pairs[pairs[:, 0] == pairs[:, 1]]
+            kinds = "squares"
+        for strength, penalty in PENALTY_PER_TERM.items() if len(pairs) else ():
+            found[f"all {kinds}, {strength} shrunk"] = partial(_with_pairs, inputs, pairs, penalty * len(pairs))
+        return found
+
+    def _choose(self, task: Task, folds: np.ndarray) -> None:
+        losses = {name: _held_out_losses(task, columns(), folds) for name, columns in self._candidates.items()}
+        best = min(losses, key=lambda name: losses[name].sum())
+        if len(self.inputs.columns.terms):
+            self._rounds = self._booster(task).useful_rounds(folds, losses[best])
+        self.choices["columns"] = "boosted trees" if self._rounds else best
+
+    def _booster(self, task: Task) -> Booster:
+        """Trees start from a constant, since undoing a regression of the wrong shape would use them up."""
+        return Booster(task, self.inputs.columns.bins, _regression(task, Columns(self.inputs.basis[:, :0])))
+
+    def label_effects(
+        self, task: Task, columns: Columns, folds: np.ndarray, needed: np.ndarray, *, whole: bool = False
+    ) -> np.ndarray:
+        """What the `columns` add to the task's offset. Unless their labels stay `whole`, held-out rows shrink them."""
+        if columns.labels is None:
+            return np.zeros(len(folds))
+        candidates = {f"label effects with the penalty {each:g}": each for each in LABEL_PENALTIES}
+        if whole:
+            self.choices["labels"] = min(candidates, key=candidates.__getitem__)
+        if "labels" not in self.choices:
+            self.choices["labels"] = ""
+            least = np.inf
+            for name, penalty in candidates.items():
+                loss = _held_out_losses(task, replace(columns, label_penalty=penalty), folds).sum()
+                if loss >= least:
+                    break
+                least = loss
+                if loss < task.losses(np.zeros(len(folds))).sum():
+                    self.choices["labels"] = name
+        if not self.choices["labels"]:
+            return np.zeros(len(folds))
+        columns = replace(columns, label_penalty=candidates[self.choices["labels"]])
+        return task.cross_fit(_regression(task, columns), folds, needed)
+
+    def _fit_own(self, task: Task, train: np.ndarray) -> Fitted:
+        """A copy of the user's model, whose own chance the seed fixes. A rate is learnt with its exposure as weight."""
+        from sklearn.base import clone, is_classifier
+
+        frame = self.inputs.columns.named
+        target = task.target[train]
+        options = {}
+        if task.family is POISSON:
+            options["sample_weight"] = np.exp(task.offset[train])
+            target = target / options["sample_weight"]
+        if task.family is LOGISTIC:
+            target = whole_numbers(target)
+        least = 1e-3 * np.average(target, weights=options.get("sample_weight")) if options else -np.inf
+        try:
+            model = clone(self.model)
+            parameters = model.get_params()
+            unseeded = [name for name in parameters if name.endswith("random_state") and parameters[name] is None]
+            model.set_params(**dict.fromkeys(unseeded, self.inputs.seed % 2**31))
+            if task.family is not LOGISTIC and is_classifier(model):
+                raise TypeError("it is a classifier, and a regressor is needed")
+            model.fit(frame.take(train), target, **options)
+        except (TypeError, ValueError, AttributeError) as error:
+            raise self._unusable(error) from error
+
+        def predict(rows: np.ndarray) -> np.ndarray:
+            new = frame.take(rows)
+            try:
+                predictions = model.predict_proba(new)[:, 1] if is_classifier(model) else model.predict(new)
+            except (TypeError, ValueError, AttributeError) as error:
+                raise self._unusable(error) from error
+            if not np.isfinite(predictions).all():
+                raise InputError(f"`{self.argument}` predicted a value that is missing or infinite.")
+            return task.family.link(np.maximum(np.asarray(predictions, float), least))
+
+        return predict
+
+    def _unusable(self, error: Exception) -> InputError:
+        return InputError(f"`{self.argument}` could not be used as a scikit-learn model: {error}")
+
+
+@dataclass(frozen=True, eq=False)
+class Learners:
+    """A study's learners `by_name`, each made when it is first asked for."""
+
+    inputs: Inputs
+    by_name: dict[str, Learner] = field(default_factory=dict)
+
+    def get(self, name: str, model: Model | None = None, argument: str = "", *, may_shrink: bool = True) -> Learner:
+        return self.by_name.setdefault(name, Learner(self.inputs, model, argument, may_shrink=may_shrink))
+
+
+def whole_numbers(amounts: np.ndarray) -> np.ndarray:
+    """Each amount rounded up or down so that the running sums agree, for models that take no weights or fractions.
+
+    >>> whole_numbers(np.array([0.4, 0.4, 1.0, 0.2])).tolist()
+    [0, 1, 1, 0]
+    """
+    whole = np.floor(amounts)
+    return np.asarray(whole + np.diff(np.floor(np.cumsum(amounts - whole) + 0.5), prepend=0)).astype(int)
+
+
+def _share_treated(codes: np.ndarray, treatment: np.ndarray) -> np.ndarray:
+    """How far the chance of treatment in each row's label lies from the average, in units of one half.
+
+    Each label's own share is shrunk by how much of the spread among labels is real, so it is 0 if none is.
+    """
+    surprises = treatment - treatment.mean()
+    sizes = np.bincount(codes)
+    sums = np.bincount(codes, surprises)
+    spread = max(float(sums @ sums - surprises @ surprises), 0) / max(float(sizes @ (sizes - 1)), 1)
+    return np.asarray(2 * (sums * spread / (sizes * spread + surprises.var()))[codes])
+
+
+def _regression(task: Task, columns: Columns) -> Method:
+    """Each fit starts where the one before ended, which saves steps."""
+    weights: np.ndarray | None = None
+
+    def fit(train: np.ndarray) -> Fitted:
+        nonlocal weights
+        weights = own = fit_weights(task.family, columns[train], task.target[train], task.offset[train], weights)
+        return lambda rows: columns[rows] @ own
+
+    return fit
+
+
+def _held_out_losses(task: Task, columns: Columns, folds: np.ndarray) -> np.ndarray:
+    return task.losses(task.cross_fit(_regression(task, columns), folds, task.rows))
+
+
+def _with_pairs(inputs: Inputs, pairs: np.ndarray, penalty: float) -> Columns:
+    factors = inputs.columns.bounded
+    products = factors[:, pairs[:, 0]] * factors[:, pairs[:, 1]]
+    penalties = np.repeat([1.0, penalty], [inputs.basis.shape[1], len(pairs)])
+    return Columns(np.hstack([inputs.basis, products]), penalty=penalties)

@@ -1,0 +1,135 @@
+"""The signs in the rows of a log that its rates or their intervals are wrong."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from audits.checks import Check
+from audits.inference import rates
+from audits.inference.design import Design
+from audits.opm.logs.periods import Periods
+from audits.repeated import check_one_row_each, paired
+from scm.estimate import Estimate
+from scm.report import percent, points
+
+FEW_CLUSTERS = 10
+"""Fewer equal clusters than this do not show how much a rare outcome varies between them."""
+RARE = 0.2
+
+_EXCEPTIONS = 0.05
+_ENOUGH_EXPECTED = 7
+"""If chance alone would give this many people mixed outcomes, it gives none about once in a thousand times."""
+
+
+def check_people(ids: dict[str, np.ndarray], periods: Periods) -> Check:
+    """A person may have a row in each period, and any number of rows within one cluster."""
+    within = {name: paired(codes, periods.later) for name, codes in ids.items()}
+    clusters = periods.design.clusters
+    advice = (
+        "They are counted as if they were different people, so the intervals are too narrow. If the rows record "
+        "different things, keep one kind with `where`. If they are repeated measurements, pass that column as "
+        "`cluster`, or one that keeps each person's rows together."
+    )
+    check = check_one_row_each(within, advice, clusters[0] if clusters else None, "in one period")
+    if check.withholds and clusters and all(_numbers_rows(ids[name], within[name], clusters[0]) for name in ids):
+        detail = f"{check.detail} If the ids only number the people within each cluster, nothing is wrong."
+        return replace(check, detail=detail, decisive=False)
+    return check
+
+
+def _numbers_rows(ids: np.ndarray, within: np.ndarray, clusters: np.ndarray) -> bool:
+    """Whether the ids start again in each cluster: none repeats in a cluster's period, and one is in every cluster."""
+    if paired(within, clusters).max() + 1 < len(ids):
+        return False
+    first = np.unique(paired(ids, clusters), return_index=True)[1]
+    return bool(np.bincount(ids[first]).max() == clusters.max() + 1 > 2)
+
+
+def check_fates(
+    columns: dict[str, np.ndarray], periods: Periods, results: np.ndarray, level: float
+) -> tuple[Check, Estimate | None]:
+    """Whether one of these columns of ids or clusters has rows that repeat one outcome, in unequal numbers.
+
+    If so, the second value is the change when each of them counts once in a period.
+    """
+    name = "repeated outcomes"
+    if not columns:
+        return Check(name, "not run", "No column is named like a person's id, or given as `cluster`."), None
+    known = ~np.isnan(results)
+    later = periods.later[known]
+    for column, codes in columns.items():
+        people = paired(codes[known], later)
+        is_unequal = any(np.ptp(np.bincount(people)[people][later == side]) for side in (False, True))
+        if not (is_unequal and _repeats_one_outcome(people, results[known], later)):
+            continue
+        first = np.flatnonzero(known)[np.unique(people, return_index=True)[1]]
+        design = periods.design.rows(first) if periods.design.clusters else Design.of(len(first), codes[first])
+        once = Periods(periods.later[first], design)
+        before, after = (once.rate(results[first], level, after=side).value for side in (False, True))
+        change = once.change(results[first], level)
+        detail = (
+            f"Rows with the same {column!r} repeat one outcome, so whoever has more rows counts more often. Counting "
+            f"each once, the rate went from {percent(before)} to {percent(after)}, a change of {points(change)}. Keep "
+            "one row per person and period, and audit again."
+        )
+        return Check(name, "failed", detail), change
+    return Check(name, "passed", "Nobody's one outcome counts more often than another's."), None
+
+
+def _repeats_one_outcome(people: np.ndarray, outcomes: np.ndarray, later: np.ndarray) -> bool:
+    """Whether next to nobody has both outcomes, where independent rows would give many people both."""
+    rows = np.bincount(people)
+    ones = np.bincount(people, outcomes)
+    rate = np.bincount(people, np.where(later, outcomes[later].mean(), outcomes[~later].mean())) / rows
+    expected = float((1 - rate**rows - (1 - rate) ** rows).sum())
+    mixed = np.count_nonzero((ones > 0) & (ones < rows))
+    with_the_rarer = min(np.count_nonzero(ones > 0), np.count_nonzero(ones < rows))
+    return bool(expected >= _ENOUGH_EXPECTED and mixed <= _EXCEPTIONS * min(expected, float(with_the_rarer)))
+
+
+def check_clusters(periods: Periods, results: np.ndarray, level: float) -> Check:
+    """A few clusters often miss the ones in which a rare outcome gathers, and then seem both low and alike."""
+    name = "enough clusters"
+    if not periods.design.clusters:
+        return Check(name, "not run", "No `cluster` was named, so all rows are taken as independent.")
+    known = ~np.isnan(results)
+    sides = [known & (periods.later == side) for side in (False, True)]
+    worth = [periods.design.rows(rows).freedom + 1 for rows in sides]
+    counted = f"The clusters are worth {worth[0]:.1f} equal ones before and {worth[1]:.1f} after."
+    codes = periods.design.clusters[0]
+    is_paired = all(np.isin(codes[own], codes[other]).mean() > 0.8 for own, other in (sides, sides[::-1]))
+    rate = float(results[known].mean())
+    if is_paired or min(worth) >= FEW_CLUSTERS or min(rate, 1 - rate) >= RARE:
+        return Check(name, "passed", counted)
+    change = periods.change(results, level)
+    margin = _margin_if_alike([(periods.design.rows(rows), results[rows]) for rows in sides], rate, level)
+    if not rates.direction(change, 1) or abs(change.value) > margin:
+        return Check(name, "passed", f"{counted} The trend is the same if they vary as much in both periods.")
+    detail = (
+        f"{counted} With an outcome this rare, so few do not show how much clusters differ. If they differ as much in "
+        f"both periods, chance alone explains a change of {100 * margin:.2g} points. Add clusters, or compare the "
+        "same ones in both periods."
+    )
+    return Check(name, "failed", detail)
+
+
+def _margin_if_alike(samples: list[tuple[Design, np.ndarray]], rate: float, level: float) -> float:
+    """The change that chance allows if both periods have this rate, and the higher correlation within clusters."""
+    correlation = max(_correlation(design.clusters[0], values) for design, values in samples)
+    variance = sum(correlation / (design.freedom + 1) + (1 - correlation) / design.n for design, _ in samples)
+    richer = max((design for design, _ in samples), key=lambda design: design.freedom)
+    return float(richer.quantile(level) * np.sqrt(rate * (1 - rate) * variance))
+
+
+def _correlation(codes: np.ndarray, values: np.ndarray) -> float:
+    """The correlation of two rows in one cluster, by the analysis of variance."""
+    sizes = np.bincount(codes)
+    if not np.ptp(values) or sizes.max() == 1:
+        return 0.0
+    means = np.bincount(codes, values) / sizes
+    between = sizes @ (means - values.mean()) ** 2 / (len(sizes) - 1)
+    within = ((values - means[codes]) ** 2).sum() / (len(values) - len(sizes))
+    size = (len(values) - sizes @ sizes / len(values)) / (len(sizes) - 1)
+    return max(float((between - within) / (between + (size - 1) * within)), 0.0)

@@ -1,0 +1,228 @@
+"""What a comparison of logs finds, and what it cannot."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, fields
+
+import pandas as pd
+
+from audits.checks import Check, failures
+from audits.inference import rates
+from audits.opm.checks.caveats import chance_warning
+from audits.opm.estimation.accuracy import Calibration
+from audits.opm.figures import auc_record, calibration_figures, figure_table
+from audits.result import AuditResult
+from scm.estimate import Estimate
+from scm.opm.metrics import auc_reassures
+from scm.policy import TreatmentPolicy
+from scm.report import points, ranged
+
+STEADY_TREATMENT = 0.02
+"""A group whose share treated moves by less than this shows what changes without the policy."""
+
+LIMITS = (
+    "This compares two periods, not two randomised arms. A trend over time, a change in who comes, in other care or in "
+    "how outcomes are recorded would look just like an effect of the model, or could hide one.",
+    "The intervals cover chance alone.",
+    "AUC and calibration do not show whether people were helped: AUC can rise under a harmful policy and fall under a "
+    "beneficial one.",
+)
+_NOT_IN_JSON = ("policy", "clustered_changes", "repeated_people", "missing_change", "row_checks")
+
+
+def trend_of(change: Estimate, good_outcome: int) -> str:
+    return {-1: "worse", 0: "unclear", 1: "better"}[rates.direction(change, good_outcome)]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LogsAudit(AuditResult):
+    """What `audit_logs` returns. It has a `trend` and no verdict, because logs do not show what caused a change.
+
+    `adjusted_change` compares the periods at the later one's mix of scores. `worst_case` bounds the outcome change
+    whatever the missing outcomes were. `groups` are by score, and `subgroups` by `by`. `clustered_changes` holds the
+    changes in outcome and in treatment where clusters tie the periods together. If people's rows repeat one outcome,
+    `change_per_person` counts each of them once. `missing_change` is the change in the share with no outcome.
+    """
+
+    outcome_before: Estimate
+    outcome_after: Estimate
+    treated_before: Estimate
+    treated_after: Estimate
+    adjusted_change: Estimate | None
+    adherence: Estimate | None
+    auc_before: Estimate | None
+    auc_after: Estimate | None
+    auc_change: Estimate | None
+    calibration_before: Calibration | None
+    calibration_after: Calibration | None
+    mix_shifted: bool
+    groups: pd.DataFrame | None
+    subgroups: pd.DataFrame | None
+    n_before: int
+    n_after: int
+    missing_before: int
+    missing_after: int
+    worst_case: tuple[float, float]
+    outcome: str
+    good_outcome: int
+    by: str | None
+    level: float
+    notes: tuple[str, ...]
+    _: KW_ONLY
+    policy: TreatmentPolicy | None = None
+    cluster: str | None = None
+    n_clusters: int | None = None
+    clustered_changes: tuple[Estimate, Estimate] | None = None
+    repeated_people: str | None = None
+    change_per_person: Estimate | None = None
+    missing_change: Estimate | None = None
+    row_checks: tuple[Check, ...] = ()
+
+    @property
+    def outcome_change(self) -> Estimate:
+        """P(outcome = 1) after, minus before."""
+        if self.clustered_changes is not None:
+            return self.clustered_changes[0]
+        return rates.difference(self.outcome_after, self.outcome_before)
+
+    @property
+    def treated_change(self) -> Estimate:
+        """The share treated after, minus before."""
+        if self.clustered_changes is not None:
+            return self.clustered_changes[1]
+        return rates.difference(self.treated_after, self.treated_before)
+
+    @property
+    def trend(self) -> str:
+        """Whether outcomes got better or worse, or it is unclear. It is never better if a decisive check failed."""
+        trend = trend_of(self.outcome_change, self.good_outcome)
+        return "unclear" if trend == "better" and self.withheld_by else trend
+
+    @property
+    def breakdowns(self) -> dict[str, pd.DataFrame]:
+        """`groups` and `subgroups`, each under the name of what divides them."""
+        pairs = (("the score", self.groups), (self.by, self.subgroups))
+        return {str(name): rows for name, rows in pairs if rows is not None}
+
+    @property
+    def got_worse(self) -> bool:
+        """Whether outcomes got worse overall, at an equal mix of scores, counting each person once, or in any group."""
+        trends = [self.trend]
+        for change in (self.adjusted_change, self.change_per_person):
+            if change is not None:
+                trends.append(trend_of(change, self.good_outcome))
+        for rows in self.breakdowns.values():
+            trends += list(rows["trend"])
+        return "worse" in trends
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What must be true for a trend to be the model's doing."""
+        lines = ["Nothing but the model changed between the periods, if the trend is to be put down to it."]
+        if self.cluster:
+            lines.append(f"The {self.n_clusters:,} clusters of {self.cluster} are independent of one another.")
+        else:
+            lines.append(
+                "Rows are independent people. If they share wards or doctors, name that column with `cluster`."
+            )
+        if self.missing_before or self.missing_after:
+            lines.append("Outcomes are missing at random within each period.")
+        return lines
+
+    @property
+    def checks(self) -> list[Check]:
+        """Signs that the rates are wrong, which decide, and that something other than the model changed."""
+        found = [*self.row_checks, self._check_missing()]
+        if self.groups is None:
+            names = ("steady groups", "mix of scores", "comparable scores", "score's direction")
+            return found + [Check(name, "not run", "It needs `score`.") for name in names]
+        return [*found, self._check_steady(self.groups), self._check_mix(), self._check_overlap(), self._check_score()]
+
+    @property
+    def warnings(self) -> list[str]:
+        """The failed checks, and the signs of harm that the headline hides."""
+        stored = [self.repeated_people] if self.repeated_people else []
+        return list(dict.fromkeys([*failures(self.checks), *stored, *self._hidden_harm()]))
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per figure, with its interval. `groups` and `subgroups` are tables of their own."""
+        names = [f"{what}_{when}" for what in ("outcome", "treated", "auc") for when in ("before", "after", "change")]
+        figures = {name: getattr(self, name) for name in [*names, "adjusted_change", "adherence"]}
+        return figure_table(figures | calibration_figures(self.calibration_before, self.calibration_after))
+
+    def _record(self) -> dict[str, object]:
+        names = ["trend", "outcome_change", "treated_change", "warnings"]
+        names += [each.name for each in fields(self) if each.name not in _NOT_IN_JSON]
+        return {
+            **{name: getattr(self, name) for name in names},
+            **auc_record(self.auc_before, self.auc_after),
+            "worst_case": {"low": self.worst_case[0], "high": self.worst_case[1]},
+            "limits": LIMITS,
+        }
+
+    def _hidden_harm(self) -> Iterator[str]:
+        for heading, rows in self.breakdowns.items():
+            names = rows["group"][rows["trend"] == "worse"]
+            if len(names):
+                yield f"Outcomes got worse where {heading} is {', '.join(names)}."
+        adjusted = self.adjusted_change
+        if self.trend != "worse" and adjusted is not None and trend_of(adjusted, self.good_outcome) == "worse":
+            yield "Outcomes got worse among people with the same score."
+        if self.got_worse and auc_reassures(self.auc_after, self.auc_change, "harmful"):
+            yield f"AUC would have reassured: it changed by {ranged(self.auc_change, '+.3f')}."
+
+    def _check_missing(self) -> Check:
+        """It decides only where the periods lose clearly different shares, which is a sign that it is not by chance."""
+        name = "missing outcomes"
+        if not (self.missing_before or self.missing_after):
+            return Check(name, "passed", "Every row has an outcome.")
+        if not rates.direction(self.outcome_change, 1) or not self.worst_case[0] <= 0 <= self.worst_case[1]:
+            return Check(name, "passed", "No trend is claimed that the rows without an outcome could overturn.")
+        detail = (
+            "The trend needs outcomes to be missing at random: the rows without one could overturn it. They are "
+            f"{self.missing_before / self.n_before:.1%} of the rows before and {self.missing_after / self.n_after:.1%} "
+            "after. Find those outcomes, or go by the range that allows for any."
+        )
+        differs = self.missing_change is not None and rates.direction(self.missing_change, 1) != 0
+        return Check(name, "failed", detail, decisive=differs)
+
+    def _check_steady(self, groups: pd.DataFrame) -> Check:
+        name = "steady groups"
+        steady = groups[(groups["treated_after"] - groups["treated_before"]).abs() < STEADY_TREATMENT]
+        if steady.empty:
+            return Check(name, "not run", "The share treated moved in every group, so none shows what else changed.")
+        moved = steady["group"][steady["trend"] != "unclear"]
+        if moved.empty:
+            return Check(name, "passed", "Outcomes did not clearly move where the share treated stayed the same.")
+        detail = (
+            f"Outcomes moved where the score is {', '.join(moved)}, though the share treated there did not. "
+            "Something else changed too, and may explain the rest. Find out what."
+        )
+        return Check(name, "failed", detail, decisive=False)
+
+    def _check_mix(self) -> Check:
+        if not self.mix_shifted:
+            return Check("mix of scores", "passed", "It does not clearly differ between the periods.")
+        detail = "The mix of scores differs between the periods, which moves outcomes and AUC by itself."
+        if self.adjusted_change is not None:
+            detail += f" Go by the change at an equal mix, {points(self.adjusted_change)}."
+        return Check("mix of scores", "failed", detail, decisive=False)
+
+    def _check_overlap(self) -> Check:
+        name = "comparable scores"
+        if self.adjusted_change is not None:
+            return Check(name, "passed", "Earlier rows have scores like the later ones.")
+        detail = (
+            "Too few earlier rows have scores like the later ones to compare the periods at an equal mix. Check that "
+            "one model gave both, or keep the scores that both periods have."
+        )
+        return Check(name, "failed", detail, decisive=False)
+
+    def _check_score(self) -> Check:
+        name = "score's direction"
+        if self.auc_before is None:
+            return Check(name, "not run", "The earlier rows all have the same outcome, so there is no AUC.")
+        for detail in chance_warning(self.auc_before, self.outcome):
+            return Check(name, "failed", detail, decisive=False)
+        return Check(name, "passed", f"Higher scores went with {self.outcome} = 1 before deployment.")

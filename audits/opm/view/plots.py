@@ -1,0 +1,194 @@
+"""The pictures of trials and logs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from audits.opm.checks.balance import IMBALANCE
+from audits.opm.checks.diagnostics import Overlap
+from audits.opm.estimation.accuracy import Calibration
+from audits.opm.findings import Findings
+from audits.opm.view.wording import Scale
+from scm.report import Plot, Section
+from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, axes, plain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_PRODUCTS = 4
+MOST_ROWS = 40
+MOST_POINTS = 500
+_SHARE_AXIS = "People treated under the new policy (%)"
+
+
+def draw_outcome_sweep(found: Findings, scale: Scale, ax: Axes | None = None) -> Axes:
+    ax = _along_sweep(found, axes(ax), ["outcome_change", "low", "high"], scale.factor)
+    _shade_worse(ax, scale.good_outcome, vertical=True)
+    ax.set_ylabel(plain(scale.axis))
+    ax.legend(frameon=False)
+    return ax
+
+
+def draw_auc_sweep(found: Findings, ax: Axes | None = None) -> Axes:
+    ax = _along_sweep(found, axes(ax), ["auc_after", "auc_low", "auc_high"], 1)
+    if found.auc_before is not None:
+        ax.axhline(found.auc_before.value, color=MUTED, linestyle="--", label="Before deployment")
+    ax.set_ylabel("AUC after deployment")
+    ax.legend(frameon=False)
+    return ax
+
+
+def draw_net_benefit(found: Findings, ax: Axes | None = None) -> Axes:
+    ax = axes(ax)
+    sweep = found.sweep
+    share = 100 * sweep["share_treated"]
+    own = 100 * sweep["net_benefit"]
+    chosen = sweep["threshold"] == found.threshold
+    ax.plot(share, own, ".-", color=SECOND, label="Treating by the score")
+    ax.plot(share, 100 * sweep["net_benefit_all"], "--", color=MUTED, label="Treating everyone")
+    ax.axhline(0, color=MUTED, linewidth=0.8, label="Treating nobody")
+    ax.plot(share[chosen], own[chosen], "o", color="black", label="This policy")
+    top = max(own.max(), 1.0)
+    ax.set(xlabel=_SHARE_AXIS, ylabel="Net benefit (points)", ylim=(min(own.min(), 0) - 0.15 * top, 1.1 * top))
+    ax.set_xlim(-5, 105)
+    ax.legend(frameon=False)
+    return ax
+
+
+def draw_margin(found: Findings, scale: Scale, ax: Axes | None = None) -> Axes:
+    assert found.certificate is not None
+    ax = axes(ax)
+    certificate = found.certificate
+    step = max(len(certificate.shares) // MOST_POINTS, 1)
+    share = 100 * certificate.shares[::step]
+    limit = scale.factor * certificate.worsening[::step]
+    allowed = scale.factor * certificate.margin
+    ax.plot(share, limit, color=MAIN, label="The most that it could be")
+    ax.axhline(allowed, color=HARM, linestyle="--", label="The margin")
+    ax.fill_between(share, limit, allowed, where=(limit <= allowed).tolist(), color=SAFE, alpha=0.3, label="Certified")
+    ax.axvline(100 * found.share_treated, color="black", linewidth=0.8, label="This policy")
+    unit = "" if scale.numeric else " (points)"
+    ax.set(xlabel=_SHARE_AXIS, ylabel=f"How much worse the outcome gets{unit}")
+    ax.legend(frameon=False)
+    return ax
+
+
+def draw_chances(overlap: Overlap, ax: Axes | None = None) -> Axes:
+    ax = axes(ax)
+    counts = overlap.chances
+    edges = 100 * np.append(counts["low"], 1)
+    for arm, colour in (("untreated", SECOND), ("treated", MAIN)):
+        ax.stairs(counts[arm], edges, color=colour, fill=True, alpha=0.5, label=arm.capitalize())
+    ax.set(xlabel="Estimated chance of treatment (%)", ylabel="People")
+    ax.legend(frameon=False)
+    return ax
+
+
+def balance_shown(overlap: Overlap) -> pd.DataFrame:
+    """The columns in which the arms differ most, and the few squares and products that do."""
+    shown = []
+    for table, count in ((overlap.balance, MOST_ROWS // 2), (overlap.second_order, MOST_PRODUCTS)):
+        if table is not None:
+            gaps = table[["unweighted", "weighted"]].abs().max(axis="columns")
+            shown.append(table.loc[gaps.nlargest(count).index])
+    return pd.concat(shown)
+
+
+def draw_balance(overlap: Overlap, ax: Axes | None = None) -> Axes:
+    ax = axes(ax)
+    rows = balance_shown(overlap)
+    places = np.arange(len(rows))
+    ax.axvspan(-IMBALANCE, IMBALANCE, color=MUTED, alpha=0.15, linewidth=0)
+    ax.plot(rows["unweighted"], places, "x", color=SECOND, label="As recorded")
+    ax.plot(rows["weighted"], places, "o", color=MAIN, label="After weighting")
+    _name_rows(ax, rows["column"])
+    ax.set_xlabel("Treated minus untreated (standard deviations)")
+    ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
+    return ax
+
+
+def draw_changes(rows: pd.DataFrame, scale: Scale, ax: Axes | None = None) -> Axes:
+    """The outcome change of each row, which its first column names. Only the first `MOST_ROWS` are drawn."""
+    ax = axes(ax)
+    rows = rows.head(MOST_ROWS)
+    places = np.arange(len(rows))
+    ax.hlines(places, scale.factor * rows["low"], scale.factor * rows["high"], color=MAIN)
+    ax.plot(scale.factor * rows["outcome_change"], places, "o", color=MAIN)
+    _name_rows(ax, rows.iloc[:, 0])
+    ax.set_xlabel(f"{plain(scale.axis)}; worse is shaded")
+    _shade_worse(ax, scale.good_outcome, vertical=False)
+    return ax
+
+
+def changes_plot(rows: pd.DataFrame, scale: Scale) -> Plot:
+    height = 1.2 + 0.3 * min(len(rows), MOST_ROWS)
+    return Plot(lambda ax: draw_changes(rows, scale, ax), "Each interval holds on its own.", (8, height))
+
+
+def calibration_sections(before: Calibration | None, after: Calibration | None, outcome: str) -> list[Section]:
+    if before is None:
+        return []
+    heading = "Outcomes by score"
+    caption = "Outcomes in each band of the score."
+    if before.gap is not None:
+        heading = "Calibration"
+        caption += (
+            " A model that is calibrated both before and after deployment has changed nothing, so a loss of "
+            "calibration is neither good nor bad news in itself."
+        )
+    plot = Plot(lambda ax: _calibration(before, after, outcome, ax), caption, (8, 4))
+    return [Section(heading, [plot], page_only=True)]
+
+
+def _calibration(before: Calibration, after: Calibration | None, outcome: str, ax: Axes) -> None:
+    ax = axes(ax)
+    is_probability = before.gap is not None
+    for name, found, colour in (("Before", before, MAIN), ("After", after, SECOND)):
+        if found is not None:
+            bands = found.bands
+            score = bands["score"] * (100 if is_probability else 1)
+            ax.fill_between(score, 100 * bands["low"], 100 * bands["high"], color=colour, alpha=0.15, linewidth=0)
+            ax.plot(score, 100 * bands["observed"], "o-", color=colour, label=name)
+    ax.set(xlabel="Mean score in the band", ylabel=f"Rate of {plain(outcome)} (%)")
+    if is_probability:
+        ax.plot(ax.get_xlim(), ax.get_xlim(), color=MUTED, linestyle="--", linewidth=0.8, label="Calibrated")
+        ax.set_xlabel("Mean score in the band (%)")
+    ax.legend(frameon=False)
+
+
+def _name_rows(ax: Axes, names: pd.Series[str]) -> None:
+    ax.set_yticks(np.arange(len(names)), [plain(str(name)[:40]) for name in names])
+    ax.set_ylim(len(names) - 0.5, -0.5)
+
+
+def _shade_worse(ax: Axes, good_outcome: int, *, vertical: bool) -> None:
+    first, last = ax.get_ylim() if vertical else ax.get_xlim()
+    low = min(first, -0.08 * last)
+    high = max(last, -0.08 * first)
+    worst = low if good_outcome else high
+    if vertical:
+        ax.axhspan(0, worst, color=HARM, alpha=0.08, linewidth=0, label="Worse than before")
+        ax.axhline(0, color=MUTED, linewidth=0.8)
+        ax.set_ylim(low, high)
+    else:
+        ax.axvspan(0, worst, color=HARM, alpha=0.08, linewidth=0)
+        ax.axvline(0, color=MUTED, linewidth=0.8)
+        ax.set_xlim(low, high)
+
+
+def _along_sweep(found: Findings, ax: Axes, columns: list[str], factor: float) -> Axes:
+    share = 100 * found.sweep["share_treated"]
+    value, low, high = (factor * found.sweep[name] for name in columns)
+    chosen = found.sweep["threshold"] == found.threshold
+    label = f"{found.level * 100:g}% interval"
+    if (found.sweep["verdict"] == "unidentified").any() and columns[0] == "outcome_change":
+        label += ", or bounds"
+    ax.fill_between(share, low, high, color=MAIN, alpha=0.2, linewidth=0, label=label)
+    ax.plot(share, value, ".-", color=MAIN)
+    ax.vlines(share[chosen], low[chosen], high[chosen], color="black", linewidth=1)
+    ax.plot(share[chosen], value[chosen], "o", color="black", label="This policy")
+    ax.set(xlabel=_SHARE_AXIS, xlim=(-5, 105))
+    return ax

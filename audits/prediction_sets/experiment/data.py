@@ -1,0 +1,184 @@
+"""A table of scores and a table of answers given with top-k sets, joined and checked."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from audits.answers.join import Filters, Joined, join
+from audits.answers.scores import checked_scores
+from audits.tables.frames import TableLike, as_table
+from audits.tables.table import Table
+from scm.errors import InputError, check_count, did_you_mean
+
+MAX_CELLS = 5_000_000
+"""The most instances times classes."""
+
+_OUTSIDE = (
+    "Check that these are the scores of the classifier that made the sets (see `where`). If people could answer "
+    "outside the set, pass `allow_outside`."
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ExperimentData:
+    """What `join_experiment` returns. The set of size k holds the k labels that rank highest (ties: first column).
+
+    `scores` and `labels` have one row per case, answered or not. `instances`, `sizes`, `correct`, and `answers` and
+    `workers` if known, have one value per response. `strict` says that people had to answer from within the set.
+    """
+
+    scores: np.ndarray
+    labels: np.ndarray
+    classes: tuple[str, ...]
+    instances: np.ndarray
+    sizes: np.ndarray
+    correct: np.ndarray
+    answers: np.ndarray | None
+    workers: np.ndarray | None
+    ids: np.ndarray
+    strict: bool = True
+    scores_are: str = "probabilities"
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __repr__(self) -> str:
+        return f"ExperimentData({len(self):,} instances, {len(self.classes):,} classes, {len(self.sizes):,} responses)"
+
+    @cached_property
+    def covers(self) -> np.ndarray:
+        """Whether each set holds the true label: one row per case, and one column per set size from 1."""
+        rank = _ranks(self.scores, self.scores_are)[np.arange(len(self)), self.labels]
+        return np.asarray(rank[:, None] <= np.arange(1, len(self.classes) + 1))
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """How many responses each instance has with each set size."""
+        return self._tally(np.ones(len(self.sizes), bool))
+
+    @cached_property
+    def right(self) -> np.ndarray:
+        """How many of those are right."""
+        return self._tally(self.correct)
+
+    def _tally(self, chosen: np.ndarray) -> np.ndarray:
+        cells = np.ravel_multi_index((self.instances[chosen], self.sizes[chosen] - 1), self.scores.shape)
+        return np.bincount(cells, minlength=self.scores.size).reshape(self.scores.shape)
+
+
+def join_experiment(
+    scores: TableLike,
+    responses: TableLike,
+    *,
+    id: str = "image_name",
+    label: str = "category",
+    size: str = "set",
+    reward: str | None = None,
+    prediction: str | None = None,
+    worker: str | None = None,
+    where: Filters = (),
+    classes: Sequence[str] | None = None,
+    scores_are: str = "probabilities",
+    allow_outside: bool = False,
+) -> ExperimentData:
+    """Join `scores`, with one row per case, to `responses`, with one row per answer given with a set of some `size`.
+
+    A response has its `prediction`, or its `reward` (whether it was right), or both. Unless named, these two and
+    `worker` are the columns "prediction", "reward" and "worker_id", where those exist.
+    """
+    responses = as_table(responses, "The responses table")
+    if reward is None and prediction is None:
+        reward = _if_present(responses, "reward")
+        prediction = _if_present(responses, "prediction")
+    if reward is None and prediction is None:
+        raise InputError(
+            f"{responses.source} has no column 'reward' or 'prediction'. Name one with `reward` or `prediction`. "
+            f"{did_you_mean('reward', responses.columns)}"
+        )
+    joined = join(
+        as_table(scores, "The scores table"),
+        responses,
+        id=id,
+        label=label,
+        answers=[prediction] if prediction else [],
+        where=where,
+        classes=classes,
+        scores_are=scores_are,
+        keep_unanswered=True,
+    )
+    responses = joined.responses
+    check_count("Instances times classes", joined.matrix.size, high=MAX_CELLS)
+    matrix = checked_scores(joined.matrix, scores_are)
+    if scores_are != "nonconformity":
+        scores_are = "probabilities"
+
+    n_classes = len(joined.classes)
+    sizes = responses.numbers(size)
+    responses.refuse(size, ~np.isin(sizes, range(1, n_classes + 1)), f"is not a set size from 1 to {n_classes}.")
+    answers = joined.answers[:, 0] if prediction else None
+    correct = _correct(joined, reward, prediction)
+    outside = _outside(joined, _ranks(matrix, scores_are), sizes, correct)
+    if not allow_outside:
+        responses.refuse(prediction or reward or "", outside, f"needs an answer from outside its set. {_OUTSIDE}")
+    elif outside.any():
+        responses.note(f"{outside.sum():,} answers lie outside their set. The audit of sets assumes that none do.")
+
+    worker = worker or _if_present(responses, "worker_id")
+    workers = None
+    kept = np.ones(len(responses), bool)
+    if worker:
+        workers = pd.factorize(responses.labels(worker, keep_case=True))[0]
+        kept = ~pd.DataFrame({"worker": workers, "case": joined.instances, "size": sizes}).duplicated().to_numpy()
+        if not kept.all():
+            responses.note(f"{(~kept).sum():,} responses repeat a worker, instance and set. The first of each is kept.")
+    return ExperimentData(
+        scores=matrix,
+        labels=joined.labels,
+        classes=tuple(joined.classes),
+        instances=joined.instances[kept],
+        sizes=sizes[kept].astype(np.intp),
+        correct=correct[kept],
+        answers=None if answers is None else answers[kept],
+        workers=None if workers is None else workers[kept],
+        ids=joined.ids.to_numpy(object),
+        strict=not allow_outside,
+        scores_are=scores_are,
+        notes=joined.notes,
+    )
+
+
+def _if_present(table: Table, name: str) -> str | None:
+    return name if table.has(name) else None
+
+
+def _correct(joined: Joined, reward: str | None, prediction: str | None) -> np.ndarray:
+    """Whether each response was right. Where both columns say so, they must agree."""
+    matches_label = np.asarray((joined.answers == joined.labels[joined.instances, None]).any(axis=1))
+    if not reward:
+        return matches_label
+    rewarded = np.asarray(joined.responses.binary(reward) == 1)
+    if prediction:
+        joined.responses.refuse(reward, rewarded != matches_label, f"contradicts {prediction!r} and the label.")
+    return rewarded
+
+
+def _outside(joined: Joined, ranks: np.ndarray, sizes: np.ndarray, correct: np.ndarray) -> np.ndarray:
+    """The responses that no answer from within the set can explain."""
+    rows = joined.instances
+    if joined.answers.size:
+        return np.asarray(ranks[rows, joined.answers[:, 0]] > sizes)
+    label_rank = ranks[rows, joined.labels[rows]]
+    had_only_the_label = (sizes == 1) & (label_rank == 1)
+    return np.asarray(np.where(correct, label_rank > sizes, had_only_the_label))
+
+
+def _ranks(scores: np.ndarray, scores_are: str) -> np.ndarray:
+    best_first = scores if scores_are == "nonconformity" else -scores
+    order = np.argsort(best_first, axis=1, kind="stable")
+    return np.asarray(order.argsort(axis=1) + 1)

@@ -1,0 +1,1 @@
+"""Finding, loading and calling the user's code that a scenario names."""

@@ -1,0 +1,54 @@
+"""Modules and names that a release had, and that have moved since.
+
+Pickles and stored runs hold the path of each class, so those paths keep working. `moved.toml` says where each went.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+
+
+@functools.cache
+def _table() -> dict[str, dict[str, str]]:
+    import tomllib
+
+    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+
+
+def keep_former_names(module: str) -> None:
+    """Let the module of this name give the names that it once had, from where they are now."""
+
+    def find(name: str) -> object:
+        place = _table()["names"].get(f"{module}:{name}")
+        if place is None and module in _table()["modules"] and not name.startswith("__"):
+            place = f"{_table()['modules'][module]}:{name}"
+        if place is None:
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        home, new_name = place.split(":")
+        return getattr(importlib.import_module(home), new_name)
+
+    vars(sys.modules[module])["__getattr__"] = find
+
+
+class _FormerModules:
+    """A finder of modules that Python asks last, and so only about those that it did not find."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name.split(".")[0] not in ("scm", "audits", "scenarios") or name not in _table()["modules"]:
+            return None
+        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        keep_former_names(module.__name__)
+
+
+sys.meta_path.append(_FormerModules())

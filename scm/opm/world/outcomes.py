@@ -1,0 +1,158 @@
+"""The two kinds of outcome. Each gives its nodes, and the chance that a change of treatment moves it up or down."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from scm.errors import InputError
+from scm.mechanisms.cut import Cut
+from scm.node import Node
+from scm.noise import Normal, Uniform
+from scm.opm.quantities import Quantity
+from scm.opm.world.clusters import GRID, GRID_WEIGHTS, Clustering
+from scm.opm.world.luck import Chance, TreatedLuck, correlation, switch_chance, treated_outcome
+from scm.opm.world.population import Kinds
+
+
+@dataclass(frozen=True, eq=False)
+class Switches:
+    """For each kind of person, the chances that treatment makes their outcome lower, and higher, than no treatment."""
+
+    lower: np.ndarray
+    higher: np.ndarray
+
+
+def _observed(treatment: np.ndarray, outcome_untreated: np.ndarray, outcome_treated: np.ndarray) -> np.ndarray:
+    return np.where(treatment, outcome_treated, outcome_untreated)
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryOutcome:
+    """Y is 0 or 1. `untreated` and `treated` are its risks."""
+
+    untreated: Quantity
+    treated: Quantity
+    coupling: str
+    good_outcome: int
+    clustering: Clustering
+
+    def nodes(self) -> dict[str, Node]:
+        shared = self.clustering.nodes()
+        parents = ["x", "subgroup", *shared]
+        untreated = self._chance(self.untreated, treated=False)
+        treated = self._chance(self.treated, treated=True)
+        return shared | {
+            "luck": Node(noise=Uniform(), latent=True),
+            "outcome_untreated": Cut("luck", untreated, parents, latent=True),
+            "outcome_treated": treated_outcome(treated, parents, self.coupling),
+            "outcome": Node(_observed),
+            "good": Node(lambda outcome: outcome == self.good_outcome),
+        }
+
+    def _chance(self, risk: Quantity, *, treated: bool) -> Chance:
+        def in_cluster(x: np.ndarray, subgroup: np.ndarray, cluster_luck: np.ndarray) -> np.ndarray:
+            return self.clustering.risk(risk(x, subgroup), self.clustering.luck_of(cluster_luck, treated=treated))
+
+        return in_cluster if self.clustering.share else risk
+
+    def switches(self, kinds: Kinds, seed: int) -> Switches:
+        untreated = kinds.each(self.untreated)
+        treated = kinds.each(self.treated)
+        if self.clustering.share:
+            lower = np.zeros(len(untreated))
+            simulated = len(untreated) if kinds.simulated else None
+            for weight, untreated_luck, treated_luck in self.clustering.lucks(simulated, seed):
+                without = self.clustering.risk(untreated, untreated_luck)
+                under = self.clustering.risk(treated, treated_luck)
+                lower += weight * switch_chance(without, under, self.coupling)
+            return Switches(lower, lower + treated - untreated)
+        lower = switch_chance(untreated, treated, self.coupling)
+        higher = switch_chance(treated, untreated, self.coupling)
+        return Switches(lower, higher)
+
+    def icc(self, kinds: Kinds, usual: np.ndarray, clustering: Clustering) -> float:
+        """The correlation of two outcomes in one cluster, when each kind is treated with the chance `usual`."""
+        without = clustering.risk(kinds.each(self.untreated), GRID[:, None])
+        under = clustering.risk(kinds.each(self.treated), GRID[:, None])
+        rates = (without + usual * (under - without)) @ kinds.weights
+        mean = rates @ GRID_WEIGHTS
+        between = (rates - mean) ** 2 @ GRID_WEIGHTS
+        return float(between / max(mean * (1 - mean), 1e-12))
+
+
+@dataclass(frozen=True, eq=False)
+class NumericOutcome:
+    """Y is normal. `untreated` and `treated` are its means, and `spread` its standard deviation in both arms."""
+
+    untreated: Quantity
+    treated: Quantity
+    coupling: str
+    spread: Quantity
+    clustering: Clustering
+
+    def nodes(self) -> dict[str, Node]:
+        shared = self.clustering.nodes()
+        untreated = self._potential(self.untreated, treated=False)
+        treated = self._potential(self.treated, treated=True)
+        return shared | {
+            "luck": Node(noise=Normal(), latent=True),
+            "luck_treated": TreatedLuck(self.coupling),
+            "outcome_untreated": Node(untreated, parents=["x", "subgroup", "luck", *shared], latent=True),
+            "outcome_treated": Node(treated, parents=["x", "subgroup", "luck_treated", *shared], latent=True),
+            "outcome": Node(_observed),
+        }
+
+    def _potential(self, mean: Quantity, *, treated: bool) -> Callable[..., np.ndarray]:
+        share = self.clustering.share
+
+        def outcome(x: np.ndarray, subgroup: np.ndarray, own: np.ndarray, *cluster_luck: np.ndarray) -> np.ndarray:
+            noise = np.sqrt(1 - share) * own
+            for shared in cluster_luck:
+                noise += np.sqrt(share) * self.clustering.luck_of(shared, treated=treated)
+            return np.asarray(mean(x, subgroup) + self._spread(x, subgroup) * noise)
+
+        return outcome
+
+    def spread_of(self, kinds: Kinds) -> np.ndarray:
+        """Each kind's standard deviation, checked."""
+        return self._spread(kinds.x, kinds.subgroup)
+
+    def _spread(self, x: np.ndarray, subgroup: np.ndarray) -> np.ndarray:
+        spread = self.spread(x, subgroup)
+        if spread.min() <= 0:
+            raise InputError(f"`spread` is a standard deviation, so it must be above 0, not {spread.min():g}.")
+        return spread
+
+    def switches(self, kinds: Kinds, seed: int) -> Switches:
+        from scipy.special import ndtr
+
+        effect = kinds.each(self.treated) - kinds.each(self.untreated)
+        share = self.clustering.share
+        unshared = (1 - share) * (1 - correlation(self.coupling)) + share * self.clustering.by_arm
+        deviation = self.spread_of(kinds) * np.sqrt(2 * unshared)
+        if not unshared:
+            return Switches((effect < 0).astype(float), (effect > 0).astype(float))
+        return Switches(ndtr(-effect / deviation), ndtr(effect / deviation))
+
+    def icc(self, kinds: Kinds, usual: np.ndarray, clustering: Clustering) -> float:
+        """The correlation of two outcomes in one cluster, when each kind is treated with the chance `usual`."""
+        without = kinds.each(self.untreated)
+        under = kinds.each(self.treated)
+        spread = self.spread_of(kinds)
+        mean = (without + usual * (under - without)) @ kinds.weights
+        squares = (1 - usual) * (without - mean) ** 2 + usual * (under - mean) ** 2
+        variance = (squares + spread**2) @ kinds.weights
+        return float(clustering.share * (spread @ kinds.weights) ** 2 / variance)
+
+
+Outcome = BinaryOutcome | NumericOutcome
+
+
+def clustered(outcome: Outcome, icc: float, by_arm: bool, kinds: Kinds, usual: Quantity) -> Outcome:
+    """`outcome`, with the clusters that give it the correlation `icc` under the historic policy."""
+    treated = kinds.each(usual)
+    clustering = Clustering.with_icc(icc, by_arm, lambda each: outcome.icc(kinds, treated, each))
+    return replace(outcome, clustering=clustering)

@@ -1,0 +1,203 @@
+"""What a deployment really does, which only a model of the world can tell."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from scm.errors import InputError, check_count
+from scm.opm.metrics import score_bands
+from scm.opm.world.model import MAX_PATIENTS, OPMModel
+from scm.opm.world.people import People, Rows
+from scm.report.jsonable import jsonable
+from scm.result import Result
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ROUNDING = 1e-12
+SCORE_GROUPS = 5
+MAX_LABELS = 1_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DeploymentEffects(Result):
+    """What `true_effects` returns. An outcome is the mean of Y: P(Y = 1), good or bad, unless Y is a number.
+
+    `outcome_change` is what the policy causes, `outcome_after - outcome_without`. It differs from
+    `outcome_after - outcome_before`, which logs would show, when features shift. `gained` and `lost` are the same
+    change within those who gain treatment and those who lose it, or None where there are none. `harmed_groups` and
+    `harmed_subgroups` compare means; `individuals_harmed` counts people, and depends on the `coupling`.
+    `n` is None, and `standard_error` (that of `outcome_change`) is 0, when nothing had to be simulated.
+    With a `horizon`, Y is the event by then, and `competing_change` is the change in competing events.
+    """
+
+    auc_before: float | None
+    auc_after: float | None
+    calibration_error_before: float | None
+    calibration_error_after: float | None
+    outcome_before: float
+    outcome_without: float
+    outcome_after: float
+    outcome_change: float
+    standard_error: float
+    treated_before: float
+    treated_after: float
+    individuals_harmed: float
+    individuals_helped: float
+    harmed_groups: tuple[Hashable, ...]
+    harmed_subgroups: tuple[int, ...]
+    threshold: float
+    good_outcome: int | None
+    coupling: str
+    n: int | None
+    by_group: tuple[dict[str, Any], ...]
+    gained: float | None = None
+    lost: float | None = None
+    share_gained: float = 0.0
+    share_lost: float = 0.0
+    higher_is: str | None = None
+    horizon: float | None = None
+    competing_change: float | None = None
+
+    @property
+    def self_fulfilling(self) -> bool | None:
+        """Whether AUC stays or rises. None when either AUC does not exist."""
+        if self.auc_before is None or self.auc_after is None:
+            return None
+        return self.auc_after >= self.auc_before - ROUNDING
+
+    @property
+    def on_average(self) -> str:
+        """The verdict on the mean outcome over everyone: harmful, beneficial or unchanged."""
+        return _verdict(self.outcome_change, self.standard_error, self.outcome_without, _higher_is_better(self))
+
+    @property
+    def assumptions(self) -> list[str]:
+        return [
+            "The model is right: these are the effects in a simulated world, not in data.",
+            f"Individuals harmed and helped are counted under the {self.coupling} coupling, which no data can confirm.",
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every figure, as plain values."""
+        names = [each.name for each in fields(self)] + ["self_fulfilling", "on_average", "assumptions"]
+        return {name: jsonable(getattr(self, name)) for name in names}
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each group and subgroup that has people after deployment."""
+        import pandas as pd
+
+        return pd.DataFrame(list(self.by_group))
+
+
+def true_effects(
+    model: OPMModel, *, by: Callable[[np.ndarray], ArrayLike] | None = None, n: int = 200_000, seed: int = 0
+) -> DeploymentEffects:
+    """The true effects of deploying `model`: computed for `p_x`, and averaged over `n` simulated `features`.
+
+    Groups are those of `p_x`, or fifths of the score for `features`, unless `by` gives each `x` a label. A simulated
+    change counts as harm or benefit only beyond three standard errors. Dropout and censoring hide outcomes without
+    changing them, so they play no part here.
+
+    >>> model = OPMModel(
+    ...     p_x=[0.5, 0.5], untreated=[0.8, 0.2], treated=[0.8, 0.5], historic=1, threshold=0.6, good_outcome=1
+    ... )
+    >>> effects = true_effects(model)
+    >>> round(effects.auc_after, 3), round(effects.outcome_change, 3), effects.harmed_groups
+    (0.8, -0.15, (1,))
+    """
+    check_count("n", n, low=2, high=MAX_PATIENTS)
+    old = People(model, model._population, n, seed)
+    new = old
+    if model._deployed_population is not model._population:
+        new = People(model, model._deployed_population, n, seed)
+    labels = _labels(new, by)
+    lowered, raised = new.switched()
+    higher_is_better = _higher_is_better(model)
+    effect_on_losers = new.effect_among(new.loses)
+    return DeploymentEffects(
+        auc_before=old.auc(old.outcome_without),
+        auc_after=new.auc(new.outcome_after),
+        calibration_error_before=old.calibration_error(old.outcome_without),
+        calibration_error_after=new.calibration_error(new.outcome_after),
+        outcome_before=old.mean(old.outcome_without),
+        outcome_without=new.mean(new.outcome_without),
+        outcome_after=new.mean(new.outcome_after),
+        outcome_change=new.mean(new.change),
+        standard_error=new.standard_error(),
+        treated_before=old.mean(old.usual),
+        treated_after=new.mean(new.deployed),
+        individuals_harmed=lowered if higher_is_better else raised,
+        individuals_helped=raised if higher_is_better else lowered,
+        harmed_groups=_harmed(new, labels),
+        harmed_subgroups=() if model.p_subgroup is None else _harmed(new, new.kinds.subgroup),
+        threshold=model.cutoff,
+        good_outcome=model.good_outcome,
+        coupling=model.coupling,
+        n=n if new.kinds.simulated else None,
+        by_group=_group_records(new, labels),
+        gained=new.effect_among(new.gains),
+        lost=None if effect_on_losers is None else 0 - effect_on_losers,
+        share_gained=new.mean(new.gains),
+        share_lost=new.mean(new.loses),
+        higher_is=model.higher_is,
+        horizon=model.horizon,
+        competing_change=new.competing_change(),
+    )
+
+
+def _higher_is_better(about: OPMModel | DeploymentEffects) -> bool:
+    return about.good_outcome == 1 or about.higher_is == "better"
+
+
+def _verdict(change: float, standard_error: float, level: float, higher_is_better: bool) -> str:
+    rounding = ROUNDING * max(abs(level), 1)
+    if abs(change) <= max(3 * standard_error, rounding):
+        return "unchanged"
+    return "beneficial" if (change > 0) == higher_is_better else "harmful"
+
+
+def _verdict_among(people: People, rows: Rows) -> str:
+    change = people.mean(people.change, rows)
+    level = people.mean(people.outcome_without, rows)
+    return _verdict(change, people.standard_error(rows), level, _higher_is_better(people.model))
+
+
+def _labels(people: People, by: Callable[[np.ndarray], ArrayLike] | None) -> np.ndarray:
+    if by is not None:
+        labels = np.asarray(by(people.kinds.x))
+        if labels.shape != people.score.shape or len(np.unique(labels)) > MAX_LABELS:
+            raise InputError(f"`by` must give one label per person, and at most {MAX_LABELS:,} different ones.")
+        return labels
+    if people.kinds.simulated:
+        return score_bands(people.score, SCORE_GROUPS)
+    return people.kinds.x
+
+
+def _harmed(people: People, keys: np.ndarray) -> tuple[Any, ...]:
+    return tuple(key for key in np.unique(keys).tolist() if _verdict_among(people, keys == key) == "harmful")
+
+
+def _group_records(people: People, labels: np.ndarray) -> tuple[dict[str, Any], ...]:
+    records = []
+    for label in np.unique(labels).tolist():
+        members = np.flatnonzero(labels == label)
+        subgroups = people.kinds.subgroup[members]
+        for subgroup in np.unique(subgroups).tolist():
+            rows = members[subgroups == subgroup]
+            record = {
+                "group": label,
+                "subgroup": subgroup,
+                "share": float(people.kinds.weights[rows].sum()),
+                "outcome_without": people.mean(people.outcome_without, rows),
+                "outcome_after": people.mean(people.outcome_after, rows),
+                "outcome_change": people.mean(people.change, rows),
+                "verdict": _verdict_among(people, rows),
+            }
+            records.append(record)
+    return tuple(records)

@@ -1,0 +1,107 @@
+"""Drawings of causal graphs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from scm.errors import check_count
+from scm.report.layout import layered
+from scm.report.plotting import HARM, MAIN, MUTED, axes, plain
+
+if TYPE_CHECKING:
+    import networkx as nx
+    from matplotlib.axes import Axes
+
+MAX_DRAWN = 300
+"""The most nodes in one drawing."""
+
+_FONT = 9
+_GAP = 0.6
+"""Between columns, in inches."""
+_ROW = 0.55
+"""The height of a row, in inches."""
+
+
+def draw_graph(graph: nx.DiGraph[str], ax: Axes | None = None) -> Axes:
+    """Draw causes to the left of their effects, from the node attributes `latent`, `noise` and `world`."""
+    check_count("The number of nodes to draw", len(graph), high=MAX_DRAWN)
+    place, routes = layered(graph)
+    labels = {name: about.get("label", name) for name, about in graph.nodes(data=True)}
+    own = {name: _width(label) for name, label in labels.items()}
+    widths = np.zeros(int(max(column for column, _ in place.values())) + 1)
+    for name, (column, _) in place.items():
+        widths[int(column)] = max(widths[int(column)], own[name])
+    centres = np.cumsum(widths + _GAP) - (widths + _GAP) / 2
+    heights = [height for _, height in (*place.values(), *(point for route in routes.values() for point in route))]
+    limits = (min(heights) - 0.7, max(heights) + 0.7)
+    size = np.array([(widths + _GAP).sum(), (limits[1] - limits[0]) * _ROW])
+    given = ax is not None
+    ax, scale = _canvas(ax, size)
+    shrink = 1.0
+    if given:
+        shrink = scale * size[0] * ax.figure.dpi / ax.get_window_extent().width
+    at = {name: (centres[int(column)], height) for name, (column, height) in place.items()}
+    for name, about in graph.nodes(data=True):
+        ax.text(*at[name], plain(labels[name]), ha="center", va="center", size=_FONT * scale, bbox=_box(about))
+    for (parent, child), route in routes.items():
+        # An edge leaves its box to the right, and runs level through each column that it passes.
+        points = [at[parent], (at[parent][0] + widths[int(place[parent][0])] / 2, at[parent][1])]
+        for column, height in route:
+            half = widths[int(column)] / 2 + _GAP / 4
+            points += [(centres[int(column)] - half, height), (centres[int(column)] + half, height)]
+        end = (at[child][0] - shrink * own[child] / 2, at[child][1] + (points[-1][1] - at[child][1]) / 8)
+        _arrow(ax, np.array([*points, end]), scale, graph.nodes[parent].get("world") == "noise")
+    ax.set(xlim=(0, size[0]), ylim=limits)
+    ax.set_axis_off()
+    return ax
+
+
+def _width(label: str) -> float:
+    """Of a node's box, in inches."""
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    text = text_to_path.get_text_width_height_descent(label, FontProperties(size=_FONT), ismath=False)[0]
+    return float(text + _FONT + 2) / 72
+
+
+def _canvas(ax: Axes | None, size: np.ndarray) -> tuple[Axes, float]:
+    """A new figure of `size` inches, or the caller's axes and how much the text must shrink to fit them."""
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        return plt.subplots(figsize=size + 0.1, layout="constrained")[1], 1.0
+    room = np.array(ax.get_window_extent().size) / ax.figure.dpi
+    return axes(ax), float(min(1.3, *(room / size * (1, 1.5))))
+
+
+def _box(about: dict[str, object]) -> dict[str, object]:
+    if about.get("world") == "noise":
+        return {"boxstyle": "round,pad=0.4,rounding_size=0.9", "facecolor": "#f2f2f2", "edgecolor": MUTED}
+    edge, shade = (HARM, "#fbe5d6") if about.get("world") == "counterfactual" else (MAIN, "#dcecf7")
+    return {
+        "boxstyle": "round,pad=0.4",
+        "facecolor": "white" if about.get("noise") is None else shade,
+        "edgecolor": edge,
+        "linestyle": "--" if about.get("latent") else "-",
+        "linewidth": 2.2 if about.get("intervened") else 1,
+    }
+
+
+def _arrow(ax: Axes, points: np.ndarray, scale: float, faint: bool) -> None:
+    """A curve with rounded corners through `points`, whose last stretch is an arrow."""
+    from matplotlib.patches import FancyArrowPatch, PathPatch
+    from matplotlib.path import Path
+
+    vertices = [points[0]]
+    codes = [Path.MOVETO]
+    for before, corner, after in zip(points, points[1:], points[2:], strict=False):
+        vertices += [corner + (before - corner) / 4, corner, corner + (after - corner) / 4]
+        codes += [Path.LINETO, Path.CURVE3, Path.CURVE3]
+    style: dict[str, Any] = {"linewidth": 0.9, "edgecolor": "#b8b8b8" if faint else "#606060", "zorder": 1}
+    ax.add_patch(PathPatch(Path(np.array(vertices), codes), fill=False, **style))
+    arrow = FancyArrowPatch(tuple(vertices[-1]), tuple(points[-1]), arrowstyle="-|>", shrinkA=0, shrinkB=0, **style)
+    arrow.set(mutation_scale=9 * scale, facecolor=style["edgecolor"])
+    ax.add_patch(arrow)
