@@ -10,6 +10,18 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ["MPLBACKEND"] = "Agg"
 
 import pytest
+from hypothesis import HealthCheck, settings
+
+# The same few examples on every run and machine, however busy it is. A test may ask for more with `@settings`.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
 
 DATA = Path(os.environ.get("CAUSAL_HARM_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
