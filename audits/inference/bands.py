@@ -1,4 +1,4 @@
-"""Intervals that hold for many estimates at once. For every cut of sorted rows, see `running_bound`."""
+"""Intervals that hold for many estimates at once."""
 
 
 def shared_level(level: float, comparisons: int) -> float:

@@ -9,9 +9,9 @@ import numpy as np
 
 from audits.inference.bands import shared_level
 from audits.inference.contrasts import Total, unit_sums
-from audits.inference.running_bound import upper_limits
 from audits.opm.estimation.estimator import WEAK_OVERLAP, Estimator
 from audits.opm.estimation.repeats import Draw
+from audits.opm.estimation.running_bound import upper_limits
 from scm.opm.metrics import CALIBRATION_BANDS, score_bands
 from scm.policy import TreatmentPolicy
 

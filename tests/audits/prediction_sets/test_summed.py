@@ -7,7 +7,7 @@ from scipy import stats
 from audits.inference.certificates import Certificate, shared_ranges
 from audits.inference.risk_bounds import tail_chance
 from audits.inference.steps import Loss, Steps
-from audits.inference.summed import control_summed_risk
+from audits.prediction_sets.summed import control_summed_risk
 
 GRID = np.linspace(0, 1, 401)
 
