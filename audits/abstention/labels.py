@@ -9,7 +9,7 @@ from pandas.api import types
 
 from audits.abstention.features.names import some
 from audits.tables import aligned
-from audits.tables.cells import positions
+from scm.columns.cells import positions
 from scm.errors import InputError
 
 MAX_CLASSES = 100

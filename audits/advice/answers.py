@@ -8,7 +8,7 @@ import numpy as np
 
 from audits.checks import Check
 from audits.tables import Table
-from audits.tables.cells import MISSING, folded, positions
+from scm.columns.cells import MISSING, folded, positions
 from scm.errors import check_choice
 
 UNKNOWN_ANSWERS = ("refuse", "wrong", "skip")

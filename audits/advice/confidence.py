@@ -8,7 +8,7 @@ from audits.advice.study import NOT_RECORDED, Split
 from audits.answers.checks import graded_confidence
 from audits.checks import Check
 from audits.tables import Table
-from audits.tables.cells import positions
+from scm.columns.cells import positions
 from scm.errors import InputError, did_you_mean
 
 BANDS = 5

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from audits.answers.scores import conversion_hint, off_total
-from audits.tables.cells import label_text
 from audits.tables.matrices import choose_affix, columns_of, find_affixes
 from audits.tables.table import Table
+from scm.columns.cells import label_text
 from scm.errors import InputError
 
 TOTALS = {"probabilities": 1.0, "percentages": 100.0}

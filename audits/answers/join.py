@@ -11,9 +11,8 @@ import pandas as pd
 
 from audits.answers.class_columns import find_classes, read_scores
 from audits.answers.scores import MISSING_LABELS, SCORE_KINDS
-from audits.tables.cells import MISSING, folded
-from audits.tables.limits import free_memory
-from audits.tables.table import Table
+from audits.tables.table import Table, free_memory
+from scm.columns.cells import MISSING, folded
 from scm.errors import InputError, check_choice, did_you_mean
 
 Filters: TypeAlias = Mapping[str, object] | Iterable[tuple[str, object]]

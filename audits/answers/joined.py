@@ -10,9 +10,8 @@ import numpy as np
 from audits.answers.join import Filters, Joined, class_of, join
 from audits.answers.unaided import UnaidedData
 from audits.tables.frames import TableLike, as_table
-from audits.tables.limits import free_memory
 from audits.tables.matrices import columns_of, find_affixes
-from audits.tables.table import Table
+from audits.tables.table import Table, free_memory
 from scm.errors import InputError, check_choice, check_count
 
 MAX_COUNTED = 50_000_000

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from audits.inference.chance import no_better_than_chance
-from audits.tables.cells import positions
+from scm.columns.cells import positions
 from scm.errors import InputError, check_count, did_you_mean
 
 MAX_ANSWERS = 200_000_000

@@ -20,9 +20,9 @@ from audits.answers.layouts import (
     look_counted,
 )
 from audits.answers.scores import MISSING_LABELS, checked_scores
-from audits.tables.cells import label_text, positions
 from audits.tables.frames import Frame, aligned, as_table, is_frame
 from audits.tables.matrices import class_matrix
+from scm.columns.cells import label_text, positions
 from scm.errors import InputError, check_choice
 from scm.precision import as_floats
 

@@ -16,10 +16,10 @@ from audits.deployment.checks import checks_of_decisions
 from audits.deployment.saved import SavedPolicy, as_policy
 from audits.files import check_outputs, write_csv
 from audits.result import AuditResult
-from audits.tables.cells import TEXT
 from audits.tables.files import READERS, read_table
 from audits.tables.frames import TableLike, as_table
 from audits.tables.table import Table
+from scm.columns.cells import TEXT
 from scm.errors import InputError
 
 COLUMNS = {"sets": "set", "deferral": "defer", "treatment": "treat"}

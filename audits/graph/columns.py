@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from audits.tables import Table
-from audits.tables.cells import MISSING, YES_NO, folded, label_text, positions
 from scm.bounds.ranges import Ints
+from scm.columns.cells import MISSING, YES_NO, folded, label_text, positions
 from scm.errors import InputError, did_you_mean
 
 Value: TypeAlias = str | int | float | bool

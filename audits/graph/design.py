@@ -12,11 +12,11 @@ from audits.graph.columns import Variable, check_discrete, read_variable
 from audits.graph.partial import halved
 from audits.graph.weights import Survey, likely_kind, read_weights
 from audits.tables import Table
-from audits.tables.cells import positions
 from scm.bounds.evidence import Source
 from scm.bounds.graph import CausalGraph
 from scm.bounds.layout import check_cells
 from scm.bounds.ranges import Floats
+from scm.columns.cells import positions
 from scm.errors import InputError, did_you_mean
 
 EXACT_PEOPLE = 1e7

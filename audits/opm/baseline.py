@@ -10,7 +10,7 @@ import pandas as pd
 from audits.opm.learning.encoding import FEW_LABELS
 from audits.repeated import key_names
 from audits.tables import Table
-from audits.tables.times import read_times
+from scm.columns.times import read_times
 from scm.errors import InputError
 
 MANY_DATES = 50

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from audits.answers.unaided import UnaidedData
-from audits.tables.cells import positions
+from scm.columns.cells import positions
 from scm.errors import InputError, check_choice, did_you_mean
 
 BOUNDS = {"tight": "harm_upper", "paper": "harm_upper_paper", "leave-one-out": "harm_upper_leave_one_out"}

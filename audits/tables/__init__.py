@@ -3,8 +3,8 @@
 from audits.tables.files import read_table, read_tables
 from audits.tables.frames import TableLike, aligned, as_table, is_frame, to_pandas
 from audits.tables.matrices import class_matrix
-from audits.tables.reading import Reading
 from audits.tables.table import Table
+from scm.columns.grid import Reading
 
 __all__ = [
     "Reading",

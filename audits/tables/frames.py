@@ -12,8 +12,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from audits.tables.files import read_table
-from audits.tables.reading import Reading
 from audits.tables.table import Table
+from scm.columns.grid import Reading
 from scm.errors import InputError
 
 

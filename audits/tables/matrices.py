@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audits.tables.cells import Lookup, folded, label_text
 from audits.tables.frames import as_table, is_frame
 from audits.tables.table import Table
+from scm.columns.cells import Lookup, folded, label_text
 from scm.errors import InputError, did_you_mean
 
 _WORD_EDGE = re.compile(r"^|$|(?<=[\W_])|(?=[\W_])|(?<=\d)(?=\D)|(?<=\D)(?=\d)|(?<=[a-z])(?=[A-Z])")

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from audits.tables.cells import (
+from scm.columns.cells import (
     MISSING,
     SPREADSHEET_ERRORS,
     TEXT,
@@ -24,8 +24,8 @@ from audits.tables.cells import (
     mask,
     positions,
 )
-from audits.tables.numeric import NumericColumns
-from audits.tables.quantities import parse_numbers
+from scm.columns.numeric import NumericColumns
+from scm.columns.quantities import parse_numbers
 from scm.errors import InputError, did_you_mean
 
 _CONTROL_ARMS = ("control", "placebo", "sham", "untreated", "not treated", "no treatment", "usual care")
@@ -167,6 +167,11 @@ class Table(NumericColumns):
         change = f"read {labels.iloc[first]!r} as {merged.iloc[first]!r}"
         self.note(f"column {name!r}: {change}. If letter case matters, pass `keep_case`.")
         return merged
+
+
+def free_memory() -> None:
+    """Hand back the memory that Arrow keeps for reuse, which NumPy cannot reach."""
+    pa.default_memory_pool().release_unused()
 
 
 def _exact_places(text: pd.Series[str], known: Sequence[str] | np.ndarray | pd.Series[str]) -> np.ndarray:

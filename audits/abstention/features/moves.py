@@ -15,7 +15,7 @@ from audits.abstention.features.columns import MISSING, CategoricalColumn, Numer
 from audits.abstention.features.names import Directions, Names, Ranges, named
 from audits.abstention.features.one_hot import OneHotColumn, level
 from audits.abstention.features.space import FeatureSpace
-from audits.tables.cells import positions
+from scm.columns.cells import positions
 from scm.errors import InputError, did_you_mean
 
 SIGNS = {"up": 1, "increase": 1, "down": -1, "decrease": -1}

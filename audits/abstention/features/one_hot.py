@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from audits.abstention.features.columns import MISSING, CategoricalColumn, Cells
-from audits.tables.cells import YES_NO
+from scm.columns.cells import YES_NO
 from scm.errors import InputError
 
 OFF = 0  # a member's code for "not this category"

@@ -16,7 +16,7 @@ from audits.opm.logs.periods import Periods
 from audits.opm.logs.result import LogsAudit, trend_of
 from audits.repeated import read_ids
 from audits.tables import Table, TableLike, as_table
-from audits.tables.cells import YES_NO
+from scm.columns.cells import YES_NO
 from scm.errors import InputError, check_share
 from scm.estimate import Estimate
 from scm.opm.exact.rational import outcome_value

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from audits.tables.limits import check_size, free_memory
-from audits.tables.reading import Reading
-from audits.tables.table import Table
-from audits.tables.text import read_text
-from audits.tables.typed_files import ARROW_FORMATS, STATISTICS_FORMATS, read_arrow, read_matrix, read_statistics
-from audits.tables.workbooks import WORKBOOKS, read_workbook, sheet_names
+from audits.tables.files.streams import check_size
+from audits.tables.files.text import read_text
+from audits.tables.files.typed import ARROW_FORMATS, STATISTICS_FORMATS, read_arrow, read_matrix, read_statistics
+from audits.tables.files.workbooks import WORKBOOKS, read_workbook, sheet_names
+from audits.tables.table import Table, free_memory
+from scm.columns.grid import Reading
 from scm.errors import InputError
 
 READERS = {

@@ -6,8 +6,8 @@ import pytest
 
 from audits import read_table
 from audits.tables import as_table
-from audits.tables.times import read_times
 from scm import InputError
+from scm.columns.times import read_times
 
 DAYS = np.array([18_262, 18_290, 18_400, 19_000, 19_723])
 DATES = pd.Series(pd.to_datetime(DAYS, unit="D"))

@@ -9,7 +9,8 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from audits.tables import Reading, as_table, limits, read_table, read_tables
+from audits.tables import Reading, as_table, read_table, read_tables
+from audits.tables.files import streams
 from scm import InputError
 
 CLEAN = "name,dose,done\nNA,1.5,yes\n007,0.25,no\n10/20/30,1200,yes\n猫,3,no\nNone,0.1,no\n"
@@ -111,7 +112,7 @@ def test_a_broken_file_is_refused_with_its_cause(tmp_path, content, name, messag
 
 
 def test_a_table_beyond_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_CELLS", 10)
+    monkeypatch.setattr(streams, "MAX_CELLS", 10)
     with pytest.raises(InputError, match="limit of 10 cells"):
         saved(tmp_path, CLEAN)
 
@@ -314,7 +315,7 @@ def test_a_large_file_reads_as_a_small_one_does(tmp_path, monkeypatch, marks, la
     text = "code,p\n" + "".join(f"250.10,{value!r}\n" for value in values) + f"\n250.1,{last}\n"
     text = text.translate(str.maketrans(",.", marks))
     small = saved(tmp_path, text)
-    monkeypatch.setattr("audits.tables.text.LARGE_CELLS", 10)
+    monkeypatch.setattr("audits.tables.files.text.LARGE_CELLS", 10)
     large = saved(tmp_path, text)
     assert (large.frame["p"].dtype == float) == (last != "1.5%")
     assert large.labels("code").tolist() == small.labels("code").tolist()
@@ -324,7 +325,7 @@ def test_a_large_file_reads_as_a_small_one_does(tmp_path, monkeypatch, marks, la
 
 
 def test_an_archive_is_refused_by_what_it_would_unpack_to(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(streams, "MAX_BYTES", 10_000)
     with pytest.raises(InputError, match="limit of 10,000 bytes"):
         saved(tmp_path, gzip.compress(b"a,b\n" * 5000), "t.csv.gz")
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from audits.tables.cells import MISSING, as_text, mask
-from audits.tables.table import Table
+from scm.columns.cells import MISSING, as_text, mask
+from scm.columns.numeric import NumericColumns
 
 _DAY = pd.Timedelta(days=1)
 _EPOCH = np.datetime64("1970-01-01", "s")
@@ -31,7 +31,7 @@ class Times:
     are_dates: bool
 
 
-def read_times(table: Table, name: str) -> Times | None:
+def read_times(table: NumericColumns, name: str) -> Times | None:
     """The column as times, or None if it holds none. A few odd cells among times are refused.
 
     Dates that could have the day or the month first are left as labels, with a note.

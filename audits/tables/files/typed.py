@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from audits.tables.cells import YES_NO, as_text, folded, label_text
-from audits.tables.limits import check_size
-from audits.tables.quantities import parse_numbers
-from audits.tables.reading import Reading
+from audits.tables.files.streams import check_size
 from audits.tables.table import Table
+from scm.columns.cells import YES_NO, as_text, folded, label_text
+from scm.columns.grid import Reading
+from scm.columns.quantities import parse_numbers
 from scm.errors import InputError
 
 ARROW_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".feather": "feather", ".arrow": "feather"}

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from audits.tables.layout import HEAD_ROWS, find_header, under_header
-from audits.tables.reading import Reading
+from audits.tables.files.layout import HEAD_ROWS, find_header, under_header
 from audits.tables.table import Table
+from scm.columns.grid import Reading
 from scm.errors import InputError, did_you_mean
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from audits.tables.cells import TEXT, mask
+from scm.columns.cells import TEXT, mask
 
 EITHER_MARK = r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}"  # noqa: RUF001
 """A number whose one mark could be a decimal mark or a thousands separator."""

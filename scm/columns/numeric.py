@@ -10,10 +10,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from audits.tables.cells import MISSING, as_text, mask
-from audits.tables.grid import Grid
-from audits.tables.layout import HEAD_ROWS
-from audits.tables.quantities import (
+from scm.columns.cells import MISSING, as_text, mask
+from scm.columns.grid import Grid
+from scm.columns.quantities import (
     EITHER_MARK,
     Quantities,
     as_shares,
@@ -166,7 +165,7 @@ class NumericColumns(Grid):
     @cached_property
     def _has_commas(self) -> bool:
         """Whether the first rows have a cell that may be a number with a decimal comma."""
-        head = self.frame.head(HEAD_ROWS)
+        head = self.frame.head(200)
         texts = (as_text(cells) for _, cells in head.items() if cells.dtype.kind not in "fiub")
         return any(text.str.contains(r"\d,\d").any() for text in texts)
 

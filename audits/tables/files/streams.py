@@ -1,4 +1,4 @@
-"""The bytes of a text file, which may be compressed or alone in an archive."""
+"""The bytes of a text file, which may be compressed or alone in an archive, and the limits on any file's size."""
 
 from __future__ import annotations
 
@@ -14,8 +14,10 @@ from typing import IO, cast
 
 import pyarrow as pa
 
-from audits.tables.limits import check_size
 from scm.errors import InputError
+
+MAX_BYTES = 2_000_000_000
+MAX_CELLS = 200_000_000
 
 _CHUNK_BYTES = 1 << 20
 _TAR_ENDINGS = (".tar", ".tar.gz", ".tar.bz2", ".tar.xz", ".tgz")
@@ -25,6 +27,15 @@ _OPENERS: dict[str, Callable[[Path], object]] = {
     ".xz": lzma.open,
     ".zst": pa.input_stream,
 }
+
+
+def check_size(path: Path, *, size: int = 0, cells: int = 0) -> None:
+    """Refuse a file that has at least this `size` in bytes, or this many `cells`, if that is too much."""
+    advice = "Keep only the rows and columns that you need."
+    if size > MAX_BYTES:
+        raise InputError(f"{path} holds more than the limit of {MAX_BYTES:,} bytes. {advice}")
+    if cells > MAX_CELLS:
+        raise InputError(f"{path} has more than the limit of {MAX_CELLS:,} cells. {advice}")
 
 
 @contextmanager

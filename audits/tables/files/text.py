@@ -17,14 +17,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from audits.tables.cells import TEXT
-from audits.tables.layout import HEAD_ROWS, Rows, choose_delimiter, find_header, under_header
-from audits.tables.limits import check_size
-from audits.tables.quantities import EITHER_MARK
-from audits.tables.quotes import check_quotes
-from audits.tables.reading import Reading
-from audits.tables.streams import chunks, opened
+from audits.tables.files.layout import HEAD_ROWS, Rows, check_quotes, choose_delimiter, find_header, under_header
+from audits.tables.files.streams import check_size, chunks, opened
 from audits.tables.table import Table
+from scm.columns.cells import TEXT
+from scm.columns.grid import Reading
+from scm.columns.quantities import EITHER_MARK
 from scm.errors import InputError
 
 DELIMITERS = ",;\t| "
