@@ -53,9 +53,9 @@ def check_expert_command(
     scores and competence, and the noise u. It returns each unit's answer as a column number.
     """
     from audits.files import check_outputs
-    from scenarios.cli.check_page import ExpertCheck
     from scm.errors import check_count
     from scm.prediction_sets import SimulatedTask, check_assumptions, prediction_set_model
+    from scm.prediction_sets.assumptions import ExpertCheck
 
     check_count("instances", instances)
     check_outputs([report], [name.rpartition(":")[0] or None])

@@ -1,4 +1,4 @@
-"""The command that is running: its flags, which messages name in place of arguments, and its inputs."""
+"""The command that is running: its flags, which messages name in place of arguments, its inputs and its errors."""
 
 from __future__ import annotations
 
@@ -6,6 +6,9 @@ import hashlib
 import os
 import re
 import shlex
+import shutil
+import sys
+import textwrap
 from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -15,12 +18,11 @@ from typing import TYPE_CHECKING, Any
 import typer
 from typer.core import TyperCommand
 
-from scenarios.cli.terminal import show
-
 if TYPE_CHECKING:
     from scm.report.parts import Origin
 
 _ARGUMENT = re.compile(r"`(\w+)(?:=([^`]*))?`")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _OUTPUTS = ("report", "out", "save", "decisions")
 
 
@@ -77,6 +79,18 @@ _running: ContextVar[Invocation] = ContextVar("running")
 def running() -> Invocation:
     """The command that is running. A command adds to its `more_inputs` the files that no flag of its own names."""
     return _running.get(Invocation())
+
+
+def show(text: str, *, aside: bool = False) -> None:
+    """Print text as text: no markup is read, control characters are shown, and a terminal gets prose wrapped."""
+    stream = sys.stderr if aside else sys.stdout
+    lines = _CONTROL.sub(lambda found: repr(found[0])[1:-1], text).split("\n")
+    if stream.isatty():
+        width = min(shutil.get_terminal_size().columns, 110)
+        wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+        lines = [line if line.startswith(" ") else wrapper.fill(line) for line in lines]
+    encoding = stream.encoding or "utf-8"
+    print("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding), file=stream)
 
 
 class Command(TyperCommand):

@@ -8,25 +8,19 @@ from typing import Annotated
 
 import typer
 
-from scenarios.cli.apply import apply_command
 from scenarios.cli.audit_abstention import audit_abstention_command
 from scenarios.cli.audit_advice import audit_advice_command
 from scenarios.cli.audit_deferral import audit_deferral_command
 from scenarios.cli.audit_graph import audit_graph_command
-from scenarios.cli.audit_logs import audit_logs_command
-from scenarios.cli.audit_opm import audit_opm_command
+from scenarios.cli.audit_opm import audit_logs_command, audit_opm_command
 from scenarios.cli.audit_sets import audit_sets_command
 from scenarios.cli.check_experiment import check_experiment_command
 from scenarios.cli.check_expert import check_expert_command
-from scenarios.cli.demo import demo_command
-from scenarios.cli.examples import examples_command
+from scenarios.cli.deploying import apply_command, monitor_command
 from scenarios.cli.invocation import Command
-from scenarios.cli.lessons import lessons_command
-from scenarios.cli.monitor import monitor_command
-from scenarios.cli.opm_case import opm_case_command
+from scenarios.cli.learning import demo_command, examples_command, lessons_command
+from scenarios.cli.opm_case import opm_case_command, opm_power_command, opm_retrain_command
 from scenarios.cli.opm_enumerate import opm_enumerate_command
-from scenarios.cli.opm_power import opm_power_command
-from scenarios.cli.opm_retrain import opm_retrain_command
 from scenarios.cli.reproduce import reproduce_command
 from scenarios.cli.run import run_command, scenarios_command
 

@@ -1,4 +1,4 @@
-"""`causal-harm opm case`, and the flags that describe a case, which `opm power` and `opm retrain` take too."""
+"""`causal-harm opm case`, `opm power` and `opm retrain`, and the flags with which all three describe a case."""
 
 import functools
 import inspect
@@ -9,6 +9,9 @@ import typer
 
 from scenarios.cli.options import Json, ReportFile, Seed
 from scenarios.cli.output import finish
+
+CLUSTERS = ["6,10,20,40,80"]
+SIZES = ["20,50,200"]
 
 
 def _case(
@@ -43,7 +46,7 @@ def _case(
     }
 
 
-def takes_case(command: Callable[..., None]) -> Callable[..., None]:
+def _takes_case(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the flags of a case. It receives them as `case`, the arguments of `analyse_case` or `OPMModel`."""
     shared = inspect.signature(_case).parameters
 
@@ -59,7 +62,7 @@ def takes_case(command: Callable[..., None]) -> Callable[..., None]:
     return with_flags
 
 
-@takes_case
+@_takes_case
 def opm_case_command(*, case: dict[str, Any], json: Json = False, report: ReportFile = None, seed: Seed = 0) -> None:
     """Work out exactly what deploying a model does to a few groups.
 
@@ -70,3 +73,84 @@ def opm_case_command(*, case: dict[str, Any], json: Json = False, report: Report
 
     check_outputs([report])
     finish(analyse_case(**case), json=json, report=report)
+
+
+@_takes_case
+def opm_retrain_command(
+    *,
+    case: dict[str, Any],
+    rounds: Annotated[int, typer.Option(metavar="N", help="How many models are deployed, one after another.")] = 8,
+    patients: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Fit each new model on this many simulated patients, not on the true P(Y = 1)."),
+    ] = None,
+    coupling: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="For individuals harmed: monotone (fewest), independent or opposed.",
+        ),
+    ] = "monotone",
+    json: Json = False,
+    report: ReportFile = None,
+    seed: Seed = 0,
+) -> None:
+    """Retrain a model on the outcomes that it caused, round by round.
+
+    The case is given as for `opm case`. Without --patients nothing is random.
+    """
+    from audits.files import check_outputs
+    from scm.opm import OPMModel, retrain
+
+    check_outputs([report])
+    result = retrain(OPMModel(**case, coupling=coupling), rounds=rounds, patients=patients, seed=seed)
+    finish(result, json=json, report=report)
+
+
+@_takes_case
+def opm_power_command(
+    *,
+    case: dict[str, Any],
+    clusters: Annotated[
+        list[str], typer.Option(metavar="N,N,...", help="Numbers of clusters to try, both arms together.")
+    ] = CLUSTERS,
+    sizes: Annotated[list[str], typer.Option(metavar="N,N,...", help="Numbers of people in a cluster.")] = SIZES,
+    icc: Annotated[float, typer.Option(metavar="R", help="The correlation of outcomes within a cluster.")] = 0.02,
+    size_variation: Annotated[
+        float, typer.Option(metavar="CV", help="The standard deviation of clusters' sizes over their mean.")
+    ] = 0,
+    level: Annotated[float, typer.Option(metavar="C", help="One minus the test's rate of false alarms.")] = 0.95,
+    trials: Annotated[int, typer.Option(metavar="N", help="Trials to simulate for each design.")] = 4000,
+    json: Json = False,
+    report: ReportFile = None,
+    seed: Seed = 0,
+) -> None:
+    """Size a trial in which only some care-givers get the model.
+
+    The case is given as for `opm case`. Trials are randomised and analysed by cluster.
+    """
+    from audits.files import check_outputs
+    from scm.opm import OPMModel, cluster_power
+
+    check_outputs([report])
+    power = cluster_power(
+        OPMModel(**case),
+        clusters=_whole_numbers("clusters", clusters),
+        sizes=_whole_numbers("sizes", sizes),
+        icc=icc,
+        size_variation=size_variation,
+        level=level,
+        trials=trials,
+        seed=seed,
+    )
+    finish(power, json=json, report=report)
+
+
+def _whole_numbers(name: str, flags: list[str]) -> list[int]:
+    from scm.errors import InputError
+
+    text = ",".join(flags)
+    try:
+        return [int(each) for each in text.split(",")]
+    except ValueError:
+        raise InputError(f"`{name}` takes whole numbers with commas between them, not {text!r}.") from None

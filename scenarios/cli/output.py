@@ -7,8 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from scenarios.cli.invocation import running
-from scenarios.cli.terminal import show
+from scenarios.cli.invocation import running, show
 
 if TYPE_CHECKING:
     from scm.report import Report

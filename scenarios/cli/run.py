@@ -1,7 +1,12 @@
 """`causal-harm run` and `causal-harm scenarios`."""
 
+import atexit
+import ctypes
+import os
 import re
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +15,9 @@ import typer
 from scenarios.cli.invocation import running
 from scenarios.cli.options import Json, ReportFile
 from scenarios.cli.output import finish, say
+
+_OUTPUT = 1
+_ERROR = 2
 
 
 def run_command(
@@ -36,7 +44,6 @@ def run_command(
     """Run a scenario, or go on with one that was stopped."""
     from audits.files import check_outputs
     from scenarios import load_scenario, paper_figure, paper_table, run_scenario
-    from scenarios.cli.streams import printing_aside
     from scenarios.files import code_files, scenario_path
     from scenarios.study.paired import check_pair
     from scenarios.study.paper_figure import check_figure_file
@@ -64,7 +71,7 @@ def run_command(
     if record and (differences := changed_versions(record.versions)):
         notes.append(f"The record was made with {differences}, so a new run's numbers may differ.")
 
-    with printing_aside():
+    with _printing_aside():
         study = run_scenario(loaded, out, jobs=jobs, scheduler=scheduler)
     if compare is not None:
         study = study.with_comparison(*compare)
@@ -76,6 +83,32 @@ def run_command(
     for file in filter(None, (figure, table)):
         say(f"Wrote {file}", aside=True)
     say(f"Wrote results.csv, diagnosis.csv and {RECORD} in {out}", aside=True)
+
+
+@contextmanager
+def _printing_aside() -> Iterator[None]:
+    """Send to standard error all that is printed in this block: by Python, by compiled code and by child processes."""
+    kept = os.dup(_OUTPUT)
+    _divert()
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _flush()
+        os.dup2(kept, _OUTPUT)
+        os.close(kept)
+        atexit.register(_divert)  # It runs before whatever the block has left to be printed at exit.
+
+
+def _divert() -> None:
+    _flush()
+    os.dup2(_ERROR, _OUTPUT)
+
+
+def _flush() -> None:
+    sys.stdout.flush()
+    if os.name == "posix":
+        ctypes.CDLL(None).fflush(None)  # Compiled code has a buffer of its own.
 
 
 def _usual_folder(path: Path, name: str, changes: Mapping[str, int]) -> Path:

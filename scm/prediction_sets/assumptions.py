@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from scm.estimate import Estimate
 from scm.model import SCM
 from scm.prediction_sets.model import answers_of, panel
 from scm.prediction_sets.predictors import sets_at
+from scm.prediction_sets.tasks import SimulatedTask
 from scm.report.jsonable import jsonable
 from scm.result import Result
 from scm.worlds import World
@@ -76,6 +77,17 @@ class AssumptionCheck(Result):
         record = {each.name: getattr(self, each.name) for each in fields(self)}
         record["assumptions"] = ASSUMPTIONS
         return {name: jsonable(value) for name, value in record.items()}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ExpertCheck(AssumptionCheck):
+    """An `AssumptionCheck` that knows which `expert` and `task` were simulated."""
+
+    expert: str
+    task: SimulatedTask
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"task": asdict(self.task)}
 
 
 def check_assumptions(

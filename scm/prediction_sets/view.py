@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from scm.prediction_sets.assumptions import ASSUMPTIONS, AssumptionCheck
+from scm.prediction_sets.assumptions import ASSUMPTIONS, AssumptionCheck, ExpertCheck
 from scm.prediction_sets.truth import TrueHarm
 from scm.report import Brief, Plot, Report, Section, Tone, percent, ranged, readable
 from scm.report.plotting import HARM, SAFE, axes, percent_axis
@@ -87,6 +88,16 @@ def assumptions_view(check: AssumptionCheck) -> Report:
             sections.append(Section(f"Units that violate Assumption {number}", [table]))
     title = "Does a smaller set never hurt this simulated expert?"
     return Report(title, answer, sections, tone, warnings, brief=brief, assumptions=ASSUMPTIONS)
+
+
+@view_of.register(ExpertCheck)
+def expert_view(check: ExpertCheck) -> Report:
+    report = assumptions_view(check)
+    setting = (
+        f"The expert {check.expert!r} on a simulated task of {check.task.classes:,} classes, with a classifier that is "
+        f"right on {percent(check.task.accuracy)} of cases. Only a simulation can check Assumption 1."
+    )
+    return replace(report, sections=[*report.sections, Section("What was simulated", [setting])])
 
 
 @plot_of.register(AssumptionCheck)
