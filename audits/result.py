@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from audits.checks import Check, named
 from scm.report import Report, Section
 from scm.report.jsonable import jsonable
-from scm.result import Result
+from scm.result import Gated, Result
 
 
-class AuditResult(Result):
+class AuditResult(Gated, Result):
     """Frozen numbers, the assumptions that they rest on, and what a reader must know before trusting them."""
 
     @property
@@ -36,6 +36,18 @@ class AuditResult(Result):
         """The failed checks on which the answer rests. With any, nothing is called beneficial, advised or saved."""
         return [check for check in self.checks if check.withholds]
 
+    @property
+    def unsafe_because(self) -> list[str]:
+        """Each reason why the answer is not safe to act on. There is none if it is safe."""
+        reasons = list(self._objections())
+        if self.withheld_by:
+            reasons.insert(0, f"The answer rests on {named(self.withheld_by)}, which failed.")
+        return reasons
+
+    def _objections(self) -> Iterable[str]:
+        """What in the audit's own answer speaks against acting on it, apart from its checks."""
+        return ["This result has estimates only, and no verdict or certificate."]
+
     @abstractmethod
     def _record(self) -> Mapping[str, object]:
         """The audit's own JSON keys. Values may be estimates, arrays and tables."""
@@ -46,6 +58,7 @@ class AuditResult(Result):
         record.setdefault("warnings", self.warnings)
         record["assumptions"] = self.assumptions
         record["checks"] = self.checks
+        record |= self._gate_record()
         return {key: jsonable(value) for key, value in record.items()}
 
     def report(self) -> Report:

@@ -44,6 +44,23 @@ class Result(ABC):
         return self.summary()
 
 
+class Gated(ABC):
+    """A result that a pipeline can act on without a reader. The command line's --gate asks it."""
+
+    @property
+    @abstractmethod
+    def unsafe_because(self) -> list[str]:
+        """Each reason why the answer is not safe to act on. There is none if it is safe."""
+
+    @property
+    def safe_to_act(self) -> bool:
+        """Whether the answer is beneficial, unchanged, certified or no alarm, and no failed check withholds it."""
+        return not self.unsafe_because
+
+    def _gate_record(self) -> dict[str, object]:
+        return {"safe_to_act": self.safe_to_act, "unsafe_because": self.unsafe_because}
+
+
 @singledispatch
 def view_of(result: Result) -> Report:
     """What a result says. Register a function of the result with `@view_of.register(ItsClass)`."""

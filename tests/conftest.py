@@ -68,7 +68,8 @@ def cli(capsys):
         with pytest.raises(SystemExit) as ended:
             main([str(each) for each in arguments])
         out, err = capsys.readouterr()
-        parsed = json.loads(out, parse_constant=pytest.fail) if "--json" in arguments and not ended.value.code else None
+        has_json = "--json" in arguments and ended.value.code in (None, 0, 3)
+        parsed = json.loads(out, parse_constant=pytest.fail) if has_json else None
         return SimpleNamespace(code=ended.value.code, out=out, err=err, json=parsed)
 
     return run

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -120,6 +120,16 @@ class AbstentionAudit(AuditResult):
         figures = {name: self.figures[name] for name in FIGURES if name in self.figures}
         figures |= {f"risk_coverage_area_{name}": self.comparison.areas[name] for name in RULES}
         return pd.DataFrame([{"figure": name, **estimate.to_dict()} for name, estimate in figures.items()])
+
+    def _objections(self) -> Iterator[str]:
+        if not self.policy.feasible:
+            yield "No threshold kept within the limits."
+            return
+        if self.policy.tuning_figures["rejection_rate"] == 0 or not self.figures["rejection_quality"].low > 1:
+            yield "The test rows do not show that abstaining makes predictions more accurate."
+        for name, limit in self.broken_limits.items():
+            if self.figures[name].low >= limit:
+                yield f"The test rows clearly break the limit on {FIGURES[name]}."
 
     def _record(self) -> dict[str, object]:
         return {

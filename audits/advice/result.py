@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -154,6 +154,23 @@ class AdviceAudit(AuditResult):
         for split, parts in splits.items():
             rows += [{"split": split, "part": name, **_flat(effects)} for name, effects in parts.items()]
         return pd.DataFrame(rows)
+
+    def _objections(self) -> Iterator[str]:
+        """Nearly all advice harms someone, so only a limit on harm makes it safe."""
+        if self.certificate is None:
+            yield "No limit on harm was certified. Give `confidence_column` and `alpha`."
+            return
+        if self.best_threshold is None:
+            yield repr(self.certificate)
+            return
+        if self.best_threshold == math.inf:
+            yield "No rule that shows advice is both certified and more accurate than people alone."
+        is_always_shown = self.at(self.best_threshold)["shown"].iloc[0] == 1
+        for name, effects in self.by_group.items():
+            if effects.accuracy_change.high < 0:
+                yield f"The advice lowers accuracy in the subgroup {name!r}."
+            elif is_always_shown and effects.harm is not None and effects.harm.low > self.certificate.alpha:
+                yield f"Harm is above the limit in the subgroup {name!r}."
 
     def _record(self) -> dict[str, object]:
         record: dict[str, object] = {

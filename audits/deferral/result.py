@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,6 +80,14 @@ class DeferralAudit(AuditResult):
     def guarantee(self) -> str:
         """What the certificate promises, which is nothing if a check that it rests on failed."""
         return no_promise(self.withheld_by) if self.withheld_by else self.certificate.guarantee
+
+    def _objections(self) -> Iterator[str]:
+        if self.best_threshold is None or self.certificate.low is None:
+            yield repr(self.certificate)
+            return
+        for threshold in self._asked:
+            if threshold < self.certificate.low:
+                yield f"The threshold {threshold:g} is not certified."
 
     def _record(self) -> dict[str, object]:
         data = self.data

@@ -69,6 +69,10 @@ class Decisions(AuditResult):
             frame[self.column] = self.decisions.astype(int)
         return frame
 
+    def _objections(self) -> Sequence[str]:
+        """The policy was certified, so only a failed check speaks against its decisions."""
+        return ()
+
     def _record(self) -> dict[str, object]:
         n = len(self.decisions)
         figure = {"sets": "set_size", "deferral": "share_deferred", "treatment": "share_treated"}[self.policy.kind]

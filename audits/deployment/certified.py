@@ -14,11 +14,12 @@ from audits.checks import failures, named
 from audits.deferral.curves import DeferralCurves
 from audits.deferral.result import DeferralAudit
 from audits.deployment.rules import PREDICTORS, DeferralRule, SetRule, TreatmentRule
-from audits.deployment.saved import Calibration, Guarantee, SavedPolicy
+from audits.deployment.saved import Calibration, Guarantee, SavedPolicy, load_policy
 from audits.inference.certificates import Certificate
 from audits.opm.result import OPMAudit
 from audits.prediction_sets.result import SetAudit
 from scm.errors import InputError
+from scm.files import holds_policy
 from scm.prediction_sets.predictors import SAPS
 
 Audit = SetAudit | DeferralAudit | OPMAudit
@@ -27,27 +28,51 @@ Audit = SetAudit | DeferralAudit | OPMAudit
 class NothingCertified(InputError):
     """The audit ran, but leaves no policy to deploy. The message says why."""
 
+    older_policy: Path | None = None
+    """The file of an earlier audit that is still at the path, if there is one."""
+
 
 def save_policy(
     audit: Audit, path: str | Path, *, confidence_column: str | None = None, classifier_answer: str | None = None
 ) -> SavedPolicy:
     """Write the policy that an audit of sets, of deferral or of treatment certified. With none, raise and say why.
 
+    An older policy at `path` then stays in place, and the error names it.
+
     If deferral was audited with its own confidences or answers, name the columns that will hold them in new rows.
     """
     if not isinstance(audit, Audit):
         raise InputError(f"Only audit_sets, audit_deferral and audit_opm certify a policy, not {type(audit).__name__}.")
+    try:
+        saved = _certified(audit, confidence_column, classifier_answer)
+    except NothingCertified as reason:
+        if not holds_policy(Path(path)):
+            raise
+        error = NothingCertified(f"{reason} {_older_policy(Path(path))}")
+        error.older_policy = Path(path)
+        raise error from None
+    saved.save(path)
+    return saved
+
+
+def _older_policy(path: Path) -> str:
+    left = f"The older policy in {path}, from an earlier audit, was left in place"
+    try:
+        older = load_policy(path)
+    except InputError:
+        return f"{left}, though it does not load."
+    return f"{left}, and `causal-harm apply` would still use it ({older.kind}, threshold {older.threshold:g})."
+
+
+def _certified(audit: Audit, confidence_column: str | None, classifier_answer: str | None) -> SavedPolicy:
     if audit.withheld_by:
         details = " ".join(failures(audit.withheld_by))
         raise NothingCertified(f"The answer rests on {named(audit.withheld_by)}, which failed. {details}")
     if isinstance(audit, SetAudit):
-        saved = _of_sets(audit)
-    elif isinstance(audit, DeferralAudit):
-        saved = _of_deferral(audit, confidence_column, classifier_answer)
-    else:
-        saved = _of_treatment(audit)
-    saved.save(path)
-    return saved
+        return _of_sets(audit)
+    if isinstance(audit, DeferralAudit):
+        return _of_deferral(audit, confidence_column, classifier_answer)
+    return _of_treatment(audit)
 
 
 def _of_sets(audit: SetAudit) -> SavedPolicy:

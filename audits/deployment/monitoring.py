@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -216,6 +216,10 @@ class Monitoring(AuditResult):
             "rate": watch.rate,
             "alarm_at": self.alarm_of(watch),
         }
+
+    def _objections(self) -> Iterator[str]:
+        if self.alarm:
+            yield f"The alarm was raised after {self.alarm_at:,} rows."
 
     def _record(self) -> dict[str, object]:
         return {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -13,6 +13,9 @@ from audits.result import AuditResult
 from scm.bounds.graph import CausalGraph
 from scm.bounds.ranges import Bounds
 from scm.model import SCM
+
+LITTLE_HARM = 0.01
+"""Harm that cannot be ruled out counts as little up to this share of people."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,20 @@ class GraphAudit(AuditResult):
             rows.append((name, *bounds, name in self.sharp_quantities, *inner, *interval))
         columns = ["quantity", "low", "high", "sharp", "inner_low", "inner_high", "interval_low", "interval_high"]
         return pd.DataFrame(rows, columns=columns)
+
+    def _objections(self) -> Iterator[str]:
+        if self.harm is None:
+            yield "The data contradict the assumptions."
+            return
+        if self.share_changed == 0:
+            return
+        most = self.intervals.get("harm", self.harm).high
+        if most > LITTLE_HARM:
+            yield f"Up to {most:.1%} of people could be harmed, and safe means at most {LITTLE_HARM:.0%}."
+        elif "harm" not in self.intervals and self.people is not None:
+            yield "Chance was not allowed for. Audit again with `resamples` above 0."
+        elif self.intervals.get("harm", self.harm).low > 0:
+            yield "Some people are harmed."
 
     def _record(self) -> Mapping[str, object]:
         return {

@@ -9,7 +9,7 @@ import pandas as pd
 
 from audits.checks import named
 from audits.graph.checks import GRAPH_FIT
-from audits.graph.result import GraphAudit
+from audits.graph.result import LITTLE_HARM, GraphAudit
 from scm.bounds.ranges import Bounds
 from scm.report import Block, Brief, Plot, Report, Section, Tone, fixed, percent
 from scm.report.parts import Origin
@@ -19,7 +19,6 @@ from scm.result import plot_of, view_of
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_SMALL = 0.01
 _TERMS = {
     "bounds": "The least and the most that the data and the assumptions allow. More of the same data would not close "
     "the gap, because nobody is seen both with and without the treatment.",
@@ -98,7 +97,7 @@ def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
     if interval.high == 0:
         next_step = "See in the table of assumptions which one rules out harm, and rely on this only if you trust it."
         return f"Not if the assumptions hold, for they leave no room for it. {size}", next_step, "neutral"
-    if interval.high <= _SMALL:
+    if interval.high <= LITTLE_HARM:
         next_step = f"If harm to {percent(interval.high)} of people is acceptable, check the assumptions and go ahead."
         return f"Few, if any. {size}", next_step, "good"
     next_step = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
@@ -101,6 +102,20 @@ class OPMAudit(Findings, AuditResult):
         others = ("gained", "lost", "supported_change", "competing_change", "combined_change")
         figures |= {name: getattr(self, name) for name in others}
         return figure_table(figures)
+
+    def _objections(self) -> Iterator[str]:
+        """A margin makes an inconclusive verdict safe, but it does not excuse harm that was found."""
+        certificate = self.certificate
+        is_excused = self.verdict == "inconclusive" and certificate is not None
+        if self.verdict not in ("beneficial", "unchanged") and not is_excused:
+            yield f"The verdict is {self.verdict}."
+        if certificate is not None and self.threshold not in certificate:
+            yield f"The threshold {self.threshold:g} is not certified to keep the outcome within the margin."
+        if self.verdict != "harmful":
+            for name in self.doubtful_groups:
+                yield f"Those who {name} treatment may be harmed."
+        for name in self.harmed_subgroups:
+            yield f"The policy is harmful where {self.by} is {name}."
 
     def _record(self) -> dict[str, object]:
         return {

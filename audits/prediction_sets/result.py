@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
@@ -212,6 +212,18 @@ class SetAudit(AuditResult):
             "them too, choose a threshold that holds in every subgroup."
         )
         return Check("subgroups", "failed", detail, decisive=False)
+
+    def _objections(self) -> Iterator[str]:
+        """The most accurate threshold and each one that was asked about must be certified, in every subgroup too."""
+        if self.best_threshold is None:
+            yield repr(self.certificate)
+            return
+        in_groups = self.all_groups
+        for threshold in dict.fromkeys([self.best_threshold, *self._asked]):
+            if threshold not in self.certificate:
+                yield f"The threshold {threshold:g} is not certified."
+            elif in_groups is not None and threshold not in in_groups:
+                yield f"The threshold {threshold:g} is certified over everyone, but not in every subgroup at once."
 
     def _record(self) -> dict[str, object]:
         data = self.curves.data

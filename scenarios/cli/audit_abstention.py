@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scenarios.cli.options import (
+    Gate,
     Json,
     ReadingFlags,
     ReportFile,
@@ -17,7 +18,7 @@ from scenarios.cli.options import (
     split_names,
     split_pairs,
 )
-from scenarios.cli.output import finish, say
+from scenarios.cli.output import finish
 
 if TYPE_CHECKING:
     from audits.tables import Table
@@ -75,6 +76,7 @@ def audit_abstention_command(
     decisions: Annotated[
         Path | None, typer.Option(metavar="FILE.csv", help="Write each test row's decision and explanation.")
     ] = None,
+    gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
@@ -109,9 +111,7 @@ def audit_abstention_command(
     )
     if decisions is not None:
         write_csv(decisions, audit.decisions)
-    finish(audit, json=json, report=report, notes=table.notes)
-    if decisions is not None:
-        say(f"Wrote {decisions}", aside=True)
+    finish(audit, json=json, report=report, notes=table.notes, wrote=decisions, gate=gate)
 
 
 def _once_each(flag: str, pairs: list[str] | None) -> dict[Hashable, str]:

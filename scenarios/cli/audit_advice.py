@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from scenarios.cli.options import Json, ReadingFlags, ReportFile, Seed, Where, load_rows, reads_tables
+from scenarios.cli.options import Gate, Json, ReadingFlags, ReportFile, Seed, Where, load_rows, reads_tables
 from scenarios.cli.output import finish
 
 
@@ -47,6 +47,7 @@ def audit_advice_command(
     unknown_answers: Annotated[
         str, typer.Option(metavar="NAME", help="What to do with answers that are not a label: refuse, wrong or skip.")
     ] = "refuse",
+    gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
@@ -75,4 +76,4 @@ def audit_advice_command(
         unknown_answers=unknown_answers,
         seed=seed,
     )
-    finish(audit, json=json, report=report, notes=audit.notes)
+    finish(audit, json=json, report=report, notes=audit.notes, gate=gate)

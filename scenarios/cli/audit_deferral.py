@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from scenarios.cli.options import Json, ReadingFlags, ReportFile, Save, Seed, Where, reads_tables
-from scenarios.cli.output import finish
-from scenarios.cli.saving import save_certified
+from scenarios.cli.options import Gate, Json, ReadingFlags, ReportFile, Save, Seed, Where, reads_tables
+from scenarios.cli.output import finish, save_certified
 from scenarios.cli.unaided import (
     AnswersAre,
     Classes,
@@ -51,6 +50,7 @@ def audit_deferral_command(
     scores_are: ScoresAre = "probabilities",
     answers_are: AnswersAre = None,
     save: Save = None,
+    gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
@@ -79,5 +79,5 @@ def audit_deferral_command(
         save=save,
     )
     audit = audit_deferral(data, alpha=alpha, confidence=confidence, at=at or ())
-    finish(audit, json=json, report=report, notes=data.notes)
-    save_certified(audit, save, confidence_column=confidence_column, classifier_answer=classifier_answer)
+    saving = save_certified(audit, save, confidence_column=confidence_column, classifier_answer=classifier_answer)
+    finish(audit, json=json, report=report, notes=data.notes, saving=saving, gate=gate)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from scenarios.cli.options import (
+    Gate,
     Json,
     ReadingFlags,
     ReportFile,
@@ -72,6 +73,7 @@ def audit_graph_command(
     time_limit: Annotated[
         float, typer.Option(metavar="SECONDS", help="For the global search that some graphs need.")
     ] = 30.0,
+    gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
@@ -107,4 +109,4 @@ def audit_graph_command(
         time_limit=time_limit,
         seed=seed,
     )
-    finish(audit, json=json, report=report, notes=audit.notes)
+    finish(audit, json=json, report=report, notes=audit.notes, gate=gate)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from scenarios.cli.options import (
+    Gate,
     Json,
     ReadingFlags,
     ReportFile,
@@ -16,8 +17,7 @@ from scenarios.cli.options import (
     reads_tables,
     split_names,
 )
-from scenarios.cli.output import finish
-from scenarios.cli.saving import save_certified
+from scenarios.cli.output import finish, save_certified
 
 TREAT = "Treat those whose score is above the threshold, or those whose score is at or below it."
 By = Annotated[str | None, typer.Option(metavar="COL", help="Also compare outcomes in each subgroup of this column.")]
@@ -139,6 +139,7 @@ def audit_opm_command(
         typer.Option(metavar="N", help="How often to repeat the cross-fitting. By default, until the verdict settles."),
     ] = None,
     level: Level = 0.95,
+    gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
     save: Save = None,
@@ -180,8 +181,8 @@ def audit_opm_command(
         level=level,
         seed=seed,
     )
-    finish(audit, json=json, report=report, notes=audit.notes)
-    save_certified(audit, save)
+    saving = save_certified(audit, save)
+    finish(audit, json=json, report=report, notes=audit.notes, saving=saving, gate=gate)
 
 
 @reads_tables
@@ -202,6 +203,7 @@ def audit_logs_command(
     cluster: Cluster = None,
     where: Where = None,
     level: Level = 0.95,
+    gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
@@ -227,4 +229,4 @@ def audit_logs_command(
         cluster=cluster,
         level=level,
     )
-    finish(audit, json=json, report=report, notes=audit.notes)
+    finish(audit, json=json, report=report, notes=audit.notes, gate=gate)

@@ -4,9 +4,8 @@ from typing import Annotated
 
 import typer
 
-from scenarios.cli.options import Json, ReadingFlags, ReportFile, Save, Seed, Where, reads_tables, split_pairs
-from scenarios.cli.output import finish
-from scenarios.cli.saving import save_certified
+from scenarios.cli.options import Gate, Json, ReadingFlags, ReportFile, Save, Seed, Where, reads_tables, split_pairs
+from scenarios.cli.output import finish, save_certified
 from scenarios.cli.unaided import (
     AnswersAre,
     Classes,
@@ -73,6 +72,7 @@ def audit_sets_command(
     scores_are: ScoresAre = "probabilities",
     answers_are: AnswersAre = None,
     save: Save = None,
+    gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
@@ -114,8 +114,8 @@ def audit_sets_command(
         method=method,
         accuracy=accuracy,
     )
-    finish(audit, json=json, report=report, notes=data.notes)
-    save_certified(audit, save)
+    saving = save_certified(audit, save)
+    finish(audit, json=json, report=report, notes=data.notes, saving=saving, gate=gate)
 
 
 def _number(flag: str, text: str) -> float:

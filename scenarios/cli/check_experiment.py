@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from scenarios.cli.options import (
+    Gate,
     Json,
     ReadingFlags,
     ReportFile,
@@ -55,6 +56,7 @@ def check_experiment_command(
     ] = False,
     classes: Classes = None,
     scores_are: ScoresAre = "probabilities",
+    gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
@@ -104,4 +106,4 @@ def check_experiment_command(
         )
         notes += unaided.notes
     check = check_experiment(data, unaided=unaided, significance=significance, at=at or ())
-    finish(check, json=json, report=report, notes=dict.fromkeys(notes))
+    finish(check, json=json, report=report, notes=dict.fromkeys(notes), gate=gate)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scenarios.cli.options import Json, ReportFile, Seed
+from scenarios.cli.options import Gate, Json, ReportFile, Seed
 from scenarios.cli.output import finish
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ def check_expert_command(
     significance: Annotated[
         float, typer.Option(metavar="P", help="The highest chance of a false alarm on Assumption 2.")
     ] = 0.01,
+    gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
@@ -69,7 +70,7 @@ def check_expert_command(
     named = ExpertCheck(
         check.counterfactual, check.interventional, check.p_value, check.outside_set, check.people, name, task
     )
-    finish(named, json=json, report=report)
+    finish(named, json=json, report=report, gate=gate)
 
 
 def _expert(name: str, classes: int, noise: str | None, options: dict[str, float]) -> "Expert | Node":

@@ -5,7 +5,17 @@ from typing import Annotated
 
 import typer
 
-from scenarios.cli.options import Json, ReadingFlags, ReportFile, Seed, Where, load_rows, reads_tables, split_pairs
+from scenarios.cli.options import (
+    Gate,
+    Json,
+    ReadingFlags,
+    ReportFile,
+    Seed,
+    Where,
+    load_rows,
+    reads_tables,
+    split_pairs,
+)
 from scenarios.cli.output import finish
 
 PolicyFile = Annotated[Path, typer.Argument(metavar="POLICY.json", help="A policy that an audit wrote with --save.")]
@@ -24,6 +34,7 @@ def apply_command(
         Path, typer.Option(metavar="OUT.csv", help="Write the same rows here, with a column set, defer or treat.")
     ],
     scores_are: ScoresAre = None,
+    gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
@@ -44,7 +55,7 @@ def apply_command(
     saved = load_policy(policy)
     table = read_tables({"file": file}, reading, keep_text=True)["file"]
     applied = apply_policy(saved, table, out=out, scores_are=scores_are)
-    finish(applied, json=json, report=report, notes=applied.notes)
+    finish(applied, json=json, report=report, notes=applied.notes, gate=gate)
 
 
 @reads_tables
@@ -57,6 +68,7 @@ def monitor_command(
     label: Annotated[str, typer.Option(metavar="COL", help="The true label. Rows without one yet are passed over.")],
     where: Where = None,
     scores_are: ScoresAre = None,
+    gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
@@ -70,4 +82,4 @@ def monitor_command(
     watched_rule(saved)
     rows = load_rows(file, reading, report=report)
     result = monitor(saved, rows, label=label, scores_are=scores_are, where=split_pairs("--where", where))
-    finish(result, json=json, report=report, notes=result.notes)
+    finish(result, json=json, report=report, notes=result.notes, gate=gate)

@@ -1,4 +1,4 @@
-"""The commands, and how a run ends: 0 when the job ran, 2 for bad input, 130 for Ctrl-C."""
+"""The commands, and how a run ends: 0 when the job ran, 2 for bad input, 3 at a closed gate, 130 for Ctrl-C."""
 
 import atexit
 import gc

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from scenarios.cli.options import Json, ReportFile, Seed, split_names
-from scenarios.cli.output import finish, say
+from scenarios.cli.output import finish
 
 
 def _axis(text: str) -> Any:
@@ -70,9 +70,7 @@ def opm_enumerate_command(
     )
     if out is not None:
         write_csv(out, whole.to_frame())
-    finish(whole, json=json, report=report)
-    if out is not None:
-        say(f"Wrote {out}", aside=True)
+    finish(whole, json=json, report=report, wrote=out)
 
 
 def _values(name: str, flags: list[str] | None) -> list[str | Fraction] | None:

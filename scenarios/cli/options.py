@@ -19,6 +19,7 @@ Save = Annotated[
     Path | None,
     typer.Option("--save", metavar="POLICY.json", help="Write the certified policy, for `apply` and `monitor`."),
 ]
+Gate = Annotated[bool, typer.Option("--gate", help="Exit with 3 unless the answer is safe to act on.")]
 Where = Annotated[
     list[str] | None,
     typer.Option(metavar="COL=VALUE", help="Keep only these rows, in each table that has the column. Repeatable."),

@@ -14,7 +14,7 @@ from scm.prediction_sets.model import answers_of, panel
 from scm.prediction_sets.predictors import sets_at
 from scm.prediction_sets.tasks import SimulatedTask
 from scm.report.jsonable import jsonable
-from scm.result import Result
+from scm.result import Gated, Result
 from scm.worlds import World
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Violations:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class AssumptionCheck(Result):
+class AssumptionCheck(Gated, Result):
     """Assumption 1 (`counterfactual`), Assumption 2 (`interventional`), and how often answers leave the set."""
 
     counterfactual: Violations
@@ -56,6 +56,12 @@ class AssumptionCheck(Result):
     p_value: float
     outside_set: float
     people: int
+
+    @property
+    def unsafe_because(self) -> list[str]:
+        """Each assumption that is violated."""
+        checks = {"Counterfactual": self.counterfactual, "Interventional": self.interventional}
+        return [f"{name} monotonicity is violated." for name, each in checks.items() if each.violated]
 
     def to_frame(self) -> pd.DataFrame:
         import pandas as pd
@@ -76,6 +82,7 @@ class AssumptionCheck(Result):
         """What `check expert --json` prints."""
         record = {each.name: getattr(self, each.name) for each in fields(self)}
         record["assumptions"] = ASSUMPTIONS
+        record |= self._gate_record()
         return {name: jsonable(value) for name, value in record.items()}
 
 

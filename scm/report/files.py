@@ -64,6 +64,11 @@ def check_kind(path: Path, kind: str) -> None:
         )
 
 
+def holds_policy(path: Path) -> bool:
+    """Whether there is a file that starts like a saved policy."""
+    return _kind_of(head_of(path)) == POLICY
+
+
 def head_of(path: Path) -> bytes:
     """The start of a file, without a byte-order mark. It is empty if there is no such file."""
     if not path.is_file():

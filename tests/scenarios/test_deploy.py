@@ -1,9 +1,12 @@
+import json
 import shlex
 
 import pandas as pd
 import pytest
 
+from audits import load_policy
 from scenarios.examples import write_examples
+from scm import InputError
 
 UNAIDED = "--scores scores.csv --humans answers.csv --id case --label label --prediction answer"
 TRIAL = "audit opm trial.csv --treatment treated --outcome survived --good-outcome 1 --historic all --treat above"
@@ -58,3 +61,36 @@ def test_no_output_replaces_an_input_or_a_table(run, tmp_path):
         assert run(f"apply p.json new_scores.csv --out {outputs}").code == 2
     assert run("apply new_scores.csv p.json --out out.csv").code == 2
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_json_says_whether_a_policy_was_saved_and_names_an_older_one(run):
+    def save(alpha):
+        found = run(f"audit deferral {UNAIDED} --alpha {alpha} --save p.json --json").json
+        return found["saved"], found["saved_to"], found["older_policy"], found["not_saved_because"]
+
+    assert save(0.0001)[:3] == (False, None, None)
+    assert save(0.05) == (True, "p.json", None, None)
+    *state, reason = save(0.0001)
+    assert state == [False, None, "p.json"]
+    assert "too few" in reason
+    assert "older policy in p.json" in reason
+
+
+def test_a_closed_pipe_or_a_failing_page_does_not_lose_the_policy(run, tmp_path, monkeypatch):
+    failed = run(f"audit deferral {UNAIDED} --save first.json --report scores.csv/page.html")
+    assert failed.code == 2
+    assert "Wrote first.json" in failed.err
+
+    def closed(*_, **__):
+        raise InputError("The pipe is closed.")
+
+    monkeypatch.setattr("scenarios.cli.output.show", closed)
+    run(f"audit deferral {UNAIDED} --save second.json")
+    assert load_policy(tmp_path / "first.json") == load_policy(tmp_path / "second.json")
+
+
+def test_a_policy_that_cannot_be_written_does_not_lose_the_answer(run):
+    done = run(f"audit deferral {UNAIDED} --save scores.csv/p.json --json")
+    found = json.loads(done.out)
+    assert (done.code, found["saved"]) == (2, False)
+    assert "Cannot write" in found["not_saved_because"]

@@ -151,6 +151,12 @@ class LogsAudit(AuditResult):
         figures = {name: getattr(self, name) for name in [*names, "adjusted_change", "adherence"]}
         return figure_table(figures | calibration_figures(self.calibration_before, self.calibration_after))
 
+    def _objections(self) -> Iterator[str]:
+        if self.trend != "better":
+            yield f"The trend in outcomes is {self.trend}."
+        if self.trend != "worse" and self.got_worse:
+            yield "Some people fared worse than others like them had before."
+
     def _record(self) -> dict[str, object]:
         names = ["trend", "outcome_change", "treated_change", "warnings"]
         names += [each.name for each in fields(self) if each.name not in _NOT_IN_JSON]

@@ -69,7 +69,11 @@ def _answer(audit: LogsAudit, scale: Scale) -> str:
 
 
 def _brief(audit: LogsAudit) -> Brief:
-    first = "Review the policy now, and look for other causes." if audit.got_worse else "Do not take this as safe."
+    first = "Do not take this as safe."
+    if audit.got_worse:
+        first = "Review the policy now, and look for other causes."
+    elif audit.safe_to_act:
+        first = "Nothing here speaks against going on, but it is no proof that the model is safe."
     return Brief(
         harm="Worse outcomes after deployment, over everyone or within a group.",
         compared_with=f"The {audit.n_before:,} records from before deployment.",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property, singledispatch
 from typing import TYPE_CHECKING
@@ -122,6 +123,12 @@ class ExperimentCheck(AuditResult):
         if self.unaided is not None and len(self.unaided) != len(data):
             found.append(f"Predicted accuracy is over {len(self.unaided):,} cases, the measured over {len(data):,}.")
         return found
+
+    def _objections(self) -> Iterator[str]:
+        if self.test.violated:
+            yield "Interventional monotonicity is violated."
+        elif not any(self.test.detectable.values()):
+            yield "There are too few responses to find any violation."
 
     def _record(self) -> dict[str, object]:
         test = {each.name: getattr(self.test, each.name) for each in fields(self.test) if each.name != "violated"}
