@@ -19,8 +19,8 @@ from audits.inference.certificates import Certificate
 from audits.opm.result import OPMAudit
 from audits.prediction_sets.result import SetAudit
 from scm.errors import InputError
-from scm.files import holds_policy
 from scm.prediction_sets.predictors import SAPS
+from scm.report.files import holds_policy
 
 Audit = SetAudit | DeferralAudit | OPMAudit
 

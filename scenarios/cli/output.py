@@ -67,7 +67,7 @@ def save_certified(
         return None
     from audits.deployment.certified import NothingCertified, save_policy
     from scm.errors import InputError
-    from scm.files import holds_policy
+    from scm.report.files import holds_policy
 
     try:
         save_policy(audit, path, confidence_column=confidence_column, classifier_answer=classifier_answer)
