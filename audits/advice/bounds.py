@@ -10,10 +10,10 @@ from functools import cached_property
 
 import numpy as np
 
+from audits.advice.effects import Arms
 from audits.advice.study import FEWEST_IN_ARM, RIGHT, WRONG, AdviceStudy, Outcomes
-from audits.inference.arms import Arms
-from audits.inference.bands import shared_level
 from audits.inference.design import Design
+from audits.inference.means import shared_level
 from scm.estimate import Estimate
 
 LEVEL = 0.95

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from audits.advice.answers import counted
+from audits.advice.effects import Arms
 from audits.advice.study import AdviceStudy
 from audits.answers.checks import enough_people
 from audits.checks import Check
-from audits.inference.arms import Arms
 from audits.inference.chance import no_better_than_chance, surely_near_chance
 from audits.inference.dependence import Factor, bands_of, links
 from audits.inference.design import Design

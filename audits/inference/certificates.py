@@ -9,10 +9,9 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 import numpy as np
 
-from audits.inference.panel import Panel
+from audits.inference.panel import Panel, unseen_shift, with_unseen
 from audits.inference.risk_bounds import RiskBound
 from audits.inference.steps import Loss, Steps
-from audits.inference.unseen import unseen_shift, with_unseen
 from scm.errors import check_share
 
 __all__ = [

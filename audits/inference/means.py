@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from audits.inference.design import Design
-from audits.inference.shares import share_interval
+from audits.inference.rates import share_interval
 from scm.estimate import Estimate, normal_quantile
 
 
@@ -42,3 +42,8 @@ def share(values: np.ndarray, design: Design, level: float = 0.95) -> Estimate:
         worth = design.freedom + 1
     low, high = share_interval(value, worth, level)
     return Estimate(value, plain.standard_error, float(low), float(high), design.units, level)
+
+
+def shared_level(level: float, comparisons: int) -> float:
+    """The level at which that many intervals all hold together (Bonferroni)."""
+    return 1 - (1 - level) / max(comparisons, 1)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from audits.inference import rates
-from audits.inference.bands import shared_level
+from audits.inference.means import shared_level
 from audits.opm.aim import Aim
 from audits.opm.checks.diagnostics import (
     dropout_of,

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from audits.inference.bands import shared_level
 from audits.inference.contrasts import Total, unit_sums
+from audits.inference.means import shared_level
 from audits.opm.estimation.estimator import WEAK_OVERLAP, Estimator
 from audits.opm.estimation.repeats import Draw
 from audits.opm.estimation.running_bound import upper_limits

@@ -11,9 +11,9 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from audits.inference import rates
-from audits.inference.bands import shared_level
 from audits.inference.contrasts import unit_sums
 from audits.inference.design import Design
+from audits.inference.means import shared_level
 from scm.estimate import Estimate, normal_quantile
 from scm.opm.metrics import placements, score_bands
 

@@ -7,10 +7,9 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from audits.inference import rates
-from audits.inference.bands import shared_level
 from audits.inference.contrasts import Total, at_least_as_wide, mean_of
 from audits.inference.design import Design
-from audits.inference.means import share
+from audits.inference.means import share, shared_level
 from audits.opm.estimation.estimator import Estimator
 from audits.opm.outcome import Outcome
 from scm.opm.metrics import score_bands

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from audits.inference.bands import shared_level
+from audits.inference.means import shared_level
 from audits.opm.estimation.accuracy import Population, Scores
 from audits.opm.estimation.estimator import WEAK_OVERLAP, BeforeAndAfter, Estimator
 from audits.opm.estimation.repeats import SECOND, Draw, Figures, known, pool

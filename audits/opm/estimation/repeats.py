@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from audits.inference.bands import shared_level
 from audits.inference.contrasts import clipped, mean_of
+from audits.inference.means import shared_level
 from audits.opm.aim import Aim
 from audits.opm.estimation.accuracy import Population, Scores
 from audits.opm.estimation.estimator import BeforeAndAfter, Estimator, within_span

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from audits.inference.bands import shared_level
 from audits.inference.design import Design
+from audits.inference.means import shared_level
 from audits.opm.columns import check_outcome, check_roles, read_clusters, read_subgroups
 from audits.opm.estimation.accuracy import Population, Scores
 from audits.opm.logs.checks import check_clusters, check_fates, check_people

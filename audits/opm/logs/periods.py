@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from audits.inference import rates
-from audits.inference.bands import shared_level
 from audits.inference.contrasts import Total, at_least_as_wide, clipped, mean_of, weighted_total
 from audits.inference.design import Design
+from audits.inference.means import shared_level
 from audits.inference.skew import Skew
 from scm.estimate import Estimate
 from scm.opm.metrics import CALIBRATION_BANDS, score_bands

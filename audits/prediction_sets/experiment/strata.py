@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from audits.inference.shares import share_interval
+from audits.inference.rates import share_interval
 from audits.prediction_sets.experiment.data import ExperimentData
 
 DIFFICULTIES = ("high", "medium to high", "medium to low", "low")

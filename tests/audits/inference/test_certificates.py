@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from audits.inference.certificates import Steps, control_risk
+from audits.inference.rates import share_interval
 from audits.inference.risk_bounds import RiskBound
-from audits.inference.shares import share_interval
 
 
 def test_a_total_exactly_on_the_budget_is_certified():
