@@ -14,11 +14,10 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from scm.bounds import as_graph
-from scm.bounds.comparison import change, worse_off
 from scm.bounds.evidence import Source
 from scm.bounds.layout import Layout
 from scm.bounds.problem import Problem
-from scm.bounds.question import Regime
+from scm.bounds.question import Regime, change, worse_off
 from scm.bounds.ranges import Range
 
 INSTRUMENT = "z -> d; d -> y; d <-> y"

@@ -1,4 +1,4 @@
-"""To and from pgmpy, and through it BIF, XMLBIF and dagitty."""
+"""To and from pgmpy, and through it BIF, XMLBIF and dagitty. Importing this imports pgmpy."""
 
 from __future__ import annotations
 
@@ -11,6 +11,10 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+from pgmpy.base import DAG
+from pgmpy.factors.continuous import LinearGaussianCPD
+from pgmpy.factors.discrete import TabularCPD
+from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
 from scm.errors import InputError, ModelError, did_you_mean
 from scm.mechanisms.additive import Linear
@@ -70,8 +74,6 @@ def _read_bif(path: Path) -> Network:
 
 
 def _checked_cpds(network: Network) -> dict[object, Cpd]:
-    from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
-
     if not isinstance(network, DiscreteBayesianNetwork | LinearGaussianBayesianNetwork):
         raise InputError(
             f"from_pgmpy takes a DiscreteBayesianNetwork, a LinearGaussianBayesianNetwork or the path of a BIF file, "
@@ -109,8 +111,6 @@ def _table(cpd: Cpd, coupling: str, latent: bool, order: Iterable[object] | None
 
 def to_pgmpy(model: Structure, graph_only: bool) -> Network:
     """See `SCM.to_pgmpy`."""
-    from scm.networks import DiscreteNetwork, GaussianNetwork, Graph
-
     network: Network = Graph()
     cpds = []
     if not graph_only and any(map(normal_noise, model.nodes.values())):
@@ -146,8 +146,6 @@ def _unsupported(name: str) -> ModelError:
 
 
 def _gaussian_cpd(name: str, node: Node) -> Cpd:
-    from pgmpy.factors.continuous import LinearGaussianCPD
-
     noise = normal_noise(node)
     if noise is None:
         raise _unsupported(name)
@@ -198,8 +196,6 @@ def _grid(name: str, node: Node, states: dict[str, list[State]]) -> tuple[Values
 
 def _tabular_cpd(name: str, node: Node, states: dict[str, list[State]]) -> Cpd:
     """The node's table. `states` has those of its parents, and gains its own."""
-    from pgmpy.factors.discrete import TabularCPD
-
     shape = [len(states[parent]) for parent in node.parents]
     parents, rows = _grid(name, node, states)
     natural, *policies = steps_of(node)
@@ -235,3 +231,36 @@ def _chances(name: str, node: Node, inputs: Values, rows: int) -> tuple[list[Sta
 def _check_cells(name: str, cells: int) -> None:
     if cells > MAX_CELLS:
         raise InputError(f"The table of node {name!r} would have {cells:,} cells, beyond the limit of {MAX_CELLS:,}.")
+
+
+class _MarksLatents:
+    nodes: Iterable[str]
+    edges: Iterable[tuple[str, str]]
+    latents: set[str]
+
+    def to_dagitty(self) -> str:
+        """The graph in dagitty's syntax, with `[latent]` on each latent node."""
+        edges = sorted(self.edges)
+        joined = {name for edge in edges for name in edge}
+        lines = [f"{_quoted(name)} [latent]" for name in sorted(self.latents)]
+        lines += [f"{_quoted(parent)} -> {_quoted(child)}" for parent, child in edges]
+        lines += [_quoted(name) for name in sorted(set(self.nodes) - joined - self.latents)]
+        return "\n".join(["dag {", *lines, "}"])
+
+
+def _quoted(name: str) -> str:
+    if name.isidentifier():
+        return name
+    return '"' + name.replace('"', '\\"') + '"'
+
+
+class Graph(_MarksLatents, DAG):  # type: ignore[misc]  # pgmpy has no types.
+    """A bare graph."""
+
+
+class DiscreteNetwork(_MarksLatents, DiscreteBayesianNetwork):  # type: ignore[misc]
+    """A network of tables."""
+
+
+class GaussianNetwork(_MarksLatents, LinearGaussianBayesianNetwork):  # type: ignore[misc]
+    """A network of linear nodes with normal noise."""

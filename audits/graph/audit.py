@@ -11,8 +11,7 @@ from numbers import Real
 
 import numpy as np
 
-from audits.graph.caveats import assumptions_of, remarks_of
-from audits.graph.checks import check_fit, check_people, check_weights, checks_of_bounds
+from audits.graph.checks import assumptions_of, check_fit, check_people, check_weights, checks_of_bounds, remarks_of
 from audits.graph.contrast import Contrast, Policy, Reader, value_words
 from audits.graph.design import Data, node_named, read_data
 from audits.graph.estimator import Estimator

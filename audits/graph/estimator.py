@@ -14,11 +14,10 @@ from audits.graph.contrast import Contrast
 from audits.graph.design import TRACE, Data, Sample
 from audits.graph.partial import bounds_margins, extra_people
 from audits.inference.constraints import constraints_p_value, independence_p_value
-from scm.bounds.comparison import change, worse_off
 from scm.bounds.graph import CausalGraph
 from scm.bounds.layout import Layout, Monotone
 from scm.bounds.problem import Problem
-from scm.bounds.question import Mean, Question
+from scm.bounds.question import Mean, Question, change, worse_off
 from scm.bounds.ranges import Bounds, Floats, Range
 from scm.bounds.tangents import Tangents
 from scm.errors import InputError

@@ -8,8 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from scm.bounds.blocks import Blocks
-from scm.bounds.linear import Constraints, Programme
+from scm.bounds.linear import Blocks, Constraints, Programme
 from scm.bounds.question import Polynomial
 from scm.bounds.ranges import Floats
 from scm.bounds.tree import Tree

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from scm.bounds.blocks import Blocks
 from scm.bounds.events import Events
-from scm.bounds.linear import Constraints
+from scm.bounds.linear import Blocks, Constraints
 from scm.bounds.local import Separation, descend
 from scm.bounds.pieces import Factor, Piece, pieces_of
 from scm.bounds.question import Polynomial

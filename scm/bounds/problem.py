@@ -10,14 +10,11 @@ from functools import cached_property
 
 import numpy as np
 
-from scm.bounds.blocks import Blocks
-from scm.bounds.events import SURE, Events
+from scm.bounds.events import SURE, Events, Frechet
 from scm.bounds.evidence import Evidence, Source
-from scm.bounds.frechet import Frechet
 from scm.bounds.layout import Layout
-from scm.bounds.linear import Constraints
+from scm.bounds.linear import Blocks, Constraints, Nearest
 from scm.bounds.local import descend
-from scm.bounds.nearest import Nearest
 from scm.bounds.polynomial import GlobalSearch
 from scm.bounds.question import Polynomial, Question, expand
 from scm.bounds.ranges import End, Floats, Range

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from scm.bounds.comparison import worse_off
-from scm.bounds.question import NATURAL, Mean, Question
+from scm.bounds.question import NATURAL, Mean, Question, worse_off
 from scm.bounds.ranges import Bounds
 from scm.errors import InputError
 from scm.estimate import Estimate
