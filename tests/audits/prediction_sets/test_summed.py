@@ -1,13 +1,17 @@
 """Certificates for a loss that falls and rises, against worlds whose risk is a known curve."""
 
+import math
+
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import integrate, optimize, stats
 
-from audits.inference.certificates import Certificate, shared_ranges
-from audits.inference.risk_bounds import tail_chance
+from audits.inference.certificates import Certificate, padded_total
+from audits.inference.panel import Panel
+from audits.inference.risk_bounds import RiskBound, tail_chance
 from audits.inference.steps import Loss, Steps
-from audits.prediction_sets.summed import control_summed_risk
+from audits.prediction_sets.summed import control_summed_risk, summed_slack
+from scm import InputError
 
 GRID = np.linspace(0, 1, 401)
 
@@ -77,15 +81,92 @@ def test_too_few_cases_say_how_many_are_needed(confidence):
     needed = certify(3).instances_needed
     assert certify(needed).ranges == ((0, 1),)
     assert not certify(needed - 1)
+    assert (certify(3).n, certify(3).alpha, certify(3).confidence) == (3, 0.05, confidence)
+    if confidence is not None:
+        assert needed == math.ceil(math.log(0.1 / 3) / math.log(0.95))
 
 
-def test_the_tail_bound_lies_above_the_binomial_and_near_it():
-    means = np.linspace(0.1, 0.4, 30)
-    exact = stats.binom.cdf(20, 200, means)
-    assert (exact <= tail_chance(20, 200, means)).all()
-    assert (tail_chance(20, 200, means) <= np.e * exact * (1 + 1e-9)).all()
+def budgets(n, level, chance):
+    """Each of three tests has a third of the chance. The last divides it among brackets a quarter of an error wide."""
+    width = min(math.sqrt(level * (1 - level) / n), level) / 4
+    brackets = int(3 / width) + 1
+    walk = RiskBound(1 - chance / 3).budget(n, level)
+    return walk, RiskBound(1 - chance / 3 / brackets).budget(n, level - width), width, brackets
 
 
-def test_shared_ranges():
-    first = Certificate(0, 0.5, 0.1, None, 9, others=((0.7, 1),))
-    assert shared_ranges([first, Certificate(0.4, 0.8, 0.1, None, 9)]) == ((0.4, 0.5), (0.7, 0.8))
+def with_totals(totals, n, worst=1):
+    """A loss of `n` cases whose total is `totals[k]` from the threshold k until the next."""
+    starts = np.repeat(np.arange(len(totals)), totals).astype(float)
+    sizes = worst * (np.arange(n) < len(starts))
+    starts = np.resize(starts, n)
+    return Loss(rising=Steps(starts, sizes), ending=Steps(starts + 1, sizes))
+
+
+@pytest.mark.parametrize("worst", [1, 4])
+def test_walks_from_the_ends_allow_more_than_the_test_between_them(worst):
+    walk, anywhere = map(int, budgets(5000, 0.05, 0.1)[:2])
+    assert anywhere + 10 < walk
+    totals = [walk, walk + 1, anywhere + 1, anywhere, walk + 1, walk, anywhere + 1]
+    options = {"alpha": 0.05 * worst, "span": (0, 6.5), "confidence": 0.9, "worst": worst, "panel": None}
+    loss = with_totals(totals, 5000, worst)
+    others = ((0, math.nextafter(1, 0)), (3, math.nextafter(4, 0)))
+    assert control_summed_risk(loss, **options) == Certificate(5, 6.5, 0.05 * worst, 0.9, 5000, others=others)
+    places, slack = summed_slack(loss, **options)
+    allowed = np.array([walk, anywhere, anywhere, anywhere, anywhere, walk, walk])
+    assert places.tolist() == list(range(7))
+    assert slack == pytest.approx((allowed - totals) * worst / 5000, abs=1e-9)
+
+
+def allowed_totals(n, **options):
+    """What a walk allows and what is allowed anywhere, read off the slack of a loss that is none but at two peaks."""
+    peaks = np.resize([1.0, 3.0], n)
+    loss = Loss(rising=Steps(peaks, np.full(n, 2.0)), ending=Steps(peaks + 1, np.full(n, 2.0)))
+    _, slack = summed_slack(loss, **{"span": (0, 5), "worst": 1, "panel": None} | options)
+    return n * slack[[0, 2]]
+
+
+@pytest.mark.parametrize(("n", "alpha"), [(400, 0.1), (3000, 0.02), (60, 0.6), (20, 0.04)])
+def test_the_confident_budgets_are_those_of_the_three_tests(n, alpha):
+    assert allowed_totals(n, alpha=alpha, confidence=0.8) == pytest.approx(budgets(n, alpha, 0.2)[:2])
+
+
+@pytest.mark.parametrize(("n", "alpha"), [(400, 0.1), (20_000, 0.3)])
+def test_on_average_the_level_is_lowered_until_the_integral_of_the_tail_is_alpha(n, alpha):
+    def mean_worst_risk(level):
+        walk, anywhere, width, brackets = budgets(n, level, 0.9)
+        risks = np.linspace(level, level + 8 / math.sqrt(n), 800)
+        tail = 2 * tail_chance(walk, n, risks) + brackets * tail_chance(anywhere, n, risks - width)
+        return level + integrate.trapezoid(np.minimum(tail, 1), risks)
+
+    level = optimize.brentq(lambda level: mean_worst_risk(level) - alpha, alpha / 2, alpha, xtol=1e-6)
+    expected = budgets(n, level, 0.9)[:2]
+    assert allowed_totals(n, alpha=alpha, confidence=None) == pytest.approx(expected, rel=0.002, abs=0.3)
+
+
+@pytest.mark.parametrize("confidence", [None, 0.9])
+def test_an_alpha_of_the_worst_loss_certifies_everything(confidence):
+    loss = with_totals([5], 5)
+    assert control_summed_risk(loss, alpha=1, span=(0, 0.5), confidence=confidence).ranges == ((0, 0.5),)
+    nothing = control_summed_risk(loss, alpha=0.9, span=(0, 0.5), confidence=confidence)
+    assert "room for harm above 90%" in nothing.reason
+    assert nothing == Certificate(None, None, 0.9, confidence, 5, nothing.reason)
+
+
+@pytest.mark.parametrize(("confidence", "sureness"), [(0.7, 0.9), (0.4, 5 / 6)])
+def test_each_test_allows_for_the_people_of_a_panel(confidence, sureness):
+    rng = np.random.default_rng(0)
+    panel = Panel(np.repeat(np.arange(300), 2), rng.integers(20, size=600))
+    loss = Loss(Steps(np.ones(600), 2.0 * (rng.random(600) < 0.01 * panel.people)))
+    options = {"alpha": 0.6, "span": (0, 1), "confidence": confidence, "worst": 2, "panel": panel}
+    walk = 2 * budgets(300, 0.3, 1 - confidence)[0]
+    padded = padded_total(loss, np.array([0, 1]), panel, 0.6 * 300 - walk, sureness)
+    assert summed_slack(loss, **options)[1] == pytest.approx((walk - padded) / 300)
+    assert control_summed_risk(loss, **options) == Certificate(0, 1, 0.6, confidence, 300)
+    assert control_summed_risk(loss, **options | {"alpha": 0.28}).low == 1
+    assert control_summed_risk(loss, **options | {"alpha": 0.28, "panel": None}).low == 0
+
+
+@pytest.mark.parametrize("bad", [{"alpha": 0}, {"alpha": 1.1}, {"confidence": 0}, {"confidence": 1}])
+def test_shares_out_of_range_are_refused_by_name(bad):
+    with pytest.raises(InputError, match=next(iter(bad))):
+        control_summed_risk(with_totals([1], 9), **{"alpha": 0.1, "span": (0, 1)} | bad)
