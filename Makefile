@@ -1,9 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-BENCHMARKS ?= $(filter-out measure engine_rivals,$(basename $(notdir $(wildcard benchmarks/*.py))))
+BENCHMARKS ?= $(filter-out measure engine_rivals mutants,$(basename $(notdir $(wildcard benchmarks/*.py))))
+SEED ?= 0
+SIZE ?= 300
 
-.PHONY: demo test test-lowest lint docs bench
+.PHONY: demo test test-lowest lint docs bench mutants
 
 demo: $(VENV)/installed
 	$(BIN)/causal-harm demo
@@ -28,6 +30,9 @@ docs: $(VENV)/installed
 
 bench: $(VENV)/installed-bench
 	for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py || exit; done
+
+mutants: $(VENV)/installed-mutants
+	$(BIN)/python benchmarks/mutants.py --seed $(SEED) --size $(SIZE)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

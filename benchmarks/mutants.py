@@ -1,0 +1,248 @@
+"""Do the tests notice a fault in the statistics? It plants a seeded sample of Cosmic Ray's mutants, one at a time.
+
+All work is on a copy of the tree. The tests first run unmutated, which shows that they pass, what each costs and which
+lines it runs. Each mutant then meets the tests that run its line, in a fork that has the heavy libraries loaded.
+Every limit is on CPU time, so a busy machine catches no mutant. It needs `fork`, which Windows lacks.
+"""
+
+import argparse
+import difflib
+import gc
+import importlib
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import coverage
+import pytest
+from cosmic_ray.ast import ast_nodes, get_ast
+from cosmic_ray.mutating import mutate_code
+from cosmic_ray.operators.provider import OperatorProvider
+from measure import report
+
+ROOT = Path(__file__).resolve().parents[1]
+MODULES = """
+    inference/**/*.py
+    opm/estimation/*.py opm/margin.py opm/logs/periods.py
+    graph/estimator.py graph/partial.py graph/changes.py graph/weights.py
+    advice/effects.py advice/bounds.py advice/showing.py advice/monotonicity.py
+    prediction_sets/curves.py prediction_sets/certify.py prediction_sets/losses.py prediction_sets/entries.py
+    prediction_sets/accuracy.py prediction_sets/accuracy_bounds.py prediction_sets/evaluation.py
+    prediction_sets/experiment/bounds.py prediction_sets/experiment/monotonicity.py
+    deferral/curves.py
+    abstention/policy.py abstention/comparison.py
+    deployment/limits.py
+"""
+"""Under `audits`: inference, and the modules that turn data into estimates, bounds or certificates."""
+PRELOADED = """
+    hypothesis.strategies lifelines matplotlib.pyplot networkx pandas polars pyarrow.csv scipy.optimize scipy.stats
+    sklearn.ensemble sklearn.linear_model sklearn.metrics statsmodels.api scm
+"""
+PYTEST = ["-q", "--tb=line", "-p", "no:cacheprovider", "-p", "pytest_timeout", "--timeout=0"]
+TARGET = 90
+SLOWEST_TEST = 2.0
+"""A test that needs more CPU seconds is left out, which can only lower the score."""
+ROUNDS = (0.5, 3.0, 12.0)
+"""A mutant's tests run in rounds, until they have cost this many CPU seconds. One that outlasts the last survives."""
+MEMORY = 8 << 30
+ON_BITS = {"BitOr", "BitAnd", "BitXor", "LShift", "RShift"}
+OPERATORS = OperatorProvider()
+
+
+@dataclass(frozen=True)
+class Mutant:
+    path: Path
+    line: int
+    operator: str
+    occurrence: int
+
+
+def mutants_of(path: Path) -> Iterator[Mutant]:
+    nodes = list(ast_nodes(get_ast(path.read_text())))
+    for name in sorted(OPERATORS):
+        if OPERATORS[name].arguments() or only_crashes(name):
+            continue
+        operator = OPERATORS[name]()
+        places = [(node, start) for node in nodes for start, _ in operator.mutation_positions(node)]
+        for occurrence, (node, (line, _)) in enumerate(places):
+            if not is_annotation_or_message(node):
+                yield Mutant(path, line, name, occurrence)
+
+
+def only_crashes(operator: str) -> bool:
+    """Swaps such as `>>` for `*` fail on any float. They would be a third of the sample, and flatter the score."""
+    kind, *pair = operator.split("_")
+    return kind == "ReplaceBinaryOperator" and (pair[0] in ON_BITS) != (pair[1] in ON_BITS)
+
+
+def is_annotation_or_message(node) -> bool:
+    while node.parent is not None:
+        before = node.get_previous_sibling()
+        if node.type in ("fstring", "raise_stmt") or before == "->":
+            return True
+        if before == ":" and node.parent.type in ("tfpdef", "annassign"):
+            return True
+        node = node.parent
+    return False
+
+
+def forked(job: Callable[[], int]) -> int:
+    """The exit code of a job in a process of its own, or minus the signal that ended it."""
+    sys.stdout.flush()
+    child = os.fork()
+    if not child:
+        code = pytest.ExitCode.INTERNAL_ERROR
+        try:
+            code = job()
+            sys.stdout.flush()
+        finally:
+            os._exit(code)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+class Survey:
+    """A plugin of pytest that notes the cost and the lines of each test. Tests share the lines of their fixtures."""
+
+    def __init__(self, paths: list[Path]) -> None:
+        self.coverage = coverage.Coverage(include=[str(path) for path in paths], config_file=False)
+        self.costs: dict[str, float] = {}
+
+    def run(self, tests: list[str]) -> int:
+        signal.signal(signal.SIGPROF, lambda *_: pytest.skip("Too slow to run for each mutant"))
+        self.coverage.start()
+        code = pytest.main([*PYTEST, "-rfE", *tests], plugins=[self])
+        self.coverage.stop()
+        self.coverage.save()
+        Path("costs.json").write_text(json.dumps(self.costs))
+        return code
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_setup(self, item):
+        self.coverage.switch_context(item.nodeid.partition("::")[0])
+        return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item):
+        self.coverage.switch_context(item.nodeid)
+        start = time.process_time()
+        signal.setitimer(signal.ITIMER_PROF, SLOWEST_TEST)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+        # A test that failed or was skipped does not get this far, so no mutant meets it.
+        self.costs[item.nodeid] = time.process_time() - start + 0.005
+
+
+def rounds_for(mutant: Mutant, costs: dict[str, float], lines: coverage.CoverageData) -> list[list[str]]:
+    """The tests that run the mutant's line: first those named after its module, and then the cheapest."""
+    by_line = lines.contexts_by_lineno(str(mutant.path.resolve()))
+    # A constant, a default or a decorator runs on import, so any test of the module may depend on it.
+    contexts = set(by_line.get(mutant.line, [""]))
+    if "" in contexts:
+        contexts = set().union(*by_line.values())
+    tests = [test for test in costs if test in contexts or test.partition("::")[0] in contexts]
+    tests.sort(key=lambda test: (mutant.path.stem not in test.partition("::")[0], test not in contexts, costs[test]))
+    rounds: list[list[str]] = [[] for _ in ROUNDS]
+    spent = 0.0
+    for test in tests:
+        if spent < ROUNDS[-1]:
+            rounds[sum(spent >= limit for limit in ROUNDS)].append(test)
+        spent += costs[test]
+    return [sorted(each, key=lambda test: test.partition("::")[0]) for each in rounds if each]
+
+
+def run_quietly(tests: list[str], cost: float) -> int:
+    seconds = int(30 + 5 * cost)
+    resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds + 5))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+    for stream in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+    return pytest.main([*PYTEST, "-x", "--tb=no", *tests])
+
+
+def fate(mutant: Mutant, rounds: list[list[str]], costs: dict[str, float]) -> str:
+    original = mutant.path.read_text()
+    mutated = mutate_code(original, OPERATORS[mutant.operator](), mutant.occurrence)
+    # Python would trust the old bytecode of a file with the same size and second.
+    Path(importlib.util.cache_from_source(str(mutant.path))).unlink(missing_ok=True)
+    mutant.path.write_text(mutated)
+    try:
+        for tests in rounds:
+            code = forked(lambda tests=tests: run_quietly(tests, sum(costs[test] for test in tests)))
+            if code == -signal.SIGXCPU:
+                return "never ended"
+            if code == pytest.ExitCode.TESTS_FAILED:
+                return "failed a test"
+            if code and forked(lambda tests=tests: run_quietly(tests, sum(costs[test] for test in tests))) == code:
+                return "crashed"
+    finally:
+        mutant.path.write_text(original)
+    changes = list(difflib.unified_diff(original.splitlines(), mutated.splitlines(), n=0, lineterm=""))[3:]
+    print(f"{mutant.path}:{mutant.line} survived {sum(map(len, rounds))} tests", *changes, sep="\n", flush=True)
+    return "survived"
+
+
+def measure(patterns: list[str], tests: list[str], size: int, seed: int) -> bool:
+    matches = {pattern: sorted(Path("audits").glob(pattern)) for pattern in patterns}
+    if not all(matches.values()):
+        sys.exit(f"No module matches {[pattern for pattern in patterns if not matches[pattern]]}.")
+    paths = sorted(set().union(*matches.values()))
+    population = [mutant for path in paths for mutant in mutants_of(path)]
+    sample = random.Random(seed).sample(population, min(size, len(population)))
+    sample.sort(key=lambda mutant: (mutant.path, mutant.line))
+    for name in PRELOADED.split():
+        importlib.import_module(name)
+    gc.freeze()
+    unmutated = forked(lambda: Survey(paths).run(tests))
+    if unmutated not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+        sys.exit("The unmutated tests did not run.")
+    costs = json.loads(Path("costs.json").read_text())
+    lines = coverage.CoverageData()
+    lines.read()
+    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
+    sys.dont_write_bytecode = True
+    fates = Counter(fate(mutant, rounds_for(mutant, costs, lines), costs) for mutant in sample)
+    score = 100 * (1 - fates["survived"] / len(sample))
+    print(f"Seed {seed}: {len(sample)} of {len(population):,} mutants in {len(paths)} modules, {len(costs):,} tests")
+    print(", ".join(f"{count} {what}" for what, count in fates.most_common()))
+    report("Mutants caught, in percent", score, at_least=TARGET)
+    report("CPU minutes", sum(os.times()[:4]) / 60)
+    if unmutated:
+        print("Some tests fail with no mutant. They are listed above, and were left out.")
+    return score >= TARGET and not unmutated
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--size", type=int, default=300, help="how many mutants to draw")
+    parser.add_argument("--modules", nargs="+", default=MODULES.split(), help="patterns under audits/")
+    parser.add_argument("--tests", nargs="+", default=["tests/audits"], help="files or folders")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as copy:
+        for folder in ("scm", "audits", "scenarios", "tests", "benchmarks"):
+            shutil.copytree(ROOT / folder, Path(copy, folder))
+        shutil.copy(ROOT / "pyproject.toml", copy)
+        os.chdir(copy)
+        sys.path.insert(0, copy)
+        # Without the public data, the same tests run on every machine.
+        os.environ.update(PYTHONPATH=copy, CAUSAL_HARM_DATA=str(Path(copy, "data")), PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+        os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MPLBACKEND="Agg")
+        passed = measure(options.modules, options.tests, options.size, options.seed)
+    sys.exit(not passed)
+
+
+if __name__ == "__main__":
+    main()
