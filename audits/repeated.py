@@ -6,14 +6,16 @@ import re
 from collections.abc import Collection, Hashable, Iterable
 
 import numpy as np
-import pandas as pd
 
 from audits.checks import Check
+from audits.inference.design import paired
 from audits.tables import Table
 
 ONE_ROW_EACH = "one row per person"
 FEW_REPEATS = 0.05
 """Up to this share of the rows may repeat a person before the answer is withheld. It narrows an interval by 5%."""
+SLIPS = 0.05
+"""Rows still repeat one fate if a few people have two outcomes: up to this share of as many as chance would give."""
 
 _PERSON = re.compile(
     r"(id|pid|seqn|mrn|u?subj(ect)?id|(pat|pt|record|study|case|user|customer|respondent)[ _.]?id|"
@@ -57,11 +59,6 @@ def id_codes(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     return found
 
 
-def paired(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """A code from 0 for each pair of codes."""
-    return np.asarray(pd.factorize(first.astype(np.int64) * (int(second.max()) + 1) + second)[0])
-
-
 def check_one_row_each(
     ids: dict[str, np.ndarray], advice: str, units: np.ndarray | None = None, within: str = "in the table"
 ) -> Check:
@@ -82,3 +79,37 @@ def check_one_row_each(
     return Check(
         ONE_ROW_EACH, "passed", f"No id in {', '.join(map(repr, ids))} counts as more than one piece of evidence."
     )
+
+
+def repeat_one_fate(people: np.ndarray, fates: np.ndarray, surprise: float, periods: np.ndarray | None = None) -> bool:
+    """Whether far fewer people have two outcomes than independent rows would give. A few slips do not hide it.
+
+    Args:
+        people: Each row's person, as a code from 0.
+        fates: Each row's outcome, as a code from 0.
+        surprise: How unlikely it must be by chance that nobody has two outcomes, as minus the log of that chance.
+        periods: Each row's period, where each has its own people and its own rates.
+    """
+    if not len(fates):
+        return False
+    if periods is None:
+        periods = np.zeros(len(fates), bool)
+    parts = [periods == each for each in np.unique(periods)]
+    chances = np.concatenate([_chances_of_agreeing(people[rows], fates[rows]) for rows in parts])
+    kinds = np.bincount(people[np.unique(paired(people, fates), return_index=True)[1]])
+    mixed = np.count_nonzero(kinds > 1)
+    if not mixed:
+        return bool(-np.log(chances).sum() >= surprise)
+    # Wards mostly agree too if a rare outcome gathers in a few of them, but then none has only that outcome.
+    has_commonest = np.bincount(people, fates == np.bincount(fates).argmax()) > 0
+    with_another_fate = np.count_nonzero((kinds == 1) & ~has_commonest)
+    return bool(mixed <= SLIPS * (1 - chances).sum() and mixed <= with_another_fate)
+
+
+def _chances_of_agreeing(people: np.ndarray, fates: np.ndarray) -> np.ndarray:
+    """For each person with several rows, the chance that as many independent rows have one outcome."""
+    sizes = np.bincount(people)
+    shares = np.bincount(fates) / len(fates)
+    lengths, counts = np.unique(sizes[sizes > 1], return_counts=True)
+    chances = np.array([np.sum(shares**length) for length in lengths])
+    return np.repeat(chances.clip(1e-300, 1), counts)

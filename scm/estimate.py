@@ -18,6 +18,16 @@ def normal_quantile(level: float) -> float:
     return NormalDist().inv_cdf(0.5 + level / 2)
 
 
+def effective_size(weights: np.ndarray) -> float:
+    """How many equally weighted units these are worth (Kish), and 0 if none has weight.
+
+    >>> effective_size(np.array([1, 1, 4]))
+    2.0
+    """
+    total = float(weights.sum())
+    return total**2 / float(weights @ weights) if total else 0.0
+
+
 @dataclass(frozen=True, repr=False)
 class Estimate:
     """A value, its standard error, and an interval from `low` to `high` at `level`, from `n` independent units.

@@ -36,9 +36,9 @@ class Arms:
         plain = mean(values, self.design, level)
         if self.has_lone_cluster:
             return replace(plain, standard_error=math.inf, low=-1.0, high=1.0)
-        thinnest = min(self._arms, key=lambda arm: arm.freedom)
+        thinnest = min(self._arms, key=lambda arm: arm.worth)
         # Residuals about an arm's own mean are too small, by more than the whole design allows for.
-        enlargement = math.sqrt((1 + 1 / thinnest.freedom) / (1 + 1 / self.design.freedom))
+        enlargement = math.sqrt((1 - 1 / self.design.worth) / (1 - 1 / thinnest.worth))
         error = plain.standard_error * enlargement
         size = min(arm.n if error > 1e-12 else arm.units for arm in self._arms)
         _, unseen = share_interval(0.0, size, level)

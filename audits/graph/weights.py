@@ -13,6 +13,7 @@ import numpy as np
 from audits.tables import Table
 from scm.bounds.ranges import Floats, Ints
 from scm.errors import InputError
+from scm.estimate import effective_size
 
 KINDS = ("counts", "sampling", "shares")
 
@@ -67,7 +68,7 @@ class Survey:
         cells = cells[order]
         relative = relative[order]
         is_new = np.append(True, (np.diff(cells) != 0) | (np.diff(relative) != 0))
-        scale = relative.sum() / (relative @ relative)
+        scale = effective_size(relative) / relative.sum()
         return cls(shape, cells[is_new], scale * relative[is_new], np.bincount(is_new.cumsum() - 1))
 
     @property

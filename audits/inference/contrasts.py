@@ -1,7 +1,8 @@
 """Sums and differences of weighted means, with intervals that stay right when there are few clusters.
 
 Each mean's residuals are enlarged for the pull of their own cluster on it (Bell and McCaffrey's correction), and the
-degrees of freedom are Welch and Satterthwaite's. Without clusters, every row is a cluster of its own.
+degrees of freedom are Welch and Satterthwaite's. Without clusters, every row is a cluster of its own. One mean
+alone gets the interval of `means.mean`. The design may have sampling weights, and at most one kind of cluster.
 """
 
 from __future__ import annotations
@@ -10,9 +11,8 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import special
 
-from audits.inference.design import Design
+from audits.inference.design import Design, enlargement, freedom_from, student_quantile
 from audits.inference.skew import Skew, squared_margin
 from scm.estimate import Estimate, normal_quantile
 
@@ -76,25 +76,27 @@ def weighted_total(
     It is None unless at least two independent units have weight, since one cannot show its own error. With the
     outcome's `skew`, intervals are widened on the side where a sample can have missed its rare values.
     """
+    weights = design.weighed(weights)
     mass = float(weights.sum())
     if not mass:
         return None
     shares = weights / mass
-    pulls = unit_sums(shares, design)
+    pulls = design.sums(shares)
     if pulls.max() >= _ALONE:
         return None
     residuals = values - predictions
     correction = float(shares @ residuals)
     residuals -= correction
-    count = np.count_nonzero(target)
+    count = _count(target, design)
     residuals *= shares * count
     down, up = (0.0, 0.0) if skew is None else skew.leans(shares, pulls)
-    spread = Residuals(residuals, residuals * _enlargement(pulls, design), pulls, (count * down, count * up))
+    enlarged = residuals * design.by_row(enlargement(pulls))
+    spread = Residuals(residuals, enlarged, pulls, (count * down, count * up))
     return Total(target * (predictions + correction), (spread,))
 
 
 def mean_of(total: Total, among: np.ndarray, design: Design, level: float) -> Estimate:
-    """The total divided by the number of rows `among`. If part of it is unknown, the value is NaN between bounds."""
+    """The total as a mean over the rows `among`. If part of it is unknown, the value is NaN between bounds."""
     if not np.any(total.least != total.most):
         return _mean(total.fitted, total, among, design, level)
     low = _mean(total.fitted + total.least, total, among, design, level)
@@ -102,29 +104,22 @@ def mean_of(total: Total, among: np.ndarray, design: Design, level: float) -> Es
     return Estimate(math.nan, math.inf, low.low, high.high, low.n, level)
 
 
-def unit_sums(values: np.ndarray, design: Design) -> np.ndarray:
-    """The sum within each cluster, or the values themselves where rows are independent."""
-    if not design.clusters:
-        return values
-    return np.bincount(design.clusters[0], values)
-
-
 def freedom_of(total: Total, design: Design, remainder: np.ndarray | None = None) -> float:
     """The degrees of freedom of a total's variance, of which `remainder` is the part that no residual shows."""
-    variances = [_squared(unit_sums(each.enlarged, design)) for each in total.residuals]
-    freedoms = [_freedom(each.pulls) for each in total.residuals]
+    variances = [design.squared_sums(each.enlarged) for each in total.residuals]
+    freedoms = [freedom_from(each.pulls) for each in total.residuals]
     if remainder is not None:
-        variances.append(_squared(unit_sums(remainder, design)))
-        freedoms.append(max(design.freedom, 1.0))
+        variances.append(design.squared_sums(remainder))
+        freedoms.append(design.freedom)
     uncertainty = sum(variance**2 / freedom for variance, freedom in zip(variances, freedoms, strict=True))
     if not uncertainty:
-        return max(design.freedom, 1.0)
+        return design.freedom
     welch = sum(variances) ** 2 / uncertainty
     if not (design.clusters and total.residuals):
         return welch
     # Clusters that stand in several of the means count once.
     pulls = np.mean([each.pulls for each in total.residuals], axis=0)
-    return min(welch, _freedom(pulls))
+    return min(welch, freedom_from(pulls))
 
 
 def at_least_as_wide(estimate: Estimate, other: Estimate) -> Estimate:
@@ -142,16 +137,21 @@ def clipped(estimate: Estimate, least: float, most: float) -> Estimate:
     return replace(estimate, value=value, low=low, high=high)
 
 
+def _count(rows: np.ndarray, design: Design) -> float:
+    """How many people the marked rows stand for."""
+    return float(np.count_nonzero(rows) if design.weights is None else design.weights @ rows)
+
+
 def _mean(fitted: np.ndarray, total: Total, among: np.ndarray, design: Design, level: float) -> Estimate:
-    count = np.count_nonzero(among)
-    value = float(fitted.sum() / count)
-    pulls = unit_sums(among / count, design)
-    remainder = fitted - value * among
+    count = _count(among, design)
+    value = float(design.weighed(fitted).sum() / count)
+    pulls = design.sums(design.weighed(among) / count)
+    remainder = design.weighed(fitted - value * among)
     if design.clusters and pulls.max() < _ALONE:
-        remainder *= _enlargement(pulls, design)
+        remainder *= design.by_row(enlargement(pulls))
     influence = remainder + sum(each.enlarged for each in total.residuals)
-    error = math.sqrt(_squared(unit_sums(influence, design))) / count
-    quantile = float(special.stdtrit(freedom_of(total, design, remainder), 0.5 + level / 2))
+    error = math.sqrt(design.squared_sums(influence)) / count
+    quantile = student_quantile(freedom_of(total, design, remainder), level)
     below, above = (math.hypot(quantile * error, each / count) for each in _leaning(total, design, quantile, level))
     return Estimate(value, float(error), value - below, value + above, int(np.count_nonzero(pulls)), level)
 
@@ -161,22 +161,7 @@ def _leaning(total: Total, design: Design, quantile: float, level: float) -> lis
     added = np.zeros(2)
     for each in total.residuals:
         if any(each.leans):
-            variance = _squared(unit_sums(each.enlarged, design))
+            variance = design.squared_sums(each.enlarged)
             margins = [squared_margin(variance, lean, quantile, normal_quantile(level)) for lean in each.leans]
             added += np.array(margins) - quantile**2 * variance
     return [math.sqrt(max(each, 0)) for each in added]
-
-
-def _enlargement(pulls: np.ndarray, design: Design) -> np.ndarray:
-    factors: np.ndarray = 1 / np.sqrt(1 - pulls)
-    if design.clusters:
-        factors = factors[design.clusters[0]]
-    return factors
-
-
-def _freedom(pulls: np.ndarray) -> float:
-    return max(1 / _squared(pulls) - 1, 1.0)
-
-
-def _squared(values: np.ndarray) -> float:
-    return float(values @ values)

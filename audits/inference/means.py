@@ -6,7 +6,7 @@ import numpy as np
 
 from audits.inference.design import Design
 from audits.inference.rates import share_interval
-from scm.estimate import Estimate, normal_quantile
+from scm.estimate import Estimate, effective_size, normal_quantile
 
 
 def from_influence(value: float, influence: np.ndarray, design: Design, level: float = 0.95) -> Estimate:
@@ -19,7 +19,9 @@ def from_influence(value: float, influence: np.ndarray, design: Design, level: f
 
 
 def mean(values: np.ndarray, design: Design, level: float = 0.95) -> Estimate:
-    """The weighted mean of any values."""
+    """The weighted mean of any values. Booleans are a rate, and get the interval of a `share`."""
+    if values.dtype == bool:
+        return share(values, design, level)
     value = float(np.average(values, weights=design.weights)) if design.n else math.nan
     return from_influence(value, design.shares * (values - value), design, level)
 
@@ -34,12 +36,12 @@ def share(values: np.ndarray, design: Design, level: float = 0.95) -> Estimate:
         return Estimate(plain.value, math.inf, 0.0, 1.0, design.units, level)
     value = min(max(plain.value, 0.0), 1.0)
     if plain.standard_error > 1e-12:
-        rows = 1 / float(design.shares @ design.shares)
+        rows = effective_size(design.shares)
         worth = min(value * (1 - value) / plain.standard_error**2, rows)
         worth *= (normal_quantile(level) / design.quantile(level)) ** 2
     else:
         # Rows that all agree say nothing of how alike a cluster's rows are, so each unit counts once.
-        worth = design.freedom + 1
+        worth = design.worth
     low, high = share_interval(value, worth, level)
     return Estimate(value, plain.standard_error, float(low), float(high), design.units, level)
 

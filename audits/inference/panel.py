@@ -11,10 +11,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
+from audits.inference.design import Design, freedom_from
 from audits.inference.rates import share_interval
 from audits.inference.steps import Loss, Steps
 from scm.errors import InputError, check_choice
-from scm.estimate import Estimate
+from scm.estimate import Estimate, effective_size
 
 FEWEST_PEOPLE = 6
 """With fewer, their differences say too little about how people differ."""
@@ -52,7 +53,7 @@ class Panel:
             return len(self.shares)
         if self.equal == "cases":
             return int(np.count_nonzero(np.bincount(self.cases)))
-        return int(_worth(np.bincount(self.cases, self.shares)) * (1 + 1e-9))
+        return int(effective_size(self._by_case.sums(self.shares)) * (1 + 1e-9))
 
     @cached_property
     def n_people(self) -> int | None:
@@ -105,8 +106,7 @@ class Panel:
         if self.people is None:
             return 0.0
         influence = self.shares * (values - self.shares @ values)
-        by_person = np.bincount(self.people, influence)
-        return float(self._excess(by_person @ by_person, influence @ influence))
+        return float(self._excess(self._by_person.squared_sums(influence), influence @ influence))
 
     def variance_along(self, loss: Loss, thresholds: ArrayLike) -> np.ndarray:
         """`variance` of a loss of each answer, at any number of thresholds."""
@@ -155,9 +155,8 @@ class Panel:
         values = values.astype(float)
         mean = float(np.clip(self.shares @ values, 0, worst))
         influence = self.shares * (values - mean)
-        by_case = influence if self.cases is None else np.bincount(self.cases, influence)
         people = self.variance(values) if self.for_new_people else 0.0
-        error = math.sqrt(float(by_case @ by_case) * self.n / max(self.n - 1, 1) + people)
+        error = math.sqrt(self._by_case.squared_sums(influence) * self.n / max(self.n - 1, 1) + people)
         low, high = self.interval(mean, people, level, worst=worst, reach=reach)
         return Estimate(mean, error, float(low), float(high), self.n, level)
 
@@ -182,19 +181,27 @@ class Panel:
         excess = np.subtract(by_person, accounted_for) * (freedom + 1) / freedom
         return np.where(excess > 1e-16, excess, 0.0)
 
+    @property
+    def _by_case(self) -> Design:
+        return Design(len(self.shares), () if self.cases is None else (self.cases,))
+
+    @property
+    def _by_person(self) -> Design:
+        return Design(len(self.shares), () if self.people is None else (self.people,))
+
     @cached_property
     def _loads(self) -> np.ndarray:
         """Each person's share of the weight."""
-        return self.shares if self.people is None else np.bincount(self.people, self.shares)
+        return self._by_person.sums(self.shares)
 
     @cached_property
     def people_worth(self) -> float:
         """How many people of equal workload these are worth."""
-        return _worth(self._loads)
+        return effective_size(self._loads)
 
     @property
     def _freedom(self) -> float:
-        return max(self.people_worth - 1, 1.0)
+        return freedom_from(self._loads)
 
 
 def unseen_shift(room: ArrayLike, people: float) -> np.ndarray:
@@ -216,11 +223,6 @@ def with_unseen(margin: ArrayLike, room: ArrayLike, people: float, tail: float) 
     shift = unseen_shift(room, people)
     alone = np.maximum(room, 0) * (1 - tail ** (1 / people))
     return np.asarray(shift + np.hypot(margin, np.maximum(alone - shift, 0)))
-
-
-def _worth(shares: np.ndarray) -> float:
-    """Kish's number of equal units that these unequal ones are worth."""
-    return 1 / float(shares @ shares)
 
 
 def _spread(changes: Steps, groups: np.ndarray, loads: np.ndarray, thresholds: ArrayLike) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from scm.estimate import Estimate, normal_quantile
+from scm.estimate import Estimate, effective_size, normal_quantile
 
 EXACT_BELOW = 5
 """With fewer events or non-events than this, a rate gets Clopper and Pearson's interval instead of Wilson's."""
@@ -36,10 +36,9 @@ def share_interval(mean: ArrayLike, n: ArrayLike, level: float = 0.95) -> tuple[
     return np.where(ones > 0, low, 0.0), np.where(zeros > 0, high, 1.0)
 
 
-def effective_size(weights: np.ndarray) -> float:
-    """How many equally weighted rows are worth these (Kish)."""
-    total = float(weights.sum())
-    return round(total**2 / float(weights @ weights), 6) if total else 0.0
+def rows_worth(weights: np.ndarray) -> float:
+    """The effective size, rounded so that equal weights give their number when it is compared with a count."""
+    return round(effective_size(weights), 6)
 
 
 def rate(values: np.ndarray, weights: np.ndarray, level: float, variance: float | None = None) -> Estimate:
@@ -49,7 +48,7 @@ def rate(values: np.ndarray, weights: np.ndarray, level: float, variance: float 
     ones = float(weights @ values)
     zeros = float(weights @ (1 - values))
     share = ones / (ones + zeros)
-    size = effective_size(weights)
+    size = rows_worth(weights)
     if variance is None:
         variance = float(np.sum((weights * (values - share)) ** 2)) / (ones + zeros) ** 2
     if variance > 0 and 0 < share < 1:

@@ -43,7 +43,7 @@ class Skew:
         third = float(squares @ residuals) / len(residuals)
         if abs(third) <= 2 * math.sqrt(6 / len(residuals)) * variance**1.5:
             return cls(0.0, 0.0, values)
-        alike = _alike(residuals, arms, design.clusters[0][known]) if design.clusters else 0.0
+        alike = _alike(residuals, arms, design.rows(known)) if design.clusters else 0.0
         return cls(third / variance, alike, values)
 
     def leans(self, shares: np.ndarray, pulls: np.ndarray) -> tuple[float, float]:
@@ -74,14 +74,8 @@ def _reach(distances: np.ndarray) -> float:
     return float(np.sum(beyond**3) / np.sum(beyond**2)) if len(beyond) else 0.0
 
 
-def _alike(residuals: np.ndarray, arms: np.ndarray, clusters: np.ndarray) -> float:
-    sizes = np.bincount(clusters).astype(float)
-    pairs = float(sizes @ (sizes - 1))
-    if not pairs:
-        return 0.0
-    sums = np.bincount(clusters, residuals)
-    squares = float(residuals @ residuals)
-    correlation = (float(sums @ sums) - squares) / pairs / (squares / len(residuals))
-    shares = np.bincount(clusters, arms) / np.maximum(sizes, 1)
-    in_one_arm = float(sizes @ (np.minimum(shares, 1 - shares) < ONE_ARM)) / len(residuals)
+def _alike(residuals: np.ndarray, arms: np.ndarray, design: Design) -> float:
+    correlation = design.covariance_within(residuals) / float(np.mean(residuals**2))
+    shares = design.means(arms)
+    in_one_arm = float(design.sizes @ (np.minimum(shares, 1 - shares) < ONE_ARM)) / design.n
     return min(max(correlation, 0.0), 1.0) * in_one_arm

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from audits.inference.contrasts import Total, unit_sums
+from audits.inference.contrasts import Total
 from audits.inference.means import shared_level
 from audits.opm.estimation.estimator import WEAK_OVERLAP, Estimator
 from audits.opm.estimation.repeats import Draw
@@ -123,6 +123,6 @@ def _jump(estimator: Estimator) -> float:
     for arm in (study.everyone, ~study.everyone):
         weights = estimator.standing_for(arm) * estimator.fit.for_censored
         rows = float(weights @ weights)
-        clusters = float(np.sum(unit_sums(weights, study.design) ** 2))
+        clusters = study.design.squared_sums(weights)
         typical.append((rows + estimator.skew.alike * (clusters - rows)) / weights.sum() if weights.any() else 1.0)
     return size * max(typical)

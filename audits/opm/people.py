@@ -8,14 +8,12 @@ import numpy as np
 import pandas as pd
 
 from audits.checks import Check
-from audits.repeated import check_one_row_each, id_codes, key_names, paired, read_ids
+from audits.repeated import check_one_row_each, id_codes, key_names, read_ids, repeat_one_fate
 from audits.tables import Table
 from scm.errors import InputError
 
 SURPRISE = 14.0
-"""Rows repeat one fate when their agreement is this unlikely by chance, as minus the log of a chance."""
-SLIPS = 0.05
-"""They still do if a few people have two outcomes: up to this share of as many as chance would give."""
+"""Rows are merged or refused only if chance would make them agree so well about once in a million times."""
 
 
 def one_row_each(table: Table, cluster: str | None, outcome: str, used: Sequence[str]) -> Table:
@@ -32,7 +30,7 @@ def one_row_each(table: Table, cluster: str | None, outcome: str, used: Sequence
         people = pd.factorize(people)[0]
         fates = _codes(table, outcome)
         known = fates >= 0
-        if not _repeat_one_fate(people[known], fates[known]):
+        if not repeat_one_fate(people[known], fates[known], SURPRISE):
             continue
         order = np.argsort(~known, kind="stable")
         firsts = order[np.unique(people[order], return_index=True)[1]]
@@ -74,17 +72,3 @@ def _codes(table: Table, name: str) -> np.ndarray:
 
 def _differs(codes: np.ndarray, firsts: np.ndarray) -> np.ndarray:
     return np.asarray(codes != codes[firsts])
-
-
-def _repeat_one_fate(people: np.ndarray, fates: np.ndarray) -> bool:
-    """Whether far fewer people have two outcomes than independent rows would give. A few slips do not hide it."""
-    if not len(fates):
-        return False
-    sizes = np.bincount(people)
-    mixed = np.count_nonzero(np.bincount(people[np.unique(paired(people, fates), return_index=True)[1]]) > 1)
-    shares = np.bincount(fates) / len(fates)
-    lengths, counts = np.unique(sizes[sizes > 1], return_counts=True)
-    chances = np.array([np.sum(shares**length) for length in lengths]).clip(1e-300, 1)
-    if not mixed:
-        return bool(-counts @ np.log(chances) >= SURPRISE)
-    return bool(mixed <= SLIPS * (counts @ (1 - chances) - SURPRISE))

@@ -69,8 +69,7 @@ class TreatmentStudy:
     @cached_property
     def shares_treated(self) -> np.ndarray:
         """The share treated in each cluster."""
-        assert self.clusters is not None
-        return np.asarray(np.bincount(self.clusters, self.treatment) / np.bincount(self.clusters))
+        return self.design.means(self.treatment)
 
     @cached_property
     def has_one_arm(self) -> np.ndarray:

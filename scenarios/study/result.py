@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from scenarios.declarations import Conclusion
-from scenarios.measures import MEASURES
+from scenarios.measures import MEASURES, RATES
 from scenarios.scenario import Scenario
 from scenarios.study.cells import Cell
 from scenarios.study.frames import result_frames
@@ -57,12 +57,18 @@ class Study(Result):
         return pd.concat(result_frames(self.scenario, self._cells()), ignore_index=True)
 
     def measure(self, audit: str, measure: str, /, **where: object) -> Estimate:
-        """One measure of one audit. `where` picks the world, if the scenario has several."""
+        """One measure of one audit. `where` picks the world, if the scenario has several.
+
+        A rate, such as coverage, has Wilson's interval.
+        """
         rows = self._select(audit, measure, where)
         if len(rows) != 1:
             failure = f" It failed with {self.errors[audit]}" if audit in self.errors else ""
             raise InputError(f"{len(rows)} worlds give {measure} for {audit!r} at {where}, not one.{failure}")
         row = rows.iloc[0]
+        if measure in RATES:
+            share = Estimate.of_share(row["value"] * row["replications"], row["replications"])
+            return replace(share, value=float(row["value"]), standard_error=float(row["simulation_error"]))
         return Estimate.normal(row["value"], row["simulation_error"], row["replications"])
 
     def compare(self, first: str, second: str, measure: str | None = None) -> PairedComparison:

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from scm.estimate import effective_size
 from scm.queries.proposals import Component, Guide, scouts
 
 _CLUSTERS = 4
@@ -19,10 +20,6 @@ def normalised(logs: np.ndarray) -> np.ndarray:
     weights: np.ndarray = np.exp(logs - logs.max())
     weights /= weights.sum()
     return weights
-
-
-def effective_size(weights: np.ndarray) -> float:
-    return float(weights.sum() ** 2 / np.square(weights).sum())
 
 
 def tempered(logs: np.ndarray, size: float) -> np.ndarray:

@@ -18,10 +18,11 @@ import numpy as np
 
 from scm.densities import has_quantiles, law_of
 from scm.errors import ModelError
+from scm.estimate import effective_size
 from scm.mechanisms.categorical import Categorical
 from scm.noise import Noise, Uniform
 from scm.queries.abduction import determined, is_invertible
-from scm.queries.adaptation import effective_size, normalised, refit
+from scm.queries.adaptation import normalised, refit
 from scm.queries.domains import domain
 from scm.queries.evidence import Evidence, ImpossibleEvidence, NotApplicable
 from scm.queries.gaussian import LinearWorlds

@@ -124,3 +124,13 @@ def test_the_same_few_readers_make_studies_vary_more(model):
     )
     fresh, same = (study.measure("<lambda>", "mean", readers=each).standard_error for each in (False, True))
     assert same > 3 * fresh
+
+
+def test_the_interval_of_a_rate_stays_between_0_and_1():
+    def wide(sample):
+        return sample.mean(), -100, 100
+
+    study = validate(wide, normal, replications=20)
+    for name, count in (("coverage", 20), ("failed", 0)):
+        found = study.measure("wide", name)
+        assert (found.low, found.high) == pytest.approx(stats.binomtest(count, 20).proportion_ci(method="wilson"))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from audits.inference.design import Design
+from audits.inference.design import Design, paired
 from audits.opm.learning.encoding import BINS, Encoded
 
 IMBALANCE = 0.1
@@ -104,9 +104,7 @@ def unevenness(contrast: np.ndarray, codes: np.ndarray, design: Design, free: fl
     The first is on the scale of a difference in standard deviations. Both compare each group's squared sum with what
     its rows or clusters would give if they were independent, of which a fit has left the share `free`.
     """
-    units = np.arange(len(codes))
-    if design.clusters:
-        units = pd.factorize(codes.astype(np.int64) * (design.clusters[0].max() + 1) + design.clusters[0])[0]
+    units = paired(codes, design.codes) if design.clusters else design.codes
     groups = np.zeros(units.max() + 1, np.intp)
     groups[units] = codes
     squares = np.bincount(units, contrast) ** 2

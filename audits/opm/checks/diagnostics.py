@@ -171,7 +171,7 @@ def overlap_of(estimator: Estimator, columns: Encoded, new: np.ndarray) -> Overl
     table = balance.table()
     uneven = tuple(balance.uneven_groups(with_labels=not study.observational))
     weak_share = estimator.weakly_supported(new).sum() / max(int(np.sum(new != study.usual)), 1)
-    sizes = [rates.effective_size(each) for each in weights]
+    sizes = [rates.rows_worth(each) for each in weights]
     count = len(columns.terms)
     second_order = table[count:].reset_index(drop=True)
     return Overlap(chances, table[:count], sizes[0], sizes[1], float(weak_share), second_order, uneven)
@@ -203,7 +203,7 @@ def imbalance_of(study: TreatmentStudy, propensity: np.ndarray, scores: Scores) 
     def departure(direction: np.ndarray) -> float:
         variance = float((propensity * (1 - propensity)) @ direction**2)
         if study.clusters is not None:
-            variance = max(variance, float(study.design.variance(surprise * direction)))
+            variance = max(variance, study.design.variance(surprise * direction))
         return abs(float(surprise @ direction)) / max(math.sqrt(variance), 1e-300)
 
     overall = [departure(np.ones(len(study)))]
@@ -262,8 +262,8 @@ def fragility_of(estimator: Estimator, fitter: CrossFitter, dropout: Dropout | N
     surprises = study.treatment - fit.propensity
     rows = known & (surprises != 0)
     has_one_chance = study.chance is None and not study.observational
-    within = within_chance(surprises[rows], residuals[rows], study.clusters[rows], has_one_chance=has_one_chance)
-    return replace(found, size_chance=size_chance(values, study.clusters[known]), within_chance=within)
+    within = within_chance(surprises[rows], residuals[rows], study.design.rows(rows), has_one_chance=has_one_chance)
+    return replace(found, size_chance=size_chance(values, study.design.rows(known)), within_chance=within)
 
 
 def _outlier(values: np.ndarray) -> float | None:

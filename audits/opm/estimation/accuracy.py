@@ -11,7 +11,6 @@ import pandas as pd
 from scipy.special import expit, logit
 
 from audits.inference import rates
-from audits.inference.contrasts import unit_sums
 from audits.inference.design import Design
 from audits.inference.means import shared_level
 from scm.estimate import Estimate, normal_quantile
@@ -166,9 +165,9 @@ class Population:
         """The standard error. With clusters it is enlarged, so that a normal interval is as wide as Student's."""
         if self.design is None or not self.design.clusters:
             return float(np.linalg.norm(influence))
-        if np.count_nonzero(unit_sums(weights, self.design)) < 2:
-            return 1.0
         weighted = Design(self.design.n, self.design.clusters, weights)
+        if weighted.units < 2:
+            return 1.0
         widening = weighted.quantile(self.level) / normal_quantile(self.level)
         return math.sqrt(weighted.variance(influence)) * widening
 
@@ -187,7 +186,7 @@ class Population:
     @cached_property
     def _counts(self) -> tuple[float, float]:
         ones = self.weights * self.outcome
-        return rates.effective_size(ones), rates.effective_size(self.weights - ones)
+        return rates.rows_worth(ones), rates.rows_worth(self.weights - ones)
 
     @cached_property
     def _fragile(self) -> bool:

@@ -29,13 +29,10 @@ def upper_limits(
     rest_values, rest_spread = _by_row(rest)
     means = (rest_values.sum() + _running((first_values - rest_values)[order])) / n
     centres = (rest_spread.sum() + _running((first_spread - rest_spread)[order])) / n
-    units = np.arange(n)
-    if design.clusters:
-        units = design.clusters[0]
-    sizes = np.bincount(units).astype(float)
-    starts = np.bincount(units, rest_spread)
+    sizes = design.sizes.astype(float)
+    starts = design.sums(rest_spread)
     moves = (first_spread - rest_spread)[order]
-    movers = units[order]
+    movers = design.codes[order]
     squares = starts @ starts + _running(moves * (2 * (starts[movers] + _earlier_moves(moves, movers)) + moves))
     products = sizes @ starts + _running(sizes[movers] * moves)
     variances = np.maximum(squares - 2 * centres * products + centres**2 * (sizes @ sizes), 0)

@@ -14,6 +14,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
+from audits.inference.design import Design
 from audits.opm.learning.encoding import BINS, FARTHEST, Encoded
 from audits.opm.learning.regression import LINEAR, Columns, fit_weights
 from audits.opm.learning.tasks import Task
@@ -201,5 +202,5 @@ def _stands_out(parts: np.ndarray, hurdle: float, clusters: np.ndarray | None) -
     """Whether the sum of the rows' parts is large beside the spread of the clusters' sums."""
     if clusters is None:
         return True
-    spread = np.linalg.norm(np.bincount(clusters, parts - parts.mean()))
+    spread = math.sqrt(Design(len(parts), (clusters,)).squared_sums(parts - parts.mean()))
     return bool(abs(parts.sum()) > hurdle * spread)

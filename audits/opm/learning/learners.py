@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from audits.inference.design import Design
 from audits.opm.learning.boosting import MOST_ROUNDS, Booster
 from audits.opm.learning.encoding import Encoded, Labelled
 from audits.opm.learning.groupings import as_labels
@@ -250,10 +251,9 @@ def _share_treated(codes: np.ndarray, treatment: np.ndarray) -> np.ndarray:
     Each label's own share is shrunk by how much of the spread among labels is real, so it is 0 if none is.
     """
     surprises = treatment - treatment.mean()
-    sizes = np.bincount(codes)
-    sums = np.bincount(codes, surprises)
-    spread = max(float(sums @ sums - surprises @ surprises), 0) / max(float(sizes @ (sizes - 1)), 1)
-    return np.asarray(2 * (sums * spread / (sizes * spread + surprises.var()))[codes])
+    labels = Design(len(codes), (codes,))
+    spread = max(labels.covariance_within(surprises), 0)
+    return 2 * labels.by_row(labels.sums(surprises) * spread / (labels.sizes * spread + surprises.var()))
 
 
 def _regression(task: Task, columns: Columns) -> Method:

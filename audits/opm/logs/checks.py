@@ -8,19 +8,17 @@ import numpy as np
 
 from audits.checks import Check
 from audits.inference import rates
-from audits.inference.design import Design
+from audits.inference.design import Design, paired
 from audits.opm.logs.periods import Periods
-from audits.repeated import check_one_row_each, paired
+from audits.repeated import check_one_row_each, repeat_one_fate
 from scm.estimate import Estimate
 from scm.report import percent, points
 
 FEW_CLUSTERS = 10
 """Fewer equal clusters than this do not show how much a rare outcome varies between them."""
 RARE = 0.2
-
-_EXCEPTIONS = 0.05
-_ENOUGH_EXPECTED = 7
-"""If chance alone would give this many people mixed outcomes, it gives none about once in a thousand times."""
+SURPRISE = 7.0
+"""Rows repeat one outcome when chance would make them agree so well about once in a thousand times."""
 
 
 def check_people(ids: dict[str, np.ndarray], periods: Periods) -> Check:
@@ -62,7 +60,7 @@ def check_fates(
     for column, codes in columns.items():
         people = paired(codes[known], later)
         is_unequal = any(np.ptp(np.bincount(people)[people][later == side]) for side in (False, True))
-        if not (is_unequal and _repeats_one_outcome(people, results[known], later)):
+        if not (is_unequal and repeat_one_fate(people, results[known].astype(np.intp), SURPRISE, later)):
             continue
         first = np.flatnonzero(known)[np.unique(people, return_index=True)[1]]
         design = periods.design.rows(first) if periods.design.clusters else Design.of(len(first), codes[first])
@@ -78,17 +76,6 @@ def check_fates(
     return Check(name, "passed", "Nobody's one outcome counts more often than another's."), None
 
 
-def _repeats_one_outcome(people: np.ndarray, outcomes: np.ndarray, later: np.ndarray) -> bool:
-    """Whether next to nobody has both outcomes, where independent rows would give many people both."""
-    rows = np.bincount(people)
-    ones = np.bincount(people, outcomes)
-    rate = np.bincount(people, np.where(later, outcomes[later].mean(), outcomes[~later].mean())) / rows
-    expected = float((1 - rate**rows - (1 - rate) ** rows).sum())
-    mixed = np.count_nonzero((ones > 0) & (ones < rows))
-    with_the_rarer = min(np.count_nonzero(ones > 0), np.count_nonzero(ones < rows))
-    return bool(expected >= _ENOUGH_EXPECTED and mixed <= _EXCEPTIONS * min(expected, float(with_the_rarer)))
-
-
 def check_clusters(periods: Periods, results: np.ndarray, level: float) -> Check:
     """A few clusters often miss the ones in which a rare outcome gathers, and then seem both low and alike."""
     name = "enough clusters"
@@ -96,7 +83,7 @@ def check_clusters(periods: Periods, results: np.ndarray, level: float) -> Check
         return Check(name, "not run", "No `cluster` was named, so all rows are taken as independent.")
     known = ~np.isnan(results)
     sides = [known & (periods.later == side) for side in (False, True)]
-    worth = [periods.design.rows(rows).freedom + 1 for rows in sides]
+    worth = [periods.design.rows(rows).worth for rows in sides]
     counted = f"The clusters are worth {worth[0]:.1f} equal ones before and {worth[1]:.1f} after."
     codes = periods.design.clusters[0]
     is_paired = all(np.isin(codes[own], codes[other]).mean() > 0.8 for own, other in (sides, sides[::-1]))
@@ -117,19 +104,19 @@ def check_clusters(periods: Periods, results: np.ndarray, level: float) -> Check
 
 def _margin_if_alike(samples: list[tuple[Design, np.ndarray]], rate: float, level: float) -> float:
     """The change that chance allows if both periods have this rate, and the higher correlation within clusters."""
-    correlation = max(_correlation(design.clusters[0], values) for design, values in samples)
-    variance = sum(correlation / (design.freedom + 1) + (1 - correlation) / design.n for design, _ in samples)
-    richer = max((design for design, _ in samples), key=lambda design: design.freedom)
+    correlation = max(_correlation(design, values) for design, values in samples)
+    variance = sum(correlation / design.worth + (1 - correlation) / design.n for design, _ in samples)
+    richer = max((design for design, _ in samples), key=lambda design: design.worth)
     return float(richer.quantile(level) * np.sqrt(rate * (1 - rate) * variance))
 
 
-def _correlation(codes: np.ndarray, values: np.ndarray) -> float:
+def _correlation(design: Design, values: np.ndarray) -> float:
     """The correlation of two rows in one cluster, by the analysis of variance."""
-    sizes = np.bincount(codes)
+    sizes = design.sizes
     if not np.ptp(values) or sizes.max() == 1:
         return 0.0
-    means = np.bincount(codes, values) / sizes
+    means = design.means(values)
     between = sizes @ (means - values.mean()) ** 2 / (len(sizes) - 1)
-    within = ((values - means[codes]) ** 2).sum() / (len(values) - len(sizes))
+    within = ((values - design.by_row(means)) ** 2).sum() / (len(values) - len(sizes))
     size = (len(values) - sizes @ sizes / len(values)) / (len(sizes) - 1)
     return max(float((between - within) / (between + (size - 1) * within)), 0.0)
