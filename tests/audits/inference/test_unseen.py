@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from audits.inference.certificates import Steps, control_risk
-from audits.inference.panel import Panel
+from audits.inference.panel import Panel, unseen_shift, with_unseen
 
 EACH = 500
 
@@ -37,3 +37,18 @@ def test_both_promises_hold_whatever_share_of_people_is_harmed(people):
 def test_many_people_lose_little_to_the_exact_limit():
     exact = 0.05 / stats.beta.ppf(0.9, 41, 160)
     assert certified_harm(200, 40, 0.9) == pytest.approx(exact, rel=0.06)
+
+
+def test_one_more_person_moves_the_mean_by_their_share():
+    assert unseen_shift([0.6, -0.1], 3) == pytest.approx([np.mean([0.2, 0.2, 0.2, 0.8]) - 0.2, 0])
+
+
+def test_where_all_agree_the_margin_is_the_exact_limit_for_people_not_seen():
+    unseen = stats.binomtest(0, 8, alternative="less").proportion_ci(0.9).high
+    assert with_unseen(0, 0.6, 8, 0.1) == pytest.approx(0.6 * unseen)
+    assert with_unseen(0.2, 0.6, 8, 0.1) == pytest.approx(0.6 / 9 + np.hypot(0.2, 0.6 * unseen - 0.6 / 9))
+
+
+def test_a_margin_is_never_narrowed_and_always_counts_one_more_person():
+    assert with_unseen(0.2, -0.6, 8, 0.1) == with_unseen(0.2, -0.6, 8, 0.9) == 0.2
+    assert with_unseen(0.2, 0.6, 8, 0.9) == pytest.approx(0.2 + 0.6 / 9)
