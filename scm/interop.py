@@ -16,6 +16,8 @@ from pgmpy.factors.continuous import LinearGaussianCPD
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
+from scm.bounds.graph import quoted
+from scm.bounds.parsing import as_graph
 from scm.errors import InputError, ModelError, did_you_mean
 from scm.mechanisms.additive import Linear
 from scm.mechanisms.categorical import Categorical
@@ -49,8 +51,9 @@ def nodes_from_pgmpy(network: Network, coupling: str, states: Mapping[str, Itera
         if name not in finite:
             raise ModelError(f"`states` names {name!r}, which is not a discrete node. {did_you_mean(name, finite)}")
     nodes = {}
-    for name, about in network.nodes(data=True):
-        latent = name in network.latents or str(about.get("latent")) == "True"
+    hidden = set(as_graph(network).latent)
+    for name in network.nodes:
+        latent = str(name) in hidden
         try:
             if str(name) in finite:
                 nodes[str(name)] = _table(cpds[name], coupling, latent, orders.get(str(name)))
@@ -242,16 +245,10 @@ class _MarksLatents:
         """The graph in dagitty's syntax, with `[latent]` on each latent node."""
         edges = sorted(self.edges)
         joined = {name for edge in edges for name in edge}
-        lines = [f"{_quoted(name)} [latent]" for name in sorted(self.latents)]
-        lines += [f"{_quoted(parent)} -> {_quoted(child)}" for parent, child in edges]
-        lines += [_quoted(name) for name in sorted(set(self.nodes) - joined - self.latents)]
+        lines = [f"{quoted(name)} [latent]" for name in sorted(self.latents)]
+        lines += [f"{quoted(parent)} -> {quoted(child)}" for parent, child in edges]
+        lines += [quoted(name) for name in sorted(set(self.nodes) - joined - self.latents)]
         return "\n".join(["dag {", *lines, "}"])
-
-
-def _quoted(name: str) -> str:
-    if name.isidentifier():
-        return name
-    return '"' + name.replace('"', '\\"') + '"'
 
 
 class Graph(_MarksLatents, DAG):  # type: ignore[misc]  # pgmpy has no types.

@@ -13,13 +13,13 @@ import numpy as np
 
 from audits.graph.checks import assumptions_of, check_fit, check_people, check_weights, checks_of_bounds, remarks_of
 from audits.graph.contrast import Contrast, Policy, Reader, value_words
-from audits.graph.design import Data, node_named, read_data
+from audits.graph.design import Data, check_marks, node_named, read_data
 from audits.graph.estimator import Estimator
 from audits.graph.monotone import Assumption, read_monotone
 from audits.graph.result import GraphAudit, Step, Terms
 from audits.graph.weights import KINDS
 from audits.tables import Table, TableLike, as_table
-from scm.bounds.layout import TooLarge
+from scm.bounds.layout import TooLarge, check_nodes
 from scm.bounds.parsing import GraphLike, as_graph
 from scm.bounds.ranges import Range
 from scm.bounds.witness import witness
@@ -54,7 +54,8 @@ def audit_graph(
 
     Args:
         table: The records, with a discrete column for each node. An outcome may be missing.
-        graph: Edges such as "z -> d; d -> y; d <-> y", a dagitty file, or a graph of networkx or pgmpy.
+        graph: Edges such as "z -> d; d -> y; d <-> y", text or a file of dagitty or DOT, or a graph of networkx or
+            pgmpy.
         treatment: The node that holds the treatment received.
         outcome: The node that holds the outcome.
         good_outcome: The value of the outcome that is good, or several.
@@ -81,12 +82,15 @@ def audit_graph(
     """
     _check_settings(level, resamples, time_limit, seed)
     _check_kind(weight, weights_are)
-    measured = as_graph(graph).measured()
+    causal = as_graph(graph)
+    check_nodes(len(causal.nodes) - len(causal.latent))
+    tables = [as_table(table)] if trial is None else [as_table(table), as_table(trial, "The trial")]
+    measured = causal.named_after(tables[0].has).measured()
     treatment = node_named(treatment, measured, "treatment")
     outcome = node_named(outcome, measured, "outcome")
     if treatment == outcome:
         raise InputError(f"`treatment` and `outcome` both name {outcome!r}. Name two different nodes.")
-    tables = [as_table(table)] if trial is None else [as_table(table), as_table(trial, "The trial")]
+    check_marks(measured, treatment, outcome)
     typed = not any(isinstance(each, Table | str | os.PathLike) for each in (table, trial))
     data = read_data(
         tables, measured, treatment, outcome, weight=weight, weights_are=weights_are, order=order or {}, typed=typed

@@ -199,6 +199,9 @@ def checks_of_bounds(estimator: Estimator, ranges: Mapping[str, Range], resample
 def assumptions_of(estimator: Estimator, monotone: Sequence[Assumption]) -> Iterator[str]:
     data = estimator.data
     yield f"The graph is right: no arrow and no shared hidden cause is missing from {data.graph}."
+    if data.graph.adjusted:
+        adjusted = ", ".join(data.graph.adjusted)
+        yield f"The marks on {adjusted} mean adjusted for, as every measured node is, and did not select the rows."
     yield from (each.sentence for each in monotone)
     if len(data.samples) > 1:
         yield f"The trial randomised {data.treatment} itself, among people like those in the records."
@@ -212,6 +215,12 @@ def remarks_of(estimator: Estimator, falsified: bool, left_out: Sequence[str]) -
     data = estimator.data
     if data.outcome not in data.graph.descendants([data.treatment]):
         yield f"The graph has no path from {data.treatment} to {data.outcome}, so it rules out harm whatever the data."
+    for mark, marked, name in (
+        ("exposure", data.graph.exposures, data.treatment),
+        ("outcome", data.graph.outcomes, data.outcome),
+    ):
+        if len(marked) > 1:
+            yield f"The graph marks each of {', '.join(marked)} as an {mark}. This audit is about {name} alone."
     if not data.is_sampled:
         yield (
             "The weights are read as the exact shares of a population, so there is no confidence interval. If they "

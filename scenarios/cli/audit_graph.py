@@ -29,7 +29,7 @@ def audit_graph_command(
     graph: Annotated[
         str,
         typer.Option(
-            metavar="EDGES|FILE", help='"z -> d; d -> y; d <-> y" (<-> is a hidden cause), or a dagitty file.'
+            metavar="EDGES|FILE", help='"z -> d; d -> y; d <-> y" (<-> is a hidden cause), or a dagitty or DOT file.'
         ),
     ],
     treatment: Annotated[str, typer.Option(metavar="COL", help="The node that holds the treatment received.")],

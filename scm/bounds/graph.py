@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import graphlib
 import itertools
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from scm.errors import InputError
@@ -19,6 +20,9 @@ class CausalGraph:
 
     Nodes that are all confounded with each other may share a single hidden cause.
 
+    The other fields keep what the author marked, and do not count when graphs are compared: the `exposures`, the
+    `outcomes`, the `adjusted` nodes, and `labels`, which are pairs of a node and the text that a picture shows for it.
+
     >>> print(CausalGraph(("z", "d", "y"), (("z", "d"), ("d", "y")), (("d", "y"),)))
     z -> d; d -> y; d <-> y
     """
@@ -27,6 +31,10 @@ class CausalGraph:
     edges: tuple[Edge, ...] = ()
     confounded: tuple[Edge, ...] = ()
     latent: tuple[str, ...] = ()
+    exposures: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    outcomes: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    adjusted: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    labels: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
 
     def __post_init__(self) -> None:
         for name in itertools.chain(self.latent, *self.edges, *self.confounded):
@@ -45,16 +53,19 @@ class CausalGraph:
 
     def __str__(self) -> str:
         joined = set(itertools.chain(*self.edges, *self.confounded))
-        parts = [f"{_quoted(cause)} -> {_quoted(effect)}" for cause, effect in self.edges]
-        parts += [f"{_quoted(first)} <-> {_quoted(second)}" for first, second in self.confounded]
-        parts += [f"{_quoted(name)} [latent]" for name in self.latent]
-        parts += [_quoted(name) for name in self.nodes if name not in joined and name not in self.latent]
+        parts = [f"{quoted(cause)} -> {quoted(effect)}" for cause, effect in self.edges]
+        parts += [f"{quoted(first)} <-> {quoted(second)}" for first, second in self.confounded]
+        parts += [f"{quoted(name)} [latent]" for name in self.latent]
+        parts += [quoted(name) for name in self.nodes if name not in joined and name not in self.latent]
         return "; ".join(parts)
 
     @cached_property
     def parents(self) -> dict[str, tuple[str, ...]]:
         """Each node's direct causes."""
-        return {name: tuple(cause for cause, effect in self.edges if effect == name) for name in self.nodes}
+        causes: dict[str, list[str]] = {name: [] for name in self.nodes}
+        for cause, effect in self.edges:
+            causes.get(effect, []).append(cause)
+        return {name: tuple(own) for name, own in causes.items()}
 
     @cached_property
     def order(self) -> tuple[str, ...]:
@@ -86,31 +97,56 @@ class CausalGraph:
             latent=tuple(name for name in self.latent if name in names),
         )
 
+    def renamed(self, names: Mapping[str, str]) -> CausalGraph:
+        """The graph in which each key of `names` is called by its value. Nodes that get the same name become one."""
+
+        def nodes(own: Iterable[str]) -> tuple[str, ...]:
+            return tuple(dict.fromkeys(names.get(name, name) for name in own))
+
+        def pairs(own: Iterable[Edge]) -> tuple[Edge, ...]:
+            return tuple(dict.fromkeys((pair[0], pair[1]) for pair in map(nodes, own) if len(pair) == 2))
+
+        latent, exposures, outcomes, adjusted = map(nodes, (self.latent, self.exposures, self.outcomes, self.adjusted))
+        labels = tuple(pair for pair in self.labels if pair[0] not in names)
+        return CausalGraph(
+            nodes(self.nodes), pairs(self.edges), pairs(self.confounded), latent, exposures, outcomes, adjusted, labels
+        )
+
+    def named_after(self, has_column: Callable[[str], bool]) -> CausalGraph:
+        """The graph in which a node that has no column, by `has_column`, takes the name of a label that has one."""
+        labels = [(name, label) for name, label in self.labels if name not in self.latent and not has_column(name)]
+        names = {name: label for name, label in labels if has_column(label)}
+        taken = Counter(names.get(name, name) for name in self.nodes)
+        for label in names.values():
+            if taken[label] > 1:
+                raise InputError(f"Several nodes of the graph have the name or the label {label!r}. Rename one.")
+        return self.renamed(names) if names else self
+
     def measured(self) -> CausalGraph:
         """The graph without its latent nodes: paths through them become arrows, and their shared effects <->."""
         if not self.latent:
             return self
-        nodes = tuple(name for name in self.nodes if name not in self.latent)
+        latent = set(self.latent)
+        nodes = tuple(name for name in self.nodes if name not in latent)
         sources: dict[str, set[str]] = {}  # The node itself, and the latent nodes that reach it through latent ones.
         for name in self.order:
-            sources[name] = {name}.union(*(sources[each] for each in self.parents[name] if each in self.latent))
-        edges = [
-            (cause, name)
-            for name in nodes
-            for cause, effect in self.edges
-            if effect in sources[name] and cause in nodes
-        ]
-        joined = {*self.confounded, *((second, first) for first, second in self.confounded)}
-        joined.update((name, name) for name in self.latent)
-        confounded = [
-            (first, second)
-            for first, second in itertools.combinations(nodes, 2)
-            if not joined.isdisjoint(itertools.product(sources[first], sources[second]))
-        ]
-        return CausalGraph(nodes, tuple(dict.fromkeys(edges)), tuple(confounded))
+            sources[name] = {name}.union(*(sources[each] for each in self.parents[name] if each in latent))
+        reached: dict[str, list[int]] = {name: [] for name in self.nodes}
+        for place, name in enumerate(nodes):
+            for source in sources[name]:
+                reached[source].append(place)
+        arrows = [(place, cause) for cause, effect in self.edges if cause not in latent for place in reached[effect]]
+        edges = [(cause, nodes[place]) for place, cause in sorted(arrows, key=lambda arrow: arrow[0])]
+        joined: set[tuple[int, int]] = set()
+        for first, second in (*self.confounded, *((name, name) for name in latent)):
+            pairs = itertools.product(reached[first], reached[second])
+            joined.update((min(pair), max(pair)) for pair in pairs if pair[0] != pair[1])
+        confounded = tuple((nodes[first], nodes[second]) for first, second in sorted(joined))
+        return replace(self, nodes=nodes, edges=tuple(dict.fromkeys(edges)), confounded=confounded, latent=())
 
 
-def _quoted(name: str) -> str:
-    if name.replace(".", "_").isidentifier():
+def quoted(name: str) -> str:
+    """The name as it must stand in a graph's text."""
+    if name.replace(".", "_").isidentifier() and name.lower() not in ("node", "edge", "graph", "subgraph"):
         return name
     return '"' + name.replace('"', '\\"') + '"'

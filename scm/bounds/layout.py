@@ -20,6 +20,9 @@ from scm.errors import InputError
 MAX_CELLS = 200_000
 """The most combinations of all the nodes' values."""
 
+MAX_NODES = 60
+"""The most measured nodes, even if they have one value each. A table has an axis for each, and NumPy allows 64."""
+
 Nodes = tuple[str, ...]
 
 
@@ -166,6 +169,13 @@ class Layout:
             self.confounded[name] = self._joined_to(self.outcome, set(self.confounded))
             for other in self.confounded[name]:
                 self.confounded[other].add(name)
+
+
+def check_nodes(count: int) -> None:
+    """It needs no data, so a graph that is far too large is refused before any are read."""
+    if count > MAX_NODES:
+        advice = f"Mark nodes that matter little as [latent]. About {MAX_CELLS.bit_length() - 1} binary ones fit."
+        raise TooLarge("measured nodes", count, MAX_NODES, advice)
 
 
 def check_cells(sizes: Mapping[str, int]) -> None:

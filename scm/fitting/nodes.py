@@ -47,7 +47,9 @@ def fit_nodes(
 ) -> dict[str, Node]:
     """See `SCM.fit`."""
     check_count("seed", seed, low=0)
-    measured = as_graph(graph).measured()
+    causal = as_graph(graph)
+    frame = read_frame(table)
+    measured = causal.named_after(frame.columns.__contains__).measured()
     if measured.confounded:
         first, second = measured.confounded[0]
         raise InputError(
@@ -60,7 +62,6 @@ def fit_nodes(
                 raise InputError(
                     f"`{argument}` names {name!r}, which is not in the graph. {did_you_mean(name, measured.nodes)}"
                 )
-    frame = read_frame(table)
     weights = read_weights(frame, weight)
     columns = {name: read_column(frame, name, weights, states.get(name), continuous) for name in measured.nodes}
     fitter = _Fitter(weights, coupling or "inverse_cdf", seed)

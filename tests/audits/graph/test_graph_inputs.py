@@ -73,6 +73,10 @@ def test_shares_have_no_interval_and_survey_weights_count_the_rows():
     ("table", "options", "message"),
     [
         (PEOPLE, {"graph": "took -> well -> took"}, "cycle"),
+        (PEOPLE, {"graph": f"{GRAPH}; arm [exposure]"}, "'arm' as the exposure, but `treatment` is 'took'"),
+        (PEOPLE, {"graph": f"{GRAPH}; took [outcome]"}, "'took' as the outcome, but `outcome` is 'well'"),
+        (PEOPLE.assign(m=PEOPLE["arm"]), {"graph": "took -> m -> well; m [adjusted]"}, "'m' as adjusted"),
+        ("unread.csv", {"graph": "took -> " + " -> ".join(f"m{each}" for each in range(70))}, "71 measured nodes"),
         (PEOPLE, {"graph": f"{GRAPH}; age -> well"}, r"'age' has no column.*\[latent\]"),
         (PEOPLE.assign(arm=np.linspace(0, 1, 200)), {}, "continuous.*bins"),
         (PEOPLE.assign(arm=range(200)), {}, "identifier"),
