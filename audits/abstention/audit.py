@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from audits.abstention.checks import check_classes, check_counterfactuals, check_evidence, check_people, check_unseen
-from audits.abstention.classifier import Classifier, as_classifier, has_scores, native_categories, stays_fitted
+from audits.abstention.classifier import Classifier, as_classifier, has_scores, stays_fitted
 from audits.abstention.comparison import ConfidenceAreas, ratio
 from audits.abstention.data import labelled
 from audits.abstention.estimator import ClassifierWarning, L2LoRe
@@ -30,6 +30,7 @@ from audits.inference.means import share
 from audits.tables import TableLike
 from scm.errors import InputError, check_count
 from scm.estimate import Estimate
+from scm.mechanisms.features import native_categories
 
 TEST_SHARE = 0.2
 MIN_DISTINCT_ROWS = 30

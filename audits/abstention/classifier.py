@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import copy
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 from audits.abstention.features.rows import Layout
 from scm.errors import InputError
-
-_CATEGORY_OPTIONS = ("cat_features", "categorical_feature", "categorical_features", "categorical_column")
-T = TypeVar("T")
+from scm.mechanisms.features import with_categories
 
 
 class Classifier(Protocol):
@@ -38,10 +33,10 @@ class BlackBox:
     classes: np.ndarray
 
     def answers(self, frame: pd.DataFrame) -> np.ndarray:
-        return np.ravel(ask(self.model, "predict", self.layout.native(frame)))
+        return np.ravel(ask(self.model, "predict", self._native(frame)))
 
     def probabilities(self, frame: pd.DataFrame) -> np.ndarray:
-        return ask(self.model, "predict_proba", self.layout.native(frame))
+        return ask(self.model, "predict_proba", self._native(frame))
 
     def top_scores(self, frame: pd.DataFrame) -> np.ndarray:
         """The probability of the class that the classifier answers, which need not be the likeliest.
@@ -51,7 +46,7 @@ class BlackBox:
         answered = pd.Index(self.classes).get_indexer(pd.Index(self.answers(frame)))
         has_probabilities = hasattr(self.model, "predict_proba")
         method = "predict_proba" if has_probabilities else "decision_function"
-        scores = ask(self.model, method, self.layout.native(frame)).astype(float).reshape(len(frame), -1)
+        scores = ask(self.model, method, self._native(frame)).astype(float).reshape(len(frame), -1)
         if scores.shape[1] == 1 and len(self.classes) == 2:
             first = 1 - scores if has_probabilities else np.zeros_like(scores)
             scores = np.column_stack([first, scores])
@@ -64,6 +59,9 @@ class BlackBox:
         if has_probabilities:
             return np.asarray(scores[is_answer])
         return np.asarray(scores[is_answer] - np.where(is_answer, -np.inf, scores).max(axis=1))
+
+    def _native(self, frame: pd.DataFrame) -> object:
+        return self.layout.native(with_categories(self.model, frame))
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,39 +126,3 @@ def as_classifier(model: Classifier, rows: object) -> Classifier:
     if answers.dtype.kind != "f" or (answers == np.rint(answers)).all() or not ((answers >= 0) & (answers <= 1)).all():
         return model
     return Likeliest(model, np.arange(max(answers.size // len(answers), 2)))
-
-
-def unfitted_copy(value: T) -> T:
-    """A copy to fit. CatBoost copies its own arguments, for which scikit-learn's `clone` refuses it."""
-    try:
-        copied: T = clone(value, safe=False)
-    except RuntimeError:
-        copied = copy.deepcopy(value)
-    return copied
-
-
-def native_categories(model: object, names: Sequence[Hashable]) -> list[Hashable]:
-    """The columns that a booster was told to read as categories, even if they hold numbers."""
-    if isinstance(model, FrozenEstimator):
-        model = model.estimator
-    options: dict[str, object] = {}
-    for holder in (model, getattr(model, "booster_", None)):
-        if isinstance(stored := getattr(holder, "params", None), dict):
-            options |= stored
-    if hasattr(model, "get_params"):
-        options |= model.get_params()
-    if hasattr(model, "get_cat_feature_indices") and own_classes(model) is not None:
-        options["cat_features"] = model.get_cat_feature_indices()
-    declared: list[Hashable] = []
-    for option, value in options.items():
-        if option.removeprefix("estimator__") in _CATEGORY_OPTIONS and isinstance(value, list | tuple | np.ndarray):
-            declared += _columns_meant(list(value), names)
-    return declared
-
-
-def _columns_meant(entries: list[Hashable], names: Sequence[Hashable]) -> list[Hashable]:
-    """Boosters take names, positions or a mask."""
-    if len(entries) == len(names) and all(isinstance(entry, bool | np.bool_) for entry in entries):
-        return [name for name, is_meant in zip(names, entries, strict=True) if is_meant]
-    places = {int(entry) for entry in entries if isinstance(entry, int | np.integer)}
-    return [name for place, name in enumerate(names) if place in places or (isinstance(name, str) and name in entries)]

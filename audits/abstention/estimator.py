@@ -16,7 +16,7 @@ from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from audits.abstention.classifier import Classifier, has_scores, native_categories, stays_fitted, unfitted_copy
+from audits.abstention.classifier import Classifier, has_scores, stays_fitted
 from audits.abstention.combined import CombinedConfidence
 from audits.abstention.explanation import CONFIDENCES, Explanation
 from audits.abstention.features.moves import Moves
@@ -31,6 +31,8 @@ from audits.abstention.search.generators import GENERATORS
 from audits.abstention.search.lore import Finding, Lore
 from audits.checks import failures
 from scm.errors import InputError, check_choice, check_count, check_share
+from scm.mechanisms.features import native_categories
+from scm.own_models import unfitted_copy
 from scm.report.progress import progress_bar
 
 MIN_NEIGHBOURS = 100

@@ -17,7 +17,6 @@ from audits.abstention.classifier import (
     call,
     own_classes,
     stays_fitted,
-    unfitted_copy,
 )
 from audits.abstention.features.names import some
 from audits.abstention.features.rows import Layout, Rows
@@ -26,7 +25,8 @@ from audits.abstention.sample import Sample, hold_out
 from audits.checks import Check
 from audits.inference.chance import no_better_than_chance
 from scm.errors import InputError
-from scm.mechanisms.features import fitted_columns
+from scm.mechanisms.features import fitted_columns, with_categories
+from scm.own_models import OwnModel
 
 CHECKED_ROWS = 2_000
 REFITTED = (
@@ -60,7 +60,7 @@ def features_of(rows: Rows, model: Classifier | None, prefit: bool) -> Rows:
 
 
 def keep_fitted(model: Classifier, layout: Layout, frame: pd.DataFrame, sample: Sample) -> Fitted:
-    model = as_classifier(model, layout.native(frame[:CHECKED_ROWS]))
+    model = as_classifier(model, layout.native(with_categories(model, frame[:CHECKED_ROWS])))
     return _checked(model, layout, frame, sample, np.ones(len(frame), dtype=bool), refitted=False)
 
 
@@ -86,8 +86,10 @@ def fit_copy(
         least_leaf = int(np.clip(len(frame) // 10, 1, 20))
         copy = DefaultClassifier(sample.space, layout, sample.classes, least_leaf, seed)
     else:
-        copy = unfitted_copy(model)
+        copy = OwnModel(model, seed)
     call(copy, "fit", layout.native(frame[~held]), sample.labels[~held])
+    if isinstance(copy, OwnModel) and copy.feed_ is None:
+        copy = copy.model_
     return _checked(copy, layout, frame, sample, held, refitted=own_classes(model) is not None)
 
 

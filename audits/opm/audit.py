@@ -102,7 +102,7 @@ def audit_opm(
         repeats: How often to repeat the cross-fitting. By default 5 times, or 10 with `features`, and up to 100 times
             while the seed could still decide the verdict.
         outcome_model: A scikit-learn model of the outcome, in place of the one chosen by held-out fit. It is fitted
-            in each arm, on a data frame in which missing numbers are filled in and categories are indicators.
+            in each arm, on a data frame with missing numbers filled in. It gets text as text if it takes that.
         propensity_model: A classifier of who was treated, with `confounders`.
         dropout_model: A classifier of who has an outcome.
         censoring_model: A regressor of the relative rate of censoring, whose `fit` takes `sample_weight`.

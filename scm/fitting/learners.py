@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
@@ -20,6 +20,7 @@ from scm.mechanisms.categorical import Categorical
 from scm.mechanisms.fitted import from_sklearn
 from scm.mechanisms.varying import Varying
 from scm.node import Node
+from scm.own_models import OwnModel, is_classifier
 from scm.states import State
 
 LEAST_ROWS = 10
@@ -62,7 +63,7 @@ class Learner:
         if estimator is None:
             candidates = self._candidates(features)
         elif is_classifier(estimator) == (self.target.states is not None):
-            candidates = {f"the given {type(estimator).__name__}": clone(estimator)}
+            candidates = {f"the given {type(estimator).__name__}": OwnModel(estimator, self.seed)}
         elif self.target.states is None:
             raise InputError(f"Node {self.target.name!r} is continuous: give it a regressor, or list its `states`.")
         else:

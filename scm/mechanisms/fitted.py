@@ -14,7 +14,7 @@ import numpy as np
 from scm.errors import ModelError, did_you_mean
 from scm.mechanisms.additive import Additive
 from scm.mechanisms.categorical import Categorical
-from scm.mechanisms.features import feature_names, first_inside, spelling
+from scm.mechanisms.features import feature_names, spelling, with_categories
 from scm.node import FITTED, Node, listed_names
 from scm.noise import as_noise
 from scm.states import as_states, encode, in_order_given
@@ -39,9 +39,10 @@ def from_sklearn(
     `coupling`, with its classes in the order of `states`; with `coupling=None` it gives its predicted class, as a
     deployed model would.
     """
-    from sklearn.base import is_classifier
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
+
+    from scm.own_models import is_classifier
 
     try:
         check_is_fitted(estimator)
@@ -140,20 +141,10 @@ class _Method:
         if len(columns) != len(self.features):
             raise ModelError(f"the model takes the {len(self.features)} features {self.features}, not {len(columns)}")
         frame = pd.DataFrame(dict(zip(self.features, columns, strict=True)))
-        return frame.astype({self.features[place]: "category" for place in _category_columns(self.model)})
+        return with_categories(self.model, frame)
 
 
 def _array(values: Sequence[np.ndarray]) -> np.ndarray:
     if len({column.dtype.kind in "biuf" for column in values}) > 1:
         values = [column.astype(object) for column in values]
     return np.column_stack(values)
-
-
-def _category_columns(model: object) -> list[int]:
-    """LightGBM wants the columns that were pandas categories to be so again, and then matches them by value."""
-    booster = getattr(model, "booster_", None)
-    if booster is not None and booster.pandas_categorical:
-        settings = booster.params  # A copy of a booster keeps the list under another name.
-        return list(settings.get("categorical_column") or settings.get("categorical_feature", ()))
-    inner = first_inside(model)
-    return [] if inner is None else _category_columns(inner)

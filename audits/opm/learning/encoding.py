@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,8 +11,6 @@ import pandas as pd
 
 FEW_LABELS = 20
 """A column with more labels than this is kept as codes, and its labels get their effects in a fit of their own."""
-LABELS_SHOWN = 100
-"""A user's own model sees indicators of this many of a column's labels. That fit is added to it as well."""
 BINS = 128
 FARTHEST = 4.0
 """Squares and products count a value as at most this many standard deviations from the mean."""
@@ -68,11 +66,20 @@ class Encoded:
         return cls(values, tuple(columns), tuple(labelled), frame)
 
     @cached_property
-    def named(self) -> pd.DataFrame:
-        """For a user's own model. Indicators are numbered, since some libraries refuse punctuation in a name."""
-        columns = _indicators(self.frame)
-        names = [term.column if term.label is None else f"{term.column}__{place}" for place, term in enumerate(columns)]
-        return pd.DataFrame(np.array(list(columns.values()), dtype=float).T, columns=names)
+    def filled(self) -> pd.DataFrame:
+        """For a user's own model: a missing number is the mean, and its indicator follows all of the user's columns."""
+        frame = self.frame.reset_index(drop=True)
+        for name, column in list(frame.items()):
+            if column.dtype.kind == "f" and column.hasnans:
+                frame[name] = column.fillna(column.mean())
+                frame.insert(frame.shape[1], f"{name}__missing", column.isna().astype(float), allow_duplicates=True)
+        return frame
+
+    @cached_property
+    def levels(self) -> dict[Hashable, Sequence[Hashable]]:
+        """The labels of each column that has some, and then None if it has gaps."""
+        labelled = [(name, column) for name, column in self.frame.items() if column.dtype.kind != "f"]
+        return {name: [*column.cat.categories, *([None] if column.hasnans else [])] for name, column in labelled}
 
     @cached_property
     def standard(self) -> np.ndarray:
@@ -134,7 +141,7 @@ def _indicators(frame: pd.DataFrame) -> dict[Term, np.ndarray]:
             columns[Term(name)] = column.fillna(column.mean()).to_numpy()
         else:
             codes = column.cat.codes.to_numpy()
-            for code, label in enumerate(column.cat.categories[:LABELS_SHOWN]):
+            for code, label in enumerate(column.cat.categories):
                 columns[Term(name, repr(label))] = codes == code
         if missing.any():
             columns[Term(name, "missing")] = missing

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from audits.opm.learning.groupings import as_labels
 from audits.opm.learning.regression import LINEAR, LOGISTIC, POISSON, Columns, fit_weights
 from audits.opm.learning.tasks import Fitted, Method, Task
 from scm.errors import InputError
+
+if TYPE_CHECKING:
+    from scm.own_models import Feed
 
 LABEL_PENALTIES = (64.0, 16.0, 4.0, 1.0, 0.25)
 UNSHRUNK = 0.01
@@ -66,11 +69,12 @@ class Learner:
     may_shrink: bool = True
     is_informative: bool = False
     _rounds: int = 0
+    _feed: Feed | None = None
 
     def predict(self, task: Task, folds: np.ndarray, needed: np.ndarray, *, level: bool = False) -> np.ndarray:
         """The cross-fitted index of the row numbers `needed`, without the effects of many labels."""
         if self.model is not None:
-            self.choices["columns"] = "your own model"
+            self.choices.setdefault("columns", "your own model")
             return task.cross_fit(lambda train: self._fit_own(task, train), folds, needed, level=level)
         if "columns" not in self.choices:
             self._choose(task.sample, folds)
@@ -186,9 +190,9 @@ class Learner:
 
     def _fit_own(self, task: Task, train: np.ndarray) -> Fitted:
         """A copy of the user's model, whose own chance the seed fixes. A rate is learnt with its exposure as weight."""
-        from sklearn.base import clone, is_classifier
+        from scm.own_models import OwnModel, is_classifier
 
-        frame = self.inputs.columns.named
+        frame = self.inputs.columns.filled
         target = task.target[train]
         options = {}
         if task.family is POISSON:
@@ -197,31 +201,36 @@ class Learner:
         if task.family is LOGISTIC:
             target = whole_numbers(target)
         least = 1e-3 * np.average(target, weights=options.get("sample_weight")) if options else -np.inf
+        model = OwnModel(self.model, self.inputs.seed % 2**31, self.inputs.columns.levels, self._feed)
         try:
-            model = clone(self.model)
-            parameters = model.get_params()
-            unseeded = [name for name in parameters if name.endswith("random_state") and parameters[name] is None]
-            model.set_params(**dict.fromkeys(unseeded, self.inputs.seed % 2**31))
             if task.family is not LOGISTIC and is_classifier(model):
                 raise TypeError("it is a classifier, and a regressor is needed")
             model.fit(frame.take(train), target, **options)
-        except (TypeError, ValueError, AttributeError) as error:
+        except MemoryError:
+            raise
+        except Exception as error:  # Each library has its own kind of error.
             raise self._unusable(error) from error
+        self._feed = model.feed_
+        if model.feed_ is not None and model.feed_.text == "indicators":
+            self.choices["columns"] = "your own model, with indicators in place of text"
 
         def predict(rows: np.ndarray) -> np.ndarray:
             new = frame.take(rows)
             try:
                 predictions = model.predict_proba(new)[:, 1] if is_classifier(model) else model.predict(new)
-            except (TypeError, ValueError, AttributeError) as error:
-                raise self._unusable(error) from error
+            except MemoryError:
+                raise
+            except Exception as error:
+                advice = " If a label is too rare to be in every fold, give its encoder handle_unknown='ignore'."
+                raise self._unusable(error, advice if self.inputs.columns.levels else "") from error
             if not np.isfinite(predictions).all():
                 raise InputError(f"`{self.argument}` predicted a value that is missing or infinite.")
             return task.family.link(np.maximum(np.asarray(predictions, float), least))
 
         return predict
 
-    def _unusable(self, error: Exception) -> InputError:
-        return InputError(f"`{self.argument}` could not be used as a scikit-learn model: {error}")
+    def _unusable(self, error: Exception, advice: str = "") -> InputError:
+        return InputError(f"`{self.argument}` could not be used as a scikit-learn model: {error}{advice}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """An outcome prediction model learnt from simulated patients."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, Protocol, Self, TypeGuard
 
 import numpy as np
@@ -17,10 +17,6 @@ class Estimator(Protocol):
     def fit(self, features: Any, outcome: Any, /) -> Self: ...
 
     def predict(self, features: Any, /) -> Any: ...
-
-    def get_params(self) -> Mapping[str, object]: ...
-
-    def set_params(self, **parameters: object) -> Self: ...
 
 
 def is_estimator(value: object) -> TypeGuard[Estimator]:
@@ -40,7 +36,7 @@ def is_fitted(estimator: Estimator) -> bool:
 
 def fitted_copy(estimator: Estimator, x: np.ndarray, outcome: np.ndarray, groups: int | None, seed: int) -> Estimator:
     """A fitted copy, whose own chance `seed` fixes. Groups become one indicator column each."""
-    from sklearn.base import clone
+    from scm.own_models import unfitted_copy
 
     if outcome.min() == outcome.max():
         raise InputError(f"All {len(x):,} training patients have the same outcome, so no model can be fitted.")
@@ -48,10 +44,9 @@ def fitted_copy(estimator: Estimator, x: np.ndarray, outcome: np.ndarray, groups
         outcome = outcome.astype(int)
     elif hasattr(estimator, "predict_proba"):
         raise InputError("The outcome is a number, so `score` must be a regressor, not a classifier.")
-    copy: Estimator = clone(estimator)
-    unseeded = [name for name, value in copy.get_params().items() if name.endswith("random_state") and value is None]
-    copy.set_params(**dict.fromkeys(unseeded, seed % 2**32))
-    return copy.fit(_design(x, groups), outcome)
+    copy = unfitted_copy(estimator, seed)
+    copy.fit(_design(x, groups), outcome)
+    return copy
 
 
 def predictor(estimator: Estimator, groups: int | None) -> Callable[[np.ndarray], np.ndarray]:

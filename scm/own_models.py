@@ -1,0 +1,291 @@
+"""A user's own model, wherever one is fitted: a seeded copy, fed its columns in a form that it takes."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.compose import make_column_selector
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import get_tags
+
+from scm.mechanisms.features import native_categories
+
+LABELS_SHOWN = 100
+"""A model that takes no text sees indicators of this many of a column's labels, the commonest."""
+
+_SEEDS = ("random_state", "random_seed", "seed")
+_ANSWERS = ("predict", "predict_proba", "decision_function")
+_TRIAL_ROWS = 20
+T = TypeVar("T")
+
+
+def is_classifier(model: Any) -> bool:
+    """scikit-learn's own test misses a class whose mixin stands last, and fails on a model from elsewhere."""
+    if isinstance(model, OwnModel):
+        return is_classifier(model.model)
+    if isinstance(model, ClassifierMixin):
+        return True
+    if steps := getattr(model, "steps", None):
+        return is_classifier(steps[-1][1])
+    kind = get_tags(model).estimator_type if hasattr(model, "__sklearn_tags__") else None
+    kind = kind or getattr(model, "_estimator_type", None)
+    return hasattr(model, "predict_proba") if kind is None else bool(kind == "classifier")
+
+
+def unfitted_copy(model: T, seed: int | None = None) -> T:
+    """A copy to fit, in which each part that has no seed of its own gets `seed`."""
+    try:
+        copied: T = clone(model, safe=False)
+    except RuntimeError:  # CatBoost copies its own arguments, for which `clone` refuses it.
+        copied = copy.deepcopy(model)
+    if seed is not None:
+        for part in _parts(copied):
+            _seed(part, seed)
+    return copied
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    """A model and all that it holds: steps, candidates of a search, splitters. A frozen one is shared, not copied."""
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for each in value:
+            yield from _parts(each)
+    elif not isinstance(value, type | FrozenEstimator):
+        yield value
+        if hasattr(value, "get_params"):
+            yield from _parts(value.get_params(deep=False))
+
+
+def _seed(part: Any, seed: int) -> None:
+    if not hasattr(part, "get_params"):
+        is_copied = hasattr(part, "fit") or hasattr(part, "split")
+        if is_copied and getattr(part, "random_state", 0) is None:
+            part.random_state = seed % 2**32
+        return
+    options = part.get_params(deep=False)
+    names = [name for name in _SEEDS if name in options]
+    if _is_from(part, "catboost"):  # It lists only the options that were set, and takes none once it is fitted.
+        names = [] if part.is_fitted() else names or ["random_seed"]
+    if names and all(options.get(name) is None for name in names):
+        part.set_params(**{names[0]: seed % (2**31 if _is_from(part, "lightgbm") else 2**32)})
+
+
+def _is_from(model: object, library: str) -> bool:
+    return any(kind.__module__.partition(".")[0] == library for kind in type(model).__mro__)
+
+
+@dataclass(frozen=True, eq=False)
+class Feed:
+    """One form of a frame. `levels` has the labels of each text column, the commonest first.
+
+    Text becomes the dtype `text`, or "indicators". With `plain_names`, names hold only ASCII letters, digits and _.
+    """
+
+    levels: Mapping[Hashable, Sequence[Hashable]]
+    text: str
+    plain_names: bool = False
+
+    def __call__(self, frame: pd.DataFrame) -> pd.DataFrame:
+        columns: list[tuple[str, pd.Series]] = []
+        for name, column in frame.items():
+            if name not in self.levels:
+                columns.append((str(name), column))
+            elif self.text == "indicators":
+                for marks in self._indicators(name, column):
+                    columns.append((f"{name}__{len(columns)}", marks))
+            else:
+                columns.append((str(name), self._labels(name, column)))
+        names = _distinct([name for name, _ in columns], self.plain_names)
+        return pd.DataFrame({name: column for name, (_, column) in zip(names, columns, strict=True)})
+
+    def _indicators(self, name: Hashable, column: pd.Series) -> Iterator[pd.Series]:
+        levels = self.levels[name]
+        codes = pd.Index(levels, dtype=object).get_indexer(pd.Index(column.astype(object)))
+        for code, level in enumerate(levels):
+            if level is None:
+                yield column.isna().astype(float)
+            elif code < LABELS_SHOWN:
+                yield pd.Series(codes == code, column.index, float)
+
+    def _labels(self, name: Hashable, column: pd.Series) -> pd.Series:
+        """CatBoost and some encoders refuse a gap, so it is a label of its own."""
+        known = [str(level) for level in self.levels[name] if level is not None]
+        gap = _distinct([*known, "missing"], plain=False)[-1]
+        labels = column.astype(object).astype(str).mask(column.isna(), gap)
+        if self.text != "category":
+            return labels.astype(pd.api.types.pandas_dtype(self.text))
+        categories = list(dict.fromkeys([*known, gap] if None in self.levels[name] else known))
+        return labels.where(labels.isin(categories)).astype(pd.CategoricalDtype(categories))
+
+
+def _distinct(names: Sequence[str], plain: bool) -> list[str]:
+    """Names that need no change keep it, since a model may ask for them."""
+    wanted = [re.sub(r"\W", "_", name, flags=re.ASCII) or "_" for name in names] if plain else list(names)
+    order = sorted(range(len(names)), key=lambda place: wanted[place] != names[place])
+    taken = set()
+    for place in order:
+        while wanted[place] in taken:
+            wanted[place] += "_"
+        taken.add(wanted[place])
+    return wanted
+
+
+class OwnModel(BaseEstimator):  # type: ignore[misc]
+    """Fits a seeded copy of `model`, as `model_`, on the first form of the columns that it takes.
+
+    A frame is offered as it is, then with its text as labels of another dtype, then with indicators in their place.
+    Each form is also offered under plain names. `feed_` is the form that was taken, or None if the frame was taken as
+    it is. Give that as `feed` to spare a later fit the search. `levels` replaces the labels found in the frame.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        seed: int,
+        levels: Mapping[Hashable, Sequence[Hashable]] | None = None,
+        feed: Feed | None = None,
+    ) -> None:
+        self.model = model
+        self.seed = seed
+        self.levels = levels
+        self.feed = feed
+
+    def __sklearn_clone__(self) -> OwnModel:
+        return OwnModel(self.model, self.seed, self.levels, self.feed)
+
+    def fit(self, rows: Any, target: np.ndarray, **options: object) -> Self:
+        """If no form is taken, the error is that of the first, which is the closest to what the user gave."""
+        frame = _as_pandas(rows)
+        feeds: Iterable[Feed | None] = [self.feed]
+        if frame is not None and self.feed is None:
+            feeds = self._feeds(frame, target, options)
+        errors = []
+        for feed in feeds:
+            try:
+                self.model_ = self._fitted(_fed(feed, rows), target, options)
+            except MemoryError:
+                raise
+            except Exception as error:  # Each library has its own kind of error.
+                errors.append(error)
+                continue
+            self.feed_ = feed
+            if frame is not None:
+                self.feature_names_in_ = np.array(frame.columns, object)
+            return self
+        raise errors[0]
+
+    def __getattr__(self, name: str) -> Any:
+        """It has the classes and the ways to answer that the user's model has, and no others."""
+        if name not in (*_ANSWERS, "classes_"):
+            raise AttributeError(name)
+        found = getattr(vars(self).get("model_", self.model), name)
+        if name == "classes_":
+            return found
+
+        def answer(rows: object) -> Any:
+            return getattr(self.model_, name)(_fed(self.feed_, rows))
+
+        answer.__name__ = name
+        return answer
+
+    def _fitted(self, rows: object, target: np.ndarray, options: Mapping[str, object]) -> Any:
+        model = unfitted_copy(self.model, self.seed)
+        model.fit(rows, target, **options)
+        return model
+
+    def _feeds(self, frame: pd.DataFrame, target: np.ndarray, options: Mapping[str, object]) -> Iterator[Feed | None]:
+        levels = _levels(frame) if self.levels is None else self.levels
+        texts = self._text_forms(frame, levels)
+        if self._takes_labels_for_numbers(frame, levels, target, options):
+            texts = ["indicators", *texts]
+        names = [str(name) for name in frame]
+        # LightGBM prints its refusal of a name, so it is not offered one that it would refuse.
+        refuses_names = _is_from(self.model, "lightgbm") and any(re.search(r'[",:\[\]{}]', name) for name in names)
+        are_plain = _distinct(names, plain=True) == names
+        for text in dict.fromkeys(texts):
+            if text == "given":
+                yield from [] if refuses_names else [None]
+                continue
+            if not refuses_names:
+                yield Feed(levels, text)
+            if not are_plain:
+                yield Feed(levels, text, plain_names=True)
+
+    def _text_forms(self, frame: pd.DataFrame, levels: Mapping[Hashable, Sequence[Hashable]]) -> list[str]:
+        """A pipeline that selects columns by their dtype would drop text of another without a word, so that leads."""
+        given = ["given"] if self.levels is None else []
+        if not levels:
+            return [*given, "object"]
+        parts = list(_parts(self.model))
+        selectors = [part for part in parts if isinstance(part, make_column_selector)]
+        text = frame[list(levels)].head(_TRIAL_ROWS)
+        forms = {"given": text.rename(columns=str)} if given else {}
+        forms |= {dtype: Feed(levels, dtype)(text) for dtype in ("object", "string", "category")}
+        selected = [name for name, form in forms.items() if any(each(form) for each in selectors)]
+        is_native = any(native_categories(part, list(frame.columns)) or _wants_categories(part) for part in parts)
+        return [*selected, *given, "object", *(["category"] if is_native else []), "indicators", "category"]
+
+    def _takes_labels_for_numbers(
+        self,
+        frame: pd.DataFrame,
+        levels: Mapping[Hashable, Sequence[Hashable]],
+        target: np.ndarray,
+        options: Mapping[str, object],
+    ) -> bool:
+        """A regression reads the labels "1", "2" and "3" as amounts. It shows by refusing words in their place."""
+        numbered = [name for name, labels in levels.items() if _are_numerals(labels)]
+        if not numbered:
+            return False
+        worded = frame.copy()
+        for name in numbered:
+            dtype = "category" if isinstance(frame[name].dtype, pd.CategoricalDtype) else object
+            worded[name] = ("label " + frame[name].astype(str)).astype(dtype)
+        trial = OwnModel(self.model, self.seed, None if self.levels is None else _levels(worded))
+        try:
+            feed = trial.fit(worded, target, **options).feed_
+        except Exception:  # The fit on the real labels says what is wrong.
+            return False
+        return feed is not None and feed.text == "indicators"
+
+
+def _wants_categories(part: object) -> bool:
+    return bool(getattr(part, "enable_categorical", False))
+
+
+def _fed(feed: Feed | None, rows: object) -> object:
+    frame = None if feed is None else _as_pandas(rows)
+    if feed is not None and frame is not None:
+        return feed(frame)
+    return rows.copy() if isinstance(rows, pd.DataFrame | np.ndarray) else rows
+
+
+def _as_pandas(rows: Any) -> pd.DataFrame | None:
+    frame = rows if isinstance(rows, pd.DataFrame) else nw.from_native(rows, pass_through=True)
+    if isinstance(frame, nw.DataFrame):
+        return frame.to_pandas()
+    return frame if isinstance(frame, pd.DataFrame) else None
+
+
+def _levels(frame: pd.DataFrame) -> dict[Hashable, Sequence[Hashable]]:
+    """The labels of each column that does not hold numbers, the commonest first, and then None if it has gaps."""
+    levels: dict[Hashable, Sequence[Hashable]] = {}
+    for name, column in frame.items():
+        if pd.api.types.infer_dtype(column) in ("string", "categorical", "mixed", "mixed-integer"):
+            counts = column.astype(object).value_counts(sort=False).sort_values(ascending=False, kind="stable")
+            levels[name] = [*counts.index, *([None] if column.hasnans else [])]
+    return levels
+
+
+def _are_numerals(labels: Sequence[Hashable]) -> bool:
+    texts = [label for label in labels if label is not None]
+    are_text = bool(texts) and all(isinstance(label, str) for label in texts)
+    return are_text and bool(pd.to_numeric(pd.Series(texts), errors="coerce").notna().all())
