@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
+
+from audits.inference.certificates import CertifiedThresholds
+
+_Certificate = TypeVar("_Certificate", bound=CertifiedThresholds)
 
 
 @dataclass(frozen=True)
@@ -50,3 +54,16 @@ def named(checks: Iterable[Check]) -> str:
     if not others:
         return f"the check of {last}"
     return f"the checks of {', '.join(others)} and {last}"
+
+
+def no_promise(failed: Sequence[Check]) -> str:
+    """What stands in a guarantee's place when checks that it rests on have failed."""
+    return f"Nothing is promised, because {named(failed)} failed."
+
+
+def unless_withheld(certificate: _Certificate, checks: Iterable[Check]) -> _Certificate:
+    """The certificate, or one without thresholds that gives the reason, if a check that it rests on failed."""
+    failed = [check for check in checks if check.withholds]
+    if not failed:
+        return certificate
+    return certificate.withheld(" ".join([no_promise(failed), *failures(failed)]))

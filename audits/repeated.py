@@ -71,11 +71,11 @@ def check_one_row_each(
         people = len(np.unique(codes))
         counted = len(codes) if units is None else int(paired(codes, units).max()) + 1
         if counted > people:
-            detail = (
+            found = (
                 f"Column {name!r} shows several rows per person: {len(codes) - people:,} of {len(codes):,} rows repeat "
-                f"an id {within}. {advice}"
+                f"an id {within}. "
             )
-            return Check(ONE_ROW_EACH, "failed", detail, decisive=counted - people > FEW_REPEATS * counted)
+            return Check(ONE_ROW_EACH, "failed", found + advice, decisive=counted - people > FEW_REPEATS * counted)
     return Check(
         ONE_ROW_EACH, "passed", f"No id in {', '.join(map(repr, ids))} counts as more than one piece of evidence."
     )

@@ -21,6 +21,33 @@ class ModelError(InputError):
     """A structural causal model that cannot be built or run. The message names the node."""
 
 
+class Advised(str):
+    """A message in two parts: a `fact`, and `advice` on the arguments with which to run the audit again.
+
+    It reads as both. A saved policy keeps only the fact, since whoever deploys it cannot pass those arguments. Advice
+    that starts in lower case follows a colon.
+
+    >>> Advised("Rows repeat.", "pass `cluster`."), ("Take care. " + Advised("Rows repeat.", "Pass `cluster`.")).fact
+    ('Rows repeat: pass `cluster`.', 'Take care. Rows repeat.')
+    """
+
+    fact: str
+    advice: str
+
+    def __new__(cls, fact: str, advice: str) -> "Advised":
+        opening = f"{fact.removesuffix('.')}:" if advice[0].islower() else fact
+        message = super().__new__(cls, f"{opening} {advice}")
+        message.fact = fact
+        message.advice = advice
+        return message
+
+    def __radd__(self, opening: str) -> "Advised":
+        return Advised(opening + self.fact, self.advice)
+
+    def __reduce__(self) -> tuple[type["Advised"], tuple[str, str]]:
+        return Advised, (self.fact, self.advice)
+
+
 def did_you_mean(name: object, known: Iterable[object]) -> str:
     """A sentence that offers the nearest known name and lists some of the others."""
     names = [str(each) for each in known]

@@ -81,7 +81,7 @@ def test_inference_knows_no_audit_and_no_view():
     for source, target in import_graph().edges:
         if source.startswith("audits.inference"):
             assert target.startswith(("audits.inference", "scm.")), (source, target)
-            assert not target.startswith("scm.report"), (source, target)
+            assert not target.startswith("scm.report") or target == "scm.report.numbers", (source, target)
 
 
 @pytest.mark.parametrize("module", ["scm", "scm.prediction_sets", "scenarios.cli.main"])

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from audits.inference.certificates import best_of
 from scm.errors import InputError, check_choice, check_share
 from scm.policy import DeferralPolicy
 
@@ -110,7 +111,7 @@ def tune_policy(
         )
         return RejectionPolicy(None, reason, *settings, {})
     merit = np.nan_to_num(figures[metric], nan=-np.inf, posinf=np.inf)
-    best = max(feasible, key=lambda index: (merit[index], figures["classification_quality"][index], -index))
+    best = best_of(feasible, merit.take, figures["classification_quality"].take)[0]
     chosen = {name: float(values[best]) for name, values in figures.items()}
     return RejectionPolicy(float(candidates[best]), None, *settings, chosen)
 

@@ -13,7 +13,7 @@ from audits.advice.monotonicity import check_monotonicity
 from audits.advice.result import AdviceAudit
 from audits.advice.showing import Showing
 from audits.advice.study import AdviceStudy
-from audits.answers.checks import unless_withheld
+from audits.checks import unless_withheld
 from audits.tables import TableLike, as_table
 from scm.errors import InputError, check_count, check_share
 

@@ -15,8 +15,7 @@ from audits.advice.columns import Columns
 from audits.advice.effects import Effects
 from audits.advice.monotonicity import MonotonicityTest
 from audits.advice.showing import Showing
-from audits.answers.checks import no_promise
-from audits.checks import Check, failures
+from audits.checks import Check, failures, no_promise
 from audits.inference.certificates import Certificate
 from audits.result import AuditResult
 from scm.errors import InputError

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from audits.advice.study import AdviceStudy
-from audits.inference.certificates import Certificate, control_risk
+from audits.inference.certificates import Certificate, control_risk, most_accurate
 from audits.inference.panel import Panel
 from audits.inference.steps import Steps
 from scm.policy import threshold_values
@@ -55,12 +55,10 @@ class Showing:
         """
         if certificate.low is None:
             return None
-        candidates = self.certified(certificate)
         if not self.study.can_compare_by_confidence:
-            return float(candidates[0])
-        accuracy = self._accuracy(candidates)
-        is_best = accuracy >= accuracy.max() - 1e-12
-        return float(candidates[is_best][-1])
+            return float(self.certified(certificate)[0])
+        places = np.append(self.levels, np.inf)
+        return most_accurate(certificate.upwards(), places, self._accuracy, then=lambda thresholds: thresholds)
 
     @property
     def panel(self) -> Panel:

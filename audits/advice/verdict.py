@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 
 from audits.advice.result import AdviceAudit
-from audits.answers.checks import no_promise
-from audits.inference.certificates import Certificate, share_text
+from audits.checks import no_promise
+from audits.inference.certificates import Certificate
 from scm.estimate import Estimate
 from scm.report import Brief, Tone, percent, points
+from scm.report.numbers import share_text
 
 
 def answer(audit: AdviceAudit) -> str:

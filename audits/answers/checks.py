@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from audits.checks import Check, failures, named
-from audits.inference.certificates import Certificate
+from audits.checks import Check
 from audits.inference.chance import no_better_than_chance, surely_near_chance
 from audits.inference.dependence import Factor, bands_of, links
 from audits.inference.panel import FEWEST_PEOPLE, Panel
@@ -15,20 +12,6 @@ from scm.report import percent
 
 _MISMATCH = "Check that the labels, the answers and the columns of scores were matched as you meant."
 _ROWS_THAT_SHOW_A_FILTER = 10
-
-
-def no_promise(failed: Sequence[Check]) -> str:
-    """What stands in a guarantee's place when checks that it rests on have failed."""
-    return f"Nothing is promised, because {named(failed)} failed."
-
-
-def unless_withheld(certificate: Certificate, checks: Sequence[Check]) -> Certificate:
-    """The certificate, or one without thresholds that gives the reason, if a check that it rests on failed."""
-    failed = [check for check in checks if check.withholds]
-    if not failed:
-        return certificate
-    reason = " ".join([no_promise(failed), *failures(failed)])
-    return Certificate(None, None, certificate.alpha, certificate.confidence, certificate.n, reason)
 
 
 def above_chance(name: str, who: str, answers: np.ndarray, labels: np.ndarray) -> Check:

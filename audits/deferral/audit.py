@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from audits.answers.checks import unless_withheld
 from audits.answers.unaided import UnaidedData, check_unaided
+from audits.checks import unless_withheld
 from audits.deferral.curves import DeferralCurves
 from audits.deferral.result import DeferralAudit
-from audits.inference.certificates import control_risk
+from audits.inference.certificates import control_risk, most_accurate
 from scm.policy import threshold_values
 
 
@@ -39,9 +38,5 @@ def audit_deferral(
     harm = curves.harm if panel is None else curves.harm_of_answers
     certificate = control_risk(harm, alpha=alpha, confidence=confidence, span=span, panel=panel)
     certificate = unless_withheld(certificate, data.checks)
-    best = None
-    if certificate.low is not None:
-        certified = np.append(certificate.low, points[points > certificate.low])
-        accuracy = curves.accuracy(certified)
-        best = float(certified[accuracy >= accuracy.max() - 1e-12][-1])
+    best = most_accurate(certificate, points, curves.accuracy, then=lambda thresholds: thresholds)
     return DeferralAudit(data, curves, certificate, best, asked)

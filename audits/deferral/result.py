@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from audits.answers.checks import graded_confidence, no_promise
+from audits.answers.checks import graded_confidence
 from audits.answers.unaided import UnaidedData
-from audits.checks import Check, failures
+from audits.checks import Check, failures, no_promise
 from audits.deferral.curves import DeferralCurves
 from audits.inference.certificates import Certificate
 from audits.result import AuditResult

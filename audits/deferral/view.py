@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from audits.deferral.result import HANDOVER, DeferralAudit
-from audits.inference.certificates import rounded_up, share_text
 from scm.report import Brief, Plot, Report, Section, Tone, percent, readable
+from scm.report.numbers import rounded_up, share_text
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, axes, percent_axis
 from scm.result import plot_of, view_of
 

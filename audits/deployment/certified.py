@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -15,10 +16,11 @@ from audits.deferral.curves import DeferralCurves
 from audits.deferral.result import DeferralAudit
 from audits.deployment.rules import PREDICTORS, DeferralRule, SetRule, TreatmentRule
 from audits.deployment.saved import Calibration, Guarantee, SavedPolicy, load_policy
-from audits.inference.certificates import Certificate
+from audits.inference.certificates import CertifiedThresholds
+from audits.opm.margin import MarginCertificate
 from audits.opm.result import OPMAudit
 from audits.prediction_sets.result import SetAudit
-from scm.errors import InputError
+from scm.errors import Advised, InputError
 from scm.prediction_sets.predictors import SAPS
 from scm.report.files import holds_policy
 
@@ -75,26 +77,49 @@ def _certified(audit: Audit, confidence_column: str | None, classifier_answer: s
     return _of_treatment(audit)
 
 
+def _saved(
+    kind: Literal["sets", "deferral", "treatment"],
+    audit: Audit,
+    certificate: CertifiedThresholds,
+    rule: SetRule | DeferralRule | TreatmentRule,
+    calibration: Calibration,
+    *,
+    caveats: Sequence[str] = (),
+    assumptions: Sequence[str] = (),
+) -> SavedPolicy:
+    """The rule under its certificate. `caveats` end the guarantee, and `assumptions` follow those of the audit."""
+    if rule.threshold not in certificate:
+        raise NothingCertified(certificate.refusal(rule.threshold))
+    statement = " ".join(_facts([certificate.guarantee, *caveats]))
+    return SavedPolicy(
+        policy=kind,
+        rule=rule,
+        guarantee=Guarantee(
+            statement=statement, confidence=certificate.confidence, ranges=certificate.ranges, **certificate.limit
+        ),
+        assumptions=_facts([*audit.assumptions, *assumptions]),
+        warnings=_facts(audit.warnings),
+        calibration=calibration,
+    )
+
+
+def _facts(texts: Iterable[str]) -> tuple[str, ...]:
+    """Whoever deploys a policy cannot pass arguments to its audit, so advice on those is not saved."""
+    return tuple(text.fact if isinstance(text, Advised) else text for text in texts)
+
+
 def _of_sets(audit: SetAudit) -> SavedPolicy:
     policy = audit.policy
     if policy is None:
-        raise NothingCertified(repr(audit.certificate))
+        raise NothingCertified(audit.certificate.refusal())
     data = audit.curves.data
-    rule = {"threshold": policy.threshold, "precision": policy.precision, "seed": policy.seed}
-    rule |= {"classes": data.classes, "scores_are": data.scores_were, **_predictor(policy.predictor)}
+    fields = {"threshold": policy.threshold, "precision": policy.precision, "seed": policy.seed}
+    fields |= {"classes": data.classes, "scores_are": data.scores_were, **_predictor(policy.predictor)}
     covered = policy.decide(data.scores)[np.arange(len(data)), data.labels]
-    assumptions = list(audit.assumptions)
     weights = dict(zip(data.classes, map(float, audit.curves.severity), strict=True))
-    if set(weights.values()) != {1}:
-        assumptions.append(f"Harm is weighed by the true label: {weights}.")
-    return SavedPolicy(
-        policy="sets",
-        rule=SetRule.model_validate(rule),
-        guarantee=_guarantee(audit.certificate, audit.certificate.ranges),
-        assumptions=_for_deployment(assumptions),
-        warnings=_for_deployment(audit.warnings),
-        calibration=_calibration(data, ~covered),
-    )
+    weighed = [] if set(weights.values()) == {1} else [f"Harm is weighed by the true label: {weights}."]
+    rule = SetRule.model_validate(fields)
+    return _saved("sets", audit, audit.certificate, rule, _calibration(data, ~covered), assumptions=weighed)
 
 
 def _predictor(predictor: object) -> dict[str, object]:
@@ -111,23 +136,17 @@ def _predictor(predictor: object) -> dict[str, object]:
 
 def _of_deferral(audit: DeferralAudit, confidence_column: str | None, classifier_answer: str | None) -> SavedPolicy:
     policy = audit.policy
-    if policy is None or audit.certificate.low is None:
-        raise NothingCertified(repr(audit.certificate))
+    if policy is None:
+        raise NothingCertified(audit.certificate.refusal())
     data = audit.data
     _check_named("confidence_column", confidence_column, data.classifier_confidence)
     _check_named("classifier_answer", classifier_answer, data.classifier_answers)
-    rule = {"threshold": policy.threshold, "precision": policy.precision}
-    rule |= {"classes": data.classes, "scores_are": data.scores_were}
-    rule |= {"confidence_column": confidence_column, "classifier_answer": classifier_answer}
+    fields = {"threshold": policy.threshold, "precision": policy.precision}
+    fields |= {"classes": data.classes, "scores_are": data.scores_were}
+    fields |= {"confidence_column": confidence_column, "classifier_answer": classifier_answer}
     answered = ~policy.decide(DeferralCurves(data).confidence)
-    return SavedPolicy(
-        policy="deferral",
-        rule=DeferralRule.model_validate(rule),
-        guarantee=_guarantee(audit.certificate, [(audit.certificate.low, np.inf)]),
-        assumptions=_for_deployment(audit.assumptions),
-        warnings=_for_deployment(audit.warnings),
-        calibration=_calibration(data, answered & ~data.classifier_right),
-    )
+    calibration = _calibration(data, answered & ~data.classifier_right)
+    return _saved("deferral", audit, audit.certificate.upwards(), DeferralRule.model_validate(fields), calibration)
 
 
 def _check_named(argument: str, column: str | None, audited: np.ndarray | None) -> None:
@@ -135,15 +154,6 @@ def _check_named(argument: str, column: str | None, audited: np.ndarray | None) 
         raise InputError(f"The audit had values beside the scores. Name their column in new rows with `{argument}`.")
     if audited is None and column is not None:
         raise InputError(f"The audit used the scores alone, so the policy does too. Leave `{argument}` out.")
-
-
-def _guarantee(certificate: Certificate, ranges: Iterable[tuple[float, float]]) -> Guarantee:
-    return Guarantee(
-        statement=_without_advice(certificate.guarantee),
-        alpha=certificate.alpha,
-        confidence=certificate.confidence,
-        ranges=tuple(ranges),
-    )
 
 
 def _calibration(data: Cases, failed: np.ndarray) -> Calibration:
@@ -156,61 +166,34 @@ def _calibration(data: Cases, failed: np.ndarray) -> Calibration:
     return Calibration(n=len(data), sha256=checksum.hexdigest(), failures=int(failed.sum()), errors=errors)
 
 
-def _for_deployment(texts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(filter(None, map(_without_advice, texts)))
-
-
-def _without_advice(text: str) -> str:
-    """A text without the clauses that name an argument of the audit, which whoever deploys it cannot pass."""
-    clauses = re.split(r"(?<=[.:;]) ", text)
-    kept = " ".join(clause for clause in clauses if "`" not in clause)
-    return re.sub("[:;]$", ".", kept)
-
-
 def _of_treatment(audit: OPMAudit) -> SavedPolicy:
     if audit.score is None or audit.table is None:
         raise NothingCertified(
             "With `features` each row was scored by a model fitted without it, so there is no one score to deploy. "
             "Audit your own model's score with `score`."
         )
-    guarantee = _treatment_guarantee(audit)
+    certificate = _treatment_certificate(audit)
     scores = audit.table.numbers(audit.score)
-    rule = {"threshold": audit.threshold, "precision": scores.dtype.name, "score": audit.score, "treat": audit.treat}
-    rule["score_range"] = (float(scores.min()), float(scores.max()))
-    return SavedPolicy(
-        policy="treatment",
-        rule=TreatmentRule.model_validate(rule),
-        guarantee=guarantee,
-        assumptions=_for_deployment(audit.assumptions),
-        warnings=_for_deployment(audit.warnings),
-        calibration=Calibration(n=audit.n, sha256=audit.table.checksum()),
-    )
+    fields = {"threshold": audit.threshold, "precision": scores.dtype.name, "score": audit.score, "treat": audit.treat}
+    fields["score_range"] = (float(scores.min()), float(scores.max()))
+    caveats = []
+    if audit.verdict == "harmful":
+        caveats.append("The audit did find harm, to everyone together or to some of those whose treatment changes.")
+    calibration = Calibration(n=audit.n, sha256=audit.table.checksum())
+    return _saved("treatment", audit, certificate, TreatmentRule.model_validate(fields), calibration, caveats=caveats)
 
 
-def _treatment_guarantee(audit: OPMAudit) -> Guarantee:
+def _treatment_certificate(audit: OPMAudit) -> MarginCertificate:
     """A margin certifies ranges of thresholds. Without one, only a verdict that rules out any worsening does."""
     certificate = audit.certificate
-    outcome = f"the mean of {audit.outcome!r} over everyone"
-    if audit.competing_is is not None:
-        outcome += f", with competing events counted as {audit.competing_is},"
-    sure = f"With probability {100 * audit.level:g}%"
     if certificate is None:
         if audit.verdict not in ("beneficial", "unchanged"):
             raise NothingCertified(
                 f"The verdict is {audit.verdict}, so the data do not rule out a worse outcome. To certify that it is "
                 "at most a little worse, pass `margin`."
             )
-        statement = f"{sure}, {outcome} is no worse than under the historic policy, at this one threshold."
-        ranges = ((audit.threshold, audit.threshold),)
-        return Guarantee(statement=statement, margin=0, confidence=audit.level, ranges=ranges)
-    if not certificate:
-        raise NothingCertified(f"No threshold is certified to keep the outcome within {certificate.margin:g}.")
-    if audit.threshold not in certificate:
-        raise NothingCertified(
-            f"The threshold {audit.threshold!r} is not certified to keep the outcome within {certificate.margin:g}. "
-            f"Those from {certificate.low!r} to {certificate.high!r} are: audit one of them with `threshold`."
-        )
-    statement = f"{sure}, {outcome} is at most {certificate.margin:g} worse than under the historic policy."
-    if audit.verdict == "harmful":
-        statement += " The audit did find harm, to everyone together or to some of those whose treatment changes."
-    return Guarantee(statement=statement, margin=certificate.margin, confidence=audit.level, ranges=certificate.ranges)
+        certificate = MarginCertificate.of_verdict(audit.threshold, audit.share_treated, audit.level)
+    subject = f"the mean of {audit.outcome!r} over everyone"
+    if audit.competing_is is not None:
+        subject += f", with competing events counted as {audit.competing_is},"
+    return replace(certificate, subject=subject)

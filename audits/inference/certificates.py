@@ -1,38 +1,115 @@
-"""Certificates: which thresholds keep a loss under alpha, found exactly by sorting."""
+"""Certificates: which thresholds keep a loss within a limit, found exactly by sorting, and which of them is best."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from audits.inference.panel import Panel, unseen_shift, with_unseen
 from audits.inference.risk_bounds import RiskBound
 from audits.inference.steps import Loss, Steps
-from scm.errors import check_share
-
-__all__ = [
-    "Certificate",
-    "Range",
-    "Steps",
-    "changing_places",
-    "control_risk",
-    "padded_total",
-    "rounded_up",
-    "share_text",
-    "shared_ranges",
-    "term_bound",
-    "too_few_cases",
-]
+from scm.errors import Advised, check_share
+from scm.report.numbers import share_text, threshold_range
 
 Range = tuple[float, float]
+Merit = Callable[[np.ndarray], np.ndarray]
+"""How good each of some candidates is. More is better."""
+
+_TIE = 1e-12
+"""Accuracies that differ by less are equal but for rounding."""
+_PLACES_AT_ONCE = 2**17
+
+
+class CertifiedThresholds(ABC):
+    """The closed `ranges` of thresholds for which a promise holds. `low` and `high` end the main one.
+
+    A subclass says what is limited: harm for `Certificate`, and a mean outcome for `MarginCertificate`.
+    """
+
+    if TYPE_CHECKING:
+        # Each is a field in one subclass or in both, and a real property would stand in a field's way.
+        @property
+        def low(self) -> float | None: ...
+        @property
+        def high(self) -> float | None: ...
+        @property
+        def ranges(self) -> tuple[Range, ...]: ...
+        @property
+        def confidence(self) -> float | None: ...
+        @property
+        def reason(self) -> str | None: ...
+
+    @property
+    @abstractmethod
+    def limit(self) -> dict[str, float]:
+        """The limit under its own name, `alpha` or `margin`."""
+
+    @property
+    @abstractmethod
+    def guarantee(self) -> str:
+        """What the certificate promises, in plain words."""
+
+    @property
+    @abstractmethod
+    def _aim(self) -> str:
+        """The limit, to follow the words "certified to keep"."""
+
+    @abstractmethod
+    def withheld(self, reason: str) -> Self:
+        """The certificate of the same limit with no threshold in it, for this `reason`."""
+
+    def __bool__(self) -> bool:
+        return self.low is not None
+
+    def __contains__(self, threshold: float) -> bool:
+        return any(low <= float(threshold) <= high for low, high in self.ranges)
+
+    def covers(self, thresholds: np.ndarray) -> np.ndarray:
+        """Which of these thresholds are certified."""
+        certified = np.zeros(np.shape(thresholds), bool)
+        for low, high in self.ranges:
+            certified |= (low <= thresholds) & (thresholds <= high)
+        return certified
+
+    def range_text(self) -> str:
+        """The ends rounded inwards, so that either, typed back in, is certified."""
+        if not self:
+            return "none"
+        texts = [threshold_range(*each) for each in self.ranges]
+        if len(texts) > 4:
+            texts = [*texts[:3], f"{len(texts) - 3} more ranges"]
+        return " and ".join(texts)
+
+    def refusal(self, threshold: float | None = None) -> str:
+        """Why a `threshold` that is not certified may not be deployed, or why none may."""
+        if not self:
+            return f"No threshold is certified to keep {self._aim}. {self.reason or ''}".rstrip()
+        return (
+            f"The threshold {threshold!r} is not certified to keep {self._aim}. Those from {self.low!r} to "
+            f"{self.high!r} are: audit one of them with `threshold`."
+        )
+
+    def to_dict(self) -> dict[str, object]:
+        """The JSON keys `thresholds`, `ranges` and `reason`."""
+        return {
+            "thresholds": {"low": self.low, "high": self.high} if self else None,
+            "ranges": [{"low": low, "high": high} for low, high in self.ranges],
+            "reason": self.reason,
+        }
+
+    def __repr__(self) -> str:
+        if not self:
+            return self.refusal()
+        return f"Certified thresholds: {self.range_text()}. {self.guarantee}"
 
 
 @dataclass(frozen=True, repr=False)
-class Certificate:
+class Certificate(CertifiedThresholds):
     """Every threshold from `low` to `high` keeps harm at most `alpha`; or both are None, and `reason` says why.
 
     `others` are further certified ranges, where what is certified is not one interval.
@@ -54,34 +131,20 @@ class Certificate:
             return self.others
         return tuple(sorted([(self.low, self.high), *self.others]))
 
-    def __bool__(self) -> bool:
-        return self.low is not None
-
-    def __contains__(self, threshold: float) -> bool:
-        return any(low <= float(threshold) <= high for low, high in self.ranges)
-
-    def covers(self, thresholds: np.ndarray) -> np.ndarray:
-        """Which of these thresholds are certified."""
-        certified = np.zeros(np.shape(thresholds), bool)
-        for low, high in self.ranges:
-            certified |= (low <= thresholds) & (thresholds <= high)
-        return certified
-
-    def with_ranges(self, ranges: Sequence[Range], around: float | None = None) -> Certificate:
-        """These ranges. `low` and `high` are those of the one that holds `around`, or else of the widest."""
-        holding = [each for each in ranges if around is not None and each[0] <= around <= each[1]]
-        main = max(holding or ranges, key=lambda each: each[1] - each[0])
-        others = tuple(each for each in ranges if each != main)
-        return replace(self, low=main[0], high=main[1], others=others, reason=None, instances_needed=None)
+    @property
+    def limit(self) -> dict[str, float]:
+        """The limit on harm, as `alpha`."""
+        return {"alpha": self.alpha}
 
     @property
     def guarantee(self) -> str:
         """What the certificate promises, in plain words."""
         limit = share_text(self.alpha)
         if self.confidence is None:
-            return (
+            return Advised(
                 f"Harm is at most {limit} on average over calibration sets, which are samples like this one. For "
-                "this sample it may be higher, and often is. Set a `confidence` for a promise about this sample."
+                "this sample it may be higher, and often is.",
+                "Set a `confidence` for a promise about this sample.",
             )
         return f"With probability {share_text(self.confidence)}, no certified threshold has harm above {limit}."
 
@@ -93,33 +156,61 @@ class Certificate:
             sureness = f"with {share_text(self.confidence)} confidence"
         return f"at most {share_text(self.alpha)} of cases, {sureness}"
 
-    def range_text(self) -> str:
-        """The ends rounded inwards, so that either, typed back in, is certified."""
-        if not self:
-            return "none"
-        texts = [_range_text(*each) for each in self.ranges]
-        if len(texts) > 4:
-            texts = [*texts[:3], f"{len(texts) - 3} more ranges"]
-        return " and ".join(texts)
+    @property
+    def _aim(self) -> str:
+        return f"harm at most {share_text(self.alpha)}"
+
+    def with_ranges(self, ranges: Sequence[Range], around: float | None = None) -> Certificate:
+        """These ranges. `low` and `high` are those of the one that holds `around`, or else of the widest."""
+        main = main_range(ranges, around, [high - low for low, high in ranges])
+        others = tuple(each for each in ranges if each != main)
+        return replace(self, low=main[0], high=main[1], others=others, reason=None, instances_needed=None)
+
+    def upwards(self) -> Certificate:
+        """With every threshold above `high` too, for a policy that from there on leaves every case to the person."""
+        return replace(self, high=math.inf) if self else self
+
+    def withheld(self, reason: str) -> Self:
+        """The certificate of the same limit with no threshold in it, for this `reason`."""
+        return replace(self, low=None, high=None, others=(), reason=reason, instances_needed=None)
 
     def to_dict(self) -> dict[str, object]:
         """The JSON keys `thresholds`, `ranges`, `reason` and `instances_needed`."""
-        return {
-            "thresholds": {"low": self.low, "high": self.high} if self else None,
-            "ranges": [{"low": low, "high": high} for low, high in self.ranges],
-            "reason": self.reason,
-            "instances_needed": self.instances_needed,
-        }
-
-    def __repr__(self) -> str:
-        if not self:
-            return f"No threshold is certified to keep harm at most {share_text(self.alpha)}. {self.reason}"
-        return f"Certified thresholds: {self.range_text()}. {self.guarantee}"
+        return super().to_dict() | {"instances_needed": self.instances_needed}
 
 
-def share_text(share: float) -> str:
-    """A share that a user chose, as a percentage with all its digits."""
-    return f"{100 * share:.6g}%"
+def passing_runs(passes: np.ndarray) -> list[tuple[int, int]]:
+    """The first and the last position of each unbroken run of true values."""
+    edges = np.flatnonzero(np.diff(passes, prepend=False, append=False))
+    return [(int(start), int(stop) - 1) for start, stop in edges.reshape(-1, 2)]
+
+
+def main_range(ranges: Sequence[Range], around: float | None, widths: Sequence[float]) -> Range:
+    """The range that holds `around`, or else the first of those with the largest of the `widths`."""
+    holds = np.array([around is not None and low <= around <= high for low, high in ranges])
+    return ranges[best_of(np.arange(len(ranges)), holds.take, np.array(widths).take)[0]]
+
+
+def best_of(candidates: np.ndarray, *merits: Merit, tie: float = 0.0) -> np.ndarray:
+    """The candidates with the most of the first merit, to within `tie`; of those, the best by the next; and so on."""
+    for merit in merits:
+        values = np.asarray(merit(candidates), float)
+        candidates = candidates[values >= values.max(initial=-np.inf) - tie]
+    return candidates
+
+
+def most_accurate(certificate: CertifiedThresholds, places: np.ndarray, accuracy: Merit, then: Merit) -> float | None:
+    """The certified threshold with the best `accuracy`, which changes only at `places`. None if none is certified.
+
+    Among equals it is the best by `then`, and after that the lowest.
+    """
+    if not certificate:
+        return None
+    candidates = [np.array([low for low, _ in certificate.ranges])]
+    for part in np.array_split(places, len(places) // _PLACES_AT_ONCE + 1):
+        candidates.append(best_of(part[certificate.covers(part)], accuracy, tie=_TIE))
+    equals = best_of(np.concatenate(candidates), accuracy, tie=_TIE)
+    return float(best_of(equals, then).min())
 
 
 def term_bound(confidence: float | None, worst: float, terms: int) -> RiskBound:
@@ -242,26 +333,3 @@ def _over_budget(loss: Loss, bound: RiskBound, level: float, panel: Panel) -> tu
     places = changing_places(loss, (-math.inf, math.inf), panel)
     total = padded_total(loss, places, panel, panel.n * level - budget, bound.confidence)
     return places, np.flatnonzero(total > budget)
-
-
-def _range_text(low: float, high: float) -> str:
-    if low == high:
-        return repr(low).removesuffix(".0")
-    for digits in range(6, 13):
-        start = _rounded(low, digits, ROUND_CEILING)
-        end = _rounded(high, digits, ROUND_FLOOR)
-        if start < end:
-            return f"{start:.15g} to {end:.15g}"
-    return f"{low!r} to {high!r}"
-
-
-def rounded_up(threshold: float, below: float) -> str:
-    """A threshold in six decimals, or as many more as keep it `below` the next one at which anything changes."""
-    shorter = (_rounded(threshold, digits, ROUND_CEILING) for digits in range(6, 13))
-    return next((f"{each:.15g}" for each in shorter if each < below), repr(threshold))
-
-
-def _rounded(value: float, digits: int, direction: str) -> float:
-    if not math.isfinite(value) or abs(value) > 1e9:
-        return value
-    return float(Decimal(repr(value)).quantize(Decimal(1).scaleb(-digits), direction))

@@ -14,7 +14,7 @@ from scipy import special
 from audits.inference.design import Design, freedom_from
 from audits.inference.rates import share_interval
 from audits.inference.steps import Loss, Steps
-from scm.errors import InputError, check_choice
+from scm.errors import Advised, InputError, check_choice
 from scm.estimate import Estimate, effective_size
 
 FEWEST_PEOPLE = 6
@@ -73,9 +73,10 @@ class Panel:
     def promise(self) -> str:
         """For whom a certificate or a band holds."""
         if self.people is None:
-            return (
+            return Advised(
                 "Each answer comes from a different person, drawn like those who will use the system. If the same few "
-                "people gave many answers, the result is for these people only: say who gave each with `people`."
+                "people gave many answers, the result is for these people only.",
+                "say who gave each with `people`.",
             )
         if self.for_new_people:
             return (

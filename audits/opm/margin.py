@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
+from audits.inference.certificates import CertifiedThresholds, main_range, passing_runs
 from audits.inference.contrasts import Total
 from audits.inference.means import shared_level
 from audits.opm.estimation.estimator import WEAK_OVERLAP, Estimator
@@ -14,16 +16,18 @@ from audits.opm.estimation.repeats import Draw
 from audits.opm.estimation.running_bound import upper_limits
 from scm.opm.metrics import CALIBRATION_BANDS, score_bands
 from scm.policy import TreatmentPolicy
+from scm.report.numbers import share_text
 
 ROWS_PER_BAND = 100
 
 
-@dataclass(frozen=True, eq=False)
-class MarginCertificate:
+@dataclass(frozen=True, eq=False, repr=False)
+class MarginCertificate(CertifiedThresholds):
     """With probability `level`, no threshold within `ranges` makes the mean outcome more than `margin` worse.
 
     `low` and `high` end the range that holds the audited threshold, or else the range that spans the most people.
-    `worsening` is the limit on how much worse the outcome is at each of `thresholds`, which treat `shares` of people.
+    With no range they are None, and `reason` says why. `worsening` is the limit on how much worse the outcome is at
+    each of `thresholds`, which treat `shares` of people. `subject` is what the guarantee calls the mean outcome.
     """
 
     margin: float
@@ -34,15 +38,40 @@ class MarginCertificate:
     thresholds: np.ndarray
     shares: np.ndarray
     worsening: np.ndarray
+    reason: str | None = None
+    subject: str = "the mean outcome over everyone"
 
-    def __bool__(self) -> bool:
-        return bool(self.ranges)
+    @classmethod
+    def of_verdict(cls, threshold: float, share: float, level: float) -> MarginCertificate:
+        """What a verdict that rules out any worsening certifies: its one `threshold`, which treats this `share`."""
+        ranges = ((threshold, threshold),)
+        return cls(0.0, level, threshold, threshold, ranges, np.array([threshold]), np.array([share]), np.zeros(1))
 
-    def __contains__(self, threshold: float) -> bool:
-        return any(low <= threshold <= high for low, high in self.ranges)
+    @property
+    def confidence(self) -> float:
+        """The `level`, under the name that every certificate has for it."""
+        return self.level
 
-    def __repr__(self) -> str:
-        return f"MarginCertificate(margin={self.margin:g}, level={self.level:g}, ranges={self.ranges})"
+    @property
+    def limit(self) -> dict[str, float]:
+        """The limit on how much worse the outcome is, as `margin`."""
+        return {"margin": self.margin}
+
+    @property
+    def guarantee(self) -> str:
+        """What the certificate promises, in plain words."""
+        worse = f"at most {self.margin:g} worse" if self.margin else "no worse"
+        where = ", at this one threshold" if len(self.thresholds) == 1 else ""
+        sure = f"With probability {share_text(self.level)}"
+        return f"{sure}, {self.subject} is {worse} than under the historic policy{where}."
+
+    @property
+    def _aim(self) -> str:
+        return f"the outcome within {self.margin:g}"
+
+    def withheld(self, reason: str) -> Self:
+        """The certificate of the same margin with no threshold in it, for this `reason`."""
+        return replace(self, low=None, high=None, ranges=(), reason=reason)
 
 
 def certify_margin(draws: Sequence[Draw], margin: float) -> MarginCertificate:
@@ -54,15 +83,15 @@ def certify_margin(draws: Sequence[Draw], margin: float) -> MarginCertificate:
     thresholds = np.unique(np.concatenate([score.astype(float), [lowest, policy.threshold]]))
     worsening = np.max([_of_every_outcome(draw, thresholds) for draw in draws], axis=0)
     below = _cuts(score, thresholds) / len(score)
-    edges = np.flatnonzero(np.diff(worsening <= margin, prepend=False, append=False))
-    runs = [(start, stop - 1) for start, stop in edges.reshape(-1, 2)]
-    ranges = tuple((float(thresholds[start]), float(thresholds[end])) for start, end in runs)
-    low = high = None
-    if runs:
-        holds_policy = [first <= policy.threshold <= last for first, last in ranges]
-        widths = [below[end] - below[start] for start, end in runs]
-        low, high = ranges[np.lexsort((widths, holds_policy))[-1]]
     shares = below if policy.treat == "below" else 1 - below
+    runs = passing_runs(worsening <= margin)
+    if not runs:
+        reason = "At every threshold, the data leave room for a worse outcome than that. A larger `margin` may do."
+        return MarginCertificate(margin, level, None, None, (), thresholds, shares, worsening, reason)
+    ranges = tuple((float(thresholds[start]), float(thresholds[end])) for start, end in runs)
+    people = [below[end] - below[start] for start, end in runs]
+    # Of ranges that span equally many people, the highest is the main one.
+    low, high = main_range(ranges[::-1], policy.threshold, people[::-1])
     return MarginCertificate(margin, level, low, high, ranges, thresholds, shares, worsening)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from audits.checks import Check
 from audits.repeated import check_one_row_each, id_codes, key_names, read_ids, repeat_one_fate
 from audits.tables import Table
-from scm.errors import InputError
+from scm.errors import Advised, InputError
 
 SURPRISE = 14.0
 """Rows are merged or refused only if chance would make them agree so well about once in a million times."""
@@ -54,10 +54,10 @@ def one_row_each(table: Table, cluster: str | None, outcome: str, used: Sequence
 
 def check_people(table: Table, clusters: np.ndarray | None) -> Check:
     """Whether an id column shows people with several rows that no cluster holds together."""
-    advice = (
-        "Every row was counted as another person, so the intervals are too narrow. If the rows record different "
-        "things, keep one kind with `where`. If they are repeated measurements, pass the id as `cluster`. If ids "
-        "only count within a site, rename the column."
+    advice = Advised(
+        "Every row was counted as another person, so the intervals are too narrow.",
+        "If the rows record different things, keep one kind with `where`. If they are repeated measurements, pass the "
+        "id as `cluster`. If ids only count within a site, rename the column.",
     )
     return check_one_row_each(read_ids(table), advice, clusters)
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from audits.checks import Check, failures
+from audits.checks import Check, failures, unless_withheld
 from audits.opm.checks.caveats import assumptions_of, remarks_of
 from audits.opm.checks.listed import checks_of
 from audits.opm.figures import auc_record, calibration_figures, figure_table
@@ -70,7 +70,7 @@ class OPMAudit(Findings, AuditResult):
         if self.versus is not None and self.versus.verdict == "beneficial":
             audit = replace(audit, versus=replace(self.versus, verdict="inconclusive"))
         if self.certificate is not None:
-            certificate = replace(self.certificate, low=None, high=None, ranges=())
+            certificate = unless_withheld(self.certificate, self._checks)
             audit = replace(audit, certificate=certificate, sweep=audit.sweep.assign(certified=False))
         return audit
 
@@ -149,13 +149,8 @@ class OPMAudit(Findings, AuditResult):
     def _margin_record(self) -> dict[str, object]:
         certificate = self.certificate
         if certificate is None:
-            return dict.fromkeys(("margin", "thresholds", "ranges", "certified"))
-        return {
-            "margin": certificate.margin,
-            "thresholds": {"low": certificate.low, "high": certificate.high} if certificate else None,
-            "ranges": [{"low": low, "high": high} for low, high in certificate.ranges],
-            "certified": self.threshold in certificate,
-        }
+            return dict.fromkeys(("margin", "thresholds", "ranges", "reason", "certified"))
+        return {**certificate.limit, **certificate.to_dict(), "certified": self.threshold in certificate}
 
 
 def _with_count(estimate: Estimate | None) -> dict[str, float] | None:

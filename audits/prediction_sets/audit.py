@@ -9,10 +9,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from audits.answers.checks import unless_withheld
 from audits.answers.unaided import UnaidedData, check_unaided
-from audits.inference.certificates import Certificate
-from audits.inference.steps import Steps
+from audits.checks import unless_withheld
+from audits.inference.certificates import Certificate, most_accurate
 from audits.prediction_sets.certify import EVEN_SPLIT, HarmTarget, tune_saps, tune_split
 from audits.prediction_sets.curves import SetCurves
 from audits.prediction_sets.losses import Severity
@@ -29,8 +28,6 @@ PREDICTORS: dict[str, SetPredictor | None] = {
 }
 TUNING_SHARE = 0.2
 MAX_GROUPS = 1000
-_PLACES_AT_ONCE = 2**17
-_TIE = 1e-12
 
 
 def audit_sets(
@@ -133,15 +130,7 @@ def _most_accurate(curves: SetCurves, certificate: Certificate) -> float | None:
         return None
     # The running totals of this copy are let go once the search is over.
     steps = curves.accuracy_steps.in_order()
-    places = steps.places
-    ties = _TIE * len(curves.data)
-    candidates = [np.array([low for low, _ in certificate.ranges])]
-    for part in np.array_split(places, len(places) // _PLACES_AT_ONCE + 1):
-        candidates.append(_peaks(steps, part[certificate.covers(part)], ties))
-    best = np.sort(_peaks(steps, np.concatenate(candidates), ties))
-    return float(best[curves.left_out.pending(best).argmin()])
-
-
-def _peaks(steps: Steps, thresholds: np.ndarray, ties: float) -> np.ndarray:
-    totals = steps.reached(thresholds)
-    return np.asarray(thresholds[totals >= totals.max(initial=0) - ties])
+    n = len(curves.data)
+    return most_accurate(
+        certificate, steps.places, lambda at: steps.reached(at) / n, then=lambda at: -curves.left_out.pending(at)
+    )

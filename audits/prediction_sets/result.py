@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from audits.answers.checks import no_promise
 from audits.answers.scores import checked_scores
-from audits.checks import Check, failures
+from audits.checks import Check, failures, no_promise
 from audits.inference.certificates import Certificate, shared_ranges
 from audits.prediction_sets.certify import ASSUMPTIONS, HarmTarget
 from audits.prediction_sets.checks import MONOTONICITY, people_alike, pinned_accuracy

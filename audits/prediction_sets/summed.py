@@ -13,11 +13,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from audits.inference.certificates import Certificate, Range, changing_places, padded_total, share_text, too_few_cases
+from audits.inference.certificates import Certificate, Range, changing_places, padded_total, passing_runs, too_few_cases
 from audits.inference.panel import Panel
 from audits.inference.risk_bounds import RiskBound, tail_chance
 from audits.inference.steps import Loss
 from scm.errors import check_share
+from scm.report.numbers import share_text
 
 _TESTS = 3
 _VARIATION = 3
@@ -53,11 +54,10 @@ def control_summed_risk(
     if _budgets(n, alpha / worst, confidence).walk < 0:
         return too_few_cases(alpha, confidence, n, _cases_needed(n, alpha / worst, confidence))
     places, slack = summed_slack(loss, alpha=alpha, span=span, confidence=confidence, worst=worst, panel=panel)
-    edges = np.diff(slack >= 0, prepend=False, append=False).nonzero()[0]
     ranges = []
-    for start, stop in edges.reshape(-1, 2):
-        high = span[1] if stop == len(places) else loss.terms[0].just_below(places[stop])
-        ranges.append((float(places[start]), high))
+    for first, last in passing_runs(slack >= 0):
+        high = span[1] if last + 1 == len(places) else loss.terms[0].just_below(places[last + 1])
+        ranges.append((float(places[first]), high))
     reason = f"At every threshold, the data leave room for harm above {share_text(alpha)}. A larger `alpha` may do."
     nothing = Certificate(None, None, alpha, confidence, n, reason)
     return nothing.with_ranges(ranges) if ranges else nothing

@@ -9,15 +9,16 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from audits.answers.checks import no_promise
 from audits.answers.unaided import UnaidedData
-from audits.inference.certificates import Certificate, rounded_up, share_text
+from audits.checks import no_promise
+from audits.inference.certificates import Certificate
 from audits.prediction_sets.evaluation import SetEvaluation
 from audits.prediction_sets.plots import coverage_and_size, harm_against_threshold, harm_by_group
 from audits.prediction_sets.result import SetAudit
 from scm.prediction_sets.predictors import APS, SAPS, Nonconformity, ScoreThreshold, SetPredictor, TopK
 from scm.prediction_sets.view import HARM_MEANS, UNAIDED
 from scm.report import Block, Brief, Plot, Report, Section, Tone, percent, ranged, readable
+from scm.report.numbers import rounded_up, share_text
 from scm.report.parts import Origin
 from scm.result import view_of
 

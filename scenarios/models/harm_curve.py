@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from audits.inference.certificates import Steps
+from audits.inference.steps import Steps
 from scm.estimate import Estimate
 from scm.worlds import World
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from audits.inference import rates
 from audits.opm.findings import Findings
+from scm.errors import Advised
 from scm.estimate import Estimate
 from scm.report import percent, points, ranged
 
@@ -19,9 +20,9 @@ def remarks_of(found: Findings) -> list[str]:
 def doubts_of(found: Findings) -> Iterator[str]:
     """What could overturn the verdict, though nothing in the data shows that it does."""
     if found.as_given and not (found.confounders or found.propensity):
-        yield (
-            "The care in these records was taken to be randomised. If anyone chose it, do not trust the verdict: name "
-            "what the choice depended on with `confounders`."
+        yield Advised(
+            "The care in these records was taken to be randomised. If anyone chose it, do not trust the verdict.",
+            "name what the choice depended on with `confounders`.",
         )
     if found.dropout is not None and found.dropout.differs and found.fragility.dropout_is_explained:
         yield "Dropout differs by arm. The verdict holds only if the columns adjusted for explain who was lost."
@@ -41,9 +42,9 @@ def chance_warning(auc: Estimate | None, outcome: str) -> Iterator[str]:
     if auc is None or auc.low > 0.5:
         return
     if auc.high < 0.5:
-        yield (
-            f"AUC is below 0.5, which is worse than chance: higher scores go with {outcome} = 0. If the score is meant "
-            "that way round, check that `treat` picks the side that you want."
+        yield Advised(
+            f"AUC is below 0.5, which is worse than chance: higher scores go with {outcome} = 0.",
+            "If the score is meant that way round, check that `treat` picks the side that you want.",
         )
     else:
         yield f"The score is not clearly better than chance at predicting {outcome}: its AUC is {ranged(auc)}."
@@ -76,7 +77,8 @@ def assumptions_of(found: Findings) -> list[str]:
     if found.n_censored:
         lines.append(f"Censoring is unrelated to the outcome {given}.")
     if found.competing_is == "bad":
-        lines.append('Competing events are bad. If they are good, as discharge is, pass `competing_is="good"`.')
+        advice = 'If they are good, as discharge is, pass `competing_is="good"`.'
+        lines.append(Advised("Competing events are bad.", advice))
     if found.competing_is == "good":
         lines.append("Competing events are good.")
     if found.aim.add_up:

@@ -9,6 +9,7 @@ from audits.inference import rates
 from audits.opm.estimation.estimator import WEAK_OVERLAP
 from audits.opm.findings import Findings
 from audits.repeated import ONE_ROW_EACH, id_names
+from scm.errors import Advised
 from scm.report import percent
 
 IMBALANCE = 4
@@ -105,9 +106,9 @@ def _support(found: Findings) -> Check:
     """The bounds already allow for a failure, so it need withhold nothing."""
     name = "comparable people"
     if found.unsupported:
-        detail = (
-            "Some people have nobody like them in the other arm, so their outcomes are only bounded. Leave them out "
-            "with `where`, or audit a policy that keeps their care as it is."
+        detail = Advised(
+            "Some people have nobody like them in the other arm, so their outcomes are only bounded.",
+            "Leave them out with `where`, or audit a policy that keeps their care as it is.",
         )
         return Check(name, "failed", detail, decisive=False)
     if not (found.score or found.covariates or found.confounders):
@@ -184,10 +185,11 @@ def _dropout(found: Findings) -> Iterator[Check]:
         return
     doubt = found.fragility.dropout_doubt
     if doubt:
-        detail = (
+        detail = Advised(
             "Dropout differs by arm, and no column here predicts both who was lost and how people fare. If the lost "
             "were sicker or healthier than the rest, the estimate is wrong, so a benefit or a margin counts only if "
-            "it holds whatever became of the extra dropouts. Name the columns that explain it with `covariates`."
+            "it holds whatever became of the extra dropouts.",
+            "Name the columns that explain it with `covariates`.",
         )
         yield Check("dropout", "failed", detail, decisive=found.room_to_spare <= doubt)
     elif dropout.clearly_differs:
@@ -200,9 +202,10 @@ def _dropout(found: Findings) -> Iterator[Check]:
     if not (found.covariates or found.confounders):
         yield Check(name, "not run", "No columns were named with `covariates` or `confounders`.")
     elif found.fragility.seldom_seen > MANY_UNSEEN:
-        detail = (
+        detail = Advised(
             f"For {percent(found.fragility.seldom_seen)} of people, hardly anyone like them in their arm has an "
-            "outcome. Theirs are extrapolated, which the intervals do not allow for. Leave them out with `where`."
+            "outcome. Theirs are extrapolated, which the intervals do not allow for.",
+            "Leave them out with `where`.",
         )
         yield Check(name, "failed", detail)
     else:
@@ -215,16 +218,16 @@ def _follow_up(found: Findings) -> Iterator[Check]:
         return
     unfollowed = found.fragility.unfollowed
     if found.n_censored and found.n_at_horizon < rates.FEW_EVENTS:
-        detail = (
-            f"In one arm only {found.n_at_horizon} people were followed to the horizon, so the figures are rough. An "
-            "earlier `horizon` gives firmer ones."
+        detail = Advised(
+            f"In one arm only {found.n_at_horizon} people were followed to the horizon, so the figures are rough.",
+            "An earlier `horizon` gives firmer ones.",
         )
         yield Check(name, "failed", detail)
     elif unfollowed > WEAK_OVERLAP:
-        detail = (
+        detail = Advised(
             f"For {percent(unfollowed)} of people, hardly anyone like them was followed to the horizon. Their later "
-            "risk is carried over from those followed for longer, in proportion to their early risk. An earlier "
-            "`horizon` needs less of that."
+            "risk is carried over from those followed for longer, in proportion to their early risk.",
+            "An earlier `horizon` needs less of that.",
         )
         yield Check(name, "failed", detail, decisive=unfollowed > MOST_UNFOLLOWED)
     else:

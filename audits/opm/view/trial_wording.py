@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 from audits.checks import named
 from audits.inference import rates
-from audits.inference.certificates import Certificate
 from audits.opm.checks.caveats import doubts_of
 from audits.opm.checks.diagnostics import Unsupported
 from audits.opm.margin import MarginCertificate
 from audits.opm.result import OPMAudit
 from audits.opm.view.wording import Scale, accuracy_lines, decimals_for
 from scm.report import Brief, percent, points, ranged
+from scm.report.numbers import threshold_range
 
 MOST_LISTED = 3
 _GROUPS = {"gained": "gain treatment", "lost": "lose treatment"}
@@ -116,8 +116,7 @@ def certified(audit: OPMAudit, certificate: MarginCertificate) -> list[str]:
         return [f"No threshold that changes anyone's treatment is certified to be at most {margin} worse."]
     chosen = (certificate.low, certificate.high)
     ranges = sorted(certificate.ranges, key=lambda each: each != chosen)
-    each_range = [Certificate(low, high, certificate.margin, audit.level, audit.n) for low, high in ranges]
-    listed = "; ".join(each.range_text() for each in each_range[:MOST_LISTED])
+    listed = "; ".join(threshold_range(*each) for each in ranges[:MOST_LISTED])
     if len(ranges) > MOST_LISTED:
         listed += f"; and {len(ranges) - MOST_LISTED:,} more ranges"
     shares = certificate.shares[passes]

@@ -1,4 +1,5 @@
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -105,6 +106,29 @@ def test_uncertified_sets_and_code_of_ones_own_are_not_saved(cases, unaided, pat
     with pytest.raises(InputError, match="code of your own"):
         save_policy(audit_sets(unaided(cases(200)), alpha=0.1, predictor=Mine()), path)
     assert not path.exists()
+
+
+def test_a_saved_policy_has_the_facts_without_advice_on_the_audits_arguments(cases, unaided, trial, path):
+    audit = audit_sets(unaided(cases(300)), alpha=0.05)
+    saved = save_policy(audit, path)
+    assert audit.guarantee == f"{saved.guarantee.statement} Set a `confidence` for a promise about this sample."
+    assert saved.assumptions[2].endswith("the result is for these people only.")
+    assert "`" not in path.read_text()
+    rows = trial.assign(patient_id=np.arange(len(trial)).clip(1), risk=-trial["risk"])
+    audit = audit_opm(rows, **TRIAL | {"score": "risk", "threshold": -0.55, "treat": "below", "historic": "given"})
+    saved = save_policy(pickle.loads(pickle.dumps(audit)), path)
+    assert "`" not in path.read_text()
+    assert sum("`" in warning for warning in audit.warnings) >= 2
+    for kept, whole in zip(saved.warnings, audit.warnings, strict=True):
+        assert whole.startswith(kept.removesuffix("."))
+    assert saved.guarantee.statement.endswith("is no worse than under the historic policy, at this one threshold.")
+    assert (saved.guarantee.margin, saved.guarantee.ranges) == (0, ((-0.55, -0.55),))
+
+
+def test_a_backtick_in_a_name_drops_nothing_from_a_saved_policy(trial, path):
+    rows = trial.assign(**{"`ward`": np.arange(len(trial)) % 50})
+    audit = audit_opm(rows, score="risk", threshold=0.55, cluster="`ward`", **TRIAL)
+    assert "The 50 clusters of `ward` are independent of one another." in save_policy(audit, path).assumptions
 
 
 def test_the_checksum_follows_the_data(cases, unaided, path):

@@ -5,13 +5,25 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
-from audits.inference.certificates import Certificate, control_risk, padded_total, rounded_up, shared_ranges
+from audits.inference import certificates
+from audits.inference.certificates import (
+    Certificate,
+    best_of,
+    control_risk,
+    most_accurate,
+    padded_total,
+    passing_runs,
+    shared_ranges,
+)
 from audits.inference.panel import Panel
 from audits.inference.risk_bounds import RiskBound
 from audits.inference.steps import Loss, Steps
 from scm import InputError
+from scm.report.numbers import rounded_up
 
 
 def test_a_total_exactly_on_the_budget_is_certified():
@@ -246,3 +258,58 @@ def test_a_threshold_is_rounded_up_but_not_to_the_next_step():
     assert rounded_up(0.12345612, below=1) == "0.123457"
     assert rounded_up(0.12345612, below=0.123457) == "0.1234562"
     assert rounded_up(0.10000000000001, below=0.10000000000002) == "0.10000000000001"
+
+
+def test_a_withheld_certificate_keeps_only_its_limit():
+    assert TWO.withheld("No.") == Certificate(None, None, 0.1, None, 9, "No.")
+    assert NONE.withheld("No.") == Certificate(None, None, 0.025, 0.9, 9, "No.")
+    assert TWO.limit == {"alpha": 0.1}
+
+
+def test_a_refusal_names_the_thresholds_that_would_do():
+    assert TWO.refusal(0.3) == (
+        "The threshold 0.3 is not certified to keep harm at most 10%. Those from 0.6 to 0.9 are: audit one of them "
+        "with `threshold`."
+    )
+    assert Certificate(None, None, 0.1, None, 9).refusal(0.3) == "No threshold is certified to keep harm at most 10%."
+
+
+def test_only_a_certificate_with_thresholds_reaches_upwards():
+    assert TWO.upwards().ranges == ((0.1, 0.2), (0.6, math.inf))
+    assert NONE.upwards() == NONE
+
+
+def test_runs_include_both_of_their_ends():
+    assert passing_runs(np.array([1, 1, 0, 1, 0, 0, 1], bool)) == [(0, 1), (3, 3), (6, 6)]
+    assert passing_runs(np.zeros(3, bool)) == []
+
+
+def test_each_merit_only_breaks_the_ties_of_those_before_it():
+    first = np.array([-3, -1, -1.05, -1, -1])
+    second = np.array([9, 1, 5, 2, 2])
+    assert best_of(np.arange(5), first.take, second.take).tolist() == [3, 4]
+    assert best_of(np.arange(5), first.take, second.take, tie=0.1).tolist() == [2]
+    assert best_of(np.arange(3), np.array([math.inf, 0, math.inf]).take).tolist() == [0, 2]
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 1)), min_size=11, max_size=11), st.sampled_from([2, 99]))
+def test_the_most_accurate_threshold_is_that_of_a_search_through_all(merits, at_once):
+    """Accuracy changes at each tenth, and the ranges start between those. Rounding must not break a tie."""
+    places = np.arange(11) / 10
+    right, preferred = np.array(merits).T
+    certificate = TWO.with_ranges([(0.15, 0.4), (0.65, 0.9)])
+
+    def step(thresholds):
+        return np.searchsorted(places, thresholds, side="right") - 1
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(certificates, "_PLACES_AT_ONCE", at_once)
+        found = most_accurate(
+            certificate, places, lambda at: right[step(at)] / 1e6 + at / 1e14, then=lambda at: preferred[step(at)]
+        )
+    certified = [each / 20 for each in range(21) if each / 20 in certificate]
+    assert found == max(certified, key=lambda each: (*merits[step(each)], -each))
+
+
+def test_nothing_is_chosen_from_an_empty_certificate():
+    assert most_accurate(NONE, np.arange(3.0), np.sign, then=np.sign) is None

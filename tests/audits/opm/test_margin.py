@@ -264,3 +264,23 @@ def test_the_limit_is_raised_by_what_one_arms_extra_dropouts_could_hide():
     raised = certify(lost).worsening - certify(rows).worsening
     assert raised[0] == 0
     assert raised[1:] == pytest.approx(0.2, abs=0.01)
+
+
+def test_a_margins_certificate_does_what_every_certificate_does():
+    found = certify(valleys(), threshold=5, margin=0.04, level=0.9)
+    assert found.covers(np.array([2, 3, 5, 8])).tolist() == [True, False, True, False]
+    assert found.to_dict()["thresholds"] == {"low": 5, "high": 7}
+    assert (found.limit, found.confidence, found.reason) == ({"margin": 0.04}, 0.9, None)
+    assert repr(found).endswith(
+        "to 2 and 5 to 7. With probability 90%, the mean outcome over everyone is at most 0.04 worse than under the "
+        "historic policy."
+    )
+    withheld = found.withheld("A check failed.")
+    assert withheld.to_dict() == {"thresholds": None, "ranges": [], "reason": "A check failed."}
+    assert repr(withheld) == "No threshold is certified to keep the outcome within 0.04. A check failed."
+
+
+def test_where_every_threshold_changes_someone_none_may_be_certified():
+    found = certify(trial(100), historic="given", margin=0, treat="below")
+    assert (found.low, found.high, found.ranges) == (None, None, ())
+    assert "A larger `margin` may do" in found.reason
