@@ -139,8 +139,8 @@ def commands() -> str:
 PAGES = {"reference/api.md": api, "reference/commands.md": commands}
 
 if __name__ == "__main__":
-    from scenarios.demo.plots import draw_experts
     from scenarios.demo.sets import sets_stop
+    from scenarios.demo.view import draw_experts
     from scm.report import Plot
 
     for page, write in PAGES.items():

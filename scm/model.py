@@ -289,7 +289,7 @@ class SCM(Structure):
         With `do` it is the twin network: a copy `x*` of each node that can change, and the noise `u(x)` that they
         share. The attribute `world` is then "factual", "counterfactual", "both" or "noise".
         """
-        from scm.queries.twin_graph import twin_graph
+        from scm.queries.twin import twin_graph
 
         if do is None:
             return causal_graph(self)

@@ -10,12 +10,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from scm.blocks import in_order
 from scm.errors import InputError, check_count
 from scm.estimate import Estimate
 from scm.report.progress import progress_bar
 from scm.structure import Structure
-from scm.units import BLOCK, Units
+from scm.units import BLOCK, Units, in_order
 from scm.unitwise import ReadsOtherUnits
 from scm.worlds import World, simulate
 

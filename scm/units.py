@@ -1,18 +1,45 @@
-"""Units: the people of a simulation, who are nothing but their noise."""
+"""Units: the people of a simulation, who are nothing but their noise. Work on their blocks runs on all cores."""
 
 from __future__ import annotations
 
 import hashlib
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 
-from scm.blocks import in_order
 from scm.errors import InputError, ModelError, check_count
 from scm.noise import Noise
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+
+def in_order(job: Callable[[Task], Outcome], tasks: Sequence[Task], threads: int | None = None) -> Iterator[Outcome]:
+    """`map(job, tasks)`. Threads run only a little ahead, so memory is bounded and an error or Ctrl-C ends it soon."""
+    if threads is not None:
+        check_count("threads", threads)
+    workers = min(threads or os.cpu_count() or 1, len(tasks))
+    if workers <= 1:
+        yield from map(job, tasks)
+        return
+    pool = ThreadPoolExecutor(workers)
+    waiting: deque[Future[Outcome]] = deque()
+    try:
+        for task in tasks:
+            waiting.append(pool.submit(job, task))
+            if len(waiting) > 2 * workers:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
 
 BLOCK = 65_536
 """Units that share one random stream. Changing it would change what every seed gives."""

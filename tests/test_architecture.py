@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+import tomllib
 from functools import cache
 from pathlib import Path
 
@@ -90,3 +91,12 @@ def test_starting_up_loads_no_heavy_library(module):
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert module in loaded
     assert not {"pandas", "matplotlib", "pgmpy", "scipy", "sklearn", "networkx", "pydantic"} & set(loaded)
+
+
+def test_the_source_imports_no_module_by_a_former_path():
+    paths = modules(ROOT)
+    former = set(tomllib.loads((ROOT / "scm" / "moved.toml").read_text(encoding="utf-8"))["modules"]) - set(paths)
+    for name, path in paths.items():
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                assert not former & {node.module, *(f"{node.module}.{each.name}" for each in node.names)}, name

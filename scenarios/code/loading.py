@@ -1,4 +1,7 @@
-"""A user's own function or object, found by name. Nothing here evaluates a string."""
+"""A user's own function or object, found by name. Nothing here evaluates a string.
+
+Their code may try to end the process that runs it. That must end only the call.
+"""
 
 from __future__ import annotations
 
@@ -6,15 +9,48 @@ import hashlib
 import importlib
 import importlib.machinery
 import importlib.util
+import os
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
+from typing import NoReturn
 
-from scenarios.code.exits import exits_raised
 from scenarios.code.origins import USER_MODULE, home_of, is_installed, is_standard, is_written_for_us
 from scenarios.code.references import IN_PYTHON, REFERENCE, file_of
 from scm.errors import InputError, did_you_mean
+
+end_process = os._exit
+_callers: list[tuple[int, int]] = []
+_changing = threading.Lock()
+
+
+@contextmanager
+def exits_raised() -> Iterator[None]:
+    """Within this block, `os._exit` raises `SystemExit` as `sys.exit` does. Other threads and children exit as ever."""
+    with _changing:
+        _callers.append(_caller())
+        os._exit = _exit
+    try:
+        yield
+    finally:
+        with _changing:
+            _callers.remove(_caller())
+            if not _callers:
+                os._exit = end_process
+
+
+def _caller() -> tuple[int, int]:
+    return os.getpid(), threading.get_ident()
+
+
+def _exit(status: int) -> NoReturn:
+    if _caller() in _callers:
+        raise SystemExit(status)
+    end_process(status)
+
 
 OWN_FILE = "Call it from a file of your own beside the scenario, and name that as file.py:name."
 

@@ -14,10 +14,10 @@ from audits.advice import AdviceAudit, audit_advice
 from audits.inference.certificates import Certificate
 from scenarios.checked import Share
 from scenarios.models.base import BuiltinMethod, BuiltinModel
-from scenarios.models.harm_curve import HarmCurve
+from scenarios.models.true_harm import HarmCurve
 from scenarios.simulation import Simulation
 from scm.advice import ALWAYS, advice_model, simulate_study
-from scm.advice.study import MAX_ROWS
+from scm.advice.model import MAX_ROWS
 from scm.errors import InputError
 from scm.estimate import Estimate
 

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, replace
 from functools import cache, partial
-from typing import Annotated, Any, ClassVar, Literal, Self, cast
+from typing import Annotated, Any, ClassVar, Literal, Protocol, Self, cast, runtime_checkable
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -14,10 +14,8 @@ from pydantic import Field, model_validator
 from audits.answers.unaided import UnaidedData
 from scenarios.checked import Share
 from scenarios.models.base import BuiltinModel
-from scenarios.models.deployed_sets import deploy_sets
-from scenarios.models.harm_curve import HarmCurve
 from scenarios.models.rivals import DEFERRAL_METHODS, SET_METHODS
-from scenarios.models.task import Task
+from scenarios.models.true_harm import HarmCurve, deploy_sets
 from scenarios.simulation import Deployed, SetRule, Simulation
 from scm import SCM, Estimate, InputError, Node, World
 from scm.deferral import deferral_model
@@ -35,6 +33,19 @@ from scm.prediction_sets import (
 )
 from scm.prediction_sets.experts import EXPERTS
 from scm.prediction_sets.model import answers_of, panel, same_readers
+
+
+@runtime_checkable
+class Task(Protocol):
+    """Where cases come from: a `SimulatedTask`, a `Population`, or your own with these two members."""
+
+    @property
+    def classes(self) -> int:
+        """The number of classes."""
+
+    def nodes(self) -> dict[str, Node]:
+        """The nodes `label`, `scores` and `appeal`, and any that they need."""
+
 
 MAX_CELLS = 50_000_000
 """The most cases times classes in one simulated world."""

@@ -12,8 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from scenarios.code.exits import exits_raised
-from scenarios.code.loading import load_function, load_model, load_object
+from scenarios.code.loading import exits_raised, load_function, load_model, load_object
 from scenarios.code.references import is_plain, label_of
 from scenarios.declarations import Audit
 from scenarios.measures import Row

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from scm.blocks import in_order
 from scm.densities import is_unbounded, log_density, same_stream
 from scm.mechanisms.additive import Linear
 from scm.mechanisms.categorical import Categorical
@@ -23,7 +22,7 @@ from scm.queries.evidence import Evidence, NotApplicable
 from scm.queries.outcomes import Outcomes
 from scm.queries.twin import AFTER, BEFORE, Plan, Twin
 from scm.states import encode, plain_values
-from scm.units import BLOCK, Units
+from scm.units import BLOCK, Units, in_order
 
 _WITNESS_DRAWS = 4_000_000
 """The most draws of a plain node, beyond one for each row, spent on showing that its observed value is possible."""

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from scm.blocks import in_order
 from scm.densities import log_density
 from scm.errors import InputError, check_count
 from scm.mechanisms.categorical import Categorical
@@ -17,7 +16,7 @@ from scm.queries.evidence import Evidence, ImpossibleEvidence
 from scm.queries.outcomes import FEW_UNITS, Outcomes
 from scm.queries.particles import Draws, Particles
 from scm.queries.twin import Plan, Twin
-from scm.units import BLOCK, Units
+from scm.units import BLOCK, Units, in_order
 
 MAX_KEPT = 50_000_000
 """The most sampled outcomes held at once. Observations times n count towards it, unless the target is finite."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
@@ -19,19 +19,59 @@ import numpy as np
 from scm.densities import has_quantiles, law_of
 from scm.errors import ModelError
 from scm.estimate import effective_size
+from scm.mechanisms.additive import Additive
 from scm.mechanisms.categorical import Categorical
 from scm.noise import Noise, Uniform
-from scm.queries.abduction import determined, is_invertible
+from scm.queries.abduction import determined, is_invertible, parents_of
 from scm.queries.adaptation import normalised, refit
-from scm.queries.domains import domain
+from scm.queries.conditions import Domain
+from scm.queries.domains import domain, trial
 from scm.queries.evidence import Evidence, ImpossibleEvidence, NotApplicable
 from scm.queries.gaussian import LinearWorlds
 from scm.queries.particles import Draws, Particles, truncates, within_stream
 from scm.queries.proposals import FULL_REACH, Component, Guide, Space, scouts
-from scm.queries.steps import find_steps
 from scm.queries.twin import Plan, Twin
-from scm.structure import ancestors
+from scm.states import is_text
+from scm.structure import Structure, ancestors
 from scm.units import BLOCK, Units
+
+
+def find_steps(model: Structure, names: list[str], known: Collection[str]) -> list[str]:
+    """Those of `names`, in causal order, that step from continuous noise to a few values.
+
+    That is where a model could hide a cause too rare for any draw. The evidence fixes the nodes that are `known`.
+    """
+    steps = []
+    smooth: set[str] = set()
+    for name in names:
+        node = model.nodes[name]
+        uses_own_noise = node.noise is not None and not isinstance(node, Categorical | Additive)
+        if (uses_own_noise or smooth.intersection(node.parents)) and not _is_smooth(_effect(model, name)):
+            steps.append(name)
+        if name not in known and node.states is None and _is_smooth(trial(model)[name]):
+            smooth.add(name)
+    return steps
+
+
+def _effect(model: Structure, name: str) -> np.ndarray:
+    """What the node's mechanism gives in a trial run: probabilities, a centre, or the values themselves."""
+    node = model.nodes[name]
+    world = trial(model)
+    parents = parents_of(node, dict(world))
+    if isinstance(node, Categorical):
+        return node.chances(name, parents, world.units.n)
+    if isinstance(node, Additive):
+        return np.broadcast_to(node.centre(name, parents, world[name].shape), world[name].shape)
+    return world[name]
+
+
+def _is_smooth(values: np.ndarray) -> bool:
+    """Whether many of the values occur only once."""
+    if is_text(values):
+        return False
+    numbers = values.astype(float)
+    return Domain("", None, numbers).is_continuous_at(numbers)
+
 
 MAX_STEERED = 500
 """The most noise values of one unit that are steered. Any others are drawn as the model draws them."""

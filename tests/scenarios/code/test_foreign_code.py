@@ -151,7 +151,7 @@ def is_alive(process):
 
 
 def test_a_read_only_run_opens_and_is_left_as_it_was(tmp_path):
-    folder = shutil.copytree(Path(__file__).with_name("stored") / "format-1", tmp_path / "a run? 100%")
+    folder = shutil.copytree(Path(__file__).parents[1] / "stored" / "format-1", tmp_path / "a run? 100%")
 
     def state():
         return {path: path.stat().st_mtime_ns for path in [folder, *folder.iterdir()]}

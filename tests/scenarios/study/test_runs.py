@@ -126,7 +126,7 @@ def test_functions_that_differ_only_in_what_they_close_over_are_different_scenar
 
 
 def test_a_run_stored_in_format_one_still_opens(tmp_path):
-    shutil.copytree(Path(__file__).with_name("stored") / "format-1", tmp_path / "run")
+    shutil.copytree(Path(__file__).parents[1] / "stored" / "format-1", tmp_path / "run")
     study = load_study(tmp_path / "run")
     assert study.results()["estimate"].dropna().mean() == pytest.approx(study.measure("identified", "mean").value)
     assert len(study.results()) == 6
