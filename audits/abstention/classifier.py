@@ -13,6 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from audits.abstention.features.rows import Layout
 from scm.errors import InputError
 from scm.mechanisms.features import with_categories
+from scm.moved import keep_former_names
 
 
 class Classifier(Protocol):
@@ -126,3 +127,6 @@ def as_classifier(model: Classifier, rows: object) -> Classifier:
     if answers.dtype.kind != "f" or (answers == np.rint(answers)).all() or not ((answers >= 0) & (answers <= 1)).all():
         return model
     return Likeliest(model, np.arange(max(answers.size // len(answers), 2)))
+
+
+keep_former_names(__name__)

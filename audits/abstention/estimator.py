@@ -25,6 +25,7 @@ from audits.abstention.features.rows import Layout, Rows
 from audits.abstention.features.space import FeatureSpace
 from audits.abstention.fitting import Fitted, features_of, fit_copy, keep_fitted
 from audits.abstention.labels import as_labels, in_row_order
+from audits.abstention.pickles import FORMAT_KEY, PICKLE_FORMAT, State, blank, upgraded
 from audits.abstention.policy import check_policy, tune_policy
 from audits.abstention.sample import Sample, at_most
 from audits.abstention.search.generators import GENERATORS
@@ -212,6 +213,15 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignor
                 score = None if scores is None else scores[[position]]
                 explanations.append(self._explanation(row, finding, score, counterfactuals))
         return explanations
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return blank, (type(self), PICKLE_FORMAT), self.__getstate__()
+
+    def __getstate__(self) -> State:
+        return {FORMAT_KEY: PICKLE_FORMAT, **super().__getstate__()}
+
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(upgraded(state))
 
     def __sklearn_clone__(self) -> Self:
         """A clone shares a classifier that is to stay fitted, which cloning would otherwise unfit."""

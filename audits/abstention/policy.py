@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,7 +64,8 @@ class RejectionPolicy:
         """The rule to deploy, which defers the rows that are rejected. Without a threshold, this raises the reason."""
         if self.threshold is None:
             raise InputError(self.reason)
-        return DeferralPolicy(self.threshold)
+        # Release 1 could tune an infinite threshold. It accepts infinite distances, where a rule's would defer all.
+        return DeferralPolicy(min(self.threshold, sys.float_info.max))
 
     def rejects(self, confidence: np.ndarray) -> np.ndarray:
         return self.rule.decide(confidence)

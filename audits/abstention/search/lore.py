@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 from collections.abc import Generator, Hashable, Iterator
 from dataclasses import dataclass
@@ -14,10 +15,9 @@ from audits.abstention.boosting import DefaultClassifier
 from audits.abstention.classifier import BlackBox
 from audits.abstention.features.moves import Moves
 from audits.abstention.features.space import FeatureSpace
-from audits.abstention.search.generators import GENERATORS
+from audits.abstention.search.generators import GENERATORS, refine
 from audits.abstention.search.neighbourhood import Neighbourhood
-from audits.abstention.search.reference import Reference, distinct_rows
-from audits.abstention.search.refine import refine
+from audits.abstention.search.reference import Reference, distinct_rows, row_keys
 from audits.abstention.search.rules import Counterfactual, Rule
 from audits.abstention.search.tree import LocalTree
 from scm.errors import InputError
@@ -112,7 +112,7 @@ class Lore:
         first, kinds = distinct_rows(rows)
         rows = rows[first]
         searches = [
-            self._search_row(Neighbourhood(self.moves.of(row, space), label, self.reference, self.seed))
+            self._search_row(self._around(row, label, space))
             for row, label in zip(rows, self._classify(space, rows), strict=True)
         ]
         findings: dict[int, Finding] = {}
@@ -128,6 +128,16 @@ class Lore:
                 except StopIteration as finished:
                     findings[index] = finished.value
         return [findings[kind] for kind in kinds]
+
+    def _around(self, row: np.ndarray, label: int, space: FeatureSpace) -> Neighbourhood:
+        rng = np.random.default_rng([self.seed, self._fingerprint(row, space)])
+        return Neighbourhood(self.moves.of(row, space), label, self.reference, rng)
+
+    def _fingerprint(self, row: np.ndarray, space: FeatureSpace) -> int:
+        """A hash of the row that no process, batch or position changes, nor the names of its categories."""
+        unseen_as_one = np.where(space.numeric, row, np.minimum(row, space.high + 1))
+        key = row_keys(unseen_as_one[None]).tobytes()
+        return int.from_bytes(hashlib.blake2b(key, digest_size=16).digest(), "little")
 
     def _search_row(self, around: Neighbourhood) -> Generator[np.ndarray, np.ndarray, Finding]:
         if around.moves.movable.any():

@@ -6,13 +6,11 @@ as straight code while many rows share each call of the classifier.
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Generator
 
 import numpy as np
 
 from audits.abstention.features.moves import RowMoves
-from audits.abstention.features.space import FeatureSpace
 from audits.abstention.search.reference import Reference, row_keys
 
 Search = Generator[np.ndarray, np.ndarray, None]
@@ -21,7 +19,7 @@ Search = Generator[np.ndarray, np.ndarray, None]
 class Neighbourhood:
     """Distinct `points` with their `labels` and `distances`. The first point is the row itself."""
 
-    def __init__(self, moves: RowMoves, label: int, reference: Reference, seed: int) -> None:
+    def __init__(self, moves: RowMoves, label: int, reference: Reference, rng: np.random.Generator) -> None:
         self.moves = moves
         self.row = moves.row
         self.space = moves.space
@@ -35,7 +33,7 @@ class Neighbourhood:
         self._first_tries = {row_keys(self.points).item(): 0}  # every point offered is a try; repeats are too
         self._positions = np.zeros(1, dtype=int)  # of each first try among the points
         self._movable = np.flatnonzero(moves.movable)
-        self.rng = np.random.default_rng([seed, _fingerprint(self.row, self.space)])
+        self.rng = rng
 
     def ask(self, points: np.ndarray) -> Generator[np.ndarray, np.ndarray, np.ndarray]:
         """Add the nearest allowed `points`, and return their positions. The classifier sees each point once."""
@@ -79,10 +77,3 @@ class Neighbourhood:
         chosen = self._movable[self.rng.integers(self._movable.size, size=count)]
         masks[np.arange(count), chosen] = True
         return masks
-
-
-def _fingerprint(row: np.ndarray, space: FeatureSpace) -> int:
-    """A hash of the row that is the same in every process, batch and position, whatever its categories are called."""
-    unseen_as_one = np.where(space.numeric, row, np.minimum(row, space.high + 1))
-    key = row_keys(unseen_as_one[None]).tobytes()
-    return int.from_bytes(hashlib.blake2b(key, digest_size=16).digest(), "little")
