@@ -124,7 +124,7 @@ class FirstBlackBox(BlackBox):
     def top_scores(self, frame: pd.DataFrame) -> np.ndarray:
         if hasattr(self.model, "predict_proba"):
             return np.asarray(self.probabilities(frame).astype(float).max(axis=1))
-        scores = ask(self.model, "decision_function", self.layout.native(frame)).astype(float)
+        scores = ask(self.model, "decision_function", self._native(frame)).astype(float)
         if scores.ndim == 1:
             return np.asarray(np.abs(scores))
         ranked = np.sort(scores, axis=1)
