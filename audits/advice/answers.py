@@ -8,7 +8,7 @@ import numpy as np
 
 from audits.checks import Check
 from audits.tables import Table
-from scm.columns.cells import MISSING, folded, positions
+from scm.columns.cells import is_missing, meant_positions, positions
 from scm.errors import check_choice
 
 UNKNOWN_ANSWERS = ("refuse", "wrong", "skip")
@@ -39,7 +39,7 @@ class Answers:
     def read(self, name: str) -> np.ndarray:
         """An unknown answer that counts as wrong gets a place after the labels."""
         codes, texts = self.table.codes(name, allow_missing=True)
-        places = positions(texts, self.labels, keep_case=self.table.reading.keep_case)
+        places = meant_positions(texts, self.labels, keep_case=self.table.reading.keep_case)
         is_unknown = (places < 0) & ~_is_blank(texts)
         if is_unknown.any():
             self._report(name, np.append(is_unknown, False)[codes], texts[is_unknown][0])
@@ -86,7 +86,7 @@ class Answers:
 
 
 def _is_blank(texts: np.ndarray) -> np.ndarray:
-    return np.array([folded(text) in MISSING for text in texts], dtype=bool)
+    return np.array([is_missing(text) for text in texts], dtype=bool)
 
 
 def counted(number: int, noun: str) -> str:

@@ -187,15 +187,12 @@ def _outcomes(
 
 
 def _aided(table: Table, name: str, aided_label: object) -> np.ndarray:
-    _, arms = table.codes(name)
+    _, arms = table.codes(name, coded=True)
     if len(arms) > 2 and aided_label is not None:
         raise InputError(f"Column {name!r} has {len(arms):,} different values. Keep the rows of two arms.")
     if aided_label is not None:
         return table.matches(name, aided_label)
-    try:
-        return np.asarray(table.binary(name) == 1)
-    except InputError as error:
-        raise InputError(f"{error} Or name the arm that saw advice with `aided_label`.") from None
+    return np.asarray(table.binary(name, advice="Or name the arm that saw advice with `aided_label`.") == 1)
 
 
 def _codes(table: Table, name: str | None) -> np.ndarray | None:

@@ -8,7 +8,7 @@ from audits.advice.study import NOT_RECORDED, Split
 from audits.answers.checks import graded_confidence
 from audits.checks import Check
 from audits.tables import Table
-from scm.columns.cells import positions
+from scm.columns.cells import meant_positions
 from scm.errors import InputError, did_you_mean
 
 BANDS = 5
@@ -30,7 +30,7 @@ def read_confidence(
         return values
     if len(labels) != 2:
         raise InputError(f"`confidence_for` needs two labels, not {len(labels):,}. Give the confidence in the advice.")
-    place = positions([label], labels)[0]
+    place = meant_positions([label], labels)[0]
     if place < 0:
         raise InputError(f"`confidence_for` is {label!r}, which is not a label. {did_you_mean(label, labels)}")
     table.refuse(name, (values < 0) | (values > 100), "is not a chance from 0 to 1, or from 0 to 100.")

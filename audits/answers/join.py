@@ -12,7 +12,7 @@ import pandas as pd
 from audits.answers.class_columns import find_classes, read_scores
 from audits.answers.scores import MISSING_LABELS, SCORE_KINDS
 from audits.tables.table import Table, free_memory
-from scm.columns.cells import MISSING, folded
+from scm.columns.cells import is_missing
 from scm.errors import InputError, check_choice, did_you_mean
 
 Filters: TypeAlias = Mapping[str, object] | Iterable[tuple[str, object]]
@@ -122,11 +122,12 @@ def class_of(table: Table, column: str, classes: Sequence[str], *, allow_missing
     """The column number of the class that each cell names, and -1 where it is missing."""
     found = table.find(column, classes)
     if (found < 0).any():
-        codes, labels = table.codes(column, allow_missing=allow_missing, keep_case=True)
-        says_missing = [allow_missing and folded(label) in MISSING for label in labels]
+        codes, labels = table.as_written(column)
+        table.check_missing(column, codes < 0, allowed=allow_missing)
+        says_missing = [allow_missing and is_missing(label) for label in labels]
         unknown = (found < 0) & ~np.array([*says_missing, True])[codes]
         if unknown.any():
-            advice = did_you_mean(labels[codes[unknown.argmax()]], classes)
+            advice = did_you_mean(labels.iloc[codes[unknown.argmax()]], classes)
             table.refuse(column, unknown, f"is not a class with a column of scores. {advice}")
     return found
 
@@ -154,7 +155,7 @@ def _labels_in(columns: Iterable[tuple[Table, str]]) -> list[str]:
     seen: set[str] = set()
     for table, name in columns:
         if table.has(name):
-            seen.update(table.codes(name, allow_missing=True, keep_case=True)[1])
+            seen.update(table.as_written(name)[1])
     return sorted(seen)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -41,7 +41,10 @@ def join_tables(
     `answers_are` settles which, as "labels" or "counts". `classifier_answer` is the column of the classifier's own
     answer. A matrix has no header: its ids are its row numbers from 0, and `classes` names its columns.
     """
-    scores = as_table(scores, "The scores table")
+    where = list(where.items() if isinstance(where, Mapping) else where)
+    named = [prediction] if isinstance(prediction, str) else list(prediction)
+    named += filter(None, [id, label, by, person, classifier_answer, *(name for name, _ in where)])
+    scores = as_table(scores, "The scores table", label_columns=named)
     humans = as_table(humans, "The humans table")
     readers = _readers(humans, prediction)
     counted = _are_counts(scores, humans, readers, answers_are)

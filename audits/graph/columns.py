@@ -11,7 +11,8 @@ import pandas as pd
 
 from audits.tables import Table
 from scm.bounds.ranges import Ints
-from scm.columns.cells import MISSING, YES_NO, folded, label_text, positions
+from scm.columns.cells import folded, label_text, meant_positions, positions, yes_no
+from scm.columns.labelled import ValueLabels
 from scm.errors import InputError, did_you_mean
 
 Value: TypeAlias = str | int | float | bool
@@ -20,7 +21,7 @@ MAX_FRACTIONS = 20
 """A column with more different values than this, not all of them whole, is taken to be continuous."""
 
 _FEW = 10
-_NO_OUTCOME = set(MISSING) - {"none", "-"}
+_UNLABELLED = ValueLabels({})
 _OPPOSITES = {"yes": "no", "y": "n", "true": "false", "t": "f", "1": "0"}
 
 
@@ -32,17 +33,36 @@ class Variable:
     values: tuple[Value, ...]
     codes: Ints
     ordered: bool
+    labelled: ValueLabels = _UNLABELLED
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether the values say no and yes, if only by the codes 0 and 1 behind their labels."""
+        return [self.labelled.meaning(value) for value in self.values] == [0, 1]
 
     @property
     def is_yes_no(self) -> bool:
         """Whether the values are 0 and 1, no and yes, or false and true."""
-        return [_yes_no(value) for value in self.values] == [0, 1]
+        return self.is_binary and (bool(self.labelled.said) or not self.labelled.shown)
+
+    def counts_ones(self, good: object) -> bool:
+        """Whether an effect is the change in the share of ones. Labelled codes count so if `good` names a code."""
+        named = list(good) if isinstance(good, list | tuple | set | frozenset) else [good]
+        return self.is_yes_no or (self.is_binary and bool((positions(named, self.values) < 0).all()))
 
     def code(self, value: object, argument: str) -> int:
-        """The place of a value that the user named in `argument`."""
+        """The place of a value that the user named in `argument`: by itself, as yes or no, or by its code."""
         place = int(positions([value], self.values)[0])
-        if place < 0 and self.is_yes_no and (answer := _yes_no(value)) is not None:
-            return answer
+        if place < 0 and self.is_binary and not np.isnan(yes_no(value)):
+            return int(yes_no(value))
+        if place < 0 and (rival := self.labelled.rival(value)):
+            raise InputError(
+                f"`{argument}` names {value!r}, which is a code but could stand for {rival!r}. Name a label."
+            )
+        if place < 0:
+            place = int(positions(self.labelled.cells_named(value), self.values).max(initial=-1))
+        if place < 0 and not self.labelled.overrule:
+            place = int(meant_positions([value], self.values)[0])
         if place < 0:
             raise InputError(
                 f"`{argument}` names {value!r}, which is not a value of {self.name!r}. "
@@ -59,7 +79,7 @@ class Variable:
 
     def rearranged(self, places: Sequence[int]) -> Variable:
         codes = np.append(np.argsort(places), -1)[self.codes]
-        return Variable(self.name, tuple(self.values[place] for place in places), codes, True)
+        return replace(self, values=tuple(self.values[place] for place in places), codes=codes, ordered=True)
 
     def in_order(self, values: Sequence[object]) -> Variable:
         places = [self.code(value, "order") for value in values]
@@ -71,27 +91,35 @@ class Variable:
         """A column with one value could have had another, and the bounds must allow for that."""
         if len(self.values) > 1:
             return self
-        return _sorted(replace(self, values=(self.values[0], _other_than(self.values[0]))))
+        others = [label for label in self.labelled.defined.values() if label != self.values[0]]
+        other = others[0] if self.labelled.shown and len(others) == 1 else _other_than(self.values[0])
+        return _sorted(replace(self, values=(self.values[0], other)))
 
 
-def read_variable(tables: Sequence[Table], name: str, *, typed: bool, is_outcome: bool = False) -> Variable:
+def read_variable(
+    tables: Sequence[Table], name: str, *, typed: bool, is_outcome: bool = False, is_treatment: bool = False
+) -> Variable:
     """One column of the tables, end to end. If they are `typed`, text that looks like a number stays text."""
     values: list[Value] = []
     codes = []
     for table in tables:
-        own, own_codes = _read(table, name, typed, is_outcome)
-        if values and own and isinstance(own[0], str) != isinstance(values[0], str):
-            raise InputError(f"Column {name!r} holds text in one table and numbers in the other. Code both alike.")
+        own_codes, levels = table.levels(name, allow_missing=is_outcome, coded=is_outcome or is_treatment, typed=typed)
+        own = _plain(levels)
+        is_infinite = [isinstance(value, float) and np.isinf(value) for value in own]
+        table.refuse(name, np.array([*is_infinite, False])[own_codes], "is infinite.")
         places = [values.index(value) if value in values else -1 for value in own]
-        if values and isinstance(values[0], str):
-            places = positions(own, values, keep_case=table.reading.keep_case).tolist()
+        if values and own and str in (type(own[0]), type(values[0])):
+            places = meant_positions(own, values, keep_case=table.reading.keep_case).tolist()
+            are_answers = not np.isnan([yes_no(value) for value in (*own, *values)]).any()
+            if type(own[0]) is not type(values[0]) and not are_answers:
+                raise InputError(f"Column {name!r} holds text in one table and numbers in the other. Code both alike.")
         for index in [index for index, place in enumerate(places) if place < 0]:
             places[index] = len(values)
             values.append(own[index])
         codes.append(np.array([*places, -1])[own_codes])
     if not values:
         raise InputError(f"Column {name!r} is empty.")
-    variable = _sorted(Variable(name, tuple(values), np.concatenate(codes), False))
+    variable = _sorted(Variable(name, tuple(values), np.concatenate(codes), False, tables[0].labels_of(name)))
     kind = tables[0].cells(name).dtype
     if isinstance(kind, pd.CategoricalDtype) and kind.ordered:
         ranks = positions(variable.values, kind.categories)
@@ -111,57 +139,34 @@ def check_discrete(variable: Variable, people: float) -> None:
         )
 
 
-def _read(table: Table, name: str, typed: bool, is_outcome: bool) -> tuple[list[Value], Ints]:
-    codes, labels = table.codes(name, allow_missing=is_outcome)
-    cells = table.cells(name)
-    examples = cells.iloc[np.unique(codes, return_index=True)[1][-len(labels) :]].tolist() if len(labels) else []
-    values: list[Value]
-    if examples and all(isinstance(each, bool | np.bool_) for each in examples):
-        values = [bool(each) for each in examples]
-    elif _holds_numbers(table, name, examples, typed):
-        numbers = table.numbers(name, allow_missing=is_outcome)
-        distinct = np.unique(numbers[~np.isnan(numbers)])
-        whole = bool((distinct % 1 == 0).all())
-        values = [int(each) if whole else float(str(each)) for each in distinct]
-        codes = np.where(np.isnan(numbers), -1, np.searchsorted(distinct, numbers))
-    else:
-        is_value = np.array([not (is_outcome and folded(label) in _NO_OUTCOME) for label in labels], bool)
-        for label in labels[~is_value]:
-            table.note(f"column {name!r}: {label!r} is read as a missing outcome.")
-        values = labels[is_value].tolist()
-        codes = np.append(np.where(is_value, is_value.cumsum() - 1, -1), -1)[codes]
-    return values, codes
-
-
-def _holds_numbers(table: Table, name: str, examples: list[object], typed: bool) -> bool:
-    if not any(isinstance(each, str) for each in examples):
-        return table.is_numeric(name)
-    if typed or table.column(name) in table.value_codes:
-        return False
-    return table.is_numeric(name) and table.holds_quantities(name)
+def _plain(levels: Sequence[object]) -> list[Value]:
+    """Flags, whole numbers, fractions or text. A float32 is the fraction that it prints as."""
+    if all(isinstance(each, bool | np.bool_) for each in levels):
+        return [bool(each) for each in levels]
+    numbers = [each for each in levels if isinstance(each, int | float | np.integer | np.floating)]
+    if len(numbers) < len(levels):
+        return [label_text(each) for each in levels]
+    if all(float(each).is_integer() for each in numbers):
+        return [int(each) for each in numbers]
+    return [float(str(each)) for each in numbers]
 
 
 def _sorted(variable: Variable) -> Variable:
     """Numbers ascend and no comes before yes. Other text has no order, and is only sorted to be the same each time."""
     values = variable.values
-    keys: list[float | None] = [_number(value) for value in values]
-    if None in keys:
-        keys = [_yes_no(value) for value in values]
-    ordered = None not in keys and len(set(keys)) == len(keys)
-    places = np.argsort(np.array(keys if ordered else values), kind="stable")
+    keys = np.array([_number(value) for value in values])
+    if np.isnan(keys).any():
+        keys = np.array([variable.labelled.meaning(value) for value in values])
+    ordered = not np.isnan(keys).any() and len(set(keys)) == len(keys)
+    places = np.argsort(keys if ordered else np.array(values), kind="stable")
     return replace(variable.rearranged(places.tolist()), ordered=ordered)
 
 
-def _number(value: Value) -> float | None:
+def _number(value: Value) -> float:
     try:
         return float(value)
     except ValueError:
-        return None
-
-
-def _yes_no(value: object) -> int | None:
-    answer = YES_NO.get(folded(label_text(value)))
-    return None if answer is None else int(answer)
+        return np.nan
 
 
 def _other_than(value: Value) -> Value:

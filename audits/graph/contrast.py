@@ -82,7 +82,7 @@ class Reader:
             control=control,
             treated=treated,
             good=good,
-            counted=np.array([0.0, 1.0]) if outcome.is_yes_no else good,
+            counted=np.array([0.0, 1.0]) if outcome.counts_ones(good_outcome) else good,
             subgroup=members,
             group=self._group(members),
         )
@@ -91,7 +91,8 @@ class Reader:
         variable = self.treatment
         named = zip(self.named, ("control", "treated"), strict=True)
         control, treated = (None if value is None else variable.code(value, argument) for value, argument in named)
-        if control is None and treated is None and variable.is_yes_no:
+        if control is None and treated is None and variable.is_binary:
+            self.records.binary(variable.name)  # It says which label is read as yes, and refuses a placebo.
             return 0, 1
         if len(variable.values) == 2 and control is None and treated is not None:
             return 1 - treated, treated
@@ -140,7 +141,8 @@ class Reader:
     def _from_column(self, column: str, argument: str, arms: Mapping[str, int]) -> Care:
         """The fewest nodes before the treatment that settle the column, as a rule."""
         advice = read_variable([self.records], column, typed=False)
-        if advice.is_yes_no and not self.treatment.is_yes_no:
+        names_arms = advice.labelled.shown and set(advice.values) <= set(self.treatment.values)
+        if advice.is_binary and not self.treatment.is_yes_no and not names_arms:
             codes = np.array([arms["nobody"], arms["everyone"]])[advice.codes]
         else:
             codes = np.array([self.treatment.code(value, argument) for value in advice.values])[advice.codes]

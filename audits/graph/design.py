@@ -140,7 +140,9 @@ def read_data(
     variables = {}
     for name in graph.nodes:
         having = [table for table in tables if table.has(name)]
-        variables[name] = read_variable(having, name, typed=typed, is_outcome=name == outcome)
+        variables[name] = read_variable(
+            having, name, typed=typed, is_outcome=name == outcome, is_treatment=name == treatment
+        )
         check_discrete(variables[name], people)
     for name in graph.descendants([treatment, outcome]):
         variables[name] = variables[name].with_alternative()

@@ -21,18 +21,6 @@ def check_roles(table: Table, roles: Sequence[tuple[str, str | None]]) -> None:
             raise InputError(f"Column {name!r} is given as both `{first}` and `{role}`. Choose another.")
 
 
-def read_binary(table: Table, name: str, advice: str, *, allow_missing: bool = False) -> np.ndarray:
-    """A binary column. If it holds other values, the message ends with `advice`."""
-    table.column(name)
-    try:
-        values = table.binary(name, allow_missing=True)
-    except InputError as error:
-        raise InputError(f"{error} {advice}") from error
-    if not allow_missing:
-        table.refuse(name, np.isnan(values), "is missing. Fill it in or remove the row.")
-    return values
-
-
 def check_outcome(table: Table, name: str, outcome: np.ndarray, arms: dict[str, np.ndarray]) -> None:
     """The outcome, NaN where missing, must vary. Each of `arms`, named by who is in it, must have some."""
     known = ~np.isnan(outcome)
@@ -59,7 +47,7 @@ def read_subgroups(table: Table, by: str | None) -> dict[str, np.ndarray]:
         )
     order = np.arange(len(names))
     if table.is_numeric(by):
-        order = np.argsort(table.numbers(by, allow_missing=True)[first])
+        order = np.argsort(table.quantities(by).values[first])
     return {str(names[code]) or "(missing)": codes == code for code in order}
 
 

@@ -10,8 +10,8 @@ from numbers import Real
 
 import numpy as np
 
-from audits.opm.columns import read_binary
 from audits.tables import Table
+from scm.columns.times import read_durations
 from scm.errors import InputError, check_choice
 from scm.opm.exact.rational import outcome_value
 
@@ -106,14 +106,14 @@ def read_outcome(
         if numeric:
             return Outcome(table.numbers(name, allow_missing=True).astype(float), numeric=True)
         advice = "For a number, give `higher_is` in place of `good_outcome`."
-        return Outcome(read_binary(table, name, advice, allow_missing=True))
+        return Outcome(table.binary(name, allow_missing=True, advice=advice))
     if time is None or horizon is None:
         raise InputError("Give both `time` and `horizon`: the outcome is then the event by that horizon.")
     if numeric:
         raise InputError("With `time` the outcome is an event. Pass `good_outcome=0` for one that nobody wants.")
     if not isinstance(horizon, Real) or not 0 < horizon < math.inf:
         raise InputError(f"`horizon` must be a positive number in the units of column {time!r}, not {horizon!r}.")
-    times = table.numbers(time, allow_missing=True).astype(float)
+    times = read_durations(table, time)
     table.refuse(time, times < 0, "is a negative time. Times count from the start of follow-up.")
     events, rivals = _read_events(table, name, event, competing)
     missing = np.isnan(times) | np.isnan(events)
@@ -152,16 +152,23 @@ def _read_events(table: Table, name: str, event: object, competing: Sequence[str
             coded |= table.matches(name, label)
     if event is None and not coded.any():
         advice = "For other codes, name the event with `event`, and events that rule it out with `competing`."
-        return read_binary(table, name, advice, allow_missing=True), rivals
-    is_event = table.matches(name, 1 if event is None else event)
+        return table.binary(name, allow_missing=True, advice=advice), rivals
+    value_labels = table.labels_of(name)
+    if event is None:
+        event = "yes" if 1 in value_labels.said.values() else 1
+    is_event = table.matches(name, event)
     if (is_event & coded).any():
         raise InputError("The event cannot also be one of `competing`. Name the event with `event`.")
-    codes, labels = table.codes(name, allow_missing=True)
+    codes, labels = table.codes(name, allow_missing=True, coded=True)
     others = np.unique(codes[~is_event & ~coded & (codes >= 0)])
+    if len(others) == 1 and value_labels.code_of(labels[others[0]]) in value_labels.unknown:
+        table.refuse(
+            name, codes == others[0], "could mean censoring or a missing outcome. Declare it missing, or relabel it."
+        )
     if len(others) > 1:
         listed = ", ".join(repr(labels[code]) for code in others[:5])
         raise InputError(
             f"{table.source}, column {name!r}: only one code can mean censoring, but {listed} are left over. Name "
             "the events that rule this one out with `competing`."
         )
-    return np.where(codes < 0, np.nan, is_event), rivals | coded
+    return np.where((codes < 0) & ~is_event & ~coded, np.nan, is_event), rivals | coded

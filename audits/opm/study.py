@@ -10,7 +10,6 @@ import pandas as pd
 
 from audits.inference.design import Design
 from audits.inference.splits import content_order, rank_categories
-from audits.opm.columns import read_binary
 from audits.opm.learning.encoding import FEW_LABELS
 from audits.opm.outcome import Outcome
 from audits.tables import Table
@@ -139,7 +138,7 @@ class TreatmentStudy:
 def read_arms(table: Table, name: str, treated: object, control: object) -> tuple[Table, np.ndarray]:
     """The rows of the two arms, and which of those were treated."""
     if treated is None and control is None:
-        is_treated = read_binary(table, name, "Or name the two arms with `treated` and `control`.") == 1
+        is_treated = table.binary(name, advice="Or name the two arms with `treated` and `control`.") == 1
     else:
         table, is_treated = _named_arms(table, name, treated, control)
     if is_treated.all() or not is_treated.any():
@@ -152,14 +151,15 @@ def read_arms(table: Table, name: str, treated: object, control: object) -> tupl
 
 
 def _named_arms(table: Table, name: str, treated: object, control: object) -> tuple[Table, np.ndarray]:
-    codes, labels = table.codes(name)
     if treated is None or control is None:
+        _, labels = table.codes(name, coded=True)
         named = table.matches(name, control if treated is None else treated)
         if len(labels) > 2:
             raise InputError(
                 f"{table.source}, column {name!r} has {len(labels):,} arms. Name both `treated` and `control`."
             )
         return table, ~named if treated is None else named
+    codes, labels = table.codes(name, allow_missing=True)
     is_treated = table.matches(name, treated)
     is_control = table.matches(name, control)
     if (is_treated & is_control).any():
@@ -167,7 +167,7 @@ def _named_arms(table: Table, name: str, treated: object, control: object) -> tu
     kept = is_treated | is_control
     if kept.all():
         return table, is_treated
-    others = ", ".join(repr(labels[code]) for code in np.unique(codes[~kept])[:5])
+    others = ", ".join(repr(labels[code]) if code >= 0 else "missing" for code in np.unique(codes[~kept])[:5])
     table.note(f"column {name!r}: left out {np.count_nonzero(~kept):,} rows of other arms ({others}).")
     return table.rows(kept), is_treated[kept]
 

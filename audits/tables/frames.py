@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import Protocol, TypeAlias, TypeGuard
+from typing import Protocol, TypeAlias, TypeGuard, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,10 @@ from numpy.typing import ArrayLike
 
 from audits.tables.files import read_table
 from audits.tables.table import Table
-from scm.columns.grid import Reading
+from scm.columns.grid import Reading, as_column, as_frame
 from scm.errors import InputError
+
+A = TypeVar("A", bound=np.ndarray | pd.api.extensions.ExtensionArray)
 
 
 class Frame(Protocol):
@@ -41,27 +43,21 @@ def is_frame(data: object) -> TypeGuard[Frame]:
 
 def to_pandas(data: object) -> pd.DataFrame:
     """A data frame of any library as one of pandas, with its own names and types."""
-    if isinstance(data, pd.DataFrame):
-        return data
-    import narwhals
-
-    frame = narwhals.from_native(data, pass_through=True)
-    if isinstance(frame, narwhals.LazyFrame):
-        frame = frame.collect()
-    if not isinstance(frame, narwhals.DataFrame):
+    frame = as_frame(data)
+    if frame is None:
         raise InputError(f"A data frame is needed, not a {type(data).__name__}.")
-    return frame.to_pandas()
+    return frame
 
 
-def as_table(data: TableLike, source: str = "The table") -> Table:
+def as_table(data: TableLike, source: str = "The table", label_columns: Collection[str] | None = None) -> Table:
     """A path, a data frame, a dict of columns or a matrix as a Table, so that all meet the same checks.
 
-    Labels that were not read from a file keep their case.
+    Labels that were not read from a file keep their case. `label_columns` is that of `read_table`.
     """
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
-        return read_table(data)
+        return read_table(data, label_columns=label_columns)
     reading = Reading(keep_case=True)
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return Table(pd.DataFrame(data), source, reading, headerless=True)
@@ -77,7 +73,7 @@ def as_table(data: TableLike, source: str = "The table") -> Table:
 
 
 def _from_columns(columns: Mapping[str, ArrayLike], source: str) -> pd.DataFrame:
-    arrays = aligned(next(iter(columns.values()), None), columns)
+    arrays = _aligned(next(iter(columns.values()), None), columns, None, as_column)
     shapes = {array.shape for array in arrays.values()}
     if len(shapes) != 1 or len(shapes.pop()) != 1:
         raise InputError(f"{source} must have columns of one and the same length.")
@@ -95,6 +91,10 @@ def aligned(first: object, others: Mapping[str, object], *, ids: object = None) 
     >>> aligned(scores, {"labels": pd.Series({"b": 1, "a": 0})})["labels"].tolist()
     [0, 1]
     """
+    return _aligned(first, others, ids, _as_array)
+
+
+def _aligned(first: object, others: Mapping[str, object], ids: object, convert: Callable[[object], A]) -> dict[str, A]:
     own = first.index if isinstance(first, pd.Series | pd.DataFrame) else None
     names = [] if own is None or _is_default(own) else [own]
     if ids is not None:
@@ -104,7 +104,7 @@ def aligned(first: object, others: Mapping[str, object], *, ids: object = None) 
     for name, values in others.items():
         if values is None:
             continue
-        arrays[name] = _as_array(values)
+        arrays[name] = convert(values)
         if not isinstance(values, pd.Series | pd.DataFrame) or (own is not None and values.index.equals(own)):
             continue
         order = _order(values.index, names)
@@ -112,7 +112,7 @@ def aligned(first: object, others: Mapping[str, object], *, ids: object = None) 
             _check_positions(name, values.index, by_position)
             by_position[f"`{name}`"] = values.index
         else:
-            arrays[name] = arrays[name][order]
+            arrays[name] = cast(A, arrays[name][order])
     return arrays
 
 

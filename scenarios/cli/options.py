@@ -77,6 +77,7 @@ def load_tables(
     report: Path | None = None,
     save: Path | None = None,
     out: Path | None = None,
+    label_columns: Sequence[str] | None = None,
 ) -> "dict[str, Table]":
     """Read each file under its flag's name, once the outputs are known to overwrite nothing of value."""
     from audits.files import check_outputs
@@ -87,7 +88,7 @@ def load_tables(
     for path, kind in ((report, PAGE), (save, POLICY)):
         if path is not None:
             check_kind(path, kind)
-    return read_tables(files, reading)
+    return read_tables(files, reading, label_columns=label_columns)
 
 
 def load_rows(

@@ -65,9 +65,13 @@ def load_unaided(
     """Check the outputs, then read and join the two tables."""
     from audits import join_tables
 
-    tables = load_tables({"scores": scores, "humans": humans}, reading, report=report, save=save)
+    filters = split_pairs("--where", where)
+    texts = [prediction] if isinstance(prediction, str) else prediction
+    labels = [id, label, by, person, classifier_answer, *texts, *split_names(texts), *(name for name, _ in filters)]
+    files = {"scores": scores, "humans": humans}
+    tables = load_tables(files, reading, report=report, save=save, label_columns=list(filter(None, labels)))
     readers = []
-    for text in [prediction] if isinstance(prediction, str) else prediction:
+    for text in texts:
         readers += [text] if tables["humans"].has(text) else split_names(text)
     return join_tables(
         tables.pop("scores"),
@@ -75,7 +79,7 @@ def load_unaided(
         id=id,
         label=label,
         prediction=readers,
-        where=split_pairs("--where", where),
+        where=filters,
         classes=split_names(classes) or None,
         by=by,
         confidence_column=confidence_column,

@@ -7,14 +7,27 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from scm.columns.cells import SPREADSHEET_ERRORS, Lookup, as_text, label_text, mask, positions
+from scm.columns.cells import (
+    EXACT_WHOLES,
+    SPREADSHEET_ERRORS,
+    Lookup,
+    as_text,
+    label_text,
+    mask,
+    may_be_text,
+    positions,
+)
+from scm.columns.labelled import ValueLabels
 from scm.errors import InputError, check_choice, check_count, did_you_mean
 
 HEADER_SEARCH_ROWS = 10
+_UNLABELLED = ValueLabels({})
 _DELIMITER_WORDS = {"tab": "\t", r"\t": "\t", "space": " "}
 
 
@@ -44,7 +57,7 @@ class Grid:
     """The index of `frame` holds the number by which a message names each row.
 
     `decimal` is the mark that the columns of floats had in the file. `unnamed` holds the columns before the first
-    that has a name. `value_codes` gives the number behind each value label of a Stata or SPSS file.
+    that has a name. `value_labels` are those of a Stata or SPSS file.
     """
 
     frame: pd.DataFrame
@@ -56,7 +69,7 @@ class Grid:
     decimal: str = "."
     from_workbook: bool = False
     unnamed: pd.DataFrame | None = None
-    value_codes: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    value_labels: Mapping[str, ValueLabels] = field(default_factory=dict)
     _given_names: pd.Index = field(init=False)
 
     def __post_init__(self) -> None:
@@ -73,6 +86,14 @@ class Grid:
         frame = self.frame.copy(deep=False)
         frame.columns = pd.Index(names)
         object.__setattr__(self, "frame", frame)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Release 2 pickled the code of each label that the cells showed."""
+        labels = {
+            name: ValueLabels({label_text(code): label for label, code in codes.items()}, shown=True)
+            for name, codes in state.pop("value_codes", {}).items()
+        }
+        vars(self).update({"value_labels": labels} | state)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -99,6 +120,10 @@ class Grid:
         """A column as it was saved."""
         return self.frame[self.column(name)]
 
+    def labels_of(self, name: str) -> ValueLabels:
+        """The value labels of a column, of which most have none."""
+        return self.value_labels.get(self.column(name), _UNLABELLED)
+
     def as_given(self) -> pd.DataFrame:
         """Every column under the name that it came with, those with no name too."""
         frame = self.frame.copy(deep=False)
@@ -110,7 +135,13 @@ class Grid:
 
     def checksum(self) -> str:
         """The SHA-256 of the table as CSV."""
-        text = self.frame.to_csv(index=False, lineterminator="\n")
+        frame = self.frame.copy(deep=False)
+        for name, cells in self.frame.items():  # Python cannot print a date or a local time after the year 9999.
+            if isinstance(cells.dtype, pd.DatetimeTZDtype):
+                frame[name] = cells.dt.tz_convert(None)
+            elif isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind == "M":
+                frame[name] = as_text(cells)
+        text = frame.to_csv(index=False, lineterminator="\n")
         return hashlib.sha256(text.encode()).hexdigest()
 
     def refuse(self, name: str, bad: np.ndarray, problem: str) -> None:
@@ -156,7 +187,49 @@ class Grid:
 
     def _advice_on_absent(self, name: str) -> str:
         advice = did_you_mean(name, self.columns)
-        for row, *cells in self.frame.head(HEADER_SEARCH_ROWS).itertuples(name=None):
+        texts = [each for each, cells in self.frame.items() if may_be_text(cells)]
+        for row, *cells in self.frame.head(HEADER_SEARCH_ROWS)[texts].itertuples(name=None):
             if positions([name], cells)[0] >= 0:
                 return f"{advice} Row {row} holds that name: if it is the header, pass `header_row={row}`."
         return advice
+
+
+def from_arrow(table: pa.Table) -> pd.DataFrame:
+    """Whole numbers beside gaps stay exact, and dates stay as they are, since Python's end with the year 9999."""
+
+    def kept(kind: pa.DataType) -> pd.ArrowDtype | None:
+        return pd.ArrowDtype(kind) if pa.types.is_date(kind) or pa.types.is_time(kind) else None
+
+    frame: pd.DataFrame = table.to_pandas(integer_object_nulls=True, types_mapper=kept)
+    return frame
+
+
+def as_frame(given: object) -> pd.DataFrame | None:
+    """A data frame of any library as one of pandas, and None for anything else."""
+    if isinstance(given, pd.DataFrame):
+        return given
+    import narwhals
+
+    frame = narwhals.from_native(given, pass_through=True)
+    if isinstance(frame, narwhals.LazyFrame):
+        frame = frame.collect()
+    return from_arrow(frame.to_arrow()) if isinstance(frame, narwhals.DataFrame) else None
+
+
+def as_column(values: object) -> np.ndarray | pd.api.extensions.ExtensionArray:
+    """A list, an array or a series of any library, with its gaps as gaps and no whole number rounded."""
+    if isinstance(values, pd.Series | pd.Index):
+        values = values.array
+    if isinstance(values, pd.api.extensions.ExtensionArray):
+        return values
+    if isinstance(values, np.ma.MaskedArray) and values.ndim == 1:
+        return pd.Series(values.data).convert_dtypes().mask(np.ma.getmaskarray(values)).array
+    if hasattr(values, "to_arrow") and np.ndim(values) == 1:
+        values = values.to_arrow()
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return from_arrow(pa.table({"cells": values}))["cells"].array
+    array = np.asarray(values)
+    is_rounded = array.dtype.kind == "f" and bool((np.abs(array) >= EXACT_WHOLES).any())
+    if isinstance(values, list | tuple) and (is_rounded or array.dtype.kind == "U"):
+        return np.array(values, object)
+    return array

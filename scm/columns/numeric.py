@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -10,7 +11,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from scm.columns.cells import MISSING, as_text, mask
+from scm.columns.cells import MISSING, as_text, label_text, mask, may_be_text
 from scm.columns.grid import Grid
 from scm.columns.quantities import (
     EITHER_MARK,
@@ -27,6 +28,9 @@ FEW_VALUES = 10
 
 FEW_UNITS = 3
 """With more different endings than this, as in "12 Main St", cells are not quantities in a mix of units."""
+
+FEW_CODES = 30
+"""Among no more different cells than this, two spellings of one number, as 1.1 and 1.10, are two codes."""
 
 _GLANCE = 20
 _QUALIFIED = r"[<>≤≥~(=]+ ?[$€£]?-?[\d.,]+%?\)?"
@@ -48,6 +52,7 @@ class NumericColumns(Grid):
         found = self.quantities(name)
         if found.unreadable.any():
             self._refuse_unreadable(name, found, "If the decimal mark is the cause, see `decimal`.")
+        self._refuse_unknown_codes(name, found.values)
         if not allow_infinite:
             self.refuse(name, np.isinf(found.values), "is infinite.")
         self.check_missing(name, np.isnan(found.values), allowed=allow_missing)
@@ -68,8 +73,7 @@ class NumericColumns(Grid):
             return False
         found = self.quantities(name)
         if not found.unreadable.any():
-            coded = cells.dtype.kind not in "fiub" and as_text(cells).str.fullmatch(r"0\d+").any()
-            return not coded and not np.isnan(found.values).all()
+            return not np.isnan(found.values).all() and not self._looks_coded(name)
         text = as_text(cells)
         units = split_units(text)[1]
         common_units = units[mask(units != "")].value_counts().index[:FEW_UNITS]
@@ -88,10 +92,41 @@ class NumericColumns(Grid):
             self._parsed[name] = self._quantities(name)
         return self._parsed[name]
 
+    def _looks_coded(self, name: str) -> bool:
+        """Whether numbers would lose what the text tells apart, as with 007, or with 1.1 beside 1.10."""
+        cells = self.cells(name)
+        if cells.dtype.kind in "fiub":
+            return False
+        text = as_text(cells)
+        if text.str.fullmatch(r"0\d+").any():
+            return True
+        firsts = mask(~text.duplicated())
+        if firsts.sum() > FEW_CODES:
+            return False
+        spellings: dict[float, str] = {}
+        for cell, value in zip(text[firsts], self.quantities(name).values[firsts], strict=True):
+            label = label_text(cell)
+            if re.fullmatch(r"\d+(\.\d+)?([eE]\d+)?", label) and spellings.setdefault(value, label) != label:
+                self.note(
+                    f"column {name!r}: {spellings[value]!r} and {label!r} are read as different labels. If they are "
+                    "one number, write it one way."
+                )
+                return True
+        return False
+
+    def _refuse_unknown_codes(self, name: str, values: np.ndarray) -> None:
+        labels = self.labels_of(name)
+        for code in labels.unknown:
+            problem = f"is the code {code} for {labels.defined[code]!r}. Declare it missing, or leave such rows out."
+            self.refuse(name, values == pd.to_numeric(code, errors="coerce"), problem)
+
     def _quantities(self, name: str) -> Quantities:
         cells = self.frame[name]
-        if name in self.value_codes:
-            cells = cells.map(self.value_codes[name]).astype(float)
+        labels = self.labels_of(name)
+        if labels.shown and not labels.are_other_numbers:
+            codes, distinct = pd.factorize(cells)
+            values = np.append(labels.numbers(list(distinct)), np.nan)[codes]
+            return Quantities(values, np.isnan(values) & (codes >= 0))
         if cells.dtype.kind in "fiub":
             is_single = getattr(cells.dtype, "numpy_dtype", cells.dtype) == np.float32
             values = cells.to_numpy(np.float32 if is_single else np.float64, na_value=np.nan)
@@ -139,7 +174,7 @@ class NumericColumns(Grid):
     def _starts_with_words(self, name: str) -> bool:
         """A glance that spares parsing a long column of ids or labels."""
         cells = self.cells(name)
-        if cells.dtype.kind in "fiub" or self.column(name) in self.value_codes:
+        if cells.dtype.kind in "fiub" or self.labels_of(name).shown:
             return False
         text = split_units(_typed_text(cells.head(_GLANCE)))[0]
         no_number = np.isnan(parse_numbers(text, ".")) & np.isnan(parse_numbers(text, ","))
@@ -150,7 +185,9 @@ class NumericColumns(Grid):
         if self.reading.decimal is not None:
             return self.reading.decimal
         in_doubt = self.delimiter == ";" or text.str.contains(",", regex=False).any()
-        if not in_doubt and not self._has_commas:
+        if not in_doubt and (
+            _shows_point(text) or not text.str.contains(".", regex=False).any() or not self._has_commas
+        ):
             return "."
         shown = marks_shown([text])
         either = mask(text.str.fullmatch(EITHER_MARK))
@@ -164,19 +201,23 @@ class NumericColumns(Grid):
 
     @cached_property
     def _has_commas(self) -> bool:
-        """Whether the first rows have a cell that may be a number with a decimal comma."""
-        head = self.frame.head(200)
-        texts = (as_text(cells) for _, cells in head.items() if cells.dtype.kind not in "fiub")
-        return any(text.str.contains(r"\d,\d").any() for text in texts)
+        """Whether any cell may be a number with a decimal comma."""
+        texts = (_typed_text(cells) for _, cells in self.frame.items() if may_be_text(cells))
+        return self.decimal == "," or any(text.str.contains(r"\d,\d").any() for text in texts)
 
     @cached_property
     def _marks_shown(self) -> set[str]:
         columns = [self.frame[name] for name in self.columns]
-        texts = (_typed_text(cells) for cells in columns if cells.dtype.kind not in "fiub")
+        texts = (_typed_text(cells) for cells in columns if may_be_text(cells))
         shown = marks_shown(split_units(text)[0] for text in texts)
         if any(cells.dtype.kind == "f" for cells in columns):
             shown.add(self.decimal)
         return shown
+
+
+def _shows_point(text: pd.Series[str]) -> bool:
+    """A glance that spares looking at the other columns: whether an early cell has a point that must be decimal."""
+    return any(re.fullmatch(r"-?\d*\.\d+", cell) and not re.fullmatch(EITHER_MARK, cell) for cell in text.head(_GLANCE))
 
 
 def _stored_numbers(cells: pd.Series) -> np.ndarray:

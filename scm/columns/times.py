@@ -39,9 +39,11 @@ def read_times(table: NumericColumns, name: str) -> Times | None:
     cells = table.cells(name)
     if cells.dtype.kind in "fiub":
         return None
+    if cells.dtype.kind == "m":
+        return Times((pd.to_timedelta(cells) / _DAY).to_numpy(float, na_value=np.nan), are_dates=False)
     codes, distinct = pd.factorize(as_text(cells))
     text = pd.Series(distinct)
-    text = text.mask(text.str.lower().isin([*MISSING, "nat"]), "")
+    text = text.mask(text.str.lower().isin(MISSING), "")
     filled = mask(text != "")
     if not filled.any() or mask(text[filled].str.fullmatch(r"[+-]?[\d,]*\.?\d*")).all():
         return None
@@ -70,6 +72,19 @@ def read_times(table: NumericColumns, name: str) -> Times | None:
     problem = f"is not a {kind} like the others. Mend such cells, or see `categorical`."
     table.refuse(name, (filled & np.isnan(days))[codes], problem)
     return Times(days[codes], bool(are_dates))
+
+
+def read_durations(table: NumericColumns, name: str) -> np.ndarray:
+    """Lengths of time, NaN where missing. Numbers keep their own unit, and time differences count days."""
+    times = None if table.cells(name).dtype.kind != "m" and table.is_numeric(name) else read_times(table, name)
+    if times is None:
+        values = table.numbers(name, allow_missing=True)
+        # Widened as it is, a float32 of 0.1 would end after 0.1.
+        return values.astype(str).astype(float) if values.dtype == np.float32 else values
+    if times.are_dates:
+        table.refuse(name, ~np.isnan(times.days), "is a date, not a length of time. Subtract each row's start from it.")
+    table.note(f"column {name!r}: read as durations, in days.")
+    return times.days
 
 
 def _date_readings(text: pd.Series[str]) -> list[np.ndarray]:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from scm.columns.cells import meant_positions, positions
+from scm.columns.grid import Reading, as_column, as_frame
+from scm.columns.roles import Columns
+from scm.columns.times import read_times
 from scm.errors import InputError, did_you_mean
-from scm.queries.observations import as_frame
 from scm.states import State, as_states, as_values, encode, first_value
 
 FEW_NUMBERS = 12
@@ -35,42 +38,84 @@ class Column:
         return np.asarray(self.numbers[rows], np.intp)
 
 
-def read_frame(table: object) -> pd.DataFrame:
-    frame = pd.DataFrame(dict(table)) if isinstance(table, Mapping) else as_frame(table)
+def read_frame(table: object) -> pd.DataFrame | Columns:
+    """A table that `audits.read_table` gave stays as it is."""
+    if isinstance(table, Columns):
+        return table
+    frame = as_frame(table)
+    if isinstance(table, Mapping):
+        frame = pd.DataFrame({name: _as_series(values) for name, values in table.items()})
     if frame is None:
-        raise InputError(f"`table` must be a data frame or a dict of columns, not a {type(table).__name__}.")
+        raise InputError(
+            f"`table` must be a data frame or a dict of columns, not a {type(table).__name__}. For a file, pass "
+            "audits.read_table(path)."
+        )
     if not len(frame):
         raise InputError("The table has no rows.")
     return frame.rename(columns=str)
 
 
-def read_weights(frame: pd.DataFrame, weight: str | None) -> np.ndarray:
+def read_columns(frame: pd.DataFrame | Columns, names: Collection[str]) -> Columns:
+    """The columns of these `names`. A frame's others are not looked at."""
+    if isinstance(frame, Columns):
+        return frame
+    for name in names:
+        found = list(frame.columns).count(name)
+        if not found:
+            raise InputError(f"The table has no column {name!r}. {did_you_mean(name, frame.columns)}")
+        if found > 1:
+            raise InputError(f"The table has two columns {name!r}: keep one.")
+    return Columns(frame[list(dict.fromkeys(names))], reading=Reading(keep_case=True))
+
+
+def _as_series(values: object) -> object:
+    """A Series keeps its index, by which pandas matches it, and a single value is repeated."""
+    return values if isinstance(values, pd.Series | Mapping) or np.isscalar(values) else as_column(values)
+
+
+def read_weights(table: Columns, weight: str | None) -> np.ndarray:
     if weight is None:
-        return np.ones(len(frame))
-    weights = pd.to_numeric(_series(frame, weight), errors="coerce").to_numpy(float, na_value=np.nan)
-    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.any()):
-        raise InputError(f"The `weight` column {weight!r} must count the people in each row: numbers of at least 0.")
+        return np.ones(len(table))
+    weights = table.quantities(weight).values.astype(float)
+    problem = "is not a `weight`, which must count the people in each row: a number of at least 0."
+    table.refuse(weight, ~(np.isfinite(weights) & (weights >= 0)), problem)
+    if not weights.any():
+        raise InputError(f"The `weight` column {weight!r} must count the people in each row, and counts nobody.")
     return weights
 
 
 def read_column(
-    frame: pd.DataFrame, name: str, weights: np.ndarray, order: Iterable[object] | None, continuous: Collection[str]
+    table: Columns,
+    name: str,
+    weights: np.ndarray,
+    order: Iterable[object] | None,
+    continuous: Collection[str],
+    *,
+    typed: bool,
 ) -> Column:
-    """`order` lists the states, if the user has."""
-    series = _series(frame, name)
-    codes, distinct = pd.factorize(series)
+    """`order` lists the states, if the user has. In a `typed` table, text that looks like a number stays text."""
+    series = table.cells(name)
+    if order is not None:
+        order = as_states(order)
+    codes, distinct = _levels(table, name, order, typed=typed and name not in continuous)
     if not len(distinct):
         raise InputError(f"The column {name!r} is empty. If it was not measured, mark it `{name} [latent]`.")
+    is_declared = order is not None or isinstance(series.dtype, pd.CategoricalDtype)
+    most = MAX_STATES if is_declared else min(MAX_STATES, max(FEW_NUMBERS, int(weights.sum()) // 2))
+    wants_numbers = name in continuous or len(distinct) > (FEW_NUMBERS if series.dtype.kind == "m" else most)
+    if wants_numbers and not is_declared and (times := read_times(table, name)) is not None:
+        table.note(
+            f"column {name!r}: read as {'dates, in days since 1970' if times.are_dates else 'durations, in days'}."
+        )
+        return Column(name, times.days, None)
     levels = as_values(f"The column {name!r}", distinct)
     is_numeric = levels.dtype.kind in "iuf"
     if is_numeric and not np.isfinite(levels).all():
         raise InputError(f"The column {name!r} has an infinite value.")
     if name in continuous and not is_numeric:
         raise InputError(f"The column {name!r} does not hold numbers, so it cannot be `continuous`.")
-    is_declared = order is not None or isinstance(series.dtype, pd.CategoricalDtype)
     if name in continuous or (is_numeric and not is_declared and _looks_continuous(levels, weights.sum())):
         return Column(name, np.where(codes < 0, np.nan, levels[codes]), None)
-    most = MAX_STATES if is_declared else min(MAX_STATES, max(FEW_NUMBERS, int(weights.sum()) // 2))
     if len(levels) > most:
         raise InputError(
             f"The column {name!r} has {len(levels):,} distinct values, such as {first_value(levels)!r}, and this table "
@@ -89,13 +134,22 @@ def _looks_continuous(levels: np.ndarray, people: float) -> bool:
     return bool((levels % 1).any() and people < 2 * len(levels))
 
 
-def _series(frame: pd.DataFrame, name: str) -> pd.Series:
-    found = list(frame.columns).count(name)
-    if not found:
-        raise InputError(f"The table has no column {name!r}. {did_you_mean(name, frame.columns)}")
-    if found > 1:
-        raise InputError(f"The table has two columns {name!r}: keep one.")
-    return frame[name]
+def _levels(
+    table: Columns, name: str, states: Sequence[State] | None, *, typed: bool
+) -> tuple[np.ndarray, list[object]]:
+    """Cells that are among the user's `states` are taken at their word, even `NA`. Else `NA` is no state."""
+    if states is not None and table.cells(name).dropna().isin(states).all():
+        codes, distinct = pd.factorize(table.cells(name))
+        return codes, list(distinct)
+    codes, levels = table.levels(name, allow_missing=True, coded=states is not None, typed=typed)
+    if states is not None and table.cells(name).dtype.kind not in "fiub":
+        named = [table.labels_of(name).code_of(level) for level in levels]
+        places = meant_positions(levels, states, keep_case=True)
+        if not table.labels_of(name).overrule and (places < 0).all():
+            places = positions(named, states)
+        if (places >= 0).all():
+            return codes, [states[place] for place in places]
+    return codes, levels
 
 
 def _natural_order(series: pd.Series, levels: np.ndarray, counts: np.ndarray) -> list[State]:

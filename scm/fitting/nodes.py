@@ -7,12 +7,13 @@ import math
 import warnings
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from scm.bounds.parsing import GraphLike, as_graph
 from scm.errors import InputError, check_count, did_you_mean
-from scm.fitting.columns import FEW_NUMBERS, Column, read_column, read_frame, read_weights
+from scm.fitting.columns import FEW_NUMBERS, Column, read_column, read_columns, read_frame, read_weights
 from scm.fitting.residuals import noise_like
 from scm.mechanisms.categorical import Categorical
 from scm.mechanisms.table import Table
@@ -62,9 +63,11 @@ def fit_nodes(
                 raise InputError(
                     f"`{argument}` names {name!r}, which is not in the graph. {did_you_mean(name, measured.nodes)}"
                 )
-    weights = read_weights(frame, weight)
-    columns = {name: read_column(frame, name, weights, states.get(name), continuous) for name in measured.nodes}
-    fitter = _Fitter(weights, coupling or "inverse_cdf", seed)
+    cells = read_columns(frame, [*measured.nodes, *filter(None, [weight])])
+    weights = read_weights(cells, weight)
+    read = partial(read_column, cells, weights=weights, continuous=continuous, typed=cells is not table)
+    columns = {name: read(name, order=states.get(name)) for name in measured.nodes}
+    fitter = _Fitter(weights, coupling or "inverse_cdf", seed, list(cells.notes))
     nodes = {}
     for name in measured.nodes:
         nodes[name] = fitter.node(columns[name], [columns[each] for each in measured.parents[name]], models.get(name))

@@ -25,17 +25,9 @@ def as_frame(given: object) -> pd.DataFrame | None:
     """A data frame of any library as one of pandas, and None for anything else."""
     if given is None or isinstance(given, Mapping):
         return None
-    import narwhals as nw
-    import pandas as pd
+    from scm.columns import grid
 
-    if isinstance(given, pd.DataFrame):
-        return given
-    frame = nw.from_native(given, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
-        frame = frame.collect()
-    if isinstance(frame, nw.DataFrame):
-        return frame.to_pandas()
-    return None
+    return grid.as_frame(given)
 
 
 def read_table(model: Structure, table: pd.DataFrame) -> list[tuple[np.ndarray | slice, Evidence]]:

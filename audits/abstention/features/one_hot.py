@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from audits.abstention.features.columns import MISSING, CategoricalColumn, Cells
-from scm.columns.cells import YES_NO
+from scm.columns.cells import yes_no
 from scm.errors import InputError
 
 OFF = 0  # a member's code for "not this category"
@@ -154,7 +154,7 @@ def level(value: Hashable) -> float:
     try:
         return float(text)
     except ValueError:
-        return YES_NO.get(text, np.nan)
+        return yes_no(text)
 
 
 def _prefixes(name: Hashable) -> list[str]:

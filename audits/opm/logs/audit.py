@@ -16,7 +16,7 @@ from audits.opm.logs.periods import Periods
 from audits.opm.logs.result import LogsAudit, trend_of
 from audits.repeated import read_ids
 from audits.tables import Table, TableLike, as_table
-from scm.columns.cells import YES_NO
+from scm.columns.cells import yes_no
 from scm.errors import InputError, check_share
 from scm.estimate import Estimate
 from scm.opm.exact.rational import outcome_value
@@ -26,7 +26,7 @@ from scm.policy import TreatmentPolicy, check_treatment_rule, exceeds
 SCORE_GROUPS = 4
 MISSING_LEVEL = 0.99
 """The confidence at which the periods must differ in their share of missing outcomes."""
-IS_AFTER = {"before": 0.0, "pre": 0.0, "after": 1.0, "post": 1.0, **YES_NO}
+IS_AFTER = {"before": 0.0, "pre": 0.0, "after": 1.0, "post": 1.0}
 
 
 def audit_logs(
@@ -136,7 +136,7 @@ def _deployed_policy(score: str | None, threshold: float | None, treat: str | No
 
 
 def _read_period(table: Table, name: str, after: object) -> np.ndarray:
-    codes, labels = table.codes(name)
+    codes, labels = table.codes(name, coded=True)
     where = f"{table.source}, column {name!r}"
     if len(labels) != 2:
         count = "is 1" if len(labels) == 1 else f"are {len(labels):,}"
@@ -146,7 +146,7 @@ def _read_period(table: Table, name: str, after: object) -> np.ndarray:
         )
     if after is not None:
         return table.matches(name, after)
-    meanings = [IS_AFTER.get(label.casefold()) for label in labels]
+    meanings = [IS_AFTER.get(label.casefold(), yes_no(label)) for label in labels]
     if set(meanings) != {0, 1}:
         raise InputError(f"{where}: say with `after` which of {labels[0]!r} and {labels[1]!r} follows deployment.")
     return np.asarray(codes == meanings.index(1))

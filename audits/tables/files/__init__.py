@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-
-import pandas as pd
 
 from audits.tables.files.streams import check_size
 from audits.tables.files.text import read_text
@@ -26,10 +24,21 @@ READERS = {
 """Every other ending is delimited text."""
 
 
-def read_table(path: str | Path, reading: Reading | None = None, *, keep_text: bool = False) -> Table:
+def read_table(
+    path: str | Path,
+    reading: Reading | None = None,
+    *,
+    keep_text: bool = False,
+    label_columns: Collection[str] | None = None,
+) -> Table:
     """Read delimited text (compressed too), Excel, Parquet, Feather, Stata, SPSS, SAS or a `.npy` matrix.
 
-    In a large text file, scores become floats as they are read, unless you pass `keep_text`.
+    Args:
+        path: The file, or a folder of Parquet or Feather files.
+        reading: How the file was saved, where it does not show that itself.
+        keep_text: Keep each cell of a text file as it was typed, even with `label_columns`.
+        label_columns: All the columns that will serve as labels or ids. Fractions in the others then become floats
+            as they are read, which takes a third of the memory. Without this, each cell of a text file stays text.
     """
     path = Path(path)
     reading = reading or Reading()
@@ -40,7 +49,7 @@ def read_table(path: str | Path, reading: Reading | None = None, *, keep_text: b
         elif path.suffix.lower() in READERS:
             table = READERS[path.suffix.lower()](path, reading)
         else:
-            table = read_text(path, reading, keep_text=keep_text)
+            table = read_text(path, reading, None if keep_text else label_columns)
     free_memory()
     if reading.sheet is not None and not table.from_workbook:
         table.note("which is not a workbook, has no sheets: `sheet` was not used for it.")
@@ -48,7 +57,11 @@ def read_table(path: str | Path, reading: Reading | None = None, *, keep_text: b
 
 
 def read_tables(
-    paths: Mapping[str, str | Path | None], reading: Reading | None = None, *, keep_text: bool = False
+    paths: Mapping[str, str | Path | None],
+    reading: Reading | None = None,
+    *,
+    keep_text: bool = False,
+    label_columns: Collection[str] | None = None,
 ) -> dict[str, Table]:
     """Read several files, each under its role. `sheet` and `encoding` may differ by role, as in "scores=A,humans=B".
 
@@ -61,7 +74,7 @@ def read_tables(
     tables = {}
     for role, path in files.items():
         own = replace(reading, encoding=encodings.get(role, "utf-8"), sheet=sheets.get(role))
-        table = read_table(path, own, keep_text=keep_text)
+        table = read_table(path, own, keep_text=keep_text, label_columns=label_columns)
         if table.from_workbook and reading.sheet is not None and own.sheet is None:
             table.note("which has one sheet with content, was read from that sheet.")
         tables[role] = table
@@ -110,11 +123,6 @@ def _explained(path: Path, reading: Reading) -> Iterator[None]:
         raise InputError(
             f"{path} is not {reading.encoding} text ({error}). Name its encoding with `encoding`, such as cp1252 "
             "or utf-16, or save it as UTF-8. If it is not text, unpack it or save it as CSV, Excel or Parquet."
-        ) from error
-    except pd.errors.ParserError as error:
-        raise InputError(
-            f"{path} is not an even table ({str(error).strip()}, counting from under the header). Mend that line or a "
-            "stray quote above it, or see `delimiter` and `header_row`."
         ) from error
     except Exception as error:
         what = "a folder of Parquet files" if path.is_dir() else "a table"

@@ -1,4 +1,4 @@
-"""Delimited text into a table."""
+"""Delimited text into a table. Arrow parses every row, and a label keeps its text in a file of any size."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -20,24 +21,22 @@ import pyarrow.csv
 from audits.tables.files.layout import HEAD_ROWS, Rows, check_quotes, choose_delimiter, find_header, under_header
 from audits.tables.files.streams import check_size, chunks, opened
 from audits.tables.table import Table
-from scm.columns.cells import TEXT
+from scm.columns.cells import TEXT, folded, label_text
 from scm.columns.grid import Reading
 from scm.columns.quantities import EITHER_MARK
 from scm.errors import InputError
 
 DELIMITERS = ",;\t| "
 HEAD_CHARACTERS = 4_000_000
-LARGE_CELLS = 1_000_000
-"""In a file of more cells, scores are parsed while it is read, so that their text is never held."""
 
 _BLOCK_BYTES = 4 << 20
 _SAMPLE_ROWS = 20
 _ENOUGH_LINES = 40
 _ENOUGH_CHARACTERS = 500_000
 """Of a very wide table, fewer lines are looked at."""
-_NO_NUMBER = ["", "NA", "N/A", "n/a", "null", "NULL", "None", "?", ".", "-"]
 _R_HEADER = re.compile(r'"[^"]*"( "[^"]*")+\s*')
-_NUMBER = re.compile(r"-?(0|[1-9]\d*)(?:([.,])(\d+))?([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"-?\d+(?:([.,])\d+)?(?:[eE][+-]?\d+)?")
+_QUOTED = '"(?:[^"]++|"")*+"'
 
 
 @dataclass(frozen=True)
@@ -53,24 +52,29 @@ class _Layout:
     has_row_names: bool
     header_quotes: int
     """The quotation marks of a header that is one line. If the file has no others, its rows need no care for them."""
+    is_lined_up: bool
+    """Whether the header has several spaces in a row. Otherwise two, as delimiters, may stand around an empty cell."""
 
     @property
     def width(self) -> int:
         return max(map(len, [self.names, *self.sample]))
 
 
-def read_text(path: Path, reading: Reading, *, keep_text: bool = False) -> Table:
-    """Read a CSV file or the like. With `keep_text`, every cell stays as it was typed, however large the file."""
+def read_text(path: Path, reading: Reading, label_columns: Collection[str] | None = None) -> Table:
+    """Read a CSV file or the like. Every cell stays text, except for fractions outside any `label_columns`."""
     layout = _find_layout(path, reading)
-    cells, quotes = _survey(path, layout.width)
+    quotes, is_padded = _survey(path, layout)
     has_quotes = quotes > layout.header_quotes
-    marks = {} if keep_text or cells <= LARGE_CELLS else _score_columns(layout.sample[:_SAMPLE_ROWS])
+    marks = {} if label_columns is None else _fractions(layout, label_columns)
     decimal = reading.decimal or max(".,", key=Counter(marks.values()).__getitem__)
     floats = [place for place, mark in marks.items() if mark == decimal]
+    parser = _Parser(path, layout, has_quotes, is_padded, floats, decimal)
     try:
-        body = _read_even(path, layout, floats, decimal, has_quotes)
-    except pa.ArrowInvalid:  # Arrow is the faster, but takes neither a short row nor a word among floats.
-        body = _read_uneven(path, layout)
+        body = parser.body()
+    except ValueError:
+        if not floats:
+            raise
+        body = replace(parser, floats=[]).body()  # Some cell is no plain number, so its text is needed.
     if has_quotes:
         check_quotes(body, layout.names, layout.header, layout.delimiter, path)
     body, unnamed = under_header(body, layout.names, layout.header, path)
@@ -98,7 +102,10 @@ def _find_layout(path: Path, reading: Reading) -> _Layout:
     if has_row_names:
         names = ["", *names]
     header_quotes = lines[0].count('"') if last_lines[header] == 1 else 0
-    return _Layout(encoding, delimiter, header, last_lines[header], names, sample, has_row_names, header_quotes)
+    is_lined_up = "  " in lines[last_lines[header] - 1]
+    return _Layout(
+        encoding, delimiter, header, last_lines[header], names, sample, has_row_names, header_quotes, is_lined_up
+    )
 
 
 def _encoding(path: Path, named: str) -> str:
@@ -132,7 +139,8 @@ def _head(path: Path, encoding: str, count: int) -> list[str]:
 
 def _split(lines: Sequence[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
     """The rows, and the line on which each ends. A cell too long for the csv module ends the sample."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter == " ")
+    text = io.StringIO(_unpadded("".join(lines), delimiter), newline="")
+    reader = csv.reader(text, delimiter=delimiter)
     rows = []
     last_lines = []
     with contextlib.suppress(csv.Error):
@@ -142,6 +150,16 @@ def _split(lines: Sequence[str], delimiter: str) -> tuple[list[list[str]], list[
     return rows, last_lines
 
 
+def _unpadded(text: str, delimiter: str) -> str:
+    """The text without spaces that line columns up, or that would make letters of a cell's quotation marks."""
+    if delimiter == " ":
+        return re.sub(rf"(?<![^ \r\n])(?:({_QUOTED})| +)", r"\1", text)
+    if ' "' not in text:
+        return text
+    edges = re.escape(delimiter) + r"\r\n"
+    return re.sub(f"(?<![^{edges}]) *+({_QUOTED})(?= *+(?![^{edges}]))", r"\1", text)
+
+
 def _start_with_names(rows: Rows, named: int) -> bool:
     """Whether each row has one cell more than the header, and a first cell of its own."""
     if not rows or any(len(row) != named + 1 for row in rows):
@@ -149,65 +167,128 @@ def _start_with_names(rows: Rows, named: int) -> bool:
     return any(row[-1].strip() for row in rows) and len({row[0] for row in rows}) == len(rows)
 
 
-def _survey(path: Path, width: int) -> tuple[int, int]:
-    """About how many cells the file has, and how many quotation marks. An oversize file stops here."""
+def _survey(path: Path, layout: _Layout) -> tuple[int, bool]:
+    """How many quotation marks the file has, and whether spaces pad its cells. An oversize file stops here."""
     lines = 0
     quotes = 0
-    for chunk in chunks(path):
-        line_end = "\n" if b"\n" in chunk else "\r"
-        lines += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord(line_end)))
+    is_padded = False
+    last_byte = b""
+    for chunk in _utf8_chunks(path, layout.encoding):
+        codes = np.frombuffer(chunk, np.uint8)
+        lines += int(np.count_nonzero(codes == ord("\n" if b"\n" in chunk else "\r")))
         if b'"' in chunk:
-            quotes += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord('"')))
-        check_size(path, cells=lines * width)
-    return lines * width, quotes
+            quotes += int(np.count_nonzero(codes == ord('"')))
+            is_padded = is_padded or b' "' in last_byte + chunk
+        last_byte = chunk[-1:]
+        check_size(path, cells=lines * layout.width)
+    return quotes, layout.is_lined_up if layout.delimiter == " " else is_padded
 
 
-def _score_columns(sample: Rows) -> dict[int, str]:
-    """The decimal mark of each column of shares or long fractions. Codes such as 250.10 must stay text."""
+def _utf8_chunks(path: Path, encoding: str) -> Iterator[bytes]:
+    decoder = codecs.getincrementaldecoder(encoding)()
+    for chunk in chunks(path):
+        yield chunk if encoding == "utf-8" and chunk.isascii() else decoder.decode(chunk).encode()
+    decoder.decode(b"", final=True)
+
+
+def _fractions(layout: _Layout, label_columns: Collection[str]) -> dict[int, str]:
+    """The decimal mark of each other column that starts with plain numbers, which leave no doubt about their mark."""
+    labels = {folded(label_text(name)) for name in label_columns}
+    columns = zip(*layout.sample[:_SAMPLE_ROWS], strict=False)
     marks = {}
-    for place, cells in enumerate(zip(*sample, strict=False)):
+    for place, (name, cells) in enumerate(zip(layout.names, columns, strict=False)):
         numbers = [found for found in map(_NUMBER.fullmatch, cells) if found]
-        shown = {found[2] for found in numbers if found[2] and not re.fullmatch(EITHER_MARK, found[0])}
-        are_shares = all(found[1] in "01" or found[4] for found in numbers)
-        are_long = any(len(found[3] or "") > 3 for found in numbers)
-        if len(numbers) == len(cells) and len(shown) == 1 and (are_shares or are_long):
+        shown = {found[1] for found in numbers if found[1] and not re.fullmatch(EITHER_MARK, found[0])}
+        if len(numbers) == len(cells) and len(shown) == 1 and folded(label_text(name)) not in labels:
             marks[place] = shown.pop()
     return marks
 
 
-def _read_even(path: Path, layout: _Layout, floats: Sequence[int], decimal: str, has_quotes: bool) -> pd.DataFrame:
-    names = [str(place) for place in range(layout.width)]
-    types = dict.fromkeys(names, pa.large_string()) | {names[place]: pa.float64() for place in floats}
-    read = pyarrow.csv.ReadOptions(
-        column_names=names,
-        skip_rows=layout.header_lines,
-        encoding=layout.encoding,
-        block_size=_BLOCK_BYTES,
-        use_threads=False,
-    )
-    parse = pyarrow.csv.ParseOptions(
-        delimiter=layout.delimiter, newlines_in_values=has_quotes, ignore_empty_lines=False
-    )
-    convert = pyarrow.csv.ConvertOptions(column_types=types, null_values=_NO_NUMBER, decimal_point=decimal)
-    with opened(path) as file:
-        cells = pyarrow.csv.read_csv(file, read, parse, convert)
-    # Text is copied out from between the floats, so that their memory can be handed back.
-    columns = [each if each.type == pa.float64() else each.combine_chunks() for each in cells.columns]
-    cells = pa.table(columns, names)
-    body: pd.DataFrame = cells.to_pandas(types_mapper={pa.large_string(): TEXT}.get, use_threads=False)
-    return body
+@dataclass(frozen=True)
+class _Parser:
+    """Reads the rows under the header. The columns in the places of `floats` are numbers, and the others text."""
 
+    path: Path
+    layout: _Layout
+    has_quotes: bool
+    is_padded: bool
+    floats: Sequence[int]
+    decimal: str
 
-def _read_uneven(path: Path, layout: _Layout) -> pd.DataFrame:
-    with opened(path) as file, io.TextIOWrapper(file, layout.encoding) as text:
-        for _ in range(layout.header_lines):  # pandas miscounts blank lines that end in a carriage return.
-            text.readline()
-        return pd.read_csv(
-            text,
-            sep=layout.delimiter,
-            names=range(layout.width),
-            dtype=TEXT,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=layout.delimiter == " ",
+    def body(self) -> pd.DataFrame:
+        layout = self.layout
+        with opened(self.path) as file:
+            if self.is_padded:
+                text = _unpadded(file.read().decode(layout.encoding), layout.delimiter)
+                cells, odd = self._parse(io.BytesIO(text.encode()), layout.width, layout.header_lines)
+            else:
+                cells, odd = self._parse(file, layout.width, layout.header_lines, layout.encoding)
+        if odd:
+            cells = self._with_odd_rows(cells, odd)
+        # Text is copied out from between the floats, so that their memory can be handed back.
+        columns = [each if each.type == pa.float64() else each.combine_chunks() for each in cells.columns]
+        cells = pa.table(columns, cells.column_names)
+        body: pd.DataFrame = cells.to_pandas(types_mapper={pa.large_string(): TEXT}.get, use_threads=False)
+        return body
+
+    def _parse(
+        self, file: IO[bytes], width: int, skip: int = 0, encoding: str = "utf-8"
+    ) -> tuple[pa.Table, dict[int, str]]:
+        """The rows of this `width`, and the text of each other row under its number from 0."""
+        odd = {}
+
+        def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+            odd[row.number - skip - 1] = row.text
+            return "skip"
+
+        names = [str(place) for place in range(width)]
+        types = dict.fromkeys(names, pa.large_string()) | {names[place]: pa.float64() for place in self.floats}
+        read = pyarrow.csv.ReadOptions(
+            column_names=names, skip_rows=skip, encoding=encoding, block_size=_BLOCK_BYTES, use_threads=False
         )
+        parse = pyarrow.csv.ParseOptions(
+            delimiter=self.layout.delimiter,
+            newlines_in_values=self.has_quotes,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        )
+        convert = pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], decimal_point=self.decimal)
+        try:
+            return pyarrow.csv.read_csv(file, read, parse, convert), odd
+        except pa.ArrowInvalid as error:
+            raise self._explained(error) from error
+
+    def _explained(self, error: pa.ArrowInvalid) -> Exception:
+        """Arrow has one class for all its errors, so their words tell them apart."""
+        words = str(error)
+        if "Empty CSV" in words or "Could not skip" in words:
+            return InputError(f"{self.path} has no rows under its header.")
+        if "straddl" in words:
+            return InputError(
+                f"{self.path} has a row beyond the limit of {_BLOCK_BYTES:,} bytes. Look for a stray quote, which "
+                "pulls the rows after it into one cell."
+            )
+        return ValueError(words)
+
+    def _with_odd_rows(self, cells: pa.Table, odd: dict[int, str]) -> pa.Table:
+        """Rows with too few or too many cells are filled to one width, parsed, and put back in their places."""
+        delimiter = self.layout.delimiter
+        lines = list(odd.values())
+        if delimiter == " ":
+            lines = [_unpadded(line, delimiter) for line in lines]
+        quoted_cell = re.compile(f"(?<![^{re.escape(delimiter)}]){_QUOTED}")
+        counts = [quoted_cell.sub("", line).count(delimiter) + 1 for line in lines]
+        width = max(self.layout.width, *counts)
+        check_size(self.path, cells=(len(cells) + len(odd)) * width)
+        text = "".join(f"{line}{delimiter * (width - count)}\n" for line, count in zip(lines, counts, strict=True))
+        filled, still_odd = self._parse(io.BytesIO(text.encode()), width)
+        places = np.array(list(odd))
+        if still_odd or len(filled) != len(odd):
+            raise InputError(
+                f"{self.path}: a quotation mark in row {self.layout.header + 2 + places[-1]} opens a cell that never "
+                "ends. Remove the stray quote, or close it on its line."
+            )
+        is_odd = np.zeros(len(cells) + len(odd), bool)
+        is_odd[places] = True
+        order = np.argsort(np.argsort(is_odd, kind="stable"))
+        return pa.concat_tables([cells, filled], promote_options="default").take(order)

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import codecs
+import datetime
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from audits.tables.files.streams import check_size
 from audits.tables.table import Table
-from scm.columns.cells import YES_NO, as_text, folded, label_text
-from scm.columns.grid import Reading
-from scm.columns.quantities import parse_numbers
+from scm.columns.cells import label_text
+from scm.columns.grid import Reading, from_arrow
+from scm.columns.labelled import ValueLabels
 from scm.errors import InputError
 
 ARROW_FORMATS = {".parquet": "parquet", ".pq": "parquet", ".feather": "feather", ".arrow": "feather"}
@@ -25,6 +32,10 @@ STATISTICS_FORMATS = {
     ".sas7bdat": "read_sas7bdat",
     ".xpt": "read_xport",
 }
+_TIME_FORMAT = re.compile(r"^%-?[td]|DATE|TIME|YY|DD|8601|HHMM|^TOD|YMD|MDY")
+_DAY_SECONDS = 86_400
+_FAR = 600_000
+"""No date with a smaller number of days, or of seconds, is outside the years 1 to 9999."""
 
 
 def read_matrix(path: Path, reading: Reading) -> Table:
@@ -40,54 +51,123 @@ def read_arrow(path: Path, reading: Reading) -> Table:
     """A Parquet or Feather file, or a folder of them, whose parts are read in the order of their numbers."""
     import pyarrow.dataset
 
-    kind = ARROW_FORMATS.get(path.suffix.lower(), "parquet")
+    example = next((part for part in sorted(path.rglob("*")) if part.suffix.lower() in ARROW_FORMATS), path)
+    kind = ARROW_FORMATS.get(example.suffix.lower(), "parquet")
     data = pyarrow.dataset.dataset(path, format=kind)
     if not data.files:
         raise InputError(f"{path} is a folder with no Parquet file in it. Name a file.")
     if path.is_dir():
         parts = sorted(data.files, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
-        data = pyarrow.dataset.dataset(parts, format=kind, partitioning="hive", partition_base_dir=path.as_posix())
+        schemas = [part.physical_schema for part in data.get_fragments()]
+        schema = pa.unify_schemas(schemas, promote_options="permissive")
+        folders = [folder for part in parts for folder in Path(part).relative_to(path).parts[:-1]]
+        keys = dict.fromkeys(unquote(folder.partition("=")[0]) for folder in folders if "=" in folder)
+        # A key stays the text of its folder's name, so that 007 and 07 stay apart.
+        texts = pa.schema([(key, pa.string()) for key in keys if key not in schema.names])
+        data = pyarrow.dataset.dataset(
+            parts,
+            pa.unify_schemas([_without_types(schema, texts.names), texts]),
+            format=kind,
+            partitioning=pyarrow.dataset.partitioning(texts, flavor="hive"),
+            partition_base_dir=path.as_posix(),
+        )
     check_size(path, cells=data.count_rows() * len(data.schema))
-    frame = data.to_table().to_pandas(integer_object_nulls=True)
+    frame = from_arrow(data.to_table())
     is_named = any(name and not str(name).startswith("__") for name in frame.index.names)
     return Table(_numbered(frame.reset_index(drop=not is_named)), str(path), reading)
 
 
+def _without_types(schema: pa.Schema, names: Sequence[str]) -> pa.Schema:
+    """The schema without the types that pandas recorded for these columns, to which it would turn them back."""
+    recorded = schema.pandas_metadata
+    if recorded is None:
+        return schema
+    for column in recorded["columns"]:
+        if column["name"] in names:
+            column |= {"pandas_type": "unicode", "numpy_type": "object", "metadata": None}
+    return schema.with_metadata({"pandas": json.dumps(recorded)})
+
+
 def read_statistics(path: Path, reading: Reading) -> Table:
-    """A Stata, SPSS or SAS file. A column whose values all have labels holds those labels."""
+    """A Stata, SPSS or SAS file. A column shows its value labels if all its values have one, or if they overrule."""
     import pyreadstat
 
-    read = getattr(pyreadstat, STATISTICS_FORMATS[path.suffix.lower()])
-    _, about = read(str(path), metadataonly=True)
+    read = partial(getattr(pyreadstat, STATISTICS_FORMATS[path.suffix.lower()]), str(path))
+    is_recoded = codecs.lookup(reading.encoding).name != "utf-8" and path.suffix.lower() != ".por"
+    if is_recoded:  # Latin-1 keeps each byte, so that Python's codecs and their names serve here as for text.
+        read = partial(read, encoding="iso-8859-1")
+    _, about = read(metadataonly=True)
     check_size(path, cells=(about.number_rows or 0) * about.number_columns)
-    frame, about = read(str(path))
-    singles = [name for name, kind in about.readstat_variable_types.items() if kind == "float"]
+    frame, about = read(disable_datetime_conversion=True)
+    far = _convert_times(frame, about.original_variable_types, read)
+    notes = [f"column {name!r}: a date is outside the years 1 to 9999, so all stay numbers." for name in far]
+    kinds = about.readstat_variable_types
+    singles = [name for name in frame if kinds[name] == "float" and frame[name].dtype == float]
     frame = frame.astype(dict.fromkeys(singles, np.float32))  # Widened, Stata's 0.1 would be above 0.1.
-    value_codes = {}
-    notes = []
-    for name, labels in about.variable_value_labels.items():
-        present = {code: str(labels[code]).strip() for code in frame[name].dropna().unique() if code in labels}
-        if _names_each_value(present, frame[name]):
-            frame[name] = frame[name].map(present)
-            if _are_words(present):
-                frame[name] = frame[name].astype("category")
-                value_codes[label_text(name)] = {label: float(code) for code, label in present.items()}
-        elif present:
-            code, label = next(iter(present.items()))
-            notes.append(f"{path}, column {name!r}: {label_text(code)} has the label {label!r}, but is read as it is.")
-    return Table(_numbered(frame), str(path), reading, notes=notes, value_codes=value_codes)
+    given = about.variable_value_labels
+    if is_recoded:
+        frame, given = _decoded(frame, given, reading.encoding)
+    value_labels = {}
+    for name, labels in given.items():
+        frame[name], value_labels[label_text(name)], note = _labelled(frame[name], labels)
+        if note:
+            notes.append(f"column {name!r}: {note}")
+    notes = [f"{path}, {note}" for note in notes]
+    return Table(_numbered(frame), str(path), reading, notes=notes, value_labels=value_labels)
 
 
-def _names_each_value(labels: Mapping[float, str], cells: pd.Series) -> bool:
-    is_numeric = pd.api.types.infer_dtype(cells) != "string"
-    return is_numeric and 0 < len(set(labels.values())) == cells.nunique()
+def _labelled(codes: pd.Series, labels: Mapping[object, str]) -> tuple[pd.Series, ValueLabels, str]:
+    """The cells of a column with value labels, those labels, and a note if it is read without them."""
+    defined = {label_text(code): label_text(label) for code, label in labels.items() if label_text(label)}
+    present = {code: label_text(code) for code in codes.dropna().unique()}
+    named = {code: defined[text] for code, text in present.items() if text in defined}
+    renamed = [code for code in named if named[code] != present[code]]
+    names_each = len(set(named.values())) == len(present) and pd.api.types.infer_dtype(codes) != "string"
+    shown = ValueLabels(defined, shown=True)
+    if shown.overrule or (renamed and names_each):
+        cells = codes.map(present | named)
+        return cells.astype("category") if names_each and not shown.are_other_numbers else cells, shown, ""
+    note = f"{present[renamed[0]]} has the label {named[renamed[0]]!r}, but is read as it is." if renamed else ""
+    return codes, ValueLabels(defined), note
 
 
-def _are_words(labels: Mapping[float, str]) -> bool:
-    """Labels that are numbers, or yes and no, say all there is to say: their codes are of no use."""
-    texts = list(labels.values())
-    are_numbers = not np.isnan(parse_numbers(as_text(pd.Series(texts)), ".")).any()
-    return not are_numbers and not all(folded(text) in YES_NO for text in texts)
+def _convert_times(frame: pd.DataFrame, formats: Mapping[str, str | None], read: Callable[..., Any]) -> list[str]:
+    """Turn the numbers that are formatted as times into times. Return the columns with a date that cannot be one."""
+    timed = [name for name, style in formats.items() if _TIME_FORMAT.search(style or "") and frame[name].notna().any()]
+    risky = [name for name in timed if pd.to_numeric(frame[name], errors="coerce").abs().max() > _FAR]
+    far = []
+    for names in filter(None, [[name for name in timed if name not in risky], *([name] for name in risky)]):
+        try:
+            times, _ = read(usecols=names)
+        except (OverflowError, ValueError):
+            far += names
+            continue
+        for name in names:
+            cells = times[name]
+            if isinstance(cells.dropna().iloc[0], datetime.time):
+                seconds = frame[name].astype(float) / (1000 if str(formats[name]).startswith("%") else 1)
+                if not seconds.dropna().between(0, _DAY_SECONDS, inclusive="left").all():
+                    cells = pd.to_timedelta(seconds, unit="s")  # As a time of day, 36 hours would be 12.
+            frame[name] = cells
+    return far
+
+
+def _decoded(
+    frame: pd.DataFrame, labels: Mapping[str, Mapping[object, str]], encoding: str
+) -> tuple[pd.DataFrame, dict[str, dict[object, str]]]:
+    """Text that was read as Latin-1, in its own `encoding`. As with a text file, UTF-8 is left alone."""
+    texts = [name for name in frame if pd.api.types.infer_dtype(frame[name]) == "string"]
+    words = {*frame.columns, *(cell for name in texts for cell in frame[name].dropna().unique())}
+    words |= {word for given in labels.values() for pair in given.items() for word in pair if isinstance(word, str)}
+    try:
+        right = {word: word.encode("latin-1").decode() for word in words}
+    except UnicodeDecodeError:
+        right = {word: word.encode("latin-1").decode(encoding) for word in words}
+    frame = frame.assign(**{str(name): frame[name].map(right) for name in texts}).rename(columns=right)
+    return frame, {
+        right[name]: {right.get(code, code): right[label] for code, label in given.items()}
+        for name, given in labels.items()
+    }
 
 
 def _numbered(frame: pd.DataFrame) -> pd.DataFrame:

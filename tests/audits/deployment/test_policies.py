@@ -204,8 +204,7 @@ def test_rows_that_do_not_fit_leave_no_output(tmp_path, rows, message):
     assert not list(tmp_path.iterdir())
 
 
-def test_every_cell_is_kept_as_it_was_typed(tmp_path, monkeypatch):
-    monkeypatch.setattr("audits.tables.files.text.LARGE_CELLS", 1)
+def test_every_cell_is_kept_as_it_was_typed(tmp_path):
     lines = [",Risk,id,1.0", '7,0.60000,007,"a, b"', "3,1e-1,NA, -2 ", "5,0.5,1.10,"]
     (tmp_path / "new.csv").write_text("\n".join(lines))
     for _ in range(2):

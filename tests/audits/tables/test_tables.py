@@ -310,14 +310,12 @@ def test_a_short_row_has_missing_cells(tmp_path):
 
 @pytest.mark.parametrize("last", ["0.5", "NA", "", "1.5%"])
 @pytest.mark.parametrize("marks", [",.", ";,"])
-def test_a_large_file_reads_as_a_small_one_does(tmp_path, monkeypatch, marks, last):
+def test_naming_the_label_columns_changes_no_result(tmp_path, marks, last):
     values = np.random.default_rng(0).random(300).tolist()
-    text = "code,p\n" + "".join(f"250.10,{value!r}\n" for value in values) + f"\n250.1,{last}\n"
-    text = text.translate(str.maketrans(",.", marks))
-    small = saved(tmp_path, text)
-    monkeypatch.setattr("audits.tables.files.text.LARGE_CELLS", 10)
-    large = saved(tmp_path, text)
-    assert (large.frame["p"].dtype == float) == (last != "1.5%")
+    text = "code,p\n" + "".join(f"250.10,{value!r}\n" for value in values) + f"\n250.1,{last}\n7\n"
+    small = saved(tmp_path, text.translate(str.maketrans(",.", marks)))
+    large = read_table(tmp_path / "t.csv", label_columns=["CODE"])
+    assert (large.frame["p"].dtype == float) == (last in ("0.5", ""))
     assert large.labels("code").tolist() == small.labels("code").tolist()
     assert large.frame.index.equals(small.frame.index)
     np.testing.assert_array_equal(large.quantities("p").values, small.quantities("p").values)
