@@ -10,15 +10,15 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from audits.opm.aim import Aim
-from audits.opm.analysis import Question, analyse
+from audits.opm.analysis import PolicyQuestion, analyse
 from audits.opm.baseline import check_no_copy, check_no_id, read_baseline
 from audits.opm.columns import check_outcome, check_roles, read_clusters, read_subgroups
 from audits.opm.estimation.nuisance import Models
 from audits.opm.estimation.repeats import MAX_REPEATS
 from audits.opm.learning.learners import Model
 from audits.opm.outcome import check_horizon, read_outcome, wanted_direction
-from audits.opm.people import check_people, one_row_each
+from audits.opm.parts import ColumnRoles
+from audits.opm.people import one_row_each
 from audits.opm.result import OPMAudit
 from audits.opm.study import TreatmentStudy, is_as_given, read_arms, read_chance, read_usual
 from audits.tables import Table, TableLike, as_table
@@ -176,14 +176,26 @@ def audit_opm(
         check_no_id(table, baseline, confounders)
         check_no_copy(table, baseline, [*confounders, *covariates], is_treated)
         study = replace(study, baseline=_with_policy_inputs(baseline, study, table, score, versus, historic))
-    question = Question(
+    columns = ColumnRoles(
+        historic=historic,
+        outcome=table.column(outcome),
+        good_outcome=direction,
+        score=None if score is None else table.column(score),
+        features=tuple(map(table.column, features)),
+        by=by,
+        propensity=propensity,
+        covariates=tuple(map(table.column, covariates)),
+        confounders=tuple(map(table.column, confounders)),
+        cluster=cluster,
+        higher_is=higher_is,
+        horizon=None if results.follow_up is None else results.follow_up.horizon,
+        competing_is=competing_is if results.has_competing else None,
+        as_given=study.as_given,
+    )
+    question = PolicyQuestion(
         treat=treat,
         threshold=None if threshold is None else float(threshold),
         share=share,
-        aim=Aim(direction, competing_is if results.has_competing else None),
-        historic=historic,
-        outcome=table.column(outcome),
-        score=None if score is None else table.column(score),
         versus=None if versus is None else table.column(versus),
         margin=None if margin is None else float(margin),
         sweep=sweep,
@@ -191,22 +203,7 @@ def audit_opm(
         level=level,
         seed=seed,
     )
-    people = check_people(table, study.clusters)
-    audit = replace(
-        analyse(study, question, models),
-        features=tuple(map(table.column, features)),
-        covariates=tuple(map(table.column, covariates)),
-        confounders=tuple(map(table.column, confounders)),
-        by=by,
-        propensity=propensity,
-        cluster=cluster,
-        higher_is=higher_is,
-        people=people,
-        repeated_people=people.detail if people.state == "failed" else None,
-        notes=tuple(table.notes),
-        table=table,
-    )
-    return audit.checked()
+    return analyse(table, study, columns, question, models)
 
 
 def _names(given: Sequence[object] | None) -> list[str]:

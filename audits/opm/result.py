@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import pandas as pd
 
-from audits.checks import Check, failures, unless_withheld
+from audits.checks import failures
 from audits.opm.checks.caveats import assumptions_of, remarks_of
-from audits.opm.checks.listed import checks_of
-from audits.opm.figures import auc_record, calibration_figures, figure_table
+from audits.opm.estimation.accuracy import Calibration
 from audits.opm.findings import Findings
-from audits.result import AuditResult
 from scm.estimate import Estimate
 
 _AS_THEY_ARE = (
@@ -27,7 +24,7 @@ _AS_THEY_ARE = (
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class OPMAudit(Findings, AuditResult):
+class OPMAudit(Findings):
     """What `audit_opm` returns. An outcome is P(outcome = 1) or a number's mean, and a change is after minus before.
 
     `verdict` compares means; `individuals_harmed` bounds a share of people. The changed group are those whose
@@ -35,52 +32,12 @@ class OPMAudit(Findings, AuditResult):
     lose it, whom their `n` counts. What the data cannot show is None, or has the value NaN between bounds.
     `unsupported` describes the people for whom the policy needs a treatment that their kind never had, and
     `supported_change` leaves their treatment as it was. `certificate` holds the thresholds that `margin` certified.
-    `table` holds the rows that were audited. `models` says what was fitted.
+    `table` holds the rows that were audited. `models` says what was fitted. With `higher_is`, `good_outcome` is 1 if
+    higher is better and 0 if it is worse.
 
     `outcome_change` is that of the named event alone. Where other events compete with it, `competing_is` says how
     they count, `competing_change` is their change, and `combined_change` that of either if both are bad or both good.
     """
-
-    @cached_property
-    def checks(self) -> list[Check]:
-        """Each look for a sign that the answer is wrong, and whether it passed, failed or was not run."""
-        checks = self._checks
-        if self._unchecked.verdict == "unchanged" and self.certificate is None:
-            return [replace(check, decisive=False) for check in checks]
-        return checks
-
-    @property
-    def average_verdict(self) -> str:
-        """The verdict on the mean outcome over everyone. A failed check makes a benefit inconclusive."""
-        return "inconclusive" if self.is_benefit_withheld else super().average_verdict
-
-    @property
-    def is_benefit_withheld(self) -> bool:
-        """Whether the mean outcome seems to improve, but a failed check keeps that from being the verdict."""
-        return bool(self.withheld_by) and super().average_verdict == "beneficial"
-
-    def checked(self) -> OPMAudit:
-        """This audit, in which a failed check has also withheld the certificate and every lesser claim of benefit."""
-        if not any(check.withholds for check in self._checks):
-            return self
-        withheld = {"verdict": {"beneficial": "inconclusive"}}
-        audit = replace(self, sweep=self.sweep.replace(withheld))
-        if self.subgroups is not None:
-            audit = replace(audit, subgroups=self.subgroups.replace(withheld))
-        if self.versus is not None and self.versus.verdict == "beneficial":
-            audit = replace(audit, versus=replace(self.versus, verdict="inconclusive"))
-        if self.certificate is not None:
-            certificate = unless_withheld(self.certificate, self._checks)
-            audit = replace(audit, certificate=certificate, sweep=audit.sweep.assign(certified=False))
-        return audit
-
-    @cached_property
-    def _unchecked(self) -> Findings:
-        return Findings(**{each.name: getattr(self, each.name) for each in fields(Findings)})
-
-    @cached_property
-    def _checks(self) -> list[Check]:
-        return checks_of(self._unchecked)
 
     @property
     def assumptions(self) -> list[str]:
@@ -157,3 +114,21 @@ def _with_count(estimate: Estimate | None) -> dict[str, float] | None:
     if estimate is None:
         return None
     return {**estimate.to_dict(), "n": estimate.n}
+
+
+def figure_table(figures: Mapping[str, Estimate | None]) -> pd.DataFrame:
+    rows = [(name, each.value, each.low, each.high) for name, each in figures.items() if each is not None]
+    return pd.DataFrame(rows, columns=["figure", "estimate", "low", "high"])
+
+
+def calibration_figures(before: Calibration | None, after: Calibration | None) -> dict[str, Estimate | None]:
+    periods = {when: each for when, each in (("before", before), ("after", after)) if each is not None}
+    gaps = {f"calibration_gap_{when}": each.gap for when, each in periods.items()}
+    return gaps | {f"calibration_error_{when}": each.error for when, each in periods.items()}
+
+
+def auc_record(before: Estimate | None, after: Estimate | None) -> dict[str, object]:
+    """In JSON each AUC is a plain number, and its interval stands apart."""
+    aucs = {"before": before, "after": after}
+    values = {f"auc_{when}": None if auc is None else auc.value for when, auc in aucs.items()}
+    return {**values, "auc_intervals": aucs}

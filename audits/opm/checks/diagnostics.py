@@ -1,35 +1,24 @@
-"""How far a study's data can be trusted to answer: overlap, balance, dropout and hidden confounding."""
+"""How far a study's data can be trusted to answer: support, overlap, balance and dropout."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from audits.inference import rates
-from audits.inference.design import Design
-from audits.opm.checks import sensitivity
-from audits.opm.checks.balance import IMBALANCE, Balance, unevenness
-from audits.opm.checks.cluster_signs import size_chance, within_chance
+from audits.opm.checks.balance import IMBALANCE, Balance
 from audits.opm.estimation.accuracy import Scores
 from audits.opm.estimation.estimator import BeforeAndAfter, Estimator
 from audits.opm.estimation.fit import Fit
-from audits.opm.estimation.nuisance import CrossFitter
 from audits.opm.learning.encoding import Encoded
 from audits.opm.outcome import FollowUp, Outcome
 from audits.opm.study import TreatmentStudy
 from scm.estimate import Estimate, normal_quantile
 
 CHANCE_BANDS = 20
-OUTLIER_ROWS = 100
-OUTLIER_SHARE = 0.3
-OUTLIER_GAP = 3
-"""An outlier also lies this many times as far from the median as the next furthest value."""
-FORETOLD = 0.05
-"""Predictions that leave less than this share of a binary outcome's variance suggest a column from after treatment."""
-SELDOM_SEEN = 0.05
 CLEARLY = 3
 
 
@@ -107,41 +96,6 @@ class Dropout:
         return {**shares, "difference": self.difference, "differs": self.differs}
 
 
-@dataclass(frozen=True)
-class LabelSizes:
-    """The shares of people who are `alone` in their label of a `column`, and whose label is all `in_one_arm`.
-
-    The labels `sway` treatment if their shares treated differ beyond chance.
-    """
-
-    column: str
-    alone: float
-    in_one_arm: float
-    sway: bool
-
-
-@dataclass(frozen=True)
-class Fragility:
-    """Signs that an interval means less than it seems to.
-
-    One `outlier` makes up much of a number's variance. An outcome `is_foretold` almost exactly by the columns adjusted
-    for. `seldom_seen` is the share of people whose like hardly ever have an outcome, and `unfollowed` of those whose
-    like are hardly ever followed to the horizon. `size_chance` and `within_chance` are those of `cluster_signs`.
-    `dropout_doubt` is how far one arm's unexplained extra dropouts could move a change in the outcome.
-    """
-
-    outlier: float | None = None
-    is_foretold: bool = False
-    seldom_seen: float = 0.0
-    unfollowed: float = 0.0
-    dropout_is_explained: bool = False
-    dropout_doubt: float = 0.0
-    is_unfinished: bool = False
-    size_chance: float = 1.0
-    within_chance: float | None = None
-    labels: tuple[LabelSizes, ...] = ()
-
-
 def unsupported_kinds(estimator: Estimator, change: BeforeAndAfter) -> tuple[Unsupported, ...]:
     """The kinds of person for whom this change needs a treatment that they never had."""
     found = []
@@ -217,87 +171,3 @@ def imbalance_of(study: TreatmentStudy, propensity: np.ndarray, scores: Scores) 
         if min(propensity @ rows, (1 - propensity) @ rows) >= rates.FEW_EVENTS and not rows.all():
             along.append(departure(rows - rows.mean()))
     return max(overall), max(along)
-
-
-def _explains_dropout(estimator: Estimator, fitter: CrossFitter, arm: bool) -> bool:
-    """Whether the baseline columns predict who was lost in this arm, and those whom they mark fare differently."""
-    if not fitter.predicts_dropout(arm):
-        return False
-    fit = estimator.fit
-    outcome = estimator.study.outcome
-    rows = (estimator.study.treatment == arm) & ~outcome.missing
-    chances = ((1.0 if fit.followed is None else fit.followed) / fit.for_dropouts)[rows]
-    values = (outcome.values if fit.completed is None else fit.completed)[rows]
-    parts = (chances - chances.mean()) * (values - values.mean())
-    return bool(abs(parts.sum()) > CLEARLY * np.linalg.norm(parts))
-
-
-def fragility_of(estimator: Estimator, fitter: CrossFitter, dropout: Dropout | None) -> Fragility:
-    study = estimator.study
-    fit = estimator.fit
-    outcome = study.outcome
-    known = ~outcome.missing
-    values = outcome.values[known]
-    is_foretold = False
-    if fit.predictions is not None and not outcome.numeric:
-        errors = (outcome.values - estimator.own_predictions)[known]
-        is_foretold = bool(errors @ errors < FORETOLD * len(values) * values.var())
-    is_explained = dropout is not None and _explains_dropout(estimator, fitter, dropout.treated > dropout.untreated)
-    doubt = 0.0
-    if dropout is not None and dropout.clearly_differs and not is_explained:
-        doubt = abs(dropout.difference.value) * (outcome.span[1] - outcome.span[0])
-    found = Fragility(
-        outlier=_outlier(values) if outcome.numeric else None,
-        is_foretold=is_foretold,
-        seldom_seen=float(np.mean(fit.for_dropouts > 1 / SELDOM_SEEN)),
-        unfollowed=0.0 if fit.followed is None else float(np.mean(fit.followed < SELDOM_SEEN)),
-        dropout_is_explained=is_explained,
-        dropout_doubt=doubt,
-        is_unfinished=fitter.is_unfinished(),
-        labels=_label_sizes(estimator) if study.observational else (),
-    )
-    if study.clusters is None:
-        return found
-    residuals = (outcome.values if fit.completed is None else fit.completed) - estimator.own_predictions
-    surprises = study.treatment - fit.propensity
-    rows = known & (surprises != 0)
-    has_one_chance = study.chance is None and not study.observational
-    within = within_chance(surprises[rows], residuals[rows], study.design.rows(rows), has_one_chance=has_one_chance)
-    return replace(found, size_chance=size_chance(values, study.design.rows(known)), within_chance=within)
-
-
-def _outlier(values: np.ndarray) -> float | None:
-    """A value that makes up much of the variance, and is far beyond any other that differs from the median."""
-    squares = (values - values.mean()) ** 2
-    if len(values) < OUTLIER_ROWS or squares.max() <= OUTLIER_SHARE * squares.sum():
-        return None
-    runner_up, furthest = np.sort(np.abs(values - np.median(values)))[-2:]
-    return float(values[squares.argmax()]) if 0 < OUTLIER_GAP * runner_up < furthest else None
-
-
-def _label_sizes(estimator: Estimator) -> tuple[LabelSizes, ...]:
-    """Those who belong to a kind that is only bounded do not count."""
-    study = estimator.study
-    either = (estimator.fit.propensity > 0) & (estimator.fit.propensity < 1)
-    found = []
-    for name, codes in study.label_codes.items():
-        sizes = np.bincount(codes)
-        alone = (sizes == 1)[codes]
-        in_one_arm = (np.bincount(codes, study.treatment) % sizes == 0)[codes]
-        sway = unevenness(study.treatment - study.treatment.mean(), codes, Design(len(codes)))[1] < 0.01
-        found.append(LabelSizes(name, float(np.mean(alone & either)), float(np.mean(in_one_arm & either)), sway))
-    return tuple(found)
-
-
-def e_values(outcome: Outcome, before: Estimate, after: Estimate, change: Estimate) -> tuple[float, float] | None:
-    """For the change among those who change, from `before` to `after`, and for its limit nearer to no effect."""
-    if math.isnan(change.value):
-        return None
-    nearest = min(max(change.low, 0.0), change.high)
-    if outcome.numeric:
-        spread = float(np.nanstd(outcome.values))
-        ratio, limit = (sensitivity.ratio_of_difference(size / spread) for size in (change.value, nearest))
-    else:
-        lower, higher = sorted((before, after), key=lambda each: each.value)
-        ratio, limit = sensitivity.risk_ratio(higher, lower, change.standard_error)
-    return sensitivity.e_value(ratio), sensitivity.e_value(limit) if nearest else 1.0

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from audits.checks import Check
 from audits.inference import rates
+from audits.opm.estimation.bounds import MissingOutcomes
 from audits.opm.estimation.estimator import WEAK_OVERLAP
-from audits.opm.findings import Findings
+from audits.opm.parts import ColumnRoles, OutcomeFigures, PolicyCounts, Signs, least_benefit, seeming_verdict
 from audits.repeated import ONE_ROW_EACH, id_names
 from scm.errors import Advised
 from scm.report import percent
@@ -24,52 +26,62 @@ MANY_IN_ONE_ARM = 0.25
 MOST_NAMED = 5
 
 
-def checks_of(found: Findings) -> list[Check]:
+def checks_of(
+    *, roles: ColumnRoles, counts: PolicyCounts, figures: OutcomeFigures, signs: Signs, missing: MissingOutcomes
+) -> list[Check]:
     """Every check that has a meaning for this outcome and design."""
-    checks = [_people(found), *_clusters(found), _randomisation(found), _support(found), _balance(found)]
-    if found.confounders:
-        checks += [_overlap(found), _model_size(found), *_labels(found)]
-    checks += [*_dropout(found), *_follow_up(found)]
-    if found.higher_is:
-        checks.append(_outliers(found))
-    if found.covariates or found.confounders:
-        checks.append(_timing(found))
+    seems_beneficial = seeming_verdict(figures, counts, roles.aim) == "beneficial"
+    room_to_spare = least_benefit(figures, roles.aim) if seems_beneficial else math.inf
+    checks = [
+        _people(signs),
+        *_clusters(roles, counts, signs),
+        _randomisation(roles, signs),
+        _support(roles, figures),
+        _balance(roles, signs),
+    ]
+    if roles.confounders:
+        checks += [_overlap(signs), _model_size(signs), *_labels(signs)]
+    checks += [*_dropout(roles, signs, missing, room_to_spare), *_follow_up(roles, counts, signs)]
+    if roles.higher_is:
+        checks.append(_outliers(roles, signs))
+    if roles.covariates or roles.confounders:
+        checks.append(_timing(roles, signs))
     return checks
 
 
-def _people(found: Findings) -> Check:
+def _people(signs: Signs) -> Check:
     """A result that release 2 stored has only the warning."""
-    if found.people is not None:
-        return found.people
-    if found.repeated_people:
-        return Check(ONE_ROW_EACH, "failed", found.repeated_people)
+    if signs.people is not None:
+        return signs.people
+    if signs.repeated_people:
+        return Check(ONE_ROW_EACH, "failed", signs.repeated_people)
     return Check(ONE_ROW_EACH, "not run", "This result holds no record of it.")
 
 
-def _clusters(found: Findings) -> Iterator[Check]:
-    if found.cluster is None or found.n_clusters is None:
+def _clusters(roles: ColumnRoles, counts: PolicyCounts, signs: Signs) -> Iterator[Check]:
+    if roles.cluster is None or counts.n_clusters is None:
         return
-    if found.n_clusters < FEW_CLUSTERS:
-        detail = f"There are only {found.n_clusters} clusters. The intervals allow for that, and are wide and rough."
+    if counts.n_clusters < FEW_CLUSTERS:
+        detail = f"There are only {counts.n_clusters} clusters. The intervals allow for that, and are wide and rough."
         yield Check("number of clusters", "failed", detail, decisive=False)
     else:
-        yield Check("number of clusters", "passed", f"There are {found.n_clusters:,}.", decisive=False)
-    is_person = bool(id_names([found.cluster]))
-    if found.fragility.size_chance < UNLIKELY:
+        yield Check("number of clusters", "passed", f"There are {counts.n_clusters:,}.", decisive=False)
+    is_person = bool(id_names([roles.cluster]))
+    if signs.fragility.size_chance < UNLIKELY:
         detail = (
-            f"Outcomes go with how many rows each {found.cluster} has, and every row weighs the same. If a "
-            f"{found.cluster} is one person, those with many rows count for too much: keep one row for each."
+            f"Outcomes go with how many rows each {roles.cluster} has, and every row weighs the same. If a "
+            f"{roles.cluster} is one person, those with many rows count for too much: keep one row for each."
         )
         yield Check("cluster sizes", "failed", detail, decisive=is_person)
     else:
         yield Check("cluster sizes", "passed", "Large and small clusters have like outcomes.", decisive=is_person)
     name = "confounding by cluster"
-    chance = found.fragility.within_chance
+    chance = signs.fragility.within_chance
     if chance is None:
         yield Check(name, "not run", "Too few clusters have both arms.")
     elif chance < UNLIKELY:
         detail = (
-            f"The share treated differs between the clusters of {found.cluster}, in a way that can pass for "
+            f"The share treated differs between the clusters of {roles.cluster}, in a way that can pass for "
             "an effect of treatment. Name what set those shares with `confounders`: the cluster "
             "itself, or the period of a rollout. If the chances are known, give them with `propensity`."
         )
@@ -78,21 +90,21 @@ def _clusters(found: Findings) -> Iterator[Check]:
         yield Check(name, "passed", "Differences in the share treated between clusters do not move the answer.")
 
 
-def _randomisation(found: Findings) -> Check:
+def _randomisation(roles: ColumnRoles, signs: Signs) -> Check:
     name = "randomisation"
-    if found.confounders:
+    if roles.confounders:
         return Check(
             name, "not run", "Treatment was not randomised, and no data can show that no confounder is missing."
         )
-    overall, along_score = found.imbalance
+    overall, along_score = signs.imbalance
     if overall > IMBALANCE:
         detail = (
-            f"The share treated does not fit {found.propensity}, which must be each person's chance of treatment. "
+            f"The share treated does not fit {roles.propensity}, which must be each person's chance of treatment. "
             "If it is something else, every figure here is wrong."
         )
         return Check(name, "failed", detail)
     if along_score > IMBALANCE:
-        what = "their scores" if found.by is None else f"their scores or in {found.by}"
+        what = "their scores" if roles.by is None else f"their scores or in {roles.by}"
         detail = (
             f"The arms differ in {what} by more than chance explains. If the chance of treatment differed between "
             "people, give it with `propensity`. If treatment was not randomised, name what decided it with "
@@ -102,33 +114,33 @@ def _randomisation(found: Findings) -> Check:
     return Check(name, "passed", "The arms have like scores, at the middle and at both ends.")
 
 
-def _support(found: Findings) -> Check:
+def _support(roles: ColumnRoles, figures: OutcomeFigures) -> Check:
     """The bounds already allow for a failure, so it need withhold nothing."""
     name = "comparable people"
-    if found.unsupported:
+    if figures.unsupported:
         detail = Advised(
             "Some people have nobody like them in the other arm, so their outcomes are only bounded.",
             "Leave them out with `where`, or audit a policy that keeps their care as it is.",
         )
         return Check(name, "failed", detail, decisive=False)
-    if not (found.score or found.covariates or found.confounders):
+    if not (roles.score or roles.covariates or roles.confounders):
         return Check(name, "not run", "There is no score or baseline column to look in.", decisive=False)
     return Check(
         name, "passed", "No kind of person was found who never had a treatment that they need.", decisive=False
     )
 
 
-def _balance(found: Findings) -> Check:
+def _balance(roles: ColumnRoles, signs: Signs) -> Check:
     name = "balance"
-    if found.overlap is None:
+    if signs.overlap is None:
         return Check(name, "not run", "No columns were named with `covariates` or `confounders`.")
-    unbalanced = found.overlap.unbalanced
+    unbalanced = signs.overlap.unbalanced
     listed = ", ".join(unbalanced[:MOST_NAMED])
     if len(unbalanced) > MOST_NAMED:
         listed += f" and {len(unbalanced) - MOST_NAMED:,} more"
     if not unbalanced:
         return Check(name, "passed", "The weighted arms are alike in each column, its square, products and bands.")
-    if found.confounders:
+    if roles.confounders:
         detail = (
             f"Even after weighting, the arms differ in: {listed}. The model of treatment misses something. Keep "
             "only the people who could well have had either treatment, or use a more flexible model."
@@ -141,21 +153,21 @@ def _balance(found: Findings) -> Check:
     return Check(name, "failed", detail)
 
 
-def _overlap(found: Findings) -> Check:
-    assert found.overlap is not None
+def _overlap(signs: Signs) -> Check:
+    assert signs.overlap is not None
     detail = (
-        f"For {percent(found.overlap.weak_share)} of those whose treatment changes, hardly anyone like them had the "
+        f"For {percent(signs.overlap.weak_share)} of those whose treatment changes, hardly anyone like them had the "
         "other treatment."
     )
-    if found.overlap.weak_share <= WEAK_OVERLAP:
+    if signs.overlap.weak_share <= WEAK_OVERLAP:
         return Check("overlap", "passed", detail)
     advice = "The estimate for them leans on the outcome model and on a few rows. Keep their care as it is, or test it."
     return Check("overlap", "failed", f"Overlap is weak. {detail} {advice}")
 
 
-def _model_size(found: Findings) -> Check:
+def _model_size(signs: Signs) -> Check:
     name = "size of the model"
-    if not found.fragility.is_unfinished:
+    if not signs.fragility.is_unfinished:
         return Check(name, "passed", "The model of treatment did not reach its limit on terms or trees.")
     detail = (
         "The model of treatment was still getting better at its limit on terms or trees, so confounding may be left. "
@@ -164,9 +176,9 @@ def _model_size(found: Findings) -> Check:
     return Check(name, "failed", detail)
 
 
-def _labels(found: Findings) -> Iterator[Check]:
+def _labels(signs: Signs) -> Iterator[Check]:
     name = "rows per label"
-    labels = found.fragility.labels
+    labels = signs.fragility.labels
     thin = [each for each in labels if each.alone > MANY_ALONE or (each.sway and each.in_one_arm > MANY_IN_ONE_ARM)]
     for each in thin[:1]:
         detail = (
@@ -179,11 +191,11 @@ def _labels(found: Findings) -> Iterator[Check]:
         yield Check(name, "passed", "Where labels sway who is treated, most people share theirs with the other arm.")
 
 
-def _dropout(found: Findings) -> Iterator[Check]:
-    dropout = found.dropout
+def _dropout(roles: ColumnRoles, signs: Signs, missing: MissingOutcomes, room_to_spare: float) -> Iterator[Check]:
+    dropout = signs.dropout
     if dropout is None:
         return
-    doubt = found.fragility.dropout_doubt
+    doubt = signs.fragility.dropout_doubt
     if doubt:
         detail = Advised(
             "Dropout differs by arm, and no column here predicts both who was lost and how people fare. If the lost "
@@ -191,19 +203,19 @@ def _dropout(found: Findings) -> Iterator[Check]:
             "it holds whatever became of the extra dropouts.",
             "Name the columns that explain it with `covariates`.",
         )
-        yield Check("dropout", "failed", detail, decisive=found.room_to_spare <= doubt)
+        yield Check("dropout", "failed", detail, decisive=room_to_spare <= doubt)
     elif dropout.clearly_differs:
         yield Check("dropout", "passed", "One arm lost more people, and the columns adjusted for predict who was lost.")
     else:
         yield Check("dropout", "passed", "Chance could explain the difference in the shares that the arms lost.")
-    if not (found.missing.treated or found.missing.untreated):
+    if not (missing.treated or missing.untreated):
         return
     name = "outcomes for every kind"
-    if not (found.covariates or found.confounders):
+    if not (roles.covariates or roles.confounders):
         yield Check(name, "not run", "No columns were named with `covariates` or `confounders`.")
-    elif found.fragility.seldom_seen > MANY_UNSEEN:
+    elif signs.fragility.seldom_seen > MANY_UNSEEN:
         detail = Advised(
-            f"For {percent(found.fragility.seldom_seen)} of people, hardly anyone like them in their arm has an "
+            f"For {percent(signs.fragility.seldom_seen)} of people, hardly anyone like them in their arm has an "
             "outcome. Theirs are extrapolated, which the intervals do not allow for.",
             "Leave them out with `where`.",
         )
@@ -212,14 +224,14 @@ def _dropout(found: Findings) -> Iterator[Check]:
         yield Check(name, "passed", "Nearly every kind of person has outcomes in its arm.")
 
 
-def _follow_up(found: Findings) -> Iterator[Check]:
+def _follow_up(roles: ColumnRoles, counts: PolicyCounts, signs: Signs) -> Iterator[Check]:
     name = "follow-up"
-    if found.horizon is None or found.n_at_horizon is None:
+    if roles.horizon is None or counts.n_at_horizon is None:
         return
-    unfollowed = found.fragility.unfollowed
-    if found.n_censored and found.n_at_horizon < rates.FEW_EVENTS:
+    unfollowed = signs.fragility.unfollowed
+    if counts.n_censored and counts.n_at_horizon < rates.FEW_EVENTS:
         detail = Advised(
-            f"In one arm only {found.n_at_horizon} people were followed to the horizon, so the figures are rough.",
+            f"In one arm only {counts.n_at_horizon} people were followed to the horizon, so the figures are rough.",
             "An earlier `horizon` gives firmer ones.",
         )
         yield Check(name, "failed", detail)
@@ -231,27 +243,27 @@ def _follow_up(found: Findings) -> Iterator[Check]:
         )
         yield Check(name, "failed", detail, decisive=unfollowed > MOST_UNFOLLOWED)
     else:
-        yield Check(name, "passed", f"In each arm, at least {found.n_at_horizon:,} people reached the horizon.")
+        yield Check(name, "passed", f"In each arm, at least {counts.n_at_horizon:,} people reached the horizon.")
 
 
-def _outliers(found: Findings) -> Check:
-    if found.fragility.outlier is None:
-        return Check("outliers", "passed", f"No one value of {found.outcome} is far from all others.")
+def _outliers(roles: ColumnRoles, signs: Signs) -> Check:
+    if signs.fragility.outlier is None:
+        return Check("outliers", "passed", f"No one value of {roles.outcome} is far from all others.")
     detail = (
-        f"One value of {found.outcome}, {found.fragility.outlier:g}, is far from all others, so the intervals are not "
+        f"One value of {roles.outcome}, {signs.fragility.outlier:g}, is far from all others, so the intervals are not "
         "reliable. Check that it is not a slip or a code for a missing value. If it is real, cap the outcome."
     )
     return Check("outliers", "failed", detail)
 
 
-def _timing(found: Findings) -> Check:
+def _timing(roles: ColumnRoles, signs: Signs) -> Check:
     name = "columns from before treatment"
-    if found.fragility.is_foretold:
+    if signs.fragility.is_foretold:
         detail = (
-            f"The columns adjusted for predict {found.outcome} almost perfectly. If one of them was recorded after "
+            f"The columns adjusted for predict {roles.outcome} almost perfectly. If one of them was recorded after "
             "treatment, it hides the effect, and every figure here is wrong. Leave it out."
         )
         return Check(name, "failed", detail)
-    if found.higher_is:
+    if roles.higher_is:
         return Check(name, "not run", "A number can be well predicted by what came before, so that is no sign.")
-    return Check(name, "passed", f"They do not predict {found.outcome} so well that one must have come after it.")
+    return Check(name, "passed", f"They do not predict {roles.outcome} so well that one must have come after it.")

@@ -2,10 +2,41 @@
 
 import math
 
+import numpy as np
+
+from audits.inference import rates
+from audits.opm.estimation.repeats import SECOND, Repeats
+from audits.opm.outcome import Aim, Outcome
 from scm.estimate import Estimate
 
 RATIO_PER_DEVIATION = 0.91
 """A difference of d standard deviations is taken for a risk ratio of exp(0.91 d)."""
+
+
+def e_values_of(repeats: Repeats, aim: Aim, group: str | None) -> tuple[float, float] | None:
+    """Those of the outcome on which the verdict rests, in the `group` "gained" or "lost", or else in all who change."""
+    figures = repeats.figures
+    change = group or "changed_group"
+    prefix = ""
+    if aim.competing_is is not None and rates.direction(figures[change], aim.good_outcome) >= 0:
+        is_harmed = rates.direction(figures[SECOND + change], aim.good_second) < 0
+        prefix = SECOND if aim.add_up or is_harmed else ""
+    before, after = (figures[f"{prefix}{group or 'changed'}_{when}"] for when in ("before", "after"))
+    return e_values(repeats.typical.estimator.study.outcome, before, after, figures[prefix + change])
+
+
+def e_values(outcome: Outcome, before: Estimate, after: Estimate, change: Estimate) -> tuple[float, float] | None:
+    """For the change among those who change, from `before` to `after`, and for its limit nearer to no effect."""
+    if math.isnan(change.value):
+        return None
+    nearest = min(max(change.low, 0.0), change.high)
+    if outcome.numeric:
+        spread = float(np.nanstd(outcome.values))
+        ratio, limit = (ratio_of_difference(size / spread) for size in (change.value, nearest))
+    else:
+        lower, higher = sorted((before, after), key=lambda each: each.value)
+        ratio, limit = risk_ratio(higher, lower, change.standard_error)
+    return e_value(ratio), e_value(limit) if nearest else 1.0
 
 
 def e_value(ratio: float) -> float:

@@ -11,6 +11,7 @@ from audits.inference.contrasts import Total, at_least_as_wide, mean_of
 from audits.inference.design import Design
 from audits.inference.means import share, shared_level
 from audits.opm.estimation.estimator import Estimator
+from audits.opm.estimation.repeats import Draw
 from audits.opm.outcome import Outcome
 from scm.opm.metrics import score_bands
 
@@ -67,6 +68,29 @@ def missing_outcomes(estimator: Estimator, new: np.ndarray, level: float) -> Mis
     treated = int(np.count_nonzero(study.outcome.missing & study.treatment))
     untreated = int(np.count_nonzero(study.outcome.missing & ~study.treatment))
     return MissingOutcomes(treated, untreated, lowest.value, highest.value, Bounds(lowest.low, highest.high, level))
+
+
+def harmed_share(draws: list[Draw]) -> HarmedShare:
+    """With a cross-fitted score, the bounds that hold those of every repeat."""
+    found = [_harmed_in(draw) for draw in draws]
+    first = draws[0]
+    most = max(each.high_elsewhere for each in found)
+    low = min(each.low for each in found)
+    bounds = among_changed(low, most, first.change.before.target, first.estimator.study.design, first.level)
+    return replace(bounds, high_elsewhere=most)
+
+
+def _harmed_in(draw: Draw) -> HarmedShare:
+    """A person is harmed whose outcome is worse, or whose competing event is. Events that add up count as one."""
+    outcomes = list(draw.outcomes.values())[draw.aim.add_up :]
+    level = shared_level(draw.level, len(outcomes)) if len(outcomes) > 1 else draw.level
+    found = [
+        individuals_harmed(each.estimator, draw.new, draw.scores.values, each.aim.good_outcome, level)
+        for each in outcomes
+    ]
+    low = max(each.low for each in found)
+    high = sum(each.high_elsewhere for each in found)
+    return among_changed(low, high, draw.change.before.target, draw.estimator.study.design, draw.level)
 
 
 def individuals_harmed(

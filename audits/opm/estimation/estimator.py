@@ -14,19 +14,16 @@ import numpy as np
 
 from audits.inference import rates
 from audits.inference.contrasts import Total, at_least_as_wide, clipped, mean_of, weighted_total
-from audits.inference.skew import Skew
 from audits.opm.estimation.accuracy import Population, Scores
-from audits.opm.estimation.fit import Fit
+from audits.opm.estimation.fit import Fit, FittedStudy
 from audits.opm.estimation.support import Kind
 from audits.opm.estimation.survival import KaplanMeier
 from audits.opm.outcome import Outcome
 from audits.opm.study import TreatmentStudy
 from scm.estimate import Estimate
 
-RARE = 0.025
-"""Overlap is weak where the chance of a treatment is below this, and below a fifth of its share over everyone."""
 WEAK_OVERLAP = 0.05
-"""No benefit is claimed, and no threshold certified, where it is weak for more than this share of those who change."""
+"""Nothing is called beneficial or certified where overlap is weak for more than this share of those who change."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,11 +161,9 @@ class BeforeAndAfter:
 
 
 @dataclass(frozen=True, eq=False)
-class Estimator:
-    """A study with its fitted models. Throughout, `new` marks the rows that the new policy treats."""
+class Estimator(FittedStudy):
+    """Compares treatments in a fitted study. Throughout, `new` marks the rows that the new policy treats."""
 
-    study: TreatmentStudy
-    fit: Fit
     kinds: Sequence[Kind] = ()
 
     def compare(self, new: np.ndarray, within: np.ndarray | None = None) -> BeforeAndAfter:
@@ -181,14 +176,14 @@ class Estimator:
             return BeforeAndAfter(self.as_usual(moved), self._under(new, moved))
         # Those who had the new treatment stand for those like them who did not, by the odds of not having had it.
         lacking = self.lacking(new)
-        weights = (within & ~moved & ~lacking) * (self._weights - self._own_weights)
+        weights = (within & ~moved & ~lacking) * (self.weights - self.own_weights)
         return BeforeAndAfter(self.as_usual(moved), Side(self, moved, new, weights, moved & lacking))
 
     def as_usual(self, target: np.ndarray) -> Side:
         """These rows without the policy."""
         study = self.study
         if study.as_given:
-            return Side(self, target, study.usual, target * self._own_weights, ~study.everyone)
+            return Side(self, target, study.usual, target * self.own_weights, ~study.everyone)
         return self._under(study.usual, target)
 
     def standing_for(self, arm: np.ndarray) -> np.ndarray:
@@ -228,34 +223,6 @@ class Estimator:
         if fit.completed is not None and fit.competing_completed is not None:
             fit = replace(fit, completed=with_event * fit.completed + fit.competing_completed)
         return Estimator(replace(self.study, outcome=outcome), fit, self.kinds)
-
-    @cached_property
-    def own_predictions(self) -> np.ndarray | float:
-        """Each row's predicted outcome under the treatment that it had."""
-        if self.fit.predictions is None:
-            return 0.0
-        return np.asarray(np.where(self.study.treatment, self.fit.predictions[1], self.fit.predictions[0]))
-
-    @cached_property
-    def skew(self) -> Skew:
-        """A number's shape is that of its residuals. A binary outcome's follows from how rare it is."""
-        study = self.study
-        predictions = self.own_predictions if study.outcome.numeric else 0.0
-        return Skew.of(study.outcome.values, predictions, study.treatment, study.design)
-
-    def seldom_had(self, arm: np.ndarray) -> np.ndarray:
-        """The rows whose like hardly ever had the treatment that `arm` gives them, though they could have."""
-        chance = self.fit.propensity
-        share = self.study.treatment.mean()
-        seldom = np.where(arm, chance < min(RARE, share / 5), 1 - chance < min(RARE, (1 - share) / 5))
-        return np.asarray(seldom & (chance > 0) & (chance < 1) & self.study.observational)
-
-    def weakly_supported(self, new: np.ndarray) -> np.ndarray:
-        """The rows that change, and whose like hardly ever had one of the treatments that have to be estimated."""
-        seldom = self.seldom_had(new)
-        if not self.study.as_given:
-            seldom |= self.seldom_had(~new)
-        return np.asarray(seldom & (new != self.study.usual))
 
     def population(self, scores: Scores, level: float) -> Population | None:
         """Everyone without the policy, whatever it is. None if no row shows some of them."""
@@ -298,7 +265,7 @@ class Estimator:
 
     def _under(self, arm: np.ndarray, target: np.ndarray) -> Side:
         lacking = self.lacking(arm)
-        weights = (target & (self.study.treatment == arm) & ~lacking) * self._weights
+        weights = (target & (self.study.treatment == arm) & ~lacking) * self.weights
         return Side(self, target, arm, weights, target & lacking)
 
     def lacking(self, arm: np.ndarray) -> np.ndarray:
@@ -307,36 +274,6 @@ class Estimator:
         for kind in self.kinds:
             lacking |= kind.rows & (arm == kind.arm)
         return lacking
-
-    @cached_property
-    def _own_weights(self) -> np.ndarray:
-        weights = self.fit.for_dropouts.copy()
-        for arm in (self.study.treatment, ~self.study.treatment):
-            if np.ptp(weights[arm]):
-                weights[arm] = 1 / _steadied(1 / weights[arm])
-        return np.asarray(~self.study.outcome.missing * weights)
-
-    @cached_property
-    def _weights(self) -> np.ndarray:
-        """How many people, of either arm, each row stands for."""
-        treated = self.fit.propensity
-        untreated = 1 - treated
-        if self.study.observational:
-            treated = _steadied(treated)
-            untreated = _steadied(untreated)
-        return np.asarray(self._own_weights / np.where(self.study.treatment, treated, untreated))
-
-
-def _steadied(chances: np.ndarray) -> np.ndarray:
-    """Fitted chances, of which the lowest few are raised so that no row stands for more people than are like it.
-
-    A model can give an unusual person a far lower chance than the data can show. The k lowest are therefore raised to
-    the first chance that is at least 1 / k.
-    """
-    low = np.sort(chances[(chances > 0) & (chances < np.median(chances))])
-    floors = np.maximum(low, 1 / np.arange(1, len(low) + 1))
-    floor = min(floors.min(), np.median(chances)) if len(low) else 0.0
-    return np.where(chances > 0, np.maximum(chances, floor), 0.0)
 
 
 def within_span(estimate: Estimate, outcome: Outcome) -> Estimate:

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 
+from audits.inference.skew import Skew
 from audits.opm.estimation.survival import KaplanMeier
 from audits.opm.study import TreatmentStudy
+
+RARE = 0.025
+"""Overlap is weak where the chance of a treatment is below this, and below a fifth of its share over everyone."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,3 +53,70 @@ class Fit:
         """The average over repeats. No row's values come from a model that saw it, so this is cross-fitted too."""
         present = [each.name for each in fields(cls) if getattr(fits[0], each.name) is not None]
         return cls(**{name: np.mean([getattr(fit, name) for fit in fits], axis=0) for name in present})
+
+
+@dataclass(frozen=True, eq=False)
+class FittedStudy:
+    """A study with its fitted models: what they predict of each row, and how many people it stands for."""
+
+    study: TreatmentStudy
+    fit: Fit
+
+    @cached_property
+    def own_predictions(self) -> np.ndarray | float:
+        """Each row's predicted outcome under the treatment that it had."""
+        if self.fit.predictions is None:
+            return 0.0
+        return np.asarray(np.where(self.study.treatment, self.fit.predictions[1], self.fit.predictions[0]))
+
+    @cached_property
+    def skew(self) -> Skew:
+        """A number's shape is that of its residuals. A binary outcome's follows from how rare it is."""
+        study = self.study
+        predictions = self.own_predictions if study.outcome.numeric else 0.0
+        return Skew.of(study.outcome.values, predictions, study.treatment, study.design)
+
+    def seldom_had(self, arm: np.ndarray) -> np.ndarray:
+        """The rows whose like hardly ever had the treatment that `arm` gives them, though they could have."""
+        chance = self.fit.propensity
+        share = self.study.treatment.mean()
+        seldom = np.where(arm, chance < min(RARE, share / 5), 1 - chance < min(RARE, (1 - share) / 5))
+        return np.asarray(seldom & (chance > 0) & (chance < 1) & self.study.observational)
+
+    def weakly_supported(self, new: np.ndarray) -> np.ndarray:
+        """The rows that change, and whose like hardly ever had one of the treatments that have to be estimated."""
+        seldom = self.seldom_had(new)
+        if not self.study.as_given:
+            seldom |= self.seldom_had(~new)
+        return np.asarray(seldom & (new != self.study.usual))
+
+    @cached_property
+    def own_weights(self) -> np.ndarray:
+        """How many people of its own arm each row stands for, given dropout."""
+        weights = self.fit.for_dropouts.copy()
+        for arm in (self.study.treatment, ~self.study.treatment):
+            if np.ptp(weights[arm]):
+                weights[arm] = 1 / _steadied(1 / weights[arm])
+        return np.asarray(~self.study.outcome.missing * weights)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """How many people, of either arm, each row stands for."""
+        treated = self.fit.propensity
+        untreated = 1 - treated
+        if self.study.observational:
+            treated = _steadied(treated)
+            untreated = _steadied(untreated)
+        return np.asarray(self.own_weights / np.where(self.study.treatment, treated, untreated))
+
+
+def _steadied(chances: np.ndarray) -> np.ndarray:
+    """Fitted chances, of which the lowest few are raised so that no row stands for more people than are like it.
+
+    A model can give an unusual person a far lower chance than the data can show. The k lowest are therefore raised to
+    the first chance that is at least 1 / k.
+    """
+    low = np.sort(chances[(chances > 0) & (chances < np.median(chances))])
+    floors = np.maximum(low, 1 / np.arange(1, len(low) + 1))
+    floor = min(floors.min(), np.median(chances)) if len(low) else 0.0
+    return np.where(chances > 0, np.maximum(chances, floor), 0.0)

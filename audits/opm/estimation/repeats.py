@@ -11,12 +11,12 @@ import numpy as np
 
 from audits.inference.contrasts import clipped, mean_of
 from audits.inference.means import shared_level
-from audits.opm.aim import Aim
 from audits.opm.estimation.accuracy import Population, Scores
 from audits.opm.estimation.estimator import BeforeAndAfter, Estimator, within_span
 from audits.opm.estimation.fit import Fit
 from audits.opm.estimation.nuisance import CrossFitter
 from audits.opm.learning.tasks import assign_folds
+from audits.opm.outcome import Aim
 from audits.opm.study import TreatmentStudy
 from scm.estimate import Estimate, normal_quantile
 from scm.policy import TreatmentPolicy
@@ -79,12 +79,10 @@ class Draw:
     @cached_property
     def second(self) -> Draw | None:
         """The same for the second outcome that competing events bring."""
-        estimator = self.aim.second(self.estimator)
-        return (
-            None
-            if estimator is None
-            else replace(self, estimator=estimator, aim=Aim(self.aim.good_second, None, self.aim.doubt))
-        )
+        if self.aim.competing_is is None:
+            return None
+        estimator = self.estimator.of_competing(with_event=self.aim.add_up)
+        return replace(self, estimator=estimator, aim=Aim(self.aim.good_second, None, self.aim.doubt))
 
     @property
     def outcomes(self) -> dict[str, Draw]:
@@ -181,6 +179,12 @@ class Repeats:
     @property
     def typical(self) -> Draw:
         return self.draws[0]
+
+    def doubting(self, doubt: float) -> Repeats:
+        """The same repeats, in which a benefit must be clear by more than `doubt`."""
+        if not doubt:
+            return self
+        return replace(self, draws=[replace(draw, aim=replace(draw.aim, doubt=doubt)) for draw in self.draws])
 
 
 def repeat(

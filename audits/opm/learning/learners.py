@@ -262,7 +262,7 @@ def _share_treated(codes: np.ndarray, treatment: np.ndarray) -> np.ndarray:
     surprises = treatment - treatment.mean()
     labels = Design(len(codes), (codes,))
     spread = max(labels.covariance_within(surprises), 0)
-    return 2 * labels.by_row(labels.sums(surprises) * spread / (labels.sizes * spread + surprises.var()))
+    return labels.by_row(2 * labels.sums(surprises) * spread / (labels.sizes * spread + surprises.var()))
 
 
 def _regression(task: Task, columns: Columns) -> Method:

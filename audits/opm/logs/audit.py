@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,8 +11,8 @@ import pandas as pd
 from audits.inference.design import Design
 from audits.inference.means import shared_level
 from audits.opm.columns import check_outcome, check_roles, read_clusters, read_subgroups
-from audits.opm.estimation.accuracy import Population, Scores
-from audits.opm.logs.checks import check_clusters, check_fates, check_people
+from audits.opm.estimation.accuracy import Calibration, Population, Scores
+from audits.opm.logs.checks import check_clusters, check_fates, check_missing, check_people
 from audits.opm.logs.periods import Periods
 from audits.opm.logs.result import LogsAudit, trend_of
 from audits.repeated import read_ids
@@ -75,55 +76,51 @@ def audit_logs(
     clusters = read_clusters(table, cluster, with_outcome)
     periods = Periods(later, Design.of(len(table), clusters))
     subgroups = read_subgroups(table, by)
+    ids = read_ids(table, [name for name in (period, treatment, outcome, score) if name is not None])
+    scores = None if score is None else Scores(table.numbers(score))
+
+    change = periods.change(results, level)
     lowest = periods.change(np.where(missing, ~later, results), level)
     highest = periods.change(np.where(missing, later, results), level)
-    ids = read_ids(table, [name for name in (period, treatment, outcome, score) if name is not None])
+    worst_case = (lowest.low, highest.high)
+    missing_change = periods.change(missing * 1.0, MISSING_LEVEL) if missing.any() else None
+    of_score = _ScoreFigures() if scores is None else _score_figures(periods, scores, policy, given, results, level)
+
     people = check_people(ids, periods)
     groupings = ids if cluster is None or clusters is None else {cluster: clusters} | ids
     fates, change_per_person = check_fates(groupings, periods, results, level)
-    audit = LogsAudit(
+    row_checks = (fates, people, check_clusters(periods, results, level))
+    lost = (float(missing[~later].mean()), float(missing[later].mean()))
+    withheld = any(each.withholds for each in (*row_checks, check_missing(lost, missing_change, change, worst_case)))
+
+    compare = partial(_compare, periods, given, results, good_outcome=good_outcome, level=level, withheld=withheld)
+    return LogsAudit(
         outcome_before=periods.rate(results, level, after=False),
         outcome_after=periods.rate(results, level, after=True),
         treated_before=periods.rate(given, level, after=False),
         treated_after=periods.rate(given, level, after=True),
-        adjusted_change=None,
-        adherence=None,
-        auc_before=None,
-        auc_after=None,
-        auc_change=None,
-        calibration_before=None,
-        calibration_after=None,
-        mix_shifted=False,
-        groups=None,
-        subgroups=_compare(periods, given, results, subgroups, good_outcome, level) if subgroups else None,
+        **vars(of_score),
+        groups=None if scores is None else compare(_score_groups(scores.values, policy)),
+        subgroups=compare(subgroups) if subgroups else None,
         n_before=int((~later).sum()),
         n_after=int(later.sum()),
         missing_before=int((missing & ~later).sum()),
         missing_after=int((missing & later).sum()),
-        worst_case=(lowest.low, highest.high),
+        worst_case=worst_case,
         outcome=table.column(outcome),
         good_outcome=good_outcome,
         by=by,
         level=level,
-        notes=(),
+        notes=tuple(table.notes),
         policy=policy,
         cluster=cluster,
         n_clusters=None if clusters is None else periods.design.units,
-        clustered_changes=None if clusters is None else (periods.change(results, level), periods.change(given, level)),
+        clustered_changes=None if clusters is None else (change, periods.change(given, level)),
         repeated_people=people.detail if people.state == "failed" else None,
         change_per_person=change_per_person,
-        missing_change=periods.change(missing * 1.0, MISSING_LEVEL) if missing.any() else None,
-        row_checks=(fates, people, check_clusters(periods, results, level)),
+        missing_change=missing_change,
+        row_checks=row_checks,
     )
-    if score is not None:
-        audit = _with_score(audit, periods, Scores(table.numbers(score)), given, results)
-    if audit.withheld_by:
-        audit = replace(audit, groups=_without_gains(audit.groups), subgroups=_without_gains(audit.subgroups))
-    return replace(audit, notes=tuple(table.notes))
-
-
-def _without_gains(groups: pd.DataFrame | None) -> pd.DataFrame | None:
-    return None if groups is None else groups.assign(trend=groups["trend"].replace("better", "unclear"))
 
 
 def _deployed_policy(score: str | None, threshold: float | None, treat: str | None) -> TreatmentPolicy | None:
@@ -152,10 +149,28 @@ def _read_period(table: Table, name: str, after: object) -> np.ndarray:
     return np.asarray(codes == meanings.index(1))
 
 
-def _with_score(
-    audit: LogsAudit, periods: Periods, scores: Scores, given: np.ndarray, results: np.ndarray
-) -> LogsAudit:
-    level = audit.level
+@dataclass(frozen=True)
+class _ScoreFigures:
+    """The fields of `LogsAudit` that need a score, apart from its groups."""
+
+    adjusted_change: Estimate | None = None
+    adherence: Estimate | None = None
+    auc_before: Estimate | None = None
+    auc_after: Estimate | None = None
+    auc_change: Estimate | None = None
+    calibration_before: Calibration | None = None
+    calibration_after: Calibration | None = None
+    mix_shifted: bool = False
+
+
+def _score_figures(
+    periods: Periods,
+    scores: Scores,
+    policy: TreatmentPolicy | None,
+    given: np.ndarray,
+    results: np.ndarray,
+    level: float,
+) -> _ScoreFigures:
     populations = []
     for rows in (~periods.later, periods.later):
         known = rows & ~np.isnan(results)
@@ -163,15 +178,13 @@ def _with_score(
             Population(scores, np.nan_to_num(results), known / known.sum(), level, design=periods.design)
         )
     before, after = populations
-    groups = _score_groups(scores.values, audit.policy)
     adherence = None
-    if audit.policy is not None:
-        follows = audit.policy.decide(scores.values) == given
+    if policy is not None:
+        follows = policy.decide(scores.values) == given
         adherence = Estimate.of_mean(follows[periods.later], level)
         if periods.design.clusters:
             adherence = periods.rate(follows * 1.0, level, after=True)
-    return replace(
-        audit,
+    return _ScoreFigures(
         adjusted_change=periods.adjusted_change(results, scores.values.astype(float), level),
         adherence=adherence,
         auc_before=before.auc,
@@ -180,7 +193,6 @@ def _with_score(
         calibration_before=before.calibration(),
         calibration_after=after.calibration(),
         mix_shifted=periods.mix_shifted(scores.bands, level),
-        groups=_compare(periods, given, results, groups, audit.good_outcome, level),
     )
 
 
@@ -205,10 +217,12 @@ def _compare(
     given: np.ndarray,
     results: np.ndarray,
     groups: dict[str, np.ndarray],
+    *,
     good_outcome: int,
     level: float,
+    withheld: bool,
 ) -> pd.DataFrame:
-    """Intervals hold one at a time. `trend` allows for the number of groups."""
+    """Intervals hold one at a time. `trend` allows for the number of groups, and is never better if `withheld`."""
     together = shared_level(level, len(groups))
     records = []
     for name, rows in groups.items():
@@ -217,6 +231,7 @@ def _compare(
         outcomes = results[rows]
         treated_change = own.change(treated, level)
         change = own.change(outcomes, level)
+        trend = trend_of(own.change(outcomes, together), good_outcome)
         record = {
             "group": name,
             "n_before": int((~own.later).sum()),
@@ -230,7 +245,7 @@ def _compare(
             "outcome_change": change.value,
             "low": change.low,
             "high": change.high,
-            "trend": trend_of(own.change(outcomes, together), good_outcome),
+            "trend": "unclear" if withheld and trend == "better" else trend,
         }
         records.append(record)
     return pd.DataFrame(records)

@@ -76,6 +76,27 @@ def check_fates(
     return Check(name, "passed", "Nobody's one outcome counts more often than another's."), None
 
 
+def check_missing(
+    lost: tuple[float, float], lost_change: Estimate | None, change: Estimate, worst_case: tuple[float, float]
+) -> Check:
+    """Whether the shares of each period's outcomes that were `lost` could overturn the `change`.
+
+    It decides only where the periods lose clearly different shares, which is a sign that it is not by chance.
+    """
+    name = "missing outcomes"
+    if not any(lost):
+        return Check(name, "passed", "Every row has an outcome.")
+    if not rates.direction(change, 1) or not worst_case[0] <= 0 <= worst_case[1]:
+        return Check(name, "passed", "No trend is claimed that the rows without an outcome could overturn.")
+    detail = (
+        "The trend needs outcomes to be missing at random: the rows without one could overturn it. They are "
+        f"{lost[0]:.1%} of the rows before and {lost[1]:.1%} after. Find those outcomes, or go by the range that "
+        "allows for any."
+    )
+    differs = lost_change is not None and rates.direction(lost_change, 1) != 0
+    return Check(name, "failed", detail, decisive=differs)
+
+
 def check_clusters(periods: Periods, results: np.ndarray, level: float) -> Check:
     """A few clusters often miss the ones in which a rare outcome gathers, and then seem both low and alike."""
     name = "enough clusters"

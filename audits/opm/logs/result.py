@@ -11,7 +11,8 @@ from audits.checks import Check, failures
 from audits.inference import rates
 from audits.opm.checks.caveats import chance_warning
 from audits.opm.estimation.accuracy import Calibration
-from audits.opm.figures import auc_record, calibration_figures, figure_table
+from audits.opm.logs.checks import check_missing
+from audits.opm.result import auc_record, calibration_figures, figure_table
 from audits.result import AuditResult
 from scm.estimate import Estimate
 from scm.opm.metrics import auc_reassures
@@ -133,7 +134,8 @@ class LogsAudit(AuditResult):
     @property
     def checks(self) -> list[Check]:
         """Signs that the rates are wrong, which decide, and that something other than the model changed."""
-        found = [*self.row_checks, self._check_missing()]
+        lost = (self.missing_before / self.n_before, self.missing_after / self.n_after)
+        found = [*self.row_checks, check_missing(lost, self.missing_change, self.outcome_change, self.worst_case)]
         if self.groups is None:
             names = ("steady groups", "mix of scores", "comparable scores", "score's direction")
             return found + [Check(name, "not run", "It needs `score`.") for name in names]
@@ -177,21 +179,6 @@ class LogsAudit(AuditResult):
             yield "Outcomes got worse among people with the same score."
         if self.got_worse and auc_reassures(self.auc_after, self.auc_change, "harmful"):
             yield f"AUC would have reassured: it changed by {ranged(self.auc_change, '+.3f')}."
-
-    def _check_missing(self) -> Check:
-        """It decides only where the periods lose clearly different shares, which is a sign that it is not by chance."""
-        name = "missing outcomes"
-        if not (self.missing_before or self.missing_after):
-            return Check(name, "passed", "Every row has an outcome.")
-        if not rates.direction(self.outcome_change, 1) or not self.worst_case[0] <= 0 <= self.worst_case[1]:
-            return Check(name, "passed", "No trend is claimed that the rows without an outcome could overturn.")
-        detail = (
-            "The trend needs outcomes to be missing at random: the rows without one could overturn it. They are "
-            f"{self.missing_before / self.n_before:.1%} of the rows before and {self.missing_after / self.n_after:.1%} "
-            "after. Find those outcomes, or go by the range that allows for any."
-        )
-        differs = self.missing_change is not None and rates.direction(self.missing_change, 1) != 0
-        return Check(name, "failed", detail, decisive=differs)
 
     def _check_steady(self, groups: pd.DataFrame) -> Check:
         name = "steady groups"

@@ -1,0 +1,175 @@
+"""What each step of the audit of a treatment policy finds. `OPMAudit` has the fields of all these parts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+
+import pandas as pd
+
+from audits.checks import Check
+from audits.opm.checks.diagnostics import Dropout, Overlap, Unsupported
+from audits.opm.checks.fragility import Fragility
+from audits.opm.estimation.accuracy import Calibration
+from audits.opm.estimation.bounds import HarmedShare, MissingOutcomes
+from audits.opm.estimation.breakdown import Versus
+from audits.opm.margin import MarginCertificate
+from audits.opm.outcome import Aim
+from audits.tables import Table
+from scm.estimate import Estimate
+from scm.policy import TreatmentPolicy
+
+_NOTHING_FRAGILE = Fragility()
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class OutcomeFigures:
+    """The mean outcome and its change, over everyone and among those whose treatment changes.
+
+    `second_groups` has the changes in the second outcome, where events compete. `thin` says that events are few.
+    """
+
+    outcome_change: Estimate
+    outcome_before: Estimate
+    outcome_after: Estimate | None
+    changed_group_before: Estimate | None
+    changed_group_after: Estimate | None
+    _: KW_ONLY
+    changed_group_change: Estimate | None = None
+    gained: Estimate | None = None
+    lost: Estimate | None = None
+    harmed_groups: tuple[str, ...] = ()
+    unsupported: tuple[Unsupported, ...] = ()
+    supported_change: Estimate | None = None
+    competing_change: Estimate | None = None
+    combined_change: Estimate | None = None
+    second_groups: Mapping[str, Estimate] | None = None
+    thin: bool = False
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class AccuracyFigures:
+    """How well the score predicts the outcome, without the policy and with it."""
+
+    auc_before: Estimate | None
+    auc_after: Estimate | None
+    auc_change: Estimate | None
+    calibration_before: Calibration | None
+    calibration_after: Calibration | None
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class BoundedFigures:
+    """What the study can only bound."""
+
+    individuals_harmed: HarmedShare
+    missing: MissingOutcomes
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Breakdown:
+    """The answer in subgroups, at other thresholds and against a second score."""
+
+    subgroups: pd.DataFrame | None
+    sweep: pd.DataFrame
+    _: KW_ONLY
+    certificate: MarginCertificate | None = None
+    versus: Versus | None = None
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PolicyCounts:
+    """The policy, and the people whom it meets. `n_at_horizon` is of the arm in which fewest were followed that far."""
+
+    threshold: float
+    treat: str
+    share_asked: float | None
+    share_treated: float
+    n: int
+    n_treated: int
+    n_changed: int
+    _: KW_ONLY
+    n_clusters: int | None = None
+    n_censored: int = 0
+    n_at_horizon: int | None = None
+
+    @property
+    def policy(self) -> TreatmentPolicy:
+        """The audited rule. With `features` its threshold is that of the most typical repeat."""
+        return TreatmentPolicy(self.threshold, self.treat)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ColumnRoles:
+    """What each column stands for. With `higher_is`, `good_outcome` is 1 if higher is better and 0 if it is worse."""
+
+    historic: str
+    outcome: str
+    good_outcome: int
+    score: str | None
+    features: tuple[str, ...]
+    by: str | None
+    propensity: str | None
+    _: KW_ONLY
+    covariates: tuple[str, ...] = ()
+    confounders: tuple[str, ...] = ()
+    cluster: str | None = None
+    higher_is: str | None = None
+    horizon: float | None = None
+    competing_is: str | None = None
+    as_given: bool = False
+
+    @property
+    def aim(self) -> Aim:
+        """Which way the outcome should go, and how competing events count."""
+        return Aim(self.good_outcome, self.competing_is)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Signs:
+    """What the data show of the assumptions, and how strong a hidden confounder would have to be."""
+
+    imbalance: tuple[float, float]
+    _: KW_ONLY
+    overlap: Overlap | None = None
+    dropout: Dropout | None = None
+    fragility: Fragility = _NOTHING_FRAGILE
+    people: Check | None = None
+    repeated_people: str | None = None
+    e_value: float | None = None
+    e_value_limit: float | None = None
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class RunRecord:
+    """How the audit was run, and on which rows."""
+
+    level: float
+    notes: tuple[str, ...]
+    _: KW_ONLY
+    repeats: int = 1
+    seed: int = 0
+    table: Table | None = None
+    models: Mapping[str, str] | None = None
+
+
+def second_change_of(figures: OutcomeFigures, aim: Aim) -> Estimate | None:
+    """The change that the verdict reads beside that of the outcome, where events compete."""
+    if aim.competing_is is None:
+        return None
+    return figures.combined_change if aim.add_up else figures.competing_change
+
+
+def seeming_verdict(figures: OutcomeFigures, counts: PolicyCounts, aim: Aim) -> str:
+    """The verdict on the mean outcome over everyone, before any check has had its say."""
+    anyone_changes = counts.n_changed > 0 or figures.changed_group_change is not None
+    second = second_change_of(figures, aim)
+    return aim.verdict(
+        figures.outcome_change, second, anyone_changes=anyone_changes, identified=not figures.unsupported
+    )
+
+
+def least_benefit(figures: OutcomeFigures, aim: Aim) -> float:
+    """The benefit at the less favourable limit of its interval."""
+    change = figures.combined_change or figures.outcome_change
+    return change.low if aim.good_outcome else -change.high
