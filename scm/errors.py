@@ -48,12 +48,27 @@ class Advised(str):
         return Advised, (self.fact, self.advice)
 
 
+def listing(items: Iterable[object], most: int = 10) -> str:
+    """The first few items with commas between them, and how many more there are.
+
+    >>> listing("abcd", 2), quoted(["a", 1])
+    ('a, b and 2 more', "'a', 1")
+    """
+    every = list(items)
+    words = ", ".join(map(str, every[:most]))
+    return words if len(every) <= most else f"{words} and {len(every) - most:,} more"
+
+
+def quoted(names: Iterable[object], most: int = 8) -> str:
+    """A `listing` of names or labels, with text in quotes."""
+    return listing(map(repr, names), most)
+
+
 def did_you_mean(name: object, known: Iterable[object]) -> str:
     """A sentence that offers the nearest known name and lists some of the others."""
     names = [str(each) for each in known]
     nearest = difflib.get_close_matches(str(name), names[:5000], n=1)
-    listed = ", ".join(map(repr, names[:12])) + (f" and {len(names) - 12:,} more" if len(names) > 12 else "")
-    return (f"Did you mean {nearest[0]!r}? " if nearest else "") + f"Known: {listed or 'none'}."
+    return (f"Did you mean {nearest[0]!r}? " if nearest else "") + f"Known: {quoted(names, 12) or 'none'}."
 
 
 def check_choice(name: str, value: object, choices: Iterable[object]) -> None:

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
-from scm.errors import ModelError, did_you_mean
+from scm.errors import ModelError, did_you_mean, quoted
 
 State: TypeAlias = Any
 """A value of a finite node. Its type is the user's: a number, text, or a label such as an interval or a date."""
@@ -156,9 +156,7 @@ def unknown_state(name: str, value: object, known: np.ndarray) -> ModelError:
 
 
 def _hint(value: object, known: np.ndarray) -> str:
-    listed = str(known[:12].tolist())[1:-1]
-    if len(known) > 12:
-        listed += " and more"
+    listed = quoted(known.tolist(), 12)
     words = is_text(known) and known.dtype != object
     if words and isinstance(value, str):
         spelt = [each for each in known.tolist() if each.casefold() == value.strip().casefold()]

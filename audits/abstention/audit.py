@@ -16,7 +16,7 @@ from audits.abstention.comparison import ConfidenceAreas, ratio
 from audits.abstention.data import labelled
 from audits.abstention.estimator import ClassifierWarning, L2LoRe
 from audits.abstention.explanation import CONFIDENCES, Explanation
-from audits.abstention.features.names import Directions, Groups, Names, Ranges, some
+from audits.abstention.features.names import Directions, Groups, Names, Ranges
 from audits.abstention.features.rows import Layout, Rows
 from audits.abstention.features.space import FeatureSpace
 from audits.abstention.fitting import features_of
@@ -28,7 +28,7 @@ from audits.checks import failures
 from audits.inference.design import Design
 from audits.inference.means import share
 from audits.tables import TableLike
-from scm.errors import InputError, check_count
+from scm.errors import InputError, check_count, quoted
 from scm.estimate import Estimate
 from scm.mechanisms.features import native_categories
 
@@ -198,4 +198,4 @@ def _figures(decisions: pd.DataFrame, groups: np.ndarray, feasible: bool) -> dic
 
 def _notes(sample: Sample) -> list[str]:
     constant = [name for name, varies in zip(sample.space.names, sample.space.varies, strict=True) if not varies]
-    return [f"Columns with at most one value, which no counterfactual changes: {some(constant)}."] if constant else []
+    return [f"Columns with at most one value, which no counterfactual changes: {quoted(constant)}."] if constant else []

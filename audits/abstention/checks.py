@@ -5,11 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from audits.abstention.comparison import LEAST_EVIDENCE, ConfidenceAreas
-from audits.abstention.features.names import some
 from audits.abstention.sample import Sample
 from audits.checks import Check
 from audits.repeated import check_one_row_each
+from scm.errors import quoted
 from scm.estimate import Estimate
+from scm.report.numbers import percent
 
 RARE_CLASS = 10
 MOSTLY_FOUND = 0.9
@@ -44,8 +45,8 @@ def check_classes(sample: Sample) -> Check:
     if not rare:
         return Check("class sizes", "passed", f"Each class has at least {RARE_CLASS} rows.")
     detail = (
-        f"Classes with fewer than {RARE_CLASS} rows, of which the figures say little: {some(rare)}. Add rows, or merge "
-        "classes."
+        f"Classes with fewer than {RARE_CLASS} rows, of which the figures say little: {quoted(rare)}. Add rows, or "
+        "merge classes."
     )
     return Check("class sizes", "failed", detail, decisive=False)
 
@@ -66,9 +67,9 @@ def check_counterfactuals(found: Estimate) -> Check:
     """The figures measure the rule as it is, whatever it does with such rows, so this does not decide."""
     name = "counterfactuals"
     if found.value >= MOSTLY_FOUND:
-        return Check(name, "passed", f"The search found one for {found.value:.1%} of the test rows.")
+        return Check(name, "passed", f"The search found one for {percent(found.value)} of the test rows.")
     detail = (
-        f"No counterfactual was found for {1 - found.value:.1%} of the test rows. Their distance counts as infinite, "
-        "or as 0 for an outlier. Raise `neighbours`, or let more features change."
+        f"No counterfactual was found for {percent(1 - found.value)} of the test rows. Their distance counts as "
+        "infinite, or as 0 for an outlier. Raise `neighbours`, or let more features change."
     )
     return Check(name, "failed", detail, decisive=False)

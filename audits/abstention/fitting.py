@@ -18,15 +18,15 @@ from audits.abstention.classifier import (
     own_classes,
     stays_fitted,
 )
-from audits.abstention.features.names import some
 from audits.abstention.features.rows import Layout, Rows
 from audits.abstention.labels import as_known, as_labels, check_classes
 from audits.abstention.sample import Sample, hold_out
 from audits.checks import Check
 from audits.inference.chance import no_better_than_chance
-from scm.errors import InputError
+from scm.errors import InputError, quoted
 from scm.mechanisms.features import fitted_columns, with_categories
 from scm.own_models import OwnModel
+from scm.report.numbers import percent
 
 CHECKED_ROWS = 2_000
 REFITTED = (
@@ -122,7 +122,7 @@ def _check_known(unknown: list[str]) -> Check:
     if not unknown:
         return Check("known classes", "passed", "The classifier can answer every class in the labels.")
     detail = (
-        f"The classifier never answers {some(sorted(unknown))}, so it is wrong on every such row. Check how the "
+        f"The classifier never answers {quoted(sorted(unknown))}, so it is wrong on every such row. Check how the "
         "classes are spelt."
     )
     return Check("known classes", "failed", detail, decisive=False)
@@ -131,7 +131,7 @@ def _check_known(unknown: list[str]) -> Check:
 def _check_chance(answers: np.ndarray, labels: np.ndarray) -> Check:
     codes, _ = pd.factorize(np.concatenate([answers, labels], dtype=object))
     answer_codes, label_codes = np.split(codes, 2)
-    found = f"is right on {np.mean(answer_codes == label_codes):.1%} of {len(labels):,} rows that it has not seen."
+    found = f"is right on {percent(np.mean(answer_codes == label_codes))} of {len(labels):,} rows that it has not seen."
     if not no_better_than_chance(answer_codes, label_codes):
         return Check("skill", "passed", f"The classifier beats chance: it {found}")
     detail = (

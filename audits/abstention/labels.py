@@ -7,10 +7,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.api import types
 
-from audits.abstention.features.names import some
 from audits.tables import aligned
 from scm.columns.cells import positions
-from scm.errors import InputError
+from scm.errors import InputError, quoted
 
 MAX_CLASSES = 100
 
@@ -69,7 +68,7 @@ def as_known(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
         return np.asarray(classes[places[codes]])
     if own.isdisjoint(known) or _counted_from_one(own, known) or _counted_from_one(known, own):
         raise InputError(
-            f"The classifier answers {some(classes.tolist())}, but the target holds {some(sorted(own))}. "
+            f"The classifier answers {quoted(classes.tolist())}, but the target holds {quoted(sorted(own))}. "
             "Give the labels as the classifier knows them."
         )
     return labels

@@ -12,6 +12,7 @@ from scipy import stats
 from audits.inference.certificates import best_of
 from scm.errors import InputError, check_choice, check_share
 from scm.policy import DeferralPolicy
+from scm.report.numbers import percent, share_text
 
 METRICS = ("nonrejected_accuracy", "classification_quality", "rejection_quality")
 SEARCHES = ("exact", "gamma")
@@ -105,11 +106,11 @@ def tune_policy(
     feasible = np.flatnonzero(allowed & (figures["error_rate"] < max_error))
     settings = (metric, search, max_rejection, max_error, correct.size)
     if not feasible.size:
-        least = f"{figures['error_rate'][allowed].min():.1%}"
+        least = percent(figures["error_rate"][allowed].min())
         reason = (
             f"No threshold meets both limits on the {correct.size:,} tuning rows: with less than "
-            f"{max_rejection * 100:g}% rejected, at least {least} of all rows get a wrong answer, and the limit is "
-            f"below {max_error * 100:g}%. Allow more rejection or more error, or use a better classifier."
+            f"{share_text(max_rejection)} rejected, at least {least} of all rows get a wrong answer, and the limit is "
+            f"below {share_text(max_error)}. Allow more rejection or more error, or use a better classifier."
         )
         return RejectionPolicy(None, reason, *settings, {})
     merit = np.nan_to_num(figures[metric], nan=-np.inf, posinf=np.inf)

@@ -17,6 +17,7 @@ from audits.abstention.policy import RejectionPolicy
 from audits.checks import Check, failures
 from audits.result import AuditResult
 from scm.estimate import Estimate
+from scm.report.numbers import percent, share_text
 
 FIGURES = {
     "base_accuracy": "accuracy on all rows",
@@ -84,8 +85,8 @@ class AbstentionAudit(AuditResult):
         if not self.policy.feasible:
             return Check("limits", "not run", "No threshold kept within them on the tuning rows.")
         broken = [
-            f"The limit of {limit * 100:g}% on {FIGURES[name]} held on the tuning rows, but the test rows show "
-            f"{self.figures[name].value:.1%}."
+            f"The limit of {share_text(limit)} on {FIGURES[name]} held on the tuning rows, but the test rows show "
+            f"{percent(self.figures[name].value)}."
             for name, limit in self.broken_limits.items()
         ]
         if not broken:

@@ -11,11 +11,12 @@ import pandas as pd
 
 from audits.abstention.comparison import LEAST_EVIDENCE, RULES, ConfidenceAreas
 from audits.abstention.explanation import CONFIDENCES, Explanation
-from audits.abstention.features.names import listed, some
+from audits.abstention.features.names import listed
 from audits.abstention.result import FIGURES, AbstentionAudit
 from audits.checks import named
-from scm.estimate import Estimate
-from scm.report import Block, Brief, Plot, Report, Section, Tone, fixed, percent, points, ranged
+from scm.errors import quoted
+from scm.report import Block, Brief, Plot, Report, Section, Tone
+from scm.report.numbers import ends, fixed, percent, points, ranged, share_text, with_level
 from scm.report.parts import Origin
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, THIRD, axes, percent_axis
 from scm.result import plot_of, view_of
@@ -150,7 +151,7 @@ def _verdict(audit: AbstentionAudit) -> tuple[str, Tone, str]:
 
 def _size(audit: AbstentionAudit) -> str:
     figures = audit.figures
-    base = f"The classifier is right on {_share(figures['base_accuracy'])} of the test rows."
+    base = f"The classifier is right on {with_level(figures['base_accuracy'])} of the test rows."
     if not audit.policy.feasible:
         return f"{base} {audit.policy.reason}"
     if audit.policy.tuning_figures["rejection_rate"] == 0:
@@ -160,7 +161,7 @@ def _size(audit: AbstentionAudit) -> str:
         return f"{base} {rule} rejects them all."
     return (
         f"{base} {rule} leaves {percent(figures['rejection_rate'].value)} of them unanswered, "
-        f"and it is right on {_share(figures['nonrejected_accuracy'])} of the others."
+        f"and it is right on {with_level(figures['nonrejected_accuracy'])} of the others."
     )
 
 
@@ -170,7 +171,7 @@ def _figure_table(audit: AbstentionAudit) -> pd.DataFrame:
         if name in audit.figures:
             figure = audit.figures[name]
             shown = _times if name == "rejection_quality" else percent
-            rows.append((words, shown(figure.value), f"{shown(figure.low)} to {shown(figure.high)}"))
+            rows.append((words, shown(figure.value), ends(figure.low, figure.high, shown)))
     return pd.DataFrame(rows, columns=["on the test rows", "value", "95% interval"])
 
 
@@ -180,7 +181,7 @@ def _comparison_table(audit: AbstentionAudit) -> pd.DataFrame:
     table = pd.DataFrame({"reject by": list(RULES.values())})
     for rate in sorted({0.4, own} - {0, 1}):
         accuracy = audit.curves(rate).iloc[0]
-        table[f"accuracy at {rate:.0%} rejected"] = [percent(accuracy[name]) for name in RULES]
+        table[f"accuracy at {share_text(rate)} rejected"] = [percent(accuracy[name]) for name in RULES]
     table["average error (95% interval)"] = [ranged(audit.comparison.areas[name], ".1%") for name in RULES]
     return table
 
@@ -236,22 +237,18 @@ def _search(audit: AbstentionAudit) -> str:
     model = audit.model
     sentences = [
         f"The {policy.search} search sought the best {FIGURES[policy.metric]}, with less than "
-        f"{policy.max_rejection * 100:g}% of the tuning rows rejected and less than {policy.max_error * 100:g}% "
+        f"{share_text(policy.max_rejection)} of the tuning rows rejected and less than {share_text(policy.max_error)} "
         "accepted and wrong."
     ]
     if model.frozen:
-        sentences.append(f"Counterfactuals could not change {some(listed(model.frozen))}.")
+        sentences.append(f"Counterfactuals could not change {quoted(listed(model.frozen))}.")
     if model.ranges:
-        sentences.append(f"They kept changes of {some(model.ranges)} within the given ranges.")
+        sentences.append(f"They kept changes of {quoted(model.ranges)} within the given ranges.")
     for name, direction in (model.directions or {}).items():
         sentences.append(f"The only direction allowed for {name!r} was {direction}.")
     for members in model.one_hot_.values():
-        sentences.append(f"The one-hot columns {some(members, 4)} counted as one feature.")
+        sentences.append(f"The one-hot columns {quoted(members, 4)} counted as one feature.")
     return " ".join(sentences)
-
-
-def _share(share: Estimate) -> str:
-    return f"{percent(share.value)} (95%: {percent(share.low)} to {percent(share.high)})"
 
 
 def _times(value: float) -> str:

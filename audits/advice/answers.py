@@ -9,7 +9,8 @@ import numpy as np
 from audits.checks import Check
 from audits.tables import Table
 from scm.columns.cells import is_missing, meant_positions, positions
-from scm.errors import check_choice
+from scm.errors import check_choice, quoted
+from scm.report.numbers import counted
 
 UNKNOWN_ANSWERS = ("refuse", "wrong", "skip")
 
@@ -73,7 +74,7 @@ class Answers:
     def _report(self, name: str, rows: np.ndarray, example: str) -> None:
         count = counted(int(rows.sum()), "answer")
         if self._unknown == "refuse":
-            labels = ", ".join(map(repr, self.labels[:8])) + ", ..." * (len(self.labels) > 8)
+            labels = quoted(self.labels)
             self.table.refuse(
                 name,
                 rows,
@@ -87,7 +88,3 @@ class Answers:
 
 def _is_blank(texts: np.ndarray) -> np.ndarray:
     return np.array([is_missing(text) for text in texts], dtype=bool)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + "s" * (number != 1)

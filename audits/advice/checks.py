@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from audits.advice.answers import counted
 from audits.advice.effects import Arms
 from audits.advice.study import AdviceStudy
 from audits.answers.checks import enough_people
@@ -12,6 +11,7 @@ from audits.checks import Check
 from audits.inference.chance import no_better_than_chance, surely_near_chance
 from audits.inference.dependence import Factor, bands_of, links
 from audits.inference.design import Design
+from scm.report.numbers import counted, percent
 
 
 def above_chance(answers: dict[str, np.ndarray], advice: dict[str, np.ndarray], truth: np.ndarray) -> Check:
@@ -22,7 +22,9 @@ def above_chance(answers: dict[str, np.ndarray], advice: dict[str, np.ndarray], 
         given = codes >= 0
         if given.any() and no_better_than_chance(codes[given], truth[given]):
             right = np.mean(codes[given] == truth[given])
-            sentences.append(f"Column {column!r} may do no better than chance: it is right in {right:.1%} of the rows.")
+            sentences.append(
+                f"Column {column!r} may do no better than chance: it is right in {percent(right)} of the rows."
+            )
     if not sentences:
         return Check(name, "passed", "Each column agrees with the labels more often than chance would.")
     detail = " ".join([*sentences, "Check that it is coded like the labels, and that its rows are in their order."])

@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass, fields, replace
 
 import numpy as np
 
-from audits.advice.answers import Answers, counted
+from audits.advice.answers import Answers
 from audits.advice.checks import above_chance
 from audits.advice.confidence import confidence_checks, read_confidence
 from audits.advice.missing import Gaps
@@ -18,6 +18,7 @@ from audits.inference.tails import independence_p_value
 from audits.repeated import check_one_row_each, read_ids
 from audits.tables import Table
 from scm.errors import InputError
+from scm.report.numbers import counted, ends
 
 MAX_GROUPS = 200
 _DESIGN_EFFECT = 2
@@ -228,7 +229,7 @@ def _left_out(table: Table, columns: Columns, keep: np.ndarray, truth: np.ndarra
     if columns.person is not None:
         people, _ = table.codes(columns.person, allow_missing=True)
         count = np.unique(people[~keep & (people >= 0)]).size
-        text += f", from {count:,} {'person' if count == 1 else 'people'}"
+        text += f", from {counted(count, 'person', 'people')}"
     if len(answers) == 1:
         detail = f"{text}. If advice changes who skips a case, the two arms are no longer alike. {_FILL_IN}"
         return Check(name, "failed", detail, decisive=False)
@@ -237,5 +238,5 @@ def _left_out(table: Table, columns: Columns, keep: np.ndarray, truth: np.ndarra
     maybe_right_before = (before == truth) | (before < 0) | (truth < 0)
     maybe_wrong_after = (after != truth) | (after < 0)
     possible = harmed | (~keep & maybe_right_before & maybe_wrong_after)
-    detail = f"{text}. Whatever they hold, {harmed.mean():.2%} to {possible.mean():.2%} of all rows were harmed."
+    detail = f"{text}. Whatever they hold, {ends(harmed.mean(), possible.mean(), '.2%')} of all rows were harmed."
     return Check(name, "failed", f"{detail} {_FILL_IN}", decisive=False)

@@ -7,9 +7,8 @@ import math
 from audits.advice.result import AdviceAudit
 from audits.checks import no_promise
 from audits.inference.certificates import Certificate
-from scm.estimate import Estimate
-from scm.report import Brief, Tone, percent, points
-from scm.report.numbers import share_text
+from scm.report import Brief, Tone
+from scm.report.numbers import ends, percent, points, share_text, with_level
 
 
 def answer(audit: AdviceAudit) -> str:
@@ -94,7 +93,7 @@ def _withheld(audit: AdviceAudit) -> str:
     sentences = ["This study cannot tell.", no_promise(audit.withheld_by)]
     if audit.harm is not None and audit.harm.value > 0:
         sentences[0] = "Yes, but this study cannot tell how often."
-        sentences.append(f"As the rows stand, {_share(audit.harm)} of answers went from right to wrong.")
+        sentences.append(f"As the rows stand, {with_level(audit.harm)} of answers went from right to wrong.")
     elif audit.harm is None and audit.harm_bounds.interval[0] > 0:
         sentences.append(f"As the rows stand, the advice spoils at least {percent(audit.harm_bounds.low)} of answers.")
     if audit.overall.accuracy_change.high < 0:
@@ -108,12 +107,12 @@ def _harm(audit: AdviceAudit) -> str:
         verdict = "Yes." if bounds.interval[0] > 0 else "This study cannot tell."
         return (
             f"{verdict} The advice spoils between {percent(bounds.low)} and {percent(bounds.high)} of answers "
-            f"(allowing for chance, {percent(bounds.interval[0])} to {percent(bounds.interval[1])})."
+            f"(allowing for chance, {ends(*bounds.interval)})."
         )
     verdict = "Yes." if audit.harm.value > 0 else "Not in this study."
     return (
-        f"{verdict} After the advice, {_share(audit.harm)} of answers went from right to wrong, and "
-        f"{_share(audit.benefit)} from wrong to right."
+        f"{verdict} After the advice, {with_level(audit.harm)} of answers went from right to wrong, and "
+        f"{with_level(audit.benefit)} from wrong to right."
     )
 
 
@@ -148,7 +147,3 @@ def _next_step(audit: AdviceAudit) -> str:
         "Decide how much harm you can accept. Then pass it as `alpha`, with the model's `confidence_column`, to learn "
         "when advice may be shown."
     )
-
-
-def _share(share: Estimate) -> str:
-    return f"{percent(share.value)} (95%: {percent(share.low)} to {percent(share.high)})"

@@ -12,7 +12,8 @@ from audits.advice.plots import bounds_beside_harm, effects_of_parts, harm_along
 from audits.advice.result import AdviceAudit
 from audits.advice.verdict import answer, brief, threshold_text, tone
 from scm.estimate import Estimate
-from scm.report import Block, Plot, Report, Section, fixed, percent, ranged
+from scm.report import Block, Plot, Report, Section
+from scm.report.numbers import in_points, percent, ranged, span
 from scm.result import plot_of, view_of
 
 MOST_PLOTTED = 20
@@ -102,8 +103,8 @@ def _thresholds(audit: AdviceAudit) -> Section | None:
 def _bounds(audit: AdviceAudit) -> Section:
     rows = []
     for bounds in audit.bounds.values():
-        row = {"assuming": bounds.assumes, "harm": _span(bounds.low, bounds.high)}
-        row["with chance (95%)"] = _span(*bounds.interval)
+        row = {"assuming": bounds.assumes, "harm": span(bounds.low, bounds.high)}
+        row["with chance (95%)"] = span(*bounds.interval)
         if audit.harm is not None:
             row["against the observed harm"] = _miss(bounds.miss(audit.harm.value))
         rows.append(row)
@@ -143,20 +144,11 @@ def _size(audit: AdviceAudit) -> str:
     return f"{text}, from {sizes}. The intervals allow for how {' and '.join(known)} differ."
 
 
-def _span(low: float, high: float) -> str:
-    if low == high:
-        return percent(low)
-    return f"{percent(low)} to {percent(high)}"
-
-
 def _miss(miss: float) -> str:
     if miss == 0:
         return "holds it"
-    return f"{fixed(100 * abs(miss), '.2f')} points too {'high' if miss > 0 else 'low'}"
+    return f"{in_points(abs(miss), '.2f')} points too {'high' if miss > 0 else 'low'}"
 
 
 def _points(change: Estimate) -> str:
-    if math.isnan(change.value):
-        return "unknown"
-    value, low, high = (fixed(100 * each, "+.1f") for each in (change.value, change.low, change.high))
-    return f"{value} ({low} to {high})"
+    return ranged(change, partial(in_points, style="+.1f"))

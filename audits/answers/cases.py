@@ -16,6 +16,7 @@ from audits.inference.panel import Panel
 from audits.inference.splits import row_keys, shuffled
 from scm.errors import InputError
 from scm.prediction_sets.predictors import score_keys
+from scm.report.numbers import share_text
 
 _SKILL_SIGNIFICANCE = 0.01
 
@@ -142,7 +143,7 @@ class Cases:
         """That share of the cases at random, and the others. Neither the order of rows nor any name matters."""
         size = round(share * len(self))
         if not 0 < size < len(self):
-            raise InputError(f"{len(self)} cases are too few to set {share:.0%} of them aside.")
+            raise InputError(f"{len(self)} cases are too few to set {share_text(share)} of them aside.")
         first, second = np.split(shuffled(self._keys(), seed), [size])
         parts = self.take(first), self.take(second)
         for part in parts:  # A random part was chosen for answering just as the whole was.

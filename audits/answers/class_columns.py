@@ -10,7 +10,7 @@ from audits.answers.scores import conversion_hint, off_total
 from audits.tables.matrices import choose_affix, columns_of, find_affixes
 from audits.tables.table import Table
 from scm.columns.cells import label_text
-from scm.errors import InputError
+from scm.errors import InputError, quoted
 
 TOTALS = {"probabilities": 1.0, "percentages": 100.0}
 
@@ -39,7 +39,7 @@ def _score_columns(table: Table, free: Sequence[str], labelled: set[str], kind: 
     named = [name for name in free if name in labelled]
     numeric = [name for name in free if name in labelled or _could_be_scores(table, name)]
     others = [name for name in numeric if name not in labelled]
-    listed = ", ".join(map(repr, numeric[:30])) or "none"
+    listed = quoted(numeric, 30) or "none"
     ask = f"Name the class columns with `classes`. The numeric ones are {listed}."
     if kind not in TOTALS:
         if others and not table.headerless:

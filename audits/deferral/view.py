@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from audits.deferral.result import HANDOVER, DeferralAudit
-from scm.report import Brief, Plot, Report, Section, Tone, percent, readable
-from scm.report.numbers import rounded_up, share_text
+from scm.report import Brief, Plot, Report, Section, Tone, readable
+from scm.report.numbers import banded, percent, rounded_up, share_text
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, axes, percent_axis
 from scm.result import plot_of, view_of
 
@@ -71,8 +71,8 @@ def _answer(audit: DeferralAudit) -> str:
     return (
         f"Thresholds of {_shown(audit, audit.certificate.low)} or more harm {audit.certificate.limit_text}.\n"
         f"The most accurate of them on these cases is {_shown(audit, audit.best_threshold)}. It defers "
-        f"{percent(best['rejection_rate'])} of cases and harms {percent(best['harm'])} (95% interval: "
-        f"{percent(best['harm_low'])} to {percent(best['harm_high'])}). Accuracy is {percent(best['accuracy'])}, "
+        f"{percent(best['rejection_rate'])} of cases and harms "
+        f"{banded(best['harm'], best['harm_low'], best['harm_high'])}. Accuracy is {percent(best['accuracy'])}, "
         f"against {percent(audit.data.success.mean())} for people alone.\n{rule}"
     )
 

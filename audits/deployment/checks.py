@@ -9,6 +9,7 @@ from audits.deployment.rules import OUTSIDE, DeferralRule, SetRule, TreatmentRul
 from audits.deployment.saved import SavedPolicy
 from audits.tables.table import Table
 from scm.errors import InputError
+from scm.report.numbers import percent
 
 BY_CHANCE = 0.01
 """Each test below fails about this often, or less, while its assumption holds."""
@@ -61,7 +62,8 @@ def _check_caution(policy: SavedPolicy, decisions: np.ndarray) -> Check:
         return Check(name, "not run", "The policy caught no error in calibration, so no least share is known.")
     count = int(np.count_nonzero(decisions.sum(axis=1) > 1 if policy.kind == "sets" else decisions))
     what = "get more than one label" if policy.kind == "sets" else "are deferred"
-    found = f"{count / len(decisions):.1%} of these rows {what}, against at least {caught / seen.n:.1%} in calibration."
+    now = percent(count / len(decisions))
+    found = f"{now} of these rows {what}, against at least {percent(caught / seen.n)} in calibration."
     if stats.hypergeom.cdf(count, seen.n + len(decisions), caught + count, len(decisions)) >= BY_CHANCE:
         return Check(name, "passed", found)
     advice = "Check that these are the same model's scores, in the same unit. If so, audit the policy on such cases."

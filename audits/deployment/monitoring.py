@@ -20,6 +20,7 @@ from audits.result import AuditResult
 from audits.tables.frames import TableLike, as_table
 from audits.tables.table import Table
 from scm.errors import InputError
+from scm.report.numbers import percent
 
 # The four ways to a false alarm, whose chances add up to 5%: either limit is below the true rate, or either bet wins.
 FAILURE_LIMIT_RISK = 0.03
@@ -150,9 +151,10 @@ class Monitoring(AuditResult):
         if stats.hypergeom.cdf(count, seen.n + n, (seen.errors or 0) + count, n) >= BY_CHANCE / 10:
             return Check(name, "passed", "The labels agree with the classifier no more than calibration allows.", False)
         detail = (
-            f"The classifier is wrong in only {errors.rate:.1%} of the new cases, against {errors.calibration:.1%} in "
-            "calibration. They may be easier. But if its answer stands as the label wherever nobody checked, failures "
-            "are hidden: label a random sample without seeing its answer, and leave the other labels empty."
+            f"The classifier is wrong in only {percent(errors.rate)} of the new cases, against "
+            f"{percent(errors.calibration)} in calibration. They may be easier. But if its answer stands as the label "
+            "wherever nobody checked, failures are hidden: label a random sample without seeing its answer, and leave "
+            "the other labels empty."
         )
         return Check(name, "failed", detail, decisive=False)
 
@@ -175,7 +177,7 @@ class Monitoring(AuditResult):
             return Check(name, "passed", "A doubled rate of failure would be above its limit.")
         detail = (
             f"Calibration had {self.policy.calibration.n:,} cases, too few to notice even a doubled rate of "
-            f"failure: only a rate above {own.limit:.1%} can raise that alarm. Audit more cases for a keener one."
+            f"failure: only a rate above {percent(own.limit)} can raise that alarm. Audit more cases for a keener one."
         )
         return Check(name, "failed", detail, decisive=own.limit >= 1)
 

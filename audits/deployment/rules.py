@@ -14,7 +14,7 @@ from audits.answers.join import class_of
 from audits.answers.scores import SCORE_KINDS, checked_scores, off_total
 from audits.tables.matrices import columns_of
 from audits.tables.table import Table
-from scm.errors import InputError, check_choice
+from scm.errors import InputError, check_choice, quoted
 from scm.policy import DeferralPolicy, SetPolicy, TreatmentPolicy
 from scm.prediction_sets.predictors import APS, SAPS, Nonconformity, ScoreThreshold, SetPredictor, TopK
 
@@ -76,10 +76,10 @@ class _ClassifierRule(_Rule):
         columns = self._columns(table, kind)
         used = set(columns)
         others = [name for name in table.columns if name not in used and table.is_numeric(name)]
-        advice = f"The policy has the classes {_some(self.classes)}, and holds for no others."
+        advice = f"The policy has the classes {quoted(self.classes)}, and holds for no others."
         matrix = read_scores(table, columns, kind, advice=advice if others else "")
         if kind not in TOTALS and others:
-            table.note(f"which has numbers in {_some(others)} too: those columns are not read as classes. {advice}")
+            table.note(f"which has numbers in {quoted(others)} too: those columns are not read as classes. {advice}")
         if scores_are is None and kind not in (*TOTALS, "nonconformity") and _are_probabilities(matrix):
             raise InputError(
                 f"{table.source} seems to hold probabilities, and the policy was certified on {kind}. Say which these "
@@ -197,8 +197,3 @@ class TreatmentRule(_Rule):
 
 def _are_probabilities(matrix: np.ndarray) -> bool:
     return bool(matrix.min() >= 0 and not off_total(matrix).any())
-
-
-def _some(names: list[str] | tuple[str, ...]) -> str:
-    listed = ", ".join(map(repr, names[:8]))
-    return listed if len(names) <= 8 else f"{listed} and {len(names) - 8:,} more"

@@ -14,8 +14,11 @@ from audits.graph.result import Step
 from audits.repeated import ONE_ROW_EACH, check_one_row_each, read_ids
 from audits.tables import Table
 from scm.bounds.ranges import Range
+from scm.report.numbers import p_value_text, share_text
 
 GRAPH_FIT = "graph fit"
+LEAST_P_VALUE = 1e-4
+"""The test of the graph is approximate, so a smaller p-value is not given in digits."""
 
 _SUSPICIOUS_BELOW = 0.05
 _FEW_PEOPLE = 10
@@ -55,13 +58,14 @@ def check_fit(test: GraphTest, steps: Sequence[Step]) -> Check:
             "between them too."
         )
         return Check(name, "failed", detail)
+    chance = f"p {p_value_text(test.p_value, LEAST_P_VALUE)}"
     if test.p_value < _SUSPICIOUS_BELOW:
         detail = (
-            f"The data cast doubt on the assumptions (p = {test.p_value:.2g}). They break {test.claim}. See whether "
+            f"The data cast doubt on the assumptions ({chance}). They break {test.claim}. See whether "
             "the answer stands with a weaker graph."
         )
         return Check(name, "failed", detail, decisive=False)
-    return Check(name, "passed", f"The data do not contradict the assumptions (p = {test.p_value:.2g}).")
+    return Check(name, "passed", f"The data do not contradict the assumptions ({chance}).")
 
 
 def check_weights(data: Data, weight: str | None, weights_are: str | None) -> Check:
@@ -233,13 +237,14 @@ def remarks_of(estimator: Estimator, falsified: bool, left_out: Sequence[str]) -
     if estimator.misfit > _EXACT_WITHIN:
         yield (
             "The table does not fit the assumptions exactly, as happens by chance. The bounds and the witnesses are "
-            f"for the likeliest table that does, which moves {100 * estimator.misfit:.2g}% of people to other cells."
+            f"for the likeliest table that does, which moves {share_text(estimator.misfit, 2)} of people to other "
+            "cells."
         )
     for sample in data.samples:
         if sample.missing_share:
             yield (
-                f"The outcome is missing for {100 * sample.missing_share:.3g}% of {_place(sample)}. The bounds and the "
-                "test of the graph allow it to be anything, for any reason."
+                f"The outcome is missing for {share_text(sample.missing_share, 3)} of {_place(sample)}. The bounds and "
+                "the test of the graph allow it to be anything, for any reason."
             )
 
 

@@ -10,7 +10,7 @@ from audits.graph.contrast import Contrast
 from audits.graph.design import Data, node_named
 from scm.bounds.layout import Monotone
 from scm.bounds.parsing import as_graph
-from scm.errors import InputError
+from scm.errors import InputError, listing
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def _assumption(cause: str, effect: str, falls: bool, data: Data, contrast: Cont
     if not causes.ordered:
         path = _arms(cause, data, contrast)
     ranks = list(range(len(effects.values)))
-    scale = f"{effect} (from lowest: {_listed(effects.values)})"
+    scale = f"{effect} (from lowest: {listing(effects.values, 12)})"
     if effects.ordered and not isinstance(effects.values[0], str):
         scale = effect
     elif not effects.ordered and effect == data.outcome:
@@ -78,10 +78,6 @@ def _ranks_of_arms(name: str, data: Data, contrast: Contrast) -> list[int]:
 
 def _unordered(name: str, data: Data) -> InputError:
     return InputError(
-        f"`monotone` needs the order of the values of {name!r} ({_listed(data.variables[name].values)}). List them, "
-        "lowest first, with `order`."
+        f"`monotone` needs the order of the values of {name!r} ({listing(data.variables[name].values, 12)}). List "
+        "them, lowest first, with `order`."
     )
-
-
-def _listed(values: Sequence[object]) -> str:
-    return ", ".join(map(str, values[:12])) + (", ..." if len(values) > 12 else "")

@@ -13,6 +13,7 @@ from audits.result import AuditResult
 from scm.bounds.graph import CausalGraph
 from scm.bounds.ranges import Bounds
 from scm.model import SCM
+from scm.report.numbers import percent, share_text
 
 LITTLE_HARM = 0.01
 """Harm that cannot be ruled out counts as little up to this share of people."""
@@ -115,7 +116,7 @@ class GraphAudit(AuditResult):
             return
         most = self.intervals.get("harm", self.harm).high
         if most > LITTLE_HARM:
-            yield f"Up to {most:.1%} of people could be harmed, and safe means at most {LITTLE_HARM:.0%}."
+            yield f"Up to {percent(most)} of people could be harmed, and safe means at most {share_text(LITTLE_HARM)}."
         elif "harm" not in self.intervals and self.people is not None:
             yield "Chance was not allowed for. Audit again with `resamples` above 0."
         elif self.intervals.get("harm", self.harm).low > 0:

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from audits.checks import named
-from audits.graph.checks import GRAPH_FIT
+from audits.graph.checks import GRAPH_FIT, LEAST_P_VALUE
 from audits.graph.result import LITTLE_HARM, GraphAudit
 from scm.bounds.ranges import Bounds
-from scm.report import Block, Brief, Plot, Report, Section, Tone, fixed, percent
+from scm.report import Block, Brief, Plot, Report, Section, Tone
+from scm.report.numbers import fixed, in_points, p_value_text, percent, share_text, span
 from scm.report.parts import Origin
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, axes, plain
 from scm.result import plot_of, view_of
@@ -59,7 +60,7 @@ def _view(audit: GraphAudit) -> Report:
 
 def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
     if audit.harm is None or audit.benefit is None:
-        chance = "p < 0.0001" if audit.p_value < 1e-4 else f"p = {audit.p_value:.2g}"
+        chance = f"p {p_value_text(audit.p_value, LEAST_P_VALUE)}"
         others = [check for check in audit.withheld_by if check.name != GRAPH_FIT]
         if others:
             answer = f"No answer: the data seem to contradict the assumptions, but {named(others)} failed too."
@@ -72,10 +73,10 @@ def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
             "caution",
         )
     interval = audit.intervals.get("harm", audit.harm)
-    size = f"The share harmed is {_span(audit.harm)}"
+    size = f"The share harmed is {span(*audit.harm)}"
     if "harm" in audit.intervals:
-        size += f" ({audit.level * 100:g}% interval: {_span(interval)})"
-    size += f", and the share helped is {_span(audit.benefit)}."
+        size += f" ({share_text(audit.level)} interval: {span(*interval)})"
+    size += f", and the share helped is {span(*audit.benefit)}."
     chance_is_known = "harm" in audit.intervals or audit.people is None
     if audit.withheld_by:
         failed = f"{named(audit.withheld_by)} failed, so these figures may be wrong. {size}"
@@ -116,17 +117,12 @@ def _rests_on(audit: GraphAudit) -> str:
     return f"The graph {audit.graph} ({key}){also}. Data can contradict such assumptions, but never confirm them."
 
 
-def _span(bounds: Bounds, digits: int = 1) -> str:
-    low, high = (percent(end, digits) for end in bounds)
-    return low if low == high else f"{low} to {high}"
-
-
 def _cell(name: str, bounds: Bounds | None) -> str:
     if bounds is None:
         return "-"
     if name == "effect":
-        return " to ".join(dict.fromkeys(fixed(100 * end, "+.2f") for end in bounds)) + " points"
-    return _span(bounds, 2)
+        return span(*bounds, in_points) + " points"
+    return span(*bounds, ".2%")
 
 
 def _bounds(audit: GraphAudit) -> list[Block]:
@@ -135,7 +131,7 @@ def _bounds(audit: GraphAudit) -> list[Block]:
     for name, bounds in audit.bounds.items():
         row = {"quantity": labels[name], "bounds": _cell(name, bounds)}
         if audit.intervals:
-            row[f"{audit.level * 100:g}% interval"] = _cell(name, audit.intervals[name])
+            row[f"{share_text(audit.level)} interval"] = _cell(name, audit.intervals[name])
         if not audit.sharp:
             row["reached by a world"] = _cell(name, audit.inner[name])
         rows.append(row)
@@ -156,7 +152,7 @@ def _steps(audit: GraphAudit) -> list[Block]:
     for step in audit.steps:
         row = {"assuming": step.assumed, "harmed": "contradicted", "narrower by": "-"}
         if step.harm is not None:
-            row["harmed"] = _span(step.harm, 2) + ("" if step.sharp else " or narrower")
+            row["harmed"] = span(*step.harm, ".2%") + ("" if step.sharp else " or narrower")
             if width is not None:
                 row["narrower by"] = f"{fixed(100 * (width - step.harm.high + step.harm.low), '.2f')} points"
             width = step.harm.high - step.harm.low
@@ -184,7 +180,7 @@ def _plot(audit: GraphAudit, ax: Axes | None = None) -> Axes:
         colour = styles[name][1]
         ax.barh(place, 100 * (bounds.high - bounds.low), 0.5, 100 * bounds.low, color=colour, ec=colour, lw=2)
         if name in audit.intervals:
-            label = f"{audit.level * 100:g}% interval" if place == 0 else None
+            label = f"{share_text(audit.level)} interval" if place == 0 else None
             ends = [100 * end for end in audit.intervals[name]]
             ax.plot(ends, [place, place], color="black", lw=1, marker="|", label=label)
     ax.set_yticks(range(len(audit.bounds)), [styles[name][0] for name in audit.bounds])

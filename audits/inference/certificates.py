@@ -188,7 +188,7 @@ def passing_runs(passes: np.ndarray) -> list[tuple[int, int]]:
 def main_range(ranges: Sequence[Range], around: float | None, widths: Sequence[float]) -> Range:
     """The range that holds `around`, or else the first of those with the largest of the `widths`."""
     holds = np.array([around is not None and low <= around <= high for low, high in ranges])
-    return ranges[best_of(np.arange(len(ranges)), holds.take, np.array(widths).take)[0]]
+    return ranges[int(best_of(np.arange(len(ranges)), holds.take, np.array(widths).take)[0])]
 
 
 def best_of(candidates: np.ndarray, *merits: Merit, tie: float = 0.0) -> np.ndarray:

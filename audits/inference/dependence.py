@@ -10,6 +10,7 @@ import numpy as np
 from audits.inference.design import Design
 from audits.inference.means import mean
 from audits.inference.tails import exact_tail, independence_p_value
+from scm.report.numbers import percent
 
 SIGNIFICANCE = 0.005
 """The chance of finding any link where there is none."""
@@ -34,7 +35,7 @@ class Link:
     outside: float
 
     def __str__(self) -> str:
-        return f"{self.inside:.1%} of the rows where {self.name}, but {self.outside:.1%} of the others"
+        return f"{percent(self.inside)} of the rows where {self.name}, but {percent(self.outside)} of the others"
 
 
 def links(marked: np.ndarray, factors: Sequence[Factor], clusters: Sequence[np.ndarray] = ()) -> list[Link]:

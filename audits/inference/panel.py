@@ -16,6 +16,7 @@ from audits.inference.rates import share_interval
 from audits.inference.steps import Loss, Steps
 from scm.errors import Advised, InputError, check_choice
 from scm.estimate import Estimate, effective_size
+from scm.report.numbers import counted
 
 FEWEST_PEOPLE = 6
 """With fewer, their differences say too little about how people differ."""
@@ -84,7 +85,7 @@ class Panel:
                 "how they differ, so it holds for new people as well as new cases. Each counts as much as they "
                 "answered."
             )
-        given = f"The answers come from {self.n_people:,} {'person' if self.n_people == 1 else 'people'}"
+        given = f"The answers come from {counted(self.n_people or 0, 'person', 'people')}"
         if round(self.people_worth) < (self.n_people or 0):
             given += f", and in effect from {self.people_worth:.1f}, since some gave most of them"
         return (

@@ -13,7 +13,7 @@ import numpy as np
 from audits.inference import rates
 from audits.tables import Table
 from scm.columns.times import read_durations
-from scm.errors import InputError, check_choice
+from scm.errors import InputError, check_choice, quoted
 from scm.estimate import Estimate
 from scm.opm.exact.rational import outcome_value
 
@@ -219,7 +219,7 @@ def _read_events(table: Table, name: str, event: object, competing: Sequence[str
             name, codes == others[0], "could mean censoring or a missing outcome. Declare it missing, or relabel it."
         )
     if len(others) > 1:
-        listed = ", ".join(repr(labels[code]) for code in others[:5])
+        listed = quoted((labels[code] for code in others), 5)
         raise InputError(
             f"{table.source}, column {name!r}: only one code can mean censoring, but {listed} are left over. Name "
             "the events that rule this one out with `competing`."

@@ -13,7 +13,7 @@ from audits.inference.splits import content_order, rank_categories
 from audits.opm.learning.encoding import FEW_LABELS
 from audits.opm.outcome import Outcome
 from audits.tables import Table
-from scm.errors import InputError
+from scm.errors import InputError, listing
 from scm.moved import keep_former_names
 
 ARMS = {False: "untreated", True: "treated"}
@@ -167,7 +167,7 @@ def _named_arms(table: Table, name: str, treated: object, control: object) -> tu
     kept = is_treated | is_control
     if kept.all():
         return table, is_treated
-    others = ", ".join(repr(labels[code]) if code >= 0 else "missing" for code in np.unique(codes[~kept])[:5])
+    others = listing((repr(labels[code]) if code >= 0 else "missing" for code in np.unique(codes[~kept])), 5)
     table.note(f"column {name!r}: left out {np.count_nonzero(~kept):,} rows of other arms ({others}).")
     return table.rows(kept), is_treated[kept]
 

@@ -19,11 +19,10 @@ from audits.prediction_sets.curves import SetCurves
 from audits.result import AuditResult
 from audits.tables.frames import Frame
 from audits.tables.matrices import class_matrix
-from scm.errors import InputError
+from scm.errors import InputError, quoted
 from scm.policy import SetPolicy
 
 BAND_LEVEL = 0.95
-_NAMES_LISTED = 8
 
 FROM_THE_SET = "People answer from within the set, the labels are true, and new cases are drawn like these."
 CHOICE = (
@@ -194,7 +193,7 @@ class SetAudit(AuditResult):
         small = [name for name, group in self._groups.items() if group.curves.data.panel.too_few]
         if small and not self.curves.data.panel.too_few:
             detail = (
-                f"Few people answered in {_listed(small)}, so there the estimates are for these people only. Collect "
+                f"Few people answered in {quoted(small)}, so there the estimates are for these people only. Collect "
                 "more people's answers."
             )
             checks.append(Check("people in subgroups", "failed", detail, decisive=False))
@@ -207,7 +206,7 @@ class SetAudit(AuditResult):
         if not uncovered:
             return Check("subgroups", "passed", "The most accurate threshold is within each one's limit.", False)
         detail = (
-            f"The most accurate threshold is certified over everyone, but not within: {_listed(uncovered)}. To protect "
+            f"The most accurate threshold is certified over everyone, but not within: {quoted(uncovered)}. To protect "
             "them too, choose a threshold that holds in every subgroup."
         )
         return Check("subgroups", "failed", detail, decisive=False)
@@ -277,8 +276,3 @@ class SetAudit(AuditResult):
         if self.best_threshold is not None:
             marked.append(self.best_threshold)
         return self.at(np.union1d(self.curves.breakpoints(600), marked))
-
-
-def _listed(names: list[str]) -> str:
-    listed = ", ".join(map(repr, names[:_NAMES_LISTED]))
-    return f"{listed} and others" if len(names) > _NAMES_LISTED else listed

@@ -17,8 +17,8 @@ from audits.prediction_sets.plots import coverage_and_size, harm_against_thresho
 from audits.prediction_sets.result import SetAudit
 from scm.prediction_sets.predictors import APS, SAPS, Nonconformity, ScoreThreshold, SetPredictor, TopK
 from scm.prediction_sets.view import HARM_MEANS, UNAIDED
-from scm.report import Block, Brief, Plot, Report, Section, Tone, percent, ranged, readable
-from scm.report.numbers import rounded_up, share_text
+from scm.report import Block, Brief, Plot, Report, Section, Tone, readable
+from scm.report.numbers import banded, ends, percent, ranged, rounded_up, share_text
 from scm.report.parts import Origin
 from scm.result import view_of
 
@@ -112,7 +112,7 @@ def _bounded(lower: float, upper: float) -> str:
 
 
 def _with_band(row: Mapping[str, float], name: str) -> str:
-    return f"{percent(row[name])} (95% interval: {percent(row[f'{name}_low'])} to {percent(row[f'{name}_high'])})"
+    return banded(row[name], row[f"{name}_low"], row[f"{name}_high"])
 
 
 def _rule(predictor: SetPredictor) -> str:
@@ -196,7 +196,7 @@ def _data_line(audit: SetAudit) -> str:
     if aside := len(data) - audit.certificate.n:
         sentences.append(f"{aside:,} cases were used for tuning, and do not calibrate.")
     if audit.target.assume == "interventional" and not audit.target.is_summed:
-        sentences.append(f"{audit.target.split:.0%} of alpha is for a label left out.")
+        sentences.append(f"{share_text(audit.target.split)} of alpha is for a label left out.")
     if (audit.curves.severity != 1).any():
         sentences.append("Harm is weighted by severity.")
     if audit.curves.estimator == "mnl":
@@ -224,7 +224,7 @@ def _threshold_table(frame: pd.DataFrame, audit: SetAudit, *more: str) -> pd.Dat
         set_size=[f"{each:.2f}" for each in frame["set_size"]],
     )
     bounds = zip(frame["accuracy_lower"], frame["accuracy_upper"], strict=True)
-    table.insert(5, "accuracy_bounds", [f"{percent(lower)} to {percent(upper)}" for lower, upper in bounds])
+    table.insert(5, "accuracy_bounds", [ends(*each) for each in bounds])
     return readable(table, shares=shares)
 
 

@@ -12,7 +12,8 @@ from scenarios.demo.deferral import ALPHA, HANDOVER_EFFECTS, DeferralStop
 from scenarios.demo.opm import PATIENTS, REPEATS, OPMStop
 from scenarios.demo.sets import BOUNDS, SHOWN, UNITS, SetsStop
 from scenarios.demo.tour import ASSUMPTIONS, Tour
-from scm.report import Block, Brief, Plot, Report, Section, fixed, percent, readable
+from scm.report import Block, Brief, Plot, Report, Section, readable
+from scm.report.numbers import fixed, percent, ranged
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, axes
 from scm.result import plot_of, view_of
 
@@ -139,7 +140,7 @@ def _opm_section(stop: OPMStop) -> Section:
         blocks += [
             f"The interval for {policy} misses the truth. A 95% interval should do so by chance in one trial of "
             f"twenty. In {REPEATS} more simulated trials it missed {repeats['misses'].sum()} times, which is "
-            f"{percent(rate.value)} ({percent(rate.low)} to {percent(rate.high)}).",
+            f"{ranged(rate, '.1%')}.",
             Plot(partial(draw_repeats, repeats), f"The interval for {policy} in {REPEATS} more trials.", (9, 3.2)),
         ]
     if not stop.repeats:

@@ -9,6 +9,7 @@ from numbers import Real
 import numpy as np
 
 from scm.errors import check_choice
+from scm.report.numbers import percent
 
 
 @dataclass(frozen=True)
@@ -107,4 +108,4 @@ def reveal(prediction: object, truth: float | str) -> None:
 
 
 def _shown(value: object) -> str:
-    return format(value, ".1%") if _is_share(value) else str(value)
+    return percent(float(value)) if isinstance(value, Real) and _is_share(value) else str(value)

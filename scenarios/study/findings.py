@@ -10,8 +10,8 @@ from scenarios.declarations import Audit
 from scenarios.measures import USUAL
 from scenarios.study.plots import alpha_at
 from scenarios.study.result import Study
-from scenarios.study.wording import count_worlds, in_words, numbered
-from scm.report import fixed
+from scenarios.study.wording import in_words, numbered
+from scm.report.numbers import counted, fixed
 
 CLEARLY = 3
 """So many simulation errors make a fault. Two would often do so by chance in a grid of worlds."""
@@ -67,7 +67,7 @@ def finding(study: Study, audit: Audit) -> Finding:
 
 
 def _in_some(count: int, worlds: int) -> str:
-    return "" if worlds == 1 else f" in {count:,} of {count_worlds(worlds)}"
+    return "" if worlds == 1 else f" in {count:,} of {counted(worlds, 'simulated world')}"
 
 
 def _worst(values: pd.Series[float], badness: pd.Series[float], worlds: list[dict[str, object]]) -> str:

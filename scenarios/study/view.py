@@ -14,8 +14,9 @@ from scenarios.study.findings import Finding, finding
 from scenarios.study.paired import PAIRED_ASSUMPTIONS, PairedComparison
 from scenarios.study.plots import BARS, plot_kind
 from scenarios.study.result import ASSUMPTIONS, Study
-from scenarios.study.wording import NAMES, TERMS, count_worlds, in_words, paired_table, wide_table
-from scm.report import Brief, Plot, Report, Section, Tone, fixed
+from scenarios.study.wording import NAMES, TERMS, in_words, paired_table, wide_table
+from scm.report import Brief, Plot, Report, Section, Tone
+from scm.report.numbers import counted, span
 from scm.report.parts import Origin
 from scm.report.plotting import MAIN, MUTED, axes, plain
 from scm.result import plot_of, view_of
@@ -106,7 +107,10 @@ def _brief(study: Study) -> Brief:
     return Brief(
         harm=f"{meanings[0].upper()}{meanings[1:]}.",
         compared_with="The truth, known because the worlds are simulated. The methods saw only observable data.",
-        rests_on=f"{count_worlds(study.scenario.n_points)}, with {study.scenario.replications:,} replications each.",
+        rests_on=(
+            f"{counted(study.scenario.n_points, 'simulated world')}, with "
+            f"{counted(study.scenario.replications, 'replication')} each."
+        ),
         next_step=next_step,
     )
 
@@ -126,7 +130,7 @@ def _claims(study: Study) -> list[str]:
 def _span(lowest: float, highest: float) -> str:
     if math.isnan(lowest):
         return "was not measured"
-    return " to ".join(dict.fromkeys([fixed(lowest, ".4f"), fixed(highest, ".4f")]))
+    return span(lowest, highest, ".4f")
 
 
 def _kind_section(study: Study, kind: str) -> Section:
@@ -174,7 +178,7 @@ def _paired_view(comparison: PairedComparison) -> Report:
     lower = int((rows["high"] < 0).sum())
     answer = (
         f"On the same replications, {comparison.first} has a higher {NAMES[rows['measure'].iloc[0]]} than "
-        f"{comparison.second} in {higher} of {count_worlds(len(rows))}, and a lower one in {lower}."
+        f"{comparison.second} in {higher} of {counted(len(rows), 'simulated world')}, and a lower one in {lower}."
     )
     if higher + lower < len(rows):
         answer += f" In {len(rows) - higher - lower}, the 95% interval leaves it open."

@@ -10,7 +10,7 @@ import pandas as pd
 
 from scenarios.study.paired import PairedComparison
 from scenarios.study.result import Study
-from scm.report import fixed
+from scm.report.numbers import ends, fixed
 
 NAMES = {
     "truth": "truth",
@@ -38,10 +38,6 @@ TERMS = {
     "validity": "How often a method's bounds hold the truth.",
     "true harm": "The share of cases that go well without the model and badly with it. Only a simulation sees it.",
 }
-
-
-def count_worlds(count: int) -> str:
-    return "1 simulated world" if count == 1 else f"{count:,} simulated worlds"
 
 
 def in_words(world: Mapping[str, object]) -> str:
@@ -102,7 +98,7 @@ def paired_table(
             fixed(row["first"], style),
             fixed(row["second"], style),
             with_error(row["difference"], row["simulation_error"], digits),
-            f"{fixed(row['low'], style)} to {fixed(row['high'], style)}",
+            ends(row["low"], row["high"], style),
         ]
         for row in frame[frame["measure"].isin(measures)].to_dict("records")
     ]

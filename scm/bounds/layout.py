@@ -16,6 +16,7 @@ import numpy as np
 from scm.bounds.graph import CausalGraph
 from scm.bounds.ranges import Ints
 from scm.errors import InputError
+from scm.report.numbers import large_count
 
 MAX_CELLS = 200_000
 """The most combinations of all the nodes' values."""
@@ -30,7 +31,7 @@ class TooLarge(InputError):
     """A problem past one of the stated sizes."""
 
     def __init__(self, what: str, size: int, limit: int, advice: str) -> None:
-        shown = f"{size:,}" if size < 10**15 else f"about 1e{math.log10(size):.0f}"
+        shown = large_count(size)
         super().__init__(f"The bounds need {shown} {what}, beyond the limit of {limit:,}. {advice}")
 
 

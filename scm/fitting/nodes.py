@@ -19,6 +19,7 @@ from scm.mechanisms.categorical import Categorical
 from scm.mechanisms.table import Table
 from scm.mechanisms.varying import Varying
 from scm.node import FITTED, Constant, Node
+from scm.report.numbers import percent
 
 MAX_TABLE_ROWS = 20_000
 """A discrete node whose parents have more combinations than this gets a classifier in place of a table."""
@@ -127,8 +128,9 @@ class _Fitter:
         if shares.max() > _MANY_TIES and len(values) > FEW_NUMBERS:
             tie = f"{values[shares.argmax()] + 0:g}"
             self.notes.append(
-                f"{shares.max():.0%} of the rows have {target.name!r} at exactly {tie}, and a continuous node spreads "
-                "them around it. A question that turns on that value gets a wrong answer: put the column into bands."
+                f"{percent(shares.max(), 0)} of the rows have {target.name!r} at exactly {tie}, and a continuous node "
+                "spreads them around it. A question that turns on that value gets a wrong answer: put the column "
+                "into bands."
             )
             caveats.append(f"nothing turns on whether {target.name} is exactly {tie}, as many rows are")
 

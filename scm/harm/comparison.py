@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from scm.errors import InputError
+from scm.errors import InputError, listing
 from scm.harm.allowed import what_allows
 from scm.harm.measure import Question, compared, harm, prepare, summarise
 from scm.harm.result import Harm, row
@@ -22,11 +22,10 @@ from scm.queries.domains import as_action, intervene
 from scm.queries.evidence import Evidence, NotApplicable
 from scm.queries.exact import check_finite
 from scm.queries.outcomes import Outcomes
-from scm.queries.phrases import listing
 from scm.queries.readers import shows_a_reader
 from scm.queries.solve import DEFAULT_UNITS, Options, planned, solve_one
 from scm.queries.twin import THIRD, Twin
-from scm.report import percent
+from scm.report.numbers import ends
 from scm.result import Result
 from scm.states import State
 from scm.structure import Action, Structure
@@ -136,7 +135,7 @@ def compare_couplings(model: Structure, do: Action, question: Question) -> Compa
     worst = max(harms.values(), key=lambda each: each.harmed.value)
     if bounds := worst.harmed_bounds:
         allows = what_allows(worst.assumptions)
-        note += f" Others are possible: {allows} {percent(bounds.low)} to {percent(bounds.high)}."
+        note += f" Others are possible: {allows} {ends(bounds.low, bounds.high)}."
     if fixed:
         note += f" Not varied, because their mechanisms fix the coupling: {listing(fixed)}."
     return Comparison("coupling", harms, note)

@@ -12,7 +12,7 @@ import numpy as np
 
 from scm.bounds.question import NATURAL, Mean, Question, worse_off
 from scm.bounds.ranges import Bounds
-from scm.errors import InputError
+from scm.errors import InputError, listing
 from scm.estimate import Estimate
 from scm.harm.allowed import Allowed, Basis
 from scm.harm.bounds import CausationBounds
@@ -21,7 +21,6 @@ from scm.harm.strata import Strata, plain_bounds
 from scm.harm.utility import loss
 from scm.queries.evidence import Evidence
 from scm.queries.outcomes import Outcomes
-from scm.queries.phrases import listing
 from scm.queries.solve import Options
 from scm.queries.twin import BEFORE, Twin
 from scm.states import State, same

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from scm.bounds.ranges import Bounds
+from scm.errors import listing
 from scm.harm.bounds import utility_bounds
 from scm.harm.decisions import Decisions
 from scm.harm.utility import UTILITY
@@ -16,7 +17,6 @@ from scm.queries.domains import domain
 from scm.queries.evidence import Evidence, NotApplicable
 from scm.queries.observations import rows_of_each
 from scm.queries.outcomes import Outcomes
-from scm.queries.phrases import listing
 from scm.queries.solve import DEFAULT_UNITS, Options, solve_one
 from scm.queries.twin import AFTER, BEFORE, THIRD, Twin
 from scm.states import State, is_text, same

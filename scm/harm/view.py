@@ -16,7 +16,8 @@ from scm.harm.result import Harm
 from scm.node import FITTED
 from scm.queries.solve import few_units
 from scm.queries.view import SHOWN, TERMS, sentences
-from scm.report import Block, Brief, Plot, Report, Section, Tone, fixed, percent
+from scm.report import Block, Brief, Plot, Report, Section, Tone
+from scm.report.numbers import banded, ends, fixed, percent
 from scm.report.plotting import HARM, MUTED, axes, percent_axis, plain
 from scm.result import plot_of, view_of
 
@@ -182,13 +183,13 @@ def _tone(harm: Harm) -> Tone:
 def _share(share: Estimate) -> str:
     if share.level == 1:
         return percent(share.value)
-    return f"{percent(share.value)} ({share.level:.0%} interval {percent(share.low)} to {percent(share.high)})"
+    return banded(share.value, share.low, share.high, share.level)
 
 
 def _with_bounds(share: Estimate, bounds: Bounds | None, assumptions: Collection[str]) -> str:
     if bounds is None:
         return _share(share)
-    return f"{_share(share)}; {what_allows(assumptions)} {percent(bounds.low)} to {percent(bounds.high)}"
+    return f"{_share(share)}; {what_allows(assumptions)} {ends(bounds.low, bounds.high)}"
 
 
 def _caption(assumptions: Collection[str]) -> str:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from scm.prediction_sets.assumptions import ASSUMPTIONS, AssumptionCheck, ExpertCheck
 from scm.prediction_sets.truth import TrueHarm
-from scm.report import Brief, Plot, Report, Section, Tone, percent, ranged, readable
+from scm.report import Brief, Plot, Report, Section, Tone, readable
+from scm.report.numbers import p_value_text, percent, ranged
 from scm.report.plotting import HARM, SAFE, axes, percent_axis
 from scm.result import plot_of, view_of
 
@@ -16,11 +17,6 @@ if TYPE_CHECKING:
 
 HARM_MEANS = "A case that a person gets right alone and would get wrong with the set."
 UNAIDED = "The same person on the same case, choosing among all labels."
-
-
-def p_value_text(p_value: float) -> str:
-    """A p-value, with no digits beyond those that its calculation can support."""
-    return "< 1e-06" if p_value < 1e-6 else f"= {p_value:.2g}"
 
 
 @view_of.register(TrueHarm)

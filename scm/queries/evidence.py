@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from scm.errors import InputError
+from scm.errors import InputError, listing, quoted
 from scm.queries.conditions import Predicate, describe
 from scm.queries.domains import domain
-from scm.queries.phrases import listing
 from scm.queries.twin import BEFORE
 from scm.states import by_label
 from scm.structure import Structure
@@ -118,7 +117,7 @@ def _in_order(name: str, said: object) -> object:
         if labelled.keys() == set(labels):
             return [labelled[label] for label in labels]
     raise InputError(
-        f"The evidence on {name!r} has the labels {listing(list(map(repr, labelled)), 4)}. Label a vector's values "
+        f"The evidence on {name!r} has the labels {quoted(labelled, 4)}. Label a vector's values "
         f"0, 1, ... or '{name}[0]', '{name}[1]', ...; for several observations, pass a data frame as `given`."
     )
 

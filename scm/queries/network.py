@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scm.queries.evidence import Evidence, NotApplicable
+from scm.report.numbers import large_count
 
 MAX_CELLS = 20_000_000
 """The most cells in the tables of an exact question together, and in any table that elimination makes (160 MB)."""
@@ -26,7 +27,7 @@ Axes = tuple[int, ...]
 
 class TooLarge(NotApplicable):
     def __init__(self, what: str, size: int, limit: int, unit: str = "cells") -> None:
-        shown = f"{size:,}" if size < 1e15 else f"about 1e{math.log10(size):.0f}"
+        shown = large_count(size)
         super().__init__(
             f'The exact method needs {shown} {unit} {what}, beyond its limit of {limit:,}. Use `method="sampling"`.'
         )

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterable
 
 from scm.densities import same_stream
+from scm.errors import listing, quoted
 from scm.mechanisms.additive import Additive
 from scm.mechanisms.categorical import Categorical
 from scm.mechanisms.varying import Varying
@@ -15,13 +16,6 @@ from scm.queries.conditions import describe
 from scm.queries.domains import as_action
 from scm.queries.twin import BEFORE, Target, Twin
 from scm.structure import Action
-
-
-def listing(items: list[str], most: int = 10) -> str:
-    words = ", ".join(items[:most])
-    if len(items) > most:
-        words += f" and {len(items) - most:,} more"
-    return words
 
 
 def describe_action(do: Action | None) -> str:
@@ -83,4 +77,4 @@ def _pairing(old: Node, new: Node) -> tuple[str, str]:
     kind = f"the {new.coupling} coupling"
     if new.coupling != "inverse_cdf" or len(new.states) < 3:
         return kind, ""
-    return kind, f", with the states in the order {listing([repr(state) for state in new.states], 20)}"
+    return kind, f", with the states in the order {quoted(new.states, 20)}"

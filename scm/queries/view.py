@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from scm.errors import listing
 from scm.queries.outcomes import FEW_UNITS
-from scm.queries.phrases import listing
 from scm.queries.results import Counterfactual
 from scm.queries.solve import few_units, how
 from scm.queries.table_results import Counterfactuals

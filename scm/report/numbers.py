@@ -1,9 +1,18 @@
-"""Numbers in sentences. None of them is ever a negative zero."""
+"""Numbers in sentences, each format in one place. None of them is ever a negative zero.
+
+Lists of names are cut short by `scm.errors.listing`, which errors need too.
+"""
 
 import math
+from collections.abc import Callable
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from functools import partial
+from typing import SupportsFloat
 
 from scm.estimate import Estimate
+
+Style = str | Callable[[float], str]
+"""A format such as ".3f", "+.2f" or ".1%", or a function that writes a number."""
 
 _SMALLEST_PERCENT = 0.5e-4
 """What four decimals cannot show is shown as a plain zero."""
@@ -33,51 +42,109 @@ def percent(share: float, digits: int = 1) -> str:
     return fixed(share, f".{digits}%")
 
 
+def share_text(share: SupportsFloat, digits: int = 6) -> str:
+    """An exact share, such as alpha or a level, as a percentage of up to so many digits, without trailing zeros."""
+    return fixed(round(100 * float(share), 10), f".{digits}g") + "%"
+
+
+def in_points(change: float, style: str = "+.2f") -> str:
+    """A change in a share as a number of percentage points, without the word."""
+    return fixed(100 * change, style)
+
+
+def span(low: float, high: float, style: Style = ".1%") -> str:
+    """Bounds as "low to high", or as one number if both read the same."""
+    return " to ".join(dict.fromkeys(_styled(end, style) for end in (low, high)))
+
+
+def ranged(estimate: Estimate | None, style: Style = ".3f") -> str:
+    """An estimate with its interval in brackets, where a heading gives the level."""
+    if estimate is None or math.isnan(estimate.value):
+        return "unknown"
+    return f"{_styled(estimate.value, style)} ({ends(estimate.low, estimate.high, style)})"
+
+
+def ends(low: float, high: float, style: Style = ".1%") -> str:
+    """Both ends of an interval, even if they read the same."""
+    return f"{_styled(low, style)} to {_styled(high, style)}"
+
+
+def banded(value: float, low: float, high: float, level: float = 0.95) -> str:
+    """A share with its interval, which is called by that name."""
+    return f"{percent(value)} ({share_text(level)} interval: {ends(low, high)})"
+
+
+def with_level(estimate: Estimate, style: Style = ".1%", unit: str = "") -> str:
+    """An estimate in its `unit`, with its interval and that interval's level."""
+    size = "an unknown amount" if math.isnan(estimate.value) else _styled(estimate.value, style) + unit
+    return f"{size} ({share_text(estimate.level)}: {ends(estimate.low, estimate.high, style)})"
+
+
 def points(change: Estimate) -> str:
-    """A change in a share, in percentage points, with its interval."""
+    """A change in a share, in percentage points, with its interval. A narrower one gets more decimals."""
     width = change.high - change.low
     style = "+.4f"
     if width > 0.03:
         style = "+.1f"
     elif width > 0.002:
         style = "+.2f"
-    size = "an unknown amount"
-    if not math.isnan(change.value):
-        size = f"{fixed(100 * change.value, style)} points"
-    return f"{size} ({change.level * 100:g}%: {fixed(100 * change.low, style)} to {fixed(100 * change.high, style)})"
+    return with_level(change, partial(in_points, style=style), " points")
 
 
-def ranged(estimate: Estimate | None, style: str = ".3f") -> str:
-    """An estimate, with its interval in brackets."""
-    if estimate is None or math.isnan(estimate.value):
-        return "unknown"
-    return f"{fixed(estimate.value, style)} ({fixed(estimate.low, style)} to {fixed(estimate.high, style)})"
+def decimals_for(width: float) -> int:
+    """Enough to show an interval of this width to three digits."""
+    if not 0 < width < math.inf:
+        return 2
+    return min(max(2 - math.floor(math.log10(width)), 0), 12)
 
 
-def share_text(share: float) -> str:
-    """A share that a user chose, such as alpha or a level, as a percentage with all its digits."""
-    return f"{fixed(100 * share, '.6g')}%"
+def p_value_text(p_value: float, least: float = 1e-6) -> str:
+    """What follows "p ". Its calculation supports no digits below `least`."""
+    return f"< {least:g}" if p_value < least else f"= {p_value:.2g}"
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """A count with its noun. The `plural` is the noun and an s, unless it is given."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def large_count(number: int) -> str:
+    """A count that may have too many digits to read, or for a float to hold."""
+    return f"{number:,}" if number < 10**15 else f"about 1e{math.log10(number):.0f}"
 
 
 def threshold_range(low: float, high: float) -> str:
     """A range of thresholds with its ends rounded inwards, so that either, typed back in, lies within it."""
     if low == high:
-        return repr(low + 0.0).removesuffix(".0")
+        return _in_full(low)
     for digits in _THRESHOLD_DIGITS:
         start = _rounded(low, digits, ROUND_CEILING)
         end = _rounded(high, digits, ROUND_FLOOR)
         if start < end:
-            return f"{start:z.15g} to {end:z.15g}"
-    return f"{low!r} to {high!r}"
+            return ends(start, end, _in_full)
+    return ends(low, high, _in_full)
 
 
 def rounded_up(threshold: float, below: float) -> str:
     """A threshold in six decimals, or as many more as keep it `below` the next one at which anything changes."""
     shorter = (_rounded(threshold, digits, ROUND_CEILING) for digits in _THRESHOLD_DIGITS)
-    return next((f"{each:z.15g}" for each in shorter if each < below), repr(threshold))
+    return next((_in_full(each) for each in shorter if each < below), _in_full(threshold))
+
+
+def _styled(value: float, style: Style) -> str:
+    if callable(style):
+        return style(value)
+    if style.startswith(".") and style.endswith("%"):
+        return percent(value, int(style[1:-1]))
+    return fixed(value, style)
 
 
 def _rounded(value: float, digits: int, direction: str) -> float:
     if not math.isfinite(value) or abs(value) > 1e9:
         return value
     return float(Decimal(repr(value)).quantize(Decimal(1).scaleb(-digits), direction))
+
+
+def _in_full(value: float) -> str:
+    """The shortest text that reads back as this very number."""
+    return repr(float(value) + 0.0).removesuffix(".0")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from scm.report.numbers import fixed, percent
+from scm.report.numbers import fixed, in_points, percent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +23,7 @@ def readable(frame: pd.DataFrame, *, shares: Iterable[str] = (), changes: Iterab
     for name in shares:
         shown[name] = ["-" if math.isnan(each) else percent(each, 2) for each in frame[name].astype(float)]
     for name in changes:
-        shown[name] = ["-" if math.isnan(each) else fixed(100 * each, "+.2f") for each in frame[name].astype(float)]
+        shown[name] = ["-" if math.isnan(each) else in_points(each) for each in frame[name].astype(float)]
     return shown.rename(columns=_heading)
 
 

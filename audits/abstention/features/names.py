@@ -37,14 +37,6 @@ def by_name(names: Iterable[Hashable]) -> list[Hashable]:
     return sorted(names, key=_place)
 
 
-def some(names: Iterable[object], most: int = 8) -> str:
-    """The first few names, for a message."""
-    shown = [repr(name) for name in names]
-    if len(shown) > most:
-        return f"{', '.join(shown[:most])} and {len(shown) - most} more"
-    return ", ".join(shown)
-
-
 def _place(name: Hashable) -> tuple[int, int, str]:
     if isinstance(name, Integral):
         return 0, int(name), ""

@@ -11,7 +11,7 @@ from audits.opm.estimation.bounds import MissingOutcomes
 from audits.opm.estimation.estimator import WEAK_OVERLAP
 from audits.opm.parts import ColumnRoles, OutcomeFigures, PolicyCounts, Signs, least_benefit, seeming_verdict
 from audits.repeated import ONE_ROW_EACH, id_names
-from scm.errors import Advised
+from scm.errors import Advised, listing
 from scm.report import percent
 
 IMBALANCE = 4
@@ -135,9 +135,7 @@ def _balance(roles: ColumnRoles, signs: Signs) -> Check:
     if signs.overlap is None:
         return Check(name, "not run", "No columns were named with `covariates` or `confounders`.")
     unbalanced = signs.overlap.unbalanced
-    listed = ", ".join(unbalanced[:MOST_NAMED])
-    if len(unbalanced) > MOST_NAMED:
-        listed += f" and {len(unbalanced) - MOST_NAMED:,} more"
+    listed = listing(unbalanced, MOST_NAMED)
     if not unbalanced:
         return Check(name, "passed", "The weighted arms are alike in each column, its square, products and bands.")
     if roles.confounders:

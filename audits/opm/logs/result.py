@@ -17,7 +17,7 @@ from audits.result import AuditResult
 from scm.estimate import Estimate
 from scm.opm.metrics import auc_reassures
 from scm.policy import TreatmentPolicy
-from scm.report import points, ranged
+from scm.report.numbers import points, ranged
 
 STEADY_TREATMENT = 0.02
 """A group whose share treated moves by less than this shows what changes without the policy."""

@@ -13,6 +13,7 @@ from audits.opm.estimation.accuracy import Calibration
 from audits.opm.findings import Findings
 from audits.opm.view.wording import Scale
 from scm.report import Plot, Section
+from scm.report.numbers import share_text
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, axes, plain
 
 if TYPE_CHECKING:
@@ -183,7 +184,7 @@ def _along_sweep(found: Findings, ax: Axes, columns: list[str], factor: float) -
     share = 100 * found.sweep["share_treated"]
     value, low, high = (factor * found.sweep[name] for name in columns)
     chosen = found.sweep["threshold"] == found.threshold
-    label = f"{found.level * 100:g}% interval"
+    label = f"{share_text(found.level)} interval"
     if (found.sweep["verdict"] == "unidentified").any() and columns[0] == "outcome_change":
         label += ", or bounds"
     ax.fill_between(share, low, high, color=MAIN, alpha=0.2, linewidth=0, label=label)

@@ -11,9 +11,9 @@ from audits.opm.checks.caveats import doubts_of
 from audits.opm.checks.diagnostics import Unsupported
 from audits.opm.margin import MarginCertificate
 from audits.opm.result import OPMAudit
-from audits.opm.view.wording import Scale, accuracy_lines, decimals_for
-from scm.report import Brief, percent, points, ranged
-from scm.report.numbers import threshold_range
+from audits.opm.view.wording import Scale, accuracy_lines
+from scm.report import Brief
+from scm.report.numbers import decimals_for, percent, points, ranged, share_text, threshold_range
 
 MOST_LISTED = 3
 _GROUPS = {"gained": "gain treatment", "lost": "lose treatment"}
@@ -122,7 +122,7 @@ def certified(audit: OPMAudit, certificate: MarginCertificate) -> list[str]:
     shares = certificate.shares[passes]
     return [
         f"Certified thresholds: {listed}. They treat {percent(shares.min())} to {percent(shares.max())} of people.",
-        f"With probability {certificate.level * 100:g}%, none of them makes the outcome over everyone more than "
+        f"With probability {share_text(certificate.level)}, none of them makes the outcome over everyone more than "
         f"{margin} worse, so you may pick among them. A group can still be harmed by more.",
     ]
 

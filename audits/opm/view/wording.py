@@ -10,7 +10,8 @@ import pandas as pd
 
 from audits.opm.estimation.accuracy import Calibration
 from scm.estimate import Estimate
-from scm.report import fixed, percent, points, ranged, readable
+from scm.report import readable
+from scm.report.numbers import decimals_for, fixed, percent, points, ranged, with_level
 
 TERMS = {
     "points": "Percentage points. A rate that goes from 20% to 23% rises by 3 points.",
@@ -60,9 +61,7 @@ class Scale:
     def change(self, estimate: Estimate) -> str:
         if not self.numeric:
             return points(estimate)
-        style = f"+.{self.decimals}f"
-        size = "an unknown amount" if math.isnan(estimate.value) else fixed(estimate.value, style)
-        return f"{size} ({estimate.level * 100:g}%: {fixed(estimate.low, style)} to {fixed(estimate.high, style)})"
+        return with_level(estimate, f"+.{self.decimals}f")
 
     def between(self, low: float, high: float) -> str:
         decimals = self.decimals if self.numeric else max(decimals_for(100 * (high - low)) - 1, 1)
@@ -86,13 +85,6 @@ class Scale:
             return readable(frame, shares=shares)
         shown = readable(frame, shares=shares, changes=changes)
         return shown.rename(columns={"outcome change": "change (points)"})
-
-
-def decimals_for(width: float) -> int:
-    """Enough to show an interval of this width to three digits."""
-    if not 0 < width < math.inf:
-        return 2
-    return min(max(2 - math.floor(math.log10(width)), 0), 12)
 
 
 def accuracy_lines(aucs: Sequence[Estimate | None], calibrations: Sequence[Calibration | None]) -> list[str]:

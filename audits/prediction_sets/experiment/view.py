@@ -11,8 +11,9 @@ from audits.prediction_sets.experiment.monotonicity import POWER
 from audits.prediction_sets.experiment.plots import draw_bounds, draw_strata
 from audits.prediction_sets.experiment.result import ExperimentCheck
 from audits.prediction_sets.experiment.strata import DIFFICULTIES
-from scm.prediction_sets.view import HARM_MEANS, UNAIDED, p_value_text
-from scm.report import Block, Brief, Plot, Report, Section, Tone, fixed, readable
+from scm.prediction_sets.view import HARM_MEANS, UNAIDED
+from scm.report import Block, Brief, Plot, Report, Section, Tone, readable
+from scm.report.numbers import in_points, p_value_text, share_text
 from scm.result import view_of
 
 TERMS = {
@@ -90,7 +91,7 @@ def _answer(check: ExperimentCheck) -> str:
 
 
 def _points(fall: float) -> str:
-    return f"{fixed(100 * fall, '.1f')} points"
+    return f"{in_points(fall, '.1f')} points"
 
 
 def _detectable(check: ExperimentCheck) -> str:
@@ -98,7 +99,9 @@ def _detectable(check: ExperimentCheck) -> str:
     found = [f"{_points(fall)} {_PLACES[name]}" for name, fall in falls.items() if fall is not None]
     if not found:
         return "No size of violation can be named that this experiment would surely have found, so this says little."
-    sentences = [f"With {POWER:.0%} power it would have found a fall in the chance of success of {'; '.join(found)}."]
+    sentences = [
+        f"With {share_text(POWER)} power it would have found a fall in the chance of success of {'; '.join(found)}."
+    ]
     unseen = [_PLACES[name].replace("any one", "some") for name, fall in falls.items() if fall is None]
     if unseen:
         sentences.append(f"Any fall could have gone unseen {', or '.join(unseen)}.")

@@ -14,7 +14,7 @@ from typing import IO, cast
 
 import pyarrow as pa
 
-from scm.errors import InputError
+from scm.errors import InputError, quoted
 
 MAX_BYTES = 2_000_000_000
 MAX_CELLS = 200_000_000
@@ -71,6 +71,6 @@ def _only_file(names: Iterable[str], path: Path) -> str:
     """Folders do not count, nor do the hidden files that a Mac adds."""
     files = [name for name in names if not name.endswith("/") and not PurePosixPath(name).name.startswith(".")]
     if len(files) != 1:
-        listed = ", ".join(map(repr, files[:5])) or "nothing"
+        listed = quoted(files, 5) or "nothing"
         raise InputError(f"{path} must hold one table, but holds {listed}. Unpack it and name the file to read.")
     return files[0]

@@ -11,6 +11,7 @@ import pandas as pd
 from scenarios.papers.prediction_sets.data import CLASSIFIERS, MAIN
 from scenarios.papers.prediction_sets.runs import ALPHAS, FIGURES, Runs
 from scenarios.papers.prediction_sets.splits import Splits
+from scm.report.numbers import share_text
 
 CLASSIFIER_ACCURACY = {
     80: (0.891, 0.892, 0.802, 0.804, 0.784),
@@ -60,7 +61,9 @@ def _counts(runs: Runs) -> Iterator[Stated]:
     yield Stated("Section 6", "PS participants", "=", 2751, workers)
     yield Stated("Section 6", "PS answers", "=", 194_407, None if experiment is None else tables.ps_answers)
     for (share, by_name), size in zip(runs.larger.items(), (360, 600), strict=False):
-        yield Stated("Figure 6", f"calibration images at {share:.0%}", "=", size, next(iter(by_name.values())).n)
+        yield Stated(
+            "Figure 6", f"calibration images at {share_text(share)}", "=", size, next(iter(by_name.values())).n
+        )
 
 
 def _accuracies(runs: Runs) -> Iterator[Stated]:

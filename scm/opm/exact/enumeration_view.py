@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from scm.errors import listing
 from scm.opm.exact.enumeration import Enumeration
 from scm.opm.exact.grid import KINDS, CaseGrid
 from scm.opm.exact.plots import plot_grid
@@ -133,10 +134,7 @@ def _axes_table(grid: CaseGrid) -> pd.DataFrame:
     rows = []
     for name, meaning in AXES.items():
         values = getattr(grid.axes, name)
-        text = ", ".join(_axis_value(name, value) for value in values[:VALUES_SHOWN])
-        if len(values) > VALUES_SHOWN:
-            text += f" and {len(values) - VALUES_SHOWN:,} more"
-        rows.append((meaning, text))
+        rows.append((meaning, listing((_axis_value(name, value) for value in values), VALUES_SHOWN)))
     return pd.DataFrame(rows, columns=["axis", "values"])
 
 

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from scm.report import Tone, fixed
+from scm.errors import listing
+from scm.report import Tone
+from scm.report.numbers import share_text
 
 GROUPS_NAMED = 6
 TONES: dict[str, Tone] = {"harmful": "bad", "beneficial": "good", "unchanged": "neutral"}
@@ -23,10 +25,7 @@ def name_groups(groups: Sequence[object]) -> str:
     """As in "group 1" or "groups 0, 2"."""
     if len(groups) == 1:
         return f"group {groups[0]}"
-    named = "groups " + ", ".join(map(str, groups[:GROUPS_NAMED]))
-    if len(groups) > GROUPS_NAMED:
-        named += f" and {len(groups) - GROUPS_NAMED:,} more"
-    return named
+    return f"groups {listing(groups, GROUPS_NAMED)}"
 
 
 def outcome_name(good_outcome: int) -> str:
@@ -40,7 +39,7 @@ def in_percent(share: Fraction | float) -> str:
     >>> in_percent(0.65), in_percent(Fraction(2, 3))
     ('65%', '66.67%')
     """
-    return fixed(round(100 * float(share), 10), ".4g") + "%"
+    return share_text(share, 4)
 
 
 def share_moves(before: Fraction | float, after: Fraction | float) -> str:

@@ -14,6 +14,7 @@ from scm.opm.exact.rational import exact, listed
 from scm.opm.world.model import OPMModel
 from scm.opm.world.truth import true_effects
 from scm.report.jsonable import jsonable
+from scm.report.numbers import percent
 from scm.result import Result
 
 if TYPE_CHECKING:
@@ -75,7 +76,9 @@ class TrialPower(Result):
             found.append(f"Comparing mean outcomes will not show that the policy harms group {names}.")
         limit = alpha + 3.5 * np.sqrt(alpha * self.level / self.trials)
         if loose := [f"{each.clusters} of {each.size}" for each in self.designs if each.false_alarms.value > limit]:
-            found.append(f"False alarms exceed {alpha:.1%} with these clusters, so avoid them: {'; '.join(loose)}.")
+            found.append(
+                f"False alarms exceed {percent(alpha)} with these clusters, so avoid them: {'; '.join(loose)}."
+            )
         return found
 
     @property
@@ -97,8 +100,8 @@ class TrialPower(Result):
         return (
             f"From {self.trials:,} simulated trials per design, with half of the clusters given the model and an "
             f"intracluster correlation of {self.icc:g}. Each is analysed by a two-sided t-test on the clusters' "
-            f"outcome rates at {1 - self.level:.1%}. With no effect, {min(alarms):.1%} to {max(alarms):.1%} of trials "
-            "raise a false alarm."
+            f"outcome rates at {percent(1 - self.level)}. With no effect, {percent(min(alarms))} to "
+            f"{percent(max(alarms))} of trials raise a false alarm."
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from scm.opm.exact.wording import TERMS, outcome_name, share_moves
 from scm.opm.planning.power import ENOUGH_POWER, TrialPower
-from scm.report import Block, Brief, Plot, Report, Section, Tone, percent, readable
+from scm.report import Block, Brief, Plot, Report, Section, Tone, readable
+from scm.report.numbers import percent, share_text
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, THIRD, axes, percent_axis
 from scm.result import plot_of, view_of
 
@@ -56,10 +57,10 @@ def _answer(power: TrialPower) -> str:
     effect = f"Deployment is {power.on_average}: the share with {outcome_name(power.good_outcome)} {moves}."
     best = power.smallest
     if best is None or best.power is None:
-        return f"None of these designs has {ENOUGH_POWER:.0%} power to show the effect. {effect}"
+        return f"None of these designs has {share_text(ENOUGH_POWER)} power to show the effect. {effect}"
     return (
-        f"The smallest of these trials with {ENOUGH_POWER:.0%} power has {best.clusters:,} clusters of {best.size:,} "
-        f"people, {best.clusters * best.size:,} in all (power {best.power.value:.0%}). {effect}"
+        f"The smallest of these trials with {share_text(ENOUGH_POWER)} power has {best.clusters:,} clusters of "
+        f"{best.size:,} people, {best.clusters * best.size:,} in all (power {percent(best.power.value, 0)}). {effect}"
     )
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from scm.opm.exact.wording import TERMS, in_percent, name_groups, outcome_name, share_moves
 from scm.opm.planning.retraining import Retraining
 from scm.report import Block, Brief, Plot, Report, Section, Tone, readable
+from scm.report.numbers import share_text
 from scm.report.plotting import MAIN, SECOND, axes
 from scm.result import plot_of, view_of
 
@@ -106,7 +107,7 @@ def plot_retraining(result: Retraining, ax: Axes | None = None) -> Axes:
     ax.plot(frame["round"], frame["auc"], "s-", color=MAIN, label="AUC (right-hand scale)")
     ax.locator_params(axis="x", integer=True)
     ax.set(xlabel="Round (0 is before deployment)", ylabel=outcome)
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{round(100 * share, 9):zg}%"))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: share_text(share)))
     ax.secondary_yaxis("right").set_ylabel("AUC")
     ax.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
     return ax

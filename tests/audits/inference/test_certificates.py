@@ -23,7 +23,6 @@ from audits.inference.panel import Panel
 from audits.inference.risk_bounds import RiskBound
 from audits.inference.steps import Loss, Steps
 from scm import InputError
-from scm.report.numbers import rounded_up
 
 
 def test_a_total_exactly_on_the_budget_is_certified():
@@ -252,12 +251,6 @@ def test_the_words_say_which_kind_of_promise_it_is():
 def test_ranges_are_printed_with_their_ends_rounded_inwards(ranges, text):
     assert NONE.with_ranges(ranges).range_text() == text
     assert NONE.range_text() == "none"
-
-
-def test_a_threshold_is_rounded_up_but_not_to_the_next_step():
-    assert rounded_up(0.12345612, below=1) == "0.123457"
-    assert rounded_up(0.12345612, below=0.123457) == "0.1234562"
-    assert rounded_up(0.10000000000001, below=0.10000000000002) == "0.10000000000001"
 
 
 def test_a_withheld_certificate_keeps_only_its_limit():
