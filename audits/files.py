@@ -1,4 +1,4 @@
-"""Writing: strict JSON, and CSV whose text no spreadsheet runs."""
+"""Writing: strict JSON, Parquet, and CSV whose text no spreadsheet runs."""
 
 from __future__ import annotations
 
@@ -8,19 +8,24 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scm.errors import InputError
-from scm.report.files import TABLE, check_kind, head_of, write_file
+from scm.report.files import head_of, write_own
 from scm.report.jsonable import jsonable
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
 JSON_FORMAT = 1
 """The version of the JSON that commands print."""
+
+_PARQUET_ENDINGS = (".parquet", ".pq")
+_CSV_ENDING = r"\.(csv|txt|dat|out|tmp)|[^a-z]*"
+"""CSV also goes under an ending that promises no format, such as a date."""
 
 _ROWS_AT_ONCE = 50_000
 _FORMULA = r"\s*[=+\-@]"
@@ -29,10 +34,15 @@ _NUMBERS = rf"\s*{_NUMBER}(\|{_NUMBER})*\s*"
 """A number with a sign is no formula, nor is a set of labels that are numbers."""
 
 
-def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | Path | None] = ()) -> None:
-    """Before any work, refuse an output file that is an input, a folder or another output."""
+def check_outputs(
+    outputs: Iterable[str | Path | None], inputs: Iterable[str | Path | None] = (), *, table: str | Path | None = None
+) -> None:
+    """Before any work, refuse an output file that is an input, a folder or another output.
+
+    `table` is one more output, which needs an ending that `write_table` knows.
+    """
     sources = [Path(each) for each in inputs if each is not None and Path(each).exists()]
-    targets = [Path(each) for each in outputs if each is not None]
+    targets = [Path(each) for each in (*outputs, table) if each is not None]
     for target in targets:
         if target.exists() and any(target.samefile(source) for source in sources):
             raise InputError(f"{target} is an input, and would be overwritten. Choose another name for the output.")
@@ -40,6 +50,64 @@ def check_outputs(outputs: Iterable[str | Path | None], inputs: Iterable[str | P
             raise InputError(f"{target} is not a plain file. Name a file to write.")
     if len({os.path.realpath(target) for target in targets}) < len(targets):
         raise InputError("Two outputs have the same file name. Give each its own.")
+    if table is not None:
+        is_parquet(table)
+        if any(Path(table).resolve().is_relative_to(source.resolve()) for source in sources):
+            raise InputError(f"{table} would lie in a folder that is read as one table. Choose a name outside it.")
+
+
+def is_parquet(path: str | Path) -> bool:
+    """Whether a table of this name is written as Parquet, and not as CSV. An ending of another format is refused."""
+    ending = Path(path).suffix.lower()
+    if ending not in _PARQUET_ENDINGS and not re.fullmatch(_CSV_ENDING, ending):
+        raise InputError(
+            f"A table is written as CSV or Parquet, so {path} has the wrong ending. Name a .csv or .parquet file."
+        )
+    return ending in _PARQUET_ENDINGS
+
+
+def write_table(path: str | Path, table: pd.DataFrame | pa.Table, writer: str) -> Path:
+    """Write Parquet or CSV, by the ending of the name. It replaces only the unchanged output of the same `writer`."""
+    import pandas as pd
+    import pyarrow as pa
+
+    from audits.tables.stored import cells_of
+
+    if not is_parquet(path):
+        if isinstance(table, pd.DataFrame):
+            return write_csv(path, table, writer=writer)
+        return write_own(path, _marked(_csv_parts(table)), writer)
+    import pyarrow.parquet
+
+    cells = cells_of(table.reset_index(drop=True)) if isinstance(table, pd.DataFrame) else table
+    names = [name or f"Unnamed: {place}" for place, name in enumerate(cells.column_names)]
+    fields = [field.with_name(name) for field, name in zip(cells.schema, names, strict=True)]
+    buffer = pa.BufferOutputStream()
+    try:
+        pyarrow.parquet.write_table(pa.table(cells.columns, schema=pa.schema(fields, cells.schema.metadata)), buffer)
+    except pa.ArrowException as error:
+        raise InputError(f"{path} cannot hold one of the columns ({error}). Name a .csv file.") from error
+    return write_own(path, buffer.getvalue().to_pybytes(), writer)
+
+
+def write_csv(
+    path: str | Path,
+    table: pd.DataFrame | Iterable[pd.DataFrame],
+    *,
+    writer: str = "causal-harm",
+    in_own_folder: bool = False,
+) -> Path:
+    """Write a table, or its parts in turn. It replaces only the unchanged output of the same `writer`.
+
+    A folder that is known to be the writer's own may hold its table from a release that left no receipt.
+    """
+    import pandas as pd
+
+    frames = _in_parts(table) if isinstance(table, pd.DataFrame) else table
+    texts = (to_csv(frame, header=not number) for number, frame in enumerate(frames))
+    first = next(texts)
+    adopt = functools.partial(_is_alike, names=_header(first)) if in_own_folder else None
+    return write_own(path, _marked(itertools.chain([first], texts)), writer, adopt=adopt)
 
 
 def to_csv(frame: pd.DataFrame, header: bool = True) -> str:
@@ -53,17 +121,45 @@ def to_csv(frame: pd.DataFrame, header: bool = True) -> str:
     safe = safe.rename(columns=_disarmed)
     if len(safe.columns) < 2 or not all(kind == "string" or kind.kind == "i" for kind in safe.dtypes):
         return safe.to_csv(index=False, header=header, lineterminator="\n")
-    return safe.head(0).to_csv(index=False, header=header, lineterminator="\n") + _text_rows(safe)
-
-
-def _text_rows(frame: pd.DataFrame) -> str:
-    """The rows that pandas would write, several times as fast. Arrow's own writer would quote every cell."""
     import pyarrow as pa
+
+    rows = _lines([pa.array(column).cast(pa.string()) for _, column in safe.items()])
+    return safe.head(0).to_csv(index=False, header=header, lineterminator="\n") + rows
+
+
+def _csv_parts(cells: pa.Table) -> Iterator[str]:
+    """Every cell in full, whatever its type. Only text is disarmed, since no number or time is a formula."""
+    import pandas as pd
+    import pyarrow as pa
+
+    from audits.tables.stored import as_columns, as_written, holds_text
+    from scm.columns.cells import TEXT
+
+    cells = as_columns(cells)
+    columns = []
+    for field, column in zip(cells.schema, cells.columns, strict=True):
+        text = as_written(column, field)
+        columns.append(pa.array(_disarmed_column(pd.Series(text, dtype=TEXT))) if holds_text(field.type) else text)
+    header = _lines([pa.array([_disarmed(name)]) for name in cells.column_names])
+    for start in range(0, len(cells) or 1, _ROWS_AT_ONCE):
+        rows = _lines([column.slice(start, _ROWS_AT_ONCE).cast(pa.string()) for column in columns])
+        yield rows if start else header + rows
+
+
+def _marked(texts: Iterator[str]) -> Iterator[str]:
+    """If the first part is not ASCII, a byte-order mark tells Excel that the text is UTF-8."""
+    first = next(texts)
+    yield first if first.isascii() else "\ufeff" + first
+    yield from texts
+
+
+def _lines(texts: Sequence[pa.Array]) -> str:
+    """The rows that pandas would write, several times as fast. Arrow's own writer would quote every cell."""
     import pyarrow.compute as pc
 
     columns = []
-    for _, column in frame.items():
-        text = pc.cast(pa.array(column), pa.string()).fill_null("")
+    for each in texts:
+        text = each.fill_null("")
         needs_quotes = pc.match_substring_regex(text, '[",\r\n]')
         if pc.any(needs_quotes).as_py():
             quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
@@ -87,31 +183,9 @@ def _disarmed_column(column: pd.Series[str]) -> pd.Series[str]:
     return column.mask(runs, "'" + column)
 
 
-def write_csv(path: str | Path, table: pd.DataFrame | Iterable[pd.DataFrame], *, added: str | None = None) -> Path:
-    """Write a table, or its parts in turn, as UTF-8. If the first is not ASCII, a byte-order mark tells Excel so.
-
-    It replaces only an earlier output like it: a table with half of its columns, or with the column that was `added`.
-    """
-    import pandas as pd
-
-    frames = _in_parts(table) if isinstance(table, pd.DataFrame) else table
-    texts = (to_csv(frame, header=not number) for number, frame in enumerate(frames))
-    first = next(texts)
-    check = functools.partial(_check_same_table, names=_header(first), added=added)
-    if not first.isascii():
-        first = "\ufeff" + first
-    return write_file(path, itertools.chain([first], texts), check=check)
-
-
-def _check_same_table(path: Path, names: Sequence[str], added: str | None) -> None:
-    old_text = head_of(path).decode(errors="replace")
-    old_names = set(_header(old_text))
-    is_alike = added in old_names if added else 2 * len(old_names & set(names)) >= len(names)
-    if is_alike:
-        return
-    check_kind(path, TABLE)
-    if len(old_text.strip().splitlines()) > 1:
-        raise InputError(f"{path} holds another table, which would be lost. Choose another name, or delete it first.")
+def _is_alike(path: Path, names: Sequence[str]) -> bool:
+    old_names = _header(head_of(path).decode(errors="replace"))
+    return 2 * len(set(old_names) & set(names)) >= len(names)
 
 
 def _header(text: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,18 +15,18 @@ import pyarrow.compute as pc
 from audits.checks import Check, failures
 from audits.deployment.checks import checks_of_decisions
 from audits.deployment.saved import SavedPolicy, as_policy
-from audits.files import check_outputs, write_csv
+from audits.files import check_outputs, write_table
 from audits.result import AuditResult
-from audits.tables.files import READERS, read_table
-from audits.tables.frames import TableLike, as_table
+from audits.tables.files import read_tables
+from audits.tables.frames import Frame, TableLike, as_table, is_frame
+from audits.tables.stored import as_columns, given_cells, typed_cells
 from audits.tables.table import Table
 from scm.columns.cells import TEXT
+from scm.columns.grid import Reading, from_arrow
 from scm.errors import InputError
 
 COLUMNS = {"sets": "set", "deferral": "defer", "treatment": "treat"}
 SEPARATOR = "|"
-
-_OTHER_ENDINGS = (*READERS, ".tsv", ".json", ".html", ".gz", ".zip")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -37,6 +38,8 @@ class Decisions(AuditResult):
     out: Path | None
     _table: Table
     _checks: tuple[Check, ...] = ()
+    _stored: pa.Table | None = None
+    """The cells of a typed file or of another library's frame, of which `_table` may hold only a reading."""
 
     @property
     def column(self) -> str:
@@ -63,11 +66,16 @@ class Decisions(AuditResult):
     def to_frame(self) -> pd.DataFrame:
         """The rows and columns as they were given, and the decision: labels joined by |, or 1 for yes and 0 for no."""
         frame = self._table.as_given()
-        if self.policy.kind == "sets":
-            frame[self.column] = pd.array(_joined(self.decisions, self.policy.classes), dtype=TEXT)
-        else:
-            frame[self.column] = self.decisions.astype(int)
+        if self._stored is not None:
+            frame = from_arrow(as_columns(self._stored)).set_axis(frame.index)
+        frame[self.column] = pd.array(self._added, dtype=TEXT) if self.policy.kind == "sets" else np.array(self._added)
         return frame
+
+    @property
+    def _added(self) -> pa.Array:
+        if self.policy.kind == "sets":
+            return _joined(self.decisions, self.policy.classes)
+        return pa.array(self.decisions.astype(np.int64))
 
     def _objections(self) -> Sequence[str]:
         """The policy was certified, so only a failed check speaks against its decisions."""
@@ -88,19 +96,29 @@ class Decisions(AuditResult):
 
 
 def apply_policy(
-    policy: SavedPolicy | str | Path, table: TableLike, *, out: str | Path | None = None, scores_are: str | None = None
+    policy: SavedPolicy | str | Path,
+    table: TableLike,
+    *,
+    out: str | Path | None = None,
+    scores_are: str | None = None,
+    reading: Reading | None = None,
 ) -> Decisions:
-    """Make the certified decision for each row, and write the rows with it to the CSV file `out`, if given.
+    """Make the certified decision for each row, and write every cell with it to `out`, if that is given.
 
-    Columns are matched by name. Scores are of the kind that was audited, unless `scores_are` names another.
+    Args:
+        policy: A saved policy, or its file.
+        table: The new rows. Columns are matched by name.
+        out: A .csv or .parquet file. One that exists must be an earlier output that nobody has changed since.
+        scores_are: The kind of the scores, if it is not the kind that was audited.
+        reading: How `table` was saved, if it is a file that does not show that itself.
     """
-    if out is not None and Path(out).suffix.lower() in _OTHER_ENDINGS:
-        raise InputError(f"`out` is written as CSV, so {out} would have the wrong ending. Name a .csv file.")
-    check_outputs([out], [each for each in (policy, table) if isinstance(each, str | Path)])
+    check_outputs([], [each for each in (policy, table) if isinstance(each, str | os.PathLike)], table=out)
     policy = as_policy(policy)
-    if isinstance(table, str | Path):
-        table = read_table(table, keep_text=True)
-    table = as_table(table, "The new rows")
+    source = _source_of(table)
+    if isinstance(source, Path):
+        table = read_tables({"file": source}, reading, keep_text=True)["file"]
+    else:
+        table = as_table(source, "The new rows")
     column = COLUMNS[policy.kind]
     if column in table.columns:
         raise InputError(f"{table.source} already has a column {column!r}, which would be lost. Rename or remove it.")
@@ -109,10 +127,24 @@ def apply_policy(
             raise InputError(f"The class {name!r} holds {SEPARATOR}, which joins a set's labels. Rename the class.")
     decisions = policy.decide(table, scores_are=scores_are)
     checks = tuple(checks_of_decisions(policy, table, decisions))
-    result = Decisions(policy, decisions, None if out is None else Path(out), table, checks)
+    typed = typed_cells(source, table)
+    result = Decisions(policy, decisions, None if out is None else Path(out), table, checks, typed)
     if out is not None:
-        write_csv(out, result.to_frame(), added=column)
+        cells = given_cells(source, table) if typed is None else typed
+        write_table(out, cells.append_column(column, result._added), "apply")
     return result
+
+
+def _source_of(table: TableLike) -> TableLike:
+    """Another library's frame becomes Arrow once, since a lazy one may give its rows in another order each time."""
+    if isinstance(table, str | os.PathLike):
+        return Path(table)
+    if isinstance(table, pd.DataFrame) or not is_frame(table):
+        return table
+    import narwhals
+
+    cells: Frame = narwhals.from_native(table).lazy().collect().to_arrow()  # type: ignore[call-overload]
+    return cells
 
 
 def _joined(masks: np.ndarray, classes: Sequence[str]) -> pa.Array:

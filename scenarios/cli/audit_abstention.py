@@ -74,7 +74,8 @@ def audit_abstention_command(
     ] = 750,
     group_identical: Annotated[bool, typer.Option(help="Keep identical rows on one side of each split.")] = True,
     decisions: Annotated[
-        Path | None, typer.Option(metavar="FILE.csv", help="Write each test row's decision and explanation.")
+        Path | None,
+        typer.Option(metavar="FILE.csv", help="Write each test row's decision and explanation, as .csv or .parquet."),
     ] = None,
     gate: Gate = False,
     json: Json = False,
@@ -84,7 +85,7 @@ def audit_abstention_command(
 ) -> None:
     """Fit a classifier that abstains and says why, and measure what that gains."""
     from audits.abstention import audit_abstention
-    from audits.files import write_csv
+    from audits.files import write_table
 
     table = load_rows(file, reading, where, report=report, out=decisions)
     audit = audit_abstention(
@@ -110,7 +111,7 @@ def audit_abstention_command(
         progress=True,
     )
     if decisions is not None:
-        write_csv(decisions, audit.decisions)
+        write_table(decisions, audit.decisions, "audit abstention")
     finish(audit, json=json, report=report, notes=table.notes, wrote=decisions, gate=gate)
 
 

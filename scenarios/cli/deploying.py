@@ -31,7 +31,10 @@ def apply_command(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="New cases, one per row, with the model's scores.")],
     *,
     out: Annotated[
-        Path, typer.Option(metavar="OUT.csv", help="Write the same rows here, with a column set, defer or treat.")
+        Path,
+        typer.Option(
+            metavar="OUT.csv", help="Write the same rows with a column set, defer or treat, as .csv or .parquet."
+        ),
     ],
     scores_are: ScoresAre = None,
     gate: Gate = False,
@@ -44,17 +47,14 @@ def apply_command(
 
     The policy holds its own seed, so --seed changes no decision.
     """
-    from audits.deployment import apply_policy, load_policy
+    from audits.deployment import apply_policy
     from audits.files import check_outputs
-    from audits.tables import read_tables
     from scm.report.files import PAGE, check_kind
 
     check_outputs([out, report], [policy, file])
     if report is not None:
         check_kind(report, PAGE)
-    saved = load_policy(policy)
-    table = read_tables({"file": file}, reading, keep_text=True)["file"]
-    applied = apply_policy(saved, table, out=out, scores_are=scores_are)
+    applied = apply_policy(policy, file, out=out, scores_are=scores_are, reading=reading)
     finish(applied, json=json, report=report, notes=applied.notes, gate=gate)
 
 

@@ -39,7 +39,9 @@ def opm_enumerate_command(
         typer.Option(metavar="NAME,...", help="Where to seek counterexamples to Table 1; by default all."),
     ] = None,
     search_cases: Annotated[int, typer.Option(min=1, metavar="N", help="Random cases from each family.")] = 500,
-    out: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Write the grid, one row per case.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Write the grid, one row per case, as .csv or .parquet.")
+    ] = None,
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
@@ -49,10 +51,10 @@ def opm_enumerate_command(
     A LIST holds decimals, fractions and START:STOP:STEP ranges, as in 0.05,1/3,0.5:0.9:0.1. An axis that is not given
     keeps a small default.
     """
-    from audits.files import check_outputs, write_csv
+    from audits.files import check_outputs, write_table
     from scm.opm import enumerate_cases
 
-    check_outputs([out, report])
+    check_outputs([report], table=out)
     whole = enumerate_cases(
         prevalence=_values("prevalence", prevalence),
         baseline_risk=_values("baseline_risk", baseline_risk),
@@ -69,7 +71,7 @@ def opm_enumerate_command(
         seed=seed,
     )
     if out is not None:
-        write_csv(out, whole.to_frame())
+        write_table(out, whole.to_frame(), "opm enumerate")
     finish(whole, json=json, report=report, wrote=out)
 
 

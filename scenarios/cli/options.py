@@ -84,7 +84,7 @@ def load_tables(
     from audits.tables import read_tables
     from scm.report.files import PAGE, POLICY, check_kind
 
-    check_outputs([report, save, out], files.values())
+    check_outputs([report, save], files.values(), table=out)
     for path, kind in ((report, PAGE), (save, POLICY)):
         if path is not None:
             check_kind(path, kind)

@@ -12,7 +12,7 @@ from scenarios.study.paired import PairedComparison
 from scenarios.study.result import Study
 from scenarios.study.wording import NAMES, paired_table, wide_table
 from scm.errors import InputError, check_choice, check_count
-from scm.report.files import write_file
+from scm.report.files import write_own
 
 _FORMATS = {".tex": "latex", ".md": "markdown"}
 _LATEX = {
@@ -51,7 +51,7 @@ def paper_table(
     labels = len(result.scenario.axes) + 1
     text = "\n".join(render(table, labels) for table in _tables(result, measures, digits))
     if path is not None:
-        write_file(path, text)
+        write_own(path, text, "run")
     return text
 
 

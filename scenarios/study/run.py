@@ -95,8 +95,8 @@ def run_scenario(
             raise InputError(f"{folder} was begun with {changes}. Results are never mixed: choose another `out`.")
         finish(store)
         study = _stored_study(scenario, store, folder, ran_with)
-        write_csv(folder / "results.csv", result_frames(scenario, store))
-        write_csv(folder / "diagnosis.csv", study.to_frame())
+        write_csv(folder / "results.csv", result_frames(scenario, store), writer="run", in_own_folder=True)
+        write_csv(folder / "diagnosis.csv", study.to_frame(), writer="run", in_own_folder=True)
     return study
 
 

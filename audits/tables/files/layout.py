@@ -67,8 +67,7 @@ def under_header(
     """The named columns of the rows below the `header`, and the unnamed ones before them. Blank rows are left out."""
     body.index = pd.RangeIndex(header + 2, header + 2 + len(body))
     body.columns = pd.RangeIndex(body.shape[1])
-    names = [name.strip() for name in names]
-    named = [place for place, name in enumerate(names) if name and not name.startswith("Unnamed: ")]
+    named = [place for place, name in enumerate(names) if name.strip() and not name.strip().startswith("Unnamed: ")]
     blank = _blank_rows(body)
     if len(blank):
         body = body.drop(index=body.index[blank])

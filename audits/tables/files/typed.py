@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
@@ -49,6 +49,13 @@ def read_matrix(path: Path, reading: Reading) -> Table:
 
 def read_arrow(path: Path, reading: Reading) -> Table:
     """A Parquet or Feather file, or a folder of them, whose parts are read in the order of their numbers."""
+    frame = from_arrow(arrow_cells(path))
+    is_named = any(name and not str(name).startswith("__") and name not in frame for name in frame.index.names)
+    return Table(_numbered(frame.reset_index(drop=not is_named)), str(path), reading)
+
+
+def arrow_cells(path: Path) -> pa.Table:
+    """Those cells as they are stored."""
     import pyarrow.dataset
 
     example = next((part for part in sorted(path.rglob("*")) if part.suffix.lower() in ARROW_FORMATS), path)
@@ -72,9 +79,7 @@ def read_arrow(path: Path, reading: Reading) -> Table:
             partition_base_dir=path.as_posix(),
         )
     check_size(path, cells=data.count_rows() * len(data.schema))
-    frame = from_arrow(data.to_table())
-    is_named = any(name and not str(name).startswith("__") for name in frame.index.names)
-    return Table(_numbered(frame.reset_index(drop=not is_named)), str(path), reading)
+    return data.to_table()
 
 
 def _without_types(schema: pa.Schema, names: Sequence[str]) -> pa.Schema:
@@ -90,6 +95,27 @@ def _without_types(schema: pa.Schema, names: Sequence[str]) -> pa.Schema:
 
 def read_statistics(path: Path, reading: Reading) -> Table:
     """A Stata, SPSS or SAS file. A column shows its value labels if all its values have one, or if they overrule."""
+    frame, given, _, notes = statistics_cells(path, reading)
+    value_labels = {}
+    for name, labels in given.items():
+        frame[name], value_labels[label_text(name)], note = _labelled(frame[name], labels)
+        if note:
+            notes.append(f"column {name!r}: {note}")
+    notes = [f"{path}, {note}" for note in notes]
+    return Table(_numbered(frame), str(path), reading, notes=notes, value_labels=value_labels)
+
+
+class Statistics(NamedTuple):
+    """The codes of a Stata, SPSS or SAS file, its value `labels`, the `types` of its storage, and `notes`."""
+
+    frame: pd.DataFrame
+    labels: Mapping[str, Mapping[object, str]]
+    types: Mapping[str, str]
+    notes: list[str]
+
+
+def statistics_cells(path: Path, reading: Reading) -> Statistics:
+    """A value that the file declares missing is empty."""
     import pyreadstat
 
     read = partial(getattr(pyreadstat, STATISTICS_FORMATS[path.suffix.lower()]), str(path))
@@ -107,13 +133,7 @@ def read_statistics(path: Path, reading: Reading) -> Table:
     given = about.variable_value_labels
     if is_recoded:
         frame, given = _decoded(frame, given, reading.encoding)
-    value_labels = {}
-    for name, labels in given.items():
-        frame[name], value_labels[label_text(name)], note = _labelled(frame[name], labels)
-        if note:
-            notes.append(f"column {name!r}: {note}")
-    notes = [f"{path}, {note}" for note in notes]
-    return Table(_numbered(frame), str(path), reading, notes=notes, value_labels=value_labels)
+    return Statistics(frame, given, dict(zip(frame.columns, kinds.values(), strict=True)), notes)
 
 
 def _labelled(codes: pd.Series, labels: Mapping[object, str]) -> tuple[pd.Series, ValueLabels, str]:

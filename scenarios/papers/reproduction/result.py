@@ -45,7 +45,7 @@ class Reproduction(Result):
         written = []
         plots = {}
         for name, paper in self.papers.items():
-            written.append(write_csv(Path(folder, f"{name}-numbers.csv"), paper.to_frame()))
+            written.append(write_csv(Path(folder, f"{name}-numbers.csv"), paper.to_frame(), writer="reproduce"))
             figures = getattr(paper, "figures", None) or figures_of(paper)
             for number, plot in figures.items():
                 plots[f"{name}-figure-{number:02}.png"] = plot

@@ -94,3 +94,17 @@ def test_a_policy_that_cannot_be_written_does_not_lose_the_answer(run):
     found = json.loads(done.out)
     assert (done.code, found["saved"]) == (2, False)
     assert "Cannot write" in found["not_saved_because"]
+
+
+def test_a_table_for_a_paper_does_not_replace_the_paper(run, tmp_path):
+    (tmp_path / "paper.md").write_text("# My paper\n")
+    line = "run small-calibration --replications 2 --out study --table"
+    assert run(f"{line} paper.md").code == 2
+    assert (tmp_path / "paper.md").read_text() == "# My paper\n"
+    for receipt in (tmp_path / "study").glob(".*.causal-harm"):
+        receipt.unlink()
+    with (tmp_path / "study" / "diagnosis.csv").open("a") as file:
+        file.write("a row that an earlier release wrote\n")
+    assert run(f"{line} table.md").code == 0
+    (tmp_path / "study" / "results.csv").write_text("edited\n")
+    assert "was changed after" in run(f"{line} table.md").err
