@@ -20,7 +20,9 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import coverage
@@ -38,6 +40,7 @@ MODULES = """
     advice/effects.py advice/bounds.py advice/showing.py advice/monotonicity.py
     prediction_sets/curves.py prediction_sets/certify.py prediction_sets/losses.py prediction_sets/entries.py
     prediction_sets/accuracy.py prediction_sets/accuracy_bounds.py prediction_sets/evaluation.py
+    prediction_sets/summed.py
     prediction_sets/experiment/bounds.py prediction_sets/experiment/monotonicity.py
     deferral/curves.py
     abstention/policy.py abstention/comparison.py
@@ -50,11 +53,15 @@ PRELOADED = """
 """
 PYTEST = ["-q", "--tb=line", "-p", "no:cacheprovider", "-p", "pytest_timeout", "--timeout=0"]
 TARGET = 90
-SLOWEST_TEST = 2.0
-"""A test that needs more CPU seconds is left out, which can only lower the score."""
-ROUNDS = (0.5, 3.0, 12.0)
+SLOWEST_DIRECT = 5.0
+SLOWEST_OTHER = 0.5
+"""A test that needs more CPU seconds is left out, which can only lower the score. Direct ones may take longer."""
+ROUNDS = (0.3, 2.0, 6.0)
 """A mutant's tests run in rounds, until they have cost this many CPU seconds. One that outlasts the last survives."""
+ENDLESS = 60
+"""A round that takes this many CPU seconds is in a loop."""
 MEMORY = 8 << 30
+WITNESS = Path("witness.txt")
 ON_BITS = {"BitOr", "BitAnd", "BitXor", "LShift", "RShift"}
 OPERATORS = OperatorProvider()
 
@@ -96,6 +103,15 @@ def is_annotation_or_message(node) -> bool:
     return False
 
 
+def is_direct(test: str, module: Path) -> bool:
+    """Whether the test's file is named after the module."""
+    return module.stem in Path(file_of(test)).stem
+
+
+def file_of(test: str) -> str:
+    return test.partition("::")[0]
+
+
 def forked(job: Callable[[], int]) -> int:
     """The exit code of a job in a process of its own, or minus the signal that ended it."""
     sys.stdout.flush()
@@ -114,6 +130,7 @@ class Survey:
     """A plugin of pytest that notes the cost and the lines of each test. Tests share the lines of their fixtures."""
 
     def __init__(self, paths: list[Path]) -> None:
+        self.paths = paths
         self.coverage = coverage.Coverage(include=[str(path) for path in paths], config_file=False)
         self.costs: dict[str, float] = {}
 
@@ -126,69 +143,85 @@ class Survey:
         Path("costs.json").write_text(json.dumps(self.costs))
         return code
 
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_setup(self, item):
-        self.coverage.switch_context(item.nodeid.partition("::")[0])
-        return (yield)
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_runtest_call(self, item):
-        self.coverage.switch_context(item.nodeid)
-        start = time.process_time()
-        signal.setitimer(signal.ITIMER_PROF, SLOWEST_TEST)
+    @contextmanager
+    def watching(self, context: str) -> Iterator[None]:
+        self.coverage.switch_context(context)
+        direct = any(is_direct(context, path) for path in self.paths)
+        signal.setitimer(signal.ITIMER_PROF, SLOWEST_DIRECT if direct else SLOWEST_OTHER)
         try:
             yield
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_setup(self, item):
+        with self.watching(file_of(item.nodeid)):
+            yield
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item):
+        start = time.process_time()
+        with self.watching(item.nodeid):
+            yield
         # A test that failed or was skipped does not get this far, so no mutant meets it.
         self.costs[item.nodeid] = time.process_time() - start + 0.005
 
 
-def rounds_for(mutant: Mutant, costs: dict[str, float], lines: coverage.CoverageData) -> list[list[str]]:
-    """The tests that run the mutant's line: first those named after its module, and then the cheapest."""
+def rounds_for(mutant: Mutant, costs: dict[str, float], lines: coverage.CoverageData) -> list[tuple[str, ...]]:
+    """The tests that run the mutant's line: first the direct ones, and then the cheapest."""
     by_line = lines.contexts_by_lineno(str(mutant.path.resolve()))
-    # A constant, a default or a decorator runs on import, so any test of the module may depend on it.
     contexts = set(by_line.get(mutant.line, [""]))
     if "" in contexts:
+        # A constant, a default or a decorator runs on import, so any test of the module may depend on it.
         contexts = set().union(*by_line.values())
-    tests = [test for test in costs if test in contexts or test.partition("::")[0] in contexts]
-    tests.sort(key=lambda test: (mutant.path.stem not in test.partition("::")[0], test not in contexts, costs[test]))
+    tests = [test for test in costs if test in contexts or file_of(test) in contexts]
+    tests.sort(key=lambda test: (not is_direct(test, mutant.path), test not in contexts, costs[test]))
     rounds: list[list[str]] = [[] for _ in ROUNDS]
     spent = 0.0
     for test in tests:
         if spent < ROUNDS[-1]:
             rounds[sum(spent >= limit for limit in ROUNDS)].append(test)
         spent += costs[test]
-    return [sorted(each, key=lambda test: test.partition("::")[0]) for each in rounds if each]
+    return [tuple(sorted(each, key=file_of)) for each in rounds if each]
 
 
-def run_quietly(tests: list[str], cost: float) -> int:
-    seconds = int(30 + 5 * cost)
-    resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds + 5))
+class Witness:
+    """A plugin of pytest that leaves the name of the last test that started."""
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        WITNESS.write_text(nodeid)
+
+
+def run_quietly(tests: tuple[str, ...]) -> int:
+    resource.setrlimit(resource.RLIMIT_CPU, (ENDLESS, ENDLESS + 5))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-    return pytest.main([*PYTEST, "-x", "--tb=no", *tests])
+    return pytest.main([*PYTEST, "-x", "--tb=no", *tests], plugins=[Witness()])
 
 
-def fate(mutant: Mutant, rounds: list[list[str]], costs: dict[str, float]) -> str:
+@cache
+def pass_unmutated(tests: tuple[str, ...]) -> bool:
+    return forked(partial(run_quietly, tests)) == pytest.ExitCode.OK
+
+
+def fate(mutant: Mutant, rounds: list[tuple[str, ...]]) -> str:
+    """A mutant is caught only if the test that stopped at it then passes without it, in the same kind of fork."""
     original = mutant.path.read_text()
     mutated = mutate_code(original, OPERATORS[mutant.operator](), mutant.occurrence)
     # Python would trust the old bytecode of a file with the same size and second.
     Path(importlib.util.cache_from_source(str(mutant.path))).unlink(missing_ok=True)
-    mutant.path.write_text(mutated)
-    try:
-        for tests in rounds:
-            code = forked(lambda tests=tests: run_quietly(tests, sum(costs[test] for test in tests)))
-            if code == -signal.SIGXCPU:
-                return "never ended"
-            if code == pytest.ExitCode.TESTS_FAILED:
-                return "failed a test"
-            if code and forked(lambda tests=tests: run_quietly(tests, sum(costs[test] for test in tests))) == code:
-                return "crashed"
-    finally:
+    for tests in rounds:
+        WITNESS.write_text("")
+        mutant.path.write_text(mutated)
+        code = forked(partial(run_quietly, tests))
         mutant.path.write_text(original)
+        witness = WITNESS.read_text()
+        if code and pass_unmutated((witness,) if witness else tests):
+            return {pytest.ExitCode.TESTS_FAILED: "failed a test", -signal.SIGXCPU: "never ended"}.get(code, "crashed")
+        if code:
+            print(f"{witness or tests[0]} also fails with no mutant, so it catches none.")
     changes = list(difflib.unified_diff(original.splitlines(), mutated.splitlines(), n=0, lineterm=""))[3:]
     print(f"{mutant.path}:{mutant.line} survived {sum(map(len, rounds))} tests", *changes, sep="\n", flush=True)
     return "survived"
@@ -213,7 +246,7 @@ def measure(patterns: list[str], tests: list[str], size: int, seed: int) -> bool
     lines.read()
     os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
     sys.dont_write_bytecode = True
-    fates = Counter(fate(mutant, rounds_for(mutant, costs, lines), costs) for mutant in sample)
+    fates = Counter(fate(mutant, rounds_for(mutant, costs, lines)) for mutant in sample)
     score = 100 * (1 - fates["survived"] / len(sample))
     print(f"Seed {seed}: {len(sample)} of {len(population):,} mutants in {len(paths)} modules, {len(costs):,} tests")
     print(", ".join(f"{count} {what}" for what, count in fates.most_common()))

@@ -4,12 +4,21 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.special import expit
 
 from audits.abstention.combined import CombinedConfidence
-from audits.abstention.comparison import ConfidenceAreas, accuracy_curve, ratio, risk_coverage_area
+from audits.abstention.comparison import (
+    ConfidenceAreas,
+    accuracy_curve,
+    area_range,
+    bootstrap,
+    ratio,
+    risk_coverage_area,
+)
 from audits.inference.design import Design
 from audits.inference.means import share
+from scm import Estimate
 
 
 def test_ties_count_as_the_mean_over_their_orders():
@@ -70,3 +79,49 @@ def test_ratio_intervals_cover():
         interval = ratio(top, bottom, top.value / bottom.value)
         covered.append(interval.low <= 3 <= interval.high)
     assert 0.92 <= np.mean(covered) <= 0.98
+
+
+def test_a_ratios_limits_add_the_squares_of_the_logarithmic_margins():
+    top = Estimate(0.2, 0.06, 0.2 * np.exp(-0.3), 0.2 * np.exp(0.5), 30)
+    bottom = Estimate(0.1, 0.04, 0.1 * np.exp(-1.2), 0.1 * np.exp(0.4), 50)
+    found = ratio(top, bottom, 2)
+    assert (found.low, found.high, found.standard_error, found.n) == pytest.approx(
+        (2 / np.exp(0.5), 2 * np.exp(1.3), 1, 80)
+    )
+    none = Estimate(0, 0, 0, 0.05, 60)
+    assert (ratio(none, top, 0).low, ratio(none, top, 0).high) == pytest.approx((0, 0.05 / top.low))
+    assert (ratio(top, none, np.inf).low, ratio(top, none, np.inf).high) == pytest.approx((top.low / 0.05, np.inf))
+
+
+def test_the_range_of_areas_is_that_of_the_best_and_the_worst_order():
+    rank = np.arange(20_000)
+    known = (risk_coverage_area(rank, rank >= 4000), risk_coverage_area(rank, rank < 14_000))
+    assert area_range(0.2, 0.3) == pytest.approx(known, abs=1e-4)
+
+
+def test_the_bootstrap_draws_whole_groups():
+    values = np.repeat(np.arange(40) < 20, 3)
+    found = bootstrap(lambda rows: {"ones": values[rows].sum() / 3}, np.repeat(np.arange(40) * 7, 3), 0)["ones"]
+    assert (found.value, found.low, found.high, found.n) == (20, *stats.binom.interval(0.95, 40, 0.5), 40)
+    assert found.standard_error == pytest.approx(10**0.5, rel=0.05)
+
+
+@pytest.mark.parametrize("wrong", [0, 9, 10, 90, 91])
+def test_with_fewer_than_ten_of_either_answer_the_areas_could_be_those_of_any_order(wrong):
+    rank = np.arange(100.0)
+    correct = rank >= wrong
+    found = ConfidenceAreas.of({"distance": -rank, "top_score": rank, "combined": rank**2}, correct, rank, 0, 50)
+    errors = share(~correct, Design(100))
+    least, most = area_range(errors.low, errors.high)
+    assert found.areas["random"].value == pytest.approx(wrong / 100)
+    assert (found.differences["combined - top_score"].low, found.differences["combined - top_score"].high) == (0, 0)
+    verdicts = [each["verdict"] for each in found.to_dict()["differences"]]
+    if wrong in (10, 90):
+        assert verdicts == ["worse", "worse", "same", "better"]
+        assert found.areas["top_score"].high < found.areas["distance"].low
+        return
+    assert verdicts == ["inconclusive"] * 4
+    distance, score = found.areas["distance"], found.areas["top_score"]
+    assert (distance.low, score.high) == pytest.approx((least, most))
+    difference = found.differences["distance - top_score"]
+    assert (difference.low, difference.high) == pytest.approx((least - most, distance.high - score.low))

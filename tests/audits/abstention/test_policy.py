@@ -75,3 +75,28 @@ def test_limits_are_strict_and_failure_has_no_threshold():
     assert policy.threshold is None
     with pytest.raises(InputError, match=r"at least 10\.0% of all rows"):
         policy.rejects(np.ones(1))
+
+
+def test_every_figure_of_the_chosen_threshold_by_hand():
+    policy = tune([-2, -1, 0, 1, 2, 3, 4, 5], [0, 1, 0, 1, 1, 1, 0, 1], max_rejection=0.4)
+    assert (policy.threshold, policy.n) == (1, 8)
+    assert list(policy.tuning_figures.values()) == pytest.approx([5 / 8, 3 / 8, 1 / 8, 4 / 5, 6 / 8, (2 / 3) / (1 / 5)])
+
+
+def test_among_equals_the_better_classification_wins_and_then_the_fewer_rejections():
+    assert tune([1, 2, 3, 4], [0, 0, 1, 1], metric="rejection_quality").threshold == 3
+    assert tune([1, 2, 3, 4, 5], [1, 0, 1, 1, 1], metric="classification_quality").threshold == 0
+    assert tune([-3, 2], [1, 1]).threshold == -3
+
+
+def test_the_last_finite_confidence_can_be_rejected_without_the_infinite_ones():
+    for confidence in ([2, 2, np.inf, np.inf], [1, 2, np.inf, np.inf]):
+        assert tune(confidence, [0, 0, 1, 1]).threshold == np.nextafter(2, 3)
+
+
+@pytest.mark.parametrize(
+    ("confidence", "thresholds"),
+    [([0, 0, 0.5, np.inf], (0.5, 0.5)), ([0, 0, 1e7, 1e7 + 1], (1e7, 1e7)), ([0, 0, 0.5, 0.6], (0.3, 0.49))],
+)
+def test_gamma_is_fitted_to_positive_finite_confidences_that_differ(confidence, thresholds):
+    assert thresholds[0] <= tune(confidence, [0, 0, 1, 1], search="gamma").threshold <= thresholds[1]

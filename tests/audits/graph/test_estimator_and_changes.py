@@ -1,0 +1,139 @@
+"""The test of a graph and the allowance for chance, against scipy and tables tilted by hand."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy import stats
+
+from audits.graph import audit_graph
+from audits.graph.changes import Changes
+from audits.graph.estimator import Estimator
+
+BY_X = np.array([[[10, 50], [20, 20]], [[30, 60], [45, 15]]])
+"""People by x, treatment and outcome."""
+CONFOUNDED = "x -> t; x -> y; t -> y"
+
+
+def table_of(counts, names):
+    return pd.DataFrame(np.indices(counts.shape).reshape(counts.ndim, -1).T, columns=list(names)).assign(
+        n=counts.ravel()
+    )
+
+
+@pytest.fixture
+def audit(monkeypatch):
+    """The audit of some counts, and the first estimator that it made."""
+    made = []
+    build = Estimator.__init__
+
+    def noting(self, *arguments, **options):
+        made.append(self)
+        build(self, *arguments, **options)
+
+    monkeypatch.setattr(Estimator, "__init__", noting)
+
+    def run(counts, names, graph, **options):
+        made.clear()
+        table = table_of(counts, names) if isinstance(counts, np.ndarray) else counts
+        usual = {"treatment": "t", "outcome": "y", "good_outcome": 1, "weight": "n", "resamples": 0}
+        return audit_graph(table, graph=graph, **usual | options), made[0]
+
+    return run
+
+
+def tilted(estimator, names):
+    """What one more person in each arm adds to the records."""
+    changes = Changes(estimator.data, estimator.contrast, names)
+    return np.array([tables[0] - estimator.data.samples[0].arranged(names) for tables in changes.tilted(2.0)]) / 2
+
+
+@pytest.mark.parametrize(
+    ("options", "weights"),
+    [
+        ({}, [0.4, 0.6]),
+        ({"subgroup": {"x": 0}}, [1, 0]),
+        ({"policy": lambda x: x}, [0, 1]),
+        ({"baseline": "given"}, [0.4, 0.6]),
+    ],
+)
+def test_extra_people_are_spread_as_those_who_change_and_favour_one_arm(audit, options, weights):
+    better = np.multiply.outer(weights, np.eye(2))
+    assert tilted(audit(BY_X, "xty", CONFOUNDED, **options)[1], "xty") == approx(np.array([better, better[..., ::-1]]))
+
+
+@pytest.mark.parametrize("arm", [0, 1])
+@pytest.mark.parametrize("rare", [4, 5])
+def test_a_mediators_value_with_fewer_than_ten_people_in_an_arm_gets_extra_people_of_its_own(audit, arm, rare):
+    counts = np.full((2, 2, 2), 20)
+    counts[arm, 1] = [5, rare]
+    found = tilted(audit(counts, "tmy", "t -> m; m -> y; t -> y")[1], "tmy")
+    assert len(found) == (4 if rare == 4 else 2)
+    if rare == 4:
+        assert found[1, arm] == approx(np.outer([0, 1], np.eye(2)[arm]))
+        assert found[3, arm] == approx(np.outer([0, 1], np.eye(2)[1 - arm]))
+        assert found[1, 1 - arm] == approx(found[0, 1 - arm])
+
+
+@pytest.mark.parametrize(
+    ("options", "changed", "n"),
+    [({"policy": lambda x: x}, 150, 250), ({"baseline": "given", "subgroup": {"x": 1}}, 90, 150)],
+)
+def test_the_share_who_change_has_the_exact_binomial_limit(audit, options, changed, n):
+    _, estimator = audit(BY_X, "xty", CONFOUNDED, **options)
+    assert estimator.changed == approx(changed / n)
+    assert estimator.changes.upper_limit(changed / n, 0.9) == approx(
+        stats.binomtest(changed, n).proportion_ci(0.9).high
+    )
+    assert estimator.changes.upper_limit(0, 0.9) == 0
+
+
+def test_equal_sampling_weights_count_as_people_and_heavy_rows_as_fewer(audit):
+    rows = table_of(BY_X, "xty")
+    rows = rows.loc[rows.index.repeat(rows["n"])].reset_index(drop=True)
+    options = {"policy": lambda x: x, "weights_are": "sampling"}
+    _, counted = audit(BY_X, "xty", CONFOUNDED, policy=lambda x: x)
+    _, equal = audit(rows.assign(n=2.5), "xty", CONFOUNDED, **options)
+    assert equal.dispersion == approx(counted.dispersion)
+    assert tilted(equal, "xty") == approx(tilted(counted, "xty"))
+    _, heavy = audit(rows.assign(n=1 + 2 * rows["x"]), "xty", CONFOUNDED, **options)
+    # The weights add up to 550, and rows that change weigh 3, which is 3 * 550 / 1450 on the scale of Kish's size.
+    assert heavy.changes.upper_limit(450 / 550, 0.9) == approx(stats.beta.ppf(0.95, 150 + 1, 100 / 3), rel=1e-4)
+    assert tilted(heavy, "xty")[0].sum() == approx(2 * 3 * 550 / 1450, rel=1e-3)
+    assert (heavy.dispersion.min(), heavy.dispersion.max()) == approx((550 / 1450, 3 * 550 / 1450), rel=1e-3)
+
+
+def test_each_independence_gets_pearsons_test_with_bonferronis_correction(audit):
+    counts = np.array([[[[50, 40], [30, 45]], [[40, 45], [50, 40]]], [[[60, 30], [35, 50]], [[45, 50], [80, 50]]]])
+    _, estimator = audit(counts, "abty", "a -> b; b -> t; t -> y")
+    found = estimator.test(np.random.default_rng(0))
+    of_t = sum(stats.chi2_contingency(counts[:, b].sum(axis=2), correction=False).statistic for b in (0, 1))
+    of_y = sum(stats.chi2_contingency(counts[:, :, t].reshape(4, 2)).statistic for t in (0, 1))
+    assert found.p_value == approx(2 * min(stats.chi2.sf(of_t, 2), stats.chi2.sf(of_y, 6)))
+    assert found.claim == "the graph's claim that y is independent of a, b given t"
+    assert found.falsified
+
+
+def test_a_graph_that_implies_nothing_is_not_tested_and_one_that_fits_exactly_passes(audit):
+    found = audit(BY_X, "xty", CONFOUNDED)[1].test(np.random.default_rng(0))
+    assert (found.p_value, found.claim) == (1, None)
+    assert audit(np.full((2, 2, 2, 2), 9), "abty", "a -> b; b -> t; t -> y")[0].p_value == 1
+
+
+def test_a_monotone_assumption_gets_the_likelihood_ratio_test(audit):
+    counts = np.array([[40, 60], [52, 48]])
+    found, _ = audit(counts, "ty", "t -> y", monotone="t -> y")
+    # The likelihood is maximised along its chords, which leaves the statistic a little too large.
+    assert 0 <= stats.chi2.isf(found.p_value, 1) - stats.chi2_contingency(counts, False, "log-likelihood")[0] < 0.1
+
+
+def test_the_interval_of_an_identified_effect_is_near_walds_and_within_the_share_who_change(audit):
+    found, estimator = audit(np.array([[400, 600], [550, 450]]), "ty", "t -> y", resamples=100)
+    margin = 1.96 * np.sqrt((0.24 + 0.2475) / 1000)
+    assert tuple(found.intervals["effect"].to_dict().values()) == approx((-0.15 - margin, -0.15 + margin), abs=0.008)
+    assert [estimator.draws(each) for each in (5, 10**9)] == [5, 200_000 // estimator.problem.tree.size]
+    few, estimator = audit(
+        np.array([BY_X[0] * 10, [[0, 3], [3, 0]]]), "xty", CONFOUNDED, policy=lambda x: x, resamples=20
+    )
+    most = stats.binomtest(6, 1006).proportion_ci().high
+    assert (few.intervals["effect"].low, few.intervals["harm"].high) == approx((-most, most))
