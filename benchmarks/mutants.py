@@ -37,8 +37,8 @@ MODULES = """
     inference/**/*.py
     opm/estimation/*.py opm/margin.py opm/logs/periods.py
     graph/estimator.py graph/partial.py graph/changes.py graph/weights.py
-    advice/effects.py advice/bounds.py advice/showing.py advice/monotonicity.py
-    prediction_sets/curves.py prediction_sets/certify.py prediction_sets/losses.py prediction_sets/entries.py
+    advice/effects.py advice/bounds.py advice/showing.py
+    prediction_sets/curves.py prediction_sets/certify.py prediction_sets/summed.py prediction_sets/entries.py
     prediction_sets/accuracy.py prediction_sets/accuracy_bounds.py prediction_sets/evaluation.py
     prediction_sets/summed.py
     prediction_sets/experiment/bounds.py prediction_sets/experiment/monotonicity.py

@@ -2,9 +2,8 @@
 
 import audits.advice.view  # noqa: F401  It registers how the result is shown.
 from audits.advice.audit import audit_advice
-from audits.advice.bounds import HarmBounds
+from audits.advice.bounds import HarmBounds, MonotonicityTest
 from audits.advice.effects import Effects
-from audits.advice.monotonicity import MonotonicityTest
 from audits.advice.result import AdviceAudit
 
 __all__ = ["AdviceAudit", "Effects", "HarmBounds", "MonotonicityTest", "audit_advice"]

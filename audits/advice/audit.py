@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from audits.advice.bounds import can_split, unpaired_bounds
+from audits.advice.bounds import can_split, check_monotonicity, unpaired_bounds
 from audits.advice.checks import design_checks
 from audits.advice.columns import Columns, read_study
 from audits.advice.confidence import bands
 from audits.advice.effects import Effects, effects_by
-from audits.advice.monotonicity import check_monotonicity
 from audits.advice.result import AdviceAudit
 from audits.advice.showing import Showing
 from audits.advice.study import AdviceStudy

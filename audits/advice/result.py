@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from audits.advice.bounds import HarmBounds
+from audits.advice.bounds import HarmBounds, MonotonicityTest
 from audits.advice.columns import Columns
 from audits.advice.effects import Effects
-from audits.advice.monotonicity import MonotonicityTest
 from audits.advice.showing import Showing
 from audits.checks import Check, failures, no_promise
 from audits.inference.certificates import Certificate

@@ -1,9 +1,9 @@
 """Which prediction-set thresholds keep counterfactual harm under a bound, from unaided answers alone."""
 
 import audits.prediction_sets.view  # noqa: F401  It registers the views.
+from audits.prediction_sets.accuracy import choice_weights
 from audits.prediction_sets.audit import audit_sets
 from audits.prediction_sets.certify import HarmTarget, tune_saps
-from audits.prediction_sets.choice import choice_weights
 from audits.prediction_sets.curves import SetCurves
 from audits.prediction_sets.evaluation import SetEvaluation, evaluate_sets
 from audits.prediction_sets.experiment import ExperimentCheck, check_experiment

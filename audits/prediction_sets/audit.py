@@ -13,8 +13,7 @@ from audits.answers.unaided import UnaidedData, check_unaided
 from audits.checks import unless_withheld
 from audits.inference.certificates import Certificate, most_accurate
 from audits.prediction_sets.certify import EVEN_SPLIT, HarmTarget, tune_saps, tune_split
-from audits.prediction_sets.curves import SetCurves
-from audits.prediction_sets.losses import Severity
+from audits.prediction_sets.curves import SetCurves, Severity
 from audits.prediction_sets.result import Group, SetAudit
 from scm.errors import InputError, check_choice, check_count
 from scm.policy import threshold_values

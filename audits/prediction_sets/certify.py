@@ -11,8 +11,7 @@ from audits.answers.unaided import UnaidedData
 from audits.inference.certificates import Certificate, Range, control_risk, padded_total, term_bound
 from audits.inference.panel import Panel
 from audits.inference.steps import Loss
-from audits.prediction_sets.curves import SetCurves
-from audits.prediction_sets.losses import BOUNDS
+from audits.prediction_sets.curves import BOUNDS, SetCurves
 from audits.prediction_sets.summed import control_summed_risk, summed_slack
 from scm.errors import InputError, check_choice, check_share
 from scm.policy import threshold_values

@@ -14,7 +14,7 @@ from audits.prediction_sets.accuracy import ESTIMATORS, chances
 from audits.prediction_sets.accuracy_bounds import bounds_of_sets
 from audits.prediction_sets.certify import ASSUMPTIONS
 from audits.prediction_sets.checks import MONOTONICITY, people_alike, pinned_accuracy
-from audits.prediction_sets.losses import Severity, possible_harm, severity_weights
+from audits.prediction_sets.curves import Severity, possible_harm, severity_weights
 from audits.prediction_sets.result import CHOICE, FROM_THE_SET
 from audits.prediction_sets.similar import SimilarCases
 from audits.result import AuditResult

@@ -9,8 +9,7 @@ from scm.opm.exact.wording import TERMS
 from scm.prediction_sets import MisledExpert, SimulatedTask, prediction_set_model
 from scm.report import Brief, Report
 from scm.report.files import write_file
-from scm.report.glossary import GLOSSARY
-from scm.report.page import render_page
+from scm.report.page import GLOSSARY, render_page
 from scm.report.parts import Origin
 
 SEED = 0

@@ -90,8 +90,8 @@ def check_missing(
         return Check(name, "passed", "No trend is claimed that the rows without an outcome could overturn.")
     detail = (
         "The trend needs outcomes to be missing at random: the rows without one could overturn it. They are "
-        f"{lost[0]:.1%} of the rows before and {lost[1]:.1%} after. Find those outcomes, or go by the range that "
-        "allows for any."
+        f"{percent(lost[0])} of the rows before and {percent(lost[1])} after. Find those outcomes, or go by the "
+        "range that allows for any."
     )
     differs = lost_change is not None and rates.direction(lost_change, 1) != 0
     return Check(name, "failed", detail, decisive=differs)

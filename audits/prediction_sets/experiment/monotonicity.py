@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -10,9 +11,15 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from audits.inference.tails import detectable_difference, exact_tail, moments, tail_bound
+from audits.inference.tails import (
+    detectable_difference,
+    exact_tail,
+    independence_p_value,
+    moments,
+    self_normalised_tail,
+    tail_bound,
+)
 from audits.prediction_sets.experiment.data import ExperimentData
-from audits.prediction_sets.experiment.workers import tied_to_sets, worker_tail
 from scm.errors import InputError, check_count, check_share
 from scm.moved import keep_former_names
 
@@ -26,6 +33,8 @@ _EXACT_TESTS = 40
 _INSTANCES_KEPT = 10
 
 Sizes = tuple[int, ...]
+_REPEATS_ALLOWED = 0.1
+_SIGNIFICANCE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -214,3 +223,28 @@ def _span(sizes: Sizes) -> str:
 
 
 keep_former_names(__name__)
+
+
+def tied_to_sets(data: ExperimentData) -> bool:
+    """Whether workers differ in the sizes that they saw by more than chance, or often saw one case twice."""
+    if data.workers is None:
+        return False
+    _, workers, load = np.unique(data.workers, return_inverse=True, return_counts=True)
+    pairs = len(np.unique(workers * len(data) + data.instances))
+    if pairs < (1 - _REPEATS_ALLOWED) * len(workers):
+        return True
+    return bool(load.max() > 1) and independence_p_value(workers, data.sizes) < _SIGNIFICANCE
+
+
+def worker_tail(data: ExperimentData, cells: np.ndarray, small: Sequence[int], large: Sequence[int]) -> float:
+    """An approximate p-value for one comparison within these `cells`, with the worker as the independent unit."""
+    assert data.workers is not None
+    used = cells[data.instances, data.sizes - 1] & np.isin(data.sizes, [*small, *large])
+    _, cases, counts = np.unique(data.instances[used], return_inverse=True, return_counts=True)
+
+    def within_case(values: np.ndarray) -> np.ndarray:
+        return np.asarray(values - (np.bincount(cases, values) / counts)[cases])
+
+    larger = within_case(np.isin(data.sizes[used], large))
+    right = within_case(data.correct[used])
+    return self_normalised_tail(np.bincount(data.workers[used], larger * right))

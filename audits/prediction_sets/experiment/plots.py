@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from audits.prediction_sets.experiment.data import DIFFICULTIES
 from audits.prediction_sets.experiment.result import ExperimentCheck, stratum_plot_of
-from audits.prediction_sets.experiment.strata import DIFFICULTIES
 from scm.report.plotting import HARM, MAIN, SECOND, THIRD, axes, percent_axis, plain
 from scm.result import plot_of
 

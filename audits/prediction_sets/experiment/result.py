@@ -17,9 +17,8 @@ from audits.checks import Check, failures
 from audits.prediction_sets.curves import SetCurves
 from audits.prediction_sets.experiment.bounds import MeasuredCurves
 from audits.prediction_sets.experiment.checks import experiment_checks
-from audits.prediction_sets.experiment.data import ExperimentData
+from audits.prediction_sets.experiment.data import ExperimentData, strata
 from audits.prediction_sets.experiment.monotonicity import POWER, MonotonicityTest, within_instances
-from audits.prediction_sets.experiment.strata import strata
 from audits.result import AuditResult
 from scm.errors import InputError, check_choice
 from scm.policy import threshold_values

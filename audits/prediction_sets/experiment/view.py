@@ -7,10 +7,10 @@ from functools import partial
 import pandas as pd
 
 from audits.checks import named
+from audits.prediction_sets.experiment.data import DIFFICULTIES
 from audits.prediction_sets.experiment.monotonicity import POWER
 from audits.prediction_sets.experiment.plots import draw_bounds, draw_strata
 from audits.prediction_sets.experiment.result import ExperimentCheck
-from audits.prediction_sets.experiment.strata import DIFFICULTIES
 from scm.prediction_sets.view import HARM_MEANS, UNAIDED
 from scm.report import Block, Brief, Plot, Report, Section, Tone, readable
 from scm.report.numbers import in_points, p_value_text, share_text

@@ -12,8 +12,8 @@ import numpy as np
 
 from audits import UnaidedData
 from audits.inference.risk_bounds import RiskBound
+from audits.prediction_sets.accuracy import chance_by_size, choice_weights
 from audits.prediction_sets.certify import SAPS_WEIGHTS
-from audits.prediction_sets.choice import chance_by_size, choice_weights
 from scm.errors import InputError
 from scm.estimate import normal_quantile
 from scm.prediction_sets import SAPS, ScoreThreshold, SetPredictor

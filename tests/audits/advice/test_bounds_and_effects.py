@@ -5,9 +5,8 @@ import pytest
 from pytest import approx
 from scipy import stats
 
-from audits.advice.bounds import HarmBounds, can_split, unpaired_bounds
+from audits.advice.bounds import HarmBounds, can_split, check_monotonicity, unpaired_bounds
 from audits.advice.effects import Effects, effects_by
-from audits.advice.monotonicity import check_monotonicity
 from audits.advice.study import NOT_RECORDED, RIGHT, WRONG, AdviceStudy, Outcomes, Split
 from audits.inference.design import Design
 
