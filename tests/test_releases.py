@@ -7,11 +7,14 @@ import importlib
 import json
 import math
 import runpy
+import shlex
 import shutil
 import tomllib
 from pathlib import Path
 
 import pytest
+
+from audits import load_policy
 
 TESTS = Path(__file__).parent
 pins = runpy.run_path(str(TESTS / "pins.py"))
@@ -65,7 +68,8 @@ def accepts_old_calls(old, new):
     for place, (name, kind, default) in enumerate(old):
         assert name in places
         _, new_kind, new_default = new[places[name]]
-        assert default in ("required", new_default), name
+        is_still_optional = default == "<factory>" and new_default != "required"
+        assert default in ("required", new_default) or is_still_optional, name
         if kind != "KEYWORD_ONLY":
             assert (places[name], new_kind) == (place, kind), name
     known = {name for name, _, default in old if default == "required"}
@@ -162,3 +166,18 @@ def test_a_corrected_number_may_move_only_as_far_as_its_correction_says():
     path = "/individuals_harmed/high"
     assert not changes("opm-number", old | {path: old[path] - 0.03})
     assert set(changes("opm-number", old | {path: old[path] - 0.1})) == {f"release2 {path}"}
+
+
+def test_this_release_says_its_own_version(cli, among_inputs):
+    own = tomllib.loads((TESTS.parent / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
+    assert own != "0.1.0"
+    assert cli("--version").out == f"causal-harm {own}\n"
+    cli(*shlex.split(COMMANDS["deferral-saved"]), "--report", "page.html")
+    assert own in Path("page.html").read_text(encoding="utf-8").split("<footer")[1]
+    assert load_policy("saved-deferral.json").causal_harm_version == own
+
+
+def test_a_policy_of_release_2_is_saved_again_as_it_was(among_inputs):
+    earlier = load_policy("sets.json")
+    assert earlier.causal_harm_version is None
+    assert earlier.save("again.json").read_text(encoding="utf-8") == Path("sets.json").read_text(encoding="utf-8")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
@@ -100,6 +101,7 @@ def _saved(
         assumptions=_facts([*audit.assumptions, *assumptions]),
         warnings=_facts(audit.warnings),
         calibration=calibration,
+        causal_harm_version=version("causal-harm"),
     )
 
 

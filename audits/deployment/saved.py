@@ -6,7 +6,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, FiniteFloat, ValidationError, model_validator
@@ -52,7 +52,10 @@ class Calibration(Stored):
 
 
 class SavedPolicy(Stored):
-    """A certified `rule` with its `guarantee`, the `assumptions` behind it, and the `calibration` data it came from."""
+    """A certified `rule` with its `guarantee`, the `assumptions` behind it, and the `calibration` data it came from.
+
+    `causal_harm_version` is the version that certified it. Before 0.3.0, none was recorded.
+    """
 
     kind: Literal["sets", "deferral", "treatment"] = Field(alias="policy")
     rule: SetRule | DeferralRule | TreatmentRule
@@ -60,6 +63,12 @@ class SavedPolicy(Stored):
     assumptions: tuple[str, ...]
     warnings: tuple[str, ...]
     calibration: Calibration
+    causal_harm_version: str | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle of release 2 holds no version."""
+        super().__setstate__(state)
+        vars(self).setdefault("causal_harm_version", None)
 
     @model_validator(mode="after")
     def _check_parts(self) -> Self:
@@ -91,6 +100,8 @@ class SavedPolicy(Stored):
     def to_dict(self) -> dict[str, object]:
         """The content of the file."""
         content = self.model_dump(mode="json", by_alias=True)
+        if self.causal_harm_version is None:
+            del content["causal_harm_version"]
         return {"format": POLICY_FORMAT, **content, "seal": _seal(content)}
 
     def save(self, path: str | Path) -> Path:

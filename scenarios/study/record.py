@@ -62,8 +62,17 @@ def check_folder(folder: Path, scenario: Scenario) -> dict[str, str] | None:
         return None
     record = read_record(folder / RECORD)
     if record is None or record.fingerprint != fingerprint(scenario):
-        raise InputError(f"{folder} holds the results of a different scenario, seed or code. Choose another `out`.")
+        raise InputError(f"{folder} holds the results of {_another(record)}. Choose another `out`.")
     return record.versions
+
+
+def _another(record: Record | None) -> str:
+    """The checksum of an object that was passed in Python can change with the release whose classes it holds."""
+    different = "a different scenario, seed or code"
+    changes = "" if record is None else changed_versions(record.versions)
+    if not changes:
+        return different
+    return f"{different}, which ran with {changes}"
 
 
 def write_record(folder: Path, scenario: Scenario, ran_with: dict[str, str]) -> None:

@@ -3,10 +3,13 @@
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -133,3 +136,32 @@ def test_a_run_stored_in_format_one_still_opens(tmp_path):
     assert study.conclusions()["holds"].tolist() == [True]
     stored = record.read_record(tmp_path / "run" / "record.toml")
     assert record.fingerprint(study.scenario) == stored.fingerprint
+
+
+@pytest.fixture(params=["format-1", "release-2"])
+def earlier_run(request, tmp_path, monkeypatch):
+    """A finished run of release 1, and one of release 2."""
+    monkeypatch.chdir(tmp_path)
+    return shutil.copytree(Path(__file__).parents[1] / "stored" / request.param, tmp_path / "run")
+
+
+def test_a_finished_run_of_an_earlier_release_keeps_its_results_and_its_version(earlier_run):
+    before = results(earlier_run)
+    opened = load_study(earlier_run)
+    again = run_scenario(earlier_run / "record.toml", earlier_run)
+    assert opened.versions["causal-harm"] == again.versions["causal-harm"] == "0.1.0"
+    assert load_study(earlier_run).versions == opened.versions
+    assert results(earlier_run) == before
+
+
+def test_a_stopped_run_of_an_earlier_release_is_refused_there_and_runs_elsewhere(earlier_run, tmp_path):
+    with closing(sqlite3.connect(earlier_run / "cells.sqlite")) as cells, cells:
+        cells.execute("DELETE FROM cells WHERE cell = 1")
+    changed = rf"causal-harm 0\.1\.0 \(now {version('causal-harm')}\)"
+    with pytest.raises(InputError, match=f"{changed}.*never mixed"):
+        run_scenario(earlier_run / "record.toml", earlier_run)
+    with pytest.raises(InputError, match=f"different scenario.*{changed}"):
+        run_scenario(load_scenario(earlier_run / "record.toml").replace(seed=1), earlier_run)
+    anew = run_scenario(earlier_run / "record.toml", tmp_path / "anew")
+    assert anew.errors == {}
+    assert load_study(tmp_path / "anew").versions["causal-harm"] == version("causal-harm")
