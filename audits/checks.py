@@ -38,6 +38,19 @@ class Check:
         return {"name": self.name, "state": self.state, "detail": self.detail, "decisive": self.decisive}
 
 
+NOT_MADE = Check(
+    "later additions",
+    "not run",
+    "This result lacks checks that were added after the release that made it. Run the audit again to get them.",
+)
+
+
+def stored_checks(result: object, field: str) -> Sequence[Check]:
+    """The checks in this field of a result. One that release 2 pickled lacks the field, and says so."""
+    checks: Sequence[Check] = vars(result).get(field, (NOT_MADE,))
+    return checks
+
+
 def failures(checks: Iterable[Check]) -> list[str]:
     """The details of the failed checks, which lead a result's warnings. Those that the answer rests on come first."""
     failed = [check for check in checks if check.state == "failed"]

@@ -14,7 +14,7 @@ from audits.abstention.comparison import RULES, ConfidenceAreas, accuracy_curve
 from audits.abstention.estimator import L2LoRe
 from audits.abstention.explanation import CONFIDENCES, Explanation
 from audits.abstention.policy import RejectionPolicy
-from audits.checks import Check, failures
+from audits.checks import Check, failures, stored_checks
 from audits.result import AuditResult
 from scm.estimate import Estimate
 from scm.report.numbers import percent, share_text
@@ -73,7 +73,7 @@ class AbstentionAudit(AuditResult):
 
     @property
     def checks(self) -> Sequence[Check]:
-        return [*self.row_checks, self._check_limits()]
+        return [*stored_checks(self, "row_checks"), self._check_limits()]
 
     @property
     def warnings(self) -> Sequence[str]:

@@ -14,7 +14,7 @@ from audits.advice.bounds import HarmBounds, MonotonicityTest
 from audits.advice.columns import Columns
 from audits.advice.effects import Effects
 from audits.advice.showing import Showing
-from audits.checks import Check, failures, no_promise
+from audits.checks import Check, failures, no_promise, stored_checks
 from audits.inference.certificates import Certificate
 from audits.result import AuditResult
 from scm.errors import InputError
@@ -116,7 +116,7 @@ class AdviceAudit(AuditResult):
 
     @property
     def checks(self) -> Sequence[Check]:
-        return self._checks
+        return stored_checks(self, "_checks")
 
     @property
     def warnings(self) -> Sequence[str]:

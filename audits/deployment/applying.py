@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from audits.checks import Check, failures
+from audits.checks import Check, failures, stored_checks
 from audits.deployment.checks import checks_of_decisions
 from audits.deployment.saved import SavedPolicy, as_policy
 from audits.files import check_outputs, write_table
@@ -61,7 +61,7 @@ class Decisions(AuditResult):
 
     @property
     def checks(self) -> Sequence[Check]:
-        return self._checks
+        return stored_checks(self, "_checks")
 
     def to_frame(self) -> pd.DataFrame:
         """The rows and columns as they were given, and the decision: labels joined by |, or 1 for yes and 0 for no."""

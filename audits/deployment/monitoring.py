@@ -11,7 +11,7 @@ import pandas as pd
 
 from audits.answers.cases import first_choice
 from audits.answers.join import Filters, class_of, filtered
-from audits.checks import Check, failures
+from audits.checks import Check, failures, stored_checks
 from audits.deployment.checks import BY_CHANCE, check_labels
 from audits.deployment.rules import DeferralRule, SetRule, TreatmentRule
 from audits.deployment.saved import SavedPolicy, as_policy
@@ -123,7 +123,13 @@ class Monitoring(AuditResult):
     def checks(self) -> Sequence[Check]:
         people = Check("people's answers", "not run", "The monitor sees only the classifier. Audit again to see them.")
         own = [self._check_new(), self._check_limit(), self._check_size(), self._check_rates()]
-        return [*self.row_checks, *self._subgroup_checks(), *own, self._check_labels_are_own(), people]
+        return [
+            *stored_checks(self, "row_checks"),
+            *self._subgroup_checks(),
+            *own,
+            self._check_labels_are_own(),
+            people,
+        ]
 
     @property
     def warnings(self) -> Sequence[str]:

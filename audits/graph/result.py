@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from audits.checks import Check, failures
+from audits.checks import Check, failures, stored_checks
 from audits.graph.estimator import QUANTITIES
 from audits.result import AuditResult
 from scm.bounds.graph import CausalGraph
@@ -89,7 +89,7 @@ class GraphAudit(AuditResult):
 
     @property
     def checks(self) -> Sequence[Check]:
-        return self._checks
+        return stored_checks(self, "_checks")
 
     @property
     def bounds(self) -> dict[str, Bounds]:

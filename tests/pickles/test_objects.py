@@ -2,13 +2,21 @@
 
 import fnmatch
 import functools
+import html
+import importlib
 import pickle
+import tomllib
+from pathlib import Path
 
 import archive
 import objects
 import pytest
+from matplotlib.figure import Figure
 
 import scm
+from audits.checks import NOT_MADE
+from scm import moved
+from scm.report import parts
 
 NAMES = archive.names(objects.ARCHIVE)
 CORRECTED = {
@@ -47,15 +55,45 @@ def test_it_says_what_it_said_and_can_be_pickled_again(name):
     assert not changed, "\n".join(changed)
 
 
+def unrendered(draw, size, grid, kind, *, narrow):
+    """A plot is drawn once and never rendered, which takes most of a page's time and reads nothing of the result."""
+    if not narrow:
+        draw(Figure().subplots() if grid is None else Figure().subplots(*grid, squeeze=False))
+    return b"<svg/>"
+
+
 @pytest.mark.parametrize("name", NAMES)
-def test_a_result_has_its_summary_and_page(name, tmp_path):
+def test_the_attributes_of_today_can_be_read_and_a_result_has_its_summary_and_page(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(parts, "picture", unrendered)
     result = load(name)
     for member in dir(type(result)):
         if not member.startswith(("_", "model_")):
             objects.attribute(result, member)
     if isinstance(result, scm.Result):
-        result.summary()
-        result.report().save(tmp_path / "page.html")
+        assert len(result.summary()) > 80
+        page = result.report()
+        page.save(tmp_path / "page.html")
+        assert page.title in html.unescape((tmp_path / "page.html").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", ["advice", "graph", "decisions", "monitoring", "abstention", "logs"])
+def test_checks_that_release_2_did_not_make_are_said_to_be_lacking(name):
+    assert NOT_MADE in load(name).checks
+    assert "Run the audit again" in " ".join(load(name).summary().split())
+
+
+def test_each_public_class_is_in_some_pickle():
+    stored = [objects.find(*place) for name in NAMES for place in objects.named_in(pickled(name))]
+    kinds = {base for each in stored if isinstance(each, type) for base in each.__mro__}
+    assert [kind.__name__ for kind in objects.public_classes() if kind not in kinds] == ["Classifier"]
+
+
+def test_each_place_in_the_table_of_moves_exists():
+    table = tomllib.loads(Path(moved.__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    for former, present in table["modules"].items():
+        assert importlib.import_module(present).__file__, former
+    for former, present in table["names"].items():
+        assert objects.find(*former.split(":")) is objects.find(*present.split(":"))
 
 
 def test_every_name_that_a_pickle_can_hold_is_found():

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, fields
 
 import pandas as pd
 
-from audits.checks import Check, failures
+from audits.checks import Check, failures, stored_checks
 from audits.inference import rates
 from audits.opm.checks.caveats import chance_warning
 from audits.opm.estimation.accuracy import Calibration
@@ -135,7 +135,10 @@ class LogsAudit(AuditResult):
     def checks(self) -> list[Check]:
         """Signs that the rates are wrong, which decide, and that something other than the model changed."""
         lost = (self.missing_before / self.n_before, self.missing_after / self.n_after)
-        found = [*self.row_checks, check_missing(lost, self.missing_change, self.outcome_change, self.worst_case)]
+        found = [
+            *stored_checks(self, "row_checks"),
+            check_missing(lost, self.missing_change, self.outcome_change, self.worst_case),
+        ]
         if self.groups is None:
             names = ("steady groups", "mix of scores", "comparable scores", "score's direction")
             return found + [Check(name, "not run", "It needs `score`.") for name in names]

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import own_code
 import pandas as pd
+from scipy import stats
 from sklearn.pipeline import Pipeline
 
 STORED = Path(__file__).resolve().parent
@@ -43,6 +44,10 @@ class _Portable(pickle.Pickler):
             return pd.CategoricalDtype, (value.categories, value.ordered)
         if isinstance(value, pd.StringDtype):
             return own_code.text_dtype, ()
+        if isinstance(value, Path):
+            return Path, (value.as_posix(),)
+        if isinstance(getattr(value, "dist", None), stats.rv_continuous):
+            return own_code.distribution, (value.dist.name, *value.args)
         if isinstance(value, Pipeline):
             return Pipeline, (value.steps,)
         return NotImplemented

@@ -20,6 +20,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import archive
+import cloudpickle
 import numpy as np
 import own_code
 import pandas as pd
@@ -178,13 +179,11 @@ def said(value):
 
 
 def _engine():
-    from scipy import stats
-
     rows = pd.read_csv("wards.csv").head(80)
     features = rows[["risk"]].rename(columns={"risk": "x"})
     noises = [scm.Normal(1, 2), scm.Uniform(), scm.Exponential(), scm.Gumbel(), scm.Integers(0, 5), scm.Logistic()]
     yield from ((type(each).__name__.lower(), each) for each in noises)
-    yield "distribution", scm.Distribution(stats.beta(2, 3))
+    yield "distribution", scm.Distribution(own_code.distribution("beta", 2, 3))
     risks = {(False, "mild"): [0.2, 0.8], (True, "mild"): [0.3, 0.7], (False, "bad"): [0.7, 0.3]}
     model = scm.SCM(
         illness=scm.Categorical({"mild": 0.6, "bad": 0.4}),
@@ -241,9 +240,6 @@ def _set_worlds():
     yield from ((type(each).__name__, each) for each in parts)
     yield "task", task
     yield "population", set_worlds.Population(SCORES, [0, 1, 2])
-    yield "model-sets", model
-    yield "model-deferral", deferral_model(task, rethink=0.2)
-    yield "model-advice", advice_model()
     yield "true-harm", set_worlds.true_harm(model, [0.5, 0.9], n=500)
     yield "assumption-check", set_worlds.check_assumptions(model, n=20, people=10)
     yield "set-policy", policy.SetPolicy(set_worlds.APS(True), 0.9, seed=3)
@@ -255,7 +251,6 @@ def _opm_worlds():
     numbers = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5], "threshold": 0.6, "good_outcome": 1}
     case = opm_worlds.analyse_case(**numbers, historic=[1, 1])
     model = opm_worlds.OPMModel(**numbers, historic=1)
-    curves = {"features": scm.Normal(), "untreated": own_code.untreated, "treated": own_code.treated}
     axes = {"prevalence": [0.5], "baseline_risk": [0.3], "feature_odds_ratio": [2], "interaction_odds_ratio": [1, 2]}
     enumeration = opm_worlds.enumerate_cases(**axes, search_cases=5)
     yield "case", case
@@ -268,10 +263,6 @@ def _opm_worlds():
     yield "derived-table", enumeration.table1
     yield "rule-search", enumeration.search
     yield "opm-model", model
-    yield (
-        "opm-features",
-        opm_worlds.OPMModel(**curves, score=own_code.treated, historic=1, threshold=0.4, good_outcome=1),
-    )
     yield "opm-time", opm_worlds.OPMModel(**numbers, historic=1, horizon=5, competing=0.1)
     yield "effects", opm_worlds.true_effects(model)
     yield "power", opm_worlds.cluster_power(model, clusters=[6], sizes=[50], trials=100)
@@ -397,32 +388,28 @@ def _reachable(start):
     return found
 
 
-def with_libraries_inside():
-    """Objects that hold scikit-learn's own. They load in no other version of it, so only their names are kept."""
+def unportable():
+    """Objects that hold scikit-learn's own, or lambdas, which only cloudpickle takes.
+
+    They load in no other version of scikit-learn or of Python, so only the names in them are kept.
+    """
     rows = pd.read_csv("wards.csv").head(200)
+    edges = "risk -> pain; site -> pain; pain -> alive; site -> alive"
     curves = {"features": scm.Normal(), "untreated": own_code.untreated, "treated": own_code.treated}
-    yield (
-        "fitted",
-        scm.SCM.fit("risk -> pain; site -> pain; pain -> alive; site -> alive", rows, coupling="inverse_cdf"),
-    )
-    yield "opm-learnt", opm_worlds.OPMModel(**curves, historic=1, threshold=0.4, good_outcome=1, training_size=200)
-    yield "abstaining", abstention.audit_abstention(rows[["risk", "site", "alive"]], "alive", max_rows=10)
-
-
-def _pickles(*groups):
-    for group in groups:
-        for name, value in group():
-            try:
-                yield name, archive.dumps(value)
-            except (pickle.PicklingError, AttributeError, TypeError) as error:
-                print(f"This release cannot pickle {name}: {error}")
+    rule = {"historic": 1, "threshold": 0.4, "good_outcome": 1, "training_size": 200}
+    yield scm.SCM.fit(edges, rows, coupling="inverse_cdf")
+    yield abstention.audit_abstention(rows[["risk", "site", "alive"]], "alive", max_rows=10)
+    yield from (set_worlds.prediction_set_model(), deferral_model(rethink=0.2), advice_model())
+    for model in (opm_worlds.OPMModel(**curves, **rule), opm_worlds.OPMModel(**curves, **rule, horizon=5, icc=0.1)):
+        yield from (model, model.after)
 
 
 def _write():
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         pins["write_inputs"](Path(folder), "release2")
-        kept = dict(_pickles(_engine, _set_worlds, _opm_worlds, _answers, _treatments, _other_audits, _studies))
-        others = [pickled for _, pickled in _pickles(with_libraries_inside)]
+        groups = (_engine, _set_worlds, _opm_worlds, _answers, _treatments, _other_audits, _studies)
+        kept = {name: archive.dumps(value) for group in groups for name, value in group()}
+        others = [cloudpickle.dumps(value) for value in unportable()]
     files = {}
     for name, pickled in kept.items():
         files[f"{name}.pickle"] = pickled

@@ -2,13 +2,16 @@
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 
 def as_numbers(rows):
     """A number is itself, a word is its length, and a gap is 0."""
-    cells = pd.DataFrame(rows).astype(object)
-    return cells.map(lambda cell: len(cell) if isinstance(cell, str) else cell).astype(float).fillna(0).to_numpy()
+    cells = np.asarray(rows)
+    if cells.dtype == object:
+        cells = np.reshape([len(cell) if isinstance(cell, str) else cell for cell in cells.flat], cells.shape)
+    return np.nan_to_num(cells.astype(float))
 
 
 def remember_names(model, rows):
@@ -100,8 +103,8 @@ def treated(x):
     return 0.25 + 0.75 * untreated(x)
 
 
-def share_well(rows):
-    return rows["well"].mean()
+def distribution(name, *parameters):
+    return getattr(stats, name)(*parameters)
 
 
 def text_dtype():
