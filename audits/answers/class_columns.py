@@ -102,6 +102,9 @@ def _is_small(values: np.ndarray, total: float) -> bool:
 
 
 def _sum_to_total(table: Table, names: Sequence[str], kind: str) -> bool:
+    totals = sum((_values(table, name, kind) for name in names), np.zeros(len(table)))
+    if np.allclose(totals, TOTALS[kind]):  # Only sums that are off need the matrix, to see how it was rounded.
+        return True
     matrix = np.array([_values(table, name, kind) for name in names]).T
     return not off_total(matrix, TOTALS[kind]).any()
 

@@ -56,9 +56,13 @@ def accuracy_steps(similar: SimilarCases, entries: Entries) -> Steps:
     """Every change of a case's chance along the threshold. There are far fewer than one per label."""
     answers_enter = entries.answers()
     parts = [own_steps(entries, answers_enter), *_borrowed_steps(similar, entries, answers_enter)]
-    steps = Steps(np.concatenate([each.at for each in parts]), np.concatenate([each.sizes for each in parts]))
-    parts.clear()
-    return steps.in_order()
+    at = np.concatenate([each.at for each in parts])
+    sizes = np.concatenate([each.sizes for each in parts])
+    del parts, answers_enter  # Memory peaks here, so each array goes as soon as its successor is made.
+    order = np.argsort(at)
+    at = at[order]
+    sizes = sizes[order]
+    return Steps(at, sizes).in_order()
 
 
 def own_steps(entries: Entries, answers_enter: np.ndarray) -> Steps:

@@ -152,8 +152,10 @@ class SetCurves:
 
     def inside(self, bound: str) -> Steps:
         """The loss that bounds harm inside a covering set, which rises with the threshold."""
-        sizes = self.weights * case_means(self.data, possible_harm(self.data, bound))
-        return Steps(self.label_entry if bound == "paper" else self.entries.choice, sizes)
+        if bound not in self._inside:
+            sizes = self.weights * case_means(self.data, possible_harm(self.data, bound))
+            self._inside[bound] = Steps(self.label_entry if bound == "paper" else self.entries.choice, sizes)
+        return self._inside[bound]
 
     def loss(self, bound: str | None, *, of_answers: bool = False) -> Loss:
         """The loss of each case, or of each answer, whose mean is this upper bound; for None, the lower bound."""
@@ -191,6 +193,10 @@ class SetCurves:
         if panel.for_new_people and len(thresholds):
             return panel.band(self.loss(bound, of_answers=True), thresholds, level, self.worst)
         return panel.interval(harm, 0.0, level, worst=self.worst)
+
+    @cached_property
+    def _inside(self) -> dict[str, Steps]:
+        return {}
 
     @cached_property
     def _covered(self) -> Steps:

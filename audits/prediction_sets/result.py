@@ -175,8 +175,10 @@ class SetAudit(AuditResult):
 
     def _accuracy_check(self) -> Check:
         """At the threshold with the widest bounds, of the best and those that were asked about."""
-        asked = self.at(bounds=True)
-        bounds = list(zip(asked["accuracy_lower"], asked["accuracy_upper"], strict=True))
+        bounds = []
+        if self._asked:
+            asked = self.at(bounds=True)
+            bounds = list(zip(asked["accuracy_lower"], asked["accuracy_upper"], strict=True))
         places = [f"At the threshold {each:g}" for each in self._asked]
         if self.best is not None:
             bounds.insert(0, (self.best["accuracy_lower"], self.best["accuracy_upper"]))

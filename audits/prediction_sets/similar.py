@@ -30,7 +30,11 @@ class SimilarCases:
     def odds_against(self, rows: np.ndarray) -> np.ndarray:
         """For these cases, the odds that a person picks each wrong label before the true one."""
         edges, rates = self._rival_rates
-        pull = rates[np.searchsorted(edges, self.data.scores[rows])]
+        scores = self.data.scores[rows]
+        bins = np.zeros(scores.shape, np.int8)
+        for edge in edges:  # With so few edges, this is quicker than a search.
+            bins += scores > edge
+        pull = rates[bins]
         pull[np.arange(len(rows)), self.data.labels[rows]] = 0
         scale = self._odds_when_wrong[rows] / pull.sum(axis=1)
         return np.asarray(pull * scale[:, None])

@@ -143,7 +143,7 @@ class Lookup:
 
     def __call__(self, value: object) -> int:
         """The place of `value`, or -1."""
-        text = label_text(value)
+        text = value if isinstance(value, str) and value in self._exact else label_text(value)
         if text in self._exact:
             return self._exact[text]
         return self._loose.get(folded(text), -1)

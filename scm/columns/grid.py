@@ -103,7 +103,7 @@ class Grid:
 
     @property
     def columns(self) -> list[str]:
-        return list(self.frame.columns)
+        return list(self._names)
 
     def has(self, name: str) -> bool:
         """Whether a column has this name, give or take spaces and letter case."""
@@ -114,7 +114,7 @@ class Grid:
         place = self._place_of(name)
         if place < 0:
             raise InputError(f"{self.source} has no column {name!r}. {self._advice_on_absent(name)}")
-        return str(self.frame.columns[place])
+        return self._names[place]
 
     def cells(self, name: str) -> pd.Series:
         """A column as it was saved."""
@@ -122,7 +122,7 @@ class Grid:
 
     def labels_of(self, name: str) -> ValueLabels:
         """The value labels of a column, of which most have none."""
-        return self.value_labels.get(self.column(name), _UNLABELLED)
+        return self.value_labels.get(self.column(name), _UNLABELLED) if self.value_labels else _UNLABELLED
 
     def as_given(self) -> pd.DataFrame:
         """Every column under the name that it came with, those with no name too."""
@@ -180,6 +180,10 @@ class Grid:
         line = f"{self.source}, {text}"
         if line not in self.notes:
             self.notes.append(line)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return self.frame.columns.tolist()
 
     @cached_property
     def _place_of(self) -> Lookup:

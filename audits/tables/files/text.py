@@ -30,6 +30,7 @@ DELIMITERS = ",;\t| "
 HEAD_CHARACTERS = 4_000_000
 
 _BLOCK_BYTES = 4 << 20
+_CACHED_BYTES = 1 << 18
 _SAMPLE_ROWS = 20
 _ENOUGH_LINES = 40
 _ENOUGH_CHARACTERS = 500_000
@@ -197,10 +198,12 @@ def _fractions(layout: _Layout, label_columns: Collection[str]) -> dict[int, str
     columns = zip(*layout.sample[:_SAMPLE_ROWS], strict=False)
     marks = {}
     for place, (name, cells) in enumerate(zip(layout.names, columns, strict=False)):
-        numbers = [found for found in map(_NUMBER.fullmatch, cells) if found]
-        shown = {found[1] for found in numbers if found[1] and not re.fullmatch(EITHER_MARK, found[0])}
-        if len(numbers) == len(cells) and len(shown) == 1 and folded(label_text(name)) not in labels:
-            marks[place] = shown.pop()
+        numbers = list(map(_NUMBER.fullmatch, cells))
+        if folded(label_text(name)) in labels or not all(numbers):
+            continue
+        shown = (found[1] for found in numbers if found and found[1] and not re.fullmatch(EITHER_MARK, found[0]))
+        if mark := next(shown, None):
+            marks[place] = mark
     return marks
 
 
@@ -231,6 +234,11 @@ class _Parser:
         body: pd.DataFrame = cells.to_pandas(types_mapper={pa.large_string(): TEXT}.get, use_threads=False)
         return body
 
+    @property
+    def _block_bytes(self) -> int:
+        """Floats are parsed faster from a block that fits the processor's cache, unless it holds only a few rows."""
+        return min(_BLOCK_BYTES, _CACHED_BYTES + 4_000 * len(self.floats)) if self.floats else _BLOCK_BYTES
+
     def _parse(
         self, file: IO[bytes], width: int, skip: int = 0, encoding: str = "utf-8"
     ) -> tuple[pa.Table, dict[int, str]]:
@@ -244,7 +252,7 @@ class _Parser:
         names = [str(place) for place in range(width)]
         types = dict.fromkeys(names, pa.large_string()) | {names[place]: pa.float64() for place in self.floats}
         read = pyarrow.csv.ReadOptions(
-            column_names=names, skip_rows=skip, encoding=encoding, block_size=_BLOCK_BYTES, use_threads=False
+            column_names=names, skip_rows=skip, encoding=encoding, block_size=self._block_bytes, use_threads=False
         )
         parse = pyarrow.csv.ParseOptions(
             delimiter=self.layout.delimiter,
