@@ -246,6 +246,7 @@ class SCM(Structure):
         Discrete nodes with discrete parents get tables of counts. The others get a scikit-learn model, chosen by
         cross-validation unless `models` gives one. `states` lists a node's states in order, `continuous` names nodes
         that are not discrete however few their values, and the column `weight` counts the people in a row.
+        Columns are read as in the audits, and `table` may be what `audits.read_table` returns.
 
         The coupling is a choice: data cannot say who would have had which outcome. Without a `coupling`, a warning
         says so and "inverse_cdf" is used.

@@ -78,7 +78,7 @@ def labelled(
     columns = [name for name in columns if name not in left_out]
     if table is None:
         values = in_row_order(data, target) if target_column is None else rows.frame[target_column]
-        labels = as_labels(values, len(rows.frame))
+        labels = _with_one_spelling(as_labels(values, len(rows.frame)))
         rows = Rows(rows.frame[columns], rows.library)
     else:
         values = in_row_order(table.frame, target) if target_column is None else _classes(table, str(target_column))
@@ -118,6 +118,14 @@ def _classes(table: Table, target: str) -> np.ndarray:
         fractions = np.nan_to_num(table.numbers(target, allow_missing=True)) % 1 != 0
         table.refuse(target, fractions, "is a measurement, but the target must hold classes. Cut it into ranges.")
     return labels
+
+
+def _with_one_spelling(labels: np.ndarray) -> np.ndarray:
+    """A frame's classes, in which Y and Yes are one, as in a file."""
+    if labels.dtype.kind not in "OU":
+        return labels
+    codes, classes = as_table({"the target": labels}).levels("the target", typed=True)
+    return labels if len(classes) == len(pd.unique(labels)) else np.array(classes, object)[codes]
 
 
 def _identifiers(frame: pd.DataFrame, names: Iterable[Hashable], drop: bool) -> tuple[list[Hashable], list[str], Check]:

@@ -104,6 +104,8 @@ def read_variable(
     codes = []
     for table in tables:
         own_codes, levels = table.levels(name, allow_missing=is_outcome, coded=is_outcome or is_treatment, typed=typed)
+        if is_outcome:
+            table.refuse_unknown_codes(name)
         own = _plain(levels)
         is_infinite = [isinstance(value, float) and np.isinf(value) for value in own]
         table.refuse(name, np.array([*is_infinite, False])[own_codes], "is infinite.")

@@ -83,7 +83,7 @@ def audit_opm(
         control: The label of the untreated arm.
         higher_is: "better" or "worse", for an outcome that is a number, in place of `good_outcome`.
         time: The column of follow-up times. `outcome` then marks an event at that time, and otherwise censoring.
-        horizon: With `time`, the outcome is the event by this time.
+        horizon: With `time`, the outcome is the event by this time. If `time` holds time differences, it counts days.
         event: The label of the event in `outcome`, where it is not 1.
         competing: The labels in `outcome` of events that rule this one out, or binary columns that mark them.
         competing_is: How those count in the verdict: "bad", like a death from another cause, or "good", like discharge.

@@ -165,7 +165,10 @@ def read_outcome(
     if numeric:
         raise InputError("With `time` the outcome is an event. Pass `good_outcome=0` for one that nobody wants.")
     if not isinstance(horizon, Real) or not 0 < horizon < math.inf:
-        raise InputError(f"`horizon` must be a positive number in the units of column {time!r}, not {horizon!r}.")
+        raise InputError(
+            f"`horizon` must be a positive number in the units of column {time!r}, not {horizon!r}. Time differences "
+            "count days."
+        )
     times = read_durations(table, time)
     table.refuse(time, times < 0, "is a negative time. Times count from the start of follow-up.")
     events, rivals = _read_events(table, name, event, competing)

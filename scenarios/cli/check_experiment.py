@@ -70,7 +70,9 @@ def check_experiment_command(
 
     check_share("significance", significance, "()")
     filters = split_pairs("--where", where)
-    read = load_tables({"scores": scores, "responses": responses, "humans": humans}, reading, report=report)
+    files = {"scores": scores, "responses": responses, "humans": humans}
+    labels = [id, label, prediction or "prediction", worker or "worker_id", human_prediction, *dict(filters)]
+    read = load_tables(files, reading, report=report, label_columns=labels)
     tables = dict(zip(read, filtered(list(read.values()), filters), strict=True))
 
     def filters_of(other: str) -> list[tuple[str, str]]:

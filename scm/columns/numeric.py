@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from scm.columns.cells import MISSING, as_text, label_text, mask, may_be_text
+from scm.columns.cells import MISSING, as_text, label_text, label_texts, mask, may_be_text
 from scm.columns.grid import Grid
 from scm.columns.quantities import (
     EITHER_MARK,
@@ -52,7 +52,7 @@ class NumericColumns(Grid):
         found = self.quantities(name)
         if found.unreadable.any():
             self._refuse_unreadable(name, found, "If the decimal mark is the cause, see `decimal`.")
-        self._refuse_unknown_codes(name, found.values)
+        self.refuse_unknown_codes(name)
         if not allow_infinite:
             self.refuse(name, np.isinf(found.values), "is infinite.")
         self.check_missing(name, np.isnan(found.values), allowed=allow_missing)
@@ -92,6 +92,14 @@ class NumericColumns(Grid):
             self._parsed[name] = self._quantities(name)
         return self._parsed[name]
 
+    def refuse_unknown_codes(self, name: str) -> None:
+        """Refuse a code whose value label says that nothing is known, where it would count as a value."""
+        labels = self.labels_of(name)
+        for code in labels.unknown:
+            rows = mask(label_texts(as_text(self.cells(name))) == (labels.defined[code] if labels.shown else code))
+            problem = f"is the code {code} for {labels.defined[code]!r}. Declare it missing, or leave such rows out."
+            self.refuse(name, rows, problem)
+
     def _looks_coded(self, name: str) -> bool:
         """Whether numbers would lose what the text tells apart, as with 007, or with 1.1 beside 1.10."""
         cells = self.cells(name)
@@ -113,12 +121,6 @@ class NumericColumns(Grid):
                 )
                 return True
         return False
-
-    def _refuse_unknown_codes(self, name: str, values: np.ndarray) -> None:
-        labels = self.labels_of(name)
-        for code in labels.unknown:
-            problem = f"is the code {code} for {labels.defined[code]!r}. Declare it missing, or leave such rows out."
-            self.refuse(name, values == pd.to_numeric(code, errors="coerce"), problem)
 
     def _quantities(self, name: str) -> Quantities:
         cells = self.frame[name]

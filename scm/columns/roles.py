@@ -82,6 +82,8 @@ class Columns(NumericColumns):
         self.refuse(name, np.isnan(values) & ~missing, problem)
         self.check_missing(name, missing, allowed=allow_missing)
         labels = self.labels_of(name)
+        if labels.overrule:
+            self.note(f"column {name!r}: yes and no are read from its value labels, whatever their codes.")
         if not labels.said and (label := labels.defined.get("1", "1")) != "1":
             if folded(label) in _CONTROL_ARMS:
                 raise InputError(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from scm.columns.cells import meant_positions, positions
+from scm.columns.cells import is_missing, meant_positions, positions
 from scm.columns.grid import Reading, as_column, as_frame
 from scm.columns.roles import Columns
 from scm.columns.times import read_times
@@ -141,7 +141,8 @@ def _levels(
     if states is not None and table.cells(name).dropna().isin(states).all():
         codes, distinct = pd.factorize(table.cells(name))
         return codes, list(distinct)
-    codes, levels = table.levels(name, allow_missing=True, coded=states is not None, typed=typed)
+    coded = states is not None and not any(map(is_missing, states))
+    codes, levels = table.levels(name, allow_missing=True, coded=coded, typed=typed)
     if states is not None and table.cells(name).dtype.kind not in "fiub":
         named = [table.labels_of(name).code_of(level) for level in levels]
         places = meant_positions(levels, states, keep_case=True)

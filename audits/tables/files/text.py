@@ -155,10 +155,11 @@ def _unpadded(text: str, delimiter: str) -> str:
     """The text without spaces that line columns up, or that would make letters of a cell's quotation marks."""
     if delimiter == " ":
         return re.sub(rf"(?<![^ \r\n])(?:({_QUOTED})| +)", r"\1", text)
-    if ' "' not in text:
+    blanks = " " if delimiter == "\t" else " \t"
+    if not any(f'{blank}"' in text for blank in blanks):
         return text
     edges = re.escape(delimiter) + r"\r\n"
-    return re.sub(f"(?<![^{edges}]) *+({_QUOTED})(?= *+(?![^{edges}]))", r"\1", text)
+    return re.sub(f"(?<![^{edges}])[{blanks}]*+({_QUOTED})(?=[{blanks}]*+(?![^{edges}]))", r"\1", text)
 
 
 def _start_with_names(rows: Rows, named: int) -> bool:
@@ -173,13 +174,14 @@ def _survey(path: Path, layout: _Layout) -> tuple[int, bool]:
     lines = 0
     quotes = 0
     is_padded = False
+    paddings = [b' "'] if layout.delimiter == "\t" else [b' "', b'\t"']
     last_byte = b""
     for chunk in _utf8_chunks(path, layout.encoding):
         codes = np.frombuffer(chunk, np.uint8)
         lines += int(np.count_nonzero(codes == ord("\n" if b"\n" in chunk else "\r")))
         if b'"' in chunk:
             quotes += int(np.count_nonzero(codes == ord('"')))
-            is_padded = is_padded or b' "' in last_byte + chunk
+            is_padded = is_padded or any(padding in last_byte + chunk for padding in paddings)
         last_byte = chunk[-1:]
         check_size(path, cells=lines * layout.width)
     return quotes, layout.is_lined_up if layout.delimiter == " " else is_padded

@@ -18,6 +18,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from audits import Reading, read_table
+from audits.abstention.data import labelled as labelled_rows
 from audits.advice import audit_advice
 from audits.graph import audit_graph
 from audits.opm import audit_logs
@@ -156,6 +157,12 @@ def test_a_missing_mark_is_neither_censoring_nor_an_arm(mark):
         read_arms(as_table(table), "arm", 1, None)
 
 
+def test_a_frames_target_has_one_class_for_each_answer():
+    frame = pd.DataFrame({"x": range(5), "y": ["Yes", "Y", "No", "Yes", "no"]})
+    found = labelled_rows(frame, "y", categorical=(), ignore=(), drop_identifiers=False)
+    assert found.labels.tolist() == ["Yes", "Yes", "No", "Yes", "No"]
+
+
 def test_advice_and_logs_read_spellings_alike():
     truth = np.arange(60) % 2
     clean = pd.DataFrame({"y": truth, "a": truth ^ (np.arange(60) < 6), "b": truth ^ (np.arange(60) > 50)})
@@ -209,6 +216,8 @@ def test_labels_that_leave_a_code_in_doubt_are_refused(tmp_path):
         table.where("b", 1)
     with pytest.raises(InputError, match="the code 99 for 'unknown'"):
         table.numbers("age")
+    with pytest.raises(InputError, match="the code 0 for 'Refused'"):
+        effect(labelled(tmp_path, {"well": {0: "Refused", 1: "Yes"}}, **TRIAL), "Yes")
     with pytest.raises(InputError, match="'placebo' is stored as 1"):
         effect(labelled(tmp_path, {"arm": {0: "drug", 1: "placebo"}}, **TRIAL))
 
@@ -357,7 +366,7 @@ CELLS = st.sampled_from(["a", "b c", "x, y", 'say "hi"', 'x, "y"', "1.10", "007"
 
 @given(
     st.lists(st.lists(CELLS, min_size=1, max_size=3), min_size=1, max_size=6),
-    st.sampled_from([",", ", ", ";  ", "\t", " | ", " ", "   "]),
+    st.sampled_from([",", ", ", ",\t", ";  ", "\t", " | ", " ", "   "]),
     st.sampled_from(["\n", "\r\n"]),
     st.sampled_from(["utf-8", "utf-16"]),
 )
@@ -366,7 +375,7 @@ def test_quoted_cells_come_back_whatever_the_spaces_and_short_rows(tmp_path_fact
     text = "".join(gap.join('"' + cell.replace('"', '""') + '"' for cell in row) + end for row in rows)
     path = tmp_path_factory.mktemp("cells") / "t.csv.gz"
     path.write_bytes(gzip.compress(text.encode(encoding)))
-    table = read_table(path, Reading(encoding=encoding, delimiter=gap.strip(" ") or " "))
+    table = read_table(path, Reading(encoding=encoding, delimiter=gap.strip(" ")[:1] or " "))
     found = [[name, *table.labels(name, allow_missing=True)] for name in table.columns]
     assert list(map(list, zip(*found, strict=True))) == [row + [""] * (4 - len(row)) for row in rows]
 
@@ -402,3 +411,15 @@ def test_fit_reads_numbers_among_marks_and_durations_and_keeps_named_states():
     assert fit_alone("x", marked, states=marked).nodes["x"].states == ("0", "1", "NA")
     assert fit_alone("x", marked, states={"x": ["1", "0"]}).nodes["x"].states == ("1", "0")
     assert set(fit_alone("x", {"x": ["NA", "DE"]}).nodes["x"].states) == {"NA", "DE"}
+
+
+def test_a_command_keeps_fractions_that_it_uses_as_labels(cli, tmp_path):
+    rows = "".join(
+        f"0.{row:04},{'1.10' if row % 2 else '1.1'},cat,0.75,0.25,{'dog' if row < 9 else 'cat'}\n" for row in range(60)
+    )
+    path = tmp_path / "t.csv"
+    path.write_text("id,version,truth,cat,dog,answer\n" + rows)
+    words = ["audit", "sets", "--scores", path, "--humans", path, "--json"]
+    words += ["--id", "id", "--label", "truth", "--prediction", "answer", "--alpha", 0.3]
+    assert len(cli(*words, "--by", "version").json["groups"]) == 2
+    assert cli(*words, "--where", "version=1.10").json["n_instances"] == 30
