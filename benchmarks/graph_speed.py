@@ -2,9 +2,11 @@
 
 Both sides start from a table of counts, and find both ends of harm, benefit and effect. Ours includes setting the
 problem up and checking that the table fits the graph. The baseline is given its matrix ready made.
+The last rows time whole audits of 500 people. Run them on an idle machine, since a time limit goes by the wall clock.
 """
 
 import itertools
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -13,6 +15,8 @@ from measure import DATA, report, seconds
 from scipy import sparse
 from scipy.optimize import linprog
 
+from audits.graph import audit_graph
+from scm import InputError
 from scm.bounds import as_graph
 from scm.bounds.evidence import Source
 from scm.bounds.layout import Layout
@@ -75,6 +79,42 @@ def instrument_table(levels: int, rng: np.random.Generator) -> np.ndarray:
     return table * 1e5
 
 
+def whole_audits(rng: np.random.Generator) -> None:
+    names = [f"x{place}" for place in range(1200)]
+    table = pd.DataFrame(rng.integers(2, size=(500, 1202)), columns=["d", "y", *names])
+    table = table.assign(stratum=table[names[:14]] @ 2 ** np.arange(14), people=2)
+
+    def audit(graph: str, columns: list[str], **options: object) -> Callable[[], object]:
+        rows = table[["d", "y", "people", *columns]]
+        return lambda: audit_graph(rows, graph=graph, treatment="d", outcome="y", good_outcome=1, **options)
+
+    # A column with as many values as people is refused as an identifier, so for this comparison a row is two people.
+    every = "{" + " ".join(names[:14]) + "}"
+    options = {"weight": "people", "resamples": 20}
+    one = audit("stratum -> {d y}; d -> y", ["stratum"], **options)
+    many = audit(f"{every} -> {{d y}}; d -> y; u -> {every}; u [latent]", names[:14], **options)
+    np.testing.assert_allclose(many().harm, one().harm)
+    slow, quick = seconds(many, one, repeats=3, clock=time.process_time)
+    report(f"14 binary confounders ({slow:.2f} s) over one column with their strata", slow / quick, at_most=2)
+    for what, job in (
+        ("14 confounders", audit(f"{every} -> {{d y}}; d -> y", names[:14], time_limit=2)),
+        ("12 mediators", audit(" -> ".join(["d", *names[:12], "y"]), names[:12], time_limit=2)),
+    ):
+        (taken,) = seconds(job, repeats=1, clock=time.process_time)
+        report(f"{what}: the whole audit over its limit of 2 s", taken / 2, at_most=1.1)
+    chain = audit(" -> ".join(["d", *names[:1198], "y"]), names)
+
+    def refused() -> None:
+        with np.testing.assert_raises(InputError):
+            chain()
+
+    small = audit("x0 -> d -> y; d <-> y", ["x0"])
+    refusal, ordinary = seconds(refused, small, repeats=3, clock=time.process_time)
+    report(
+        f"Refusing a chain of 1,200 nodes ({refusal:.2f} s) over auditing an instrument", refusal / ordinary, at_most=1
+    )
+
+
 def main() -> None:
     rng = np.random.default_rng(0)
     trials = {}
@@ -93,6 +133,7 @@ def main() -> None:
     (mine,) = seconds(front_door, repeats=30)
     label = f"Front door, proven sharp ({1000 * mine:.1f} ms), over linprog on vitamin A"
     report(label, mine / trials["vitamin_a"], at_most=50)
+    whole_audits(rng)
 
 
 if __name__ == "__main__":

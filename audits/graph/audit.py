@@ -6,7 +6,6 @@ import math
 import os
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from numbers import Real
 
 import numpy as np
@@ -14,18 +13,16 @@ import numpy as np
 from audits.graph.checks import assumptions_of, check_fit, check_people, check_weights, checks_of_bounds, remarks_of
 from audits.graph.contrast import Contrast, Policy, Reader, value_words
 from audits.graph.design import Data, check_marks, node_named, read_data
-from audits.graph.estimator import Estimator
-from audits.graph.monotone import Assumption, read_monotone
-from audits.graph.result import GraphAudit, Step, Terms
+from audits.graph.monotone import read_monotone
+from audits.graph.partial import LEAST_RESAMPLES
+from audits.graph.result import GraphAudit, Terms
+from audits.graph.schedule import find
 from audits.graph.weights import KINDS
 from audits.tables import Table, TableLike, as_table
-from scm.bounds.layout import TooLarge, check_nodes
+from scm.bounds.clock import time_limited
+from scm.bounds.layout import check_nodes
 from scm.bounds.parsing import GraphLike, as_graph
-from scm.bounds.ranges import Range
-from scm.bounds.witness import witness
 from scm.errors import InputError, check_choice, check_count, check_share
-
-_LEAST_RESAMPLES = 20
 
 
 def audit_graph(
@@ -73,7 +70,7 @@ def audit_graph(
         order: A text column's values, from the lowest.
         level: The confidence of the intervals.
         resamples: The most resamples for the intervals. With 0 there is no interval.
-        time_limit: The seconds for the global search that some graphs need.
+        time_limit: The seconds for the whole audit. What is proven by then is kept, and the checks name the rest.
         seed: It fixes the resamples and the permutations.
 
     >>> counts = {"took": [0, 0, 1, 1], "well": [0, 1, 0, 1], "n": [10, 90, 30, 70]}
@@ -81,6 +78,7 @@ def audit_graph(
     0.2 to 0.3
     """
     _check_settings(level, resamples, time_limit, seed)
+    deadline = time.monotonic() + time_limit
     _check_kind(weight, weights_are)
     causal = as_graph(graph)
     check_nodes(len(causal.nodes) - len(causal.latent))
@@ -98,32 +96,26 @@ def audit_graph(
     contrast = Reader(data, tables[0], treated, control).contrast(good_outcome, policy, baseline, subgroup or {})
     assumed = read_monotone(monotone or (), data, contrast)
 
-    estimator = Estimator(data, contrast, [each.rule for each in assumed])
-    test = estimator.test(np.random.default_rng([seed, 0]))
-    deadline = time.monotonic() + time_limit
-    ranges = {} if test.falsified else estimator.ranges(time_limit)
-    ranges = {name: estimator.problem.witnessed(name, found) for name, found in ranges.items()}
-    steps, left_out = _steps(data, contrast, assumed, ranges.get("harm"), deadline, seed)
-    intervals = {}
-    if ranges and resamples and data.is_sampled:
-        intervals = estimator.intervals(ranges, level, resamples, np.random.default_rng([seed, 1]))
-    ends = {"low": ranges["harm"].low, "high": ranges["harm"].high} if ranges else {}
-    states = {name: variable.values for name, variable in data.variables.items()}
+    with time_limited(deadline - time.monotonic()):
+        findings = find(data, contrast, assumed, level, resamples, seed)
+    estimator = findings.estimator
+    test = findings.test
+    ranges = findings.ranges
     bounds = {name: found.outer for name, found in ranges.items()}
-    checks = [check_weights(data, weight, weights_are), check_people(tables, data), check_fit(test, steps)]
-    checks += checks_of_bounds(estimator, ranges, resamples)
+    checks = [check_weights(data, weight, weights_are), check_people(tables, data), check_fit(test, findings.steps)]
+    checks += checks_of_bounds(findings, resamples)
     return GraphAudit(
         harm=bounds.get("harm"),
         benefit=bounds.get("benefit"),
         effect=bounds.get("effect"),
         sharp=bool(ranges) and all(found.sharp for found in ranges.values()),
         falsified=test.falsified,
-        witnesses={name: witness(estimator.problem, end.point(), states) for name, end in ends.items()},
+        witnesses=findings.witnesses,
         inner={name: found.inner for name, found in ranges.items()},
         sharp_quantities=tuple(name for name, found in ranges.items() if found.sharp),
-        intervals=intervals,
+        intervals=findings.intervals,
         level=level,
-        steps=tuple(steps),
+        steps=tuple(findings.steps),
         p_value=test.p_value,
         contradicted=test.claim if test.falsified else None,
         misfit=round(estimator.misfit, 12),
@@ -133,11 +125,11 @@ def audit_graph(
         terms=_terms(data, contrast),
         seed=seed,
         notes=tuple(note for each in tables for note in each.notes),
-        _assumptions=tuple(assumptions_of(estimator, assumed)),
-        _warnings=tuple(remarks_of(estimator, test.falsified, left_out)),
+        _assumptions=tuple(assumptions_of(data, assumed)),
+        _warnings=tuple(remarks_of(findings)),
         weights_are=data.samples[0].weights_are,
         is_weighted=estimator.is_survey,
-        share_changed=estimator.changed if ranges else None,
+        share_changed=findings.changed,
         _checks=tuple(checks),
     )
 
@@ -146,7 +138,7 @@ def _check_settings(level: float, resamples: int, time_limit: float, seed: int) 
     check_share("level", level, "()")
     check_count("seed", seed, low=0)
     if resamples != 0:
-        check_count("resamples", resamples, low=_LEAST_RESAMPLES)
+        check_count("resamples", resamples, low=LEAST_RESAMPLES)
     if not isinstance(time_limit, Real) or math.isnan(time_limit) or time_limit < 0:
         raise InputError(f"`time_limit` must be a number of seconds, not {time_limit!r}.")
 
@@ -157,44 +149,6 @@ def _check_kind(weight: str | None, weights_are: str | None) -> None:
     check_choice("weights_are", weights_are, KINDS)
     if weight is None:
         raise InputError("`weights_are` describes a column of weights. Name it with `weight`.")
-
-
-def _steps(
-    data: Data, contrast: Contrast, assumed: Sequence[Assumption], last: Range | None, deadline: float, seed: int
-) -> tuple[list[Step], list[str]]:
-    """The bounds on harm with no graph, then with the graph, the trial and each monotone arrow added in turn.
-
-    With fewer assumptions the problem can be the larger one. The second list names the steps that were too large.
-    """
-    records = replace(data, samples=data.samples[:1])
-    needed = {data.treatment, data.outcome, *contrast.before.reads, *contrast.after.reads, *contrast.subgroup}
-    later = data.graph.descendants([data.treatment])
-    kept = sorted((name for name in data.graph.order if name in needed), key=lambda name: name in later)
-    stages: list[tuple[str, Data, Sequence[Assumption]]] = [("the graph", records, ())]
-    if data.outcome in later and (kept[-1] == data.outcome or not records.samples[0].missing_share):
-        stages.insert(0, ("nothing", records.without_graph(kept), ()))
-    if len(data.samples) > 1:
-        stages.append(("the trial", data, ()))
-    stages += [(f"monotone {each.label}", data, assumed[: place + 1]) for place, each in enumerate(assumed)]
-    steps = []
-    left_out = []
-    for done, (label, own, rules) in enumerate(stages[:-1]):
-        try:
-            estimator = Estimator(own, contrast, [each.rule for each in rules])
-            falsified = estimator.test(np.random.default_rng([seed, 0])).falsified
-            seconds = (deadline - time.monotonic()) / (len(stages) - 1 - done)
-            found = None if falsified else estimator.solve(seconds, ["harm"])["harm"]
-        except TooLarge:
-            left_out.append(f"assuming {label}")
-        else:
-            steps.append(_step(label, found))
-    return [*steps, _step(stages[-1][0], last)], left_out
-
-
-def _step(label: str, found: Range | None) -> Step:
-    if found is None:
-        return Step(label, None, False)
-    return Step(label, found.outer, found.sharp)
 
 
 def _terms(data: Data, contrast: Contrast) -> Terms:

@@ -9,7 +9,8 @@ import numpy as np
 from audits.graph.contrast import Care, Contrast
 from audits.graph.design import Data, Sample
 from audits.inference.rates import share_interval
-from scm.bounds.ranges import Floats, Ints, Mask
+from scm.bounds.clock import check_time
+from scm.bounds.ranges import Bounds, Floats, Ints, Mask
 
 _RARE = 10
 """A value of a mediator is rare in an arm if fewer people than this have it."""
@@ -45,11 +46,44 @@ class Changes:
         dispersion = max((variances * side).sum() / (counts * side).sum() for side in sides)
         return float(share_interval(share, counts.sum() / dispersion, level)[1])
 
+    def limits(self, shares: Floats) -> dict[str, Bounds]:
+        """Bounds that hold under any graph: a person's outcome is known only under the treatment that they had.
+
+        `shares` is the records' table. The people that it lacks to add up to 1 may be anyone.
+        """
+        seen, missing = np.split(shares, [self.data.sizes[self.data.outcome]], axis=self.outcome)
+        members = self._members(self.nodes)
+        others = self._members([name for name in self.nodes if name != self.data.outcome])
+        may_change = self.changed.any(axis=self.outcome, keepdims=True)
+        unknown = max(1 - shares.sum(), 0) + (missing * others * may_change).sum()
+        total = (seen * members).sum() + unknown
+        if self.data.outcome not in self.contrast.subgroup:
+            total += (missing * others * ~may_change).sum()
+        own = self.values[self.data.treatment]
+
+        def at_most(cells: Mask) -> float:
+            people = (seen * members * (self.changed & cells)).sum() + unknown
+            return round(float(people / total), 13) if total else 1.0
+
+        def may_lose(flags: Floats) -> float:
+            has = flags[self.values[self.data.outcome]] == 1
+            return at_most(((self.before != own) | has) & ((self.after != own) | ~has))
+
+        good = self.contrast.good
+        counted = self.contrast.counted
+        return {
+            "harm": Bounds(0.0, may_lose(good)),
+            "benefit": Bounds(0.0, may_lose(1 - good)),
+            "effect": Bounds(-may_lose(counted), may_lose(1 - counted)),
+            "changed": Bounds(0.0, at_most(self.changed)),
+        }
+
     def tilted(self, people: float) -> Iterator[list[Floats]]:
         """The tables with a few more people in each of the two arms compared, who all favour one arm or the other."""
         samples = self.data.samples
         for better, worse in ((self.after, self.before), (self.before, self.after)):
             for only_better, only_worse in self._mediators(better, worse):
+                check_time()
                 tables = []
                 for sample in samples:
                     extra = self._extra(sample, better, 1, only_better) + self._extra(sample, worse, 0, only_worse)

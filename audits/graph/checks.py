@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from audits.checks import Check
 from audits.graph.design import Data, Sample
-from audits.graph.estimator import Estimator, GraphTest
+from audits.graph.estimator import EXACT_WITHIN, NO_GRAPH, Estimator, GraphTest
 from audits.graph.monotone import Assumption
 from audits.graph.result import Step
+from audits.graph.schedule import Findings
 from audits.repeated import ONE_ROW_EACH, check_one_row_each, read_ids
 from audits.tables import Table
 from scm.bounds.ranges import Range
 from scm.report.numbers import p_value_text, share_text
 
 GRAPH_FIT = "graph fit"
+TIME_LIMIT = "time limit"
 LEAST_P_VALUE = 1e-4
 """The test of the graph is approximate, so a smaller p-value is not given in digits."""
 
@@ -35,7 +38,6 @@ READINGS = {
     "shares": "the exact shares of a population, with no allowance for chance",
 }
 
-_EXACT_WITHIN = 1e-7
 _READ_AS = {
     "counts": "rows are read as counts of people: one each, or as many as `weight` says. For survey weights, set "
     "`weights_are` to sampling.",
@@ -48,6 +50,8 @@ _READ_AS = {
 def check_fit(test: GraphTest, steps: Sequence[Step]) -> Check:
     """Only a contradiction at the 1% level withholds the answer."""
     name = GRAPH_FIT
+    if not test.is_complete and test.p_value >= _SUSPICIOUS_BELOW:
+        return Check(name, "not run", "The test of the graph did not finish within `time_limit`.")
     if test.claim is None:
         return Check(name, "not run", "The assumptions imply nothing that such data could contradict.")
     if test.falsified:
@@ -110,14 +114,23 @@ def check_people(tables: Sequence[Table], data: Data) -> Check:
     return max(found, key=lambda check: (check.withholds, check.state == "failed", check.state == "passed"))
 
 
-def check_chance(estimator: Estimator, resamples: int) -> Check:
+def check_chance(findings: Findings, resamples: int) -> Check:
     """Whether the intervals had all the resamples that were asked for."""
     name = "resampling"
+    estimator = findings.estimator
     if not estimator.data.is_sampled:
         return Check(name, "not run", "The table is read as a whole population, so chance plays no part.")
     if not resamples:
         return Check(name, "not run", "With `resamples=0` there is no interval, so the bounds ignore chance.")
-    draws = estimator.draws(resamples)
+    draws = findings.draws
+    if not draws:
+        return Check(name, "not run", "There was no time for an interval, so the bounds ignore chance.")
+    if draws < estimator.draws(resamples):
+        detail = (
+            f"There was time for {draws} resamples and not {resamples:,}. The intervals are wider to allow for that, "
+            "and vary from run to run. Raise `time_limit` to get more."
+        )
+        return Check(name, "failed", detail, decisive=False)
     if draws < resamples:
         detail = (
             f"The problem is large, so the intervals rest on {draws} resamples and not {resamples:,}. They are wider "
@@ -144,6 +157,8 @@ def check_empty_cells(estimator: Estimator) -> Check:
 def check_small_groups(estimator: Estimator) -> Check:
     """The interval allows for small groups, and no answer claims safety without it, so this does not decide."""
     name = "small groups"
+    if not estimator.is_set_up:
+        return Check(name, "not run", "The problem was not set up within `time_limit`.")
     conditions = estimator.problem.evidence.conditions()
     kept = conditions >= 0
     people = estimator.fit.people[kept]
@@ -168,6 +183,12 @@ def check_tightness(estimator: Estimator, ranges: Mapping[str, Range]) -> Check:
 
 
 def _why_not_sharp(estimator: Estimator, ranges: Mapping[str, Range]) -> str | None:
+    unsolved = " and ".join(name for name, found in ranges.items() if found.method == NO_GRAPH)
+    if unsolved:
+        return (
+            f"There was no time to use the graph for {unsolved}. Those bounds hold under any graph, so they may be "
+            "far wider than need be. Raise `time_limit` to narrow them."
+        )
     problem = estimator.problem
     events = problem.events
     open_ = " and ".join(name for name, found in ranges.items() if not found.sharp)
@@ -188,20 +209,39 @@ def _why_not_sharp(estimator: Estimator, ranges: Mapping[str, Range]) -> str | N
     )
 
 
-def checks_of_bounds(estimator: Estimator, ranges: Mapping[str, Range], resamples: int) -> list[Check]:
-    if not ranges:
+def check_finished(findings: Findings, resamples: int) -> Check:
+    """What the time limit left undone, beside bounds that are not sharp. An answer rests on the test of its graph."""
+    name = TIME_LIMIT
+    undone = [f"the bounds assuming {label}" for label in findings.too_slow]
+    if findings.ranges and not findings.witnesses:
+        undone.insert(0, "the witnesses")
+    if findings.ranges and resamples and findings.estimator.data.is_sampled and not findings.intervals:
+        undone.insert(0, "the confidence intervals")
+    is_untested = not findings.test.is_complete and not findings.test.falsified
+    if is_untested:
+        undone.insert(0, "the test of the graph")
+    if not undone:
+        return Check(name, "passed", "No part of the audit was left out for lack of time.")
+    detail = f"The audit reached its `time_limit`, and had to leave out: {', '.join(undone)}. Raise it to get them."
+    return Check(name, "failed", detail, decisive=is_untested)
+
+
+def checks_of_bounds(findings: Findings, resamples: int) -> list[Check]:
+    estimator = findings.estimator
+    finished = check_finished(findings, resamples)
+    if not findings.ranges:
         names = ("resampling", "empty cells", "small groups", "tightness")
-        return [Check(name, "not run", "There are no bounds.") for name in names]
+        return [*(Check(name, "not run", "There are no bounds.") for name in names), finished]
     return [
-        check_chance(estimator, resamples),
+        check_chance(findings, resamples),
         check_empty_cells(estimator),
         check_small_groups(estimator),
-        check_tightness(estimator, ranges),
+        check_tightness(estimator, findings.ranges),
+        finished,
     ]
 
 
-def assumptions_of(estimator: Estimator, monotone: Sequence[Assumption]) -> Iterator[str]:
-    data = estimator.data
+def assumptions_of(data: Data, monotone: Sequence[Assumption]) -> Iterator[str]:
     yield f"The graph is right: no arrow and no shared hidden cause is missing from {data.graph}."
     if data.graph.adjusted:
         adjusted = ", ".join(data.graph.adjusted)
@@ -214,9 +254,9 @@ def assumptions_of(estimator: Estimator, monotone: Sequence[Assumption]) -> Iter
         yield f"In {_place(sample)}, {_READ_AS[sample.weights_are]}"
 
 
-def remarks_of(estimator: Estimator, falsified: bool, left_out: Sequence[str]) -> Iterator[str]:
-    """`left_out` names the steps that were too large to solve."""
-    data = estimator.data
+def remarks_of(findings: Findings) -> Iterator[str]:
+    estimator = findings.estimator
+    data = estimator.given
     if data.outcome not in data.graph.descendants([data.treatment]):
         yield f"The graph has no path from {data.treatment} to {data.outcome}, so it rules out harm whatever the data."
     for mark, marked, name in (
@@ -230,11 +270,19 @@ def remarks_of(estimator: Estimator, falsified: bool, left_out: Sequence[str]) -
             "The weights are read as the exact shares of a population, so there is no confidence interval. If they "
             "come from a sample, give counts, or one row per person with `weights_are` set to sampling."
         )
-    if left_out:
-        yield f"The table of assumptions has no row for {' or '.join(left_out)}, since that problem is too large."
-    if falsified:
+    if findings.too_large:
+        left_out = " or ".join(f"assuming {label}" for label in findings.too_large)
+        yield f"The table of assumptions has no row for {left_out}, since that problem is too large."
+    if findings.test.falsified:
         return
-    if estimator.misfit > _EXACT_WITHIN:
+    for strata in estimator.strata:
+        if strata.restricts:
+            yield (
+                f"The data fill {len(strata.cells):,} of the {math.prod(strata.shape):,} combinations of "
+                f"{', '.join(strata.members)}. The bounds and the witnesses take these as the strata, with the shares "
+                "that the data give them. What the graph says of how those nodes relate is tested, but not imposed."
+            )
+    if estimator.misfit > EXACT_WITHIN:
         yield (
             "The table does not fit the assumptions exactly, as happens by chance. The bounds and the witnesses are "
             f"for the likeliest table that does, which moves {share_text(estimator.misfit, 2)} of people to other "

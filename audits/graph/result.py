@@ -118,7 +118,7 @@ class GraphAudit(AuditResult):
         if most > LITTLE_HARM:
             yield f"Up to {percent(most)} of people could be harmed, and safe means at most {share_text(LITTLE_HARM)}."
         elif "harm" not in self.intervals and self.people is not None:
-            yield "Chance was not allowed for. Audit again with `resamples` above 0."
+            yield "Chance was not allowed for. Audit again with `resamples` above 0, and time for them."
         elif self.intervals.get("harm", self.harm).low > 0:
             yield "Some people are harmed."
 

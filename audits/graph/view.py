@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from audits.checks import named
-from audits.graph.checks import GRAPH_FIT, LEAST_P_VALUE
+from audits.graph.checks import GRAPH_FIT, LEAST_P_VALUE, TIME_LIMIT
 from audits.graph.result import LITTLE_HARM, GraphAudit
 from scm.bounds.ranges import Bounds
 from scm.report import Block, Brief, Plot, Report, Section, Tone
@@ -77,6 +77,8 @@ def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
     if "harm" in audit.intervals:
         size += f" ({share_text(audit.level)} interval: {span(*interval)})"
     size += f", and the share helped is {span(*audit.benefit)}."
+    has_run_out = any(check.name == TIME_LIMIT and check.state == "failed" for check in audit.checks)
+    again = "Audit again with a longer time limit" if has_run_out else "Audit again with resamples"
     chance_is_known = "harm" in audit.intervals or audit.people is None
     if audit.withheld_by:
         failed = f"{named(audit.withheld_by)} failed, so these figures may be wrong. {size}"
@@ -91,10 +93,10 @@ def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
     if interval.low > 0 and chance_is_known:
         return f"Yes. {size}", "Find out who is harmed, by auditing subgroups, and weigh that against the help.", "bad"
     if interval.low > 0:
-        return f"In this sample, yes. {size}", "Audit again with resamples, to allow for chance.", "caution"
+        return f"In this sample, yes. {size}", f"{again}, to allow for chance.", "caution"
     if not chance_is_known:
         answer = f"Possibly: this sample does not show harm, and chance was not allowed for. {size}"
-        return answer, "Audit again with resamples, to see how much harm chance leaves room for.", "caution"
+        return answer, f"{again}, to see how much harm chance leaves room for.", "caution"
     if interval.high == 0:
         next_step = "See in the table of assumptions which one rules out harm, and rely on this only if you trust it."
         return f"Not if the assumptions hold, for they leave no room for it. {size}", next_step, "neutral"
@@ -162,6 +164,8 @@ def _steps(audit: GraphAudit) -> list[Block]:
 
 def _witnesses(audit: GraphAudit) -> str:
     reached = audit.inner["harm"]
+    if not audit.witnesses:
+        return "There was no time to build them."
     if reached is None:
         return "No world was found that keeps the graph's hidden causes apart, so the bounds may be wider than need be."
     return (

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from audits.tables import Table
+from scm.bounds.clock import check_time
 from scm.bounds.ranges import Floats, Ints
 from scm.errors import InputError
 from scm.estimate import effective_size
@@ -108,6 +109,7 @@ class Survey:
             terms.append((others, counts, extra, np.zeros(counts.shape)))
         for _ in range(_ROUNDS):
             for others, counts, extra, effect in terms:
+                check_time()
                 step = ((totals - people * fitted).sum(axis=others, keepdims=True) - extra * effect) / (counts + extra)
                 effect += step
                 fitted += step

@@ -11,6 +11,7 @@ import math
 import numpy as np
 from scipy import special
 
+from scm.bounds.clock import timed
 from scm.bounds.ranges import Floats, Ints
 
 _WELL_FILLED = 5
@@ -87,7 +88,7 @@ def _independent(strata: Floats) -> Floats:
 def _fitted_to(strata: Floats, start: Floats) -> Floats:
     """The tables with the margins of `strata` and the odds ratios of `start`, by iterative proportional fitting."""
     fitted = start
-    for _ in range(_MOST_ROUNDS):
+    for _ in timed(range(_MOST_ROUNDS)):
         last = fitted
         for axis in (1, 2):
             margin = fitted.sum(axis=axis, keepdims=True)
@@ -109,7 +110,7 @@ def _permuted(statistic: float, expected: Floats, most: int, rng: np.random.Gene
     draws = 0
     while draws < most and hits < _ENOUGH_HITS:
         totals = np.zeros(_BATCH)
-        for stratum in expected:
+        for stratum in timed(expected):
             filled = stratum[stratum.any(axis=1)][:, stratum.any(axis=0)]
             rows, columns = (np.rint(filled.sum(axis=axis)).astype(np.int64) for axis in (1, 0))
             totals += _pearson(

@@ -71,7 +71,7 @@ def audit_graph_command(
         int, typer.Option(metavar="N", help="The most resamples for the intervals; 0 for none.")
     ] = 200,
     time_limit: Annotated[
-        float, typer.Option(metavar="SECONDS", help="For the global search that some graphs need.")
+        float, typer.Option(metavar="SECONDS", help="For the whole audit. What is proven by then is kept.")
     ] = 30.0,
     gate: Gate = False,
     json: Json = False,

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from scm.bounds.clock import timed
 from scm.bounds.layout import Layout, Nodes
 from scm.bounds.ranges import Floats, Ints
 
@@ -19,6 +20,8 @@ SURE = 0
 
 MAX_JOINT_TYPES = 1_024
 """The most combinations of responses for which the independence of separate hidden causes is imposed."""
+
+_FEW_ROWS = 200
 
 
 class Events:
@@ -48,8 +51,15 @@ class Events:
 
     def number_rows(self, facts: list[Ints]) -> Ints:
         """The event of each row, from a column for each of its facts."""
-        rows = zip(*(column.ravel().tolist() for column in facts), strict=True)
-        return np.array([self.number(row) for row in rows], np.int64)
+        columns = [column.ravel() for column in facts]
+        if len(columns[0]) > _FEW_ROWS:
+            firsts, kinds = _distinct_rows(columns)
+            return self._number_each([column[firsts] for column in columns])[kinds]
+        return self._number_each(columns)
+
+    def _number_each(self, columns: list[Ints]) -> Ints:
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        return np.array([self.number(row) for row in timed(rows)], np.int64)
 
     def _against_monotonicity(self) -> list[int]:
         layout = self.layout
@@ -89,6 +99,19 @@ class Events:
         return list(itertools.product(*choices))
 
 
+def _distinct_rows(columns: list[Ints]) -> tuple[Ints, Ints]:
+    """Where each different row first stands, in that order, and which of them each row is."""
+    kinds = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        span = int(np.ptp(column)) + 1
+        if (int(kinds.max()) + 1) * span >= 2**62:
+            kinds = np.unique(kinds, return_inverse=True)[1]
+        kinds = kinds * span + (column - column.min())
+    _, firsts, kinds = np.unique(kinds, return_index=True, return_inverse=True)
+    order = np.argsort(firsts)
+    return firsts[order], np.argsort(order)[kinds]
+
+
 class Frechet:
     """The closed form, for questions that only join responses of unconfounded nodes in separate pairs.
 
@@ -107,7 +130,7 @@ class Frechet:
             for event, number in events.numbers.items()
             if 0 < len(event) <= 2 and event[0] // layout.width in free
         }
-        halves = [(events.number(event[:1]), events.number(event[1:])) for event in pairs.values()]
+        halves = [(events.number(event[:1]), events.number(event[1:])) for event in timed(pairs.values())]
         self._halves = np.full((len(events), 2), -1)
         self._halves[list(pairs)] = np.reshape(halves, (-1, 2))
         self._response = np.array([event[0] // layout.width if event else -1 for event in events.numbers])

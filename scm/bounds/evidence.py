@@ -98,15 +98,20 @@ class Evidence:
         """The largest share of any table that would have to move to other cells for the rows to have these values."""
         worst = 0.0
         for place, table in enumerate(tables):
-            fitted = np.ones(table.shape)
-            for step in self._steps:
-                if step.is_last and step.source == place:
-                    fitted *= values[step.rows].reshape(step.shape)
-            for axis in map(self.layout.measured.index, self.sources[place].assigned):
-                fitted *= _conditional(table.sum(axis=tuple(range(axis + 1, table.ndim)), keepdims=True), axis)
-            excess = (table / table.sum() - fitted)[table > 0]
+            excess = (table / table.sum() - self.fitted(tables, values, place))[table > 0]
             worst = max(worst, float(excess.clip(0).sum()))
         return worst
+
+    def fitted(self, tables: Sequence[Floats], values: Floats, place: int) -> Floats:
+        """The shares in one of the tables if the rows have these values. Those that are left open are NaN."""
+        table = tables[place]
+        fitted = np.ones(table.shape)
+        for step in self._steps:
+            if step.is_last and step.source == place:
+                fitted *= values[step.rows].reshape(step.shape)
+        for axis in map(self.layout.measured.index, self.sources[place].assigned):
+            fitted *= _conditional(table.sum(axis=tuple(range(axis + 1, table.ndim)), keepdims=True), axis)
+        return fitted
 
     def _add_step(self, events: Events, place: int, members: Nodes, is_last: bool) -> None:
         layout = self.layout

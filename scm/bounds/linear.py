@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
+from scm.bounds.clock import check_time
 from scm.bounds.events import Events
 from scm.bounds.evidence import Evidence
 from scm.bounds.ranges import Floats, Ints
@@ -44,6 +46,7 @@ class Constraints:
         rows: list[tuple[list[int], list[int]]] = []
         rows += [([cell for event in row for cell in tree.cells[event]], []) for row in evidence.events]
         rows += tree.agreements()
+        check_time()
         ceilings = np.ones(tree.size)
         ceilings[[cell for event in events.forbidden for cell in tree.cells[event]]] = 0
         lengths = np.array([len(side) for row in rows for side in row])
@@ -88,6 +91,7 @@ class Programme:
         self.highs.setOptionValue("primal_feasibility_tolerance", _TOLERANCE)
         self.highs.setOptionValue("dual_feasibility_tolerance", _TOLERANCE)
         self.size = len(constraints.ceilings)
+        self._is_limited = False
         self.highs.addVars(self.size, np.zeros(self.size), constraints.ceilings)
         rows = len(constraints.starts) - 1
         if len(constraints.columns) > _WIDE * rows:
@@ -124,10 +128,21 @@ class Programme:
         import highspy
 
         self.highs.changeColsCost(len(costs), np.arange(len(costs), dtype=np.int32), costs)
-        self.highs.run()
-        if self.highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+        status = highspy.HighsModelStatus.kTimeLimit
+        while status == highspy.HighsModelStatus.kTimeLimit:
+            self._limit_time()
+            self.highs.run()
+            status = self.highs.getModelStatus()
+        if status != highspy.HighsModelStatus.kOptimal:
             return None
         return np.array(self.highs.getSolution().col_value[: self.size])
+
+    def _limit_time(self) -> None:
+        """HiGHS counts the time of all its runs together."""
+        seconds = check_time()
+        if self._is_limited or seconds < math.inf:
+            self.highs.setOptionValue("time_limit", self.highs.getRunTime() + seconds)
+        self._is_limited = seconds < math.inf
 
     def duals(self, rows: int) -> Floats:
         """How the last minimum would change with the value of each of the first rows."""
@@ -160,6 +175,7 @@ class Blocks:
         self._size = len(labels)
         self._parts = []
         for each in np.unique(block):
+            check_time()
             columns = np.flatnonzero(block == each)
             rows = np.flatnonzero(block_of_row == each)
             programme = Programme(constraints.part(rows, columns))

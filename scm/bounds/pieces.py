@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
+from scm.bounds.clock import timed
 from scm.bounds.events import SURE, Events
 from scm.bounds.question import Polynomial
 from scm.bounds.ranges import Floats, Ints
@@ -38,12 +41,13 @@ class Piece:
     terms: list[list[Factor]]
     products: list[tuple[int, int, int]]
 
-    @property
+    @cached_property
     def factors(self) -> list[Factor]:
-        return list(dict.fromkeys(factor for term in self.terms for factor in term))
+        return list(dict.fromkeys(itertools.chain(*self.terms)))
 
     def at(self, chances: Floats) -> float:
-        return sum(math.prod(factor.at(chances) for factor in term) for term in self.terms)
+        values = {factor: factor.at(chances) for factor in self.factors}
+        return sum(math.prod(map(values.__getitem__, term)) for term in self.terms)
 
     def floor(self) -> float:
         """What the piece would be if each term could be at its lowest. Only a term's last factor can be negative."""
@@ -58,11 +62,10 @@ def pieces_of(polynomial: Polynomial, events: Events, tree: Tree) -> list[Piece]
     from scipy.cluster.hierarchy import DisjointSet
 
     roots = [int(tree.root[cells[0]]) if cells else -1 for cells in tree.cells]
-    terms = [tuple(event for event in row if event != SURE) for row in polynomial.events.tolist()]
+    terms = [tuple(event for event in row if event != SURE) for row in timed(polynomial.events.tolist())]
     joined = DisjointSet(range(len(tree.cliques)))
-    for term in terms:
-        for event in term[1:]:
-            joined.merge(roots[term[0]], roots[event])
+    for first, other in timed(dict.fromkeys((term[0], event) for term in timed(terms) for event in term[1:])):
+        joined.merge(roots[first], roots[other])
     weights: dict[int, dict[tuple[int, ...], float]] = defaultdict(lambda: defaultdict(float))
     for term, weight in zip(terms, polynomial.weights.tolist(), strict=True):
         if term:
@@ -72,7 +75,10 @@ def pieces_of(polynomial: Polynomial, events: Events, tree: Tree) -> list[Piece]
         products[joined[roots[product[0]]]].append(product)
     labels = np.array([joined[root] for root in range(len(tree.cliques))])[tree.root]
     curved = {label for label, own in weights.items() if max(map(len, own)) > 1}.union(products)
-    return [Piece(np.flatnonzero(labels == each), _factored(weights[each]), products[each]) for each in sorted(curved)]
+    return [
+        Piece(np.flatnonzero(labels == each), _factored(weights[each]), products[each])
+        for each in timed(sorted(curved))
+    ]
 
 
 def _factored(weights: dict[tuple[int, ...], float]) -> list[list[Factor]]:
@@ -80,5 +86,5 @@ def _factored(weights: dict[tuple[int, ...], float]) -> list[list[Factor]]:
     sums: dict[tuple[int, ...], dict[int, float]] = defaultdict(dict)
     for term, weight in weights.items():
         sums[term[:-1]][term[-1]] = weight
-    single = {event: Factor({event: 1.0}) for first in sums for event in first}
+    single = {event: Factor({event: 1.0}) for event in set().union(*sums)}
     return [[*(single[event] for event in first), Factor(last)] for first, last in sums.items()]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from scm.bounds.clock import timed
 from scm.bounds.events import Events
 from scm.bounds.linear import Blocks, Constraints
 from scm.bounds.local import Separation, descend
@@ -84,23 +85,25 @@ class GlobalSearch:
 
     def _solve(self, piece: Piece, known: Floats | None, seconds: float, gap: float) -> tuple[float, Floats | None]:
         """A proven floor for the piece, and its unknowns at the best point, unless that is the `known` one."""
-        from pyscipopt import quickprod, quicksum
-
         floor = piece.floor()
         chances = None if known is None else self.tree.chances(known)
         if seconds <= 0 or (chances is not None and piece.at(chances) <= floor + gap):
             return floor, None
+        from pyscipopt import quickprod, quicksum
+
+        deadline = time.monotonic() + seconds
         model, unknowns = self._linear_model(piece.columns)
         single = {event: Factor({event: 1.0}) for product in piece.products for event in product}
         variables = {}
-        for factor in [*piece.factors, *single.values()]:
+        for factor in timed([*piece.factors, *single.values()]):
             variables[factor] = model.addVar(lb=factor.low, ub=factor.high)
             model.addCons(variables[factor] == self._sum(factor, unknowns))
         for product in piece.products:
             both, one, other = (variables[single[event]] for event in product)
             model.addCons(both == one * other)
         value = model.addVar(lb=floor, obj=1)
-        model.addCons(value >= quicksum(quickprod(variables[factor] for factor in term) for term in piece.terms))
+        terms = (quickprod(variables[factor] for factor in term) for term in timed(piece.terms))
+        model.addCons(value >= quicksum(terms))
         if known is not None and chances is not None:
             solution = model.createSol()
             for column, variable in unknowns.items():
@@ -109,7 +112,7 @@ class GlobalSearch:
                 model.setSolVal(solution, variable, factor.at(chances))
             model.setSolVal(solution, value, piece.at(chances))
             model.addSol(solution)
-        model.setParam("limits/time", min(seconds, 1e9))
+        model.setParam("limits/time", min(max(deadline - time.monotonic(), 0), 1e9))
         model.setParam("limits/absgap", gap)
         model.optimize()
         if model.getStatus() == "userinterrupt":
@@ -141,7 +144,7 @@ class GlobalSearch:
         rows = self.constraints
         totals = np.concatenate([self.values, rows.totals])
         unknowns = {column: model.addVar(lb=0, ub=rows.ceilings[column]) for column in columns.tolist()}
-        for row in np.flatnonzero(np.isin(rows.columns[rows.starts[:-1]], columns) & ~np.isnan(totals)):
+        for row in timed(np.flatnonzero(np.isin(rows.columns[rows.starts[:-1]], columns) & ~np.isnan(totals))):
             entries = slice(rows.starts[row], rows.starts[row + 1])
             pairs = zip(rows.signs[entries].tolist(), rows.columns[entries].tolist(), strict=True)
             model.addCons(quicksum(sign * unknowns[column] for sign, column in pairs) == totals[row])

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from scm.bounds.clock import check_time
 from scm.bounds.events import SURE, Events, Frechet
 from scm.bounds.evidence import Evidence, Source
 from scm.bounds.layout import Layout
@@ -41,6 +42,11 @@ class Fit:
     known: Floats
 
 
+def allows_any_table(layout: Layout, sources: int) -> bool:
+    """Whether the assumptions put no limits on the evidence's rows, with so many sources."""
+    return len(layout.components) == len(layout.order) and sources == 1 and not layout.monotone
+
+
 class Problem:
     def __init__(self, layout: Layout, sources: Sequence[Source], questions: Mapping[str, Question]) -> None:
         self.layout = layout
@@ -55,8 +61,7 @@ class Problem:
                 self.groups[name] = expand(self.events, [question.group])
         self._frechet = Frechet(self.events)
         self.only_event = np.array([row[0] if len(row) == 1 else SURE for row in self.evidence.events], np.int64)
-        alone = len(layout.components) == len(layout.order)
-        self.allows_any_table = alone and len(sources) == 1 and not layout.monotone
+        self.allows_any_table = allows_any_table(layout, len(sources))
         self._held: Fit | None = None
 
     @cached_property
@@ -177,6 +182,7 @@ class Problem:
 
     def _local(self, polynomial: Polynomial, fit: Fit, near: End | None) -> tuple[End, str]:
         """The minimum with one hidden cause for each component. If the method is POLYNOMIAL, it is only local."""
+        check_time()
         if (polynomial.degrees > 1).any():
             start = near.point() if near else self._holding(fit).minimise(np.zeros(self.tree.size))
             point = descend(polynomial, start, self.tree, self._holding(fit))

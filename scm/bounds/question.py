@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
+from scm.bounds.clock import check_time
 from scm.bounds.events import SURE, Events
 from scm.bounds.layout import Layout, Nodes, TooLarge
 from scm.bounds.ranges import Floats, Ints
@@ -86,15 +88,22 @@ class Polynomial:
     def degrees(self) -> Ints:
         return np.asarray((self.events != SURE).sum(axis=1))
 
-    @property
+    @cached_property
+    def _columns(self) -> Ints:
+        return np.ascontiguousarray(self.events.T)
+
+    @cached_property
     def components(self) -> list[int]:
         """The columns that hold an unknown chance."""
         return [int(each) for each in np.flatnonzero((self.events != SURE).any(axis=0))]
 
     def slopes_in(self, component: int, chances: Floats) -> Floats:
         """The weight of each event of one component, with those of the others held at these chances."""
-        others = np.delete(chances[self.events], component, axis=1).prod(axis=1)
-        return np.bincount(self.events[:, component], self.weights * others, len(chances)).astype(float)
+        others = np.ones(len(self.weights))
+        for each in self.components:
+            if each != component:
+                others *= chances[self._columns[each]]
+        return np.bincount(self._columns[component], self.weights * others, len(chances)).astype(float)
 
     def gradient(self, chances: Floats) -> Floats:
         return sum((self.slopes_in(each, chances) for each in self.components), np.zeros(len(chances)))
@@ -172,6 +181,7 @@ class _Paths:
         if self.count * size > MAX_PATHS:
             advice = f"Merge values of {name!r}, or of the nodes before it."
             raise TooLarge("combinations of values across the worlds", self.count * size, MAX_PATHS, advice)
+        check_time()
         rows, values = np.divmod(np.arange(self.count * size), size)
         new = np.broadcast_to(response, self.count)[rows] * width + values
         possible = np.ones(len(new), bool)

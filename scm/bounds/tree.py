@@ -17,6 +17,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from scm.bounds.clock import check_time, timed
 from scm.bounds.events import SURE, Event, Events
 from scm.bounds.layout import TooLarge
 from scm.bounds.ranges import Floats, Ints
@@ -61,7 +62,7 @@ class Tree:
         self._home: dict[int, Clique] = {}
         separators = self._eliminate(events)
         self._rank = {response: place for place, response in enumerate(separators)}
-        for response in reversed(separators):
+        for response in timed(reversed(separators)):
             self._place(response, separators[response])
         self.size = 0
         for clique in self.cliques:
@@ -73,7 +74,7 @@ class Tree:
         largest = self.cliques[int(np.argmax(lengths))].responses
         self._check_size("unknowns", self.size, MAX_UNKNOWNS, largest)
         self._check_size("unknowns in one stratum", int(np.bincount(roots, lengths).max()), MAX_JOINED, largest)
-        self.cells = [self._cells_of(event) for event in events.numbers]
+        self.cells = [self._cells_of(event) for event in timed(events.numbers)]
         self._event = np.repeat(np.arange(len(self.cells)), list(map(len, self.cells)))
         self._column = np.fromiter(itertools.chain.from_iterable(self.cells), np.int64)
         component = {name: place for place, names in enumerate(layout.components) for name in names}
@@ -93,7 +94,7 @@ class Tree:
     def agreements(self) -> list[tuple[list[int], list[int]]]:
         """Pairs of lists of unknowns with equal sums. Where the second is empty, the first sums to 1."""
         pairs: list[tuple[list[int], list[int]]] = []
-        for clique in self.cliques:
+        for clique in timed(self.cliques):
             if clique.parent is None:
                 pairs.append((clique.cells({}), []))
                 continue
@@ -105,7 +106,7 @@ class Tree:
     def _eliminate(self, events: Events) -> dict[int, set[int]]:
         """Take out the response with the fewest neighbours, again and again, and give the neighbours that each had."""
         neighbours: dict[int, set[int]] = defaultdict(set)
-        for responses in {tuple(fact // self.width for fact in event) for event in events.numbers}:
+        for responses in {tuple(fact // self.width for fact in event) for event in timed(events.numbers)}:
             for response in responses:
                 neighbours[response].update(responses)
         queue = [(len(others), response) for response, others in neighbours.items()]
@@ -115,6 +116,7 @@ class Tree:
             count, response = heapq.heappop(queue)
             if response in separators or count != len(neighbours[response]):
                 continue
+            check_time()
             cells = math.prod(self.sizes[each] for each in neighbours[response])
             self._check_size("or more unknowns in one stratum", cells, MAX_JOINED, neighbours[response])
             separators[response] = neighbours[response] - {response}

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from scm.bounds.clock import timed
 from scm.bounds.layout import Nodes
 from scm.bounds.ranges import Floats, Ints
 from scm.bounds.tree import Clique, Tree
@@ -52,29 +54,45 @@ class _Steps:
 def kinds_of_unit(tree: Tree, point: Floats, component: Nodes) -> Kinds:
     """Lay the units along the unit interval, and let each table divide the stretches that its parent gave it."""
     steps: dict[int, _Steps] = {}
-    for clique in tree.cliques:
+    for clique in timed(tree.cliques):
         if tree.owner[clique.responses[0]] in component:
             steps |= _divide(clique, point[clique.columns].clip(0), steps)
     ends = _merged([each.ends for each in steps.values()])
     starts = []
     runs = []
-    for response in sorted(response for response, name in tree.owner.items() if name in component):
+    for response in timed(sorted(response for response, name in tree.owner.items() if name in component)):
         # No data and no question depend on a response that is in no table.
         own = steps.get(response, _Steps(np.ones(1), np.zeros(1, np.int64)))
         first = np.searchsorted(ends - _NEGLIGIBLE / 2, own.ends[:-1], side="right")
         starts.append(response * len(ends) + np.concatenate([[0], first]))
         runs.append(own.values)
-    return Kinds(np.diff(ends, prepend=0), np.concatenate(starts), np.concatenate(runs))
+    return Kinds(_lengths(ends), np.concatenate(starts), np.concatenate(runs))
 
 
 def _divide(clique: Clique, table: Floats, steps: dict[int, _Steps]) -> dict[int, _Steps]:
+    whole = _within_parent(clique, table, steps) if clique.shared else _from_nothing(table)
+    values = np.unravel_index(whole.values, clique.shape[clique.shared :])
+    own = clique.responses[clique.shared :]
+    return {response: _runs(whole.ends, column) for response, column in zip(own, values, strict=True)}
+
+
+def _from_nothing(table: Floats) -> _Steps:
+    """The cell at each place, for a table that has the whole interval to divide."""
+    shares = table if table.any() else np.ones(len(table))
+    cells = np.flatnonzero(shares)
+    ends = shares[cells].cumsum()
+    return _Steps(ends / ends[-1], cells)
+
+
+def _within_parent(clique: Clique, table: Floats, steps: dict[int, _Steps]) -> _Steps:
+    """The cell at each place, where the responses that the table shares with its parent are laid out already."""
     shared = clique.responses[: clique.shared]
     ends = _merged([steps[response].ends for response in shared])
     settings = np.zeros(len(ends), np.int64)
     for response, size in zip(shared, clique.shape, strict=False):
         settings = settings * size + steps[response].on(ends)
-    rows = table.reshape(-1, np.prod(clique.shape[clique.shared :]))
-    lengths = np.diff(ends, prepend=0)
+    rows = table.reshape(-1, math.prod(clique.shape[clique.shared :]))
+    lengths = _lengths(ends)
     pieces = []
     for setting in np.unique(settings):
         row = rows[setting] if rows[setting].any() else np.ones(rows.shape[1])
@@ -82,10 +100,7 @@ def _divide(clique: Clique, table: Floats, steps: dict[int, _Steps]) -> dict[int
         pieces.append(_fill(ends[here], lengths[here], row / row.sum()))
     new_ends = np.concatenate([piece.ends for piece in pieces])
     order = np.argsort(new_ends, kind="stable")
-    cells = np.concatenate([piece.values for piece in pieces])[order]
-    values = np.unravel_index(cells, clique.shape[clique.shared :])
-    own = clique.responses[clique.shared :]
-    return {response: _runs(new_ends[order], column) for response, column in zip(own, values, strict=True)}
+    return _Steps(new_ends[order], np.concatenate([piece.values for piece in pieces])[order])
 
 
 def _fill(ends: Floats, lengths: Floats, shares: Floats) -> _Steps:
@@ -101,13 +116,20 @@ def _fill(ends: Floats, lengths: Floats, shares: Floats) -> _Steps:
 
 
 def _runs(ends: Floats, values: Ints) -> _Steps:
-    wide = np.diff(ends, prepend=0) > _NEGLIGIBLE
+    wide = _lengths(ends) > _NEGLIGIBLE
     ends = ends[wide]
     values = values[wide]
-    changes = np.append(values[1:] != values[:-1], True)
+    changes = np.concatenate([values[1:] != values[:-1], [True]])
     return _Steps(ends[changes], values[changes])
 
 
 def _merged(divisions: list[Floats]) -> Floats:
     ends = np.unique(np.concatenate([*divisions, [1.0]]).clip(max=1))
-    return ends[np.diff(ends, prepend=0) > _NEGLIGIBLE]
+    return ends[_lengths(ends) > _NEGLIGIBLE]
+
+
+def _lengths(ends: Floats) -> Floats:
+    """As `np.diff(ends, prepend=0)`, which takes several times as long on the short arrays of each stratum."""
+    lengths = ends.copy()
+    lengths[1:] -= ends[:-1]
+    return lengths

@@ -82,5 +82,5 @@ def test_for_one_share_the_interval_is_near_wilsons(count):
         return np.array([ends(each) for each in (judge, [table], *spares)])
 
     tilted = [[table + extra_people(0.95) * each] for each in np.eye(2)]
-    above = bounds_margins(ends, across, [table], tilted, 0.95, 500, np.random.default_rng(0))[0, 1]
+    above = bounds_margins(ends, across, [table], tilted, 0.95, 500, np.random.default_rng(0))[0][0, 1]
     assert above == pytest.approx(Estimate.of_share(count, 200).high - count / 200, rel=0.1)
