@@ -109,7 +109,7 @@ class Feed:
 
     def _indicators(self, name: Hashable, column: pd.Series) -> Iterator[pd.Series]:
         levels = self.levels[name]
-        codes = pd.Index(levels, dtype=object).get_indexer(pd.Index(column.astype(object)))
+        codes = pd.Index(list(levels), dtype=object).get_indexer(pd.Index(column.astype(object)))
         for code, level in enumerate(levels):
             if level is None:
                 yield column.isna().astype(float)
@@ -247,8 +247,8 @@ class OwnModel(BaseEstimator):  # type: ignore[misc]
             return False
         worded = frame.copy()
         for name in numbered:
-            dtype = "category" if isinstance(frame[name].dtype, pd.CategoricalDtype) else object
-            worded[name] = ("label " + frame[name].astype(str)).astype(dtype)
+            words = ("label " + frame[name].astype(str)).astype(object)
+            worded[name] = words.astype("category") if isinstance(frame[name].dtype, pd.CategoricalDtype) else words
         trial = OwnModel(self.model, self.seed, None if self.levels is None else _levels(worded))
         try:
             feed = trial.fit(worded, target, **options).feed_

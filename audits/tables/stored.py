@@ -58,7 +58,7 @@ def cells_of(frame: pd.DataFrame) -> pa.Table:
     )
     for place, (_, column) in enumerate(plain.items()):
         if isinstance(column.dtype, pd.SparseDtype):
-            plain.isetitem(place, column.sparse.to_dense())
+            plain.isetitem(place, np.asarray(column))
         elif isinstance(column.dtype, pd.CategoricalDtype) and isinstance(column.cat.categories, pd.IntervalIndex):
             plain.isetitem(place, column.cat.rename_categories(str).array)
         elif column.dtype.kind in "Oc" and not _has_one_type(column):

@@ -42,7 +42,7 @@ def from_sklearn(
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
-    from scm.own_models import is_classifier
+    from scm.own_models import OwnModel, is_classifier
 
     try:
         check_is_fitted(estimator)
@@ -50,7 +50,8 @@ def from_sklearn(
         raise ModelError(f"from_sklearn needs a fitted scikit-learn model: {error}") from error
     features = feature_names(estimator) or []
     names = _parents(features, parents)
-    model = copy.deepcopy(estimator)
+    # An `OwnModel` is a copy already, and LightGBM cannot copy a model whose categories were given by name.
+    model = estimator if isinstance(estimator, OwnModel) else copy.deepcopy(estimator)
     predict = _Method(model, "predict", features)
     if not is_classifier(model):
         if states is not None:

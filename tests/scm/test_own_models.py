@@ -120,6 +120,14 @@ def test_an_abstaining_classifier_takes_text_and_any_names(name):
     assert np.mean(model.predict(rows) == (table[SITE] == "ward 2")) > 0.9
 
 
+@pytest.mark.filterwarnings("ignore:categorical_feature")
+def test_a_fitted_node_takes_a_lightgbm_that_names_its_categories():
+    table = people("ward ").rename(columns={SITE: "site"})
+    models = {"y": LGBMClassifier(**LIGHTGBM, categorical_feature=["site"])}
+    model = SCM.fit(nx.DiGraph([("site", "y"), (WEIGHT, "y")]), table, models=models, coupling="inverse_cdf")
+    assert model.do(site="ward 2").run(model.draw(2000, 0))["y"].mean() == pytest.approx(0.9, abs=0.06)
+
+
 def test_a_fitted_lightgbm_gets_its_categories_from_text():
     table = people("ward ").rename(columns={SITE: "site", WEIGHT: "weight"})
     rows = table[["site", "weight"]]

@@ -72,7 +72,7 @@ def under_header(
     if len(blank):
         body = body.drop(index=body.index[blank])
     leading = min(named, default=body.shape[1])
-    unnamed = body.iloc[:, :leading].set_axis(names[:leading], axis=1) if named else body.iloc[:, :0]
+    unnamed = body.iloc[:, :leading].set_axis(list(names[:leading]), axis=1) if named else body.iloc[:, :0]
     for place in sorted(set(range(body.shape[1])) - set(named)):
         text = as_text(body[place])
         del body[place]
