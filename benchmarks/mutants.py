@@ -11,6 +11,7 @@ import gc
 import importlib
 import json
 import os
+import pkgutil
 import random
 import resource
 import shutil
@@ -49,7 +50,7 @@ MODULES = """
 """Under `audits`: inference, and the modules that turn data into estimates, bounds or certificates."""
 PRELOADED = """
     hypothesis.strategies lifelines matplotlib.pyplot networkx pandas polars pyarrow.csv scipy.optimize scipy.stats
-    sklearn.ensemble sklearn.linear_model sklearn.metrics statsmodels.api scm
+    sklearn.ensemble sklearn.linear_model sklearn.metrics sklearn.tree statsmodels.api
 """
 PYTEST = ["-q", "--tb=line", "-p", "no:cacheprovider", "-p", "pytest_timeout", "--timeout=0"]
 TARGET = 90
@@ -206,17 +207,21 @@ def pass_unmutated(tests: tuple[str, ...]) -> bool:
     return forked(partial(run_quietly, tests)) == pytest.ExitCode.OK
 
 
+def write_module(path: Path, source: str) -> None:
+    path.write_text(source)
+    # Python would trust the old bytecode of a file with the same size and second.
+    Path(importlib.util.cache_from_source(str(path))).unlink(missing_ok=True)
+
+
 def fate(mutant: Mutant, rounds: list[tuple[str, ...]]) -> str:
     """A mutant is caught only if the test that stopped at it then passes without it, in the same kind of fork."""
     original = mutant.path.read_text()
     mutated = mutate_code(original, OPERATORS[mutant.operator](), mutant.occurrence)
-    # Python would trust the old bytecode of a file with the same size and second.
-    Path(importlib.util.cache_from_source(str(mutant.path))).unlink(missing_ok=True)
     for tests in rounds:
         WITNESS.write_text("")
-        mutant.path.write_text(mutated)
+        write_module(mutant.path, mutated)
         code = forked(partial(run_quietly, tests))
-        mutant.path.write_text(original)
+        write_module(mutant.path, original)
         witness = WITNESS.read_text()
         if code and pass_unmutated((witness,) if witness else tests):
             return {pytest.ExitCode.TESTS_FAILED: "failed a test", -signal.SIGXCPU: "never ended"}.get(code, "crashed")
@@ -227,6 +232,15 @@ def fate(mutant: Mutant, rounds: list[tuple[str, ...]]) -> str:
     return "survived"
 
 
+def preload() -> None:
+    """Import what no mutant changes, so that each fork starts with it."""
+    for name in PRELOADED.split():
+        importlib.import_module(name)
+    for module in pkgutil.walk_packages(["scm"], "scm."):
+        importlib.import_module(module.name)
+    gc.freeze()
+
+
 def measure(patterns: list[str], tests: list[str], size: int, seed: int) -> bool:
     matches = {pattern: sorted(Path("audits").glob(pattern)) for pattern in patterns}
     if not all(matches.values()):
@@ -235,17 +249,13 @@ def measure(patterns: list[str], tests: list[str], size: int, seed: int) -> bool
     population = [mutant for path in paths for mutant in mutants_of(path)]
     sample = random.Random(seed).sample(population, min(size, len(population)))
     sample.sort(key=lambda mutant: (mutant.path, mutant.line))
-    for name in PRELOADED.split():
-        importlib.import_module(name)
-    gc.freeze()
+    preload()
     unmutated = forked(lambda: Survey(paths).run(tests))
     if unmutated not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
         sys.exit("The unmutated tests did not run.")
     costs = json.loads(Path("costs.json").read_text())
     lines = coverage.CoverageData()
     lines.read()
-    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
-    sys.dont_write_bytecode = True
     fates = Counter(fate(mutant, rounds_for(mutant, costs, lines)) for mutant in sample)
     score = 100 * (1 - fates["survived"] / len(sample))
     print(f"Seed {seed}: {len(sample)} of {len(population):,} mutants in {len(paths)} modules, {len(costs):,} tests")
@@ -270,6 +280,7 @@ def main() -> None:
         shutil.copy(ROOT / "pyproject.toml", copy)
         os.chdir(copy)
         sys.path.insert(0, copy)
+        sys.dont_write_bytecode = False
         # Without the public data, the same tests run on every machine.
         os.environ.update(PYTHONPATH=copy, CAUSAL_HARM_DATA=str(Path(copy, "data")), PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
         os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MPLBACKEND="Agg")
