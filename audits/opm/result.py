@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from audits.checks import failures
+from audits.checks import NOT_MADE, Check, failures, unless_withheld
 from audits.opm.checks.caveats import assumptions_of, remarks_of
 from audits.opm.estimation.accuracy import Calibration
 from audits.opm.findings import Findings
@@ -39,6 +39,15 @@ class OPMAudit(Findings):
     they count, `competing_change` is their change, and `combined_change` that of either if both are bad or both good.
     """
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """Release 2 had no checks, so what a failed one withholds is taken from its result here."""
+        vars(self).update(state)
+        if "competing_is" in state:
+            return
+        vars(self)["checks"] = [*self.checks, *self._check_uncounted_events(), NOT_MADE]
+        if self.withheld_by:
+            vars(self).update(self._without_claims())
+
     @property
     def assumptions(self) -> list[str]:
         """What must be true for the numbers to mean what they say."""
@@ -59,6 +68,29 @@ class OPMAudit(Findings):
         others = ("gained", "lost", "supported_change", "competing_change", "combined_change")
         figures |= {name: getattr(self, name) for name in others}
         return figure_table(figures)
+
+    def _check_uncounted_events(self) -> Iterator[Check]:
+        """Release 2 left competing events out of the verdict, so a treatment that only kills could be beneficial."""
+        if self.competing_change is not None and self.competing_change.low > 0:
+            detail = (
+                "Competing events rise, and the release that made this result left them out of its verdict. Run the "
+                "audit again."
+            )
+            yield Check("competing events", "failed", detail)
+
+    def _without_claims(self) -> dict[str, object]:
+        """The fields that claim a benefit or certify a threshold, with those claims withheld."""
+        withheld = {"verdict": {"beneficial": "inconclusive"}}
+        sweep = self.sweep.replace(withheld)
+        fields: dict[str, object] = {"sweep": sweep}
+        if self.subgroups is not None:
+            fields["subgroups"] = self.subgroups.replace(withheld)
+        if self.versus is not None and self.versus.verdict == "beneficial":
+            fields["versus"] = replace(self.versus, verdict="inconclusive")
+        if self.certificate is not None:
+            fields["certificate"] = unless_withheld(self.certificate, self.checks)
+            fields["sweep"] = sweep.assign(certified=False)
+        return fields
 
     def _objections(self) -> Iterator[str]:
         """A margin makes an inconclusive verdict safe, but it does not excuse harm that was found."""

@@ -5,6 +5,7 @@ import functools
 import html
 import importlib
 import pickle
+import re
 import tomllib
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import scm
+from audits import save_policy
 from audits.checks import NOT_MADE
 from scm import moved
 from scm.report import parts
@@ -29,7 +31,7 @@ CORRECTED = {
     ],
     "deferral-readers": ["*/harm_low*", "*/harm_high*"],
 }
-"""Bands that are worked out when they are read, and so get the corrections of tests/release2/corrections."""
+"""What is worked out when it is read, and so gets the corrections of tests/release2/corrections."""
 
 
 def pickled(name):
@@ -45,6 +47,9 @@ def changes(name, value):
     old = archive.read(objects.ARCHIVE, f"{name}.json")
     for pattern in CORRECTED.get(name, ()):
         old |= dict.fromkeys(fnmatch.filter(old, pattern), "...")
+    if name == "opm-only-kills":  # Its claims are withheld, which has a test of its own.
+        claims = "verdict|certifi|ranges|thresholds|reason|auc_reassures"
+        old = {path: figure for path, figure in old.items() if not re.search(claims, path)}
     return archive.differences(old, objects.said(value))
 
 
@@ -76,10 +81,22 @@ def test_the_attributes_of_today_can_be_read_and_a_result_has_its_summary_and_pa
         assert page.title in html.unescape((tmp_path / "page.html").read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize("name", ["advice", "graph", "decisions", "monitoring", "abstention", "logs"])
+@pytest.mark.parametrize("name", ["advice", "graph", "decisions", "monitoring", "abstention", "logs", "opm"])
 def test_checks_that_release_2_did_not_make_are_said_to_be_lacking(name):
     assert NOT_MADE in load(name).checks
     assert "Run the audit again" in " ".join(load(name).summary().split())
+
+
+def test_a_treatment_that_only_kills_is_no_longer_beneficial_or_certified(tmp_path):
+    old = archive.read(objects.ARCHIVE, "opm-only-kills.json")
+    assert (old["/to_dict/verdict"], old["/to_dict/certified"]) == ("beneficial", True)
+    for audit in (load("opm-only-kills"), pickle.loads(pickle.dumps(load("opm-only-kills")))):
+        today = audit.to_dict()
+        assert (today["verdict"], today["certified"], today["ranges"]) == ("inconclusive", False, [])
+        assert "beneficial" not in {*audit.sweep["verdict"], *audit.subgroups["verdict"]}
+        assert not audit.sweep["certified"].any()
+        with pytest.raises(scm.InputError, match="Competing events rise"):
+            save_policy(audit, tmp_path / "policy.json")
 
 
 def test_each_public_class_is_in_some_pickle():

@@ -31,7 +31,7 @@ def doubts_of(found: Findings) -> Iterator[str]:
     if is_missing and found.average_verdict in ("harmful", "beneficial") and worst.low <= 0 <= worst.high:
         yield "The verdict needs outcomes to be missing at random: the rows without one could overturn it."
     rivals = found.competing_change
-    if rivals is not None and rivals.low > 0 and found.competing_is != "good":
+    if rivals is not None and rivals.low > 0 and found.competing_is == "bad":
         yield (
             f"Competing events rise by {points(rivals)}. Whoever has one cannot have {found.outcome}, so a fall in "
             "it need not be good news. The verdict counts them as bad."

@@ -148,7 +148,7 @@ def _uses(value):
             return [value.at([0.9]), value.by_size()]
         case deferral.DeferralAudit():
             return [value.at([0.5, 0.9]), value.defers(SCORES[:, 0]), _saved(value)]
-        case opm.OPMAudit() if value.certificate is not None:
+        case opm.OPMAudit() if value.certificate is not None and value.competing_change is None:
             return _saved(value)
         case advice.AdviceAudit() if value.certificate is not None:
             return [value.at([0.6, 0.9]), value.shows([0.1, 0.99])]
@@ -308,6 +308,8 @@ def _treatments():
     yield "opm", opm.audit_opm(rows, **trial, **alive, margin=0.3, by="site", cluster="ward", versus="age")
     yield "opm-number", opm.audit_opm(rows, **trial, outcome="pain", higher_is="worse", covariates=["age"])
     yield "opm-competing", opm.audit_opm(rows, **trial, **fate)
+    killed = rows.assign(fate=np.where(rows["arm"] == 1, 2, rows["fate"]))
+    yield "opm-only-kills", opm.audit_opm(killed, **trial | {"historic": "none"}, **fate, margin=0.02, by="site")
     yield "opm-records", opm.audit_opm(rows, **records, confounders=["risk", "site"])
     periods = {"period": "period", "treatment": "arm", **alive}
     yield "logs", opm.audit_logs(rows, **periods, score="risk", threshold=0.4, treat="above", by="site")
