@@ -165,7 +165,7 @@ def meant_positions(
     said = answers(known)
     if not are_answers(known, said):
         return places
-    for index in np.flatnonzero(places < 0):
+    for index in np.flatnonzero(places < 0).tolist():
         same = np.flatnonzero(said == yes_no(values[index]))
         if len(same) == 1:
             places[index] = same[0]

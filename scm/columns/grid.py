@@ -217,7 +217,12 @@ def as_frame(given: object) -> pd.DataFrame | None:
     frame = narwhals.from_native(given, pass_through=True)
     if isinstance(frame, narwhals.LazyFrame):
         frame = frame.collect()
-    return from_arrow(frame.to_arrow()) if isinstance(frame, narwhals.DataFrame) else None
+    if not isinstance(frame, narwhals.DataFrame):
+        return None
+    too_long = [name for name, kind in frame.schema.items() if kind in (narwhals.Int128, narwhals.UInt128)]
+    if too_long:  # Arrow has no such type.
+        frame = frame.with_columns(narwhals.col(too_long).cast(narwhals.String))
+    return from_arrow(frame.to_arrow())
 
 
 def as_column(values: object) -> np.ndarray | pd.api.extensions.ExtensionArray:
@@ -228,10 +233,11 @@ def as_column(values: object) -> np.ndarray | pd.api.extensions.ExtensionArray:
         return values
     if isinstance(values, np.ma.MaskedArray) and values.ndim == 1:
         return pd.Series(values.data).convert_dtypes().mask(np.ma.getmaskarray(values)).array
-    if hasattr(values, "to_arrow") and np.ndim(values) == 1:
+    if hasattr(values, "to_arrow") and not hasattr(values, "columns"):
         values = values.to_arrow()
     if isinstance(values, pa.Array | pa.ChunkedArray):
-        return from_arrow(pa.table({"cells": values}))["cells"].array
+        cells: pd.api.extensions.ExtensionArray = from_arrow(pa.table({"cells": values}))["cells"].array
+        return cells
     array = np.asarray(values)
     is_rounded = array.dtype.kind == "f" and bool((np.abs(array) >= EXACT_WHOLES).any())
     if isinstance(values, list | tuple) and (is_rounded or array.dtype.kind == "U"):

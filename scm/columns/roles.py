@@ -37,6 +37,7 @@ from scm.columns.cells import (
     mask,
     positions,
     yes_no,
+    zero_or_one,
 )
 from scm.columns.numeric import FEW_VALUES, NumericColumns
 from scm.columns.quantities import parse_numbers
@@ -199,7 +200,12 @@ class Columns(NumericColumns):
         """The text of each different cell, and each row's place among them."""
         cells = self.cells(name)
         if cells.dtype == object:
-            cells = as_text(cells)
+            try:
+                cells = as_text(cells)
+            except UnicodeError as error:
+                raise InputError(
+                    f"{self.source}, column {name!r} holds bytes that are not UTF-8. See `encoding`."
+                ) from error
         if cells.dtype.kind == "f":
             cells = pd.Series(self.quantities(name).values)  # Arrow's NaN and its null become one.
         codes, distinct = pd.factorize(cells, use_na_sentinel=False)
@@ -235,7 +241,12 @@ class Columns(NumericColumns):
     def _with_one_answer(self, name: str, labels: pd.Series[str], counts: np.ndarray, coded: bool) -> pd.Series[str]:
         """In a column of answers, each spelling of yes becomes the commonest, and so does each of no."""
         texts = labels.to_numpy(object)
-        said = np.array([yes_no(text) for text in texts])
+        said = np.array([zero_or_one(text) for text in texts])
+        if coded and len(texts) > 2 and all(re.fullmatch("0*[01]", text) for text in texts):
+            raise InputError(
+                f"{self.source}, column {name!r} has the codes {', '.join(map(repr, sorted(texts)))}, which may be "
+                "spellings of 0 and 1 or different codes. Write each value one way, or give the codes names."
+            )
         if not coded or np.isnan(said).any():
             said = answers(texts)
         said[np.isnan(self.meanings(name, texts))] = np.nan  # A bare code beside labels that overrule says nothing.
@@ -284,7 +295,7 @@ def _marks(labels: pd.Series[str], coded: bool) -> np.ndarray:
             return possible
     if len(others) and others.str.fullmatch(NUMBER).all():
         return possible if coded or len(others) > FEW_VALUES else certain
-    return certain & coded
+    return np.asarray(certain & coded)
 
 
 def _without(codes: np.ndarray, labels: pd.Series[str], absent: np.ndarray) -> tuple[np.ndarray, pd.Series[str]]:

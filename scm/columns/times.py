@@ -43,7 +43,7 @@ def read_times(table: NumericColumns, name: str) -> Times | None:
         return Times((pd.to_timedelta(cells) / _DAY).to_numpy(float, na_value=np.nan), are_dates=False)
     codes, distinct = pd.factorize(as_text(cells))
     text = pd.Series(distinct)
-    text = text.mask(text.str.lower().isin(MISSING), "")
+    text = text.mask(text.str.lower().str.removesuffix(" days").isin(MISSING), "")
     filled = mask(text != "")
     if not filled.any() or mask(text[filled].str.fullmatch(r"[+-]?[\d,]*\.?\d*")).all():
         return None

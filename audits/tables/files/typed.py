@@ -50,6 +50,10 @@ def read_matrix(path: Path, reading: Reading) -> Table:
 def read_arrow(path: Path, reading: Reading) -> Table:
     """A Parquet or Feather file, or a folder of them, whose parts are read in the order of their numbers."""
     frame = from_arrow(arrow_cells(path))
+    if codecs.lookup(reading.encoding).name != "utf-8":  # Text is UTF-8 there, but some programs store it as bytes.
+        for name, cells in list(frame.items()):
+            if cells.dtype == object and pd.api.types.infer_dtype(cells) == "bytes":
+                frame[name] = _decoded(cells.str.decode("latin-1").to_frame(), {}, reading.encoding)[0].iloc[:, 0]
     is_named = any(name and not str(name).startswith("__") and name not in frame for name in frame.index.names)
     return Table(_numbered(frame.reset_index(drop=not is_named)), str(path), reading)
 

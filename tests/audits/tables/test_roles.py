@@ -296,6 +296,7 @@ def test_other_lengths_of_time(tmp_path):
     pyreadstat.write_sav(seconds, str(tmp_path / "t.sav"), variable_format={"t": "TIME8"})
     assert read_durations(read_table(tmp_path / "t.sav"), "t").tolist() == [0.5, 1.5]
     assert read_durations(as_table({"t": np.float32([0.1, 2])}), "t").tolist() == [0.1, 2]
+    np.testing.assert_equal(read_durations(as_table({"t": ["2 days", "NA days", "1 day"]}), "t"), [2, NAN, 1])
     assert read_durations(as_table({"t": ["3 weeks", "1 week"]}), "t").tolist() == [3, 1]
     with pytest.raises(InputError, match="is a date, not a length of time"):
         read_durations(as_table({"t": ["2020-01-01", "2020-02-01"]}), "t")
@@ -423,3 +424,18 @@ def test_a_command_keeps_fractions_that_it_uses_as_labels(cli, tmp_path):
     words += ["--id", "id", "--label", "truth", "--prediction", "answer", "--alpha", 0.3]
     assert len(cli(*words, "--by", "version").json["groups"]) == 2
     assert cli(*words, "--where", "version=1.10").json["n_instances"] == 30
+
+
+def test_other_spellings_of_one_in_an_outcome_are_one_or_are_refused():
+    assert effect({"arm": [0, 1, 1], "well": ["No", "1.000", "Yes"]}, "Yes") == (1, 1)
+    with pytest.raises(InputError, match="'0', '01', '1', which may be spellings"):
+        effect({"arm": [0, 1, 1], "well": ["0", "01", "1"]})
+
+
+def test_bytes_and_very_long_whole_numbers_are_labels(tmp_path):
+    path = tmp_path / "t.parquet"
+    pyarrow.parquet.write_table(pa.table({"town": ["Омск".encode("cp1251"), None]}), path)
+    assert read_table(path, Reading(encoding="cp1251")).labels("town", allow_missing=True).tolist() == ["Омск", ""]
+    with pytest.raises(InputError, match="`encoding`"):
+        read_table(path).labels("town")
+    assert as_table(pl.DataFrame({"id": pl.Series([2**70], dtype=pl.Int128)})).labels("id").tolist() == [str(2**70)]
