@@ -48,7 +48,7 @@ def find(
     if not found.test.falsified:
         found.ranges = estimator.ranges(seconds_left() * (0.5 if needs_intervals else 0.8))
         found.changed = estimator.changed
-        with share_of_time(1):
+        with share_of_time(0.5 if needs_intervals else 1):
             harm = found.ranges["harm"]
             found.witnesses = {"low": estimator.witness(harm.low), "high": estimator.witness(harm.high)}
     with share_of_time(0.3 if needs_intervals else 1):

@@ -10,7 +10,7 @@ import pandas as pd
 from audits.checks import named
 from audits.graph.checks import GRAPH_FIT, LEAST_P_VALUE, TIME_LIMIT
 from audits.graph.result import LITTLE_HARM, GraphAudit
-from scm.bounds.ranges import Bounds
+from scm.bounds.ranges import SHARP_WITHIN, Bounds
 from scm.report import Block, Brief, Plot, Report, Section, Tone
 from scm.report.numbers import fixed, in_points, p_value_text, percent, share_text, span
 from scm.report.parts import Origin
@@ -92,7 +92,7 @@ def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
         return answer, "This says nothing of other kinds of people. Check that you meant these two.", "neutral"
     if interval.low > 0 and chance_is_known:
         return f"Yes. {size}", "Find out who is harmed, by auditing subgroups, and weigh that against the help.", "bad"
-    if interval.low > 0:
+    if interval.low > SHARP_WITHIN:
         return f"In this sample, yes. {size}", f"{again}, to allow for chance.", "caution"
     if not chance_is_known:
         answer = f"Possibly: this sample does not show harm, and chance was not allowed for. {size}"

@@ -51,15 +51,15 @@ class Events:
 
     def number_rows(self, facts: list[Ints]) -> Ints:
         """The event of each row, from a column for each of its facts."""
-        columns = [column.ravel() for column in facts]
-        if len(columns[0]) > _FEW_ROWS:
-            firsts, kinds = _distinct_rows(columns)
-            return self._number_each([column[firsts] for column in columns])[kinds]
-        return self._number_each(columns)
-
-    def _number_each(self, columns: list[Ints]) -> Ints:
-        rows = zip(*(column.tolist() for column in columns), strict=True)
+        rows = zip(*(column.ravel().tolist() for column in facts), strict=True)
         return np.array([self.number(row) for row in timed(rows)], np.int64)
+
+    def number_repeated_rows(self, facts: list[Ints]) -> Ints:
+        """As `number_rows`, and quicker where many rows are alike."""
+        if len(facts[0]) <= _FEW_ROWS:
+            return self.number_rows(facts)
+        firsts, kinds = _distinct_rows(facts)
+        return self.number_rows([column[firsts] for column in facts])[kinds]
 
     def _against_monotonicity(self) -> list[int]:
         layout = self.layout

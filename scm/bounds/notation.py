@@ -25,7 +25,8 @@ Marks: TypeAlias = dict[str, Any]
 ALONE = object()
 EXAMPLE = 'Write edges such as "assigned -> took; took -> survived; took <-> survived".'
 
-_ARROW = r"[<@]?-+[>@]|[<@]-+|--+|[→←↔]"
+_CIRCLED = r'(?<=[\w"] )(?:o-[>o]|<-o)(?= [\w"])'
+_ARROW = rf"{_CIRCLED}|[<@]?-+[>@]|[<@]-+|--+|[→←↔]"
 _QUOTED = r'"(?:\\.|[^"\\])*+"'
 _STRING = rf"{_QUOTED}(?:\s*\+\s*{_QUOTED})*"
 _LETTER = r'(?!--|->|-@|/\*)[^\s"\[\]{};,<>=@→←↔]'
@@ -120,7 +121,7 @@ def _grammar(dialect: str) -> ParserElement:
     else:
         inside <<= statements(word)
     if dialect == "edges":
-        phrase = token(rf"{_STRING}|(?:{_LETTER})+(?:[ \t]+(?!{_REMARK})(?:{_LETTER})+)*")
+        phrase = token(rf"{_STRING}|(?:{_LETTER})+(?:[ \t]+(?!{_REMARK}|{_CIRCLED})(?:{_LETTER})+)*")
         return (statements(phrase) + pp.StringEnd()).ignore(token(_REMARK)).parse_with_tabs()
     whole = pp.Suppress("{") + inside + pp.Suppress("}") + pp.Opt(";") + pp.StringEnd()
     return whole.ignore(token(_COMMENT)).parse_with_tabs()

@@ -191,8 +191,8 @@ def _is_set(key: str, value: object, where: str) -> bool:
 def _arrow(written: str, marks: Marks, edge: str) -> str:
     """The arrow that is meant: ->, <- or <->."""
     arrow = _SPELLINGS.get(written) or re.sub("-+", "-", written)
-    if "@" in arrow:
-        raise InputError(f"The graph's edge {edge} has an end with a circle (@), so its direction is open. {EXAMPLE}")
+    if "@" in arrow or "o" in arrow:
+        raise InputError(f"The graph's edge {edge} has an end with a circle, so its direction is open. {EXAMPLE}")
     for source, said in _said_by_marks(arrow, marks, edge).items():
         if said == "-":
             raise InputError(f"The graph's edge {edge} has no direction ({source}). Write ->, <- or <->.")

@@ -131,7 +131,7 @@ def _expand(events: Events, mean: Mean) -> Polynomial:
     for column, component in enumerate(layout.components):
         facts = [fact[kept] for (_, name), fact in paths.facts.items() if name in component]
         if facts:
-            terms[:, column] = events.number_rows(facts)
+            terms[:, column] = events.number_repeated_rows(facts)
     return Polynomial(weights[kept].astype(float), terms)
 
 

@@ -128,3 +128,12 @@ def test_the_command_with_a_dagitty_file_a_trial_and_a_page(cli, tmp_path):
     assert "harm people with took = 1 who" in (tmp_path / "page.html").read_text()
     refused = cli(*command, "--policy", "some")
     assert refused.code == 2 and "--policy is 'some'" in refused.err
+
+
+def test_marks_that_agree_with_the_question_change_no_bound_and_labels_name_columns():
+    drawn = """digraph { 1 [label=arm, adjusted, exposure]; 2 [label="took", exposure]; well [outcome, label="Is well"]
+        1 -> 2 -> well; 2 -> well [dir=both] }"""
+    found = audit(graph=drawn)
+    assert (found.harm, found.graph) == (audit().harm, audit().graph)
+    assert any("about took alone" in each for each in found.warnings)
+    assert any("marks on arm mean adjusted for" in each for each in found.assumptions)

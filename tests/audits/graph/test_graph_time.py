@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 
 from audits.graph import audit_graph
 from scm.bounds import clock
+from scm.bounds.ranges import Bounds
 
 COUNTS = pd.DataFrame(itertools.product([0, 1], repeat=3), columns=["z", "d", "y"]).assign(
     n=[300, 200, 100, 150, 60, 90, 250, 400]
@@ -91,3 +93,9 @@ def test_with_no_time_the_bounds_are_those_of_a_graph_that_assumes_nothing(withi
             assert bounds == pytest.approx(solved.bounds[name])
         assert bounds.low - 1e-9 <= solved.inner[name].low <= solved.inner[name].high <= bounds.high + 1e-9
     assert "no time to use the graph" in " ".join(cut.summary().split())
+
+
+def test_a_lower_bound_within_the_solvers_tolerance_is_not_called_harm(within):
+    found, _ = within(math.inf, graph="d -> y", resamples=0)
+    assert replace(found, harm=Bounds(3e-13, 0.5)).summary().startswith("Possibly")
+    assert replace(found, harm=Bounds(0.01, 0.5)).summary().startswith("In this sample, yes")

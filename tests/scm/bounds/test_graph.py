@@ -118,6 +118,8 @@ def test_a_measured_collider_is_not_a_hidden_cause():
         ("dag { a, b -> c }", "comma"),
         ("dag { a @-> b }", "circle"),
         ("dag { a --@ b }", "circle"),
+        ("dag { a o-> b }", "circle"),
+        ("a -> b; b o-o c", "circle"),
         ("dag { a -- b }", "no direction"),
         ("MAG { a -> b }", "mag, which leaves"),
         ("// from FCI\npag { a -> b }", "pag, which leaves"),
