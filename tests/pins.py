@@ -37,6 +37,11 @@ def listed(kind, release):
     return found
 
 
+def is_pinned(name, release):
+    known = listed("COMMANDS", release) | listed("PROGRAMS", release)
+    return name in known and name not in SURFACES[release]["LEFT_OUT"]
+
+
 def write_inputs(folder, release):
     for each in RELEASES[: RELEASES.index(release) + 1]:
         SURFACES[each]["write_inputs"](folder)
@@ -147,7 +152,7 @@ def _pin_release(release, checkout, data, only):
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         write_inputs(Path(folder), release)
         for name, command in listed("COMMANDS", release).items():
-            if name in only or not only:
+            if is_pinned(name, release) and (name in only or not only):
                 words = arguments(command, data.joinpath)
                 with contextlib.redirect_stdout(io.StringIO()) as printed, contextlib.suppress(SystemExit):
                     main(words)

@@ -49,7 +49,7 @@ def changes(name, today):
     """The old and the new value of each figure that has changed since a release pinned it, unless it was corrected."""
     changed = {}
     for release in RELEASES:
-        if name not in pins["listed"]("COMMANDS", release) | pins["listed"]("PROGRAMS", release):
+        if not pins["is_pinned"](name, release):
             continue
         for path, old in pinned(release, name).items():
             if correcting(release, name, path, "optional"):

@@ -34,6 +34,7 @@ COMMANDS = {
     "reproduce": "reproduce sets --data data --out papers --splits 2",
 }
 PROGRAMS = {}
+LEFT_OUT = []
 
 
 def write_inputs(folder):

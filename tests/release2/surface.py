@@ -74,6 +74,8 @@ COMMANDS = {
     "examples": "examples examples",
 }
 """`apply` and `monitor` read the policies in `stored`, which release 2 saved with the three commands named "-saved"."""
+LEFT_OUT = ["abstention"]
+"""On its many rows, boosting differs between versions of scikit-learn. "abstention-limits" has too few for that."""
 
 
 def write_inputs(folder):
