@@ -11,7 +11,7 @@ demo: $(VENV)/installed
 	$(BIN)/causal-harm demo
 
 test: $(VENV)/installed-test
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
 test-lowest: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet uv
@@ -42,5 +42,5 @@ $(VENV)/installed: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[$*]'
 	touch $@

@@ -50,6 +50,12 @@ def browser():
         yield playwright.chromium.launch(executable_path=program)
 
 
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Leaves pictures blank, for tests of numbers. Drawing a paper's figures takes most of its command's time."""
+    monkeypatch.setattr("scm.report.parts.picture", lambda *arguments, **options: b"")
+
+
 @pytest.fixture(autouse=True)
 def close_figures():
     yield

@@ -46,7 +46,9 @@ def test_every_example_runs(page, cli, tmp_path, monkeypatch):
     [each for page in PAGES for _, text in blocks(page) for each in commands(text) if needs_data(each)],
     ids=lambda arguments: " ".join(arguments[:2]),
 )
-def test_every_example_on_public_data_runs(arguments, cli, public_data, tmp_path, monkeypatch):
+def test_every_example_on_public_data_runs(arguments, cli, public_data, tmp_path, monkeypatch, request):
+    if arguments[:2] == ["reproduce", "sets"]:
+        request.getfixturevalue("undrawn")  # test_pages.py draws these figures.
     monkeypatch.chdir(tmp_path)
     done = cli(*(public_data(each[5:]) if needs_data([each]) else each for each in arguments))
     assert done.code == 0, done.err

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import functools
 import hashlib
 import io
 import re
@@ -55,16 +56,20 @@ def run(line, folder):
     assert ended.value.code == 0
 
 
+@functools.cache
+def scratch_tab(browser):
+    return browser.new_page()
+
+
 def plot_faults(tab, smallest):
     """The texts of the page's plots that are under this many pixels high, or cut off by the picture's edge."""
     faults = []
-    scratch = tab.context.browser.new_page()
+    scratch = scratch_tab(tab.context.browser)
     for source, width in tab.evaluate(IMAGES):
         scratch.set_content(base64.b64decode(source.partition(",")[2]).decode())
         for text, size, inside in scratch.evaluate(SVG_TEXTS):
             if size * width < smallest or not inside:
                 faults.append((text, round(size * width, 1), inside))
-    scratch.close()
     return faults
 
 

@@ -142,7 +142,7 @@ def assert_unchanged(name, today):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_commands_print_the_keys_and_numbers_that_they_printed(name, cli, public_data, among_inputs):
+def test_commands_print_the_keys_and_numbers_that_they_printed(name, cli, public_data, among_inputs, undrawn):
     words = pins["arguments"](COMMANDS[name], public_data)
     done = cli(*words)
     assert done.code == 0, done.err

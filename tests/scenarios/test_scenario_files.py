@@ -5,6 +5,8 @@ from scm import InputError
 
 GOOD = 'format = 1\nmodel = "prediction-sets"\naudits = ["identified"]\n'
 CLAIM = '[[conclusions]]\nclaim = "x"\naudit = "identified"\n'
+# These fit models in each replication. benchmarks/stories.py runs them whole.
+SLOW_SCENARIOS = ("censored-follow-up", "confounded-records", "informative-dropout")
 
 
 @pytest.mark.parametrize(
@@ -62,7 +64,8 @@ def test_a_users_model_has_its_parameters_checked(coin_file):
 
 @pytest.mark.parametrize("name", builtin_scenarios())
 def test_each_built_in_scenario_bears_out_its_story(cli, tmp_path, name):
-    result = cli("run", name, "--out", tmp_path, "--json").json
+    fewer = ["--replications", 20] if name in SLOW_SCENARIOS else []
+    result = cli("run", name, *fewer, "--out", tmp_path, "--json").json
     assert result["conclusions"]
     assert [each for each in result["conclusions"] if not each["holds"]] == []
     assert result["errors"] == {}
