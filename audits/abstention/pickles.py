@@ -114,7 +114,7 @@ class FirstLore(Lore):
     """Release 1 seeded a row's search by its values as text."""
 
     def _fingerprint(self, row: np.ndarray, space: FeatureSpace) -> int:
-        text = "\x1f".join(str(column.value(code)) for column, code in zip(space.columns, row, strict=True))
+        text = "\x1f".join(map(str, space.cells(row).values()))
         return int.from_bytes(hashlib.blake2b(text.encode(errors="replace"), digest_size=16).digest(), "little")
 
 
