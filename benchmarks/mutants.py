@@ -37,7 +37,7 @@ ROOT = Path(__file__).resolve().parents[1]
 MODULES = """
     inference/**/*.py
     opm/estimation/*.py opm/margin.py opm/logs/periods.py
-    graph/estimator.py graph/partial.py graph/changes.py graph/weights.py
+    graph/constraints.py graph/estimator.py graph/partial.py graph/changes.py graph/weights.py
     advice/effects.py advice/bounds.py advice/showing.py
     prediction_sets/curves.py prediction_sets/certify.py prediction_sets/summed.py prediction_sets/entries.py
     prediction_sets/accuracy.py prediction_sets/accuracy_bounds.py prediction_sets/evaluation.py

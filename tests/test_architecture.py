@@ -2,6 +2,7 @@ import ast
 import subprocess
 import sys
 import tomllib
+from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +11,15 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("scm", "audits", "scenarios")
+STAGES = {
+    "table": ("scm.columns", "audits.tables"),
+    "design": ("audits.inference.design",),
+    "policy": ("scm.policy",),
+    "estimator": ("audits.opm.learning", "audits.opm.estimation"),
+    "checks": ("audits.checks", "audits.*.checks"),
+    "result": ("audits.result", "audits.opm.result"),
+    "view": ("audits.*.view", "scm.report.page"),
+}
 VIEWS = ("view", "views", "page", "plots", "wording")
 
 
@@ -100,3 +110,67 @@ def test_the_source_imports_no_module_by_a_former_path():
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom):
                 assert not former & {node.module, *(f"{node.module}.{each.name}" for each in node.names)}, name
+
+
+def audits_of(module):
+    """The audits that a module serves. Both that of sets and that of deferral read `answers`."""
+    if not module.startswith("audits."):
+        return []
+    folder = module.split(".")[1]
+    return ["prediction_sets", "deferral"] if folder == "answers" else [folder]
+
+
+def names_for_one_audit(root=ROOT):
+    """The functions and classes of inference that fewer than two audits reach, directly or through others of them."""
+    uses = nx.DiGraph()
+    defined = set()
+    for module, path in modules(root).items():
+        tree = ast.parse(path.read_text(encoding="utf-8"))
+        imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+        known = {each.asname or each.name: f"{node.module}.{each.name}" for node in imports for each in node.names}
+        if not module.startswith("audits.inference."):
+            uses.add_edges_from((audit, name) for audit in audits_of(module) for name in known.values())
+            continue
+        own = [node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+        known |= {node.name: f"{module}.{node.name}" for node in own}
+        for node in own:
+            defined.add(known[node.name])
+            read = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+            uses.add_edges_from((known[node.name], known[name]) for name in read & set(known))
+    uses.add_nodes_from(defined)
+    return {name for name in defined if len(nx.ancestors(uses, name) - defined) < 2}
+
+
+def test_inference_holds_only_what_two_audits_use():
+    assert names_for_one_audit() == set()
+
+
+def test_a_function_that_one_audit_reaches_through_another_is_found(tmp_path):
+    (tmp_path / "audits" / "inference").mkdir(parents=True)
+    (tmp_path / "audits" / "inference" / "sums.py").write_text(
+        "def both(): return inner()\ndef inner(): pass\ndef own(): return hidden()\ndef hidden(): pass\n"
+    )
+    (tmp_path / "audits" / "one.py").write_text("from audits.inference.sums import both, own\n")
+    (tmp_path / "audits" / "two.py").write_text("from audits.inference.sums import both\n")
+    assert names_for_one_audit(tmp_path) == {"audits.inference.sums.own", "audits.inference.sums.hidden"}
+
+
+def stage_of(module):
+    for place, patterns in enumerate(STAGES.values()):
+        if any(fnmatch(f"{module}.", f"{pattern}.*") for pattern in patterns):
+            return place
+    return None
+
+
+def test_no_stage_imports_a_later_one():
+    stages = {module: stage_of(module) for module in import_graph()}
+    assert set(stages.values()) == {None, *range(len(STAGES))}
+    for source, target in import_graph().edges:
+        if stages[source] is not None and stages[target] is not None:
+            assert stages[target] <= stages[source], (source, target)
+
+
+def test_tables_know_nothing_of_what_is_done_with_them():
+    for source, target in import_graph().edges:
+        if stage_of(source) == 0:
+            assert stage_of(target) == 0 or target in ("scm.errors", "scm.moved"), (source, target)

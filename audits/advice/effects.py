@@ -10,9 +10,8 @@ import numpy as np
 
 from audits.advice.study import FEWEST_IN_ARM, Outcomes, Split
 from audits.inference.design import Design
-from audits.inference.means import mean, share
+from audits.inference.means import mean, share, share_interval
 from audits.inference.panel import Panel, with_unseen
-from audits.inference.rates import share_interval
 from scm.estimate import Estimate
 
 

@@ -10,8 +10,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from audits.advice.study import AdviceStudy
-from audits.inference.certificates import Certificate, control_risk, most_accurate
+from audits.inference.certificates import Certificate, most_accurate
 from audits.inference.panel import Panel
+from audits.inference.risk_control import control_risk
 from audits.inference.steps import Steps
 from scm.policy import threshold_values
 

@@ -8,7 +8,8 @@ from audits.answers.unaided import UnaidedData, check_unaided
 from audits.checks import unless_withheld
 from audits.deferral.curves import DeferralCurves
 from audits.deferral.result import DeferralAudit
-from audits.inference.certificates import control_risk, most_accurate
+from audits.inference.certificates import most_accurate
+from audits.inference.risk_control import control_risk
 from scm.policy import threshold_values
 
 

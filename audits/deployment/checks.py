@@ -103,7 +103,7 @@ def _traits(rule: SetRule | DeferralRule, table: Table, scores_are: str | None) 
 
 
 def _p_value(values: np.ndarray, labelled: np.ndarray) -> float:
-    from audits.inference.constraints import independence_p_value
+    from audits.inference.independence import independence_p_value
 
     kinds, codes = np.unique(values, return_inverse=True)
     counts = np.array([[np.bincount(codes[rows], minlength=len(kinds)) for rows in (labelled, ~labelled)]], float)

@@ -70,7 +70,7 @@ class Watch:
 def watch_rates(name: str, failed: np.ndarray, erred: np.ndarray, n: int, failures: int, errors: int) -> list[Watch]:
     """Watch the policy's failures and the classifier's errors, of which calibration had so many in `n` cases."""
     from audits.deployment.limits import limit_at_any_threshold
-    from audits.inference.rates import share_interval
+    from audits.inference.means import share_interval
 
     # The threshold was chosen on the calibration cases, so their failures flatter it. Errors need no threshold.
     failure_limit = limit_at_any_threshold(failures, n, 1 - FAILURE_LIMIT_RISK)

@@ -8,7 +8,7 @@ import numpy as np
 
 from audits.graph.contrast import Care, Contrast
 from audits.graph.design import Data, Sample
-from audits.inference.rates import share_interval
+from audits.inference.means import share_interval
 from scm.bounds.clock import check_time
 from scm.bounds.ranges import Bounds, Floats, Ints, Mask
 

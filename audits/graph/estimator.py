@@ -11,11 +11,12 @@ from functools import cached_property
 import numpy as np
 
 from audits.graph.changes import Changes
+from audits.graph.constraints import constraints_p_value
 from audits.graph.contrast import Contrast
 from audits.graph.design import TRACE, Data, Sample
 from audits.graph.partial import LEAST_RESAMPLES, bounds_margins, extra_people
 from audits.graph.strata import joined
-from audits.inference.constraints import constraints_p_value, independence_p_value
+from audits.inference.independence import independence_p_value
 from scm.bounds.clock import OutOfTime, check_time, share_of_time
 from scm.bounds.graph import CausalGraph
 from scm.bounds.layout import Layout, Monotone

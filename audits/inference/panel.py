@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from audits.inference.design import Design, freedom_from
-from audits.inference.rates import share_interval
+from audits.inference.means import share_interval
 from audits.inference.steps import Loss, Steps
 from scm.errors import Advised, InputError, check_choice
 from scm.estimate import Estimate, effective_size

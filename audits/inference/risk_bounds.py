@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
 from scipy import special
 
 ROUNDING = 1e-9
@@ -63,17 +62,6 @@ class RiskBound:
         if self.confidence is None:
             return math.ceil((1 - ROUNDING) / level - 1)
         return math.ceil(math.log1p(-self.confidence) / math.log1p(-level))
-
-
-def tail_chance(total: float, n: int, means: np.ndarray) -> np.ndarray:
-    """At most how likely `n` losses from 0 to 1 are to sum to `total` or less, for each of their true `means`."""
-    if total < 0:
-        return np.zeros(len(means))
-    share = min(total / n, 1)
-    means = np.clip(means, share, 1)
-    hoeffding = np.exp(-n * (special.rel_entr(share, means) + special.rel_entr(1 - share, 1 - means)))
-    bentkus = math.e * special.bdtr(min(math.ceil(total - 2 * ROUNDING), n), n, means)
-    return np.asarray(np.minimum(hoeffding, bentkus))
 
 
 def _edge(holds: Callable[[float], bool], inside: float, outside: float) -> float:

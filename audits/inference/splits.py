@@ -33,20 +33,6 @@ def shuffled(keys: np.ndarray, seed: int) -> np.ndarray:
     return np.argsort(keys, kind="stable")[np.random.default_rng(seed).permutation(len(keys))]
 
 
-def deal_folds(
-    keys: np.ndarray, folds: int, seed: int, *, strata: np.ndarray | None = None, clusters: np.ndarray | None = None
-) -> np.ndarray:
-    """A fold for each row, dealt evenly within numeric `strata`. With codes of `clusters`, whole clusters are dealt."""
-    if clusters is not None:
-        return np.asarray(deal_folds(_group_keys(keys, clusters), folds, seed)[clusters])
-    order = shuffled(keys, seed)
-    if strata is not None:
-        order = order[np.argsort(strata[order], kind="stable")]
-    dealt = np.empty(len(keys), np.intp)
-    dealt[order] = np.arange(len(keys)) % folds
-    return dealt
-
-
 def _group_keys(keys: np.ndarray, codes: np.ndarray) -> np.ndarray:
     totals = np.zeros(codes.max(initial=-1) + 1, np.uint64)
     np.add.at(totals, codes, _mixed(keys, np.ones_like(keys)))
@@ -55,11 +41,6 @@ def _group_keys(keys: np.ndarray, codes: np.ndarray) -> np.ndarray:
 
 def _mixed(keys: np.ndarray, more: np.ndarray) -> np.ndarray:
     return pd.util.hash_array(pd.util.hash_array(keys) + more)
-
-
-def content_order(points: np.ndarray) -> np.ndarray:
-    """The positions of the rows of `points`, sorted by their values. Missing values come last."""
-    return np.lexsort(points.T[::-1])
 
 
 def rank_categories(numbers: np.ndarray, codes: Sequence[np.ndarray]) -> list[np.ndarray]:

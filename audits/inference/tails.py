@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.special import chdtrc, gammaln, ndtri
+from scipy.special import chdtrc, gammaln
 
 PRECISION = 1e-12
 """Added to each exact tail, to cover the rounding of the Fourier transform and the mass beyond its window."""
@@ -44,15 +44,6 @@ def exact_tail(total: np.ndarray, right: np.ndarray, drawn: np.ndarray, observed
     return min(bound, max(float(circle[(sums - first[:, 0] @ repeats) % length].sum()), 0) + PRECISION)
 
 
-def detectable_difference(information: np.ndarray, significance: np.ndarray, power: float) -> np.ndarray:
-    """The difference in chances that such a sum finds with this power, where each table's `information` is added up.
-
-    It is the normal approximation at the largest variance that answers can have, so it errs towards too large.
-    """
-    errors = ndtri(power) - ndtri(significance)
-    return np.asarray((errors * np.sqrt(information) / 2 + 0.5) / information)
-
-
 def independence_p_value(rows: np.ndarray, columns: np.ndarray) -> float:
     """Pearson's test of two columns of codes. It visits only the cells that occur, where scipy needs them all."""
     width = int(columns.max()) + 1
@@ -63,9 +54,3 @@ def independence_p_value(rows: np.ndarray, columns: np.ndarray) -> float:
     statistic = max((seen**2 / expected).sum() - len(rows), 0)
     freedom = (np.count_nonzero(by_row) - 1) * (np.count_nonzero(by_column) - 1)
     return float(chdtrc(freedom, statistic)) if freedom else 1.0
-
-
-def self_normalised_tail(terms: np.ndarray) -> float:
-    """Efron's bound on the chance of so large a sum, if the terms are independent and symmetric about zero."""
-    total = max(float(terms.sum()), 0)
-    return float(np.exp(-(total**2) / max(2 * float(terms @ terms), 1e-12)))

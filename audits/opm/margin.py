@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 
 from audits.inference.certificates import CertifiedThresholds, main_range, passing_runs
-from audits.inference.contrasts import Total
 from audits.inference.means import shared_level
+from audits.opm.estimation.contrasts import Total
 from audits.opm.estimation.estimator import WEAK_OVERLAP, Estimator
 from audits.opm.estimation.repeats import Draw
 from audits.opm.estimation.running_bound import upper_limits

@@ -10,7 +10,7 @@ from numbers import Real
 
 import numpy as np
 
-from audits.inference import rates
+from audits.opm.estimation import rates
 from audits.tables import Table
 from scm.columns.times import read_durations
 from scm.errors import InputError, check_choice, quoted

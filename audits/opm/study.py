@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from audits.inference.design import Design
-from audits.inference.splits import content_order, rank_categories
+from audits.inference.splits import rank_categories
 from audits.opm.learning.encoding import FEW_LABELS
 from audits.opm.outcome import Outcome
 from audits.tables import Table
@@ -202,6 +202,11 @@ def read_chance(table: Table, name: str | None) -> np.ndarray | None:
     problem = "is not a chance of treatment strictly between 0 and 1. Everyone must have been able to get either arm."
     table.refuse(name, (chance < 1e-12) | (chance >= 1), problem)
     return chance
+
+
+def content_order(points: np.ndarray) -> np.ndarray:
+    """The positions of the rows of `points`, sorted by their values. Missing values come last."""
+    return np.lexsort(points.T[::-1])
 
 
 keep_former_names(__name__)

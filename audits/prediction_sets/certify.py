@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from audits.answers.unaided import UnaidedData
-from audits.inference.certificates import Certificate, Range, control_risk, padded_total, term_bound
+from audits.inference.certificates import Certificate, Range
 from audits.inference.panel import Panel
+from audits.inference.risk_control import control_risk, padded_total, term_bound
 from audits.inference.steps import Loss
 from audits.prediction_sets.curves import BOUNDS, SetCurves
 from audits.prediction_sets.summed import control_summed_risk, summed_slack

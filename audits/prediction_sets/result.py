@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from audits.answers.scores import checked_scores
 from audits.checks import Check, failures, no_promise
-from audits.inference.certificates import Certificate, shared_ranges
+from audits.inference.certificates import Certificate, Range
 from audits.prediction_sets.certify import ASSUMPTIONS, HarmTarget
 from audits.prediction_sets.checks import MONOTONICITY, people_alike, pinned_accuracy
 from audits.prediction_sets.curves import SetCurves
@@ -278,3 +278,12 @@ class SetAudit(AuditResult):
         if self.best_threshold is not None:
             marked.append(self.best_threshold)
         return self.at(np.union1d(self.curves.breakpoints(600), marked))
+
+
+def shared_ranges(certificates: Sequence[Certificate]) -> tuple[Range, ...]:
+    """The thresholds that all of these certify."""
+    shared = certificates[0].ranges
+    for certificate in certificates[1:]:
+        overlaps = [(max(a[0], b[0]), min(a[1], b[1])) for a in shared for b in certificate.ranges]
+        shared = tuple((low, high) for low, high in overlaps if low <= high)
+    return shared

@@ -12,10 +12,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from scipy import special
 
-from audits.inference.certificates import Certificate, Range, changing_places, padded_total, passing_runs, too_few_cases
+from audits.inference.certificates import Certificate, Range, passing_runs
 from audits.inference.panel import Panel
-from audits.inference.risk_bounds import RiskBound, tail_chance
+from audits.inference.risk_bounds import ROUNDING, RiskBound
+from audits.inference.risk_control import changing_places, padded_total, too_few_cases
 from audits.inference.steps import Loss
 from scm.errors import check_share
 from scm.report.numbers import share_text
@@ -140,3 +142,14 @@ def _cases_needed(n: int, alpha: float, confidence: float | None) -> int:
         else:
             enough = middle
     return enough
+
+
+def tail_chance(total: float, n: int, means: np.ndarray) -> np.ndarray:
+    """At most how likely `n` losses from 0 to 1 are to sum to `total` or less, for each of their true `means`."""
+    if total < 0:
+        return np.zeros(len(means))
+    share = min(total / n, 1)
+    means = np.clip(means, share, 1)
+    hoeffding = np.exp(-n * (special.rel_entr(share, means) + special.rel_entr(1 - share, 1 - means)))
+    bentkus = math.e * special.bdtr(min(math.ceil(total - 2 * ROUNDING), n), n, means)
+    return np.asarray(np.minimum(hoeffding, bentkus))

@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from audits.inference.design import Design, paired
+from audits.inference.design import Design
 from audits.opm.learning.encoding import BINS, Encoded
+from audits.opm.learning.groupings import unevenness
 
 IMBALANCE = 0.1
 """The arms differ in a term when they are this many standard deviations apart, and further than chance explains."""
 FALSE_ALARMS = 0.005
 """The chance that any term of a balanced study fails, and again that any grouping does."""
 BANDS = 8
-FEWEST_GROUPS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,26 +96,3 @@ class Balance:
             weights = np.abs(self.contrast) * arm
             influence += sign * weights * (term - weights @ term)
         return math.sqrt(self.design.variance(influence)) * self.design.quantile(level)
-
-
-def unevenness(contrast: np.ndarray, codes: np.ndarray, design: Design, free: float = 1.0) -> tuple[float, float]:
-    """How unevenly a `contrast` between arms, which sums to 0, falls among groups, and the chance of that much.
-
-    The first is on the scale of a difference in standard deviations. Both compare each group's squared sum with what
-    its rows or clusters would give if they were independent, of which a fit has left the share `free`.
-    """
-    units = paired(codes, design.codes) if design.clusters else design.codes
-    groups = np.zeros(units.max() + 1, np.intp)
-    groups[units] = codes
-    squares = np.bincount(units, contrast) ** 2
-    shares = np.bincount(codes) / len(codes)
-    shares[shares == 0] = np.inf
-    expected = np.bincount(groups, squares)
-    excess = float(np.sum((np.bincount(codes, contrast) ** 2 - free * expected) / shares))
-    # The excess is a sum over pairs of units, which is matched to a chi-square by its variance (Satterthwaite).
-    spreads = np.sqrt(free * np.maximum(expected**2 - np.bincount(groups, squares**2), 0)) / shares
-    if excess <= 0 or np.count_nonzero(spreads) < FEWEST_GROUPS:
-        return 0.0, 1.0
-    scale = float(spreads @ spreads / spreads.sum())
-    freedom = float(spreads.sum()) / scale
-    return math.sqrt(excess), float(special.chdtrc(freedom, freedom + excess / scale))

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import special
 
 from audits.inference.design import Design
-from audits.opm.checks.balance import unevenness
 from audits.opm.checks.diagnostics import CLEARLY, Dropout
 from audits.opm.estimation.estimator import Estimator
 from audits.opm.estimation.nuisance import CrossFitter
+from audits.opm.learning.groupings import unevenness
 
 OUTLIER_ROWS = 100
 OUTLIER_SHARE = 0.3

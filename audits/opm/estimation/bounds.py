@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from audits.inference import rates
-from audits.inference.contrasts import Total, at_least_as_wide, mean_of
 from audits.inference.design import Design
 from audits.inference.means import share, shared_level
+from audits.opm.estimation import rates
+from audits.opm.estimation.contrasts import Total, at_least_as_wide, mean_of
 from audits.opm.estimation.estimator import Estimator
 from audits.opm.estimation.repeats import Draw
 from audits.opm.outcome import Outcome

@@ -12,9 +12,9 @@ from functools import cached_property
 
 import numpy as np
 
-from audits.inference import rates
-from audits.inference.contrasts import Total, at_least_as_wide, clipped, mean_of, weighted_total
+from audits.opm.estimation import rates
 from audits.opm.estimation.accuracy import Population, Scores
+from audits.opm.estimation.contrasts import Total, at_least_as_wide, clipped, mean_of, weighted_total
 from audits.opm.estimation.fit import Fit, FittedStudy
 from audits.opm.estimation.support import Kind
 from audits.opm.estimation.survival import KaplanMeier

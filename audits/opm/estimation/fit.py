@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from audits.inference.skew import Skew
+from audits.opm.estimation.skew import Skew
 from audits.opm.estimation.survival import KaplanMeier
 from audits.opm.study import TreatmentStudy
 

@@ -7,8 +7,8 @@ cut's estimate and error in one pass, which `joint_quantile` cannot do, since it
 import numpy as np
 from scipy import sparse, special
 
-from audits.inference.contrasts import Total, freedom_of
 from audits.inference.design import Design
+from audits.opm.estimation.contrasts import Total, freedom_of
 
 DRAWS = 4_000
 BLOCKS = 100

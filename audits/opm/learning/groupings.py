@@ -6,6 +6,7 @@ year, and a slope within each of many labels. Each is too spread out for the sea
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,9 +14,9 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
-from audits.inference.design import Design
-from audits.opm.checks.balance import unevenness
+from audits.inference.design import Design, paired
 from audits.opm.learning.encoding import BINS, FEW_LABELS, Encoded, Labelled
 from audits.opm.learning.regression import Columns, Labels, fit_weights
 from audits.opm.learning.tasks import Task
@@ -24,6 +25,7 @@ FALSE_GROUPINGS = 0.005
 """The chance that a search lets in a needless grouping."""
 ROWS_PER_CELL = 5
 BANDS = 4
+FEWEST_GROUPS = 4
 
 
 def as_labels(effects: Sequence[Labelled]) -> Labels | None:
@@ -116,3 +118,26 @@ def _chance(
     # The parts' own squares have lost the share of the rows that those means took.
     free = (1 - taken / groups) / (1 - taken / len(rows)) if taken < groups - 1 else 0.0
     return unevenness(parts, codes, design, float(free))[1] if free else 1.0
+
+
+def unevenness(contrast: np.ndarray, codes: np.ndarray, design: Design, free: float = 1.0) -> tuple[float, float]:
+    """How unevenly a `contrast` between arms, which sums to 0, falls among groups, and the chance of that much.
+
+    The first is on the scale of a difference in standard deviations. Both compare each group's squared sum with what
+    its rows or clusters would give if they were independent, of which a fit has left the share `free`.
+    """
+    units = paired(codes, design.codes) if design.clusters else design.codes
+    groups = np.zeros(units.max() + 1, np.intp)
+    groups[units] = codes
+    squares = np.bincount(units, contrast) ** 2
+    shares = np.bincount(codes) / len(codes)
+    shares[shares == 0] = np.inf
+    expected = np.bincount(groups, squares)
+    excess = float(np.sum((np.bincount(codes, contrast) ** 2 - free * expected) / shares))
+    # The excess is a sum over pairs of units, which is matched to a chi-square by its variance (Satterthwaite).
+    spreads = np.sqrt(free * np.maximum(expected**2 - np.bincount(groups, squares**2), 0)) / shares
+    if excess <= 0 or np.count_nonzero(spreads) < FEWEST_GROUPS:
+        return 0.0, 1.0
+    scale = float(spreads @ spreads / spreads.sum())
+    freedom = float(spreads.sum()) / scale
+    return math.sqrt(excess), float(special.chdtrc(freedom, freedom + excess / scale))

@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from audits.inference.rates import share_interval
+from audits.inference.means import share_interval
 from audits.prediction_sets.experiment.data import ExperimentData
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from audits.answers.join import Filters, Joined, join
 from audits.answers.scores import checked_scores
-from audits.inference.rates import share_interval
+from audits.inference.means import share_interval
 from audits.tables.frames import TableLike, as_table
 from audits.tables.table import Table
 from scm.errors import InputError, check_count, did_you_mean

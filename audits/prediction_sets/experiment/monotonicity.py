@@ -10,15 +10,9 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from audits.inference.tails import (
-    detectable_difference,
-    exact_tail,
-    independence_p_value,
-    moments,
-    self_normalised_tail,
-    tail_bound,
-)
+from audits.inference.tails import exact_tail, independence_p_value, moments, tail_bound
 from audits.prediction_sets.experiment.data import ExperimentData
 from scm.errors import InputError, check_count, check_share
 from scm.moved import keep_former_names
@@ -222,9 +216,6 @@ def _span(sizes: Sizes) -> str:
     return str(sizes[0]) if len(sizes) == 1 else f"{sizes[0]} to {sizes[-1]}"
 
 
-keep_former_names(__name__)
-
-
 def tied_to_sets(data: ExperimentData) -> bool:
     """Whether workers differ in the sizes that they saw by more than chance, or often saw one case twice."""
     if data.workers is None:
@@ -248,3 +239,21 @@ def worker_tail(data: ExperimentData, cells: np.ndarray, small: Sequence[int], l
     larger = within_case(np.isin(data.sizes[used], large))
     right = within_case(data.correct[used])
     return self_normalised_tail(np.bincount(data.workers[used], larger * right))
+
+
+def detectable_difference(information: np.ndarray, significance: np.ndarray, power: float) -> np.ndarray:
+    """The difference in chances that such a sum finds with this power, where each table's `information` is added up.
+
+    It is the normal approximation at the largest variance that answers can have, so it errs towards too large.
+    """
+    errors = ndtri(power) - ndtri(significance)
+    return np.asarray((errors * np.sqrt(information) / 2 + 0.5) / information)
+
+
+def self_normalised_tail(terms: np.ndarray) -> float:
+    """Efron's bound on the chance of so large a sum, if the terms are independent and symmetric about zero."""
+    total = max(float(terms.sum()), 0)
+    return float(np.exp(-(total**2) / max(2 * float(terms @ terms), 1e-12)))
+
+
+keep_former_names(__name__)

@@ -6,7 +6,7 @@ import pytest
 
 from audits.graph import audit_graph
 from audits.graph.weights import Survey
-from audits.inference.constraints import independence_p_value
+from audits.inference.independence import independence_p_value
 from scm import InputError
 
 CHAIN = np.array([[[2, 8], [3, 7]], [[2, 8], [6, 14]]])

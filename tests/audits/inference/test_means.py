@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from audits.inference.design import Design
-from audits.inference.means import from_influence, mean, share, shared_level
+from audits.inference.means import from_influence, mean, share, share_interval, shared_level
 from scm import Estimate
 
 
@@ -127,3 +127,17 @@ def test_the_share_of_the_opposite_is_its_mirror_image(rows):
 
 def test_intervals_share_their_error_rate():
     assert [shared_level(0.9, count) for count in (0, 1, 2, 4)] == pytest.approx([0.9, 0.9, 0.95, 0.975])
+
+
+@pytest.mark.parametrize("level", [0.8, 0.95])
+def test_the_exact_interval_is_scipys(level):
+    found = np.transpose(share_interval(np.arange(8) / 7, 7, level))
+    assert found == pytest.approx(np.array([stats.binomtest(ones, 7).proportion_ci(level) for ones in range(8)]))
+
+
+def test_the_exact_interval_takes_sizes_that_are_not_whole_and_means_just_out_of_range():
+    expected = stats.beta.ppf(0.025, 0.5, 1.75), stats.beta.ppf(0.975, 1.5, 0.75)
+    assert share_interval(0.4, 1.25) == pytest.approx(expected)
+    assert share_interval(-0.01, 10) == pytest.approx((0, 1 - 0.025**0.1))
+    assert share_interval(1.01, 10) == pytest.approx((0.025**0.1, 1))
+    assert share_interval(0.5, 0) == (0, 1)

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from audits.inference.risk_bounds import RiskBound, tail_chance
+from audits.inference.risk_bounds import RiskBound
+from audits.prediction_sets.summed import tail_chance
 
 
 def hoeffding(total, n, mean):

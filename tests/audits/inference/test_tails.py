@@ -1,6 +1,5 @@
 """Tails of hypergeometric counts and of other statistics, against scipy and plain sums."""
 
-import itertools
 from functools import reduce
 
 import numpy as np
@@ -53,22 +52,8 @@ def test_bernsteins_bound_by_hand():
     assert found == approx(np.exp([0, 0, -3, -0.45]))
 
 
-def test_the_detectable_difference_is_that_of_two_proportions_with_yates_correction():
-    # Two groups of 100 have an information of 50, and their difference an error of at most 0.0707.
-    found = tails.detectable_difference(np.array([50.0]), np.array([0.025]), 0.8)
-    assert found == approx([(1.959964 + 0.841621) * np.sqrt(0.25 / 100 * 2) + (1 / 100 + 1 / 100) / 2])
-
-
 @given(st.lists(st.tuples(st.sampled_from([0, 1, 2, 5]), st.sampled_from([0, 2, 3, 6])), min_size=1, max_size=40))
 def test_pearsons_test_of_codes_is_scipys(pairs):
     rows, columns = np.transpose(pairs)
     known = stats.chi2_contingency(stats.contingency.crosstab(rows, columns).count, correction=False)
     assert tails.independence_p_value(rows, columns) == approx(known.pvalue, abs=1e-6)
-
-
-def test_efrons_bound_by_hand_and_against_every_choice_of_signs():
-    terms = np.array([0.3, 0.1, 0.2, 0.2, -0.1, 0.4])
-    assert tails.self_normalised_tail(terms) == approx(np.exp(-(1.1**2) / 0.7))
-    sums = np.array(list(itertools.product([-1, 1], repeat=6))) @ terms
-    assert tails.self_normalised_tail(terms) > np.mean(sums >= 1.1 - 1e-9)
-    assert tails.self_normalised_tail(-terms) == tails.self_normalised_tail(np.zeros(3)) == 1

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from audits.inference.certificates import Steps, control_risk
 from audits.inference.panel import Panel, unseen_shift, with_unseen
+from audits.inference.risk_control import control_risk
+from audits.inference.steps import Steps
 
 EACH = 500
 

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from scipy import optimize, stats
 
-from audits.inference.contrasts import Total
 from audits.inference.design import Design
 from audits.opm import audit_opm
 from audits.opm.estimation import running_bound
+from audits.opm.estimation.contrasts import Total
 from audits.opm.estimation.running_bound import upper_limits
 
 POLICY = {"treatment": "arm", "outcome": "y", "historic": "all", "treat": "above", "score": "score", "threshold": 0.5}

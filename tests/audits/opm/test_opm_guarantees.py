@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from audits.inference import rates
+from audits.opm.estimation import rates
 from audits.opm.estimation.accuracy import Population, Scores
 from audits.opm.estimation.bounds import individuals_harmed
 from audits.opm.estimation.estimator import Estimator

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from scipy import integrate, optimize, stats
 
-from audits.inference.certificates import Certificate, padded_total
+from audits.inference.certificates import Certificate
 from audits.inference.panel import Panel
-from audits.inference.risk_bounds import RiskBound, tail_chance
+from audits.inference.risk_bounds import RiskBound
+from audits.inference.risk_control import padded_total
 from audits.inference.steps import Loss, Steps
-from audits.prediction_sets.summed import control_summed_risk, summed_slack
+from audits.prediction_sets.summed import control_summed_risk, summed_slack, tail_chance
 from scm import InputError
 
 GRID = np.linspace(0, 1, 401)

@@ -9,7 +9,7 @@ from scipy import stats
 
 from audits.prediction_sets import ExperimentData
 from audits.prediction_sets.experiment.bounds import MeasuredCurves
-from audits.prediction_sets.experiment.monotonicity import within_instances
+from audits.prediction_sets.experiment.monotonicity import detectable_difference, self_normalised_tail, within_instances
 
 
 def experiment(counts, right, ranks=0):
@@ -102,3 +102,17 @@ def test_the_ten_strongest_cases_are_named():
         experiment(np.tile([0, 30, 30], (12, 1)), np.c_[np.zeros(12), np.arange(12) // 2, np.full(12, 25)])
     )
     assert set(found.findings.query("scope == 'instance'")["name"]) == set("0123456789")
+
+
+def test_the_detectable_difference_is_that_of_two_proportions_with_yates_correction():
+    # Two groups of 100 have an information of 50, and their difference an error of at most 0.0707.
+    found = detectable_difference(np.array([50.0]), np.array([0.025]), 0.8)
+    assert found == approx([(1.959964 + 0.841621) * np.sqrt(0.25 / 100 * 2) + (1 / 100 + 1 / 100) / 2])
+
+
+def test_efrons_bound_by_hand_and_against_every_choice_of_signs():
+    terms = np.array([0.3, 0.1, 0.2, 0.2, -0.1, 0.4])
+    assert self_normalised_tail(terms) == approx(np.exp(-(1.1**2) / 0.7))
+    sums = np.array(list(itertools.product([-1, 1], repeat=6))) @ terms
+    assert self_normalised_tail(terms) > np.mean(sums >= 1.1 - 1e-9)
+    assert self_normalised_tail(-terms) == self_normalised_tail(np.zeros(3)) == 1

@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
-from audits.inference.contrasts import (
+from audits.inference.design import Design
+from audits.inference.means import mean
+from audits.opm.estimation.contrasts import (
     Residuals,
     Total,
     at_least_as_wide,
@@ -16,9 +18,7 @@ from audits.inference.contrasts import (
     mean_of,
     weighted_total,
 )
-from audits.inference.design import Design
-from audits.inference.means import mean
-from audits.inference.skew import Skew
+from audits.opm.estimation.skew import Skew
 from scm import Estimate
 
 VALUES = np.random.default_rng(0).normal(size=24) * np.linspace(1, 4, 24)

@@ -5,9 +5,9 @@ import pytest
 from scipy import optimize, stats
 from scipy.special import expit
 
-from audits.inference.contrasts import mean_of, weighted_total
 from audits.inference.design import Design
-from audits.inference.skew import Skew, squared_margin
+from audits.opm.estimation.contrasts import mean_of, weighted_total
+from audits.opm.estimation.skew import Skew, squared_margin
 from scm import Estimate
 
 

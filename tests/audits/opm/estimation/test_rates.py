@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
-from audits.inference import rates
+from audits.opm.estimation import rates
 from scm import Estimate
 
 
@@ -17,20 +17,6 @@ def counted(ones, n, level=0.95, variance=None):
 
 def limits(estimate):
     return estimate.low, estimate.high
-
-
-@pytest.mark.parametrize("level", [0.8, 0.95])
-def test_the_exact_interval_is_scipys(level):
-    found = np.transpose(rates.share_interval(np.arange(8) / 7, 7, level))
-    assert found == pytest.approx(np.array([stats.binomtest(ones, 7).proportion_ci(level) for ones in range(8)]))
-
-
-def test_the_exact_interval_takes_sizes_that_are_not_whole_and_means_just_out_of_range():
-    expected = stats.beta.ppf(0.025, 0.5, 1.75), stats.beta.ppf(0.975, 1.5, 0.75)
-    assert rates.share_interval(0.4, 1.25) == pytest.approx(expected)
-    assert rates.share_interval(-0.01, 10) == pytest.approx((0, 1 - 0.025**0.1))
-    assert rates.share_interval(1.01, 10) == pytest.approx((0.025**0.1, 1))
-    assert rates.share_interval(0.5, 0) == (0, 1)
 
 
 def test_what_weighted_rows_are_worth():
