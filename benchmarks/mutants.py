@@ -40,9 +40,8 @@ MODULES = """
     graph/constraints.py graph/estimator.py graph/partial.py graph/changes.py graph/weights.py
     advice/effects.py advice/bounds.py advice/showing.py
     prediction_sets/curves.py prediction_sets/certify.py prediction_sets/summed.py prediction_sets/entries.py
-    prediction_sets/accuracy.py prediction_sets/accuracy_bounds.py prediction_sets/evaluation.py
-    prediction_sets/summed.py
-    prediction_sets/experiment/bounds.py prediction_sets/experiment/monotonicity.py
+    prediction_sets/accuracy.py prediction_sets/accuracy_bounds.py prediction_sets/similar.py
+    prediction_sets/evaluation.py prediction_sets/experiment/bounds.py prediction_sets/experiment/monotonicity.py
     deferral/curves.py
     abstention/policy.py abstention/comparison.py
     deployment/limits.py
@@ -83,7 +82,8 @@ def mutants_of(path: Path) -> Iterator[Mutant]:
         operator = OPERATORS[name]()
         places = [(node, start) for node in nodes for start, _ in operator.mutation_positions(node)]
         for occurrence, (node, (line, _)) in enumerate(places):
-            if not is_annotation_or_message(node):
+            # Cosmic Ray takes the bare `*` of a signature for a product.
+            if node.parent.type != "parameters" and not is_annotation_or_message(node):
                 yield Mutant(path, line, name, occurrence)
 
 

@@ -1,5 +1,8 @@
 """The test of a graph and the allowance for chance, against scipy and tables tilted by hand."""
 
+import itertools
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +12,8 @@ from scipy import stats
 from audits.graph import audit_graph
 from audits.graph.changes import Changes
 from audits.graph.estimator import Estimator
+from scm import InputError
+from scm.bounds.clock import OutOfTime
 
 BY_X = np.array([[[10, 50], [20, 20]], [[30, 60], [45, 15]]])
 """People by x, treatment and outcome."""
@@ -137,3 +142,106 @@ def test_the_interval_of_an_identified_effect_is_near_walds_and_within_the_share
     )
     most = stats.binomtest(6, 1006).proportion_ci().high
     assert (few.intervals["effect"].low, few.intervals["harm"].high) == approx((-most, most))
+
+
+def with_missing(counts, missing):
+    """The table of x, t and y, with so many more people of each x and t whose outcome is missing."""
+    return pd.concat([table_of(counts, "xty"), table_of(np.array(missing), "xt")], ignore_index=True)
+
+
+@pytest.mark.parametrize("subgroup", [{}, {"x": 1}, {"y": 1}])
+@pytest.mark.parametrize("baseline", ["nobody", "given"])
+@pytest.mark.parametrize("good", [0, 1])
+def test_without_the_graph_a_person_may_have_any_outcome_that_was_not_seen(audit, subgroup, baseline, good):
+    table = with_missing(BY_X, [[3, 5], [7, 11]])
+    options = {"policy": lambda x: x, "baseline": baseline, "subgroup": subgroup, "good_outcome": good}
+    _, estimator = audit(table, "xty", CONFOUNDED, **options)
+    most = dict.fromkeys(["falls", "rises", "changed", "members"], 0)
+    for x, t, y, n in table[list("xtyn")].to_numpy():
+        before, after = int(t) * (baseline == "given"), int(x)
+        if (
+            subgroup.get("x", x) != x
+            or subgroup.get("y") == 1 - y
+            or ("y" in subgroup and np.isnan(y) and before == after)
+        ):
+            continue
+        worlds = [each for each in itertools.product((0, 1), repeat=2) if each[int(t)] != 1 - y]
+        most["falls"] += n * any(each[before] > each[after] for each in worlds)
+        most["rises"] += n * any(each[before] < each[after] for each in worlds)
+        most["changed"] += n * (before != after)
+        most["members"] += n
+    falls, rises, changed = (most[name] / most["members"] for name in ("falls", "rises", "changed"))
+    known = [(0, falls if good else rises), (0, rises if good else falls), (-falls, rises), (0, changed)]
+    found = [tuple(estimator.without_graph(name).outer) for name in ("harm", "benefit", "effect", "changed")]
+    assert np.array(found) == approx(np.array(known))
+
+
+def test_people_whom_the_table_lacks_may_be_anyone(audit):
+    _, estimator = audit(BY_X, "xty", CONFOUNDED)
+    changes = Changes(estimator.data, estimator.contrast, "xty")
+    # The 110 untreated who fared well and the 65 treated who did not may be harmed.
+    assert changes.limits(0.8 * BY_X / 250)["harm"].high == approx(0.8 * 175 / 250 + 0.2)
+
+
+def test_rows_with_no_outcome_count_towards_the_share_who_change_unless_the_subgroup_names_it(audit):
+    table = with_missing(BY_X, [[3, 5], [7, 11]])
+    for subgroup, n in (({}, 276), ({"y": 1}, 145)):
+        _, estimator = audit(table, "xty", CONFOUNDED, policy=lambda x: x, subgroup=subgroup)
+        assert estimator.changes.upper_limit(20 / n, 0.9) == approx(stats.binomtest(20, n).proportion_ci(0.9).high)
+    _, exact = audit(BY_X / 250, "xty", CONFOUNDED, policy=lambda x: x)
+    assert exact.changes.upper_limit(0.6, 0.9) == 0.6
+
+
+def test_each_end_of_each_interval_gets_its_own_margin(audit, monkeypatch):
+    margins = np.array([[0.01, 0.02], [0.03, 0.04], [0.05, 0.06]])
+    monkeypatch.setattr("audits.graph.estimator.bounds_margins", lambda *arguments: (margins, 20))
+    found, _ = audit(BY_X, "xty", CONFOUNDED, policy=lambda x: x, baseline=lambda x: 1 - x, resamples=20)
+    # Those with x = 0 go from 1/2 to 5/6 who fare well, and the others from 2/3 to 1/4.
+    known = np.array([[0.6 * 5 / 12, 0.4 / 6 + 0.6 * 2 / 3], [0.4 / 3, 0.4 / 2 + 0.6 / 4], [0.4 / 3 - 0.25] * 2])
+    intervals = np.array([tuple(found.intervals[name]) for name in ("harm", "benefit", "effect")])
+    assert intervals == approx(known + margins * [-1, 1])
+
+
+def test_a_question_about_nobody_or_with_gaps_is_refused(audit):
+    counts = BY_X * [[[1], [0]], [[1], [1]]]
+    with pytest.raises(InputError, match="Nobody in the data"):
+        audit(counts, "xty", CONFOUNDED, subgroup={"x": 0, "t": 1})
+    table = table_of(np.full((2, 2, 2, 2), 5), "abty").query("a + b < 2").eval("rule = (a + b) % 2")
+    table["rule"] = 1 - table["rule"]
+    with pytest.raises(InputError, match="gives no treatment"):
+        audit(table.assign(n=1), "abty", "a -> t; b -> t; t -> y", policy="rule")
+
+
+def test_a_sparse_table_is_falsified_only_by_its_exact_chance(audit):
+    for others, falsified in ((20, False), (2000, True)):
+        counts = np.zeros((2, 2, 2), int)
+        counts[0, 0] = [others // 2] * 2
+        counts[1, 1] = [1, 0]
+        found, _ = audit(counts, "xty", "x; t -> y")
+        assert found.falsified == falsified
+
+
+def test_with_no_time_for_the_solver_the_independences_are_still_tested(audit, monkeypatch):
+    """Hidden causes join y to t and b, so that only c is independent of anything. The constraints count as a test."""
+    monkeypatch.setattr(Estimator, "set_up", Mock(side_effect=OutOfTime))
+    counts = np.random.default_rng(0).integers(30, 60, (2,) * 5)
+    _, estimator = audit(counts, "abcty", "a -> b; b -> c; c -> t; t -> y; b <-> t; t <-> y")
+    found = estimator.test(np.random.default_rng(0))
+    statistic = sum(stats.chi2_contingency(counts[:, b].sum(axis=(2, 3)), correction=False)[0] for b in (0, 1))
+    assert (found.claim, found.is_complete) == ("the graph's claim that c is independent of a given b", False)
+    assert found.p_value == approx(2 * stats.chi2.sf(statistic, 2))
+    assert (estimator.changed, estimator.misfit) == (1, 0)
+    harmed = (counts[..., 0, 1].sum() + counts[..., 1, 0].sum()) / counts.sum()
+    assert tuple(estimator.ranges(1)["harm"].outer) == approx((0, harmed))
+
+
+def test_a_trial_has_claims_of_its_own_and_a_missing_outcome_has_none(audit):
+    trial = table_of(np.array([[[80, 80], [20, 20]], [[20, 20], [80, 80]]]), "xty")
+    even = np.full((2, 2, 2), 30)
+    graph = "x -> t; t -> y"
+    # Its lottery may depend on x, but the outcome may not.
+    assert audit(even, "xty", graph, trial=trial)[0].p_value == 1
+    found, _ = audit(even, "xty", graph, trial=table_of(BY_X * 5, "xty"))
+    assert found.contradicted == "the graph's claim that y is independent of x given t"
+    _, estimator = audit(with_missing(BY_X, [[90, 90], [90, 90]]), "xty", graph)
+    assert estimator.test(np.random.default_rng(0)).p_value == 1

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from audits.graph.weights import Survey, likely_kind
+from audits.graph.weights import Survey, likely_kind, read_weights
+from audits.tables import as_table
+from scm import InputError
 
 
 @pytest.mark.parametrize(
@@ -54,3 +56,41 @@ def test_with_few_rows_a_factor_is_shrunk_as_by_one_more_row_with_no_effect():
     typical = rest @ rest / rest.sum() * np.exp([-0.75, 0])
     raised = (np.exp(-2) + typical[0] ** 2) / (np.exp(-1) + typical[0])
     assert survey.dispersion == approx(scale * np.array([np.e, raised, typical[1]]))
+
+
+@pytest.mark.parametrize(("rows", "is_whole"), [(39, False), (40, True), (41, True)])
+def test_a_pair_has_a_factor_once_its_combinations_have_ten_rows_each(rows, is_whole):
+    """Only the pair explains these weights. With its factor no weight is left unexplained, so no cell is raised."""
+    cells = np.arange(rows) % 4
+    survey = Survey.of((2, 2), cells, np.array([1.0, 5, 5, 1])[cells])
+    found = survey.dispersion / survey.dispersion[0, 1]
+    assert (found == approx(np.array([[0.2, 1], [1, 0.2]]))) == is_whole
+    assert is_whole or found[0, 0] > 0.4
+
+
+@pytest.mark.parametrize(("nodes", "kept", "is_learnt"), [(8, 3, True), (9, 3, False), (9, 2, True), (4, 4, False)])
+def test_triples_have_factors_among_at_most_eight_nodes_and_no_larger_group_has(nodes, kept, is_learnt):
+    cells = np.repeat(np.arange(2**kept), 20)
+    weights = np.where(np.bitwise_count(cells) % 2, 5.0, 1.0)
+    found = Survey.of((2,) * kept + (1,) * (nodes - kept), cells, weights).dispersion.ravel()
+    assert (found[0] / found[1] == approx(0.2)) == is_learnt
+
+
+@pytest.mark.parametrize(
+    ("weights", "kind", "words"),
+    [([1, -0.5], None, "negative"), ([1, 0.5], "counts", "whole"), ([0, 0], None, "nobody")],
+)
+def test_weights_that_cannot_be_are_refused(weights, kind, words):
+    with pytest.raises(InputError, match=words):
+        read_weights(as_table({"w": weights}), "w", kind, optional=True)
+
+
+def test_weights_are_read_as_given_and_only_an_optional_column_may_be_absent():
+    table = as_table({"w": [0, 3], "v": [0.5, 0]})
+    assert read_weights(table, "w", "counts", optional=False).tolist() == [0, 3]
+    for kind in (None, "sampling", "shares"):
+        assert read_weights(table, "v", kind, optional=False).tolist() == [0.5, 0]
+    assert read_weights(table, None, None, optional=False) is None
+    assert read_weights(table, "n", None, optional=True) is None
+    with pytest.raises(InputError, match="'n'"):
+        read_weights(table, "n", None, optional=False)

@@ -89,3 +89,14 @@ def test_a_severity_that_means_nothing_is_refused(severity):
     with pytest.raises(InputError, match="severity"):
         SetCurves(study(), severity=severity)
     assert SetCurves(study(), severity={0: 0, 3: 0.5}).severity.tolist() == [0, 1, 1, 0.5]
+
+
+def test_a_case_with_no_answer_in_its_set_borrows_between_the_bounds():
+    data = study(2, named=False)
+    sets = np.ones((60, 4), bool)
+    sets[data.instances, data.answers] = data.correct
+    found = evaluate_sets(data, sets)
+    solved = np.mean(data.right > 0)
+    assert found.accuracy_bounds == approx((solved, 1))
+    assert solved < found.accuracy.value < 1
+    assert found.borrowed == approx(1 - solved)

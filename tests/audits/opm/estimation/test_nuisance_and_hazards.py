@@ -12,6 +12,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.tree import DecisionTreeClassifier
 
 from audits.opm.estimation.estimator import Estimator
+from audits.opm.estimation.hazards import Hazards
 from audits.opm.estimation.nuisance import CrossFitter, Models
 from audits.opm.estimation.support import Kind
 from audits.opm.learning.encoding import Encoded
@@ -104,8 +105,7 @@ def test_a_score_needs_five_of_each_outcome_or_ten_numbers(trial, ones, zeros, n
         assert fitter.scores(FOLDS).mean() == approx(0.5, abs=0.1)
 
 
-@pytest.mark.parametrize("kind", ["number", "many labels"])
-def test_hazards_recover_risks_where_censoring_depends_on_a_column(trial, followed, kind):
+def test_hazards_recover_risks_where_censoring_depends_on_a_column(trial, followed):
     rng = np.random.default_rng(0)
     n = 2400
     ward = np.arange(n) % 24
@@ -116,21 +116,41 @@ def test_hazards_recover_risks_where_censoring_depends_on_a_column(trial, follow
     draws = qmc.Halton(3, seed=0).random(n).reshape(2, 24, -1, 3).transpose(3, 0, 2, 1).reshape(3, n)
     event, loss, rival = -np.log(draws) / rates
     values, follow_up = followed(event, loss, 1.0, rival)
-    baseline = pd.DataFrame({"x": frail * 1.0 if kind == "number" else pd.Categorical(ward)})
+    baseline = pd.DataFrame({"x": frail * 1.0})
     plain = trial(treated, values, follow_up=follow_up, baseline=baseline)
     fitter = fitter_of(plain)
     fit = fitter.fit(rng.permutation(n) % 5)
     ending = rates[0] + rates[2]
     risks = (1 - np.exp(-ending)) * rates[[0, 2]] / ending
     own = np.array([fit.predictions, fit.competing_predictions])[:, 1 * treated, np.arange(n)]
-    # The effects of labels are shrunk, which the doubly robust values make up for.
-    shrinkage = 0.03 if kind == "number" else 0.08
     for rows in (frail + 2 * treated == each for each in range(4)):
-        assert own[:, rows].mean(axis=1) == approx(risks[:, rows].mean(axis=1), abs=shrinkage)
+        assert own[:, rows].mean(axis=1) == approx(risks[:, rows].mean(axis=1), abs=0.03)
         assert fit.completed[rows].mean() == approx(risks[0, rows].mean(), abs=0.03)
-        assert fit.followed[rows].mean() == approx(np.exp(-rates[1, rows]).mean(), abs=shrinkage)
+        assert fit.followed[rows].mean() == approx(np.exp(-rates[1, rows]).mean(), abs=0.03)
         assert fit.for_censored[rows].mean() == approx(1, abs=0.1)
         assert fit.competing_completed[rows].mean() == approx(risks[1, rows].mean(), abs=0.05)
     before = Estimator(plain.study, fit).compare(np.ones(n, bool)).before.mean(0.99)
     assert before.low < risks[0, ~treated].mean() < before.high
     assert fitter.predicts_dropout(True)
+
+
+def test_hazards_may_bend_with_a_number_and_differ_by_label_at_once(trial, followed):
+    rng = np.random.default_rng(0)
+    ward, level, treated = np.indices((24, 3, 2, 20))[:3].reshape(3, -1)
+    rate = np.array([1.6, 0.3, 1.6])[level] * np.array([0.5, 1.3])[ward % 2]
+    event, loss = -np.log(qmc.Halton(2, seed=0).random(2880).T) / [rate, 0.4 + 0.6 * (level != 1)]
+    values, follow_up = followed(event, loss, 1.0)
+    baseline = pd.DataFrame({"x": level + rng.normal(0, 0.05, 2880), "ward": pd.Categorical(ward)})
+    fitter = fitter_of(trial(treated, values, follow_up=follow_up, baseline=baseline))
+    found = fitter._hazards.next_completed(rng.permutation(2880) % 5)
+    to_come = 1 - np.exp(-rate * (1 - follow_up.time))
+    for group in range(6):
+        rows = follow_up.censored & (2 * level + ward % 2 == group)
+        # The effects of labels are shrunk a little.
+        assert found.imputed[0, rows].mean() == approx(to_come[rows].mean(), abs=0.06)
+
+
+def test_hazards_are_fitted_five_times_and_then_reused_in_turn(monkeypatch):
+    monkeypatch.setattr(Hazards, "_completed", lambda self, folds: folds)
+    hazards = Hazards({}, TREATED, None, None)
+    assert [hazards.next_completed(turn) for turn in range(12)] == [0, 1, 2, 3, 4] * 2 + [0, 1]

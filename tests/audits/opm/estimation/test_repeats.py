@@ -1,5 +1,6 @@
 """Pooling repeats, and the figures of one repeat, against sums by hand."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy import stats
 from audits.opm.estimation.accuracy import Scores
 from audits.opm.estimation.fit import Fit
 from audits.opm.estimation.repeats import Draw, is_settled, pool, pooled, repeat
+from audits.opm.estimation.support import Kind
 from audits.opm.outcome import Aim
 from scm import Estimate
 from scm.policy import TreatmentPolicy
@@ -142,10 +144,25 @@ def test_repeats_go_on_until_the_verdict_is_settled(fitter, shifts, ready, asked
 
 
 def test_other_figures_come_from_the_mean_fit_or_the_most_typical_of_five_repeats(fitter):
-    shifts = [0.1, 0.7, 0.45, 0.2, 0.5, 0.5]
+    shifts = [0.1, 0.7, 0.45, 0.2, 0.5, 0.5, 0.42]
     start = repeat(fitter([0]), lambda score: POLICY, 1, 0.9, Aim(1)).figures["change"].value
     for ready, known in ((True, [0.39]), (False, [0.45, 0.5, 0.2, 0.7, 0.1])):
-        found = repeat(fitter(shifts, ready=ready), lambda score: POLICY, 6, 0.9, Aim(1))
+        found = repeat(fitter(shifts, ready=ready), lambda score: POLICY, 7, 0.9, Aim(1))
         assert found.figures["change"].value - start == approx(np.mean(shifts))
         assert [draw.change.change(0.9).value - start for draw in found.draws] == approx(known)
         assert found.typical is found.draws[0]
+
+
+def test_a_ready_score_in_a_plain_trial_needs_one_repeat(trial):
+    study = trial(TREATED, ROW % 3 == 0, score=ROW / 400).study
+    found = repeat(SimpleNamespace(study=study, kinds=()), lambda score: POLICY, 7, 0.9, Aim(1))
+    assert (found.count, len(found.draws), found.doubting(0.1).typical.aim.doubt) == (1, 1, 0.1)
+
+
+def test_the_mean_before_is_known_even_where_the_usual_arm_shows_none_of_those_who_change(trial):
+    treated = TREATED | (ROW > 200)
+    estimator = trial(treated, ROW % 4 == 1, clusters=ROW)
+    figures = Draw(estimator, Scores(ROW / 400), POLICY, 0.9).verdict_figures()
+    assert figures["before"].value == approx(0.5)
+    lacking = replace(estimator, kinds=[Kind(True, ROW > 300, "")])
+    assert np.isnan(Draw(lacking, Scores(ROW / 400), POLICY, 0.9).verdict_figures()["after"].value)

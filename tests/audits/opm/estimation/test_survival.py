@@ -65,3 +65,11 @@ def test_repeated_fits_are_averaged_field_by_field():
     mean = Fit.mean_of([Fit(*np.arange(6.0).reshape(3, 2) + shift) for shift in (0, 1, 5)])
     assert np.concatenate([mean.propensity, mean.for_dropouts, mean.for_censored]).tolist() == [2, 3, 4, 5, 6, 7]
     assert mean.predictions is None
+
+
+def test_when_the_last_are_censored_the_curves_stay_level():
+    curve = KaplanMeier.fit(
+        np.array([0, 0, 1, 2]), np.array([False, True, False, True]), np.array([1, 0, 1, 0]), np.ones(4)
+    )
+    assert curve.followed == approx([1, 2 / 3, 2 / 3, 2 / 3])
+    assert curve.to_come[1:].tolist() == [0, 0]

@@ -113,7 +113,11 @@ def test_the_mix_has_shifted_when_pearsons_test_says_so(count):
     assert not PLAIN.mix_shifted(0 * band, 0.5)
 
 
-def test_with_clusters_the_bands_of_the_mix_share_the_error_rate():
-    band = coins(0.45 + 0.07 * LATER).astype(int)
-    p_value = stats.ttest_ind(*band.reshape(2, 12, 50).mean(axis=2), equal_var=False).pvalue
-    assert [BY_WARD.mix_shifted(band, 1 - 2 * p_value * factor) for factor in (0.99, 1.01)] == [False, True]
+@pytest.mark.parametrize("seed", range(4))
+def test_with_clusters_the_bands_of_the_mix_share_the_error_rate(seed):
+    band = np.digitize(np.random.default_rng(seed).random(1200) + 0.06 * LATER, [0.5, 0.53])
+    band = np.array([[0, 1, 2], [1, 0, 2], [2, 1, 0], [1, 2, 0]])[seed, band]
+    p_value = min(
+        stats.ttest_ind(*(band == each).reshape(2, 12, 50).mean(axis=2), equal_var=False).pvalue for each in range(3)
+    )
+    assert [BY_WARD.mix_shifted(band, 1 - 3 * p_value * factor) for factor in (0.8, 1.25)] == [False, True]

@@ -1,6 +1,7 @@
 """An experiment's bounds and its test, against scipy and sums by hand."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,13 @@ from scipy import stats
 
 from audits.prediction_sets import ExperimentData
 from audits.prediction_sets.experiment.bounds import MeasuredCurves
-from audits.prediction_sets.experiment.monotonicity import detectable_difference, self_normalised_tail, within_instances
+from audits.prediction_sets.experiment.monotonicity import (
+    detectable_difference,
+    self_normalised_tail,
+    tied_to_sets,
+    within_instances,
+    worker_tail,
+)
 
 
 def experiment(counts, right, ranks=0):
@@ -28,18 +35,18 @@ def exact(count, tail, n=100):
     return stats.binomtest(count, n).proportion_ci(1 - 2 * tail)
 
 
-@pytest.mark.parametrize("mix", [(40, 10, 30, 20), (10, 45, 5, 40), (30, 0, 70, 0)])
+@pytest.mark.parametrize("mix", [(40, 10, 30, 20), (10, 45, 5, 40), (30, 0, 70, 0), (5, 15, 60, 20)])
 def test_with_one_answer_in_each_cell_the_ends_share_their_tails_among_five_and_three_means(mix):
     """Cases are harmed, helped, right both times, or wrong both times."""
     aided, alone = np.repeat([[0, 1], [1, 0], [1, 1], [0, 0]], mix, axis=0).T
     data = experiment(np.tile([0, 1, 1], (100, 1)), np.c_[0 * alone, aided, alone])
-    found, full = MeasuredCurves(data).at(np.repeat([[2], [3]], 100, axis=1), 0.9).itertuples()
+    found, full = MeasuredCurves(data).at(np.repeat([[2], [3]], 100, axis=1), 0.4).itertuples()
     ceiling = min(alone.sum(), 100 - aided.sum())
     assert (found.harm_lower, found.harm_upper) == approx((max(mix[0] - mix[1], 0) / 100, ceiling / 100))
-    assert found.harm_low == approx(max(exact(mix[0], 0.01).low - exact(mix[1], 0.01).high, 0))
-    assert found.harm_high == approx(exact(ceiling, 0.05 / 3).high)
-    assert (found.accuracy_low, found.accuracy_high) == approx(tuple(exact(aided.sum(), 0.05)))
-    assert (full.accuracy, full.harm_high, full.set_size) == approx((alone.mean(), 0, 3))
+    assert found.harm_low == approx(max(exact(mix[0], 0.06).low - exact(mix[1], 0.06).high, 0))
+    assert found.harm_high == approx(exact(ceiling, 0.1).high)
+    assert (found.accuracy_low, found.accuracy_high) == approx(tuple(exact(aided.sum(), 0.3)))
+    assert (full.accuracy, full.harm_upper, full.harm_high, full.set_size) == approx((alone.mean(), 0, 0, 3))
 
 
 def test_a_set_without_the_label_harms_all_who_are_right_alone():
@@ -116,3 +123,70 @@ def test_efrons_bound_by_hand_and_against_every_choice_of_signs():
     sums = np.array(list(itertools.product([-1, 1], repeat=6))) @ terms
     assert self_normalised_tail(terms) > np.mean(sums >= 1.1 - 1e-9)
     assert self_normalised_tail(-terms) == self_normalised_tail(np.zeros(3)) == 1
+
+
+@pytest.mark.parametrize(
+    ("counts", "right", "size", "rank", "strict", "known"),
+    [
+        ([0, 4, 0], [0, 3, 0], 2, 0, True, (0, 0.25, 0.75, 0.75)),
+        ([0, 0, 4], [0, 0, 3], 2, 0, True, (0, 0.75, 0, 1)),
+        ([0, 0, 0], [0, 0, 0], 2, 0, True, (0, 1, 0, 1)),
+        ([0, 0, 0], [0, 0, 0], 2, 2, True, (0, 1, 0, 0)),
+        ([0, 0, 4], [0, 0, 3], 2, 2, True, (0.75, 0.75, 0, 0)),
+        ([0, 0, 4], [0, 0, 3], 2, 2, False, (0, 0.75, 0, 1)),
+        ([0, 0, 4], [0, 0, 3], 1, 0, True, (0, 0, 1, 1)),
+        ([0, 0, 4], [0, 0, 3], 1, 0, False, (0, 0.75, 0, 1)),
+        ([0, 0, 4], [0, 0, 3], 3, 0, True, (0, 0, 0.75, 0.75)),
+        ([0, 4, 4], [0, 1, 4], 2, 0, True, (0.75, 0.75, 0.25, 0.25)),
+    ],
+)
+def test_a_cell_with_no_response_is_taken_at_its_worst_unless_the_set_settles_it(
+    counts, right, size, rank, strict, known
+):
+    data = replace(experiment([counts], [right], rank), strict=strict)
+    found = MeasuredCurves(data).at(np.array([[size]])).iloc[0]
+    assert tuple(found[["harm_lower", "harm_upper", "accuracy_lower", "accuracy_upper"]]) == approx(known)
+    assert np.isnan(found["accuracy"]) == (known[2] != known[3])
+
+
+def test_beyond_the_forty_strongest_a_comparison_keeps_bernsteins_bound():
+    """Each of 7 sizes is clearly better than all smaller ones, which makes 3 * (21 + 6) findings."""
+    right = np.array([0, 0, 300, 600, 900, 1200, 1500, 1800])
+    found = within_instances(experiment([[0] + [1800] * 7], [right]))
+    assert len(found.findings) == found.comparisons == 81
+    right = np.array([0, 0, 0, 0, 0, 3, 3, 40])
+    found = within_instances(experiment([[0] + [40] * 7], [right]))
+    assert set(found.findings["larger_sizes"]) >= {"8", "7 to 8"}
+    assert found.findings["p_value"].is_monotonic_increasing
+
+
+def test_the_strongest_comparison_is_tested_exactly_among_hundreds():
+    counts = [[0] + [20] * 12]
+    found = within_instances(experiment(counts, [[0, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 2, 18]]))
+    fisher = stats.fisher_exact([[18, 2], [2, 18]], "greater").pvalue
+    assert found.p_value == approx(fisher / (0.5 / 2 / 66), rel=1e-4)
+
+
+def with_workers(workers, cases=40):
+    """Each case has one response with two labels, which is wrong, and one with three, which is right."""
+    return replace(
+        experiment(np.tile([0, 1, 1], (cases, 1)), np.tile([0, 0, 1], (cases, 1))), workers=np.array(workers)
+    )
+
+
+def test_workers_are_tied_to_sets_if_they_keep_to_a_size_or_see_cases_twice():
+    row = np.arange(80)
+    assert not tied_to_sets(with_workers(row))
+    assert not tied_to_sets(with_workers((row + row // 2) % 4 % 2 + 2 * (row // 20)))
+    assert tied_to_sets(with_workers(row % 4))
+    assert tied_to_sets(with_workers(row // 2))
+    assert not tied_to_sets(experiment([[0, 1, 1]], [[0, 0, 1]]))
+
+
+def test_with_such_workers_a_finding_must_also_hold_with_the_worker_as_the_unit():
+    for workers in (4, 20):
+        data = with_workers(np.arange(80) % workers)
+        assert worker_tail(data, np.ones((40, 3), bool), [2], [3]) == approx(np.exp(-workers / 2))
+        found = within_instances(data)
+        assert (found.p_value, found.violated) == (approx(2 * np.exp(-workers / 2)), workers == 20)
+        assert set(found.detectable.values()) == {None}
