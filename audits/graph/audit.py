@@ -12,7 +12,7 @@ import numpy as np
 
 from audits.graph.checks import assumptions_of, check_fit, check_people, check_weights, checks_of_bounds, remarks_of
 from audits.graph.contrast import Contrast, Policy, Reader, value_words
-from audits.graph.design import Data, check_marks, node_named, read_data
+from audits.graph.design import Data, node_named, read_data
 from audits.graph.monotone import read_monotone
 from audits.graph.partial import LEAST_RESAMPLES
 from audits.graph.result import GraphAudit, Terms
@@ -88,7 +88,6 @@ def audit_graph(
     outcome = node_named(outcome, measured, "outcome")
     if treatment == outcome:
         raise InputError(f"`treatment` and `outcome` both name {outcome!r}. Name two different nodes.")
-    check_marks(measured, treatment, outcome)
     typed = not any(isinstance(each, Table | str | os.PathLike) for each in (table, trial))
     data = read_data(
         tables, measured, treatment, outcome, weight=weight, weights_are=weights_are, order=order or {}, typed=typed
@@ -126,7 +125,7 @@ def audit_graph(
         seed=seed,
         notes=tuple(note for each in tables for note in each.notes),
         _assumptions=tuple(assumptions_of(data, assumed)),
-        _warnings=tuple(remarks_of(findings)),
+        _warnings=(*causal.unused_labels(tables[0].has), *remarks_of(findings)),
         weights_are=data.samples[0].weights_are,
         is_weighted=estimator.is_survey,
         share_changed=findings.changed,

@@ -20,6 +20,7 @@ from scm.report.numbers import p_value_text, share_text
 
 GRAPH_FIT = "graph fit"
 TIME_LIMIT = "time limit"
+SMALL_GROUPS = "small groups"
 LEAST_P_VALUE = 1e-4
 """The test of the graph is approximate, so a smaller p-value is not given in digits."""
 
@@ -156,7 +157,7 @@ def check_empty_cells(estimator: Estimator) -> Check:
 
 def check_small_groups(estimator: Estimator) -> Check:
     """The interval allows for small groups, and no answer claims safety without it, so this does not decide."""
-    name = "small groups"
+    name = SMALL_GROUPS
     if not estimator.is_set_up:
         return Check(name, "not run", "The problem was not set up within `time_limit`.")
     conditions = estimator.problem.evidence.conditions()
@@ -230,7 +231,7 @@ def checks_of_bounds(findings: Findings, resamples: int) -> list[Check]:
     estimator = findings.estimator
     finished = check_finished(findings, resamples)
     if not findings.ranges:
-        names = ("resampling", "empty cells", "small groups", "tightness")
+        names = ("resampling", "empty cells", SMALL_GROUPS, "tightness")
         return [*(Check(name, "not run", "There are no bounds.") for name in names), finished]
     return [
         check_chance(findings, resamples),
@@ -243,8 +244,9 @@ def checks_of_bounds(findings: Findings, resamples: int) -> list[Check]:
 
 def assumptions_of(data: Data, monotone: Sequence[Assumption]) -> Iterator[str]:
     yield f"The graph is right: no arrow and no shared hidden cause is missing from {data.graph}."
-    if data.graph.adjusted:
-        adjusted = ", ".join(data.graph.adjusted)
+    later = data.graph.descendants([data.treatment, data.outcome])
+    adjusted = ", ".join(name for name in data.graph.adjusted if name in data.graph.nodes and name not in later)
+    if adjusted:
         yield f"The marks on {adjusted} mean adjusted for, as every measured node is, and did not select the rows."
     yield from (each.sentence for each in monotone)
     if len(data.samples) > 1:
@@ -259,12 +261,7 @@ def remarks_of(findings: Findings) -> Iterator[str]:
     data = estimator.given
     if data.outcome not in data.graph.descendants([data.treatment]):
         yield f"The graph has no path from {data.treatment} to {data.outcome}, so it rules out harm whatever the data."
-    for mark, marked, name in (
-        ("exposure", data.graph.exposures, data.treatment),
-        ("outcome", data.graph.outcomes, data.outcome),
-    ):
-        if len(marked) > 1:
-            yield f"The graph marks each of {', '.join(marked)} as an {mark}. This audit is about {name} alone."
+    yield from _unmet_marks(data)
     if not data.is_sampled:
         yield (
             "The weights are read as the exact shares of a population, so there is no confidence interval. If they "
@@ -293,6 +290,29 @@ def remarks_of(findings: Findings) -> Iterator[str]:
             yield (
                 f"The outcome is missing for {share_text(sample.missing_share, 3)} of {_place(sample)}. The bounds and "
                 "the test of the graph allow it to be anything, for any reason."
+            )
+
+
+def _unmet_marks(data: Data) -> Iterator[str]:
+    """Where the graph's author marked another question than the one that is answered."""
+    graph = data.graph
+    for mark, marked, argument, name in (
+        ("exposure", graph.exposures, "treatment", data.treatment),
+        ("outcome", graph.outcomes, "outcome", data.outcome),
+    ):
+        listed = ", ".join(marked)
+        if marked and name not in marked:
+            yield f"The graph marks {listed} as the {mark}, but `{argument}` is {name}. This audit is about {name}."
+        elif len(marked) > 1:
+            yield f"The graph marks each of {listed} as an {mark}. This audit is about {name} alone."
+    later = graph.descendants([data.treatment, data.outcome])
+    for name in graph.adjusted:
+        if name not in graph.nodes:
+            yield f"The graph marks {name} as adjusted, but also as latent. It has no data, so it is not adjusted for."
+        elif name in later:
+            yield (
+                f"The graph marks {name} as adjusted, but it is not held fixed: these bounds are for the whole effect "
+                f"of {data.treatment}, by every path. They do not hold if the rows were chosen by {name}."
             )
 
 

@@ -104,24 +104,6 @@ def node_named(name: str, graph: CausalGraph, argument: str) -> str:
     return graph.nodes[place]
 
 
-def check_marks(graph: CausalGraph, treatment: str, outcome: str) -> None:
-    """Refuse a graph whose author marked another question than the one that is asked."""
-    for marked, mark, argument, name in (
-        (graph.exposures, "exposure", "treatment", treatment),
-        (graph.outcomes, "outcome", "outcome", outcome),
-    ):
-        if marked and name not in marked:
-            raise InputError(
-                f"The graph marks {', '.join(map(repr, marked))} as the {mark}, but `{argument}` is {name!r}. Make "
-                "them agree, or remove the mark."
-            )
-    for name in sorted(graph.descendants([treatment, outcome]).intersection(graph.adjusted)):
-        raise InputError(
-            f"The graph marks {name!r} as adjusted, which asks for an effect with it held fixed. The audit bounds the "
-            f"whole effect of {treatment!r}. Remove the mark, and to ask about people with one value, use `subgroup`."
-        )
-
-
 def read_data(
     tables: Sequence[Table],
     graph: CausalGraph,

@@ -115,12 +115,22 @@ class CausalGraph:
     def named_after(self, has_column: Callable[[str], bool]) -> CausalGraph:
         """The graph in which a node that has no column, by `has_column`, takes the name of a label that has one."""
         labels = [(name, label) for name, label in self.labels if name not in self.latent and not has_column(name)]
-        names = {name: label for name, label in labels if has_column(label)}
+        names = {name: label for name, label in labels if label.strip() and has_column(label)}
         taken = Counter(names.get(name, name) for name in self.nodes)
         for label in names.values():
             if taken[label] > 1:
                 raise InputError(f"Several nodes of the graph have the name or the label {label!r}. Rename one.")
         return self.renamed(names) if names else self
+
+    def unused_labels(self, has_column: Callable[[str], bool]) -> list[str]:
+        """A warning for each node that has a column by its name, by `has_column`, and another one by its label."""
+        return [
+            f"The graph's node {name!r} has the label {label!r}, and the table has a column of each name. The column "
+            f"{name!r} is used. If you meant the other one, rename the node."
+            for name, label in self.labels
+            if name not in self.latent and label.strip().casefold() not in ("", name.strip().casefold())
+            if has_column(name) and has_column(label)
+        ]
 
     def measured(self) -> CausalGraph:
         """The graph without its latent nodes: paths through them become arrows, and their shared effects <->."""

@@ -30,7 +30,8 @@ _ARROW = rf"{_CIRCLED}|[<@]?-+[>@]|[<@]-+|--+|[→←↔]"
 _QUOTED = r'"(?:\\.|[^"\\])*+"'
 _STRING = rf"{_QUOTED}(?:\s*\+\s*{_QUOTED})*"
 _LETTER = r'(?!--|->|-@|/\*)[^\s"\[\]{};,<>=@→←↔]'
-_COMMENT = r"/\*.*?\*/|(?:#|//)[^\n]*"
+_COMMENT = r"/\*.*?\*/|(?:(?<!=)#|//)[^\n]*"
+_COMMENT_LINE = r"(?m)^[ \t]*(?:#|//).*$"
 # In a list of edges a name may hold # or spaces, so text that may be the rest of an edge is no comment.
 _REMARK = r"/\*.*?\*/|(?<!\S)(?<![>→←↔-] )(?:#|//) [^\n;<>→←↔]*(?=\n|$)"
 _GAP = rf"(?:\s|{_COMMENT})*+"
@@ -58,11 +59,11 @@ def read_sketch(text: str) -> Sketch:
         if dialect not in ("dag", "digraph"):
             raise InputError(f"The graph is a {dialect}, which leaves some directions open. Give a dag or a digraph.")
         return _read_statements(text, header.end(), dialect)
-    text = re.sub(r"(?m)^[ \t]*(#|//).*$", "", text)
-    has_codes = re.search(r"\S\s*\n\s*\n\s*\S|\s@\S", text)
-    if has_codes and not re.search(r'->|<-|\s--\s|[{\[;"→←↔]', text):
-        return _read_old_format(text)
-    return _read_statements(text, 0, "edges")
+    bare = re.sub(rf"{_COMMENT_LINE}\n?", "", text)
+    has_codes = re.search(r"\S\s*\n\s*\n\s*\S|\s@\S", bare)
+    if has_codes and not re.search(r'->|<-|\s--\s|[{\[;"→←↔]', bare):
+        return _read_old_format(bare)
+    return _read_statements(re.sub(_COMMENT_LINE, "", text), 0, "edges")
 
 
 @dataclass
@@ -108,7 +109,10 @@ def _grammar(dialect: str) -> ParserElement:
         return pp.Group(pp.ZeroOrMore(pp.Suppress(";") | statement), aslist=True)
 
     word = token(rf"{_STRING}|(?:(?!//){_LETTER})+")
-    value = token(r"-?[\d.]+(?:,-?[\d.]+)+") | word | pp.original_text_for(pp.nested_expr("<", ">", ignore_expr=None))
+    # R's DiagrammeR has single quotes, since its DOT stands inside a string.
+    single = token(r"'[^'\"\n]*'").set_parse_action(lambda found: f'"{found[0][1:-1]}"')
+    html = pp.original_text_for(pp.nested_expr("<", ">", ignore_expr=None))
+    value = token(r"-?[\d.]+(?:,-?[\d.]+)+!?") | single | word | html
     mark = pp.Group(word + pp.Opt(pp.Suppress("=") - value)) + pp.Opt(token("[;,]")).suppress()
     marks = pp.Group(pp.ZeroOrMore(pp.Suppress("[") - pp.ZeroOrMore(mark) - pp.Suppress("]")))
     inside = pp.Forward()
@@ -117,14 +121,14 @@ def _grammar(dialect: str) -> ParserElement:
     group.set_parse_action(lambda found: _Group(_plain(found[0]) or None, list(found[1])))
     if dialect == "digraph":
         port = (pp.Literal(":") - token(rf"{_QUOTED}|[\w.]+")).suppress()
-        inside <<= statements(token(rf"{_STRING}|(?:(?!//|:){_LETTER})+") + pp.ZeroOrMore(port))
+        inside <<= statements((single | token(rf"{_STRING}|(?:(?!//|:){_LETTER})+")) + pp.ZeroOrMore(port))
     else:
         inside <<= statements(word)
     if dialect == "edges":
-        phrase = token(rf"{_STRING}|(?:{_LETTER})+(?:[ \t]+(?!{_REMARK}|{_CIRCLED})(?:{_LETTER})+)*")
-        return (statements(phrase) + pp.StringEnd()).ignore(token(_REMARK)).parse_with_tabs()
+        phrase = token(rf"{_STRING}|(?:{_LETTER})+(?:[ \t\xa0]+(?!{_REMARK}|{_CIRCLED})(?:{_LETTER})+)*")
+        return (statements(phrase) + pp.StringEnd()).ignore(token(rf"\s+|{_REMARK}")).parse_with_tabs()
     whole = pp.Suppress("{") + inside + pp.Suppress("}") + pp.Opt(";") + pp.StringEnd()
-    return whole.ignore(token(_COMMENT)).parse_with_tabs()
+    return whole.ignore(token(rf"\s+|{_COMMENT}")).parse_with_tabs()
 
 
 def _statement(first: Any, own: Any, rest: Any, marks: Any, comma: str = "") -> _Statement:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from collections.abc import Collection, Mapping
@@ -22,18 +23,34 @@ _MAX_BYTES = 1_000_000
 _ROLE_WORDS = {
     "latent": "latent latents unobserved unmeasured hidden u l",
     "selected": "selected selection s",
-    "adjusted": "adjusted adjustment a",
-    "exposure": "exposure exposures source e",
+    "adjusted": "adjusted adjustment conditioned a",
+    "exposure": "exposure exposures treatment source e",
     "outcome": "outcome outcomes target o",
 }
 _ROLES = {word: role for role, words in _ROLE_WORDS.items() for word in words.split()}
 _ONLY_ALONE = {"u", "l", "s", "a", "e", "o", "source", "target"}
-"""With a value, as in `u=0.3`, these are somebody's data and no marks."""
-_KIND_KEYS = ("type", "kind", "role", "roles", "status", "class", "edge_type")
+"""With another value than a written yes, as in `u=0.3`, these are somebody's data and no marks."""
+_DESCRIPTIONS = {
+    "confounder",
+    "covariate",
+    "instrument",
+    "iv",
+    "mediator",
+    "moderator",
+    "modifier",
+    "collider",
+    "proxy",
+}
+"""These only repeat what a node's arrows say."""
+_MEASURED = {"observed", "measured"}
+_KIND_KEYS = ("type", "kind", "role", "roles", "status", "class", "edge_type", "direction", "arrowstyle")
 _YES_NO = dict.fromkeys(("true", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "no", "0", "0.0", "none"), False)
 _SPELLINGS = {"→": "->", "←": "<-", "↔": "<->"}
 _DIRECTIONS = {"forward": "->", "back": "<-", "both": "<->", "none": "-"}
-_EDGE_KINDS = {"bidirected": "<->", "confounded": "<->", "confounding": "<->", "undirected": "-"}
+_EDGE_KINDS = {"bidirected": "<->", "undirected": "-"}
+_UNCLEAR_EDGE = {"latent", "unobserved", "unmeasured", "hidden", "bidirectional"}
+_UNCLEAR_EDGE |= {"confounded", "confounding", "correlated", "correlation", "covariance"}
+"""On an arrow, these may mean a hidden cause in its place, one beside it, or only that it starts at a confounder."""
 _POINTED = re.compile(r"o?[lr]?(normal|vee)|open|empty|halfopen")
 
 
@@ -104,19 +121,26 @@ def _from_networkx(graph: nx.DiGraph[str]) -> Sketch:
 def _attributes(given: object) -> Marks:
     if not isinstance(given, Mapping):
         return {}
-    return {str(key).lower(): value.strip('"') if isinstance(value, str) else value for key, value in given.items()}
+    values = {key: value for key, value in given.items() if not _is_blank(value)}
+    return {str(key).lower(): value.strip('"') if isinstance(value, str) else value for key, value in values.items()}
+
+
+def _is_blank(value: object) -> bool:
+    """Attributes that came from a table have None or NaN where its cell was empty."""
+    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def _meaning(sketch: Sketch) -> CausalGraph:
     for key in sketch.settings:
         if key in _ROLES.keys() - _ONLY_ALONE or key == "dir":
             raise InputError(f"The graph sets {key!r} for no node or edge. Put it in brackets after each one.")
+    shown = {name: marks for name, marks in sketch.nodes.items() if not _is_invisible(marks)}
+    roles = {name: _roles(name, marks) for name, marks in shown.items()}
     edges: dict[Edge, None] = {}
     confounded: dict[frozenset[str], Edge] = {}
     is_dashed: dict[Edge, bool] = {}
     for first, written, second, marks in sketch.links:
-        styles = _words(marks.get("style", ""))
-        if styles & {"invis", "invisible"}:
+        if _is_invisible(marks):
             continue  # It only places the nodes in the picture.
         arrow = _arrow(written, marks, f"{first} {written} {second}")
         if arrow == "<->":
@@ -124,19 +148,19 @@ def _meaning(sketch: Sketch) -> CausalGraph:
             continue
         edge = (first, second) if arrow == "->" else (second, first)
         edges[edge] = None
-        dashed = bool(styles & {"dashed", "dotted"})
+        if "latent" not in roles.get(edge[0], ()):
+            _refuse_unclear(marks, edge)
+        dashed = bool(_words(marks.get("style", "")) & {"dashed", "dotted"})
         if is_dashed.setdefault(edge, dashed) != dashed:
             raise InputError(
                 f"The graph draws {edge[0]} -> {edge[1]} twice, once with a dashed or dotted style. If that one is a "
                 "hidden cause, add dir=both to it. Otherwise remove it."
             )
     joined = {name for pair in (*edges, *confounded.values()) for name in pair}
-    shown = {name: marks for name, marks in sketch.nodes.items() if "invis" not in _words(marks.get("style", ""))}
     for name in sorted(joined - shown.keys()):
         raise InputError(f"The graph's node {name!r} has style=invis, yet arrows join it. Mark it [latent] instead.")
     if not shown:
         raise InputError(f"The graph is empty. {EXAMPLE}")
-    roles = {name: _roles(name, marks) for name, marks in shown.items()}
     having = {role: tuple(name for name in shown if role in roles[name]) for role in _ROLE_WORDS}
     labels = {name: str(marks.get("label", unquote(name))) for name, marks in shown.items()}
     return CausalGraph(
@@ -151,19 +175,24 @@ def _meaning(sketch: Sketch) -> CausalGraph:
     )
 
 
+def _is_invisible(marks: Marks) -> bool:
+    return "style" in marks and bool(_words(marks["style"]) & {"invis", "invisible"})
+
+
 def _roles(name: str, marks: Marks) -> set[str]:
     roles = {_ROLES[word] for word in _kinds(marks) & _ROLES.keys() - _ONLY_ALONE}
-    for key, value in marks.items():
-        where = f"the node {name!r}"
-        if key in ("observed", "measured"):
+    where = f"the node {name!r}"
+    for written, value in marks.items():
+        key = written.removeprefix("is_")
+        if key in _MEASURED:
             if value != "" and not _is_set(key, value, where):
                 roles.add("latent")
-        elif key not in _ROLES and value is ALONE:
+        elif key not in _ROLES and key not in _DESCRIPTIONS and value is ALONE:
             raise InputError(
                 f"The graph gives {where} the unknown mark {key!r}. The marks are latent, exposure, outcome and "
                 "adjusted. Put a name that has brackets in double quotes."
             )
-        elif key not in _ROLES or (key in _ONLY_ALONE and value is not ALONE):
+        elif key not in _ROLES or (key in _ONLY_ALONE and not _is_written_yes(value)):
             continue
         elif _ROLES[key] in ("latent", "selected"):
             if _is_set(key, value, where):
@@ -176,9 +205,11 @@ def _roles(name: str, marks: Marks) -> set[str]:
             "that does nothing look harmful, and is not allowed for here. Use data on everyone and remove the mark. "
             "In an audit, an outcome that was not seen can be left empty."
         )
-    if {"latent", "adjusted"} <= roles:
-        raise InputError(f"The graph marks {name!r} as both latent and adjusted. Remove one of the marks.")
     return roles
+
+
+def _is_written_yes(value: object) -> bool:
+    return value is ALONE or (isinstance(value, str) and value.lower() in ("1", "true", "yes"))
 
 
 def _is_set(key: str, value: object, where: str) -> bool:
@@ -209,18 +240,18 @@ def _said_by_marks(arrow: str, marks: Marks, edge: str) -> dict[str, str]:
         return said
     kinds = _kinds(marks)
     for key, value in marks.items():
-        if key in _KIND_KEYS and re.fullmatch(r"[<o@-]-?[>o@-]", str(value)) and value not in ("->", "-->"):
-            kinds.add("bidirected" if value in ("<->", "<>") else "undirected")
+        symbol = str(value).replace("|", "") if key in _KIND_KEYS else ""
+        if symbol in ("<->", "<>") or (key, symbol.lower()) == ("direction", "both"):
+            kinds.add("bidirected")
+        elif re.fullmatch(r"[<o@-]-?[>o@-]", symbol) and symbol not in ("->", "-->"):
+            kinds.add("undirected")
         elif key in _EDGE_KINDS and _is_set(key, value, f"the edge {edge}"):
             kinds.add(key)
         elif key == "directed" and not _is_set(key, value, f"the edge {edge}"):
             kinds.add("undirected")
-        elif key in ("latent", "unobserved", "hidden", "selected") and _is_set(key, value, f"the edge {edge}"):
-            raise InputError(
-                f"The graph marks the edge {edge} as {key}. Mark a node in a statement of its own, as in "
-                f'"u [{key}]", or write <-> for a hidden cause.'
-            )
-        elif value is ALONE and key not in (*_EDGE_KINDS, "directed"):
+        elif key == "selected" and _is_set(key, value, f"the edge {edge}"):
+            raise InputError(f"The graph marks the edge {edge} as selected. Selection is not allowed for here.")
+        elif value is ALONE and key not in (*_EDGE_KINDS, *_UNCLEAR_EDGE, "directed"):
             raise InputError(
                 f"The graph gives the edge {edge} the unknown mark {key!r}. Mark a node in a statement of its own, and "
                 "put a name that has brackets in double quotes."
@@ -233,6 +264,23 @@ def _said_by_marks(arrow: str, marks: Marks, edge: str) -> dict[str, str]:
     return said
 
 
+def _refuse_unclear(marks: Marks, edge: Edge) -> None:
+    """For an arrow that starts at a measured node."""
+    if not marks:
+        return
+    where = f"the edge {edge[0]} -> {edge[1]}"
+    words = _kinds(marks) & _UNCLEAR_EDGE
+    words |= {key for key in marks.keys() & _UNCLEAR_EDGE if _is_set(key, marks[key], where)}
+    if any(marks[key] != "" and not _is_set(key, marks[key], where) for key in marks.keys() & _MEASURED):
+        words.add("unobserved")
+    for word in sorted(words):
+        raise InputError(
+            f"The graph marks {where} as {word}, which may or may not mean a hidden cause. Remove the mark, and write "
+            "-> for a direct cause, <-> (or dir=both) for a hidden one, or both. Mark a node in a statement of its "
+            'own, as in "u [latent]".'
+        )
+
+
 def _drawn(arrow: str, drawn: Mapping[str, str], edge: str) -> str:
     """The arrow that Graphviz would draw. `dir` says which ends can have a shape, and the shape may be none."""
     if "dir" in drawn and drawn["dir"] not in _DIRECTIONS:
@@ -243,14 +291,15 @@ def _drawn(arrow: str, drawn: Mapping[str, str], edge: str) -> str:
     ends = {key: drawn.get(key, "normal") for key, sign in (("arrowtail", "<"), ("arrowhead", ">")) if sign in arrow}
     shapes = {key: shape for key, shape in ends.items() if shape != "none"}
     for key, shape in shapes.items():
-        if "dot" in shape or (len(shapes) == 2 and not _POINTED.fullmatch(shape)):
+        if "odot" in shape or (len(shapes) == 2 and not _POINTED.fullmatch(shape)):
             raise InputError(f"The graph's edge {edge} has {key}={shape}, which leaves its direction open. {EXAMPLE}")
     return "<" * ("arrowtail" in shapes) + "-" + ">" * ("arrowhead" in shapes)
 
 
 def _kinds(marks: Marks) -> set[str]:
-    """The words in marks such as `type=latent`."""
-    return {word for key in _KIND_KEYS if key in marks for word in _words(marks[key])}
+    """The words in marks such as `type=latent`, but for those that follow a "not"."""
+    text = " ".join(str(marks[key]) for key in _KIND_KEYS if key in marks).lower()
+    return _words(re.sub(r"\bbi[-_ ]", "bi", re.sub(r"\b(not|non)[-_ ]\w+", "", text)))
 
 
 def _words(value: Any) -> set[str]:

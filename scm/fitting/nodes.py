@@ -12,6 +12,7 @@ from functools import partial
 import numpy as np
 
 from scm.bounds.parsing import GraphLike, as_graph
+from scm.columns.roles import Columns
 from scm.errors import InputError, check_count, did_you_mean
 from scm.fitting.columns import FEW_NUMBERS, Column, read_column, read_columns, read_frame, read_weights
 from scm.fitting.residuals import noise_like
@@ -51,7 +52,8 @@ def fit_nodes(
     check_count("seed", seed, low=0)
     causal = as_graph(graph)
     frame = read_frame(table)
-    measured = causal.named_after(frame.columns.__contains__).measured()
+    has_column = frame.has if isinstance(frame, Columns) else frame.columns.__contains__
+    measured = causal.named_after(has_column).measured()
     if measured.confounded:
         first, second = measured.confounded[0]
         raise InputError(
@@ -68,7 +70,7 @@ def fit_nodes(
     weights = read_weights(cells, weight)
     read = partial(read_column, cells, weights=weights, continuous=continuous, typed=cells is not table)
     columns = {name: read(name, order=states.get(name)) for name in measured.nodes}
-    fitter = _Fitter(weights, coupling or "inverse_cdf", seed, list(cells.notes))
+    fitter = _Fitter(weights, coupling or "inverse_cdf", seed, [*cells.notes, *causal.unused_labels(has_column)])
     nodes = {}
     for name in measured.nodes:
         nodes[name] = fitter.node(columns[name], [columns[each] for each in measured.parents[name]], models.get(name))

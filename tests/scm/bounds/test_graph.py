@@ -3,10 +3,12 @@ import pickle
 from urllib.parse import quote
 
 import networkx as nx
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from audits.tables import as_table
 from scm import SCM, InputError
 from scm.bounds import CausalGraph, as_graph
 
@@ -58,6 +60,14 @@ def shape(graph):
         'digraph { z -> d -> y; d <-> y; z -> y [style=invis]; gap [style=invis]; gap -> z [style="invis"] }',
         'digraph { graph [label="a -> b"]; z [label=<<b>it\'s z</b>>, xlabel=latent]; z -> d -> y; d <-> y }',
         'digraph { {rank=same; z d} z -> d -> y; "hid\\\nden" -> d; "hid" + "den" -> y; hidden [type=latent] }',
+        "digraph { z [label = 'By lot @@1']; 'z' -> d -> y; d -> y [dir = 'both', color = '#f00'] }",
+        "digraph { size=7,7!; z [pos=1,2!]; z -> d [color=#ff0000, arrowhead=dot]; d -> y; d <-> y [latent] }",
+        'digraph { z -> d -> y; d -> y [type="bi-directed"]; d -> y [direction=both]; d -> y [arrowstyle="<|-|>"] }',
+        "dag { z [instrument] d [treatment] h [u=1] z -> d -> y  h -> {d y} [type=confounding] }",
+        'dag { z [type="not latent"] h [is_latent=true, adjusted] z -> d -> y  h -> {d y} }',
+        "z\xa0->\xa0d -> y\u2028d <-> y\x0c",
+        "dag {\xa0z\xa0->\xa0d -> y\xa0d <-> y }",
+        "z 1\n# a note\nd E\ny O\nu U\n\nz d\nd y\nu d y",
         "d E @-2.2,1.5\ny O @1,1\nu%20v U @0,0\nz 1 @1,2\n\nd y @0.5,-1\nu%20v d y\nz d\n",
         "z 1\r\nd E\r\ny O\r\nu v U\r\n\r\nz d\r\nd y\r\nu v d y",
         "z 1\nd E\ny O\nu U\n\n0 1 0 0\n0 0 1 0\n0 0 0 0\n0 1 1 0",
@@ -111,7 +121,12 @@ def test_a_measured_collider_is_not_a_hidden_cause():
         ("a E\ns S\n\na s", "selected"),
         ("a -> b; b [latnet]", "unknown mark 'latnet'"),
         ("a -> b; b [latent=maybe]", "true or false"),
-        ("a -> b; b [latent, adjusted]", "both latent and adjusted"),
+        ("dag { a [s=1] a -> b }", "'a' as selected"),
+        ("digraph { a -> b [type=confounding] }", "as confounding, which may or may not"),
+        ("digraph { a -> b [observed=no] }", "as unobserved"),
+        (nx.DiGraph([("a", "b", {"confounded": True})]), "as confounded"),
+        (nx.DiGraph([("a", "b", {"kind": "latent"})]), "as latent"),
+        (nx.DiGraph([("a", "b", {"bidirectional": True})]), "as bidirectional"),
         ("a -> b [latent]", "statement of its own"),
         ("a -> u [latent] -> b", "after the last node"),
         ("a -> weight [kg]", "double quotes"),
@@ -152,7 +167,7 @@ def test_bad_graphs_say_what_to_do(text, message):
 
 def test_attributes_of_networkx_are_read_as_in_dot():
     graph = nx.MultiDiGraph([("z", "d", {"weight": 2}), ("d", "y"), ("d", "y", {"dir": '"both"'})])
-    graph.add_node("z", latent="False", u=0.3, target=7, outcome=0.5)
+    graph.add_node("z", latent="False", u=0.3, target=7, outcome=0.5, observed=None, hidden=float("nan"))
     assert shape(graph) == shape(INSTRUMENT)
     graph.add_node("z", selected=True)
     with pytest.raises(InputError, match="selected"):
@@ -189,6 +204,15 @@ def test_fit_takes_a_column_by_its_label_and_refuses_what_it_cannot_honour():
     ):
         with pytest.raises(InputError, match=message):
             SCM.fit(graph, table)
+
+
+def test_fit_prefers_a_nodes_name_to_its_label_and_says_so():
+    table = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 1, 1], "c": [1, 1, 1, 0], "": [0, 1, 0, 1]})
+    for own, graph in ((table, "a -> b; b [label=c]"), (as_table(table), "a -> B; B [label=c]")):
+        with pytest.warns(UserWarning, match="has the label 'c'"):
+            assert "c" not in SCM.fit(graph, own, coupling="fresh").nodes
+    with pytest.raises(InputError, match="no column 'u'"):
+        SCM.fit('digraph { u [label="", shape=point]; u -> {a b} }', table)
 
 
 def test_a_graph_pickled_without_marks_has_none():
