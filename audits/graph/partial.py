@@ -83,5 +83,5 @@ def bounds_margins(
 def halved(table: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """The counts of a random half of a table's people, and of the others."""
     counts = np.rint(table)
-    first = np.asarray(rng.binomial(counts.astype(np.int64), 0.5), float)
+    first = np.asarray(rng.binomial(counts.ravel().astype(np.int64), 0.5), float).reshape(counts.shape)
     return first, counts - first

@@ -53,14 +53,18 @@ class Strata:
         """For each member, the place of its value in each stratum."""
         return dict(zip(self.members, np.unravel_index(self.cells, self.shape), strict=True))
 
-    def regrouped(self, table: NDArray[Any], nodes: Sequence[str]) -> tuple[NDArray[Any], Nodes]:
-        """A table with an axis for each of `nodes`, with one axis for the strata in place of the members' axes."""
+    def regrouped(
+        self, table: NDArray[Any], nodes: Sequence[str], *, is_absent: bool = False
+    ) -> tuple[NDArray[Any], Nodes]:
+        """A table with an axis for each of `nodes`, with one axis for the strata in place of the members' axes.
+
+        If the table lacks the members, their axes have one place, and the new axis `is_absent` in the same way.
+        """
         if not set(nodes).intersection(self.members):
             return table, tuple(nodes)
         sizes = {
             self.name if name in self.members else name: size for name, size in zip(nodes, table.shape, strict=True)
         }
-        is_absent = all(size == 1 for name, size in zip(nodes, table.shape, strict=True) if name in self.members)
         sizes[self.name] = 1 if is_absent else len(self.cells)
         grid = dict(zip(sizes, np.ix_(*map(np.arange, sizes.values())), strict=True))
         grid |= {name: codes[grid[self.name]] * (not is_absent) for name, codes in self.codes.items()}
@@ -165,11 +169,12 @@ def _data(strata: Strata, data: Data) -> Data:
 
 
 def _sample(strata: Strata, sample: Sample) -> Sample:
-    counts, nodes = strata.regrouped(sample.counts, sample.nodes)
+    regrouped = partial(strata.regrouped, nodes=sample.nodes, is_absent=strata.members[0] in sample.source.absent)
+    counts, nodes = regrouped(sample.counts)
     absent = frozenset(strata.name if name in strata.members else name for name in sample.source.absent)
     survey = sample.survey
     if survey is not None:
-        former = strata.regrouped(np.arange(sample.counts.size).reshape(sample.counts.shape), sample.nodes)[0]
+        former = regrouped(np.arange(sample.counts.size).reshape(sample.counts.shape))[0]
         places = np.empty(sample.counts.size, np.int64)
         places[former.ravel()] = np.arange(former.size)
         survey = replace(survey, shape=counts.shape, cells=places[survey.cells])

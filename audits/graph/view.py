@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from audits.checks import named
-from audits.graph.checks import GRAPH_FIT, LEAST_P_VALUE, TIME_LIMIT
+from audits.graph.checks import GRAPH_FIT, LEAST_P_VALUE, SMALL_GROUPS, TIME_LIMIT
 from audits.graph.result import LITTLE_HARM, GraphAudit
 from scm.bounds.ranges import SHARP_WITHIN, Bounds
 from scm.report import Block, Brief, Plot, Report, Section, Tone
@@ -77,13 +77,15 @@ def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
     if "harm" in audit.intervals:
         size += f" ({share_text(audit.level)} interval: {span(*interval)})"
     size += f", and the share helped is {span(*audit.benefit)}."
-    has_run_out = any(check.name == TIME_LIMIT and check.state == "failed" for check in audit.checks)
-    again = "Audit again with a longer time limit" if has_run_out else "Audit again with resamples"
+    failures = {check.name for check in audit.checks if check.state == "failed"}
+    again = "Audit again with a longer time limit" if TIME_LIMIT in failures else "Audit again with resamples"
     chance_is_known = "harm" in audit.intervals or audit.people is None
+    # In small groups, chance alone lifts the lower bound well above 0.
+    may_be_noise = SMALL_GROUPS in failures and not chance_is_known
     if audit.withheld_by:
         failed = f"{named(audit.withheld_by)} failed, so these figures may be wrong. {size}"
         next_step = "Do what the warnings say, and audit again."
-        if interval.low > 0:
+        if interval.low > 0 and not may_be_noise:
             return f"There are signs of harm, but {failed}", f"Do not deploy. {next_step}", "bad"
         return f"Cannot tell: {failed}", next_step, "caution"
     if audit.share_changed == 0:
@@ -92,6 +94,9 @@ def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
         return answer, "This says nothing of other kinds of people. Check that you meant these two.", "neutral"
     if interval.low > 0 and chance_is_known:
         return f"Yes. {size}", "Find out who is harmed, by auditing subgroups, and weigh that against the help.", "bad"
+    if interval.low > SHARP_WITHIN and may_be_noise:
+        answer = f"Cannot tell: chance was not allowed for, and in groups this small it can look like harm. {size}"
+        return answer, f"{again}, or merge values.", "caution"
     if interval.low > SHARP_WITHIN:
         return f"In this sample, yes. {size}", f"{again}, to allow for chance.", "caution"
     if not chance_is_known:

@@ -121,7 +121,7 @@ class Evidence:
         scope -= self.sources[place].absent
         names = (*layout.measured, recorder) if recorder else layout.measured
         shape = tuple(layout.sizes[name] if name in scope else 1 for name in names)
-        grid = dict(zip(names, np.indices(shape), strict=True))
+        grid = dict(zip(names, np.unravel_index(np.arange(math.prod(shape)), shape), strict=True))
         facts = [
             layout.response(name, [grid[each] for each in layout.reads(name)]) * layout.width + grid[name]
             for name in responding

@@ -21,7 +21,7 @@ from scm.report.numbers import large_count
 MAX_CELLS = 200_000
 """The most combinations of all the nodes' values."""
 
-MAX_NODES = 60
+MAX_NODES = 63
 """The most measured nodes, even if they have one value each. A table has an axis for each, and NumPy allows 64."""
 
 Nodes = tuple[str, ...]
@@ -79,7 +79,8 @@ class Layout:
         for first, second in graph.confounded:
             self.confounded[first].add(second)
             self.confounded[second].add(first)
-        seen = [name for name in graph.order if name not in unseen]
+        partly_seen = {outcome} if recorders else set()
+        seen = [name for name in graph.order if name not in unseen and name not in partly_seen]
         while name := next(filter(self._can_condition_on, seen), None):
             self._condition_on(name)
         self.measured = self._order()

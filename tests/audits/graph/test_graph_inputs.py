@@ -73,9 +73,6 @@ def test_shares_have_no_interval_and_survey_weights_count_the_rows():
     ("table", "options", "message"),
     [
         (PEOPLE, {"graph": "took -> well -> took"}, "cycle"),
-        (PEOPLE, {"graph": f"{GRAPH}; arm [exposure]"}, "'arm' as the exposure, but `treatment` is 'took'"),
-        (PEOPLE, {"graph": f"{GRAPH}; took [outcome]"}, "'took' as the outcome, but `outcome` is 'well'"),
-        (PEOPLE.assign(m=PEOPLE["arm"]), {"graph": "took -> m -> well; m [adjusted]"}, "'m' as adjusted"),
         ("unread.csv", {"graph": "took -> " + " -> ".join(f"m{each}" for each in range(70))}, "71 measured nodes"),
         (PEOPLE, {"graph": f"{GRAPH}; age -> well"}, r"'age' has no column.*\[latent\]"),
         (PEOPLE.assign(arm=np.linspace(0, 1, 200)), {}, "continuous.*bins"),
@@ -137,3 +134,46 @@ def test_marks_that_agree_with_the_question_change_no_bound_and_labels_name_colu
     assert (found.harm, found.graph) == (audit().harm, audit().graph)
     assert any("about took alone" in each for each in found.warnings)
     assert any("marks on arm mean adjusted for" in each for each in found.assumptions)
+
+
+@pytest.mark.parametrize(
+    ("marks", "warning"),
+    [
+        ("arm [exposure]", "marks arm as the exposure, but `treatment` is took"),
+        ("took [outcome]", "marks took as the outcome, but `outcome` is well"),
+        ("well [adjusted]", "marks well as adjusted, but it is not held fixed"),
+        ("u [latent, adjusted]; u -> well", "marks u as adjusted, but also as latent"),
+        ('took [label="arm"]', "node 'took' has the label 'arm', and the table has a column of each name"),
+    ],
+)
+def test_marks_that_disagree_with_the_question_change_no_bound_and_are_named(marks, warning):
+    found = audit(graph=f"{GRAPH}; {marks}")
+    assert found.bounds == audit().bounds and found.assumptions == audit().assumptions
+    assert [warning in each for each in set(found.warnings) - set(audit().warnings)] == [True]
+
+
+def test_a_label_that_only_respells_its_node_gives_no_warning():
+    assert audit(graph=f'{GRAPH}; took [label="Took"]').warnings == audit().warnings
+
+
+@pytest.mark.parametrize("gaps", [[], [0, 150]])
+def test_as_many_nodes_as_a_table_has_axes(gaps):
+    people = PEOPLE.assign(well=PEOPLE["well"].mask(PEOPLE.index.isin(gaps)))
+    constant = {f"c{each}": 0 for each in range(60)}
+    found = audit(people.assign(**constant), graph=f"{GRAPH}; {{{' '.join(constant)}}} -> took", resamples=20)
+    alone = audit(people, resamples=20)
+    assert found.harm == pytest.approx(alone.harm)
+    assert found.intervals["harm"] == pytest.approx(alone.intervals["harm"], abs=0.02)
+
+
+def test_missing_outcomes_where_only_a_hidden_cause_joins_them_to_the_treatment():
+    people = PEOPLE.assign(well=PEOPLE["well"].mask(PEOPLE.index % 9 == 0))
+    found = audit(people, graph="arm -> {took well}; took <-> well")
+    assert found.harm == found.benefit == (0, 0)
+
+
+def test_noise_in_small_groups_is_not_called_harm():
+    rng = np.random.default_rng(0)
+    coins = {"ward": np.arange(400) % 100, "took": rng.integers(2, size=400), "well": rng.integers(2, size=400)}
+    found = audit(coins, graph="ward -> {took well}; took -> well")
+    assert found.harm.low > 0.1 and found.summary().startswith("Cannot tell")

@@ -86,3 +86,12 @@ def test_a_witness_has_the_covariates_and_not_their_stratum(monkeypatch):
         assert np.mean(untreated > treated) == pytest.approx(end, abs=0.015)
         drawn = world.run(units).observed().value_counts([*"abcdy"], normalize=True)
         assert drawn.sub(table.value_counts([*"abcdy"], normalize=True), fill_value=0).abs().max() < 0.01
+
+
+@pytest.mark.parametrize("options", [{"subgroup": {"a": 1}}, {"policy": lambda a, z: a * z}])
+def test_a_question_may_read_a_joined_covariate_that_has_one_value(monkeypatch, options):
+    table = people(200, [*"bc"], 20).assign(a=1, z=np.arange(200) // 100)
+    options = ASKED | {"graph": f"{RELATED}; z -> d"} | options
+    apart = audit_graph(table, **options)
+    monkeypatch.setattr(strata, "_FEW", 1)
+    assert apart.harm and audit_graph(table, **options).harm == pytest.approx(apart.harm)
