@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import copy
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NoReturn, Self, TypeVar
 
 import narwhals as nw
 import numpy as np
@@ -16,13 +16,14 @@ from sklearn.compose import make_column_selector
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 
-from scm.mechanisms.features import native_categories
+from scm.mechanisms.features import first_inside, native_categories
 
 LABELS_SHOWN = 100
 """A model that takes no text sees indicators of this many of a column's labels, the commonest."""
 
 _SEEDS = ("random_state", "random_seed", "seed")
 _ANSWERS = ("predict", "predict_proba", "decision_function")
+_NUMBERS = ("boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty")
 _TRIAL_ROWS = 20
 T = TypeVar("T")
 
@@ -88,24 +89,40 @@ class Feed:
     """One form of a frame. `levels` has the labels of each text column, the commonest first.
 
     Text becomes the dtype `text`, or "indicators". With `plain_names`, names hold only ASCII letters, digits and _.
+    A column in `means` has its gaps filled with that number, and gains an indicator of them. That follows it directly
+    in a frame of numbers, and comes last beside text, where it would shift the places by which a model picks columns.
     """
 
     levels: Mapping[Hashable, Sequence[Hashable]]
     text: str
     plain_names: bool = False
+    means: Mapping[Hashable, float] = field(default_factory=dict)
 
     def __call__(self, frame: pd.DataFrame) -> pd.DataFrame:
         columns: list[tuple[str, pd.Series]] = []
+        last = []
         for name, column in frame.items():
-            if name not in self.levels:
-                columns.append((str(name), column))
-            elif self.text == "indicators":
+            if name in self.means:
+                columns.append((str(name), column.fillna(self.means[name])))
+                if self.keeps_text:
+                    last.append((f"{name}__missing", column.isna().astype(float)))
+                else:
+                    columns.append((f"{name}__{len(columns)}", column.isna().astype(float)))
+            elif name not in self.levels:
+                columns.append((str(name), _as_numbers(column)))
+            elif self.keeps_text:
+                columns.append((str(name), self._labels(name, column)))
+            else:
                 for marks in self._indicators(name, column):
                     columns.append((f"{name}__{len(columns)}", marks))
-            else:
-                columns.append((str(name), self._labels(name, column)))
+        columns += last
         names = _distinct([name for name, _ in columns], self.plain_names)
         return pd.DataFrame({name: column for name, (_, column) in zip(names, columns, strict=True)})
+
+    @property
+    def keeps_text(self) -> bool:
+        """Whether any column reaches the model as labels."""
+        return bool(self.levels) and self.text != "indicators"
 
     def _indicators(self, name: Hashable, column: pd.Series) -> Iterator[pd.Series]:
         levels = self.levels[name]
@@ -127,6 +144,14 @@ class Feed:
         return labels.where(labels.isin(categories)).astype(pd.CategoricalDtype(categories))
 
 
+def _as_numbers(column: pd.Series) -> pd.Series:
+    """Booleans and numbers beside gaps may come as objects, or with pandas' NA, and boosters refuse both."""
+    is_plain = isinstance(column.dtype, np.dtype) and column.dtype != object
+    if is_plain or pd.api.types.infer_dtype(column) not in _NUMBERS:
+        return column
+    return pd.Series(column.to_numpy(float, na_value=np.nan), column.index)
+
+
 def _distinct(names: Sequence[str], plain: bool) -> list[str]:
     """Names that need no change keep it, since a model may ask for them."""
     wanted = [re.sub(r"\W", "_", name, flags=re.ASCII) or "_" for name in names] if plain else list(names)
@@ -145,6 +170,7 @@ class OwnModel(BaseEstimator):  # type: ignore[misc]
     A frame is offered as it is, then with its text as labels of another dtype, then with indicators in their place.
     Each form is also offered under plain names. `feed_` is the form that was taken, or None if the frame was taken as
     it is. Give that as `feed` to spare a later fit the search. `levels` replaces the labels found in the frame.
+    With them, a model that would pass over text, as one that selects numbers does, gets indicators. `means` fill gaps.
     """
 
     def __init__(
@@ -153,35 +179,43 @@ class OwnModel(BaseEstimator):  # type: ignore[misc]
         seed: int,
         levels: Mapping[Hashable, Sequence[Hashable]] | None = None,
         feed: Feed | None = None,
+        means: Mapping[Hashable, float] | None = None,
     ) -> None:
         self.model = model
         self.seed = seed
         self.levels = levels
         self.feed = feed
+        self.means = means
 
     def __sklearn_clone__(self) -> OwnModel:
-        return OwnModel(self.model, self.seed, self.levels, self.feed)
+        return OwnModel(self.model, self.seed, self.levels, self.feed, self.means)
 
     def fit(self, rows: Any, target: np.ndarray, **options: object) -> Self:
         """If no form is taken, the error is that of the first, which is the closest to what the user gave."""
         frame = _as_pandas(rows)
-        feeds: Iterable[Feed | None] = [self.feed]
-        if frame is not None and self.feed is None:
-            feeds = self._feeds(frame, target, options)
+        is_search = frame is not None and self.feed is None
+        feeds = self._feeds(frame, target, options) if frame is not None and is_search else [self.feed]
         errors = []
+        taken: tuple[Any, Feed | None] | None = None
         for feed in feeds:
             try:
-                self.model_ = self._fitted(_fed(feed, rows), target, options)
+                model = self._fitted(_fed(feed, rows), target, options)
             except MemoryError:
                 raise
             except Exception as error:  # Each library has its own kind of error.
                 errors.append(error)
                 continue
-            self.feed_ = feed
-            if frame is not None:
-                self.feature_names_in_ = np.array(frame.columns, object)
-            return self
-        raise errors[0]
+            if is_search and self.levels and feed is not None and _passes_over_text(model, feed, rows):
+                taken = taken or (model, feed)
+                continue
+            taken = model, feed
+            break
+        if taken is None:
+            raise errors[0]
+        self.model_, self.feed_ = taken
+        if frame is not None:
+            self.feature_names_in_ = np.array(frame.columns, object)
+        return self
 
     def __getattr__(self, name: str) -> Any:
         """It has the classes and the ways to answer that the user's model has, and no others."""
@@ -209,16 +243,16 @@ class OwnModel(BaseEstimator):  # type: ignore[misc]
             texts = ["indicators", *texts]
         names = [str(name) for name in frame]
         # LightGBM prints its refusal of a name, so it is not offered one that it would refuse.
-        refuses_names = _is_from(self.model, "lightgbm") and any(re.search(r'[",:\[\]{}]', name) for name in names)
+        refuses_names = _starts_with_lightgbm(self.model) and any(re.search(r'[",:\[\]{}]', name) for name in names)
         are_plain = _distinct(names, plain=True) == names
         for text in dict.fromkeys(texts):
             if text == "given":
                 yield from [] if refuses_names else [None]
                 continue
             if not refuses_names:
-                yield Feed(levels, text)
+                yield Feed(levels, text, means=self.means or {})
             if not are_plain:
-                yield Feed(levels, text, plain_names=True)
+                yield Feed(levels, text, plain_names=True, means=self.means or {})
 
     def _text_forms(self, frame: pd.DataFrame, levels: Mapping[Hashable, Sequence[Hashable]]) -> list[str]:
         """A pipeline that selects columns by their dtype would drop text of another without a word, so that leads."""
@@ -249,12 +283,53 @@ class OwnModel(BaseEstimator):  # type: ignore[misc]
         for name in numbered:
             words = ("label " + frame[name].astype(str)).astype(object)
             worded[name] = words.astype("category") if isinstance(frame[name].dtype, pd.CategoricalDtype) else words
-        trial = OwnModel(self.model, self.seed, None if self.levels is None else _levels(worded))
+        trial = OwnModel(self.model, self.seed, None if self.levels is None else _levels(worded), means=self.means)
         try:
             feed = trial.fit(worded, target, **options).feed_
         except Exception:  # The fit on the real labels says what is wrong.
             return False
         return feed is not None and feed.text == "indicators"
+
+
+class _Unreadable:
+    """A cell that fails whatever a model does with it."""
+
+    def _fail(self, *_: object) -> NoReturn:
+        raise TypeError("This cell was read.")
+
+    __hash__ = __eq__ = __ne__ = __str__ = _fail
+
+
+def _passes_over_text(model: Any, feed: Feed, rows: pd.DataFrame) -> bool:
+    """Whether the fitted model answers without a look at any text."""
+    if not feed.keeps_text:
+        return False
+    trial = feed(rows.head(_TRIAL_ROWS))
+    for place, name in enumerate(rows.columns):
+        if name in feed.levels:
+            trial.isetitem(place, np.full(len(trial), _Unreadable()))
+    try:
+        (getattr(model, "predict_proba", None) or model.predict)(trial)
+    except Exception:  # Each library has its own kind of error.
+        return False
+    return True
+
+
+def with_known_labels(rows: pd.DataFrame, fitted_on: pd.DataFrame) -> pd.DataFrame:
+    """The rows with each label that a model has never seen replaced by the commonest that it has.
+
+    A plain encoder refuses a new label, and a rare one is new to the fold that holds it out.
+    """
+    rows = rows.copy()
+    for name, labels in _levels(fitted_on).items():
+        is_known = rows[name].isin(labels) | (rows[name].isna() & (None in labels))
+        rows[name] = rows[name].where(is_known, labels[0])
+    return rows
+
+
+def _starts_with_lightgbm(model: object) -> bool:
+    """Whether LightGBM gets the columns as they come, alone or inside a search or a calibration."""
+    return model is not None and (_is_from(model, "lightgbm") or _starts_with_lightgbm(first_inside(model)))
 
 
 def _wants_categories(part: object) -> bool:

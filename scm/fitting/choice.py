@@ -12,6 +12,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
 
+from scm.own_models import OwnModel, with_known_labels
 from scm.states import State, encode, is_text
 
 Estimator: TypeAlias = Any
@@ -55,10 +56,27 @@ def held_out(
     weights: np.ndarray | None = None,
 ) -> np.ndarray:
     """Each row's prediction by the model as fitted to the other folds."""
+    if isinstance(model, OwnModel):
+        return _held_out_of_own(model, features, truth, folds, method)
     split = PredefinedSplit(folds)
     return np.asarray(
         cross_val_predict(model, features, truth, cv=split, method=method, params=weighing(model, weights))
     )
+
+
+def _held_out_of_own(
+    model: OwnModel, features: pd.DataFrame, truth: np.ndarray, folds: np.ndarray, method: str
+) -> np.ndarray:
+    """These rows only measure the noise. The model that is kept is fitted to all of them, and so knows every label."""
+    parts = []
+    for fold in np.unique(folds):
+        is_held = folds == fold
+        answer = getattr(clone(model).fit(features[~is_held], truth[~is_held]), method)
+        try:
+            parts.append(answer(features[is_held]))
+        except ValueError:
+            parts.append(answer(with_known_labels(features[is_held], features[~is_held])))
+    return np.concatenate(parts)[np.argsort(np.argsort(folds, kind="stable"))]
 
 
 def weighing(model: Estimator, weights: np.ndarray | None) -> dict[str, np.ndarray]:

@@ -12,12 +12,13 @@ from hypothesis import strategies as st
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, RandomizedSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from audits.abstention import L2LoRe
 from audits.opm import audit_opm
@@ -81,7 +82,7 @@ def test_every_kind_of_model_learns_from_labels(name, prefix):
     assert means.tolist() == pytest.approx(list(CHANCES.values()), abs=0.06)
 
 
-@pytest.mark.parametrize("name", ["plain", "mixin last", "by name", "by category", "lightgbm", "catboost"])
+@pytest.mark.parametrize("name", ["mixin last", "by category", "lightgbm", "catboost"])
 def test_the_audit_adjusts_for_text_with_any_model(name):
     table = people().assign(score=lambda table: table[WEIGHT] + 10)
     table.loc[::30, WEIGHT] = np.nan
@@ -90,10 +91,10 @@ def test_the_audit_adjusts_for_text_with_any_model(name):
     audit = audit_opm(table, treatment="arm", outcome="y", good_outcome=1, **policy, **own)
     assert table.groupby("arm")["y"].mean().diff().iloc[1] > 0.25
     assert abs(audit.outcome_change.value) < 0.06
-    assert ("indicators" in audit.models["outcome of the treated"]) is (name in ("plain", "mixin last", "lightgbm"))
+    assert ("indicators" in audit.models["outcome of the treated"]) is (name in ("mixin last", "lightgbm"))
 
 
-@pytest.mark.parametrize("name", ["plain", "mixin last", "by name", "lightgbm", "catboost"])
+@pytest.mark.parametrize("name", ["mixin last", "by name", "lightgbm", "catboost"])
 def test_a_fitted_node_takes_text_parents_of_any_name(name):
     model = SCM.fit(
         nx.DiGraph([(SITE, "y"), (WEIGHT, "y")]), people("ward "), models={"y": MODELS[name]}, coupling="inverse_cdf"
@@ -191,3 +192,53 @@ def test_plain_names_are_distinct_and_those_that_were_plain_stay(names):
     assert fed.iloc[0].tolist() == list(range(len(names)))
     assert fed.columns.str.fullmatch("[a0-9_]+").all()
     assert all(fed[name].item() == frame[name].item() for name in names if name in ("a", "a_", "a_a", "_", "__"))
+
+
+def adjusted(table, model):
+    """Only `model` can adjust for the site, since the model of treatment is a constant."""
+    policy = {"historic": "none", "score": "score", "treat": "above", "threshold": 0, "sweep": 0, "repeats": 1}
+    own = {"confounders": [WEIGHT, SITE], "outcome_model": model, "propensity_model": DummyClassifier()}
+    table = table.assign(score=np.random.default_rng(1).uniform(1, 2, len(table)))
+    return audit_opm(table, treatment="arm", outcome="y", good_outcome=1, **policy, **own)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        make_column_transformer((StandardScaler(), make_column_selector(dtype_exclude=object))),
+        FunctionTransformer(lambda rows: rows.select_dtypes("number")),
+    ],
+)
+def test_a_model_that_selects_numbers_still_adjusts_for_text(step):
+    """Treatment does nothing. Without the site, it seems to add 0.3."""
+    assert abs(adjusted(people("ward "), make_pipeline(step, LogisticRegression())).outcome_change.value) < 0.06
+
+
+def test_a_model_of_numbers_gets_the_columns_that_release_2_gave_it():
+    seen = set()
+    look = FunctionTransformer(lambda rows: seen.add(tuple(rows.astype(float))) or rows)
+    table = people("ward ", 300)
+    table.loc[::30, WEIGHT] = np.nan
+    adjusted(table, make_pipeline(look, LogisticRegression()))
+    assert seen == {(WEIGHT, f"{WEIGHT}__1", f"{SITE}__2", f"{SITE}__3", f"{SITE}__4", "score")}
+
+
+def test_a_plain_encoder_survives_a_label_that_only_one_fold_has():
+    table = people("ward ")
+    table.loc[0, SITE] = "rare"
+    audit = adjusted(table, MODELS["by object"])
+    assert abs(audit.outcome_change.value) < 0.06
+    assert any("commonest label" in each for each in audit.models.values())
+    line = make_pipeline(make_column_transformer((OneHotEncoder(), [SITE])), LinearRegression())
+    table["y"] = 5 * (table[SITE] == "ward 2") + table[WEIGHT]
+    model = SCM.fit(nx.DiGraph([(SITE, "y")]), table, models={"y": line}, coupling="inverse_cdf")
+    drawn = model.do({SITE: "ward 2"}).run(model.draw(2000, 0))["y"]
+    assert (drawn.mean(), drawn.std()) == pytest.approx((5, 1), abs=0.2)
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("lightgbm", object), ("catboost", "boolean")])
+def test_a_booster_takes_booleans_with_gaps(name, dtype):
+    flags = pd.Series([True, False, None] * 100, dtype=dtype)
+    rows = pd.DataFrame({SITE: ["a", None] * 150, "flag": flags})
+    target = np.array([1, 0, 0] * 100)
+    assert OwnModel(MODELS[name], 0).fit(rows, target).predict(rows).tolist() == target.tolist()

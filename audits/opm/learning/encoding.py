@@ -66,14 +66,9 @@ class Encoded:
         return cls(values, tuple(columns), tuple(labelled), frame)
 
     @cached_property
-    def filled(self) -> pd.DataFrame:
-        """For a user's own model: a missing number is the mean, and its indicator follows all of the user's columns."""
-        frame = self.frame.reset_index(drop=True)
-        for name, column in list(frame.items()):
-            if column.dtype.kind == "f" and column.hasnans:
-                frame[name] = column.fillna(column.mean())
-                frame.insert(frame.shape[1], f"{name}__missing", column.isna().astype(float), allow_duplicates=True)
-        return frame
+    def means(self) -> dict[Hashable, float]:
+        """The mean of each column of numbers that has gaps."""
+        return {name: each.mean() for name, each in self.frame.items() if each.dtype.kind == "f" and each.hasnans}
 
     @cached_property
     def levels(self) -> dict[Hashable, Sequence[Hashable]]:

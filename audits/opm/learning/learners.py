@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
+import pandas as pd
 
 from audits.inference.design import Design
 from audits.opm.learning.boosting import MOST_ROUNDS, Booster
@@ -190,9 +191,10 @@ class Learner:
 
     def _fit_own(self, task: Task, train: np.ndarray) -> Fitted:
         """A copy of the user's model, whose own chance the seed fixes. A rate is learnt with its exposure as weight."""
-        from scm.own_models import OwnModel, is_classifier
+        from scm.own_models import OwnModel, is_classifier, with_known_labels
 
-        frame = self.inputs.columns.filled
+        columns = self.inputs.columns
+        frame = columns.frame.reset_index(drop=True)
         target = task.target[train]
         options = {}
         if task.family is POISSON:
@@ -201,7 +203,7 @@ class Learner:
         if task.family is LOGISTIC:
             target = whole_numbers(target)
         least = 1e-3 * np.average(target, weights=options.get("sample_weight")) if options else -np.inf
-        model = OwnModel(self.model, self.inputs.seed % 2**31, self.inputs.columns.levels, self._feed)
+        model = OwnModel(self.model, self.inputs.seed % 2**31, columns.levels, self._feed, columns.means)
         try:
             if task.family is not LOGISTIC and is_classifier(model):
                 raise TypeError("it is a classifier, and a regressor is needed")
@@ -214,23 +216,32 @@ class Learner:
         if model.feed_ is not None and model.feed_.text == "indicators":
             self.choices["columns"] = "your own model, with indicators in place of text"
 
-        def predict(rows: np.ndarray) -> np.ndarray:
-            new = frame.take(rows)
+        def ask(new: pd.DataFrame) -> np.ndarray:
+            return np.asarray(model.predict_proba(new)[:, 1] if is_classifier(model) else model.predict(new))
+
+        def ask_with_known_labels(new: pd.DataFrame) -> np.ndarray:
             try:
-                predictions = model.predict_proba(new)[:, 1] if is_classifier(model) else model.predict(new)
+                return ask(new)
+            except ValueError:
+                predictions = ask(with_known_labels(new, frame.take(train)))
+            self.choices["columns"] = "your own model, with the commonest label in place of one that a fold lacks"
+            return predictions
+
+        def predict(rows: np.ndarray) -> np.ndarray:
+            try:
+                predictions = ask_with_known_labels(frame.take(rows))
             except MemoryError:
                 raise
             except Exception as error:
-                advice = " If a label is too rare to be in every fold, give its encoder handle_unknown='ignore'."
-                raise self._unusable(error, advice if self.inputs.columns.levels else "") from error
+                raise self._unusable(error) from error
             if not np.isfinite(predictions).all():
                 raise InputError(f"`{self.argument}` predicted a value that is missing or infinite.")
             return task.family.link(np.maximum(np.asarray(predictions, float), least))
 
         return predict
 
-    def _unusable(self, error: Exception, advice: str = "") -> InputError:
-        return InputError(f"`{self.argument}` could not be used as a scikit-learn model: {error}{advice}")
+    def _unusable(self, error: Exception) -> InputError:
+        return InputError(f"`{self.argument}` could not be used as a scikit-learn model: {error}")
 
 
 @dataclass(frozen=True, eq=False)
