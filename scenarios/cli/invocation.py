@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import typer
 from typer.core import TyperCommand
@@ -90,7 +90,16 @@ def show(text: str, *, aside: bool = False) -> None:
         wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
         lines = [line if line.startswith(" ") else wrapper.fill(line) for line in lines]
     encoding = stream.encoding or "utf-8"
-    print("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding), file=stream)
+    print_to(stream, "\n".join(lines).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def print_to(stream: TextIO, text: str) -> None:
+    """If the reader has gone, as `head` does, the rest is dropped, and the command ends with its own exit code."""
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
 
 
 class Command(TyperCommand):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import typer
 
-from scenarios.cli.invocation import running, show
+from scenarios.cli.invocation import print_to, running, show
 
 if TYPE_CHECKING:
     from audits.deployment.certified import Audit
@@ -94,9 +95,17 @@ def finish(
 
     Every file is written before anything is printed, so that a closed pipe loses none. `wrote` is a further one.
     """
+    from scm.errors import InputError
+
+    page_error = None
     try:
         if report is not None:
             _write_page(result.report(), report)
+    except InputError as error:
+        if saving is None:
+            raise
+        page_error = error  # A policy may be in place by now, which the answer has to say.
+    try:
         for note in notes:
             say(f"Note: {note}", aside=True)
         if json:
@@ -106,20 +115,26 @@ def finish(
     finally:
         if saving is not None:
             say(str(saving), aside=True)
+    if page_error is not None:
+        raise page_error
     for path in filter(None, (report, wrote)):
         say(f"Wrote {path}", aside=True)
     if saving is not None and saving.failed:
         raise typer.Exit(2)
     if gate:
-        _apply_gate(result)
+        _apply_gate(result, saving)
 
 
-def _apply_gate(result: Answer) -> None:
+def _apply_gate(result: Answer, saving: Saving | None) -> None:
+    """A pipeline goes on to deploy the file that it named, so that must hold this audit's policy."""
     from scm.result import Gated
 
     assert isinstance(result, Gated)
-    if not result.safe_to_act:
-        say(f"The gate is closed. {' '.join(result.unsafe_because)}", aside=True)
+    reasons = result.unsafe_because
+    if not reasons and saving is not None and saving.refusal is not None:
+        reasons = ["No policy was saved."]
+    if reasons:
+        say(f"The gate is closed. {' '.join(reasons)}", aside=True)
         raise typer.Exit(3)
 
 
@@ -137,7 +152,7 @@ def _print_json(record: Mapping[str, object]) -> None:
     from audits.files import to_json
 
     reworded = {key: _with_flags(value) for key, value in record.items() if key in _SENTENCES}
-    print(to_json({**record, **reworded}))
+    print_to(sys.stdout, to_json({**record, **reworded}))
 
 
 def _with_flags(value: object) -> object:

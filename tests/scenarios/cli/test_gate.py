@@ -159,3 +159,11 @@ def test_abstaining_is_safe_where_errors_lie_at_the_boundary():
     table = pd.DataFrame({"x": x, "y": np.where(abs(x) < 0.3, rng.random(600) < 0.5, x > 0)})
     audit = audit_abstention(table, "y", classifier=LogisticRegression(), max_rows=100, neighbours=100)
     assert audit.unsafe_because == []
+
+
+def test_the_gate_closes_if_the_policy_that_was_asked_for_is_not_saved(run):
+    """Else a pipeline would deploy whatever an earlier audit left at that path."""
+    line = f"audit opm trial.csv {POLICY.replace('--score', '--features')} --historic none --sweep 0 --repeats 1"
+    done = run(f"{line} --save none.json --gate --json")
+    assert (done.json["verdict"], done.json["safe_to_act"], done.json["saved"]) == ("beneficial", True, False)
+    assert done.code == 3
