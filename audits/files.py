@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scm.errors import InputError
-from scm.report.files import head_of, write_own
+from scm.report.files import check_own, head_of, write_own
 from scm.report.jsonable import jsonable
 
 if TYPE_CHECKING:
@@ -24,12 +24,16 @@ JSON_FORMAT = 1
 """The version of the JSON that commands print."""
 
 _PARQUET_ENDINGS = (".parquet", ".pq")
-_CSV_ENDING = r"\.(csv|txt|dat|out|tmp)|[^a-z]*"
-"""CSV also goes under an ending that promises no format, such as a date."""
+_OTHER_ENDINGS = (
+    r"\.(tsv|tab|psv|(nd)?json|jsonl|ya?ml|toml|xml|html?|md|tex|pdf|xls[xmb]?|ods|feather|arrow|ipc|orc|avro|np[yz]"
+    r"|pkl|pickle|h5|hdf5?|db|sqlite3?|duckdb|dta|z?sav|por|sas7bdat|xpt|rds|rda|rdata|mat"
+    r"|gz|bz2|xz|zst|lz4|zip|7z|tar|tgz)"
+)
+"""Endings that promise another format. CSV goes under any that promises none, such as a date or .new."""
 
 _ROWS_AT_ONCE = 50_000
 _FORMULA = r"\s*[=+\-@]"
-_NUMBER = r"[+-]?[\d.,]*([eE][+-]?\d+)?%?"
+_NUMBER = r"[+-]?([\d.,]*([eE][+-]?\d+)?%?|[iI]nf(inity)?)"
 _NUMBERS = rf"\s*{_NUMBER}(\|{_NUMBER})*\s*"
 """A number with a sign is no formula, nor is a set of labels that are numbers."""
 
@@ -59,11 +63,19 @@ def check_outputs(
 def is_parquet(path: str | Path) -> bool:
     """Whether a table of this name is written as Parquet, and not as CSV. An ending of another format is refused."""
     ending = Path(path).suffix.lower()
-    if ending not in _PARQUET_ENDINGS and not re.fullmatch(_CSV_ENDING, ending):
+    if re.fullmatch(_OTHER_ENDINGS, ending):
         raise InputError(
             f"A table is written as CSV or Parquet, so {path} has the wrong ending. Name a .csv or .parquet file."
         )
     return ending in _PARQUET_ENDINGS
+
+
+def check_table(path: Path, writer: str, first_columns: Sequence[str]) -> None:
+    """Before long work, refuse a file that `write_table` would refuse after it.
+
+    One without a receipt whose columns start alike may yet prove to be the same table, so it is judged later.
+    """
+    check_own(path, writer, lambda old: _names_in(old, is_parquet(path))[: len(first_columns)] == list(first_columns))
 
 
 def write_table(path: str | Path, table: pd.DataFrame | pa.Table, writer: str) -> Path:
@@ -184,8 +196,19 @@ def _disarmed_column(column: pd.Series[str]) -> pd.Series[str]:
 
 
 def _is_alike(path: Path, names: Sequence[str]) -> bool:
-    old_names = _header(head_of(path).decode(errors="replace"))
-    return 2 * len(set(old_names) & set(names)) >= len(names)
+    return 2 * len(set(_names_in(path)) & set(names)) >= len(names)
+
+
+def _names_in(path: Path, as_parquet: bool = False) -> list[str]:
+    if not as_parquet:
+        return _header(head_of(path).decode(errors="replace"))
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    try:
+        return list(pyarrow.parquet.read_schema(path).names)
+    except pa.ArrowException:
+        return []
 
 
 def _header(text: str) -> list[str]:

@@ -184,15 +184,25 @@ def as_columns(cells: pa.Table) -> pa.Table:
             values = frame[name] if name in frame else frame.index.to_series()
             texts = pa.array(values.astype(object).map(str, na_action="ignore"), pa.string(), from_pandas=True)
             cells = cells.set_column(cells.column_names.index(name), name, texts)
-    for index in reversed(recorded.get("index_columns", ())):
+    indices = recorded.get("index_columns", ())
+    names = {column.get("field_name"): column["name"] for column in recorded.get("columns", ())}
+    for level, index in reversed(list(enumerate(indices))):
         if isinstance(index, dict):
             rows = range(index["start"], index["stop"], index["step"])
             if len(rows) == len(cells) and (index["name"] is not None or rows != range(len(cells))):
-                cells = cells.add_column(0, "" if index["name"] is None else str(index["name"]), pa.array(rows))
+                cells = _led_by(cells, "" if index["name"] is None else str(index["name"]), pa.array(rows))
         elif index in cells.column_names:
-            name = "" if index.startswith(_UNNAMED_INDEX) else index
-            cells = cells.drop_columns(index).add_column(0, name, cells[index])
+            unnamed = f"level_{level}" if len(indices) > 1 else ""
+            name = (names.get(index) or unnamed) if index.startswith(_UNNAMED_INDEX) else index
+            cells = _led_by(cells.drop_columns(index), str(name), cells[index])
     return cells.replace_schema_metadata()
+
+
+def _led_by(cells: pa.Table, name: str, index: pa.Array | pa.ChunkedArray) -> pa.Table:
+    """With an index as the first column. It gives way to a column of its name, so that the file can be read."""
+    while name in cells.column_names:
+        name += " (index)"
+    return cells.add_column(0, name, index)
 
 
 def holds_text(kind: pa.DataType) -> bool:

@@ -85,9 +85,11 @@ def audit_abstention_command(
 ) -> None:
     """Fit a classifier that abstains and says why, and measure what that gains."""
     from audits.abstention import audit_abstention
-    from audits.files import write_table
+    from audits.files import check_table, write_table
 
     table = load_rows(file, reading, where, report=report, out=decisions)
+    if decisions is not None:
+        check_table(decisions, "audit abstention", ["row", "label", "prediction", "correct", "rejected"])
     audit = audit_abstention(
         table,
         target,

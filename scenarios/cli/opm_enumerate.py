@@ -51,10 +51,12 @@ def opm_enumerate_command(
     A LIST holds decimals, fractions and START:STOP:STEP ranges, as in 0.05,1/3,0.5:0.9:0.1. An axis that is not given
     keeps a small default.
     """
-    from audits.files import check_outputs, write_table
+    from audits.files import check_outputs, check_table, write_table
     from scm.opm import enumerate_cases
 
     check_outputs([report], table=out)
+    if out is not None:
+        check_table(out, "opm enumerate", ["prevalence"])
     whole = enumerate_cases(
         prevalence=_values("prevalence", prevalence),
         baseline_risk=_values("baseline_risk", baseline_risk),

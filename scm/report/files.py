@@ -1,6 +1,7 @@
 """Writing a whole file or none, and only over a file of its own kind. A table replaces only one that we wrote."""
 
 import contextlib
+import filecmp
 import hashlib
 import itertools
 import os
@@ -18,7 +19,9 @@ POLICY = "a saved policy"
 TEXT = "text"
 
 _HEAD_BYTES = 65_536
-_LONGEST_NAME = 240
+_LONGEST_NAME = 180
+_RECEIPT_ENDING = ".causal-harm-1"
+"""Its number is the version of the receipt's format."""
 _CHOOSE = "Choose another name, or delete the file first."
 _SIGNATURES = {
     PAGE: rb"(?i)\s*<(!doctype html|html)",
@@ -49,28 +52,43 @@ def write_file(path: str | Path, content: Content) -> Path:
 
 
 def write_own(path: str | Path, content: Content, writer: str, *, adopt: Callable[[Path], bool] | None = None) -> Path:
-    """Write a table, whose content cannot show who wrote it. So a hidden receipt beside it holds its checksum.
+    """Write a table, whose content cannot show who wrote it. So a hidden receipt beside it names its checksum.
 
     It replaces only a file that the same `writer` left and that is unchanged since, or one of which nothing would be
     lost. A file without a receipt is also replaced if `adopt` knows it for ours in some other way.
     """
     path = Path(path)
+    receipt = None
+
+    def prepare(new: Path) -> None:
+        """The receipt comes first and the older ones go last, so that an interrupted write leaves a table of ours."""
+        nonlocal receipt
+        if not path.is_file() or not filecmp.cmp(new, path, shallow=False):
+            check_own(path, writer, lambda old: _starts_with(new, old) or (adopt is not None and adopt(old)))
+        receipt = _receipt(path, writer, new)
+        if not receipt.exists():
+            receipt.touch()
+
     with _explained(path):
-        _replace(path, _chunks(content), check=lambda new: _check_replaceable(path, new, writer, adopt))
-        _replace(_receipt_path(path), [_receipt_of(path, writer)])
+        _replace(path, _chunks(content), check=prepare)
+        for older in _receipts(path).keys() - {receipt}:
+            with contextlib.suppress(OSError):  # In a shared folder it may be somebody else's.
+                older.unlink()
     return path
 
 
-def _check_replaceable(path: Path, new: Path, writer: str, adopt: Callable[[Path], bool] | None) -> None:
+def check_own(path: Path, writer: str, adopt: Callable[[Path], bool]) -> None:
+    """Refuse a file that is not the unchanged output of `writer`, unless it has no receipt and `adopt` accepts it."""
     if not head_of(path).strip():
         return
-    receipt = head_of(_receipt_path(path))
-    if _receipt_of(path, writer) in (receipt, _receipt_of(new, writer)):
-        return
-    if receipt.endswith(f" {writer}\n".encode()):
+    with _explained(path):
+        if _receipt(path, writer, path).exists():
+            return
+        writers = _receipts(path).values()
+        if not writers and adopt(path):
+            return
+    if writer.replace(" ", "-") in writers:
         raise InputError(f"{path} was changed after `{writer}` wrote it, and those changes would be lost. {_CHOOSE}")
-    if not receipt and (_starts_with(new, path) or (adopt is not None and adopt(path))):
-        return
     if path.suffix.lower() == ".csv":
         check_kind(path, TABLE)
     raise InputError(
@@ -79,16 +97,27 @@ def _check_replaceable(path: Path, new: Path, writer: str, adopt: Callable[[Path
     )
 
 
-def _receipt_path(path: Path) -> Path:
+def _receipt(path: Path, writer: str, content: Path) -> Path:
+    """An empty file, whose name says it all. Polars would refuse to read a folder that held one with content."""
+    with content.open("rb") as file:
+        checksum = hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    stem = _receipt_stem(path)
+    return stem.with_name(f"{stem.name}.{writer.replace(' ', '-')}-{checksum}{_RECEIPT_ENDING}")
+
+
+def _receipts(path: Path) -> dict[Path, str]:
+    """Each receipt for a table of this name, with its writer."""
+    stem = _receipt_stem(path)
+    pattern = re.compile(rf"{re.escape(stem.name)}\.([a-z-]+)-[0-9a-f]{{32}}{re.escape(_RECEIPT_ENDING)}")
+    matches = {each: pattern.fullmatch(each.name) for each in stem.parent.glob(f".*{_RECEIPT_ENDING}")}
+    return {each: match[1] for each, match in matches.items() if match}
+
+
+def _receipt_stem(path: Path) -> Path:
     path = Path(os.path.realpath(path))
     name = os.fsencode(path.name)
     short = path.name if len(name) <= _LONGEST_NAME else hashlib.sha256(name).hexdigest()
-    return path.with_name(f".{short}.causal-harm")
-
-
-def _receipt_of(path: Path, writer: str) -> bytes:
-    with path.open("rb") as file:
-        return f"{hashlib.file_digest(file, 'sha256').hexdigest()} {writer}\n".encode()
+    return path.with_name(f".{short}")
 
 
 def _starts_with(new: Path, old: Path) -> bool:

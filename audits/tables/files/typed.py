@@ -49,17 +49,18 @@ def read_matrix(path: Path, reading: Reading) -> Table:
 
 def read_arrow(path: Path, reading: Reading) -> Table:
     """A Parquet or Feather file, or a folder of them, whose parts are read in the order of their numbers."""
-    frame = from_arrow(arrow_cells(path))
+    notes: list[str] = []
+    frame = from_arrow(arrow_cells(path, notes))
     if codecs.lookup(reading.encoding).name != "utf-8":  # Text is UTF-8 there, but some programs store it as bytes.
         for name, cells in list(frame.items()):
             if cells.dtype == object and pd.api.types.infer_dtype(cells) == "bytes":
                 frame[name] = _decoded(cells.str.decode("latin-1").to_frame(), {}, reading.encoding)[0].iloc[:, 0]
     is_named = any(name and not str(name).startswith("__") and name not in frame for name in frame.index.names)
-    return Table(_numbered(frame.reset_index(drop=not is_named)), str(path), reading)
+    return Table(_numbered(frame.reset_index(drop=not is_named)), str(path), reading, notes=notes)
 
 
-def arrow_cells(path: Path) -> pa.Table:
-    """Those cells as they are stored."""
+def arrow_cells(path: Path, notes: list[str] | None = None) -> pa.Table:
+    """Those cells as they are stored. `notes` gains what a user should hear about them."""
     import pyarrow.dataset
 
     example = next((part for part in sorted(path.rglob("*")) if part.suffix.lower() in ARROW_FORMATS), path)
@@ -83,7 +84,43 @@ def arrow_cells(path: Path) -> pa.Table:
             partition_base_dir=path.as_posix(),
         )
     check_size(path, cells=data.count_rows() * len(data.schema))
-    return data.to_table()
+    if len(data.files) == 1:
+        return data.to_table()
+    return _with_ranges(data.to_table(), list(data.get_fragments()), path, [] if notes is None else notes)
+
+
+def _with_ranges(cells: pa.Table, parts: Sequence[Any], path: Path, notes: list[str]) -> pa.Table:
+    """pandas stores an index such as 101, 102, 103 by its ends alone, and those of one part do not fit the others.
+
+    So a named one becomes a column, part by part. If the rows were dealt into parts after the ends were noted, as
+    `partition_cols` does, nothing says which row had which number.
+    """
+    indices = [(part.physical_schema.pandas_metadata or {}).get("index_columns", []) for part in parts]
+    ranges = [index[0] if index and isinstance(index[0], dict) else None for index in indices]
+    recorded = cells.schema.pandas_metadata
+    if recorded is None or not any(ranges):
+        return cells
+    name = next((str(each["name"]) for each in ranges if each and each["name"] is not None), None)
+    recorded["index_columns"] = [each for each in recorded["index_columns"] if not isinstance(each, dict)]
+    cells = cells.replace_schema_metadata({**cells.schema.metadata, b"pandas": json.dumps(recorded)})
+    is_stored = name is not None and [name] in indices
+    if name is None or (name in cells.column_names and not is_stored):
+        return cells
+    pieces: list[pa.Array] = []
+    start = 0
+    for part, ends in zip(parts, ranges, strict=True):
+        size = part.count_rows()
+        if ends is None or str(ends["name"]) != name:
+            pieces += cells[name].slice(start, size).chunks if is_stored else [pa.nulls(size, pa.int64())]
+        elif len(numbers := np.arange(ends["start"], ends["stop"], ends["step"])) == size:
+            pieces.append(pa.array(numbers).cast(cells[name].type if is_stored else pa.int64()))
+        else:
+            notes.append(f"{path}: its parts do not say which row had which {name!r}. Save that index as a column.")
+            return cells
+        start += size
+    if is_stored:
+        return cells.set_column(cells.column_names.index(name), name, pa.chunked_array(pieces, cells[name].type))
+    return cells.add_column(0, name, pa.chunked_array(pieces))
 
 
 def _without_types(schema: pa.Schema, names: Sequence[str]) -> pa.Schema:

@@ -20,6 +20,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from audits import apply_policy
+from audits.files import check_table
 from audits.tables.stored import as_written
 from scm import InputError
 
@@ -217,6 +218,7 @@ def test_a_file_that_it_did_not_write_stays(tmp_path, old):
 def test_an_output_without_its_receipt_is_replaced_if_nothing_is_lost(tmp_path):
     apply_policy(POLICY, {"risk": RISKS[:2]}, out=tmp_path / "first.csv")
     shutil.copy(tmp_path / "first.csv", tmp_path / "out.csv")
+    check_table(tmp_path / "out.csv", "apply", ["risk"])
     assert written({"risk": RISKS}, tmp_path) == {"risk": ["0.9", "0.1", "0.8"]}
 
 
@@ -242,3 +244,78 @@ def test_an_output_is_not_put_among_the_parts_of_its_input(tmp_path):
         apply_policy(POLICY, tmp_path / "parts", out=tmp_path / "parts" / "out.parquet")
     found = as_parquet(tmp_path / "parts", tmp_path).to_pandas()
     assert dict(zip(found["site"], found["treat"], strict=True)) == {"007": 1, "07": 0, "7": 1}
+
+
+@pytest.mark.parametrize("name", ["out.csv.new", "out.v2", "out.2024-03-01T10"])
+def test_csv_goes_under_an_ending_that_promises_no_format(tmp_path, name):
+    apply_policy(POLICY, {"risk": RISKS}, out=tmp_path / name)
+    assert (tmp_path / name).read_text() == "risk,treat\n0.9,1\n0.1,0\n0.8,1\n"
+
+
+@pytest.mark.parametrize(("ending", "scan"), [("csv", pl.scan_csv), ("parquet", pl.scan_parquet)])
+def test_a_folder_of_outputs_reads_as_one_table(tmp_path, ending, scan):
+    for day in ("monday", "tuesday"):
+        apply_policy(POLICY, {"risk": RISKS}, out=tmp_path / f"{day}.{ending}")
+    assert scan(tmp_path).collect()["treat"].to_list() == [1, 0, 1] * 2
+
+
+@pytest.mark.parametrize("is_renamed", [False, True])
+def test_an_interrupted_write_leaves_a_table_that_it_knows(tmp_path, monkeypatch, is_renamed):
+    out = tmp_path / "out.csv"
+    apply_policy(POLICY, {"risk": [0.2]}, out=out)
+
+    def interrupted(partial, target):
+        if is_renamed:
+            partial.rename(target)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Path, "replace", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            apply_policy(POLICY, {"risk": [0.7]}, out=out)
+    assert out.read_text() == f"risk,treat\n{'0.7,1' if is_renamed else '0.2,0'}\n"
+    assert written({"risk": RISKS}, tmp_path) == {"risk": ["0.9", "0.1", "0.8"]}
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_its_own_output_is_known_in_a_moved_folder_and_through_a_link(tmp_path):
+    apply_policy(POLICY, {"risk": [0.2]}, out=tmp_path / "old" / "[a].csv")
+    (tmp_path / "old").rename(tmp_path / "new")
+    (tmp_path / "link.csv").symlink_to(tmp_path / "new" / "[a].csv")
+    apply_policy(POLICY, {"risk": [0.7]}, out=tmp_path / "link.csv")
+    assert (tmp_path / "new" / "[a].csv").read_text() == "risk,treat\n0.7,1\n"
+
+
+@pytest.mark.parametrize(
+    ("index", "leading"),
+    [
+        (pd.Index([7, 9, 8], name="risk"), {"risk (index)": ["7", "9", "8"]}),
+        (pd.RangeIndex(7, 10, name="treat"), {"treat (index)": ["7", "8", "9"]}),
+        (pd.MultiIndex.from_arrays([list("aab"), list("xyz")]), {"level_0": list("aab"), "level_1": list("xyz")}),
+    ],
+)
+def test_an_index_gets_a_name_of_its_own(tmp_path, index, leading):
+    found = written(pd.DataFrame({"risk": RISKS}, index=index), tmp_path)
+    assert found == {**leading, "risk": ["0.9", "0.1", "0.8"]}
+
+
+@pytest.mark.parametrize("first", [pd.RangeIndex(101, 103), pd.Index([102, 7])])
+def test_each_part_of_a_folder_keeps_its_own_ids(tmp_path, first):
+    (tmp_path / "parts").mkdir()
+    pd.DataFrame({"risk": RISKS[:2]}, index=first.rename("id")).to_parquet(tmp_path / "parts" / "2.parquet")
+    pd.DataFrame({"risk": RISKS[2:]}, pd.RangeIndex(5, 6, name="id")).to_parquet(tmp_path / "parts" / "10.parquet")
+    assert written(tmp_path / "parts", tmp_path)["id"] == [*map(str, first), "5"]
+    assert as_parquet(tmp_path / "parts", tmp_path)["id"].to_pylist() == [*first, 5]
+
+
+def test_ids_that_a_folder_did_not_store_are_not_dealt_to_other_rows(tmp_path):
+    frame = pd.DataFrame({"risk": RISKS, "site": list("bab")}, pd.RangeIndex(101, 104, name="id"))
+    frame.to_parquet(tmp_path / "parts", partition_cols=["site"])
+    applied = apply_policy(POLICY, tmp_path / "parts", out=tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == "risk,site,treat\n0.1,a,0\n0.9,b,1\n0.8,b,1\n"
+    assert "which row had which 'id'" in applied.notes[0]
+
+
+def test_an_infinite_number_in_a_text_file_stays_a_number(tmp_path):
+    (tmp_path / "in.csv").write_text("risk,log\n0.9,-inf\n0.1,-Inf\n0.8,-info\n")
+    assert written(tmp_path / "in.csv", tmp_path)["log"] == ["-inf", "-Inf", "'-info"]

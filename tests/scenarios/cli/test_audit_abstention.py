@@ -89,3 +89,12 @@ def test_bad_input_exits_with_its_cause(cli, file, options, message):
     run = cli("audit", "abstention", file, *(option.format(file=file) for option in options))
     assert (run.code, run.out) == (2, "")
     assert message in run.err
+
+
+@pytest.mark.parametrize("name", ["mine.csv", "mine.parquet"])
+def test_a_table_of_somebody_else_is_refused_before_the_audit(cli, file, tmp_path, name):
+    mine = pd.DataFrame({"row": [1], "label": ["a"]})
+    (mine.to_csv if name.endswith("csv") else mine.to_parquet)(tmp_path / name, index=False)
+    done = cli("audit", "abstention", file, "--target", "a column that the audit lacks", "--decisions", tmp_path / name)
+    assert done.code == 2
+    assert "no record that `audit abstention` wrote it" in done.err

@@ -1,12 +1,13 @@
 import json
+import os
 import shlex
 
 import pandas as pd
 import pytest
 
 from audits import load_policy
+from scenarios.cli.main import main
 from scenarios.examples import write_examples
-from scm import InputError
 
 UNAIDED = "--scores scores.csv --humans answers.csv --id case --label label --prediction answer"
 TRIAL = "audit opm trial.csv --treatment treated --outcome survived --good-outcome 1 --historic all --treat above"
@@ -76,17 +77,23 @@ def test_the_json_says_whether_a_policy_was_saved_and_names_an_older_one(run):
     assert "older policy in p.json" in reason
 
 
-def test_a_closed_pipe_or_a_failing_page_does_not_lose_the_policy(run, tmp_path, monkeypatch):
-    failed = run(f"audit deferral {UNAIDED} --save first.json --report scores.csv/page.html")
-    assert failed.code == 2
-    assert "Wrote first.json" in failed.err
+def test_a_failing_page_loses_neither_the_policy_nor_the_answer(run, tmp_path):
+    failed = run(f"audit deferral {UNAIDED} --save first.json --report scores.csv/page.html --json --gate")
+    assert (failed.code, json.loads(failed.out)["saved"]) == (2, True)
+    assert "Cannot write scores.csv/page.html" in failed.err
+    assert load_policy(tmp_path / "first.json").kind == "deferral"
 
-    def closed(*_, **__):
-        raise InputError("The pipe is closed.")
 
-    monkeypatch.setattr("scenarios.cli.output.show", closed)
-    run(f"audit deferral {UNAIDED} --save second.json")
-    assert load_policy(tmp_path / "first.json") == load_policy(tmp_path / "second.json")
+@pytest.mark.parametrize(("flags", "code"), [("--json", 0), ("--at 0", 3)])
+def test_a_closed_pipe_loses_neither_the_policy_nor_the_exit_code(run, tmp_path, monkeypatch, flags, code):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe, monkeypatch.context() as patched:
+        patched.setattr("sys.stdout", pipe)
+        with pytest.raises(SystemExit) as ended:
+            main(shlex.split(f"audit deferral {UNAIDED} --alpha 0.02 --save p.json --gate {flags}"))
+    assert ended.value.code == code
+    assert load_policy(tmp_path / "p.json").kind == "deferral"
 
 
 def test_a_policy_that_cannot_be_written_does_not_lose_the_answer(run):
@@ -101,7 +108,7 @@ def test_a_table_for_a_paper_does_not_replace_the_paper(run, tmp_path):
     line = "run small-calibration --replications 2 --out study --table"
     assert run(f"{line} paper.md").code == 2
     assert (tmp_path / "paper.md").read_text() == "# My paper\n"
-    for receipt in (tmp_path / "study").glob(".*.causal-harm"):
+    for receipt in (tmp_path / "study").glob(".*.causal-harm-1"):
         receipt.unlink()
     with (tmp_path / "study" / "diagnosis.csv").open("a") as file:
         file.write("a row that an earlier release wrote\n")
