@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scm.errors import InputError
-from scm.report.files import check_own, head_of, write_own
+from scm.report.files import check_own, head_of, reached, write_own
 from scm.report.jsonable import jsonable
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def check_outputs(
     `table` is one more output, which needs an ending that `write_table` knows.
     """
     sources = [Path(each) for each in inputs if each is not None and Path(each).exists()]
-    targets = [Path(each) for each in (*outputs, table) if each is not None]
+    targets = [reached(each) for each in (*outputs, table) if each is not None]
     for target in targets:
         if target.exists() and any(target.samefile(source) for source in sources):
             raise InputError(f"{target} is an input, and would be overwritten. Choose another name for the output.")

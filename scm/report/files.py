@@ -37,6 +37,12 @@ _ENDINGS = {".html": PAGE, ".htm": PAGE, ".csv": TABLE, ".tsv": TABLE}
 Content = str | bytes | Iterable[str]
 
 
+def reached(path: str | Path) -> Path:
+    """The file that a write would replace. "absent/../a.csv" names no file, yet a write there reaches a.csv."""
+    real = Path(os.path.realpath(path))
+    return real if not Path(path).exists() and real.exists() else Path(path)
+
+
 def write_file(path: str | Path, content: Content) -> Path:
     """Write beside `path` and rename, so that a reader or a crash meets the old file or the new, never a part.
 
@@ -57,7 +63,7 @@ def write_own(path: str | Path, content: Content, writer: str, *, adopt: Callabl
     It replaces only a file that the same `writer` left and that is unchanged since, or one of which nothing would be
     lost. A file without a receipt is also replaced if `adopt` knows it for ours in some other way.
     """
-    path = Path(path)
+    path = reached(path)
     receipt = None
 
     def prepare(new: Path) -> None:
@@ -79,6 +85,7 @@ def write_own(path: str | Path, content: Content, writer: str, *, adopt: Callabl
 
 def check_own(path: Path, writer: str, adopt: Callable[[Path], bool]) -> None:
     """Refuse a file that is not the unchanged output of `writer`, unless it has no receipt and `adopt` accepts it."""
+    path = reached(path)
     if not head_of(path).strip():
         return
     with _explained(path):
@@ -144,6 +151,7 @@ def holds_policy(path: Path) -> bool:
 
 def head_of(path: Path) -> bytes:
     """The start of a file, without a byte-order mark. It is empty if there is no such file."""
+    path = reached(path)
     if not path.is_file():
         return b""
     with _explained(path), path.open("rb") as file:

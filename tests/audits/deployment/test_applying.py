@@ -19,7 +19,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from audits import apply_policy
+from audits import apply_policy, load_policy
 from audits.files import check_table
 from audits.tables.stored import as_written
 from scm import InputError
@@ -319,3 +319,14 @@ def test_ids_that_a_folder_did_not_store_are_not_dealt_to_other_rows(tmp_path):
 def test_an_infinite_number_in_a_text_file_stays_a_number(tmp_path):
     (tmp_path / "in.csv").write_text("risk,log\n0.9,-inf\n0.1,-Inf\n0.8,-info\n")
     assert written(tmp_path / "in.csv", tmp_path)["log"] == ["-inf", "-Inf", "'-info"]
+
+
+@pytest.mark.parametrize(("name", "reason"), [("in.csv", "is an input"), ("mine.csv", "no record")])
+def test_a_path_through_an_absent_folder_replaces_nothing(tmp_path, name, reason):
+    for each in ("in.csv", "mine.csv"):
+        (tmp_path / each).write_text("risk\n0.9\n")
+    with pytest.raises(InputError, match=reason):
+        apply_policy(POLICY, tmp_path / "in.csv", out=tmp_path / "absent" / ".." / name)
+    with pytest.raises(InputError, match="would be replaced by a saved policy"):
+        load_policy(POLICY).save(tmp_path / "absent" / ".." / name)
+    assert (tmp_path / name).read_text() == "risk\n0.9\n"
