@@ -25,6 +25,8 @@ def keep_former_names(module: str) -> None:
     """Let the module of this name give the names that it once had, from where they are now."""
 
     def find(name: str) -> object:
+        if name == "__all__":
+            return _public_names(module)
         place = _table()["names"].get(f"{module}:{name}")
         if place is None and module in _table()["modules"] and not name.startswith("__"):
             place = f"{_table()['modules'][module]}:{name}"
@@ -34,6 +36,15 @@ def keep_former_names(module: str) -> None:
         return getattr(importlib.import_module(home), new_name)
 
     vars(sys.modules[module])["__getattr__"] = find
+
+
+def _public_names(module: str) -> list[str]:
+    """What `from module import *` gives: the names that it has now, and those that it had."""
+    names = list(vars(sys.modules[module]))
+    if module in _table()["modules"]:
+        names += vars(importlib.import_module(_table()["modules"][module]))
+    names += [former.split(":")[1] for former in _table()["names"] if former.startswith(f"{module}:")]
+    return sorted({name for name in names if not name.startswith("_")})
 
 
 class _FormerModules:

@@ -12,7 +12,7 @@ from audits.graph.checks import GRAPH_FIT, LEAST_P_VALUE, SMALL_GROUPS, TIME_LIM
 from audits.graph.result import LITTLE_HARM, GraphAudit
 from scm.bounds.ranges import SHARP_WITHIN, Bounds
 from scm.report import Block, Brief, Plot, Report, Section, Tone
-from scm.report.numbers import fixed, in_points, p_value_text, percent, share_text, span
+from scm.report.numbers import in_points, p_value_text, percent, share_text, span
 from scm.report.parts import Origin
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, axes, plain
 from scm.result import plot_of, view_of
@@ -161,7 +161,7 @@ def _steps(audit: GraphAudit) -> list[Block]:
         if step.harm is not None:
             row["harmed"] = span(*step.harm, ".2%") + ("" if step.sharp else " or narrower")
             if width is not None:
-                row["narrower by"] = f"{fixed(100 * (width - step.harm.high + step.harm.low), '.2f')} points"
+                row["narrower by"] = f"{in_points(width - step.harm.high + step.harm.low, '.2f')} points"
             width = step.harm.high - step.harm.low
         rows.append(row)
     return ["Each row adds to the assumptions above it.", pd.DataFrame(rows)]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from scm.errors import Advised
+from scm.moved import keep_former_names
 from scm.report.numbers import share_text, threshold_range
 
 Range = tuple[float, float]
@@ -208,3 +209,6 @@ def most_accurate(certificate: CertifiedThresholds, places: np.ndarray, accuracy
         candidates.append(best_of(part[certificate.covers(part)], accuracy, tie=_TIE))
     equals = best_of(np.concatenate(candidates), accuracy, tie=_TIE)
     return float(best_of(equals, then).min())
+
+
+keep_former_names(__name__)

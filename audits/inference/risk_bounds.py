@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 from scipy import special
 
+from scm.moved import keep_former_names
+
 ROUNDING = 1e-9
 """Slack for sums of fractions such as 1/6, so that a total exactly on the budget is within it."""
 
@@ -77,3 +79,6 @@ def _edge(holds: Callable[[float], bool], inside: float, outside: float) -> floa
 
 def _divergence(mean: float, level: float) -> float:
     return float(special.rel_entr(mean, level) + special.rel_entr(1 - mean, 1 - level))
+
+
+keep_former_names(__name__)

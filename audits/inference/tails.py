@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import chdtrc, gammaln
 
+from scm.moved import keep_former_names
+
 PRECISION = 1e-12
 """Added to each exact tail, to cover the rounding of the Fourier transform and the mass beyond its window."""
 
@@ -54,3 +56,6 @@ def independence_p_value(rows: np.ndarray, columns: np.ndarray) -> float:
     statistic = max((seen**2 / expected).sum() - len(rows), 0)
     freedom = (np.count_nonzero(by_row) - 1) * (np.count_nonzero(by_column) - 1)
     return float(chdtrc(freedom, statistic)) if freedom else 1.0
+
+
+keep_former_names(__name__)

@@ -13,6 +13,7 @@ from audits.opm.logs.periods import Periods
 from audits.repeated import check_one_row_each, repeat_one_fate
 from scm.estimate import Estimate
 from scm.report import percent, points
+from scm.report.numbers import in_points
 
 FEW_CLUSTERS = 10
 """Fewer equal clusters than this do not show how much a rare outcome varies between them."""
@@ -117,8 +118,8 @@ def check_clusters(periods: Periods, results: np.ndarray, level: float) -> Check
         return Check(name, "passed", f"{counted} The trend is the same if they vary as much in both periods.")
     detail = (
         f"{counted} With an outcome this rare, so few do not show how much clusters differ. If they differ as much in "
-        f"both periods, chance alone explains a change of {100 * margin:.2g} points. Add clusters, or compare the "
-        "same ones in both periods."
+        f"both periods, chance alone explains a change of {in_points(margin, '.2g')} points. Add clusters, or compare "
+        "the same ones in both periods."
     )
     return Check(name, "failed", detail)
 

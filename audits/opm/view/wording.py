@@ -11,7 +11,7 @@ import pandas as pd
 from audits.opm.estimation.accuracy import Calibration
 from scm.estimate import Estimate
 from scm.report import readable
-from scm.report.numbers import decimals_for, fixed, percent, points, ranged, with_level
+from scm.report.numbers import decimals_for, fixed, in_points, percent, points, ranged, with_level
 
 TERMS = {
     "points": "Percentage points. A rate that goes from 20% to 23% rises by 3 points.",
@@ -77,7 +77,7 @@ class Scale:
         return percent(estimate.value)
 
     def size(self, amount: float) -> str:
-        return f"{amount:g}" if self.numeric else f"{100 * amount:g} points"
+        return f"{amount:g}" if self.numeric else f"{in_points(amount, 'g')} points"
 
     def table(self, frame: pd.DataFrame, changes: Sequence[str], shares: Sequence[str] = ()) -> pd.DataFrame:
         """A table to show, whose column `outcome_change` says its unit."""
@@ -111,7 +111,7 @@ def figures_shown(figures: pd.DataFrame, scale: Scale) -> pd.DataFrame:
             cells = [fixed(value, f".{scale.decimals}f") for value in values]
         elif is_change:
             label += " (points)"
-            cells = [fixed(100 * value, "+.2f") for value in values]
+            cells = [in_points(value) for value in values]
         else:
             cells = [percent(value, 2) for value in values]
         rows.append([label, *("-" if math.isnan(value) else cell for value, cell in zip(values, cells, strict=True))])

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from scm.errors import listing
 from scm.report import Tone
-from scm.report.numbers import share_text
+from scm.report.numbers import in_points, share_text
 
 GROUPS_NAMED = 6
 TONES: dict[str, Tone] = {"harmful": "bad", "beneficial": "good", "unchanged": "neutral"}
@@ -49,5 +49,5 @@ def share_moves(before: Fraction | float, after: Fraction | float) -> str:
     way = "rises" if after > before else "falls"
     words = f"{way} from {in_percent(before)} to {in_percent(after)}"
     if in_percent(before) == in_percent(after):
-        words += f", by {100 * abs(float(after - before)):.2g} points"
+        words += f", by {in_points(abs(float(after - before)), '.2g')} points"
     return words

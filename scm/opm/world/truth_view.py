@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from scm.opm.exact.wording import TERMS, TONES, outcome_name
 from scm.opm.world.truth import ROUNDING, DeploymentEffects
 from scm.report import Block, Brief, Plot, Report, Section, fixed, percent, readable
+from scm.report.numbers import in_points
 from scm.report.plotting import HARM, MUTED, SAFE, axes, plain
 from scm.result import plot_of, view_of
 
@@ -57,7 +58,7 @@ def _level(effects: DeploymentEffects, mean: float) -> str:
 
 
 def _change(effects: DeploymentEffects, change: float) -> str:
-    return fixed(change, "+.4g") if effects.good_outcome is None else f"{fixed(100 * change, '+.2f')} points"
+    return fixed(change, "+.4g") if effects.good_outcome is None else f"{in_points(change)} points"
 
 
 def _source(effects: DeploymentEffects) -> str:
