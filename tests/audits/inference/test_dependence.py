@@ -62,18 +62,17 @@ def test_several_factors_share_the_significance(seed):
     assert links(marked, factors) == sorted(known, key=lambda link: link.inside - link.outside, reverse=True)
 
 
-def test_with_clusters_a_link_must_also_pass_students_test_of_their_covariances():
+@pytest.mark.parametrize("seed", range(3))
+def test_with_clusters_a_link_must_also_pass_students_test_of_their_covariances(monkeypatch, seed):
+    rng = np.random.default_rng(seed)
     item = np.repeat(np.arange(24), 40)
     kind = item % 3 == 0
-    outcomes = set()
-    for seed in range(25):
-        rng = np.random.default_rng(seed)
-        marked = rng.random(960) < rng.uniform(0.1, 0.5, 24)[item] + 0.25 * kind
-        products = (marked - marked.mean()) * (kind - kind.mean())
-        is_clear = stats.ttest_1samp(products.reshape(24, 40).mean(axis=1), 0).pvalue < SIGNIFICANCE
-        assert [link.name for link in links(marked, [Factor(1 * kind, "ab")], [item])] == ["b", "a"] * int(is_clear)
-        outcomes.add(is_clear)
-    assert outcomes == {True, False}
+    marked = rng.random(960) < rng.uniform(0.1, 0.5, 24)[item] + 0.25 * kind
+    products = (marked - marked.mean()) * (kind - kind.mean())
+    p_value = stats.ttest_1samp(products.reshape(24, 40).mean(axis=1), 0).pvalue
+    for factor, names in ((0.99, []), (1.01, ["b", "a"])):
+        monkeypatch.setattr("audits.inference.dependence.SIGNIFICANCE", factor * p_value)
+        assert [link.name for link in links(marked, [Factor(1 * kind, "ab")], [item])] == names
 
 
 def test_a_link_in_words_and_none_where_all_rows_are_alike():

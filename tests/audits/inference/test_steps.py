@@ -101,3 +101,8 @@ def test_changes_add_up_to_each_units_loss():
     assert changes.at.tolist() == [-math.inf, -math.inf, 1, 2, 3, 4, 5, 7]
     own = [Steps(changes.at, changes.sizes * (units == unit)).reached(GRID).tolist() for unit in range(3)]
     assert own == [[1, 0, 0, 0.25, 0.25, 0, 0, 0], [0.5, 0.5, 0, 0, 0, 0, 0, 0], [0, 0, 0, 0, 1, 1, 1, 0.5]]
+
+
+@pytest.mark.parametrize("place", [-2.0, 0.0, 0.5, 3.0])
+def test_just_below_a_place_is_the_next_number_down_on_either_side_of_zero(place):
+    assert Steps(np.array([place]), np.ones(1)).just_below(place) == math.nextafter(place, -math.inf)

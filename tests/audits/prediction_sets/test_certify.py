@@ -127,3 +127,17 @@ def test_the_tuned_split_gives_the_widest_range_and_is_the_most_even_among_equal
     best = max(widths, key=lambda percent: (widths[percent], -abs(percent - 50)))
     found = tune_split(curves, HarmTarget(alpha=alpha, assume="interventional", bound="paper"), n)
     assert (found.method, found.split) == ("split", best / 100)
+
+
+@pytest.mark.parametrize("confidence", [None, 0.8])
+@pytest.mark.parametrize("people", [None, np.arange(N) % 40])
+def test_some_violation_is_tolerated_at_the_certified_thresholds_and_at_no_others(confidence, people):
+    plain = study()
+    curves = SetCurves(UnaidedData(plain.scores, plain.labels, plain.answers, people=people))
+    thresholds = curves.breakpoints()[1:]
+    for alpha in (0.0731, 0.1512, 0.2203):
+        target = HarmTarget(alpha=alpha, confidence=confidence)
+        certified = target.certify(curves).covers(thresholds)
+        exposed = curves.narrowed(curves.left_out.sizes, thresholds) > 0
+        assert ((target.tolerated_violation(curves, thresholds) > 0) == certified)[exposed].all()
+        assert 0 < certified.mean() < 1

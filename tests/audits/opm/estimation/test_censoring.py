@@ -108,3 +108,22 @@ def test_nobody_stands_for_more_than_fifty(endings):
     assert found.weights == approx([0] * 199 + [50])
     assert found.followed == approx(np.full(200, 1 / 200))
     assert not found.values.any()
+
+
+def test_each_arm_has_its_own_endings_without_the_rows_that_lack_an_outcome(trial, followed):
+    values, follow_up = followed(np.array([1, 9, 9, 2, 2, 9, 9]), np.array([9, 1, 9, 9, 9, 2, 9]), 3)
+    values[[3, 6]] = np.nan
+    study = trial([0, 0, 0, 0, 1, 1, 1], values, follow_up=follow_up).study
+    found = endings_of(study, {"event": study.outcome.recorded})
+    listed = {
+        (arm, name): np.c_[each.rows, each.stops, each.happened].T.tolist()
+        for arm in found
+        for name, each in found[arm].items()
+    }
+    # A row whose event comes at some time is no longer at risk of censoring then.
+    assert listed == {
+        (False, "censoring"): [[0, 1, 2], [0, 1, 2], [0, 1, 0]],
+        (False, "event"): [[0, 1, 2], [1, 1, 3], [1, 0, 0]],
+        (True, "censoring"): [[4, 5], [1, 2], [0, 1]],
+        (True, "event"): [[4, 5], [2, 2], [1, 0]],
+    }

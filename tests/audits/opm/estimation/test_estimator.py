@@ -220,3 +220,10 @@ def test_no_row_stands_for_more_people_than_are_like_it(trial, lowest, floor):
     assert by_lottery.standing_for(had)[had] == approx(1 / chances[had])
     dropping_out = Estimator(by_lottery.study, Fit(np.full(N, 0.5), 1 / chances, np.ones(N)))
     assert dropping_out.standing_for(had) == approx(2 * known)
+
+
+def test_with_no_tail_of_low_chances_the_floor_is_the_median(trial):
+    chances = np.resize([0.001, 0.002, 0.002, 0.002, 0.5], 10)
+    study = trial(np.arange(10) > 0, np.arange(10) % 2, observational=True).study
+    weights = Estimator(study, Fit(chances, np.ones(10), np.ones(10))).standing_for(np.ones(10, bool))
+    assert weights == approx([0, 500, 500, 500, 2, 500, 500, 500, 500, 2])

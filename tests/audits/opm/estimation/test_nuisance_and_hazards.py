@@ -137,8 +137,8 @@ def test_hazards_recover_risks_where_censoring_depends_on_a_column(trial, follow
 def test_hazards_may_bend_with_a_number_and_differ_by_label_at_once(trial, followed):
     rng = np.random.default_rng(0)
     ward, level, treated = np.indices((24, 3, 2, 20))[:3].reshape(3, -1)
-    rate = np.array([1.6, 0.3, 1.6])[level] * np.array([0.5, 1.3])[ward % 2]
-    event, loss = -np.log(qmc.Halton(2, seed=0).random(2880).T) / [rate, 0.4 + 0.6 * (level != 1)]
+    rate = np.array([1.6, 0.3, 1.6])[level] * np.array([0.5, 1.3])[ward % 2] * (1 - 0.6 * treated)
+    event, loss = -np.log(qmc.Halton(2, seed=0).random(2880).T) / [rate, np.full(2880, 0.8)]
     values, follow_up = followed(event, loss, 1.0)
     baseline = pd.DataFrame({"x": level + rng.normal(0, 0.05, 2880), "ward": pd.Categorical(ward)})
     fitter = fitter_of(trial(treated, values, follow_up=follow_up, baseline=baseline))
@@ -154,3 +154,16 @@ def test_hazards_are_fitted_five_times_and_then_reused_in_turn(monkeypatch):
     monkeypatch.setattr(Hazards, "_completed", lambda self, folds: folds)
     hazards = Hazards({}, TREATED, None, None)
     assert [hazards.next_completed(turn) for turn in range(12)] == [0, 1, 2, 3, 4] * 2 + [0, 1]
+
+
+def test_a_curve_that_treatment_or_the_outcome_needs_is_found(trial):
+    bend = X["x"].to_numpy() ** 2
+    rng = np.random.default_rng(0)
+    treated = rng.random(500) < expit(1.5 * bend - 1)
+    values = bend + treated + rng.normal(0, 0.1, 500)
+    fitter = fitter_of(trial(treated, values, numeric=True, baseline=X, observational=True))
+    fit = fitter.fit(FOLDS)
+    # Chance leaves an error of about 0.04 in 500 rows, and a straight line would leave 0.2.
+    assert np.abs(fit.propensity - expit(1.5 * bend - 1)).mean() < 0.08
+    assert np.abs(fit.predictions - [bend, bend + 1]).mean() < 0.04
+    assert fitter.chosen()["outcome of the treated"] == "chosen curves and products"

@@ -146,3 +146,11 @@ def test_a_rule_on_a_weighted_sum_is_found_and_its_two_leading_columns_are_named
     assert "b is high and d is low, taken together" in found
     assert sum(found.values()) > 0.95 * np.sum(~had)
     assert not kinds(rng.random(1500) < 1 / (1 + np.exp(-index / 4)), columns)
+
+
+@pytest.mark.parametrize(("every", "is_found"), [(5, True), (20, False)])
+def test_exceptions_must_also_be_twenty_times_rarer_than_over_everyone(kinds, every, is_found):
+    """One of 400 is an exception, where 14% or 3.6% of everyone had the treatment."""
+    age, ward, place = np.indices((2, 2, 400)).reshape(3, -1)
+    had = np.where(age * ward == 1, place == 0, place % every == 0)
+    assert sum(kinds(had, {"age": age, "ward": ward}).values()) == 400 * is_found

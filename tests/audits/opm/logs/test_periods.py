@@ -121,3 +121,14 @@ def test_with_clusters_the_bands_of_the_mix_share_the_error_rate(seed):
         stats.ttest_ind(*(band == each).reshape(2, 12, 50).mean(axis=2), equal_var=False).pvalue for each in range(3)
     )
     assert [BY_WARD.mix_shifted(band, 1 - 3 * p_value * factor) for factor in (0.8, 1.25)] == [False, True]
+
+
+def test_wards_that_differ_little_are_surer_than_independent_rows():
+    counts = 24 + np.arange(24) % 5 % 3
+    values = 1.0 * (counts[ROW // 50] > ROW % 50)
+    before, after = counts.reshape(2, 12) / 50
+    assert BY_WARD.rate(values, 0.9, after=True).high == approx(
+        stats.ttest_1samp(after, 0).confidence_interval(0.9).high, abs=1e-3
+    )
+    known = stats.ttest_ind(after, before, equal_var=False).confidence_interval(0.9).high
+    assert BY_WARD.change(values, 0.9).high == approx(known, abs=1e-3)
