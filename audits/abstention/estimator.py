@@ -32,8 +32,8 @@ from audits.abstention.search.generators import GENERATORS
 from audits.abstention.search.lore import Finding, Lore
 from audits.checks import failures
 from scm.errors import InputError, check_choice, check_count, check_share
+from scm.fitting.own_models import unfitted_copy
 from scm.mechanisms.features import native_categories
-from scm.own_models import unfitted_copy
 from scm.report.progress import progress_bar
 
 MIN_NEIGHBOURS = 100

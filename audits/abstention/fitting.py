@@ -24,8 +24,8 @@ from audits.abstention.sample import Sample, hold_out
 from audits.checks import Check
 from audits.inference.chance import no_better_than_chance
 from scm.errors import InputError, quoted
+from scm.fitting.own_models import OwnModel
 from scm.mechanisms.features import fitted_columns, with_categories
-from scm.own_models import OwnModel
 from scm.report.numbers import percent
 
 CHECKED_ROWS = 2_000

@@ -12,7 +12,8 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
 
-from scm.own_models import OwnModel, with_known_labels
+from scm.fitting.feeds import with_known_labels
+from scm.fitting.own_models import OwnModel
 from scm.states import State, encode, is_text
 
 Estimator: TypeAlias = Any

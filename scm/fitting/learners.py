@@ -13,6 +13,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from scm.errors import InputError
 from scm.fitting.choice import AsNumbers, Estimator, held_out, pipelines, simplest_adequate, weighing
 from scm.fitting.columns import Column
+from scm.fitting.own_models import OwnModel, is_classifier
 from scm.fitting.residuals import noise_like
 from scm.fitting.spread import fit_spread
 from scm.mechanisms.additive import Linear
@@ -20,7 +21,6 @@ from scm.mechanisms.categorical import Categorical
 from scm.mechanisms.fitted import from_sklearn
 from scm.mechanisms.varying import Varying
 from scm.node import Node
-from scm.own_models import OwnModel, is_classifier
 from scm.states import State
 
 LEAST_ROWS = 10

@@ -42,7 +42,7 @@ def from_sklearn(
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted
 
-    from scm.own_models import OwnModel, is_classifier
+    from scm.fitting.own_models import OwnModel, is_classifier
 
     try:
         check_is_fitted(estimator)

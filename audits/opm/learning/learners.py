@@ -19,7 +19,7 @@ from audits.opm.learning.tasks import Fitted, Method, Task
 from scm.errors import InputError
 
 if TYPE_CHECKING:
-    from scm.own_models import Feed
+    from scm.fitting.feeds import Feed
 
 LABEL_PENALTIES = (64.0, 16.0, 4.0, 1.0, 0.25)
 UNSHRUNK = 0.01
@@ -191,7 +191,8 @@ class Learner:
 
     def _fit_own(self, task: Task, train: np.ndarray) -> Fitted:
         """A copy of the user's model, whose own chance the seed fixes. A rate is learnt with its exposure as weight."""
-        from scm.own_models import OwnModel, is_classifier, with_known_labels
+        from scm.fitting.feeds import with_known_labels
+        from scm.fitting.own_models import OwnModel, is_classifier
 
         columns = self.inputs.columns
         frame = columns.frame.reset_index(drop=True)

@@ -36,7 +36,7 @@ def is_fitted(estimator: Estimator) -> bool:
 
 def fitted_copy(estimator: Estimator, x: np.ndarray, outcome: np.ndarray, groups: int | None, seed: int) -> Estimator:
     """A fitted copy, whose own chance `seed` fixes. Groups become one indicator column each."""
-    from scm.own_models import unfitted_copy
+    from scm.fitting.own_models import unfitted_copy
 
     if outcome.min() == outcome.max():
         raise InputError(f"All {len(x):,} training patients have the same outcome, so no model can be fitted.")

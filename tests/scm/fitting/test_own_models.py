@@ -23,7 +23,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from audits.abstention import L2LoRe
 from audits.opm import audit_opm
 from scm import SCM, InputError, from_sklearn
-from scm.own_models import Feed, OwnModel, is_classifier, unfitted_copy
+from scm.fitting.feeds import Feed
+from scm.fitting.own_models import OwnModel, is_classifier, unfitted_copy
 
 SITE = "site, town"
 WEIGHT = "weight [kg]"

@@ -5,10 +5,8 @@ from __future__ import annotations
 import copy
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, NoReturn, Self, TypeVar
 
-import narwhals as nw
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
@@ -16,14 +14,11 @@ from sklearn.compose import make_column_selector
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 
+from scm.fitting.feeds import Feed, as_pandas, distinct_names, fed, levels_of
 from scm.mechanisms.features import first_inside, native_categories
-
-LABELS_SHOWN = 100
-"""A model that takes no text sees indicators of this many of a column's labels, the commonest."""
 
 _SEEDS = ("random_state", "random_seed", "seed")
 _ANSWERS = ("predict", "predict_proba", "decision_function")
-_NUMBERS = ("boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty")
 _TRIAL_ROWS = 20
 T = TypeVar("T")
 
@@ -84,86 +79,6 @@ def _is_from(model: object, library: str) -> bool:
     return any(kind.__module__.partition(".")[0] == library for kind in type(model).__mro__)
 
 
-@dataclass(frozen=True, eq=False)
-class Feed:
-    """One form of a frame. `levels` has the labels of each text column, the commonest first.
-
-    Text becomes the dtype `text`, or "indicators". With `plain_names`, names hold only ASCII letters, digits and _.
-    A column in `means` has its gaps filled with that number, and gains an indicator of them. That follows it directly
-    in a frame of numbers, and comes last beside text, where it would shift the places by which a model picks columns.
-    """
-
-    levels: Mapping[Hashable, Sequence[Hashable]]
-    text: str
-    plain_names: bool = False
-    means: Mapping[Hashable, float] = field(default_factory=dict)
-
-    def __call__(self, frame: pd.DataFrame) -> pd.DataFrame:
-        columns: list[tuple[str, pd.Series]] = []
-        last = []
-        for name, column in frame.items():
-            if name in self.means:
-                columns.append((str(name), column.fillna(self.means[name])))
-                if self.keeps_text:
-                    last.append((f"{name}__missing", column.isna().astype(float)))
-                else:
-                    columns.append((f"{name}__{len(columns)}", column.isna().astype(float)))
-            elif name not in self.levels:
-                columns.append((str(name), _as_numbers(column)))
-            elif self.keeps_text:
-                columns.append((str(name), self._labels(name, column)))
-            else:
-                for marks in self._indicators(name, column):
-                    columns.append((f"{name}__{len(columns)}", marks))
-        columns += last
-        names = _distinct([name for name, _ in columns], self.plain_names)
-        return pd.DataFrame({name: column for name, (_, column) in zip(names, columns, strict=True)})
-
-    @property
-    def keeps_text(self) -> bool:
-        """Whether any column reaches the model as labels."""
-        return bool(self.levels) and self.text != "indicators"
-
-    def _indicators(self, name: Hashable, column: pd.Series) -> Iterator[pd.Series]:
-        levels = self.levels[name]
-        codes = pd.Index(list(levels), dtype=object).get_indexer(pd.Index(column.astype(object)))
-        for code, level in enumerate(levels):
-            if level is None:
-                yield column.isna().astype(float)
-            elif code < LABELS_SHOWN:
-                yield pd.Series(codes == code, column.index, float)
-
-    def _labels(self, name: Hashable, column: pd.Series) -> pd.Series:
-        """CatBoost and some encoders refuse a gap, so it is a label of its own."""
-        known = [str(level) for level in self.levels[name] if level is not None]
-        gap = _distinct([*known, "missing"], plain=False)[-1]
-        labels = column.astype(object).astype(str).mask(column.isna(), gap)
-        if self.text != "category":
-            return labels.astype(pd.api.types.pandas_dtype(self.text))
-        categories = list(dict.fromkeys([*known, gap] if None in self.levels[name] else known))
-        return labels.where(labels.isin(categories)).astype(pd.CategoricalDtype(categories))
-
-
-def _as_numbers(column: pd.Series) -> pd.Series:
-    """Booleans and numbers beside gaps may come as objects, or with pandas' NA, and boosters refuse both."""
-    is_plain = isinstance(column.dtype, np.dtype) and column.dtype != object
-    if is_plain or pd.api.types.infer_dtype(column) not in _NUMBERS:
-        return column
-    return pd.Series(column.to_numpy(float, na_value=np.nan), column.index)
-
-
-def _distinct(names: Sequence[str], plain: bool) -> list[str]:
-    """Names that need no change keep it, since a model may ask for them."""
-    wanted = [re.sub(r"\W", "_", name, flags=re.ASCII) or "_" for name in names] if plain else list(names)
-    order = sorted(range(len(names)), key=lambda place: wanted[place] != names[place])
-    taken = set()
-    for place in order:
-        while wanted[place] in taken:
-            wanted[place] += "_"
-        taken.add(wanted[place])
-    return wanted
-
-
 class OwnModel(BaseEstimator):  # type: ignore[misc]
     """Fits a seeded copy of `model`, as `model_`, on the first form of the columns that it takes.
 
@@ -192,14 +107,14 @@ class OwnModel(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, rows: Any, target: np.ndarray, **options: object) -> Self:
         """If no form is taken, the error is that of the first, which is the closest to what the user gave."""
-        frame = _as_pandas(rows)
+        frame = as_pandas(rows)
         is_search = frame is not None and self.feed is None
         feeds = self._feeds(frame, target, options) if frame is not None and is_search else [self.feed]
         errors = []
         taken: tuple[Any, Feed | None] | None = None
         for feed in feeds:
             try:
-                model = self._fitted(_fed(feed, rows), target, options)
+                model = self._fitted(fed(feed, rows), target, options)
             except MemoryError:
                 raise
             except Exception as error:  # Each library has its own kind of error.
@@ -226,7 +141,7 @@ class OwnModel(BaseEstimator):  # type: ignore[misc]
             return found
 
         def answer(rows: object) -> Any:
-            return getattr(self.model_, name)(_fed(self.feed_, rows))
+            return getattr(self.model_, name)(fed(self.feed_, rows))
 
         answer.__name__ = name
         return answer
@@ -237,14 +152,14 @@ class OwnModel(BaseEstimator):  # type: ignore[misc]
         return model
 
     def _feeds(self, frame: pd.DataFrame, target: np.ndarray, options: Mapping[str, object]) -> Iterator[Feed | None]:
-        levels = _levels(frame) if self.levels is None else self.levels
+        levels = levels_of(frame) if self.levels is None else self.levels
         texts = self._text_forms(frame, levels)
         if self._takes_labels_for_numbers(frame, levels, target, options):
             texts = ["indicators", *texts]
         names = [str(name) for name in frame]
         # LightGBM prints its refusal of a name, so it is not offered one that it would refuse.
         refuses_names = _starts_with_lightgbm(self.model) and any(re.search(r'[",:\[\]{}]', name) for name in names)
-        are_plain = _distinct(names, plain=True) == names
+        are_plain = distinct_names(names, plain=True) == names
         for text in dict.fromkeys(texts):
             if text == "given":
                 yield from [] if refuses_names else [None]
@@ -283,7 +198,7 @@ class OwnModel(BaseEstimator):  # type: ignore[misc]
         for name in numbered:
             words = ("label " + frame[name].astype(str)).astype(object)
             worded[name] = words.astype("category") if isinstance(frame[name].dtype, pd.CategoricalDtype) else words
-        trial = OwnModel(self.model, self.seed, None if self.levels is None else _levels(worded), means=self.means)
+        trial = OwnModel(self.model, self.seed, None if self.levels is None else levels_of(worded), means=self.means)
         try:
             feed = trial.fit(worded, target, **options).feed_
         except Exception:  # The fit on the real labels says what is wrong.
@@ -315,18 +230,6 @@ def _passes_over_text(model: Any, feed: Feed, rows: pd.DataFrame) -> bool:
     return True
 
 
-def with_known_labels(rows: pd.DataFrame, fitted_on: pd.DataFrame) -> pd.DataFrame:
-    """The rows with each label that a model has never seen replaced by the commonest that it has.
-
-    A plain encoder refuses a new label, and a rare one is new to the fold that holds it out.
-    """
-    rows = rows.copy()
-    for name, labels in _levels(fitted_on).items():
-        is_known = rows[name].isin(labels) | (rows[name].isna() & (None in labels))
-        rows[name] = rows[name].where(is_known, labels[0])
-    return rows
-
-
 def _starts_with_lightgbm(model: object) -> bool:
     """Whether LightGBM gets the columns as they come, alone or inside a search or a calibration."""
     return model is not None and (_is_from(model, "lightgbm") or _starts_with_lightgbm(first_inside(model)))
@@ -334,30 +237,6 @@ def _starts_with_lightgbm(model: object) -> bool:
 
 def _wants_categories(part: object) -> bool:
     return bool(getattr(part, "enable_categorical", False))
-
-
-def _fed(feed: Feed | None, rows: object) -> object:
-    frame = None if feed is None else _as_pandas(rows)
-    if feed is not None and frame is not None:
-        return feed(frame)
-    return rows.copy() if isinstance(rows, pd.DataFrame | np.ndarray) else rows
-
-
-def _as_pandas(rows: Any) -> pd.DataFrame | None:
-    frame = rows if isinstance(rows, pd.DataFrame) else nw.from_native(rows, pass_through=True)
-    if isinstance(frame, nw.DataFrame):
-        return frame.to_pandas()
-    return frame if isinstance(frame, pd.DataFrame) else None
-
-
-def _levels(frame: pd.DataFrame) -> dict[Hashable, Sequence[Hashable]]:
-    """The labels of each column that does not hold numbers, the commonest first, and then None if it has gaps."""
-    levels: dict[Hashable, Sequence[Hashable]] = {}
-    for name, column in frame.items():
-        if pd.api.types.infer_dtype(column) in ("string", "categorical", "mixed", "mixed-integer"):
-            counts = column.astype(object).value_counts(sort=False).sort_values(ascending=False, kind="stable")
-            levels[name] = [*counts.index, *([None] if column.hasnans else [])]
-    return levels
 
 
 def _are_numerals(labels: Sequence[Hashable]) -> bool:
