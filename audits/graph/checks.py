@@ -184,7 +184,7 @@ def check_tightness(estimator: Estimator, ranges: Mapping[str, Range]) -> Check:
 
 
 def _why_not_sharp(estimator: Estimator, ranges: Mapping[str, Range]) -> str | None:
-    unsolved = " and ".join(name for name, found in ranges.items() if found.method == NO_GRAPH)
+    unsolved = _in_words([name for name, found in ranges.items() if found.method == NO_GRAPH])
     if unsolved:
         return (
             f"There was no time to use the graph for {unsolved}. Those bounds hold under any graph, so they may be "
@@ -192,7 +192,7 @@ def _why_not_sharp(estimator: Estimator, ranges: Mapping[str, Range]) -> str | N
         )
     problem = estimator.problem
     events = problem.events
-    open_ = " and ".join(name for name, found in ranges.items() if not found.sharp)
+    open_ = _in_words([name for name, found in ranges.items() if not found.sharp])
     if (events.loosened or events.parts) and ranges["harm"].inner is None:
         joined = [name for names in (*events.loosened, *events.parts) for name in names if name in estimator.data.sizes]
         advice = "" if events.loosened else " A longer `time_limit` may find a world that keeps the causes apart."
@@ -208,6 +208,10 @@ def _why_not_sharp(estimator: Estimator, ranges: Mapping[str, Range]) -> str | N
         f"The search ended before it met the bounds on {open_}. They hold, but the tightest ones lie between them "
         "and the range that was reached. Raise `time_limit` to narrow the gap."
     )
+
+
+def _in_words(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def check_finished(findings: Findings, resamples: int) -> Check:

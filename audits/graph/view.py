@@ -149,7 +149,8 @@ def _bounds(audit: GraphAudit) -> list[Block]:
         counted = f" They rest on {worth}{audit.people:,.0f} people."
     if audit.share_changed is not None and 0 < audit.share_changed < 1:
         counted += f" Treatment changes for at most {percent(audit.share_changed)}, and no others are affected."
-    picture = Plot(audit.plot, "The truth can lie anywhere in a bar, and chance adds the thin lines.", (8.0, 3.2))
+    chance = ", and chance adds the thin lines" if audit.intervals else ""
+    picture = Plot(audit.plot, f"The truth can lie anywhere in a bar{chance}.", (8.0, 3.2))
     return [pd.DataFrame(rows), f"{quality}{counted} Method: {audit.method}.", picture]
 
 
@@ -183,6 +184,7 @@ def _witnesses(audit: GraphAudit) -> str:
 @plot_of.register(GraphAudit)
 def _plot(audit: GraphAudit, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
+    ax.use_sticky_edges = False
     change = "Change in\n" + textwrap.fill(audit.terms.counted, 18)
     styles = {"harm": ("Harmed", HARM), "benefit": ("Helped", SAFE), "effect": (plain(change), MAIN)}
     for place, (name, bounds) in enumerate(audit.bounds.items()):
@@ -194,7 +196,6 @@ def _plot(audit: GraphAudit, ax: Axes | None = None) -> Axes:
             ax.plot(ends, [place, place], color="black", lw=1, marker="|", label=label)
     ax.set_yticks(range(len(audit.bounds)), [styles[name][0] for name in audit.bounds])
     ax.axvline(0, color=MUTED, lw=0.8, zorder=0)
-    ax.use_sticky_edges = False
     ax.set(xlabel="Percent of people", ylim=(2.5, -0.9))
     if audit.intervals:
         ax.legend(loc="upper right", frameon=False)

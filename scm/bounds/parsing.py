@@ -102,7 +102,10 @@ def _from_networkx(graph: nx.DiGraph[str]) -> Sketch:
                 "Give a DAG, or an ADMG for hidden causes."
             )
     if not isinstance(graph, nx.DiGraph):
-        raise InputError(f"A {type(graph).__name__} is not a directed graph. {EXAMPLE}")
+        raise InputError(
+            f"A {type(graph).__name__} is not a directed graph of networkx or pgmpy. Give a graph of graphviz or pydot "
+            f"as its DOT text. {EXAMPLE}"
+        )
     # A graph that networkx read from DOT keeps the defaults here.
     node_defaults = _attributes(graph.graph.get("node"))
     edge_defaults = _attributes(graph.graph.get("edge"))

@@ -92,7 +92,7 @@ def test_with_no_time_the_bounds_are_those_of_a_graph_that_assumes_nothing(withi
         if solved.sharp:
             assert bounds == pytest.approx(solved.bounds[name])
         assert bounds.low - 1e-9 <= solved.inner[name].low <= solved.inner[name].high <= bounds.high + 1e-9
-    assert "no time to use the graph" in " ".join(cut.summary().split())
+    assert "no time to use the graph for harm, benefit and effect." in " ".join(cut.summary().split())
 
 
 def test_a_lower_bound_within_the_solvers_tolerance_is_not_called_harm(within):
