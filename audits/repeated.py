@@ -10,6 +10,7 @@ import numpy as np
 from audits.checks import Check
 from audits.inference.design import paired
 from audits.tables import Table
+from scm.columns.cells import PERSON_ID
 
 ONE_ROW_EACH = "one row per person"
 FEW_REPEATS = 0.05
@@ -17,11 +18,6 @@ FEW_REPEATS = 0.05
 SLIPS = 0.05
 """Rows still repeat one fate if a few people have two outcomes: up to this share of as many as chance would give."""
 
-_PERSON = re.compile(
-    r"(id|pid|seqn|mrn|u?subj(ect)?id|(pat|pt|record|study|case|user|customer|respondent)[ _.]?id|"
-    r"(patient|person|subject|participant)[ _.]?(id|no|nr|num|number|code)?|eid)",
-    re.IGNORECASE,
-)
 _KEY = re.compile(r"(?i:.*[ _.](id|no|nr|number))|.*[a-z](Id|ID)")
 
 
@@ -31,7 +27,7 @@ def id_names(columns: Iterable[Hashable]) -> list[Hashable]:
     >>> id_names(["age", "Patient ID", "paid"])
     ['Patient ID']
     """
-    return [name for name in columns if _PERSON.fullmatch(str(name))]
+    return [name for name in columns if PERSON_ID.fullmatch(str(name))]
 
 
 def key_names(columns: Iterable[Hashable]) -> list[Hashable]:
@@ -40,7 +36,7 @@ def key_names(columns: Iterable[Hashable]) -> list[Hashable]:
     >>> key_names(["age", "mrn", "ward_no", "MemberID", "paid"])
     ['mrn', 'ward_no', 'MemberID']
     """
-    return [name for name in columns if _PERSON.fullmatch(str(name)) or _KEY.fullmatch(str(name))]
+    return [name for name in columns if PERSON_ID.fullmatch(str(name)) or _KEY.fullmatch(str(name))]
 
 
 def read_ids(table: Table, used: Collection[str] = ()) -> dict[str, np.ndarray]:

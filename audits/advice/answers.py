@@ -9,7 +9,7 @@ import numpy as np
 from audits.checks import Check
 from audits.tables import Table
 from scm.columns.cells import is_missing, meant_positions, positions
-from scm.errors import check_choice, quoted
+from scm.errors import InputError, check_choice, quoted
 from scm.report.numbers import counted
 
 UNKNOWN_ANSWERS = ("refuse", "wrong", "skip")
@@ -40,7 +40,7 @@ class Answers:
     def read(self, name: str) -> np.ndarray:
         """An unknown answer that counts as wrong gets a place after the labels."""
         codes, texts = self.table.codes(name, allow_missing=True)
-        places = meant_positions(texts, self.labels, keep_case=self.table.reading.keep_case)
+        places = self._places(name, texts)
         is_unknown = (places < 0) & ~_is_blank(texts)
         if is_unknown.any():
             self._report(name, np.append(is_unknown, False)[codes], texts[is_unknown][0])
@@ -60,6 +60,20 @@ class Answers:
             return Check("known answers", "passed", "Every answer is one of the labels.", decisive=False)
         detail = " ".join([*self._unknowns, "If they are misspelt labels, mend the table."])
         return Check("known answers", "failed", detail, decisive=False)
+
+    def _places(self, name: str, texts: np.ndarray) -> np.ndarray:
+        """Where only the labels or only the answers show value labels, the other column may hold their codes."""
+        places = meant_positions(texts, self.labels, keep_case=self.table.reading.keep_case)
+        own, true = self.table.labels_of(name), self.table.labels_of(self.label)
+        if own.shown == true.shown or own.are_other_numbers or true.are_other_numbers:
+            return places
+        by_code = positions(map(own.code_of, texts), map(true.code_of, self.labels))
+        if ((places >= 0) & (by_code >= 0) & (places != by_code)).any():
+            raise InputError(
+                f"{self.table.source}: only one of the columns {self.label!r} and {name!r} has value labels, so 0 and "
+                "1 in the other could be its codes, or no and yes. Give both the same labels."
+            )
+        return np.where(places >= 0, places, by_code)
 
     def _is_real_label(self, text: str, rows: np.ndarray, answers: Sequence[str]) -> bool:
         """A word such as NA stands for a missing label unless people give it as an answer."""

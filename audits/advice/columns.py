@@ -193,7 +193,7 @@ def _aided(table: Table, name: str, aided_label: object) -> np.ndarray:
         raise InputError(f"Column {name!r} has {len(arms):,} different values. Keep the rows of two arms.")
     if aided_label is not None:
         return table.matches(name, aided_label)
-    return np.asarray(table.binary(name, advice="Or name the arm that saw advice with `aided_label`.") == 1)
+    return np.asarray(table.binary(name, arms=True, advice="Or name the arm that saw advice with `aided_label`.") == 1)
 
 
 def _codes(table: Table, name: str | None) -> np.ndarray | None:

@@ -113,10 +113,12 @@ def _readers(humans: Table, prediction: str | Sequence[str]) -> list[str]:
 
 
 def _groups(joined: Joined, by: str) -> np.ndarray:
-    """The subgroup of each row of the responses."""
+    """The subgroup of each row of the responses. Rows with no label form one of their own."""
     if joined.responses.has(by) and not joined.scores.has(by):
-        return joined.responses.labels(by)
-    return np.asarray(joined.scores.labels(by)[joined.cases][joined.instances])
+        groups = joined.responses.labels(by, allow_missing=True)
+    else:
+        groups = joined.scores.labels(by, allow_missing=True)[joined.cases][joined.instances]
+    return np.where(groups == "", "(missing)", groups)
 
 
 def _people(

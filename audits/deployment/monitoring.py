@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -259,8 +259,8 @@ def monitor(
     """
     policy = as_policy(policy)
     rule = watched_rule(policy)
-    everyone = as_table(table, "The new rows")
     filters = list(where.items() if isinstance(where, Mapping) else where)
+    everyone = as_table(table, "The new rows", label_columns(rule, label, filters))
     (table,) = filtered([everyone], filters)
     subgroup = None
     if len(table) < len(everyone):
@@ -280,6 +280,12 @@ def monitor(
     people = replace(check_one_row_each(ids, advice), decisive=False)
     checks = (check_labels(rule, table, labelled, scores_are), people)
     return Monitoring(policy, tuple(watches), np.flatnonzero(labelled) + 1, len(table), notes, checks, subgroup)
+
+
+def label_columns(rule: SetRule | DeferralRule, label: str, filters: Iterable[tuple[str, object]]) -> list[str]:
+    """The columns that must stay text as a file is read. The scores then take a third of the memory."""
+    answer = rule.classifier_answer if isinstance(rule, DeferralRule) else None
+    return [label, *(name for name, _ in filters), *filter(None, [answer])]
 
 
 def watched_rule(policy: SavedPolicy) -> SetRule | DeferralRule:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
@@ -13,7 +14,7 @@ from audits.tables import Table
 from scm.bounds.ranges import Ints
 from scm.columns.cells import folded, label_text, meant_positions, positions, yes_no
 from scm.columns.labelled import ValueLabels
-from scm.errors import InputError, did_you_mean
+from scm.errors import InputError, did_you_mean, quoted
 
 Value: TypeAlias = str | int | float | bool
 
@@ -104,9 +105,12 @@ def read_variable(
     codes = []
     for table in tables:
         own_codes, levels = table.levels(name, allow_missing=is_outcome, coded=is_outcome or is_treatment, typed=typed)
-        if is_outcome:
-            table.refuse_unknown_codes(name)
         own = _plain(levels)
+        if is_outcome and len(own) > 2 and all(re.fullmatch("0*[01]", str(value)) for value in own):
+            raise InputError(
+                f"{table.source}, column {name!r} has the codes {quoted(own)}, which may be spellings of 0 and 1 or "
+                "different outcomes. Write each value one way, or give the outcomes names."
+            )
         is_infinite = [isinstance(value, float) and np.isinf(value) for value in own]
         table.refuse(name, np.array([*is_infinite, False])[own_codes], "is infinite.")
         places = [values.index(value) if value in values else -1 for value in own]

@@ -89,11 +89,13 @@ class Reader:
 
     def _arms(self) -> tuple[int, int]:
         variable = self.treatment
-        named = zip(self.named, ("control", "treated"), strict=True)
+        named = zip(variable.labelled.arms(*self.named[::-1])[::-1], ("control", "treated"), strict=True)
         control, treated = (None if value is None else variable.code(value, argument) for value, argument in named)
-        if control is None and treated is None and variable.is_binary:
-            self.records.binary(variable.name)  # It says which label is read as yes, and refuses a placebo.
-            return 0, 1
+        meanings = [variable.labelled.meaning(value) for value in variable.values]
+        if control is None and treated is None and meanings in ([0, 1], [1, 0]):
+            # This says which label is read as yes, and refuses a placebo that is stored as 1.
+            self.records.binary(variable.name, arms=True, advice="Or name the two arms with `treated` and `control`.")
+            return meanings.index(0), meanings.index(1)
         if len(variable.values) == 2 and control is None and treated is not None:
             return 1 - treated, treated
         if len(variable.values) == 2 and treated is None and control is not None:

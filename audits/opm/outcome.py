@@ -156,6 +156,8 @@ def read_outcome(
     if time is None and horizon is None:
         if event is not None or competing:
             raise InputError("`event` and `competing` describe event times, so they need `time` and `horizon`.")
+        if numeric and not table.is_numeric(name):
+            return Outcome(read_durations(table, name), numeric=True)
         if numeric:
             return Outcome(table.numbers(name, allow_missing=True).astype(float), numeric=True)
         advice = "For a number, give `higher_is` in place of `good_outcome`."

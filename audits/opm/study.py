@@ -138,7 +138,7 @@ class TreatmentStudy:
 def read_arms(table: Table, name: str, treated: object, control: object) -> tuple[Table, np.ndarray]:
     """The rows of the two arms, and which of those were treated."""
     if treated is None and control is None:
-        is_treated = table.binary(name, advice="Or name the two arms with `treated` and `control`.") == 1
+        is_treated = table.binary(name, arms=True, advice="Or name the two arms with `treated` and `control`.") == 1
     else:
         table, is_treated = _named_arms(table, name, treated, control)
     if is_treated.all() or not is_treated.any():
@@ -151,6 +151,7 @@ def read_arms(table: Table, name: str, treated: object, control: object) -> tupl
 
 
 def _named_arms(table: Table, name: str, treated: object, control: object) -> tuple[Table, np.ndarray]:
+    treated, control = table.labels_of(name).arms(treated, control)
     if treated is None or control is None:
         _, labels = table.codes(name, coded=True)
         named = table.matches(name, control if treated is None else treated)
@@ -186,7 +187,7 @@ def read_usual(table: Table, historic: str, treatment: np.ndarray) -> np.ndarray
         raise InputError(
             f"`historic` is given, all, none, or a column of what each person would have got, not {historic!r}."
         )
-    usual: np.ndarray = table.binary(historic) == 1
+    usual: np.ndarray = table.binary(historic, arms=True) == 1
     if np.ptp((treatment == usual).astype(int)) == 0:
         raise InputError(
             f"{table.source}: column {historic!r} decides the treatment in every row, so treatment was not randomised. "

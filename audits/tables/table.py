@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from scm.columns.cells import NO_LABEL, TEXT, as_text, label_texts, mask, meant_positions, positions
+from scm.columns.cells import NO_LABEL, TEXT, as_text, label_text, label_texts, mask, meant_positions, positions
 from scm.columns.roles import Columns
 
 
@@ -27,7 +27,12 @@ class Table(Columns):
         return replace(self, frame=self.frame[keep])
 
     def where(self, name: str, value: object) -> Self:
-        """Only the rows whose label in column `name` is `value`."""
+        """Only the rows whose label in column `name` is `value`. Among three or more value labels, 1 is a code."""
+        labels = self.labels_of(name)
+        if len(labels.defined) > 2 and (rival := labels.rival(value)):
+            label = labels.defined[label_text(value)]
+            self.note(f"column {name!r}: {value} is the code of {label!r}, so it keeps those rows and not {rival!r}.")
+            value = label
         return self.rows(self.matches(name, value))
 
     def ids(self, name: str) -> pd.Series[str]:
@@ -50,7 +55,8 @@ class Table(Columns):
             places[unmatched] = positions(labels[unmatched], known, keep_case=self.reading.keep_case)
             # A digit may count the known labels from 0 or from 1, so only words are found by what they say.
             words = (places < 0) & ~mask(labels.str.isdigit())
-            places[words] = meant_positions(labels[words].tolist(), list(known), keep_case=self.reading.keep_case)
+            if not (self.labels_of(name).contradict_digits and any(str(each).isdigit() for each in known)):
+                places[words] = meant_positions(labels[words].tolist(), list(known), keep_case=self.reading.keep_case)
         return np.append(places, -1).take(codes)
 
     def features(self, names: Sequence[str], *, categorical: Iterable[str] = ()) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from scenarios.cli.options import (
     ReportFile,
     Seed,
     Where,
-    load_rows,
+    load_tables,
     reads_tables,
     split_pairs,
 )
@@ -75,11 +75,12 @@ def monitor_command(
     reading: ReadingFlags,
 ) -> None:
     """Raise an alarm if a saved policy fails more often than it did in its audit."""
-    from audits.deployment.monitoring import monitor, watched_rule
+    from audits.deployment.monitoring import label_columns, monitor, watched_rule
     from audits.deployment.saved import load_policy
 
     saved = load_policy(policy)
-    watched_rule(saved)
-    rows = load_rows(file, reading, report=report)
-    result = monitor(saved, rows, label=label, scores_are=scores_are, where=split_pairs("--where", where))
+    filters = split_pairs("--where", where)
+    labels = label_columns(watched_rule(saved), label, filters)
+    rows = load_tables({"file": file}, reading, report=report, label_columns=labels)["file"]
+    result = monitor(saved, rows, label=label, scores_are=scores_are, where=filters)
     finish(result, json=json, report=report, notes=result.notes, gate=gate)

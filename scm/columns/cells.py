@@ -22,11 +22,17 @@ _LETTERED = tuple(f".{letter}" for letter in string.ascii_lowercase)
 MARKS = ("na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "\\n", "?", ".", *_LETTERED)
 """How R, pandas, databases, SAS and Stata write "no value". Among names, such as those of countries, they are names."""
 
+WRITTEN_MARKS = ("NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N", ".")
+"""The marks just as programs write them. "Na" and "Nan" are more often names."""
+
 MISSING = (*map(str.lower, NO_LABEL), *MARKS, "none", "-")
 """Ways to write "no value" among numbers. The last two may be real codes beside words."""
 
 MOST_ANSWERS = 40
 """A column with more labels than this holds something else than spellings of yes and no."""
+
+FEW_VALUES = 10
+"""A column with no more different numbers than this may be categories, some of which look like numbers."""
 
 EXACT_WHOLES = 2**53
 """From here on, a float cannot tell a whole number from the next."""
@@ -37,6 +43,13 @@ YES_NO = {
 }
 
 NUMBER = r"[+-]?[\d.,]*\d([eE][+-]?\d+)?"
+
+PERSON_ID = re.compile(
+    r"(id|pid|seqn|mrn|u?subj(ect)?id|(pat|pt|record|study|case|user|customer|respondent)[ _.]?id|"
+    r"(patient|person|subject|participant)[ _.]?(id|no|nr|num|number|code)?|eid)",
+    re.IGNORECASE,
+)
+"""The name of a column that says who each row is."""
 
 _ZERO_OR_ONE = re.compile(r"([01])[.,]0*(?:e[+-]?0+)?")
 _COMPANY = {"y": {"yes", "n", "no"}, "n": {"no", "y", "yes"}, "t": {"true", "f", "false"}, "f": {"false", "t", "true"}}
@@ -77,10 +90,12 @@ def label_text(value: object) -> str:
 
 
 def label_texts(text: pd.Series[str]) -> pd.Series[str]:
-    """`label_text` of each cell. "1.000" may be a thousand, so it is "1" only where every cell has those zeros."""
+    """`label_text` of each cell. "1.000" may be a thousand, so it is "1" only if all end so, or beside "0.000"."""
     untidy = mask(text.str.contains(_UNTIDY))
     if untidy.any() and mask(text.str.fullmatch(_THREE_ZEROS)).all():
         return text.str.slice(stop=-4)
+    if untidy.any() and (text[untidy] == "0.000").any():
+        text = text.str.replace(r"^(0|-?[1-9]\d*)\.000$", r"\1", regex=True)
     return _mapped(text, untidy, label_text)
 
 
@@ -119,6 +134,23 @@ def answers(labels: Iterable[object]) -> np.ndarray:
     texts = [folded(label_text(label)) for label in labels]
     alone = {letter for letter, company in _COMPANY.items() if company.isdisjoint(texts)}
     return np.array([np.nan if text in alone else yes_no(text) for text in texts])
+
+
+def missing_marks(labels: pd.Series[str], coded: bool) -> np.ndarray:
+    """Which labels stand for a missing value. Beside a few numbers or beside words, "none" may be a level."""
+    lower = labels.str.lower()
+    possible = mask(lower.isin(MISSING))
+    if not possible.any():
+        return possible
+    certain = mask(lower.isin(MARKS))
+    others = labels[~possible]
+    if 0 < len(others) <= MOST_ANSWERS:
+        said = answers(others)
+        if set(said) == {0, 1}:
+            return possible
+    if len(others) and others.str.fullmatch(NUMBER).all():
+        return possible if coded or len(others) > FEW_VALUES else certain
+    return np.asarray(certain & coded)
 
 
 def _mapped(text: pd.Series[str], chosen: np.ndarray, change: Callable[[str], str]) -> pd.Series[str]:

@@ -17,9 +17,15 @@ _ANSWER = re.compile(rf"{_NUMBERING}(\w+) ?(?:[,(:;].*|- .*|\.)?")
 _NOT_KNOWN = re.compile(
     rf"{_NUMBERING}(unknown|missing|refused|don.t know|do not know|no answer|n/?a|not (known|applicable|recorded))"
 )
+_NOT_APPLICABLE = re.compile(rf"{_NUMBERING}(n/a|not applicable)")
+_SENTENCE = re.compile(rf"{_NUMBERING}(yes|no)[ /].*")
+_CONTROL_ARM = re.compile(
+    rf"{_NUMBERING}(controls?|placebo|sham|untreated|unaided|not treated|no treatment|(usual|standard( of)?) care)"
+    r"( group| arm)?( ?\(.*\))?"
+)
 _TRANSLATED = {
-    **dict.fromkeys(("ja", "oui", "si", "sí", "sì", "sim"), "yes"),
-    **dict.fromkeys(("nein", "nee", "nej", "nei", "non", "não"), "no"),
+    **dict.fromkeys(("ja", "oui", "si", "sí", "sì", "sim", "tak", "evet", "да", "是", "はい"), "yes"),
+    **dict.fromkeys(("nein", "nee", "nej", "nei", "non", "não", "nie", "hayır", "нет", "否", "いいえ"), "no"),  # noqa: RUF001
 }
 
 
@@ -35,6 +41,12 @@ class ValueLabels:
         """Each code whose label says yes, 1.0, or no, 0.0. It may be numbered or explained: "1. Yes", "No, never"."""
         found = (_ANSWER.fullmatch(folded(label)) for label in self.defined.values())
         words = [_TRANSLATED.get(each[1], each[1]) if each else "" for each in found]
+        # "Yes he did" is a yes. "No effect" is a no only as the one opposite of a yes.
+        known = [folded(label) if code not in self.unknown else "" for code, label in self.defined.items()]
+        firsts = [each[1] if each else "" for each in map(_SENTENCE.fullmatch, known)]
+        words = [word or ("yes" if first == "yes" else "") for word, first in zip(words, firsts, strict=True)]
+        if "yes" in words and "no" not in words and firsts.count("no") == 1 and sum(map(bool, known)) == 2:
+            words[firsts.index("no")] = "no"
         digits = {word for word in words if word.isdigit()}
         said = answers("" if word.isdigit() and digits != {"0", "1"} else word for word in words)
         return {code: float(answer) for code, answer in zip(self.defined, said, strict=True) if not np.isnan(answer)}
@@ -51,8 +63,24 @@ class ValueLabels:
 
     @cached_property
     def unknown(self) -> list[str]:
-        """The codes whose labels say that nothing is known."""
-        return [code for code, label in self.defined.items() if _NOT_KNOWN.fullmatch(folded(label))]
+        """The codes whose labels say that nothing is known. A 0 for "not applicable", as of a dose, is a real 0."""
+        labels = {code: folded(label) for code, label in self.defined.items()}
+        if _NOT_APPLICABLE.fullmatch(labels.get("0", "")):
+            del labels["0"]
+        return [code for code, label in labels.items() if _NOT_KNOWN.fullmatch(label)]
+
+    def control_is_one(self, *, arms: bool) -> bool:
+        """Whether the code 1 has a label such as "Placebo", or among `arms`, "No surgery" beside "Surgery"."""
+        zero, one = (folded(self.defined.get(code, "")) for code in "01")
+        negated = [f"{word}{zero}" for word in ("no ", "not ", "non-", "un", "without ")]
+        return not self.said and ((arms and one in negated) or bool(_CONTROL_ARM.fullmatch(one)))
+
+    def arms(self, treated: object, control: object) -> tuple[object, object]:
+        """The labels of two arms that are named by their codes. A treated 1 and a control 0 may mean yes and no."""
+        usual = (treated is None or label_text(treated) == "1") and (control is None or label_text(control) == "0")
+        if usual or not self.said or self.are_other_numbers or not self.shown:
+            return treated, control
+        return self.defined.get(label_text(treated), treated), self.defined.get(label_text(control), control)
 
     def code_of(self, cell: object) -> str:
         """The code behind a cell."""
@@ -83,9 +111,15 @@ class ValueLabels:
     def rival(self, value: object) -> str | None:
         """If `value` is 0 or 1 and is the code of one label, another label that says no or yes as it does."""
         code = label_text(value)
-        if code not in ("0", "1") or code not in self.defined or self.said.get(code) == int(code):
+        is_only_a_code = code in self.defined and code not in self.defined.values()
+        if code not in ("0", "1") or not is_only_a_code or self.said.get(code) == int(code):
             return None
         return next((self.defined[each] for each, answer in self.said.items() if answer == int(code)), None)
+
+    @property
+    def contradict_digits(self) -> bool:
+        """Whether a bare 0 or 1 means one label as a code, and another as a no or a yes."""
+        return bool(self.rival(0) or self.rival(1))
 
     @cached_property
     def _codes(self) -> dict[str, str]:

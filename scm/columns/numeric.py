@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from scm.columns.cells import MISSING, as_text, label_text, label_texts, mask, may_be_text
+from scm.columns.cells import EXACT_WHOLES, FEW_VALUES, MISSING, as_text, label_text, label_texts, mask, may_be_text
 from scm.columns.grid import Grid
 from scm.columns.quantities import (
     EITHER_MARK,
@@ -23,9 +23,6 @@ from scm.columns.quantities import (
     split_units,
 )
 
-FEW_VALUES = 10
-"""A column with no more different numbers than this may be categories, some of which look like numbers."""
-
 FEW_UNITS = 3
 """With more different endings than this, as in "12 Main St", cells are not quantities in a mix of units."""
 
@@ -33,6 +30,7 @@ FEW_CODES = 30
 """Among no more different cells than this, two spellings of one number, as 1.1 and 1.10, are two codes."""
 
 _GLANCE = 20
+_SPELLING = re.compile(r"-?\d+(\.\d+|,\d\d?)?([eE]\d+)?")
 _QUALIFIED = r"[<>≤≥~(=]+ ?[$€£]?-?[\d.,]+%?\)?"
 
 
@@ -52,7 +50,7 @@ class NumericColumns(Grid):
         found = self.quantities(name)
         if found.unreadable.any():
             self._refuse_unreadable(name, found, "If the decimal mark is the cause, see `decimal`.")
-        self.refuse_unknown_codes(name)
+        unknown = self.unknown_codes(name, allowed=allow_missing)
         if not allow_infinite:
             self.refuse(name, np.isinf(found.values), "is infinite.")
         self.check_missing(name, np.isnan(found.values), allowed=allow_missing)
@@ -60,7 +58,7 @@ class NumericColumns(Grid):
             self.note("percentages: each is read as a share, so 85% is 0.85.")
         elif found.unit:
             self.note(f"column {self.column(name)!r}: read as numbers in {found.unit}.")
-        return found.values
+        return np.where(unknown, np.nan, found.values) if unknown.any() else found.values
 
     def matrix(self, names: Sequence[str], *, allow_infinite: bool = False) -> np.ndarray:
         """These columns of numbers side by side."""
@@ -73,7 +71,7 @@ class NumericColumns(Grid):
             return False
         found = self.quantities(name)
         if not found.unreadable.any():
-            return not np.isnan(found.values).all() and not self._looks_coded(name)
+            return not np.isnan(found.values).all() and not self._looks_coded(name) and not self._are_long_ids(name)
         text = as_text(cells)
         units = split_units(text)[1]
         common_units = units[mask(units != "")].value_counts().index[:FEW_UNITS]
@@ -92,13 +90,31 @@ class NumericColumns(Grid):
             self._parsed[name] = self._quantities(name)
         return self._parsed[name]
 
-    def refuse_unknown_codes(self, name: str) -> None:
-        """Refuse a code whose value label says that nothing is known, where it would count as a value."""
+    def unknown_codes(self, name: str, *, allowed: bool) -> np.ndarray:
+        """The rows whose value label says that nothing is known. They are missing, and refused unless `allowed`."""
         labels = self.labels_of(name)
+        unknown = self._no_row
         for code in labels.unknown:
             rows = mask(label_texts(as_text(self.cells(name))) == (labels.defined[code] if labels.shown else code))
-            problem = f"is the code {code} for {labels.defined[code]!r}. Declare it missing, or leave such rows out."
-            self.refuse(name, rows, problem)
+            meaning = f"is the code {code} for {labels.defined[code]!r}"
+            if not allowed:
+                self.refuse(name, rows, f"{meaning}. Fill it in, or leave such rows out.")
+            elif rows.any():
+                self.note(f"{self.point_at(name, rows)} {meaning}, so it is read as missing.")
+            unknown = unknown | rows
+        return unknown
+
+    def _are_long_ids(self, name: str) -> bool:
+        """Whether whole numbers recur as ids do, and are too long for floats to keep them apart."""
+        values = self.quantities(name).values
+        if self.cells(name).dtype.kind == "f" or not (np.abs(values) >= EXACT_WHOLES).any():
+            return False
+        known = ~np.isnan(values)
+        labels = label_texts(as_text(self.cells(name)[known])).nunique()
+        are_ids = len(np.unique(values[known])) < labels <= known.sum() / 2
+        if are_ids:
+            self.note(f"column {name!r}: its numbers are too long to keep apart, so they are read as labels.")
+        return bool(are_ids)
 
     def _looks_coded(self, name: str) -> bool:
         """Whether numbers would lose what the text tells apart, as with 007, or with 1.1 beside 1.10."""
@@ -114,7 +130,7 @@ class NumericColumns(Grid):
         spellings: dict[float, str] = {}
         for cell, value in zip(text[firsts], self.quantities(name).values[firsts], strict=True):
             label = label_text(cell)
-            if re.fullmatch(r"\d+(\.\d+)?([eE]\d+)?", label) and spellings.setdefault(value, label) != label:
+            if _SPELLING.fullmatch(label) and spellings.setdefault(value, label) != label:
                 self.note(
                     f"column {name!r}: {spellings[value]!r} and {label!r} are read as different labels. If they are "
                     "one number, write it one way."

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
 
@@ -20,12 +20,10 @@ import pandas as pd
 
 from scm.columns.cells import (
     EXACT_WHOLES,
-    MARKS,
-    MISSING,
     MOST_ANSWERS,
     NO_LABEL,
-    NUMBER,
     TEXT,
+    WRITTEN_MARKS,
     answers,
     are_answers,
     as_text,
@@ -35,15 +33,14 @@ from scm.columns.cells import (
     label_text,
     label_texts,
     mask,
+    missing_marks,
     positions,
     yes_no,
     zero_or_one,
 )
-from scm.columns.numeric import FEW_VALUES, NumericColumns
+from scm.columns.numeric import NumericColumns
 from scm.columns.quantities import parse_numbers
 from scm.errors import InputError, did_you_mean
-
-_CONTROL_ARMS = ("control", "placebo", "sham", "untreated", "not treated", "no treatment", "usual care")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,13 +69,18 @@ class Columns(NumericColumns):
         codes, text = _without(codes, text, mask(text.isin(NO_LABEL)))
         return codes, label_texts(text)
 
-    def binary(self, name: str, *, allow_missing: bool = False, advice: str = "") -> np.ndarray:
-        """A column of 0/1, yes/no or true/false as 0.0 and 1.0; NaN where missing. A refusal ends with `advice`."""
+    def binary(self, name: str, *, allow_missing: bool = False, advice: str = "", arms: bool = False) -> np.ndarray:
+        """A column of 0/1, yes/no or true/false as 0.0 and 1.0; NaN where missing. A refusal ends with `advice`.
+
+        A placebo that is stored as 1 is refused. In a column of `arms`, so is "No surgery" beside "Surgery".
+        """
         codes, distinct = self._distinct(name)
         texts = distinct.tolist()
         meanings = self.meanings(name, texts)
         values = meanings[codes]
         missing = np.array([is_missing(text) for text in texts])[codes] & np.isnan(values)
+        if allow_missing and {0, 1} <= set(meanings):  # Beside a yes alone, "unknown" may be the no.
+            missing |= self.unknown_codes(name, allowed=True)
         problem = f"is not binary. Use 0/1, yes/no or true/false. {advice}".strip()
         self.refuse(name, np.isnan(values) & ~missing, problem)
         self.check_missing(name, missing, allowed=allow_missing)
@@ -86,11 +88,9 @@ class Columns(NumericColumns):
         if labels.overrule:
             self.note(f"column {name!r}: yes and no are read from its value labels, whatever their codes.")
         if not labels.said and (label := labels.defined.get("1", "1")) != "1":
-            if folded(label) in _CONTROL_ARMS:
-                raise InputError(
-                    f"{self.source}, column {name!r}: {label!r} is stored as 1, which would be read as yes. Name the "
-                    "arms with `treated` and `control`, or recode the column."
-                )
+            if labels.control_is_one(arms=arms):
+                problem = f"is stored as 1, which would be read as yes. Recode the column. {advice}".strip()
+                raise InputError(f"{self.source}, column {name!r}: {label!r} {problem}")
             self.note(f"column {name!r}: {label!r} is stored as 1, so it is read as yes.")
         return np.asarray(values)
 
@@ -120,6 +120,13 @@ class Columns(NumericColumns):
         Text becomes numbers where that loses nothing. If the table is `typed`, only missing marks explain why
         numbers should be text, so without them they stay text.
         """
+        labels = self.labels_of(name)
+        if allow_missing and labels.unknown and (coded or labels.said or not labels.shown):
+            cells = self.cells(name).mask(self.unknown_codes(name, allowed=True))
+            return replace(self, frame=cells.to_frame())._levels(name, allow_missing, coded, typed)
+        return self._levels(name, allow_missing, coded, typed)
+
+    def _levels(self, name: str, allow_missing: bool, coded: bool, typed: bool) -> tuple[np.ndarray, list[object]]:
         cells = self.cells(name)
         if cells.dtype.kind in "fiub":
             codes, distinct = pd.factorize(self.quantities(name).values if cells.dtype.kind == "f" else cells.array)
@@ -131,7 +138,7 @@ class Columns(NumericColumns):
         firsts = np.unique(codes, return_index=True)[1][-len(labels) :]
         examples = cells.iloc[firsts].tolist()
         are_flags = all(isinstance(each, bool | np.bool_) for each in examples)
-        if are_flags or not any(isinstance(each, str | Real | Decimal) for each in examples):
+        if are_flags or not any(isinstance(each, str | bytes | Real | Decimal) for each in examples):
             return codes, examples
         are_text = all(isinstance(each, str) for each in examples)
         has_names = self.labels_of(name).shown and not self.labels_of(name).are_other_numbers
@@ -216,13 +223,17 @@ class Columns(NumericColumns):
     ) -> tuple[np.ndarray, pd.Series[str]]:
         """The labels `as_written`, less those that are missing in this role, and with one spelling for each."""
         codes, labels = self.as_written(name)
-        marks = _marks(labels, coded)
+        marks = missing_marks(labels, coded)
         marked = np.append(marks, False)[codes]
         codes, labels = _without(codes, labels, marks)
         self.check_missing(name, codes < 0, allowed=allow_missing)
         if marked.any():
             self.note(f"{self.point_at(name, marked)} is read as missing.")
             labels = label_texts(labels)
+        kept = mask(labels.isin(WRITTEN_MARKS))
+        if kept.any() and not labels[~kept].str.fullmatch("[A-Z]{2}").any():
+            place = self.point_at(name, np.append(kept, False)[codes])
+            self.note(f"{place} is read as a label. If it means a missing value, leave such cells empty.")
         self._note_rounding(name)
         if keep_case:
             return codes, labels
@@ -242,11 +253,6 @@ class Columns(NumericColumns):
         """In a column of answers, each spelling of yes becomes the commonest, and so does each of no."""
         texts = labels.to_numpy(object)
         said = np.array([zero_or_one(text) for text in texts])
-        if coded and len(texts) > 2 and all(re.fullmatch("0*[01]", text) for text in texts):
-            raise InputError(
-                f"{self.source}, column {name!r} has the codes {', '.join(map(repr, sorted(texts)))}, which may be "
-                "spellings of 0 and 1 or different codes. Write each value one way, or give the codes names."
-            )
         if not coded or np.isnan(said).any():
             said = answers(texts)
         said[np.isnan(self.meanings(name, texts))] = np.nan  # A bare code beside labels that overrule says nothing.
@@ -279,23 +285,6 @@ class Columns(NumericColumns):
         change = f"read {labels.iloc[first]!r} as {merged.iloc[first]!r}"
         self.note(f"column {name!r}: {change}. If letter case matters, pass `keep_case`.")
         return merged
-
-
-def _marks(labels: pd.Series[str], coded: bool) -> np.ndarray:
-    """Which labels stand for a missing value. Beside a few numbers or beside words, "none" may be a level."""
-    lower = labels.str.lower()
-    possible = mask(lower.isin(MISSING))
-    if not possible.any():
-        return possible
-    certain = mask(lower.isin(MARKS))
-    others = labels[~possible]
-    if 0 < len(others) <= MOST_ANSWERS:
-        said = answers(others)
-        if set(said) == {0, 1}:
-            return possible
-    if len(others) and others.str.fullmatch(NUMBER).all():
-        return possible if coded or len(others) > FEW_VALUES else certain
-    return np.asarray(certain & coded)
 
 
 def _without(codes: np.ndarray, labels: pd.Series[str], absent: np.ndarray) -> tuple[np.ndarray, pd.Series[str]]:

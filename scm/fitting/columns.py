@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from scm.columns.cells import is_missing, meant_positions, positions
+from scm.columns.cells import WRITTEN_MARKS, is_missing, mask, meant_positions, positions
 from scm.columns.grid import Reading, as_column, as_frame
 from scm.columns.roles import Columns
 from scm.columns.times import read_times
@@ -59,6 +59,7 @@ def read_columns(frame: pd.DataFrame | Columns, names: Collection[str]) -> Colum
     """The columns of these `names`. A frame's others are not looked at."""
     if isinstance(frame, Columns):
         return frame
+    names = [str(name) for name in names]
     for name in names:
         found = list(frame.columns).count(name)
         if not found:
@@ -77,6 +78,7 @@ def read_weights(table: Columns, weight: str | None) -> np.ndarray:
     if weight is None:
         return np.ones(len(table))
     weights = table.quantities(weight).values.astype(float)
+    table.unknown_codes(weight, allowed=False)
     problem = "is not a `weight`, which must count the people in each row: a number of at least 0."
     table.refuse(weight, ~(np.isfinite(weights) & (weights >= 0)), problem)
     if not weights.any():
@@ -141,7 +143,7 @@ def _levels(
     if states is not None and table.cells(name).dropna().isin(states).all():
         codes, distinct = pd.factorize(table.cells(name))
         return codes, list(distinct)
-    coded = states is not None and not any(map(is_missing, states))
+    coded = _has_marks(table, name) if states is None else not any(map(is_missing, states))
     codes, levels = table.levels(name, allow_missing=True, coded=coded, typed=typed)
     if states is not None and table.cells(name).dtype.kind not in "fiub":
         named = [table.labels_of(name).code_of(level) for level in levels]
@@ -151,6 +153,15 @@ def _levels(
         if (places >= 0).all():
             return codes, [states[place] for place in places]
     return codes, levels
+
+
+def _has_marks(table: Columns, name: str) -> bool:
+    """Whether a column has a mark such as `NA`, and no abbreviation such as `EU` that would make a name of it."""
+    if table.cells(name).dtype.kind in "fiub":
+        return False
+    labels = table.as_written(name)[1]
+    marks = mask(labels.isin(WRITTEN_MARKS))
+    return bool(marks.any() and not marks.all() and not labels[~marks].str.fullmatch("[A-Z]{2,5}").any())
 
 
 def _natural_order(series: pd.Series, levels: np.ndarray, counts: np.ndarray) -> list[State]:

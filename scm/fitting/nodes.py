@@ -66,7 +66,7 @@ def fit_nodes(
                 raise InputError(
                     f"`{argument}` names {name!r}, which is not in the graph. {did_you_mean(name, measured.nodes)}"
                 )
-    cells = read_columns(frame, [*measured.nodes, *filter(None, [weight])])
+    cells = read_columns(frame, [*measured.nodes, *([] if weight is None else [weight])])
     weights = read_weights(cells, weight)
     read = partial(read_column, cells, weights=weights, continuous=continuous, typed=cells is not table)
     columns = {name: read(name, order=states.get(name)) for name in measured.nodes}

@@ -17,7 +17,7 @@ from audits.opm.logs.periods import Periods
 from audits.opm.logs.result import LogsAudit, trend_of
 from audits.repeated import read_ids
 from audits.tables import Table, TableLike, as_table
-from scm.columns.cells import yes_no
+from scm.columns.cells import zero_or_one
 from scm.errors import InputError, check_share
 from scm.estimate import Estimate
 from scm.opm.exact.rational import outcome_value
@@ -72,7 +72,7 @@ def audit_logs(
     missing = np.isnan(results)
     with_outcome = {"rows from before": ~later & ~missing, "rows from after": later & ~missing}
     check_outcome(table, outcome, results, with_outcome)
-    given = table.binary(treatment)
+    given = table.binary(treatment, arms=True)
     clusters = read_clusters(table, cluster, with_outcome)
     periods = Periods(later, Design.of(len(table), clusters))
     subgroups = read_subgroups(table, by)
@@ -143,7 +143,9 @@ def _read_period(table: Table, name: str, after: object) -> np.ndarray:
         )
     if after is not None:
         return table.matches(name, after)
-    meanings = [IS_AFTER.get(label.casefold(), yes_no(label)) for label in labels]
+    value_labels = table.labels_of(name)
+    says = value_labels.meaning if value_labels.said else zero_or_one  # A period's code does not say which came first.
+    meanings = [IS_AFTER.get(label.casefold(), says(label)) for label in labels]
     if set(meanings) != {0, 1}:
         raise InputError(f"{where}: say with `after` which of {labels[0]!r} and {labels[1]!r} follows deployment.")
     return np.asarray(codes == meanings.index(1))

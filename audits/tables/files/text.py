@@ -21,7 +21,7 @@ import pyarrow.csv
 from audits.tables.files.layout import HEAD_ROWS, Rows, check_quotes, choose_delimiter, find_header, under_header
 from audits.tables.files.streams import check_size, chunks, opened
 from audits.tables.table import Table
-from scm.columns.cells import TEXT, folded, label_text
+from scm.columns.cells import PERSON_ID, TEXT, folded, label_text
 from scm.columns.grid import Reading
 from scm.columns.quantities import EITHER_MARK
 from scm.errors import InputError
@@ -201,7 +201,7 @@ def _fractions(layout: _Layout, label_columns: Collection[str]) -> dict[int, str
     marks = {}
     for place, (name, cells) in enumerate(zip(layout.names, columns, strict=False)):
         numbers = list(map(_NUMBER.fullmatch, cells))
-        if folded(label_text(name)) in labels or not all(numbers):
+        if folded(label_text(name)) in labels or PERSON_ID.fullmatch(label_text(name)) or not all(numbers):
             continue
         shown = (found[1] for found in numbers if found and found[1] and not re.fullmatch(EITHER_MARK, found[0]))
         if mark := next(shown, None):

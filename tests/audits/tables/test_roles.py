@@ -17,7 +17,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from audits import Reading, read_table
+from audits import Reading, join_tables, read_table
 from audits.abstention.data import labelled as labelled_rows
 from audits.advice import audit_advice
 from audits.graph import audit_graph
@@ -216,8 +216,8 @@ def test_labels_that_leave_a_code_in_doubt_are_refused(tmp_path):
         table.where("b", 1)
     with pytest.raises(InputError, match="the code 99 for 'unknown'"):
         table.numbers("age")
-    with pytest.raises(InputError, match="the code 0 for 'Refused'"):
-        effect(labelled(tmp_path, {"well": {0: "Refused", 1: "Yes"}}, **TRIAL), "Yes")
+    with pytest.raises(InputError, match="not binary"):
+        table.binary("c", allow_missing=True)
     with pytest.raises(InputError, match="'placebo' is stored as 1"):
         effect(labelled(tmp_path, {"arm": {0: "drug", 1: "placebo"}}, **TRIAL))
 
@@ -439,3 +439,127 @@ def test_bytes_and_very_long_whole_numbers_are_labels(tmp_path):
     with pytest.raises(InputError, match="`encoding`"):
         read_table(path).labels("town")
     assert as_table(pl.DataFrame({"id": pl.Series([2**70], dtype=pl.Int128)})).labels("id").tolist() == [str(2**70)]
+
+
+def test_whole_numbers_written_in_several_ways_are_one_arm():
+    for ways in (["{}", "{}.0", " {}"], ["{}", "{}.000", "{}.0"]):
+        arm = [ways[row % 3].format(each) for row, each in enumerate(TRIAL.arm)]
+        assert effect(TRIAL.assign(arm=arm)) == (0.5, 0.5)
+        assert as_table({"arm": arm}).matches("arm", 1).tolist() == TRIAL.arm.tolist()
+        assert (
+            audit_logs(TRIAL.assign(day=arm), period="day", treatment="arm", outcome="well", good_outcome=1).n_after
+            == 20
+        )
+    assert as_table({"dose": ["0", "1", "1.000"]}).labels("dose").tolist() == ["0", "1", "1.000"]
+
+
+def test_named_arms_may_have_codes_that_differ_by_a_zero():
+    third = pd.DataFrame({"arm": ["01"] * 10, "well": 0})
+    assert effect(pd.concat([TRIAL.astype({"arm": str}), third]), treated="1", control="0") == (0.5, 0.5)
+
+
+def test_the_order_of_categories_does_not_choose_the_treated_arm():
+    words = pl.Series(np.where(TRIAL.arm, "Yes", "No").tolist(), dtype=pl.Enum(["Yes", "No"]))
+    assert effect(pl.from_pandas(TRIAL).with_columns(arm=words)) == (0.5, 0.5)
+    assert effect(TRIAL.assign(arm=pd.Categorical(TRIAL.arm, [1, 0], ordered=True))) == (0.5, 0.5)
+    assert effect(TRIAL.assign(well=[[b"No", b"Yes"][each] for each in TRIAL.well])) == (0.5, 0.5)
+
+
+@pytest.mark.parametrize(
+    "words", [("Yes he did", "No he did not"), ("Yes/true", "No/false"), ("Yes", "No drug"), ("Да", "Нет")]
+)
+def test_longer_labels_of_yes_and_no_overrule_their_codes(tmp_path, words):
+    assert labelled(tmp_path, {"a": dict(enumerate(words))}, a=[0, 1]).binary("a").tolist() == [1, 0]
+
+
+def test_a_label_that_only_starts_with_no_is_no_answer(tmp_path):
+    labels = {"a": {0: "Relapse", 1: "No relapse"}, "b": {1: "Yes", 2: "No", 3: "No opinion"}}
+    table = labelled(tmp_path, labels, a=[0, 1, 1], b=[1, 2, 3])
+    assert table.binary("a").tolist() == [0, 1, 1]
+    with pytest.raises(InputError, match="'No opinion' in row 3 is not binary"):
+        table.binary("b")
+
+
+@pytest.mark.parametrize("words", [("Drug", "Control group"), ("Surgery", "No surgery"), ("Case", "1. Control")])
+def test_a_control_stored_as_one_is_refused_unless_the_arms_are_named(tmp_path, words):
+    table = labelled(tmp_path, {"a": dict(enumerate(words))}, a=[0, 1])
+    with pytest.raises(InputError, match="is stored as 1"):
+        read_arms(table, "a", None, None)
+    assert read_arms(table, "a", 0, 1)[1].tolist() == [True, False]
+
+
+@pytest.mark.parametrize(("yes", "no"), [(2, 1), (0, 1), (1, 2)])
+def test_arms_and_filters_may_be_named_by_the_codes_of_yes_and_no(tmp_path, yes, no):
+    labels = {"arm": {yes: "Yes", no: "No", 3: "Unsure"}}
+    table = labelled(tmp_path, labels, arm=np.where(TRIAL.arm, yes, no), well=TRIAL.well)
+    for named in ({"treated": yes, "control": no}, {"treated": None, "control": no}):
+        assert read_arms(table, "arm", **named)[1].tolist() == TRIAL.arm.tolist()
+        assert effect(table, **named) == (0.5, 0.5)
+    assert set(table.where("arm", no).labels("arm")) == {"No"}
+    assert set(table.where("arm", yes).labels("arm")) == {"Yes"}
+
+
+@pytest.mark.filterwarnings("ignore:.*read as missing|.*rows lack|.*is read as it is|.*value labels")
+def test_a_code_for_unknown_is_missing_where_values_may_be(tmp_path):
+    labels = {"well": {1: "Yes", 2: "No", 9: "Unknown"}, "age": {99: "unknown"}, "dose": {0: "Not applicable"}}
+    columns = {"well": [*(2 - TRIAL.well), 9], "age": [40, 50] * 20 + [99], "dose": [5, 10] * 20 + [0]}
+    table = labelled(tmp_path, labels, arm=[*TRIAL.arm, 1], **columns)
+    np.testing.assert_equal(table.binary("well", allow_missing=True), [*TRIAL.well, NAN])
+    np.testing.assert_equal(table.features(["age", "dose"]).iloc[-1].tolist(), [NAN, 0])
+    assert any("code 99 for 'unknown', so it is read as missing" in note for note in table.notes)
+    assert effect(table) == effect({"arm": [*TRIAL.arm, 1], "well": [*TRIAL.well, NAN]})
+    assert fitted_gain(table, "Yes") == pytest.approx(0.5)
+    assert fit_alone("age", table).nodes["age"].states == (40, 50)
+
+
+def test_answers_and_classes_with_value_labels_on_one_side_only(tmp_path):
+    truth = np.arange(60) % 2
+    columns = {"y": truth, "a": truth ^ (np.arange(60) < 6), "b": truth ^ (np.arange(60) > 50)}
+    roles = {"label": "y", "before": "a", "after": "b"}
+    table = labelled(tmp_path, {"y": {0: "cat", 1: "dog"}}, **columns)
+    assert audit_advice(table, **roles).harm.value == pytest.approx(9 / 60)
+    table = labelled(tmp_path, {"y": {0: "Yes", 1: "No"}}, **columns)
+    with pytest.raises(InputError, match="only one of the columns 'y' and 'a' has value labels"):
+        audit_advice(table, **roles)
+    assert (table.find("y", ["0", "1"]) == -1).all()
+
+
+@pytest.mark.filterwarnings("ignore:.*read as missing|.*rows lack")
+def test_a_mark_beside_words_is_missing_in_a_fit_and_is_noted_elsewhere():
+    words = {"arm": [*TRIAL.arm, 1, 1], "well": [*np.where(TRIAL.well, "alive", "dead"), "NA", "NA"]}
+    assert fitted_gain(words, "alive") == pytest.approx(0.5)
+    table = as_table(words)
+    assert table.labels("well")[-1] == "NA"
+    assert "'NA' in row 40 (and 1 more) is read as a label" in table.notes[0]
+
+
+@pytest.mark.parametrize(
+    "codes", [["1,1", "1,10"], ["-1.1", "-1.10"], [2**60, 2**60 + 1], [str(2**53), str(2**53 + 1)]]
+)
+def test_a_covariate_keeps_codes_that_numbers_would_merge(codes):
+    assert as_table({"site": codes * 5}).features(["site"])["site"].tolist() == [str(code) for code in codes * 5]
+
+
+def test_a_numeric_outcome_may_be_a_time_difference():
+    options = {"numeric": True, "time": None, "horizon": None, "event": None, "competing": []}
+    np.testing.assert_equal(read_outcome(as_table(HOURS), "t", **options).values, [0.5, 1.5, NAN, 20])
+
+
+def test_fit_takes_a_weight_that_is_named_by_a_number():
+    model = SCM.fit("dag { x }", pd.DataFrame({0: [3, 1], "x": ["a", "b"]}), weight=0)
+    assert np.mean(model.run(model.draw(4_000))["x"] == "a") == pytest.approx(0.75, abs=0.03)
+
+
+def test_cases_with_no_subgroup_form_their_own(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("id,ward,truth,cat,dog,answer\n1,1,cat,0.7,0.3,cat\n2,NA,dog,0.4,0.6,cat\n3,2,dog,0.2,0.8,dog\n")
+    data = join_tables(path, path, id="id", label="truth", prediction="answer", by="ward")
+    assert data.groups.tolist() == ["1", "(missing)", "2"]
+
+
+def test_a_persons_id_stays_text_where_other_fractions_become_floats(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("patient_id,score\n7.1,0.5\n7.10,0.25\n")
+    table = read_table(path, label_columns=[])
+    assert table.labels("patient_id").tolist() == ["7.1", "7.10"]
+    assert table.cells("score").dtype == float
