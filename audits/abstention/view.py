@@ -181,7 +181,7 @@ def _comparison_table(audit: AbstentionAudit) -> pd.DataFrame:
     table = pd.DataFrame({"reject by": list(RULES.values())})
     for rate in sorted({0.4, own} - {0, 1}):
         accuracy = audit.curves(rate).iloc[0]
-        table[f"accuracy at {share_text(rate)} rejected"] = [percent(accuracy[name]) for name in RULES]
+        table[f"accuracy at {share_text(rate, 3)} rejected"] = [percent(accuracy[name]) for name in RULES]
     table["average error (95% interval)"] = [ranged(audit.comparison.areas[name], ".1%") for name in RULES]
     return table
 

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from audits.abstention import audit_abstention
 from audits.files import to_json
+from scm import Estimate
 from scm.errors import InputError
 
 QUICK = {"neighbours": 100, "max_rows": 20}
@@ -126,3 +128,8 @@ def test_a_frozen_classifier_is_tuned_on_half_the_rows_and_tested_on_the_rest():
 def test_bad_input_is_named(table, target, message):
     with pytest.raises(InputError, match=message):
         audit_abstention(pd.DataFrame(table), target)
+
+
+def test_a_measured_rate_of_rejection_is_headed_in_three_digits(audit):
+    third = replace(audit, figures={**audit.figures, "rejection_rate": Estimate.of_share(1, 3)})
+    assert "accuracy at 33.3% rejected  accuracy at 40% rejected" in third.summary()
