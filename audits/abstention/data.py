@@ -20,6 +20,7 @@ from audits.abstention.labels import as_labels, check_classes, in_row_order
 from audits.checks import Check
 from audits.repeated import id_codes, id_names, read_ids
 from audits.tables import Table, as_table
+from scm.columns.cells import FEW_VALUES, WRITTEN_MARKS
 from scm.errors import InputError, did_you_mean
 
 MANY_VALUES = 20
@@ -134,6 +135,10 @@ def _identifiers(frame: pd.DataFrame, names: Iterable[Hashable], drop: bool) -> 
     notes = []
     kept = []
     for name in by_name(names):
+        if _has_marks_among_numbers(frame[name]):
+            notes.append(
+                f"{name!r} is text, since a mark such as NA stands among its numbers. Convert it, or pass the file."
+            )
         if drop and _is_free_text(frame[name]):
             dropped.append(name)
             notes.append(f"Left out {name!r}: most of its values differ, like identifiers. `categorical` keeps it.")
@@ -143,6 +148,13 @@ def _identifiers(frame: pd.DataFrame, names: Iterable[Hashable], drop: bool) -> 
     if kept:
         check = Check("identifiers", "failed", " ".join(kept), decisive=False)
     return dropped, notes + kept, check
+
+
+def _has_marks_among_numbers(column: pd.Series) -> bool:
+    """Whether a frame's library took a column of numbers for text, as polars does with the NA of R."""
+    if pd.api.types.infer_dtype(column) != "string" or not column.isin(WRITTEN_MARKS).any():
+        return False
+    return column.nunique() > FEW_VALUES and as_table({"cells": column}).is_numeric("cells")
 
 
 def _is_free_text(column: pd.Series) -> bool:

@@ -51,7 +51,7 @@ PERSON_ID = re.compile(
 )
 """The name of a column that says who each row is."""
 
-_ZERO_OR_ONE = re.compile(r"([01])[.,]0*(?:e[+-]?0+)?")
+_ZERO_OR_ONE = re.compile(r"(?:-(?=0))?([01])(?:[.,]0*(?:e[+-]?0+)?)?")
 _COMPANY = {"y": {"yes", "n", "no"}, "n": {"no", "y", "yes"}, "t": {"true", "f", "false"}, "f": {"false", "t", "true"}}
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,](?:0{1,2}|0{4,})")
 _THREE_ZEROS = r"(-?(0|[1-9]\d*)[.,]000)?"
@@ -61,6 +61,9 @@ _UNTIDY = rf"{_NOT_ASCII}|  |[.,]0+$"
 
 def as_text(cells: pd.Series) -> pd.Series[str]:
     """Cells of any type as text without outer spaces, and "" where missing."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):  # Beside a gap, pandas would turn whole numbers into floats.
+        texts = pd.concat([as_text(pd.Series(cells.dtype.categories)), pd.Series([""], dtype=TEXT)])
+        return texts.take(cells.cat.codes.to_numpy()).set_axis(cells.index)
     if cells.dtype.kind == "O" and cells.dtype != TEXT and pd.api.types.infer_dtype(cells) == "decimal":
         cells = cells.astype(object).map("{:f}".format, na_action="ignore")  # A decimal zero may print as 0E-10.
     if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind == "M":  # Python's dates end with the year 9999.

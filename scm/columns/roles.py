@@ -214,7 +214,7 @@ class Columns(NumericColumns):
                     f"{self.source}, column {name!r} holds bytes that are not UTF-8. See `encoding`."
                 ) from error
         if cells.dtype.kind == "f":
-            cells = pd.Series(self.quantities(name).values)  # Arrow's NaN and its null become one.
+            cells = pd.Series(self.quantities(name).values + 0)  # Arrow's NaN and its null become one, as -0 and 0 do.
         codes, distinct = pd.factorize(cells, use_na_sentinel=False)
         return codes, as_text(pd.Series(distinct))
 

@@ -167,8 +167,9 @@ def _has_marks(table: Columns, name: str) -> bool:
 def _natural_order(series: pd.Series, levels: np.ndarray, counts: np.ndarray) -> list[State]:
     """Ordered categories as they are, numbers ascending, and text from the commonest, whatever it is called."""
     if isinstance(series.dtype, pd.CategoricalDtype) and series.dtype.ordered:
-        seen = set(levels.tolist())
-        return [category for category in series.dtype.categories if category in seen]
+        ranks = pd.Index(series.dtype.categories).get_indexer(pd.Index(levels))
+        ranks = np.where(ranks < 0, positions(levels, series.dtype.categories, keep_case=True), ranks)
+        return list(levels[np.argsort(ranks, kind="stable")].tolist())
     if levels.dtype.kind == "f" and (levels % 1 == 0).all():  # Missing cells turn whole numbers into floats.
         levels = levels.astype(np.int64)
     if levels.dtype.kind == "U":

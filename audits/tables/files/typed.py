@@ -6,7 +6,7 @@ import codecs
 import datetime
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -173,7 +173,9 @@ def statistics_cells(path: Path, reading: Reading) -> Statistics:
     frame = frame.astype(dict.fromkeys(singles, np.float32))  # Widened, Stata's 0.1 would be above 0.1.
     given = about.variable_value_labels
     if is_recoded:
-        frame, given = _decoded(frame, given, reading.encoding)
+        # Stata's long strings have no width, and arrive as UTF-8 whatever the encoding.
+        long = [name for name, width in about.variable_storage_width.items() if not width]
+        frame, given = _decoded(frame, given, reading.encoding, long if path.suffix.lower() == ".dta" else ())
     return Statistics(frame, given, dict(zip(frame.columns, kinds.values(), strict=True)), notes)
 
 
@@ -214,10 +216,13 @@ def _convert_times(frame: pd.DataFrame, formats: Mapping[str, str | None], read:
 
 
 def _decoded(
-    frame: pd.DataFrame, labels: Mapping[str, Mapping[object, str]], encoding: str
+    frame: pd.DataFrame, labels: Mapping[str, Mapping[object, str]], encoding: str, ready: Collection[str] = ()
 ) -> tuple[pd.DataFrame, dict[str, dict[object, str]]]:
-    """Text that was read as Latin-1, in its own `encoding`. As with a text file, UTF-8 is left alone."""
-    texts = [name for name in frame if pd.api.types.infer_dtype(frame[name]) == "string"]
+    """Text that was read as Latin-1, in its own `encoding`. As with a text file, UTF-8 is left alone.
+
+    The cells of the `ready` columns are right as they are.
+    """
+    texts = [name for name in frame if name not in ready and pd.api.types.infer_dtype(frame[name]) == "string"]
     words = {*frame.columns, *(cell for name in texts for cell in frame[name].dropna().unique())}
     words |= {word for given in labels.values() for pair in given.items() for word in pair if isinstance(word, str)}
     try:

@@ -255,6 +255,7 @@ LONG = [2**60 + 1, None, 2**60 + 2]
         pd.DataFrame({"id": pd.array(LONG, "Int64")}),
         pd.DataFrame({"id": pd.array(LONG, "int64[pyarrow]")}),
         pd.DataFrame({"id": pd.array(LONG, "Int64")}).astype("category"),
+        pa.table({"id": pa.array(LONG).dictionary_encode()}),
         {"id": LONG},
         {"id": [2**60 + 1, NAN, 2**60 + 2]},
         {"id": pl.Series(LONG)},
@@ -563,3 +564,28 @@ def test_a_persons_id_stays_text_where_other_fractions_become_floats(tmp_path):
     table = read_table(path, label_columns=[])
     assert table.labels("patient_id").tolist() == ["7.1", "7.10"]
     assert table.cells("score").dtype == float
+
+
+def test_a_negative_zero_is_a_no():
+    table = as_table({"typed": [1.0, -0.0, 0.0], "text": ["1.0", "-0.0", "0.0"]})
+    assert table.binary("typed").tolist() == table.binary("text").tolist() == [1, 0, 0]
+    assert table.labels("typed").tolist() == ["1", "0", "0"]
+
+
+def test_the_named_encoding_leaves_statas_long_strings_alone(tmp_path):
+    frame = pd.DataFrame({"town": ["Омск", "x"], "story": ["Я" * 3_000, "é"]})
+    frame.to_stata(tmp_path / "t.dta", version=118, write_index=False)
+    table = read_table(tmp_path / "t.dta", Reading(encoding="cp1251"))
+    assert {name: table.labels(name).tolist() for name in frame} == frame.to_dict("list")
+
+
+@pytest.mark.filterwarnings("ignore:.*read as missing|.*rows lack")
+def test_fit_keeps_the_order_of_categories_that_it_reads_as_numbers():
+    cells = pd.Categorical(["1", "2", "NA", "3"], ["3", "NA", "1", "2"], ordered=True)
+    assert fit_alone("x", {"x": cells}).nodes["x"].states == (3, 1, 2)
+
+
+def test_a_frames_feature_that_a_mark_made_text_is_named():
+    frame = pd.DataFrame({"age": [*map(str, range(20)), "NA"] * 4, "land": ["NA", "DE"] * 42, "y": [0, 1] * 42})
+    (note,) = labelled_rows(frame, "y", categorical=(), ignore=(), drop_identifiers=False).notes
+    assert note.startswith("'age' is text")
