@@ -180,7 +180,7 @@ class Columns(NumericColumns):
         return np.isin(codes, places[places >= 0])
 
     def _by_answer(self, name: str, value: object, codes: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
-        if np.isnan(yes_no(value)):
+        if np.isnan(yes_no(value)) or self.labels_of(name).control_is_one(arms=True):
             return None
         said = self.meanings(name, labels)
         if np.isnan(said).any():

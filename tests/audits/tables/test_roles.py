@@ -486,6 +486,8 @@ def test_a_control_stored_as_one_is_refused_unless_the_arms_are_named(tmp_path, 
     table = labelled(tmp_path, {"a": dict(enumerate(words))}, a=[0, 1])
     with pytest.raises(InputError, match="is stored as 1"):
         read_arms(table, "a", None, None)
+    with pytest.raises(InputError, match="no row has 'yes'"):
+        table.where("a", "yes")
     assert read_arms(table, "a", 0, 1)[1].tolist() == [True, False]
 
 
