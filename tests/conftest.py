@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import shutil
@@ -53,7 +54,11 @@ def browser():
 @pytest.fixture
 def undrawn(monkeypatch):
     """Leaves pictures blank, for tests of numbers. Drawing a paper's figures takes most of its command's time."""
-    monkeypatch.setattr("scm.report.parts.picture", lambda *arguments, **options: b"")
+    from matplotlib.figure import Figure
+
+    blank = io.BytesIO()
+    Figure(figsize=(0.1, 0.1)).savefig(blank, format="png")
+    monkeypatch.setattr("scm.report.parts.picture", lambda *arguments, **options: blank.getvalue())
 
 
 @pytest.fixture(autouse=True)
