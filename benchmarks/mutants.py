@@ -127,6 +127,10 @@ def forked(job: Callable[[], int]) -> int:
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 
+def too_slow(*_: object) -> None:
+    pytest.skip("Too slow to run for each mutant")
+
+
 class Survey:
     """A plugin of pytest that notes the cost and the lines of each test. Tests share the lines of their fixtures."""
 
@@ -136,9 +140,9 @@ class Survey:
         self.costs: dict[str, float] = {}
 
     def run(self, tests: list[str]) -> int:
-        signal.signal(signal.SIGPROF, lambda *_: pytest.skip("Too slow to run for each mutant"))
+        signal.signal(signal.SIGPROF, too_slow)
         self.coverage.start()
-        code = pytest.main([*PYTEST, "-rfE", *tests], plugins=[self])
+        code = pytest.main([*PYTEST, "-rfE", "--disable-warnings", *tests], plugins=[self])
         self.coverage.stop()
         self.coverage.save()
         Path("costs.json").write_text(json.dumps(self.costs))
@@ -152,7 +156,10 @@ class Survey:
         try:
             yield
         finally:
-            signal.setitimer(signal.ITIMER_PROF, 0)
+            # A library may swallow the interruption, or turn it into an error of its own.
+            seconds_left, _ = signal.setitimer(signal.ITIMER_PROF, 0)
+            if not seconds_left:
+                too_slow()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item):
@@ -241,7 +248,7 @@ def preload() -> None:
     gc.freeze()
 
 
-def measure(patterns: list[str], tests: list[str], size: int, seed: int) -> bool:
+def measure(patterns: list[str], tests: list[str] | None, size: int, seed: int) -> bool:
     matches = {pattern: sorted(Path("audits").glob(pattern)) for pattern in patterns}
     if not all(matches.values()):
         sys.exit(f"No module matches {[pattern for pattern in patterns if not matches[pattern]]}.")
@@ -250,6 +257,7 @@ def measure(patterns: list[str], tests: list[str], size: int, seed: int) -> bool
     random.Random(seed).shuffle(population)
     sample = population[:size]
     subtle = [mutant for mutant in population if not mutant.is_blunt][:size]
+    tests = tests or sorted({f"tests/audits/{path.parts[1]}" for path in paths})
     preload()
     unmutated = forked(lambda: Survey(paths).run(tests))
     if unmutated not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
@@ -277,7 +285,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--size", type=int, default=300, help="how many mutants to draw")
     parser.add_argument("--modules", nargs="+", default=MODULES.split(), help="patterns under audits/")
-    parser.add_argument("--tests", nargs="+", default=["tests/audits"], help="files or folders")
+    parser.add_argument("--tests", nargs="+", help="files or folders; by default those of the modules' audits")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as copy:
         for folder in ("scm", "audits", "scenarios", "tests", "benchmarks"):

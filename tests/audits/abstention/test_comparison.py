@@ -125,3 +125,10 @@ def test_with_fewer_than_ten_of_either_answer_the_areas_could_be_those_of_any_or
     assert (distance.low, score.high) == pytest.approx((least, most))
     difference = found.differences["distance - top_score"]
     assert (difference.low, difference.high) == pytest.approx((least - most, distance.high - score.low))
+
+
+def test_rules_that_differ_only_in_the_order_of_right_answers_are_not_called_the_same():
+    rank = np.arange(100.0)
+    other = np.where(rank < 20, rank, 200 - rank)
+    found = ConfidenceAreas.of({"distance": rank, "top_score": other, "combined": rank}, rank >= 20, rank, 0, 50)
+    assert (found.verdict("combined", "distance"), found.verdict("combined", "top_score")) == ("same", "inconclusive")

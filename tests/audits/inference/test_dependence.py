@@ -79,3 +79,11 @@ def test_a_link_in_words_and_none_where_all_rows_are_alike():
     assert str(Link("x is low", 0.5, 0.125)) == "50.0% of the rows where x is low, but 12.5% of the others"
     for marked in (np.ones(9, bool), np.zeros(9, bool)):
         assert links(marked, [Factor(np.arange(9) % 2, "ab")]) == []
+
+
+@pytest.mark.parametrize(("marks_elsewhere", "found"), [(50, 2), (10, 0)])
+def test_clusters_are_allowed_for_only_if_the_marks_follow_them(marks_elsewhere, found):
+    """The first of two clusters has 50 marks, all on one kind. In the second, both kinds have as many."""
+    row = np.arange(400)
+    marked = np.where(row < 200, row % 4 == 1, row < 200 + marks_elsewhere)
+    assert len(links(marked, [Factor(row % 2, "ab")], [row // 200])) == found

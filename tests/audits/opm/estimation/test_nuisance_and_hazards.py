@@ -166,4 +166,4 @@ def test_a_curve_that_treatment_or_the_outcome_needs_is_found(trial):
     # Chance leaves an error of about 0.04 in 500 rows, and a straight line would leave 0.2.
     assert np.abs(fit.propensity - expit(1.5 * bend - 1)).mean() < 0.08
     assert np.abs(fit.predictions - [bend, bend + 1]).mean() < 0.04
-    assert fitter.chosen()["outcome of the treated"] == "chosen curves and products"
+    assert fitter.chosen()["treatment"] == "chosen curves and products"
