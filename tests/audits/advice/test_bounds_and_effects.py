@@ -154,3 +154,8 @@ def test_a_claim_about_the_average_is_refuted_only_by_a_whole_interval(counts, r
         ["right_advice_on_average", "wrong_advice_on_average"], refuted
     )
     assert verdicts(unpaired([[0, 1, 0, 0], [0, 0, 1, 0]])) == {}
+
+
+def test_two_people_already_leave_room_for_a_follower():
+    study = paired([[400, 0, 0, 400], [0, 0, 0, 200]], np.arange(1000) % 2)
+    assert Effects.of(study.outcomes, Design(1000)).harm.high == approx(0.2 * (1 - 0.025**0.5), rel=1e-3)

@@ -245,3 +245,10 @@ def test_a_trial_has_claims_of_its_own_and_a_missing_outcome_has_none(audit):
     assert found.contradicted == "the graph's claim that y is independent of x given t"
     _, estimator = audit(with_missing(BY_X, [[90, 90], [90, 90]]), "xty", graph)
     assert estimator.test(np.random.default_rng(0)).p_value == 1
+
+
+def test_heavy_rows_that_do_not_change_also_make_the_share_less_sure(audit):
+    rows = table_of(BY_X, "xty")
+    rows = rows.loc[rows.index.repeat(rows["n"])].reset_index(drop=True).eval("n = 3 - 2 * x")
+    _, estimator = audit(rows, "xty", CONFOUNDED, policy=lambda x: x, weights_are="sampling")
+    assert estimator.changes.upper_limit(1 / 3, 0.9) == approx(stats.beta.ppf(0.95, 51, 100), rel=1e-4)

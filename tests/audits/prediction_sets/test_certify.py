@@ -6,11 +6,12 @@ from pytest import approx
 
 from audits import UnaidedData
 from audits.prediction_sets import HarmTarget, SetCurves
-from audits.prediction_sets.certify import SAPS_WEIGHTS, tune_saps, tune_split
+from audits.prediction_sets.certify import tune_saps, tune_split
 from scm import InputError
 from scm.prediction_sets import SAPS, ScoreThreshold
 
 N = 199
+SAPS_WEIGHTS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35)
 
 
 def study(seed=0, dtype=float, skill=0.85):
@@ -141,3 +142,13 @@ def test_some_violation_is_tolerated_at_the_certified_thresholds_and_at_no_other
         exposed = curves.narrowed(curves.left_out.sizes, thresholds) > 0
         assert ((target.tolerated_violation(curves, thresholds) > 0) == certified)[exposed].all()
         assert 0 < certified.mean() < 1
+
+
+def test_the_cases_that_a_summed_loss_needs_depend_on_alpha_over_the_worst_severity():
+    needed = [
+        HarmTarget(alpha=0.002 * worst, assume="interventional")
+        .certify(SetCurves(study(), severity={0: worst}))
+        .instances_needed
+        for worst in (1, 4)
+    ]
+    assert needed[0] == needed[1] >= 499
