@@ -10,7 +10,7 @@ import numpy as np
 
 from audits.answers.unaided import UnaidedData
 from scm.errors import InputError
-from scm.prediction_sets.predictors import SetPredictor, sets_at
+from scm.prediction_sets.predictors import SetPredictor
 
 _CELLS_AT_ONCE = 2**17
 _COUNTED_ONE_BY_ONE = 8
@@ -70,13 +70,6 @@ class Entries:
     def matrix(self) -> np.ndarray:
         """All of them."""
         return np.concatenate([entry for _, entry in self.chunks()])
-
-    def sets(self, threshold: float) -> np.ndarray:
-        """The masks of all sets at one threshold."""
-        masks = np.empty(self.data.scores.shape, bool)
-        for rows, entry in self.chunks():
-            masks[rows] = sets_at(entry, threshold)
-        return masks
 
     def entered(self, thresholds: np.ndarray) -> np.ndarray:
         """How many labels all sets together hold at each threshold."""

@@ -76,7 +76,6 @@ def test_a_label_is_in_the_set_from_its_own_threshold_on():
     places = np.unique(matrix)
     for count in (2, 20):
         assert curves.entries.entered(places[:count]).tolist() == list(range(60, 60 + count))
-    assert (curves.entries.sets(0.8) == ScoreThreshold().sets(curves.data.scores, 0.8)).all()
     assert [curves.entries.next_after(each) for each in places[[0, 5, -1]]] == [places[1], places[6], np.inf]
     assert curves.breakpoints().tolist() == [0, *places[1:], 1]
     few = curves.breakpoints(30)
