@@ -224,11 +224,11 @@ class Columns(NumericColumns):
         """The labels `as_written`, less those that are missing in this role, and with one spelling for each."""
         codes, labels = self.as_written(name)
         marks = missing_marks(labels, coded)
-        marked = np.append(marks, False)[codes]
+        written = codes
         codes, labels = _without(codes, labels, marks)
         self.check_missing(name, codes < 0, allowed=allow_missing)
-        if marked.any():
-            self.note(f"{self.point_at(name, marked)} is read as missing.")
+        if marks.any():
+            self.note(f"{self.point_at(name, np.append(marks, False)[written])} is read as missing.")
             labels = label_texts(labels)
         kept = mask(labels.isin(WRITTEN_MARKS))
         if kept.any() and not labels[~kept].str.fullmatch("[A-Z]{2}").any():

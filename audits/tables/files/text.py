@@ -230,9 +230,10 @@ class _Parser:
                 cells, odd = self._parse(file, layout.width, layout.header_lines, layout.encoding)
         if odd:
             cells = self._with_odd_rows(cells, odd)
-        # Text is copied out from between the floats, so that their memory can be handed back.
-        columns = [each if each.type == pa.float64() else each.combine_chunks() for each in cells.columns]
-        cells = pa.table(columns, cells.column_names)
+        if self.floats:
+            # Text is copied out from between the floats, so that their memory can be handed back.
+            columns = [each if each.type == pa.float64() else each.combine_chunks() for each in cells.columns]
+            cells = pa.table(columns, cells.column_names)
         body: pd.DataFrame = cells.to_pandas(types_mapper={pa.large_string(): TEXT}.get, use_threads=False)
         return body
 
