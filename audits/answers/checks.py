@@ -50,11 +50,15 @@ def enough_people(panel: Panel, argument: str) -> Check:
     return Check(name, "passed", f"{detail}{FEWEST_PEOPLE} are needed.", decisive=False)
 
 
+def _are_flags(scores: np.ndarray, scores_are: str) -> bool:
+    best = scores.min(axis=1) if scores_are == "nonconformity" else scores.max(axis=1)
+    return bool(best.min() == best.max() and np.isin(scores, (0, 1)).all())
+
+
 def graded_scores(scores: np.ndarray, scores_are: str) -> Check:
     """Scores of 0 and 1 are a classifier's answer, and not its probabilities."""
     name = "graded scores"
-    best = scores.min(axis=1) if scores_are == "nonconformity" else scores.max(axis=1)
-    if best.min() < best.max() or not np.isin(scores, (0, 1)).all():
+    if not _are_flags(scores[:1], scores_are) or not _are_flags(scores, scores_are):  # One row mostly settles it.
         return Check(name, "passed", "The scores are more than flags of 0 and 1.", decisive=False)
     detail = (
         "Every score is 0 or 1. Such flags give the classifier's answer but not how sure it is, so a threshold cannot "

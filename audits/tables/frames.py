@@ -97,7 +97,7 @@ def aligned(first: object, others: Mapping[str, object], *, ids: object = None) 
 def _aligned(first: object, others: Mapping[str, object], ids: object, convert: Callable[[object], A]) -> dict[str, A]:
     own = first.index if isinstance(first, pd.Series | pd.DataFrame) else None
     names = [] if own is None or _is_default(own) else [own]
-    if ids is not None:
+    if ids is not None and any(isinstance(values, pd.Series | pd.DataFrame) for values in others.values()):
         names.append(pd.Index(aligned(first, {"ids": ids})["ids"].ravel()))
     arrays = {}
     by_position = {"the rows": own} if own is not None else {}

@@ -234,7 +234,7 @@ class _Parser:
             # Text is copied out from between the floats, so that their memory can be handed back.
             columns = [each if each.type == pa.float64() else each.combine_chunks() for each in cells.columns]
             cells = pa.table(columns, cells.column_names)
-        body: pd.DataFrame = cells.to_pandas(types_mapper={pa.large_string(): TEXT}.get, use_threads=False)
+        body: pd.DataFrame = cells.to_pandas(types_mapper={pa.large_string(): TEXT}.get)
         return body
 
     @property
