@@ -139,7 +139,7 @@ def commands() -> str:
 PAGES = {"reference/api.md": api, "reference/commands.md": commands}
 
 if __name__ == "__main__":
-    from scenarios.demo.sets import sets_stop
+    from scenarios.demo.tour import sets_stop
     from scenarios.demo.view import draw_experts
     from scm.report import Plot
 

@@ -11,8 +11,15 @@ import numpy as np
 import pandas as pd
 
 from audits.opm.analysis import PolicyQuestion, analyse
-from audits.opm.baseline import check_no_copy, check_no_id, read_baseline
-from audits.opm.columns import check_outcome, check_roles, read_clusters, read_subgroups
+from audits.opm.columns import (
+    check_no_copy,
+    check_no_id,
+    check_outcome,
+    check_roles,
+    read_baseline,
+    read_clusters,
+    read_subgroups,
+)
 from audits.opm.estimation.nuisance import Models
 from audits.opm.estimation.repeats import MAX_REPEATS
 from audits.opm.learning.learners import Model

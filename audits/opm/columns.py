@@ -1,10 +1,16 @@
-"""The columns that trials and logs share, read and checked."""
+"""The columns of trials and logs, read and checked. Those that are adjusted for may be numbers, times or labels."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
+from audits.opm.learning.encoding import FEW_LABELS
+from audits.repeated import key_names
 from audits.tables import Table
+from scm.columns.times import read_times
 from scm.errors import InputError
 
 MAX_SUBGROUPS = 100
@@ -69,3 +75,78 @@ def read_clusters(table: Table, name: str | None, arms: dict[str, np.ndarray]) -
                 "be told from an effect. They must come from at least two clusters."
             )
     return codes
+
+
+MANY_DATES = 50
+"""With more different dates than this, their place in the year, the week and the day is adjusted for as well."""
+ROWS_PER_PERIOD = 10
+YEAR = 365.2425
+FEWEST_IDS = 20
+"""In fewer rows than this, different whole numbers are not taken for ids."""
+
+
+def read_baseline(table: Table, names: Sequence[str], categorical: Sequence[str], *, cycles: bool) -> pd.DataFrame:
+    """Numbers and times as floats, and the rest as text. With `cycles`, dates get columns for what recurs."""
+    declared = {table.column(name) for name in categorical}
+    columns: dict[str, pd.Series] = {}
+    for name in dict.fromkeys(map(table.column, names)):
+        times = None if name in declared or _has_few_labels(table, name) else read_times(table, name)
+        if times is None:
+            columns[name] = table.features([name], categorical=declared)[name]
+            continue
+        table.note(f"column {name!r}: read as {'dates' if times.are_dates else 'durations'}, in days.")
+        columns[name] = pd.Series(times.days)
+        if cycles and times.are_dates and columns[name].nunique() > MANY_DATES:
+            columns |= {f"{name} ({part})": values for part, values in _cycles(columns[name]).items()}
+    return pd.DataFrame(columns)
+
+
+def _has_few_labels(table: Table, name: str) -> bool:
+    """A few periods with many rows each need no order: as labels they are adjusted for in full, whatever they mean."""
+    cells = table.cells(name)
+    return cells.dtype.kind not in "fiub" and cells.nunique() <= min(FEW_LABELS, len(cells) / ROWS_PER_PERIOD)
+
+
+def _cycles(days: pd.Series) -> dict[str, pd.Series]:
+    """The parts of dates that vary and come round again. The first day of 1970 was a Thursday."""
+    span = days.max() - days.min()
+    parts = {"day of the year": (days % YEAR // 1, YEAR), "day of the week": ((days // 1 + 3) % 7, 7)}
+    parts["hour"] = (24 * (days % 1), 1)
+    return {name: values for name, (values, length) in parts.items() if span > 1.5 * length and values.nunique() > 1}
+
+
+def check_no_id(table: Table, columns: pd.DataFrame, names: Sequence[str]) -> None:
+    """Refuse a confounder that tells each row from all others, and so leaves nobody alike."""
+    for name in map(table.column, names):
+        column = columns[name].dropna()
+        if column.dtype.kind != "f":
+            is_id = 2 * int((column.value_counts() == 1).sum()) > len(columns)
+            advice = "Leave it out, or group its labels."
+        else:
+            is_serial = column.max() - column.min() + 1 == len(column)
+            is_named = key_names([name])
+            is_whole = table.is_numeric(name) and len(column) >= FEWEST_IDS and (column % 1 == 0).all()
+            is_id = bool((is_serial or is_named) and is_whole and column.is_unique)
+            advice = "Leave it out. If it gives the order in time, pass a date in its place."
+        if is_id:
+            raise InputError(
+                f"{table.source}, column {name!r} is an id, and cannot be one of `confounders`: it has "
+                f"{column.nunique():,} different values in {len(columns):,} rows, so hardly any two people are alike "
+                f"in it. {advice}"
+            )
+
+
+def check_no_copy(table: Table, columns: pd.DataFrame, names: Sequence[str], treatment: np.ndarray) -> None:
+    """Refuse a column that only spells the treatment another way, such as a dose or the name of the arm."""
+    for name in map(table.column, names):
+        codes, values = pd.factorize(columns[name], use_na_sentinel=False)
+        in_treated = np.bincount(codes[treatment], minlength=len(values)) > 0
+        in_untreated = np.bincount(codes[~treatment], minlength=len(values)) > 0
+        if (in_treated & in_untreated).any():
+            continue
+        is_few_labels = columns[name].dtype.kind != "f" and len(values) <= len(codes) / 10
+        if is_few_labels or min(in_treated.sum(), in_untreated.sum()) == 1:
+            raise InputError(
+                f"{table.source}, column {name!r} copies the treatment: its value alone tells who was treated, so no "
+                "treated person can be compared with an untreated one. Adjust only for what was known beforehand."
+            )

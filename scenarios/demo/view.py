@@ -8,10 +8,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from scenarios.demo.deferral import ALPHA, HANDOVER_EFFECTS, DeferralStop
-from scenarios.demo.opm import PATIENTS, REPEATS, OPMStop
-from scenarios.demo.sets import BOUNDS, SHOWN, UNITS, SetsStop
-from scenarios.demo.tour import ASSUMPTIONS, Tour
+from scenarios.demo.tour import (
+    ALPHA,
+    ASSUMPTIONS,
+    BOUNDS,
+    HANDOVER_EFFECTS,
+    PATIENTS,
+    REPEATS,
+    SETS_UNITS,
+    SHOWN,
+    DeferralStop,
+    OPMStop,
+    SetsStop,
+    Tour,
+)
 from scm.report import Block, Brief, Plot, Report, Section, readable
 from scm.report.numbers import fixed, percent, ranged
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, axes
@@ -19,6 +29,7 @@ from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
 
 BOUND_NAMES = {"harm_lower": "identified harm", "harm_upper": "upper bound", "harm_upper_paper": "paper's upper bound"}
 
@@ -65,9 +76,6 @@ def draw_handovers(stop: DeferralStop, ax: Axes) -> None:
     ax.legend(fontsize=9)
 
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _BRIEF = Brief(
     harm="A case or a patient that would have gone well without the model, and goes badly with it.",
     compared_with="The same people with no model: experts who answer alone, and patients who get the usual care.",
@@ -113,8 +121,8 @@ def _sets_section(stop: SetsStop) -> Section:
     blocks: list[Block] = [
         "Three simulated experts, equally accurate alone, must each answer from a prediction set: the classifier's top "
         f"label, and every label with a score of at least {percent(1 - SHOWN, 0)} (a threshold of {SHOWN}). Harm is a "
-        f"case that they get right alone and wrong with the set. The audit sees only unaided answers, to {UNITS:,} "
-        "cases. From these it identifies some harm, and puts an upper bound on all of it.",
+        f"case that they get right alone and wrong with the set. The audit sees only unaided answers, to "
+        f"{SETS_UNITS:,} cases. From these it identifies some harm, and puts an upper bound on all of it.",
         table.rename(columns=names),
         "The first expert ranks the labels once, which gives counterfactual monotonicity. The second thinks afresh for "
         "each set, which leaves only interventional monotonicity. A narrowed set misleads the third, so neither holds. "

@@ -21,9 +21,19 @@ from scenarios.scenario import Scenario
 from scenarios.study.cells import Cell, Plan
 from scenarios.study.cluster import RESUME, on_cluster
 from scenarios.study.frames import diagnose, result_frames
-from scenarios.study.record import CELLS, RECORD, changed_versions, check_folder, read_record, versions, write_record
+from scenarios.study.record import (
+    CELLS,
+    RECORD,
+    Store,
+    changed_versions,
+    check_folder,
+    open_store,
+    read_record,
+    read_store,
+    versions,
+    write_record,
+)
 from scenarios.study.result import Study
-from scenarios.study.store import Store, open_store, read_store
 from scm.errors import InputError, check_count
 from scm.report.progress import progress_bar
 

@@ -15,6 +15,10 @@ from scm.node import Node
 from scm.noise import Integers, Normal, Uniform
 from scm.policy import defers
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+
 ALWAYS = 0.0
 """The threshold at which advice is shown on every case."""
 
@@ -148,9 +152,6 @@ def _normal_cdf(values: np.ndarray) -> np.ndarray:
 
     return np.asarray(ndtr(values))
 
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_ROWS = 20_000_000
 

@@ -16,6 +16,10 @@ from scm.queries.outcomes import Outcomes
 from scm.result import Result
 from scm.states import State, is_text
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+
 _REACH = 12.0
 _CELLS = 2**22
 _HALVINGS = 45
@@ -59,9 +63,6 @@ def _integrate(means: np.ndarray, spread: float, predicate: Predicate, points: i
     changes = np.where(left, -1, 1) * ndtr(-high)
     return np.asarray(np.clip(holds[:, 0] + np.bincount(rows, changes, len(means)), 0, 1))
 
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_LISTED = 30
 """A numeric node with more values than this, and no declared states, is summed up by its mean."""

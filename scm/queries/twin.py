@@ -15,6 +15,10 @@ from scm.queries.domains import intervene
 from scm.shifts import Copy, step_name, steps_of
 from scm.structure import Action, Structure, ancestors, causal_graph
 
+if TYPE_CHECKING:
+    import networkx as nx
+
+
 BEFORE = 0
 AFTER = 1
 THIRD = 2
@@ -105,10 +109,6 @@ class Twin:
 def _chain(names: list[str], steps: list[Node]) -> dict[str, Node]:
     copies = [Copy(previous) for previous in names[len(steps) - 1 : -1]]
     return dict(zip(names, [*steps, *copies], strict=True))
-
-
-if TYPE_CHECKING:
-    import networkx as nx
 
 
 def twin_graph(model: Structure, do: Action) -> nx.DiGraph[str]:

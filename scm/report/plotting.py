@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 HARM = "#d55e00"
@@ -29,10 +31,6 @@ def axes(ax: Axes | None = None) -> Axes:
 def plain(text: object) -> str:
     """A user's text as a label: matplotlib would read what stands between two dollar signs as mathematics."""
     return str(text).replace("$", r"\$")
-
-
-if TYPE_CHECKING:
-    from matplotlib.axis import Axis
 
 
 def percent_axis(*each: Axis) -> None:

@@ -9,8 +9,16 @@ from pathlib import Path
 
 from audits.tables.files.streams import check_size
 from audits.tables.files.text import read_text
-from audits.tables.files.typed import ARROW_FORMATS, STATISTICS_FORMATS, read_arrow, read_matrix, read_statistics
-from audits.tables.files.workbooks import WORKBOOKS, read_workbook, sheet_names
+from audits.tables.files.typed import (
+    ARROW_FORMATS,
+    STATISTICS_FORMATS,
+    WORKBOOKS,
+    read_arrow,
+    read_matrix,
+    read_statistics,
+    read_workbook,
+    sheet_names,
+)
 from audits.tables.table import Table, free_memory
 from scm.columns.grid import Reading
 from scm.errors import InputError

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
-from audits.prediction_sets.experiment.plots import draw_strata
+from audits.prediction_sets.experiment.view import draw_strata
 from scenarios.papers.prediction_sets.data import CLASSIFIERS
 from scenarios.papers.prediction_sets.runs import ALPHAS, FIGURES, INTERVENTIONAL_ALPHAS, Runs
 from scenarios.papers.prediction_sets.splits import Splits

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from scenarios import Scenario, load_study, run_scenario
-from scenarios.study.store import read_store
+from scenarios.study.record import read_store
 from scm import InputError
 
 SMALL = "replications = 2\nparameters = { n = 50, truth_units = 1000 }\n"

@@ -16,7 +16,7 @@ import pytest
 
 from scenarios import Scenario, load_scenario, load_study, run_scenario
 from scenarios.study import record
-from scenarios.study.store import open_store
+from scenarios.study.record import open_store
 from scm import InputError
 
 SLOW = "[parameters]\npause = 0.02\n[grid]\np = [0.2, 0.5]"
