@@ -132,3 +132,8 @@ def test_rules_that_differ_only_in_the_order_of_right_answers_are_not_called_the
     other = np.where(rank < 20, rank, 200 - rank)
     found = ConfidenceAreas.of({"distance": rank, "top_score": other, "combined": rank}, rank >= 20, rank, 0, 50)
     assert (found.verdict("combined", "distance"), found.verdict("combined", "top_score")) == ("same", "inconclusive")
+
+
+def test_the_curve_of_an_odd_number_of_rows_is_counted_by_hand():
+    curve = accuracy_curve(np.array([3, 1, 2]), np.array([True, False, True]))
+    assert curve == pytest.approx([2 / 3, 1, 1])

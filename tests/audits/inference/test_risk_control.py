@@ -8,7 +8,7 @@ from scipy import stats
 from audits.inference.certificates import Certificate
 from audits.inference.panel import Panel
 from audits.inference.risk_bounds import RiskBound
-from audits.inference.risk_control import control_risk, padded_total
+from audits.inference.risk_control import control_risk, padded_total, term_bound
 from audits.inference.steps import Loss, Steps
 from scm import InputError
 
@@ -179,3 +179,8 @@ def test_a_panels_range_is_where_each_padded_total_is_within_its_budget(confiden
     assert 20 < passes.sum() < 180
     assert found.covers(grid).tolist() == passes.tolist()
     assert found.high + 1e-12 not in found
+
+
+@pytest.mark.parametrize(("confidence", "terms", "each"), [(0.9, 2, 0.95), (0.4, 2, 0.7), (0.25, 3, 0.75)])
+def test_terms_share_the_chance_of_failing(confidence, terms, each):
+    assert term_bound(confidence, 1.0, terms).confidence == pytest.approx(each)
