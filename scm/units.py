@@ -18,6 +18,11 @@ from scm.noise import Noise
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
+BLOCK = 65_536
+"""Units that share one random stream. Changing it would change what every seed gives."""
+MAX_VALUES = 1_000_000_000
+"""The most noise values held at once (8 GB)."""
+_BLOCKS_A_TASK = 16
 
 
 def in_order(job: Callable[[Task], Outcome], tasks: Sequence[Task], threads: int | None = None) -> Iterator[Outcome]:
@@ -39,15 +44,6 @@ def in_order(job: Callable[[Task], Outcome], tasks: Sequence[Task], threads: int
             yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-BLOCK = 65_536
-"""Units that share one random stream. Changing it would change what every seed gives."""
-
-MAX_VALUES = 1_000_000_000
-"""The most noise values held at once (8 GB)."""
-
-_BLOCKS_A_TASK = 16
 
 
 def side_stream(name: str, purpose: str) -> str:

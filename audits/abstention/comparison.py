@@ -18,6 +18,11 @@ from audits.inference.means import share
 from scm.estimate import Estimate
 from scm.moved import keep_former_names
 
+RESAMPLES = 1000
+RULES = CONFIDENCES | {"random": "random rejection"}
+PAIRS = (("distance", "random"), ("distance", "top_score"), ("combined", "top_score"), ("combined", "distance"))
+LEAST_EVIDENCE = 10  # groups with a wrong answer, and with a right one, below which a bootstrap cannot be trusted
+
 
 def accuracy_curve(confidence: np.ndarray, correct: np.ndarray) -> np.ndarray:
     """The accuracy of the accepted rows when the 0, 1, ..., n - 1 least confident are rejected.
@@ -42,9 +47,6 @@ def area_range(fewest: float, most: float) -> tuple[float, float]:
     It is least when the wrong answers are rejected first, and greatest when they are rejected last.
     """
     return float(fewest + special.xlogy(1 - fewest, 1 - fewest)), float(most - special.xlogy(most, most))
-
-
-RESAMPLES = 1000
 
 
 def ratio(top: Estimate, bottom: Estimate, value: float) -> Estimate:
@@ -75,11 +77,6 @@ def bootstrap(
         low, high = np.quantile(drawn, [0.025, 0.975])
         estimates[name] = Estimate(value, float(drawn.std()), float(low), float(high), kinds.size)
     return estimates
-
-
-RULES = CONFIDENCES | {"random": "random rejection"}
-PAIRS = (("distance", "random"), ("distance", "top_score"), ("combined", "top_score"), ("combined", "distance"))
-LEAST_EVIDENCE = 10  # groups with a wrong answer, and with a right one, below which a bootstrap cannot be trusted
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,29 @@ if TYPE_CHECKING:
 
 STYLES = {"distance": (MAIN, "-"), "top_score": (SECOND, "-"), "combined": (THIRD, ":"), "random": (MUTED, "--")}
 LAST_RATE = 0.9  # beyond it so few rows are left that the curves are noise
+TERMS = {
+    "rejected": "Given no answer, so that someone else must decide the row. The classifier abstains.",
+    "counterfactual": "A copy of a row with a few values changed, for which the classifier gives another answer.",
+    "counterfactual distance": (
+        "How far a row is from the nearest changed copy that gets another answer. A number counts in standard "
+        "deviations, and another category as 1."
+    ),
+    "top score": "The classifier's own probability, or margin, for the answer that it gives.",
+    "combined confidence": "The chance of a right answer, estimated from the top score and the distance together.",
+    "tuning row": "A row on which the threshold was chosen. The classifier was not fitted on it.",
+    "test row": "A row that was used neither to fit the classifier nor to choose the threshold.",
+    "classification quality": "The share of rows that are either accepted and right, or rejected and wrong.",
+    "rejection quality": "How many times as often a wrong answer is rejected as a right one. Chance gives 1.",
+}
+AREA = (
+    "Each rule rejects its least confident rows first. Its average error is the error rate on accepted rows, averaged "
+    "over all rejection rates (the area under the risk-coverage curve), so lower is better."
+)
+EXAMPLES = (
+    "These test rows are spread evenly over the confidence. Each change was put to the classifier and gave the answer "
+    "shown. A rule describes the classifier near its row only."
+)
+OUTCOMES = "The further the wrong answers lie above the right ones, the better the confidence tells them apart."
 
 
 def accuracy_against_rejection(audit: AbstentionAudit, ax: Axes | None = None) -> Axes:
@@ -65,30 +88,6 @@ def confidence_by_outcome(audit: AbstentionAudit, ax: Axes | None = None) -> Axe
         ax.legend(frameon=False)
     return ax
 
-
-TERMS = {
-    "rejected": "Given no answer, so that someone else must decide the row. The classifier abstains.",
-    "counterfactual": "A copy of a row with a few values changed, for which the classifier gives another answer.",
-    "counterfactual distance": (
-        "How far a row is from the nearest changed copy that gets another answer. A number counts in standard "
-        "deviations, and another category as 1."
-    ),
-    "top score": "The classifier's own probability, or margin, for the answer that it gives.",
-    "combined confidence": "The chance of a right answer, estimated from the top score and the distance together.",
-    "tuning row": "A row on which the threshold was chosen. The classifier was not fitted on it.",
-    "test row": "A row that was used neither to fit the classifier nor to choose the threshold.",
-    "classification quality": "The share of rows that are either accepted and right, or rejected and wrong.",
-    "rejection quality": "How many times as often a wrong answer is rejected as a right one. Chance gives 1.",
-}
-AREA = (
-    "Each rule rejects its least confident rows first. Its average error is the error rate on accepted rows, averaged "
-    "over all rejection rates (the area under the risk-coverage curve), so lower is better."
-)
-EXAMPLES = (
-    "These test rows are spread evenly over the confidence. Each change was put to the classifier and gave the answer "
-    "shown. A rule describes the classifier near its row only."
-)
-OUTCOMES = "The further the wrong answers lie above the right ones, the better the confidence tells them apart."
 
 plot_of.register(AbstentionAudit, accuracy_against_rejection)
 

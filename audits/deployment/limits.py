@@ -8,6 +8,7 @@ import numpy as np
 
 STAKES = 0.95 * 0.5 ** np.arange(0, 8)
 """The shares of its wealth that each bettor risks on one value."""
+_STAKES = np.array([0.6, 0.25, 0.1, 0.04])
 
 
 def running_evidence_above(values: np.ndarray, limit: float) -> np.ndarray:
@@ -25,9 +26,6 @@ def running_evidence_above(values: np.ndarray, limit: float) -> np.ndarray:
         entered = np.logaddexp.accumulate(log_entering - growth[:-1])
         wealth = np.logaddexp(wealth, growth[1:] + entered - np.log(len(STAKES)))
     return np.asarray(np.logaddexp(wealth, np.log(held_back[1:])))
-
-
-_STAKES = np.array([0.6, 0.25, 0.1, 0.04])
 
 
 def limit_at_any_threshold(count: int, n: int, confidence: float) -> float:

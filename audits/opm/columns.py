@@ -14,6 +14,12 @@ from scm.columns.times import read_times
 from scm.errors import InputError
 
 MAX_SUBGROUPS = 100
+MANY_DATES = 50
+"""With more different dates than this, their place in the year, the week and the day is adjusted for as well."""
+ROWS_PER_PERIOD = 10
+YEAR = 365.2425
+FEWEST_IDS = 20
+"""In fewer rows than this, different whole numbers are not taken for ids."""
 
 
 def check_roles(table: Table, roles: Sequence[tuple[str, str | None]]) -> None:
@@ -75,14 +81,6 @@ def read_clusters(table: Table, name: str | None, arms: dict[str, np.ndarray]) -
                 "be told from an effect. They must come from at least two clusters."
             )
     return codes
-
-
-MANY_DATES = 50
-"""With more different dates than this, their place in the year, the week and the day is adjusted for as well."""
-ROWS_PER_PERIOD = 10
-YEAR = 365.2425
-FEWEST_IDS = 20
-"""In fewer rows than this, different whole numbers are not taken for ids."""
 
 
 def read_baseline(table: Table, names: Sequence[str], categorical: Sequence[str], *, cycles: bool) -> pd.DataFrame:

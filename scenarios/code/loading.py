@@ -25,6 +25,7 @@ from scm.errors import InputError, did_you_mean
 end_process = os._exit
 _callers: list[tuple[int, int]] = []
 _changing = threading.Lock()
+OWN_FILE = "Call it from a file of your own beside the scenario, and name that as file.py:name."
 
 
 @contextmanager
@@ -50,9 +51,6 @@ def _exit(status: int) -> NoReturn:
     if _caller() in _callers:
         raise SystemExit(status)
     end_process(status)
-
-
-OWN_FILE = "Call it from a file of your own beside the scenario, and name that as file.py:name."
 
 
 def in_own_file(reference: str) -> bool:

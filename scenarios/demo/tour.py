@@ -23,6 +23,18 @@ EXPERTS = {"shared": "shared noise", "fresh": "fresh noise", "misled": "misled"}
 SHOWN = 0.95
 SETS_UNITS = 40_000
 BOUNDS = ["harm_lower", "harm_upper", "harm_upper_paper"]
+PATIENTS = 4000
+REPEATS = 200
+RADIOTHERAPY = OPMModel(
+    p_x=[0.5, 0.5], untreated=[0.8, 0.2], treated=[0.8, 0.5], historic=1, threshold=0.6, good_outcome=1
+)
+PREVENTION = OPMModel(
+    p_x=[0.7, 0.3], untreated=[0.9, 0.5], treated=[0.92, 0.75], historic=0, threshold=0.7, treat="below", good_outcome=1
+)
+ALPHA = 0.02
+DEFERRAL_UNITS = 20_000
+HANDOVER_EFFECTS = {"unchanged": 0.0, "rattled": -1.5}
+ASSUMPTIONS = ("Every case, person and patient here is simulated. None of these figures is about real people.",)
 
 
 class SetsStop(NamedTuple):
@@ -58,17 +70,6 @@ def _place(row: pd.Series[float]) -> str:
     if truth > row["harm_upper"]:
         return "above the tight bound"
     return "inside the bounds" if truth > row["harm_lower"] else "below the bounds"
-
-
-PATIENTS = 4000
-REPEATS = 200
-
-RADIOTHERAPY = OPMModel(
-    p_x=[0.5, 0.5], untreated=[0.8, 0.2], treated=[0.8, 0.5], historic=1, threshold=0.6, good_outcome=1
-)
-PREVENTION = OPMModel(
-    p_x=[0.7, 0.3], untreated=[0.9, 0.5], treated=[0.92, 0.75], historic=0, threshold=0.7, treat="below", good_outcome=1
-)
 
 
 class OPMStop(NamedTuple):
@@ -123,11 +124,6 @@ def _interval(change: Estimate, truth: float) -> dict[str, float]:
     }
 
 
-ALPHA = 0.02
-DEFERRAL_UNITS = 20_000
-HANDOVER_EFFECTS = {"unchanged": 0.0, "rattled": -1.5}
-
-
 class DeferralStop(NamedTuple):
     """One row per person at the certified threshold, and a `curve` of audited harm and each one's true harm."""
 
@@ -150,9 +146,6 @@ def deferral_stop(seed: int) -> DeferralStop:
         curve[name] = truth.to_frame()["harm"]
         rows.append({"person": name, **certified, "true_harm": truth.harm[0].value})
     return DeferralStop(pd.DataFrame(rows), curve.iloc[1:])
-
-
-ASSUMPTIONS = ("Every case, person and patient here is simulated. None of these figures is about real people.",)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

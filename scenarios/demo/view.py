@@ -32,6 +32,16 @@ if TYPE_CHECKING:
 
 
 BOUND_NAMES = {"harm_lower": "identified harm", "harm_upper": "upper bound", "harm_upper_paper": "paper's upper bound"}
+_BRIEF = Brief(
+    harm="A case or a patient that would have gone well without the model, and goes badly with it.",
+    compared_with="The same people with no model: experts who answer alone, and patients who get the usual care.",
+    rests_on="Simulation. The truth is known here, so it can stand beside what an audit of the data would say.",
+    next_step="Run `causal-harm examples FOLDER` for small files to audit, and then audit your own data.",
+)
+_TERMS = {
+    "point": "A percentage point: from 50% to 51% is one point.",
+    "threshold": "The cut-off that turns a model's scores into decisions.",
+}
 
 
 def draw_experts(stop: SetsStop, grid: np.ndarray) -> None:
@@ -74,18 +84,6 @@ def draw_handovers(stop: DeferralStop, ax: Axes) -> None:
         ax.plot(curve["deferred"], curve[name], "o", color=colour, label=f"true harm, {name}")
     ax.set(xlabel="cases deferred to the person (%)", ylabel="cases harmed (%)")
     ax.legend(fontsize=9)
-
-
-_BRIEF = Brief(
-    harm="A case or a patient that would have gone well without the model, and goes badly with it.",
-    compared_with="The same people with no model: experts who answer alone, and patients who get the usual care.",
-    rests_on="Simulation. The truth is known here, so it can stand beside what an audit of the data would say.",
-    next_step="Run `causal-harm examples FOLDER` for small files to audit, and then audit your own data.",
-)
-_TERMS = {
-    "point": "A percentage point: from 50% to 51% is one point.",
-    "threshold": "The cut-off that turns a model's scores into decisions.",
-}
 
 
 @view_of.register(Tour)

@@ -28,6 +28,13 @@ from scm.policy import TreatmentPolicy, exceeds
 
 MOST_BANDS = 40
 FEWEST_IN_ARM = 15
+_CHECK_PEOPLE = 200_000
+_ASSUMPTIONS = (
+    "No trial shows one person's two outcomes. Here the same luck decides both, which harms fewest. Vary that with "
+    "the parameter coupling.",
+    "People in one band of the score are alike, and each band's mean outcomes are the trial's, chance included. The "
+    "true effect here is the trial's estimate, not the effect in real patients.",
+)
 
 
 def band_parameters(rows: pd.DataFrame, policy: TreatmentPolicy, *, numeric: bool) -> dict[str, object]:
@@ -106,15 +113,6 @@ def _spread(band: pd.DataFrame) -> float:
     """The standard deviation within arms."""
     deviations = band["outcome"] - band.groupby("treatment")["outcome"].transform("mean")
     return max(float(deviations.std(ddof=0)), 1e-9)
-
-
-_CHECK_PEOPLE = 200_000
-_ASSUMPTIONS = (
-    "No trial shows one person's two outcomes. Here the same luck decides both, which harms fewest. Vary that with "
-    "the parameter coupling.",
-    "People in one band of the score are alike, and each band's mean outcomes are the trial's, chance included. The "
-    "true effect here is the trial's estimate, not the effect in real patients.",
-)
 
 
 def world_like_trial(

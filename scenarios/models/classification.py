@@ -34,6 +34,11 @@ from scm.prediction_sets import (
 from scm.prediction_sets.experts import EXPERTS
 from scm.prediction_sets.model import answers_of, panel, same_readers
 
+MAX_CELLS = 50_000_000
+"""The most cases times classes in one simulated world."""
+_TASK_FIELDS = [each.name for each in fields(SimulatedTask)]
+_PREDICTORS: dict[str, SetPredictor] = {"threshold": ScoreThreshold(), "aps": APS(), "top-k": TopK()}
+
 
 @runtime_checkable
 class Task(Protocol):
@@ -45,13 +50,6 @@ class Task(Protocol):
 
     def nodes(self) -> dict[str, Node]:
         """The nodes `label`, `scores` and `appeal`, and any that they need."""
-
-
-MAX_CELLS = 50_000_000
-"""The most cases times classes in one simulated world."""
-
-_TASK_FIELDS = [each.name for each in fields(SimulatedTask)]
-_PREDICTORS: dict[str, SetPredictor] = {"threshold": ScoreThreshold(), "aps": APS(), "top-k": TopK()}
 
 
 class _Classification(BuiltinModel):

@@ -31,6 +31,7 @@ from scm.report.files import write_file
 RECORD = "record.toml"
 CELLS = "cells.sqlite"
 OUTPUTS = (CELLS, "results.csv", "diagnosis.csv", "report.html")
+FORMAT = 1
 
 
 class Record(NamedTuple):
@@ -109,9 +110,6 @@ def changed_versions(ran_with: Mapping[str, str]) -> str:
     return ", ".join(
         f"{name} {ran_with.get(name)} (now {now})" for name, now in versions().items() if ran_with.get(name) != now
     )
-
-
-FORMAT = 1
 
 
 class Store:

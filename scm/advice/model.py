@@ -24,6 +24,7 @@ ALWAYS = 0.0
 
 ITEM_NODES = ("label", "difficulty", "confidence", "advice")
 PERSON_NODES = ("skill", "trust")
+MAX_ROWS = 20_000_000
 
 
 def advice_model(
@@ -151,9 +152,6 @@ def _normal_cdf(values: np.ndarray) -> np.ndarray:
     from scipy.special import ndtr
 
     return np.asarray(ndtr(values))
-
-
-MAX_ROWS = 20_000_000
 
 
 def simulate_study(

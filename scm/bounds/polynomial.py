@@ -26,6 +26,10 @@ from scm.bounds.tree import Tree
 if TYPE_CHECKING:
     from pyscipopt import Expr, Model, Variable
 
+_FEASIBLE_WITHIN = 1e-7
+_POLISH_REACH = 1e-3
+_POLISH_SECONDS = 0.5
+
 
 @dataclass(eq=False)
 class Factor:
@@ -98,11 +102,6 @@ def _factored(weights: dict[tuple[int, ...], float]) -> list[list[Factor]]:
         sums[term[:-1]][term[-1]] = weight
     single = {event: Factor({event: 1.0}) for event in set().union(*sums)}
     return [[*(single[event] for event in first), Factor(last)] for first, last in sums.items()]
-
-
-_FEASIBLE_WITHIN = 1e-7
-_POLISH_REACH = 1e-3
-_POLISH_SECONDS = 0.5
 
 
 class GlobalSearch:

@@ -5,6 +5,8 @@ import numpy as np
 from scm.estimate import Estimate
 
 CALIBRATION_BANDS = 10
+CHANCE = 0.5
+ROUNDING = 1e-12
 
 
 def placements(ranks: np.ndarray, ones: np.ndarray, zeros: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
@@ -45,10 +47,6 @@ def calibration_error(score: np.ndarray, risk: np.ndarray, weights: np.ndarray, 
     if score.min() < 0 or score.max() > 1:
         return None
     return float(np.abs(np.bincount(bands, weights * (risk - score))).sum() / weights.sum())
-
-
-CHANCE = 0.5
-ROUNDING = 1e-12
 
 
 def auc_reassures(after: Estimate | float | None, change: Estimate | float | None, verdict: str) -> bool:

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _REACH = 12.0
 _CELLS = 2**22
 _HALVINGS = 45
+MAX_LISTED = 30
+"""A numeric node with more values than this, and no declared states, is summed up by its mean."""
 
 
 def chance(means: np.ndarray, spread: float, condition: object, predicate: Predicate) -> np.ndarray:
@@ -62,10 +64,6 @@ def _integrate(means: np.ndarray, spread: float, predicate: Predicate, points: i
         high = np.where(like_left, high, middle)
     changes = np.where(left, -1, 1) * ndtr(-high)
     return np.asarray(np.clip(holds[:, 0] + np.bincount(rows, changes, len(means)), 0, 1))
-
-
-MAX_LISTED = 30
-"""A numeric node with more values than this, and no declared states, is summed up by its mean."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -35,6 +35,16 @@ from scm.states import is_text
 from scm.structure import Structure, ancestors
 from scm.units import BLOCK, Units
 
+MAX_STEERED = 500
+"""The most noise values of one unit that are steered. Any others are drawn as the model draws them."""
+UNEXPLAINED = 1e-6
+"""Evidence that stays this unlikely under the best draws is refused, if a rare step of the model could explain it."""
+_REACHES = (FULL_REACH, 8.0, 6.0, 5.0, 4.0, 3.0)
+_ROUNDS = 80
+_PILOT_START = 2**40
+_CHUNK = BLOCK // 4
+Answer = TypeVar("Answer")
+
 
 def find_steps(model: Structure, names: list[str], known: Collection[str]) -> list[str]:
     """Those of `names`, in causal order, that step from continuous noise to a few values.
@@ -71,20 +81,6 @@ def _is_smooth(values: np.ndarray) -> bool:
         return False
     numbers = values.astype(float)
     return Domain("", None, numbers).is_continuous_at(numbers)
-
-
-MAX_STEERED = 500
-"""The most noise values of one unit that are steered. Any others are drawn as the model draws them."""
-
-UNEXPLAINED = 1e-6
-"""Evidence that stays this unlikely under the best draws is refused, if a rare step of the model could explain it."""
-
-_REACHES = (FULL_REACH, 8.0, 6.0, 5.0, 4.0, 3.0)
-_ROUNDS = 80
-_PILOT_START = 2**40
-_CHUNK = BLOCK // 4
-
-Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True, eq=False)

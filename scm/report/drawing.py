@@ -21,6 +21,13 @@ Point = tuple[float, float]
 _SWEEPS = 12
 _LANE = 0.4
 """The height that a passing edge takes, where a node takes 1."""
+MAX_DRAWN = 300
+"""The most nodes in one drawing."""
+_FONT = 9
+_GAP = 0.6
+"""Between columns, in inches."""
+_ROW = 0.55
+"""The height of a row, in inches."""
 
 
 def layered(graph: nx.DiGraph[str]) -> tuple[dict[str, Point], dict[tuple[str, str], list[Point]]]:
@@ -94,16 +101,6 @@ def _heights(
             fitted = isotonic_regression(np.array([np.mean(each) for each in near]) - offset).x
             height.update(zip(layer, fitted + offset, strict=True))
     return height
-
-
-MAX_DRAWN = 300
-"""The most nodes in one drawing."""
-
-_FONT = 9
-_GAP = 0.6
-"""Between columns, in inches."""
-_ROW = 0.55
-"""The height of a row, in inches."""
 
 
 def draw_graph(graph: nx.DiGraph[str], ax: Axes | None = None) -> Axes:

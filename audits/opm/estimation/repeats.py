@@ -23,6 +23,16 @@ from scm.policy import TreatmentPolicy
 
 SETTLED = 4
 """An interval's limit is clearly on its side of 0 when this many standard errors of the repeats lie between."""
+KEPT = 5
+"""Figures that decide no verdict use only the first few repeats."""
+STAGES = (5, 15, 45, 100)
+STAGES_WITH_FEATURES = (10, 30, 100)
+MAX_REPEATS = 1_000
+TESTS_OF_HARM = 3
+"""Harm is looked for over everyone, in those who gain treatment, and in those who lose it."""
+SECOND = "second_"
+ANY_AIM = Aim(1)
+Figures = dict[str, Estimate]
 
 
 def pooled(repeats: Sequence[Estimate]) -> Estimate:
@@ -51,19 +61,6 @@ def is_settled(repeats: Sequence[Estimate]) -> bool:
         return True
     wobble = float(np.std([each.value for each in repeats], ddof=1)) / math.sqrt(len(repeats))
     return min(abs(estimate.low), abs(estimate.high)) >= SETTLED * wobble
-
-
-KEPT = 5
-"""Figures that decide no verdict use only the first few repeats."""
-STAGES = (5, 15, 45, 100)
-STAGES_WITH_FEATURES = (10, 30, 100)
-MAX_REPEATS = 1_000
-TESTS_OF_HARM = 3
-"""Harm is looked for over everyone, in those who gain treatment, and in those who lose it."""
-SECOND = "second_"
-ANY_AIM = Aim(1)
-
-Figures = dict[str, Estimate]
 
 
 @dataclass(frozen=True, eq=False)

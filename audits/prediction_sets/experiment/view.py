@@ -27,6 +27,21 @@ _PREDICTIONS = {
     "accuracy_predicted": ("predicted from each case's answers", THIRD),
     "accuracy_mnl": ("predicted by the MNL", SECOND),
 }
+TERMS = {
+    "covering set": "A set that holds the true label.",
+    "MNL": "The paper's multinomial logit model, which predicts accuracy with sets from unaided answers.",
+    "power": "The chance that the test finds a fall of a given size, if there is one.",
+}
+_BOUNDS = (
+    "Measured accuracy, and bounds on harm that need no monotonicity. Harm lies between lower and upper; low and "
+    "high add 95% sampling error. Where a case has no response for its set, it is missing, and widens the ranges."
+)
+_PLACES = {
+    "all": "with every smaller covering set against the largest",
+    "pair": "between any one pair of sizes",
+    "label": "with every smaller covering set within any one label",
+}
+_SIZE = (8.0, 3.6)
 
 
 @plot_of.register(ExperimentCheck)
@@ -83,23 +98,6 @@ def draw_strata(frame: pd.DataFrame, rows: Sequence[tuple[str, str]], grid: np.n
     for (label, competence), panels in zip(rows, grid, strict=True):
         for difficulty, ax in zip(DIFFICULTIES, panels, strict=False):
             draw_stratum(frame, label, difficulty, competence, ax)
-
-
-TERMS = {
-    "covering set": "A set that holds the true label.",
-    "MNL": "The paper's multinomial logit model, which predicts accuracy with sets from unaided answers.",
-    "power": "The chance that the test finds a fall of a given size, if there is one.",
-}
-_BOUNDS = (
-    "Measured accuracy, and bounds on harm that need no monotonicity. Harm lies between lower and upper; low and "
-    "high add 95% sampling error. Where a case has no response for its set, it is missing, and widens the ranges."
-)
-_PLACES = {
-    "all": "with every smaller covering set against the largest",
-    "pair": "between any one pair of sizes",
-    "label": "with every smaller covering set within any one label",
-}
-_SIZE = (8.0, 3.6)
 
 
 @view_of.register(ExperimentCheck)

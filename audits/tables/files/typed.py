@@ -37,6 +37,7 @@ _TIME_FORMAT = re.compile(r"^%-?[td]|DATE|TIME|YY|DD|8601|HHMM|^TOD|YMD|MDY")
 _DAY_SECONDS = 86_400
 _FAR = 600_000
 """No date with a smaller number of days, or of seconds, is outside the years 1 to 9999."""
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
 
 def read_matrix(path: Path, reading: Reading) -> Table:
@@ -240,9 +241,6 @@ def _decoded(
 def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
     frame.index = pd.RangeIndex(1, len(frame) + 1)
     return frame
-
-
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
 
 def sheet_names(path: Path) -> list[str]:

@@ -11,6 +11,9 @@ from typing import Literal
 from scm.opm.exact.rational import sign
 
 Column = Sequence[Fraction]
+ByGroup = tuple[Fraction, ...]
+Verdict = Literal["harmful", "beneficial", "unchanged"]
+VERDICTS: dict[int, Verdict] = {-1: "harmful", 0: "unchanged", 1: "beneficial"}
 
 
 @dataclass(frozen=True)
@@ -67,11 +70,6 @@ def individual_harm(p_x: Column, good_untreated: Column, good_treated: Column, n
             independent += people * before * (1 - after)
             upper += people * min(before, 1 - after)
     return IndividualHarm(lower, independent, upper)
-
-
-ByGroup = tuple[Fraction, ...]
-Verdict = Literal["harmful", "beneficial", "unchanged"]
-VERDICTS: dict[int, Verdict] = {-1: "harmful", 0: "unchanged", 1: "beneficial"}
 
 
 @dataclass(frozen=True, repr=False, eq=False)

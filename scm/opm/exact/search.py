@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 
 
 MAX_STEPS = 1_000_000
+MAX_SEARCH_GROUPS = 2_000_000  # cases times groups, over all families
+EXAMPLES_KEPT = 5
+CAVEAT = "A counterexample is exact and disproves the rule. Finding none among random cases does not prove it."
+Rule = Callable[[CaseAnalysis], str | RuleAnswer | None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,13 +111,6 @@ FAMILIES = {
     "historic_random": CaseFamily(historic="random"),
     "treat_below": CaseFamily(treat="below"),
 }
-
-
-MAX_SEARCH_GROUPS = 2_000_000  # cases times groups, over all families
-EXAMPLES_KEPT = 5
-CAVEAT = "A counterexample is exact and disproves the rule. Finding none among random cases does not prove it."
-
-Rule = Callable[[CaseAnalysis], str | RuleAnswer | None]
 
 
 @dataclass(frozen=True)
