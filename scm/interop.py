@@ -16,7 +16,7 @@ from pgmpy.factors.continuous import LinearGaussianCPD
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
-from scm.bounds.graph import quoted
+from scm.bounds.graph import written_name
 from scm.bounds.parsing import as_graph
 from scm.errors import InputError, ModelError, did_you_mean
 from scm.mechanisms.additive import Linear
@@ -245,9 +245,9 @@ class _MarksLatents:
         """The graph in dagitty's syntax, with `[latent]` on each latent node."""
         edges = sorted(self.edges)
         joined = {name for edge in edges for name in edge}
-        lines = [f"{quoted(name)} [latent]" for name in sorted(self.latents)]
-        lines += [f"{quoted(parent)} -> {quoted(child)}" for parent, child in edges]
-        lines += [quoted(name) for name in sorted(set(self.nodes) - joined - self.latents)]
+        lines = [f"{written_name(name)} [latent]" for name in sorted(self.latents)]
+        lines += [f"{written_name(parent)} -> {written_name(child)}" for parent, child in edges]
+        lines += [written_name(name) for name in sorted(set(self.nodes) - joined - self.latents)]
         return "\n".join(["dag {", *lines, "}"])
 
 

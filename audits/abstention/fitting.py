@@ -24,6 +24,7 @@ from audits.abstention.sample import Sample, hold_out
 from audits.checks import Check
 from audits.inference.chance import no_better_than_chance
 from scm.errors import InputError, quoted
+from scm.fitting.feeds import Feed
 from scm.fitting.own_models import OwnModel
 from scm.mechanisms.features import fitted_columns, with_categories
 from scm.report.numbers import percent
@@ -109,7 +110,21 @@ def _checked(
     chance = _check_chance(box.answers(frame.iloc[checked]), labels[checked])
     places = {label: place for place, label in enumerate(spelt.tolist())}
     search_order = sorted(classes.tolist(), key=lambda label: places.get(label, len(places)))
-    return Fitted(box, labels, unseen, search_order, [_check_same(refitted), _check_known(unknown), chance])
+    checks = [_check_same(refitted), _check_known(unknown), chance]
+    if isinstance(model, OwnModel) and model.feed_ is not None and model.feed_.levels and not model.feed_.keeps_text:
+        checks.append(_check_indicators(model.feed_))
+    return Fitted(box, labels, unseen, search_order, checks)
+
+
+def _check_indicators(feed: Feed) -> Check:
+    name = "labels as indicators"
+    if not feed.pooled:
+        return Check(name, "passed", "The classifier takes no text, so each label got an indicator.", decisive=False)
+    detail = (
+        f"The classifier takes no text, and got indicators of only the {feed.most_labels} commonest labels of "
+        f"{quoted(feed.pooled)}. The others all look alike to it. To keep them apart, give it an encoder of its own."
+    )
+    return Check(name, "failed", detail, decisive=False)
 
 
 def _check_same(refitted: bool) -> Check:

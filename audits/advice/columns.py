@@ -14,7 +14,7 @@ from audits.advice.study import FEWEST_IN_ARM, NOT_RECORDED, RIGHT, WRONG, Advic
 from audits.answers.checks import varied_answers
 from audits.checks import Check
 from audits.inference.dependence import SIGNIFICANCE, Factor, bands_of
-from audits.inference.tails import independence_p_value
+from audits.inference.tails import pearson_p_value
 from audits.repeated import check_one_row_each, read_ids
 from audits.tables import Table
 from scm.errors import InputError
@@ -150,7 +150,7 @@ def _gathers(loss: np.ndarray, codes: np.ndarray) -> bool:
     if len(sizes) < 2 or not loss.var():
         return False
     spread = sizes @ (np.bincount(codes, loss) / sizes - loss.mean()) ** 2 / loss.var() / (len(sizes) - 1)
-    return bool(spread > _DESIGN_EFFECT and independence_p_value(codes, loss.astype(np.intp)) < SIGNIFICANCE)
+    return bool(spread > _DESIGN_EFFECT and pearson_p_value(codes, loss.astype(np.intp)) < SIGNIFICANCE)
 
 
 def _other_factors(table: Table, columns: Columns) -> list[Factor]:

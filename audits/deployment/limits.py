@@ -8,7 +8,8 @@ import numpy as np
 
 STAKES = 0.95 * 0.5 ** np.arange(0, 8)
 """The shares of its wealth that each bettor risks on one value."""
-_STAKES = np.array([0.6, 0.25, 0.1, 0.04])
+_BETS = np.array([0.6, 0.25, 0.1, 0.04])
+"""The bets that a limit mixes, as shares of the number of cases."""
 
 
 def running_evidence_above(values: np.ndarray, limit: float) -> np.ndarray:
@@ -39,11 +40,11 @@ def limit_at_any_threshold(count: int, n: int, confidence: float) -> float:
     from scipy import optimize, special
 
     rates = np.arange(n - count, n + 1)
-    bets = n * _STAKES
+    bets = n * _BETS
     bets = bets[bets < rates[0]]
     if not len(bets):
         return 1.0
-    log_start = np.log1p(-bets[:, None] / rates).sum(axis=1) - np.log(len(_STAKES))
+    log_start = np.log1p(-bets[:, None] / rates).sum(axis=1) - np.log(len(_BETS))
     needed = -np.log1p(-confidence)
 
     def surplus(total: float) -> float:

@@ -13,7 +13,7 @@ import pandas as pd
 from audits.tables import Table
 from scm.bounds.ranges import Ints
 from scm.columns.cells import folded, label_text, meant_positions, positions, yes_no
-from scm.columns.labelled import ValueLabels
+from scm.columns.labelled import UNLABELLED, ValueLabels
 from scm.errors import InputError, did_you_mean, quoted
 
 Value: TypeAlias = str | int | float | bool
@@ -22,7 +22,6 @@ MAX_FRACTIONS = 20
 """A column with more different values than this, not all of them whole, is taken to be continuous."""
 
 _FEW = 10
-_UNLABELLED = ValueLabels({})
 _OPPOSITES = {"yes": "no", "y": "n", "true": "false", "t": "f", "1": "0"}
 
 
@@ -34,7 +33,7 @@ class Variable:
     values: tuple[Value, ...]
     codes: Ints
     ordered: bool
-    labelled: ValueLabels = _UNLABELLED
+    labelled: ValueLabels = UNLABELLED
 
     @property
     def is_binary(self) -> bool:

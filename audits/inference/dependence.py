@@ -9,7 +9,7 @@ import numpy as np
 
 from audits.inference.design import Design
 from audits.inference.means import mean
-from audits.inference.tails import exact_tail, independence_p_value
+from audits.inference.tails import exact_tail, pearson_p_value
 from scm.report.numbers import percent
 
 SIGNIFICANCE = 0.005
@@ -47,7 +47,7 @@ def links(marked: np.ndarray, factors: Sequence[Factor], clusters: Sequence[np.n
     if marked.all() or not marked.any():
         return []
     tail = SIGNIFICANCE / 2 / max(sum(map(_comparisons, factors)), 1)
-    grouping = [codes for codes in clusters if independence_p_value(codes, marked.astype(np.intp)) < _CLUSTERED]
+    grouping = [codes for codes in clusters if pearson_p_value(codes, marked.astype(np.intp)) < _CLUSTERED]
     design = Design(len(marked), tuple(grouping))
     found = []
     for factor in factors:

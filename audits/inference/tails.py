@@ -46,7 +46,7 @@ def exact_tail(total: np.ndarray, right: np.ndarray, drawn: np.ndarray, observed
     return min(bound, max(float(circle[(sums - first[:, 0] @ repeats) % length].sum()), 0) + PRECISION)
 
 
-def independence_p_value(rows: np.ndarray, columns: np.ndarray) -> float:
+def pearson_p_value(rows: np.ndarray, columns: np.ndarray) -> float:
     """Pearson's test of two columns of codes. It visits only the cells that occur, where scipy needs them all."""
     width = int(columns.max()) + 1
     cells, seen = np.unique(rows * width + columns, return_counts=True)

@@ -31,7 +31,7 @@ from scm.report.files import write_file
 RECORD = "record.toml"
 CELLS = "cells.sqlite"
 OUTPUTS = (CELLS, "results.csv", "diagnosis.csv", "report.html")
-FORMAT = 1
+CELLS_FORMAT = 1
 
 
 class Record(NamedTuple):
@@ -145,7 +145,7 @@ def open_store(path: Path | None) -> Iterator[Store]:
                 connection.execute(f"PRAGMA {setting}")
             _check_format(connection, path)
             connection.execute("CREATE TABLE IF NOT EXISTS cells (cell INTEGER PRIMARY KEY, rows TEXT NOT NULL)")
-            connection.execute(f"PRAGMA user_version = {FORMAT}")
+            connection.execute(f"PRAGMA user_version = {CELLS_FORMAT}")
             yield Store(connection)
     except sqlite3.Error as error:
         hint = "Another run is using that folder." if "locked" in str(error) else "Choose another `out`."
@@ -172,5 +172,5 @@ def read_store(path: Path) -> Iterator[Store]:
 
 
 def _check_format(connection: sqlite3.Connection, path: Path | None) -> None:
-    if connection.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
+    if connection.execute("PRAGMA user_version").fetchone()[0] > CELLS_FORMAT:
         raise InputError(f"{path} was written by a later release. Upgrade causal-harm.")

@@ -53,10 +53,10 @@ class CausalGraph:
 
     def __str__(self) -> str:
         joined = set(itertools.chain(*self.edges, *self.confounded))
-        parts = [f"{quoted(cause)} -> {quoted(effect)}" for cause, effect in self.edges]
-        parts += [f"{quoted(first)} <-> {quoted(second)}" for first, second in self.confounded]
-        parts += [f"{quoted(name)} [latent]" for name in self.latent]
-        parts += [quoted(name) for name in self.nodes if name not in joined and name not in self.latent]
+        parts = [f"{written_name(cause)} -> {written_name(effect)}" for cause, effect in self.edges]
+        parts += [f"{written_name(first)} <-> {written_name(second)}" for first, second in self.confounded]
+        parts += [f"{written_name(name)} [latent]" for name in self.latent]
+        parts += [written_name(name) for name in self.nodes if name not in joined and name not in self.latent]
         return "; ".join(parts)
 
     @cached_property
@@ -155,7 +155,7 @@ class CausalGraph:
         return replace(self, nodes=nodes, edges=tuple(dict.fromkeys(edges)), confounded=confounded, latent=())
 
 
-def quoted(name: str) -> str:
+def written_name(name: str) -> str:
     """The name as it must stand in a graph's text."""
     if name.replace(".", "_").isidentifier() and name.lower() not in ("node", "edge", "graph", "subgraph"):
         return name

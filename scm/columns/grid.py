@@ -23,11 +23,10 @@ from scm.columns.cells import (
     may_be_text,
     positions,
 )
-from scm.columns.labelled import ValueLabels
+from scm.columns.labelled import UNLABELLED, ValueLabels
 from scm.errors import InputError, check_choice, check_count, did_you_mean
 
 HEADER_SEARCH_ROWS = 10
-_UNLABELLED = ValueLabels({})
 _DELIMITER_WORDS = {"tab": "\t", r"\t": "\t", "space": " "}
 
 
@@ -122,7 +121,7 @@ class Grid:
 
     def labels_of(self, name: str) -> ValueLabels:
         """The value labels of a column, of which most have none."""
-        return self.value_labels.get(self.column(name), _UNLABELLED) if self.value_labels else _UNLABELLED
+        return self.value_labels.get(self.column(name), UNLABELLED) if self.value_labels else UNLABELLED
 
     def as_given(self) -> pd.DataFrame:
         """Every column under the name that it came with, those with no name too."""

@@ -124,3 +124,6 @@ class ValueLabels:
     @cached_property
     def _codes(self) -> dict[str, str]:
         return {label: code for code, label in reversed(list(self.defined.items()))}
+
+
+UNLABELLED = ValueLabels({})

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 LABELS_SHOWN = 100
-"""A model that takes no text sees indicators of this many of a column's labels, the commonest."""
+"""How many of a column's labels get an indicator, unless the caller allows more. Each costs a number in every row."""
 
 _NUMBERS = ("boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty")
 
@@ -21,7 +21,8 @@ _NUMBERS = ("boolean", "integer", "floating", "mixed-integer-float", "decimal", 
 class Feed:
     """One form of a frame. `levels` has the labels of each text column, the commonest first.
 
-    Text becomes the dtype `text`, or "indicators". With `plain_names`, names hold only ASCII letters, digits and _.
+    Text becomes the dtype `text`, or "indicators" of its `most_labels` commonest labels. With `plain_names`, names
+    hold only ASCII letters, digits and _.
     A column in `means` has its gaps filled with that number, and gains an indicator of them. That follows it directly
     in a frame of numbers, and comes last beside text, where it would shift the places by which a model picks columns.
     """
@@ -30,6 +31,7 @@ class Feed:
     text: str
     plain_names: bool = False
     means: Mapping[Hashable, float] = field(default_factory=dict)
+    most_labels: int = LABELS_SHOWN
 
     def __call__(self, frame: pd.DataFrame) -> pd.DataFrame:
         columns: list[tuple[str, pd.Series]] = []
@@ -57,13 +59,20 @@ class Feed:
         """Whether any column reaches the model as labels."""
         return bool(self.levels) and self.text != "indicators"
 
+    @property
+    def pooled(self) -> list[Hashable]:
+        """The columns whose rarest labels have no indicator, and so all look alike to the model."""
+        if self.keeps_text:
+            return []
+        return [name for name, labels in self.levels.items() if len(labels) - (None in labels) > self.most_labels]
+
     def _indicators(self, name: Hashable, column: pd.Series) -> Iterator[pd.Series]:
         levels = self.levels[name]
         codes = pd.Index(list(levels), dtype=object).get_indexer(pd.Index(column.astype(object)))
         for code, level in enumerate(levels):
             if level is None:
                 yield column.isna().astype(float)
-            elif code < LABELS_SHOWN:
+            elif code < self.most_labels:
                 yield pd.Series(codes == code, column.index, float)
 
     def _labels(self, name: Hashable, column: pd.Series) -> pd.Series:

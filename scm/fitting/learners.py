@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from scm.errors import InputError
 from scm.fitting.choice import AsNumbers, Estimator, held_out, pipelines, simplest_adequate, weighing
-from scm.fitting.columns import Column
+from scm.fitting.columns import MAX_STATES, Column
 from scm.fitting.own_models import OwnModel, is_classifier
 from scm.fitting.residuals import noise_like
 from scm.fitting.spread import fit_spread
@@ -63,7 +63,8 @@ class Learner:
         if estimator is None:
             candidates = self._candidates(features)
         elif is_classifier(estimator) == (self.target.states is not None):
-            candidates = {f"the given {type(estimator).__name__}": OwnModel(estimator, self.seed)}
+            own = OwnModel(estimator, self.seed, most_labels=MAX_STATES)
+            candidates = {f"the given {type(estimator).__name__}": own}
         elif self.target.states is None:
             raise InputError(f"Node {self.target.name!r} is continuous: give it a regressor, or list its `states`.")
         else:

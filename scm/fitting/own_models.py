@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from sklearn.compose import make_column_selector
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 
-from scm.fitting.feeds import Feed, as_pandas, distinct_names, fed, levels_of
+from scm.fitting.feeds import LABELS_SHOWN, Feed, as_pandas, distinct_names, fed, levels_of
 from scm.mechanisms.features import first_inside, native_categories
 
 _SEEDS = ("random_state", "random_seed", "seed")
@@ -86,6 +87,7 @@ class OwnModel(BaseEstimator):  # type: ignore[misc]
     Each form is also offered under plain names. `feed_` is the form that was taken, or None if the frame was taken as
     it is. Give that as `feed` to spare a later fit the search. `levels` replaces the labels found in the frame.
     With them, a model that would pass over text, as one that selects numbers does, gets indicators. `means` fill gaps.
+    At most `most_labels` of a column's labels get an indicator, so a caller must heed `feed_.pooled`.
     """
 
     def __init__(
@@ -95,15 +97,17 @@ class OwnModel(BaseEstimator):  # type: ignore[misc]
         levels: Mapping[Hashable, Sequence[Hashable]] | None = None,
         feed: Feed | None = None,
         means: Mapping[Hashable, float] | None = None,
+        most_labels: int = LABELS_SHOWN,
     ) -> None:
         self.model = model
         self.seed = seed
         self.levels = levels
         self.feed = feed
         self.means = means
+        self.most_labels = most_labels
 
     def __sklearn_clone__(self) -> OwnModel:
-        return OwnModel(self.model, self.seed, self.levels, self.feed, self.means)
+        return OwnModel(self.model, self.seed, self.levels, self.feed, self.means, self.most_labels)
 
     def fit(self, rows: Any, target: np.ndarray, **options: object) -> Self:
         """If no form is taken, the error is that of the first, which is the closest to what the user gave."""
@@ -164,10 +168,11 @@ class OwnModel(BaseEstimator):  # type: ignore[misc]
             if text == "given":
                 yield from [] if refuses_names else [None]
                 continue
+            feed = Feed(levels, text, means=self.means or {}, most_labels=self.most_labels)
             if not refuses_names:
-                yield Feed(levels, text, means=self.means or {})
+                yield feed
             if not are_plain:
-                yield Feed(levels, text, plain_names=True, means=self.means or {})
+                yield replace(feed, plain_names=True)
 
     def _text_forms(self, frame: pd.DataFrame, levels: Mapping[Hashable, Sequence[Hashable]]) -> list[str]:
         """A pipeline that selects columns by their dtype would drop text of another without a word, so that leads."""

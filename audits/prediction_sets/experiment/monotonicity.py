@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from audits.inference.tails import exact_tail, independence_p_value, moments, tail_bound
+from audits.inference.tails import exact_tail, moments, pearson_p_value, tail_bound
 from audits.prediction_sets.experiment.data import ExperimentData
 from scm.errors import InputError, check_count, check_share
 from scm.moved import keep_former_names
@@ -224,7 +224,7 @@ def tied_to_sets(data: ExperimentData) -> bool:
     pairs = len(np.unique(workers * len(data) + data.instances))
     if pairs < (1 - _REPEATS_ALLOWED) * len(workers):
         return True
-    return bool(load.max() > 1) and independence_p_value(workers, data.sizes) < _SIGNIFICANCE
+    return bool(load.max() > 1) and pearson_p_value(workers, data.sizes) < _SIGNIFICANCE
 
 
 def worker_tail(data: ExperimentData, cells: np.ndarray, small: Sequence[int], large: Sequence[int]) -> float:

@@ -56,4 +56,4 @@ def test_bernsteins_bound_by_hand():
 def test_pearsons_test_of_codes_is_scipys(pairs):
     rows, columns = np.transpose(pairs)
     known = stats.chi2_contingency(stats.contingency.crosstab(rows, columns).count, correction=False)
-    assert tails.independence_p_value(rows, columns) == approx(known.pvalue, abs=1e-6)
+    assert tails.pearson_p_value(rows, columns) == approx(known.pvalue, abs=1e-6)

@@ -243,3 +243,27 @@ def test_a_booster_takes_booleans_with_gaps(name, dtype):
     rows = pd.DataFrame({SITE: ["a", None] * 150, "flag": flags})
     target = np.array([1, 0, 0] * 100)
     assert OwnModel(MODELS[name], 0).fit(rows, target).predict(rows).tolist() == target.tolist()
+
+
+def many_sites():
+    """Of 120 sites the last is the rarest, and it alone raises `y`, by 5."""
+    rng = np.random.default_rng(0)
+    site = np.array([f"site {number}" for number in range(120)]).repeat([12] * 119 + [10])
+    weight = rng.normal(size=len(site))
+    return pd.DataFrame({"site": site, "weight": weight, "y": 5 * (site == "site 119") + weight})
+
+
+def test_a_fitted_node_keeps_every_label_apart_for_a_model_that_takes_no_text():
+    model = SCM.fit("site -> y; weight -> y", many_sites(), models={"y": LinearRegression()}, coupling="inverse_cdf")
+    means = [model.do(site=site, weight=0.0).run(model.draw(5, 0))["y"].mean() for site in ("site 119", "site 118")]
+    assert means == pytest.approx([5, 0], abs=1e-6)
+
+
+@pytest.mark.parametrize(("sites", "state"), [(120, "failed"), (60, "passed")])
+def test_an_abstaining_classifier_says_which_labels_it_could_not_tell_apart(sites, state, recwarn):
+    table = many_sites().head(12 * sites)
+    model = L2LoRe(LogisticRegression(), neighbours=100, max_tuning_rows=5)
+    model.fit(table[["site", "weight"]], table["weight"] > 0)
+    (check,) = [each for each in model.checks_ if each.name == "labels as indicators"]
+    assert (check.state, check.decisive) == (state, False)
+    assert any("100 commonest labels of 'site'" in str(each.message) for each in recwarn) is (state == "failed")
