@@ -14,6 +14,7 @@ from audits.graph.changes import Changes
 from audits.graph.estimator import Estimator
 from scm import InputError
 from scm.bounds.clock import OutOfTime
+from scm.bounds.problem import Problem
 
 BY_X = np.array([[[10, 50], [20, 20]], [[30, 60], [45, 15]]])
 """People by x, treatment and outcome."""
@@ -252,3 +253,35 @@ def test_heavy_rows_that_do_not_change_also_make_the_share_less_sure(audit):
     rows = rows.loc[rows.index.repeat(rows["n"])].reset_index(drop=True).eval("n = 3 - 2 * x")
     _, estimator = audit(rows, "xty", CONFOUNDED, policy=lambda x: x, weights_are="sampling")
     assert estimator.changes.upper_limit(1 / 3, 0.9) == approx(stats.beta.ppf(0.95, 51, 100), rel=1e-4)
+
+
+def test_an_independence_has_the_freedom_of_its_own_nodes_values(audit):
+    counts = np.random.default_rng(0).integers(40, 90, (4, 2, 3))
+    _, estimator = audit(counts, "aty", "a -> t; t -> y")
+    statistic = sum(stats.chi2_contingency(counts[:, t]).statistic for t in (0, 1))
+    assert estimator.test(np.random.default_rng(0)).p_value == approx(stats.chi2.sf(statistic, 2 * 3 * 2))
+
+
+def test_each_search_gets_an_even_share_of_the_time_that_is_left(audit, monkeypatch):
+    """Of 60 seconds, the question's own check may take half. It and each search then take 6."""
+    _, estimator = audit(BY_X, "xty", CONFOUNDED)
+    solve = estimator.problem.solve
+    allowed = []
+
+    def timed(fit, seconds, names):
+        allowed.append(seconds)
+        return solve(fit, seconds, names)
+
+    monkeypatch.setattr(estimator.problem, "solve", timed)
+    monkeypatch.setattr("audits.graph.estimator.time", Mock(monotonic=lambda: 100 + 6 * len(allowed)))
+    estimator.ranges(60)
+    assert allowed == approx([30, 54 / 3, 48 / 2, 42])
+
+
+def test_an_end_counts_as_reached_only_if_a_world_reaches_it(audit, monkeypatch):
+    """A closed form proves its ends without building a world."""
+    found, _ = audit(BY_X, "xty", CONFOUNDED)
+    assert found.sharp
+    monkeypatch.setattr(Problem, "_reached", lambda *_: None)
+    unreached, _ = audit(BY_X, "xty", CONFOUNDED)
+    assert (unreached.sharp, unreached.inner["harm"], unreached.harm) == (False, None, found.harm)

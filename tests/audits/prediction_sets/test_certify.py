@@ -5,6 +5,8 @@ import pytest
 from pytest import approx
 
 from audits import UnaidedData
+from audits.inference.risk_bounds import RiskBound
+from audits.inference.risk_control import _highest
 from audits.prediction_sets import HarmTarget, SetCurves
 from audits.prediction_sets.certify import tune_saps, tune_split
 from scm import InputError
@@ -152,3 +154,19 @@ def test_the_cases_that_a_summed_loss_needs_depend_on_alpha_over_the_worst_sever
         for worst in (1, 4)
     ]
     assert needed[0] == needed[1] >= 499
+
+
+@pytest.mark.parametrize("split", [0.1, 0.5])
+def test_with_a_panel_the_second_terms_room_ends_where_its_certificate_does(split):
+    """The first term alone is the counterfactual target, at its share of alpha and of the chance of failing."""
+    plain = study(skill=0.5)
+    people = np.argsort(np.argsort(plain.correct + np.random.default_rng(0).normal(0, 0.4, N))) // 5
+    curves = SetCurves(UnaidedData(plain.scores, plain.labels, plain.answers, people=people))
+    thresholds = curves.breakpoints()[1:]
+    both = HarmTarget(alpha=0.5, confidence=0.8, assume="interventional", method="split", split=split)
+    first = HarmTarget(alpha=0.5 * split, confidence=0.9)
+    room = both._slack(curves, thresholds) - first._slack(curves, thresholds)
+    rising = curves.loss("tight", of_answers=True).rising
+    high = _highest(rising, RiskBound(0.9), 0.5 * (1 - split), curves.data.panel)
+    assert ((room >= 0) == (thresholds <= high)).all()
+    assert thresholds[0] < high < thresholds[-1]

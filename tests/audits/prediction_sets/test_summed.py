@@ -11,7 +11,7 @@ from audits.inference.panel import Panel
 from audits.inference.risk_bounds import RiskBound
 from audits.inference.risk_control import padded_total
 from audits.inference.steps import Loss, Steps
-from audits.prediction_sets.summed import control_summed_risk, summed_slack, tail_chance
+from audits.prediction_sets.summed import _brackets, control_summed_risk, summed_slack, tail_chance
 from scm import InputError
 
 GRID = np.linspace(0, 1, 401)
@@ -171,3 +171,9 @@ def test_each_test_allows_for_the_people_of_a_panel(confidence, sureness):
 def test_shares_out_of_range_are_refused_by_name(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         control_summed_risk(with_totals([1], 9), **{"alpha": 0.1, "span": (0, 1)} | bad)
+
+
+@pytest.mark.parametrize(("n", "level"), [(10, 0.01), (300, 0.1), (5000, 0.3), (10**6, 0.05)])
+def test_the_brackets_span_a_fall_a_rise_and_an_end_with_none_to_spare(n, level):
+    width, count = _brackets(n, level)
+    assert (count - 1) * width <= 3 < count * width

@@ -127,3 +127,19 @@ def test_each_arm_has_its_own_endings_without_the_rows_that_lack_an_outcome(tria
         (True, "censoring"): [[4, 5], [1, 2], [0, 1]],
         (True, "event"): [[4, 5], [2, 2], [1, 0]],
     }
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_with_few_events_the_penalty_holds_the_cox_fit_back(seed):
+    """The column foretells both events perfectly, so only the penalty keeps its slope finite."""
+    column = np.sort(np.random.default_rng(seed).normal(size=8))[::-1]
+    stops = np.arange(1, 9)
+
+    def score(slope):
+        means = [np.average(column[first:], weights=np.exp(slope * column[first:])) for first in (0, 1)]
+        return column[:2].sum() - sum(means) - slope
+
+    index = optimize.brentq(score, 0, 10) * column
+    hazards = np.exp(index - np.median(index))
+    task = Ending(np.arange(8), stops, stops <= 2, 8).task(column[:, None])
+    assert np.exp(task.offset[0]) == approx(1 / hazards.sum(), rel=1e-3)

@@ -227,3 +227,15 @@ def test_with_no_tail_of_low_chances_the_floor_is_the_median(trial):
     study = trial(np.arange(10) > 0, np.arange(10) % 2, observational=True).study
     weights = Estimator(study, Fit(chances, np.ones(10), np.ones(10))).standing_for(np.ones(10, bool))
     assert weights == approx([0, 500, 500, 500, 2, 500, 500, 500, 500, 2])
+
+
+@pytest.mark.parametrize("is_treated", [True, False])
+def test_few_events_in_one_arm_are_enough_to_keep_newcombes_width(trial, is_treated):
+    """The small arm has 2 events in 100, and the large one has plenty."""
+    small = ROW < 100
+    values = np.where(small, ROW < 2, coins(0.5))
+    found = trial(small == is_treated, values, clusters=ROW).compare(EVERYONE).change(0.9)
+    counts = [(values[rows].sum(), rows.sum()) for rows in (small == is_treated, small != is_treated)]
+    low, high = confint_proportions_2indep(*counts[0], *counts[1], "newcomb", alpha=0.1)
+    assert found.low <= low + 1e-12
+    assert found.high >= high - 1e-12

@@ -154,3 +154,14 @@ def test_exceptions_must_also_be_twenty_times_rarer_than_over_everyone(kinds, ev
     age, ward, place = np.indices((2, 2, 400)).reshape(3, -1)
     had = np.where(age * ward == 1, place == 0, place % every == 0)
     assert sum(kinds(had, {"age": age, "ward": ward}).values()) == 400 * is_found
+
+
+@pytest.mark.parametrize(
+    ("every", "size", "is_found"), [(20, None, True), (2, 5, True), (2, 10, False)], ids=["people", "80", "40"]
+)
+def test_a_combination_must_be_twice_as_surprising_where_whole_clusters_have_one_arm(kinds, every, size, is_found):
+    """Four hundred people lack it with the chance exp(-15). As 80 clusters that is exp(-38), and as 40, exp(-19)."""
+    age, ward, place = np.indices((2, 2, 400)).reshape(3, -1)
+    had = (age * ward == 0) & (place // (size or 1) % every == 0)
+    clusters = None if size is None else np.arange(1600) // size
+    assert sum(kinds(had, {"age": age, "ward": ward}, clusters=clusters).values()) == 400 * is_found

@@ -190,3 +190,14 @@ def test_with_such_workers_a_finding_must_also_hold_with_the_worker_as_the_unit(
         found = within_instances(data)
         assert (found.p_value, found.violated) == (approx(2 * np.exp(-workers / 2)), workers == 20)
         assert set(found.detectable.values()) == {None}
+
+
+def test_a_fall_in_one_case_is_judged_by_the_workers_of_that_case():
+    """Sixty workers see one size each. In the first case all fail at the smaller size, elsewhere at the larger."""
+    right = np.tile([0, 30, 0], (10, 1))
+    right[0] = [0, 0, 30]
+    data = replace(experiment(np.tile([0, 30, 30], (10, 1)), right), workers=np.arange(600) % 60)
+    assert tied_to_sets(data)
+    found = within_instances(data, 0.05)
+    assert found.violated
+    assert np.exp(-60 / 2) < found.p_value < 1000 * np.exp(-60 / 2)
