@@ -230,12 +230,11 @@ def test_with_no_tail_of_low_chances_the_floor_is_the_median(trial):
 
 
 @pytest.mark.parametrize("is_treated", [True, False])
-def test_few_events_in_one_arm_are_enough_to_keep_newcombes_width(trial, is_treated):
+def test_few_events_in_one_arm_are_enough_to_keep_the_width_that_counts_give(trial, is_treated):
     """The small arm has 2 events in 100, and the large one has plenty."""
     small = ROW < 100
     values = np.where(small, ROW < 2, coins(0.5))
-    found = trial(small == is_treated, values, clusters=ROW).compare(EVERYONE).change(0.9)
-    counts = [(values[rows].sum(), rows.sum()) for rows in (small == is_treated, small != is_treated)]
-    low, high = confint_proportions_2indep(*counts[0], *counts[1], "newcomb", alpha=0.1)
-    assert found.low <= low + 1e-12
-    assert found.high >= high - 1e-12
+    arms = small == is_treated
+    found, counted = (trial(arms, values, clusters=each).compare(EVERYONE).change(0.9) for each in (ROW, None))
+    assert found.low <= counted.low + 1e-12
+    assert found.high >= counted.high - 1e-12
