@@ -32,9 +32,9 @@ _OTHER_ENDINGS = (
 """Endings that promise another format. CSV goes under any that promises none, such as a date or .new."""
 
 _ROWS_AT_ONCE = 50_000
-_FORMULA = r"\s*[=+\-@]"
+_FORMULA_STARTS = ("=", "+", "-", "@")
 _NUMBER = r"[+-]?([\d.,]*([eE][+-]?\d+)?%?|[iI]nf(inity)?)"
-_NUMBERS = rf"\s*{_NUMBER}(\|{_NUMBER})*\s*"
+_NUMBERS = rf"{_NUMBER}(\|{_NUMBER})*"
 """A number with a sign is no formula, nor is a set of labels that are numbers."""
 
 
@@ -182,16 +182,18 @@ def _lines(texts: Sequence[pa.Array]) -> str:
 
 
 def _disarmed(cell: object) -> object:
-    if isinstance(cell, str) and re.match(_FORMULA, cell) and not re.fullmatch(_NUMBERS, cell):
+    text = cell.strip() if isinstance(cell, str) else ""
+    if text.startswith(_FORMULA_STARTS) and not re.fullmatch(_NUMBERS, text):
         return f"'{cell}"
     return cell
 
 
 def _disarmed_column(column: pd.Series[str]) -> pd.Series[str]:
-    runs = column.str.match(_FORMULA, na=False)
+    text = column.str.strip()
+    runs = text.str.startswith(_FORMULA_STARTS, na=False)
     if not runs.any():
         return column
-    runs &= ~column.str.fullmatch(_NUMBERS, na=False)
+    runs &= ~text.str.fullmatch(_NUMBERS, na=False)
     return column.mask(runs, "'" + column)
 
 

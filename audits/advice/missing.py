@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, product
 
 import numpy as np
+import pandas as pd
 
 from audits.checks import Check
 from audits.inference.dependence import Factor, Link, links
@@ -65,7 +67,8 @@ class Gaps:
     def filled_labels_check(self, columns: Sequence[str]) -> Check:
         """Whether the cases of one answer were never looked into, and got a word or a default in the label's place."""
         name = "filled-in labels"
-        never_given = np.setdiff1d(self.truth[self.truth >= 0], np.concatenate(list(self.given.values())))
+        ever_given = np.concatenate([pd.unique(each) for each in self.given.values()])
+        never_given = np.setdiff1d(self._true_labels, ever_given)
         clusters = [] if self.items is None else [self.items]
         for link in links(np.isin(self.truth, never_given), self._answers(), clusters):
             if _is_exact(link):
@@ -84,12 +87,15 @@ class Gaps:
         )
         return Check(name, "failed", detail, decisive=cases >= _TELLING)
 
+    @cached_property
+    def _true_labels(self) -> np.ndarray:
+        return np.setdiff1d(pd.unique(self.truth), [-1])
+
     def _never_missed(self, columns: Sequence[str]) -> Iterator[tuple[int, str, str]]:
         """With two labels: the number of cases, the column and the label, where the column errs towards it only."""
-        labels = np.unique(self.truth[self.truth >= 0])
-        if len(labels) != 2:
+        if len(self._true_labels) != 2:
             return
-        for column, label in product(columns, labels):
+        for column, label in product(columns, self._true_labels):
             answers = self.given[column]
             known = (answers >= 0) & (self.truth >= 0)
             has, says = known & (self.truth == label), known & (answers == label)

@@ -73,10 +73,14 @@ def threshold_text(audit: AdviceAudit, threshold: float) -> str:
     """The shortest spelling that is certified, and shows advice on the same rows."""
     for digits in range(3, 17):
         text = f"{threshold:.{digits}g}"
-        both = audit.at([float(text), threshold])
-        if both["shown"].nunique() == 1 and both["certified"].all():
+        if float(text) == threshold or _serve_alike(audit, float(text), threshold):
             return f"{float(text) + 0.0:.15g}"
     return repr(threshold)
+
+
+def _serve_alike(audit: AdviceAudit, first: float, second: float) -> bool:
+    both = audit.at([first, second])
+    return bool(both["shown"].nunique() == 1 and both["certified"].all())
 
 
 def _is_always_certified(audit: AdviceAudit) -> bool:

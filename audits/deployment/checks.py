@@ -28,8 +28,6 @@ def checks_of_decisions(policy: SavedPolicy, table: Table, decisions: np.ndarray
 
 
 def _check_scores(rule: TreatmentRule, n: int, table: Table, treated: np.ndarray) -> Check:
-    from scipy import stats
-
     name = "score range"
     scores = rule.scores(table)
     low, high = rule.score_range
@@ -37,6 +35,8 @@ def _check_scores(rule: TreatmentRule, n: int, table: Table, treated: np.ndarray
     advice = "Check that this is the same model's score, in the same unit. If so, audit the policy on such people."
     outside = int(np.count_nonzero((scores < low) | (scores > high)))
     if outside > OUTSIDE * len(scores):
+        from scipy import stats
+
         # The share of like people who lie beyond both ends of n audited ones has a beta distribution.
         p_value = stats.betabinom.sf(outside - 1, len(scores), 2, max(n - 1, 1))
         detail = f"{outside:,} of {len(scores):,} rows lie outside {audited}. {advice}"

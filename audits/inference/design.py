@@ -41,7 +41,7 @@ class Design:
         """The design of these rows alone, given as a mask or as row numbers."""
         weights = None if self.weights is None else self.weights[keep]
         clusters = tuple(_renumbered(codes[keep]) for codes in self.clusters)
-        return Design(np.arange(self.n)[keep].size, clusters, weights)
+        return Design(np.empty(self.n, bool)[keep].size, clusters, weights)
 
     def weighed(self, values: np.ndarray) -> np.ndarray:
         """Each row's value times its weight."""

@@ -24,6 +24,13 @@ def test_csv_disarms_formulas_and_leaves_numbers():
     assert to_csv(frame) == "'=h,n\n'=1+1,-1\n-3.5,2\n'@x,3\n'-x,4\nok,5\n"
 
 
+@pytest.mark.parametrize("dtype", [object, "string[pyarrow]", "string[python]"])
+@pytest.mark.parametrize("space", [" ", "\t", "\v", "\xa0", "\u3000"])
+def test_no_kind_of_space_hides_a_formula_or_makes_one_of_a_number(dtype, space):
+    frame = pd.DataFrame({"a": [f"{space}=1+1", f"{space}-3{space}", None]}, dtype=dtype).assign(n=1)
+    assert to_csv(frame, header=False) == f"'{space}=1+1,1\n{space}-3{space},1\n,1\n"
+
+
 def test_a_long_table_is_written_whole_with_one_header(tmp_path):
     frame = pd.DataFrame({"n": range(120_001)})
     pd.testing.assert_frame_equal(pd.read_csv(write_csv(tmp_path / "t.csv", frame)), frame)
