@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 BENCHMARKS ?= $(filter-out measure engine_rivals mutants,$(basename $(notdir $(wildcard benchmarks/*.py))))
-SEED ?= 11
+SEED ?= 12
 SIZE ?= 300
 
 .PHONY: demo test test-lowest lint docs bench mutants

@@ -194,7 +194,16 @@ def rounds_for(mutant: Mutant, costs: dict[str, float], lines: coverage.Coverage
 
 
 class Witness:
-    """A plugin of pytest that leaves the name of the last test that started."""
+    """A plugin of pytest that runs these `tests` in order, and leaves the name of the last that started."""
+
+    def __init__(self, tests: tuple[str, ...]) -> None:
+        self.tests = tests
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        """A mutated constant can rename a test that has it as a parameter. That test is left out, and is no catch."""
+        found = {item.nodeid: item for item in items}
+        items[:] = [found[test] for test in self.tests if test in found]
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         WITNESS.write_text(nodeid)
@@ -206,7 +215,8 @@ def run_quietly(tests: tuple[str, ...]) -> int:
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-    return pytest.main([*PYTEST, "-x", "--tb=no", *tests], plugins=[Witness()])
+    code = pytest.main([*PYTEST, "-x", "--tb=no", *dict.fromkeys(map(file_of, tests))], plugins=[Witness(tests)])
+    return pytest.ExitCode.OK if code == pytest.ExitCode.NO_TESTS_COLLECTED else code
 
 
 @cache
@@ -220,20 +230,29 @@ def write_module(path: Path, source: str) -> None:
     Path(importlib.util.cache_from_source(str(path))).unlink(missing_ok=True)
 
 
+def run_mutated(path: Path, mutated: str, tests: tuple[str, ...]) -> tuple[int, tuple[str, ...]]:
+    """The exit code of the tests with this source in the module, and the tests up to the one that ended the run."""
+    original = path.read_text()
+    WITNESS.write_text("")
+    write_module(path, mutated)
+    code = forked(partial(run_quietly, tests))
+    write_module(path, original)
+    witness = WITNESS.read_text()
+    return code, tests[: tests.index(witness) + 1] if witness else tests
+
+
 def fate(mutant: Mutant, rounds: list[tuple[str, ...]]) -> str:
-    """A mutant is caught only if the test that stopped at it then passes without it, in the same kind of fork."""
+    """A mutant is caught only if the same tests, in the same order, pass without it and fail twice with it."""
     original = mutant.path.read_text()
     mutated = mutate_code(original, OPERATORS[mutant.operator](), mutant.occurrence)
     for tests in rounds:
-        WITNESS.write_text("")
-        write_module(mutant.path, mutated)
-        code = forked(partial(run_quietly, tests))
-        write_module(mutant.path, original)
-        witness = WITNESS.read_text()
-        if code and pass_unmutated((witness,) if witness else tests):
+        code, started = run_mutated(mutant.path, mutated, tests)
+        if not code:
+            continue
+        is_repeated = code == -signal.SIGXCPU or run_mutated(mutant.path, mutated, started) == (code, started)
+        if is_repeated and pass_unmutated(started):
             return {pytest.ExitCode.TESTS_FAILED: "failed a test", -signal.SIGXCPU: "never ended"}.get(code, "crashed")
-        if code:
-            print(f"{witness or tests[0]} also fails with no mutant, so it catches none.")
+        print(f"{started[-1]} fails by chance or by its order, so it catches nothing.")
     changes = list(difflib.unified_diff(original.splitlines(), mutated.splitlines(), n=0, lineterm=""))[3:]
     print(f"{mutant.path}:{mutant.line} survived {sum(map(len, rounds))} tests", *changes, sep="\n", flush=True)
     return "survived"
@@ -254,6 +273,8 @@ def measure(patterns: list[str], tests: list[str] | None, size: int, seed: int) 
         sys.exit(f"No module matches {[pattern for pattern in patterns if not matches[pattern]]}.")
     paths = sorted(set().union(*matches.values()))
     population = [mutant for path in paths for mutant in mutants_of(path)]
+    if not population:
+        sys.exit("These modules have no mutants.")
     random.Random(seed).shuffle(population)
     sample = population[:size]
     subtle = [mutant for mutant in population if not mutant.is_blunt][:size]
@@ -282,11 +303,13 @@ def measure(patterns: list[str], tests: list[str] | None, size: int, seed: int) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=11)
+    parser.add_argument("--seed", type=int, default=12)
     parser.add_argument("--size", type=int, default=300, help="how many mutants to draw")
     parser.add_argument("--modules", nargs="+", default=MODULES.split(), help="patterns under audits/")
     parser.add_argument("--tests", nargs="+", help="files or folders; by default those of the modules' audits")
     options = parser.parse_args()
+    if options.size < 1:
+        parser.error("--size must be at least 1")
     with tempfile.TemporaryDirectory() as copy:
         for folder in ("scm", "audits", "scenarios", "tests", "benchmarks"):
             shutil.copytree(ROOT / folder, Path(copy, folder))
