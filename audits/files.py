@@ -33,7 +33,7 @@ _OTHER_ENDINGS = (
 
 _ROWS_AT_ONCE = 50_000
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_NUMBER = r"[+-]?([\d.,]*([eE][+-]?\d+)?%?|[iI]nf(inity)?)"
+_NUMBER = r"[+-]?(([\d.,]+([eE][+-]?\d+)?)?%?|[iI]nf(inity)?)"
 _NUMBERS = rf"{_NUMBER}(\|{_NUMBER})*"
 """A number with a sign is no formula, nor is a set of labels that are numbers."""
 

@@ -24,15 +24,16 @@ _MOST_TO_SQUARE = 20
 
 @dataclass(frozen=True, eq=False)
 class AsNumbers:
-    """Numbers as they are, and text as one column for each state but the first."""
+    """Numbers as they are. Text and the other `labelled` columns get one column for each state but the first."""
 
     states: dict[str, tuple[State, ...] | None]
+    labelled: tuple[str, ...] = ()
 
     def __call__(self, frame: pd.DataFrame) -> np.ndarray:
         columns = []
         for name, states in self.states.items():
             values = frame[name].to_numpy()
-            if states is not None and is_text(np.array(states)):
+            if states is not None and (name in self.labelled or is_text(np.array(states))):
                 codes, levels = pd.factorize(values)
                 values = encode(name, np.asarray(levels), states)[codes, None] == np.arange(1, max(len(states), 2))
             columns.append(values.astype(float))

@@ -13,7 +13,7 @@ from scm.columns.grid import Reading, as_column, as_frame
 from scm.columns.roles import Columns
 from scm.columns.times import read_times
 from scm.errors import InputError, did_you_mean
-from scm.states import State, as_states, as_values, encode, first_value
+from scm.states import State, as_states, as_values, encode, first_value, is_text
 
 FEW_NUMBERS = 12
 """A numeric column with at most this many distinct values is taken to be discrete."""
@@ -23,11 +23,15 @@ MAX_STATES = 1_000
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`numbers` holds each row's value, or the position of its state if there are `states`. NaN is a missing cell."""
+    """`numbers` holds each row's value, or the position of its state if there are `states`. NaN is a missing cell.
+
+    The states `are_labels` if they are text, or categories with no order. Otherwise they are amounts.
+    """
 
     name: str
     numbers: np.ndarray
     states: tuple[State, ...] | None
+    are_labels: bool = False
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         if self.states is None:
@@ -127,7 +131,9 @@ def read_column(
         counts = np.bincount(codes[codes >= 0], weights[codes >= 0])
         order = _natural_order(series, levels, counts)
     states = as_states(order)
-    return Column(name, np.where(codes < 0, np.nan, encode(name, levels, states)[codes]), states)
+    is_unordered = isinstance(series.dtype, pd.CategoricalDtype) and not series.dtype.ordered
+    are_labels = is_text(np.array(states)) or (is_unordered and len(states) > 2)
+    return Column(name, np.where(codes < 0, np.nan, encode(name, levels, states)[codes]), states, are_labels)
 
 
 def _looks_continuous(levels: np.ndarray, people: float) -> bool:

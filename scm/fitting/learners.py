@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,7 +64,7 @@ class Learner:
         if estimator is None:
             candidates = self._candidates(features)
         elif is_classifier(estimator) == (self.target.states is not None):
-            own = OwnModel(estimator, self.seed, most_labels=MAX_STATES)
+            own = OwnModel(estimator, self.seed, self._labels or None, most_labels=MAX_STATES)
             candidates = {f"the given {type(estimator).__name__}": own}
         elif self.target.states is None:
             raise InputError(f"Node {self.target.name!r} is continuous: give it a regressor, or list its `states`.")
@@ -76,8 +77,13 @@ class Learner:
         return self._finite(candidates, features, truth.astype(np.intp), self.target.states, coupling)
 
     @property
+    def _labels(self) -> dict[Hashable, Sequence[Hashable]]:
+        return {each.name: each.states for each in self.parents if each.states is not None and each.are_labels}
+
+    @property
     def _numbers(self) -> AsNumbers:
-        return AsNumbers({each.name: each.states for each in self.parents})
+        labelled = tuple(each.name for each in self.parents if each.are_labels)
+        return AsNumbers({each.name: each.states for each in self.parents}, labelled)
 
     def _candidates(self, features: pd.DataFrame) -> dict[str, Estimator]:
         line = LogisticRegression(C=100, max_iter=1000)
@@ -120,7 +126,8 @@ class Learner:
             assert centre.mechanism is not None
             return Varying(centre.mechanism, spread, parents=centre.parents), f"{kind}, with a spread that varies,"
         noise = noise_like(errors - errors.mean())
-        if kind == "a linear model" and all(dtype.kind in "biuf" for dtype in features.dtypes):
+        are_amounts = not self._labels and all(dtype.kind in "biuf" for dtype in features.dtypes)
+        if kind == "a linear model" and are_amounts:
             line = LinearRegression().fit(features.astype(float), truth)
             coefficients = dict(zip(features.columns, line.coef_.tolist(), strict=True))
             return Linear(coefficients, noise, intercept=float(line.intercept_)), kind

@@ -117,12 +117,21 @@ class _Fitter:
 
             learner = Learner.of(target, parents, self._people(target, rows), self.seed)
             node, kind = learner.node(estimator, self.coupling)
+            self._note_amounts(target, parents)
             caveats.append(f"{kind} describes {target.name}, also for parents unlike any in the table")
             if target.states is None and node.noise is not None and not isinstance(node, Varying):
                 caveats.append(f"{target.name} has one spread for all parents, since the table shows no other")
         if target.states is None and node.noise is not None:
             self._note_ties(target, rows, caveats)
         return node._with_trial("none" if estimator is None else "short")._assuming(*_ASSUMED, *caveats)
+
+    def _note_amounts(self, target: Column, parents: list[Column]) -> None:
+        for each in parents:
+            if len(each.states or ()) > FEW_NUMBERS and not each.are_labels:
+                self.notes.append(
+                    f"The model of {target.name!r} takes the states of {each.name!r} as amounts. If they are only "
+                    "names, as the numbers of sites are, make that column text or an unordered category."
+                )
 
     def _note_ties(self, target: Column, rows: np.ndarray, caveats: list[str]) -> None:
         values, kinds = np.unique(target.values(rows), return_inverse=True)

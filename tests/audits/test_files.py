@@ -31,6 +31,11 @@ def test_no_kind_of_space_hides_a_formula_or_makes_one_of_a_number(dtype, space)
     assert to_csv(frame, header=False) == f"'{space}=1+1,1\n{space}-3{space},1\n,1\n"
 
 
+def test_a_signed_cell_reference_is_no_number():
+    frame = pd.DataFrame({"a": ["+E5", "-e1", "-1e5", "+.5E-3", "-"]})
+    assert to_csv(frame, header=False).split() == ["'+E5", "'-e1", "-1e5", "+.5E-3", "-"]
+
+
 def test_a_long_table_is_written_whole_with_one_header(tmp_path):
     frame = pd.DataFrame({"n": range(120_001)})
     pd.testing.assert_frame_equal(pd.read_csv(write_csv(tmp_path / "t.csv", frame)), frame)

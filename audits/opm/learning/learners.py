@@ -16,7 +16,7 @@ from audits.opm.learning.encoding import Encoded, Labelled
 from audits.opm.learning.groupings import as_labels
 from audits.opm.learning.regression import LINEAR, LOGISTIC, POISSON, Columns, fit_weights
 from audits.opm.learning.tasks import Fitted, Method, Task
-from scm.errors import InputError
+from scm.errors import InputError, listing
 
 if TYPE_CHECKING:
     from scm.fitting.feeds import Feed
@@ -209,13 +209,18 @@ class Learner:
             if task.family is not LOGISTIC and is_classifier(model):
                 raise TypeError("it is a classifier, and a regressor is needed")
             model.fit(frame.take(train), target, **options)
+            if model.feed_ is not None and (pooled := model.feed_.pooled):
+                # A model that told only some labels apart would leave a bias that the fit of all labels cannot undo.
+                model.set_params(feed=model.feed_.without_labels(pooled)).fit(frame.take(train), target, **options)
         except MemoryError:
             raise
         except Exception as error:  # Each library has its own kind of error.
             raise self._unusable(error) from error
         self._feed = model.feed_
         if model.feed_ is not None and model.feed_.text == "indicators":
-            self.choices["columns"] = "your own model, with indicators in place of text"
+            left_out = [name for name, labels in columns.levels.items() if labels != model.feed_.levels[name]]
+            without = f" and without the many labels of {listing(left_out)}" if left_out else ""
+            self.choices["columns"] = f"your own model, with indicators in place of text{without}"
 
         def ask(new: pd.DataFrame) -> np.ndarray:
             return np.asarray(model.predict_proba(new)[:, 1] if is_classifier(model) else model.predict(new))

@@ -15,7 +15,7 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import KFold, RandomizedSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
@@ -253,10 +253,51 @@ def many_sites():
     return pd.DataFrame({"site": site, "weight": weight, "y": 5 * (site == "site 119") + weight})
 
 
-def test_a_fitted_node_keeps_every_label_apart_for_a_model_that_takes_no_text():
-    model = SCM.fit("site -> y; weight -> y", many_sites(), models={"y": LinearRegression()}, coupling="inverse_cdf")
-    means = [model.do(site=site, weight=0.0).run(model.draw(5, 0))["y"].mean() for site in ("site 119", "site 118")]
+NUMBERS_ONLY = make_column_transformer(("passthrough", make_column_selector(dtype_include="number")))
+LINES = {"default": None, "line": LinearRegression(), "numbers only": make_pipeline(NUMBERS_ONLY, LinearRegression())}
+
+
+@pytest.mark.parametrize("is_numbered", [False, True])
+@pytest.mark.parametrize("name", LINES)
+def test_a_fitted_node_keeps_every_label_of_a_parent_apart(name, is_numbered):
+    table = many_sites()
+    if is_numbered:
+        table["site"] = table["site"].str.removeprefix("site ").astype(int).astype("category")
+    models = {"y": LINES[name]} if LINES[name] is not None else None
+    model = SCM.fit("site -> y; weight -> y", table, models=models, coupling="inverse_cdf")
+    sites = table["site"].iloc[[-1, -11]].tolist()
+    means = [model.do(site=site, weight=0.0).run(model.draw(5, 0))["y"].mean() for site in sites]
     assert means == pytest.approx([5, 0], abs=1e-6)
+
+
+def test_a_fit_says_that_many_listed_numbers_are_taken_as_amounts():
+    table = many_sites().assign(site=lambda table: table["site"].str.removeprefix("site ").astype(int))
+    options = {"states": {"site": range(120)}, "models": {"y": LinearRegression()}, "coupling": "inverse_cdf"}
+    with pytest.warns(UserWarning, match="states of 'site' as amounts"):
+        SCM.fit("site -> y", table, **options)
+
+
+def test_an_encoder_that_lists_numbered_categories_still_gets_them():
+    table = people().assign(site=lambda table: table[SITE].astype(int).astype("category"))
+    steps = make_column_transformer((OneHotEncoder(categories=[[1, 2, 3]]), ["site"]))
+    models = {"y": make_pipeline(steps, LogisticRegression())}
+    model = SCM.fit("site -> y", table, models=models, coupling="inverse_cdf")
+    assert model.do(site=2).run(model.draw(2000, 0))["y"].mean() == pytest.approx(0.9, abs=0.06)
+
+
+def test_the_audit_adjusts_for_the_rarest_of_many_sites_with_a_model_that_takes_no_text():
+    """Treatment does nothing. Only the 100 smaller sites differ, both in how many they treat and in their outcomes."""
+    rng = np.random.default_rng(0)
+    site = np.arange(200).repeat([30] * 100 + [20] * 100)
+    level = np.where(site < 100, 0, 1 - 2 * (site % 2))
+    table = pd.DataFrame({"site": site, "arm": rng.random(5000) < 0.5 + 0.3 * level, "score": rng.random(5000)})
+    table["y"] = 2 * level + rng.normal(size=5000)
+    policy = {"historic": "none", "score": "score", "treat": "above", "threshold": 0, "sweep": 0, "repeats": 1}
+    own = {"outcome_model": Ridge(0.1), "propensity_model": LogisticRegression()}
+    columns = {"confounders": ["site"], "categorical": ["site"]}
+    audit = audit_opm(table, treatment="arm", outcome="y", higher_is="better", **policy, **own, **columns)
+    assert abs(audit.outcome_change.value) < 2.5 * audit.outcome_change.standard_error < 0.12
+    assert "without the many labels of site" in audit.models["outcome of the treated"]
 
 
 @pytest.mark.parametrize(("sites", "state"), [(120, "failed"), (60, "passed")])
