@@ -34,6 +34,8 @@ class Feed:
     most_labels: int = LABELS_SHOWN
 
     def __call__(self, frame: pd.DataFrame) -> pd.DataFrame:
+        if not (self.levels or self.means) and all(kind == np.float64 for kind in frame.dtypes):
+            return frame.copy().set_axis(distinct_names([str(name) for name in frame], self.plain_names), axis=1)
         columns: list[tuple[str, pd.Series]] = []
         last = []
         for name, column in frame.items():
