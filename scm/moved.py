@@ -47,13 +47,18 @@ def _public_names(module: str) -> list[str]:
     return sorted({name for name in names if not name.startswith("_")})
 
 
+def former_module(name: str) -> ModuleSpec | None:
+    """How to load the module of this name, if it is one that has moved."""
+    if name.split(".")[0] not in ("scm", "audits", "scenarios") or name not in _table()["modules"]:
+        return None
+    return ModuleSpec(name, _FormerModules(), is_package=True)  # type: ignore[arg-type]
+
+
 class _FormerModules:
     """A finder of modules that Python asks last, and so only about those that it did not find."""
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name.split(".")[0] not in ("scm", "audits", "scenarios") or name not in _table()["modules"]:
-            return None
-        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        return former_module(name)
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None

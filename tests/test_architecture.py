@@ -101,6 +101,7 @@ def test_starting_up_loads_no_heavy_library(module):
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert module in loaded
     assert not {"pandas", "matplotlib", "pgmpy", "scipy", "sklearn", "networkx", "pydantic"} & set(loaded)
+    assert ("numpy" in loaded) is module.startswith("scm")
 
 
 def test_the_source_imports_no_module_by_a_former_path():
