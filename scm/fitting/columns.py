@@ -25,7 +25,7 @@ MAX_STATES = 1_000
 class Column:
     """`numbers` holds each row's value, or the position of its state if there are `states`. NaN is a missing cell.
 
-    The states `are_labels` if they are text, or categories with no order. Otherwise they are amounts.
+    The states `are_labels` if they are text, or categories with no order and no listed states. Others are amounts.
     """
 
     name: str
@@ -127,11 +127,11 @@ def read_column(
             f"The column {name!r} has {len(levels):,} distinct values, such as {first_value(levels)!r}, and this table "
             f"allows {most:,} states. If they are numbers or dates, convert them to numbers; otherwise group them."
         )
+    is_unordered = order is None and isinstance(series.dtype, pd.CategoricalDtype) and not series.dtype.ordered
     if order is None:
         counts = np.bincount(codes[codes >= 0], weights[codes >= 0])
         order = _natural_order(series, levels, counts)
     states = as_states(order)
-    is_unordered = isinstance(series.dtype, pd.CategoricalDtype) and not series.dtype.ordered
     are_labels = is_text(np.array(states)) or (is_unordered and len(states) > 2)
     return Column(name, np.where(codes < 0, np.nan, encode(name, levels, states)[codes]), states, are_labels)
 

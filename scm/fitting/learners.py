@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -43,6 +42,7 @@ class Learner:
     rows: np.ndarray
     folds: np.ndarray
     seed: int
+    notes: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, target: Column, parents: list[Column], rows: np.ndarray, seed: int) -> Learner:
@@ -64,7 +64,7 @@ class Learner:
         if estimator is None:
             candidates = self._candidates(features)
         elif is_classifier(estimator) == (self.target.states is not None):
-            own = OwnModel(estimator, self.seed, self._labels or None, most_labels=MAX_STATES)
+            own = OwnModel(estimator, self.seed, most_labels=MAX_STATES)
             candidates = {f"the given {type(estimator).__name__}": own}
         elif self.target.states is None:
             raise InputError(f"Node {self.target.name!r} is continuous: give it a regressor, or list its `states`.")
@@ -76,9 +76,19 @@ class Learner:
             return self._additive(candidates, features, truth)
         return self._finite(candidates, features, truth.astype(np.intp), self.target.states, coupling)
 
-    @property
-    def _labels(self) -> dict[Hashable, Sequence[Hashable]]:
-        return {each.name: each.states for each in self.parents if each.states is not None and each.are_labels}
+    def _note_passed_over(self, model: Estimator, features: pd.DataFrame) -> None:
+        """A pipeline that selects numbers drops a parent's text, and then no shuffle of it changes any answer."""
+        if not isinstance(model, OwnModel):
+            return
+        answer = model.predict if self.target.states is None else model.predict_proba
+        order = np.random.default_rng(self.seed).permutation(len(features))
+        for name in self._numbers.labelled:
+            shuffled = features.assign(**{name: features[name].to_numpy()[order]})
+            if not shuffled.equals(features) and np.array_equal(answer(shuffled), answer(features)):
+                self.notes.append(
+                    f"The given model of {self.target.name!r} makes no use of its parent {name!r}, so that arrow has "
+                    "no effect. If the model selects its columns, add an encoder for this one."
+                )
 
     @property
     def _numbers(self) -> AsNumbers:
@@ -112,6 +122,7 @@ class Learner:
         self, candidates: dict[str, Estimator], features: pd.DataFrame, truth: np.ndarray
     ) -> tuple[Node, str]:
         kind, model, errors = self._regression(candidates, features, truth, None)
+        self._note_passed_over(model, features)
         if errors.std() <= _ROUNDING * truth.std():
             return from_sklearn(model), kind
         spread = fit_spread(features, self._numbers, errors, self.folds, self.seed)
@@ -126,7 +137,7 @@ class Learner:
             assert centre.mechanism is not None
             return Varying(centre.mechanism, spread, parents=centre.parents), f"{kind}, with a spread that varies,"
         noise = noise_like(errors - errors.mean())
-        are_amounts = not self._labels and all(dtype.kind in "biuf" for dtype in features.dtypes)
+        are_amounts = not self._numbers.labelled and all(dtype.kind in "biuf" for dtype in features.dtypes)
         if kind == "a linear model" and are_amounts:
             line = LinearRegression().fit(features.astype(float), truth)
             coefficients = dict(zip(features.columns, line.coef_.tolist(), strict=True))
@@ -152,7 +163,9 @@ class Learner:
                 chances = held_out(each, features, classes, self.folds, "predict_proba")
                 losses[name] = -np.log(np.maximum(chances[np.arange(len(classes)), classes], 1e-12))
             kind = simplest_adequate(losses)
-        fitted = from_sklearn(candidates[kind].fit(features, classes), parents=list(features.columns))
+        model = candidates[kind].fit(features, classes)
+        self._note_passed_over(model, features)
+        fitted = from_sklearn(model, parents=list(features.columns))
         assert fitted.mechanism is not None
         node = Categorical(fitted.mechanism, [states[code] for code in seen], parents=fitted.parents, coupling=coupling)
         return node._over(self.target.name, states), kind

@@ -21,6 +21,7 @@ from scm.mechanisms.table import Table
 from scm.mechanisms.varying import Varying
 from scm.node import FITTED, Constant, Node
 from scm.report.numbers import percent
+from scm.states import is_text
 
 MAX_TABLE_ROWS = 20_000
 """A discrete node whose parents have more combinations than this gets a classifier in place of a table."""
@@ -117,7 +118,8 @@ class _Fitter:
 
             learner = Learner.of(target, parents, self._people(target, rows), self.seed)
             node, kind = learner.node(estimator, self.coupling)
-            self._note_amounts(target, parents)
+            self.notes.extend(learner.notes)
+            self._note_amounts(target, parents, is_given=estimator is not None)
             caveats.append(f"{kind} describes {target.name}, also for parents unlike any in the table")
             if target.states is None and node.noise is not None and not isinstance(node, Varying):
                 caveats.append(f"{target.name} has one spread for all parents, since the table shows no other")
@@ -125,12 +127,15 @@ class _Fitter:
             self._note_ties(target, rows, caveats)
         return node._with_trial("none" if estimator is None else "short")._assuming(*_ASSUMED, *caveats)
 
-    def _note_amounts(self, target: Column, parents: list[Column]) -> None:
+    def _note_amounts(self, target: Column, parents: list[Column], *, is_given: bool) -> None:
+        """A user's model gets numbers as they are, since it may select or encode them by their values."""
         for each in parents:
-            if len(each.states or ()) > FEW_NUMBERS and not each.are_labels:
+            if each.states is None or is_text(np.array(each.states)):
+                continue
+            if is_given if each.are_labels else len(each.states) > FEW_NUMBERS:
                 self.notes.append(
-                    f"The model of {target.name!r} takes the states of {each.name!r} as amounts. If they are only "
-                    "names, as the numbers of sites are, make that column text or an unordered category."
+                    f"The model of {target.name!r} gets the states of {each.name!r} as numbers. Unless it encodes "
+                    "them, it takes them as amounts. If they are only names, as those of sites are, make them text."
                 )
 
     def _note_ties(self, target: Column, rows: np.ndarray, caveats: list[str]) -> None:

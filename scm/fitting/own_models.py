@@ -186,8 +186,7 @@ class OwnModel(BaseEstimator):  # type: ignore[misc]
         forms |= {dtype: Feed(levels, dtype)(text) for dtype in ("object", "string", "category")}
         selected = [name for name, form in forms.items() if any(each(form) for each in selectors)]
         is_native = any(native_categories(part, list(frame.columns)) or _wants_categories(part) for part in parts)
-        order = [*selected, *given, "object", *(["category"] if is_native else []), "indicators", "category"]
-        return order if self.means else [*order, "given"]
+        return [*selected, *given, "object", *(["category"] if is_native else []), "indicators", "category"]
 
     def _takes_labels_for_numbers(
         self,
@@ -197,7 +196,7 @@ class OwnModel(BaseEstimator):  # type: ignore[misc]
         options: Mapping[str, object],
     ) -> bool:
         """A regression reads the labels "1", "2" and "3" as amounts. It shows by refusing words in their place."""
-        numbered = [name for name, labels in levels.items() if self._are_numerals(labels)]
+        numbered = [name for name, labels in levels.items() if _are_numerals(labels)]
         if not numbered:
             return False
         worded = frame.copy()
@@ -210,12 +209,6 @@ class OwnModel(BaseEstimator):  # type: ignore[misc]
         except Exception:  # The fit on the real labels says what is wrong.
             return False
         return feed is not None and feed.text == "indicators"
-
-    def _are_numerals(self, labels: Sequence[Hashable]) -> bool:
-        """Real numbers count only where the caller's `levels` say that they are labels."""
-        known = [label for label in labels if label is not None]
-        are_labels = self.levels is not None or all(isinstance(label, str) for label in known)
-        return bool(known and are_labels and pd.to_numeric(pd.Series(known), errors="coerce").notna().all())
 
 
 class _Unreadable:
@@ -249,3 +242,9 @@ def _starts_with_lightgbm(model: object) -> bool:
 
 def _wants_categories(part: object) -> bool:
     return bool(getattr(part, "enable_categorical", False))
+
+
+def _are_numerals(labels: Sequence[Hashable]) -> bool:
+    texts = [label for label in labels if label is not None]
+    are_text = bool(texts) and all(isinstance(label, str) for label in texts)
+    return are_text and bool(pd.to_numeric(pd.Series(texts), errors="coerce").notna().all())

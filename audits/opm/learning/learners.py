@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 LABEL_PENALTIES = (64.0, 16.0, 4.0, 1.0, 0.25)
 UNSHRUNK = 0.01
 """A penalty that leaves a label's effect as its rows show it, and gives a label with no rows the average."""
+INDICATOR_CELLS = 20_000_000
+"""A user's model gets an indicator for each of a column's many labels if rows times labels are no more than this."""
 MOST_PAIRS = 150
 """With more squares and products than this, the candidate that has them all keeps only the squares."""
 PENALTY_PER_TERM = {"strongly": 8.0, "lightly": 1.0}
@@ -191,7 +193,7 @@ class Learner:
 
     def _fit_own(self, task: Task, train: np.ndarray) -> Fitted:
         """A copy of the user's model, whose own chance the seed fixes. A rate is learnt with its exposure as weight."""
-        from scm.fitting.feeds import with_known_labels
+        from scm.fitting.feeds import LABELS_SHOWN, with_known_labels
         from scm.fitting.own_models import OwnModel, is_classifier
 
         columns = self.inputs.columns
@@ -204,7 +206,8 @@ class Learner:
         if task.family is LOGISTIC:
             target = whole_numbers(target)
         least = 1e-3 * np.average(target, weights=options.get("sample_weight")) if options else -np.inf
-        model = OwnModel(self.model, self.inputs.seed % 2**31, columns.levels, self._feed, columns.means)
+        most_labels = max(LABELS_SHOWN, INDICATOR_CELLS // len(frame))
+        model = OwnModel(self.model, self.inputs.seed % 2**31, columns.levels, self._feed, columns.means, most_labels)
         try:
             if task.family is not LOGISTIC and is_classifier(model):
                 raise TypeError("it is a classifier, and a regressor is needed")

@@ -253,17 +253,12 @@ def many_sites():
     return pd.DataFrame({"site": site, "weight": weight, "y": 5 * (site == "site 119") + weight})
 
 
-NUMBERS_ONLY = make_column_transformer(("passthrough", make_column_selector(dtype_include="number")))
-LINES = {"default": None, "line": LinearRegression(), "numbers only": make_pipeline(NUMBERS_ONLY, LinearRegression())}
-
-
-@pytest.mark.parametrize("is_numbered", [False, True])
-@pytest.mark.parametrize("name", LINES)
-def test_a_fitted_node_keeps_every_label_of_a_parent_apart(name, is_numbered):
+@pytest.mark.filterwarnings("error:The (given )?model of")
+@pytest.mark.parametrize(("models", "is_numbered"), [(None, False), (None, True), ({"y": LinearRegression()}, False)])
+def test_a_fitted_node_keeps_every_label_of_a_parent_apart(models, is_numbered):
     table = many_sites()
     if is_numbered:
         table["site"] = table["site"].str.removeprefix("site ").astype(int).astype("category")
-    models = {"y": LINES[name]} if LINES[name] is not None else None
     model = SCM.fit("site -> y; weight -> y", table, models=models, coupling="inverse_cdf")
     sites = table["site"].iloc[[-1, -11]].tolist()
     means = [model.do(site=site, weight=0.0).run(model.draw(5, 0))["y"].mean() for site in sites]
@@ -273,20 +268,39 @@ def test_a_fitted_node_keeps_every_label_of_a_parent_apart(name, is_numbered):
 def test_a_fit_says_that_many_listed_numbers_are_taken_as_amounts():
     table = many_sites().assign(site=lambda table: table["site"].str.removeprefix("site ").astype(int))
     options = {"states": {"site": range(120)}, "models": {"y": LinearRegression()}, "coupling": "inverse_cdf"}
-    with pytest.warns(UserWarning, match="states of 'site' as amounts"):
+    with pytest.warns(UserWarning, match="states of 'site' as numbers"):
         SCM.fit("site -> y", table, **options)
 
 
 def test_an_encoder_that_lists_numbered_categories_still_gets_them():
     table = people().assign(site=lambda table: table[SITE].astype(int).astype("category"))
-    steps = make_column_transformer((OneHotEncoder(categories=[[1, 2, 3]]), ["site"]))
+    steps = make_column_transformer((OneHotEncoder(categories=[[1, 2, 3]], handle_unknown="ignore"), ["site"]))
     models = {"y": make_pipeline(steps, LogisticRegression())}
-    model = SCM.fit("site -> y", table, models=models, coupling="inverse_cdf")
+    with pytest.warns(UserWarning, match="states of 'site' as numbers"):
+        model = SCM.fit("site -> y", table, models=models, coupling="inverse_cdf")
     assert model.do(site=2).run(model.draw(2000, 0))["y"].mean() == pytest.approx(0.9, abs=0.06)
 
 
-def test_the_audit_adjusts_for_the_rarest_of_many_sites_with_a_model_that_takes_no_text():
+@pytest.mark.parametrize("columns", [make_column_selector(dtype_include="number"), [1]])
+def test_a_fit_warns_of_a_parent_that_the_model_passes_over_and_keeps_the_others(columns):
+    models = {"y": make_pipeline(make_column_transformer(("passthrough", columns)), LinearRegression())}
+    with pytest.warns(UserWarning, match="no use of its parent 'site'"):
+        model = SCM.fit("site -> y; weight -> y", many_sites(), models=models, coupling="inverse_cdf")
+    low, high = (model.do(weight=weight).run(model.draw(5, 0))["y"].mean() for weight in (0.0, 1.0))
+    assert high - low == pytest.approx(1, abs=0.05)
+
+
+def test_listed_states_of_a_numbered_category_are_amounts_that_reach_an_unseen_one():
+    dose = np.arange(300) % 4
+    table = pd.DataFrame({"dose": pd.Categorical(dose), "y": dose + np.random.default_rng(0).normal(0, 0.1, 300)})
+    model = SCM.fit("dose -> y", table, states={"dose": range(5)}, coupling="inverse_cdf")
+    assert model.do(dose=4).run(model.draw(500, 0))["y"].mean() == pytest.approx(4, abs=0.1)
+
+
+@pytest.mark.parametrize("cells", [5000 * 200, 5000 * 199])
+def test_the_audit_adjusts_for_the_rarest_of_many_sites_with_a_model_that_takes_no_text(monkeypatch, cells):
     """Treatment does nothing. Only the 100 smaller sites differ, both in how many they treat and in their outcomes."""
+    monkeypatch.setattr("audits.opm.learning.learners.INDICATOR_CELLS", cells)
     rng = np.random.default_rng(0)
     site = np.arange(200).repeat([30] * 100 + [20] * 100)
     level = np.where(site < 100, 0, 1 - 2 * (site % 2))
@@ -297,7 +311,7 @@ def test_the_audit_adjusts_for_the_rarest_of_many_sites_with_a_model_that_takes_
     columns = {"confounders": ["site"], "categorical": ["site"]}
     audit = audit_opm(table, treatment="arm", outcome="y", higher_is="better", **policy, **own, **columns)
     assert abs(audit.outcome_change.value) < 2.5 * audit.outcome_change.standard_error < 0.12
-    assert "without the many labels of site" in audit.models["outcome of the treated"]
+    assert ("without the many labels of site" in audit.models["outcome of the treated"]) is (cells < 5000 * 200)
 
 
 @pytest.mark.parametrize(("sites", "state"), [(120, "failed"), (60, "passed")])
