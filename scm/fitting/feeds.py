@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import narwhals as nw
@@ -67,10 +67,6 @@ class Feed:
         if self.keeps_text:
             return []
         return [name for name, labels in self.levels.items() if len(labels) - (None in labels) > self.most_labels]
-
-    def without_labels(self, names: Collection[Hashable]) -> Feed:
-        """The form in which each of these columns shows only where it has gaps."""
-        return replace(self, levels={**self.levels, **{name: [None] for name in names}})
 
     def _indicators(self, name: Hashable, column: pd.Series) -> Iterator[pd.Series]:
         levels = self.levels[name]

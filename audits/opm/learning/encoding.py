@@ -11,6 +11,11 @@ import pandas as pd
 
 FEW_LABELS = 20
 """A column with more labels than this is kept as codes, and its labels get their effects in a fit of their own."""
+THIN = 10
+"""Labels are thin if their mean number of rows is below this many times the number of labels.
+
+The bias that a model leaves by shrinking or pooling them, in standard errors, grows as labels / sqrt(rows).
+"""
 BINS = 128
 FARTHEST = 4.0
 """Squares and products count a value as at most this many standard deviations from the mean."""
@@ -39,6 +44,17 @@ class Labelled:
     names: Sequence[str] = ()
     slope: np.ndarray | None = None
 
+    @classmethod
+    def of(cls, column: pd.Series) -> Labelled:
+        """From a categorical column."""
+        names = [*map(repr, column.cat.categories), "missing"]
+        codes = column.cat.codes.to_numpy().astype(np.intp) % len(names)
+        return cls(str(column.name), codes, names[: codes.max() + 1])
+
+    @property
+    def is_thin(self) -> bool:
+        return len(self.codes) < THIN * len(self.names) ** 2
+
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
@@ -55,12 +71,7 @@ class Encoded:
     @classmethod
     def of(cls, frame: pd.DataFrame) -> Encoded:
         """From columns of floats, and categorical columns whose commonest labels come first."""
-        labelled = []
-        for name, column in frame.items():
-            if column.dtype.kind != "f" and len(column.cat.categories) > FEW_LABELS:
-                names = [*map(repr, column.cat.categories), "missing"]
-                codes = column.cat.codes.to_numpy().astype(np.intp) % len(names)
-                labelled.append(Labelled(str(name), codes, names[: codes.max() + 1]))
+        labelled = [Labelled.of(column) for _, column in frame.items() if _count_labels(column) > FEW_LABELS]
         columns = _indicators(frame.drop(columns=[each.column for each in labelled]))
         values = np.array(list(columns.values()), dtype=float).reshape(len(columns), len(frame)).T
         return cls(values, tuple(columns), tuple(labelled), frame)
@@ -109,6 +120,24 @@ class Encoded:
         return found
 
     @cached_property
+    def few_levels(self) -> list[Labelled]:
+        """The columns that have only a few labels, or a few numbers."""
+        found = []
+        for name, column in self.frame.items():
+            if 1 < column.iloc[:: len(column) // 1000 + 1].nunique() <= FEW_LABELS:
+                codes, levels = pd.factorize(column, use_na_sentinel=False)
+                if len(levels) <= FEW_LABELS + 1 and all(each.column != name for each in self.labelled):
+                    found.append(Labelled(str(name), codes))
+        return found
+
+    @cached_property
+    def may_be_labels(self) -> list[Labelled]:
+        """The columns of a few labels, and those of a few numbers that a line does not tell apart in full."""
+        graded = {self.terms[place].column for place in self.graded}
+        texts = [Labelled.of(column) for _, column in self.frame.items() if 0 < _count_labels(column) <= FEW_LABELS]
+        return [*texts, *(each for each in self.few_levels if each.column in graded)]
+
+    @cached_property
     def pairs(self) -> np.ndarray:
         """The places of both factors of each square and product that says more than its factors do."""
         first, second = np.triu_indices(len(self.terms))
@@ -125,6 +154,10 @@ class Encoded:
             middles = (np.cumsum(counts) - counts / 2) / len(column)
             bins[:, place] = (middles * BINS).astype(np.uint8)[levels]
         return bins
+
+
+def _count_labels(column: pd.Series) -> int:
+    return 0 if column.dtype.kind == "f" else len(column.cat.categories)
 
 
 def _indicators(frame: pd.DataFrame) -> dict[Term, np.ndarray]:

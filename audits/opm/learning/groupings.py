@@ -7,7 +7,7 @@ year, and a slope within each of many labels. Each is too spread out for the sea
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -81,14 +81,7 @@ class Groupings:
     @cached_property
     def _levels(self) -> list[Labelled]:
         """Every column of labels, and every number that has only a few values."""
-        return [*self.columns.labelled, *self._few_levels()]
-
-    def _few_levels(self) -> Iterator[Labelled]:
-        for name, column in self.columns.frame.items():
-            if 1 < column.iloc[:: len(column) // 1000 + 1].nunique() <= FEW_LABELS:
-                codes, levels = pd.factorize(column, use_na_sentinel=False)
-                if len(levels) <= FEW_LABELS + 1 and all(each.column != name for each in self.columns.labelled):
-                    yield Labelled(str(name), codes)
+        return [*self.columns.labelled, *self.columns.few_levels]
 
     @cached_property
     def _bands(self) -> list[Labelled]:

@@ -14,7 +14,7 @@ from audits.inference.design import Design
 from audits.opm.learning.boosting import MOST_ROUNDS, Booster
 from audits.opm.learning.encoding import Encoded, Labelled
 from audits.opm.learning.groupings import as_labels
-from audits.opm.learning.regression import LINEAR, LOGISTIC, POISSON, Columns, fit_weights
+from audits.opm.learning.regression import LINEAR, LOGISTIC, POISSON, Columns, Family, fit_weights
 from audits.opm.learning.tasks import Fitted, Method, Task
 from scm.errors import InputError, listing
 
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 LABEL_PENALTIES = (64.0, 16.0, 4.0, 1.0, 0.25)
 UNSHRUNK = 0.01
 """A penalty that leaves a label's effect as its rows show it, and gives a label with no rows the average."""
-INDICATOR_CELLS = 20_000_000
-"""A user's model gets an indicator for each of a column's many labels if rows times labels are no more than this."""
 MOST_PAIRS = 150
 """With more squares and products than this, the candidate that has them all keeps only the squares."""
 PENALTY_PER_TERM = {"strongly": 8.0, "lightly": 1.0}
@@ -55,6 +53,11 @@ class Inputs:
     @cached_property
     def with_labels(self) -> Columns:
         return Columns(self.basis, as_labels(self.effects))
+
+    @cached_property
+    def for_own_models(self) -> Inputs:
+        """With an effect for each of a few labels too, since a user's model may pool them or take them as amounts."""
+        return replace(self, effects=[*self.effects, *self.columns.may_be_labels])
 
 
 @dataclass(eq=False)
@@ -193,7 +196,7 @@ class Learner:
 
     def _fit_own(self, task: Task, train: np.ndarray) -> Fitted:
         """A copy of the user's model, whose own chance the seed fixes. A rate is learnt with its exposure as weight."""
-        from scm.fitting.feeds import LABELS_SHOWN, with_known_labels
+        from scm.fitting.feeds import with_known_labels
         from scm.fitting.own_models import OwnModel, is_classifier
 
         columns = self.inputs.columns
@@ -206,24 +209,18 @@ class Learner:
         if task.family is LOGISTIC:
             target = whole_numbers(target)
         least = 1e-3 * np.average(target, weights=options.get("sample_weight")) if options else -np.inf
-        most_labels = max(LABELS_SHOWN, INDICATOR_CELLS // len(frame))
-        model = OwnModel(self.model, self.inputs.seed % 2**31, columns.levels, self._feed, columns.means, most_labels)
+        model = OwnModel(self.model, self.inputs.seed % 2**31, columns.levels, self._feed, columns.means)
         try:
             if task.family is not LOGISTIC and is_classifier(model):
                 raise TypeError("it is a classifier, and a regressor is needed")
             model.fit(frame.take(train), target, **options)
-            if model.feed_ is not None and (pooled := model.feed_.pooled):
-                # A model that told only some labels apart would leave a bias that the fit of all labels cannot undo.
-                model.set_params(feed=model.feed_.without_labels(pooled)).fit(frame.take(train), target, **options)
         except MemoryError:
             raise
         except Exception as error:  # Each library has its own kind of error.
             raise self._unusable(error) from error
         self._feed = model.feed_
         if model.feed_ is not None and model.feed_.text == "indicators":
-            left_out = [name for name, labels in columns.levels.items() if labels != model.feed_.levels[name]]
-            without = f" and without the many labels of {listing(left_out)}" if left_out else ""
-            self.choices["columns"] = f"your own model, with indicators in place of text{without}"
+            self.choices["columns"] = "your own model, with indicators in place of text"
 
         def ask(new: pd.DataFrame) -> np.ndarray:
             return np.asarray(model.predict_proba(new)[:, 1] if is_classifier(model) else model.predict(new))
@@ -236,9 +233,9 @@ class Learner:
             self.choices["columns"] = "your own model, with the commonest label in place of one that a fold lacks"
             return predictions
 
-        def predict(rows: np.ndarray) -> np.ndarray:
+        def index(new: pd.DataFrame) -> np.ndarray:
             try:
-                predictions = ask_with_known_labels(frame.take(rows))
+                predictions = ask_with_known_labels(new)
             except MemoryError:
                 raise
             except Exception as error:
@@ -247,7 +244,26 @@ class Learner:
                 raise InputError(f"`{self.argument}` predicted a value that is missing or infinite.")
             return task.family.link(np.maximum(np.asarray(predictions, float), least))
 
-        return predict
+        return self._with_labels_alike(index, task.family, frame, train)
+
+    def _with_labels_alike(
+        self, index: Callable[[pd.DataFrame], np.ndarray], family: Family, frame: pd.DataFrame, train: np.ndarray
+    ) -> Fitted:
+        """The model's `index`, asked as if everyone had the commonest label of each column whose labels are thin.
+
+        A model that shrinks or pools such labels leaves a bias that the later fit of their effects cannot undo. So
+        that fit gets them whole, as it does after a built-in model. The mean prediction for the rows `train` is kept.
+        """
+        pooled = [] if self._feed is None else self._feed.pooled
+        thin = [each.column for each in self.inputs.effects if each.is_thin or each.column in pooled]
+        if not thin:
+            return lambda rows: index(frame.take(rows))
+        self.choices["asked"] = f"asked only about the commonest label of {listing(thin)}"
+        alike = frame.copy()
+        for name in thin:
+            alike.loc[:, name] = frame[name].cat.categories[0]
+        true_level, level = (family.link(family.mean(index(each.take(train))).mean()) for each in (frame, alike))
+        return lambda rows: index(alike.take(rows)) + true_level - level
 
     def _unusable(self, error: Exception) -> InputError:
         return InputError(f"`{self.argument}` could not be used as a scikit-learn model: {error}")
@@ -261,7 +277,8 @@ class Learners:
     by_name: dict[str, Learner] = field(default_factory=dict)
 
     def get(self, name: str, model: Model | None = None, argument: str = "", *, may_shrink: bool = True) -> Learner:
-        return self.by_name.setdefault(name, Learner(self.inputs, model, argument, may_shrink=may_shrink))
+        inputs = self.inputs if model is None else self.inputs.for_own_models
+        return self.by_name.setdefault(name, Learner(inputs, model, argument, may_shrink=may_shrink))
 
 
 def whole_numbers(amounts: np.ndarray) -> np.ndarray:

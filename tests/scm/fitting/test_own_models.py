@@ -15,7 +15,7 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, RandomizedSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
@@ -295,23 +295,6 @@ def test_listed_states_of_a_numbered_category_are_amounts_that_reach_an_unseen_o
     table = pd.DataFrame({"dose": pd.Categorical(dose), "y": dose + np.random.default_rng(0).normal(0, 0.1, 300)})
     model = SCM.fit("dose -> y", table, states={"dose": range(5)}, coupling="inverse_cdf")
     assert model.do(dose=4).run(model.draw(500, 0))["y"].mean() == pytest.approx(4, abs=0.1)
-
-
-@pytest.mark.parametrize("cells", [5000 * 200, 5000 * 199])
-def test_the_audit_adjusts_for_the_rarest_of_many_sites_with_a_model_that_takes_no_text(monkeypatch, cells):
-    """Treatment does nothing. Only the 100 smaller sites differ, both in how many they treat and in their outcomes."""
-    monkeypatch.setattr("audits.opm.learning.learners.INDICATOR_CELLS", cells)
-    rng = np.random.default_rng(0)
-    site = np.arange(200).repeat([30] * 100 + [20] * 100)
-    level = np.where(site < 100, 0, 1 - 2 * (site % 2))
-    table = pd.DataFrame({"site": site, "arm": rng.random(5000) < 0.5 + 0.3 * level, "score": rng.random(5000)})
-    table["y"] = 2 * level + rng.normal(size=5000)
-    policy = {"historic": "none", "score": "score", "treat": "above", "threshold": 0, "sweep": 0, "repeats": 1}
-    own = {"outcome_model": Ridge(0.1), "propensity_model": LogisticRegression()}
-    columns = {"confounders": ["site"], "categorical": ["site"]}
-    audit = audit_opm(table, treatment="arm", outcome="y", higher_is="better", **policy, **own, **columns)
-    assert abs(audit.outcome_change.value) < 2.5 * audit.outcome_change.standard_error < 0.12
-    assert ("without the many labels of site" in audit.models["outcome of the treated"]) is (cells < 5000 * 200)
 
 
 @pytest.mark.parametrize(("sites", "state"), [(120, "failed"), (60, "passed")])

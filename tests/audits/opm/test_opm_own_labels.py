@@ -1,0 +1,77 @@
+"""Whatever a user's model does with a confounder's labels, a treatment that does nothing is found to do nothing."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+from audits.opm import audit_opm
+
+POLICY = {"historic": "none", "score": "score", "treat": "above", "threshold": 0, "sweep": 0, "repeats": 1}
+
+
+def study(sites, rows):
+    """Only the smaller half of the sites differ, both in how many they treat and in their outcomes."""
+    rng = np.random.default_rng(0)
+    half = sites // 2
+    site = np.arange(sites).repeat([rows * 6 // 5] * half + [rows * 4 // 5] * half)
+    level = np.where(site < half, 0, 1 - 2 * (site % 2))
+    n = len(site)
+    table = pd.DataFrame({"site": site, "sex": rng.choice(["f", "m"], n), "age": rng.normal(size=n)})
+    table["arm"] = rng.random(n) < 0.5 + 0.3 * level
+    table["score"] = rng.random(n)
+    table["y"] = 2 * level + table["age"] + rng.normal(size=n)
+    return table
+
+
+def audit_with(table, steps, categorical=("site",)):
+    own = {
+        "outcome_model": make_pipeline(*steps, Ridge()),
+        "propensity_model": make_pipeline(*steps, LogisticRegression()),
+    }
+    columns = {"confounders": ["site", "sex", "age"], "categorical": categorical}
+    return audit_opm(table, treatment="arm", outcome="y", higher_is="better", **POLICY, **own, **columns)
+
+
+def encoding(columns, **options):
+    encoder = OneHotEncoder(handle_unknown="infrequent_if_exist", **options)
+    return [make_column_transformer((encoder, columns), ("passthrough", ["age"]))]
+
+
+STEPS = {
+    "takes no text": [],
+    "pools": encoding(["site", "sex"], max_categories=5),
+    "passes over one column": encoding(["sex"]),
+    "passes over all text": [make_column_transformer(("passthrough", ["age"]))],
+}
+
+
+def assert_finds_nothing(audit):
+    assert abs(audit.outcome_change.value) < 2.5 * audit.outcome_change.standard_error < 0.15
+
+
+@pytest.mark.parametrize("name", STEPS)
+@pytest.mark.parametrize(
+    ("sites", "rows", "is_thin"), [(12, 300, False), (18, 100, True), (22, 250, False), (200, 25, True)]
+)
+def test_every_site_is_adjusted_for(name, sites, rows, is_thin):
+    audit = audit_with(study(sites, rows), STEPS[name])
+    assert_finds_nothing(audit)
+    assert ("commonest label of site" in audit.models["outcome of the treated"]) is is_thin
+
+
+def test_many_small_sites_are_not_adjusted_for_if_the_pooling_model_is_asked_about_them(monkeypatch):
+    monkeypatch.setattr("audits.opm.learning.encoding.THIN", 0)
+    assert audit_with(study(200, 25), encoding(["site", "sex"], max_categories=101)).outcome_change.low > 0
+
+
+def test_labels_with_no_indicator_are_left_to_the_audit_even_if_they_are_not_thin(monkeypatch):
+    monkeypatch.setattr("audits.opm.learning.encoding.THIN", 0)
+    assert_finds_nothing(audit_with(study(200, 25), []))
+
+
+def test_a_few_codes_that_the_model_takes_as_amounts_are_adjusted_for():
+    assert_finds_nothing(audit_with(study(12, 300), [], categorical=()))
