@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from scm.errors import InputError
+from scm.errors import InputError, ModelError
 from scm.fitting.choice import AsNumbers, Estimator, held_out, pipelines, simplest_adequate, weighing
 from scm.fitting.columns import MAX_STATES, Column
 from scm.fitting.own_models import OwnModel, is_classifier
@@ -28,6 +29,9 @@ LEAST_ROWS = 10
 _FOLDS = 5
 _ROUNDING = 1e-9
 _MOST_WEIGHT = 100
+_FALSE_ALARM = 0.001
+_NEGLIGIBLE = 0.05
+_OF_LABELS = " that takes numbered categories as labels"
 
 _AsNumbers = AsNumbers
 """The name under which stored models hold it."""
@@ -76,18 +80,25 @@ class Learner:
             return self._additive(candidates, features, truth)
         return self._finite(candidates, features, truth.astype(np.intp), self.target.states, coupling)
 
-    def _note_passed_over(self, model: Estimator, features: pd.DataFrame) -> None:
-        """A pipeline that selects numbers drops a parent's text, and then no shuffle of it changes any answer."""
+    def _note_lost_labels(self, model: Estimator, features: pd.DataFrame, truth: np.ndarray) -> None:
+        """A user's pipeline may drop a parent's labels, or pool them. `truth` has the shape of the model's answers."""
         if not isinstance(model, OwnModel):
             return
         answer = model.predict if self.target.states is None else model.predict_proba
+        answers = np.reshape(answer(features), truth.shape)
         order = np.random.default_rng(self.seed).permutation(len(features))
         for name in self._numbers.labelled:
-            shuffled = features.assign(**{name: features[name].to_numpy()[order]})
-            if not shuffled.equals(features) and np.array_equal(answer(shuffled), answer(features)):
+            shuffled = features.copy()
+            shuffled[name] = features[name].to_numpy()[order]
+            if not shuffled.equals(features) and np.array_equal(np.reshape(answer(shuffled), truth.shape), answers):
                 self.notes.append(
-                    f"The given model of {self.target.name!r} makes no use of its parent {name!r}, so that arrow has "
-                    "no effect. If the model selects its columns, add an encoder for this one."
+                    f"The given model of {self.target.name!r} makes no use of its parent {name!r}, so the effect of "
+                    "that arrow cannot be trusted. If the model selects its columns, add an encoder for this one."
+                )
+            elif _gathers(truth - answers, features[name].to_numpy(), float(truth.std())):
+                self.notes.append(
+                    f"The given model of {self.target.name!r} misses differences between the labels of {name!r}, so "
+                    "their effects will be wrong. It may pool or shrink them, or take them as amounts."
                 )
 
     @property
@@ -102,7 +113,12 @@ class Learner:
             line = LinearRegression()
             boosting = HistGradientBoostingRegressor
         trees = boosting(max_depth=3, early_stopping=False, random_state=self.seed)
-        return pipelines(features, self._numbers, line, trees)
+        candidates = pipelines(features, AsNumbers(self._numbers.states), line, trees)
+        # Numbered categories may be doses or sites. They are amounts unless held-out rows show that they are not.
+        if any(features[name].dtype.kind in "iuf" for name in self._numbers.labelled):
+            of_labels = pipelines(features, self._numbers, clone(line), clone(trees))
+            candidates |= {kind + _OF_LABELS: each for kind, each in of_labels.items()}
+        return candidates
 
     def _regression(
         self, candidates: dict[str, Estimator], features: pd.DataFrame, truth: np.ndarray, weights: np.ndarray | None
@@ -122,7 +138,7 @@ class Learner:
         self, candidates: dict[str, Estimator], features: pd.DataFrame, truth: np.ndarray
     ) -> tuple[Node, str]:
         kind, model, errors = self._regression(candidates, features, truth, None)
-        self._note_passed_over(model, features)
+        self._note_lost_labels(model, features, truth)
         if errors.std() <= _ROUNDING * truth.std():
             return from_sklearn(model), kind
         spread = fit_spread(features, self._numbers, errors, self.folds, self.seed)
@@ -137,8 +153,7 @@ class Learner:
             assert centre.mechanism is not None
             return Varying(centre.mechanism, spread, parents=centre.parents), f"{kind}, with a spread that varies,"
         noise = noise_like(errors - errors.mean())
-        are_amounts = not self._numbers.labelled and all(dtype.kind in "biuf" for dtype in features.dtypes)
-        if kind == "a linear model" and are_amounts:
+        if kind == "a linear model" and all(dtype.kind in "biuf" for dtype in features.dtypes):
             line = LinearRegression().fit(features.astype(float), truth)
             coefficients = dict(zip(features.columns, line.coef_.tolist(), strict=True))
             return Linear(coefficients, noise, intercept=float(line.intercept_)), kind
@@ -155,7 +170,7 @@ class Learner:
         seen, classes = np.unique(codes, return_inverse=True)
         if len(seen) == 1:
             raise InputError(f"Node {self.target.name!r} is {states[seen[0]]!r} in every row that has its parents.")
-        kind = next(iter(candidates))
+        kind = next((name for name in candidates if name.endswith(_OF_LABELS)), next(iter(candidates)))
         in_two_folds = all(len(set(self.folds[codes == code])) > 1 for code in seen)
         if len(candidates) > 1 and in_two_folds:
             losses = {}
@@ -164,8 +179,21 @@ class Learner:
                 losses[name] = -np.log(np.maximum(chances[np.arange(len(classes)), classes], 1e-12))
             kind = simplest_adequate(losses)
         model = candidates[kind].fit(features, classes)
-        self._note_passed_over(model, features)
+        if not hasattr(model, "predict_proba"):
+            raise ModelError(f"Node {self.target.name!r} needs chances, and {kind} has no `predict_proba`.")
         fitted = from_sklearn(model, parents=list(features.columns))
+        self._note_lost_labels(model, features, np.eye(len(seen))[classes])
         assert fitted.mechanism is not None
         node = Categorical(fitted.mechanism, [states[code] for code in seen], parents=fitted.parents, coupling=coupling)
         return node._over(self.target.name, states), kind
+
+
+def _gathers(errors: np.ndarray, labels: np.ndarray, scale: float) -> bool:
+    """Whether the errors of some labels lean to one side, by more than chance and than a small part of `scale`."""
+    by_label = pd.DataFrame(errors).groupby(labels)
+    sums = by_label.sum().to_numpy()
+    squares = pd.DataFrame(errors**2).groupby(labels).sum().to_numpy()
+    evidence = (sums**2 / np.maximum(squares, (_ROUNDING * scale) ** 2)).sum(axis=0)
+    is_clear = stats.chi2.sf(evidence, len(sums)) < _FALSE_ALARM / sums.shape[1]
+    is_large = np.abs(by_label.mean().to_numpy()).max(axis=0) > _NEGLIGIBLE * scale
+    return bool((is_clear & is_large).any())

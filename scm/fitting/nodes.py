@@ -120,6 +120,7 @@ class _Fitter:
             node, kind = learner.node(estimator, self.coupling)
             self.notes.extend(learner.notes)
             self._note_amounts(target, parents, is_given=estimator is not None)
+            self._note_unseen(target, parents, rows)
             caveats.append(f"{kind} describes {target.name}, also for parents unlike any in the table")
             if target.states is None and node.noise is not None and not isinstance(node, Varying):
                 caveats.append(f"{target.name} has one spread for all parents, since the table shows no other")
@@ -136,6 +137,18 @@ class _Fitter:
                 self.notes.append(
                     f"The model of {target.name!r} gets the states of {each.name!r} as numbers. Unless it encodes "
                     "them, it takes them as amounts. If they are only names, as those of sites are, make them text."
+                )
+
+    def _note_unseen(self, target: Column, parents: list[Column], rows: np.ndarray) -> None:
+        """A model can reach an amount that it has not seen, but it knows nothing about such a label."""
+        for each in parents:
+            if each.states is None or not each.are_labels:
+                continue
+            counts = np.bincount(each.codes(rows), minlength=len(each.states))
+            if unseen := [state for state, count in zip(each.states, counts, strict=True) if not count]:
+                self.notes.append(
+                    f"The table says nothing about {target.name!r} for {len(unseen):,} of the labels of "
+                    f"{each.name!r}, such as {unseen[0]!r}. An intervention that leads there gives a guess."
                 )
 
     def _note_ties(self, target: Column, rows: np.ndarray, caveats: list[str]) -> None:
