@@ -77,8 +77,20 @@ class Learner:
                 f"Node {self.target.name!r} is discrete: give it a classifier, or list it in `continuous`."
             )
         if self.target.states is None:
-            return self._additive(candidates, features, truth)
-        return self._finite(candidates, features, truth.astype(np.intp), self.target.states, coupling)
+            node, kind = self._additive(candidates, features, truth)
+        else:
+            node, kind = self._finite(candidates, features, truth.astype(np.intp), self.target.states, coupling)
+        if estimator is None and _OF_LABELS not in kind:
+            self.notes.extend(
+                f"The model of {self.target.name!r} takes the categories of {name!r} as amounts, since labels do not "
+                "fit clearly better. If they are only names, make them text. If they are amounts, give them an order."
+                for name in self._numbered(features)
+            )
+        return node, kind
+
+    def _numbered(self, features: pd.DataFrame) -> list[str]:
+        """The parents whose labels are numbers."""
+        return [name for name in self._numbers.labelled if features[name].dtype.kind in "iuf"]
 
     def _note_lost_labels(self, model: Estimator, features: pd.DataFrame, truth: np.ndarray) -> None:
         """A user's pipeline may drop a parent's labels, or pool them. `truth` has the shape of the model's answers."""
@@ -95,7 +107,7 @@ class Learner:
                     f"The given model of {self.target.name!r} makes no use of its parent {name!r}, so the effect of "
                     "that arrow cannot be trusted. If the model selects its columns, add an encoder for this one."
                 )
-            elif _gathers(truth - answers, features[name].to_numpy(), float(truth.std())):
+            elif truth.std() and _gathers(truth, answers, features[name].to_numpy()):
                 self.notes.append(
                     f"The given model of {self.target.name!r} misses differences between the labels of {name!r}, so "
                     "their effects will be wrong. It may pool or shrink them, or take them as amounts."
@@ -115,7 +127,7 @@ class Learner:
         trees = boosting(max_depth=3, early_stopping=False, random_state=self.seed)
         candidates = pipelines(features, AsNumbers(self._numbers.states), line, trees)
         # Numbered categories may be doses or sites. They are amounts unless held-out rows show that they are not.
-        if any(features[name].dtype.kind in "iuf" for name in self._numbers.labelled):
+        if self._numbered(features):
             of_labels = pipelines(features, self._numbers, clone(line), clone(trees))
             candidates |= {kind + _OF_LABELS: each for kind, each in of_labels.items()}
         return candidates
@@ -188,12 +200,17 @@ class Learner:
         return node._over(self.target.name, states), kind
 
 
-def _gathers(errors: np.ndarray, labels: np.ndarray, scale: float) -> bool:
-    """Whether the errors of some labels lean to one side, by more than chance and than a small part of `scale`."""
-    by_label = pd.DataFrame(errors).groupby(labels)
-    sums = by_label.sum().to_numpy()
-    squares = pd.DataFrame(errors**2).groupby(labels).sum().to_numpy()
-    evidence = (sums**2 / np.maximum(squares, (_ROUNDING * scale) ** 2)).sum(axis=0)
+def _gathers(truth: np.ndarray, answers: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether the errors of some labels lean to one side, by more than chance and than a small part of the spread.
+
+    Errors understate their own spread in a label with no events, so the chances' variances count if they are larger.
+    """
+    errors = truth - answers
+    variances = answers * (1 - answers) if answers.ndim > 1 else np.zeros(len(answers))
+    parts = (errors, errors**2, variances, np.ones(len(errors)))
+    sums, squares, expected, sizes = (pd.DataFrame(each).groupby(labels).sum().to_numpy() for each in parts)
+    scale = truth.std(axis=0)
+    evidence = (sums**2 / (np.maximum(squares, expected) + _ROUNDING * scale**2)).sum(axis=0)
     is_clear = stats.chi2.sf(evidence, len(sums)) < _FALSE_ALARM / sums.shape[1]
-    is_large = np.abs(by_label.mean().to_numpy()).max(axis=0) > _NEGLIGIBLE * scale
+    is_large = np.abs(sums / sizes).max(axis=0) > _NEGLIGIBLE * scale
     return bool((is_clear & is_large).any())

@@ -244,26 +244,15 @@ class Learner:
                 raise InputError(f"`{self.argument}` predicted a value that is missing or infinite.")
             return task.family.link(np.maximum(np.asarray(predictions, float), least))
 
-        return self._with_labels_alike(index, task.family, frame, train)
+        if self.argument == "outcome_model" and (thin := self._thin()):
+            self.choices["thin"] = f"without its mean effects of {listing([each.column for each in thin])}"
+            return _without_effects(index, task.family, frame, thin).take
+        return lambda rows: index(frame.take(rows))
 
-    def _with_labels_alike(
-        self, index: Callable[[pd.DataFrame], np.ndarray], family: Family, frame: pd.DataFrame, train: np.ndarray
-    ) -> Fitted:
-        """The model's `index`, asked as if everyone had the commonest label of each column whose labels are thin.
-
-        A model that shrinks or pools such labels leaves a bias that the later fit of their effects cannot undo. So
-        that fit gets them whole, as it does after a built-in model. The mean prediction for the rows `train` is kept.
-        """
+    def _thin(self) -> list[Labelled]:
+        """The columns whose labels are small, or did not all get an indicator."""
         pooled = [] if self._feed is None else self._feed.pooled
-        thin = [each.column for each in self.inputs.effects if each.is_thin or each.column in pooled]
-        if not thin:
-            return lambda rows: index(frame.take(rows))
-        self.choices["asked"] = f"asked only about the commonest label of {listing(thin)}"
-        alike = frame.copy()
-        for name in thin:
-            alike.loc[:, name] = frame[name].cat.categories[0]
-        true_level, level = (family.link(family.mean(index(each.take(train))).mean()) for each in (frame, alike))
-        return lambda rows: index(alike.take(rows)) + true_level - level
+        return [each for each in self.inputs.effects if each.is_thin or each.column in pooled]
 
     def _unusable(self, error: Exception) -> InputError:
         return InputError(f"`{self.argument}` could not be used as a scikit-learn model: {error}")
@@ -289,6 +278,24 @@ def whole_numbers(amounts: np.ndarray) -> np.ndarray:
     """
     whole = np.floor(amounts)
     return np.asarray(whole + np.diff(np.floor(np.cumsum(amounts - whole) + 0.5), prepend=0)).astype(int)
+
+
+def _without_effects(
+    index: Callable[[pd.DataFrame], np.ndarray], family: Family, frame: pd.DataFrame, columns: Sequence[Labelled]
+) -> np.ndarray:
+    """Every row's `index`, less the mean amount by which its label in each of the `columns` moves it.
+
+    A model of the outcome that shrinks or pools small labels leaves a bias that the later fit of their effects cannot
+    undo. So that fit gets them whole, as after a built-in model. How other columns act within a label is kept, and
+    so is the mean prediction.
+    """
+    given = index(frame)
+    alike = frame.copy()
+    for each in columns:
+        alike.loc[:, each.column] = frame[each.column].cat.categories[0]
+    labels = Columns(np.empty((len(frame), 0)), as_labels(columns), label_penalty=UNSHRUNK)
+    rest = given - labels @ fit_weights(LINEAR, labels, given - index(alike))
+    return np.asarray(rest + family.link(family.mean(given).mean()) - family.link(family.mean(rest).mean()))
 
 
 def _share_treated(codes: np.ndarray, treatment: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures
 
 from audits.opm import audit_opm
 
@@ -60,10 +60,10 @@ def assert_finds_nothing(audit):
 def test_every_site_is_adjusted_for(name, sites, rows, is_thin):
     audit = audit_with(study(sites, rows), STEPS[name])
     assert_finds_nothing(audit)
-    assert ("commonest label of site" in audit.models["outcome of the treated"]) is is_thin
+    assert ("without its mean effects of site" in audit.models["outcome of the treated"]) is is_thin
 
 
-def test_many_small_sites_are_not_adjusted_for_if_the_pooling_model_is_asked_about_them(monkeypatch):
+def test_many_small_sites_are_not_adjusted_for_if_the_pooling_model_keeps_their_effects(monkeypatch):
     monkeypatch.setattr("audits.opm.learning.encoding.THIN", 0)
     assert audit_with(study(200, 25), encoding(["site", "sex"], max_categories=101)).outcome_change.low > 0
 
@@ -75,3 +75,18 @@ def test_labels_with_no_indicator_are_left_to_the_audit_even_if_they_are_not_thi
 
 def test_a_few_codes_that_the_model_takes_as_amounts_are_adjusted_for():
     assert_finds_nothing(audit_with(study(12, 300), [], categorical=()))
+
+
+def test_a_model_keeps_the_slopes_that_it_finds_within_small_sites():
+    """Age decides treatment and outcome, upwards in some sites and downwards in the others."""
+    table = study(14, 130)
+    risk = table["age"] * (1 - 2 * (table["site"] % 2))
+    changes = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        table["arm"] = rng.random(len(table)) < 1 / (1 + np.exp(-risk))
+        table["y"] = risk + rng.normal(size=len(table))
+        audit = audit_with(table, [*encoding(["site"]), PolynomialFeatures(interaction_only=True)])
+        changes.append(audit.outcome_change.value)
+    assert abs(np.mean(changes)) < 2.5 * audit.outcome_change.standard_error / np.sqrt(len(changes)) < 0.06
+    assert "without its mean effects of site" in audit.models["outcome of the treated"]

@@ -76,4 +76,19 @@ def test_numbered_categories_that_act_as_amounts_keep_their_coefficient():
     table = pd.DataFrame({"dose": pd.Categorical(dose), "x": sites()["x"]})
     table["y"] = 0.1 * dose + table["x"] + np.random.default_rng(1).normal(size=len(table))
     slopes = np.linalg.lstsq(np.column_stack([dose, table["x"], np.ones(1200)]), table["y"])[0]
-    assert fit(table).nodes["y"].coefficients["dose"] == pytest.approx(slopes[0])
+    with pytest.warns(UserWarning, match="categories of 'dose' as amounts"):
+        model = fit(table)
+    assert model.nodes["y"].coefficients["dose"] == pytest.approx(slopes[0])
+
+
+def test_small_sites_with_no_events_raise_no_alarm():
+    table = sites(60).assign(y=np.random.default_rng(1).random(1200) < 0.05)
+    assert mean(fit(table, LogisticRegression()), {"x": 0.0}) == pytest.approx(0.05, abs=0.025)
+
+
+def test_pooled_sites_are_named_when_the_outcome_is_rare():
+    table = pd.concat([sites()] * 10, ignore_index=True)
+    risk = np.where(np.arange(len(table)) % 2, 0.04, 0.004)
+    table["y"] = np.random.default_rng(1).random(len(table)) < risk
+    with pytest.warns(UserWarning, match="misses differences between the labels of 'site'"):
+        fit(table, encoded(LogisticRegression(), max_categories=2))
