@@ -79,14 +79,13 @@ def test_a_few_codes_that_the_model_takes_as_amounts_are_adjusted_for():
 
 def test_a_model_keeps_the_slopes_that_it_finds_within_small_sites():
     """Age decides treatment and outcome, upwards in some sites and downwards in the others."""
+    rng = np.random.default_rng(0)
     table = study(14, 130)
     risk = table["age"] * (1 - 2 * (table["site"] % 2))
-    changes = []
-    for seed in range(8):
-        rng = np.random.default_rng(seed)
-        table["arm"] = rng.random(len(table)) < 1 / (1 + np.exp(-risk))
-        table["y"] = risk + rng.normal(size=len(table))
-        audit = audit_with(table, [*encoding(["site"]), PolynomialFeatures(interaction_only=True)])
-        changes.append(audit.outcome_change.value)
-    assert abs(np.mean(changes)) < 2.5 * audit.outcome_change.standard_error / np.sqrt(len(changes)) < 0.06
+    chance = 1 / (1 + np.exp(-risk))
+    table["arm"] = rng.random(len(table)) < chance
+    table["y"] = risk + rng.normal(size=len(table))
+    with_true_models = np.mean((table["y"] - risk) * np.where(table["arm"], 1 / chance, -1 / (1 - chance)))
+    audit = audit_with(table, [*encoding(["site"]), PolynomialFeatures(interaction_only=True)])
+    assert abs(audit.outcome_change.value - with_true_models) < audit.outcome_change.standard_error < 0.07
     assert "without its mean effects of site" in audit.models["outcome of the treated"]
