@@ -49,8 +49,8 @@ STEPS = {
 }
 
 
-def assert_finds_nothing(audit):
-    assert abs(audit.outcome_change.value) < 2.5 * audit.outcome_change.standard_error < 0.15
+def assert_finds_nothing(audit, widest=0.15):
+    assert abs(audit.outcome_change.value) < 2.5 * audit.outcome_change.standard_error < widest
 
 
 @pytest.mark.parametrize("name", STEPS)
@@ -70,7 +70,7 @@ def test_many_small_sites_are_not_adjusted_for_if_the_pooling_model_keeps_their_
 
 def test_labels_with_no_indicator_are_left_to_the_audit_even_if_they_are_not_thin(monkeypatch):
     monkeypatch.setattr("audits.opm.learning.encoding.THIN", 0)
-    assert_finds_nothing(audit_with(study(200, 25), []))
+    assert_finds_nothing(audit_with(study(200, 25), []), widest=0.12)
 
 
 def test_a_few_codes_that_the_model_takes_as_amounts_are_adjusted_for():
