@@ -222,15 +222,26 @@ class CrossFitter:
         """
         study = self.study
         predictions = np.empty((2, len(study)))
-        for arm, who in ARMS.items():
-            task = self._outcome_task(imputed, study.treatment == arm)
-            learner = self._learners.get(f"{name} of the {who}", self.models.outcome, "outcome_model")
+        learners = [
+            self._learners.get(f"{name} of the {who}", self.models.outcome, "outcome_model") for who in ARMS.values()
+        ]
+        tasks = [self._outcome_task(imputed, study.treatment == arm) for arm in ARMS]
+        if self.models.outcome is not None and learners[0].left_out is None:
+            _leave_out_pooled_labels(learners, tasks)
+        for arm, learner, task in zip(ARMS, learners, tasks, strict=True):
             index = learner.predict(task, folds, np.arange(len(study)), level=study.holds_clusters_out)
             predictions[int(arm)] = task.family.mean(index)
         shared = self._learners.get(f"{name} in both arms", self.models.outcome)
         task = self._outcome_task(values, study.everyone)
         is_selected = study.observational or any(each.is_informative for each in self._used.values())
         return shared.correct(predictions, study.treatment, task, folds, shrink=not is_selected)
+
+
+def _leave_out_pooled_labels(learners: Sequence[Learner], tasks: Sequence[Task]) -> None:
+    """The arms share the later fit of labels, so what one arm's model pools is taken from both."""
+    pooled = [each for learner, task in zip(learners, tasks, strict=True) for each in learner.pooled_labels(task)]
+    for learner in learners:
+        learner.left_out = list(dict.fromkeys(pooled))
 
 
 def _check_enough(values: np.ndarray, *, numeric: bool) -> None:

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 LABEL_PENALTIES = (64.0, 16.0, 4.0, 1.0, 0.25)
 UNSHRUNK = 0.01
 """A penalty that leaves a label's effect as its rows show it, and gives a label with no rows the average."""
+TRIAL_PEOPLE = 5
+"""A user's model is asked about this many people under each label, to see whether it tells the labels apart."""
 MOST_PAIRS = 150
 """With more squares and products than this, the candidate that has them all keeps only the squares."""
 PENALTY_PER_TERM = {"strongly": 8.0, "lightly": 1.0}
@@ -66,6 +68,7 @@ class Learner:
 
     `model` is the one that a user passed as `argument`, if any. It `is_informative` if it clearly beats a constant.
     Two models that are both shrunk leave a bias that their product does not remove, so not every one `may_shrink`.
+    The mean effects of the labels `left_out` are taken from a user's model. It is None until they have been chosen.
     """
 
     inputs: Inputs
@@ -74,6 +77,7 @@ class Learner:
     choices: dict[str, str] = field(default_factory=dict)
     may_shrink: bool = True
     is_informative: bool = False
+    left_out: Sequence[Labelled] | None = None
     _rounds: int = 0
     _feed: Feed | None = None
 
@@ -195,6 +199,14 @@ class Learner:
         return task.cross_fit(_regression(task, columns), folds, needed)
 
     def _fit_own(self, task: Task, train: np.ndarray) -> Fitted:
+        index = self._own_index(task, train)
+        frame = self.inputs.columns.frame.reset_index(drop=True)
+        if not self.left_out:
+            return lambda rows: index(frame.take(rows))
+        self.choices["left out"] = f"without its mean effects of {listing([each.column for each in self.left_out])}"
+        return _without_effects(index, task.family, frame, self.left_out).take
+
+    def _own_index(self, task: Task, train: np.ndarray) -> Callable[[pd.DataFrame], np.ndarray]:
         """A copy of the user's model, whose own chance the seed fixes. A rate is learnt with its exposure as weight."""
         from scm.fitting.feeds import with_known_labels
         from scm.fitting.own_models import OwnModel, is_classifier
@@ -244,15 +256,22 @@ class Learner:
                 raise InputError(f"`{self.argument}` predicted a value that is missing or infinite.")
             return task.family.link(np.maximum(np.asarray(predictions, float), least))
 
-        if self.argument == "outcome_model" and (thin := self._thin()):
-            self.choices["thin"] = f"without its mean effects of {listing([each.column for each in thin])}"
-            return _without_effects(index, task.family, frame, thin).take
-        return lambda rows: index(frame.take(rows))
+        return index
 
-    def _thin(self) -> list[Labelled]:
-        """The columns whose labels are small, or did not all get an indicator."""
-        pooled = [] if self._feed is None else self._feed.pooled
-        return [each for each in self.inputs.effects if each.is_thin or each.column in pooled]
+    def pooled_labels(self, task: Task) -> list[Labelled]:
+        """The columns with labels that got no indicator, or with thin ones that the user's model takes alike."""
+        from scm.fitting.feeds import LABELS_SHOWN
+
+        at_risk = [each for each in self.inputs.effects if each.is_thin or len(each.names) > LABELS_SHOWN]
+        if not at_risk or not task.varies(task.rows):
+            return []
+        self.choices.setdefault("columns", "your own model")
+        index = self._own_index(task, task.rows)
+        seen = self.inputs.columns.frame.take(task.rows)
+        unshown = [] if self._feed is None else self._feed.pooled
+        return [
+            each for each in at_risk if each.column in unshown or (each.is_thin and _pools(index, seen, each.column))
+        ]
 
     def _unusable(self, error: Exception) -> InputError:
         return InputError(f"`{self.argument}` could not be used as a scikit-learn model: {error}")
@@ -280,14 +299,23 @@ def whole_numbers(amounts: np.ndarray) -> np.ndarray:
     return np.asarray(whole + np.diff(np.floor(np.cumsum(amounts - whole) + 0.5), prepend=0)).astype(int)
 
 
+def _pools(index: Callable[[pd.DataFrame], np.ndarray], seen: pd.DataFrame, name: str) -> bool:
+    """Whether two of the labels that a model has `seen` in this column get the same `index` for the same people."""
+    labels = seen[name].drop_duplicates()
+    people = np.linspace(0, len(seen) - 1, TRIAL_PEOPLE).astype(int)
+    trial = seen.take(np.tile(people, len(labels))).reset_index(drop=True)
+    trial[name] = labels.repeat(TRIAL_PEOPLE).array
+    return len(np.unique(index(trial).reshape(len(labels), -1).round(10), axis=0)) < len(labels)
+
+
 def _without_effects(
     index: Callable[[pd.DataFrame], np.ndarray], family: Family, frame: pd.DataFrame, columns: Sequence[Labelled]
 ) -> np.ndarray:
     """Every row's `index`, less the mean amount by which its label in each of the `columns` moves it.
 
-    A model of the outcome that shrinks or pools small labels leaves a bias that the later fit of their effects cannot
-    undo. So that fit gets them whole, as after a built-in model. How other columns act within a label is kept, and
-    so is the mean prediction.
+    A model of the outcome that pools small labels leaves a bias that the later fit of their effects cannot
+    undo. So that fit gets them whole, as after a built-in model. How other columns move the index within a label is
+    kept, and so is the mean prediction. A model that is right would be made worse.
     """
     given = index(frame)
     alike = frame.copy()

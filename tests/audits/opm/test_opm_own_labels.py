@@ -60,7 +60,9 @@ def assert_finds_nothing(audit, widest=0.15):
 def test_every_site_is_adjusted_for(name, sites, rows, is_thin):
     audit = audit_with(study(sites, rows), STEPS[name])
     assert_finds_nothing(audit)
-    assert ("without its mean effects of site" in audit.models["outcome of the treated"]) is is_thin
+    keeps_every_label = name == "takes no text" and sites <= 100
+    is_left_out = "without its mean effects of site" in audit.models["outcome of the treated"]
+    assert is_left_out is (is_thin and not keeps_every_label)
 
 
 def test_many_small_sites_are_not_adjusted_for_if_the_pooling_model_keeps_their_effects(monkeypatch):
@@ -88,4 +90,16 @@ def test_a_model_keeps_the_slopes_that_it_finds_within_small_sites():
     with_true_models = np.mean((table["y"] - risk) * np.where(table["arm"], 1 / chance, -1 / (1 - chance)))
     audit = audit_with(table, [*encoding(["site"]), PolynomialFeatures(interaction_only=True)])
     assert abs(audit.outcome_change.value - with_true_models) < audit.outcome_change.standard_error < 0.07
-    assert "without its mean effects of site" in audit.models["outcome of the treated"]
+    assert audit.models["outcome of the treated"] == "your own model"
+
+
+def test_a_right_model_of_a_binary_outcome_makes_up_for_a_wrong_model_of_treatment():
+    rng = np.random.default_rng(1)
+    table = study(30, 290)
+    age = table["age"]
+    table["arm"] = rng.random(len(table)) < 1 / (1 + np.exp(1 - age.clip(-2, 2) ** 2))
+    table["y"] = rng.random(len(table)) < 1 / (1 + np.exp(2 - 2.5 * (1 - 2 * (table["site"] % 2)) - 1.2 * age))
+    own = {"outcome_model": LogisticRegression(C=100, max_iter=500), "propensity_model": LogisticRegression()}
+    columns = {"confounders": ["site", "age"], "categorical": ["site"]}
+    audit = audit_opm(table, treatment="arm", outcome="y", good_outcome=1, **POLICY, **own, **columns)
+    assert_finds_nothing(audit, widest=0.03)
