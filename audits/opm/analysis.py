@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from audits.checks import Check, unless_withheld
+from audits.checks import Check
+from audits.opm.checks.agreement import NOT_COMPARED, Opinion, agreement
+from audits.opm.checks.claims import after_checks, shown_by_both
 from audits.opm.checks.diagnostics import dropout_of, imbalance_of, overlap_of, unsupported_kinds
 from audits.opm.checks.fragility import fragility_of
 from audits.opm.checks.listed import checks_of
@@ -18,7 +21,7 @@ from audits.opm.estimation.nuisance import CrossFitter, Models
 from audits.opm.estimation.repeats import SECOND, Draw, Repeats, known, pool, repeat
 from audits.opm.estimation.support import Kind, find_kinds
 from audits.opm.learning.encoding import Encoded, Term
-from audits.opm.margin import certify_margin
+from audits.opm.margin import MarginCertificate, certify_margin
 from audits.opm.outcome import Aim
 from audits.opm.parts import (
     AccuracyFigures,
@@ -61,6 +64,17 @@ class PolicyQuestion:
         return TreatmentPolicy.for_share(score, self.share or 0, self.treat)
 
 
+@dataclass(frozen=True, eq=False)
+class _Fitted:
+    """All that one set of models gives. Its `repeats` allow for any doubt about dropout."""
+
+    repeats: Repeats
+    opinion: Opinion
+    accuracy: AccuracyFigures
+    bounded: BoundedFigures
+    signs: Signs
+
+
 def analyse(
     table: Table, study: TreatmentStudy, roles: ColumnRoles, question: PolicyQuestion, models: Models
 ) -> OPMAudit:
@@ -70,28 +84,51 @@ def analyse(
         study = study.in_content_order()
     baseline = Encoded.of(study.baseline) if study.adjusted else None
     fitter = CrossFitter(study, baseline, _kinds(study, baseline, roles.score), models, question.seed)
-    repeats = repeat(fitter, question.policy_for, question.repeats, question.level, roles.aim)
+    fitted = _fit(fitter, roles, question, people)
+    opinion = fitted.opinion
+    breakdown, compared = _with_second_opinion(fitted, fitter, question, people)
+    signs = replace(fitted.signs, agreement=compared)
+    checks = [*opinion.checks, *filter(None, [compared])]
+    run = RunRecord(
+        question.level,
+        tuple(table.notes),
+        repeats=fitted.repeats.count,
+        seed=question.seed,
+        table=table,
+        models=fitter.chosen(),
+    )
+    breakdown = after_checks(breakdown, checks)
+    parts = (roles, opinion.counts, opinion.figures, fitted.accuracy, fitted.bounded, signs, breakdown, run)
+    return OPMAudit(**{name: value for part in parts for name, value in vars(part).items()})
 
+
+def _fit(fitter: CrossFitter, roles: ColumnRoles, question: PolicyQuestion, people: Check) -> _Fitted:
+    repeats = repeat(fitter, question.policy_for, question.repeats, question.level, roles.aim)
     counts = _counts(repeats.typical, question)
     figures = _outcome_figures(repeats, roles.aim)
     accuracy = _accuracy_figures(repeats)
     bounded = _bounded_figures(repeats)
     signs = _signs(repeats, fitter, people, _e_values(repeats, figures, counts, roles.aim))
-
     checks = checks_of(roles=roles, counts=counts, figures=figures, signs=signs, missing=bounded.missing)
     doubted = repeats.doubting(signs.fragility.dropout_doubt)
-    breakdown = _breakdown(doubted, accuracy.auc_after, question, checks)
+    breakdown = _breakdown(doubted, accuracy.auc_after, question)
+    return _Fitted(doubted, Opinion(roles, counts, figures, breakdown, checks), accuracy, bounded, signs)
 
-    run = RunRecord(
-        question.level,
-        tuple(table.notes),
-        repeats=repeats.count,
-        seed=question.seed,
-        table=table,
-        models=fitter.chosen(),
-    )
-    parts = (roles, counts, figures, accuracy, bounded, signs, breakdown, run)
-    return OPMAudit(**{name: value for part in parts for name, value in vars(part).items()})
+
+def _with_second_opinion(
+    fitted: _Fitted, fitter: CrossFitter, question: PolicyQuestion, people: Check
+) -> tuple[Breakdown, Check | None]:
+    """Where a user's models meet small labels, the built-in ones are fitted on the same folds, and must agree."""
+    own = fitted.opinion
+    if not fitter.own_models_could_bias():
+        return own.breakdown, None
+    columns = fitter.small_labels()
+    if not columns:
+        return own.breakdown, NOT_COMPARED
+    built_in = _fit(replace(fitter, models=Models()), own.roles, question, people)
+    certificate = _certificate([*fitted.repeats.draws, *built_in.repeats.draws], question)
+    breakdown = shown_by_both(own.breakdown, built_in.opinion.breakdown, certificate)
+    return breakdown, agreement(own, built_in.opinion, columns)
 
 
 def _kinds(study: TreatmentStudy, baseline: Encoded | None, score: str | None) -> list[Kind]:
@@ -223,24 +260,20 @@ def _signs(repeats: Repeats, fitter: CrossFitter, people: Check, e_values: tuple
     )
 
 
-def _breakdown(
-    repeats: Repeats, auc_after: Estimate | None, question: PolicyQuestion, checks: list[Check]
-) -> Breakdown:
-    """If one of the `checks` withholds the answer, nothing is called beneficial and no threshold is certified."""
-    withheld = any(check.withholds for check in checks)
+def _breakdown(repeats: Repeats, auc_after: Estimate | None, question: PolicyQuestion) -> Breakdown:
     draws = repeats.draws
     study = repeats.typical.estimator.study
-    subgroups = subgroup_table(draws, withheld=withheld) if study.subgroups else None
-    sweep = sweep_table(draws, repeats.figures | known({"auc_after": auc_after}), question.sweep, withheld=withheld)
-    certificate = None
-    if question.margin is not None:
-        certificate = unless_withheld(certify_margin(draws, question.margin), checks)
-        sweep["certified"] = [threshold in certificate for threshold in sweep["threshold"]]
+    subgroups = subgroup_table(draws) if study.subgroups else None
+    sweep = sweep_table(draws, repeats.figures | known({"auc_after": auc_after}), question.sweep)
     versus = None
     if question.versus is not None and study.versus is not None:
         rival = _rival_policy(repeats.typical, study.versus, question)
-        versus = compare_scores(draws, question.versus, rival, withheld=withheld)
-    return Breakdown(subgroups, sweep, certificate=certificate, versus=versus)
+        versus = compare_scores(draws, question.versus, rival)
+    return Breakdown(subgroups, sweep, certificate=_certificate(draws, question), versus=versus)
+
+
+def _certificate(draws: Sequence[Draw], question: PolicyQuestion) -> MarginCertificate | None:
+    return None if question.margin is None else certify_margin(draws, question.margin)
 
 
 def _rival_policy(draw: Draw, score: np.ndarray, question: PolicyQuestion) -> TreatmentPolicy:

@@ -17,6 +17,7 @@ from audits.opm.parts import (
     PolicyCounts,
     RunRecord,
     Signs,
+    doubtful_groups_of,
     least_benefit,
     second_change_of,
     seeming_verdict,
@@ -69,9 +70,7 @@ class Findings(
     @property
     def doubtful_groups(self) -> list[str]:
         """Which of "gained" and "lost" have an interval of their own that shows harm."""
-        groups = {"gained": self.gained, "lost": self.lost}
-        seconds = self.second_groups or {}
-        return [name for name, each in groups.items() if each and self.aim.direction(each, seconds.get(name)) < 0]
+        return doubtful_groups_of(self, self.aim)
 
     @property
     def room_to_spare(self) -> float:

@@ -127,7 +127,10 @@ class ColumnRoles:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Signs:
-    """What the data show of the assumptions, and how strong a hidden confounder would have to be."""
+    """What the data show of the assumptions, and how strong a hidden confounder would have to be.
+
+    `agreement` is the check of a user's own models, if they could bias the estimate.
+    """
 
     imbalance: tuple[float, float]
     _: KW_ONLY
@@ -138,6 +141,7 @@ class Signs:
     repeated_people: str | None = None
     e_value: float | None = None
     e_value_limit: float | None = None
+    agreement: Check | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -167,6 +171,13 @@ def seeming_verdict(figures: OutcomeFigures, counts: PolicyCounts, aim: Aim) -> 
     return aim.verdict(
         figures.outcome_change, second, anyone_changes=anyone_changes, identified=not figures.unsupported
     )
+
+
+def doubtful_groups_of(figures: OutcomeFigures, aim: Aim) -> list[str]:
+    """Which of "gained" and "lost" have an interval of their own that shows harm."""
+    groups = {"gained": figures.gained, "lost": figures.lost}
+    seconds = figures.second_groups or {}
+    return [name for name, each in groups.items() if each and aim.direction(each, seconds.get(name)) < 0]
 
 
 def least_benefit(figures: OutcomeFigures, aim: Aim) -> float:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pandas as pd
 
-from audits.checks import NOT_MADE, Check, failures, unless_withheld
+from audits.checks import NOT_MADE, Check, failures
 from audits.opm.checks.caveats import assumptions_of, remarks_of
+from audits.opm.checks.claims import after_checks
 from audits.opm.estimation.accuracy import Calibration
 from audits.opm.findings import Findings
 from scm.estimate import Estimate
@@ -46,7 +47,7 @@ class OPMAudit(Findings):
             return
         vars(self)["checks"] = [*self.checks, *self._check_uncounted_events(), NOT_MADE]
         if self.withheld_by:
-            vars(self).update(self._without_claims())
+            vars(self).update(vars(after_checks(self, self.checks)))
 
     @property
     def assumptions(self) -> list[str]:
@@ -77,20 +78,6 @@ class OPMAudit(Findings):
                 "audit again."
             )
             yield Check("competing events", "failed", detail)
-
-    def _without_claims(self) -> dict[str, object]:
-        """The fields that claim a benefit or certify a threshold, with those claims withheld."""
-        withheld = {"verdict": {"beneficial": "inconclusive"}}
-        sweep = self.sweep.replace(withheld)
-        fields: dict[str, object] = {"sweep": sweep}
-        if self.subgroups is not None:
-            fields["subgroups"] = self.subgroups.replace(withheld)
-        if self.versus is not None and self.versus.verdict == "beneficial":
-            fields["versus"] = replace(self.versus, verdict="inconclusive")
-        if self.certificate is not None:
-            fields["certificate"] = unless_withheld(self.certificate, self.checks)
-            fields["sweep"] = sweep.assign(certified=False)
-        return fields
 
     def _objections(self) -> Iterator[str]:
         """A margin makes an inconclusive verdict safe, but it does not excuse harm that was found."""

@@ -24,6 +24,8 @@ UNLIKELY = 0.002
 MANY_ALONE = 0.05
 MANY_IN_ONE_ARM = 0.25
 MOST_NAMED = 5
+BALANCE = "balance"
+MODEL_SIZE = "size of the model"
 
 
 def checks_of(
@@ -46,6 +48,8 @@ def checks_of(
         checks.append(_outliers(roles, signs))
     if roles.covariates or roles.confounders:
         checks.append(_timing(roles, signs))
+    if signs.agreement is not None:
+        checks.append(signs.agreement)
     return checks
 
 
@@ -131,7 +135,7 @@ def _support(roles: ColumnRoles, figures: OutcomeFigures) -> Check:
 
 
 def _balance(roles: ColumnRoles, signs: Signs) -> Check:
-    name = "balance"
+    name = BALANCE
     if signs.overlap is None:
         return Check(name, "not run", "No columns were named with `covariates` or `confounders`.")
     unbalanced = signs.overlap.unbalanced
@@ -164,7 +168,7 @@ def _overlap(signs: Signs) -> Check:
 
 
 def _model_size(signs: Signs) -> Check:
-    name = "size of the model"
+    name = MODEL_SIZE
     if not signs.fragility.is_unfinished:
         return Check(name, "passed", "The model of treatment did not reach its limit on terms or trees.")
     detail = (

@@ -1,7 +1,4 @@
-"""The outcome change in each subgroup, at other thresholds, and against a second score.
-
-Where a failed check has `withheld` the audit's own benefit, nothing here is called beneficial either.
-"""
+"""The outcome change in each subgroup, at other thresholds, and against a second score, all at face value."""
 
 from __future__ import annotations
 
@@ -44,7 +41,7 @@ class Versus:
         return record | {"threshold": self.policy.threshold}
 
 
-def subgroup_table(draws: Sequence[Draw], *, withheld: bool) -> pd.DataFrame:
+def subgroup_table(draws: Sequence[Draw]) -> pd.DataFrame:
     """Intervals hold one at a time. Verdicts allow for the number of subgroups in which treatment changes."""
     first = draws[0]
     study = first.estimator.study
@@ -61,12 +58,12 @@ def subgroup_table(draws: Sequence[Draw], *, withheld: bool) -> pd.DataFrame:
         record: dict[str, object] = {"subgroup": name, "n": int(rows.sum()), "n_changed": changes[0].size}
         record["n_missing"] = int(np.count_nonzero(study.outcome.missing & rows))
         record |= _columns(figures["change"], "outcome_change", "low", "high")
-        record["verdict"] = _verdict(first, figures, "strict", changes, withheld=withheld)
+        record["verdict"] = _verdict(first, figures, "strict", changes)
         records.append(record)
     return pd.DataFrame(records)
 
 
-def sweep_table(draws: Sequence[Draw], figures: Figures, size: int, *, withheld: bool) -> pd.DataFrame:
+def sweep_table(draws: Sequence[Draw], figures: Figures, size: int) -> pd.DataFrame:
     """A row for each of about `size` thresholds. That of the audited policy repeats the main `figures`."""
     first = draws[0]
     score = first.scores.values
@@ -92,14 +89,14 @@ def sweep_table(draws: Sequence[Draw], figures: Figures, size: int, *, withheld:
         record: dict[str, object] = {"threshold": threshold, "share_treated": moved[0].new.mean()}
         record |= _columns(found["change"], "outcome_change", "low", "high")
         record |= _columns(found.get("auc_after"), "auc_after", "auc_low", "auc_high")
-        record["verdict"] = _verdict(first, found, "change", [draw.change for draw in moved], withheld=withheld)
+        record["verdict"] = _verdict(first, found, "change", [draw.change for draw in moved])
         record["net_benefit"] = _net_benefit(first.before, policy, moved[0].new)
         record["net_benefit_all"] = _net_benefit(first.before, policy, first.estimator.study.everyone)
         records.append(record)
     return pd.DataFrame(records)
 
 
-def compare_scores(draws: Sequence[Draw], name: str, policy: TreatmentPolicy, *, withheld: bool) -> Versus:
+def compare_scores(draws: Sequence[Draw], name: str, policy: TreatmentPolicy) -> Versus:
     """Only the people for whom the two policies differ add noise to the difference."""
     first = draws[0]
     study = first.estimator.study
@@ -125,7 +122,7 @@ def compare_scores(draws: Sequence[Draw], name: str, policy: TreatmentPolicy, *,
         n_differing=changes[0].size,
         outcome_change=figures["change"],
         difference=figures["difference"],
-        verdict=_verdict(first, figures, "difference", changes, withheld=withheld),
+        verdict=_verdict(first, figures, "difference", changes),
         auc=figures.get("auc"),
         auc_difference=figures.get("auc_difference"),
     )
@@ -161,7 +158,7 @@ def _figures(compared: dict[str, BeforeAndAfter], name: str, level: float, among
     return {prefix + name: each.change(level, among) for prefix, each in compared.items()}
 
 
-def _verdict(draw: Draw, figures: Figures, name: str, changes: Sequence[BeforeAndAfter], *, withheld: bool) -> str:
+def _verdict(draw: Draw, figures: Figures, name: str, changes: Sequence[BeforeAndAfter]) -> str:
     """The audit's check of overlap speaks of its own policy over everyone, so each benefit here has its own."""
     anyone_changes = any(each.size for each in changes)
     identified = all(each.is_identified for each in changes)
@@ -170,7 +167,7 @@ def _verdict(draw: Draw, figures: Figures, name: str, changes: Sequence[BeforeAn
     if verdict != "beneficial":
         return verdict
     after = changes[0].after
-    if withheld or after.estimator.weakly_supported(after.arm)[after.target].mean() > WEAK_OVERLAP:
+    if after.estimator.weakly_supported(after.arm)[after.target].mean() > WEAK_OVERLAP:
         return "inconclusive"
     return verdict
 

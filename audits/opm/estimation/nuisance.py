@@ -102,6 +102,14 @@ class CrossFitter:
             return False
         return self._used["treatment"].is_unfinished or self._chance_tasks["treatment"] in self._curves.unfinished
 
+    def own_models_could_bias(self) -> bool:
+        """Whether a user's model was fitted, in a study whose estimate rests on its models."""
+        return any(each.model is not None for each in self._used.values()) and self._rests_on_models
+
+    def small_labels(self) -> list[str]:
+        """The columns, and the groups that were found, whose labels have few rows for their number."""
+        return [each.column for each in self._inputs.for_own_models.effects if each.is_thin]
+
     def predicts_dropout(self, arm: bool) -> bool:
         """Whether the baseline columns predict who was lost or censored in this arm."""
         names = [f"{what} of the {ARMS[arm]}" for what in ("dropout", "censoring")]
@@ -110,6 +118,11 @@ class CrossFitter:
     @property
     def _used(self) -> Mapping[str, Learner]:
         return self._learners.by_name if self.study.adjusted else {}
+
+    @property
+    def _rests_on_models(self) -> bool:
+        """In a trial with every outcome, no model can bias the estimate."""
+        return bool(self._chance_tasks or self._endings)
 
     @cached_property
     def _unfitted(self) -> Fit:
@@ -176,8 +189,7 @@ class CrossFitter:
                 basis = curves.extend(basis, tasks[-1][0])
         effects = list(self.baseline.labelled)
         groupings = Groupings(self.baseline, study.design if study.holds_clusters_out else Design(len(study)))
-        # In a trial with every outcome, no model can bias the estimate, so no further groups are needed.
-        for task, _ in tasks if self._chance_tasks or self._endings else []:
+        for task, _ in tasks if self._rests_on_models else []:
             effects = groupings.extend(effects, basis, task)
         cluster_rows = len(study) / study.design.units if study.holds_clusters_out else None
         return Inputs(self.baseline, basis, effects, cluster_rows, self.seed)

@@ -53,7 +53,7 @@ class Labelled:
 
     @property
     def is_thin(self) -> bool:
-        return len(self.codes) < THIN * len(self.names) ** 2
+        return len(self.codes) < THIN * (int(self.codes.max()) + 1) ** 2
 
 
 @dataclass(frozen=True, eq=False)

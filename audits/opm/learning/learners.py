@@ -262,7 +262,8 @@ class Learner:
         """The columns with labels that got no indicator, or with thin ones that the user's model takes alike."""
         from scm.fitting.feeds import LABELS_SHOWN
 
-        at_risk = [each for each in self.inputs.effects if each.is_thin or len(each.names) > LABELS_SHOWN]
+        of_text = [each for each in self.inputs.effects if each.names]
+        at_risk = [each for each in of_text if each.is_thin or len(each.names) > LABELS_SHOWN]
         if not at_risk or not task.varies(task.rows):
             return []
         self.choices.setdefault("columns", "your own model")

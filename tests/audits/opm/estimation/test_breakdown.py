@@ -1,7 +1,6 @@
 """Subgroups, other thresholds and a second score, against means by hand."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pytest
@@ -9,8 +8,8 @@ from pytest import approx
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import confint_proportions_2indep
 
-from audits.opm.estimation import breakdown
 from audits.opm.estimation.accuracy import Scores
+from audits.opm.estimation.breakdown import compare_scores, subgroup_table, sweep_table
 from audits.opm.estimation.repeats import Draw
 from audits.opm.estimation.support import Kind
 from scm.policy import TreatmentPolicy
@@ -20,10 +19,6 @@ SCORE = np.array([0.1, 0.3, 0.6, 0.8])[KIND]
 RATES = np.array([(0.2, 0.2), (0.4, 0.1), (0.5, 0.63), (0.6, 0.9)])
 VALUES = 1.0 * (np.rint(100 * RATES)[KIND, TREATED] > PLACE)
 EFFECTS = RATES[:, 1] - RATES[:, 0]
-
-compare_scores = partial(breakdown.compare_scores, withheld=False)
-subgroup_table = partial(breakdown.subgroup_table, withheld=False)
-sweep_table = partial(breakdown.sweep_table, withheld=False)
 
 
 @pytest.fixture
@@ -42,8 +37,6 @@ def test_subgroups_have_their_own_intervals_and_verdicts_that_allow_for_their_nu
         confint_proportions_2indep(63, 100, 50, 100, "newcomb", alpha=0.1)
     )
     assert table["verdict"].tolist() == ["unchanged", "harmful", "inconclusive", "beneficial"]
-    withheld = subgroup_table([draw(subgroups={"harmed": KIND == 1, "helped": KIND == 3})], withheld=True)
-    assert withheld["verdict"].tolist() == ["harmful", "inconclusive"]
     alone = subgroup_table([draw(subgroups={"same": KIND == 0, "close": KIND == 2})])
     assert alone["verdict"].tolist() == ["unchanged", "beneficial"]
 
