@@ -6,6 +6,7 @@ import copy
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
@@ -13,6 +14,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import make_column_selector
 from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import KFold
+from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import get_tags
 
 from scm.fitting.feeds import LABELS_SHOWN, Feed, as_pandas, distinct_names, fed, levels_of
@@ -69,6 +72,11 @@ def _seed(part: Any, seed: int) -> None:
             part.random_state = seed % 2**32
         return
     options = part.get_params(deep=False)
+    if isinstance(part, TargetEncoder) and options.get("random_state", "deprecated") == "deprecated":
+        # From scikit-learn 1.9 it takes a seed only through its splitter.
+        if isinstance(part.cv, Integral) and options.get("shuffle", True):
+            part.set_params(cv=KFold(part.cv, shuffle=True, random_state=seed % 2**32))
+        return
     names = [name for name in _SEEDS if name in options]
     if _is_from(part, "catboost"):  # It lists only the options that were set, and takes none once it is fitted.
         names = [] if part.is_fitted() else names or ["random_seed"]

@@ -18,7 +18,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, RandomizedSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
 
 from audits.abstention import L2LoRe
 from audits.opm import audit_opm
@@ -152,6 +152,13 @@ def test_the_seed_reaches_each_part_that_has_none_and_spares_the_users_own():
     assert seeds == [[7, None, None], [None, None, 3], [None, 7, None], [4, None, None], [0, None, None]]
     assert [each.random_state for each in (search, search.cv, members[0], frozen)] == [None] * 4
     assert members[2].get_params() == {}
+
+
+def test_the_seed_fixes_the_folds_of_a_target_encoder():
+    rng = np.random.default_rng(0)
+    labels, target = rng.choice(list("abc"), (60, 1)), rng.normal(size=60)
+    encoded = [unfitted_copy(TargetEncoder(), seed).fit_transform(labels, target).tolist() for seed in (1, 1, 2)]
+    assert encoded[0] == encoded[1] != encoded[2]
 
 
 def test_the_seed_fixes_a_forest_in_a_fitted_model_and_in_an_abstaining_one():
