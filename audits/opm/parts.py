@@ -68,13 +68,17 @@ class BoundedFigures:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Breakdown:
-    """The answer in subgroups, at other thresholds and against a second score."""
+    """The answer in subgroups, at other thresholds and against a second score.
+
+    `unconfirmed` says what a user's own models show here, and the built-in ones do not.
+    """
 
     subgroups: pd.DataFrame | None
     sweep: pd.DataFrame
     _: KW_ONLY
     certificate: MarginCertificate | None = None
     versus: Versus | None = None
+    unconfirmed: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, repr=False, eq=False)

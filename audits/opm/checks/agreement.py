@@ -6,6 +6,7 @@ balance sees. The built-in models leave those labels' effects whole, so they ser
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -22,8 +23,8 @@ APART = 1.0
 NOT_COMPARED = Check(
     AGREEMENT,
     "not run",
-    "No column has small labels, so your models were not compared with the built-in ones. To compare them, run the "
-    "audit again without yours.",
+    "No column was found to have small labels, so your models were not compared with the built-in ones. To compare "
+    "them, run the audit again without yours.",
 )
 _CHANGES = {
     "outcome_change": "over everyone",
@@ -67,21 +68,26 @@ def agreement(own: Opinion, built_in: Opinion, columns: Sequence[str]) -> Check:
     """The check of a user's `own` models against the `built_in` ones, for the sake of small labels in the `columns`."""
     objections = list(_objections(own, built_in))
     doubts = list(_doubts(own, built_in))
-    small = f"These have small labels: {listing(columns, MOST_NAMED)}."
+    small = f"These have few rows for each label or value: {listing(columns, MOST_NAMED)}."
     if not objections and not doubts:
-        change = _change(built_in.figures.outcome_change, own.roles)
-        detail = (
-            f"{small} The built-in models put the change at {change}. A subgroup or a threshold is called beneficial, "
-            "or is certified, only if both they and your models show it."
-        )
-        return Check(AGREEMENT, "passed", detail)
+        return Check(AGREEMENT, "passed", f"{small} {_second_opinion(built_in)}")
     sentences = ["Your models and the built-in ones disagree.", *objections, *doubts, small]
-    advice = "Models that shrink or pool small labels leave a bias, so run the audit without yours, or merge labels."
+    sentences.append(
+        "Either set may be wrong: yours may shrink or pool small labels, and the built-in ones may miss a pattern that "
+        "yours fit."
+    )
     misfits = [check for check in built_in.failed if _is_of_fit(check)]
     if misfits:
-        sentences.append(f"The built-in models fail {named(misfits)}, so they may be the ones that are wrong.")
-        advice = "Merge labels into larger groups, or work out the columns that decided treatment and name those."
+        sentences.append(f"The built-in ones fail {named(misfits)}.")
+    advice = "Work out any such pattern as a column, adjust for that too, and run the audit again without your models."
     return Check(AGREEMENT, "failed", Advised(" ".join(sentences), advice), decisive=bool(objections))
+
+
+def _second_opinion(built_in: Opinion) -> str:
+    finding = f"At face value the policy is {built_in.verdict} with the built-in models"
+    if built_in.verdict == "unchanged" or math.isnan(built_in.figures.outcome_change.value):
+        return f"{finding}."
+    return f"{finding}, which put the change at {_change(built_in.figures.outcome_change, built_in.roles)}."
 
 
 def _objections(own: Opinion, built_in: Opinion) -> Iterator[str]:

@@ -14,7 +14,7 @@ from scm.report import percent, points, ranged
 
 def remarks_of(found: Findings) -> list[str]:
     """The warnings that no check gives."""
-    return [*doubts_of(found), *_about_auc(found), *_about_groups(found), *_about_the_policy(found)]
+    return [*doubts_of(found), *_about_auc(found), *_about_groups(found), *_about_the_policy(found), *found.unconfirmed]
 
 
 def doubts_of(found: Findings) -> Iterator[str]:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from audits.checks import Check, unless_withheld
+from audits.opm.checks.listed import MOST_NAMED
 from audits.opm.margin import MarginCertificate
 from audits.opm.parts import Breakdown
+from scm.errors import listing
 
 
 def after_checks(found: Breakdown, checks: Sequence[Check]) -> Breakdown:
@@ -19,7 +21,9 @@ def after_checks(found: Breakdown, checks: Sequence[Check]) -> Breakdown:
     subgroups = found.subgroups
     sweep = found.sweep
     versus = found.versus
+    unconfirmed = found.unconfirmed
     if any(check.withholds for check in checks):
+        unconfirmed = ()
         sweep = _with_benefits_only(sweep, np.zeros(len(sweep), bool))
         if subgroups is not None:
             subgroups = _with_benefits_only(subgroups, np.zeros(len(subgroups), bool))
@@ -27,7 +31,7 @@ def after_checks(found: Breakdown, checks: Sequence[Check]) -> Breakdown:
             versus = replace(versus, verdict="inconclusive")
     if certificate is not None:
         sweep = sweep.assign(certified=[threshold in certificate for threshold in sweep["threshold"]])
-    return Breakdown(subgroups, sweep, certificate=certificate, versus=versus)
+    return Breakdown(subgroups, sweep, certificate=certificate, versus=versus, unconfirmed=unconfirmed)
 
 
 def shown_by_both(found: Breakdown, other: Breakdown, certificate: MarginCertificate | None) -> Breakdown:
@@ -36,14 +40,40 @@ def shown_by_both(found: Breakdown, other: Breakdown, certificate: MarginCertifi
     A fitted score has other thresholds in each audit, so they are matched by the share that they treat.
     """
     gaps = np.subtract.outer(found.sweep["share_treated"].to_numpy(), other.sweep["share_treated"].to_numpy())
-    sweep = _with_benefits_only(found.sweep, _benefits(other.sweep)[np.abs(gaps).argmin(axis=1)])
+    matched = other.sweep.iloc[np.abs(gaps).argmin(axis=1)]
+    sweep = _with_benefits_only(found.sweep, _benefits(matched))
     subgroups = found.subgroups
     if subgroups is not None and other.subgroups is not None:
         subgroups = _with_benefits_only(subgroups, _benefits(other.subgroups))
     versus = found.versus
     if versus is not None and other.versus is not None and versus.verdict != other.versus.verdict:
         versus = replace(versus, verdict="inconclusive")
-    return Breakdown(subgroups, sweep, certificate=certificate, versus=versus)
+    both = Breakdown(subgroups, sweep, certificate=certificate, versus=versus)
+    return replace(both, unconfirmed=(*_withdrawn(found, both), *_lone_harm(found.sweep, matched)))
+
+
+def _withdrawn(found: Breakdown, both: Breakdown) -> Iterator[str]:
+    """Names what was `found` and is not shown by `both`, since its interval still seems to show it."""
+    claims = []
+    if found.subgroups is not None and both.subgroups is not None:
+        labels = found.subgroups["subgroup"][_benefits(found.subgroups) & ~_benefits(both.subgroups)]
+        if len(labels):
+            claims.append(f"a benefit in some subgroups ({listing(labels, MOST_NAMED)})")
+    count = np.count_nonzero(_benefits(found.sweep) & ~_benefits(both.sweep))
+    if count:
+        claims.append(f"a benefit at {count:,} of the sweep's thresholds")
+    if found.versus is not None and both.versus is not None and found.versus.verdict != both.versus.verdict:
+        claims.append("which of the two scores does better")
+    if found.certificate and both.certificate is not None and found.certificate.ranges != both.certificate.ranges:
+        claims.append("that some further thresholds keep the margin")
+    if claims:
+        yield f"Your models show more than the built-in ones do, so this is not claimed: {'; '.join(claims)}."
+
+
+def _lone_harm(sweep: pd.DataFrame, matched: pd.DataFrame) -> Iterator[str]:
+    count = np.count_nonzero((sweep["verdict"].to_numpy() == "harmful") & (matched["verdict"].to_numpy() != "harmful"))
+    if count:
+        yield f"At {count:,} of the sweep's thresholds, your models see harm that the built-in ones do not."
 
 
 def _benefits(table: pd.DataFrame) -> np.ndarray:

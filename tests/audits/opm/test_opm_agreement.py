@@ -66,7 +66,7 @@ def test_a_useless_treatment_is_called_beneficial_no_more_often_than_by_the_buil
 def test_a_withheld_benefit_is_named_and_is_neither_safe_nor_saved(tmp_path):
     found = next(each for each in useless() if each.is_benefit_withheld)
     assert "Inconclusive, because the check of agreement of models failed." in " ".join(str(found).split())
-    assert "small labels: site" in found.warnings[0]
+    assert "each label or value: site" in found.warnings[0]
     assert not found.safe_to_act
     assert "beneficial" not in set(found.sweep["verdict"])
     assert check_of(pickle.loads(pickle.dumps(found))) == check_of(found)
@@ -111,6 +111,7 @@ def test_other_claims_are_those_that_both_sets_of_models_make(monkeypatch):
     thresholds = alone.certificate.thresholds
     both, ours, theirs = (each.certificate.covers(thresholds) for each in (found, alone, built_in))
     assert both.tolist() == (ours & theirs).tolist() != ours.tolist()
+    assert "of the sweep's thresholds; that some further thresholds keep the margin." in found.warnings[-1]
 
 
 def test_the_check_says_when_it_was_not_run():
@@ -147,12 +148,14 @@ def opinion(change, *, error=1.0, subgroup="inconclusive", fails=(), **figures):
     ("own", "built_in", "outcome", "words"),
     [
         (opinion(5), opinion(5.9), "passed", "put the change at +5.90"),
+        (opinion(np.nan), opinion(np.nan), "passed", "is inconclusive with the built-in models."),
         (opinion(5), opinion(6.1), "warns", "over everyone is +5.00"),
         (opinion(9), opinion(10.5, error=2), "passed", "+10.50"),
         (opinion(2.1), opinion(1.9), "decides", "beneficial with yours, and inconclusive"),
         (opinion(1.9), opinion(2.1), "passed", "+2.10"),
         (opinion(-1.9), opinion(-2.1), "decides", "inconclusive with yours, and harmful"),
         (opinion(5), opinion(5, harmed_groups=("lost",)), "decides", "and harmful with the built-in ones"),
+        (opinion(5), opinion(0), "decides", "Either set may be wrong"),
         (opinion(5), opinion(5, lost=estimate(-2.1)), "decides", "built-in models see harm among those who lose"),
         (opinion(5, gained=estimate(7)), opinion(5, gained=estimate(9)), "warns", "who gain treatment is +7.00"),
         (opinion(5), opinion(5, subgroup="harmful"), "decides", "Only the built-in models see harm where sex is f"),
@@ -161,7 +164,7 @@ def opinion(change, *, error=1.0, subgroup="inconclusive", fails=(), **figures):
         (opinion(5), opinion(5, fails=["overlap"]), "decides", "fail the check of overlap"),
         (opinion(5, fails=["overlap"]), opinion(5, fails=["overlap"]), "passed", "+5.00"),
         (opinion(5), opinion(5, fails=["balance", "size of the model"]), "passed", "+5.00"),
-        (opinion(5), opinion(0, fails=["balance"]), "decides", "they may be the ones that are wrong"),
+        (opinion(5), opinion(0, fails=["balance"]), "decides", "The built-in ones fail the check of balance"),
     ],
 )
 def test_what_each_disagreement_does(own, built_in, outcome, words):
@@ -173,7 +176,7 @@ def test_what_each_disagreement_does(own, built_in, outcome, words):
 
 
 def breakdown(shares, verdicts, versus):
-    table = pd.DataFrame({"share_treated": shares, "verdict": verdicts})
+    table = pd.DataFrame({"subgroup": list("abcd")[: len(shares)], "share_treated": shares, "verdict": verdicts})
     rival = Versus("other", None, 0.5, 10, estimate(0), estimate(0), versus, None, None)
     return Breakdown(table, table, versus=rival)
 
@@ -187,10 +190,17 @@ def test_thresholds_are_matched_by_the_share_that_they_treat():
     assert found.sweep["verdict"].tolist() == ["harmful", "inconclusive", "beneficial"]
     assert found.subgroups["verdict"].tolist() == ["harmful", "inconclusive", "inconclusive"]
     assert (found.versus.verdict, shown_by_both(OWN, OWN, None).versus.verdict) == ("inconclusive", "beneficial")
+    assert found.unconfirmed == (
+        "Your models show more than the built-in ones do, so this is not claimed: a benefit in some subgroups (b, c); "
+        "a benefit at 1 of the sweep's thresholds; which of the two scores does better.",
+        "At 1 of the sweep's thresholds, your models see harm that the built-in ones do not.",
+    )
+    assert shown_by_both(OWN, OWN, None).unconfirmed == ()
 
 
 @pytest.mark.parametrize(("decisive", "verdict"), [(True, "inconclusive"), (False, "beneficial")])
 def test_a_deciding_failure_withholds_every_benefit_and_no_harm(decisive, verdict):
-    found = after_checks(OWN, [Check("balance", "failed", "", decisive)])
+    found = after_checks(replace(OWN, unconfirmed=("More.",)), [Check("balance", "failed", "", decisive)])
+    assert bool(found.unconfirmed) is not decisive
     assert found.sweep["verdict"].tolist() == found.subgroups["verdict"].tolist() == ["harmful", verdict, verdict]
     assert found.versus.verdict == verdict
