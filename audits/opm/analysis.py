@@ -127,7 +127,7 @@ def _with_second_opinion(
         return own.breakdown, NOT_COMPARED
     built_in = _fit(replace(fitter, models=Models()), own.roles, question, people)
     certificate = _certificate([*fitted.repeats.draws, *built_in.repeats.draws], question)
-    breakdown = shown_by_both(own.breakdown, built_in.opinion.breakdown, certificate)
+    breakdown = shown_by_both(own.breakdown, built_in.opinion.breakdown, certificate, own.counts.threshold)
     return breakdown, agreement(own, built_in.opinion, columns)
 
 

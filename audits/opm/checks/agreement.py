@@ -53,10 +53,10 @@ class Opinion:
 
     @property
     def harms(self) -> list[str]:
-        """Where it sees harm that its verdict does not speak of."""
-        groups = [] if self.verdict == "harmful" else doubtful_groups_of(self.figures, self.roles.aim)
+        """The groups and subgroups in which it sees harm."""
         subgroups = self.breakdown.subgroups
         labels = [] if subgroups is None else list(subgroups["subgroup"][subgroups["verdict"] == "harmful"])
+        groups = doubtful_groups_of(self.figures, self.roles.aim)
         return [*(_CHANGES[name] for name in groups), *(f"where {self.roles.by} is {label}" for label in labels)]
 
     @property
@@ -96,7 +96,7 @@ def _objections(own: Opinion, built_in: Opinion) -> Iterator[str]:
     if own.verdict != built_in.verdict and verdicts != ("inconclusive", "beneficial"):
         yield f"At face value the policy is {own.verdict} with yours, and {built_in.verdict} with the built-in ones."
     unseen = [where for where in built_in.harms if where not in own.harms]
-    if unseen and own.verdict != "harmful":
+    if unseen:
         yield f"Only the built-in models see harm {listing(unseen, MOST_NAMED)}."
     known = {check.name for check in own.failed}
     failed = [check for check in built_in.failed if check.name not in known and not _is_of_fit(check)]
@@ -107,7 +107,7 @@ def _objections(own: Opinion, built_in: Opinion) -> Iterator[str]:
 def _doubts(own: Opinion, built_in: Opinion) -> Iterator[str]:
     """Where the two differ without overturning a claim that the policy is safe."""
     unconfirmed = [where for where in own.harms if where not in built_in.harms]
-    if unconfirmed and built_in.verdict != "harmful":
+    if unconfirmed:
         yield f"Only your models see harm {listing(unconfirmed, MOST_NAMED)}."
     for name, where in _CHANGES.items():
         yours = getattr(own.figures, name)

@@ -21,9 +21,7 @@ def after_checks(found: Breakdown, checks: Sequence[Check]) -> Breakdown:
     subgroups = found.subgroups
     sweep = found.sweep
     versus = found.versus
-    unconfirmed = found.unconfirmed
     if any(check.withholds for check in checks):
-        unconfirmed = ()
         sweep = _with_benefits_only(sweep, np.zeros(len(sweep), bool))
         if subgroups is not None:
             subgroups = _with_benefits_only(subgroups, np.zeros(len(subgroups), bool))
@@ -31,13 +29,16 @@ def after_checks(found: Breakdown, checks: Sequence[Check]) -> Breakdown:
             versus = replace(versus, verdict="inconclusive")
     if certificate is not None:
         sweep = sweep.assign(certified=[threshold in certificate for threshold in sweep["threshold"]])
-    return Breakdown(subgroups, sweep, certificate=certificate, versus=versus, unconfirmed=unconfirmed)
+    return Breakdown(subgroups, sweep, certificate=certificate, versus=versus, unconfirmed=found.unconfirmed)
 
 
-def shown_by_both(found: Breakdown, other: Breakdown, certificate: MarginCertificate | None) -> Breakdown:
+def shown_by_both(
+    found: Breakdown, other: Breakdown, certificate: MarginCertificate | None, threshold: float
+) -> Breakdown:
     """What was `found`, less each benefit that the `other` models do not show. The `certificate` holds under both.
 
-    A fitted score has other thresholds in each audit, so they are matched by the share that they treat.
+    `threshold` is the audited one. A fitted score has other thresholds in each audit, so those of the sweep are matched
+    by the share that they treat.
     """
     gaps = np.subtract.outer(found.sweep["share_treated"].to_numpy(), other.sweep["share_treated"].to_numpy())
     matched = other.sweep.iloc[np.abs(gaps).argmin(axis=1)]
@@ -49,10 +50,10 @@ def shown_by_both(found: Breakdown, other: Breakdown, certificate: MarginCertifi
     if versus is not None and other.versus is not None and versus.verdict != other.versus.verdict:
         versus = replace(versus, verdict="inconclusive")
     both = Breakdown(subgroups, sweep, certificate=certificate, versus=versus)
-    return replace(both, unconfirmed=(*_withdrawn(found, both), *_lone_harm(found.sweep, matched)))
+    return replace(both, unconfirmed=(*_withdrawn(found, both, threshold), *_lone_harm(found.sweep, matched)))
 
 
-def _withdrawn(found: Breakdown, both: Breakdown) -> Iterator[str]:
+def _withdrawn(found: Breakdown, both: Breakdown, threshold: float) -> Iterator[str]:
     """Names what was `found` and is not shown by `both`, since its interval still seems to show it."""
     claims = []
     if found.subgroups is not None and both.subgroups is not None:
@@ -64,10 +65,18 @@ def _withdrawn(found: Breakdown, both: Breakdown) -> Iterator[str]:
         claims.append(f"a benefit at {count:,} of the sweep's thresholds")
     if found.versus is not None and both.versus is not None and found.versus.verdict != both.versus.verdict:
         claims.append("which of the two scores does better")
-    if found.certificate and both.certificate is not None and found.certificate.ranges != both.certificate.ranges:
-        claims.append("that some further thresholds keep the margin")
+    if found.certificate is not None and both.certificate is not None:
+        claims += _lost_thresholds(found.certificate, both.certificate, threshold)
     if claims:
         yield f"Your models show more than the built-in ones do, so this is not claimed: {'; '.join(claims)}."
+
+
+def _lost_thresholds(found: MarginCertificate, both: MarginCertificate, threshold: float) -> Iterator[str]:
+    tried = found.thresholds
+    count = np.count_nonzero(found.covers(tried) & ~both.covers(tried))
+    if count:
+        audited = ", the audited one among them" if threshold in found and threshold not in both else ""
+        yield f"that the margin is kept at {count:,} of the {len(tried):,} thresholds tried{audited}"
 
 
 def _lone_harm(sweep: pd.DataFrame, matched: pd.DataFrame) -> Iterator[str]:

@@ -111,7 +111,10 @@ def test_other_claims_are_those_that_both_sets_of_models_make(monkeypatch):
     thresholds = alone.certificate.thresholds
     both, ours, theirs = (each.certificate.covers(thresholds) for each in (found, alone, built_in))
     assert both.tolist() == (ours & theirs).tolist() != ours.tolist()
-    assert "of the sweep's thresholds; that some further thresholds keep the margin." in found.warnings[-1]
+    lost = np.count_nonzero(ours & ~theirs)
+    assert f"the margin is kept at {lost:,} of the {len(thresholds):,} thresholds tried." in found.warnings[-1]
+    moved = shown_by_both(alone, built_in, found.certificate, thresholds[ours & ~theirs][0])
+    assert moved.unconfirmed[0].endswith("the audited one among them.")
 
 
 def test_the_check_says_when_it_was_not_run():
@@ -159,6 +162,7 @@ def opinion(change, *, error=1.0, subgroup="inconclusive", fails=(), **figures):
         (opinion(5), opinion(5, lost=estimate(-2.1)), "decides", "built-in models see harm among those who lose"),
         (opinion(5, gained=estimate(7)), opinion(5, gained=estimate(9)), "warns", "who gain treatment is +7.00"),
         (opinion(5), opinion(5, subgroup="harmful"), "decides", "Only the built-in models see harm where sex is f"),
+        (opinion(-5, subgroup="harmful"), opinion(-5), "warns", "Only your models see harm where sex is f"),
         (opinion(5, subgroup="harmful"), opinion(5), "warns", "Only your models see harm where sex is f"),
         (opinion(5, subgroup="harmful"), opinion(5, subgroup="harmful"), "passed", "+5.00"),
         (opinion(5), opinion(5, fails=["overlap"]), "decides", "fail the check of overlap"),
@@ -186,21 +190,21 @@ OWN = breakdown([0.1, 0.5, 0.9], ["harmful", "beneficial", "beneficial"], "benef
 
 def test_thresholds_are_matched_by_the_share_that_they_treat():
     other = breakdown([0.1, 0.3, 0.51, 0.89], ["beneficial", "beneficial", "inconclusive", "beneficial"], "harmful")
-    found = shown_by_both(OWN, replace(other, subgroups=OWN.subgroups.assign(verdict="inconclusive")), None)
+    found = shown_by_both(OWN, replace(other, subgroups=OWN.subgroups.assign(verdict="inconclusive")), None, 0)
     assert found.sweep["verdict"].tolist() == ["harmful", "inconclusive", "beneficial"]
     assert found.subgroups["verdict"].tolist() == ["harmful", "inconclusive", "inconclusive"]
-    assert (found.versus.verdict, shown_by_both(OWN, OWN, None).versus.verdict) == ("inconclusive", "beneficial")
+    assert (found.versus.verdict, shown_by_both(OWN, OWN, None, 0).versus.verdict) == ("inconclusive", "beneficial")
     assert found.unconfirmed == (
         "Your models show more than the built-in ones do, so this is not claimed: a benefit in some subgroups (b, c); "
         "a benefit at 1 of the sweep's thresholds; which of the two scores does better.",
         "At 1 of the sweep's thresholds, your models see harm that the built-in ones do not.",
     )
-    assert shown_by_both(OWN, OWN, None).unconfirmed == ()
+    assert shown_by_both(OWN, OWN, None, 0).unconfirmed == ()
 
 
 @pytest.mark.parametrize(("decisive", "verdict"), [(True, "inconclusive"), (False, "beneficial")])
 def test_a_deciding_failure_withholds_every_benefit_and_no_harm(decisive, verdict):
     found = after_checks(replace(OWN, unconfirmed=("More.",)), [Check("balance", "failed", "", decisive)])
-    assert bool(found.unconfirmed) is not decisive
+    assert found.unconfirmed == ("More.",)
     assert found.sweep["verdict"].tolist() == found.subgroups["verdict"].tolist() == ["harmful", verdict, verdict]
     assert found.versus.verdict == verdict
