@@ -125,7 +125,8 @@ def _with_second_opinion(
     columns = fitter.small_labels()
     if not columns:
         return own.breakdown, NOT_COMPARED
-    built_in = _fit(replace(fitter, models=Models()), own.roles, question, people)
+    # The built-in models need no certificate of their own, since one is made from both sets of draws.
+    built_in = _fit(replace(fitter, models=Models()), own.roles, replace(question, margin=None), people)
     certificate = _certificate([*fitted.repeats.draws, *built_in.repeats.draws], question)
     breakdown = shown_by_both(own.breakdown, built_in.opinion.breakdown, certificate, own.counts.threshold)
     return breakdown, agreement(own, built_in.opinion, columns)

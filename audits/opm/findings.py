@@ -18,9 +18,11 @@ from audits.opm.parts import (
     RunRecord,
     Signs,
     doubtful_groups_of,
+    harmed_subgroups_of,
     least_benefit,
     second_change_of,
     seeming_verdict,
+    verdict_of,
 )
 from audits.result import AuditResult
 from scm.estimate import Estimate
@@ -58,9 +60,7 @@ class Findings(
         Otherwise it is beneficial if the interval of the outcome change shows that, and inconclusive if not. It is
         unchanged if nobody's treatment changes, and unidentified if the data cannot show what the change would do.
         """
-        if self.harmed_groups and not self.unsupported:
-            return "harmful"
-        return self.average_verdict
+        return verdict_of(self, self.average_verdict)
 
     @property
     def second_change(self) -> Estimate | None:
@@ -80,9 +80,7 @@ class Findings(
     @property
     def harmed_subgroups(self) -> list[str]:
         """The labels of `by` in which the policy is harmful."""
-        if self.subgroups is None:
-            return []
-        return list(self.subgroups["subgroup"][self.subgroups["verdict"] == "harmful"])
+        return harmed_subgroups_of(self)
 
     @property
     def auc_reassures(self) -> bool:

@@ -177,6 +177,18 @@ def seeming_verdict(figures: OutcomeFigures, counts: PolicyCounts, aim: Aim) -> 
     )
 
 
+def verdict_of(figures: OutcomeFigures, average_verdict: str) -> str:
+    """Harm to those who gain treatment, or to those who lose it, overrides the verdict on the mean over everyone."""
+    return "harmful" if figures.harmed_groups and not figures.unsupported else average_verdict
+
+
+def harmed_subgroups_of(breakdown: Breakdown) -> list[str]:
+    """The labels of `by` in which the policy is harmful."""
+    if breakdown.subgroups is None:
+        return []
+    return list(breakdown.subgroups["subgroup"][breakdown.subgroups["verdict"] == "harmful"])
+
+
 def doubtful_groups_of(figures: OutcomeFigures, aim: Aim) -> list[str]:
     """Which of "gained" and "lost" have an interval of their own that shows harm."""
     groups = {"gained": figures.gained, "lost": figures.lost}

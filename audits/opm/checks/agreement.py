@@ -12,7 +12,16 @@ from dataclasses import dataclass
 
 from audits.checks import Check, named
 from audits.opm.checks.listed import BALANCE, MODEL_SIZE, MOST_NAMED
-from audits.opm.parts import Breakdown, ColumnRoles, OutcomeFigures, PolicyCounts, doubtful_groups_of, seeming_verdict
+from audits.opm.parts import (
+    Breakdown,
+    ColumnRoles,
+    OutcomeFigures,
+    PolicyCounts,
+    doubtful_groups_of,
+    harmed_subgroups_of,
+    seeming_verdict,
+    verdict_of,
+)
 from scm.errors import Advised, listing
 from scm.estimate import Estimate
 from scm.report.numbers import decimals_for, points, with_level
@@ -47,15 +56,12 @@ class Opinion:
 
     @property
     def verdict(self) -> str:
-        if self.figures.harmed_groups and not self.figures.unsupported:
-            return "harmful"
-        return seeming_verdict(self.figures, self.counts, self.roles.aim)
+        return verdict_of(self.figures, seeming_verdict(self.figures, self.counts, self.roles.aim))
 
     @property
     def harms(self) -> list[str]:
         """The groups and subgroups in which it sees harm."""
-        subgroups = self.breakdown.subgroups
-        labels = [] if subgroups is None else list(subgroups["subgroup"][subgroups["verdict"] == "harmful"])
+        labels = harmed_subgroups_of(self.breakdown)
         groups = doubtful_groups_of(self.figures, self.roles.aim)
         return [*(_CHANGES[name] for name in groups), *(f"where {self.roles.by} is {label}" for label in labels)]
 
