@@ -11,7 +11,15 @@ import numpy as np
 import pandas as pd
 
 from audits.opm.analysis import PolicyQuestion, analyse
-from audits.opm.columns import (
+from audits.opm.estimation.nuisance import Models
+from audits.opm.estimation.repeats import MAX_REPEATS
+from audits.opm.learning.learners import Model
+from audits.opm.outcome import check_horizon, read_outcome
+from audits.opm.parts import ColumnRoles
+from audits.opm.people import one_row_each
+from audits.opm.result import OPMAudit
+from audits.opm.study import TreatmentStudy, is_as_given, read_arms, read_chance, read_usual
+from audits.outcomes.columns import (
     check_no_copy,
     check_no_id,
     check_outcome,
@@ -19,15 +27,8 @@ from audits.opm.columns import (
     read_baseline,
     read_clusters,
     read_subgroups,
+    wanted_direction,
 )
-from audits.opm.estimation.nuisance import Models
-from audits.opm.estimation.repeats import MAX_REPEATS
-from audits.opm.learning.learners import Model
-from audits.opm.outcome import check_horizon, read_outcome, wanted_direction
-from audits.opm.parts import ColumnRoles
-from audits.opm.people import one_row_each
-from audits.opm.result import OPMAudit
-from audits.opm.study import TreatmentStudy, is_as_given, read_arms, read_chance, read_usual
 from audits.tables import Table, TableLike, as_table
 from scm.errors import InputError, check_choice, check_count, check_share
 from scm.policy import check_treatment_rule

@@ -10,12 +10,12 @@ from numbers import Real
 
 import numpy as np
 
-from audits.opm.estimation import rates
+from audits.inference import rates
 from audits.tables import Table
 from scm.columns.times import read_durations
-from scm.errors import InputError, check_choice, quoted
+from scm.errors import InputError, quoted
 from scm.estimate import Estimate
-from scm.opm.exact.rational import outcome_value
+from scm.moved import keep_former_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,18 +131,6 @@ class Aim:
         return {-1: "harmful", 0: "inconclusive", 1: "beneficial"}[self.direction(change, second)]
 
 
-def wanted_direction(good_outcome: int | None, higher_is: str | None) -> int:
-    """1 if people want a higher outcome, and 0 if they want a lower one."""
-    if higher_is is None and good_outcome is not None:
-        return outcome_value(good_outcome)
-    if higher_is is None or good_outcome is not None:
-        raise InputError(
-            "Give exactly one of `good_outcome`, for a binary outcome or an event, and `higher_is`, for a number."
-        )
-    check_choice("higher_is", higher_is, ("better", "worse"))
-    return int(higher_is == "better")
-
-
 def read_outcome(
     table: Table,
     name: str,
@@ -230,3 +218,6 @@ def _read_events(table: Table, name: str, event: object, competing: Sequence[str
             "the events that rule this one out with `competing`."
         )
     return np.where((codes < 0) & ~is_event & ~coded, np.nan, is_event), rivals | coded
+
+
+keep_former_names(__name__)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from audits.opm.estimation import rates
+from audits.inference import rates
 from audits.opm.findings import Findings
 from scm.errors import Advised
 from scm.estimate import Estimate

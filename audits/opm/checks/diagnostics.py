@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from audits.inference import rates
 from audits.opm.checks.balance import IMBALANCE, Balance
-from audits.opm.estimation import rates
 from audits.opm.estimation.accuracy import Scores
 from audits.opm.estimation.estimator import BeforeAndAfter, Estimator
 from audits.opm.estimation.fit import Fit

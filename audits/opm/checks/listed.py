@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 
 from audits.checks import Check
-from audits.opm.estimation import rates
+from audits.inference import rates
 from audits.opm.estimation.bounds import MissingOutcomes
 from audits.opm.estimation.estimator import WEAK_OVERLAP
 from audits.opm.parts import ColumnRoles, OutcomeFigures, PolicyCounts, Signs, least_benefit, seeming_verdict

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from audits.opm.estimation import rates
+from audits.inference import rates
 from audits.opm.estimation.repeats import SECOND, Repeats
 from audits.opm.outcome import Aim, Outcome
 from scm.estimate import Estimate

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
+from audits.inference import rates
 from audits.inference.design import Design
 from audits.inference.means import shared_level
-from audits.opm.estimation import rates
 from scm.estimate import Estimate, normal_quantile
 from scm.opm.metrics import placements, score_bands
 

@@ -6,10 +6,11 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
+from audits.inference import rates
 from audits.inference.design import Design
 from audits.inference.means import share, shared_level
-from audits.opm.estimation import rates
-from audits.opm.estimation.contrasts import Total, at_least_as_wide, mean_of
+from audits.inference.rates import at_least_as_wide
+from audits.opm.estimation.contrasts import Total, mean_of, times_share
 from audits.opm.estimation.estimator import Estimator
 from audits.opm.estimation.repeats import Draw
 from audits.opm.outcome import Outcome
@@ -199,8 +200,8 @@ def _upper(estimator: Estimator, new: np.ndarray, part: np.ndarray, level: float
     study = estimator.study
     before = estimator.compare(new, part).before
     after = estimator.compare(new, ~part).after
-    good_before = rates.times_share(before.counted(level), int(before.target.sum()), len(study))
-    bad_after = rates.times_share(rates.negated(after.counted(level), 1), int(after.target.sum()), len(study))
+    good_before = times_share(before.counted(level), int(before.target.sum()), len(study))
+    bad_after = times_share(rates.negated(after.counted(level), 1), int(after.target.sum()), len(study))
     counted = rates.total(good_before, bad_after)
     if before.is_counted and after.is_counted:
         return counted.high

@@ -8,7 +8,7 @@ alone gets the interval of `means.mean`. The design may have sampling weights, a
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -122,19 +122,27 @@ def freedom_of(total: Total, design: Design, remainder: np.ndarray | None = None
     return min(welch, freedom_from(pulls))
 
 
-def at_least_as_wide(estimate: Estimate, other: Estimate) -> Estimate:
-    """The estimate, with limits at least as far from its value as the other's are from its own."""
-    if math.isnan(estimate.value) or math.isnan(other.value):
-        return estimate
-    low = min(estimate.low, estimate.value - (other.value - other.low))
-    high = max(estimate.high, estimate.value + (other.high - other.value))
-    return replace(estimate, low=low, high=high)
-
-
-def clipped(estimate: Estimate, least: float, most: float) -> Estimate:
-    """The estimate, kept within what is possible."""
-    value, low, high = np.clip([estimate.value, estimate.low, estimate.high], least, most).tolist()
-    return replace(estimate, value=value, low=low, high=high)
+def times_share(estimate: Estimate, count: int, n: int) -> Estimate:
+    """What holds among `count` of `n` people, spread over all. It excludes 0 exactly when the estimate does."""
+    if not count:
+        return Estimate(0.0, 0.0, 0.0, 0.0, n, estimate.level)
+    share = count / n
+    if math.isnan(estimate.value):
+        most = Estimate.of_share(count, n, estimate.level).high
+        return Estimate(math.nan, math.inf, most * estimate.low, most * estimate.high, n, estimate.level)
+    share_error = math.sqrt(share * (1 - share) / n)
+    reach = min(share, normal_quantile(estimate.level) * share_error)
+    scale = math.sqrt(share**2 - reach**2)
+    value = share * estimate.value
+    error = math.hypot(share * estimate.standard_error, estimate.value * share_error)
+    low = value - math.hypot(scale * (estimate.value - estimate.low), estimate.value * reach)
+    high = value + math.hypot(scale * (estimate.high - estimate.value), estimate.value * reach)
+    # With a handful of people the product's limit can land on 0, where rounding would decide its sign.
+    if estimate.low <= 0:
+        low = min(low, share * estimate.low)
+    if estimate.high >= 0:
+        high = max(high, share * estimate.high)
+    return Estimate(value, error, low, high, n, estimate.level)
 
 
 def _count(rows: np.ndarray, design: Design) -> float:

@@ -12,9 +12,10 @@ from functools import cached_property
 
 import numpy as np
 
-from audits.opm.estimation import rates
+from audits.inference import rates
+from audits.inference.rates import at_least_as_wide, clipped
 from audits.opm.estimation.accuracy import Population, Scores
-from audits.opm.estimation.contrasts import Total, at_least_as_wide, clipped, mean_of, weighted_total
+from audits.opm.estimation.contrasts import Total, mean_of, times_share, weighted_total
 from audits.opm.estimation.fit import Fit, FittedStudy
 from audits.opm.estimation.support import Kind
 from audits.opm.estimation.survival import KaplanMeier
@@ -142,10 +143,10 @@ class BeforeAndAfter:
         if not self.size:
             return Estimate(0.0, 0.0, 0.0, 0.0, n, level)
         if self.is_counted:
-            return rates.times_share(self._counted(level), self.size, n)
+            return times_share(self._counted(level), self.size, n)
         estimate = mean_of(self.total, among, self.before.study.design, level)
         if self.before.is_thin() or self.after.is_thin():
-            estimate = at_least_as_wide(estimate, rates.times_share(self._counted(level), self.size, n))
+            estimate = at_least_as_wide(estimate, times_share(self._counted(level), self.size, n))
         return estimate if self.before.study.outcome.numeric else clipped(estimate, -1, 1)
 
     def own_change(self, level: float) -> Estimate | None:

@@ -10,8 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from audits.inference.means import shared_level
+from audits.inference.rates import clipped
 from audits.opm.estimation.accuracy import Population, Scores
-from audits.opm.estimation.contrasts import clipped, mean_of
+from audits.opm.estimation.contrasts import mean_of
 from audits.opm.estimation.estimator import BeforeAndAfter, Estimator, within_span
 from audits.opm.estimation.fit import Fit
 from audits.opm.estimation.nuisance import CrossFitter

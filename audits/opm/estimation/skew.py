@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from audits.inference.design import Design
-from audits.opm.estimation.rates import FEW_EVENTS
+from audits.inference.rates import FEW_EVENTS
 
 ONE_ARM = 0.1
 """A cluster's luck counts against one arm when less than this share of its rows is in the other."""

@@ -10,11 +10,11 @@ import pandas as pd
 
 from audits.inference.design import Design
 from audits.inference.means import shared_level
-from audits.opm.columns import check_outcome, check_roles, read_clusters, read_subgroups
 from audits.opm.estimation.accuracy import Calibration, Population, Scores
 from audits.opm.logs.checks import check_clusters, check_fates, check_missing, check_people
 from audits.opm.logs.periods import Periods
 from audits.opm.logs.result import LogsAudit, trend_of
+from audits.outcomes.columns import check_outcome, check_roles, read_clusters, read_subgroups
 from audits.repeated import read_ids
 from audits.tables import Table, TableLike, as_table
 from scm.columns.cells import zero_or_one

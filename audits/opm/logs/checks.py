@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from audits.checks import Check
+from audits.inference import rates
 from audits.inference.design import Design, paired
-from audits.opm.estimation import rates
 from audits.opm.logs.periods import Periods
 from audits.repeated import check_one_row_each, repeat_one_fate
 from scm.estimate import Estimate

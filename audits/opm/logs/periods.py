@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from audits.inference import rates
 from audits.inference.design import Design
 from audits.inference.means import shared_level
-from audits.opm.estimation import rates
-from audits.opm.estimation.contrasts import Total, at_least_as_wide, clipped, mean_of, weighted_total
+from audits.inference.rates import at_least_as_wide, clipped
+from audits.opm.estimation.contrasts import Total, mean_of, weighted_total
 from audits.opm.estimation.skew import Skew
 from scm.estimate import Estimate
 from scm.opm.metrics import CALIBRATION_BANDS, score_bands

@@ -8,8 +8,8 @@ from dataclasses import KW_ONLY, dataclass, fields
 import pandas as pd
 
 from audits.checks import Check, failures, stored_checks
+from audits.inference import rates
 from audits.opm.checks.caveats import chance_warning
-from audits.opm.estimation import rates
 from audits.opm.estimation.accuracy import Calibration
 from audits.opm.logs.checks import check_missing
 from audits.opm.result import auc_record, calibration_figures, figure_table

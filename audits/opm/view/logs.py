@@ -8,8 +8,10 @@ import pandas as pd
 
 from audits.checks import named
 from audits.opm.logs.result import LIMITS, LogsAudit
-from audits.opm.view.plots import calibration_sections, changes_plot, draw_changes
-from audits.opm.view.wording import TERMS, Scale, accuracy_lines, figures_shown
+from audits.opm.view.plots import calibration_sections
+from audits.opm.view.wording import accuracy_lines, figures_shown
+from audits.outcomes.plots import changes_plot, draw_changes
+from audits.outcomes.wording import TERMS, Scale
 from scm.report import Brief, Report, Section, percent, points, ranged
 from scm.result import plot_of, view_of
 

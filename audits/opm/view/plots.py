@@ -11,7 +11,8 @@ from audits.opm.checks.balance import IMBALANCE
 from audits.opm.checks.diagnostics import Overlap
 from audits.opm.estimation.accuracy import Calibration
 from audits.opm.findings import Findings
-from audits.opm.view.wording import Scale
+from audits.outcomes.plots import MOST_ROWS, name_rows, shade_worse
+from audits.outcomes.wording import Scale
 from scm.report import Plot, Section
 from scm.report.numbers import share_text
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, axes, plain
@@ -20,14 +21,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_PRODUCTS = 4
-MOST_ROWS = 40
 MOST_POINTS = 500
 _SHARE_AXIS = "People treated under the new policy (%)"
 
 
 def draw_outcome_sweep(found: Findings, scale: Scale, ax: Axes | None = None) -> Axes:
     ax = _along_sweep(found, axes(ax), ["outcome_change", "low", "high"], scale.factor)
-    _shade_worse(ax, scale.good_outcome, vertical=True)
+    shade_worse(ax, scale.good_outcome, vertical=True)
     ax.set_ylabel(plain(scale.axis))
     ax.legend(frameon=False)
     return ax
@@ -105,28 +105,10 @@ def draw_balance(overlap: Overlap, ax: Axes | None = None) -> Axes:
     ax.axvspan(-IMBALANCE, IMBALANCE, color=MUTED, alpha=0.15, linewidth=0)
     ax.plot(rows["unweighted"], places, "x", color=SECOND, label="As recorded")
     ax.plot(rows["weighted"], places, "o", color=MAIN, label="After weighting")
-    _name_rows(ax, rows["column"])
+    name_rows(ax, rows["column"])
     ax.set_xlabel("Treated minus untreated (standard deviations)")
     ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return ax
-
-
-def draw_changes(rows: pd.DataFrame, scale: Scale, ax: Axes | None = None) -> Axes:
-    """The outcome change of each row, which its first column names. Only the first `MOST_ROWS` are drawn."""
-    ax = axes(ax)
-    rows = rows.head(MOST_ROWS)
-    places = np.arange(len(rows))
-    ax.hlines(places, scale.factor * rows["low"], scale.factor * rows["high"], color=MAIN)
-    ax.plot(scale.factor * rows["outcome_change"], places, "o", color=MAIN)
-    _name_rows(ax, rows.iloc[:, 0])
-    ax.set_xlabel(f"{plain(scale.axis)}; worse is shaded")
-    _shade_worse(ax, scale.good_outcome, vertical=False)
-    return ax
-
-
-def changes_plot(rows: pd.DataFrame, scale: Scale) -> Plot:
-    height = 1.2 + 0.3 * min(len(rows), MOST_ROWS)
-    return Plot(lambda ax: draw_changes(rows, scale, ax), "Each interval holds on its own.", (8, height))
 
 
 def calibration_sections(before: Calibration | None, after: Calibration | None, outcome: str) -> list[Section]:
@@ -158,26 +140,6 @@ def _calibration(before: Calibration, after: Calibration | None, outcome: str, a
         ax.plot(ax.get_xlim(), ax.get_xlim(), color=MUTED, linestyle="--", linewidth=0.8, label="Calibrated")
         ax.set_xlabel("Mean score in the band (%)")
     ax.legend(frameon=False)
-
-
-def _name_rows(ax: Axes, names: pd.Series[str]) -> None:
-    ax.set_yticks(np.arange(len(names)), [plain(str(name)[:40]) for name in names])
-    ax.set_ylim(len(names) - 0.5, -0.5)
-
-
-def _shade_worse(ax: Axes, good_outcome: int, *, vertical: bool) -> None:
-    first, last = ax.get_ylim() if vertical else ax.get_xlim()
-    low = min(first, -0.08 * last)
-    high = max(last, -0.08 * first)
-    worst = low if good_outcome else high
-    if vertical:
-        ax.axhspan(0, worst, color=HARM, alpha=0.08, linewidth=0, label="Worse than before")
-        ax.axhline(0, color=MUTED, linewidth=0.8)
-        ax.set_ylim(low, high)
-    else:
-        ax.axvspan(0, worst, color=HARM, alpha=0.08, linewidth=0)
-        ax.axvline(0, color=MUTED, linewidth=0.8)
-        ax.set_xlim(low, high)
 
 
 def _along_sweep(found: Findings, ax: Axes, columns: list[str], factor: float) -> Axes:

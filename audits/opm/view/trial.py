@@ -12,7 +12,6 @@ from audits.opm.result import OPMAudit
 from audits.opm.view.plots import (
     balance_shown,
     calibration_sections,
-    changes_plot,
     draw_auc_sweep,
     draw_balance,
     draw_chances,
@@ -31,7 +30,9 @@ from audits.opm.view.trial_wording import (
     kind_text,
     scale_of,
 )
-from audits.opm.view.wording import TERMS, Scale, figures_shown
+from audits.opm.view.wording import figures_shown
+from audits.outcomes.plots import changes_plot
+from audits.outcomes.wording import TERMS, Scale
 from scm.report import Block, Plot, Report, Section, Tone
 from scm.report.parts import Origin
 from scm.result import plot_of, view_of

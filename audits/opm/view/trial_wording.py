@@ -6,12 +6,13 @@ import math
 from collections.abc import Iterator
 
 from audits.checks import named
+from audits.inference import rates
 from audits.opm.checks.caveats import doubts_of
 from audits.opm.checks.diagnostics import Unsupported
-from audits.opm.estimation import rates
 from audits.opm.margin import MarginCertificate
 from audits.opm.result import OPMAudit
-from audits.opm.view.wording import Scale, accuracy_lines
+from audits.opm.view.wording import accuracy_lines
+from audits.outcomes.wording import Scale
 from scm.report import Brief
 from scm.report.numbers import decimals_for, percent, points, ranged, share_text, threshold_range
 

@@ -1,90 +1,16 @@
-"""The words and units that the views of trials and of logs share."""
+"""The lines on accuracy and the table of figures that the views of trials and of logs share."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import pandas as pd
 
 from audits.opm.estimation.accuracy import Calibration
+from audits.outcomes.wording import Scale
 from scm.estimate import Estimate
-from scm.report import readable
-from scm.report.numbers import decimals_for, fixed, in_points, percent, points, ranged, with_level
-
-TERMS = {
-    "points": "Percentage points. A rate that goes from 20% to 23% rises by 3 points.",
-    "calibration": "Whether the score, read as a probability, matches how often the outcome really happens.",
-    "censored": "Followed for only part of the time, with no event so far. What happened later is not known.",
-    "cluster": "A group of rows that are more alike than others, such as the patients of one hospital.",
-    "competing event": "Something that rules the event out, as death from another cause rules out a relapse.",
-    "confounder": "Something that affects both who is treated and how they fare.",
-    "E-value": (
-        "How strongly an unmeasured confounder must be tied to both treatment and outcome, as a ratio of chances, to "
-        "explain the finding away. Near 1, a weak one would do."
-    ),
-    "net benefit": (
-        "The usual decision-curve measure: people rightly picked out by the score, less those wrongly picked out, "
-        "weighted by the threshold. It does not use what treatment really does."
-    ),
-    "overlap": "Whether every kind of person is found in both arms, so that like can be compared with like.",
-}
-
-
-@dataclass(frozen=True)
-class Scale:
-    """How an outcome is spoken of. A rate is in percent and its changes in points; a number keeps its own units."""
-
-    outcome: str
-    good_outcome: int
-    numeric: bool = False
-    horizon: float | None = None
-    decimals: int = 2
-
-    @property
-    def factor(self) -> int:
-        return 1 if self.numeric else 100
-
-    @property
-    def name(self) -> str:
-        """The mean outcome, and which way is good."""
-        if self.numeric:
-            return f"the mean of {self.outcome} (higher is {'better' if self.good_outcome else 'worse'})"
-        when = "" if self.horizon is None else f" by time {self.horizon:g}"
-        return f"the rate of {self.outcome}{when} (a {'good' if self.good_outcome else 'bad'} outcome)"
-
-    @property
-    def axis(self) -> str:
-        return f"Change in mean {self.outcome}" if self.numeric else f"Change in {self.outcome} (points)"
-
-    def change(self, estimate: Estimate) -> str:
-        if not self.numeric:
-            return points(estimate)
-        return with_level(estimate, f"+.{self.decimals}f")
-
-    def between(self, low: float, high: float) -> str:
-        decimals = self.decimals if self.numeric else max(decimals_for(100 * (high - low)) - 1, 1)
-        style = f"+.{decimals}f"
-        unit = "" if self.numeric else " points"
-        return f"between {fixed(self.factor * low, style)} and {fixed(self.factor * high, style)}{unit}"
-
-    def mean(self, estimate: Estimate | None) -> str:
-        if estimate is None or math.isnan(estimate.value):
-            return "unknown"
-        if self.numeric:
-            return fixed(estimate.value, f".{self.decimals}f")
-        return percent(estimate.value)
-
-    def size(self, amount: float) -> str:
-        return f"{amount:g}" if self.numeric else f"{in_points(amount, 'g')} points"
-
-    def table(self, frame: pd.DataFrame, changes: Sequence[str], shares: Sequence[str] = ()) -> pd.DataFrame:
-        """A table to show, whose column `outcome_change` says its unit."""
-        if self.numeric:
-            return readable(frame, shares=shares)
-        shown = readable(frame, shares=shares, changes=changes)
-        return shown.rename(columns={"outcome change": "change (points)"})
+from scm.report.numbers import fixed, in_points, percent, points, ranged
 
 
 def accuracy_lines(aucs: Sequence[Estimate | None], calibrations: Sequence[Calibration | None]) -> list[str]:

@@ -6,9 +6,10 @@ from scipy import stats
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from audits.opm.estimation import rates
+from audits.inference import rates
 from audits.opm.estimation.accuracy import Population, Scores
 from audits.opm.estimation.bounds import individuals_harmed
+from audits.opm.estimation.contrasts import times_share
 from audits.opm.estimation.estimator import Estimator
 from audits.opm.estimation.fit import Fit
 from audits.opm.estimation.repeats import Draw
@@ -82,7 +83,7 @@ def test_few_events_never_make_false_verdicts_common(n_before, n_after):
     )
     count = n_before + n_after
     signs = np.array(
-        [[rates.direction(rates.times_share(rates.difference(a, b), count, 500), 1) for a in after] for b in before]
+        [[rates.direction(times_share(rates.difference(a, b), count, 500), 1) for a in after] for b in before]
     )
     for risk in (0.002, 0.01, 0.03, 0.1, 0.3, 0.5):
         first, second = (stats.binom.pmf(np.arange(n + 1), n, risk) for n in (n_before, n_after))

@@ -9,11 +9,10 @@ from scipy import optimize, stats
 
 from audits.inference.design import Design
 from audits.inference.means import mean
+from audits.inference.rates import at_least_as_wide, clipped
 from audits.opm.estimation.contrasts import (
     Residuals,
     Total,
-    at_least_as_wide,
-    clipped,
     freedom_of,
     mean_of,
     weighted_total,

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from audits.opm.learning.encoding import FEW_LABELS
 from audits.repeated import key_names
 from audits.tables import Table
 from scm.columns.times import read_times
-from scm.errors import InputError
+from scm.errors import InputError, check_choice
+from scm.opm.exact.rational import outcome_value
 
+FEW_PERIODS = 20
+"""Dates with no more different values than this may be adjusted for as labels."""
 MAX_SUBGROUPS = 100
 MANY_DATES = 50
 """With more different dates than this, their place in the year, the week and the day is adjusted for as well."""
@@ -20,6 +22,18 @@ ROWS_PER_PERIOD = 10
 YEAR = 365.2425
 FEWEST_IDS = 20
 """In fewer rows than this, different whole numbers are not taken for ids."""
+
+
+def wanted_direction(good_outcome: int | None, higher_is: str | None) -> int:
+    """1 if people want a higher outcome, and 0 if they want a lower one."""
+    if higher_is is None and good_outcome is not None:
+        return outcome_value(good_outcome)
+    if higher_is is None or good_outcome is not None:
+        raise InputError(
+            "Give exactly one of `good_outcome`, for a binary outcome or an event, and `higher_is`, for a number."
+        )
+    check_choice("higher_is", higher_is, ("better", "worse"))
+    return int(higher_is == "better")
 
 
 def check_roles(table: Table, roles: Sequence[tuple[str, str | None]]) -> None:
@@ -102,7 +116,7 @@ def read_baseline(table: Table, names: Sequence[str], categorical: Sequence[str]
 def _has_few_labels(table: Table, name: str) -> bool:
     """A few periods with many rows each need no order: as labels they are adjusted for in full, whatever they mean."""
     cells = table.cells(name)
-    return cells.dtype.kind not in "fiub" and cells.nunique() <= min(FEW_LABELS, len(cells) / ROWS_PER_PERIOD)
+    return cells.dtype.kind not in "fiub" and cells.nunique() <= min(FEW_PERIODS, len(cells) / ROWS_PER_PERIOD)
 
 
 def _cycles(days: pd.Series) -> dict[str, pd.Series]:
