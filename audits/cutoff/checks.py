@@ -1,0 +1,185 @@
+"""The signs that people on the two sides of the threshold differ in more than their treatment."""
+
+from __future__ import annotations
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from audits.checks import Check
+from audits.cutoff.bandwidth import Window
+from audits.cutoff.bunching import Bunching
+from audits.cutoff.estimator import Comparison
+from audits.cutoff.jumps import Jumps
+from audits.cutoff.sample import Sample
+from audits.cutoff.study import CutoffStudy, side_words
+from scm.errors import InputError, listing
+from scm.report.numbers import counted, in_points, p_value_text, percent
+
+FALSE_ALARMS = 0.01
+"""How often each test may fail by chance."""
+STRONG = 0.002
+"""A jump in treatment is strong if its p-value is below this, as it is when the usual F statistic is about 10."""
+SLIGHT_RATIO = 1.1
+SLIGHT_JUMP = 0.05
+"""A covariate's jump of fewer standard deviations than this is let pass, as is bunching below `SLIGHT_RATIO`."""
+LEAST_WORTH = 5
+FEWEST_CLUSTERS = 4
+FEW_SCORES = 5
+BESIDE = 30
+"""Those who share the score beside the threshold are compared with at least so many people on either hand."""
+MISPLACED = 3.3
+"""By so many standard errors treatment must change more at another score, before the threshold is refused."""
+
+
+def check_bunching(found: Bunching | None) -> Check:
+    if found is None:
+        detail = "There are too few people or different scores around the threshold to tell bunching from chance."
+        return Check("bunching", "not run", detail)
+    p_value = f"p {p_value_text(found.p_value)}"
+    if found.p_value >= FALSE_ALARMS or 1 / SLIGHT_RATIO < found.ratio < SLIGHT_RATIO:
+        detail = f"The number of people changes by a factor of {found.ratio:.2f} at the threshold ({p_value})."
+        return Check("bunching", "passed", detail)
+    ratio = max(found.ratio, 1 / found.ratio)
+    detail = (
+        f"People bunch on the {'treated' if found.ratio > 1 else 'untreated'} side of the threshold: it has "
+        f"{f'{ratio:.1f}' if ratio < 100 else 'over 100'} times as many as the other ({p_value}). If scores were nudged "
+        "across it, or rows dropped on one side, the two sides are not alike. Use the score as it was first computed, "
+        "for everyone."
+    )
+    return Check("bunching", "failed", detail)
+
+
+def check_covariates(study: CutoffStudy, window: Window) -> Check:
+    """Tests each term, and shares the false alarms among them."""
+    name = "covariates"
+    if not study.terms:
+        return Check(name, "not run", "Name what was known before the score as `covariates`, to see whether it jumps.")
+    comparison = Comparison(study.sample.columns(slice(-len(study.terms), None)), window)
+    jumps, values = comparison.jumps, comparison.near.values
+    varying = np.flatnonzero(np.ptp(values, axis=0) > 0).tolist()
+    if not varying:
+        return Check(name, "not run", "None of the covariates varies near the threshold.")
+    jumping = []
+    for place, term in enumerate(study.terms):
+        jump = jumps.centre[place]
+        is_large = place in varying and abs(jump) > SLIGHT_JUMP * values[:, place].std()
+        if is_large and jumps.p_value(place) < FALSE_ALARMS / len(varying):
+            size = f"{in_points(jump, '+.1f')} points" if comparison.near.is_rate[place] else f"{jump:+.3g}"
+            jumping.append(f"{term.name} ({size})")
+    if not jumping:
+        return Check(name, "passed", "No covariate jumps at the threshold by more than chance explains.")
+    detail = (
+        f"People just on the treated side differ from those just on the other: {listing(jumping, 4)}. If that was so "
+        "before the score was acted on, the jump in the outcome need not be the treatment's doing. If the treatment "
+        "can change it, leave it out of `covariates`."
+    )
+    return Check(name, "failed", detail)
+
+
+def check_missing(study: CutoffStudy, window: Window) -> Check:
+    name = "missing outcomes"
+    if not study.missing.any():
+        return Check(name, "passed", "Everyone has an outcome.")
+    everyone = Sample.of(study.position, study.split, 1.0 * study.missing[:, None], study.design)
+    jumps = Comparison(everyone, window).jumps
+    found = (
+        f"The share without an outcome changes by {in_points(jumps.centre[0], '+.1f')} points at the threshold "
+        f"(p {p_value_text(jumps.p_value(0))})."
+    )
+    if jumps.p_value(0) >= FALSE_ALARMS:
+        return Check(name, "passed", found)
+    return Check(name, "failed", f"{found} Those who have one may then differ between the sides. Find the missing ones.")
+
+
+def check_first_stage(jumps: Jumps, study: CutoffStudy, level: float) -> Check:
+    """Whether treatment, the second column, clearly rises at the threshold. If it clearly falls, that is bad input."""
+    name = "jump in treatment"
+    if study.treatment is None:
+        return Check(name, "not run", "Without `treatment`, the effect is that of being on the treated side.")
+    size = f"{in_points(min(abs(jumps.plain[1]), 1), '.0f')} points"
+    is_clear = jumps.p_value(1) < min(STRONG, 1 - level) and jumps.plain[1] * jumps.centre[1] > 0
+    if is_clear and jumps.centre[1] < 0:
+        raise InputError(
+            f"`treat` says that scores {side_words(study.policy, treated=True)} are treated, but at the threshold the "
+            f"share treated is {size} lower on that side. Name the other side, or check how `treatment` is coded."
+        )
+    if is_clear:
+        return Check(name, "passed", f"The share treated rises by {size} at the threshold.")
+    detail = (
+        f"The share treated does not clearly rise at the threshold (p {p_value_text(jumps.p_value(1))}), so the effect "
+        "of the treatment itself cannot be told. Check `threshold` and `treat`, and whether the rule was followed."
+    )
+    return Check(name, "failed", detail)
+
+
+def refuse_misplaced_threshold(study: CutoffStudy) -> None:
+    """Refuse a threshold if those with the score beside it were treated as the other side was."""
+    if study.treatment is None:
+        return
+    position = study.position
+    for is_treated_side, score in ((False, position[study.split - 1]), (True, position[study.split])):
+        start, stop = np.searchsorted(position, score), np.searchsorted(position, score, "right")
+        first = np.searchsorted(position, position[max(start - BESIDE, 0)])
+        last = np.searchsorted(position, position[min(stop + BESIDE, len(position)) - 1], "right")
+        groups = [study.treatment[one:other] for one, other in pairwise((first, start, stop, last))]
+        before, own, after = (float(group.mean()) for group in groups)
+        named, other = (own - before, after - own) if is_treated_side else (after - own, own - before)
+        shares = [(group.sum() + 1) / (len(group) + 2) for group in groups]
+        variances = [share * (1 - share) / len(group) for share, group in zip(shares, groups, strict=True)]
+        if other > 2 * abs(named) and other - named > MISPLACED * math.sqrt(np.dot([1, 4, 1], variances)):
+            neighbour = position[stop] if is_treated_side else position[start - 1]
+            raise InputError(
+                f"The rule puts a score of {study.score_at(score):.7g} on the "
+                f"{'treated' if is_treated_side else 'untreated'} side, but {percent(own, 0)} of the {stop - start:,} "
+                f"people with that score were treated, much as on the other side. Treatment changes between that score "
+                f"and {study.score_at(neighbour):.7g}, so pass {study.score_at((score + neighbour) / 2):.7g} as "
+                "`threshold`."
+            )
+
+
+def check_stability(main: Comparison, narrower: Comparison) -> Check:
+    name = "stability"
+    if narrower.window.bandwidth > 0.9 * main.window.bandwidth:
+        return Check(name, "not run", "A narrower window would hold too few different scores.")
+    p_value = main.less(narrower).p_value(0)
+    found = f"A bandwidth of {narrower.window.bandwidth:.3g} gives"
+    if p_value >= FALSE_ALARMS:
+        return Check(name, "passed", f"{found} the same answer, within chance (p {p_value_text(p_value)}).")
+    detail = (
+        f"{found} another answer than one of {main.window.bandwidth:.3g} (p {p_value_text(p_value)}), so the outcome "
+        "bends near the threshold more than is allowed for. Look at the plot, and try a smaller `bandwidth`."
+    )
+    return Check(name, "failed", detail)
+
+
+def check_people(main: Comparison) -> Check:
+    name = "people near the threshold"
+    worth = min(main.worth)
+    side = ("untreated", "treated")[main.worth.index(worth)]
+    found = f"The rows on the {side} side tell as much as {worth:,.1f} people right at the threshold would."
+    if worth < LEAST_WORTH:
+        return Check(name, "failed", f"{found} That is too few to trust the interval. More are needed near it.")
+    near = main.near.within(main.window.bandwidth)
+    if near.design.clusters:
+        clusters = min(len(np.unique(near.design.codes[rows])) for rows in near.sides)
+        if clusters < FEWEST_CLUSTERS:
+            detail = (
+                f"On one side, the people near the threshold come from only {counted(clusters, 'cluster')}. At least "
+                f"{FEWEST_CLUSTERS} are needed to trust the interval."
+            )
+            return Check(name, "failed", detail)
+    return Check(name, "passed", found)
+
+
+def check_scores(sample: Sample) -> Check:
+    name = "different scores"
+    scores = min(map(len, sample.distances))
+    if scores >= FEW_SCORES:
+        return Check(name, "passed", f"Each side has at least {scores:,} different scores.")
+    detail = (
+        f"One side has only {scores} different scores, which show little of how the outcome bends. The interval holds "
+        "only if it bends no more between the two sides than within them. Use a finer score if there is one."
+    )
+    return Check(name, "failed", detail, decisive=False)

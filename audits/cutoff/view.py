@@ -1,0 +1,149 @@
+"""What the audit of a threshold in use says, as text and as a page."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from audits.checks import named
+from audits.cutoff.plots import draw_bandwidths, draw_counts, draw_outcomes, draw_treatment
+from audits.cutoff.result import CutoffAudit
+from audits.cutoff.study import side_words
+from audits.inference.rates import direction
+from audits.outcomes.wording import TERMS, Scale
+from scm.policy import TreatmentPolicy
+from scm.report import Block, Brief, Plot, Report, Section, Tone
+from scm.report.numbers import counted, decimals_for, fixed, percent, points
+from scm.result import plot_of, view_of
+
+_TERMS = {
+    "points": TERMS["points"],
+    "cluster": TERMS["cluster"],
+    "bandwidth": "How far from the threshold people still count. The nearer they are, the more they weigh.",
+    "compliers": "People who are treated if their score is on the treated side of the threshold, and otherwise not.",
+    "bunching": "More people just on one side of the threshold than just on the other.",
+}
+
+
+def cutoff_view(audit: CutoffAudit) -> Report:
+    decimals = decimals_for(audit.outcome_change.high - audit.outcome_change.low)
+    scale = Scale(audit.outcome, audit.good_outcome, audit.higher_is is not None, decimals=decimals)
+    caption = "Each dot is the mean of a bin of scores, and larger for more people. The lines span the bandwidth."
+    if len(audit.covariates) > len(audit.not_adjusted_for):
+        caption += " They are adjusted for the covariates, and the dots are not."
+    sections = [
+        Section("Outcomes around the threshold", [Plot(lambda ax: draw_outcomes(audit, ax), caption)], page_only=True),
+        Section("Findings", [list(_findings(audit, scale))]),
+    ]
+    if audit.treatment:
+        plot = Plot(lambda ax: draw_treatment(audit, ax), "The jump is the share who are compliers.", (8, 3.4))
+        sections.append(Section("Who was treated", [plot], page_only=True))
+    if audit.counts is not None:
+        plot = Plot(lambda ax: draw_counts(audit, ax), "A step or a spike at the threshold is bunching.", (8, 3.2))
+        sections.append(Section("People around the threshold", [plot], page_only=True))
+    sections.append(Section("Other bandwidths", lambda: _bandwidth_blocks(audit, scale), page_only=True))
+    return Report(
+        "Does the threshold help the people near it?",
+        _answer(audit, scale),
+        sections,
+        _tone(audit),
+        audit.warnings,
+        brief=_brief(audit),
+        assumptions=audit.assumptions,
+        notes=audit.notes,
+        terms=_TERMS,
+    )
+
+
+view_of.register(CutoffAudit, cutoff_view)
+plot_of.register(CutoffAudit, draw_outcomes)
+
+
+def _answer(audit: CutoffAudit, scale: Scale) -> str:
+    change = f"being on the treated side changes {scale.name} by {scale.change(audit.outcome_change)}"
+    if audit.verdict != "inconclusive" and not audit.withheld_by:
+        sentences = [f"{audit.verdict.capitalize()} at the threshold: {change}."]
+    elif audit.verdict == "harmful":
+        sentences = [f"Harmful at face value, but {named(audit.withheld_by)} failed.", f"At the threshold, {change}."]
+    elif audit.withheld_by and direction(audit.outcome_change, audit.good_outcome):
+        sentences = [f"Inconclusive, because {named(audit.withheld_by)} failed.", f"At face value, {change}."]
+    else:
+        sentences = [f"Inconclusive at the threshold: {change}.", "Neither harm nor benefit can be excluded."]
+    if audit.among_compliers is not None:
+        sentences.append(f"Among compliers, the treatment changes it by {scale.change(audit.among_compliers)}.")
+    elif audit.treatment:
+        sentences.append("The effect among compliers cannot be told, since treatment does not clearly jump.")
+    sentences.append(
+        f"This speaks only of people whose {audit.score} is near {audit.threshold:g}, and not of the rule as a whole."
+    )
+    return " ".join(sentences)
+
+
+def _brief(audit: CutoffAudit) -> Brief:
+    if audit.move_threshold is not None:
+        next_step = (
+            f"Moving the threshold {audit.move_threshold} a little, to treat "
+            f"{'more' if audit.verdict == 'beneficial' else 'fewer'} people, would improve {audit.outcome} for those "
+            "who change sides. Costs are not counted, and these data cannot judge a large move."
+        )
+    elif audit.withheld_by:
+        next_step = f"Do not move the threshold on this result alone: {named(audit.withheld_by)} failed."
+    else:
+        next_step = (
+            "These data do not show whether moving the threshold a little would help, either way. Get more records, "
+            "or randomise the treatment of people near it."
+        )
+    return Brief(
+        harm="A worse average outcome for people at the threshold, because they fall on its treated side.",
+        compared_with=f"People just on the other side, whose {audit.score} is {_side(audit, treated=False)}.",
+        rests_on="People just above and just below the threshold are alike, apart from what the rule does.",
+        next_step=next_step,
+    )
+
+
+def _findings(audit: CutoffAudit, scale: Scale) -> Iterator[str]:
+    yield f"The rule treats when {audit.score} is {_side(audit, treated=True)}."
+    if audit.n_at_threshold:
+        yield (
+            f"A score of exactly {audit.threshold:g}, which {counted(audit.n_at_threshold, 'person has', 'people have')}"
+            f", counts as {'untreated' if audit.treat == 'above' else 'treated'}. If that is wrong, pass a `threshold` "
+            "halfway to the next lower score."
+        )
+    clusters = "" if audit.n_clusters is None else f", in {counted(audit.n_clusters, 'cluster')}"
+    yield (
+        f"Of {audit.n:,} people, {audit.n_treated:,} on the treated side and {audit.n_untreated:,} on the other are "
+        f"compared{clusters}. They lie within a bandwidth of {audit.bandwidth:.3g}."
+    )
+    treated, untreated = (_mean(each, scale) for each in (audit.outcome_treated, audit.outcome_untreated))
+    yield f"At the threshold, {scale.name} is {treated} on the treated side and {untreated} on the other."
+    if audit.treatment_change is not None:
+        yield f"The share treated changes there by {points(audit.treatment_change)}."
+    if audit.greatest_bias is None:
+        yield "The interval is corrected for the bend of the outcome, so it is not centred on the estimate."
+    else:
+        bias = scale.size(float(f"{audit.greatest_bias:.2g}"))
+        yield f"Scores are coarse, so the lines must bridge a gap. The interval allows for a bias of up to {bias}."
+    if audit.n_missing:
+        yield f"There is no outcome for {counted(audit.n_missing, 'person', 'people')}, who are left out."
+
+
+def _bandwidth_blocks(audit: CutoffAudit, scale: Scale) -> list[Block]:
+    caption = "Blue is the bandwidth used, and worse is shaded. Wider ones have less noise and more bias."
+    plot = Plot(lambda ax: draw_bandwidths(audit, scale, ax), caption, (8, 3.4))
+    return [plot, scale.table(audit.bandwidths, ["outcome_change", "low", "high"])]
+
+
+def _side(audit: CutoffAudit, *, treated: bool) -> str:
+    return side_words(TreatmentPolicy(audit.threshold, audit.treat), treated=treated)
+
+
+def _mean(value: float, scale: Scale) -> str:
+    """A line can end outside the range of a rate."""
+    if scale.numeric:
+        return fixed(value, f".{scale.decimals}f")
+    return percent(value) if 0 <= value <= 1 else f"about {percent(min(max(value, 0), 1), 0)}"
+
+
+def _tone(audit: CutoffAudit) -> Tone:
+    if audit.verdict == "harmful":
+        return "bad"
+    return "good" if audit.verdict == "beneficial" and not audit.warnings else "caution"
