@@ -39,6 +39,11 @@ def rate(values: np.ndarray, weights: np.ndarray, level: float, variance: float 
         if size * min(share, 1 - share) < FEW_EVENTS:
             measured = min(size, measured)
         size = max(1.0, measured)
+    return replace(rate_among(share, size, level), n=int(np.count_nonzero(weights)))
+
+
+def rate_among(share: float, size: float, level: float) -> Estimate:
+    """A share of so many independent rows. Neither their number nor that of the events need be whole."""
     events = share * size
     error = math.sqrt(share * (1 - share) / size)
     if min(events, size - events) >= EXACT_BELOW - 1e-6:
@@ -46,7 +51,7 @@ def rate(values: np.ndarray, weights: np.ndarray, level: float, variance: float 
         low, high = wilson.low, wilson.high
     else:
         low, high = map(float, share_interval(share, size, level))
-    return Estimate(share, error, low, high, int(np.count_nonzero(weights)), level)
+    return Estimate(share, error, low, high, int(size), level)
 
 
 def is_thin(estimate: Estimate, fewest: int = FEW_EVENTS) -> bool:

@@ -1,0 +1,200 @@
+"""What would have happened without the model: fitted on the rows without it, and carried to the rows with it.
+
+Every estimate is a weighted sum of mean outcomes. The weights depend on the design alone, so they serve any outcome.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+NEGLIGIBLE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Rows pooled in a grid with a line for each independent unit, and a column for each period or arm.
+
+    `places` is each row's place in the flattened grid, and `deployed` marks the cells with the model. `terms` has a
+    column for each number that is adjusted for. If it is `two_way`, each unit and each period has a level of its own.
+    """
+
+    places: np.ndarray
+    row_weights: np.ndarray
+    deployed: np.ndarray
+    terms: np.ndarray
+    two_way: bool
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """How many people each cell has."""
+        return self._totals(self.row_weights)
+
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        """One over each cell's weight, and 0 for an empty one."""
+        return reciprocal(self.weights)
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """Each row's line in the grid."""
+        return np.asarray(self.places // self.deployed.shape[1])
+
+    def means(self, values: np.ndarray) -> np.ndarray:
+        """Each cell's mean, and 0 for an empty one."""
+        return np.asarray(self._totals(self.row_weights * values) * self.inverse)
+
+    @cached_property
+    def features(self) -> np.ndarray:
+        """A grid of means for each term."""
+        return np.array([self.means(term) for term in self.terms.T]).reshape(-1, *self.deployed.shape)
+
+    @cached_property
+    def within(self) -> np.ndarray:
+        """Each row's terms less the means of its cell. Rows with the model show no slope, so they get 0."""
+        if not self.terms.size:
+            return self.terms
+        means = self.features.reshape(len(self.features), -1).T[self.places]
+        return np.asarray((self.terms - means) * ~self.deployed.ravel()[self.places, None])
+
+    @cached_property
+    def scatter(self) -> np.ndarray:
+        """The sums of squares and products of the terms within cells."""
+        return np.asarray((self.within.T * self.row_weights) @ self.within)
+
+    def scatter_of(self, unit: int) -> np.ndarray:
+        """One unit's part of the `scatter`."""
+        if not self.terms.size:
+            return self.scatter
+        rows = self.units == unit
+        return np.asarray((self.within[rows].T * self.row_weights[rows]) @ self.within[rows])
+
+    def products(self, values: np.ndarray) -> np.ndarray:
+        """For each unit and term, the sum of the term's products with these values within cells."""
+        count = len(self.deployed)
+        sums = [np.bincount(self.units, term * self.row_weights * values, count) for term in self.within.T]
+        return np.array(sums).reshape(-1, count).T
+
+    def _totals(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.places, values, self.deployed.size).reshape(self.deployed.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """An estimate, as a weight for each cell's mean and one for each term's products within cells."""
+
+    cells: np.ndarray
+    terms: np.ndarray
+
+    def of(self, means: np.ndarray, products: np.ndarray) -> float:
+        """The estimate, given an outcome's `Cells.means` and `Cells.products`."""
+        return float(np.vdot(self.cells, means) + self.terms @ products.sum(axis=0))
+
+
+class Fit:
+    """Least squares on the cells without the model. `extra` holds further grids to fit, and `without` a unit to omit.
+
+    `judged` marks the cells with the model whose level the fit can tell.
+    """
+
+    def __init__(self, cells: Cells, extra: np.ndarray, without: int | None = None) -> None:
+        self.cells = cells
+        weights = cells.weights
+        scatter = cells.scatter
+        if without is not None:
+            weights = weights.copy()
+            weights[without] = 0
+            scatter = scatter - cells.scatter_of(without)
+        self.weights = weights * ~cells.deployed
+        self._levels = _TwoWay(self.weights) if cells.two_way else _OneLevel(self.weights)
+        self.judged = cells.deployed & (weights > 0) & self._levels.known
+        self._count = len(scatter)
+        self._sizes = np.abs(extra).max(axis=(1, 2), initial=NEGLIGIBLE)
+        features = np.concatenate([cells.features, extra / self._sizes[:, None, None]])
+        for feature in features:
+            feature -= self._levels.matching(self.weights * feature)
+        self._features = features.reshape(len(features), weights.size)
+        gram = (self._features * self.weights.ravel()) @ self._features.T
+        gram[: self._count, : self._count] += scatter
+        sizes, directions = np.linalg.eigh(gram)
+        seen = sizes > NEGLIGIBLE * self.weights.sum()
+        self._inverse = (directions[:, seen] / sizes[seen]) @ directions[:, seen].T
+        self._unseen = directions[:, ~seen]
+        self.rank = int(seen.sum())
+
+    def effect(self, among: np.ndarray) -> Weights | None:
+        """The mean effect over the people in these cells, or None if none of them can be judged."""
+        people = self.cells.weights * (self.judged & among)
+        return self.contrast(people / people.sum()) if people.any() else None
+
+    def contrast(self, shares: np.ndarray) -> Weights:
+        """The sum of the judged cells' effects, each times its share."""
+        slopes = self._inverse @ (self._features @ shares.ravel())
+        carried = self._levels.matching(shares) + self._combined(slopes)
+        return Weights(shares - self.weights * carried, -slopes[: self._count])
+
+    def coefficient(self, place: int) -> Weights | None:
+        """The slope of one of the extra grids, or None if it cannot be told from the others."""
+        if np.abs(self._unseen[self._count + place]).max(initial=0) > 1e-6:
+            return None
+        slopes = self._inverse[self._count + place] / self._sizes[place]
+        return Weights(self.weights * self._combined(slopes), slopes[: self._count])
+
+    def predict(self, means: np.ndarray, products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's mean without the model, and the slope of each term."""
+        totals = self.weights * means
+        moments = self._features @ totals.ravel()
+        moments[: self._count] += products.sum(axis=0)
+        slopes = self._inverse @ moments
+        return self._levels.matching(totals) + self._combined(slopes), slopes[: self._count]
+
+    def _combined(self, slopes: np.ndarray) -> np.ndarray | float:
+        return (slopes @ self._features).reshape(self.weights.shape) if len(slopes) else 0.0
+
+
+class _OneLevel:
+    """One level for all cells."""
+
+    def __init__(self, weights: np.ndarray) -> None:
+        self._weights = weights
+        self.known = np.asarray(weights.any())
+
+    def matching(self, totals: np.ndarray) -> np.ndarray:
+        return np.full(totals.shape, totals.sum() / self._weights.sum() if self.known else 0.0)
+
+
+class _TwoWay:
+    """A level for each line plus one for each column. Only the shorter side's levels need a system of equations."""
+
+    def __init__(self, weights: np.ndarray) -> None:
+        from scipy.sparse.csgraph import connected_components
+
+        self._is_turned = weights.shape[0] < weights.shape[1]
+        self._weights = self._turned(weights)
+        self._per_line = reciprocal(self._weights.sum(axis=1))
+        shared = (self._weights.T * self._per_line) @ self._weights
+        columns = self._weights.sum(axis=0)
+        parts = connected_components(shared > 0, directed=False)[1]
+        # Levels are fixed only up to a constant within each linked part of the grid, so each part's sum is set to 0.
+        anchor = (parts[:, None] == parts) * (columns.mean() or 1.0) / len(columns)
+        self._inverse = np.linalg.inv(np.diag(columns) - shared + anchor)
+        line_parts = np.where(self._per_line > 0, parts[self._weights.argmax(axis=1)], -1)
+        self.known = self._turned(line_parts[:, None] == parts)
+
+    def matching(self, totals: np.ndarray) -> np.ndarray:
+        """The grid of levels which, times the weights, has the same sums as `totals` along each line and column."""
+        totals = self._turned(totals)
+        lines = totals.sum(axis=1) * self._per_line
+        columns = self._inverse @ (totals.sum(axis=0) - lines @ self._weights)
+        lines -= (self._weights @ columns) * self._per_line
+        return self._turned(lines[:, None] + columns)
+
+    def _turned(self, grid: np.ndarray) -> np.ndarray:
+        return grid.T if self._is_turned else grid
+
+
+def reciprocal(values: np.ndarray) -> np.ndarray:
+    """One over each positive value, and 0 for the others."""
+    return np.asarray(np.divide(1, values, out=np.zeros(values.shape), where=values > 0))

@@ -1,0 +1,134 @@
+"""The outcomes that an audit of a rollout tracks: the recorded one, or the two errors where people step in."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from audits.rollout.effects import Tracked, errors_of
+from audits.rollout.overruling import Fates
+from audits.rollout.study import RolloutStudy
+from audits.tables import Table
+from scm.columns.times import read_durations
+from scm.errors import InputError
+
+MORE_MISSING = 0.05
+"""Stepping in is taken to leave no outcome if it leaves none in this much more of its cases than leaving alone does."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """`values` is the recorded outcome of each row of the `study`, NaN where there is none."""
+
+    study: RolloutStudy
+    name: str
+    values: np.ndarray
+    good: int
+    is_rate: bool
+    stepped_in: np.ndarray | None = None
+    advice: np.ndarray | None = None
+    cost: float | None = None
+
+    @cached_property
+    def missing(self) -> np.ndarray:
+        """The rows that lack an outcome which they need. Where someone stepped in, none is needed."""
+        missing = np.isnan(self.values)
+        return np.asarray(missing if self.stepped_in is None else missing & ~self.stepped_in)
+
+    @cached_property
+    def kept(self) -> np.ndarray:
+        """The rows that are compared. The two errors are shares of everyone, so for them no row is left out."""
+        return ~self.missing if self.stepped_in is None else np.ones(len(self.values), bool)
+
+    @cached_property
+    def fates(self) -> Fates | None:
+        """What became of those who were left alone."""
+        if self.stepped_in is None:
+            return None
+        kinds = self.study.deployed + (0 if self.advice is None else 2 * self.advice.astype(int))
+        bad = 1 - self.values if self.good else self.values
+        return Fates.of(bad, self.stepped_in, kinds.astype(np.intp), self.study.weights)
+
+    @cached_property
+    def shown(self) -> dict[str, Tracked]:
+        """What is tracked in the kept rows, under its key in the JSON."""
+        if self.fates is None:
+            return {"outcome_change": Tracked(self.name, self.values[self.kept], self.good, self.is_rate)}
+        return dict(zip(("missed", "needless", "loss"), errors_of(self.fates, self.cost), strict=False))
+
+    @property
+    def deciding(self) -> list[str]:
+        """The keys of those on which the verdict rests."""
+        return list(self.shown) if self.cost is None else ["loss"]
+
+    @property
+    def recorded(self) -> Tracked | None:
+        """The outcome as it was recorded whatever the decision, or None if stepping in leaves none."""
+        assert self.stepped_in is not None
+        lacking = np.isnan(self.values)
+        if self.stepped_in.any() and lacking[self.stepped_in].mean() > lacking[~self.stepped_in].mean() + MORE_MISSING:
+            return None
+        return Tracked(self.name, self.values, self.good, self.is_rate)
+
+    def extremes(self) -> list[tuple[Tracked, Tracked]]:
+        """Each deciding outcome in all rows, with the missing ones as low as any and as high as any."""
+        if not self.missing.any():
+            return []
+        ends = [0.0, 1.0] if self.is_rate else [np.nanmin(self.values), np.nanmax(self.values)]
+        if self.stepped_in is not None and self.good:
+            ends.reverse()
+        low, high = (replace(self, values=np.where(self.missing, end, self.values)).shown for end in ends)
+        return [(low[key], high[key]) for key in self.deciding]
+
+
+def read_outcomes(
+    table: Table,
+    study: RolloutStudy,
+    name: str,
+    *,
+    good: int,
+    is_number: bool,
+    are_means: bool,
+    decision: str | None,
+    advice: str | None,
+    cost: float | None,
+) -> Outcomes:
+    """In rows that `are_means`, a binary outcome is a share."""
+    if is_number:
+        values = table.numbers(name, allow_missing=True) if table.is_numeric(name) else read_durations(table, name)
+        values = values.astype(float)
+        return Outcomes(study, table.column(name), values, good, are_binary(values))
+    outcomes = Outcomes(study, table.column(name), _read_rates(table, name, are_means=are_means), good, is_rate=True)
+    if decision is None:
+        return outcomes
+    stepped_in = table.binary(decision) == 1
+    advised = None if advice is None else table.binary(advice, advice="It is needed in both arms, shown or not.")
+    for has_model, who in ((True, "with"), (False, "without")):
+        alone = ~stepped_in & (study.deployed == has_model)
+        if alone.any() and np.isnan(outcomes.values[alone]).all():
+            raise InputError(
+                f"{table.source}, column {name!r}: of those {who} the model, nobody who was left alone has an outcome. "
+                f"Check that {decision!r} is 1 where someone stepped in."
+            )
+    if stepped_in.all():
+        raise InputError(
+            f"{table.source}, column {decision!r}: someone stepped in every time, which hides all outcomes."
+        )
+    return replace(outcomes, stepped_in=stepped_in, advice=advised, cost=cost)
+
+
+def _read_rates(table: Table, name: str, *, are_means: bool) -> np.ndarray:
+    if not (are_means and table.is_numeric(name)) or table.labels_of(name).defined:
+        advice = "For a number, give `higher_is` in place of `good_outcome`. For rates, give their people as `weight`."
+        return table.binary(name, allow_missing=True, advice=advice)
+    shares = table.numbers(name, allow_missing=True).astype(float)
+    problem = "is not a share from 0 to 1. Divide a count by the row's `weight`; for other numbers, give `higher_is`."
+    table.refuse(name, (shares < 0) | (shares > 1), problem)
+    return shares
+
+
+def are_binary(values: np.ndarray) -> bool:
+    """Whether each is 0, 1 or missing."""
+    return bool(((values == 0) | (values == 1) | np.isnan(values)).all())

@@ -1,0 +1,139 @@
+"""A column of periods, which may be numbers, dates or numbered labels, as places in time."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from audits.tables import Table
+from scm.columns.times import read_times
+from scm.errors import InputError, quoted
+
+SLACK = 0.05
+"""By this share of a step, a period may be off its place, as years with two decimals and daylight saving put it."""
+_WEEK = re.compile(r"(\d{4})-?W(\d\d?)", re.IGNORECASE)
+_QUARTER = re.compile(r"Q([1-4])[ /-]?(\d{4})|(\d{4})[ /-]?Q([1-4])", re.IGNORECASE)
+_NUMBERED = re.compile(r"([^\W\d]+[ _-]?)(\d+)")
+_ORDER = {"before": 0, "pre": 0, "after": 1, "post": 1}
+_CYCLES = {"month": (12,), "quarter": (4,), "week": (52,), "day": (7, 365), "working day": (5,), "": (4, 7, 12)}
+
+
+@dataclass(frozen=True, eq=False)
+class Periods:
+    """`codes` is each row's period from 0, in order of time. For each period there is a label, and a place in `steps`.
+
+    `unit` is the calendar's name for one step, if it has one. `uneven` says where the spacing first breaks, if it does.
+    """
+
+    codes: np.ndarray
+    labels: np.ndarray
+    steps: np.ndarray
+    unit: str
+    uneven: str | None
+
+    @property
+    def likely_cycles(self) -> tuple[int, ...]:
+        """The numbers of periods after which such a series often repeats."""
+        return _CYCLES[self.unit]
+
+
+def read_periods(table: Table, name: str) -> Periods:
+    """Periods that are missing from an even run keep their room. Without such a run, the periods are just counted."""
+    codes, labels = table.codes(name, coded=True)
+    firsts = np.zeros(len(labels), int)
+    firsts[codes] = np.arange(len(codes))
+    chosen = np.zeros(len(codes), bool)
+    chosen[firsts] = True
+    order = np.argsort(firsts)
+    times = np.zeros(len(labels))
+    times[order], are_dates = _times(table.rows(chosen), name, labels[order])
+    times, representatives, places = np.unique(times, return_index=True, return_inverse=True)
+    labels = labels[representatives]
+    if len(times) < 2:
+        raise InputError(
+            f"{table.source}, column {name!r}: all rows are in one period, {labels[0]!r}. To compare those with the "
+            "model and those without it at one time, leave out `period`."
+        )
+    times, unit = _on_the_calendar(times) if are_dates else (times, "")
+    gaps = np.diff(times)
+    multiples = gaps / np.quantile(gaps, 0.5, method="lower")
+    odd = np.flatnonzero(np.abs(multiples - 1) > 3 * SLACK)
+    uneven = None
+    if len(odd):
+        uneven = f"{labels[odd[0]]!r} is followed by {labels[odd[0] + 1]!r}"
+    whole = np.rint(multiples)
+    if (np.abs(multiples - whole) > 3 * SLACK).any() or whole.min() < 1 or whole.sum() > 2 * len(times):
+        whole, unit = np.ones(len(gaps)), ""
+    return Periods(places[codes], labels, np.append(0, np.cumsum(whole)).astype(int), unit, uneven)
+
+
+def _times(table: Table, name: str, labels: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The time of each row of a table that has one for each label, and whether these are days since 1970."""
+    days = _spelt_dates(labels)
+    if days is not None:
+        return days, True
+    if table.is_numeric(name):
+        return table.numbers(name).astype(float), False
+    times = read_times(table, name)
+    if times is not None:
+        return times.days, times.are_dates
+    if all(label.casefold() in _ORDER for label in labels):
+        return np.array([_ORDER[label.casefold()] for label in labels], float), False
+    numbered = [match for label in labels if (match := _NUMBERED.fullmatch(label))]
+    if len(numbered) == len(labels) and len({match[1].casefold() for match in numbered}) == 1:
+        return np.array([float(match[2]) for match in numbered]), False
+    raise InputError(
+        f"{table.source}, column {name!r}: the order in time of {quoted(labels, 4)} is not clear. Give the periods as "
+        "numbers, or as dates with the year first, such as 2020-12-31 or 2020-12."
+    )
+
+
+def _spelt_dates(labels: np.ndarray) -> np.ndarray | None:
+    """The days of labels such as 2020-W07, Q3 2020, 202003 and 20200331, if all are of one such kind."""
+    epoch = date(1970, 1, 1)
+    for read in (_week, _quarter, _digits):
+        try:
+            return np.array([(read(label) - epoch).days for label in labels], float)
+        except ValueError:
+            continue
+    return None
+
+
+def _week(label: str) -> date:
+    year, week = _parts(_WEEK, label)
+    return date.fromisocalendar(year, week, 1)
+
+
+def _quarter(label: str) -> date:
+    quarter, year = sorted(_parts(_QUARTER, label))
+    return date(year, 3 * quarter - 2, 1)
+
+
+def _digits(label: str) -> date:
+    year, month, *day = _parts(re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)?"), label)
+    return date(year, month, *(day or [1]))
+
+
+def _parts(pattern: re.Pattern[str], label: str) -> list[int]:
+    match = pattern.fullmatch(label)
+    if match is None:
+        raise ValueError(label)
+    return [int(part) for part in match.groups() if part]
+
+
+def _on_the_calendar(days: np.ndarray) -> tuple[np.ndarray, str]:
+    """Months differ in length, and working days skip weekends, so each of those is counted in its own steps."""
+    dates = np.rint(days).astype("datetime64[D]")
+    months = dates.astype("datetime64[M]").astype(float)
+    usual = np.quantile(np.diff(days), 0.5, method="lower")
+    if usual > 28.5 and np.diff(months).min() >= 1:
+        step = np.quantile(np.diff(months), 0.5, method="lower")
+        return months, {1: "month", 3: "quarter"}.get(int(step), "")
+    if abs(usual - 1) > SLACK:
+        return days, "week" if abs(usual - 7) <= SLACK else ""
+    if days[-1] - days[0] > 7 and np.is_busday(dates).all():
+        return np.busday_count(dates[0], dates).astype(float), "working day"
+    return days, "day"
