@@ -14,6 +14,8 @@ import pyarrow.compute as pc
 
 from audits.checks import Check, failures, stored_checks
 from audits.deployment.checks import checks_of_decisions
+from audits.deployment.hold_out.lots import draw_lots, person_ids
+from audits.deployment.rules import TreatmentRule
 from audits.deployment.saved import SavedPolicy, as_policy
 from audits.files import check_outputs, write_table
 from audits.result import AuditResult
@@ -23,15 +25,20 @@ from audits.tables.stored import as_columns, given_cells, typed_cells
 from audits.tables.table import Table
 from scm.columns.cells import TEXT
 from scm.columns.grid import Reading, from_arrow
-from scm.errors import InputError
+from scm.errors import InputError, check_share
 
 COLUMNS = {"sets": "set", "deferral": "defer", "treatment": "treat"}
+HELD_OUT = "held_out"
 SEPARATOR = "|"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Decisions(AuditResult):
-    """`decisions` has one row per case: a mask of labels, whether to defer, or whether to treat."""
+    """`decisions` has one row per case: a mask of labels, whether to defer, or whether to treat.
+
+    `held_out` marks those left on usual care, whose decision is then that of usual care. Where that is not known,
+    `decisions` is a masked array, and masks theirs.
+    """
 
     policy: SavedPolicy
     decisions: np.ndarray
@@ -40,6 +47,7 @@ class Decisions(AuditResult):
     _checks: tuple[Check, ...] = ()
     _stored: pa.Table | None = None
     """The cells of a typed file or of another library's frame, of which `_table` may hold only a reading."""
+    held_out: np.ndarray | None = None
 
     @property
     def column(self) -> str:
@@ -68,14 +76,31 @@ class Decisions(AuditResult):
         frame = self._table.as_given()
         if self._stored is not None:
             frame = from_arrow(as_columns(self._stored)).set_axis(frame.index)
-        frame[self.column] = pd.array(self._added, dtype=TEXT) if self.policy.kind == "sets" else np.array(self._added)
+        for name, cells in self._added.items():
+            if self.policy.kind == "sets":
+                frame[name] = pd.array(cells, dtype=TEXT)
+            else:
+                frame[name] = pd.array(np.array(cells), dtype="Int64") if cells.null_count else np.array(cells)
         return frame
 
     @property
-    def _added(self) -> pa.Array:
+    def n_undecided(self) -> int:
+        """How many of those held out have no decision, since their usual care is not known."""
+        return int(np.count_nonzero(np.ma.getmask(self.decisions)))
+
+    @property
+    def n_chosen(self) -> int:
+        """How many are treated or deferred, or how many labels the sets hold in all."""
+        return int(np.count_nonzero(np.ma.filled(self.decisions, False)))
+
+    @property
+    def _added(self) -> dict[str, pa.Array]:
         if self.policy.kind == "sets":
-            return _joined(self.decisions, self.policy.classes)
-        return pa.array(self.decisions.astype(np.int64))
+            return {self.column: _joined(self.decisions, self.policy.classes)}
+        added = {self.column: pa.array(self.decisions.astype(np.int64))}
+        if self.held_out is not None:
+            added[HELD_OUT] = pa.array(self.held_out.astype(np.int64))
+        return added
 
     def _objections(self) -> Sequence[str]:
         """The policy was certified, so only a failed check speaks against its decisions."""
@@ -88,7 +113,8 @@ class Decisions(AuditResult):
             "policy": self.policy.kind,
             "n_rows": n,
             "column": self.column,
-            figure: self.decisions.sum() / n,
+            figure: self.n_chosen / n,
+            **({} if self.held_out is None else {"n_held_out": self.held_out.sum(), "n_undecided": self.n_undecided}),
             "out": self.out,
             "guarantee": self.policy.guarantee.statement,
             "notes": self.notes,
@@ -102,6 +128,8 @@ def apply_policy(
     out: str | Path | None = None,
     scores_are: str | None = None,
     reading: Reading | None = None,
+    hold_out: float | None = None,
+    id: str | None = None,
 ) -> Decisions:
     """Make the certified decision for each row, and write every cell with it to `out`, if that is given.
 
@@ -111,28 +139,61 @@ def apply_policy(
         out: A .csv or .parquet file. One that exists must be an earlier output that nobody has changed since.
         scores_are: The kind of the scores, if it is not the kind that was audited.
         reading: How `table` was saved, if it is a file that does not show that itself.
+        hold_out: The share of people whom a treatment policy leaves on usual care, so that `monitor` can compare
+            outcomes. The column `held_out` marks them. A larger share keeps all who were held out at a smaller one.
+        id: The column of people's ids, which with the policy alone decide who is held out.
     """
     check_outputs([], [each for each in (policy, table) if isinstance(each, str | os.PathLike)], table=out)
     policy = as_policy(policy)
+    _check_hold_out(policy, hold_out, id)
     source = _source_of(table)
     if isinstance(source, Path):
         table = read_tables({"file": source}, reading, keep_text=True)["file"]
     else:
         table = as_table(source, "The new rows")
-    column = COLUMNS[policy.kind]
-    if column in table.columns:
-        raise InputError(f"{table.source} already has a column {column!r}, which would be lost. Rename or remove it.")
+    for name in [COLUMNS[policy.kind], *([] if hold_out is None else [HELD_OUT])]:
+        if name in table.columns:
+            raise InputError(f"{table.source} already has a column {name!r}, which would be lost. Rename or remove it.")
     for name in policy.classes:
         if policy.kind == "sets" and SEPARATOR in name:
             raise InputError(f"The class {name!r} holds {SEPARATOR}, which joins a set's labels. Rename the class.")
     decisions = policy.decide(table, scores_are=scores_are)
     checks = tuple(checks_of_decisions(policy, table, decisions))
+    held_out = None
+    if hold_out is not None and id is not None:
+        held_out = draw_lots(policy, person_ids(table, id)) < hold_out
+        decisions = _with_usual_care(policy, table, decisions, held_out)
     typed = typed_cells(source, table)
-    result = Decisions(policy, decisions, None if out is None else Path(out), table, checks, typed)
+    result = Decisions(policy, decisions, None if out is None else Path(out), table, checks, typed, held_out)
     if out is not None:
         cells = given_cells(source, table) if typed is None else typed
-        write_table(out, cells.append_column(column, result._added), "apply")
+        for name, added in result._added.items():
+            cells = cells.append_column(name, added)
+        write_table(out, cells, "apply")
     return result
+
+
+def _check_hold_out(policy: SavedPolicy, hold_out: float | None, id: str | None) -> None:
+    if hold_out is None and id is None:
+        return
+    if policy.kind != "treatment":
+        raise InputError(
+            f"`hold_out` and `id` leave people on usual care in place of a treatment policy, and this is a policy of "
+            f"{policy.kind}. Leave them out: `causal-harm monitor` watches it by its true labels."
+        )
+    if hold_out is None:
+        raise InputError("`id` only decides who is held out. Give the share with `hold_out`, such as 0.1.")
+    if id is None:
+        raise InputError("`hold_out` needs `id`, the column of people's ids, so that each always gets the same lot.")
+    check_share("hold_out", hold_out, "()")
+
+
+def _with_usual_care(policy: SavedPolicy, table: Table, decisions: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+    assert isinstance(policy.rule, TreatmentRule)
+    usual = policy.rule.usual(table)
+    treated = np.where(held_out, usual == 1, decisions)
+    undecided = held_out & np.isnan(usual)
+    return np.ma.masked_array(treated, undecided) if undecided.any() else treated
 
 
 def _source_of(table: TableLike) -> TableLike:

@@ -15,7 +15,7 @@ from audits.answers.cases import Cases
 from audits.checks import failures, named
 from audits.deferral.curves import DeferralCurves
 from audits.deferral.result import DeferralAudit
-from audits.deployment.rules import PREDICTORS, DeferralRule, SetRule, TreatmentRule
+from audits.deployment.rules import PREDICTORS, Audited, DeferralRule, SetRule, TreatmentRule
 from audits.deployment.saved import Calibration, Guarantee, SavedPolicy, load_policy
 from audits.inference.certificates import CertifiedThresholds
 from audits.opm.margin import MarginCertificate
@@ -178,11 +178,20 @@ def _of_treatment(audit: OPMAudit) -> SavedPolicy:
     scores = audit.table.numbers(audit.score)
     fields = {"threshold": audit.threshold, "precision": scores.dtype.name, "score": audit.score, "treat": audit.treat}
     fields["score_range"] = (float(scores.min()), float(scores.max()))
+    fields["audited"] = _audited(audit)
     caveats = []
     if audit.verdict == "harmful":
         caveats.append("The audit did find harm, to everyone together or to some of those whose treatment changes.")
     calibration = Calibration(n=audit.n, sha256=audit.table.checksum())
     return _saved("treatment", audit, certificate, TreatmentRule.model_validate(fields), calibration, caveats=caveats)
+
+
+def _audited(audit: OPMAudit) -> Audited:
+    fields: dict[str, object] = {"usual_care": audit.historic}
+    if audit.historic not in ("all", "none") and not audit.as_given:
+        fields = {"usual_care": "column", "usual_column": audit.historic}
+    fields |= {"outcome": audit.outcome, "good_outcome": audit.good_outcome, "numeric": audit.higher_is is not None}
+    return Audited.model_validate(fields | {"horizon": audit.horizon, "competing_is": audit.competing_is})
 
 
 def _treatment_certificate(audit: OPMAudit) -> MarginCertificate:

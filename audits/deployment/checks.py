@@ -21,7 +21,9 @@ _NARROW = 0.02
 def checks_of_decisions(policy: SavedPolicy, table: Table, decisions: np.ndarray) -> list[Check]:
     """What new rows can show without their labels or outcomes."""
     if isinstance(policy.rule, TreatmentRule):
-        later = Check("outcomes", "not run", "These rows have none yet. Compare them with `causal-harm audit logs`.")
+        later = Check(
+            "outcomes", "not run", "These rows have none yet. With a hold-out, `causal-harm monitor` compares them."
+        )
         return [_check_scores(policy.rule, policy.calibration.n, table, decisions), later]
     later = Check("failure rate", "not run", "It needs true labels. Watch it with `causal-harm monitor`.")
     return [_check_caution(policy, decisions), later]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import overload
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from audits.answers.cases import first_choice
 from audits.answers.join import Filters, class_of, filtered
 from audits.checks import Check, failures, stored_checks
 from audits.deployment.checks import BY_CHANCE, check_labels
+from audits.deployment.hold_out.result import OutcomeMonitoring
+from audits.deployment.hold_out.watching import watch_outcomes
 from audits.deployment.rules import DeferralRule, SetRule, TreatmentRule
 from audits.deployment.saved import SavedPolicy, as_policy
 from audits.repeated import check_one_row_each, read_ids
@@ -33,10 +36,12 @@ ASSUMPTIONS = (
     "Which cases get a label, and their order in the file, do not depend on whether the policy failed on them.",
     "The file starts at one fixed row each time that you look. New rows are only added at its end.",
 )
+_HOLD_OUT = "`causal-harm apply --hold-out` leaves a random share on usual care, and marks them in a column."
 NOT_FOR_TREATMENT = (
     "A treatment policy cannot be monitored by its accuracy. Once the score decides who is treated, it changes the "
     "outcomes that it predicts: a policy that withholds treatment from those with a poor outlook makes its predictions "
-    "come true, so accuracy can rise while people are harmed. Compare outcomes before and after deployment with "
+    "come true, so accuracy can rise while people are harmed. Give `outcome` and `held_out` in place of `label`. "
+    f"{_HOLD_OUT} With nobody held out, compare outcomes before and after deployment with "
     "`causal-harm audit logs`, or plan a trial of the policy with `causal-harm opm power`."
 )
 
@@ -243,6 +248,7 @@ class Monitoring(AuditResult):
         }
 
 
+@overload
 def monitor(
     policy: SavedPolicy | str | Path,
     table: TableLike,
@@ -250,21 +256,108 @@ def monitor(
     label: str,
     scores_are: str | None = None,
     where: Filters = (),
-) -> Monitoring:
-    """Alarm if the sets miss, or the classifier errs, more often than calibration allows.
+) -> Monitoring: ...
 
-    Rows are read in their order, and those with no `label` yet are passed over. While new cases are like those of
-    calibration, the chance of ever raising the alarm is under 5%, however often you look. `where` keeps only the
-    rows with these values, which are still compared with all of calibration.
+
+@overload
+def monitor(
+    policy: SavedPolicy | str | Path,
+    table: TableLike,
+    *,
+    label: str | None = None,
+    scores_are: str | None = None,
+    where: Filters = (),
+    outcome: str | None,
+    held_out: str | None,
+    id: str | None = None,
+    good_outcome: int | None = None,
+    higher_is: str | None = None,
+) -> OutcomeMonitoring: ...
+
+
+def monitor(
+    policy: SavedPolicy | str | Path,
+    table: TableLike,
+    *,
+    label: str | None = None,
+    scores_are: str | None = None,
+    where: Filters = (),
+    outcome: str | None = None,
+    held_out: str | None = None,
+    id: str | None = None,
+    good_outcome: int | None = None,
+    higher_is: str | None = None,
+) -> Monitoring | OutcomeMonitoring:
+    """Raise an alarm if a deployed policy stops doing as well as it was certified to.
+
+    Sets and deferral are watched for more failures than calibration allows, and a treatment policy for worse outcomes
+    than those of the people held out. While all is well, the chance of ever raising the alarm is under 5%, however
+    often you look.
+
+    Args:
+        policy: A saved policy, or its file.
+        table: All rows since deployment, oldest first. Those with no label or outcome yet are passed over.
+        label: For sets or deferral, the column of true labels.
+        scores_are: The kind of a classifier's scores, if it is not the kind that was audited.
+        where: Keeps only the rows with these values. A classifier's are still compared with all of calibration.
+        outcome: For a treatment policy, the column of outcomes, coded as in its audit.
+        held_out: For a treatment policy, the column that is 1 for those left on usual care by lot.
+        id: The column of people's ids, if some have several rows. Only each person's first row is compared.
+        good_outcome: The value of a binary outcome that people want. Only a policy of an earlier release needs it.
+        higher_is: "better" or "worse", in place of `good_outcome`, for an outcome that is a number.
     """
     policy = as_policy(policy)
-    rule = watched_rule(policy)
     filters = list(where.items() if isinstance(where, Mapping) else where)
-    everyone = as_table(table, "The new rows", label_columns(rule, label, filters))
+    of_outcomes = {"outcome": outcome, "held_out": held_out, "id": id}
+    check_arguments(policy, label, scores_are, of_outcomes | {"good_outcome": good_outcome, "higher_is": higher_is})
+    everyone = as_table(table, "The new rows", label_columns(policy, label, filters))
     (table,) = filtered([everyone], filters)
     subgroup = None
     if len(table) < len(everyone):
         subgroup = " and ".join(f"{column!r} is {value!r}" for column, value in filters)
+    if label is not None:
+        return _watch_labels(policy, table, label, scores_are, subgroup)
+    assert outcome is not None and held_out is not None
+    return watch_outcomes(
+        policy,
+        table,
+        outcome=outcome,
+        held_out=held_out,
+        id=id,
+        good_outcome=good_outcome,
+        higher_is=higher_is,
+        subgroup=subgroup,
+    )
+
+
+def check_arguments(
+    policy: SavedPolicy, label: str | None, scores_are: str | None, of_outcomes: Mapping[str, object]
+) -> None:
+    """Refuse the arguments of `monitor` that are not for this kind of policy, and ask for those that are."""
+    given = [name for name, value in of_outcomes.items() if value is not None]
+    if policy.kind != "treatment":
+        if given:
+            raise InputError(
+                f"`{given[0]}` is for a treatment policy, and this is a policy of {policy.kind}. It is watched by its "
+                "true labels, so give `label` alone."
+            )
+        if label is None:
+            raise InputError(
+                f"A policy of {policy.kind} is watched by its true labels. Name their column with `label`."
+            )
+    elif label is not None:
+        raise InputError(NOT_FOR_TREATMENT)
+    elif not {"outcome", "held_out"} <= set(given):
+        raise InputError(f"A treatment policy needs both `outcome` and `held_out`. {_HOLD_OUT}")
+    elif scores_are is not None:
+        raise InputError("A treatment policy reads one score as it is. Leave `scores_are` out.")
+
+
+def _watch_labels(
+    policy: SavedPolicy, table: Table, label: str, scores_are: str | None, subgroup: str | None
+) -> Monitoring:
+    rule = policy.rule
+    assert not isinstance(rule, TreatmentRule)
     labels = class_of(table, label, rule.classes, allow_missing=True)
     labelled = labels >= 0
     if not labelled.any():
@@ -282,17 +375,12 @@ def monitor(
     return Monitoring(policy, tuple(watches), np.flatnonzero(labelled) + 1, len(table), notes, checks, subgroup)
 
 
-def label_columns(rule: SetRule | DeferralRule, label: str, filters: Iterable[tuple[str, object]]) -> list[str]:
-    """The columns that must stay text as a file is read. The scores then take a third of the memory."""
-    answer = rule.classifier_answer if isinstance(rule, DeferralRule) else None
+def label_columns(policy: SavedPolicy, label: str | None, filters: Iterable[tuple[str, object]]) -> list[str] | None:
+    """The columns that must stay text as a classifier's file is read. The scores then take a third of the memory."""
+    if label is None:
+        return None
+    answer = policy.rule.classifier_answer if isinstance(policy.rule, DeferralRule) else None
     return [label, *(name for name, _ in filters), *filter(None, [answer])]
-
-
-def watched_rule(policy: SavedPolicy) -> SetRule | DeferralRule:
-    """The rule of a policy that can be monitored."""
-    if isinstance(policy.rule, TreatmentRule):
-        raise InputError(NOT_FOR_TREATMENT)
-    return policy.rule
 
 
 def _failures(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, PlainSerializer, model_validator
@@ -164,12 +164,57 @@ class DeferralRule(_ClassifierRule):
         return self.policy.decide(self.confidence(table, scores_are))
 
 
+class Audited(Stored):
+    """What a treatment policy was compared with, and on which outcome. `good_outcome` is 1 if higher is better.
+
+    Usual care treats "all", "none", those marked in the "column" `usual_column`, or is as "given" by somebody's choice.
+    """
+
+    usual_care: Literal["all", "none", "column", "given"]
+    usual_column: str | None = None
+    outcome: str
+    good_outcome: Literal[0, 1]
+    numeric: bool = False
+    horizon: FiniteFloat | None = None
+    competing_is: Literal["bad", "good"] | None = None
+
+    @model_validator(mode="after")
+    def _check_column(self) -> Self:
+        if (self.usual_care == "column") != (self.usual_column is not None):
+            raise ValueError("usual care names a column if it is in one, and only then")
+        return self
+
+    @property
+    def coding(self) -> str:
+        """How to turn event times into the outcome that `monitor` reads, or "" if the audit had none."""
+        if self.horizon is None:
+            return ""
+        coding = (
+            f"The policy was certified on event times, so the outcome must be 1 for the event by time "
+            f"{self.horizon:g}, 0 for none, and empty for everyone who came less than that long ago."
+        )
+        if self.competing_is is None:
+            return coding
+        if (self.competing_is == "good") == self.good_outcome:
+            return f"{coding} Count a competing event as 1 too, or it would pass for the event's absence."
+        return f"{coding} Count a competing event as 0."
+
+
 class TreatmentRule(_Rule):
-    """Who is treated, by the column `score`. `score_range` holds the lowest and the highest audited score."""
+    """Who is treated, by the column `score`. `score_range` holds the lowest and the highest audited score.
+
+    `audited` is None in a policy that was saved before hold-outs could be watched.
+    """
 
     score: str
     treat: Literal["above", "below"]
     score_range: tuple[FiniteFloat, FiniteFloat]
+    audited: Audited | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An earlier release's pickle records nothing of the audit."""
+        super().__setstate__(state)
+        vars(self).setdefault("audited", None)
 
     @property
     def policy(self) -> TreatmentPolicy:
@@ -193,6 +238,20 @@ class TreatmentRule(_Rule):
                 "that this is the same model's score, in the same unit."
             )
         return self.policy.decide(scores)
+
+    def usual(self, table: Table) -> np.ndarray:
+        """Each person's treatment under usual care: 1.0, 0.0, or NaN where neither the policy nor the table says."""
+        audited = self.audited
+        if audited is None or audited.usual_care == "given":
+            return np.full(len(table), np.nan)
+        if audited.usual_column is None:
+            return np.full(len(table), float(audited.usual_care == "all"))
+        if not table.has(audited.usual_column):
+            raise InputError(
+                f"{table.source} has no column {audited.usual_column!r}, from which the audit took each person's usual "
+                "care. Those who are held out need it."
+            )
+        return table.binary(audited.usual_column, allow_missing=True, arms=True)
 
 
 def _are_probabilities(matrix: np.ndarray) -> bool:

@@ -102,6 +102,8 @@ class SavedPolicy(Stored):
         content = self.model_dump(mode="json", by_alias=True)
         if self.causal_harm_version is None:
             del content["causal_harm_version"]
+        if isinstance(self.rule, TreatmentRule) and self.rule.audited is None:
+            del content["rule"]["audited"]
         return {"format": POLICY_FORMAT, **content, "seal": _seal(content)}
 
     def save(self, path: str | Path) -> Path:

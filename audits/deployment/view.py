@@ -43,7 +43,11 @@ def decisions_view(applied: Decisions) -> Report:
     next_step = "As true labels arrive, check that the policy still works with `causal-harm monitor`."
     compared_with = "People deciding alone."
     if policy.kind == "treatment":
-        next_step = "Keep the outcomes, and compare them with earlier ones with `causal-harm audit logs`."
+        next_step = "To see what it does to outcomes, leave a random share on usual care with `hold_out` and `id`."
+        if applied.held_out is not None:
+            next_step = (
+                "Add each outcome to these rows as it arrives, and compare the groups with `causal-harm monitor`."
+            )
         compared_with = "The historic policy of the audit."
     brief = Brief(
         harm=_HARM[policy.kind],
@@ -71,13 +75,31 @@ def decisions_view(applied: Decisions) -> Report:
 
 def _decided(applied: Decisions) -> str:
     n = len(applied.decisions)
-    count = int(applied.decisions.sum())
+    count = applied.n_chosen
     if applied.policy.kind == "sets":
         width = len(applied.policy.classes)
         return f"It gives {n:,} cases a set, with {count / n:.2f} of the {width:,} labels on average."
     if applied.policy.kind == "deferral":
         return f"It defers {count:,} of {n:,} cases ({percent(count / n)}) to a person."
-    return f"It treats {count:,} of {n:,} people ({percent(count / n)})."
+    treats = f"It treats {count:,} of {n:,} people ({percent(count / n)})."
+    if applied.held_out is None:
+        return treats
+    held = int(applied.held_out.sum())
+    return f"{treats} The column 'held_out' marks {held:,} ({percent(held / n)}) on usual care. {_usual_care(applied)}"
+
+
+def _usual_care(applied: Decisions) -> str:
+    assert isinstance(applied.policy.rule, TreatmentRule)
+    audited = applied.policy.rule.audited
+    empty = "their 'treat' is empty, which does not mean no treatment: decide as you would without the score."
+    if audited is None:
+        return f"This policy, from an earlier release, does not record what that is, so {empty}"
+    if audited.usual_care == "given":
+        return f"That is the care-giver's own choice, so {empty}"
+    if audited.usual_column is None:
+        return f"As in the audit, that treats {'all' if audited.usual_care == 'all' else 'none'} of them."
+    copied = f"As in the audit, that is what the column {audited.usual_column!r} says."
+    return f"{copied} For {applied.n_undecided:,} it says nothing, so {empty}" if applied.n_undecided else copied
 
 
 def _rule_text(rule: SetRule | DeferralRule | TreatmentRule) -> str:
@@ -102,7 +124,10 @@ def plot_decisions(applied: Decisions, ax: Axes | None = None) -> Axes:
         ax.set_xlabel("Labels in the set")
     else:
         names = ["Answered", "Deferred"] if applied.policy.kind == "deferral" else ["Not treated", "Treated"]
-        ax.bar(names, np.bincount(applied.decisions, minlength=2), color=MAIN)
+        held = np.zeros(len(applied.decisions), bool) if applied.held_out is None else applied.held_out
+        ax.bar(names, np.bincount(np.asarray(applied.decisions)[~held], minlength=2), color=MAIN)
+        if applied.held_out is not None:
+            ax.bar(["Held out on usual care"], [held.sum()], color=SECOND)
     ax.set_ylabel("Rows")
     return ax
 

@@ -1,7 +1,7 @@
 """`causal-harm apply` and `causal-harm monitor`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -36,6 +36,13 @@ def apply_command(
             metavar="OUT.csv", help="Write the same rows with a column set, defer or treat, as .csv or .parquet."
         ),
     ],
+    hold_out: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="Leave this share of people on usual care, marked in a column held_out."),
+    ] = None,
+    id: Annotated[
+        str | None, typer.Option("--id", metavar="COL", help="People's ids, which decide who is held out.")
+    ] = None,
     scores_are: ScoresAre = None,
     gate: Gate = False,
     json: Json = False,
@@ -45,7 +52,7 @@ def apply_command(
 ) -> None:
     """Make a saved policy's decisions on new rows.
 
-    The policy holds its own seed, so --seed changes no decision.
+    The policy holds its own seed, so --seed changes no decision, nor who is held out.
     """
     from audits.deployment import apply_policy
     from audits.files import check_outputs
@@ -54,7 +61,7 @@ def apply_command(
     check_outputs([out, report], [policy, file])
     if report is not None:
         check_kind(report, PAGE)
-    applied = apply_policy(policy, file, out=out, scores_are=scores_are, reading=reading)
+    applied = apply_policy(policy, file, out=out, scores_are=scores_are, reading=reading, hold_out=hold_out, id=id)
     finish(applied, json=json, report=report, notes=applied.notes, gate=gate)
 
 
@@ -62,10 +69,29 @@ def apply_command(
 def monitor_command(
     policy: PolicyFile,
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="All cases since deployment, oldest first, with scores and labels.")
+        Path, typer.Argument(metavar="FILE", help="All cases since deployment, oldest first, with labels or outcomes.")
     ],
     *,
-    label: Annotated[str, typer.Option(metavar="COL", help="The true label. Rows without one yet are passed over.")],
+    label: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="For sets or deferral, the true label. Rows without one yet are passed over."),
+    ] = None,
+    outcome: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="For a treatment policy, the outcome. Rows without one yet are passed over."),
+    ] = None,
+    held_out: Annotated[
+        str | None, typer.Option(metavar="COL", help="For a treatment policy, 1 for those left on usual care by lot.")
+    ] = None,
+    id: Annotated[
+        str | None, typer.Option("--id", metavar="COL", help="People's ids. Only each person's first row is compared.")
+    ] = None,
+    good_outcome: Annotated[
+        int | None, typer.Option(metavar="0|1", help="The outcome that people want, if an older policy does not say.")
+    ] = None,
+    higher_is: Annotated[
+        str | None, typer.Option(metavar="better|worse", help="The same, for an outcome that is a number.")
+    ] = None,
     where: Where = None,
     scores_are: ScoresAre = None,
     gate: Gate = False,
@@ -74,13 +100,20 @@ def monitor_command(
     seed: Seed = 0,
     reading: ReadingFlags,
 ) -> None:
-    """Raise an alarm if a saved policy fails more often than it did in its audit."""
-    from audits.deployment.monitoring import label_columns, monitor, watched_rule
+    """Raise an alarm if a saved policy fails more often than in its audit, or makes outcomes worse.
+
+    A treatment policy is compared with the people whom `apply --hold-out` left on usual care. The alarm may be looked
+    at after every row, and --seed changes nothing.
+    """
+    from audits.deployment.monitoring import check_arguments, label_columns, monitor
     from audits.deployment.saved import load_policy
 
     saved = load_policy(policy)
     filters = split_pairs("--where", where)
-    labels = label_columns(watched_rule(saved), label, filters)
+    of_outcomes: dict[str, Any] = {"outcome": outcome, "held_out": held_out, "id": id}
+    of_outcomes |= {"good_outcome": good_outcome, "higher_is": higher_is}
+    check_arguments(saved, label, scores_are, of_outcomes)
+    labels = label_columns(saved, label, filters)
     rows = load_tables({"file": file}, reading, report=report, label_columns=labels)["file"]
-    result = monitor(saved, rows, label=label, scores_are=scores_are, where=filters)
+    result = monitor(saved, rows, label=label, scores_are=scores_are, where=filters, **of_outcomes)
     finish(result, json=json, report=report, notes=result.notes, gate=gate)

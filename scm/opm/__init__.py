@@ -22,6 +22,7 @@ from scm.opm.planning import power_view, retraining_view  # noqa: F401  Importin
 from scm.opm.planning.power import TrialPower, cluster_power
 from scm.opm.planning.retraining import Retraining, retrain
 from scm.opm.world import truth_view  # noqa: F401
+from scm.opm.world.hold_out import HoldOutModel
 from scm.opm.world.model import OPMModel
 from scm.opm.world.studies import simulate_logs, simulate_records, simulate_trial
 from scm.opm.world.truth import DeploymentEffects, true_effects
@@ -33,6 +34,7 @@ __all__ = [
     "DeploymentEffects",
     "DerivedTable",
     "Enumeration",
+    "HoldOutModel",
     "IndividualHarm",
     "OPMModel",
     "PropositionCheck",

@@ -35,7 +35,7 @@ def test_from_an_audit_to_decisions_and_an_alarm(run, audit, column):
     assert run("monitor p.json shuffled.csv --label label --json").json["alarm_at"] < 100
 
 
-def test_a_treatment_policy_is_applied_but_not_monitored(run):
+def test_a_treatment_policy_is_applied_but_not_monitored_by_its_accuracy(run):
     run(f"{TRIAL} --score score --threshold 0.4 --margin 0.5 --save p.json")
     run("apply p.json trial.csv --out out.csv")
     decided = pd.read_csv("out.csv")
@@ -115,3 +115,21 @@ def test_a_table_for_a_paper_does_not_replace_the_paper(run, tmp_path):
     assert run(f"{line} table.md").code == 0
     (tmp_path / "study" / "results.csv").write_text("edited\n")
     assert "was changed after" in run(f"{line} table.md").err
+
+
+def test_from_a_hold_out_to_an_alarm_over_outcomes(run):
+    run(f"{TRIAL} --score score --threshold 0.4 --margin 0.5 --save p.json")
+    run("apply p.json trial.csv --out out.csv --hold-out 0.3 --id patient")
+    rows = pd.read_csv("out.csv")
+    applied = run("apply p.json trial.csv --out out.csv --hold-out 0.3 --id patient --seed 5 --json").json
+    assert applied["n_held_out"] == rows["held_out"].sum()
+    pd.testing.assert_frame_equal(pd.read_csv("out.csv"), rows)
+    rows.assign(worse=rows["survived"] * rows["treat"]).to_csv("later.csv")
+    harmless = run("monitor p.json later.csv --outcome survived --held-out held_out --gate --json")
+    assert not harmless.code
+    assert harmless.json["alarm_at"] is None
+    harmful = run("monitor p.json later.csv --outcome worse --held-out held_out --gate --json --report page.html")
+    assert harmful.code == 3
+    assert harmful.json["outcome_change"]["high"] < 0 < harmful.json["alarm_at"]
+    assert "needs both --outcome and --held-out" in run("monitor p.json later.csv --outcome worse").err
+    assert "--hold-out needs --id" in run("apply p.json trial.csv --out out.csv --hold-out 0.3").err

@@ -1,0 +1,218 @@
+"""What watching the outcomes of a treatment policy has shown so far."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from audits.checks import Check, failures
+from audits.deployment.hold_out.comparisons import BLOCK
+from audits.deployment.hold_out.evidence import FALSE_ALARMS, Bets
+from audits.deployment.hold_out.rows import People
+from audits.deployment.rules import Audited, TreatmentRule
+from audits.deployment.saved import SavedPolicy
+from audits.result import AuditResult
+from scm.estimate import Estimate
+
+ASSUMPTIONS = (
+    "Who is held out is decided by lot, with one chance for all who come at about the same time.",
+    "Each person counts once, and one person's care does not change another's outcome.",
+    "Outcomes are recorded alike in both groups, and the order of the rows does not depend on the group.",
+    "The file starts at one fixed row each time that you look. New rows are only added at its end.",
+)
+_LOOKS = 500
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class OutcomeMonitoring(AuditResult):
+    """What `monitor` returns for a treatment policy. A change is the outcome under the policy less that on usual care.
+
+    `alarm_at` counts the rows of the table up to the alarm. `good_outcome` is 1 if a higher `outcome` is wanted.
+    `subgroup` holds the conditions that chose the rows, if they left any out.
+    """
+
+    policy: SavedPolicy
+    people: People
+    outcome: str
+    good_outcome: int
+    numeric: bool
+    n_rows: int
+    notes: tuple[str, ...] = ()
+    row_checks: tuple[Check, ...] = ()
+    subgroup: str | None = None
+
+    @property
+    def margin(self) -> float:
+        """How much worse the mean outcome over everyone may be, by the policy's guarantee."""
+        return self.policy.guarantee.margin or 0.0
+
+    @cached_property
+    def evidence(self) -> np.ndarray:
+        """After each block of people, the evidence of harm. The alarm is at 1."""
+        return self._bets.evidence(np.zeros(len(self._weights)))
+
+    @property
+    def alarm(self) -> bool:
+        """Whether the policy has been shown to make the mean outcome worse. As in its audit, no margin excuses that."""
+        return self.alarm_at is not None
+
+    @property
+    def alarm_at(self) -> int | None:
+        """After how many rows the alarm was raised, or None."""
+        return self._first_enough(self.evidence)
+
+    @cached_property
+    def beyond_margin_at(self) -> int | None:
+        """After how many rows the harm was shown to be more than the margin, which breaks the guarantee. Or None."""
+        if not self.margin or not self.alarm:
+            return self.alarm_at
+        return self._first_enough(self._bets.evidence(self.margin * self._weights * self.people.stands_for))
+
+    @cached_property
+    def outcome_change(self) -> Estimate | None:
+        """The change over everyone so far, with an interval that holds at every look. None with no comparison."""
+        return self._latest(self._weights * self.people.stands_for)
+
+    @cached_property
+    def changed_group_change(self) -> Estimate | None:
+        """The same among those whose treatment the policy changes. None if that is everyone, or is not known."""
+        return None if self.people.changed.all() else self._latest(self._weights)
+
+    @cached_property
+    def detectable_harm(self) -> float | None:
+        """About how much worse an outcome over everyone would have raised the alarm by now four times in five.
+
+        It is None while no possible harm would have.
+        """
+        weight = self._weights @ self.people.stands_for
+        if not weight:
+            return None
+        harm = self._bets.visible_total() / weight
+        most = math.inf if self.numeric else self._weights.sum() / weight
+        return float(harm) if harm < most else None
+
+    @property
+    def worsening(self) -> tuple[float, float]:
+        """The least and the most by which the mean outcome is worse under the policy. Below 0 it is better."""
+        change = self.outcome_change
+        if change is None:
+            return -math.inf, math.inf
+        return (-change.high, -change.low) if self.good_outcome else (change.low, change.high)
+
+    @property
+    def harm_ruled_out(self) -> bool:
+        """Whether the interval leaves no room for more harm than the margin so far, and no alarm or check objects."""
+        return self.worsening[1] <= self.margin and self.safe_to_act
+
+    @property
+    def audited(self) -> Audited | None:
+        """What the policy records of its audit. One from an earlier release records nothing."""
+        assert isinstance(self.policy.rule, TreatmentRule)
+        return self.policy.rule.audited
+
+    @property
+    def assumptions(self) -> Sequence[str]:
+        found = list(ASSUMPTIONS)
+        if not self.people.changed.all():
+            found.append("The policy does nothing to those who get the same treatment with it as without.")
+        if self.numeric:
+            found.append("If the policy changes anyone's outcome, enough were held out to show its rare extremes.")
+        return found
+
+    @property
+    def checks(self) -> Sequence[Check]:
+        return [*self.row_checks, self._check_size()]
+
+    @property
+    def warnings(self) -> Sequence[str]:
+        found = failures(self.checks)
+        if self.audited is not None and self.audited.coding:
+            found.append(f"{self.audited.coding} The monitor cannot check that {self.outcome!r} is coded so.")
+        if self.subgroup is not None and self.margin:
+            found.append("The margin was certified over everyone, and is applied here to a subgroup.")
+        return found
+
+    def _check_size(self) -> Check:
+        name = "enough people"
+        if self.alarm or self.detectable_harm is not None:
+            return Check(name, "passed", f"{len(self.people.comparisons.rows):,} people have been compared.")
+        detail = "Too few outcomes have been compared for any harm, however large, to be likely to show. Add more rows."
+        if not self.people.changed.any():
+            detail = "The policy changes the treatment of none of these people, so they show nothing about it."
+        return Check(name, "failed", detail)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The change over everyone, its interval and the evidence, after up to 500 evenly spaced numbers of `rows`."""
+        compared = np.flatnonzero(self._weights.cumsum())
+        looks = compared[np.unique(np.linspace(0, len(compared) - 1, min(len(compared), _LOOKS)).astype(int))]
+        change, low, high = self._changes(self._weights * self.people.stands_for, looks)
+        rows = self.people.counted[self.people.block_ends[looks]]
+        return pd.DataFrame(
+            {"rows": rows, "outcome_change": change, "low": low, "high": high, "evidence": self.evidence[looks]}
+        )
+
+    @cached_property
+    def _bets(self) -> Bets:
+        outcome = self.people.outcome[self.people.changed]
+        return Bets(self.people.comparisons, -outcome if self.good_outcome else outcome, self.numeric)
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        return self.people.comparisons.by_block(self.people.comparisons.weights)
+
+    def _first_enough(self, evidence: np.ndarray) -> int | None:
+        ends = self.people.block_ends[evidence >= 1]
+        return int(self.people.counted[ends[0]]) if len(ends) else None
+
+    def _changes(self, weights: np.ndarray, looks: np.ndarray) -> np.ndarray:
+        """Three rows: the change after each of these blocks, and the ends of its interval."""
+        totals = np.array(
+            [self.people.comparisons.by_block(self._bets.gaps).cumsum()[looks], *self._bets.limits(looks)]
+        )
+        if not self.numeric:
+            most = self._weights.cumsum()[looks]
+            totals = totals.clip(-most, most)
+        losses = totals / weights.cumsum()[looks]
+        return np.asarray(0 - losses[[0, 2, 1]] if self.good_outcome else losses + 0)
+
+    def _latest(self, weights: np.ndarray) -> Estimate | None:
+        if not weights.any():
+            return None
+        change, low, high = self._changes(weights, np.array([len(weights) - 1]))[:, 0].tolist()
+        error = float(np.linalg.norm(self._bets.gaps) / weights.sum())
+        return Estimate(change, error, low, high, len(self.people.comparisons.rows), 1 - FALSE_ALARMS)
+
+    def _objections(self) -> Iterator[str]:
+        if self.alarm:
+            yield f"The alarm was raised after {self.alarm_at:,} rows."
+
+    def _record(self) -> dict[str, object]:
+        people = self.people
+        return {
+            "alarm": self.alarm,
+            "alarm_at": self.alarm_at,
+            "policy": self.policy.kind,
+            "outcome": self.outcome,
+            "good_outcome": None if self.numeric else self.good_outcome,
+            "higher_is": ("better" if self.good_outcome else "worse") if self.numeric else None,
+            "margin": self.margin,
+            "beyond_margin_at": self.beyond_margin_at,
+            "outcome_change": self.outcome_change,
+            "changed_group_change": self.changed_group_change,
+            "detectable_harm": self.detectable_harm,
+            "harm_ruled_out": self.harm_ruled_out,
+            "n_rows": self.n_rows,
+            "subgroup": self.subgroup,
+            "n_people": len(people.held_out),
+            "n_labelled": int(people.known.sum()),
+            "n_held_out": int(people.held_out.sum()),
+            "n_compared": len(people.comparisons.rows),
+            "n_waiting": int(people.changed.sum()) % BLOCK,
+            "n_calibration": self.policy.calibration.n,
+            "notes": self.notes,
+        }
