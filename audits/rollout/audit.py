@@ -238,16 +238,13 @@ def _design_checks(
     if design == "parallel":
         yield checks.check_people(table, used, everyone)
         yield checks.check_unit(table, used, everyone)
+        yield checks.check_comparable(comparison.study, randomised=randomised)
     else:
         yield checks.check_before(effects, design, randomised=randomised)
-    if design != "parallel" and not randomised:
-        yield checks.check_drift(effects)
+        yield checks.check_drift(effects, randomised=randomised)
     if design == "series":
         yield checks.check_seasons(comparison, [outcomes.shown[key] for key in outcomes.deciding])
-    if design == "parallel" and not randomised:
-        yield checks.check_comparable(comparison.study)
-    else:
-        yield checks.check_balance(comparison.study, randomised=randomised)
+    yield checks.check_balance(comparison.study, randomised=randomised)
 
 
 def _sizes(comparison: Comparison, missing: float) -> Sizes:

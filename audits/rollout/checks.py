@@ -54,9 +54,11 @@ def check_before(effects: Sequence[Effect], design: str, *, randomised: bool) ->
     return Check(BEFORE, "passed", "Outcomes kept to their expected course before the start, as far as the data show.")
 
 
-def check_drift(effects: Sequence[Effect]) -> Check:
+def check_drift(effects: Sequence[Effect], *, randomised: bool) -> Check:
     """A test that finds no drift may just be weak. This asks whether it rules out the drift that would matter."""
     name = "room for drift"
+    if randomised:
+        return Check(name, "not run", "In a randomised rollout any drift is chance, which the interval covers.")
     known = [(each, each.timeline.drift, each.overturning_drift) for each in effects if each.direction]
     tested = [(each, seen, least) for each, seen, least in known if seen is not None and least is not None]
     if not tested:
@@ -102,6 +104,8 @@ def check_balance(study: RolloutStudy, *, randomised: bool) -> Check:
     name = "balance"
     if not study.sources:
         return Check(name, "not run", "No columns that vary were named with `covariates`.")
+    if study.design == "parallel" and not randomised:
+        return Check(name, "not run", "Arms that were not randomised are expected to differ in the covariates.")
     plain = Comparison(replace(study, terms=study.terms[:, :0], sources=()))
     level = 1 - FALSE_ALARMS / len(study.sources)
     moved = []
@@ -120,9 +124,11 @@ def check_balance(study: RolloutStudy, *, randomised: bool) -> Check:
     return Check(name, "failed", f"{found}{doubt} {advice}", decisive=randomised)
 
 
-def check_comparable(study: RolloutStudy) -> Check:
+def check_comparable(study: RolloutStudy, *, randomised: bool) -> Check:
     """For parallel arms that were not randomised: whether those with the model have their like in the other arm."""
     name = "comparable arms"
+    if randomised:
+        return Check(name, "not run", "Randomisation makes them so.")
     if not study.sources:
         detail = (
             "Nothing shows that the arms were alike apart from the model. If chance decided who had it, pass "

@@ -164,9 +164,9 @@ def best_by_cost(shown: Errors, alone: Sequence[ModelAlone]) -> pd.DataFrame:
     pairs += [(MODEL, other, *each.loss(COSTS)) for other, each in zip((PERSON, AIDED), alone, strict=False)]
     names = [PERSON, AIDED, MODEL][: 3 if alone else 2]
     beaten = np.zeros((len(names), 2, len(COSTS)), bool)
-    for first, second, least, most in pairs:
-        beaten[names.index(first)] |= (least > 0) & (most > 0)
-        beaten[names.index(second)] |= (least < 0) & (most < 0)
+    for one, other, least, most in pairs:
+        beaten[names.index(one)] |= (least > 0) & (most > 0)
+        beaten[names.index(other)] |= (least < 0) & (most < 0)
     beaten &= ~beaten.all(axis=0)
     firsts = np.flatnonzero(np.append(True, (beaten[..., 1:] != beaten[..., :-1]).any(axis=(0, 1))))
     records = []
