@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +19,7 @@ SLACK = 0.05
 _WEEK = re.compile(r"(\d{4})-?W(\d\d?)", re.IGNORECASE)
 _QUARTER = re.compile(r"Q([1-4])[ /-]?(\d{4})|(\d{4})[ /-]?Q([1-4])", re.IGNORECASE)
 _NUMBERED = re.compile(r"([^\W\d]+[ _-]?)(\d+)")
+_MONTHS = ("%b %Y", "%B %Y", "%b-%Y", "%m/%Y", "%m.%Y", "%Y/%m", "%Ym%m")
 _ORDER = {"before": 0, "pre": 0, "after": 1, "post": 1}
 _CYCLES = {"month": (12,), "quarter": (4,), "week": (52,), "day": (7, 365), "working day": (5,), "": (4, 7, 12)}
 
@@ -92,14 +95,20 @@ def _times(table: Table, name: str, labels: np.ndarray) -> tuple[np.ndarray, boo
 
 
 def _spelt_dates(labels: np.ndarray) -> np.ndarray | None:
-    """The days of labels such as 2020-W07, Q3 2020, 202003 and 20200331, if all are of one such kind."""
-    epoch = date(1970, 1, 1)
-    for read in (_week, _quarter, _digits):
-        try:
-            return np.array([(read(label) - epoch).days for label in labels], float)
-        except ValueError:
-            continue
+    """The days of labels such as 2020-W07, Q3 2020, 202003, 20200331 and Mar 2020, if all are of one such kind."""
+    for read in (_week, _quarter, _digits, *(partial(_month, layout=each) for each in _MONTHS)):
+        with suppress(ValueError):
+            return np.array([read(label) for label in labels], "datetime64[D]").astype(float)
+    with suppress(ValueError):
+        # A spreadsheet's Mar-20 could also be a day in March, unless the labels then follow month by month.
+        months = np.array([_month(label, "%b-%y") for label in labels], "datetime64[M]")
+        if np.ptp(months.astype(int)) + 1 == len(months):
+            return months.astype("datetime64[D]").astype(float)
     return None
+
+
+def _month(label: str, layout: str) -> date:
+    return datetime.strptime(label, layout).date()
 
 
 def _week(label: str) -> date:

@@ -1,0 +1,177 @@
+"""Each check passes in a sound study, and fails in one that breaks what it guards."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from audits.rollout import audit_rollout
+
+NUMBER = {"deployed": "on", "outcome": "y", "higher_is": "better"}
+STAGGERED = NUMBER | {"cluster": "ward", "period": "month"}
+SERIES = NUMBER | {"period": "month"}
+TRIAL = {"deployed": "on", "outcome": "y", "good_outcome": 1, "randomised": True}
+STARTS = (4, 4, 4, 6, 6, 6, 99, 99, 99, 99)
+HELPS = {(0, 0): 250, (0, 1): 250, (1, 0): 200, (1, 1): 300}
+
+
+def states(audit):
+    return {check.name: check.state for check in audit.checks}
+
+
+def withheld(audit):
+    assert (audit.face_verdict, audit.verdict, audit.safe_to_act) == ("beneficial", "inconclusive", False)
+    assert audit.summary().startswith("Inconclusive, because")
+    return [check.name for check in audit.withheld_by]
+
+
+@pytest.mark.parametrize("randomised", [False, True])
+def test_a_sound_rollout_with_a_large_effect_opens_the_gate(panel, randomised):
+    audit = audit_rollout(panel(starts=STARTS, effect=8), **STAGGERED, randomised=randomised)
+    assert (audit.verdict, audit.safe_to_act, audit.warnings) == ("beneficial", True, [])
+    assert states(audit)["room for drift"] == ("not run" if randomised else "passed")
+    assert ("would overturn" in audit.summary()) is not randomised
+
+
+def test_clusters_that_were_already_drifting_are_no_proof_of_benefit(panel):
+    rows = panel(starts=STARTS, effect=0, noise=0.2)
+    audit = audit_rollout(rows.assign(y=rows.y + 0.5 * rows.month * (rows.ward < 6)), **STAGGERED)
+    assert withheld(audit) == ["no difference before"]
+    assert "drifted apart" in audit.warnings[0]
+
+
+def test_a_dip_just_before_the_start_is_no_proof_of_benefit(panel):
+    rows = panel(starts=STARTS, effect=0, noise=0.2)
+    last_before = (rows.on == 0) & (rows.groupby("ward").on.shift(-1) == 1)
+    audit = audit_rollout(rows.assign(y=rows.y - 4 * last_before), **STAGGERED)
+    assert withheld(audit) == ["no difference before"]
+    assert "at time -1 " in audit.warnings[0]
+
+
+def test_harm_is_still_reported_when_a_check_fails(panel):
+    rows = panel(starts=STARTS, effect=0, noise=0.2)
+    audit = audit_rollout(rows.assign(y=rows.y - 0.5 * rows.month * (rows.ward < 6)), **STAGGERED)
+    assert audit.verdict == "harmful"
+    assert audit.summary().startswith("Harmful at face value")
+
+
+def test_a_weak_test_before_the_start_is_called_weak(panel):
+    audit = audit_rollout(panel(starts=(2,) * 20 + (99,) * 20, periods=30, effect=1.5), **STAGGERED)
+    assert states(audit)["room for drift"] == "failed"
+    assert audit.verdict == "beneficial"
+    assert audit.report().brief.next_step.startswith("Settle the warnings")
+
+
+@pytest.mark.parametrize("randomised", [False, True])
+def test_one_period_before_the_start_supports_deploying_only_if_randomised(panel, randomised):
+    audit = audit_rollout(panel(starts=(1,) * 5 + (99,) * 5, periods=3, effect=8), **STAGGERED, randomised=randomised)
+    assert states(audit)["no difference before"] == "not run"
+    assert (audit.verdict, audit.safe_to_act) == ("beneficial", randomised)
+
+
+def test_harm_that_comes_late_closes_the_gate(panel):
+    audit = audit_rollout(panel(starts=STARTS, effect=9, growth=-3, noise=0.2), **STAGGERED, randomised=True)
+    assert (audit.verdict, audit.safe_to_act) == ("beneficial", False)
+    assert audit.warnings == ["At time 4 since deployment, the change in y is clearly for the worse."]
+
+
+def test_a_series_whose_trend_had_already_turned_fails(series):
+    rows = series(before=60)
+    audit = audit_rollout(rows.assign(y=rows.y + 0.4 * np.maximum(rows.index - 30, 0)), **SERIES)
+    assert "changed its trend" in audit.withheld_by[0].detail
+    assert audit.verdict != "beneficial"
+
+
+def test_seasons_that_are_not_named_fail_and_named_ones_do_not(series):
+    rows = series(swing=3, after=5)
+    assert "Pass 12 as `season`" in " ".join(check.detail for check in audit_rollout(rows, **SERIES).withheld_by)
+    assert audit_rollout(rows, **SERIES, season=12).withheld_by == []
+    assert states(audit_rollout(series(), **SERIES))["seasons"] == "passed"
+    assert states(audit_rollout(series(before=10), **SERIES))["seasons"] == "not run"
+
+
+def test_one_series_never_opens_the_gate(series):
+    audit = audit_rollout(series(effect=30), **SERIES)
+    assert (audit.verdict, audit.warnings, audit.safe_to_act) == ("beneficial", [], False)
+    assert audit.report().tone == "caution"
+
+
+def test_arms_that_were_not_randomised_need_covariates_and_never_open_the_gate(counted):
+    rows = counted("on y", HELPS).assign(age=np.arange(1000) % 50)
+    assert audit_rollout(rows, **TRIAL).safe_to_act
+    observed = TRIAL | {"randomised": False}
+    assert withheld(audit_rollout(rows, **observed)) == ["comparable arms"]
+    audit = audit_rollout(rows, **observed, covariates=["age"])
+    assert (audit.verdict, audit.safe_to_act) == ("beneficial", False)
+    beyond = audit_rollout(rows.assign(age=rows.age + 8 * rows.on), **observed, covariates=["age"])
+    assert "16.0% of those with the model lie beyond" in beyond.withheld_by[0].detail
+
+
+def test_a_covariate_that_differs_between_randomised_arms_fails_balance(counted):
+    rows = counted("on y", HELPS).assign(age=np.arange(1000) % 50, sex=["f", "m"] * 500)
+    assert states(audit_rollout(rows, **TRIAL, covariates=["age", "sex"]))["balance"] == "passed"
+    audit = audit_rollout(rows.assign(age=rows.age + 5 * rows.on), **TRIAL, covariates=["age", "sex"])
+    assert withheld(audit) == ["balance"]
+    assert "differ in 'age' by" in audit.warnings[0]
+
+
+def test_a_model_that_went_to_whole_wards_needs_them_as_clusters(counted):
+    rows = counted("on y", HELPS)
+    rows = rows.assign(ward=4 * rows.on + rows.index % 4, room=20 * rows.on + rows.index % 20, desk=rows.index % 9)
+    assert withheld(audit_rollout(rows, **TRIAL)) == ["unit of deployment"]
+    assert "'ward'" in audit_rollout(rows, **TRIAL, cluster="room").withheld_by[0].detail
+    assert states(audit_rollout(rows, **TRIAL, cluster="ward"))["unit of deployment"] == "passed"
+
+
+def test_people_with_several_rows_fail(counted):
+    rows = counted("on y", HELPS).assign(patient_id=np.arange(1000) % 400)
+    assert withheld(audit_rollout(rows, **TRIAL)) == ["one row per person"]
+    assert audit_rollout(rows, **TRIAL, cluster="patient_id").withheld_by == []
+
+
+@pytest.mark.parametrize(
+    ("lost", "state", "verdict"),
+    [((2, 2), "passed", "beneficial"), ((80, 80), "failed", "beneficial"), ((5, 100), "failed", "inconclusive")],
+)
+@pytest.mark.parametrize("good", [0, 1])
+def test_missing_outcomes_decide_if_the_model_changes_their_number(counted, lost, state, verdict, good):
+    rows = counted("on y", HELPS | {(0, None): lost[0], (1, None): lost[1]})
+    audit = audit_rollout(rows.assign(y=rows.y if good else 1 - rows.y), **TRIAL | {"good_outcome": good})
+    assert (states(audit)["missing outcomes"], audit.verdict) == (state, verdict)
+    assert audit.sizes.n_missing == sum(lost)
+
+
+def test_a_harmed_subgroup_closes_the_gate_and_one_without_a_comparison_is_named(counted):
+    young = {(0, 0, "young"): 600, (0, 1, "young"): 400, (1, 0, "young"): 300, (1, 1, "young"): 700}
+    old = {(0, 0, "old"): 50, (0, 1, "old"): 150, (1, 0, "old"): 100, (1, 1, "old"): 100}
+    audit = audit_rollout(counted("on y age", young | old | {(1, 1, "infant"): 3}), **TRIAL, by="age")
+    groups = audit.subgroups.set_index("group")
+    assert groups.verdict.to_dict() == {"infant": "unidentified", "old": "harmful", "young": "beneficial"}
+    assert groups.outcome_change[["old", "young"]].tolist() == pytest.approx([-0.25, 0.3])
+    assert (audit.verdict, audit.safe_to_act) == ("beneficial", False)
+    assert "infant: No row without the model" in audit.summary()
+
+
+def test_the_checks_before_the_start_fail_in_few_sound_studies(panel):
+    failed = [bool(audit_rollout(panel(seed, starts=STARTS), **STAGGERED).withheld_by) for seed in range(60)]
+    assert sum(failed) <= 8  # With a rate of 5%, more come once in 350 times.
+
+
+def test_users_text_stays_text_on_the_page(panel):
+    rows = panel().assign(kind=lambda rows: np.where(rows.ward % 2, "<b>$a$", "plain"))
+    page = (
+        audit_rollout(rows.rename(columns={"y": "<i>$y"}), **STAGGERED | {"outcome": "<i>$y"}, by="kind")
+        .report()
+        .html()
+    )
+    assert "&lt;b&gt;$a$" in page
+    assert "<b>$a$" not in page
+    assert "<i>$y" not in page
+
+
+def test_the_first_plot_shows_the_raw_data_and_a_gap_that_is_the_estimate(panel):
+    rows = panel(starts=(3, 3, 3, 99, 99, 99), periods=6)
+    audit = audit_rollout(rows, **STAGGERED)
+    lines = {line.get_label(): line.get_ydata() for line in audit.plot().lines}
+    gap = pd.Series(lines["Mean with the model"] - lines["Expected without it"]).mean()
+    assert gap == pytest.approx(audit.outcome_change.value)
+    assert lines["With the model"].tolist() == pytest.approx(rows.y[3:6].tolist())
