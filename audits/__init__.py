@@ -1,7 +1,8 @@
 """What can be known about harm from data that a person could collect.
 
-Each audit is a subpackage: `audits.prediction_sets`, `audits.deferral`, `audits.advice`, `audits.opm`, `audits.graph`
-and `audits.abstention`. Here are reading and joining their tables, and saving, applying and monitoring their policies.
+Each audit is a subpackage: `audits.prediction_sets`, `audits.deferral`, `audits.advice`, `audits.opm`,
+`audits.rollout`, `audits.cutoff`, `audits.graph` and `audits.abstention`. Here are reading and joining their tables,
+and saving, applying and monitoring their policies.
 """
 
 import lazy_loader

@@ -37,6 +37,8 @@ ROOT = Path(__file__).resolve().parents[1]
 MODULES = """
     inference/**/*.py
     opm/estimation/*.py opm/margin.py opm/logs/periods.py
+    rollout/imputation.py rollout/jackknife.py rollout/series.py rollout/comparison.py rollout/timeline.py
+    rollout/overruling.py
     graph/constraints.py graph/estimator.py graph/partial.py graph/changes.py graph/weights.py
     advice/effects.py advice/bounds.py advice/showing.py
     prediction_sets/curves.py prediction_sets/certify.py prediction_sets/summed.py prediction_sets/entries.py

@@ -14,8 +14,9 @@ from scenarios.cli.main import app
 HERE = Path(__file__).parent
 PACKAGES = (
     *("scm", "scm.prediction_sets", "scm.opm", "scm.deferral", "scm.advice", "scm.bounds", "scm.policy"),
+    *("scm.rollout", "scm.cutoff"),
     *("audits", "audits.prediction_sets", "audits.opm", "audits.abstention", "audits.deferral"),
-    *("audits.advice", "audits.graph", "audits.deployment"),
+    *("audits.advice", "audits.graph", "audits.rollout", "audits.cutoff", "audits.deployment"),
     *("scenarios", "scenarios.lessons", "scenarios.papers"),
 )
 OURS = ("scm.", "audits.", "scenarios.")

@@ -11,10 +11,12 @@ import pandas as pd
 
 from audits.files import to_csv
 from scm import SCM, Node, Normal, Uniform
+from scm.cutoff import cutoff_model, simulate_records
 from scm.errors import InputError
 from scm.opm import OPMModel, simulate_logs, simulate_trial
 from scm.prediction_sets import SimulatedTask, observe, prediction_set_model, simulate_experiment
 from scm.report.files import write_file
+from scm.rollout import Schedule, overruling_model, rollout_model, simulate_decisions, simulate_rollout
 
 CLASSES = np.array(["bird", "cat", "dog", "fox", "frog"])
 CASES = 600
@@ -26,6 +28,10 @@ CONTENTS = {
     "responses.csv": "answers to the cases of scores.csv, chosen from sets of each size",
     "trial.csv": "a randomised trial, with each patient's predicted chance of survival",
     "logs.csv": "records from before and after that prediction came to decide who is treated",
+    "rollout.csv": "patients of wards that got a model one after another, in random order",
+    "series.csv": "one hospital's monthly falls, before and after it got a model",
+    "hearings.csv": "hearings at which a model's advice was shown at random, with no outcome for those detained",
+    "cutoff.csv": "records from a hospital that treats most patients whose risk score is above 60",
     "instrument.csv": "a trial in which some did not take what they were assigned",
     "advice.csv": "people's answers before and after a model's advice",
     "loans.csv": "features and a target, for a classifier that may abstain",
@@ -38,6 +44,13 @@ COMMANDS = (
     "check experiment --scores scores.csv --responses responses.csv --id case --label label",
     f"audit opm trial.csv {_POLICY} --historic all",
     f"audit logs logs.csv {_POLICY} --period period",
+    "audit rollout rollout.csv --deployed deployed --outcome died --good-outcome 0 --cluster ward --period month "
+    "--randomised",
+    "audit rollout series.csv --deployed deployed --outcome falls --higher-is worse --period month --season 12",
+    "audit rollout hearings.csv --deployed shown --outcome reoffended --good-outcome 0 --randomised "
+    "--decision detained --advice advice",
+    "audit cutoff cutoff.csv --score score --threshold 60 --treat above --outcome died --good-outcome 0 "
+    "--treatment treated --covariates age",
     "audit graph instrument.csv --graph 'assigned -> took; took -> survived; took <-> survived' --treatment took "
     "--outcome survived --good-outcome 1",
     "audit advice advice.csv --label label --before before --after after --advice advice --person person --id case",
@@ -63,6 +76,8 @@ def write_examples(folder: str | Path, *, seed: int = 0) -> Examples:
     """Write a small simulated file for each audit. If any of their names is taken by other content, write none."""
     tables = _study(seed) | _patients(seed)
     tables |= {"instrument.csv": _instrument(seed), "advice.csv": _advice(seed), "loans.csv": _loans(seed)}
+    tables |= {"rollout.csv": _rollout(seed), "series.csv": _series(seed), "hearings.csv": _hearings(seed)}
+    tables |= {"cutoff.csv": _cutoff(seed)}
     contents = {Path(folder, name): to_csv(tables[name]).encode() for name in CONTENTS}
     for path, content in contents.items():
         if path.exists() and not (path.is_file() and path.read_bytes() == content):
@@ -155,3 +170,34 @@ def _loans(seed: int) -> pd.DataFrame:
     repaid = np.where(standing + rng.logistic(size=CASES) > 0, "yes", "no")
     columns = {"income": income.astype(int), "debt": debt.astype(int), "age": rng.integers(20, 70, CASES)}
     return pd.DataFrame({**columns, "housing": housing, "repaid": repaid})
+
+
+def _months(periods: pd.Series[int], first: str) -> np.ndarray:
+    return (np.datetime64(first, "M") + periods.to_numpy()).astype("datetime64[D]").astype(str)
+
+
+def _rollout(seed: int) -> pd.DataFrame:
+    """Of 24 wards, 18 get the model in turn. It saves more lives the longer a ward has had it."""
+    model = rollout_model(mean=0.25, effect=-0.04, growth=-0.01, cluster_spread=0.03, trend=0.003, wobble=0.01)
+    rows = simulate_rollout(model, Schedule.staggered(24, 12, 40, before=3, never=6), seed=seed)
+    columns = {"ward": rows["cluster"] + 1, "month": _months(rows["period"], "2024-01")}
+    return pd.DataFrame({**columns, "deployed": rows["deployed"], "died": rows["outcome"]})
+
+
+def _series(seed: int) -> pd.DataFrame:
+    """Falls were already becoming rarer. The model prevents twelve more a month."""
+    model = rollout_model(mean=90, spread=2, effect=-12, trend=-0.2, season_size=8, wobble=4, autocorrelation=0.4)
+    rows = simulate_rollout(model, Schedule.series(72, 12), seed=seed)
+    falls = rows["outcome"].round().astype(int)
+    return pd.DataFrame({"month": _months(rows["period"], "2018-01"), "deployed": rows["deployed"], "falls": falls})
+
+
+def _hearings(seed: int) -> pd.DataFrame:
+    """Judges follow advice to detain more readily than advice to release."""
+    rows = simulate_decisions(overruling_model(advises=0.45, reliance=0.6, reassurance=0.2), 3000, seed=seed)
+    return rows.astype("Int64").rename(columns={"decision": "detained", "outcome": "reoffended"})
+
+
+def _cutoff(seed: int) -> pd.DataFrame:
+    model = cutoff_model(effect=-1.5, always_treated=0.05, never_treated=0.15, point=1)
+    return simulate_records(model, 12_000, seed=seed).astype(int)

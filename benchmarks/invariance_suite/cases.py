@@ -13,6 +13,7 @@ from audits.deferral import audit_deferral
 from audits.graph import audit_graph
 from audits.opm import audit_logs, audit_opm
 from audits.prediction_sets import audit_sets, check_experiment, join_experiment
+from audits.rollout import audit_rollout
 from invariance_suite import tables
 
 
@@ -81,6 +82,8 @@ RELAPSE = DEATH | {"outcome": "fate", "event": "relapse", "competing": ["death"]
 BASELINE = ["pressure", "smokes", "ward", "diagnosis", "admitted"]
 FITTED = {"categorical": ["diagnosis"], "repeats": 2}
 LOGS = {"period": "deployed", "treatment": "treated", "outcome": "died", "good_outcome": 0, "score": "risk"}
+ROLLOUT = {"deployed": "deployed", "outcome": "died", "good_outcome": 0}
+ADJUSTED = {"covariates": ["pressure", "diagnosis"], "categorical": ["diagnosis"]}
 ADVICE = {"label": "truth", "advice": "hint", "id": "item"}
 SCORES = {"id": "item", "label": "truth", "classes": tables.CLASSES}
 UNAIDED = SCORES | {"prediction": "said", "alpha": 0.05}
@@ -96,6 +99,15 @@ opm = partial(
     units={"risk": ["threshold"], "years": ["horizon"], "pressure": []},
 )
 adjusted_opm = partial(opm, codes=["diagnosis"], dates=["admitted"], fits=True)
+rollout = partial(
+    Case,
+    audit_rollout,
+    figures=["verdict", "outcome_change"],
+    flags={"randomised": True, "weight": "people", "by": "ward", "covariates": ["pressure"]},
+    binary=["deployed", "died", "alert", "admitted"],
+    labels=["site", "ward"],
+    units={"pressure": []},
+)
 advice = partial(
     Case,
     audit_advice,
@@ -133,6 +145,21 @@ CASES = {
         binary=["deployed", "treated", "died"],
         labels=["ward"],
         units={"risk": ["threshold"]},
+    ),
+    "rollout, parallel": rollout(
+        tables.arms, ROLLOUT | ADJUSTED | {"cluster": "site", "by": "ward"}, codes=["diagnosis"], adjusts="covariates"
+    ),
+    "rollout, staggered": rollout(tables.wards, ROLLOUT | {"cluster": "site", "period": "week"}, dates=["week"]),
+    "rollout, series": rollout(
+        tables.one_site,
+        {"deployed": "deployed", "outcome": "pain", "higher_is": "worse", "period": "week"},
+        flags={"season": 4, "weight": "people", "covariates": ["pressure"]},
+        dates=["week"],
+    ),
+    "rollout, overruling": rollout(
+        tables.arms,
+        ROLLOUT | {"decision": "admitted", "advice": "alert", "cluster": "site"},
+        figures=["verdict", "outcome_change", "missed", "needless", "advice_alone", "costs"],
     ),
     "advice, paired": advice(
         ADVICE | {"before": "first", "after": "final", "confidence_column": "sure", "alpha": 0.05},

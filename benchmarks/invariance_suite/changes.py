@@ -129,6 +129,8 @@ def codes_as_text(case, table, rng):
 
 
 def outcome_as_number(case, table, rng):
+    if "decision" in case.arguments:
+        return
     if _has_binary_outcome(case) and "higher_is" in inspect.signature(case.audit).parameters:
         direction = "better" if case.arguments["good_outcome"] else "worse"
         yield Variant(table, case.arguments | {"good_outcome": None, "higher_is": direction}, "chance")

@@ -55,6 +55,40 @@ def logs(rng):
     return table.assign(treated=1 * ((table["deployed"] == 0) | (table["risk"] > 0.5)))
 
 
+def wards(rng, starts=(2, 2, 3, 4, 4, 5, 6, 7, 99, 99), months=8, people=15):
+    """Wards get a model one after another. It lowers the risk, and makes those who see it step in more often."""
+    site, month, _ = np.indices((len(starts), months, people)).reshape(3, -1)
+    n = len(site)
+    deployed = month >= np.array(starts)[site]
+    pressure, outlook = rng.normal(size=(2, n))
+    diagnosis = rng.integers(3, size=n)
+    risk = pressure + outlook + (diagnosis == 1) + 0.3 * rng.normal(size=len(starts))[site] + 0.02 * month
+    alert = outlook + rng.normal(size=n) > 0.5
+    return pd.DataFrame(
+        {
+            "site": named("site", site),
+            "week": pd.Timestamp("2021-01-04") + pd.to_timedelta(7 * month, "D"),
+            "deployed": 1 * deployed,
+            "died": 1 * (rng.random(n) < expit(risk - 0.5)),
+            "pain": risk - 0.6 * deployed + rng.normal(size=n),
+            "alert": 1 * alert,
+            "admitted": 1 * (rng.random(n) < 0.25 + 0.4 * (deployed & alert)),
+            "pressure": 120 + 15 * pressure,
+            "diagnosis": 100 + 10 * diagnosis,
+            "ward": named("ward", rng.integers(2, size=n)),
+            "people": rng.integers(1, 4, size=n),
+        }
+    )
+
+
+def arms(rng):
+    return wards(rng, starts=(0,) * 10 + (99,) * 10, months=1, people=60).drop(columns="week")
+
+
+def one_site(rng):
+    return wards(rng, starts=(30,), months=40, people=30)
+
+
 def advised(rng, people=30, items=40):
     """Everyone answers every item, before and after advice. `said` is the one answer of a study with two arms."""
     person, item = np.divmod(np.arange(people * items), items)

@@ -10,9 +10,11 @@ import typer
 
 from scenarios.cli.audit_abstention import audit_abstention_command
 from scenarios.cli.audit_advice import audit_advice_command
+from scenarios.cli.audit_cutoff import audit_cutoff_command
 from scenarios.cli.audit_deferral import audit_deferral_command
 from scenarios.cli.audit_graph import audit_graph_command
 from scenarios.cli.audit_opm import audit_logs_command, audit_opm_command
+from scenarios.cli.audit_rollout import audit_rollout_command
 from scenarios.cli.audit_sets import audit_sets_command
 from scenarios.cli.check_experiment import check_experiment_command
 from scenarios.cli.check_expert import check_expert_command
@@ -56,6 +58,8 @@ _COMMANDS: list[tuple[typer.Typer, str, Callable[..., None]]] = [
     (audit, "sets", audit_sets_command),
     (audit, "opm", audit_opm_command),
     (audit, "logs", audit_logs_command),
+    (audit, "rollout", audit_rollout_command),
+    (audit, "cutoff", audit_cutoff_command),
     (audit, "abstention", audit_abstention_command),
     (audit, "deferral", audit_deferral_command),
     (audit, "graph", audit_graph_command),

@@ -3,8 +3,12 @@
 from scenarios.models.advice import Advice
 from scenarios.models.base import BuiltinMethod, BuiltinModel
 from scenarios.models.classification import Deferral, PredictionSets
+from scenarios.models.cutoff import Cutoff
 from scenarios.models.graph import RandomGraph
+from scenarios.models.hold_out import HoldOut
 from scenarios.models.opm import OutcomePrediction
+from scenarios.models.overruling import Overruling
+from scenarios.models.rollout import Rollout
 
 MODELS: dict[str, type[BuiltinModel]] = {
     "prediction-sets": PredictionSets,
@@ -12,6 +16,10 @@ MODELS: dict[str, type[BuiltinModel]] = {
     "deferral": Deferral,
     "graph": RandomGraph,
     "advice": Advice,
+    "rollout": Rollout,
+    "overruling": Overruling,
+    "cutoff": Cutoff,
+    "hold-out": HoldOut,
 }
 
 __all__ = ["MODELS", "BuiltinMethod", "BuiltinModel"]

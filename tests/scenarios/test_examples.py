@@ -3,7 +3,7 @@ import shlex
 import pytest
 
 from scenarios import write_examples
-from scenarios.examples import COMMANDS, DEPLOYMENT
+from scenarios.examples import COMMANDS, CONTENTS, DEPLOYMENT
 
 
 @pytest.fixture(scope="module")
@@ -33,4 +33,4 @@ def test_a_file_of_the_users_own_is_never_replaced(cli, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["trial.csv"]
     (tmp_path / "trial.csv").unlink()
     assert cli("examples", tmp_path, "--json").json == cli("examples", tmp_path, "--json").json
-    assert len(list(tmp_path.iterdir())) == 9
+    assert len(list(tmp_path.iterdir())) == len(CONTENTS)
