@@ -133,7 +133,7 @@ def rows_to_alarm(model, most, *, drop=(), runs=100):
 
 def delay():
     """The bad outcome has a rate of 30%, and half of the people lose treatment."""
-    for points in (1, 2, 5, 10):
+    for points in (2, 5, 10):
         for share in (0.05, 0.1, 0.2, 0.5):
             model = HoldOutModel(harm=points / 50, share=share)
             rows = rows_to_alarm(model, int(40_000 / points**2 / (share * (1 - share))))

@@ -161,7 +161,7 @@ def apply_policy(
     checks = tuple(checks_of_decisions(policy, table, decisions))
     held_out = None
     if hold_out is not None and id is not None:
-        held_out = draw_lots(policy, person_ids(table, id)) < hold_out
+        held_out = draw_lots(policy, _people(policy, table, id)) < hold_out
         decisions = _with_usual_care(policy, table, decisions, held_out)
     typed = typed_cells(source, table)
     result = Decisions(policy, decisions, None if out is None else Path(out), table, checks, typed, held_out)
@@ -186,6 +186,20 @@ def _check_hold_out(policy: SavedPolicy, hold_out: float | None, id: str | None)
     if id is None:
         raise InputError("`hold_out` needs `id`, the column of people's ids, so that each always gets the same lot.")
     check_share("hold_out", hold_out, "()")
+
+
+def _people(policy: SavedPolicy, table: Table, id: str) -> pd.Series[str]:
+    assert isinstance(policy.rule, TreatmentRule)
+    if table.column(id) == table.column(policy.rule.score):
+        raise InputError(f"Column {id!r} is the policy's score, so it cannot be `id`. Name the column of people's ids.")
+    ids = person_ids(table, id)
+    different = ids.nunique()
+    if different < len(ids):
+        table.note(
+            f"column {id!r}: {len(ids):,} rows have {different:,} different ids, and rows with one id share one lot. "
+            "`causal-harm monitor` then needs this column too, and compares each id once."
+        )
+    return ids
 
 
 def _with_usual_care(policy: SavedPolicy, table: Table, decisions: np.ndarray, held_out: np.ndarray) -> np.ndarray:

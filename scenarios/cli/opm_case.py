@@ -110,7 +110,32 @@ def opm_retrain_command(
 @_takes_case
 def opm_power_command(
     *,
+    context: typer.Context,
     case: dict[str, Any],
+    design: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Size a study for our own analysis: people, clusters, staggered, series, cutoff or hold-out.",
+        ),
+    ] = None,
+    people: Annotated[
+        list[str] | None,
+        typer.Option(metavar="N,N,...", help="Numbers of people to try, for the designs people, cutoff and hold-out."),
+    ] = None,
+    periods: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="N,N,...", help="Numbers of periods to try: by default 6 if staggered, 24,48 in a series."
+        ),
+    ] = None,
+    autocorrelation: Annotated[
+        float | None,
+        typer.Option(metavar="R", help="How much of a cluster's luck carries into the next period; by default 0.5."),
+    ] = None,
+    hold_out: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="The share held out, for that design; by default 0.1.")
+    ] = None,
     clusters: Annotated[
         list[str], typer.Option(metavar="N,N,...", help="Numbers of clusters to try, both arms together.")
     ] = CLUSTERS,
@@ -125,25 +150,39 @@ def opm_power_command(
     report: ReportFile = None,
     seed: Seed = 0,
 ) -> None:
-    """Size a trial in which only some care-givers get the model.
+    """Size a study in which only some people, or some care-givers, get the model.
 
-    The case is given as for `opm case`. Trials are randomised and analysed by cluster.
+    The case is given as for `opm case`. Without --design, trials are randomised by cluster and analysed by a t-test.
+    With it, the power is that of `audit rollout`, `audit cutoff` or `monitor`. A formula or up to 200 simulated
+    studies then give it unless you pass --trials, and a series has 200 people in a period unless you pass --sizes.
     """
     from audits.files import check_outputs
+    from scm.errors import InputError
     from scm.opm import OPMModel, cluster_power
 
     check_outputs([report])
-    power = cluster_power(
-        OPMModel(**case),
-        clusters=_whole_numbers("clusters", clusters),
-        sizes=_whole_numbers("sizes", sizes),
-        icc=icc,
-        size_variation=size_variation,
-        level=level,
-        trials=trials,
-        seed=seed,
-    )
-    finish(power, json=json, report=report)
+    model = OPMModel(**case)
+    lists = {"clusters": clusters, "sizes": sizes, "people": people, "periods": periods}
+    options: dict[str, Any] = {name: _whole_numbers(name, flags) for name, flags in lists.items() if flags}
+    options |= {"icc": icc, "size_variation": size_variation, "level": level, "trials": trials}
+    options |= {"autocorrelation": autocorrelation, "hold_out": hold_out}
+    options = {name: value for name, value in options.items() if value is not None}
+    if design is None:
+        for name in ("people", "periods", "autocorrelation", "hold_out"):
+            if name in options:
+                raise InputError(f"`{name}` belongs to a `design`, so name one.")
+        finish(cluster_power(model, seed=seed, **options), json=json, report=report)
+        return
+    from scenarios.planning import design_power
+
+    given = {name: value for name, value in options.items() if _was_typed(context, name)}
+    finish(design_power(model, design, seed=seed, **given), json=json, report=report)
+
+
+def _was_typed(context: typer.Context, name: str) -> bool:
+    """Each design has defaults of its own, which those of the flags must not replace."""
+    source = context.get_parameter_source(name)
+    return source is not None and source.name != "DEFAULT"
 
 
 def _whole_numbers(name: str, flags: list[str]) -> list[int]:

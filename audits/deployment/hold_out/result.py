@@ -93,7 +93,7 @@ class OutcomeMonitoring(AuditResult):
         if not weight:
             return None
         harm = self._bets.visible_total() / weight
-        most = math.inf if self.numeric else self._weights.sum() / weight
+        most = math.inf if self.numeric else self._share_fine * self._weights.sum() / weight
         return float(harm) if harm < most else None
 
     @property
@@ -139,7 +139,7 @@ class OutcomeMonitoring(AuditResult):
 
     def _check_size(self) -> Check:
         name = "enough people"
-        if self.alarm or self.detectable_harm is not None:
+        if self.alarm or self.detectable_harm is not None or self.worsening[1] <= 0:
             return Check(name, "passed", f"{len(self.people.comparisons.rows):,} people have been compared.")
         detail = "Too few outcomes have been compared for any harm, however large, to be likely to show. Add more rows."
         if not self.people.changed.any():
@@ -164,6 +164,13 @@ class OutcomeMonitoring(AuditResult):
     @cached_property
     def _weights(self) -> np.ndarray:
         return self.people.comparisons.by_block(self.people.comparisons.weights)
+
+    @property
+    def _share_fine(self) -> float:
+        """The share with the good outcome among those compared on usual care. No more than these can be harmed."""
+        comparisons = self.people.comparisons
+        outcomes = self.people.outcome[self.people.changed][comparisons.rows[comparisons.held_out]]
+        return float(np.mean(outcomes == self.good_outcome))
 
     def _first_enough(self, evidence: np.ndarray) -> int | None:
         ends = self.people.block_ends[evidence >= 1]

@@ -17,7 +17,7 @@ from audits.outcomes.plots import shade_worse
 from audits.outcomes.wording import TERMS, Scale
 from scm.estimate import Estimate
 from scm.report import Block, Brief, Plot, Report, Section, Tone
-from scm.report.numbers import decimals_for, fixed, percent
+from scm.report.numbers import decimals_for, fixed, in_points, percent
 from scm.report.plotting import HARM, MAIN, MUTED, SECOND, axes, plain
 from scm.result import plot_of, view_of
 
@@ -71,7 +71,9 @@ def _scale(result: OutcomeMonitoring) -> Scale:
 
 def _size(result: OutcomeMonitoring, amount: float) -> str:
     scale = _scale(result)
-    return fixed(amount, f".{scale.decimals}f") if result.numeric else f"{100 * amount:.3g} points"
+    if result.numeric:
+        return fixed(amount, f".{scale.decimals}f")
+    return f"{in_points(amount, '.1f' if amount >= 0.01 else '.2g')} points"
 
 
 def _answer(result: OutcomeMonitoring) -> list[str]:
@@ -90,7 +92,8 @@ def _answer(result: OutcomeMonitoring) -> list[str]:
         opening = "No alarm, and on average so far it has done better than usual care."
     elif result.harm_ruled_out:
         opening = f"No alarm, and on average so far any harm is within its margin of {scale.size(result.margin)}."
-    assert result.detectable_harm is not None
+    if result.detectable_harm is None:
+        return [opening, change]
     visible = (
         f"A harm of about {_size(result, result.detectable_harm)} would probably have raised the alarm by now, and a "
         "smaller one may not have."

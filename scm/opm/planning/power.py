@@ -148,18 +148,15 @@ def cluster_power(
         level: One minus the test's rate of false alarms.
         trials: How many trials to simulate for each design, with the effect and again without.
     """
-    if model.good_outcome is None:
-        raise InputError("Power is computed for an outcome that is 0 or 1, and this model's is a number.")
-    if model.icc or model.dropout is not None or model.dropout_treated is not None:
-        raise InputError("Power is computed without dropout and with its own `icc`, so leave both out of the model.")
-    counts = _choices("clusters", clusters, 4, MAX_CLUSTERS)
-    people = _choices("sizes", sizes, 1, MAX_CLUSTER_SIZE)
+    check_plannable(model)
+    assert model.good_outcome is not None
+    counts = choices("clusters", clusters, 4, MAX_CLUSTERS)
+    people = choices("sizes", sizes, 1, MAX_CLUSTER_SIZE)
     check_share("icc", icc, "[)")
     check_share("level", level, "()")
     check_count("trials", trials)
     check_count("seed", seed, low=0)
-    if not 0 <= size_variation <= 3:
-        raise InputError(f"`size_variation` must be from 0 to 3, not {size_variation!r}.")
+    check_variation(size_variation)
     simulated = 2 * trials * sum(counts) * len(people)
     check_count("The number of `clusters` over all `trials` and `sizes`", simulated, high=MAX_SIMULATED_CLUSTERS)
     truth = true_effects(model, seed=seed)
@@ -232,7 +229,22 @@ def _rates(
     return np.asarray(rng.binomial(people, risk) / people)
 
 
-def _choices(name: str, values: Sequence[int], low: int, high: int) -> list[int]:
+def check_plannable(model: OPMModel) -> None:
+    """Refuse a model whose power cannot be computed."""
+    if model.good_outcome is None:
+        raise InputError("Power is computed for an outcome that is 0 or 1, and this model's is a number.")
+    if model.icc or model.dropout is not None or model.dropout_treated is not None:
+        raise InputError("Power is computed without dropout and with its own `icc`, so leave both out of the model.")
+
+
+def check_variation(size_variation: float) -> None:
+    """Refuse a spread of clusters' sizes that is negative or absurd."""
+    if not 0 <= size_variation <= 3:
+        raise InputError(f"`size_variation` must be from 0 to 3, not {size_variation!r}.")
+
+
+def choices(name: str, values: Sequence[int], low: int, high: int) -> list[int]:
+    """The different whole numbers to try, in order."""
     given = listed(name, values, MAX_CHOICES)
     for value in given:
         check_count(name, value, low, high)

@@ -100,6 +100,7 @@ def test_no_decision_is_invented_where_usual_care_is_a_choice_or_was_not_recorde
         (PEOPLE, {"hold_out": 10}, "hold_out"),
         (PEOPLE, {"hold_out": float("nan")}, "hold_out"),
         (PEOPLE, {"id": "whom"}, "whom"),
+        (PEOPLE, {"id": "risk"}, "is the policy's score"),
         (PEOPLE.assign(held_out=0), {}, "already has a column 'held_out'"),
         (PEOPLE.assign(who=PEOPLE["who"].mask(PEOPLE["who"] == 5)), {}, "an empty cell in row .* is no id"),
         (PEOPLE.assign(who="NA"), {}, "is no id"),
@@ -111,6 +112,11 @@ def test_bad_input_is_named_and_nothing_is_written(policy, tmp_path, rows, optio
     with pytest.raises(InputError, match=message):
         apply_policy(policy, rows, out=tmp_path / "out.csv", **{"hold_out": 0.1, "id": "who"} | options)
     assert not list(tmp_path.iterdir())
+
+
+def test_repeated_ids_are_noted(policy):
+    applied = apply_policy(policy, PEOPLE.assign(who=PEOPLE["who"] % 7), hold_out=0.5, id="who")
+    assert "2,000 rows have 7 different ids" in applied.notes[0]
 
 
 def test_other_policies_and_a_missing_column_of_usual_care_are_refused(saved):

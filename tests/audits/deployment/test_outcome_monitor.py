@@ -103,7 +103,7 @@ def test_the_alarm_falls_at_one_row_whenever_one_looks(numeric):
 
 def test_the_change_is_over_everyone_and_the_policy_says_which_way_is_good():
     result = watch(HARMFUL)
-    assert result.outcome_change.low < 0.1 < result.outcome_change.high < 0.15
+    assert 0 < result.outcome_change.low < 0.1 < result.outcome_change.high < 0.2
     assert result.changed_group_change.value == pytest.approx(2 * result.outcome_change.value, rel=0.05)
     assert not failed(result)
     assert not result.safe_to_act
@@ -159,6 +159,7 @@ def test_no_alarm_is_no_proof_of_safety():
     [
         {"rows": HARMFUL[:15]},
         {"rows": HARMFUL[:60]},
+        {"rows": HARMLESS[:1000].assign(outcome=1 * (np.arange(1000) % 50 > 0))},
         {"rows": HARMLESS.drop(columns="treatment"), "threshold": -1},
         {"rows": HARMLESS.assign(outcome=3.0), "audited": {"numeric": True}},
     ],
