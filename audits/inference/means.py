@@ -66,3 +66,9 @@ def share_interval(mean: ArrayLike, n: ArrayLike, level: float = 0.95) -> tuple[
     low = special.betaincinv(np.maximum(ones, _TINY), zeros + 1, tail)
     high = special.betaincinv(ones + 1, np.maximum(zeros, _TINY), 1 - tail)
     return np.where(ones > 0, low, 0.0), np.where(zeros > 0, high, 1.0)
+
+
+def squared_margin(variance: float, lean: float, quantile: float, normal: float) -> float:
+    """The square of the distance d at which d² is Student's squared margin plus normal² times the variance's growth."""
+    half = normal**2 * lean / 2
+    return (half + math.sqrt(quantile**2 * variance + half**2)) ** 2

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from audits.inference import rates
-from audits.rollout.imputation import Fit
+from audits.rollout.imputation import Fit, Weights
 from audits.rollout.jackknife import Jackknife
 from audits.rollout.measured import Estimator, Measured
 from audits.rollout.series import Series
@@ -25,6 +25,7 @@ class Comparison:
     """The effects in a study. Making one raises `InputError` if the study cannot show any."""
 
     def __init__(self, study: RolloutStudy) -> None:
+        study.check_size()
         self.study = study
         self.cells = study.cells
         for has_model, who in ((True, "with"), (False, "without")):
@@ -47,7 +48,7 @@ class Comparison:
 
     def measure(self, values: np.ndarray) -> Measured:
         """The mean effect over the judged rows, on an outcome with these values."""
-        measured = self.effects(values, [self.fit.judged])[0]
+        measured = self._estimator.measure(values, [_overall])[0]
         assert measured is not None
         return measured
 
@@ -80,7 +81,7 @@ class Comparison:
     @cached_property
     def weights(self) -> np.ndarray:
         """Each cell's weight in the mean effect."""
-        weights = self.fit.effect(self.fit.judged)
+        weights = _overall(self.fit)
         assert weights is not None
         return weights.cells
 
@@ -145,6 +146,8 @@ class Comparison:
                 raise InputError(self._why_one_is_too_few(int(units[0]), who))
 
     def _why_none_is_judged(self) -> str:
+        if self.study.periods is None:
+            return "No cluster has an outcome in both arms."
         if not (self.fit.weights.any(axis=1) & self.cells.deployed.any(axis=1)).any():
             return (
                 "Too few periods before the start: no cluster has an outcome from before it got the model. If the "
@@ -169,3 +172,7 @@ class Comparison:
             f"There is only one {who} cluster that can be used, {name}, so an effect cannot be told from that "
             f"cluster's own luck. {advice}"
         )
+
+
+def _overall(fit: Fit) -> Weights | None:
+    return fit.effect(fit.judged)

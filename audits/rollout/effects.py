@@ -11,7 +11,7 @@ import pandas as pd
 from audits.inference import rates
 from audits.inference.means import shared_level
 from audits.rollout.comparison import Comparison
-from audits.rollout.overruling import Fates
+from audits.rollout.overruling import Errors, Fates
 from audits.rollout.timeline import Timeline, overturning_drift, timeline_of
 from scm.errors import InputError
 from scm.estimate import Estimate
@@ -38,6 +38,24 @@ class Tracked:
         return comparison.change(self.values, level, is_rate=self.is_rate)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Loss(Tracked):
+    """Needless interventions, plus the `missed` cases at their `cost`."""
+
+    missed: np.ndarray
+    cost: float
+
+    def rows(self, keep: np.ndarray) -> Loss:
+        """These rows alone."""
+        return replace(self, values=self.values[keep], missed=self.missed[keep])
+
+    def change(self, comparison: Comparison, level: float) -> Estimate:
+        """The interval is put together from those of the two errors, which allow for few events."""
+        errors = Errors.of_rates(comparison, self.missed, self.values - self.cost * self.missed, level)
+        value, low, high = errors.loss(np.array(self.cost)).tolist()
+        return replace(comparison.measure(self.values).at(level), value=value, low=low, high=high)
+
+
 def errors_of(fates: Fates, cost: float | None) -> list[Tracked]:
     """Both errors, and with a `cost` their weighted sum.
 
@@ -47,7 +65,8 @@ def errors_of(fates: Fates, cost: float | None) -> list[Tracked]:
     needless = Tracked(NEEDLESS, 1 - fates.spared, 0, is_rate=True, has_level=False)
     if cost is None:
         return [missed, needless]
-    return [missed, needless, Tracked(LOSS, cost * missed.values + needless.values, 0, is_rate=False, has_level=False)]
+    total = cost * missed.values + needless.values
+    return [missed, needless, Loss(LOSS, total, 0, is_rate=False, has_level=False, missed=fates.missed, cost=cost)]
 
 
 @dataclass(frozen=True)

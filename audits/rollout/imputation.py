@@ -5,6 +5,7 @@ Every estimate is a weighted sum of mean outcomes. The weights depend on the des
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,14 +19,15 @@ class Cells:
     """Rows pooled in a grid with a line for each independent unit, and a column for each period or arm.
 
     `places` is each row's place in the flattened grid, and `deployed` marks the cells with the model. `terms` has a
-    column for each number that is adjusted for. If it is `two_way`, each unit and each period has a level of its own.
+    column for each number that is adjusted for. The fit has one level, or one `by_unit`, or also one `by_period`.
     """
 
     places: np.ndarray
     row_weights: np.ndarray
     deployed: np.ndarray
     terms: np.ndarray
-    two_way: bool
+    by_unit: bool
+    by_period: bool
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -54,8 +56,8 @@ class Cells:
     @cached_property
     def within(self) -> np.ndarray:
         """Each row's terms less the means of its cell. Rows with the model show no slope, so they get 0."""
-        if not self.terms.size:
-            return self.terms
+        if not self.terms.size or len(self.places) == np.count_nonzero(self.weights):
+            return np.broadcast_to(0.0, self.terms.shape)
         means = self.features.reshape(len(self.features), -1).T[self.places]
         return np.asarray((self.terms - means) * ~self.deployed.ravel()[self.places, None])
 
@@ -94,75 +96,93 @@ class Weights:
 
 
 class Fit:
-    """Least squares on the cells without the model. `extra` holds further grids to fit, and `without` a unit to omit.
+    """Least squares on the cells without the model. `extra` holds further grids to fit.
 
     `judged` marks the cells with the model whose level the fit can tell.
     """
 
-    def __init__(self, cells: Cells, extra: np.ndarray, without: int | None = None) -> None:
+    def __init__(self, cells: Cells, extra: np.ndarray) -> None:
         self.cells = cells
-        weights = cells.weights
-        scatter = cells.scatter
-        if without is not None:
-            weights = weights.copy()
-            weights[without] = 0
-            scatter = scatter - cells.scatter_of(without)
-        self.weights = weights * ~cells.deployed
-        self._levels = _TwoWay(self.weights) if cells.two_way else _OneLevel(self.weights)
-        self.judged = cells.deployed & (weights > 0) & self._levels.known
-        self._count = len(scatter)
+        self._count = len(cells.scatter)
         self._sizes = np.abs(extra).max(axis=(1, 2), initial=NEGLIGIBLE)
         features = np.concatenate([cells.features, extra / self._sizes[:, None, None]])
-        for feature in features:
-            feature -= self._levels.matching(self.weights * feature)
-        self._features = features.reshape(len(features), weights.size)
-        gram = (self._features * self.weights.ravel()) @ self._features.T
-        gram[: self._count, : self._count] += scatter
-        sizes, directions = np.linalg.eigh(gram)
-        seen = sizes > NEGLIGIBLE * self.weights.sum()
-        self._inverse = (directions[:, seen] / sizes[seen]) @ directions[:, seen].T
-        self._unseen = directions[:, ~seen]
-        self.rank = int(seen.sum())
+        self._features = features.reshape(len(features), cells.weights.size)
+        self._solve(cells.weights * ~cells.deployed, cells.scatter)
+        self.judged = cells.deployed & (cells.weights > 0) & self._levels.known
+
+    def without(self, unit: int) -> Fit:
+        """The fit that leaves this unit out. It shares the grids that do not change."""
+        other = copy(self)
+        if self.weights[unit].any():
+            weights = self.weights.copy()
+            weights[unit] = 0
+            other._solve(weights, self.cells.scatter - self.cells.scatter_of(unit))
+        other.judged = self.judged & other._levels.known
+        other.judged[unit] = False
+        return other
 
     def effect(self, among: np.ndarray) -> Weights | None:
         """The mean effect over the people in these cells, or None if none of them can be judged."""
         people = self.cells.weights * (self.judged & among)
-        return self.contrast(people / people.sum()) if people.any() else None
+        total = people.sum()
+        return self.contrast(people / total) if total else None
 
     def contrast(self, shares: np.ndarray) -> Weights:
         """The sum of the judged cells' effects, each times its share."""
-        slopes = self._inverse @ (self._features @ shares.ravel())
-        carried = self._levels.matching(shares) + self._combined(slopes)
-        return Weights(shares - self.weights * carried, -slopes[: self._count])
+        weights = shares - self.weights * self._levels.matching(shares)
+        slopes = self._inverse @ (self._features @ weights.ravel())
+        if len(slopes):
+            weights -= self.weights * self._beyond_levels(slopes @ self._features)
+        return Weights(weights, -slopes[: self._count])
 
     def coefficient(self, place: int) -> Weights | None:
         """The slope of one of the extra grids, or None if it cannot be told from the others."""
         if np.abs(self._unseen[self._count + place]).max(initial=0) > 1e-6:
             return None
         slopes = self._inverse[self._count + place] / self._sizes[place]
-        return Weights(self.weights * self._combined(slopes), slopes[: self._count])
+        return Weights(self.weights * self._beyond_levels(slopes @ self._features), slopes[: self._count])
 
     def predict(self, means: np.ndarray, products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's mean without the model, and the slope of each term."""
-        totals = self.weights * means
-        moments = self._features @ totals.ravel()
+        levels = self._levels.matching(self.weights * means)
+        if not len(self._features):
+            return levels, np.zeros(0)
+        moments = self._features @ (self.weights * (means - levels)).ravel()
         moments[: self._count] += products.sum(axis=0)
         slopes = self._inverse @ moments
-        return self._levels.matching(totals) + self._combined(slopes), slopes[: self._count]
+        return levels + self._beyond_levels(slopes @ self._features), slopes[: self._count]
 
-    def _combined(self, slopes: np.ndarray) -> np.ndarray | float:
-        return (slopes @ self._features).reshape(self.weights.shape) if len(slopes) else 0.0
+    def _solve(self, weights: np.ndarray, scatter: np.ndarray) -> None:
+        self.weights = weights
+        self._levels = _TwoWay(weights) if self.cells.by_period else _OneWay(weights, by_line=self.cells.by_unit)
+        roots = np.sqrt(weights)
+        scaled = np.empty(self._features.shape)
+        for place, feature in enumerate(self._features):
+            scaled[place] = (roots * self._beyond_levels(feature)).ravel()
+        gram = scaled @ scaled.T
+        gram[: self._count, : self._count] += scatter
+        sizes, directions = np.linalg.eigh(gram)
+        seen = sizes > NEGLIGIBLE * weights.sum()
+        self._inverse = (directions[:, seen] / sizes[seen]) @ directions[:, seen].T
+        self._unseen = directions[:, ~seen]
+        self.rank = int(seen.sum())
+
+    def _beyond_levels(self, values: np.ndarray) -> np.ndarray:
+        """A value for each cell, less what the levels explain of those without the model."""
+        grid = values.reshape(self.weights.shape)
+        return np.asarray(grid - self._levels.matching(self.weights * grid))
 
 
-class _OneLevel:
-    """One level for all cells."""
+class _OneWay:
+    """One level for all cells, or one for each line."""
 
-    def __init__(self, weights: np.ndarray) -> None:
-        self._weights = weights
-        self.known = np.asarray(weights.any())
+    def __init__(self, weights: np.ndarray, *, by_line: bool) -> None:
+        self._axis = 1 if by_line else None
+        self._per_level = reciprocal(weights.sum(axis=self._axis, keepdims=True))
+        self.known = self._per_level > 0
 
     def matching(self, totals: np.ndarray) -> np.ndarray:
-        return np.full(totals.shape, totals.sum() / self._weights.sum() if self.known else 0.0)
+        return np.broadcast_to(totals.sum(axis=self._axis, keepdims=True) * self._per_level, totals.shape)
 
 
 class _TwoWay:

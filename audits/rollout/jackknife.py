@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import special
@@ -53,12 +53,12 @@ class Jackknife:
     def __init__(self, cells: Cells, extra: np.ndarray, since: np.ndarray | None, *, counts: bool = False) -> None:
         self.fit = Fit(cells, extra)
         self._cells = cells
-        self._extra = extra
         self._since = since
         self._present = cells.weights.any(axis=1)
         self._copies = np.maximum(cells.weights.sum(axis=1), 1) if counts else np.ones(len(cells.weights))
         self._refits: dict[int, Fit] = {}
         self._counts = counts
+        self._plan = lru_cache(maxsize=1)(self._new_plan)
 
     def measure(self, values: np.ndarray, questions: Sequence[Question]) -> list[Measured | None]:
         """The answer to each question, for an outcome with these values in the rows."""
@@ -71,6 +71,7 @@ class Jackknife:
             residuals -= shape * growth.of(means, products)
         left_over = cells.products(values - cells.within @ slopes) if len(slopes) else products
         floor = least_error(means)
+        slope = self._skew(residuals)
         units = int(self._copies @ self._present)
         answers: list[Measured | None] = []
         for question in questions:
@@ -86,19 +87,40 @@ class Jackknife:
             parts[plan.refitted] = plan.moves @ means.ravel() + plan.term_moves @ products.sum(axis=0)
             parts[plan.refitted] -= _by_unit(plan.own_terms, products[plan.refitted])
             error = plan.scale * max(math.sqrt(parts**2 @ (1 / self._copies)), floor)
-            answers.append(Measured(weights.of(means, products), error, plan.freedom, units))
+            lean = slope * self._leverage(weights) if slope else 0.0
+            answers.append(Measured(weights.of(means, products), error, plan.freedom, units, lean=lean))
         return answers
 
-    def _plan(self, question: Question) -> _Plan | None:
+    def _skew(self, residuals: np.ndarray) -> float:
+        """How fast one person's variance grows with the mean: the third moment over the second, if skew is clear."""
+        judged = self.fit.judged
+        people = self._cells.weights * judged
+        centred = residuals - judged * np.vdot(people, residuals) / people.sum()
+        copies = self._copies[:, None] * (judged | (self.fit.weights > 0))
+        sizes = self._cells.weights / self._copies[:, None]
+        squares = copies * sizes * centred * centred
+        cubes = squares * sizes * centred
+        count = copies.sum()
+        second = squares.sum() / count
+        by_chance = math.sqrt(6 * np.vdot(copies, sizes) * second**3)
+        return float(cubes.sum() / count / second) if abs(cubes.sum()) > 2 * by_chance else 0.0
+
+    def _leverage(self, weights: Weights) -> float:
+        """How much of one person's skew an estimate keeps. In equal arms it cancels."""
+        each = weights.cells * self._cells.inverse
+        squares = each * weights.cells
+        return float(np.vdot(squares, each) / squares.sum())
+
+    def _new_plan(self, question: Question) -> _Plan | None:
         weights = question(self.fit)
         if weights is None:
             return None
         refitted = self._worth_a_refit(weights)
-        others = [question(self._refit(int(unit))) for unit in refitted]
         moves = np.zeros((len(refitted), weights.cells.size))
         term_moves = np.zeros((len(refitted), len(weights.terms)))
         own_terms = term_moves.copy()
-        for place, other in enumerate(others):
+        for place, unit in enumerate(refitted):
+            other = question(self._refit(int(unit)))
             if other is not None:
                 moves[place] = (other.cells - weights.cells).ravel()
                 term_moves[place] = other.terms - weights.terms
@@ -123,7 +145,7 @@ class Jackknife:
 
     def _refit(self, unit: int) -> Fit:
         if unit not in self._refits:
-            self._refits[unit] = Fit(self._cells, self._extra, without=unit)
+            self._refits[unit] = self.fit.without(unit)
         return self._refits[unit]
 
     def _calibrate(

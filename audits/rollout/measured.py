@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 
 from audits.inference.design import student_quantile
+from audits.inference.means import squared_margin
 from audits.rollout.imputation import Fit, Weights
-from scm.estimate import Estimate
+from scm.estimate import Estimate, normal_quantile
 
 Question = Callable[[Fit], Weights | None]
 """What to estimate, as a function of a fit. It gives None where that fit cannot tell."""
@@ -18,17 +19,23 @@ Question = Callable[[Fit], Weights | None]
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    """A value from `n` independent units, and its standard error, which has so many degrees of freedom."""
+    """A value from `n` independent units, and its standard error, which has so many degrees of freedom.
+
+    `lean` is how fast its variance grows with the truth.
+    """
 
     value: float
     error: float
     freedom: float
     n: int
+    lean: float = field(default=0.0, kw_only=True)
 
     def at(self, level: float) -> Estimate:
-        """With Student's interval."""
-        margin = student_quantile(self.freedom, level) * self.error
-        return Estimate(self.value, self.error, self.value - margin, self.value + margin, self.n, level)
+        """With Student's interval, widened on the side where a skewed outcome's rare values could have been missed."""
+        quantile = student_quantile(self.freedom, level)
+        leans = (max(-self.lean, 0), max(self.lean, 0))
+        below, above = (squared_margin(self.error**2, lean, quantile, normal_quantile(level)) ** 0.5 for lean in leans)
+        return Estimate(self.value, self.error, self.value - below, self.value + above, self.n, level)
 
     def differs(self, chance: float) -> bool:
         """Whether it is further from 0 than all but this share of true zeros would be."""

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from audits.inference.design import paired
 from audits.rollout.effects import Tracked, errors_of
 from audits.rollout.overruling import Fates
+from audits.rollout.setting import Setting
 from audits.rollout.study import RolloutStudy
 from audits.tables import Table
 from scm.columns.times import read_durations
 from scm.errors import InputError
 
+UNFOLLOWED = 5
+"""With this many outcomes missing and none known, a cell was not followed up, and other cells cannot stand for it."""
 MORE_MISSING = 0.05
 """Stepping in is taken to leave no outcome if it leaves none in this much more of its cases than leaving alone does."""
 
@@ -47,9 +52,19 @@ class Outcomes:
         """What became of those who were left alone."""
         if self.stepped_in is None:
             return None
-        kinds = self.study.deployed + (0 if self.advice is None else 2 * self.advice.astype(int))
         bad = 1 - self.values if self.good else self.values
-        return Fates.of(bad, self.stepped_in, kinds.astype(np.intp), self.study.weights)
+        return Fates.of(bad, self.stepped_in, self._groupings(), self.study.weights)
+
+    @cached_property
+    def unfollowed(self) -> np.ndarray:
+        """The rows of each period, and of each cluster's period, in which those left alone never have an outcome."""
+        rows = np.zeros(len(self.values), bool)
+        if self.stepped_in is None or self.study.periods is None or not self.missing.any():
+            return rows
+        known = ~self.stepped_in & ~self.missing
+        for codes in (self.study.periods.codes, self.study.cells.places):
+            rows |= ((np.bincount(codes, known) == 0) & (np.bincount(codes, self.missing) >= UNFOLLOWED))[codes]
+        return rows
 
     @cached_property
     def shown(self) -> dict[str, Tracked]:
@@ -72,51 +87,49 @@ class Outcomes:
             return None
         return Tracked(self.name, self.values, self.good, self.is_rate)
 
-    def extremes(self) -> list[tuple[Tracked, Tracked]]:
-        """Each deciding outcome in all rows, with the missing ones as low as any and as high as any."""
-        if not self.missing.any():
-            return []
-        ends = [0.0, 1.0] if self.is_rate else [np.nanmin(self.values), np.nanmax(self.values)]
+    def at_worst(self, raised: np.ndarray) -> dict[str, Tracked]:
+        """What is tracked in all rows, with the missing outcomes of these as high as any, and the others as low."""
+        low, high = (0.0, 1.0) if self.is_rate else (np.nanmin(self.values), np.nanmax(self.values))
         if self.stepped_in is not None and self.good:
-            ends.reverse()
-        low, high = (replace(self, values=np.where(self.missing, end, self.values)).shown for end in ends)
-        return [(low[key], high[key]) for key in self.deciding]
+            low, high = high, low
+        return replace(self, values=np.where(self.missing, np.where(raised, high, low), self.values)).shown
+
+    def _groupings(self) -> Iterator[np.ndarray]:
+        """Ever larger groups of rows that are alike: in their cell, their period or stratum, and their arm."""
+        study = self.study
+        arms = study.deployed.astype(np.intp)
+        times = study.strata if study.periods is None else study.periods.codes
+        shared = arms if times is None else paired(arms, times)
+        cells = shared if study.clusters is None else paired(shared, study.clusters)
+        if self.advice is not None:
+            yield paired(cells, self.advice.astype(np.intp))
+        yield from (cells, shared, arms)
 
 
-def read_outcomes(
-    table: Table,
-    study: RolloutStudy,
-    name: str,
-    *,
-    good: int,
-    is_number: bool,
-    are_means: bool,
-    decision: str | None,
-    advice: str | None,
-    cost: float | None,
-) -> Outcomes:
-    """In rows that `are_means`, a binary outcome is a share."""
-    if is_number:
+def read_outcomes(table: Table, study: RolloutStudy, setting: Setting) -> Outcomes:
+    """In rows that have a weight, a binary outcome may be a share."""
+    name = table.column(setting.outcome)
+    if setting.is_number:
         values = table.numbers(name, allow_missing=True) if table.is_numeric(name) else read_durations(table, name)
         values = values.astype(float)
-        return Outcomes(study, table.column(name), values, good, are_binary(values))
-    outcomes = Outcomes(study, table.column(name), _read_rates(table, name, are_means=are_means), good, is_rate=True)
-    if decision is None:
+        return Outcomes(study, name, values, setting.good_outcome, are_binary(values))
+    values = _read_rates(table, name, are_means=setting.weight is not None)
+    outcomes = Outcomes(study, name, values, setting.good_outcome, is_rate=True)
+    if setting.decision is None:
         return outcomes
-    stepped_in = table.binary(decision) == 1
-    advised = None if advice is None else table.binary(advice, advice="It is needed in both arms, shown or not.")
+    stepped_in = table.binary(setting.decision) == 1
+    if stepped_in.all():
+        where = f"{table.source}, column {setting.decision!r}"
+        raise InputError(f"{where}: someone stepped in every time, which hides all outcomes.")
     for has_model, who in ((True, "with"), (False, "without")):
         alone = ~stepped_in & (study.deployed == has_model)
-        if alone.any() and np.isnan(outcomes.values[alone]).all():
+        if alone.any() and np.isnan(values[alone]).all():
             raise InputError(
                 f"{table.source}, column {name!r}: of those {who} the model, nobody who was left alone has an outcome. "
-                f"Check that {decision!r} is 1 where someone stepped in."
+                f"Check that {setting.decision!r} is 1 where someone stepped in."
             )
-    if stepped_in.all():
-        raise InputError(
-            f"{table.source}, column {decision!r}: someone stepped in every time, which hides all outcomes."
-        )
-    return replace(outcomes, stepped_in=stepped_in, advice=advised, cost=cost)
+    advice = None if setting.advice is None else table.binary(setting.advice, advice="It is needed in both arms.")
+    return replace(outcomes, stepped_in=stepped_in, advice=advice, cost=setting.cost)
 
 
 def _read_rates(table: Table, name: str, *, are_means: bool) -> np.ndarray:

@@ -6,7 +6,7 @@ identified, and those of the model alone are bounded (Ben-Michael, Greiner, Huan
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +14,7 @@ import pandas as pd
 
 from audits.inference.means import shared_level
 from audits.rollout.comparison import Comparison
+from audits.rollout.imputation import reciprocal
 from scm.estimate import Estimate, normal_quantile
 
 COSTS = np.unique([float(f"{cost:.2g}") for cost in np.geomspace(0.001, 1000, 3000)])
@@ -29,16 +30,23 @@ class Fates:
     spared: np.ndarray
 
     @classmethod
-    def of(cls, bad: np.ndarray, stepped_in: np.ndarray, kinds: np.ndarray, weights: np.ndarray) -> Fates:
-        """Among those left alone, the known outcomes stand for the missing ones of the same one of the `kinds`."""
+    def of(cls, bad: np.ndarray, stepped_in: np.ndarray, groupings: Iterable[np.ndarray], weights: np.ndarray) -> Fates:
+        """Among those left alone, the known outcomes of a group stand for its missing ones.
+
+        The `groupings` run from fine to coarse, and each row takes the first in which its group has a known outcome.
+        """
         alone = ~stepped_in
         known = alone & ~np.isnan(bad)
-        bad = np.where(known, bad, 0)
-        if (known != alone).any():
-            seen = np.maximum(np.bincount(kinds, weights * known), 1e-300)
-            rate = (np.bincount(kinds, weights * bad) / seen)[kinds]
-            bad = rate + known * (bad - rate) * (np.bincount(kinds, weights * alone) / seen)[kinds]
-        return cls(alone * bad, alone * (1 - bad))
+        seen = np.where(known, bad, 0)
+        filled = seen.copy()
+        waiting = alone if (known != alone).any() else np.zeros(len(bad), bool)
+        for codes in groupings if waiting.any() else ():
+            per_known = reciprocal(np.bincount(codes, weights * known))[codes]
+            rate = np.bincount(codes, weights * seen)[codes] * per_known
+            stands_for = np.bincount(codes, weights * alone)[codes] * per_known
+            filled = np.where(waiting, rate + known * (seen - rate) * stands_for, filled)
+            waiting = waiting & (per_known == 0)
+        return cls(alone * filled, alone * (1 - filled))
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,12 @@ class Errors:
         both = comparison.measure(values[0] + values[1]).error
         correlation = (both**2 - first**2 - second**2) / (2 * first * second)
         return cls(changes[0], changes[1], float(np.clip(np.nan_to_num(correlation), -1, 1)))
+
+    @classmethod
+    def of_rates(cls, comparison: Comparison, missed: np.ndarray, needless: np.ndarray, level: float) -> Errors:
+        """What showing the model adds, from each row's share in both errors."""
+        values = (missed, needless)
+        return cls.of(comparison, values, [comparison.change(each, level, is_rate=True) for each in values])
 
     def loss(self, costs: np.ndarray) -> np.ndarray:
         """The added loss if a missed case costs so many needless interventions: its estimate, low end and high end."""

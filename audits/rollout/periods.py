@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -19,28 +20,26 @@ SLACK = 0.05
 _WEEK = re.compile(r"(\d{4})-?W(\d\d?)", re.IGNORECASE)
 _QUARTER = re.compile(r"Q([1-4])[ /-]?(\d{4})|(\d{4})[ /-]?Q([1-4])", re.IGNORECASE)
 _NUMBERED = re.compile(r"([^\W\d]+[ _-]?)(\d+)")
-_MONTHS = ("%b %Y", "%B %Y", "%b-%Y", "%m/%Y", "%m.%Y", "%Y/%m", "%Ym%m")
+_MONTHS = ("%b %Y", "%B %Y", "%b-%Y", "%Y-%b", "%Y %b", "%m/%Y", "%m.%Y", "%Y/%m", "%Ym%m")
 _ORDER = {"before": 0, "pre": 0, "after": 1, "post": 1}
-_CYCLES = {"month": (12,), "quarter": (4,), "week": (52,), "day": (7, 365), "working day": (5,), "": (4, 7, 12)}
+_FISCAL = re.compile(r"(\d{4})[/-](\d\d|\d{4})")
+_ANY_CYCLES = (4, 7, 12)
 
 
 @dataclass(frozen=True, eq=False)
 class Periods:
     """`codes` is each row's period from 0, in order of time. For each period there is a label, and a place in `steps`.
 
-    `unit` is the calendar's name for one step, if it has one. `uneven` says where the spacing first breaks, if it does.
+    `unit` is the calendar's name for one step, if it has one. Such series often repeat after `likely_cycles` steps.
+    `uneven` says where the spacing first breaks, if it does.
     """
 
     codes: np.ndarray
     labels: np.ndarray
     steps: np.ndarray
     unit: str
+    likely_cycles: tuple[int, ...]
     uneven: str | None
-
-    @property
-    def likely_cycles(self) -> tuple[int, ...]:
-        """The numbers of periods after which such a series often repeats."""
-        return _CYCLES[self.unit]
 
 
 def read_periods(table: Table, name: str) -> Periods:
@@ -60,7 +59,7 @@ def read_periods(table: Table, name: str) -> Periods:
             f"{table.source}, column {name!r}: all rows are in one period, {labels[0]!r}. To compare those with the "
             "model and those without it at one time, leave out `period`."
         )
-    times, unit = _on_the_calendar(times) if are_dates else (times, "")
+    times, unit, cycles = _on_the_calendar(times) if are_dates else (times, "", _ANY_CYCLES)
     gaps = np.diff(times)
     multiples = gaps / np.quantile(gaps, 0.5, method="lower")
     odd = np.flatnonzero(np.abs(multiples - 1) > 3 * SLACK)
@@ -70,7 +69,7 @@ def read_periods(table: Table, name: str) -> Periods:
     whole = np.rint(multiples)
     if (np.abs(multiples - whole) > 3 * SLACK).any() or whole.min() < 1 or whole.sum() > 2 * len(times):
         whole, unit = np.ones(len(gaps)), ""
-    return Periods(places[codes], labels, np.append(0, np.cumsum(whole)).astype(int), unit, uneven)
+    return Periods(places[codes], labels, np.append(0, np.cumsum(whole)).astype(int), unit, cycles, uneven)
 
 
 def _times(table: Table, name: str, labels: np.ndarray) -> tuple[np.ndarray, bool]:
@@ -96,7 +95,9 @@ def _times(table: Table, name: str, labels: np.ndarray) -> tuple[np.ndarray, boo
 
 def _spelt_dates(labels: np.ndarray) -> np.ndarray | None:
     """The days of labels such as 2020-W07, Q3 2020, 202003, 20200331 and Mar 2020, if all are of one such kind."""
-    for read in (_week, _quarter, _digits, *(partial(_month, layout=each) for each in _MONTHS)):
+    readers: list[Callable[[str], date]] = [_week, _quarter, _fiscal_year, _digits]
+    readers += [partial(_month, layout=each) for each in _MONTHS]
+    for read in readers:
         with suppress(ValueError):
             return np.array([read(label) for label in labels], "datetime64[D]").astype(float)
     with suppress(ValueError):
@@ -121,6 +122,13 @@ def _quarter(label: str) -> date:
     return date(year, 3 * quarter - 2, 1)
 
 
+def _fiscal_year(label: str) -> date:
+    first, second = _parts(_FISCAL, label)
+    if (second - first) % 100 != 1:
+        raise ValueError(label)
+    return date(first, 1, 1)
+
+
 def _digits(label: str) -> date:
     year, month, *day = _parts(re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)?"), label)
     return date(year, month, *(day or [1]))
@@ -133,16 +141,20 @@ def _parts(pattern: re.Pattern[str], label: str) -> list[int]:
     return [int(part) for part in match.groups() if part]
 
 
-def _on_the_calendar(days: np.ndarray) -> tuple[np.ndarray, str]:
-    """Months differ in length, and working days skip weekends, so each of those is counted in its own steps."""
+def _on_the_calendar(days: np.ndarray) -> tuple[np.ndarray, str, tuple[int, ...]]:
+    """The times in even steps, a step's name, and the likely cycles. Months and working days are their own steps."""
     dates = np.rint(days).astype("datetime64[D]")
     months = dates.astype("datetime64[M]").astype(float)
     usual = np.quantile(np.diff(days), 0.5, method="lower")
     if usual > 28.5 and np.diff(months).min() >= 1:
-        step = np.quantile(np.diff(months), 0.5, method="lower")
-        return months, {1: "month", 3: "quarter"}.get(int(step), "")
+        step = int(np.quantile(np.diff(months), 0.5, method="lower"))
+        unit = {1: "month", 3: "quarter", 12: "year"}.get(step, "")
+        return months, unit, (12 // step,) if step <= 6 else ()
+    if abs(usual - 7) <= SLACK:
+        return days, "week", (52,)
     if abs(usual - 1) > SLACK:
-        return days, "week" if abs(usual - 7) <= SLACK else ""
-    if days[-1] - days[0] > 7 and np.is_busday(dates).all():
-        return np.busday_count(dates[0], dates).astype(float), "working day"
-    return days, "day"
+        return days, "", _ANY_CYCLES
+    is_open = np.isin(range(7), (dates.astype(int) + 3) % 7)  # The first day of 1970 was a Thursday.
+    if days[-1] - days[0] > 7 and not is_open.all():
+        return np.busday_count(dates[0], dates, weekmask=is_open).astype(float), "working day", (int(is_open.sum()),)
+    return days, "day", (7, 365)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from audits.rollout.effects import Tracked
 from scm.estimate import Estimate
 
 MOST_LINES = 60
+MOST_PERIODS = 36
 MOST_DOTS = 200
 
 
@@ -32,7 +34,8 @@ class Courses:
     """`means` has a line for each cluster, or if they are `pooled` for each start, and a column for each period.
 
     `periods` has each one's label and step, the mean of its judged rows, and what that would have been without the
-    model. For a series, the fitted values before the start are there too.
+    model. For a series, the fitted values before the start are there too. In a long staggered rollout, a column pools
+    several periods.
     """
 
     means: np.ndarray
@@ -77,20 +80,32 @@ def _courses(comparison: Comparison, values: np.ndarray) -> Courses:
     study = comparison.study
     cells = comparison.cells
     assert study.periods is not None and study.starts is not None
-    totals = cells.means(values) * cells.weights
-    judged = comparison.fit.judged
-    fitted = cells.weights * (judged | (study.design == "series"))
+    count = len(study.periods.steps)
+    is_series = study.design == "series"
+    firsts = np.arange(0, count, 1 if is_series else math.ceil(count / MOST_PERIODS))
+
+    def pooled(grid: np.ndarray) -> np.ndarray:
+        return np.asarray(np.add.reduceat(grid, firsts, axis=-1))
+
+    def course(means: np.ndarray, among: np.ndarray) -> np.ndarray:
+        people = cells.weights * among
+        return _ratio(pooled((means * people).sum(axis=0)), pooled(people.sum(axis=0)))
+
+    means = cells.means(values)
     periods = {
-        "period": study.periods.labels,
-        "step": study.periods.steps,
-        "with_model": _ratio((totals * judged).sum(axis=0), (cells.weights * judged).sum(axis=0)),
-        "without_model": _ratio((comparison.expected(values) * fitted).sum(axis=0), fitted.sum(axis=0)),
+        "period": study.periods.labels[firsts],
+        "step": study.periods.steps[firsts],
+        "periods": np.diff(firsts, append=count),
+        "with_model": course(means, comparison.fit.judged),
+        "without_model": course(comparison.expected(values), comparison.fit.judged | is_series),
     }
-    if len(totals) <= MOST_LINES:
-        return Courses(_ratio(totals, cells.weights), cells.deployed, False, pd.DataFrame(periods))
-    pooled = [pd.DataFrame(grid).groupby(study.starts).sum().to_numpy() for grid in (totals, cells.weights)]
-    deployed = study.periods.steps >= np.unique(study.starts)[:, None]
-    return Courses(_ratio(*pooled), deployed, True, pd.DataFrame(periods))
+    sums = [pooled(means * cells.weights), pooled(cells.weights)]
+    starts = study.starts
+    by_start = len(starts) > MOST_LINES
+    if by_start:
+        sums = [pd.DataFrame(grid).groupby(starts).sum().to_numpy() for grid in sums]
+        starts = np.unique(starts)
+    return Courses(_ratio(*sums), periods["step"] >= starts[:, None], by_start, pd.DataFrame(periods))
 
 
 def _ratio(totals: np.ndarray, weights: np.ndarray) -> np.ndarray:

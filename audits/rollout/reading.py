@@ -1,106 +1,152 @@
-"""A table's columns as a study of a rollout."""
+"""A table as the study of a rollout and its outcomes, with a note on each kind of row that is left out."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
-import pandas as pd
 
-from audits.outcomes.columns import check_no_copy, read_baseline
-from audits.rollout.periods import read_periods
+from audits.inference.design import paired
+from audits.rollout.comparison import Comparison
+from audits.rollout.covariates import with_terms
+from audits.rollout.outcomes import Outcomes, are_binary, read_outcomes
+from audits.rollout.periods import Periods, read_periods
+from audits.rollout.setting import Setting
 from audits.rollout.study import RolloutStudy
 from audits.tables import Table
-from scm.errors import InputError
+from scm.errors import InputError, quoted
 from scm.report.numbers import counted
 
-MOST_TERMS = 200
-UNITS_PER_TERM = 10
-"""Bends and products are adjusted for only if there are this many units without the model for each term."""
-GRADED = 5
+MOSTLY = 0.95
+"""Parallel arms are compared within clusters if this share of those with the model have others without it in theirs."""
+FEW_RATES = 4
+"""Fewer rates than this in an arm cannot show chance by how they differ."""
 
 
-def read_study(
-    table: Table, *, deployed: str, cluster: str | None, period: str | None, weight: str | None, season: int | None
-) -> tuple[RolloutStudy, np.ndarray]:
-    """The study of all rows, and the rows that can be used."""
-    has_model = table.binary(deployed, arms=True) == 1
+def read_rollout(table: Table, setting: Setting) -> tuple[Table, Outcomes]:
+    """The rows that can be used, and their outcomes, which hold their study."""
+    study = _read_design(table, setting)
+    table, study = _leave_out(table, study, study.weights == 0, "with nobody in them")
+    if study.periods is not None:
+        study, mixed = study.dated()
+        table, study = _leave_out(table, study, mixed, "from first periods in which only some had the model")
+        _check_spacing(table, study, setting)
+    if study.strata is not None:
+        arms = [np.bincount(study.strata, rows) > 0 for rows in (study.deployed, ~study.deployed)]
+        table, study = _leave_out(table, study, ~(arms[0] & arms[1])[study.strata], "from strata with only one arm")
+    outcomes = read_outcomes(table, study, setting)
+    if outcomes.unfollowed.any():
+        why = "from times and places in which nobody who was left alone has an outcome"
+        table, study = _leave_out(table, study, outcomes.unfollowed, why)
+        outcomes = read_outcomes(table, study, setting)
+    if setting.weight is not None and study.design == "parallel" and study.clusters is None:
+        table, outcomes = _as_counts(table, outcomes, setting.weight)
+    return table, replace(outcomes, study=with_terms(_within_clusters(outcomes.study), table, setting))
+
+
+def _read_design(table: Table, setting: Setting) -> RolloutStudy:
     weights = np.ones(len(table))
-    if weight is not None:
-        weights = table.numbers(weight).astype(float)
-        table.refuse(weight, weights < 0, "is negative, but must count the people in its row.")
-    usable = weights > 0
-    if not usable.all():
-        table.note(f"column {weight!r}: left out {counted(int((~usable).sum()), 'row')} with nobody in them.")
-    clusters, names = (None, None) if cluster is None else table.codes(cluster)
-    periods = None if period is None else read_periods(table, period)
-    if season is not None and cluster is not None:
+    if setting.weight is not None:
+        weights = table.numbers(setting.weight).astype(float)
+        table.refuse(setting.weight, weights < 0, "is negative, but must count the people in its row.")
+    clusters, names = (None, None) if setting.cluster is None else table.codes(setting.cluster)
+    strata = None
+    for name in setting.strata:
+        codes = table.codes(name)[0]
+        strata = codes if strata is None else paired(strata, codes)
+    if setting.season is not None and setting.design == "staggered":
         table.note("`season` is not needed, since each period of a staggered rollout has a level of its own.")
-        season = None
-    study = RolloutStudy(has_model, weights, np.zeros((len(table), 0)), (), clusters, names, periods, season=season)
-    if periods is None:
-        return study, usable
-    dated, mixed = study.rows(usable).dated()
-    if mixed.any():
-        table.note(
-            f"column {deployed!r}: left out {counted(int(mixed.sum()), 'row')} from first periods in which only some "
-            "had the model."
-        )
-    usable[usable] = ~mixed
-    if periods.uneven is not None and cluster is None:
+    return RolloutStudy(
+        deployed=table.binary(setting.deployed, arms=True) == 1,
+        weights=weights,
+        terms=np.zeros((len(table), 0)),
+        clusters=clusters,
+        names=names,
+        periods=None if setting.period is None else _read_shared_periods(table, setting.period, clusters),
+        season=setting.season if setting.design == "series" else None,
+        strata=strata,
+    )
+
+
+def _read_shared_periods(table: Table, name: str, clusters: np.ndarray | None) -> Periods:
+    periods = read_periods(table, name)
+    if clusters is not None and clusters.max() and 2 * len(periods.labels) > len(table):
         raise InputError(
-            f"{table.source}, column {period!r}: the periods of a series must be evenly spaced, but {periods.uneven}. "
-            "Add a row with an empty outcome for each missing period, or group the rows into weeks or months."
+            f"{table.source}, column {name!r}: it has {len(periods.labels):,} different times in {len(table):,} rows, "
+            "so few rows share a period. Group the times into days, weeks or months."
         )
-    if periods.uneven is not None:
-        table.note(f"column {period!r}: {periods.uneven}, so the periods are uneven. Time is counted in periods.")
-    return replace(study, starts=dated.starts), usable
+    return periods
 
 
-def with_covariates(
-    study: RolloutStudy, table: Table, names: Sequence[str], categorical: Sequence[str], *, flexible: bool
-) -> tuple[RolloutStudy, bool]:
-    """The study with these columns as its terms, and whether they have the bends and products of a `flexible` fit."""
-    if not names:
-        return study, False
-    columns = read_baseline(table, names, categorical, cycles=False)
-    if study.design == "parallel":
-        check_no_copy(table, columns, names, study.deployed)
-    counts = {name: 1 if column.dtype.kind == "f" else column.nunique() for name, column in columns.items()}
-    if sum(counts.values()) > MOST_TERMS:
-        largest = max(counts, key=lambda name: counts[name])
+def _leave_out(table: Table, study: RolloutStudy, rows: np.ndarray, why: str) -> tuple[Table, RolloutStudy]:
+    if not rows.any():
+        return table, study
+    if rows.all():
+        raise InputError(f"{table.source} has only rows {why}, so nothing can be compared.")
+    table.note(f"left out {counted(int(rows.sum()), 'row')} {why}.")
+    return table.rows(~rows), study.rows(~rows)
+
+
+def _check_spacing(table: Table, study: RolloutStudy, setting: Setting) -> None:
+    assert study.periods is not None
+    uneven = study.periods.uneven
+    if uneven is not None and study.design == "series":
         raise InputError(
-            f"The `covariates` have more than {MOST_TERMS} terms to adjust for, of which column {largest!r} has "
-            f"{counts[largest]:,}. Name fewer, or group their labels."
+            f"{table.source}, column {setting.period!r}: the periods of a series must be evenly spaced, but {uneven}. "
+            "Add a row with an empty outcome for each missing period, or group the rows into weeks or months. If none "
+            "is missing, write the periods as dates, or number them."
         )
-    terms = [(str(name), term) for name, column in columns.items() for term in _terms_of(column) if np.ptp(term)]
-    is_flexible = False
-    if flexible:
-        units = (~study.deployed).sum() if study.clusters is None else len(np.unique(study.clusters[~study.deployed]))
-        is_flexible = len(terms) * (len(terms) + 7) / 2 <= min(MOST_TERMS, units / UNITS_PER_TERM)
-    if is_flexible:
-        terms += _bends_and_products(terms)
-    standard = np.array([(term - term.mean()) / term.std() for _, term in terms]).reshape(-1, len(table)).T
-    return replace(study, terms=standard, sources=tuple(name for name, _ in terms)), is_flexible
+    if uneven is not None:
+        table.note(f"column {setting.period!r}: {uneven}, so the periods are uneven. Time is counted in periods.")
 
 
-def _terms_of(column: pd.Series) -> list[np.ndarray]:
-    """A number, and a mark where it is missing; or a mark for each label."""
-    if column.dtype.kind == "f":
-        return [column.fillna(column.mean()).fillna(0).to_numpy(float), column.isna().to_numpy(float)]
-    codes, labels = pd.factorize(column, use_na_sentinel=False)
-    return [(codes == code) * 1.0 for code in range(len(labels))]
+def _as_counts(table: Table, outcomes: Outcomes, weight: str) -> tuple[Table, Outcomes]:
+    """Rows of one binary outcome show each of their people, and a few rates are split into such rows."""
+    study = outcomes.study
+    values = outcomes.values
+    are_few = min(study.deployed.sum(), (~study.deployed).sum()) < FEW_RATES
+    if (study.weights % 1).any() or not (are_binary(values) or (outcomes.is_rate and are_few)):
+        table.note(f"column {weight!r}: chance is measured by how the rows' means differ, as if each were a cluster.")
+        return table, outcomes
+    table.note(f"column {weight!r}: each row's people are taken as independent, since no `cluster` is named.")
+    ones = np.nan_to_num(values)
+    people = np.concatenate([study.weights * ones, study.weights * (1 - ones)])
+    parts = np.flatnonzero(people)
+    rows = parts % len(values)
+    split = replace(
+        outcomes,
+        study=replace(study.rows(rows), weights=people[parts], counts=True),
+        values=np.where(np.isnan(values[rows]), np.nan, parts < len(values)),
+        stepped_in=None if outcomes.stepped_in is None else outcomes.stepped_in[rows],
+        advice=None if outcomes.advice is None else outcomes.advice[rows],
+    )
+    return replace(table, frame=table.frame.iloc[rows]), split
 
 
-def _bends_and_products(terms: list[tuple[str, np.ndarray]]) -> list[tuple[str, np.ndarray]]:
-    added = []
-    for name, term in terms:
-        distinct = np.unique(term)
-        knots = distinct[1:-1] if len(distinct) <= GRADED else np.quantile(term, [0.25, 0.5, 0.75])
-        added += [(name, np.abs(term - knot)) for knot in knots]
-    for (first, one), (second, other) in combinations(terms, 2):
-        if first != second:
-            added.append((f"{first} times {second}", (one - one.mean()) * (other - other.mean())))
-    return [(name, term) for name, term in added if np.ptp(term)]
+def _within_clusters(study: RolloutStudy) -> RolloutStudy:
+    """Sites that hold both arms may have given the model to different shares, so each gets a level of its own."""
+    if study.design != "parallel" or study.clusters is None or not study.deployed.any():
+        return study
+    has_others = (np.bincount(study.clusters, ~study.deployed) > 0)[study.clusters]
+    share = np.average(has_others[study.deployed], weights=study.weights[study.deployed])
+    return replace(study, is_within=bool(share >= MOSTLY))
+
+
+def note_unjudged(table: Table, comparison: Comparison) -> None:
+    """Say which rows with the model have no comparison."""
+    study = comparison.study
+    left_out = (comparison.cells.weights > 0) & comparison.cells.deployed & ~comparison.fit.judged
+    if study.names is None or not left_out.any():
+        return
+    has_comparison = comparison.fit.weights > 0
+    clusters = left_out.any(axis=1) & ~has_comparison.any(axis=1)
+    periods = left_out.any(axis=0) & ~has_comparison.any(axis=0)
+    if study.periods is not None and periods.any():
+        labels = quoted(study.periods.labels[periods], 4)
+        table.note(f"left out {counted(int(periods.sum()), 'period')} in which everyone has the model: {labels}.")
+    if clusters.any():
+        lacking = "without the model" if study.periods is None else "before the start"
+        names = quoted(study.names[clusters], 4)
+        table.note(f"left out {counted(int(clusters.sum()), 'cluster')} with no outcome {lacking}: {names}.")
+    if study.periods is not None and (left_out & ~periods & ~clusters[:, None]).any():
+        table.note("left out rows with the model whose cluster and period no rows without it link.")

@@ -3,44 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 
 import pandas as pd
 
-from audits.checks import Check, failures
+from audits.checks import Check, failures, named
 from audits.inference import rates
 from audits.result import AuditResult
-from audits.rollout.checks import BEFORE
+from audits.rollout.checks.timing import BEFORE
+from audits.rollout.comparison import Comparison
 from audits.rollout.effects import Effect, verdict_of
 from audits.rollout.overruling import AdviceAlone
 from audits.rollout.raw import Arms, Courses
+from audits.rollout.setting import Setting
 from scm.errors import listing
 from scm.estimate import Estimate
 
 
 @dataclass(frozen=True, kw_only=True)
-class Setting:
-    """The audit's arguments that its words depend on. `unit` is the calendar's name for a period, if it has one."""
+class Shape:
+    """The people who are compared, those with the model who are `judged` or `left_out`, and those with no outcome.
 
-    outcome: str
-    good_outcome: int
-    randomised: bool
-    cluster: str | None
-    period: str | None
-    unit: str
-    weight: str | None
-    season: int | None
-    covariates: tuple[str, ...]
-    flexible: bool
-    by: str | None
-    decision: str | None
-    cost: float | None
-    level: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class Sizes:
-    """The people who are compared, those with the model who are `judged` or `left_out`, and those with no outcome."""
+    `unit` is the calendar's name for a period, if it has one.
+    """
 
     n: float
     n_judged: float
@@ -49,6 +34,28 @@ class Sizes:
     n_clusters: int | None
     n_deployed_clusters: int | None
     n_periods: int | None
+    unit: str
+    within_clusters: bool
+    flexible: bool
+
+    @classmethod
+    def of(cls, comparison: Comparison, *, missing: float) -> Shape:
+        """That of a comparison, beside which so many people lack an outcome."""
+        study = comparison.study
+        weights = comparison.cells.weights
+        judged = comparison.fit.judged
+        return cls(
+            n=float(weights.sum()),
+            n_judged=float(weights[judged].sum()),
+            n_left_out=float(weights[comparison.cells.deployed & ~judged].sum()),
+            n_missing=missing,
+            n_clusters=None if study.clusters is None else int(weights.any(axis=1).sum()),
+            n_deployed_clusters=None if study.clusters is None else int(judged.any(axis=1).sum()),
+            n_periods=None if study.periods is None else int(weights.any(axis=0).sum()),
+            unit="" if study.periods is None else study.periods.unit,
+            within_clusters=study.is_within,
+            flexible=study.is_flexible,
+        )
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -70,7 +77,7 @@ class RolloutAudit(AuditResult):
     subgroups: pd.DataFrame | None
     raw: Arms | Courses
     setting: Setting
-    sizes: Sizes
+    shape: Shape
     found_checks: tuple[Check, ...]
     notes: tuple[str, ...]
 
@@ -117,6 +124,8 @@ class RolloutAudit(AuditResult):
             return "Arms that were not randomised may differ in ways that no column records."
         if any(check.name == BEFORE and check.state == "not run" for check in self.checks):
             return "The rollout was not randomised, and too few periods before it show that clusters moved together."
+        if failed := [check for check in self.checks if check.state == "failed" and not check.decisive]:
+            return f"The rollout was not randomised, and {named(failed)} failed."
         return None
 
     @property
@@ -171,9 +180,7 @@ class RolloutAudit(AuditResult):
         record["loss"] = self._loss
         record["drift"] = None if self.setting.randomised else [self._drift_record(each) for each in self.effects]
         record["periods"] = self.raw.periods if isinstance(self.raw, Courses) else None
-        for part in (self.setting, self.sizes):
-            record |= {each.name: getattr(part, each.name) for each in fields(part)}
-        return record
+        return record | {"arguments": asdict(self.setting), "level": self.setting.level} | asdict(self.shape)
 
     def _drift_record(self, effect: Effect) -> dict[str, object]:
         seen = effect.timeline.drift
@@ -190,23 +197,33 @@ class RolloutAudit(AuditResult):
             yield f"Without the model, the series would have kept to its straight trend{cycle}{adjusted}."
             yield "Its noise fades by a fixed share each period, or is new in each, as it did before the start."
         elif setting.randomised:
-            when = "when each cluster got" if self.design == "staggered" else "who had"
-            yield f"Chance decided {when} the model."
+            yield self._chance()
         elif self.design == "staggered":
             yield f"Without the model, all clusters' outcomes would have moved by the same amounts{adjusted}."
         else:
-            yield f"Without the model, both arms would have had the same mean outcome{adjusted}."
+            yield f"Without the model, both arms would have had the same mean outcome{self._within}{adjusted}."
         if setting.covariates:
             yield "The covariates were fixed before the model could affect them."
         if setting.covariates and not setting.randomised:
-            shape = "straight lines with up to three bends, and in pairs" if setting.flexible else "straight lines"
+            shape = "straight lines with up to three bends, and in pairs" if self.shape.flexible else "straight lines"
             yield f"The covariates act on the outcome by {shape}."
         yield "The model changed nothing for those without it, not even ahead of its start."
         if setting.cluster is not None:
-            yield f"The {self.sizes.n_clusters:,} clusters of {setting.cluster} are independent of one another."
+            yield f"The {self.shape.n_clusters:,} clusters of {setting.cluster} are independent of one another."
         elif self.design == "parallel":
             yield "Rows are independent. If the model went to whole wards or courts, name that column with `cluster`."
         if setting.decision is not None:
             yield f"For someone who is left alone, showing the model does not change {setting.outcome}."
-        if self.sizes.n_missing:
+        if self.shape.n_missing:
             yield "Outcomes are missing at random."
+
+    def _chance(self) -> str:
+        if self.design == "staggered":
+            return "Chance decided when each cluster got the model."
+        return f"Chance decided who had the model, and was the same for everyone{self._within}."
+
+    @property
+    def _within(self) -> str:
+        """The groups within which parallel arms are compared."""
+        groups = [str(self.setting.cluster)] * self.shape.within_clusters + list(self.setting.strata)
+        return f" within each {' and '.join(groups)}" if groups else ""

@@ -60,6 +60,8 @@ class Series:
         self._cells = cells
         self._before = np.flatnonzero(self.fit.weights[0])
         self._fresh = cells.inverse[0] / cells.inverse[0, self._before].mean()
+        # The earlier periods may not show how much of the noise comes from people, so later ones with fewer get it all.
+        self._sparser = np.maximum(self._fresh - np.quantile(self._fresh[self._before], 0.9), 0) * cells.deployed[0]
         features = cells.features[:, 0, self._before]
         # A term that varies mostly within periods gets its slope from there, which costs the series no freedom.
         between = features[np.diag(cells.scatter) <= features.var(axis=1) * self.fit.weights.sum()]
@@ -99,7 +101,7 @@ class Series:
         determinant, products = self._restricted(columns, carried, fresh)
         variance = max(products[0, 0] / self.freedom, floor**2)
         log_chance = math.log(FRESH[fresh]) - (determinant + self.freedom * math.log(variance)) / 2
-        whole = (weights * covariances).sum(axis=0)
+        whole = (weights * covariances).sum(axis=0) + (1 - fresh) * (1 - carried**2) * (self._sparser @ weights**2)
         unexplained = np.maximum(whole - np.diag(products)[1:], 1e-9 * whole)
         return log_chance, products[0, 1:], np.sqrt(variance * unexplained)
 

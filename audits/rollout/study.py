@@ -14,6 +14,8 @@ from scm.errors import InputError, quoted
 MOST_CELLS = 30_000_000
 """Clusters times periods, times one more than the number of terms that are adjusted for."""
 LONGEST_SHORT_SIDE = 2_000
+STRATA = "(strata)"
+"""The source of the terms that mark strata."""
 NEVER = np.iinfo(np.int32).max
 
 
@@ -23,6 +25,7 @@ class RolloutStudy:
 
     `terms` are the covariates as standardised numbers, each from the column in `sources`. `starts` is the step in which
     each cluster, or the one series, first had the model. If rows are `counts`, each stands for so many alike people.
+    Parallel arms are compared within their `strata`, and within clusters if the study `is_within` them.
     """
 
     deployed: np.ndarray
@@ -34,7 +37,10 @@ class RolloutStudy:
     periods: Periods | None = None
     starts: np.ndarray | None = None
     season: int | None = None
+    strata: np.ndarray | None = None
     counts: bool = False
+    is_within: bool = False
+    is_flexible: bool = False
 
     @property
     def design(self) -> str:
@@ -44,8 +50,8 @@ class RolloutStudy:
         return "series" if self.clusters is None else "staggered"
 
     def rows(self, keep: np.ndarray) -> RolloutStudy:
-        """These rows alone. Clusters and periods keep their places, and their starts."""
-        if keep.all():
+        """These rows alone, as a mask or as row numbers. Clusters and periods keep their places and starts."""
+        if keep.dtype == bool and keep.all():
             return self
         return replace(
             self,
@@ -53,8 +59,14 @@ class RolloutStudy:
             weights=self.weights[keep],
             terms=self.terms[keep],
             clusters=None if self.clusters is None else self.clusters[keep],
+            strata=None if self.strata is None else self.strata[keep],
             periods=None if self.periods is None else replace(self.periods, codes=self.periods.codes[keep]),
         )
+
+    def unadjusted(self) -> RolloutStudy:
+        """Without its covariates. The strata stay, since they are part of the design."""
+        kept = [source == STRATA for source in self.sources]
+        return replace(self, terms=self.terms[:, kept], sources=(STRATA,) * sum(kept))
 
     @cached_property
     def since(self) -> np.ndarray | None:
@@ -75,13 +87,14 @@ class RolloutStudy:
         else:
             places = np.arange(len(self.deployed))
             deployed = self.deployed[:, None]
-        return Cells(places, self.weights, deployed, self.terms, two_way=self.design == "staggered")
+        by_period = self.design == "staggered"
+        return Cells(places, self.weights, deployed, self.terms, by_period or self.is_within, by_period)
 
     def dated(self) -> tuple[RolloutStudy, np.ndarray]:
         """The study with its `starts`, and the rows of each first period in which only some had the model."""
         assert self.periods is not None
         shape = (1 if self.names is None else len(self.names), len(self.periods.steps))
-        self._check_size(*shape)
+        self.check_size()
         places = self._lines * shape[1] + self.periods.codes
         has = np.zeros((2, *shape), bool)
         has.reshape(2, -1)[self.deployed.astype(np.intp), places] = True
@@ -99,7 +112,12 @@ class RolloutStudy:
     def _lines(self) -> np.ndarray:
         return np.zeros(len(self.deployed), np.intp) if self.clusters is None else self.clusters
 
-    def _check_size(self, clusters: int, periods: int) -> None:
+    def check_size(self) -> None:
+        """Refuse a grid of clusters and periods that would not fit in memory."""
+        if self.periods is None:
+            return
+        clusters = 1 if self.names is None else len(self.names)
+        periods = len(self.periods.steps)
         if clusters * periods * (1 + len(self.sources)) > MOST_CELLS or min(clusters, periods) > LONGEST_SHORT_SIDE:
             raise InputError(
                 f"{clusters:,} clusters in {periods:,} periods, with {len(self.sources)} terms to adjust for, are too "
@@ -118,7 +136,7 @@ class RolloutStudy:
         )
         advice = (
             "The model must stay on once it is on, since its effect may linger. Leave out the later rows, or, if the "
-            "model was given person by person, leave out `period`."
+            "model was given person by person, pass the periods as `strata` in place of `period`."
         )
         if self.names is None:
             raise InputError(

@@ -65,7 +65,9 @@ def _caption(audit: RolloutAudit) -> str:
     if audit.design == "series":
         return "The dashed line is fitted before the start and carried forward. The estimate is the mean gap after it."
     lines = "the clusters that started together" if raw.pooled else "a cluster"
-    return f"Each thin line is {lines}. The estimate is the mean gap between the two thick lines."
+    width = raw.periods["periods"].max()
+    dots = "" if width == 1 else f" Each dot pools {width} periods."
+    return f"Each thin line is {lines}.{dots} The estimate is the mean gap between the two thick lines."
 
 
 def _cost_sections(audit: RolloutAudit) -> Iterator[Section]:
@@ -127,4 +129,4 @@ def _table(rows: pd.DataFrame, scale: Scale) -> pd.DataFrame:
         rows = rows.assign(
             **{name: ["-" if math.isnan(each) else fixed(each, style) for each in rows[name]] for name in changes}
         )
-    return scale.table(rows, changes)
+    return scale.table(rows, changes).rename(columns={"outcome change": "change"})

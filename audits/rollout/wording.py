@@ -32,7 +32,7 @@ def scale_of(effect: Effect) -> Scale:
 
 def unit_of(audit: RolloutAudit) -> str:
     """The name of one period."""
-    return audit.setting.unit or "period"
+    return audit.shape.unit or "period"
 
 
 def answer(audit: RolloutAudit) -> str:
@@ -127,7 +127,7 @@ def _next_step(audit: RolloutAudit) -> str:
 def findings(audit: RolloutAudit) -> Iterator[str]:
     """The sizes of the study, the levels of its outcomes, and what it says of the model alone."""
     yield _sizes(audit)
-    sizes = audit.sizes
+    sizes = audit.shape
     if sizes.n_left_out:
         yield f"Another {sizes.n_left_out:,.0f} with the model have no comparison, and are left out."
     if sizes.n_missing:
@@ -156,11 +156,13 @@ def findings(audit: RolloutAudit) -> Iterator[str]:
 
 
 def _sizes(audit: RolloutAudit) -> str:
-    sizes = audit.sizes
+    sizes = audit.shape
     judged = f"{sizes.n_judged:,.0f} of {sizes.n:,.0f} {'rows' if audit.setting.weight is None else 'people'}"
     if audit.design == "series":
         return f"One series of {sizes.n_periods:,} {unit_of(audit)}s. The model is judged on {judged}."
     line = "Parallel arms" if audit.design == "parallel" else f"A staggered rollout over {sizes.n_periods:,} periods"
+    if sizes.within_clusters:
+        line += ", compared within clusters"
     line += f", {'' if audit.setting.randomised else 'not '}randomised. The model is judged on {judged}"
     if sizes.n_clusters is None:
         return f"{line}."

@@ -45,6 +45,10 @@ def audit_rollout_command(
     season: Annotated[
         int | None, typer.Option(metavar="N", help="The periods in a cycle of one series, such as 12 for months.")
     ] = None,
+    strata: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B,...", help="Compare parallel arms within these, such as sites or months."),
+    ] = None,
     weight: Annotated[
         str | None, typer.Option(metavar="COL", help="How many people a row has, whose outcome is their mean.")
     ] = None,
@@ -91,6 +95,7 @@ def audit_rollout_command(
         cluster=cluster,
         period=period,
         season=season,
+        strata=split_names(strata),
         weight=weight,
         covariates=split_names(covariates),
         categorical=split_names(categorical),

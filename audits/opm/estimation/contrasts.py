@@ -13,7 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from audits.inference.design import Design, enlargement, freedom_from, student_quantile
-from audits.opm.estimation.skew import Skew, squared_margin
+from audits.inference.means import squared_margin
+from audits.opm.estimation.skew import Skew
 from scm.estimate import Estimate, normal_quantile
 
 _ALONE = 1 - 1e-9

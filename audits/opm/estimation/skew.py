@@ -62,12 +62,6 @@ class Skew:
         return max(-lean, rows * _reach(usual - self.values)), max(lean, rows * _reach(self.values - usual))
 
 
-def squared_margin(variance: float, lean: float, quantile: float, normal: float) -> float:
-    """The square of the distance d at which d² is Student's squared margin plus normal² times the variance's growth."""
-    half = normal**2 * lean / 2
-    return (half + math.sqrt(quantile**2 * variance + half**2)) ** 2
-
-
 def _reach(distances: np.ndarray) -> float:
     """The typical size of the positive distances, each weighted by its part in their variance."""
     beyond = distances[distances > 0]

@@ -66,7 +66,7 @@ def test_a_growing_effect_is_exact_without_noise_where_two_way_fixed_effects_get
     assert audit.outcome_change.standard_error < 1e-6
     assert audit.verdict == "beneficial"
     assert smf.ols("y ~ C(ward) + C(month) + on", rows).fit().params["on"] < 0
-    assert audit.sizes.n_left_out == 30
+    assert audit.shape.n_left_out == 30
     assert "5 periods in which everyone has the model: '9', '10'" in audit.notes[0]
 
 
@@ -82,7 +82,7 @@ def test_parts_of_the_grid_that_nothing_links_are_left_out(panel):
     early = rows.ward < 4
     rows = rows[(early & ((rows.month < 4) | (rows.on == 1))) | (~early & (rows.month >= 4))]
     audit = audit_rollout(rows, **STAGGERED)
-    assert (audit.sizes.n_judged, audit.sizes.n_left_out) == (8, 8)
+    assert (audit.shape.n_judged, audit.shape.n_left_out) == (8, 8)
     assert audit.outcome_change.value == pytest.approx(1)
     assert "link" in audit.notes[0]
 
@@ -244,3 +244,29 @@ def test_the_seat_belt_law_helped_but_one_series_is_no_ground_to_deploy(public_d
     assert (audit.verdict, audit.safe_to_act) == ("beneficial", False)
     assert audit.report().brief.next_step.startswith("Do not deploy on this result alone.")
     assert "seasons" in [check.name for check in audit_rollout(rows, **arguments).withheld_by]
+
+
+@pytest.mark.parametrize("draw", [lambda rng: rng.poisson(0.02, 2100), lambda rng: rng.lognormal(0, 1.4, 2100)])
+def test_a_small_arm_that_missed_the_rare_large_values_is_seldom_called_a_benefit(draw):
+    ours = welch = 0
+    for seed in range(100):
+        rows = pd.DataFrame({"on": np.arange(2100) < 100, "y": draw(np.random.default_rng(seed))})
+        ours += audit_rollout(rows, **NUMBER | {"higher_is": "worse"}, randomised=True).verdict == "beneficial"
+        welch += stats.ttest_ind(rows.y[:100], rows.y[100:], equal_var=False, alternative="less").pvalue < 0.025
+    assert ours <= 5 < welch
+
+
+def test_one_rate_and_its_count_for_each_arm_are_enough():
+    rows = pd.DataFrame({"on": [0, 1], "y": [0.4, 0.5], "n": [1000, 1000]})
+    found = audit_rollout(rows, **RATE, weight="n", randomised=True).outcome_change
+    assert (found.low, found.high) == pytest.approx(
+        confint_proportions_2indep(500, 1000, 400, 1000, method="wald"), abs=2e-4
+    )
+
+
+def test_a_series_allows_for_fewer_people_after_the_start():
+    people = np.repeat([2000, 100], [36, 6])
+    rates = np.random.default_rng(0).binomial(people, 0.1) / people
+    rows = pd.DataFrame({"month": range(42), "on": people == 100, "n": people, "y": rates})
+    found = audit_rollout(rows, **RATE, period="month", weight="n").outcome_change
+    assert found.standard_error == pytest.approx(np.sqrt(0.09 / 600), rel=0.25)

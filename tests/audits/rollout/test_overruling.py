@@ -142,3 +142,22 @@ def test_the_bail_trial_matches_its_reference_values(public_data):
     assert [each.standard_error for each in found] == pytest.approx([0.0198, 0.0184, 0.0229], abs=1e-4)
     ends = [end for each in vars(audit.advice_alone).values() for end in (each.low, each.high)]
     assert ends == pytest.approx([-0.039, 0.022, 0.073, 0.135], abs=5e-4)
+
+
+@pytest.mark.parametrize("followed", [0.25, 0])
+def test_short_follow_up_in_the_latest_periods_makes_no_effect_out_of_a_trend(panel, followed):
+    """In each cell 20 of 100 are held, and 10% fewer of the rest fare badly each month."""
+    rows = panel(starts=(1, 2, 3, 4, 99, 99), periods=6, people=100)
+    place = rows.index % 100
+    rows = rows.assign(held=1 * (place >= 80), y=1.0 * (place % 20 < 14 - 2 * rows.month), n=1)
+    rows["y"] = rows.y.mask((place >= 80) | ((rows.month >= 4) & (place >= 80 * followed)))
+    audit = audit_rollout(rows, **HEARINGS, cluster="ward", period="month")
+    assert (audit.missed.value, audit.needless.value) == pytest.approx((0, 0), abs=1e-9)
+    assert any("nobody who was left alone" in note for note in audit.notes) == (not followed)
+
+
+def test_a_subgroup_with_no_missed_case_among_few_is_no_benefit_at_a_high_cost():
+    rows = table({(0, 1, None): 60, (0, 0, 1): 12, (0, 0, 0): 528, (1, 1, None): 6, (1, 0, 0): 54}).assign(kind="a")
+    audit = audit_rollout(rows, **HEARINGS, cost=50, by="kind")
+    assert audit.subgroups.verdict[0] == audit.verdict == "inconclusive"
+    assert audit.subgroups.loss_high[0] == pytest.approx(audit.to_dict()["loss"]["high"])

@@ -57,8 +57,8 @@ def test_harm_is_still_reported_when_a_check_fails(panel):
 def test_a_weak_test_before_the_start_is_called_weak(panel):
     audit = audit_rollout(panel(starts=(2,) * 20 + (99,) * 20, periods=30, effect=1.5), **STAGGERED)
     assert states(audit)["room for drift"] == "failed"
-    assert audit.verdict == "beneficial"
-    assert audit.report().brief.next_step.startswith("Settle the warnings")
+    assert (audit.verdict, audit.safe_to_act) == ("beneficial", False)
+    assert audit.report().brief.next_step.startswith("Do not deploy on this result alone.")
 
 
 @pytest.mark.parametrize("randomised", [False, True])
@@ -99,7 +99,7 @@ def test_arms_that_were_not_randomised_need_covariates_and_never_open_the_gate(c
     rows = counted("on y", HELPS).assign(age=np.arange(1000) % 50)
     assert audit_rollout(rows, **TRIAL).safe_to_act
     observed = TRIAL | {"randomised": False}
-    assert withheld(audit_rollout(rows, **observed)) == ["comparable arms"]
+    assert withheld(audit_rollout(rows, **observed)) == ["comparable people"]
     audit = audit_rollout(rows, **observed, covariates=["age"])
     assert (audit.verdict, audit.safe_to_act) == ("beneficial", False)
     beyond = audit_rollout(rows.assign(age=rows.age + 8 * rows.on), **observed, covariates=["age"])
@@ -137,7 +137,7 @@ def test_missing_outcomes_decide_if_the_model_changes_their_number(counted, lost
     rows = counted("on y", HELPS | {(0, None): lost[0], (1, None): lost[1]})
     audit = audit_rollout(rows.assign(y=rows.y if good else 1 - rows.y), **TRIAL | {"good_outcome": good})
     assert (states(audit)["missing outcomes"], audit.verdict) == (state, verdict)
-    assert audit.sizes.n_missing == sum(lost)
+    assert audit.shape.n_missing == sum(lost)
 
 
 def test_a_harmed_subgroup_closes_the_gate_and_one_without_a_comparison_is_named(counted):
@@ -175,3 +175,70 @@ def test_the_first_plot_shows_the_raw_data_and_a_gap_that_is_the_estimate(panel)
     gap = pd.Series(lines["Mean with the model"] - lines["Expected without it"]).mean()
     assert gap == pytest.approx(audit.outcome_change.value)
     assert lines["With the model"].tolist() == pytest.approx(rows.y[3:6].tolist())
+
+
+def falling_rate(rng, rows):
+    return rows.assign(y=1 * (rng.random(len(rows)) > 0.3 - 0.02 * rows.month))
+
+
+@pytest.mark.parametrize("column", ["month", "admission_date"])
+def test_a_growing_share_with_the_model_is_not_mistaken_for_its_effect(column):
+    rng = np.random.default_rng(0)
+    month = np.arange(12).repeat(500)
+    rows = falling_rate(rng, pd.DataFrame({"month": month, "on": 1 * (rng.random(6000) < 0.1 + 0.07 * month)}))
+    times = month if column == "month" else pd.date_range("2020-01-01", periods=6000, freq="h")
+    assert withheld(audit_rollout(rows[["on", "y"]].assign(**{column: times}), **TRIAL)) == ["same chance throughout"]
+    audit = audit_rollout(rows.assign(**{column: times}), **TRIAL, strata=["month"])
+    means = rows.groupby(["month", "on"]).y.mean().unstack()
+    assert audit.outcome_change.value == pytest.approx(
+        np.average(means[1] - means[0], weights=rows.groupby("month").on.sum())
+    )
+    assert (audit.verdict, audit.withheld_by) == ("inconclusive", [])
+    assert "within each month" in audit.assumptions[0]
+
+
+def test_a_stepped_wedge_without_its_periods_fails_whatever_their_column_is_called(panel):
+    rows = falling_rate(np.random.default_rng(0), panel(starts=(2, 3, 4, 5, 6, 7) * 2, people=60))
+    audit = audit_rollout(rows[["ward", "on", "y"]].assign(zz=rows.month), **TRIAL, cluster="ward")
+    assert withheld(audit) == ["same chance throughout"]
+    assert "`period`" in audit.warnings[0]
+
+
+def test_sites_with_different_chances_are_compared_within_themselves(counted):
+    sites = {site: (30, 10, 0.8) if site % 2 else (10, 10, 0.4) for site in range(10)}
+    counts = {}
+    for site, (own, others, rate) in sites.items():
+        for on, people in ((1, own), (0, others)):
+            counts |= {(site, on, 1): round(10 * people * rate), (site, on, 0): round(10 * people * (1 - rate))}
+    rows = counted("site on y", counts)
+    assert withheld(audit_rollout(rows, **TRIAL)) == ["same chance throughout"]
+    for flags in ({"cluster": "site"}, {"strata": ["site"]}):
+        audit = audit_rollout(rows, **TRIAL, **flags)
+        assert audit.outcome_change.value == pytest.approx(0, abs=1e-9)
+        assert (audit.verdict, audit.withheld_by) == ("inconclusive", [])
+    with_pure = pd.concat([rows, counted("site on y", {(10, 1, 1): 300, (10, 1, 0): 100})])
+    assert "Audit the two kinds apart" in audit_rollout(with_pure, **TRIAL, cluster="site").withheld_by[0].detail
+
+
+def test_a_kind_of_person_who_comes_only_with_the_model_is_not_called_adjusted_for(panel):
+    rows = panel(starts=STARTS, effect=0, people=10, noise=0.2)
+    is_new = (rows.on == 1) & (rows.index % 10 == 0)
+    rows = rows.assign(y=rows.y + 20 * is_new, kind=np.where(is_new, "day case", np.where(rows.index % 2, "a", "b")))
+    assert "comparable people" in withheld(audit_rollout(rows, **STAGGERED, covariates=["kind"]))
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+def test_a_trend_that_is_carried_beyond_what_is_possible_fails(flipped):
+    steps = np.arange(72)
+    rate = 0.06 * 0.96**steps
+    rows = pd.DataFrame({"month": steps, "on": steps >= 24, "n": 3000, "y": 1 - rate if flipped else rate})
+    audit = audit_rollout(rows, deployed="on", outcome="y", good_outcome=int(flipped), period="month", weight="n")
+    assert states(audit)["possible outcomes"] == "failed"
+    assert not audit.summary().startswith("Harmful,")
+
+
+def test_a_long_rollout_is_drawn_in_pooled_periods(panel):
+    rows = panel(starts=(30, 50, 999, 999), periods=100)
+    audit = audit_rollout(rows, **STAGGERED)
+    assert audit.raw.means[2, :2] == pytest.approx(rows.y[200:206].to_numpy().reshape(2, 3).mean(axis=1))
+    assert "Each dot pools 3 periods" in audit.report().sections[0].blocks[1].caption

@@ -27,6 +27,8 @@ SPELLINGS = {
     "quarters": (QUARTERS.strftime("Q%q %Y"), "quarter"),
     "pandas periods": (QUARTERS, "quarter"),
     "working days": (pd.bdate_range("2021-03-03", periods=COUNT), "working day"),
+    "six days a week": (pd.bdate_range("2021-03-03", periods=COUNT, freq="C", weekmask="1111110"), "working day"),
+    "fiscal years": ([f"{year}/{(year + 1) % 100:02}" for year in range(1985, 1985 + COUNT)], "year"),
     "days across daylight saving": (pd.date_range("2021-03-15", periods=COUNT, tz="Europe/London"), "day"),
     "numbered labels": ([f"week {each}" for each in range(COUNT)], ""),
     "tens": (np.arange(COUNT) * 10 - 50, ""),
@@ -41,7 +43,7 @@ def test_every_spelling_of_even_periods_gives_the_same_answer(series, spelling):
     others = rows[:20]
     line = np.polyval(np.polyfit(others.month, others.y, 1), rows.month[20:])
     assert audit.outcome_change.value == pytest.approx(np.mean(rows.y[20:] - line))
-    assert audit.setting.unit == unit
+    assert audit.shape.unit == unit
 
 
 def test_before_and_after_are_periods_in_that_order(panel):
@@ -134,6 +136,9 @@ def test_periods_whose_order_is_unclear_are_refused(panel, labels):
         (NUMBER | {"season": 12}, "needs `period`"),
         (SERIES | {"season": 1}, "season must be a whole number of at least 2"),
         (SERIES | {"randomised": True}, "no arms to randomise"),
+        (SERIES | {"strata": ["ward"]}, "are for parallel arms"),
+        (NUMBER | {"strata": ["effect"]}, "only rows from strata with only one arm"),
+        (STAGGERED | {"period": "y", "outcome": "effect"}, "Group the times into days"),
         (NUMBER | {"advice": "n"}, "need `decision`"),
         (NUMBER | {"decision": "n"}, "Give `good_outcome`"),
         (NUMBER | {"weight": "effect", "covariates": ["y"]}, "both `outcome` and `covariates`"),

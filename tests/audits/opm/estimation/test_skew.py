@@ -6,8 +6,9 @@ from scipy import optimize, stats
 from scipy.special import expit
 
 from audits.inference.design import Design
+from audits.inference.means import squared_margin
 from audits.opm.estimation.contrasts import mean_of, weighted_total
-from audits.opm.estimation.skew import Skew, squared_margin
+from audits.opm.estimation.skew import Skew
 from scm import Estimate
 
 
