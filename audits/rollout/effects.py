@@ -93,7 +93,7 @@ class Effect:
             is_rate=tracked.is_rate,
             change=change,
             with_model=comparison.mean_with(tracked.values) if tracked.has_level else None,
-            timeline=timeline_of(comparison, tracked.values),
+            timeline=timeline_of(comparison, tracked.values, is_rate=tracked.is_rate),
             overturning_drift=None if randomised else overturning_drift(comparison, change),
         )
 

@@ -87,8 +87,12 @@ class Jackknife:
             parts[plan.refitted] = plan.moves @ means.ravel() + plan.term_moves @ products.sum(axis=0)
             parts[plan.refitted] -= _by_unit(plan.own_terms, products[plan.refitted])
             error = plan.scale * max(math.sqrt(parts**2 @ (1 / self._copies)), floor)
-            lean = slope * self._leverage(weights) if slope else 0.0
-            answers.append(Measured(weights.of(means, products), error, plan.freedom, units, lean=lean))
+            each = weights.cells * cells.inverse
+            per_person = float(np.vdot(each, weights.cells))
+            # In equal arms, the skew of one cancels that of the other.
+            lean = slope * float(np.vdot(each * each, weights.cells)) / per_person if slope else 0.0
+            value = weights.of(means, products)
+            answers.append(Measured(value, error, plan.freedom, units, lean=lean, per_person=per_person))
         return answers
 
     def _skew(self, residuals: np.ndarray) -> float:
@@ -104,12 +108,6 @@ class Jackknife:
         second = squares.sum() / count
         by_chance = math.sqrt(6 * np.vdot(copies, sizes) * second**3)
         return float(cubes.sum() / count / second) if abs(cubes.sum()) > 2 * by_chance else 0.0
-
-    def _leverage(self, weights: Weights) -> float:
-        """How much of one person's skew an estimate keeps. In equal arms it cancels."""
-        each = weights.cells * self._cells.inverse
-        squares = each * weights.cells
-        return float(np.vdot(squares, each) / squares.sum())
 
     def _new_plan(self, question: Question) -> _Plan | None:
         weights = question(self.fit)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -21,7 +22,8 @@ Question = Callable[[Fit], Weights | None]
 class Measured:
     """A value from `n` independent units, and its standard error, which has so many degrees of freedom.
 
-    `lean` is how fast its variance grows with the truth.
+    `lean` is how fast its variance grows with the truth. `per_person` is its variance if people are independent and
+    each one's is 1.
     """
 
     value: float
@@ -29,13 +31,20 @@ class Measured:
     freedom: float
     n: int
     lean: float = field(default=0.0, kw_only=True)
+    per_person: float = field(default=0.0, kw_only=True)
 
     def at(self, level: float) -> Estimate:
         """With Student's interval, widened on the side where a skewed outcome's rare values could have been missed."""
         quantile = student_quantile(self.freedom, level)
-        leans = (max(-self.lean, 0), max(self.lean, 0))
-        below, above = (squared_margin(self.error**2, lean, quantile, normal_quantile(level)) ** 0.5 for lean in leans)
+        normal = normal_quantile(level)
+        # This much of Wilson's lean matches Hall's expansion of a studentised mean.
+        lean = self.lean * (2 * normal**2 + 1) / (3 * normal**2)
+        below, above = (squared_margin(self.error**2, max(each, 0), quantile, normal) ** 0.5 for each in (-lean, lean))
         return Estimate(self.value, self.error, self.value - below, self.value + above, self.n, level)
+
+    def of_rate(self, rate: float) -> Measured:
+        """With at least the error of independent people, which a few periods with hardly any events do not show."""
+        return replace(self, error=max(self.error, math.sqrt(max(rate * (1 - rate), 0) * self.per_person)))
 
     def differs(self, chance: float) -> bool:
         """Whether it is further from 0 than all but this share of true zeros would be."""

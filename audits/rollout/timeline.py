@@ -53,7 +53,7 @@ class Timeline:
         return pd.DataFrame(records, columns=["first", "last", "outcome_change", "low", "high"])
 
 
-def timeline_of(comparison: Comparison, values: np.ndarray) -> Timeline:
+def timeline_of(comparison: Comparison, values: np.ndarray, *, is_rate: bool) -> Timeline:
     """Parallel arms have no time, and so an empty one."""
     since = comparison.study.since
     if since is None:
@@ -69,7 +69,8 @@ def timeline_of(comparison: Comparison, values: np.ndarray) -> Timeline:
     before = [(-(lead + 1) * width, -lead * width - 1) for lead in range(min(MOST_LEADS, longest // 2 // width))][::-1]
     leads = comparison.slopes(values, [(since >= first) & (since <= last) for first, last in before]) if before else []
     drift = comparison.slopes(values, [_drifting(comparison, -(longest // 2))])[0]
-    return Timeline(_spans(before, leads), _spans(after, effects), drift)
+    rate = float(np.average(values, weights=comparison.study.weights)) if is_rate else 0.0
+    return Timeline(_spans(before, leads, rate), _spans(after, effects, rate), drift and drift.of_rate(rate))
 
 
 def overturning_drift(comparison: Comparison, change: Estimate) -> float | None:
@@ -102,6 +103,6 @@ def _drifting(comparison: Comparison, turn: int) -> np.ndarray:
     return np.outer((used.max() - starts) / max(np.ptp(used), 1), steps)
 
 
-def _spans(ends: list[tuple[int, int]], changes: list[Measured | None]) -> tuple[Span, ...]:
+def _spans(ends: list[tuple[int, int]], changes: list[Measured | None], rate: float) -> tuple[Span, ...]:
     pairs = zip(ends, changes, strict=True)
-    return tuple(Span(*each, change) for each, change in pairs if change is not None and math.isfinite(change.error))
+    return tuple(Span(*each, change.of_rate(rate)) for each, change in pairs if change and math.isfinite(change.error))

@@ -242,3 +242,11 @@ def test_a_long_rollout_is_drawn_in_pooled_periods(panel):
     audit = audit_rollout(rows, **STAGGERED)
     assert audit.raw.means[2, :2] == pytest.approx(rows.y[200:206].to_numpy().reshape(2, 3).mean(axis=1))
     assert "Each dot pools 3 periods" in audit.report().sections[0].blocks[1].caption
+
+
+def test_a_few_events_before_the_start_are_no_sign_of_a_difference(panel):
+    """Each ward that is to get the model has no event in its last month without it, and one in every other."""
+    rows = panel(starts=STARTS, people=200)
+    is_last = rows.month + 1 == rows.ward.map(dict(enumerate(STARTS)))
+    audit = audit_rollout(rows.assign(y=(rows.index % 200 == 0) & ~is_last), **TRIAL, cluster="ward", period="month")
+    assert states(audit)["no difference before"] == "passed"
