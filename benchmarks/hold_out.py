@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -171,7 +172,8 @@ def growth():
             "apply --hold-out": lambda file: apply_policy(policy, file, out=out, hold_out=0.1, id="id"),
         }
         for name, job in jobs.items():
-            small, large, reading = seconds(*(partial(job, file) for file in files), partial(pd.read_csv, files[1]))
+            timed = [*(partial(job, file) for file in files), partial(pd.read_csv, files[1])]
+            small, large, reading = seconds(*timed, clock=time.process_time)
             report(f"{name}: time for ten times the rows", large / small, at_most=12)
             report(f"{name}: time for a million rows over pandas.read_csv", large / reading)
             small, large = (peak_bytes(partial(job, file)) for file in files)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 
 from audits.checks import Check
 from audits.deployment.hold_out.checks import checks_of_groups
@@ -11,8 +12,9 @@ from audits.deployment.hold_out.rows import first_rows, read_aim, read_people
 from audits.deployment.rules import TreatmentRule
 from audits.deployment.saved import SavedPolicy
 from audits.outcomes.columns import check_roles
-from audits.repeated import ONE_ROW_EACH, check_one_row_each, read_ids
+from audits.repeated import ONE_ROW_EACH, check_one_row_each, id_names, read_ids
 from audits.tables.table import Table
+from scm.errors import quoted
 
 
 def watch_outcomes(
@@ -35,10 +37,17 @@ def watch_outcomes(
     firsts = first_rows(table, id)
     rows = table if firsts.all() else table.rows(firsts)
     people = read_people(rows, rule, outcome, held_out, numeric=numeric, counted=np.flatnonzero(firsts) + 1)
-    once = Check(ONE_ROW_EACH, "passed", f"Each id in {id!r} counts once.")
-    if id is None:
-        advice = "A person's rows share one lot, so an alarm may be false. Name the column with `id`."
-        once = check_one_row_each(read_ids(table, [outcome, held_out]), advice)
-    checks = (*checks_of_groups(people, rows, rule), once)
+    checks = (*checks_of_groups(people, rows, rule), _check_once(table, id, [outcome, held_out]))
     name = table.column(outcome)
     return OutcomeMonitoring(policy, people, name, direction, numeric, len(table), tuple(table.notes), checks, subgroup)
+
+
+def _check_once(table: Table, id: str | None, used: list[str]) -> Check:
+    """Ids that all differ need no codes, which for a million rows would take longer than all the rest."""
+    if id is not None:
+        return Check(ONE_ROW_EACH, "passed", f"Each id in {id!r} counts once.")
+    names = [str(name) for name in id_names(table.columns)]
+    if names and all(pd.Index(table.cells(name)).is_unique for name in names):
+        return Check(ONE_ROW_EACH, "passed", f"No id in {quoted(names)} repeats.")
+    advice = "A person's rows share one lot, so an alarm may be false. Name the column with `id`."
+    return check_one_row_each(read_ids(table, used), advice)
