@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special, stats
 
 from audits.rollout.comparison import Comparison
-from audits.rollout.reading import read_study
+from audits.rollout.reading import read_rollout
+from audits.rollout.setting import Setting
 from audits.tables import as_table
 from scm.estimate import Estimate
 from scm.rollout import Schedule, rollout_model, simulate_rollout
@@ -70,7 +72,8 @@ class PlannedRollout:
 
     def change_in(self, table: pd.DataFrame) -> Estimate:
         """The `outcome_change` of `audit_rollout`, without its slower checks and pictures."""
-        return self._comparison(table).change(table["outcome"].to_numpy(), self.level, is_rate=True)
+        comparison, values = self._comparison(table)
+        return comparison.change(values, self.level, is_rate=True)
 
     @property
     def columns(self) -> dict[str, str | None]:
@@ -100,27 +103,22 @@ class PlannedRollout:
         columns |= {"outcome": np.repeat([1.0, 0.0], sizes.size), "people": np.append(events, sizes - events)}
         return pd.DataFrame({name: values[columns["people"] > 0] for name, values in columns.items()})
 
-    def _comparison(self, table: pd.DataFrame) -> Comparison:
-        names = self.columns
-        study, _ = read_study(
-            as_table(table),
-            deployed="deployed",
-            cluster=names["cluster"],
-            period=names["period"],
-            weight="people",
-            season=None,
-        )
-        return Comparison(replace(study, counts=True) if self.design == "people" else study)
+    def _comparison(self, table: pd.DataFrame) -> tuple[Comparison, np.ndarray]:
+        unused = dict.fromkeys(("season", "by", "decision", "advice", "cost"))
+        setting: dict[str, Any] = unused | dict.fromkeys(("strata", "covariates", "categorical"), ()) | self.columns
+        setting |= {"deployed": "deployed", "outcome": "outcome", "good_outcome": 0, "is_number": False}
+        setting |= {"randomised": self.design != "series", "level": self.level}
+        _, outcomes = read_rollout(as_table(table), Setting(**setting))
+        return Comparison(outcomes.study), outcomes.values
 
     def _power_at(self, sizes: np.ndarray) -> float:
         risks = np.where(self._deployed, self.new, self.old)
         if self.design == "people":
             weights, freedom = np.array([[1.0], [-1.0]]), sizes.sum() - 2.0
         else:
-            table = self._table(sizes, sizes)
-            comparison = self._comparison(table)
+            comparison, values = self._comparison(self._table(sizes, sizes))
             weights = comparison.weights.ravel()[comparison.cells.places].reshape(sizes.shape)
-            freedom = comparison.measure(table["outcome"].to_numpy()).freedom
+            freedom = comparison.measure(values).freedom
         pulls = weights * np.sqrt(risks * (1 - risks))
         periods = np.arange(self.schedule.periods)
         carried = self.autocorrelation ** np.abs(periods[:, None] - periods)
