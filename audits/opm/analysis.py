@@ -13,6 +13,7 @@ from audits.opm.checks.claims import after_checks, shown_by_both
 from audits.opm.checks.diagnostics import dropout_of, imbalance_of, overlap_of, unsupported_kinds
 from audits.opm.checks.fragility import fragility_of
 from audits.opm.checks.listed import checks_of
+from audits.opm.checks.rule_in_use import find_rule
 from audits.opm.checks.sensitivity import e_values_of
 from audits.opm.estimation.accuracy import Scores
 from audits.opm.estimation.bounds import harmed_share, missing_outcomes
@@ -87,7 +88,7 @@ def analyse(
     fitted = _fit(fitter, roles, question, people)
     opinion = fitted.opinion
     breakdown, compared = _with_second_opinion(fitted, fitter, question, people)
-    signs = replace(fitted.signs, agreement=compared)
+    signs = replace(fitted.signs, agreement=compared, rule_in_use=find_rule(study, roles.score, question.versus))
     checks = [*opinion.checks, *filter(None, [compared])]
     run = RunRecord(
         question.level,

@@ -10,6 +10,7 @@ import pandas as pd
 from audits.checks import Check
 from audits.opm.checks.diagnostics import Dropout, Overlap, Unsupported
 from audits.opm.checks.fragility import Fragility
+from audits.opm.checks.rule_in_use import RuleInUse
 from audits.opm.estimation.accuracy import Calibration
 from audits.opm.estimation.bounds import HarmedShare, MissingOutcomes
 from audits.opm.estimation.breakdown import Versus
@@ -133,7 +134,8 @@ class ColumnRoles:
 class Signs:
     """What the data show of the assumptions, and how strong a hidden confounder would have to be.
 
-    `agreement` is the check of a user's own models, if they could bias the estimate.
+    `agreement` is the check of a user's own models, if they could bias the estimate. `rule_in_use` is a threshold
+    at which a score already decided treatment in these rows.
     """
 
     imbalance: tuple[float, float]
@@ -146,6 +148,7 @@ class Signs:
     e_value: float | None = None
     e_value_limit: float | None = None
     agreement: Check | None = None
+    rule_in_use: RuleInUse | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -21,6 +21,7 @@ _AS_THEY_ARE = (
     *("share_treated", "n", "n_treated", "n_changed", "n_censored", "n_clusters", "historic", "outcome"),
     *("higher_is", "horizon", "score", "features", "covariates", "confounders", "cluster", "by", "propensity"),
     *("level", "repeats", "warnings", "notes", "subgroups", "sweep", "competing_is", "combined_change", "models"),
+    "rule_in_use",
 )
 
 

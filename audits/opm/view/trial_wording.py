@@ -57,7 +57,7 @@ def answer(audit: OPMAudit) -> str:
     if audit.certificate is not None:
         verb = "is" if audit.threshold in audit.certificate else "is not"
         sentences.append(f"This threshold {verb} certified to be at most {scale.size(audit.certificate.margin)} worse.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *_pointer_to_cutoff(audit)])
 
 
 def brief(audit: OPMAudit) -> Brief:
@@ -219,6 +219,17 @@ def _historic_care(audit: OPMAudit) -> str:
         return f"The care that the records show, in which {percent(audit.n_treated / audit.n)} were treated."
     known = {"all": "Treating everyone.", "none": "Treating nobody."}
     return known.get(audit.historic, f"The historic policy, as column {audit.historic} records it.")
+
+
+def _pointer_to_cutoff(audit: OPMAudit) -> Iterator[str]:
+    rule = audit.rule_in_use
+    if rule is not None:
+        yield (
+            f"In these records a threshold on {rule.score} already decided treatment: the share treated is "
+            f"{percent(rule.treated_below, 0)} just below about {rule.threshold:.12g}, and "
+            f"{percent(rule.treated_above, 0)} just above. To see what that does to the people near it, run "
+            f'"causal-harm audit cutoff" with that score, its exact threshold, and the side "{rule.treat}".'
+        )
 
 
 def _next_step(audit: OPMAudit) -> str:
