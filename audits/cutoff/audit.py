@@ -9,10 +9,19 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from audits.cutoff import checks
 from audits.cutoff.bandwidth import choose_window, rule_of_thumb
 from audits.cutoff.binned import bins_of, lines_of
 from audits.cutoff.bunching import find_bunching
+from audits.cutoff.checks import (
+    check_bunching,
+    check_covariates,
+    check_first_stage,
+    check_missing,
+    check_people,
+    check_scores,
+    check_stability,
+    refuse_misplaced_threshold,
+)
 from audits.cutoff.covariates import adjusted
 from audits.cutoff.estimator import Comparison
 from audits.cutoff.result import CutoffAudit
@@ -25,7 +34,7 @@ from scm.errors import InputError, check_count, check_share
 from scm.estimate import Estimate
 from scm.policy import TreatmentPolicy
 
-OTHER_BANDWIDTHS = (0.5, 0.75, 1.5, 2.0)
+OTHER_BANDWIDTHS = (0.5, 2.0)
 
 
 def audit_cutoff(
@@ -89,7 +98,7 @@ def audit_cutoff(
         covariates=covariates,
         categorical=[*categorical, *_names(cluster)],
     )
-    checks.refuse_misplaced_threshold(study)
+    refuse_misplaced_threshold(study)
 
     first_guess = rule_of_thumb(study.sample)
     if bandwidth is not None:
@@ -98,20 +107,25 @@ def audit_cutoff(
     window = choose_window(adjusted(study.sample, terms, first_guess)[0], bandwidth)
     sample, left_out = adjusted(study.sample, terms, window.bandwidth)
     main = Comparison(sample, window)
+    if not main.jumps.error(0):
+        raise InputError(
+            f"{table.source}, column {outcome!r}: everyone near the threshold has the same outcome, so nothing shows "
+            "how much it could change there. Check the column, or pass a wider `bandwidth`."
+        )
     others = [Comparison(sample, window.scaled(factor, sample)) for factor in OTHER_BANDWIDTHS]
 
-    first_stage = checks.check_first_stage(main.jumps, study, level)
+    first_stage = check_first_stage(main.jumps, study, level)
     bunching = find_bunching(study.position, study.split, 2 * first_guess, -study.sign * policy.threshold)
     ids = {name: codes[study.order] for name, codes in read_ids(table, [name for _, name in roles if name]).items()}
     units = study.design.codes if cluster else None
     made = (
-        checks.check_bunching(bunching),
-        checks.check_covariates(study, window),
-        checks.check_missing(study, window),
+        check_bunching(bunching),
+        check_covariates(study, window),
+        check_missing(study, window),
         first_stage,
-        checks.check_stability(main, others[0]),
-        checks.check_people(main),
-        checks.check_scores(sample),
+        check_stability(main, others[0]),
+        check_people(main),
+        check_scores(sample),
         check_one_row_each(ids, "Pass that column as `cluster`, or keep each person's first row.", units),
     )
 

@@ -9,13 +9,18 @@ import numpy as np
 from audits.cutoff.sample import Polynomial, Sample
 
 MANY_SCORES = 10
-"""With fewer different scores than this on a side of the window, a bandwidth cannot shrink as the theory asks."""
+"""First fits, and the bend of coarse scores, use at least so many different scores on each side if it has them."""
+FEW_SCORES = 4
+"""Scores are coarse if the best bandwidth would hold fewer different ones on a side, since it cannot shrink further."""
+SCORES_FOR_PLUG_IN = 7
+"""They are also coarse if a side has fewer in all, since the search for that bandwidth fits a quartic."""
 REPEATS = 0.2
 """Scores are taken to be points if this share of a side's rows repeat another's score."""
 TRIANGLE_RULE = 2.576
 """The constant of the rule of thumb for a triangular kernel."""
 NORMAL_QUARTILES = 1.349
-SCORES_FOR_CUBIC = 6
+CLEAR = 2.0
+"""A cubic term counts if it is so many standard errors from 0."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Window:
 
     def scaled(self, factor: float, sample: Sample) -> Window:
         """A wider or narrower one, which still holds enough scores for a fit."""
-        least = min(sample.reach(2 if self.coarse else MANY_SCORES), self.bandwidth)
+        least = min(sample.reach(2) if self.coarse else _narrowest(sample), self.bandwidth)
         bandwidth = max(factor * self.bandwidth, least)
         return replace(self, bandwidth=bandwidth, pilot=self.pilot if self.coarse else max(factor * self.pilot, least))
 
@@ -43,16 +48,16 @@ class Window:
 def choose_window(sample: Sample, bandwidth: float | None = None) -> Window:
     """The window with the least mean squared error for the sample's first column, or that of a given `bandwidth`."""
     sample = sample.columns(slice(1))
-    enough = sample.reach(MANY_SCORES)
-    if min(map(len, sample.distances)) >= MANY_SCORES:
+    many = sample.reach(MANY_SCORES)
+    if min(map(len, sample.distances)) >= SCORES_FOR_PLUG_IN:
         main, pilot = _plug_in(sample) if bandwidth is None else (bandwidth, bandwidth)
-        if main >= enough or not has_repeats(sample.within(enough)):
-            least = enough if bandwidth is None else 0.0
+        least = _narrowest(sample)
+        if main >= least or (bandwidth is None and not _has_repeats(sample.within(many))):
             return Window(max(main, least), max(pilot, least), coarse=False)
-    return Window(bandwidth or _least_worst_error(sample, enough), enough, coarse=True)
+    return Window(bandwidth or _least_worst_error(sample, many), many, coarse=True)
 
 
-def has_repeats(sample: Sample) -> bool:
+def _has_repeats(sample: Sample) -> bool:
     """Whether many rows share their score with another."""
     pairs = zip(sample.distances, sample.sides, strict=True)
     return any(len(scores) <= (1 - REPEATS) * (side.stop - side.start) for scores, side in pairs)
@@ -65,21 +70,30 @@ def rule_of_thumb(sample: Sample) -> float:
     return _kept_in_range(TRIANGLE_RULE * spread * sum(map(len, sample.distances)) ** -0.2, sample)
 
 
-def greatest_bend(sample: Sample, pilot: float) -> np.ndarray:
-    """For each column, the largest second derivative of a curve fitted to either side within `pilot`."""
+def greatest_bends(sample: Sample, pilot: float) -> np.ndarray:
+    """For each side and column, the largest second derivative of a curve that is fitted within `pilot`.
+
+    The curve is a parabola, or a cubic where the data clearly show that the bend changes. Few scores can hide a
+    bend, so no side is given less than the mean of both.
+    """
     near = sample.within(pilot)
-    bends = []
+    greatest = []
     for side, scores in zip(near.sides, near.distances, strict=True):
-        fit = Polynomial(near.position[side] / pilot, 3 if len(scores) >= SCORES_FOR_CUBIC else 2)
-        curves = fit.weights.T @ near.values[side]
-        second = np.polynomial.polynomial.polyder(curves, 2)
-        bends.append(np.abs(np.polynomial.polynomial.polyval(fit.place[[0, -1]], second)).max(axis=1))
-    return np.asarray(np.max(bends, axis=0) / pilot**2)
+        place, values = near.position[side] / pilot, near.values[side] - near.values[0]
+        bends = [2 * Polynomial(place, 2).weights[:, 2] @ values]
+        if len(scores) > 3:
+            weights = Polynomial(place, 3).weights
+            square, cube = weights[:, 2:].T @ values
+            is_clear = cube**2 > CLEAR**2 * (weights[:, 3] ** 2 @ near.noise[side] ** 2)
+            bends += [is_clear * (2 * square + 6 * cube * end) for end in place[[0, -1]]]
+        greatest.append(np.abs(bends).max(axis=0))
+    return np.asarray(np.maximum(greatest, np.mean(greatest, axis=0)) / pilot**2)
 
 
-def bias_per_bend(near: Sample, weights: np.ndarray) -> float:
-    """The most bias of local lines with these weights, if no second derivative exceeds 1 (Armstrong and Kolesar)."""
-    return sum(abs(float(weights[side] @ near.position[side] ** 2)) for side in near.sides) / 2
+def greatest_bias(near: Sample, weights: np.ndarray, bends: np.ndarray) -> np.ndarray:
+    """For each column, the most bias of local lines with these weights under these bends (Armstrong and Kolesar)."""
+    per_bend = np.abs([weights[side] @ near.position[side] ** 2 / 2 for side in near.sides])
+    return np.asarray(per_bend @ bends)
 
 
 def step_weights(fits: list[Polynomial], power: int = 0) -> np.ndarray:
@@ -89,25 +103,28 @@ def step_weights(fits: list[Polynomial], power: int = 0) -> np.ndarray:
 
 def _least_worst_error(sample: Sample, pilot: float) -> float:
     """Of the bandwidths that end at a score, that whose mean squared error is least under the greatest bend."""
-    bend = float(greatest_bend(sample, pilot)[0])
-    variance = float(np.mean(sample.within(pilot).noise ** 2))
+    bends = greatest_bends(sample, pilot)
+    wide = sample.within(pilot)
+    variance = float(np.mean(wide.noise**2))
+    shared = max(wide.design.covariance_within(_residuals(wide, wide.fits(pilot, 2))), 0.0)
 
     def worst_error(bandwidth: float) -> float:
         near = sample.within(bandwidth)
         weights = step_weights(near.fits(bandwidth, 1))
-        return (bend * bias_per_bend(near, weights)) ** 2 + variance * float(weights @ weights)
+        noise = variance * float(weights @ weights) + shared * near.design.squared_sums(weights)
+        return float(greatest_bias(near, weights, bends)[0]) ** 2 + noise
 
     return min(sorted({sample.reach(scores) for scores in range(2, MANY_SCORES + 1)}), key=worst_error)
 
 
 def _plug_in(sample: Sample) -> tuple[float, float]:
-    """Calonico, Cattaneo and Titiunik's three steps. Each finds the bandwidth for the derivative that the next needs."""
+    """Calonico, Cattaneo and Titiunik's three steps. Each finds the bandwidth for a derivative that the next uses."""
     start = rule_of_thumb(sample)
     near = sample.within(start)
     ranges = [scores[-1] * (1 + 1e-8) for scores in sample.distances]
     third = _kept_in_range(_best_bandwidth(near, start, 3, 3, sample, ranges, regularised=False), sample)
     pilot = min(_best_bandwidth(near, start, 2, 2, sample.within(third), [third, third]), max(ranges))
-    usable = max(pilot, sample.reach(4))
+    usable = max(pilot, sample.reach(FEW_SCORES))
     main = min(_best_bandwidth(near, start, 1, 0, sample.within(usable), [usable, usable]), max(ranges))
     return main, pilot
 
@@ -122,7 +139,9 @@ def _best_bandwidth(
     """
     fits = near.fits(start, order)
     variance = start * _variance(near, fits, step_weights(fits, power))
-    higher = [Polynomial(wide.position[side] / width, order + 1) for side, width in zip(wide.sides, widths, strict=True)]
+    higher = [
+        Polynomial(wide.position[side] / width, order + 1) for side, width in zip(wide.sides, widths, strict=True)
+    ]
     leaks = [fit.weights[:, power] @ fit.place ** (order + 1) for fit in fits]
     weights = step_weights(higher, order + 1)
     for side, leak, width in zip(wide.sides, leaks, widths, strict=True):
@@ -141,10 +160,19 @@ def _variance(sample: Sample, fits: list[Polynomial], weights: np.ndarray) -> fl
     of_rows = float(np.sum((weights * sample.noise[:, 0]) ** 2))
     if not sample.design.clusters:
         return of_rows
-    residuals = [fit.residuals(sample.values[side, 0]) for fit, side in zip(fits, sample.sides, strict=True)]
-    return max(sample.design.squared_sums(weights * np.concatenate(residuals)), of_rows)
+    return max(sample.design.squared_sums(weights * _residuals(sample, fits)), of_rows)
+
+
+def _residuals(sample: Sample, fits: list[Polynomial]) -> np.ndarray:
+    return np.concatenate([fit.residuals(sample.values[side, 0]) for fit, side in zip(fits, sample.sides, strict=True)])
 
 
 def _kept_in_range(bandwidth: float, sample: Sample) -> float:
     farthest = max(float(scores[-1]) for scores in sample.distances)
     return max(min(bandwidth, farthest), sample.reach(MANY_SCORES - 1) * (1 + 1e-8))
+
+
+def _narrowest(sample: Sample) -> float:
+    """The least bandwidth at which a bias can be estimated: that of ten scores, or of four that many people share."""
+    many = sample.reach(MANY_SCORES)
+    return sample.reach(FEW_SCORES) if _has_repeats(sample.within(many)) else many

@@ -15,7 +15,9 @@ from scipy import special
 from audits.cutoff.sample import run_starts
 
 BINS = 12
-FEWEST_BINS = 4
+FEWEST_BINS = 3
+BINS_FOR_CUBIC = 6
+"""With fewer bins on a side the curve is a parabola, and a step cannot be told from its misfit."""
 MOST_POINTS = 60
 """Up to so many points on a side, each has a bin of its own."""
 FEWEST_PEOPLE = 40
@@ -39,15 +41,15 @@ def find_bunching(position: np.ndarray, split: int, reach: float, origin: float)
     """Test the sorted positions within `reach`, of which `origin` is that of the score 0. None if they are too few."""
     scores = position[run_starts(position)]
     step = _lattice_step(scores)
-    # The last score may gather all that lie beyond it, and the bins must not run past the end of the scores.
-    room = min(-scores[1], scores[-2])
+    # The last score may gather all that lie beyond it, so the bins stop short of it unless they cannot do without it.
     if step is None:
-        width = min(reach, room) / BINS
+        width = min(reach, -scores[1], scores[-2]) / BINS
         bins = BINS if width > 0 and np.count_nonzero(np.abs(scores) < width * BINS) >= 2 * BINS else 0
         middle = 0.0
     else:
         middle = position[split] - step / 2
-        points = round(min(max(reach / step, BINS), min(middle - scores[0], scores[-1] - middle) / step - 0.5))
+        room = round(min(middle - scores[0], scores[-1] - middle) / step + 0.5)
+        points = min(max(round(reach / step), BINS), room - 1 if room > FEWEST_BINS + 1 else room)
         per_bin = 1 if points <= MOST_POINTS else HEAPS[-1] * math.ceil(points / (BINS * HEAPS[-1]))
         width, bins = step * per_bin, points // per_bin
     if bins < FEWEST_BINS:
@@ -77,13 +79,13 @@ def _test(counts: np.ndarray, heaps: list[np.ndarray]) -> tuple[float, float]:
     """The ratio that the more surprising of the two tests finds, and a p-value that allows for both."""
     bins = len(counts) // 2
     place = (np.arange(2 * bins) - bins + 0.5) / bins
-    smooth = [place**power for power in range(4 if bins >= 6 else 3)] + [1.0 * each for each in heaps]
+    smooth = [place**power for power in range(4 if bins >= BINS_FOR_CUBIC else 3)] + [1.0 * each for each in heaps]
     step = 1.0 * (place > 0)
     beside = 1.0 * (np.abs(place) < 1 / bins)
     gap = beside * (step - 0.5)
 
     # Raggedness is judged away from the threshold, so that bunching cannot excuse itself.
-    free = np.column_stack([*smooth, beside, gap, step])
+    free = np.column_stack([*smooth, beside, gap, *([step] if bins >= BINS_FOR_CUBIC else [])])
     fitted = _poisson(free, counts)[0]
     freedom = len(counts) - int(np.linalg.matrix_rank(free))
     misfit = float(np.sum((counts - fitted) ** 2 / fitted))

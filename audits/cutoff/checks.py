@@ -9,7 +9,7 @@ import numpy as np
 
 from audits.checks import Check
 from audits.cutoff.bandwidth import Window
-from audits.cutoff.bunching import Bunching
+from audits.cutoff.bunching import BINS_FOR_CUBIC, Bunching
 from audits.cutoff.estimator import Comparison
 from audits.cutoff.jumps import Jumps
 from audits.cutoff.sample import Sample
@@ -40,13 +40,15 @@ def check_bunching(found: Bunching | None) -> Check:
     p_value = f"p {p_value_text(found.p_value)}"
     if found.p_value >= FALSE_ALARMS or 1 / SLIGHT_RATIO < found.ratio < SLIGHT_RATIO:
         detail = f"The number of people changes by a factor of {found.ratio:.2f} at the threshold ({p_value})."
+        if len(found.counts) < 2 * BINS_FOR_CUBIC:
+            detail += " With so few different scores, even strong bunching is often missed."
         return Check("bunching", "passed", detail)
     ratio = max(found.ratio, 1 / found.ratio)
+    times = f"{ratio:.1f}" if ratio < 100 else "over 100"
     detail = (
         f"People bunch on the {'treated' if found.ratio > 1 else 'untreated'} side of the threshold: it has "
-        f"{f'{ratio:.1f}' if ratio < 100 else 'over 100'} times as many as the other ({p_value}). If scores were nudged "
-        "across it, or rows dropped on one side, the two sides are not alike. Use the score as it was first computed, "
-        "for everyone."
+        f"{times} times as many as the other ({p_value}). If scores were nudged across it, or rows dropped on one "
+        "side, the two sides are not alike. Use the score as it was first computed, for everyone."
     )
     return Check("bunching", "failed", detail)
 
@@ -90,7 +92,9 @@ def check_missing(study: CutoffStudy, window: Window) -> Check:
     )
     if jumps.p_value(0) >= FALSE_ALARMS:
         return Check(name, "passed", found)
-    return Check(name, "failed", f"{found} Those who have one may then differ between the sides. Find the missing ones.")
+    return Check(
+        name, "failed", f"{found} Those who have one may then differ between the sides. Find the missing ones."
+    )
 
 
 def check_first_stage(jumps: Jumps, study: CutoffStudy, level: float) -> Check:
@@ -103,7 +107,8 @@ def check_first_stage(jumps: Jumps, study: CutoffStudy, level: float) -> Check:
     if is_clear and jumps.centre[1] < 0:
         raise InputError(
             f"`treat` says that scores {side_words(study.policy, treated=True)} are treated, but at the threshold the "
-            f"share treated is {size} lower on that side. Name the other side, or check how `treatment` is coded."
+            f"share treated is {size} lower on that side. Name the other side, or check `threshold` and how "
+            "`treatment` is coded."
         )
     if is_clear:
         return Check(name, "passed", f"The share treated rises by {size} at the threshold.")
@@ -140,16 +145,20 @@ def refuse_misplaced_threshold(study: CutoffStudy) -> None:
 
 
 def check_stability(main: Comparison, narrower: Comparison) -> Check:
+    """Whether the jumps in the outcome and in any treatment hold up in a narrower window."""
     name = "stability"
     if narrower.window.bandwidth > 0.9 * main.window.bandwidth:
         return Check(name, "not run", "A narrower window would hold too few different scores.")
-    p_value = main.less(narrower).p_value(0)
+    moves = main.less(narrower)
+    columns = len(moves.centre)
+    p_value = min(columns * min(map(moves.p_value, range(columns))), 1.0)
     found = f"A bandwidth of {narrower.window.bandwidth:.3g} gives"
     if p_value >= FALSE_ALARMS:
         return Check(name, "passed", f"{found} the same answer, within chance (p {p_value_text(p_value)}).")
     detail = (
-        f"{found} another answer than one of {main.window.bandwidth:.3g} (p {p_value_text(p_value)}), so the outcome "
-        "bends near the threshold more than is allowed for. Look at the plot, and try a smaller `bandwidth`."
+        f"{found} another answer than one of {main.window.bandwidth:.3g} (p {p_value_text(p_value)}), so the data "
+        "bend near the threshold more than is allowed for. Look at the plots, check `threshold`, and try a smaller "
+        "`bandwidth`."
     )
     return Check(name, "failed", detail)
 
@@ -162,6 +171,13 @@ def check_people(main: Comparison) -> Check:
     if worth < LEAST_WORTH:
         return Check(name, "failed", f"{found} That is too few to trust the interval. More are needed near it.")
     near = main.near.within(main.window.bandwidth)
+    gap = max(float(distances[0]) for distances in near.distances)
+    if not main.window.coarse and gap > main.window.bandwidth / 2:
+        detail = (
+            f"On one side, nobody with an outcome is within {gap:.3g} of the threshold, so the line is carried across "
+            "a gap that no data fill. Check `threshold` and any filter on the rows."
+        )
+        return Check(name, "failed", detail)
     if near.design.clusters:
         clusters = min(len(np.unique(near.design.codes[rows])) for rows in near.sides)
         if clusters < FEWEST_CLUSTERS:

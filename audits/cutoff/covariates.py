@@ -35,12 +35,14 @@ def encode(table: Table, baseline: pd.DataFrame) -> dict[Term, np.ndarray]:
         else:
             codes, labels = pd.factorize(cells, sort=True)
             is_common = np.bincount(codes[~missing], minlength=len(labels)) >= RARE_LABEL * len(codes)
-            for code in np.flatnonzero(is_common):
+            for code in np.flatnonzero(is_common).tolist():
                 terms[Term(column, f"{column} is {labels[code]}")] = 1.0 * (codes == code)
             if not is_common.all():
                 terms[Term(column, f"{column} has a rare label")] = 1.0 * np.append(~is_common, False)[codes]
                 rare = np.count_nonzero(~is_common)
-                table.note(f"column {column!r}: labels with under {RARE_LABEL:.0%} of the rows count as one ({rare:,}).")
+                table.note(
+                    f"column {column!r}: labels with under {RARE_LABEL:.0%} of the rows count as one ({rare:,})."
+                )
         if missing.any():
             terms[Term(column, f"{column} is missing")] = 1.0 * missing
     return terms

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.linalg import block_diag
 
-from audits.cutoff.bandwidth import Window, bias_per_bend, greatest_bend, step_weights
+from audits.cutoff.bandwidth import Window, greatest_bends, greatest_bias, step_weights
 from audits.cutoff.jumps import Jumps
-from audits.cutoff.sample import Sample
-from audits.inference.design import Design, student_quantile
+from audits.cutoff.sample import ROUNDING, Sample
+from audits.inference.design import student_quantile
 from audits.inference.rates import FEW_EVENTS
 from scm.errors import InputError
 from scm.estimate import effective_size, normal_quantile
@@ -55,7 +55,7 @@ class Comparison:
         """For each column, the most bias that is allowed for."""
         if not self.window.coarse:
             return np.zeros(self.sample.values.shape[1])
-        return greatest_bend(self.sample, self.window.pilot) * bias_per_bend(self.near, self.plain)
+        return greatest_bias(self.near, self.plain, greatest_bends(self.sample, self.window.pilot))
 
     @cached_property
     def jumps(self) -> Jumps:
@@ -86,25 +86,25 @@ class Comparison:
         covariance = parts.T @ parts * near.overfit
         # The floor is no estimate from few units, so it needs none of Student's widening.
         floor = self._variance_of_few_events(robust) * (normal_quantile(0.95) / student_quantile(freedom, 0.95)) ** 2
+        floor = np.maximum(floor, (ROUNDING * np.ptp(near.values, axis=0)) ** 2)
         np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), floor))
         centred = near.values - near.values[0]
         return Jumps(plain @ centred, robust @ centred, covariance, bias, freedom, near.design.units)
 
     def _variance_of_few_events(self, weights: np.ndarray) -> np.ndarray:
-        """Few events can show no noise at all. Each side's rate then gets one more event and one more non-event."""
+        """Few events can show no noise at all. Each side's rate then gets half an event and half a non-event more."""
         variance = np.zeros(len(self.near.is_rate))
         is_thin = np.zeros(len(variance), bool)
+        if not self.near.is_rate.any():
+            return variance
         for side in self.near.sides:
             squares = weights[side] ** 2
             worth = 1 / float(self.robust[side] @ self.robust[side])
             rate = np.clip(np.abs(self.plain[side]) @ self.near.raw[side] / np.abs(self.plain[side]).sum(), 0, 1)
             is_thin |= worth * np.minimum(rate, 1 - rate) < FEW_EVENTS
-            rate = (worth * rate + ADD) / (worth + 2 * ADD)
+            rate = (worth * rate + 0.5) / (worth + 1)
             variance += rate * (1 - rate) * squares.sum()
         return np.where(self.near.is_rate & is_thin, variance, 0)
-
-
-ADD = 1.0
 
 
 def _cluster_parts(near: Sample, weights: np.ndarray, bandwidth: float) -> tuple[np.ndarray, float]:
@@ -114,16 +114,22 @@ def _cluster_parts(near: Sample, weights: np.ndarray, bandwidth: float) -> tuple
     independent rows would lose that way, and the degrees of freedom are Satterthwaite's, as Bell and McCaffrey propose.
     """
     fits = near.fits(bandwidth, 2)
-    basis = block_diag(*(fit.basis for fit in fits))
-    solver = block_diag(*(fit.weights for fit in fits))
-    centred = near.values - near.values[0]
-    parts = _sums(near.design, weights[:, None] * (centred - basis @ (solver.T @ centred)))
+    codes, clusters = near.design.codes, len(near.design.sizes)
+    parts = np.zeros((clusters, near.values.shape[1]))
+    on_basis, on_solver = [], []
+    for side, fit in zip(near.sides, fits, strict=True):
+        sums = partial(_sums, codes[side], clusters, weights[side])
+        centred = near.values[side] - near.values[0]
+        on_basis.append(sums(fit.basis))
+        on_solver.append(sums(fit.weights))
+        parts += sums(centred) - on_basis[-1] @ (fit.weights.T @ centred)
 
     # For independent rows, the parts have the covariance diag(own) + pulls @ mixing @ pulls.T.
     own = near.design.sums(weights**2)
-    pulls = _sums(near.design, weights[:, None] * np.hstack([basis, solver]))
-    identity = np.eye(basis.shape[1])
-    mixing = np.block([[solver.T @ solver, -identity], [-identity, 0 * identity]])
+    pulls = np.hstack([*on_basis, *on_solver])
+    of_curves = block_diag(*(fit.weights.T @ fit.weights for fit in fits))
+    identity = np.eye(len(of_curves))
+    mixing = np.block([[of_curves, -identity], [-identity, 0 * identity]])
     kept = own + np.sum(pulls @ mixing * pulls, axis=1)
     counts = own > 1e-12 * own.sum()
     if (kept[counts] < 1e-6 * own[counts]).any():
@@ -137,5 +143,5 @@ def _cluster_parts(near: Sample, weights: np.ndarray, bandwidth: float) -> tuple
     return parts * np.sqrt(growth)[:, None], max(float(own.sum() ** 2 / squares), 1.0)
 
 
-def _sums(design: Design, columns: np.ndarray) -> np.ndarray:
-    return np.column_stack([design.sums(column) for column in columns.T])
+def _sums(codes: np.ndarray, clusters: int, weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.bincount(codes, weights * column, clusters) for column in columns.T])

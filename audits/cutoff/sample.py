@@ -10,6 +10,8 @@ import numpy as np
 from audits.inference.design import Design
 
 NEIGHBOURS = 3
+WELL_POSED = 1e8
+"""Up to this condition number the normal equations are solved, which is quick. Beyond it they lose digits."""
 ROUNDING = 1e-9
 """Distances that differ by less than this share are the same, so that a score's unit changes nothing."""
 
@@ -36,7 +38,7 @@ class Sample:
     def of(cls, position: np.ndarray, split: int, values: np.ndarray, design: Design) -> Sample:
         """From rows that are sorted already."""
         sides = (slice(split), slice(split, None))
-        noise = np.concatenate([neighbour_residuals(position[side], values[side]) for side in sides])
+        noise = np.hstack([neighbour_residuals(position[side], values[side]).T for side in sides]).T
         is_rate = ((values == 0) | (values == 1)).all(axis=0)
         return cls(position, split, values, values, noise, is_rate, design)
 
@@ -61,7 +63,7 @@ class Sample:
         edge = bandwidth * (1 - ROUNDING)
         start, stop = np.searchsorted(self.position, [-edge, edge]).tolist()
         rows = slice(start, stop)
-        design = self.design.rows(np.arange(start, stop)) if self.design.clusters else Design(stop - start)
+        design = Design(stop - start, tuple(codes[rows] for codes in self.design.clusters))
         columns = (self.values[rows], self.raw[rows], self.noise[rows])
         return Sample(self.position[rows], self.split - start, *columns, self.is_rate, design, self.overfit)
 
@@ -83,9 +85,18 @@ class Polynomial:
 
     def __init__(self, place: np.ndarray, order: int) -> None:
         self.place = place
-        self.basis = np.vander(place, order + 1, increasing=True)
-        root = np.sqrt(triangle(place))[:, None]
-        self.weights = np.linalg.pinv(root * self.basis).T * root
+        powers = np.ones((order + 1, len(place)))
+        for power in range(order):
+            np.multiply(powers[power], place, out=powers[power + 1])
+        self.basis = powers.T
+        kernel = triangle(place)
+        weighted = powers * kernel
+        gram = weighted @ self.basis
+        if np.linalg.cond(gram) < WELL_POSED:
+            self.weights = (np.linalg.inv(gram) @ weighted).T
+        else:
+            root = np.sqrt(kernel)
+            self.weights = (np.linalg.pinv((powers * root).T) * root).T
 
     def residuals(self, values: np.ndarray) -> np.ndarray:
         return np.asarray(values - self.basis @ (self.weights.T @ values))
@@ -118,10 +129,12 @@ def neighbour_residuals(position: np.ndarray, values: np.ndarray) -> np.ndarray:
         up = padded[after + 1] - scores
         first -= needs_more & (down <= up * (1 + ROUNDING))
         after += needs_more & (up <= down * (1 + ROUNDING))
-    centred = values - values[0]
-    totals = np.concatenate([np.zeros_like(values[:1]), np.cumsum(centred, axis=0)])
-    size = (edges[after] - edges[first])[:, None]
-    means = (totals[edges[after]] - totals[edges[first]]) / size
-    counts = np.diff(edges)
-    scale = np.repeat(np.sqrt(size / (size - 1)), counts, axis=0)
-    return np.asarray(scale * (centred - np.repeat(means, counts, axis=0)))
+    start, stop = (np.repeat(edges[each], np.diff(edges)) for each in (first, after))
+    size = stop - start
+    scale = np.sqrt(size / (size - 1))
+    residuals = values - values[0]
+    for column in residuals.T:
+        totals = np.append(0, np.cumsum(column))
+        column -= (totals[stop] - totals[start]) / size
+        column *= scale
+    return np.asarray(residuals)

@@ -52,8 +52,11 @@ class CutoffStudy:
         """The people with an outcome. Its columns are the outcome, any treatment, and the terms."""
         columns = [self.outcome, *([] if self.treatment is None else [self.treatment]), *self.terms.values()]
         known = ~self.missing
-        values = np.column_stack([column[known] for column in columns])
-        return Sample.of(self.position[known], int(known[: self.split].sum()), values, self.design.rows(known))
+        values = np.array([column[known] for column in columns]).T
+        sample = Sample.of(self.position[known], int(known[: self.split].sum()), values, self.design.rows(known))
+        if self.treatment is not None and np.array_equal(self.treatment, np.arange(len(known)) >= self.split):
+            sample.is_rate[1] = False  # A rule that was always followed is no rate with few events: it has no noise.
+        return sample
 
     def score_at(self, position: float) -> float:
         return self.policy.threshold + self.sign * position

@@ -73,7 +73,7 @@ def _answer(audit: CutoffAudit, scale: Scale) -> str:
     elif audit.treatment:
         sentences.append("The effect among compliers cannot be told, since treatment does not clearly jump.")
     sentences.append(
-        f"This speaks only of people whose {audit.score} is near {audit.threshold:g}, and not of the rule as a whole."
+        f"This speaks only of people whose {audit.score} is near {audit.threshold:.12g}, not of the rule as a whole."
     )
     return " ".join(sentences)
 
@@ -82,8 +82,8 @@ def _brief(audit: CutoffAudit) -> Brief:
     if audit.move_threshold is not None:
         next_step = (
             f"Moving the threshold {audit.move_threshold} a little, to treat "
-            f"{'more' if audit.verdict == 'beneficial' else 'fewer'} people, would improve {audit.outcome} for those "
-            "who change sides. Costs are not counted, and these data cannot judge a large move."
+            f"{'more' if audit.verdict == 'beneficial' else 'fewer'} people, would on average help those who "
+            "change sides. Costs are not counted, and these data cannot judge a large move."
         )
     elif audit.withheld_by:
         next_step = f"Do not move the threshold on this result alone: {named(audit.withheld_by)} failed."
@@ -103,9 +103,10 @@ def _brief(audit: CutoffAudit) -> Brief:
 def _findings(audit: CutoffAudit, scale: Scale) -> Iterator[str]:
     yield f"The rule treats when {audit.score} is {_side(audit, treated=True)}."
     if audit.n_at_threshold:
+        who = counted(audit.n_at_threshold, "person has", "people have")
         yield (
-            f"A score of exactly {audit.threshold:g}, which {counted(audit.n_at_threshold, 'person has', 'people have')}"
-            f", counts as {'untreated' if audit.treat == 'above' else 'treated'}. If that is wrong, pass a `threshold` "
+            f"A score of exactly {audit.threshold:.12g}, which {who}, is on the "
+            f"{'untreated' if audit.treat == 'above' else 'treated'} side. If that is wrong, pass a `threshold` "
             "halfway to the next lower score."
         )
     clusters = "" if audit.n_clusters is None else f", in {counted(audit.n_clusters, 'cluster')}"

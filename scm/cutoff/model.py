@@ -59,13 +59,15 @@ def cutoff_model(
     for name, value in {"always_treated": always_treated, "never_treated": never_treated, "sorting": sorting}.items():
         check_share(name, value)
     if always_treated + never_treated >= 1:
-        raise InputError("`always_treated` and `never_treated` must add up to less than 1, or the rule decides nothing.")
+        raise InputError(
+            "`always_treated` and `never_treated` must add up to less than 1, or the rule decides nothing."
+        )
     if not 0 <= point < math.inf:
         raise InputError(f"`point` must be a finite number of at least 0, not {point!r}.")
 
     def risk(u: np.ndarray) -> np.ndarray:
         exact = MIDDLE + SPREAD * u
-        return point * np.round(exact / point) if point else exact
+        return np.asarray(point * np.round(exact / point) if point else exact)
 
     def score(risk: np.ndarray, frailty: np.ndarray, deployed: np.ndarray, u: np.ndarray) -> np.ndarray:
         is_close = (risk > threshold - NUDGE) & ~exceeds(risk, threshold)
