@@ -50,7 +50,7 @@ def id_codes(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """A row with no id, coded -1, gets one of its own. A column with a single label, as a study's id, is left out."""
     found = {}
     for name, codes in columns.items():
-        if len(np.unique(codes[codes >= 0])) > 1:
+        if _different(codes[codes >= 0]) > 1:
             found[name] = np.where(codes >= 0, codes, codes.max() + 1 + np.arange(len(codes)))
     return found
 
@@ -63,8 +63,8 @@ def check_one_row_each(
         return Check(
             ONE_ROW_EACH, "not run", "No column is named like a person's id, so each row is taken as another person."
         )
-    for name, codes in sorted(ids.items(), key=lambda pair: len(np.unique(pair[1]))):
-        people = len(np.unique(codes))
+    for name, codes in sorted(ids.items(), key=lambda pair: _different(pair[1])):
+        people = _different(codes)
         counted = len(codes) if units is None else int(paired(codes, units).max()) + 1
         if counted > people:
             found = (
@@ -109,3 +109,7 @@ def _chances_of_agreeing(people: np.ndarray, fates: np.ndarray) -> np.ndarray:
     lengths, counts = np.unique(sizes[sizes > 1], return_counts=True)
     chances = np.array([np.sum(shares**length) for length in lengths])
     return np.repeat(chances.clip(1e-300, 1), counts)
+
+
+def _different(codes: np.ndarray) -> int:
+    return int(np.count_nonzero(np.bincount(codes)))

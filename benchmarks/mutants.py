@@ -46,7 +46,8 @@ MODULES = """
     prediction_sets/evaluation.py prediction_sets/experiment/bounds.py prediction_sets/experiment/monotonicity.py
     deferral/curves.py
     abstention/policy.py abstention/comparison.py
-    deployment/limits.py
+    cutoff/sample.py cutoff/bandwidth.py cutoff/estimator.py cutoff/jumps.py cutoff/covariates.py
+    deployment/limits.py deployment/hold_out/comparisons.py deployment/hold_out/evidence.py
 """
 """Under `audits`: inference, and the modules that turn data into estimates, bounds or certificates."""
 PRELOADED = """

@@ -17,7 +17,7 @@ PACKAGES = (
     *("scm.rollout", "scm.cutoff"),
     *("audits", "audits.prediction_sets", "audits.opm", "audits.abstention", "audits.deferral"),
     *("audits.advice", "audits.graph", "audits.rollout", "audits.cutoff", "audits.deployment"),
-    *("scenarios", "scenarios.lessons", "scenarios.papers"),
+    *("scenarios", "scenarios.planning", "scenarios.lessons", "scenarios.papers"),
 )
 OURS = ("scm.", "audits.", "scenarios.")
 INTERNAL = {

@@ -32,6 +32,7 @@ CONTENTS = {
     "series.csv": "one hospital's monthly falls, before and after it got a model",
     "hearings.csv": "hearings at which a model's advice was shown at random, with no outcome for those detained",
     "cutoff.csv": "records from a hospital that treats most patients whose risk score is above 60",
+    "watched.csv": "later patients under a saved policy, with one in five held out on usual care",
     "instrument.csv": "a trial in which some did not take what they were assigned",
     "advice.csv": "people's answers before and after a model's advice",
     "loans.csv": "features and a target, for a classifier that may abstain",
@@ -60,8 +61,12 @@ DEPLOYMENT = (
     f"audit sets {_UNAIDED} --save policy.json",
     "apply policy.json new_scores.csv --out decided.csv",
     "monitor policy.json new_scores.csv --label label",
+    "audit opm trial.csv --treatment treated --outcome survived --good-outcome 1 --score score --treat above "
+    "--threshold 0.3 --historic all --margin 0.05 --save treatment.json",
+    "apply treatment.json trial.csv --out care.csv --hold-out 0.2 --id patient",
+    "monitor treatment.json watched.csv --outcome survived --held-out held_out",
 )
-"""These go in turn: the first saves the policy that the others read."""
+"""These go in turn: each audit saves the policy that the next two commands read."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,7 @@ def write_examples(folder: str | Path, *, seed: int = 0) -> Examples:
     tables = _study(seed) | _patients(seed)
     tables |= {"instrument.csv": _instrument(seed), "advice.csv": _advice(seed), "loans.csv": _loans(seed)}
     tables |= {"rollout.csv": _rollout(seed), "series.csv": _series(seed), "hearings.csv": _hearings(seed)}
-    tables |= {"cutoff.csv": _cutoff(seed)}
+    tables |= {"cutoff.csv": _cutoff(seed), "watched.csv": _watched(seed)}
     contents = {Path(folder, name): to_csv(tables[name]).encode() for name in CONTENTS}
     for path, content in contents.items():
         if path.exists() and not (path.is_file() and path.read_bytes() == content):
@@ -201,3 +206,14 @@ def _hearings(seed: int) -> pd.DataFrame:
 def _cutoff(seed: int) -> pd.DataFrame:
     model = cutoff_model(effect=-1.5, always_treated=0.05, never_treated=0.15, point=1)
     return simulate_records(model, 12_000, seed=seed).astype(int)
+
+
+def _watched(seed: int) -> pd.DataFrame:
+    """Later patients, one in five held out. Going without treatment now costs far more than it did in the trial."""
+    rng = np.random.default_rng(seed)
+    score = rng.uniform(0.26, 0.6, 4000).round(6)
+    held_out = rng.random(len(score)) < 0.2
+    treat = held_out | (score > 0.3)
+    survived = rng.random(len(score)) < score + 0.2 - 0.35 * ~treat
+    columns = {"treat": treat, "held_out": held_out, "survived": survived}
+    return pd.DataFrame({"patient": np.arange(2001, 6001), "score": score} | {k: 1 * v for k, v in columns.items()})

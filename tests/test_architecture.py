@@ -130,7 +130,9 @@ def names_for_one_audit(root=ROOT):
         imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
         known = {each.asname or each.name: f"{node.module}.{each.name}" for node in imports for each in node.names}
         if not module.startswith("audits.inference."):
-            uses.add_edges_from((audit, name) for audit in audits_of(module) for name in known.values())
+            dotted = [ast.unparse(node).partition(".") for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
+            names = [*known.values(), *(f"{known[first]}.{rest}" for first, _, rest in dotted if first in known)]
+            uses.add_edges_from((audit, name) for audit in audits_of(module) for name in names)
             continue
         own = [node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
         known |= {node.name: f"{module}.{node.name}" for node in own}
@@ -152,7 +154,7 @@ def test_a_function_that_one_audit_reaches_through_another_is_found(tmp_path):
         "def both(): return inner()\ndef inner(): pass\ndef own(): return hidden()\ndef hidden(): pass\n"
     )
     (tmp_path / "audits" / "one.py").write_text("from audits.inference.sums import both, own\n")
-    (tmp_path / "audits" / "two.py").write_text("from audits.inference.sums import both\n")
+    (tmp_path / "audits" / "two.py").write_text("from audits.inference import sums\nsums.both()\n")
     assert names_for_one_audit(tmp_path) == {"audits.inference.sums.own", "audits.inference.sums.hidden"}
 
 

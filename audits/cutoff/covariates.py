@@ -69,7 +69,7 @@ def adjusted(sample: Sample, terms: list[Term], bandwidth: float) -> tuple[Sampl
         return targets, left_out
 
     fits = zip(near.fits(bandwidth, 1), near.sides, strict=True)
-    residuals = np.concatenate([fit.residuals(near.values[side] - near.values[0]) for fit, side in fits])
+    residuals = np.hstack([fit.residuals(near.values[side] - near.values[0]).T for fit, side in fits]).T
     residuals *= np.sqrt(kernel / kernel.sum())[:, None]
     standard = residuals[:, used] / spread[used]
     sizes, directions = np.linalg.eigh(standard.T @ standard)
@@ -77,9 +77,11 @@ def adjusted(sample: Sample, terms: list[Term], bandwidth: float) -> tuple[Sampl
     inverse = directions[:, is_new] / sizes[is_new] @ directions[:, is_new].T
     slopes = inverse @ standard.T @ residuals[:, :first] / spread[used, None]
 
-    centred = sample.values[:, used] - kernel @ near.values[:, used] / kernel.sum()
-    values = targets.values - centred @ slopes
-    noise = targets.noise - sample.noise[:, used] @ slopes
+    # Each column stays in one piece of memory, which makes every later sum down the rows several times quicker.
+    mixing = np.eye(first, sample.values.shape[1])
+    mixing[:, used] = -slopes.T
+    values = (mixing @ sample.values.T).T + kernel @ near.values[:, used] @ slopes / kernel.sum()
+    noise = (mixing @ sample.noise.T).T
     fitted = int(is_new.sum())
     return replace(targets, values=values, noise=noise, overfit=(rows + fitted) / (rows - fitted)), left_out
 

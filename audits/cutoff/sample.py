@@ -74,7 +74,13 @@ class Sample:
 
     def fits(self, bandwidth: float, order: int) -> list[Polynomial]:
         """A polynomial for each side."""
-        return [Polynomial(self.position[side] / bandwidth, order) for side in self.sides]
+        if (bandwidth, order) not in self._fits:
+            self._fits[bandwidth, order] = [Polynomial(self.position[side] / bandwidth, order) for side in self.sides]
+        return self._fits[bandwidth, order]
+
+    @cached_property
+    def _fits(self) -> dict[tuple[float, int], list[Polynomial]]:
+        return {}
 
 
 class Polynomial:
@@ -85,13 +91,16 @@ class Polynomial:
 
     def __init__(self, place: np.ndarray, order: int) -> None:
         self.place = place
-        powers = np.ones((order + 1, len(place)))
+        powers = np.empty((order + 1, len(place)))
+        powers[0] = 1
         for power in range(order):
             np.multiply(powers[power], place, out=powers[power + 1])
         self.basis = powers.T
         kernel = triangle(place)
         weighted = powers * kernel
-        gram = weighted @ self.basis
+        # An entry depends only on the sum of its two powers, and products of vectors are quicker than a thin matrix's.
+        moments = np.append(powers @ kernel, powers[1:] @ weighted[-1])
+        gram = moments[np.add.outer(range(order + 1), range(order + 1))]
         if np.linalg.cond(gram) < WELL_POSED:
             self.weights = (np.linalg.inv(gram) @ weighted).T
         else:
@@ -99,7 +108,7 @@ class Polynomial:
             self.weights = (np.linalg.pinv((powers * root).T) * root).T
 
     def residuals(self, values: np.ndarray) -> np.ndarray:
-        return np.asarray(values - self.basis @ (self.weights.T @ values))
+        return np.asarray(values - (values.T @ self.weights @ self.basis.T).T)
 
 
 def triangle(place: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from audits.inference.means import share_interval
-from scm.estimate import Estimate, effective_size
+from scm.estimate import Estimate
 from scm.moved import keep_former_names
 
 EXACT_BELOW = 5
@@ -17,29 +17,6 @@ EXACT_BELOW = 5
 
 FEW_EVENTS = 10
 """With fewer events or non-events than this, a variance estimated from them is not trusted alone."""
-
-
-def rows_worth(weights: np.ndarray) -> float:
-    """The effective size, rounded so that equal weights give their number when it is compared with a count."""
-    return round(effective_size(weights), 6)
-
-
-def rate(values: np.ndarray, weights: np.ndarray, level: float, variance: float | None = None) -> Estimate:
-    """The weighted share of ones. With no rows its value is NaN and its interval is all of [0, 1]."""
-    if not weights.any():
-        return Estimate(math.nan, math.inf, 0.0, 1.0, 0, level)
-    ones = float(weights @ values)
-    zeros = float(weights @ (1 - values))
-    share = ones / (ones + zeros)
-    size = rows_worth(weights)
-    if variance is None:
-        variance = float(np.sum((weights * (values - share)) ** 2)) / (ones + zeros) ** 2
-    if variance > 0 and 0 < share < 1:
-        measured = share * (1 - share) / variance
-        if size * min(share, 1 - share) < FEW_EVENTS:
-            measured = min(size, measured)
-        size = max(1.0, measured)
-    return replace(rate_among(share, size, level), n=int(np.count_nonzero(weights)))
 
 
 def rate_among(share: float, size: float, level: float) -> Estimate:

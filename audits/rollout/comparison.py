@@ -58,7 +58,7 @@ class Comparison:
 
     def slopes(self, values: np.ndarray, grids: Sequence[np.ndarray]) -> list[Measured | None]:
         """The slope of each of these grids, when all are added to the fit of the rows without the model."""
-        estimator = self._estimator_with(np.array([*grids, *self._usual], float), grows=False)
+        estimator = self._estimator_with([*grids, *self._usual], grows=False)
         return estimator.measure(values, [partial(Fit.coefficient, place=place) for place in range(len(grids))])
 
     def change(self, values: np.ndarray, level: float, *, is_rate: bool) -> Estimate:
@@ -67,10 +67,11 @@ class Comparison:
         if not is_rate:
             return change
         weights = self.weights
+        means = self.cells.means(values)
         sides = []
         for rows in (self.cells.deployed, ~self.cells.deployed):
             pulls = np.abs(weights) * rows
-            share = float(np.vdot(pulls, self.cells.means(values)) / pulls.sum())
+            share = float(np.vdot(pulls, means) / pulls.sum())
             sides.append(
                 rates.rate_among(min(max(share, 0.0), 1.0), 1 / float(np.vdot(pulls**2, self.cells.inverse)), level)
             )
@@ -93,21 +94,21 @@ class Comparison:
         """The mean over the judged rows."""
         return float(np.vdot(self.weights * self.fit.judged, self.cells.means(values)))
 
-    def _estimator_with(self, extra: np.ndarray, *, grows: bool) -> Estimator:
+    def _estimator_with(self, extra: Sequence[np.ndarray], *, grows: bool) -> Estimator:
         if self.study.design == "series":
             return Series(self.cells, extra)
         return Jackknife(self.cells, extra, self.study.since if grows else None, counts=self.study.counts)
 
     @cached_property
-    def _usual(self) -> np.ndarray:
+    def _usual(self) -> list[np.ndarray]:
         """What is always fitted beside the levels and covariates: a series's line and its seasons."""
         study = self.study
         if study.design != "series" or study.periods is None:
-            return np.zeros((0, *self.cells.deployed.shape))
-        steps = study.periods.steps
+            return []
+        steps = study.periods.steps[None]
         line = steps / np.count_nonzero(~self.cells.deployed)
         cycle = study.season or 1
-        return np.array([line, *(steps % cycle == place for place in range(1, cycle))], float)[:, None]
+        return [line, *(steps % cycle == place for place in range(1, cycle))]
 
     def _check_series(self) -> None:
         assert self.study.periods is not None

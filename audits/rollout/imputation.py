@@ -5,6 +5,7 @@ Every estimate is a weighted sum of mean outcomes. The weights depend on the des
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -101,12 +102,12 @@ class Fit:
     `judged` marks the cells with the model whose level the fit can tell.
     """
 
-    def __init__(self, cells: Cells, extra: np.ndarray) -> None:
+    def __init__(self, cells: Cells, extra: Sequence[np.ndarray]) -> None:
         self.cells = cells
         self._count = len(cells.scatter)
-        self._sizes = np.abs(extra).max(axis=(1, 2), initial=NEGLIGIBLE)
-        features = np.concatenate([cells.features, extra / self._sizes[:, None, None]])
-        self._features = features.reshape(len(features), cells.weights.size)
+        self._sizes = np.array([float(np.abs(grid).max()) or 1.0 for grid in extra])
+        self._features = np.array([*cells.features, *extra], float).reshape(-1, cells.weights.size)
+        self._features[self._count :] /= self._sizes[:, None]
         self._solve(cells.weights * ~cells.deployed, cells.scatter)
         self.judged = cells.deployed & (cells.weights > 0) & self._levels.known
 
@@ -158,7 +159,7 @@ class Fit:
         roots = np.sqrt(weights)
         scaled = np.empty(self._features.shape)
         for place, feature in enumerate(self._features):
-            scaled[place] = (roots * self._beyond_levels(feature)).ravel()
+            np.multiply(roots, self._beyond_levels(feature), out=scaled[place].reshape(roots.shape))
         gram = scaled @ scaled.T
         gram[: self._count, : self._count] += scatter
         sizes, directions = np.linalg.eigh(gram)
@@ -189,14 +190,12 @@ class _TwoWay:
     """A level for each line plus one for each column. Only the shorter side's levels need a system of equations."""
 
     def __init__(self, weights: np.ndarray) -> None:
-        from scipy.sparse.csgraph import connected_components
-
         self._is_turned = weights.shape[0] < weights.shape[1]
         self._weights = self._turned(weights)
         self._per_line = reciprocal(self._weights.sum(axis=1))
         shared = (self._weights.T * self._per_line) @ self._weights
         columns = self._weights.sum(axis=0)
-        parts = connected_components(shared > 0, directed=False)[1]
+        parts = _linked_parts(shared > 0)
         # Levels are fixed only up to a constant within each linked part of the grid, so each part's sum is set to 0.
         anchor = (parts[:, None] == parts) * (columns.mean() or 1.0) / len(columns)
         self._inverse = np.linalg.inv(np.diag(columns) - shared + anchor)
@@ -213,6 +212,16 @@ class _TwoWay:
 
     def _turned(self, grid: np.ndarray) -> np.ndarray:
         return grid.T if self._is_turned else grid
+
+
+def _linked_parts(links: np.ndarray) -> np.ndarray:
+    """A code for each group of columns that lines link. Usually one column links all, which spares a slow import."""
+    is_used = links.any(axis=0)
+    if (links == is_used).all(axis=1).any():
+        return np.where(is_used, 0, 1 + np.arange(len(links)))
+    from scipy.sparse.csgraph import connected_components
+
+    return np.asarray(connected_components(links, directed=False)[1])
 
 
 def reciprocal(values: np.ndarray) -> np.ndarray:

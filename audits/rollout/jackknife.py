@@ -50,7 +50,9 @@ class Jackknife:
     grid are `counts`, each stands for that many independent people.
     """
 
-    def __init__(self, cells: Cells, extra: np.ndarray, since: np.ndarray | None, *, counts: bool = False) -> None:
+    def __init__(
+        self, cells: Cells, extra: Sequence[np.ndarray], since: np.ndarray | None, *, counts: bool = False
+    ) -> None:
         self.fit = Fit(cells, extra)
         self._cells = cells
         self._since = since
@@ -70,6 +72,8 @@ class Jackknife:
         for shape, growth in self._growth:
             residuals -= shape * growth.of(means, products)
         left_over = cells.products(values - cells.within @ slopes) if len(slopes) else products
+        is_judged = self.fit.judged * 1.0
+        effects = residuals * is_judged
         floor = least_error(means)
         slope = self._skew(residuals)
         units = int(self._copies @ self._present)
@@ -80,9 +84,8 @@ class Jackknife:
                 answers.append(None)
                 continue
             weights = plan.weights
-            on_deployed = weights.cells * cells.deployed
             parts = _by_unit(weights.cells, residuals) + left_over @ weights.terms
-            parts -= on_deployed.sum(axis=1) * np.vdot(on_deployed, residuals)
+            parts -= _by_unit(weights.cells, is_judged) * np.vdot(weights.cells, effects)
             parts *= self._shrinkage
             parts[plan.refitted] = plan.moves @ means.ravel() + plan.term_moves @ products.sum(axis=0)
             parts[plan.refitted] -= _by_unit(plan.own_terms, products[plan.refitted])
@@ -90,24 +93,26 @@ class Jackknife:
             each = weights.cells * cells.inverse
             per_person = float(np.vdot(each, weights.cells))
             # In equal arms, the skew of one cancels that of the other.
-            lean = slope * float(np.vdot(each * each, weights.cells)) / per_person if slope else 0.0
+            lean = slope * float(np.einsum("ij,ij,ij->", each, each, weights.cells)) / per_person if slope else 0.0
             value = weights.of(means, products)
             answers.append(Measured(value, error, plan.freedom, units, lean=lean, per_person=per_person))
         return answers
 
     def _skew(self, residuals: np.ndarray) -> float:
         """How fast one person's variance grows with the mean: the third moment over the second, if skew is clear."""
-        judged = self.fit.judged
-        people = self._cells.weights * judged
-        centred = residuals - judged * np.vdot(people, residuals) / people.sum()
-        copies = self._copies[:, None] * (judged | (self.fit.weights > 0))
-        sizes = self._cells.weights / self._copies[:, None]
-        squares = copies * sizes * centred * centred
-        cubes = squares * sizes * centred
-        count = copies.sum()
-        second = squares.sum() / count
-        by_chance = math.sqrt(6 * np.vdot(copies, sizes) * second**3)
-        return float(cubes.sum() / count / second) if abs(cubes.sum()) > 2 * by_chance else 0.0
+        people = self._judged_people
+        residuals = residuals - self.fit.judged * (np.vdot(people, residuals) / people.sum())
+        totals = people + self.fit.weights
+        count = float(self._copies @ np.count_nonzero(totals, axis=1))
+        by_chance = math.sqrt(6 * totals.sum())
+        totals *= residuals
+        second = np.vdot(totals, residuals) / count
+        third = np.einsum("ij,ij,ij->i", totals, totals, residuals) @ (1 / self._copies)
+        return float(third / count / second) if abs(third) > 2 * by_chance * second**1.5 else 0.0
+
+    @cached_property
+    def _judged_people(self) -> np.ndarray:
+        return np.asarray(self._cells.weights * self.fit.judged)
 
     def _new_plan(self, question: Question) -> _Plan | None:
         weights = question(self.fit)
@@ -136,8 +141,7 @@ class Jackknife:
             return np.zeros(0, int)
         if self._present.sum() <= FEW_UNITS:
             return np.flatnonzero(self._present)
-        squares = weights.cells**2
-        variances = [_by_unit(squares, noise) for noise in self._noises]
+        variances = [_variances(weights, noise) for noise in self._noises]
         pulls = np.max([each / each.sum() for each in variances], axis=0)
         return np.flatnonzero(pulls > 1 / FEW_UNITS + NEGLIGIBLE)
 
@@ -150,7 +154,7 @@ class Jackknife:
         self, weights: Weights, refitted: np.ndarray, moves: np.ndarray, noise: np.ndarray
     ) -> tuple[float, float]:
         """The factor that makes the variance unbiased if cells have this much noise, and its degrees of freedom."""
-        variances = np.einsum("ij,ij,ij->i", weights.cells, weights.cells, noise)
+        variances = _variances(weights, noise)
         true = variances.sum()
         variances[refitted] = 0
         covariance = (moves * noise.ravel()) @ moves.T
@@ -188,20 +192,18 @@ class Jackknife:
         """The shapes that an effect may follow within a unit as time passes, each with the estimate of its size."""
         if self._since is None:
             return []
-        people = self._cells.weights * self.fit.judged
+        people = self._judged_people
         per_unit = reciprocal(people.sum(axis=1))
-        since = np.maximum(self._since, 0)
+        line = np.where(self.fit.judged, self._since, 0.0)
         shapes: list[tuple[np.ndarray, np.ndarray]] = []
-        for curve in (since * 1.0, np.log1p(since)):
-            curve *= self.fit.judged
-            within = curve - (_by_unit(people, curve) * per_unit)[:, None]
+        for curve in (line, np.log1p(line)):
             for earlier, shares in shapes:
-                along = np.vdot(shares, curve)
-                curve -= along * earlier
-                within -= along * (earlier - (_by_unit(people, earlier) * per_unit)[:, None])
-            size = np.vdot(people * within, within)
+                curve -= np.vdot(shares, curve) * earlier
+            shares = curve - (_by_unit(people, curve) * per_unit)[:, None]
+            size = np.einsum("ij,ij,ij->", people, shares, shares)
             if size > NEGLIGIBLE * people.sum():
-                shapes.append((curve, people * within / size))
+                shares *= people / size
+                shapes.append((curve, shares))
         return [(curve, self.fit.contrast(shares)) for curve, shares in shapes]
 
 
@@ -232,6 +234,11 @@ def _exact_freedom(covariance: np.ndarray, shared: np.ndarray) -> float:
     if excess_misses(most) >= 0:
         return 1.0
     return float(special.stdtridf(0.975, brentq(excess_misses, least, most)))
+
+
+def _variances(weights: Weights, noise: np.ndarray) -> np.ndarray:
+    """Each unit's part of an estimate's variance, if cells have this much noise."""
+    return np.asarray(np.einsum("ij,ij,ij->i", weights.cells, weights.cells, noise))
 
 
 def _by_unit(first: np.ndarray, second: np.ndarray) -> np.ndarray:

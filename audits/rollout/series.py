@@ -53,7 +53,7 @@ class Averaged(Measured):
 class Series:
     """The estimator of one series: a grid with one line. `extra` holds its trend and its seasons."""
 
-    def __init__(self, cells: Cells, extra: np.ndarray) -> None:
+    def __init__(self, cells: Cells, extra: Sequence[np.ndarray]) -> None:
         from scipy.linalg import orth
 
         self.fit = Fit(cells, extra)
@@ -65,7 +65,7 @@ class Series:
         features = cells.features[:, 0, self._before]
         # A term that varies mostly within periods gets its slope from there, which costs the series no freedom.
         between = features[np.diag(cells.scatter) <= features.var(axis=1) * self.fit.weights.sum()]
-        fitted = [np.ones(len(self._before)), *between, *extra[:, 0, self._before]]
+        fitted = [np.ones(len(self._before)), *between, *(1.0 * grid[0, self._before] for grid in extra)]
         self._basis = orth(np.array(fitted).T, rcond=1e-7)
         self.freedom = len(self._before) - self._basis.shape[1]
 

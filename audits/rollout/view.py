@@ -11,10 +11,11 @@ import pandas as pd
 
 from audits.outcomes.plots import changes_plot
 from audits.outcomes.wording import TERMS, Scale
-from audits.rollout import plots, wording
 from audits.rollout.effects import MISSED, NEEDLESS, columns_of
+from audits.rollout.plots import draw_costs, draw_raw, draw_timeline
 from audits.rollout.raw import Arms
 from audits.rollout.result import RolloutAudit
+from audits.rollout.wording import answer, brief, cost_lines, findings, scale_of, unit_of
 from scm.report import Block, Plot, Report, Section, Tone, fixed, readable
 from scm.result import plot_of, view_of
 
@@ -30,14 +31,14 @@ _TERMS = TERMS | {
 @view_of.register(RolloutAudit)
 def rollout_view(audit: RolloutAudit) -> Report:
     first = Plot(partial(rollout_plot, audit), _caption(audit))
-    sections = [Section("Findings", [list(wording.findings(audit)), first])]
+    sections = [Section("Findings", [list(findings(audit)), first])]
     return Report(
         "What did the deployed model do?",
-        wording.answer(audit),
+        answer(audit),
         [*sections, *_cost_sections(audit), *_time_sections(audit), *_subgroup_sections(audit)],
         _tone(audit),
         audit.warnings,
-        brief=wording.brief(audit),
+        brief=brief(audit),
         assumptions=audit.assumptions,
         notes=audit.notes,
         terms=_TERMS,
@@ -47,8 +48,8 @@ def rollout_view(audit: RolloutAudit) -> Report:
 @plot_of.register(RolloutAudit)
 def rollout_plot(audit: RolloutAudit, ax: Axes | None = None) -> Axes:
     """The raw outcomes, and what those with the model would have had without it."""
-    scale = wording.scale_of(audit.effects[0]) if audit.missed is None else Scale(MISSED, 0)
-    return plots.draw_raw(audit.raw, scale, audit.setting.period, ax)
+    scale = scale_of(audit.effects[0]) if audit.missed is None else Scale(MISSED, 0)
+    return draw_raw(audit.raw, scale, audit.setting.period, ax)
 
 
 def _tone(audit: RolloutAudit) -> Tone:
@@ -79,22 +80,22 @@ def _cost_sections(audit: RolloutAudit) -> Iterator[Section]:
     if not has_model:
         opening += " To compare the model alone too, pass `advice`."
     caption = "Where an arrangement has no bar, another one clearly beats it."
-    plot = Plot(lambda ax: plots.draw_costs(costs, with_model_alone=has_model, ax=ax), caption, (8, 2.8))
-    yield Section("Which arrangement is best", [opening, wording.cost_lines(costs), plot])
+    plot = Plot(lambda ax: draw_costs(costs, with_model_alone=has_model, ax=ax), caption, (8, 2.8))
+    yield Section("Which arrangement is best", [opening, cost_lines(costs), plot])
 
 
 def _time_sections(audit: RolloutAudit) -> Iterator[Section]:
-    unit = wording.unit_of(audit)
+    unit = unit_of(audit)
     level = audit.setting.level
     for effect in audit.effects if audit.design != "parallel" else ():
         timeline = effect.timeline
-        scale = wording.scale_of(effect)
+        scale = scale_of(effect)
         spans = timeline.to_frame(level).drop(columns=["first", "last"])
         spans.insert(0, f"{unit}s", [span.name for span in (*timeline.before, *timeline.after)])
         opening = f"Time 0 is the first {unit} with the model."
         if timeline.before:
             opening += " Negative times are before it, and should show no change from the times before them."
-        plot = Plot(partial(plots.draw_timeline, timeline, scale, unit, level), "Each interval holds on its own.")
+        plot = Plot(partial(draw_timeline, timeline, scale, unit, level), "Each interval holds on its own.")
         which = "" if len(audit.effects) == 1 else f", {effect.name}"
         yield Section(f"By time since deployment{which}", [opening, _table(spans, scale), plot])
 
@@ -106,7 +107,7 @@ def _subgroup_sections(audit: RolloutAudit) -> Iterator[Section]:
     blocks: list[Block] = ["Each verdict allows for the number of groups."]
     shown = groups.drop(columns="reason").assign(n=[f"{each:,.0f}" for each in groups["n"]])
     if audit.missed is None:
-        scales = {"outcome_change": wording.scale_of(audit.effects[0])}
+        scales = {"outcome_change": scale_of(audit.effects[0])}
         blocks.append(_table(shown, scales["outcome_change"]))
     else:
         scales = {"missed": Scale(MISSED, 0), "needless": Scale(NEEDLESS, 0)}

@@ -9,6 +9,7 @@ from pathlib import Path
 from audits import join_tables, monitor, save_policy
 from audits.abstention import audit_abstention
 from audits.advice import audit_advice
+from audits.cutoff import audit_cutoff
 from audits.deferral import audit_deferral
 from audits.graph import audit_graph
 from audits.opm import audit_logs, audit_opm
@@ -75,6 +76,15 @@ def of_monitor(table, *, calibrate, **arguments):
         return monitor(policy, table[half:], label=arguments["label"])
 
 
+def of_hold_out(table, *, held_out, good_outcome=None, higher_is=None, **arguments):
+    half = len(table) // 2
+    margin = 0.9 if higher_is is None else 1e6
+    audit = audit_opm(table[:half], good_outcome=good_outcome, higher_is=higher_is, margin=margin, **arguments)
+    with tempfile.TemporaryDirectory() as folder:
+        policy = save_policy(audit, Path(folder) / "policy.json")
+    return monitor(policy, table[half:], outcome=arguments["outcome"], held_out=held_out)
+
+
 POLICY = {"treatment": "arm", "historic": "all", "score": "risk", "treat": "above", "threshold": 0.5, "sweep": 0}
 DEATH = POLICY | {"outcome": "died", "good_outcome": 0}
 PAIN = POLICY | {"outcome": "pain", "higher_is": "worse", "treatment": "drug", "treated": "statin"}
@@ -124,6 +134,15 @@ unaided = partial(
     labels=["truth", "said", "item"],
 )
 watched = partial(unaided, draw=tables.drifting, figures=["alarm", "alarm_at"], flags={}, ordered=True)
+held_out = partial(
+    Case,
+    of_hold_out,
+    tables.held_back,
+    figures=["alarm", "outcome_change"],
+    binary=["arm", "died", "held"],
+    units={"risk": ["threshold"]},
+    ordered=True,
+)
 
 CASES = {
     "opm, trial": opm(
@@ -161,6 +180,30 @@ CASES = {
         ROLLOUT | {"decision": "admitted", "advice": "alert", "cluster": "site"},
         figures=["verdict", "outcome_change", "missed", "needless", "advice_alone", "costs"],
     ),
+    "cutoff": Case(
+        audit_cutoff,
+        tables.under_a_threshold,
+        {"score": "risk", "threshold": 0.5, "treat": "above", "outcome": "died", "good_outcome": 0}
+        | {"treatment": "treated", "covariates": BASELINE, "categorical": ["diagnosis"]},
+        ["outcome_change", "treatment_change"],
+        flags={"cluster": "site", "bandwidth": 0.2},
+        binary=["died", "treated", "smokes"],
+        labels=["ward"],
+        codes=["diagnosis"],
+        dates=["admitted"],
+        units={"risk": ["threshold"], "pressure": []},
+        adjusts="covariates",
+    ),
+    "cutoff, whole points in clusters": Case(
+        audit_cutoff,
+        tables.under_a_threshold,
+        {"score": "points", "threshold": 5, "treat": "above", "outcome": "pain", "higher_is": "worse"}
+        | {"cluster": "site"},
+        ["outcome_change"],
+        flags={"treatment": "treated", "covariates": ["pressure"]},
+        labels=["site"],
+        units={"points": ["threshold"]},
+    ),
     "advice, paired": advice(
         ADVICE | {"before": "first", "after": "final", "confidence_column": "sure", "alpha": 0.05},
         ["harm", "benefit", "harm_bounds", "best.harm"],
@@ -171,6 +214,8 @@ CASES = {
     "deferral": unaided(of_unaided(audit_deferral)),
     "monitor, sets": watched(partial(of_monitor, calibrate=audit_sets)),
     "monitor, deferral": watched(partial(of_monitor, calibrate=audit_deferral)),
+    "monitor, hold-out": held_out(DEATH | {"held_out": "held"}),
+    "monitor, hold-out of a number": held_out(POLICY | {"outcome": "pain", "higher_is": "worse", "held_out": "held"}),
     "experiment": Case(
         of_experiment,
         tables.experiment,

@@ -89,6 +89,44 @@ def one_site(rng):
     return wards(rng, starts=(30,), months=40, people=30)
 
 
+def under_a_threshold(rng, n=4_000):
+    """Most of those with a risk above 0.5 are treated, which lowers it. `points` is the same score in ten steps."""
+    risk = rng.random(n)
+    pressure = rng.normal(size=n)
+    smokes = rng.integers(2, size=n)
+    ward, diagnosis = rng.integers(4, size=(2, n))
+    day = rng.integers(1_500, size=n)
+    site = rng.integers(30, size=n)
+    treated = rng.random(n) < 0.1 + 0.8 * (risk > 0.5)
+    pull = 0.7 * pressure + (day - 750) / 900 + 0.8 * (smokes - 0.5) + 0.8 * (ward == 1) + 0.5 * (diagnosis % 2)
+    danger = pull + 2 * risk**2 - treated + 0.2 * rng.normal(size=30)[site]
+    return pd.DataFrame(
+        {
+            "risk": risk,
+            "points": np.ceil(10 * risk),
+            "treated": 1 * treated,
+            "died": 1 * (rng.random(n) < expit(danger - 1)),
+            "pain": danger + rng.normal(size=n),
+            "pressure": 120 + 15 * pressure,
+            "smokes": smokes,
+            "ward": named("ward", ward),
+            "diagnosis": 100 + 10 * diagnosis,
+            "admitted": pd.Timestamp("2018-01-01") + pd.to_timedelta(day, "D"),
+            "site": named("site", site),
+        }
+    )
+
+
+def held_back(rng):
+    """The first half is a trial. In the second, a score decides for all but those held out, and so does harm."""
+    table = patients(rng, n=4_000)
+    held = rng.random(len(table)) < 0.3
+    later = table.index >= len(table) // 2
+    loses = later & ~held & (table["risk"] <= 0.5)
+    died = table["died"] | (loses & (rng.random(len(table)) < 0.3))
+    return table.assign(held=1 * held, died=1 * died, pain=table["pain"] + 0.6 * loses)
+
+
 def advised(rng, people=30, items=40):
     """Everyone answers every item, before and after advice. `said` is the one answer of a study with two arms."""
     person, item = np.divmod(np.arange(people * items), items)

@@ -20,11 +20,11 @@ def test_each_command_that_is_shown_runs_on_the_files(cli, folder, monkeypatch, 
     assert done.code == 0, done.err
 
 
-def test_the_policy_is_saved_applied_and_raises_no_alarm(cli, folder, monkeypatch):
+def test_the_policies_are_saved_and_applied_and_only_the_harmful_one_raises_an_alarm(cli, folder, monkeypatch):
     monkeypatch.chdir(folder)
     results = [cli(*shlex.split(command), "--json") for command in DEPLOYMENT]
-    assert [each.code for each in results] == [0, 0, 0]
-    assert results[-1].json["alarm"] is False
+    assert [each.code for each in results] == [0] * 6
+    assert [each.json["alarm"] for each in results[2::3]] == [False, True]
 
 
 def test_a_file_of_the_users_own_is_never_replaced(cli, tmp_path):

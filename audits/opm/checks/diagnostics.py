@@ -10,6 +10,7 @@ import pandas as pd
 
 from audits.inference import rates
 from audits.opm.checks.balance import IMBALANCE, Balance
+from audits.opm.estimation import weighted
 from audits.opm.estimation.accuracy import Scores
 from audits.opm.estimation.estimator import BeforeAndAfter, Estimator
 from audits.opm.estimation.fit import Fit
@@ -125,7 +126,7 @@ def overlap_of(estimator: Estimator, columns: Encoded, new: np.ndarray) -> Overl
     table = balance.table()
     uneven = tuple(balance.uneven_groups(with_labels=not study.observational))
     weak_share = estimator.weakly_supported(new).sum() / max(int(np.sum(new != study.usual)), 1)
-    sizes = [rates.rows_worth(each) for each in weights]
+    sizes = [weighted.rows_worth(each) for each in weights]
     count = len(columns.terms)
     second_order = table[count:].reset_index(drop=True)
     return Overlap(chances, table[:count], sizes[0], sizes[1], float(weak_share), second_order, uneven)

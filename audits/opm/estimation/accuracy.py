@@ -13,6 +13,7 @@ from scipy.special import expit, logit
 from audits.inference import rates
 from audits.inference.design import Design
 from audits.inference.means import shared_level
+from audits.opm.estimation import weighted
 from scm.estimate import Estimate, normal_quantile
 from scm.opm.metrics import placements, score_bands
 
@@ -88,7 +89,7 @@ class Population:
     def rate(self) -> Estimate:
         """P(Y = 1)."""
         error = self._error(self.influence(self.outcome), self.weights)
-        return rates.rate(self.outcome, self.weights, self.level, error**2)
+        return weighted.rate(self.outcome, self.weights, self.level, error**2)
 
     @cached_property
     def auc(self) -> Estimate | None:
@@ -157,7 +158,7 @@ class Population:
                 shares = np.zeros(len(self.weights))
                 shares[rows] = self.weights[rows] / self.weights[rows].sum()
                 variance = self._error(shares * (self.outcome - shares @ self.outcome), shares) ** 2
-            rate = rates.rate(self.outcome[rows], self.weights[rows], level, variance)
+            rate = weighted.rate(self.outcome[rows], self.weights[rows], level, variance)
             found.append((rate.value, rate.low, rate.high))
         return np.array(found).T
 
@@ -165,10 +166,10 @@ class Population:
         """The standard error. With clusters it is enlarged, so that a normal interval is as wide as Student's."""
         if self.design is None or not self.design.clusters:
             return float(np.linalg.norm(influence))
-        weighted = Design(self.design.n, self.design.clusters, weights)
-        if weighted.units < 2:
+        design = Design(self.design.n, self.design.clusters, weights)
+        if design.units < 2:
             return 1.0
-        widening = weighted.quantile(self.level) / normal_quantile(self.level)
+        widening = design.quantile(self.level) / normal_quantile(self.level)
         return math.sqrt(weighted.variance(influence)) * widening
 
     @cached_property
@@ -186,7 +187,7 @@ class Population:
     @cached_property
     def _counts(self) -> tuple[float, float]:
         ones = self.weights * self.outcome
-        return rates.rows_worth(ones), rates.rows_worth(self.weights - ones)
+        return weighted.rows_worth(ones), weighted.rows_worth(self.weights - ones)
 
     @cached_property
     def _fragile(self) -> bool:

@@ -123,29 +123,6 @@ def freedom_of(total: Total, design: Design, remainder: np.ndarray | None = None
     return min(welch, freedom_from(pulls))
 
 
-def times_share(estimate: Estimate, count: int, n: int) -> Estimate:
-    """What holds among `count` of `n` people, spread over all. It excludes 0 exactly when the estimate does."""
-    if not count:
-        return Estimate(0.0, 0.0, 0.0, 0.0, n, estimate.level)
-    share = count / n
-    if math.isnan(estimate.value):
-        most = Estimate.of_share(count, n, estimate.level).high
-        return Estimate(math.nan, math.inf, most * estimate.low, most * estimate.high, n, estimate.level)
-    share_error = math.sqrt(share * (1 - share) / n)
-    reach = min(share, normal_quantile(estimate.level) * share_error)
-    scale = math.sqrt(share**2 - reach**2)
-    value = share * estimate.value
-    error = math.hypot(share * estimate.standard_error, estimate.value * share_error)
-    low = value - math.hypot(scale * (estimate.value - estimate.low), estimate.value * reach)
-    high = value + math.hypot(scale * (estimate.high - estimate.value), estimate.value * reach)
-    # With a handful of people the product's limit can land on 0, where rounding would decide its sign.
-    if estimate.low <= 0:
-        low = min(low, share * estimate.low)
-    if estimate.high >= 0:
-        high = max(high, share * estimate.high)
-    return Estimate(value, error, low, high, n, estimate.level)
-
-
 def _count(rows: np.ndarray, design: Design) -> float:
     """How many people the marked rows stand for."""
     return float(np.count_nonzero(rows) if design.weights is None else design.weights @ rows)

@@ -14,8 +14,9 @@ import numpy as np
 
 from audits.inference import rates
 from audits.inference.rates import at_least_as_wide, clipped
+from audits.opm.estimation import weighted
 from audits.opm.estimation.accuracy import Population, Scores
-from audits.opm.estimation.contrasts import Total, mean_of, times_share, weighted_total
+from audits.opm.estimation.contrasts import Total, mean_of, weighted_total
 from audits.opm.estimation.fit import Fit, FittedStudy
 from audits.opm.estimation.support import Kind
 from audits.opm.estimation.survival import KaplanMeier
@@ -72,7 +73,7 @@ class Side:
 
     def counted(self, level: float) -> Estimate:
         """The weighted rate of a binary outcome, as if each row were a person drawn on their own."""
-        return rates.rate(*self._counted_rows, level)
+        return weighted.rate(*self._counted_rows, level)
 
     def is_thin(self, fewest: int = rates.FEW_EVENTS) -> bool:
         """Whether there are too few events, or too few people without one, to trust their own variance."""
@@ -143,10 +144,10 @@ class BeforeAndAfter:
         if not self.size:
             return Estimate(0.0, 0.0, 0.0, 0.0, n, level)
         if self.is_counted:
-            return times_share(self._counted(level), self.size, n)
+            return weighted.times_share(self._counted(level), self.size, n)
         estimate = mean_of(self.total, among, self.before.study.design, level)
         if self.before.is_thin() or self.after.is_thin():
-            estimate = at_least_as_wide(estimate, times_share(self._counted(level), self.size, n))
+            estimate = at_least_as_wide(estimate, weighted.times_share(self._counted(level), self.size, n))
         return estimate if self.before.study.outcome.numeric else clipped(estimate, -1, 1)
 
     def own_change(self, level: float) -> Estimate | None:

@@ -11,6 +11,7 @@ from audits.inference import rates
 from audits.inference.design import Design
 from audits.inference.means import shared_level
 from audits.inference.rates import at_least_as_wide, clipped
+from audits.opm.estimation import weighted
 from audits.opm.estimation.contrasts import Total, mean_of, weighted_total
 from audits.opm.estimation.skew import Skew
 from scm.estimate import Estimate
@@ -29,7 +30,7 @@ class Periods:
 
     def rate(self, values: np.ndarray, level: float, *, after: bool) -> Estimate:
         rows = (self.later == after) & ~np.isnan(values)
-        counted = rates.rate(values[rows], np.ones(np.count_nonzero(rows)), level)
+        counted = weighted.rate(values[rows], np.ones(np.count_nonzero(rows)), level)
         if not self.design.clusters:
             return counted
         estimate = self._mean(self._total(values, rows), level)

@@ -8,12 +8,12 @@ from scipy import stats
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from audits.inference import rates
-from audits.opm.estimation.contrasts import times_share
+from audits.opm.estimation import weighted
 from scm import Estimate
 
 
 def counted(ones, n, level=0.95, variance=None):
-    return rates.rate(1.0 * (np.arange(n) < ones), np.ones(n), level, variance)
+    return weighted.rate(1.0 * (np.arange(n) < ones), np.ones(n), level, variance)
 
 
 def limits(estimate):
@@ -21,9 +21,9 @@ def limits(estimate):
 
 
 def test_what_weighted_rows_are_worth():
-    assert rates.rows_worth(np.array([1.0, 2, 3, 0])) == 2.571429
-    assert rates.rows_worth(np.full(10, 0.3)) == 10
-    assert rates.rows_worth(np.zeros(3)) == 0
+    assert weighted.rows_worth(np.array([1.0, 2, 3, 0])) == 2.571429
+    assert weighted.rows_worth(np.full(10, 0.3)) == 10
+    assert weighted.rows_worth(np.zeros(3)) == 0
 
 
 @pytest.mark.parametrize(("ones", "method"), [(0, "exact"), (4, "exact"), (5, "wilson"), (20, "wilson")])
@@ -39,7 +39,7 @@ def test_a_rate_has_wilsons_interval_unless_events_are_few(ones, method, mirrore
 def test_a_weighted_rate_has_the_sandwich_error():
     """30 events weigh 1 each and 45 other rows 2 each, so the rate is a quarter."""
     values = np.repeat([1.0, 0, 1], [30, 45, 5])
-    found = rates.rate(values, np.repeat([1.0, 2, 0], [30, 45, 5]), 0.95)
+    found = weighted.rate(values, np.repeat([1.0, 2, 0], [30, 45, 5]), 0.95)
     variance = (30 * 0.75**2 + 45 * 0.5**2) / 120**2
     size = 0.25 * 0.75 / variance
     assert (found.value, found.standard_error, found.n) == pytest.approx((0.25, variance**0.5, 75))
@@ -60,7 +60,7 @@ def test_a_variance_that_says_nothing_is_ignored(ones, variance):
 
 
 def test_a_rate_of_nobody_could_be_anything():
-    found = rates.rate(np.ones(3), np.zeros(3), 0.9)
+    found = weighted.rate(np.ones(3), np.zeros(3), 0.9)
     assert np.isnan(found.value) and (found.standard_error, *limits(found), found.n, found.level) == (
         np.inf,
         0,
@@ -103,7 +103,7 @@ def test_negating_swaps_the_limits():
 
 def test_a_change_spread_over_everyone_has_the_error_of_a_product():
     """A share of 0.2 in 100 has the error 0.04."""
-    found = times_share(Estimate(0.5, 0.075, 0.4, 0.7, 20, 0.9), 20, 100)
+    found = weighted.times_share(Estimate(0.5, 0.075, 0.4, 0.7, 20, 0.9), 20, 100)
     assert (found.value, found.standard_error, found.n, found.level) == pytest.approx((0.1, 0.025, 100, 0.9))
     reach = stats.norm.ppf(0.95) * 0.04
     below, above = (np.sqrt((0.2**2 - reach**2) * margin**2 + (0.5 * reach) ** 2) for margin in (0.1, 0.2))
@@ -112,12 +112,12 @@ def test_a_change_spread_over_everyone_has_the_error_of_a_product():
 
 def test_a_share_of_everyone_or_of_nobody():
     own = Estimate(0.5, 0.1, -0.1, 0.7, 20, 0.9)
-    assert vars(times_share(own, 20, 20)) == pytest.approx(vars(own))
-    assert times_share(own, 0, 20) == Estimate(0, 0, 0, 0, 20, 0.9)
+    assert vars(weighted.times_share(own, 20, 20)) == pytest.approx(vars(own))
+    assert weighted.times_share(own, 0, 20) == Estimate(0, 0, 0, 0, 20, 0.9)
 
 
 def test_bounds_are_spread_over_the_largest_likely_share():
-    found = times_share(Estimate(np.nan, np.inf, -0.5, 0.8, 0, 0.9), 20, 100)
+    found = weighted.times_share(Estimate(np.nan, np.inf, -0.5, 0.8, 0, 0.9), 20, 100)
     most = stats.binomtest(20, 100).proportion_ci(0.9, "wilson").high
     assert np.isnan(found.value) and limits(found) == pytest.approx((-0.5 * most, 0.8 * most))
     assert (found.standard_error, found.n, found.level) == (np.inf, 100, 0.9)
@@ -125,14 +125,14 @@ def test_bounds_are_spread_over_the_largest_likely_share():
 
 @pytest.mark.parametrize(("low", "value", "high"), [(-0.2, 0.3, 0.4), (-0.4, -0.3, 0.2)])
 def test_an_interval_that_holds_0_is_not_shrunk_to_end_there(low, value, high):
-    found = times_share(Estimate(value, 0.2, low, high, 1), 1, 50)
+    found = weighted.times_share(Estimate(value, 0.2, low, high, 1), 1, 50)
     assert limits(found) == pytest.approx((-0.004, 0.012) if value > 0 else (-0.012, 0.004))
 
 
 @given(st.integers(-9, 9), st.integers(1, 9), st.integers(1, 9), st.integers(1, 60))
 def test_spreading_a_change_never_makes_its_sign_clear(value, below, above, count):
     own = Estimate(value / 10, 0.1, (value - below) / 10, (value + above) / 10, count)
-    found = rates.direction(times_share(own, count, 60), 1)
+    found = rates.direction(weighted.times_share(own, count, 60), 1)
     assert found == rates.direction(own, 1) or (count < 4 and rates.direction(own, 1))
 
 

@@ -7,9 +7,9 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from audits.inference import rates
+from audits.opm.estimation import weighted
 from audits.opm.estimation.accuracy import Population, Scores
 from audits.opm.estimation.bounds import individuals_harmed
-from audits.opm.estimation.contrasts import times_share
 from audits.opm.estimation.estimator import Estimator
 from audits.opm.estimation.fit import Fit
 from audits.opm.estimation.repeats import Draw
@@ -78,12 +78,12 @@ def test_coverage_fails_when_a_varying_propensity_is_ignored():
 @pytest.mark.parametrize(("n_before", "n_after"), [(1, 1), (2, 2), (3, 30), (8, 8), (10, 100), (30, 30)])
 def test_few_events_never_make_false_verdicts_common(n_before, n_after):
     before, after = (
-        [rates.rate((np.arange(n) < events) * 1.0, np.ones(n), 0.95) for events in range(n + 1)]
+        [weighted.rate((np.arange(n) < events) * 1.0, np.ones(n), 0.95) for events in range(n + 1)]
         for n in (n_before, n_after)
     )
     count = n_before + n_after
     signs = np.array(
-        [[rates.direction(times_share(rates.difference(a, b), count, 500), 1) for a in after] for b in before]
+        [[rates.direction(weighted.times_share(rates.difference(a, b), count, 500), 1) for a in after] for b in before]
     )
     for risk in (0.002, 0.01, 0.03, 0.1, 0.3, 0.5):
         first, second = (stats.binom.pmf(np.arange(n + 1), n, risk) for n in (n_before, n_after))
@@ -91,7 +91,9 @@ def test_few_events_never_make_false_verdicts_common(n_before, n_after):
 
 
 def test_a_difference_matches_newcombes_worked_example():
-    first, second = (rates.rate((np.arange(n) < events) * 1.0, np.ones(n), 0.95) for events, n in ((56, 70), (48, 80)))
+    first, second = (
+        weighted.rate((np.arange(n) < events) * 1.0, np.ones(n), 0.95) for events, n in ((56, 70), (48, 80))
+    )
     found = rates.difference(first, second)
     assert (found.low, found.high) == pytest.approx((0.0524, 0.3339), abs=1e-4)
 
