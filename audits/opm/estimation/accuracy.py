@@ -170,7 +170,7 @@ class Population:
         if design.units < 2:
             return 1.0
         widening = design.quantile(self.level) / normal_quantile(self.level)
-        return math.sqrt(weighted.variance(influence)) * widening
+        return math.sqrt(design.variance(influence)) * widening
 
     @cached_property
     def _auc(self) -> tuple[float, np.ndarray] | None:

@@ -10,9 +10,10 @@ from audits.inference import rates
 from audits.inference.design import Design
 from audits.inference.means import share, shared_level
 from audits.inference.rates import at_least_as_wide
-from audits.opm.estimation.contrasts import Total, mean_of, times_share
+from audits.opm.estimation.contrasts import Total, mean_of
 from audits.opm.estimation.estimator import Estimator
 from audits.opm.estimation.repeats import Draw
+from audits.opm.estimation.weighted import times_share
 from audits.opm.outcome import Outcome
 from scm.opm.metrics import score_bands
 
