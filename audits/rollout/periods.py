@@ -23,6 +23,7 @@ _NUMBERED = re.compile(r"([^\W\d]+[ _-]?)(\d+)")
 _MONTHS = ("%b %Y", "%B %Y", "%b-%Y", "%Y-%b", "%Y %b", "%m/%Y", "%m.%Y", "%Y/%m", "%Ym%m")
 _ORDER = {"before": 0, "pre": 0, "after": 1, "post": 1}
 _FISCAL = re.compile(r"(\d{4})[/-](\d\d|\d{4})")
+_YEAR_LAST = re.compile(r"(\d\d?)[/.-](\d\d?)[/.-](\d{4})")
 _ANY_CYCLES = (4, 7, 12)
 
 
@@ -79,6 +80,9 @@ def _times(table: Table, name: str, labels: np.ndarray) -> tuple[np.ndarray, boo
         return days, True
     if table.is_numeric(name):
         return table.numbers(name).astype(float), False
+    if (days := _firsts_of_months(labels)) is not None:
+        table.note(f"column {name!r}: its dates are read as the first days of months.")
+        return days, True
     times = read_times(table, name)
     if times is not None:
         return times.days, times.are_dates
@@ -87,9 +91,10 @@ def _times(table: Table, name: str, labels: np.ndarray) -> tuple[np.ndarray, boo
     numbered = [match for label in labels if (match := _NUMBERED.fullmatch(label))]
     if len(numbered) == len(labels) and len({match[1].casefold() for match in numbered}) == 1:
         return np.array([float(match[2]) for match in numbered]), False
+    why = ", since the day or the month could come first" if _YEAR_LAST.fullmatch(labels[0]) else ""
     raise InputError(
-        f"{table.source}, column {name!r}: the order in time of {quoted(labels, 4)} is not clear. Give the periods as "
-        "numbers, or as dates with the year first, such as 2020-12-31 or 2020-12."
+        f"{table.source}, column {name!r}: the order in time of {quoted(labels, 4)} is not clear{why}. Give the "
+        "periods as numbers, or as dates with the year first, such as 2020-12-31 or 2020-12."
     )
 
 
@@ -105,6 +110,16 @@ def _spelt_dates(labels: np.ndarray) -> np.ndarray | None:
         months = np.array([_month(label, "%b-%y") for label in labels], "datetime64[M]")
         if np.ptp(months.astype(int)) + 1 == len(months):
             return months.astype("datetime64[D]").astype(float)
+    return None
+
+
+def _firsts_of_months(labels: np.ndarray) -> np.ndarray | None:
+    """A spreadsheet writes months as 01/03/2020 or 3/1/2020. Their order is the same whichever part is the day."""
+    with suppress(ValueError):
+        first, second, years = np.array([_parts(_YEAR_LAST, label) for label in labels]).T
+        if ((first == 1).all() or (second == 1).all()) and (first * second).max() <= 12:
+            dates = [date(year, month, 1) for year, month in zip(years, first * second, strict=True)]
+            return np.array(dates, "datetime64[D]").astype(float)
     return None
 
 

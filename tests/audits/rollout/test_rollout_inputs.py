@@ -19,6 +19,8 @@ SPELLINGS = {
     "ends of months": (pd.date_range("2019-11-30", periods=COUNT, freq="ME").astype(str), "month"),
     "named months": (MONTHS.strftime("%b %Y"), "month"),
     "a spreadsheet's months": (MONTHS.strftime("%b-%y"), "month"),
+    "first days, day first": (MONTHS.strftime("%d/%m/%Y"), "month"),
+    "first days, month first": (MONTHS.strftime("%m/%d/%Y"), "month"),
     "six digits": (MONTHS.strftime("%Y%m").astype(int), "month"),
     "years with decimals": (np.round(2019 + np.arange(COUNT) / 12, 2), ""),
     "day first": (WEEKS.strftime("%d/%m/%Y"), "week"),
@@ -122,7 +124,7 @@ def test_an_uneven_series_is_refused_where_it_breaks(series):
 
 
 @pytest.mark.parametrize(
-    "labels", [["Jan", "Feb", "Mar"], ["01/02/2020", "01/03/2020", "01/04/2020"], ["Jan-30", "Jan-31", "Feb-01"]]
+    "labels", [["Jan", "Feb", "Mar"], ["01/02/2020", "02/03/2020", "03/01/2020"], ["Jan-30", "Jan-31", "Feb-01"]]
 )
 def test_periods_whose_order_is_unclear_are_refused(panel, labels):
     rows = panel(starts=(1, 1, 99, 99), periods=3)
