@@ -10,8 +10,9 @@ from measure import report
 from audits.cutoff import audit_cutoff
 from scm import InputError
 
-TESTS = ("bunching", "covariates", "missing outcomes", "stability")
+TESTS = ("side of the threshold", "bunching", "heaped scores", "covariates", "missing outcomes", "stability")
 SORTED_WORLDS = 600
+HEAPED_WORLDS = 200
 
 
 def judge(seed, **fixed):
@@ -89,6 +90,11 @@ def main():
     broken = run_worlds(seeds[:SORTED_WORLDS], sorting=0.6, effect="none", covariates=False, compliance="sharp")
     print("\nNo effect, and 60% of the fitter people just short of the threshold cross it:\n")
     print(by_kind(broken, ["covered", "bunching failed", "withheld", "false beneficial"], ["rows", "scores"]))
+
+    plain = {"effect": "none", "covariates": False, "compliance": "sharp"}
+    odd = [run_worlds(seeds[:HEAPED_WORLDS], odd_heaps=0.7, scores=each, **plain) for each in ("heaped", "default")]
+    print("\nNo effect, and those with a rounded or default score do worse:\n")
+    print(by_kind(pd.concat(odd), ["covered", "heaped scores failed", "false beneficial"], ["rows", "scores"]))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from scipy.special import expit, ndtr
 
 KINDS = {
     "rows": [500, 2_000, 8_000, 30_000],
-    "scores": ["continuous", "continuous", "continuous", "100 points", "heaped", "20 points", "10 points"],
+    "scores": ["continuous", "continuous", "continuous", "100 points", "heaped", "20 points", "10 points", "leaves"],
     "density": ["uniform", "normal", "skewed"],
     "shape": ["line", "parabola", "wave", "bend", "exponential"],
     "outcome": ["normal", "skewed", "binary", "binary", "rare"],
@@ -19,6 +19,7 @@ KINDS = {
     "effect": ["none", "helps", "harms"],
 }
 POINTS = {"100 points": 100, "heaped": 100, "20 points": 20, "10 points": 10}
+LEAVES = 60
 TRUTH_ROWS = 100_000
 
 
@@ -33,19 +34,25 @@ class World:
     among_compliers: float
 
 
-def draw_world(seed, *, sorting=0.0, **fixed):
+def draw_world(seed, *, sorting=0.0, odd_heaps=0.0, **fixed):
     """A world of a random kind, but for what is `fixed`. A higher outcome is better.
 
-    With `sorting`, that share of the fitter half of those just short of the treated side cross over to it.
+    With `sorting`, that share of the fitter half of those just short of the treated side cross over to it. With
+    `odd_heaps`, those whose score was rounded or is a default do so much worse.
+    Each of a tree's "leaves" lies a little off the curve.
     """
     rng = np.random.default_rng([22, seed])
     kind = {name: levels[rng.integers(len(levels))] for name, levels in KINDS.items()} | fixed
     n = kind["rows"]
     points = POINTS.get(kind["scores"], 0)
-    score = _scores(rng, kind, points)
+    score, is_heaped = _scores(rng, kind, points)
+    leaf = np.unique(score, return_inverse=True)[1]
     threshold = float(np.quantile(score, rng.uniform(0.3, 0.7)))
     if points:
         threshold = float(np.clip(np.floor(threshold), 2, points - 5) + rng.choice([0, 0.5]))
+    if kind["scores"] == "default":
+        is_heaped = rng.random(n) < 0.05
+        score[is_heaped] = threshold + rng.uniform(-0.3, 0.3) * score.std()
     sign = rng.choice([-1, 1])
     distance = sign * (score - threshold) / score.std()
     on_side = (score > threshold) == (sign > 0)
@@ -61,10 +68,11 @@ def draw_world(seed, *, sorting=0.0, **fixed):
         (rng.uniform(0.1, 0.5), rng.uniform(0, 0.3) * abs(size)) if kind["clusters"] else (0, 0)
     )
 
-    def mean_outcome(distance, side, fitness, ward, site, site_effect):
+    def mean_outcome(distance, side, fitness, ward, site, site_effect, own):
         treated = (ndtr(fitness) < always) | (side & (ndtr(fitness) < 1 - never))
         effect = size * (1 + 0.3 * fitness) + effect_spread * site_effect + tilt * distance + turn * distance**2
-        index = base + curve(distance) + 0.6 * fitness + 0.3 * (ward == 1) + site_spread * site + treated * effect
+        index = base + curve(distance) + 0.6 * fitness + 0.3 * (ward == 1) + site_spread * site + own
+        index += treated * effect
         return treated, expit(index) if kind["outcome"] in ("binary", "rare") else index
 
     fitness = rng.normal(size=n)
@@ -77,12 +85,17 @@ def draw_world(seed, *, sorting=0.0, **fixed):
         crosses = ~on_side & ((score + sign * step > threshold) == (sign > 0))
         crosses &= (fitness > 0) & (rng.random(n) < sorting)
         score, on_side = score + sign * step * crosses, on_side | crosses
-    treated, mean = mean_outcome(distance, on_side, fitness, ward, *rng.normal(size=(2, sites))[:, site])
+    own, leaf_spread = -odd_heaps * is_heaped, 0.0
+    if kind["scores"] == "leaves":
+        leaf_spread = rng.uniform(0.05, 0.25)
+        own = rng.normal(0, leaf_spread, LEAVES)[leaf]
+    treated, mean = mean_outcome(distance, on_side, fitness, ward, *rng.normal(size=(2, sites))[:, site], own)
     outcome = _outcomes(rng, kind["outcome"], mean, distance)
     if kind["missing"]:
         outcome[rng.random(n) < expit(-2 + 0.3 * distance)] = np.nan
 
     people = (rng.normal(size=TRUTH_ROWS), rng.integers(4, size=TRUTH_ROWS), *rng.normal(size=(2, TRUTH_ROWS)))
+    people += (leaf_spread * rng.normal(size=TRUTH_ROWS),)
     (took, with_rule), (took_anyway, without) = (mean_outcome(0.0, side, *people) for side in (True, False))
     jump = float(np.mean(with_rule - without))
 
@@ -98,15 +111,14 @@ def draw_world(seed, *, sorting=0.0, **fixed):
 
 
 def _scores(rng, kind, points):
+    """The scores, and whose was rounded."""
     n = kind["rows"]
     shape = {"uniform": (1, 1), "normal": (5, 5), "skewed": (2, 4)}[kind["density"]]
-    score = rng.beta(*shape, n)
-    if not points:
-        return score
-    score = np.floor(points * score)
-    if kind["scores"] == "heaped":
-        score = np.where(rng.random(n) < 0.25, 5 * np.round(score / 5), score)
-    return score
+    score = rng.choice(rng.beta(*shape, LEAVES), n) if kind["scores"] == "leaves" else rng.beta(*shape, n)
+    if points:
+        score = np.floor(points * score)
+    is_rounded = rng.random(n) < 0.25 * (kind["scores"] == "heaped")
+    return np.where(is_rounded, 5 * np.round(score / 5), score), is_rounded
 
 
 def _curve(rng, shape):

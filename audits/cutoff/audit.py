@@ -20,11 +20,12 @@ from audits.cutoff.checks import (
     check_people,
     check_scores,
     check_stability,
-    refuse_misplaced_threshold,
 )
 from audits.cutoff.covariates import adjusted
 from audits.cutoff.estimator import Comparison
+from audits.cutoff.heaps import check_heaps
 from audits.cutoff.result import CutoffAudit
+from audits.cutoff.sides import check_sides, refuse_misplaced_threshold
 from audits.cutoff.study import FEWEST_ROWS, CutoffStudy, read_study
 from audits.inference.rates import clipped
 from audits.outcomes.columns import check_roles, wanted_direction
@@ -67,7 +68,8 @@ def audit_cutoff(
         good_outcome: The value of a binary outcome that people want, 1 or 0.
         higher_is: "better" or "worse", for an outcome that is a number.
         treatment: The column of who was in fact treated, if the rule was not always followed. It adds the effect
-            among those whose treatment the threshold decides.
+            among those whose treatment the threshold decides. Rows without one are left out, as those without an
+            outcome are.
         cluster: The column of clusters, such as hospitals. Rows that share one are not independent.
         covariates: Columns that were settled before the score was acted on. Each is checked for a jump, and adjusted
             for. They may be numbers, labels or dates.
@@ -119,7 +121,9 @@ def audit_cutoff(
     ids = {name: codes[study.order] for name, codes in read_ids(table, [name for _, name in roles if name]).items()}
     units = study.design.codes if cluster else None
     made = (
+        check_sides(study),
         check_bunching(bunching),
+        check_heaps(study, main),
         check_covariates(study, window),
         check_missing(study, window),
         first_stage,
@@ -145,11 +149,13 @@ def audit_cutoff(
         bandwidth=window.bandwidth,
         pilot_bandwidth=window.pilot,
         greatest_bias=float(main.bias[0]) if window.coarse else None,
+        score_scatter=math.sqrt(main.scatter.clear[0]) or None,
         n=len(table),
         n_untreated=inside.split,
         n_treated=len(inside.position) - inside.split,
         n_at_threshold=int(np.count_nonzero(study.position == 0)),
         n_missing=int(study.missing.sum()),
+        n_no_treatment=study.n_no_treatment,
         n_no_score=len(has_score) - len(table),
         n_clusters=inside.design.units if cluster else None,
         score=table.column(score),

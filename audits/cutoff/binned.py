@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from audits.cutoff.estimator import Comparison
-from audits.cutoff.sample import run_starts
 from audits.cutoff.study import CutoffStudy
+from audits.cutoff.ties import run_starts
 
 BINS = 20
 MOST_POINTS = 40

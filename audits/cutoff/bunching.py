@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from audits.cutoff.sample import run_starts
+from audits.cutoff.ties import is_crowded, tally
 
 BINS = 12
 FEWEST_BINS = 3
@@ -20,6 +20,8 @@ BINS_FOR_CUBIC = 6
 """With fewer bins on a side the curve is a parabola, and a step cannot be told from its misfit."""
 MOST_POINTS = 60
 """Up to so many points on a side, each has a bin of its own."""
+INNER = 0.6
+"""Bins go at most this share of the way to the nearer end of the scores, where counts can outrun a cubic."""
 FEWEST_PEOPLE = 40
 HEAPS = (5, 10)
 """People round scores to multiples of so many points."""
@@ -39,24 +41,25 @@ class Bunching:
 
 def find_bunching(position: np.ndarray, split: int, reach: float, origin: float) -> Bunching | None:
     """Test the sorted positions within `reach`, of which `origin` is that of the score 0. None if they are too few."""
-    scores = position[run_starts(position)]
-    step = _lattice_step(scores)
+    scores, step = _points(position, position[split])
     # The last score may gather all that lie beyond it, so the bins stop short of it unless they cannot do without it.
     if step is None:
-        width = min(reach, -scores[1], scores[-2]) / BINS
+        width = min(reach, -INNER * scores[1], INNER * scores[-2]) / BINS
         bins = BINS if width > 0 and np.count_nonzero(np.abs(scores) < width * BINS) >= 2 * BINS else 0
         middle = 0.0
     else:
-        middle = position[split] - step / 2
+        middle = scores[np.searchsorted(scores, position[split])] - step / 2
         room = round(min(middle - scores[0], scores[-1] - middle) / step + 0.5)
         points = min(max(round(reach / step), BINS), room - 1 if room > FEWEST_BINS + 1 else room)
+        points = min(points, max(round(INNER * room), BINS_FOR_CUBIC))
         per_bin = 1 if points <= MOST_POINTS else HEAPS[-1] * math.ceil(points / (BINS * HEAPS[-1]))
         width, bins = step * per_bin, points // per_bin
     if bins < FEWEST_BINS:
         return None
     edges = middle + width * np.arange(-bins, bins + 1)
     places = np.searchsorted(position, edges)
-    places[bins] = split
+    if step is None:
+        places[bins] = split
     counts = np.diff(places)
     if counts.sum() < FEWEST_PEOPLE:
         return None
@@ -65,6 +68,18 @@ def find_bunching(position: np.ndarray, split: int, reach: float, origin: float)
     if step is not None and width == step:
         heaps = [np.round((centres - origin) / step) % size == 0 for size in HEAPS if bins >= size]
     return Bunching(centres, counts, *_test(counts, heaps))
+
+
+def _points(position: np.ndarray, first_treated: float) -> tuple[np.ndarray, float | None]:
+    """The different scores, and the size of a point if they are points. Rare scores between common points give way."""
+    scores, people = tally(position)
+    step = _lattice_step(scores)
+    common = scores[is_crowded(people)]
+    if len(common) < len(scores) and common[0] < first_treated <= common[-1]:
+        larger = _lattice_step(common)
+        if larger is not None and larger > 1.5 * (step or 0):
+            return common, larger
+    return scores, step
 
 
 def _lattice_step(scores: np.ndarray) -> float | None:

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import math
-from itertools import pairwise
-
 import numpy as np
 
 from audits.checks import Check
@@ -15,7 +12,7 @@ from audits.cutoff.jumps import Jumps
 from audits.cutoff.sample import Sample
 from audits.cutoff.study import CutoffStudy, side_words
 from scm.errors import InputError, listing
-from scm.report.numbers import counted, in_points, p_value_text, percent
+from scm.report.numbers import counted, in_points, p_value_text
 
 FALSE_ALARMS = 0.01
 """How often each test may fail by chance."""
@@ -27,10 +24,6 @@ SLIGHT_JUMP = 0.05
 LEAST_WORTH = 5
 FEWEST_CLUSTERS = 4
 FEW_SCORES = 5
-BESIDE = 30
-"""Those who share the score beside the threshold are compared with at least so many people on either hand."""
-MISPLACED = 3.3
-"""By so many standard errors treatment must change more at another score, before the threshold is refused."""
 
 
 def check_bunching(found: Bunching | None) -> Check:
@@ -86,8 +79,9 @@ def check_missing(study: CutoffStudy, window: Window) -> Check:
         return Check(name, "passed", "Everyone has an outcome.")
     everyone = Sample.of(study.position, study.split, 1.0 * study.missing[:, None], study.design)
     jumps = Comparison(everyone, window).jumps
+    lacking = "an outcome or a treatment" if study.n_no_treatment else "an outcome"
     found = (
-        f"The share without an outcome changes by {in_points(jumps.centre[0], '+.1f')} points at the threshold "
+        f"The share without {lacking} changes by {in_points(jumps.centre[0], '+.1f')} points at the threshold "
         f"(p {p_value_text(jumps.p_value(0))})."
     )
     if jumps.p_value(0) >= FALSE_ALARMS:
@@ -117,31 +111,6 @@ def check_first_stage(jumps: Jumps, study: CutoffStudy, level: float) -> Check:
         "of the treatment itself cannot be told. Check `threshold` and `treat`, and whether the rule was followed."
     )
     return Check(name, "failed", detail)
-
-
-def refuse_misplaced_threshold(study: CutoffStudy) -> None:
-    """Refuse a threshold if those with the score beside it were treated as the other side was."""
-    if study.treatment is None:
-        return
-    position = study.position
-    for is_treated_side, score in ((False, position[study.split - 1]), (True, position[study.split])):
-        start, stop = np.searchsorted(position, score), np.searchsorted(position, score, "right")
-        first = np.searchsorted(position, position[max(start - BESIDE, 0)])
-        last = np.searchsorted(position, position[min(stop + BESIDE, len(position)) - 1], "right")
-        groups = [study.treatment[one:other] for one, other in pairwise((first, start, stop, last))]
-        before, own, after = (float(group.mean()) for group in groups)
-        named, other = (own - before, after - own) if is_treated_side else (after - own, own - before)
-        shares = [(group.sum() + 1) / (len(group) + 2) for group in groups]
-        variances = [share * (1 - share) / len(group) for share, group in zip(shares, groups, strict=True)]
-        if other > 2 * abs(named) and other - named > MISPLACED * math.sqrt(np.dot([1, 4, 1], variances)):
-            neighbour = position[stop] if is_treated_side else position[start - 1]
-            raise InputError(
-                f"The rule puts a score of {study.score_at(score):.7g} on the "
-                f"{'treated' if is_treated_side else 'untreated'} side, but {percent(own, 0)} of the {stop - start:,} "
-                f"people with that score were treated, much as on the other side. Treatment changes between that score "
-                f"and {study.score_at(neighbour):.7g}, so pass {study.score_at((score + neighbour) / 2):.7g} as "
-                "`threshold`."
-            )
 
 
 def check_stability(main: Comparison, narrower: Comparison) -> Check:

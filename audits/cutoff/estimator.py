@@ -11,6 +11,7 @@ from scipy.linalg import block_diag
 from audits.cutoff.bandwidth import Window, greatest_bends, greatest_bias, step_weights
 from audits.cutoff.jumps import Jumps
 from audits.cutoff.sample import ROUNDING, Sample
+from audits.cutoff.scatter import Scatter, by_score, find_scatter
 from audits.inference.design import student_quantile
 from audits.inference.rates import FEW_EVENTS
 from scm.errors import InputError
@@ -58,6 +59,11 @@ class Comparison:
         return greatest_bias(self.near, self.plain, greatest_bends(self.sample, self.window.pilot))
 
     @cached_property
+    def scatter(self) -> Scatter:
+        """How far the means of shared scores lie from a smooth curve."""
+        return find_scatter(self.sample, self.window.widest)
+
+    @cached_property
     def jumps(self) -> Jumps:
         """The jump in each column."""
         return self._jumps(self.plain, self.robust, self.bias)
@@ -87,9 +93,20 @@ class Comparison:
         # The floor is no estimate from few units, so it needs none of Student's widening.
         floor = self._variance_of_few_events(robust) * (normal_quantile(0.95) / student_quantile(freedom, 0.95)) ** 2
         floor = np.maximum(floor, (ROUNDING * np.ptp(near.values, axis=0)) ** 2)
-        np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), floor))
+        np.fill_diagonal(
+            covariance, np.maximum(covariance.diagonal(), floor) + self._variance_of_scatter(robust, freedom)
+        )
         centred = near.values - near.values[0]
         return Jumps(plain @ centred, robust @ centred, covariance, bias, freedom, near.design.units)
+
+    def _variance_of_scatter(self, weights: np.ndarray, freedom: float) -> np.ndarray:
+        """What the scores' own deviations add. It is known from few scores, so it gets Student's widening for them."""
+        variance = self.scatter.clear
+        if not variance.any():
+            return variance
+        quantiles = np.array([student_quantile(min(each, freedom), 0.95) for each in self.scatter.freedom])
+        widening = quantiles / student_quantile(freedom, 0.95)
+        return np.asarray(variance * widening**2 * np.sum(by_score(self.near, weights) ** 2))
 
     def _variance_of_few_events(self, weights: np.ndarray) -> np.ndarray:
         """Few events can show no noise at all. Each side's rate then gets half an event and half a non-event more."""

@@ -19,6 +19,7 @@ _AS_THEY_ARE = (
     *("outcome_treated", "method", "bandwidth", "pilot_bandwidth", "greatest_bias", "n", "n_untreated", "n_treated"),
     *("n_at_threshold", "n_missing", "n_no_score", "n_clusters", "score", "threshold", "treat", "outcome", "higher_is"),
     *("treatment", "cluster", "covariates", "not_adjusted_for", "level", "bandwidths", "notes"),
+    *("score_scatter", "n_no_treatment"),
 )
 
 
@@ -34,7 +35,10 @@ class CutoffAudit(AuditResult):
         outcome_untreated: Where the untreated side's line meets the threshold. `outcome_treated` is the other's.
         method: "bias-corrected", or "bias-aware" where scores are coarse. That allows for a bias of `greatest_bias`.
         bandwidth: How far from the threshold the lines reach. Their bend is judged within `pilot_bandwidth`.
-        n: The people with a score, of whom `n_missing` have no outcome. `n_no_score` more were left out.
+        score_scatter: The standard deviation of the mean outcomes of single scores about a smooth curve, beyond their
+            noise. The interval allows for it. It is None if chance explains their scatter.
+        n: Those with a score, of whom `n_missing` lack an outcome or a treatment. `n_no_score` more were left out.
+        n_no_treatment: Those of `n_missing` whose treatment is missing.
         n_untreated: The people with an outcome within the bandwidth on the untreated side. `n_treated` is the other's.
         n_at_threshold: The people whose score is the threshold itself. They count with the lower scores.
         good_outcome: 1 if a higher outcome is better, and otherwise 0.
@@ -54,11 +58,13 @@ class CutoffAudit(AuditResult):
     bandwidth: float
     pilot_bandwidth: float
     greatest_bias: float | None
+    score_scatter: float | None
     n: int
     n_untreated: int
     n_treated: int
     n_at_threshold: int
     n_missing: int
+    n_no_treatment: int
     n_no_score: int
     n_clusters: int | None
     score: str
@@ -109,6 +115,8 @@ class CutoffAudit(AuditResult):
         ]
         if self.method == "bias-aware":
             lines.append("Between the two sides, the mean outcome bends no more than it does at the scores nearby.")
+        if self.score_scatter:
+            lines.append("Single scores lie off the smooth curve independently, and no farther beside the threshold.")
         if self.treatment:
             lines.append(
                 "For the effect among compliers, the side matters only through the treatment, and nobody would be "
@@ -117,7 +125,7 @@ class CutoffAudit(AuditResult):
         if self.covariates:
             lines.append("The covariates were settled before the score was acted on.")
         if self.n_missing:
-            lines.append("At the threshold, the same kinds of people lack an outcome on both sides.")
+            lines.append("At the threshold, the same kinds of people are left out for missing values on both sides.")
         return lines
 
     @property

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from audits.cutoff.ties import main_scores, run_starts
 from audits.inference.design import Design
 
 NEIGHBOURS = 3
@@ -49,8 +50,8 @@ class Sample:
 
     @cached_property
     def distances(self) -> list[np.ndarray]:
-        """For each side, how far each of its different scores is from the threshold, nearest first."""
-        untreated, treated = (self.position[side][run_starts(self.position[side])] for side in self.sides)
+        """For each side, how far each of its main scores is from the threshold, nearest first."""
+        untreated, treated = (main_scores(self.position[side]) for side in self.sides)
         return [-untreated[::-1], treated]
 
     def reach(self, scores: int) -> float:
@@ -114,11 +115,6 @@ class Polynomial:
 def triangle(place: np.ndarray) -> np.ndarray:
     """The kernel: 1 at the threshold, and 0 from one bandwidth on."""
     return np.asarray(np.maximum(1 - np.abs(place), 0))
-
-
-def run_starts(ordered: np.ndarray) -> np.ndarray:
-    """Where each run of equal values begins."""
-    return np.flatnonzero(np.diff(ordered, prepend=-np.inf))
 
 
 def neighbour_residuals(position: np.ndarray, values: np.ndarray) -> np.ndarray:

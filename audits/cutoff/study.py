@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from audits.cutoff.covariates import Term, encode
-from audits.cutoff.sample import Sample, run_starts
+from audits.cutoff.sample import Sample
+from audits.cutoff.ties import merged, run_starts
 from audits.inference.design import Design
 from audits.outcomes.columns import check_outcome, read_baseline, read_clusters
 from audits.tables import Table
@@ -26,7 +27,8 @@ class CutoffStudy:
     """Everyone with a score, sorted by `position`: the distance from the threshold, positive on the treated side.
 
     The first `split` rows are on the untreated side, and `order` has each row's place in the table. `outcome` is NaN
-    where it is missing. `terms` holds the covariates.
+    where it or the treatment is missing. `terms` holds the covariates. `n_unsure` people were put at the threshold,
+    though rounding error had their scores above it.
     """
 
     policy: TreatmentPolicy
@@ -37,6 +39,7 @@ class CutoffStudy:
     treatment: np.ndarray | None
     terms: dict[Term, np.ndarray]
     design: Design
+    n_unsure: int
 
     @property
     def sign(self) -> int:
@@ -47,6 +50,10 @@ class CutoffStudy:
     def missing(self) -> np.ndarray:
         return np.asarray(np.isnan(self.outcome))
 
+    @property
+    def n_no_treatment(self) -> int:
+        return 0 if self.treatment is None else int(np.isnan(self.treatment).sum())
+
     @cached_property
     def sample(self) -> Sample:
         """The people with an outcome. Its columns are the outcome, any treatment, and the terms."""
@@ -54,7 +61,7 @@ class CutoffStudy:
         known = ~self.missing
         values = np.array([column[known] for column in columns]).T
         sample = Sample.of(self.position[known], int(known[: self.split].sum()), values, self.design.rows(known))
-        if self.treatment is not None and np.array_equal(self.treatment, np.arange(len(known)) >= self.split):
+        if self.treatment is not None and np.array_equal(values[:, 1], np.arange(len(values)) >= sample.split):
             sample.is_rate[1] = False  # A rule that was always followed is no rate with few events: it has no noise.
         return sample
 
@@ -82,7 +89,9 @@ def read_study(
 ) -> CutoffStudy:
     """The study in a table whose rows all have a score. Each side must have enough for a line."""
     scores = table.numbers(score)
-    is_treated = policy.decide(scores)
+    order, position, n_unsure = _positions(table, score, scores, policy)
+    is_treated = np.empty(len(order), bool)
+    is_treated[order] = position > 0 if policy.treat == "above" else position >= 0
     sides = {False: ~is_treated, True: is_treated}
     for treated, rows in sides.items():
         if not rows.any():
@@ -97,13 +106,14 @@ def read_study(
         results = table.binary(outcome, allow_missing=True, advice="For a number, pass `higher_is`.")
     named = {f"people with a score {side_words(policy, treated=treated)}": rows for treated, rows in sides.items()}
     check_outcome(table, outcome, results, named)
+    treatments = None
+    if treatment is not None:
+        treatments = table.binary(treatment, arms=True, allow_missing=True).astype(float)
+        results = np.where(np.isnan(treatments), np.nan, results)
+        for who, rows in named.items():
+            if np.isnan(treatments[rows]).all():
+                raise InputError(f"{table.source}, column {treatment!r}: the treatment is missing for all the {who}.")
     with_outcome = {who: rows & ~np.isnan(results) for who, rows in named.items()}
-
-    position = scores.astype(float) - float(scores.dtype.type(policy.threshold))
-    if policy.treat == "below":
-        position = -position
-    order = np.argsort(position)
-    position = position[order]
     for who, rows in with_outcome.items():
         _check_enough(f"{table.source}, column {score!r}", who, position[rows[order]])
     clusters = read_clusters(table, cluster, with_outcome)
@@ -114,10 +124,28 @@ def read_study(
         position=position,
         split=int(sides[False].sum()),
         outcome=results[order],
-        treatment=None if treatment is None else table.binary(treatment, arms=True)[order],
+        treatment=None if treatments is None else treatments[order],
         terms={term: values[order] for term, values in terms.items()},
         design=Design(len(order), () if clusters is None else (clusters[order],)),
+        n_unsure=n_unsure,
     )
+
+
+def _positions(
+    table: Table, score: str, scores: np.ndarray, policy: TreatmentPolicy
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The order of the rows, their positions without rounding error, and how many it had above the threshold."""
+    sign = 1 if policy.treat == "above" else -1
+    exact = sign * (scores.astype(float) - float(scores.dtype.type(policy.threshold)))
+    order = np.argsort(exact)
+    exact = exact[order]
+    position = merged(exact)
+    if moved := int(np.count_nonzero(position != exact)):
+        table.note(
+            f"column {score!r}: scores that differ only by rounding error, from each other or from the threshold, "
+            f"count as the same ({counted(moved, 'row')})."
+        )
+    return order, position, int(np.count_nonzero(sign * exact[position == 0] > 0))
 
 
 def _check_enough(where: str, who: str, position: np.ndarray) -> None:

@@ -123,7 +123,17 @@ def _findings(audit: CutoffAudit, scale: Scale) -> Iterator[str]:
     else:
         bias = scale.size(float(f"{audit.greatest_bias:.2g}"))
         yield f"Scores are coarse, so the lines must bridge a gap. The interval allows for a bias of up to {bias}."
-    if audit.n_missing:
+    if audit.score_scatter:
+        yield (
+            f"The means of single scores lie about {scale.size(float(f'{audit.score_scatter:.2g}'))} off a smooth "
+            "curve, which is more than chance explains. The interval is widened for that."
+        )
+    if audit.n_no_treatment:
+        yield (
+            f"Left out are {counted(audit.n_missing, 'person', 'people')} without an outcome or a treatment. The "
+            f"treatment is missing for {audit.n_no_treatment:,}."
+        )
+    elif audit.n_missing:
         yield f"There is no outcome for {counted(audit.n_missing, 'person', 'people')}, who are left out."
 
 

@@ -41,6 +41,14 @@ def test_sorting_breaks_the_intervals_and_is_caught():
     assert results["false beneficial"].sum() <= 1
 
 
+@pytest.mark.parametrize("scores", ["heaped", "default"])
+def test_heaps_whose_people_differ_are_caught(scores):
+    kind = {"rows": 8000, "scores": scores, "outcome": "normal", "effect": "none", "covariates": False}
+    results = run_worlds(range(10), odd_heaps=0.7, **kind)
+    assert results["heaped scores failed"].mean() >= 0.8
+    assert results["false beneficial"].sum() == 0
+
+
 def test_the_generator_shares_no_code_with_the_product():
     tree = ast.parse(Path(cutoff_worlds.__file__).read_text(encoding="utf-8"))
     modules = {node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}

@@ -22,7 +22,7 @@ def test_sound_data_pass_every_check(audit, records):
     table = records().assign(patient_id=range(3000))
     table.loc[::10, "fuzzy"] = np.nan
     found = audit(table, **FUZZY, covariates=["age", "ward"], cluster="site")
-    assert [check.state for check in found.checks] == ["passed"] * 8
+    assert [check.state for check in found.checks] == ["passed"] * 10
     assert found.safe_to_act
     assert (found.n_missing, found.n_clusters) == (300, 150)
 
