@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from audits.outcomes.columns import check_outcome, read_subgroups, wanted_direction
 from audits.rollout.checks.listed import checks_of
-from audits.rollout.comparison import Comparison
-from audits.rollout.effects import Effect, subgroup_table
+from audits.rollout.effects import Effect
 from audits.rollout.overruling import Errors, ModelAlone, best_by_cost
 from audits.rollout.raw import raw_data
 from audits.rollout.reading import note_unjudged, read_rollout
 from audits.rollout.result import RolloutAudit, Shape
 from audits.rollout.setting import Setting
+from audits.rollout.subgroups import subgroup_table
 from audits.tables import TableLike, as_table
 
 
@@ -37,6 +35,7 @@ def audit_rollout(
     decision: str | None = None,
     advice: str | None = None,
     cost: float | None = None,
+    ignore: Sequence[str] = (),
     level: float = 0.95,
 ) -> RolloutAudit:
     """What a deployed model did to outcomes, from rows with it and rows without it.
@@ -62,6 +61,7 @@ def audit_rollout(
         decision: The column that is 1 where a person stepped in, which hides what would otherwise have happened.
         advice: With `decision`, the column that is 1 where the model advises stepping in, shown or not.
         cost: With `decision`, how many needless interventions are as bad as one missed case. It decides the verdict.
+        ignore: Columns that the model can affect, which the checks of how it was assigned should not look at.
         level: The level of the intervals.
     """
     setting = Setting(
@@ -81,12 +81,13 @@ def audit_rollout(
         decision=decision,
         advice=advice,
         cost=cost,
+        ignore=_names(ignore),
         level=level,
     )
     table = as_table(table)
     used = setting.columns_in(table)
     table, outcomes = read_rollout(table, setting)
-    comparison = Comparison(outcomes.study.rows(outcomes.kept))
+    comparison = outcomes.compare()
     check_outcome(table, outcome, outcomes.values, {})
     note_unjudged(table, comparison)
 
@@ -96,20 +97,19 @@ def audit_rollout(
     alone: list[ModelAlone] = []
     costs = None
     if outcomes.fates is not None:
-        if (advised := outcomes.advice) is not None:
+        if outcomes.advice is not None:
+            advised = outcomes.advice[outcomes.kept]
             alone = [ModelAlone.of(comparison, outcomes.fates, advised, level, aided=arm) for arm in (False, True)]
         costs = best_by_cost(
             Errors.of_rates(comparison, shown["missed"].values, shown["needless"].values, level), alone
         )
         if (recorded := outcomes.recorded) is not None:
-            known = ~np.isnan(recorded.values)
-            changes["outcome_change"] = recorded.rows(known).change(Comparison(outcomes.study.rows(known)), level)
+            changes["outcome_change"] = recorded.shown["outcome_change"].change(recorded.compare(), level)
 
     checks = tuple(checks_of(table, used, outcomes, comparison, effects, alone, randomised=randomised))
     subgroups = None
     if by is not None:
-        groups = {name: rows[outcomes.kept] for name, rows in read_subgroups(table, by).items()}
-        subgroups = subgroup_table(comparison, groups, shown, [shown[key] for key in outcomes.deciding], level)
+        subgroups = subgroup_table(outcomes, read_subgroups(table, by), level)
         if any(check.withholds for check in checks):
             subgroups["verdict"] = subgroups["verdict"].replace("beneficial", "inconclusive")
     return RolloutAudit(

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from audits.inference import rates
 from audits.inference.means import shared_level
 from audits.rollout.comparison import Comparison
 from audits.rollout.overruling import Errors, Fates
 from audits.rollout.timeline import Timeline, overturning_drift, timeline_of
-from scm.errors import InputError
 from scm.estimate import Estimate
 
 MISSED, NEEDLESS, LOSS = "missed cases", "needless interventions", "the loss"
@@ -115,37 +113,3 @@ def verdict_of(directions: Sequence[int]) -> str:
     if min(directions) > 0:
         return "beneficial"
     return "harmful" if min(directions) < 0 and max(directions) <= 0 else "inconclusive"
-
-
-def subgroup_table(
-    comparison: Comparison,
-    groups: Mapping[str, np.ndarray],
-    shown: Mapping[str, Tracked],
-    deciding: Sequence[Tracked],
-    level: float,
-) -> pd.DataFrame:
-    """Each subgroup as a study of its own. Intervals hold one at a time, and `verdict` allows for their number.
-
-    The columns of each of `shown` start with its key.
-    """
-    together = shared_level(level, len(groups))
-    records = []
-    for name, rows in groups.items():
-        record: dict[str, object] = {"group": name, "n": float(comparison.study.weights[rows].sum())}
-        try:
-            own = Comparison(comparison.study.rows(rows))
-        except InputError as error:
-            records.append(record | {"verdict": "unidentified", "reason": str(error)})
-            continue
-        for key, tracked in shown.items():
-            change = tracked.rows(rows).change(own, level)
-            record |= dict(zip(columns_of(key), (change.value, change.low, change.high), strict=True))
-        directions = [rates.direction(each.rows(rows).change(own, together), each.good) for each in deciding]
-        records.append(record | {"verdict": verdict_of(directions), "reason": None})
-    columns = ["group", "n", *(column for key in shown for column in columns_of(key)), "verdict", "reason"]
-    return pd.DataFrame(records, columns=columns)
-
-
-def columns_of(key: str) -> list[str]:
-    """The columns of a change in the table of subgroups."""
-    return [key, "low", "high"] if key == "outcome_change" else [key, f"{key}_low", f"{key}_high"]

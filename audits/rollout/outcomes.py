@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from audits.inference.design import paired
+from audits.rollout.comparison import Comparison
 from audits.rollout.effects import Tracked, errors_of
 from audits.rollout.overruling import Fates
 from audits.rollout.setting import Setting
@@ -44,26 +45,40 @@ class Outcomes:
 
     @cached_property
     def kept(self) -> np.ndarray:
-        """The rows that are compared. The two errors are shares of everyone, so for them no row is left out."""
-        return ~self.missing if self.stepped_in is None else np.ones(len(self.values), bool)
+        """The rows that are compared. The two errors are shares of everyone, so a missing outcome loses no row."""
+        kept = ~(self.missing if self.stepped_in is None else self._unfollowed(self.stepped_in))
+        return np.asarray(kept & self.study.in_both_arms(kept))
+
+    def rows(self, keep: np.ndarray) -> Outcomes:
+        """These rows alone, as a mask or as row numbers."""
+        stepped_in, advice = (None if each is None else each[keep] for each in (self.stepped_in, self.advice))
+        return replace(
+            self, study=self.study.rows(keep), values=self.values[keep], stepped_in=stepped_in, advice=advice
+        )
+
+    def compare(self) -> Comparison:
+        """The comparison of the kept rows."""
+        return Comparison(self.study.rows(self.kept))
 
     @cached_property
     def fates(self) -> Fates | None:
-        """What became of those who were left alone."""
+        """What became of those who were left alone, in the kept rows."""
         if self.stepped_in is None:
             return None
         bad = 1 - self.values if self.good else self.values
-        return Fates.of(bad, self.stepped_in, self._groupings(), self.study.weights)
+        fates = Fates.of(bad, self.stepped_in, self._groupings(), self.study.weights)
+        return Fates(fates.missed[self.kept], fates.spared[self.kept])
 
-    @cached_property
-    def unfollowed(self) -> np.ndarray:
-        """The rows of each period, and of each cluster's period, in which those left alone never have an outcome."""
+    def _unfollowed(self, stepped_in: np.ndarray) -> np.ndarray:
+        """The rows of each time, place or arm in which those left alone never have an outcome."""
         rows = np.zeros(len(self.values), bool)
-        if self.stepped_in is None or self.study.periods is None or not self.missing.any():
+        if not self.missing.any():
             return rows
-        known = ~self.stepped_in & ~self.missing
-        for codes in (self.study.periods.codes, self.study.cells.places):
-            rows |= ((np.bincount(codes, known) == 0) & (np.bincount(codes, self.missing) >= UNFOLLOWED))[codes]
+        known = ~stepped_in & ~self.missing
+        people = self.missing * self.study.weights
+        *_, cells, shared, _ = self._groupings()
+        for codes, least in ((cells, UNFOLLOWED), (shared, 1)):
+            rows |= ((np.bincount(codes, known) == 0) & (np.bincount(codes, people) >= least))[codes]
         return rows
 
     @cached_property
@@ -79,13 +94,13 @@ class Outcomes:
         return list(self.shown) if self.cost is None else ["loss"]
 
     @property
-    def recorded(self) -> Tracked | None:
+    def recorded(self) -> Outcomes | None:
         """The outcome as it was recorded whatever the decision, or None if stepping in leaves none."""
         assert self.stepped_in is not None
         lacking = np.isnan(self.values)
         if self.stepped_in.any() and lacking[self.stepped_in].mean() > lacking[~self.stepped_in].mean() + MORE_MISSING:
             return None
-        return Tracked(self.name, self.values, self.good, self.is_rate)
+        return replace(self, stepped_in=None, advice=None, cost=None)
 
     def at_worst(self, raised: np.ndarray) -> dict[str, Tracked]:
         """What is tracked in all rows, with the missing outcomes of these as high as any, and the others as low."""

@@ -20,7 +20,8 @@ from scm.report.numbers import counted
 MOSTLY = 0.95
 """Parallel arms are compared within clusters if this share of those with the model have others without it in theirs."""
 FEW_RATES = 4
-"""Fewer rates than this in an arm cannot show chance by how they differ."""
+"""Fewer rates than this in each arm cannot show chance by how they differ."""
+MANY_STRATA = 20
 
 
 def read_rollout(table: Table, setting: Setting) -> tuple[Table, Outcomes]:
@@ -31,17 +32,16 @@ def read_rollout(table: Table, setting: Setting) -> tuple[Table, Outcomes]:
         study, mixed = study.dated()
         table, study = _leave_out(table, study, mixed, "from first periods in which only some had the model")
         _check_spacing(table, study, setting)
-    if study.strata is not None:
-        arms = [np.bincount(study.strata, rows) > 0 for rows in (study.deployed, ~study.deployed)]
-        table, study = _leave_out(table, study, ~(arms[0] & arms[1])[study.strata], "from strata with only one arm")
+    one_armed = ~study.in_both_arms(np.ones(len(table), bool))
+    table, study = _leave_out(table, study, one_armed, "from strata with only one arm")
     outcomes = read_outcomes(table, study, setting)
-    if outcomes.unfollowed.any():
-        why = "from times and places in which nobody who was left alone has an outcome"
-        table, study = _leave_out(table, study, outcomes.unfollowed, why)
-        outcomes = read_outcomes(table, study, setting)
     if setting.weight is not None and study.design == "parallel" and study.clusters is None:
         table, outcomes = _as_counts(table, outcomes, setting.weight)
-    return table, replace(outcomes, study=with_terms(_within_clusters(outcomes.study), table, setting))
+    study = _within_clusters(_strata_as_units(table, outcomes.study, setting))
+    outcomes = replace(outcomes, study=with_terms(study, table, setting))
+    if count := int(np.count_nonzero(~outcomes.kept & ~outcomes.missing)):
+        table.note(f"left out {counted(count, 'more row')} from times or places in which an arm has no outcomes.")
+    return table, outcomes
 
 
 def _read_design(table: Table, setting: Setting) -> RolloutStudy:
@@ -104,7 +104,7 @@ def _as_counts(table: Table, outcomes: Outcomes, weight: str) -> tuple[Table, Ou
     """Rows of one binary outcome show each of their people, and a few rates are split into such rows."""
     study = outcomes.study
     values = outcomes.values
-    are_few = min(study.deployed.sum(), (~study.deployed).sum()) < FEW_RATES
+    are_few = max(study.deployed.sum(), (~study.deployed).sum()) < FEW_RATES
     if (study.weights % 1).any() or not (are_binary(values) or (outcomes.is_rate and are_few)):
         table.note(f"column {weight!r}: chance is measured by how the rows' means differ, as if each were a cluster.")
         return table, outcomes
@@ -113,14 +113,27 @@ def _as_counts(table: Table, outcomes: Outcomes, weight: str) -> tuple[Table, Ou
     people = np.concatenate([study.weights * ones, study.weights * (1 - ones)])
     parts = np.flatnonzero(people)
     rows = parts % len(values)
-    split = replace(
-        outcomes,
-        study=replace(study.rows(rows), weights=people[parts], counts=True),
-        values=np.where(np.isnan(values[rows]), np.nan, parts < len(values)),
-        stepped_in=None if outcomes.stepped_in is None else outcomes.stepped_in[rows],
-        advice=None if outcomes.advice is None else outcomes.advice[rows],
-    )
-    return replace(table, frame=table.frame.iloc[rows]), split
+    split = outcomes.rows(rows)
+    study = replace(split.study, weights=people[parts], counts=True)
+    values = np.where(np.isnan(split.values), np.nan, parts < len(values))
+    return replace(table, frame=table.frame.iloc[rows]), replace(split, study=study, values=values)
+
+
+def _strata_as_units(table: Table, study: RolloutStudy, setting: Setting) -> RolloutStudy:
+    """Many strata, or matched pairs, show chance best by how their own comparisons differ."""
+    if study.strata is None or study.counts:
+        return study
+    units = np.arange(len(table)) if study.clusters is None else study.clusters
+    if paired(units, study.strata).max() >= len(np.unique(units)):
+        return study
+    firsts, strata = np.unique(study.strata, return_index=True, return_inverse=True)[1:]
+    one_each = np.unique(paired(units, study.deployed * 1), return_index=True)[1]
+    sizes = np.bincount(2 * strata[one_each] + study.deployed[one_each])
+    if len(firsts) < MANY_STRATA and (len(firsts) < 2 or np.median(sizes.reshape(-1, 2).min(axis=1)) > 1):
+        return study
+    labels = [table.labels(name)[firsts] for name in setting.strata]
+    names = np.array([" and ".join(each) for each in zip(*labels, strict=True)], object)
+    return replace(study, clusters=strata, names=names, strata=None, strata_are_units=True)
 
 
 def _within_clusters(study: RolloutStudy) -> RolloutStudy:

@@ -36,6 +36,7 @@ class Shape:
     n_periods: int | None
     unit: str
     within_clusters: bool
+    strata_are_units: bool
     flexible: bool
 
     @classmethod
@@ -54,6 +55,7 @@ class Shape:
             n_periods=None if study.periods is None else int(weights.any(axis=0).sum()),
             unit="" if study.periods is None else study.periods.unit,
             within_clusters=study.is_within,
+            strata_are_units=study.strata_are_units,
             flexible=study.is_flexible,
         )
 
@@ -208,7 +210,9 @@ class RolloutAudit(AuditResult):
             shape = "straight lines with up to three bends, and in pairs" if self.shape.flexible else "straight lines"
             yield f"The covariates act on the outcome by {shape}."
         yield "The model changed nothing for those without it, not even ahead of its start."
-        if setting.cluster is not None:
+        if self.shape.strata_are_units:
+            yield f"The {self.shape.n_clusters:,} strata are independent of one another, and serve as the clusters."
+        elif setting.cluster is not None:
             yield f"The {self.shape.n_clusters:,} clusters of {setting.cluster} are independent of one another."
         elif self.design == "parallel":
             yield "Rows are independent. If the model went to whole wards or courts, name that column with `cluster`."
@@ -225,5 +229,7 @@ class RolloutAudit(AuditResult):
     @property
     def _within(self) -> str:
         """The groups within which parallel arms are compared."""
-        groups = [str(self.setting.cluster)] * self.shape.within_clusters + list(self.setting.strata)
+        groups = list(self.setting.strata)
+        if self.shape.within_clusters and not self.shape.strata_are_units:
+            groups.insert(0, str(self.setting.cluster))
         return f" within each {' and '.join(groups)}" if groups else ""

@@ -31,6 +31,7 @@ class Setting:
     decision: str | None
     advice: str | None
     cost: float | None
+    ignore: tuple[str, ...] = ()
     level: float
 
     def __post_init__(self) -> None:
@@ -46,14 +47,15 @@ class Setting:
         return "series" if self.cluster is None else "staggered"
 
     def columns_in(self, table: Table) -> set[str]:
-        """The columns that describe the design and the outcome. One column in two such roles is refused."""
+        """The columns of the design and the outcome, and those to ignore. One column in two roles is refused."""
         roles = [(name, getattr(self, name)) for name in ("deployed", "outcome", "decision", "cluster", "period")]
         roles.append(("weight", self.weight))
         strata = [("strata", name) for name in self.strata]
         check_roles(table, [*roles, ("advice", self.advice)])
         check_roles(table, [*roles, *strata, *(("covariates", name) for name in self.covariates)])
         check_roles(table, [*roles[:3], ("by", self.by)])
-        return {table.column(name) for _, name in [*roles, *strata, ("advice", self.advice)] if name is not None}
+        names = [*(name for _, name in roles), *self.strata, self.advice, *self.ignore]
+        return {table.column(name) for name in names if name is not None}
 
     def _check_design(self) -> None:
         if self.season is not None:

@@ -25,7 +25,8 @@ class RolloutStudy:
 
     `terms` are the covariates as standardised numbers, each from the column in `sources`. `starts` is the step in which
     each cluster, or the one series, first had the model. If rows are `counts`, each stands for so many alike people.
-    Parallel arms are compared within their `strata`, and within clusters if the study `is_within` them.
+    Parallel arms are compared within their `strata`, and within clusters if the study `is_within` them. Where
+    `strata_are_units`, they have become the clusters.
     """
 
     deployed: np.ndarray
@@ -40,6 +41,7 @@ class RolloutStudy:
     strata: np.ndarray | None = None
     counts: bool = False
     is_within: bool = False
+    strata_are_units: bool = False
     is_flexible: bool = False
 
     @property
@@ -62,6 +64,13 @@ class RolloutStudy:
             strata=None if self.strata is None else self.strata[keep],
             periods=None if self.periods is None else replace(self.periods, codes=self.periods.codes[keep]),
         )
+
+    def in_both_arms(self, rows: np.ndarray) -> np.ndarray:
+        """For each row, whether its stratum has some of these rows with the model, and some without."""
+        if self.strata is None:
+            return np.ones(len(rows), bool)
+        with_model, without = (np.bincount(self.strata, rows & arm) > 0 for arm in (self.deployed, ~self.deployed))
+        return np.asarray((with_model & without)[self.strata])
 
     def unadjusted(self) -> RolloutStudy:
         """Without its covariates. The strata stay, since they are part of the design."""

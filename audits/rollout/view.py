@@ -11,10 +11,11 @@ import pandas as pd
 
 from audits.outcomes.plots import changes_plot
 from audits.outcomes.wording import TERMS, Scale
-from audits.rollout.effects import MISSED, NEEDLESS, columns_of
+from audits.rollout.effects import MISSED, NEEDLESS
 from audits.rollout.plots import draw_costs, draw_raw, draw_timeline
 from audits.rollout.raw import Arms
 from audits.rollout.result import RolloutAudit
+from audits.rollout.subgroups import columns_of
 from audits.rollout.wording import answer, brief, cost_lines, findings, scale_of, unit_of
 from scm.report import Block, Plot, Report, Section, Tone, fixed, readable
 from scm.result import plot_of, view_of
@@ -114,8 +115,9 @@ def _subgroup_sections(audit: RolloutAudit) -> Iterator[Section]:
         changes = [column for key in scales for column in columns_of(key)]
         blocks += ["Both errors' changes are in points.", readable(shown, changes=changes)]
     unknown = groups[groups["verdict"] == "unidentified"]
-    if len(unknown):
-        blocks.append([f"{name}: {reason}" for name, reason in zip(unknown["group"], unknown["reason"], strict=True)])
+    partial_groups = groups.dropna(subset="reason")
+    if len(partial_groups):
+        blocks.append([f"{row.group}: {row.reason}" for row in partial_groups.itertuples()])
     for key, scale in scales.items() if len(unknown) < len(groups) else ():
         rows = groups[["group", *columns_of(key)]].set_axis(["group", *columns_of("outcome_change")], axis=1)
         blocks.append(changes_plot(rows, scale))

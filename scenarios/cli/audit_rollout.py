@@ -70,6 +70,10 @@ def audit_rollout_command(
     cost: Annotated[
         float | None, typer.Option(metavar="C", help="How many needless interventions are as bad as one missed case.")
     ] = None,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B,...", help="Columns that the model can affect, which the checks should pass over."),
+    ] = None,
     where: Where = None,
     level: Level = 0.95,
     gate: Gate = False,
@@ -103,6 +107,7 @@ def audit_rollout_command(
         decision=decision,
         advice=advice,
         cost=cost,
+        ignore=split_names(ignore),
         level=level,
     )
     finish(audit, json=json, report=report, notes=audit.notes, gate=gate)

@@ -27,8 +27,9 @@ def checks_of(
     everyone = outcomes.study
     if everyone.design == "parallel":
         yield assignment.check_people(table, used, everyone)
-        yield assignment.check_unit(table, used, everyone)
-        yield assignment.check_chance(table, used, everyone, randomised=randomised)
+        others = list(assignment.other_columns(table, used, everyone))
+        yield assignment.check_unit(others)
+        yield assignment.check_chance(others, everyone, randomised=randomised)
     else:
         yield timing.check_before(effects, everyone.design, randomised=randomised)
         yield timing.check_drift(effects, randomised=randomised)
@@ -39,4 +40,4 @@ def checks_of(
     yield people.check_balance(comparison.study, randomised=randomised)
     yield people.check_missing(outcomes, effects)
     if outcomes.advice is not None:
-        yield people.check_advice(comparison, outcomes.advice, alone[0])
+        yield people.check_advice(comparison, outcomes.advice[outcomes.kept], alone[0])

@@ -270,3 +270,20 @@ def test_a_series_allows_for_fewer_people_after_the_start():
     rows = pd.DataFrame({"month": range(42), "on": people == 100, "n": people, "y": rates})
     found = audit_rollout(rows, **RATE, period="month", weight="n").outcome_change
     assert found.standard_error == pytest.approx(np.sqrt(0.09 / 600), rel=0.25)
+
+
+@pytest.mark.parametrize(("pairs", "people"), [(8, 5), (250, 1)])
+def test_matched_pairs_as_strata_get_the_interval_of_the_paired_test(pairs, people):
+    rng = np.random.default_rng(0)
+    means = 5 * rng.normal(size=(pairs, 1)) + rng.normal(size=(pairs, 2))
+    ward = np.arange(2 * pairs).repeat(people)
+    rows = pd.DataFrame({"pair": ward // 2, "on": ward % 2, "ward": ward, "y": means.ravel()[ward]})
+    audit = audit_rollout(rows, **NUMBER, strata=["pair"], cluster="ward" if people > 1 else None, randomised=True)
+    expected = stats.ttest_rel(means[:, 1], means[:, 0]).confidence_interval()
+    assert (audit.outcome_change.low, audit.outcome_change.high) == pytest.approx(expected, abs=2e-3)
+    assert "within each pair." in audit.assumptions[0]
+
+
+def test_a_few_deployed_rates_among_many_others_are_not_split_into_independent_people():
+    rows = pd.DataFrame({"on": [1, 1] + [0] * 6, "y": [0.27, 0.22, 0.1, 0.15, 0.2, 0.2, 0.25, 0.3], "n": 2000})
+    assert audit_rollout(rows, **RATE, weight="n", randomised=True).verdict == "inconclusive"

@@ -153,7 +153,7 @@ def test_short_follow_up_in_the_latest_periods_makes_no_effect_out_of_a_trend(pa
     rows["y"] = rows.y.mask((place >= 80) | ((rows.month >= 4) & (place >= 80 * followed)))
     audit = audit_rollout(rows, **HEARINGS, cluster="ward", period="month")
     assert (audit.missed.value, audit.needless.value) == pytest.approx((0, 0), abs=1e-9)
-    assert any("nobody who was left alone" in note for note in audit.notes) == (not followed)
+    assert any("an arm has no outcomes" in note for note in audit.notes) == (not followed)
 
 
 def test_a_subgroup_with_no_missed_case_among_few_is_no_benefit_at_a_high_cost():
@@ -161,3 +161,35 @@ def test_a_subgroup_with_no_missed_case_among_few_is_no_benefit_at_a_high_cost()
     audit = audit_rollout(rows, **HEARINGS, cost=50, by="kind")
     assert audit.subgroups.verdict[0] == audit.verdict == "inconclusive"
     assert audit.subgroups.loss_high[0] == pytest.approx(audit.to_dict()["loss"]["high"])
+
+
+def test_a_stratum_without_follow_up_is_left_out_and_not_filled_from_other_strata():
+    counts = {"early": ((0, 900), (1, 100)), "late": ((0, 100), (1, 900)), "last": ((0, 500), (1, 500))}
+    risks = {"early": 0.4, "late": 0.1, "last": 0.25}
+    records = [
+        (phase, on, 0, np.nan if phase == "last" else y, round(n * (risks[phase] if y else 1 - risks[phase])))
+        for phase, arms in counts.items()
+        for on, n in arms
+        for y in (0, 1)
+    ]
+    rows = pd.DataFrame(records, columns=["phase", "on", "held", "y", "n"])
+    audit = audit_rollout(rows, **HEARINGS, strata=["phase"])
+    assert (audit.missed.value, audit.shape.n, audit.shape.n_missing) == pytest.approx((0, 2000, 1000))
+
+
+def test_courts_that_sent_no_outcomes_are_no_evidence(panel):
+    rows = panel(starts=(0, 99) * 8, periods=1, people=40).assign(held=lambda rows: 1 * (rows.index % 5 == 0), n=1)
+    rows["y"] = (1.0 * (rows.y > rows.y.median())).mask((rows.held == 1) | (rows.ward >= 8))
+    found, expected = (audit_rollout(each, **HEARINGS, cluster="ward").missed for each in (rows, rows[rows.ward < 8]))
+    assert vars(found) == pytest.approx(vars(expected))
+
+
+@pytest.mark.parametrize(("known", "verdict"), [(0.5, "harmful"), (0, "unidentified")])
+def test_a_subgroups_missing_outcomes_are_filled_from_its_own(known, verdict):
+    helped = table({(0, 0, 1): 2000, (0, 0, 0): 2000, (1, 0, 1): 1000, (1, 0, 0): 3000}).assign(kind="a")
+    seen = {(0, 0, 1): 200, (0, 0, 0): 800, (1, 0, 1): 400, (1, 0, 0): 600}
+    lost = {(on, 0, None): 1000 * (1 - known) for on in (0, 1)}
+    harmed = table({row: n * known for row, n in seen.items()} | lost).assign(kind="b")
+    groups = audit_rollout(pd.concat([helped, harmed]), **HEARINGS, by="kind").subgroups
+    assert groups.verdict.tolist() == ["beneficial", verdict]
+    assert groups.missed[1] == pytest.approx(0.2 if known else np.nan, nan_ok=True)

@@ -181,13 +181,14 @@ def falling_rate(rng, rows):
     return rows.assign(y=1 * (rng.random(len(rows)) > 0.3 - 0.02 * rows.month))
 
 
-@pytest.mark.parametrize("column", ["month", "admission_date"])
+@pytest.mark.parametrize("column", ["month", "AdmitDate", "admitted_at"])
 def test_a_growing_share_with_the_model_is_not_mistaken_for_its_effect(column):
     rng = np.random.default_rng(0)
     month = np.arange(12).repeat(500)
     rows = falling_rate(rng, pd.DataFrame({"month": month, "on": 1 * (rng.random(6000) < 0.1 + 0.07 * month)}))
     times = month if column == "month" else pd.date_range("2020-01-01", periods=6000, freq="h")
-    assert withheld(audit_rollout(rows[["on", "y"]].assign(**{column: times}), **TRIAL)) == ["same chance throughout"]
+    with_a_gap = rows[["on", "y"]].assign(**{column: pd.Series(times).mask(rows.index == 5)})
+    assert withheld(audit_rollout(with_a_gap, **TRIAL)) == ["same chance throughout"]
     audit = audit_rollout(rows.assign(**{column: times}), **TRIAL, strata=["month"])
     means = rows.groupby(["month", "on"]).y.mean().unstack()
     assert audit.outcome_change.value == pytest.approx(
@@ -250,3 +251,34 @@ def test_a_few_events_before_the_start_are_no_sign_of_a_difference(panel):
     is_last = rows.month + 1 == rows.ward.map(dict(enumerate(STARTS)))
     audit = audit_rollout(rows.assign(y=(rows.index % 200 == 0) & ~is_last), **TRIAL, cluster="ward", period="month")
     assert states(audit)["no difference before"] == "passed"
+
+
+def test_chances_that_differ_within_clusters_are_found():
+    rng = np.random.default_rng(0)
+    is_icu = rng.random(4000) < 0.5
+    rows = pd.DataFrame({"hospital": rng.integers(4, size=4000), "ward": np.where(is_icu, "icu", "general")})
+    rows["y"] = rng.random(4000) < np.where(is_icu, 0.6, 0.9)
+    uneven = rows.assign(on=rng.random(4000) < np.where(is_icu, 0.2, 0.8))
+    assert withheld(audit_rollout(uneven, **TRIAL, cluster="hospital")) == ["same chance throughout"]
+    by_hospital = rows.assign(on=rng.random(4000) < 0.2 + 0.2 * rows.hospital, region=rows.hospital // 2)
+    assert states(audit_rollout(by_hospital, **TRIAL, cluster="hospital"))["same chance throughout"] == "passed"
+
+
+def test_one_deployed_ward_is_found_and_the_models_own_columns_are_not(counted):
+    rows = counted("on y", HELPS)
+    assert withheld(audit_rollout(rows.assign(zz=(1 - rows.on) * (1 + rows.index % 7)), **TRIAL)) == [
+        "unit of deployment"
+    ]
+    afterwards = rows.assign(version=rows.on * (1 + rows.index % 3), wait_time=rows.index % 9 + 4 * rows.y)
+    assert audit_rollout(afterwards, **TRIAL).safe_to_act
+    survival = rows.assign(time=rows.index % 9 + 4 * rows.on)
+    assert withheld(audit_rollout(survival, **TRIAL)) == ["same chance throughout"]
+    assert audit_rollout(survival, **TRIAL, ignore=["time"]).safe_to_act
+
+
+def test_a_stratum_with_one_arm_in_a_subgroup_is_left_out_of_it(counted):
+    counts = {(site, kind, on, y): 50 for site in (0, 1) for kind in "ab" for on in (0, 1) for y in (0, 1)}
+    counts |= {(2, "a", 0, 1): 100, (2, "a", 1, 1): 100, (2, "b", 1, 1): 200}
+    groups = audit_rollout(counted("site kind on y", counts), **TRIAL, strata=["site"], by="kind").subgroups
+    assert groups.outcome_change.tolist() == pytest.approx([0, 0], abs=1e-9)
+    assert groups.reason[1].startswith("Left out 200 with the model")
