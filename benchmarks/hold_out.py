@@ -17,11 +17,15 @@ from scm.opm import HoldOutModel
 from scm.policy import TreatmentPolicy
 
 WORLDS = 1000
+AUDITED = 2000
+"""The people in the audit from which a number takes its limits."""
 KINDS = ("binary", "normal", "skewed", "mostly zero")
 
 
-def policy_of(threshold=0.5, *, numeric=False, margin=0.0):
-    audited = Audited(usual_care="all", outcome="outcome", good_outcome=0, numeric=numeric)
+def policy_of(threshold=0.5, *, audit=None, margin=0.0):
+    """The outcome is binary, unless `audit` holds the numbers that the policy's audit saw."""
+    number = {} if audit is None else {"numeric": True, "outcome_range": (np.nanmin(audit), np.nanmax(audit))}
+    audited = Audited(usual_care="all", outcome="outcome", good_outcome=0, **number)
     return simulated_policy(TreatmentPolicy(threshold, "above"), audited, margin)
 
 
@@ -41,16 +45,22 @@ def varied_world(rng, kind, *, harmed):
     threshold = rng.uniform(0.1, 1)
     loses = (score <= threshold) & ~held
     harm = rng.uniform(0, 0.2) * harmed
-    if kind == "binary":
-        outcome = rng.random(n) < base + harm * loses
-    elif kind == "normal":
-        outcome = 5 * base + harm * loses + rng.normal(size=n) * np.where(loses & harmed, rng.choice([0.3, 3]), 1)
-    else:
-        size = rng.lognormal(-0.5, 1, n) if kind == "skewed" else 10 * rng.exponential(size=n) * (rng.random(n) < 0.1)
-        outcome = size * (1 + 3 * base + harm * loses)
-    outcome = np.where(rng.random(n) < rng.choice([0, 0.4]) * when, np.nan, outcome)
-    rows = pd.DataFrame({"score": score, "held_out": held, "outcome": outcome})
-    return policy_of(threshold, numeric=kind != "binary", margin=harm * threshold), rows
+    spread = np.where(loses & harmed, rng.choice([0.3, 3]), 1)
+
+    def draw(who):
+        rate, effect, size = base[who], harm * loses[who], len(who)
+        if kind == "binary":
+            return rng.random(size) < rate + effect
+        if kind == "normal":
+            return 5 * rate + effect + rng.normal(size=size) * spread[who]
+        if kind == "skewed":
+            return rng.lognormal(-0.5, 1, size) * (1 + 3 * rate + effect)
+        return 10 * rng.exponential(size=size) * (rng.random(size) < 0.1) * (1 + 3 * rate + effect)
+
+    outcome = np.where(rng.random(n) < rng.choice([0, 0.4]) * when, np.nan, draw(np.arange(n)))
+    rows = pd.DataFrame({"score": score, "treat": ~loses, "held_out": held, "outcome": outcome})
+    audit = None if kind == "binary" else draw(rng.integers(n // 10, size=AUDITED))
+    return policy_of(threshold, audit=audit, margin=harm * threshold), rows
 
 
 def validity():
@@ -64,12 +74,82 @@ def validity():
                 looks = result.to_frame()
                 covers = (looks["low"] <= result.margin) & (result.margin <= looks["high"])
                 objects = any(check.withholds for check in result.row_checks)
-                found.append((result.beyond_margin_at is not None, covers.all(), objects))
-            alarms, covered, objections = np.mean(found, axis=0)
+                found.append((result.beyond_margin_at is not None, covers.all(), objects, beyond_limits(result)))
+            alarms, covered, objections, beyond = np.mean(found, axis=0)
             what = f"{kind}, {'harm equal to the margin' if harmed else 'no effect'}"
             report(f"False alarms in {WORLDS:,} worlds: {what}", alarms, at_most=0.05)
             report("... the interval covers at every look", covered, at_least=0.95)
             report("... a deciding check of the groups fails by chance", objections)
+            if kind != "binary":
+                report("... the check of the limits fails", beyond)
+
+
+def beyond_limits(result):
+    return any(check.name == "outcome limits" for check in result.withheld_by)
+
+
+def numeric_run(draw, seed, n, share, audited=AUDITED):
+    """`draw(rng, loses)` gives the outcomes. The audit was a trial in which half went without treatment."""
+    rng = np.random.default_rng(seed)
+    policy = policy_of(audit=draw(rng, np.arange(audited) % 2 == 0))
+    score, held = rng.random(n), rng.random(n) < share
+    return watch(policy, {"score": score, "held_out": held, "outcome": draw(rng, (score <= 0.5) & ~held)})
+
+
+def admissions(usual, policy, cost=0):
+    """An admission costs 40,000, the policy has a sure `cost`, and everyone pays about 8."""
+
+    def draw(rng, loses):
+        admitted = rng.random(len(loses)) < np.where(loses, policy, usual)
+        return 40_000 * admitted + cost * loses + rng.gamma(4, 2, len(loses))
+
+    return draw
+
+
+def log_normal(usual, policy, harm=0.0):
+    """The mean is 1 on usual care. `usual` and `policy` are the spreads of the logarithm."""
+
+    def draw(rng, loses):
+        spread = np.where(loses, policy, usual)
+        return rng.lognormal(-(spread**2) / 2, spread) * (1 + harm * loses)
+
+    return draw
+
+
+def other_shapes():
+    """The policy changes the outcome's distribution, and its mean is no worse."""
+    worlds = {
+        "a cost of 500 cuts admissions from 3% to 1%": (admissions(0.03, 0.01, 500), -150),
+        "the same at a cost of 800, so that the means are equal": (admissions(0.03, 0.01, 800), 0),
+        "log-normal with equal means, spreads 1.5 and 1": (log_normal(1.5, 1), 0),
+        "log-normal with equal means, spreads 1.1 and 0.8": (log_normal(1.1, 0.8), 0),
+    }
+    for what, (draw, truth) in worlds.items():
+        for audited in (AUDITED, 50):
+            found = []
+            for seed in range(500):
+                result = numeric_run(draw, seed, 4000, 0.1, audited)
+                covers = result.outcome_change.low <= truth <= result.outcome_change.high
+                found.append((result.alarm, result.alarm and not result.withheld_by, covers, beyond_limits(result)))
+            alarms, unwarned, covered, beyond = np.mean(found, axis=0)
+            report(f"False alarms after an audit of {audited:,}: {what}", alarms)
+            report("... with no failed deciding check", unwarned, at_most=0.05)
+            report("... the last interval covers", covered, at_least=0.95)
+            report("... the check of the limits fails", beyond)
+
+
+def numeric_delay():
+    """Half of the people lose treatment, and a fifth are held out."""
+    worlds = {
+        "normal, worse by 0.2 standard deviations": lambda rng, loses: rng.normal(0.2 * loses),
+        "normal, worse by 0.5 standard deviations": lambda rng, loses: rng.normal(0.5 * loses),
+        "log-normal of spread 1, 25% higher": log_normal(1, 1, 0.25),
+        "admissions rise from 1% to 3%": admissions(0.01, 0.03),
+    }
+    for what, draw in worlds.items():
+        rows = [numeric_run(draw, seed, 60_000, 0.2).alarm_at or np.inf for seed in range(100)]
+        report(f"Median rows to the alarm: {what}", np.median(rows))
+        report("... four runs in five", np.quantile(rows, 0.8, method="higher"))
 
 
 def late_outcomes():
@@ -105,10 +185,14 @@ def broken():
         people = rng.integers(len(rows) // 10, size=len(rows))
         return rows.iloc[people].assign(patient=people)
 
+    def by_outcome(rng, rows):
+        return rows.sort_values("outcome", kind="stable")
+
     steep = HoldOutModel(spread=0.4)
     worlds = {
         "low scores are held out more": (steep, by_score, {}),
         "bad outcomes of those held out are lost": (steep, lost, {}),
+        "rows are sorted by outcome": (steep, by_outcome, {}),
         "ten rows a person": (steep, repeated, {}),
         "ten rows a person, with --id": (steep, repeated, {"id": "patient"}),
     }
@@ -157,6 +241,13 @@ def stated_harm():
         stated = np.median([watch(policy_of(), world().simulate(n, seed=seed)).detectable_harm for seed in range(20)])
         found = np.isfinite(rows_to_alarm(world(harm=2 * stated), n, runs=300)).mean()
         report(f"Alarms at the stated harm: a rate of {risk:.0%}, {share:.0%} held out, {n:,} rows", found)
+    for what, draw in {
+        "normal": lambda harm: lambda rng, loses: rng.normal(harm * loses),
+        "log-normal": partial(log_normal, 1, 1),
+    }.items():
+        stated = np.median([numeric_run(draw(0), seed, 10_000, 0.2).detectable_harm for seed in range(20)])
+        found = np.mean([numeric_run(draw(2 * stated), seed, 10_000, 0.2).alarm for seed in range(300)])
+        report(f"Alarms at the stated harm: {what}, 20% held out, 10,000 rows", found)
 
 
 def growth():
@@ -181,6 +272,6 @@ def growth():
 
 
 if __name__ == "__main__":
-    for part in (validity, late_outcomes, naive, broken, delay, stated_harm, growth):
+    for part in (validity, other_shapes, late_outcomes, naive, broken, delay, numeric_delay, stated_harm, growth):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

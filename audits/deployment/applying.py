@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 
 from audits.checks import Check, failures, stored_checks
 from audits.deployment.checks import checks_of_decisions
-from audits.deployment.hold_out.lots import draw_lots, person_ids
+from audits.deployment.hold_out.ids import person_ids
+from audits.deployment.hold_out.lots import draw_lots
 from audits.deployment.rules import TreatmentRule
 from audits.deployment.saved import SavedPolicy, as_policy
 from audits.files import check_outputs, write_table

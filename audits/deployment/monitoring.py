@@ -272,6 +272,7 @@ def monitor(
     id: str | None = None,
     good_outcome: int | None = None,
     higher_is: str | None = None,
+    outcome_range: tuple[float, float] | None = None,
 ) -> OutcomeMonitoring: ...
 
 
@@ -287,6 +288,7 @@ def monitor(
     id: str | None = None,
     good_outcome: int | None = None,
     higher_is: str | None = None,
+    outcome_range: tuple[float, float] | None = None,
 ) -> Monitoring | OutcomeMonitoring:
     """Raise an alarm if a deployed policy stops doing as well as it was certified to.
 
@@ -305,10 +307,11 @@ def monitor(
         id: The column of people's ids, if some have several rows. Only each person's first row is compared.
         good_outcome: The value of a binary outcome that people want. Only a policy of an earlier release needs it.
         higher_is: "better" or "worse", in place of `good_outcome`, for an outcome that is a number.
+        outcome_range: The lowest and the highest that such a number can be. By default, the extremes in the audit.
     """
     policy = as_policy(policy)
     filters = list(where.items() if isinstance(where, Mapping) else where)
-    of_outcomes = {"outcome": outcome, "held_out": held_out, "id": id}
+    of_outcomes = {"outcome": outcome, "held_out": held_out, "id": id, "outcome_range": outcome_range}
     check_arguments(policy, label, scores_are, of_outcomes | {"good_outcome": good_outcome, "higher_is": higher_is})
     everyone = as_table(table, "The new rows", label_columns(policy, label, filters))
     (table,) = filtered([everyone], filters)
@@ -326,6 +329,7 @@ def monitor(
         id=id,
         good_outcome=good_outcome,
         higher_is=higher_is,
+        outcome_range=outcome_range,
         subgroup=subgroup,
     )
 

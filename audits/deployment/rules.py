@@ -168,6 +168,7 @@ class Audited(Stored):
     """What a treatment policy was compared with, and on which outcome. `good_outcome` is 1 if higher is better.
 
     Usual care treats "all", "none", those marked in the "column" `usual_column`, or is as "given" by somebody's choice.
+    `outcome_range` holds the lowest and the highest audited outcome, if that is a number.
     """
 
     usual_care: Literal["all", "none", "column", "given"]
@@ -175,13 +176,16 @@ class Audited(Stored):
     outcome: str
     good_outcome: Literal[0, 1]
     numeric: bool = False
+    outcome_range: tuple[FiniteFloat, FiniteFloat] | None = None
     horizon: FiniteFloat | None = None
     competing_is: Literal["bad", "good"] | None = None
 
     @model_validator(mode="after")
-    def _check_column(self) -> Self:
+    def _check_fields(self) -> Self:
         if (self.usual_care == "column") != (self.usual_column is not None):
             raise ValueError("usual care names a column if it is in one, and only then")
+        if self.outcome_range is not None and self.outcome_range[0] >= self.outcome_range[1]:
+            raise ValueError("the outcome's range must run from a lower number to a higher one")
         return self
 
     @property

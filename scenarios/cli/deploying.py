@@ -92,6 +92,10 @@ def monitor_command(
     higher_is: Annotated[
         str | None, typer.Option(metavar="better|worse", help="The same, for an outcome that is a number.")
     ] = None,
+    outcome_range: Annotated[
+        str | None,
+        typer.Option(metavar="LOW:HIGH", help="The limits of such a number. By default, the extremes in the audit."),
+    ] = None,
     where: Where = None,
     scores_are: ScoresAre = None,
     gate: Gate = False,
@@ -111,9 +115,21 @@ def monitor_command(
     saved = load_policy(policy)
     filters = split_pairs("--where", where)
     of_outcomes: dict[str, Any] = {"outcome": outcome, "held_out": held_out, "id": id}
-    of_outcomes |= {"good_outcome": good_outcome, "higher_is": higher_is}
+    of_outcomes |= {"good_outcome": good_outcome, "higher_is": higher_is, "outcome_range": _ends(outcome_range)}
     check_arguments(saved, label, scores_are, of_outcomes)
     labels = label_columns(saved, label, filters)
     rows = load_tables({"file": file}, reading, report=report, label_columns=labels)["file"]
     result = monitor(saved, rows, label=label, scores_are=scores_are, where=filters, **of_outcomes)
     finish(result, json=json, report=report, notes=result.notes, gate=gate)
+
+
+def _ends(text: str | None) -> tuple[float, float] | None:
+    from scm.errors import InputError
+
+    if text is None:
+        return None
+    try:
+        low, high = map(float, text.split(":"))
+    except ValueError:
+        raise InputError(f"--outcome-range takes two numbers, such as 0:50000, not {text!r}.") from None
+    return low, high

@@ -9,14 +9,13 @@ from audits.deployment.checks import BY_CHANCE
 from audits.deployment.hold_out.comparisons import BLOCK, Comparisons
 from audits.deployment.hold_out.rows import People
 from audits.deployment.rules import TreatmentRule
+from audits.repeated import FEW_REPEATS
 from audits.tables.table import Table
-from scm.errors import InputError
 from scm.report.numbers import percent
 
 _RECENT = 20
 _LONG_WAIT = 12
 """A wait of this many times the mean of the `_RECENT` waits comes by chance about once in 10,000 looks."""
-_DEPARTURES = 0.1
 
 
 def checks_of_groups(people: People, table: Table, rule: TreatmentRule) -> list[Check]:
@@ -27,7 +26,6 @@ def checks_of_groups(people: People, table: Table, rule: TreatmentRule) -> list[
         _check_unchanged(people),
         _check_missing(people),
         _check_throughout(people),
-        _check_care(people, table, rule),
     ]
 
 
@@ -83,6 +81,31 @@ def _check_missing(people: People) -> Check:
     return Check(name, "failed", f"{found} {advice}")
 
 
+def check_scored(held: np.ndarray, scored: np.ndarray) -> Check:
+    """Rows without a score are passed over, which is fair only if their group has nothing to do with it."""
+    name = "missing scores"
+    found = f"{(~scored[held]).sum():,} of those held out and {(~scored[~held]).sum():,} of the others have no score."
+    if Comparisons.of(held).p_value(scored) >= BY_CHANCE / 2:
+        return Check(name, "passed", found)
+    advice = "One group lacks it more often than chance explains. Fill the scores in, or remove their column."
+    return Check(name, "failed", f"{found} {advice}")
+
+
+def check_one_group(persons: np.ndarray, held: np.ndarray, id: str) -> Check:
+    """`persons` numbers the person of each row."""
+    name = "one group per person"
+    rows_held = np.bincount(persons, held)
+    in_both = (rows_held > 0) & (rows_held < np.bincount(persons))
+    if not in_both.any():
+        return Check(name, "passed", f"No id in {id!r} is in both groups.")
+    detail = (
+        f"{in_both.sum():,} of {len(in_both):,} ids in {id!r} are held out in one row and not in another. Each counts "
+        "in their first group, so a mix of both kinds of care can hide harm. A lot changes only with the policy, the "
+        "share or the id's spelling."
+    )
+    return Check(name, "failed", detail, decisive=bool(in_both.mean() > FEW_REPEATS))
+
+
 def _check_throughout(people: People) -> Check:
     """Rows among which one group is absent cannot be judged, however many they are."""
     name = "both groups throughout"
@@ -116,39 +139,3 @@ def _come_in_runs(held: np.ndarray) -> bool:
     shortfall = expected.sum() - np.count_nonzero(blocks[:, 1:] != blocks[:, :-1])
     error = np.sqrt(expected @ (expected - 1) / (BLOCK - 1))
     return bool(variances.mean() < blocks.var() / 4 or shortfall > max(4 * error, 0.1 * expected.sum()))
-
-
-def _check_care(people: People, table: Table, rule: TreatmentRule) -> Check:
-    """A column that is coded the other way round would turn harm into benefit."""
-    name = "care as assigned"
-    held = people.held_out
-    decided = _decisions(table)
-    if decided is None or not table.has(rule.score):
-        if held.mean() > 0.6 and len(held) >= 10 * BLOCK:
-            detail = f"{percent(held.mean())} of people are held out. Check that 1 marks usual care, not the policy."
-            return Check(name, "failed", detail, decisive=False)
-        return Check(name, "not run", f"It needs the columns {rule.score!r} and 'treat', as `apply` writes them.")
-    usual = np.full(len(held), np.nan)
-    if rule.audited is not None and table.has(rule.audited.usual_column or rule.score):
-        usual = rule.usual(table)
-    expected = np.where(held, usual, rule.policy.decide(rule.scores(table)))
-    departs = np.abs(decided - expected) == 1
-    groups = (people.changed & held, people.changed & ~held)
-    worst = max((float(departs[rows].mean()) for rows in groups if rows.any()), default=0)
-    if worst <= _DEPARTURES:
-        return Check(name, "passed", f"Column 'treat' is as assigned in all but {departs.sum():,} rows.")
-    detail = (
-        f"In {departs.sum():,} rows, column 'treat' is not what this policy and the hold-out assign. Check that it is "
-        "the same policy, and that 1 marks usual care. If people overrule it, this is the effect of offering it."
-    )
-    return Check(name, "failed", detail, decisive=worst > 0.5)
-
-
-def _decisions(table: Table) -> np.ndarray | None:
-    """A column of that name need not be ours, so one that is not binary is no error."""
-    if not table.has("treat"):
-        return None
-    try:
-        return table.binary("treat", allow_missing=True)
-    except InputError:
-        return None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ import pandas as pd
 from audits.checks import Check, failures
 from audits.deployment.hold_out.comparisons import BLOCK
 from audits.deployment.hold_out.evidence import FALSE_ALARMS, Bets
+from audits.deployment.hold_out.outcome_range import Limits
 from audits.deployment.hold_out.rows import People
 from audits.deployment.rules import Audited, TreatmentRule
 from audits.deployment.saved import SavedPolicy
@@ -33,7 +34,8 @@ class OutcomeMonitoring(AuditResult):
     """What `monitor` returns for a treatment policy. A change is the outcome under the policy less that on usual care.
 
     `alarm_at` counts the rows of the table up to the alarm. `good_outcome` is 1 if a higher `outcome` is wanted.
-    `subgroup` holds the conditions that chose the rows, if they left any out.
+    `outcome_range` holds its limits before any row widened them. `subgroup` holds the conditions that chose the rows,
+    if they left any out.
     """
 
     policy: SavedPolicy
@@ -41,6 +43,7 @@ class OutcomeMonitoring(AuditResult):
     outcome: str
     good_outcome: int
     numeric: bool
+    outcome_range: tuple[float, float]
     n_rows: int
     notes: tuple[str, ...] = ()
     row_checks: tuple[Check, ...] = ()
@@ -50,6 +53,11 @@ class OutcomeMonitoring(AuditResult):
     def margin(self) -> float:
         """How much worse the mean outcome over everyone may be, by the policy's guarantee."""
         return self.policy.guarantee.margin or 0.0
+
+    @cached_property
+    def limits(self) -> Limits | None:
+        """The limits of an outcome that is a number, as the rows widened them. None for a binary one."""
+        return Limits(self.people, self.outcome_range) if self.numeric else None
 
     @cached_property
     def evidence(self) -> np.ndarray:
@@ -93,7 +101,7 @@ class OutcomeMonitoring(AuditResult):
         if not weight:
             return None
         harm = self._bets.visible_total() / weight
-        most = math.inf if self.numeric else self._share_fine * self._weights.sum() / weight
+        most = self._room * self._weights.sum() / weight
         return float(harm) if harm < most else None
 
     @property
@@ -106,8 +114,8 @@ class OutcomeMonitoring(AuditResult):
 
     @property
     def harm_ruled_out(self) -> bool:
-        """Whether the interval leaves no room for more harm than the margin so far, and no alarm or check objects."""
-        return self.worsening[1] <= self.margin and self.safe_to_act
+        """Whether the interval leaves no room for more harm than the margin so far, with no alarm or failed check."""
+        return self._within_margin and not failures(self.checks)
 
     @property
     def audited(self) -> Audited | None:
@@ -121,12 +129,12 @@ class OutcomeMonitoring(AuditResult):
         if not self.people.changed.all():
             found.append("The policy does nothing to those who get the same treatment with it as without.")
         if self.numeric:
-            found.append("If the policy changes anyone's outcome, enough were held out to show its rare extremes.")
+            found.append("Outcomes beyond the limits are too rare to matter to the mean, in either group.")
         return found
 
     @property
     def checks(self) -> Sequence[Check]:
-        return [*self.row_checks, self._check_size()]
+        return [*self.row_checks, *self._checks_of_limits, self._check_size()]
 
     @property
     def warnings(self) -> Sequence[str]:
@@ -136,6 +144,18 @@ class OutcomeMonitoring(AuditResult):
         if self.subgroup is not None and self.margin:
             found.append("The margin was certified over everyone, and is applied here to a subgroup.")
         return found
+
+    @property
+    def _within_margin(self) -> bool:
+        return self.worsening[1] <= self.margin and not self.alarm
+
+    @cached_property
+    def _checks_of_limits(self) -> list[Check]:
+        if self.limits is None:
+            return []
+        wide = self if self.limits.widest == self.outcome_range else replace(self, outcome_range=self.limits.widest)
+        changes = wide.alarm != self.alarm or (self._within_margin and not wide._within_margin)
+        return [self.limits.check(answer_changes=changes)]
 
     def _check_size(self) -> Check:
         name = "enough people"
@@ -158,19 +178,22 @@ class OutcomeMonitoring(AuditResult):
 
     @cached_property
     def _bets(self) -> Bets:
-        outcome = self.people.outcome[self.people.changed]
-        return Bets(self.people.comparisons, -outcome if self.good_outcome else outcome, self.numeric)
+        limits = self.limits
+        outcome = self.people.outcome[self.people.changed] if limits is None else limits.outcomes
+        widths = None if limits is None else limits.widths
+        return Bets(self.people.comparisons, -outcome if self.good_outcome else outcome, widths)
 
     @cached_property
     def _weights(self) -> np.ndarray:
         return self.people.comparisons.by_block(self.people.comparisons.weights)
 
     @property
-    def _share_fine(self) -> float:
-        """The share with the good outcome among those compared on usual care. No more than these can be harmed."""
+    def _room(self) -> float:
+        """How far the mean of those compared on usual care is from the worst outcome. No harm can be greater."""
         comparisons = self.people.comparisons
         outcomes = self.people.outcome[self.people.changed][comparisons.rows[comparisons.held_out]]
-        return float(np.mean(outcomes == self.good_outcome))
+        low, high = self.outcome_range if self.limits is None else self.limits.widest
+        return float(outcomes.mean() - low if self.good_outcome else high - outcomes.mean())
 
     def _first_enough(self, evidence: np.ndarray) -> int | None:
         ends = self.people.block_ends[evidence >= 1]
@@ -178,12 +201,11 @@ class OutcomeMonitoring(AuditResult):
 
     def _changes(self, weights: np.ndarray, looks: np.ndarray) -> np.ndarray:
         """Three rows: the change after each of these blocks, and the ends of its interval."""
+        if not len(looks):
+            return np.empty((3, 0))
         totals = np.array(
             [self.people.comparisons.by_block(self._bets.gaps).cumsum()[looks], *self._bets.limits(looks)]
         )
-        if not self.numeric:
-            most = self._weights.cumsum()[looks]
-            totals = totals.clip(-most, most)
         losses = totals / weights.cumsum()[looks]
         return np.asarray(0 - losses[[0, 2, 1]] if self.good_outcome else losses + 0)
 
@@ -198,6 +220,12 @@ class OutcomeMonitoring(AuditResult):
         if self.alarm:
             yield f"The alarm was raised after {self.alarm_at:,} rows."
 
+    def _range_record(self) -> dict[str, object] | None:
+        if self.limits is None:
+            return None
+        capped_at = self.people.counted[self.limits.capped].tolist()
+        return {"start": self.outcome_range, "widened": self.limits.widest, "capped_at": capped_at}
+
     def _record(self) -> dict[str, object]:
         people = self.people
         return {
@@ -207,6 +235,7 @@ class OutcomeMonitoring(AuditResult):
             "outcome": self.outcome,
             "good_outcome": None if self.numeric else self.good_outcome,
             "higher_is": ("better" if self.good_outcome else "worse") if self.numeric else None,
+            "outcome_range": self._range_record(),
             "margin": self.margin,
             "beyond_margin_at": self.beyond_margin_at,
             "outcome_change": self.outcome_change,

@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from audits.deployment.hold_out.comparisons import BLOCK, Comparisons
-from audits.deployment.hold_out.lots import person_ids
 from audits.deployment.rules import TreatmentRule
 from audits.opm.outcome import read_outcome
 from audits.outcomes.columns import wanted_direction
@@ -71,24 +70,42 @@ def read_aim(rule: TreatmentRule, good_outcome: int | None, higher_is: str | Non
     return given
 
 
-def first_rows(table: Table, id: str | None) -> np.ndarray:
-    """A mask of each person's first row. Later ones share its lot, and may follow from it, so they are no new trial."""
-    if id is None:
-        return np.ones(len(table), bool)
-    repeats = person_ids(table, id).duplicated().to_numpy(bool)
+def first_rows(table: Table, id: str, persons: np.ndarray) -> np.ndarray:
+    """A mask of each person's first row. Later ones share its lot, and may follow from it, so they are no new trial.
+
+    `persons` numbers the people in the order in which they first appear.
+    """
+    repeats = np.diff(np.maximum.accumulate(persons), prepend=-1) == 0
     if repeats.any():
         table.note(
             f"column {id!r}: {repeats.sum():,} of {len(table):,} rows repeat a person. Only each person's first row is "
             "compared, so harm that shows only in later rows is not seen."
         )
-    return ~repeats
+    return np.asarray(~repeats)
+
+
+def scored_rows(table: Table, score: str) -> np.ndarray:
+    """A mask of the rows that have a score. Without one it is not known what the policy did."""
+    missing = np.isnan(table.numbers(score, allow_missing=True))
+    if missing.all():
+        raise InputError(f"{table.source}, column {score!r} is empty. Fill it in, or remove it to compare everyone.")
+    if missing.any():
+        table.note(
+            f"{table.point_at(score, missing)} is no score. Such rows are passed over: {missing.sum():,} in all."
+        )
+    return np.asarray(~missing)
+
+
+def read_groups(table: Table, name: str) -> np.ndarray:
+    """Whether each row is held out."""
+    return np.asarray(table.binary(name, advice="It is 1 for those left on usual care, as `apply` writes it.") == 1)
 
 
 def read_people(
     table: Table, rule: TreatmentRule, outcome: str, held_out: str, *, numeric: bool, counted: np.ndarray
 ) -> People:
     """Read a table with one row for each person. Both groups must have somebody with an outcome."""
-    held = table.binary(held_out, advice="It is 1 for those left on usual care, as `apply` writes it.") == 1
+    held = read_groups(table, held_out)
     if held.all() or not held.any():
         raise InputError(
             f"{table.source}, column {held_out!r}: {'everybody' if held.any() else 'nobody'} is held out, so there is "

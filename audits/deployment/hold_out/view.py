@@ -35,10 +35,11 @@ _STRETCHES = 12
 @view_of.register(OutcomeMonitoring)
 def outcomes_view(result: OutcomeMonitoring) -> Report:
     tone, next_step = _advice(result)
+    basis = "A random hold-out, and the outcome's limits" if result.numeric else "A random hold-out"
     brief = Brief(
         harm="A worse mean outcome, over everyone, once the score decides who is treated.",
         compared_with=f"The {result.people.held_out.sum():,} people who were held out on usual care at the same time.",
-        rests_on="A random hold-out. If the policy does no harm, the chance of ever seeing an alarm is under 5%, "
+        rests_on=f"{basis}. If the policy does no harm, the chance of ever seeing an alarm is under 5%, "
         "however often you look, and however outcomes drift.",
         next_step=next_step,
     )
@@ -88,7 +89,9 @@ def _answer(result: OutcomeMonitoring) -> list[str]:
     opening = (
         f"No alarm, which does not show that it is safe: it may be up to {_size(result, result.worsening[1])} worse."
     )
-    if result.harm_ruled_out and result.worsening[1] <= 0:
+    if result.worsening[1] <= result.margin and not result.harm_ruled_out:
+        opening = "No alarm, but a check failed, so harm is not ruled out."
+    elif result.harm_ruled_out and result.worsening[1] <= 0:
         opening = "No alarm, and on average so far it has done better than usual care."
     elif result.harm_ruled_out:
         opening = f"No alarm, and on average so far any harm is within its margin of {scale.size(result.margin)}."
@@ -153,6 +156,8 @@ def _groups(result: OutcomeMonitoring) -> list[Block]:
             f"The policy changes the treatment of {percent(people.changed.mean())} of people, and only they are "
             f"compared. Among them the change is {scale.change(result.changed_group_change)}."
         )
+    if result.limits is not None:
+        blocks.append(result.limits.describe())
     waiting = people.changed.sum() % BLOCK
     if waiting:
         blocks.append(f"People are compared in blocks of {BLOCK}, so the last {waiting} wait for theirs to fill.")

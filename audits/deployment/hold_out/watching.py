@@ -6,9 +6,13 @@ import numpy as np
 import pandas as pd
 
 from audits.checks import Check
-from audits.deployment.hold_out.checks import checks_of_groups
+from audits.deployment.hold_out.checks import check_one_group, check_scored, checks_of_groups
+from audits.deployment.hold_out.coding import check_care
+from audits.deployment.hold_out.ids import person_ids
+from audits.deployment.hold_out.order import check_order
+from audits.deployment.hold_out.outcome_range import read_range
 from audits.deployment.hold_out.result import OutcomeMonitoring
-from audits.deployment.hold_out.rows import first_rows, read_aim, read_people
+from audits.deployment.hold_out.rows import first_rows, read_aim, read_groups, read_people, scored_rows
 from audits.deployment.rules import TreatmentRule
 from audits.deployment.saved import SavedPolicy
 from audits.outcomes.columns import check_roles
@@ -26,20 +30,46 @@ def watch_outcomes(
     id: str | None,
     good_outcome: int | None,
     higher_is: str | None,
+    outcome_range: tuple[float, float] | None,
     subgroup: str | None,
 ) -> OutcomeMonitoring:
     """What `monitor` does with a treatment policy. It documents the arguments."""
     rule = policy.rule
     assert isinstance(rule, TreatmentRule)
     direction, numeric = read_aim(rule, good_outcome, higher_is)
+    limits = read_range(rule, outcome_range, numeric=numeric)
     score = rule.score if table.has(rule.score) else None
     check_roles(table, [("score", score), ("outcome", outcome), ("held_out", held_out), ("id", id)])
-    firsts = first_rows(table, id)
-    rows = table if firsts.all() else table.rows(firsts)
-    people = read_people(rows, rule, outcome, held_out, numeric=numeric, counted=np.flatnonzero(firsts) + 1)
-    checks = (*checks_of_groups(people, rows, rule), _check_once(table, id, [outcome, held_out]))
+    kept, of_rows = _rows_to_compare(table, score, held_out, id)
+    rows = table if kept.all() else table.rows(kept)
+    people = read_people(rows, rule, outcome, held_out, numeric=numeric, counted=np.flatnonzero(kept) + 1)
+    checks = (
+        *checks_of_groups(people, rows, rule),
+        check_order(people),
+        check_care(people, rows, policy, id),
+        _check_once(table, id, [outcome, held_out]),
+        *of_rows,
+    )
     name = table.column(outcome)
-    return OutcomeMonitoring(policy, people, name, direction, numeric, len(table), tuple(table.notes), checks, subgroup)
+    notes = tuple(table.notes)
+    return OutcomeMonitoring(policy, people, name, direction, numeric, limits, len(table), notes, checks, subgroup)
+
+
+def _rows_to_compare(table: Table, score: str | None, held_out: str, id: str | None) -> tuple[np.ndarray, list[Check]]:
+    """A mask of each person's first row, if it has a score, and the checks of the rows that this leaves out."""
+    kept = np.ones(len(table), bool)
+    checks = []
+    if id is not None:
+        persons = pd.factorize(person_ids(table, id))[0]
+        kept = first_rows(table, id, persons)
+        checks.append(check_one_group(persons, read_groups(table, held_out), id))
+    if score is not None:
+        firsts = table if kept.all() else table.rows(kept)
+        scored = scored_rows(firsts, score)
+        if not scored.all():
+            checks.append(check_scored(read_groups(firsts, held_out), scored))
+            kept[kept] = scored
+    return kept, checks
 
 
 def _check_once(table: Table, id: str | None, used: list[str]) -> Check:

@@ -54,7 +54,7 @@ def test_sequential_ids_behave_as_random_and_another_policy_draws_anew(policy, s
 
 
 @pytest.mark.parametrize(
-    "spelling", [float, np.float32, str, Decimal, "{}.0".format, "{:.3f}".format, " {:05} ".format, "{},0".format]
+    "spelling", [float, np.float32, str, Decimal, "{}.0".format, "{:.2f}".format, " {:05} ".format, "{},0".format]
 )
 def test_an_id_is_one_person_however_it_is_spelt_and_whoever_else_is_in_the_file(policy, spelling):
     expected = held(policy, np.arange(100))
@@ -63,8 +63,55 @@ def test_an_id_is_one_person_however_it_is_spelt_and_whoever_else_is_in_the_file
     assert (held(policy, pd.Series([*spelt[::-3], "A-7"], dtype=object))[:-1] == expected[::-3]).all()
 
 
+LONG = 1_234_567 + 1009 * np.arange(100)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        float,
+        *(form.format for form in ("{:.1f}", "{:012}", "{:,}", "{:,.2f}", '="{}"', "{:.18e}", "{:.6E}")),
+        *(lambda who, mark=mark: f"{who:,}".replace(",", mark) for mark in " .'\N{NARROW NO-BREAK SPACE}"),
+    ],
+)
+def test_signs_separators_guards_and_full_exponents_keep_the_lot(policy, spelling, sign):
+    assert (held(policy, [spelling(who) for who in (sign * LONG).tolist()]) == held(policy, sign * LONG)).all()
+
+
+def test_other_ids_stay_apart_and_a_uuid_has_no_case(policy):
+    for one, other in (("{}", "-{}"), ("a{}", "A{}"), ("{}e1", "{}0")):
+        assert (held(policy, list(map(one.format, LONG))) != held(policy, list(map(other.format, LONG)))).any()
+    ids = pd.Series([f"abcdef00-0000-4000-8000-{who:012x}" for who in LONG])
+    assert (held(policy, ids) == held(policy, ids.str.upper())).all()
+
+
 def test_an_id_that_r_wrote_with_an_exponent_is_the_same_person(policy):
-    assert (held(policy, [f"1e+{power:02}" for power in range(3, 15)]) == held(policy, 10 ** np.arange(3, 15))).all()
+    written = [f"1e+{power:02}" for power in range(5, 15)] + [f"{10**14 + 1}"]
+    assert (held(policy, written) == held(policy, [*10 ** np.arange(5, 15), 10**14 + 1])).all()
+
+
+@pytest.mark.parametrize("who", ["1.23457e+06", "1.23E+06", "1.234567E7", "1,23E+06", "1e+06", "9007199254740992.0"])
+def test_an_id_that_may_be_rounded_is_refused(policy, who):
+    with pytest.raises(InputError, match="may have lost its last digits"):
+        held(policy, ["999999", who])
+
+
+@pytest.mark.parametrize("who", ["1,234", "17.000", "2024.010", 2024.01])
+def test_an_id_that_may_be_a_fraction_is_refused(policy, who):
+    with pytest.raises(InputError, match="may be a fraction or have a thousands separator"):
+        held(policy, [who])
+
+
+def test_long_ids_that_went_through_a_spreadsheet_are_refused(policy, tmp_path):
+    ids = LONG + 10**16
+    for name, cells in {"text": ids.astype(str), "numbers": ids}.items():
+        pd.DataFrame({"who": cells, "risk": 0.3}).to_excel(tmp_path / f"{name}.xlsx", index=False)
+    assert (apply_policy(policy, tmp_path / "text.xlsx", hold_out=0.5, id="who").held_out == held(policy, ids)).all()
+    with pytest.raises(InputError, match="too long for a number in a spreadsheet"):
+        apply_policy(policy, tmp_path / "numbers.xlsx", hold_out=0.5, id="who")
+    with pytest.raises(InputError, match="may have lost its last digits"):
+        held(policy, ids // 100 * 100)
 
 
 @pytest.mark.parametrize(("ending", "write"), [("csv", "to_csv"), ("parquet", "to_parquet"), ("dta", "to_stata")])

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import optimize
 
-from audits import load_policy, monitor, save_policy
+from audits import apply_policy, load_policy, monitor, save_policy
 from audits.deployment.hold_out.comparisons import BLOCK, Comparisons
 from audits.deployment.hold_out.evidence import Bets
 from audits.deployment.rules import Audited
@@ -20,6 +20,7 @@ from scm.policy import TreatmentPolicy
 STORED = Path(__file__).parent / "stored"
 HARMLESS = HoldOutModel(share=0.2).simulate(6000)
 HARMFUL = HoldOutModel(harm=0.2, share=0.2).simulate(6000)
+NUMBER = {"numeric": True, "outcome_range": (0, 2)}
 
 
 def watch(rows, *, margin=0.0, threshold=0.5, audited=(), **options):
@@ -51,19 +52,20 @@ def test_over_every_hold_out_the_gaps_are_unbiased_and_the_bets_are_fair():
     comparisons = Comparisons.of(held)
     usual, policy = np.arange(BLOCK) < 3, np.arange(BLOCK) % 2 == 0
     losses = np.where(held, np.resize(usual, len(held)), np.resize(policy, len(held))).astype(float)
-    bets = Bets(comparisons, losses, numeric=False)
+    bets = Bets(comparisons, losses)
     assert bets.gaps.sum() / comparisons.weights.sum() == pytest.approx(0.5 - 0.15)
-    expected = bets.stakes[:, None] * 0.35 * comparisons.by_block(comparisons.weights)
-    assert np.exp(bets._gains(bets.gaps)[0] - expected).mean(axis=1).max() <= 1 + 1e-6
-    skewed = Bets(comparisons, np.resize(np.exp(np.arange(BLOCK) / 3), len(held)), numeric=True)
-    for gaps in (skewed.gaps, -skewed.gaps):
-        assert np.exp(skewed._gains(gaps)[0]).mean(axis=1).max() <= 1 + 1e-6
+    widths = np.where(np.arange(comparisons.blocks) < 1900, 1.0, 7.0)
+    for each in (bets, Bets(comparisons, losses * widths.repeat(BLOCK), widths)):
+        stakes = each.stakes[:, None] / each._widths
+        expected = stakes * 0.35 * each._widths * comparisons.by_block(comparisons.weights)
+        for sign in (1, -1):
+            assert np.exp(each._gains(sign * each.gaps, stakes) - sign * expected).mean(axis=1).max() <= 1 + 1e-6
 
 
 def test_the_limits_and_the_evidence_agree_with_a_plain_calculation():
     rows = HARMFUL[:600]
     comparisons = Comparisons.of(rows["held_out"].to_numpy() == 1)
-    bets = Bets(comparisons, rows["outcome"].to_numpy(float), numeric=False)
+    bets = Bets(comparisons, rows["outcome"].to_numpy(float))
     stakes = 0.9 / 2.0 ** np.arange(11)
     shares = 1 / np.arange(2, 13) / np.sum(1 / np.arange(2, 13))
 
@@ -82,20 +84,21 @@ def test_the_limits_and_the_evidence_agree_with_a_plain_calculation():
 def test_false_alarms_are_rare_while_the_rate_and_the_share_change_together(numeric):
     rng = np.random.default_rng(0)
     late = np.arange(3000) > 1490
+    widths = np.full(150, 9.0) if numeric else None
     alarms = pooled = 0
     for _ in range(150):
         held = rng.random(3000) < np.where(late, 0.1, 0.4)
-        losses = (rng.random(3000) < np.where(late, 0.4, 0.1)) * (rng.lognormal(size=3000) if numeric else 1.0)
-        alarms += Bets(Comparisons.of(held), losses, numeric).evidence(np.zeros(150)).max() >= 1
+        losses = (rng.random(3000) < np.where(late, 0.4, 0.1)) * (rng.uniform(4, 9, 3000) if numeric else 1.0)
+        alarms += Bets(Comparisons.of(held), losses, widths).evidence(np.zeros(150)).max() >= 1
         mixed = rng.permutation(3000)
-        pooled += Bets(Comparisons.of(held[mixed]), losses[mixed], numeric).evidence(np.zeros(150)).max() >= 1
+        pooled += Bets(Comparisons.of(held[mixed]), losses[mixed], widths).evidence(np.zeros(150)).max() >= 1
     assert alarms <= 7
     assert pooled > 50
 
 
 @pytest.mark.parametrize("numeric", [False, True])
 def test_the_alarm_falls_at_one_row_whenever_one_looks(numeric):
-    options = {"audited": {"numeric": numeric}}
+    options = {"audited": NUMBER if numeric else {}}
     row = watch(HARMFUL, **options).alarm_at
     assert watch(HARMFUL[:row], **options).alarm_at == row
     assert not watch(HARMFUL[: row - 1], **options).alarm
@@ -117,9 +120,8 @@ def test_the_change_is_over_everyone_and_the_policy_says_which_way_is_good():
 
 def test_a_number_may_be_in_any_unit():
     values = HARMFUL["outcome"] + HARMFUL["score"]
-    plain, other = (
-        watch(HARMFUL.assign(outcome=each), audited={"numeric": True}) for each in (values, 1e9 + 60 * values)
-    )
+    plain = watch(HARMFUL.assign(outcome=values), audited=NUMBER)
+    other = watch(HARMFUL.assign(outcome=1e9 + 60 * values), audited=NUMBER, outcome_range=(1e9, 1e9 + 120))
     assert plain.alarm_at == other.alarm_at > 0
     assert other.outcome_change.high == pytest.approx(60 * plain.outcome_change.high)
 
@@ -161,7 +163,7 @@ def test_no_alarm_is_no_proof_of_safety():
         {"rows": HARMFUL[:60]},
         {"rows": HARMLESS[:1000].assign(outcome=1 * (np.arange(1000) % 50 > 0))},
         {"rows": HARMLESS.drop(columns="treatment"), "threshold": -1},
-        {"rows": HARMLESS.assign(outcome=3.0), "audited": {"numeric": True}},
+        {"rows": HARMLESS.assign(outcome=2.0), "audited": NUMBER},
     ],
 )
 def test_too_little_to_compare_is_said_so(options):
@@ -198,6 +200,9 @@ BROKEN = [
     ("both groups throughout", HARMLESS.assign(held_out=LOTS[np.arange(6000) // 4] < 0.3)),
     ("both groups throughout", HARMLESS.assign(held_out=HELD & (HARMLESS.index < 5500))),
     ("care as assigned", ASSIGNED.assign(held_out=~HELD)),
+    ("care as assigned", HARMFUL.assign(held_out=1 - HARMFUL["held_out"])),
+    ("care as assigned", HARMFUL.assign(held_out=1 - HARMFUL["held_out"])[:150]),
+    ("missing scores", HARMLESS.assign(score=HARMLESS["score"].mask(HELD & (LOTS < 0.1)))),
     ("one row per person", HARMLESS.assign(patient=np.arange(6000) % 3000)),
 ]
 
@@ -215,6 +220,129 @@ def test_a_share_that_changes_and_care_as_assigned_pass_every_check():
     assert failed(watch(HARMLESS.assign(held_out=~HELD))) == ["care as assigned"]
 
 
+def costs(rng, n, admitted, *, share=0.1):
+    """Rows in which an admission costs 40,000. `admitted` holds its chance on usual care and under the policy."""
+    held = rng.random(n) < share
+    return pd.DataFrame({"score": 0.0, "held_out": held, "outcome": 4e4 * (rng.random(n) < np.where(held, *admitted))})
+
+
+def test_a_sure_small_cost_that_prevents_a_rare_large_one_raises_no_alarm():
+    """The programme costs 500 and saves 800. Limits that leave the admissions out do mislead, and a check says so."""
+    rng = np.random.default_rng(0)
+    misled = 0
+    for _ in range(30):
+        rows = costs(rng, 2000, (0.03, 0.01))
+        rows["outcome"] += 500 * ~rows["held_out"]
+        result = watch(rows, audited=NUMBER, outcome_range=(0, 40_500))
+        assert not result.alarm
+        assert result.outcome_change.low < -300 < result.outcome_change.high
+        narrow = watch(rows, audited=NUMBER, outcome_range=(0, 500))
+        assert "outcome limits" in [check.name for check in narrow.withheld_by]
+        misled += narrow.alarm
+    assert misled > 3
+
+
+@pytest.mark.parametrize("highest", [40, 40_040])
+def test_a_small_payment_beside_a_large_cost_does_not_delay_the_alarm(highest):
+    rng = np.random.default_rng(0)
+    rows = costs(rng, 10_000, (0.01, 0.03), share=0.3)
+    paying = rows.assign(outcome=rows["outcome"] + rng.gamma(4, 2, len(rows)))
+    plain, paid = (watch(each, audited=NUMBER, outcome_range=(0, highest)) for each in (rows, paying))
+    assert paid.alarm_at == pytest.approx(plain.alarm_at, rel=0.05)
+    assert paid.outcome_change.low == pytest.approx(plain.outcome_change.low, rel=0.05)
+
+
+def test_a_number_that_is_0_or_1_has_the_evidence_of_a_binary_outcome():
+    assert watch(HARMFUL, audited=NUMBER, outcome_range=(0, 1)).evidence == pytest.approx(watch(HARMFUL).evidence)
+
+
+def test_an_outcome_beyond_the_limits_is_capped_named_and_widens_them_for_later_blocks():
+    rows = pd.DataFrame({"score": 0.0, "held_out": np.arange(4000) % 4 == 0, "outcome": LOTS[:4000]})
+    capped = rows.copy()
+    rows.loc[[25, 70, 90], "outcome"] = [3, 2.5, -1]
+    capped.loc[[25, 70, 90], "outcome"] = [2, 2.5, 0]
+    result = watch(rows, audited=NUMBER)
+    assert result.limits.widths[:6].tolist() == [2, 2, 3, 3, 3, 4]
+    assert result.outcome_change.value == pytest.approx(-np.diff(capped.groupby("held_out")["outcome"].mean())[0])
+    assert result.to_dict()["outcome_range"] == {"start": [0, 2], "widened": [-1, 3], "capped_at": [26, 91]}
+    assert "3 in data row 26; -1 in data row 91" in " ".join(result.summary().split())
+    assert not failed(result)
+
+
+def test_limits_that_change_the_answer_fail_a_check():
+    rows = HARMFUL[: watch(HARMFUL).alarm_at + 1].copy()
+    rows.loc[len(rows) - 1, "outcome"] = 9
+    result = watch(rows, audited=NUMBER, outcome_range=(0, 1))
+    assert result.alarm
+    assert "would differ if the limits had been 0 to 9" in result.withheld_by[0].detail
+
+
+def test_a_saved_policy_holds_the_extremes_of_its_audit(trial, tmp_path):
+    rows = trial.assign(days=(10 * trial["alive"] + trial["risk"]).mask(trial.index == 0))
+    policy = {"historic": "all", "score": "risk", "treat": "above", "threshold": 0.5, "sweep": 0}
+    save_policy(audit_opm(rows, treatment="arm", outcome="days", higher_is="better", **policy), tmp_path / "p.json")
+    assert monitor(tmp_path / "p.json", HARMLESS, outcome="outcome", held_out="held_out").outcome_range == (0, 10.9)
+
+
+@pytest.mark.parametrize("numeric", [False, True])
+@pytest.mark.parametrize("batch", [6000, 200, "first half"])
+@pytest.mark.parametrize("ascending", [False, True])
+def test_rows_sorted_by_outcome_rule_nothing_out(numeric, batch, ascending):
+    rows = HARMFUL.assign(outcome=HARMFUL["outcome"] + numeric * LOTS)
+    rows["batch"] = np.maximum(rows.index, 3000) if batch == "first half" else rows.index // batch
+    rows = rows.sort_values(["batch", "outcome"], ascending=[True, ascending])
+    result = watch(rows, margin=0.1, audited=NUMBER if numeric else {})
+    assert "order of rows" in [check.name for check in result.withheld_by]
+    assert not result.harm_ruled_out
+
+
+def test_a_few_events_sorted_to_the_end_are_noticed():
+    assert "order of rows" in failed(watch(HARMLESS.assign(score=0.0, outcome=HARMLESS.index >= 5988)))
+
+
+@pytest.mark.parametrize("rate", [np.linspace(0, 1, 6000), np.repeat([0.01, 0.7], 3000), np.full(6000, 0.002)])
+def test_drift_jumps_and_rare_events_are_not_taken_for_sorting(rate):
+    assert "order of rows" not in failed(watch(HARMLESS.assign(outcome=rate > LOTS)))
+    assert "order of rows" not in failed(watch(HARMLESS.assign(outcome=100 * rate + LOTS), audited=NUMBER))
+
+
+@pytest.mark.parametrize("usual_care", ["all", "given"])
+@pytest.mark.parametrize("share", [0.2, 0.5, 0.8])
+@pytest.mark.parametrize("dropped", ["treat", "patient"])
+def test_the_care_or_the_lots_show_which_group_is_which(usual_care, share, dropped):
+    policy = watch(HARMLESS, audited={"usual_care": usual_care}).policy
+    people = HARMLESS[["score", "outcome"]].assign(patient=HARMLESS.index)[:2000]
+    rows = apply_policy(policy, people, hold_out=share, id="patient").to_frame().drop(columns=dropped)
+    assert "care as assigned" not in failed(monitor(policy, rows, outcome="outcome", held_out="held_out"))
+    swapped = monitor(policy, rows.assign(held_out=1 - rows["held_out"]), outcome="outcome", held_out="held_out")
+    assert any("seem to be swapped" in check.detail for check in swapped.withheld_by)
+
+
+def test_a_check_that_only_warns_still_rules_no_harm_out():
+    result = watch(HARMLESS.assign(patient=np.arange(6000) % 5990), margin=0.2)
+    assert result.safe_to_act
+    assert not result.harm_ruled_out
+    assert "a check failed, so harm is not ruled out" in result.summary()
+
+
+@pytest.mark.parametrize(("moved", "decides"), [(1, False), (2000, True)])
+def test_an_id_in_both_groups_fails_a_check(moved, decides):
+    rows = HARMLESS.assign(who=HARMLESS.index)
+    result = watch(pd.concat([rows, rows.assign(held_out=1 - rows["held_out"])[:moved]]), id="who")
+    assert failed(result) == ["one group per person"]
+    assert result.safe_to_act != decides
+
+
+def test_rows_without_a_score_are_passed_over_and_counted():
+    missing = HARMFUL.index.isin([5, 50, 500])
+    result = watch(HARMFUL.assign(score=HARMFUL["score"].mask(missing)))
+    without = watch(HARMFUL[~missing])
+    assert result.outcome_change == without.outcome_change
+    assert result.alarm_at == HARMFUL.index[~missing][without.alarm_at - 1] + 1
+    assert "passed over: 3 in all" in result.notes[0]
+    assert not failed(result)
+
+
 def test_with_an_id_each_person_counts_once_and_rows_keep_their_numbers():
     twice = HARMFUL.assign(who=HARMFUL.index).iloc[np.arange(6000).repeat(2)]
     result = watch(twice, id="who")
@@ -228,7 +356,10 @@ def test_an_old_policy_asks_which_outcome_is_good():
     with pytest.raises(InputError, match=r"earlier release.*`good_outcome`"):
         monitor(old, HARMFUL, outcome="outcome", held_out="held_out")
     assert monitor(old, HARMFUL, outcome="outcome", held_out="held_out", good_outcome=0).alarm
-    assert not monitor(old, HARMFUL, outcome="outcome", held_out="held_out", higher_is="better").alarm
+    number = {"outcome": "outcome", "held_out": "held_out", "higher_is": "better"}
+    with pytest.raises(InputError, match="Give both limits with `outcome_range`"):
+        monitor(old, HARMFUL, **number)
+    assert not monitor(old, HARMFUL, **number, outcome_range=(0, 1)).alarm
 
 
 def test_a_policy_from_event_times_says_how_to_code_them(trial, tmp_path):
@@ -254,6 +385,10 @@ def test_a_policy_from_event_times_says_how_to_code_them(trial, tmp_path):
         (HARMLESS, {"held_out": None}, "needs both `outcome` and `held_out`"),
         (HARMLESS, {"held_out": "outcome"}, "both `outcome` and `held_out`. Choose another"),
         (HARMLESS, {"good_outcome": 1}, "0 is the good outcome"),
+        (HARMLESS, {"outcome_range": (0, 1)}, "this one is binary"),
+        (HARMLESS, {"audited": NUMBER, "outcome_range": (1, 1)}, "the lower one first"),
+        (HARMLESS, {"audited": NUMBER, "outcome_range": (0, np.inf)}, "two finite numbers"),
+        (HARMLESS.assign(score=np.nan), {}, "'score' is empty"),
         (HARMLESS, {"label": "outcome"}, "in place of `label`"),
         (HARMLESS, {"scores_are": "logits"}, "Leave `scores_are` out"),
     ],

@@ -132,4 +132,7 @@ def test_from_a_hold_out_to_an_alarm_over_outcomes(run):
     assert harmful.code == 3
     assert harmful.json["outcome_change"]["high"] < 0 < harmful.json["alarm_at"]
     assert "needs both --outcome and --held-out" in run("monitor p.json later.csv --outcome worse").err
+    limited = "monitor p.json later.csv --outcome worse --held-out held_out --outcome-range"
+    assert "--outcome-range is for an outcome that is a number" in run(f"{limited} 0:1").err
+    assert "takes two numbers" in run(f"{limited} 5").err
     assert "--hold-out needs --id" in run("apply p.json trial.csv --out out.csv --hold-out 0.3").err
