@@ -111,9 +111,7 @@ class RolloutAudit(AuditResult):
     @property
     def harmed_subgroups(self) -> list[str]:
         """The subgroups that clearly fare worse, allowing for their number."""
-        if self.subgroups is None:
-            return []
-        return list(self.subgroups["group"][self.subgroups["verdict"] == "harmful"])
+        return self._subgroups_called("harmful")
 
     @property
     def unconfirmed(self) -> str | None:
@@ -146,6 +144,8 @@ class RolloutAudit(AuditResult):
     def warnings(self) -> list[str]:
         """The failed checks, and the signs of harm that the headline hides."""
         found = [*failures(self.checks), *self.hidden_harm]
+        if unknown := self._subgroups_called("unidentified"):
+            found.append(f"Nothing can be said of those whose {self.setting.by} is {listing(unknown)}.")
         if self.verdict != "harmful" and self._outcome_direction < 0:
             found.append(f"The recorded {self.setting.outcome} got clearly worse, which the `cost` accepts.")
         return found
@@ -168,6 +168,9 @@ class RolloutAudit(AuditResult):
     @property
     def _outcome_direction(self) -> int:
         return 0 if self.outcome_change is None else rates.direction(self.outcome_change, self.setting.good_outcome)
+
+    def _subgroups_called(self, verdict: str) -> list[str]:
+        return [] if self.subgroups is None else list(self.subgroups["group"][self.subgroups["verdict"] == verdict])
 
     def _objections(self) -> Iterator[str]:
         if self.verdict != "beneficial":

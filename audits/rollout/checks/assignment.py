@@ -167,6 +167,8 @@ def _varies(column: OtherColumn) -> bool:
     parts = np.zeros(len(column.codes), np.intp) if study.strata is None else study.strata
     rows = np.arange(len(parts))
     if study.clusters is not None:
+        if column.is_time and not study.is_within:
+            return False  # A cluster's times go together, which only `_grows` allows for.
         cells = paired(study.clusters, column.codes)
         if study.is_within:
             parts = paired(parts, study.clusters)

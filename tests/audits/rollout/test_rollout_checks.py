@@ -148,6 +148,7 @@ def test_a_harmed_subgroup_closes_the_gate_and_one_without_a_comparison_is_named
     assert groups.verdict.to_dict() == {"infant": "unidentified", "old": "harmful", "young": "beneficial"}
     assert groups.outcome_change[["old", "young"]].tolist() == pytest.approx([-0.25, 0.3])
     assert (audit.verdict, audit.safe_to_act) == ("beneficial", False)
+    assert audit.warnings[-1] == "Nothing can be said of those whose age is infant."
     assert "infant: No row without the model" in audit.summary()
 
 
@@ -282,3 +283,11 @@ def test_a_stratum_with_one_arm_in_a_subgroup_is_left_out_of_it(counted):
     groups = audit_rollout(counted("site kind on y", counts), **TRIAL, strata=["site"], by="kind").subgroups
     assert groups.outcome_change.tolist() == pytest.approx([0, 0], abs=1e-9)
     assert groups.reason[1].startswith("Left out 200 with the model")
+
+
+def test_clusters_that_recruit_at_their_own_times_are_no_sign_of_uneven_chances():
+    """Each ward has 60 days, and shares them only with wards of its own arm."""
+    ward, day = np.indices((24, 60)).reshape(2, -1)
+    rows = pd.DataFrame({"ward": ward, "day": day + 60 * (ward // 2), "on": ward // 2 % 2, "y": day % 2})
+    rows = pd.concat([rows, rows.assign(ward=ward + 24), rows[ward < 4].assign(day=0)])
+    assert states(audit_rollout(rows, **TRIAL, cluster="ward"))["same chance throughout"] == "passed"
