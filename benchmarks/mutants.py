@@ -47,7 +47,9 @@ MODULES = """
     deferral/curves.py
     abstention/policy.py abstention/comparison.py
     cutoff/sample.py cutoff/bandwidth.py cutoff/estimator.py cutoff/jumps.py cutoff/covariates.py
+    cutoff/scatter.py
     deployment/limits.py deployment/hold_out/comparisons.py deployment/hold_out/evidence.py
+    deployment/hold_out/outcome_range.py
 """
 """Under `audits`: inference, and the modules that turn data into estimates, bounds or certificates."""
 PRELOADED = """

@@ -28,7 +28,7 @@ from audits.cutoff.result import CutoffAudit
 from audits.cutoff.sides import check_sides, refuse_misplaced_threshold
 from audits.cutoff.study import FEWEST_ROWS, CutoffStudy, read_study
 from audits.inference.rates import clipped
-from audits.outcomes.columns import check_roles, wanted_direction
+from audits.outcomes.columns import check_roles, column_names, wanted_direction
 from audits.repeated import check_one_row_each, read_ids
 from audits.tables import TableLike, as_table
 from scm.errors import InputError, check_count, check_share
@@ -82,7 +82,7 @@ def audit_cutoff(
     direction = wanted_direction(good_outcome, higher_is)
     _check_numbers(threshold, bandwidth, level, seed)
     policy = TreatmentPolicy(float(threshold), treat)
-    covariates, categorical = _names(covariates), _names(categorical)
+    covariates, categorical = column_names(covariates), column_names(categorical)
     roles = [("score", score), ("outcome", outcome), ("treatment", treatment)]
     check_roles(table, [*roles, ("cluster", cluster)])
     check_roles(table, [*roles, *(("covariates", name) for name in covariates)])
@@ -98,7 +98,7 @@ def audit_cutoff(
         treatment=treatment,
         cluster=cluster,
         covariates=covariates,
-        categorical=[*categorical, *_names(cluster)],
+        categorical=[*categorical, *column_names(cluster)],
     )
     refuse_misplaced_threshold(study)
 
@@ -176,10 +176,6 @@ def audit_cutoff(
         notes=tuple(table.notes),
         made_checks=made,
     )
-
-
-def _names(given: Sequence[str] | None) -> list[str]:
-    return [given] if isinstance(given, str) else list(() if given is None else given)
 
 
 def _check_numbers(threshold: object, bandwidth: object, level: float, seed: int) -> None:

@@ -36,6 +36,11 @@ def wanted_direction(good_outcome: int | None, higher_is: str | None) -> int:
     return int(higher_is == "better")
 
 
+def column_names(given: Sequence[str] | None) -> tuple[str, ...]:
+    """An argument that names no column, one, or several."""
+    return (given,) if isinstance(given, str) else tuple(() if given is None else given)
+
+
 def check_roles(table: Table, roles: Sequence[tuple[str, str | None]]) -> None:
     """Refuse one column in two roles, each of which is the name of an argument."""
     taken: dict[str, str] = {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from audits.outcomes.columns import check_outcome, read_subgroups, wanted_direction
+from audits.outcomes.columns import check_outcome, column_names, read_subgroups, wanted_direction
 from audits.rollout.checks.listed import checks_of
 from audits.rollout.effects import Effect
 from audits.rollout.overruling import Errors, ModelAlone, best_by_cost
@@ -73,15 +73,15 @@ def audit_rollout(
         cluster=cluster,
         period=period,
         season=season,
-        strata=_names(strata),
+        strata=column_names(strata),
         weight=weight,
-        covariates=_names(covariates),
-        categorical=_names(categorical),
+        covariates=column_names(covariates),
+        categorical=column_names(categorical),
         by=by,
         decision=decision,
         advice=advice,
         cost=cost,
-        ignore=_names(ignore),
+        ignore=column_names(ignore),
         level=level,
     )
     table = as_table(table)
@@ -127,7 +127,3 @@ def audit_rollout(
         found_checks=checks,
         notes=tuple(table.notes),
     )
-
-
-def _names(names: Sequence[str] | None) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names if names is not None else ())
