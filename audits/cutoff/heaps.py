@@ -6,7 +6,8 @@ how far they move the jump, which finds a single odd heap too.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -14,6 +15,7 @@ from scipy import special
 from audits.checks import Check
 from audits.cutoff.checks import FALSE_ALARMS
 from audits.cutoff.estimator import Comparison
+from audits.cutoff.sample import Sample
 from audits.cutoff.scatter import TERMS, Means, Scatter, by_score, surroundings
 from audits.cutoff.study import FEWEST_SCORES, CutoffStudy
 from audits.cutoff.ties import SHARED, is_heap, tally
@@ -42,7 +44,7 @@ def check_heaps(study: CutoffStudy, main: Comparison) -> Check:
     marks = np.split(heaped, [len(sides[0].people)])
     if min(np.count_nonzero(~each) for each in marks) < FEWEST_SCORES:
         return Check(name, "not run", "There are too few other scores to compare the heaped ones with.")
-    tests = list(_tests(sides, marks, weights[heaped]))
+    tests = list(_tests(sides, marks, weights[heaped], partial(_between_clusters, wide, people, heaped)))
     large = [test for test in tests if abs(test[2]) > SLIGHT_SHIFT * main.jumps.error(test[1])]
     p_value, column, shift = min(large, default=(1.0, 0, 0.0))
     p_value *= len(tests)
@@ -60,7 +62,20 @@ def check_heaps(study: CutoffStudy, main: Comparison) -> Check:
     return Check(name, "failed", detail)
 
 
-def _tests(sides: list[Means], marks: list[np.ndarray], weights: np.ndarray) -> Iterator[tuple[float, int, float]]:
+def _between_clusters(wide: Sample, people: np.ndarray, heaped: np.ndarray, mix: np.ndarray, column: int) -> float:
+    """What clusters' own levels add to the variance of this `mix` of heaps, if some round more often than others."""
+    if not wide.design.clusters:
+        return 0.0
+    weights = np.full(len(people), -mix.sum() / people[~heaped].sum())
+    weights[heaped] = mix / people[heaped]
+    fits = zip(wide.fits(2 * np.abs(wide.position).max(), 2), wide.sides, strict=True)
+    residuals = np.concatenate([fit.residuals(wide.values[side, column]) for fit, side in fits])
+    return max(wide.design.covariance_within(residuals), 0) * wide.design.squared_sums(weights.repeat(people))
+
+
+def _tests(
+    sides: list[Means], marks: list[np.ndarray], weights: np.ndarray, of_clusters: Callable[[np.ndarray, int], float]
+) -> Iterator[tuple[float, int, float]]:
     """For each test its p-value, its column, and how far the heaps, which have these weights, move the jump."""
     scatter = Scatter.of(
         [side.at(~heaped & (side.people >= SHARED)) for side, heaped in zip(sides, marks, strict=True)]
@@ -74,7 +89,7 @@ def _tests(sides: list[Means], marks: list[np.ndarray], weights: np.ndarray) -> 
         for mix, pull in ((precision / precision.sum(), weights.sum()), (weights, 1.0)):
             halves = np.split(mix, [len(parts[0][0])])
             of_curves = sum(np.sum((half @ part[2]) ** 2) for half, part in zip(halves, parts, strict=True))
-            error = np.sqrt(mix**2 @ variances + of_curves)
+            error = np.sqrt(mix**2 @ variances + of_curves + of_clusters(mix, column))
             if error:
                 yield 2 * float(special.ndtr(-abs(mix @ gaps) / error)), column, float(pull * mix @ gaps)
 

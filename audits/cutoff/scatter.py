@@ -16,7 +16,9 @@ from audits.cutoff.ties import SHARED, run_starts
 SCORES = 20
 """Scatter is judged on at least so many different scores on each side, if it has them."""
 TERMS = 4
-"""The smooth curve is a cubic on each side."""
+"""The smooth curve is a cubic on each side, or has more terms where they clearly fit better."""
+MOST_TERMS = 8
+CLEARLY_BETTER = 0.01
 BY_CHANCE = 0.05
 """Scatter counts if noise alone would give as much with less than this chance."""
 POOLED = 100
@@ -60,6 +62,23 @@ class Means:
         centred = self.position - self.position.mean()
         return np.vander(centred / np.abs(centred).max(), terms)
 
+    def smooth_curve(self, column: int) -> tuple[np.ndarray, float]:
+        """The basis of a curve through the standardised means, and its misfit. A steep S is not taken for scatter."""
+        root = self.noise[:, column] ** -0.5
+        standard = root * self.values[:, column]
+
+        def fit(terms: int) -> tuple[np.ndarray, float]:
+            basis = np.linalg.qr(root[:, None] * self.powers(terms))[0]
+            return basis, float(np.sum((standard - basis @ (basis.T @ standard)) ** 2))
+
+        basis, misfit = fit(TERMS)
+        for terms in range(TERMS + 1, min(MOST_TERMS, len(root) - 3) + 1):
+            richer, less = fit(terms)
+            added, left = terms - basis.shape[1], len(root) - terms
+            if (misfit - less) * left > special.fdtri(added, left, 1 - CLEARLY_BETTER) * added * less:
+                basis, misfit = richer, less
+        return basis, misfit
+
 
 @dataclass(frozen=True, eq=False)
 class Scatter:
@@ -79,12 +98,10 @@ class Scatter:
         for side in sides:
             if len(side.people) <= TERMS:
                 continue
-            for column in np.flatnonzero(side.noise.all(axis=0)):
-                root = side.noise[:, column] ** -0.5
-                basis = np.linalg.qr(root[:, None] * side.powers())[0]
-                standard = root * side.values[:, column]
-                misfit[column] += np.sum((standard - basis @ (basis.T @ standard)) ** 2)
-                freedom[column] += len(root) - TERMS
+            for column in np.flatnonzero(side.noise.all(axis=0)).tolist():
+                basis, squares = side.smooth_curve(column)
+                misfit[column] += squares
+                freedom[column] += len(basis) - basis.shape[1]
                 precision[column] += side.people @ (1 - np.sum(basis**2, axis=1))
         variance = np.divide(misfit - freedom, precision, out=np.zeros(len(misfit)), where=misfit > freedom)
         if variance.any():

@@ -153,6 +153,11 @@ def apply_policy(
     else:
         table = as_table(source, "The new rows")
     for name in [COLUMNS[policy.kind], *([] if hold_out is None else [HELD_OUT])]:
+        if hold_out is not None and _is_usual_care(policy, name):
+            raise InputError(
+                f"The policy takes usual care from a column {name!r}, which is also the name of a column that it "
+                "writes. Rename that column in the audited table, and audit and save the policy again."
+            )
         if name in table.columns:
             raise InputError(f"{table.source} already has a column {name!r}, which would be lost. Rename or remove it.")
     for name in policy.classes:
@@ -227,3 +232,8 @@ def _joined(masks: np.ndarray, classes: Sequence[str]) -> pa.Array:
     starts = np.concatenate([[0], masks.sum(axis=1).cumsum()])
     labels = pa.array(classes, pa.large_string()).take(np.nonzero(masks)[1])
     return pc.binary_join(pa.LargeListArray.from_arrays(starts, labels), pa.scalar(SEPARATOR, pa.large_string()))
+
+
+def _is_usual_care(policy: SavedPolicy, name: str) -> bool:
+    audited = policy.rule.audited if isinstance(policy.rule, TreatmentRule) else None
+    return audited is not None and audited.usual_column == name

@@ -37,11 +37,15 @@ class Outcomes:
     advice: np.ndarray | None = None
     cost: float | None = None
 
+    @property
+    def need_one(self) -> np.ndarray:
+        """The rows that need an outcome. Where someone stepped in, none is needed."""
+        return np.ones(len(self.values), bool) if self.stepped_in is None else ~self.stepped_in
+
     @cached_property
     def missing(self) -> np.ndarray:
-        """The rows that lack an outcome which they need. Where someone stepped in, none is needed."""
-        missing = np.isnan(self.values)
-        return np.asarray(missing if self.stepped_in is None else missing & ~self.stepped_in)
+        """The rows that lack an outcome which they need."""
+        return np.asarray(np.isnan(self.values) & self.need_one)
 
     @cached_property
     def kept(self) -> np.ndarray:
@@ -66,8 +70,9 @@ class Outcomes:
         if self.stepped_in is None:
             return None
         bad = 1 - self.values if self.good else self.values
-        fates = Fates.of(bad, self.stepped_in, self._groupings(), self.study.weights)
-        return Fates(fates.missed[self.kept], fates.spared[self.kept])
+        kept = self.kept
+        groupings = (codes[kept] for codes in self._groupings())
+        return Fates.of(bad[kept], self.stepped_in[kept], groupings, self.study.weights[kept])
 
     def _unfollowed(self, stepped_in: np.ndarray) -> np.ndarray:
         """The rows of each time, place or arm in which those left alone never have an outcome."""

@@ -88,7 +88,7 @@ class Limits:
             return text
         values = self.people.outcome[self.capped]
         furthest = np.argsort(-np.abs(values - np.mean(self.start)), kind="stable")[:3]
-        named = [f"{values[each]:,.6g} in data row {self.people.counted[self.capped[each]]:,}" for each in furthest]
+        named = [f"{values[each]:,.6g} in watched row {self.people.counted[self.capped[each]]:,}" for each in furthest]
         return (
             f"{text} Of those compared, {len(values):,} counted only up to the limit of the time (the furthest: "
             f"{'; '.join(named)}). The alarm and the interval are about outcomes capped in that way."

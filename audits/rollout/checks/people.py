@@ -15,6 +15,7 @@ from audits.rollout.outcomes import Outcomes
 from audits.rollout.overruling import ModelAlone
 from audits.rollout.study import STRATA, RolloutStudy
 from scm.errors import quoted
+from scm.estimate import Estimate
 from scm.report.numbers import percent, points
 
 OUTSIDE = 0.05
@@ -90,8 +91,9 @@ def check_missing(outcomes: Outcomes, effects: Sequence[Effect]) -> Check:
     if not missing.any():
         return Check(name, "passed", "Every row has the outcome that it needs.")
     comparison = Comparison(everyone)
-    lost = comparison.change(missing * 1.0, 1 - FALSE_ALARMS, is_rate=True)
-    found = f"There is no outcome for {percent(float(np.average(missing, weights=everyone.weights)))} of the people."
+    lost = _change_in_missing(comparison, outcomes)
+    share = float(np.average(missing, weights=everyone.weights * outcomes.need_one))
+    found = f"There is no outcome for {percent(share)} of those who need one."
     counts_for = comparison.weights.ravel()[comparison.cells.places] > 0
     for key, effect in zip(outcomes.deciding, effects, strict=True):
         rises = effect.change.value > 0
@@ -108,6 +110,16 @@ def check_missing(outcomes: Outcomes, effects: Sequence[Effect]) -> Check:
         detail = f"{found} The model changes that share by {points(lost)}, which could hide an effect. Find them."
         return Check(name, "failed", detail, decisive=False)
     return Check(name, "passed", f"{found} No change is claimed that they could overturn.")
+
+
+def _change_in_missing(comparison: Comparison, outcomes: Outcomes) -> Estimate:
+    """Among those who need an outcome, since leaving more people alone loses more outcomes at the same rate."""
+    if outcomes.stepped_in is None:
+        return comparison.change(outcomes.missing * 1.0, 1 - FALSE_ALARMS, is_rate=True)
+    weights = outcomes.study.weights
+    needed = np.average(outcomes.need_one, weights=weights)
+    rate = np.average(outcomes.missing, weights=weights) / needed
+    return comparison.measure((outcomes.missing - rate * outcomes.need_one) / needed).at(1 - FALSE_ALARMS)
 
 
 def check_advice(comparison: Comparison, advice: np.ndarray, alone: ModelAlone) -> Check:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from audits.cutoff import audit_cutoff
 from audits.cutoff.bunching import find_bunching
 from audits.cutoff.scatter import Means, Scatter
 from audits.cutoff.ties import main_scores, merged
@@ -193,3 +194,23 @@ def test_rows_without_a_treatment_are_counted_and_left_out(audit, records):
     assert "missing outcomes" in failed(audit(table.assign(took=one_sided), **flags))
     with pytest.raises(InputError, match="the treatment is missing for all the people with a score above 0"):
         audit(table.assign(took=table["took"].mask(table["x"] > 0)), **flags)
+
+
+def test_hospitals_that_round_are_no_sign_that_rounded_people_differ():
+    """The ten that round happen to have a higher rate, by no more than hospitals differ."""
+    rng = np.random.default_rng(0)
+    site = rng.integers(30, size=30_000)
+    exact = rng.normal(130, 20, 30_000)
+    levels = np.tile([-0.1, 0.1], 15) + 0.05 * (np.arange(30) < 10)
+    scores = np.where(site < 10, exact.round(-1), exact.round())
+    rows = pd.DataFrame({"score": scores, "site": site, "died": rng.random(30_000) < 0.3 + levels[site]})
+    arguments = {"score": "score", "threshold": 140.5, "treat": "above", "outcome": "died", "good_outcome": 0}
+    assert "heaped scores" in failed(audit_cutoff(rows, **arguments))
+    assert "heaped scores" not in failed(audit_cutoff(rows, **arguments, cluster="site"))
+
+
+def test_means_on_a_quintic_show_no_scatter():
+    position = np.arange(1.0, 13)
+    values = ((position - 6) ** 5 / 100 + 0.01 * np.cos(position**2))[:, None]
+    means = Means(position, np.full(12, 1000), values, np.full((12, 1), 1e-4))
+    assert Scatter.of([means]).clear == [0]

@@ -177,3 +177,9 @@ def test_an_old_policy_keeps_its_content_and_its_pickle_loads():
     old = load_policy(OLD)
     del vars(old.rule)["audited"]
     assert pickle.loads(pickle.dumps(old)).to_dict() == json.loads(OLD.read_text())
+
+
+def test_usual_care_in_a_column_named_treat_is_refused_with_the_way_out(trial, tmp_path):
+    audit = audit_opm(trial.assign(treat=np.arange(len(trial)) % 2), historic="treat", sweep=0, **TRIAL)
+    with pytest.raises(InputError, match="audit and save the policy again"):
+        apply_policy(save_policy(audit, tmp_path / "policy.json"), PEOPLE, hold_out=0.1, id="who")

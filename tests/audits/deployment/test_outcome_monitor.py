@@ -265,7 +265,7 @@ def test_an_outcome_beyond_the_limits_is_capped_named_and_widens_them_for_later_
     assert result.limits.widths[:6].tolist() == [2, 2, 3, 3, 3, 4]
     assert result.outcome_change.value == pytest.approx(-np.diff(capped.groupby("held_out")["outcome"].mean())[0])
     assert result.to_dict()["outcome_range"] == {"start": [0, 2], "widened": [-1, 3], "capped_at": [26, 91]}
-    assert "3 in data row 26; -1 in data row 91" in " ".join(result.summary().split())
+    assert "3 in watched row 26; -1 in watched row 91" in " ".join(result.summary().split())
     assert not failed(result)
 
 

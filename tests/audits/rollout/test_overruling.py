@@ -193,3 +193,22 @@ def test_a_subgroups_missing_outcomes_are_filled_from_its_own(known, verdict):
     groups = audit_rollout(pd.concat([helped, harmed]), **HEARINGS, by="kind").subgroups
     assert groups.verdict.tolist() == ["beneficial", verdict]
     assert groups.missed[1] == pytest.approx(0.2 if known else np.nan, nan_ok=True)
+
+
+def test_missing_outcomes_in_small_strata_do_not_bring_back_their_differences():
+    rng = np.random.default_rng(0)
+    site, place = np.indices((2000, 8)).reshape(2, -1)
+    is_safe = site % 2 == 0
+    rows = pd.DataFrame({"site": site, "on": place < np.where(is_safe, 6, 2), "held": rng.random(16_000) < 0.4})
+    bad = 1.0 * (rng.random(16_000) < np.where(is_safe, 0.1, 0.6))
+    rows["y"] = np.where(rows.held | (rng.random(16_000) < 0.3), np.nan, bad)
+    audit = audit_rollout(rows, **HEARINGS | {"weight": None}, strata=["site"])
+    assert abs(audit.missed.value) < 3 * audit.missed.standard_error < 0.03
+
+
+def test_leaving_more_people_alone_is_no_sign_that_outcomes_go_missing_differently():
+    without = {(0, 1, None): 6000, (0, 0, 1): 600, (0, 0, 0): 2400, (0, 0, None): 1000}
+    shown = {(1, 1, None): 2000, (1, 0, 1): 1200, (1, 0, 0): 4800, (1, 0, None): 2000}
+    assert audit_rollout(table(without | shown), **HEARINGS).withheld_by == []
+    unequal = table(without | shown | {(1, 0, 0): 3000, (1, 0, None): 3800})
+    assert [check.name for check in audit_rollout(unequal, **HEARINGS).withheld_by] == ["missing outcomes"]
