@@ -287,3 +287,10 @@ def test_matched_pairs_as_strata_get_the_interval_of_the_paired_test(pairs, peop
 def test_a_few_deployed_rates_among_many_others_are_not_split_into_independent_people():
     rows = pd.DataFrame({"on": [1, 1] + [0] * 6, "y": [0.27, 0.22, 0.1, 0.15, 0.2, 0.2, 0.25, 0.3], "n": 2000})
     assert audit_rollout(rows, **RATE, weight="n", randomised=True).verdict == "inconclusive"
+
+
+def test_equal_arms_of_many_people_get_welchs_error():
+    values = np.random.default_rng(0).normal(size=(2, 150)) * [[1], [3]]
+    rows = pd.DataFrame({"on": np.repeat([0, 1], 150), "y": values.ravel()})
+    found = audit_rollout(rows, **NUMBER, randomised=True).outcome_change
+    assert found.standard_error == pytest.approx(np.sqrt(values.var(axis=1, ddof=1).sum() / 150))

@@ -165,3 +165,9 @@ def test_the_command_gives_the_functions_answer_and_closes_the_gate_on_harm(cli,
     assert (done.code, done.json["design"], done.json["verdict"]) == (3, "staggered", "harmful")
     assert done.json["outcome_change"] == pytest.approx(expected.to_dict())
     assert [group["group"] for group in done.json["subgroups"]] == ["0", "1"]
+
+
+def test_a_month_that_never_has_an_outcome_before_the_start_is_refused(series):
+    rows = series()
+    with pytest.raises(InputError, match="one part of the `season` never has an outcome"):
+        audit_rollout(rows.assign(y=rows.y.mask((rows.index % 12 == 3) & (rows.on == 0))), **SERIES, season=12)
