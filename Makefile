@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 BENCHMARKS ?= $(filter-out measure engine_rivals cutoff_worlds mutants,$(basename $(notdir $(wildcard benchmarks/*.py))))
-SEED ?= 12
+SEED ?= 13
 SIZE ?= 300
 
 .PHONY: demo test test-lowest lint docs bench mutants

@@ -308,7 +308,7 @@ def measure(patterns: list[str], tests: list[str] | None, size: int, seed: int) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=12)
+    parser.add_argument("--seed", type=int, default=13)
     parser.add_argument("--size", type=int, default=300, help="how many mutants to draw")
     parser.add_argument("--modules", nargs="+", default=MODULES.split(), help="patterns under audits/")
     parser.add_argument("--tests", nargs="+", help="files or folders; by default those of the modules' audits")
