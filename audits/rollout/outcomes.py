@@ -20,6 +20,8 @@ from scm.errors import InputError
 
 UNFOLLOWED = 5
 """With this many outcomes missing and none known, a cell was not followed up, and other cells cannot stand for it."""
+STRAYS = 0.01
+"""Up to this share of the missing outcomes may lie in groups that have no known one."""
 MORE_MISSING = 0.05
 """Stepping in is taken to leave no outcome if it leaves none in this much more of its cases than leaving alone does."""
 
@@ -81,7 +83,7 @@ class Outcomes:
             return rows
         known = ~stepped_in & ~self.missing
         people = self.missing * self.study.weights
-        *_, cells, shared, _ = self._groupings()
+        cells, shared = self._alike
         for codes, least in ((cells, UNFOLLOWED), (shared, 1)):
             rows |= ((np.bincount(codes, known) == 0) & (np.bincount(codes, people) >= least))[codes]
         return rows
@@ -114,16 +116,46 @@ class Outcomes:
             low, high = high, low
         return replace(self, values=np.where(self.missing, np.where(raised, high, low), self.values)).shown
 
-    def _groupings(self) -> Iterator[np.ndarray]:
-        """Ever larger groups of rows that are alike: in their cell, their period or stratum, and their arm."""
+    @property
+    def stray_share(self) -> float:
+        """Of the outcomes that are filled in, the share whose own time, place, arm and advice have no known one."""
+        return 0.0 if self.stepped_in is None or not self.missing.any() else self._strays(self._finest)
+
+    @cached_property
+    def _finest(self) -> np.ndarray:
+        cells = self._alike[0]
+        return cells if self.advice is None else paired(cells, self.advice.astype(np.intp))
+
+    @cached_property
+    def _alike(self) -> tuple[np.ndarray, np.ndarray]:
+        """Codes for the rows that share an arm, a cluster and a period or stratum, and for those less the cluster."""
         study = self.study
         arms = study.deployed.astype(np.intp)
         times = study.strata if study.periods is None else study.periods.codes
         shared = arms if times is None else paired(arms, times)
-        cells = shared if study.clusters is None else paired(shared, study.clusters)
-        if self.advice is not None:
-            yield paired(cells, self.advice.astype(np.intp))
-        yield from (cells, shared, arms)
+        return (shared if study.clusters is None else paired(shared, study.clusters)), shared
+
+    def _strays(self, codes: np.ndarray) -> float:
+        people = self.study.weights * (self.missing & self.kept)
+        is_unknown = np.bincount(codes, self.need_one & ~self.missing) == 0
+        return float(people @ is_unknown[codes] / people.sum()) if people.any() else 0.0
+
+    def _groupings(self) -> Iterator[np.ndarray]:
+        """Ever larger groups of alike rows, from which to fill in missing outcomes.
+
+        To fill in only the smallest groups from a whole arm would bring back what the design compares within. So
+        within places they are filled from both arms, and otherwise a grouping with many such groups is passed over.
+        """
+        study = self.study
+        cells, shared = self._alike
+        if self.stray_share <= STRAYS:
+            yield self._finest
+        if study.is_within or study.strata is not None:
+            places = [codes for codes in (study.clusters, study.strata) if codes is not None]
+            yield from (cells, paired(places[0], places[-1]), places[-1], 0 * cells)
+            return
+        yield from (codes for codes in (cells, shared) if self._strays(codes) <= STRAYS)
+        yield study.deployed.astype(np.intp)
 
 
 def read_outcomes(table: Table, study: RolloutStudy, setting: Setting) -> Outcomes:

@@ -19,7 +19,6 @@ from scm.estimate import Estimate, normal_quantile
 
 COSTS = np.unique([float(f"{cost:.2g}") for cost in np.geomspace(0.001, 1000, 3000)])
 """The costs of a missed case, in needless interventions, that are tried: those with two digits from 0.001 to 1,000."""
-STRAYS = 0.01
 PERSON, AIDED, MODEL = "person alone", "person with the model", "model alone"
 
 
@@ -34,19 +33,15 @@ class Fates:
     def of(cls, bad: np.ndarray, stepped_in: np.ndarray, groupings: Iterable[np.ndarray], weights: np.ndarray) -> Fates:
         """Among those left alone, the known outcomes of a group stand for its missing ones.
 
-        The `groupings` run from fine to coarse. Everyone takes the first in which nearly all such groups have a known
-        outcome, since to fill in only the smallest groups from larger ones would undo the comparison within them.
+        The `groupings` run from fine to coarse, and each row takes the first in which its group has a known outcome.
         """
         alone = ~stepped_in
         known = alone & ~np.isnan(bad)
         seen = np.where(known, bad, 0)
         filled = seen.copy()
-        missing = weights * (alone & ~known)
         waiting = alone
-        for codes in groupings if missing.any() else ():
+        for codes in groupings if (known != alone).any() else ():
             per_known = reciprocal(np.bincount(codes, weights * known))[codes]
-            if missing @ (per_known == 0) > STRAYS * missing.sum():
-                continue
             rate = np.bincount(codes, weights * seen)[codes] * per_known
             stands_for = np.bincount(codes, weights * alone)[codes] * per_known
             filled = np.where(waiting, rate + known * (seen - rate) * stands_for, filled)

@@ -8,14 +8,15 @@ import numpy as np
 
 from audits.inference.design import paired
 from audits.rollout.comparison import Comparison
-from audits.rollout.covariates import with_terms
-from audits.rollout.outcomes import Outcomes, are_binary, read_outcomes
+from audits.rollout.covariates import MOST_TERMS, with_terms
+from audits.rollout.outcomes import STRAYS, Outcomes, are_binary, read_outcomes
 from audits.rollout.periods import Periods, read_periods
 from audits.rollout.setting import Setting
 from audits.rollout.study import RolloutStudy
 from audits.tables import Table
 from scm.errors import InputError, quoted
-from scm.report.numbers import counted
+from scm.estimate import effective_size
+from scm.report.numbers import counted, percent
 
 MOSTLY = 0.95
 """Parallel arms are compared within clusters if this share of those with the model have others without it in theirs."""
@@ -41,6 +42,11 @@ def read_rollout(table: Table, setting: Setting) -> tuple[Table, Outcomes]:
     outcomes = replace(outcomes, study=with_terms(study, table, setting))
     if count := int(np.count_nonzero(~outcomes.kept & ~outcomes.missing)):
         table.note(f"left out {counted(count, 'more row')} from times or places in which an arm has no outcomes.")
+    if outcomes.stray_share > STRAYS:
+        table.note(
+            f"{percent(outcomes.stray_share)} of the missing outcomes have no known one in a row like theirs. "
+            "Larger groups stand in, which can shrink an effect or bias it."
+        )
     return table, outcomes
 
 
@@ -129,7 +135,10 @@ def _strata_as_units(table: Table, study: RolloutStudy, setting: Setting) -> Rol
     firsts, strata = np.unique(study.strata, return_index=True, return_inverse=True)[1:]
     one_each = np.unique(paired(units, study.deployed * 1), return_index=True)[1]
     sizes = np.bincount(2 * strata[one_each] + study.deployed[one_each])
-    if len(firsts) < MANY_STRATA and (len(firsts) < 2 or np.median(sizes.reshape(-1, 2).min(axis=1)) > 1):
+    sizes = sizes.reshape(-1, 2)
+    are_pairs = len(firsts) > 1 and np.average(sizes.min(axis=1) == 1, weights=sizes.sum(axis=1)) >= 0.5
+    are_many = round(effective_size(sizes.sum(axis=1))) >= MANY_STRATA or len(firsts) > MOST_TERMS
+    if not (are_pairs or are_many):
         return study
     labels = [table.labels(name)[firsts] for name in setting.strata]
     names = np.array([" and ".join(each) for each in zip(*labels, strict=True)], object)

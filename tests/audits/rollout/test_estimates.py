@@ -294,3 +294,10 @@ def test_equal_arms_of_many_people_get_welchs_error():
     rows = pd.DataFrame({"on": np.repeat([0, 1], 150), "y": values.ravel()})
     found = audit_rollout(rows, **NUMBER, randomised=True).outcome_change
     assert found.standard_error == pytest.approx(np.sqrt(values.var(axis=1, ddof=1).sum() / 150))
+
+
+def test_two_large_strata_beside_many_tiny_ones_keep_the_precision_of_their_people():
+    site = np.append(np.arange(2).repeat(1000), np.arange(2, 32).repeat(4))
+    rows = pd.DataFrame({"site": site, "on": np.arange(2120) % 2, "y": np.random.default_rng(0).normal(size=2120)})
+    found = audit_rollout(rows, **NUMBER, strata=["site"], randomised=True).outcome_change
+    assert found.high - found.value == pytest.approx(1.96 * np.sqrt(4 / 2120), rel=0.06)

@@ -195,15 +195,17 @@ def test_a_subgroups_missing_outcomes_are_filled_from_its_own(known, verdict):
     assert groups.missed[1] == pytest.approx(0.2 if known else np.nan, nan_ok=True)
 
 
-def test_missing_outcomes_in_small_strata_do_not_bring_back_their_differences():
+@pytest.mark.parametrize("lost", [(0.3, 0.3), (0.5, 0.1)])
+def test_missing_outcomes_in_small_strata_do_not_bring_back_their_differences(lost):
     rng = np.random.default_rng(0)
     site, place = np.indices((2000, 8)).reshape(2, -1)
     is_safe = site % 2 == 0
     rows = pd.DataFrame({"site": site, "on": place < np.where(is_safe, 6, 2), "held": rng.random(16_000) < 0.4})
     bad = 1.0 * (rng.random(16_000) < np.where(is_safe, 0.1, 0.6))
-    rows["y"] = np.where(rows.held | (rng.random(16_000) < 0.3), np.nan, bad)
+    rows["y"] = np.where(rows.held | (rng.random(16_000) < np.where(is_safe, *lost)), np.nan, bad)
     audit = audit_rollout(rows, **HEARINGS | {"weight": None}, strata=["site"])
     assert abs(audit.missed.value) < 3 * audit.missed.standard_error < 0.03
+    assert "Larger groups stand in" in " ".join(audit.notes)
 
 
 def test_leaving_more_people_alone_is_no_sign_that_outcomes_go_missing_differently():
