@@ -19,8 +19,8 @@ from audits.deployment.rules import PREDICTORS, Audited, DeferralRule, SetRule, 
 from audits.deployment.saved import Calibration, Guarantee, SavedPolicy, load_policy
 from audits.inference.certificates import CertifiedThresholds
 from audits.opm.margin import MarginCertificate
-from audits.opm.outcome import read_outcome
 from audits.opm.result import OPMAudit
+from audits.outcomes.columns import read_quantity
 from audits.prediction_sets.result import SetAudit
 from scm.errors import Advised, InputError
 from scm.prediction_sets.predictors import SAPS
@@ -193,10 +193,8 @@ def _audited(audit: OPMAudit) -> Audited:
         fields = {"usual_care": "column", "usual_column": audit.historic}
     fields |= {"outcome": audit.outcome, "good_outcome": audit.good_outcome, "numeric": audit.higher_is is not None}
     if audit.higher_is is not None and audit.table is not None:
-        outcome = read_outcome(
-            audit.table, audit.outcome, numeric=True, time=None, horizon=None, event=None, competing=()
-        )
-        low, high = outcome.span
+        outcomes = read_quantity(audit.table, audit.outcome)
+        low, high = float(np.nanmin(outcomes)), float(np.nanmax(outcomes))
         fields["outcome_range"] = (low, high) if low < high else None
     return Audited.model_validate(fields | {"horizon": audit.horizon, "competing_is": audit.competing_is})
 

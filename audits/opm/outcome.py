@@ -11,6 +11,7 @@ from numbers import Real
 import numpy as np
 
 from audits.inference import rates
+from audits.outcomes.columns import read_quantity
 from audits.tables import Table
 from scm.columns.times import read_durations
 from scm.errors import InputError, quoted
@@ -144,10 +145,8 @@ def read_outcome(
     if time is None and horizon is None:
         if event is not None or competing:
             raise InputError("`event` and `competing` describe event times, so they need `time` and `horizon`.")
-        if numeric and not table.is_numeric(name):
-            return Outcome(read_durations(table, name), numeric=True)
         if numeric:
-            return Outcome(table.numbers(name, allow_missing=True).astype(float), numeric=True)
+            return Outcome(read_quantity(table, name), numeric=True)
         advice = "For a number, give `higher_is` in place of `good_outcome`."
         return Outcome(table.binary(name, allow_missing=True, advice=advice))
     if time is None or horizon is None:

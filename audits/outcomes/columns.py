@@ -9,7 +9,7 @@ import pandas as pd
 
 from audits.repeated import key_names
 from audits.tables import Table
-from scm.columns.times import read_times
+from scm.columns.times import read_durations, read_times
 from scm.errors import InputError, check_choice
 from scm.opm.exact.rational import outcome_value
 
@@ -34,6 +34,13 @@ def wanted_direction(good_outcome: int | None, higher_is: str | None) -> int:
         )
     check_choice("higher_is", higher_is, ("better", "worse"))
     return int(higher_is == "better")
+
+
+def read_quantity(table: Table, name: str) -> np.ndarray:
+    """An outcome that is a number or a length of time, NaN where missing."""
+    if table.is_numeric(name):
+        return table.numbers(name, allow_missing=True).astype(float)
+    return read_durations(table, name)
 
 
 def column_names(given: Sequence[str] | None) -> tuple[str, ...]:

@@ -27,10 +27,6 @@ class Tracked:
     is_rate: bool
     has_level: bool = True
 
-    def rows(self, keep: np.ndarray) -> Tracked:
-        """These rows alone."""
-        return replace(self, values=self.values[keep])
-
     def change(self, comparison: Comparison, level: float) -> Estimate:
         """The mean effect on it."""
         return comparison.change(self.values, level, is_rate=self.is_rate)
@@ -42,10 +38,6 @@ class Loss(Tracked):
 
     missed: np.ndarray
     cost: float
-
-    def rows(self, keep: np.ndarray) -> Loss:
-        """These rows alone."""
-        return replace(self, values=self.values[keep], missed=self.missed[keep])
 
     def change(self, comparison: Comparison, level: float) -> Estimate:
         """The interval is put together from those of the two errors, which allow for few events."""

@@ -9,13 +9,13 @@ from functools import cached_property
 import numpy as np
 
 from audits.inference.design import paired
+from audits.outcomes.columns import read_quantity
 from audits.rollout.comparison import Comparison
 from audits.rollout.effects import Tracked, errors_of
 from audits.rollout.overruling import Fates
 from audits.rollout.setting import Setting
 from audits.rollout.study import RolloutStudy
 from audits.tables import Table
-from scm.columns.times import read_durations
 from scm.errors import InputError
 
 UNFOLLOWED = 5
@@ -162,8 +162,7 @@ def read_outcomes(table: Table, study: RolloutStudy, setting: Setting) -> Outcom
     """In rows that have a weight, a binary outcome may be a share."""
     name = table.column(setting.outcome)
     if setting.is_number:
-        values = table.numbers(name, allow_missing=True) if table.is_numeric(name) else read_durations(table, name)
-        values = values.astype(float)
+        values = read_quantity(table, name)
         return Outcomes(study, name, values, setting.good_outcome, are_binary(values))
     values = _read_rates(table, name, are_means=setting.weight is not None)
     outcomes = Outcomes(study, name, values, setting.good_outcome, is_rate=True)

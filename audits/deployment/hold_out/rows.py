@@ -9,8 +9,7 @@ import numpy as np
 
 from audits.deployment.hold_out.comparisons import BLOCK, Comparisons
 from audits.deployment.rules import TreatmentRule
-from audits.opm.outcome import read_outcome
-from audits.outcomes.columns import wanted_direction
+from audits.outcomes.columns import read_quantity, wanted_direction
 from audits.tables.table import Table
 from scm.errors import InputError
 
@@ -123,7 +122,7 @@ def read_people(
 
 def _read_outcome(table: Table, rule: TreatmentRule, name: str, numeric: bool) -> np.ndarray:
     if numeric:
-        return read_outcome(table, name, numeric=True, time=None, horizon=None, event=None, competing=()).values
+        return read_quantity(table, name)
     advice = "For a number, give `higher_is` in place of `good_outcome`."
     if rule.audited is not None:
         advice = rule.audited.coding or f"The policy was certified on {rule.audited.outcome!r}, which is binary."
