@@ -55,7 +55,8 @@ def changes(name, value):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_it_says_what_it_said_and_can_be_pickled_again(name):
-    again = pickle.loads(pickle.dumps(load(name)))
+    # Other tests read the shared copy, and a model that has built its SCM holds functions that pickle refuses.
+    again = pickle.loads(pickle.dumps(pickle.loads(pickled(name))))
     changed = changes(name, again)
     assert not changed, "\n".join(changed)
 
