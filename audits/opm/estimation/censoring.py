@@ -9,14 +9,14 @@ censoring or those of the events are.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from audits.opm.estimation.survival import after_each
-from audits.opm.learning.regression import POISSON
+from audits.opm.learning.regression import POISSON, as_counts, weighed
 from audits.opm.learning.tasks import Task
 
 LEAST_FOLLOWED = 0.02
@@ -31,12 +31,14 @@ class Ending:
     """One way in which the follow-up of the row numbers `rows` can end. The other arrays have those rows alone.
 
     A row is at risk of it at the `steps` of time before its `stop`, and `happened` says if it came at the last of them.
+    With sampling `weights`, the hazards are those of the population that the rows stand for.
     """
 
     rows: np.ndarray
     stops: np.ndarray
     happened: np.ndarray
     steps: int
+    weights: np.ndarray | None = None
 
     def baseline(self, hazards: np.ndarray) -> np.ndarray:
         """Breslow's cumulative hazard before each step. For equal `hazards` it gives the Kaplan-Meier curve."""
@@ -50,22 +52,31 @@ class Ending:
 
     def task(self, basis: np.ndarray) -> Task:
         """Learning the relative hazard, as a rate per unit of exposure to the baseline of Cox's model on `basis`."""
-        hazards = relative_hazards(basis[self.rows] @ self._cox_slopes(basis[self.rows]))
+        hazards = relative_hazards(basis[self.rows] @ self._counted._cox_slopes(basis[self.rows]))
         exposure = self._exposure(hazards)
         exposed = exposure > 0
         target = np.zeros(len(basis))
         offset = np.zeros(len(basis))
         target[self.rows] = self.happened
         offset[self.rows[exposed]] = np.log(exposure[exposed])
-        return Task(POISSON, target, self.rows[exposed], offset)
+        weights = None if self.weights is None else np.bincount(self.rows, self.weights, len(basis))
+        return Task(POISSON, target, self.rows[exposed], offset, weights)
+
+    @cached_property
+    def _counted(self) -> Ending:
+        """The same, with weights on the scale that a penalty needs."""
+        if self.weights is None or not self.happened.any():
+            return self
+        return replace(self, weights=as_counts(self.weights, self.happened - self._exposure(np.ones(len(self.rows)))))
 
     @cached_property
     def _ended(self) -> np.ndarray:
-        return np.bincount(self.stops[self.happened] - 1, minlength=self.steps).astype(float)
+        weights = None if self.weights is None else self.weights[self.happened]
+        return np.bincount(self.stops[self.happened] - 1, weights, self.steps).astype(float)
 
     def _at_risk(self, amounts: np.ndarray) -> np.ndarray:
-        """At each step, the sum of the amounts of the rows that are at risk there."""
-        return after_each(np.bincount(self.stops, amounts, self.steps + 1))[:-1]
+        """At each step, the weighted sum of the amounts of the rows that are at risk there."""
+        return after_each(np.bincount(self.stops, weighed(amounts, self.weights), self.steps + 1))[:-1]
 
     def _exposure(self, hazards: np.ndarray) -> np.ndarray:
         jumps = self._ended / np.maximum(self._at_risk(hazards), 1e-300)
@@ -78,15 +89,16 @@ class Ending:
         start = np.zeros(columns.shape[1])
         if not (self.happened.any() and len(start)):
             return start
-        scale = 1 / self.happened.sum()
+        events = weighed(self.happened, self.weights)
+        scale = 1 / events.sum()
 
         def loss_and_gradient(slopes: np.ndarray) -> tuple[float, np.ndarray]:
             index = columns @ slopes
             index -= index.max()
             hazards = np.exp(np.maximum(index, -200))
             totals = np.maximum(self._at_risk(hazards), 1e-300)
-            loss = self._ended @ np.log(totals) - index @ self.happened + slopes @ slopes / 2
-            gradient = (hazards * self._exposure(hazards) - self.happened) @ columns + slopes
+            loss = self._ended @ np.log(totals) - index @ events + slopes @ slopes / 2
+            gradient = weighed(hazards * self._exposure(hazards) - self.happened, self.weights) @ columns + slopes
             return float(scale * loss), scale * gradient
 
         return minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", tol=1e-6).x
@@ -119,6 +131,7 @@ class Completed:
 
     `imputed` gives a censored person their risk still to come, and `values` are doubly robust. `weights` is how many
     people each row stands for, none if it was censored, and `followed` is its chance of being followed to the horizon.
+    None of them is multiplied by the row's sampling weight.
     """
 
     imputed: np.ndarray
@@ -156,10 +169,18 @@ def complete(censoring: Hazard, events: Sequence[Hazard]) -> Completed:
 def _edges(censoring: Ending, ended: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """The steps at which stretches start, and the end of the last. Each follows a time at which some rows stop."""
     edges = [np.array([0, censoring.steps])]
-    for times in (stops[censoring.happened], stops[ended]):
-        if len(times):
-            edges.append(np.quantile(times, np.arange(1, STRETCHES + 1) / STRETCHES, method="lower"))
+    for rows in (censoring.happened, ended):
+        if rows.any():
+            edges.append(_quantiles(stops[rows], None if censoring.weights is None else censoring.weights[rows]))
     return np.unique(np.concatenate(edges))
+
+
+def _quantiles(stops: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """The last of the `stops` in each of `STRETCHES` parts of equal weight."""
+    running = np.cumsum(np.bincount(stops, weights))
+    places = np.arange(1, STRETCHES) / STRETCHES * (len(stops) - 1)
+    rows_so_far = np.round(running / running[-1] * len(stops), 6)
+    return np.append(np.searchsorted(rows_so_far, places, side="right"), stops.max())
 
 
 def _inverse_chances(censoring: Hazard, steps: np.ndarray | int) -> np.ndarray:
@@ -172,13 +193,14 @@ def _stretch_weights(censoring: Hazard, ended: np.ndarray, stops: np.ndarray, ed
     They are scaled to add up, at its start, to the number who would be free of events by then. Where some kind of
     person is no longer followed at all, the others so stand in for them, and the interval widens as it should.
     """
-    free = float(len(stops))
+    sampled = censoring.ending.weights
+    free = float(len(stops) if sampled is None else sampled.sum())
     found = []
     for start, stop in pairwise(edges):
         present = stops > start
-        standing_for = present @ _inverse_chances(censoring, int(start))
-        weights = present * _inverse_chances(censoring, int(start + stop - 1) // 2) * free / max(standing_for, 1)
-        free -= weights @ (ended & (stops <= stop))
+        standing_for = weighed(present, sampled) @ _inverse_chances(censoring, int(start))
+        weights = present * _inverse_chances(censoring, int(start + stop - 1) // 2) * free / (standing_for or 1)
+        free -= weights @ weighed(ended & (stops <= stop), sampled)
         found.append(weights)
     return found
 

@@ -19,19 +19,25 @@ HAZARD_FITS = 5
 
 
 def endings_of(study: TreatmentStudy, outcomes: Mapping[str, np.ndarray]) -> dict[bool, dict[str, Ending]]:
-    """In each arm, censoring and then each kind of event. At a tie, events come before censoring."""
+    """In each arm, censoring and then each kind of event. At a tie, events come before censoring.
+
+    The times of a target's rows are fillers, and so make no steps.
+    """
     follow_up = study.outcome.follow_up
-    if follow_up is None or not follow_up.censored.any():
+    if follow_up is None or not follow_up.censored[study.studied].any():
         return {}
-    length = int(follow_up.steps.max()) + 1
+    is_step = np.bincount(follow_up.steps, study.studied) > 0
+    ranks = np.cumsum(is_step) - 1
+    length = int(is_step.sum())
     endings = {}
     for arm in ARMS:
         rows = np.flatnonzero((study.treatment == arm) & ~study.outcome.missing)
-        steps = follow_up.steps[rows]
+        steps = ranks[follow_up.steps[rows]]
         censored = follow_up.censored[rows]
-        endings[arm] = {"censoring": Ending(rows, steps + censored, censored, length)}
+        weights = None if study.weights is None else study.weights[rows]
+        endings[arm] = {"censoring": Ending(rows, steps + censored, censored, length, weights)}
         for name, values in outcomes.items():
-            endings[arm][name] = Ending(rows, steps + 1, values[rows] == 1, length)
+            endings[arm][name] = Ending(rows, steps + 1, values[rows] == 1, length, weights)
     return endings
 
 
@@ -94,8 +100,10 @@ class Hazards:
             if task.varies(task.rows):
                 learner = self.learners.get(f"hazard of the {name} in the {who}", may_shrink=may_shrink)
                 index += learner.predict(task, folds, self.endings[arm][name].rows)
-        rows = np.union1d(tasks[0].rows, tasks[1].rows)
-        rest = Task(POISSON, tasks[0].target + tasks[1].target, rows, tasks[0].offset + tasks[1].offset + index)
+        first, second = tasks
+        rows = np.union1d(first.rows, second.rows)
+        weights = None if first.weights is None or second.weights is None else first.weights + second.weights
+        rest = Task(POISSON, first.target + second.target, rows, first.offset + second.offset + index, weights)
         columns = self.learners.inputs.with_labels
         if columns.labels is None or not rest.varies(rows):
             return index

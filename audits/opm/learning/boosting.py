@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from audits.opm.learning.regression import LINEAR
+from audits.opm.learning.regression import LINEAR, weighed
 from audits.opm.learning.tasks import FOLDS, SEARCH_ROWS, Fitted, Method, Task
 
 MOST_ROUNDS = 20
@@ -81,6 +81,7 @@ class Booster:
                 return np.asarray(sum(np.clip(each.predict(self.bins[rows]), -largest, largest) for each in models))
 
         leaves = min(max(len(train) // ROWS_PER_LEAF, 8), 48)
+        counts = task.counts(train)
         index = regression(train)
         while True:
             means = task.family.mean(task.offset[train] + index)
@@ -90,7 +91,7 @@ class Booster:
                 **_TREES, max_leaf_nodes=leaves, l2_regularization=1.0, random_state=0
             )
             with _threads(len(train)):
-                trees.append(model.fit(self.bins[train], residuals, sample_weight=variances))
+                trees.append(model.fit(self.bins[train], residuals, sample_weight=weighed(variances, counts)))
             yield lambda rows: regression(rows) + correction(trees, rows)
             index = index + correction(trees[-1:], train)
 

@@ -16,7 +16,7 @@ from scipy.special import ndtri
 
 from audits.inference.design import Design
 from audits.opm.learning.encoding import BINS, FARTHEST, Encoded
-from audits.opm.learning.regression import LINEAR, Columns, fit_weights
+from audits.opm.learning.regression import LINEAR, Columns, as_counts
 from audits.opm.learning.tasks import Task
 
 ROUNDS = 6
@@ -74,14 +74,18 @@ class Curves:
         rows = task.rows
         present = Columns(basis[rows])
         target = task.target[rows]
-        weights = fit_weights(task.family, present, target, task.offset[rows])
-        means = task.family.mean(task.offset[rows] + present @ weights)
+        weights = task.weights_of(rows)
+        means = task.family.mean(task.offset[rows] + present @ task.coefficients(present, rows))
         residuals = target - means
         variances = task.family.variance(means)
         if task.family is LINEAR:
-            variances = variances * np.mean(residuals**2)
+            variances = variances * np.average(residuals**2, weights=weights)
         if np.linalg.norm(residuals) <= 1e-9 * np.linalg.norm(target):
             return []
+        if weights is not None:
+            counts = as_counts(weights, residuals)
+            residuals = residuals * counts
+            variances = variances * counts
         products = list(self._products(basis, rows, residuals, variances))
         shapes = list(self._shapes(rows, residuals, variances))
         squares = [self.columns.bounded[:, place] ** 2 for place in self.columns.graded]
@@ -89,9 +93,9 @@ class Curves:
         terms = [*squares, *products, *shapes, *triples]
         if not terms:
             return []
-        counts = [len(self.columns.pairs), len(self.columns.pairs) + SHAPES_WORTH * len(self.columns.graded)]
-        counts.append(counts[0] + math.comb(len(self._sources), 3))
-        hurdles = [-ndtri(FALSE_TERMS / 2 / max(count, FEWEST_TESTS)) for count in counts]
+        tests = [len(self.columns.pairs), len(self.columns.pairs) + SHAPES_WORTH * len(self.columns.graded)]
+        tests.append(tests[0] + math.comb(len(self._sources), 3))
+        hurdles = [-ndtri(FALSE_TERMS / 2 / max(count, FEWEST_TESTS)) for count in tests]
         clusters = None if self.clusters is None else self.clusters[rows]
         tried = np.column_stack([term[rows] for term in terms])
         needed = np.repeat([SQUARE_HURDLE, *hurdles], [len(squares), len(products), len(shapes), len(triples)])
@@ -175,7 +179,11 @@ def _forward(
     hurdles: np.ndarray,
     clusters: np.ndarray | None,
 ) -> Iterator[int]:
-    """The places of those `tried` whose score tests clear their hurdles, each given the columns before it."""
+    """The places of those `tried` whose score tests clear their hurdles, each given the columns before it.
+
+    A score's variance is the larger of what the model expects and what the rows' own parts show. Sampling weights are
+    in both the `residuals` and the `variances`, so the latter allows for them however the rows were sampled.
+    """
     roots = np.sqrt(np.maximum(variances, 1e-12 * variances.max()))[:, None]
     known = np.hstack([roots, present * roots])
     left = tried * roots

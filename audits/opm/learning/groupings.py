@@ -18,7 +18,7 @@ from scipy import special
 
 from audits.inference.design import Design, paired
 from audits.opm.learning.encoding import BINS, FEW_LABELS, Encoded, Labelled
-from audits.opm.learning.regression import Columns, Labels, fit_weights
+from audits.opm.learning.regression import Columns, Labels, weighed
 from audits.opm.learning.tasks import Task
 
 FALSE_GROUPINGS = 0.005
@@ -50,10 +50,10 @@ class Groupings:
             if not candidates:
                 break
             present = Columns(basis, as_labels(effects))[rows]
-            weights = fit_weights(task.family, present, task.target[rows], task.offset[rows])
-            residuals = task.target[rows] - task.family.mean(task.offset[rows] + present @ weights)
+            index = task.offset[rows] + present @ task.coefficients(present, rows)
+            residuals = task.target[rows] - task.family.mean(index)
             design = self.design.rows(rows)
-            chances = [_chance(residuals, rows, design, *each) for each in candidates]
+            chances = [_chance(residuals, task, design, *each) for each in candidates]
             if min(chances) > FALSE_GROUPINGS / len(candidates):
                 break
             effects.append(candidates[int(np.argmin(chances))][0])
@@ -96,21 +96,23 @@ class Groupings:
 
 
 def _chance(
-    residuals: np.ndarray, rows: np.ndarray, design: Design, candidate: Labelled, crossed: Sequence[Labelled]
+    residuals: np.ndarray, task: Task, design: Design, candidate: Labelled, crossed: Sequence[Labelled]
 ) -> float:
     """Of residuals that gather so much in the candidate's groups, beyond what the columns `crossed` explain alone."""
+    rows = task.rows
+    weights = task.weights_of(rows)
     codes = candidate.codes[rows]
     groups = np.count_nonzero(np.bincount(codes))
     parts = residuals if candidate.slope is None else residuals * candidate.slope[rows]
     taken = 0
     for each in crossed:
         own = each.codes[rows]
-        sizes = np.bincount(own)
-        parts = parts - (np.bincount(own, parts) / np.maximum(sizes, 1))[own]
+        sizes = np.bincount(own, weights)
+        parts = parts - np.bincount(own, weighed(parts, weights))[own] / sizes[own]
         taken += int(np.count_nonzero(sizes)) - 1
     # The parts' own squares have lost the share of the rows that those means took.
     free = (1 - taken / groups) / (1 - taken / len(rows)) if taken < groups - 1 else 0.0
-    return unevenness(parts, codes, design, float(free))[1] if free else 1.0
+    return unevenness(weighed(parts, weights), codes, design, float(free))[1] if free else 1.0
 
 
 def unevenness(contrast: np.ndarray, codes: np.ndarray, design: Design, free: float = 1.0) -> tuple[float, float]:

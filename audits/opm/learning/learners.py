@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 import pandas as pd
 
-from audits.inference.design import Design
 from audits.opm.learning.boosting import MOST_ROUNDS, Booster
 from audits.opm.learning.encoding import Encoded, Labelled
 from audits.opm.learning.groupings import as_labels
-from audits.opm.learning.regression import LINEAR, LOGISTIC, POISSON, Columns, Family, fit_weights
+from audits.opm.learning.own import fits_unweighted, pools, weight_argument, without_effects
+from audits.opm.learning.regression import LINEAR, LOGISTIC, POISSON, UNSHRUNK, Columns, weighed
 from audits.opm.learning.tasks import Fitted, Method, Task
 from scm.errors import InputError, listing
 
@@ -22,10 +22,6 @@ if TYPE_CHECKING:
     from scm.fitting.feeds import Feed
 
 LABEL_PENALTIES = (64.0, 16.0, 4.0, 1.0, 0.25)
-UNSHRUNK = 0.01
-"""A penalty that leaves a label's effect as its rows show it, and gives a label with no rows the average."""
-TRIAL_PEOPLE = 5
-"""A user's model is asked about this many people under each label, to see whether it tells the labels apart."""
 MOST_PAIRS = 150
 """With more squares and products than this, the candidate that has them all keeps only the squares."""
 PENALTY_PER_TERM = {"strongly": 8.0, "lightly": 1.0}
@@ -106,12 +102,20 @@ class Learner:
         return index
 
     def correct(
-        self, predictions: np.ndarray, treatment: np.ndarray, task: Task, folds: np.ndarray, *, shrink: bool
+        self,
+        predictions: np.ndarray,
+        treatment: np.ndarray,
+        task: Task,
+        folds: np.ndarray,
+        *,
+        shrink: bool,
+        assigned: np.ndarray | None = None,
     ) -> np.ndarray:
         """Both arms' `predictions` of an outcome, plus a line in the basis and each label's effect, which they share.
 
         Unless they may `shrink` these are left whole, since a shrunken effect leaves confounding behind. The effect of
-        treatment may vary with a label's share treated, which labels of few rows could not show one by one.
+        treatment may vary with a label's share treated, which labels of few rows could not show one by one. That
+        share is of the rows that were `assigned` a treatment, which are all unless this mask says otherwise.
         """
         effects = self.inputs.effects
         if not effects and (shrink or self.model is not None):
@@ -119,11 +123,12 @@ class Learner:
         n = len(treatment)
         twice = np.tile(np.arange(n), 2)
         arms = np.repeat([-0.5, 0.5], n)
-        shares = [_share_treated(each.codes, treatment)[twice] for each in effects if each.slope is None]
+        weights = weighed(np.ones(n) if assigned is None else assigned * 1.0, task.weights)
+        shares = [_share_treated(each.codes, treatment, weights)[twice] for each in effects if each.slope is None]
         columns = self.inputs.with_labels[twice]
         columns = replace(columns, dense=np.column_stack([columns.dense, arms, *(arms * each for each in shares)]))
         seen = np.sort(task.rows + n * treatment[task.rows])
-        rest = Task(LINEAR, task.target[twice] - predictions.ravel(), seen, np.zeros(2 * n))
+        rest = Task(LINEAR, task.target[twice] - predictions.ravel(), seen, np.zeros(2 * n), task.weights_of(twice))
         if shrink:
             found = self.label_effects(rest, columns, folds[twice], np.arange(2 * n))
         else:
@@ -204,7 +209,7 @@ class Learner:
         if not self.left_out:
             return lambda rows: index(frame.take(rows))
         self.choices["left out"] = f"without its mean effects of {listing([each.column for each in self.left_out])}"
-        return _without_effects(index, task.family, frame, self.left_out).take
+        return without_effects(index, task, frame, self.left_out).take
 
     def _own_index(self, task: Task, train: np.ndarray) -> Callable[[pd.DataFrame], np.ndarray]:
         """A copy of the user's model, whose own chance the seed fixes. A rate is learnt with its exposure as weight."""
@@ -214,21 +219,33 @@ class Learner:
         columns = self.inputs.columns
         frame = columns.frame.reset_index(drop=True)
         target = task.target[train]
-        options = {}
+        weights = task.counts(train)
+        least = -np.inf
         if task.family is POISSON:
-            options["sample_weight"] = np.exp(task.offset[train])
-            target = target / options["sample_weight"]
+            exposure = np.exp(task.offset[train])
+            target = target / exposure
+            weights = weighed(exposure, weights)
+            least = 1e-3 * np.average(target, weights=weights)
         if task.family is LOGISTIC:
             target = whole_numbers(target)
-        least = 1e-3 * np.average(target, weights=options.get("sample_weight")) if options else -np.inf
+        options = {} if weights is None else {weight_argument(self.model): weights}
         model = OwnModel(self.model, self.inputs.seed % 2**31, columns.levels, self._feed, columns.means)
+        if task.family is not LOGISTIC and is_classifier(model):
+            raise self._unusable(TypeError("it is a classifier, and a regressor is needed"))
         try:
-            if task.family is not LOGISTIC and is_classifier(model):
-                raise TypeError("it is a classifier, and a regressor is needed")
             model.fit(frame.take(train), target, **options)
         except MemoryError:
             raise
         except Exception as error:  # Each library has its own kind of error.
+            if (
+                task.weights is not None
+                and task.family is not POISSON
+                and fits_unweighted(model, frame.take(train), target)
+            ):
+                raise InputError(
+                    f"`{self.argument}` could not be fitted with the sampling weights in `weight`. Give a model whose "
+                    "fit takes sample_weight, or leave it out to use the built-in models."
+                ) from error
             raise self._unusable(error) from error
         self._feed = model.feed_
         if model.feed_ is not None and model.feed_.text == "indicators":
@@ -271,7 +288,7 @@ class Learner:
         seen = self.inputs.columns.frame.take(task.rows)
         unshown = [] if self._feed is None else self._feed.pooled
         return [
-            each for each in at_risk if each.column in unshown or (each.is_thin and _pools(index, seen, each.column))
+            each for each in at_risk if each.column in unshown or (each.is_thin and pools(index, seen, each.column))
         ]
 
     def _unusable(self, error: Exception) -> InputError:
@@ -300,51 +317,30 @@ def whole_numbers(amounts: np.ndarray) -> np.ndarray:
     return np.asarray(whole + np.diff(np.floor(np.cumsum(amounts - whole) + 0.5), prepend=0)).astype(int)
 
 
-def _pools(index: Callable[[pd.DataFrame], np.ndarray], seen: pd.DataFrame, name: str) -> bool:
-    """Whether two of the labels that a model has `seen` in this column get the same `index` for the same people."""
-    labels = seen[name].drop_duplicates()
-    people = np.linspace(0, len(seen) - 1, TRIAL_PEOPLE).astype(int)
-    trial = seen.take(np.tile(people, len(labels))).reset_index(drop=True)
-    trial[name] = labels.repeat(TRIAL_PEOPLE).array
-    return len(np.unique(index(trial).reshape(len(labels), -1).round(10), axis=0)) < len(labels)
-
-
-def _without_effects(
-    index: Callable[[pd.DataFrame], np.ndarray], family: Family, frame: pd.DataFrame, columns: Sequence[Labelled]
-) -> np.ndarray:
-    """Every row's `index`, less the mean amount by which its label in each of the `columns` moves it.
-
-    A model of the outcome that pools small labels leaves a bias that the later fit of their effects cannot
-    undo. So that fit gets them whole, as after a built-in model. How other columns move the index within a label is
-    kept, and so is the mean prediction. A model that is right would be made worse.
-    """
-    given = index(frame)
-    alike = frame.copy()
-    for each in columns:
-        alike.loc[:, each.column] = frame[each.column].cat.categories[0]
-    labels = Columns(np.empty((len(frame), 0)), as_labels(columns), label_penalty=UNSHRUNK)
-    rest = given - labels @ fit_weights(LINEAR, labels, given - index(alike))
-    return np.asarray(rest + family.link(family.mean(given).mean()) - family.link(family.mean(rest).mean()))
-
-
-def _share_treated(codes: np.ndarray, treatment: np.ndarray) -> np.ndarray:
+def _share_treated(codes: np.ndarray, treatment: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """How far the chance of treatment in each row's label lies from the average, in units of one half.
 
     Each label's own share is shrunk by how much of the spread among labels is real, so it is 0 if none is.
     """
-    surprises = treatment - treatment.mean()
-    labels = Design(len(codes), (codes,))
-    spread = max(labels.covariance_within(surprises), 0)
-    return labels.by_row(2 * labels.sums(surprises) * spread / (labels.sizes * spread + surprises.var()))
+    surprises = treatment - np.average(treatment, weights=weights)
+    variance = np.average((surprises - np.average(surprises, weights=weights)) ** 2, weights=weights)
+    parts = weights * surprises
+    sums, totals, squares = (np.bincount(codes, each) for each in (parts, weights, weights**2))
+    pairs = np.sum(totals**2 - squares)
+    spread = max((sums @ sums - parts @ parts) / pairs, 0) if pairs > 0 else 0.0
+    # On this scale, a label's weights add up to the number of equal rows that they are worth.
+    scales = np.divide(totals, squares, out=np.zeros(len(totals)), where=squares > 0)
+    shrunken = 2 * scales * sums * spread / (scales * totals * spread + variance)
+    return np.asarray(shrunken[codes])
 
 
 def _regression(task: Task, columns: Columns) -> Method:
     """Each fit starts where the one before ended, which saves steps."""
-    weights: np.ndarray | None = None
+    latest: np.ndarray | None = None
 
     def fit(train: np.ndarray) -> Fitted:
-        nonlocal weights
-        weights = own = fit_weights(task.family, columns[train], task.target[train], task.offset[train], weights)
+        nonlocal latest
+        latest = own = task.coefficients(columns[train], train, latest)
         return lambda rows: columns[rows] @ own
 
     return fit

@@ -17,8 +17,10 @@ MOST_STEPS = 100
 TOLERANCE = 1e-4
 """Newton's method stops after a step that gains less than about this much log-likelihood."""
 WARM_TOLERANCE = 0.1
-"""From the weights of a like fit, each step leaves about the square of the error before it, so this is enough."""
+"""From the coefficients of a like fit, each step leaves about the square of the error before it, so this is enough."""
 LARGEST_INDEX = 30.0
+UNSHRUNK = 0.01
+"""A penalty that leaves a label's effect as its rows show it, and gives a label with no rows the average."""
 DENSE_LABELS = 500
 """Up to this many labels, a full matrix is solved sooner than a sparse one."""
 
@@ -97,7 +99,7 @@ class Labels:
 class Columns:
     """What a regression is fitted on: `dense` columns, and indicators of `labels`, each with a ridge penalty.
 
-    The weights of a fit are its intercept, then the slopes, then the effects of the labels.
+    The coefficients of a fit are its intercept, then the slopes, then the effects of the labels.
     """
 
     dense: np.ndarray
@@ -109,22 +111,22 @@ class Columns:
         labels = None if self.labels is None else self.labels[rows]
         return Columns(self.dense.take(rows, axis=0), labels, self.penalty, self.label_penalty)
 
-    def __matmul__(self, weights: np.ndarray) -> np.ndarray:
+    def __matmul__(self, coefficients: np.ndarray) -> np.ndarray:
         width = 1 + self.dense.shape[1]
-        index = weights[0] + self.dense @ weights[1:width]
+        index = coefficients[0] + self.dense @ coefficients[1:width]
         if self.labels is not None:
             for codes, values in zip(self.labels.codes.T, self.labels.values.T, strict=True):
-                index += weights[width:][codes] * values
+                index += coefficients[width:][codes] * values
         return np.asarray(index)
 
     @cached_property
     def penalties(self) -> np.ndarray:
-        """The penalty on each weight."""
+        """The penalty on each coefficient."""
         effects = np.full(0 if self.labels is None else self.labels.count, self.label_penalty)
         return np.concatenate([[0.0], np.full(self.dense.shape[1], self.penalty), effects])
 
     def totals(self, values: np.ndarray) -> np.ndarray:
-        """For each weight, the sum over rows of its column times the `values`."""
+        """For each coefficient, the sum over rows of its column times the `values`."""
         by_label = [] if self.labels is None else self.labels.sums @ values
         return np.concatenate([[values.sum()], values @ self.dense, by_label])
 
@@ -142,50 +144,94 @@ class Columns:
         return np.concatenate([slopes, solved[:, -1] - solved[:, :-1] @ slopes])
 
 
+def weighed(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Each row's value times its weight. None stands for equal weights."""
+    return values if weights is None else np.asarray(values * weights)
+
+
+def as_counts(weights: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """Sampling weights on the scale at which the sum of the `residuals` varies as if each weight counted rows.
+
+    A penalty or a test then meets as much information as the rows hold. Weights that have nothing to do with the
+    residuals add up to Kish's effective size, and the cases of a case-control study count about once each.
+
+    >>> as_counts(np.array([5.0, 5.0]), np.array([-1.0, 1.0])).tolist()
+    [1.0, 1.0]
+    """
+    weights = weights / weights.max()
+    squares = weights * residuals**2
+    spread = weights @ squares
+    return np.asarray(weights * (squares.sum() / spread if spread > 0 else 1.0))
+
+
+def counts_for(family: Family, target: np.ndarray, offset: np.ndarray | float, weights: np.ndarray) -> np.ndarray:
+    """The `weights` as counts, for the residuals that a constant leaves."""
+    index = np.asarray(offset + _constant(family, target, offset, weights))
+    return as_counts(weights, target - family.mean(index))
+
+
 def fit_weights(
     family: Family,
     columns: Columns,
     target: np.ndarray,
     offset: np.ndarray | float = 0.0,
     start: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The weights of a regression whose index is `offset` plus `columns @ weights`, by Newton's method from `start`."""
+    """The coefficients of a regression whose index is `offset` plus `columns @` them, by Newton's method from `start`.
+
+    `weights` are the rows' sampling weights, on any scale.
+    """
+    counts = None if weights is None else counts_for(family, target, offset, weights)
     penalties = columns.penalties
     tolerance = WARM_TOLERANCE
     if start is None:
         tolerance = TOLERANCE
         start = np.zeros(len(penalties))
-        start[0] = family.link(target.mean()) - family.link(np.mean(family.mean(np.asarray(offset))))
-    weights = start
-    means = family.mean(offset + columns @ weights)
-    gradient = columns.totals(target - means) - penalties * weights
+        start[0] = _constant(family, target, offset, weights)
+    found = start
+    means = family.mean(offset + columns @ found)
+    gradient = columns.totals(weighed(target - means, counts)) - penalties * found
     for _ in range(MOST_STEPS):
-        step = columns.step(family.variance(means), gradient)
+        step = columns.step(weighed(family.variance(means), counts), gradient)
         gain = gradient @ step
         if family is LINEAR:
-            return np.asarray(weights + step)
+            return np.asarray(found + step)
         # A step that ends far down the other side of the maximum is halved.
         while True:
-            means = family.mean(offset + columns @ (weights + step))
-            gradient = columns.totals(target - means) - penalties * (weights + step)
+            means = family.mean(offset + columns @ (found + step))
+            gradient = columns.totals(weighed(target - means, counts)) - penalties * (found + step)
             if gradient @ step >= -gain / 2 or gain < tolerance:
                 break
             step /= 2
             gain /= 2
-        weights = weights + step
+        found = found + step
         if gain < tolerance:
             break
-    return weights
+    return found
 
 
-def linear_predictions(columns: np.ndarray | Columns, target: np.ndarray, new: np.ndarray | Columns) -> np.ndarray:
-    """What a ridge regression of `target` on `columns` predicts for the rows `new`."""
-    return _as_columns(new) @ fit_weights(LINEAR, _as_columns(columns), target)
+def linear_predictions(
+    columns: np.ndarray | Columns, target: np.ndarray, new: np.ndarray | Columns, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """What a ridge regression of `target` on `columns`, with these sampling `weights`, predicts for the rows `new`."""
+    return _as_columns(new) @ fit_weights(LINEAR, _as_columns(columns), target, weights=weights)
 
 
-def logistic_predictions(columns: np.ndarray | Columns, target: np.ndarray, new: np.ndarray | Columns) -> np.ndarray:
+def logistic_predictions(
+    columns: np.ndarray | Columns, target: np.ndarray, new: np.ndarray | Columns, weights: np.ndarray | None = None
+) -> np.ndarray:
     """The same for a logistic regression."""
-    return np.asarray(expit(_as_columns(new) @ fit_weights(LOGISTIC, _as_columns(columns), target)))
+    return np.asarray(expit(_as_columns(new) @ fit_weights(LOGISTIC, _as_columns(columns), target, weights=weights)))
+
+
+def _constant(family: Family, target: np.ndarray, offset: np.ndarray | float, weights: np.ndarray | None) -> float:
+    """About the intercept of a regression on no columns."""
+    known = family.mean(np.asarray(offset))
+    if weights is None:
+        return float(family.link(target.mean()) - family.link(np.mean(known)))
+    shares = weights / weights.sum()
+    return float(family.link(shares @ target) - family.link(np.sum(shares * known)))
 
 
 def _as_columns(columns: np.ndarray | Columns) -> Columns:

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from audits.opm.learning.regression import Family
+from audits.opm.learning.regression import Columns, Family, counts_for, fit_weights, weighed
 from audits.opm.study import TreatmentStudy
 
 FOLDS = 5
@@ -24,17 +24,21 @@ Method: TypeAlias = Callable[[np.ndarray], Fitted]
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Learn the mean of `target` from the row numbers `rows`. The `offset` is a known part of each row's index."""
+    """Learn the mean of `target` from the row numbers `rows`. The `offset` is a known part of each row's index.
+
+    With sampling `weights`, one for each row of the study, it is the mean in the population that the rows stand for.
+    """
 
     family: Family
     target: np.ndarray
     rows: np.ndarray
     offset: np.ndarray
+    weights: np.ndarray | None = None
 
     @classmethod
-    def of(cls, family: Family, target: np.ndarray, rows: np.ndarray) -> Task:
+    def of(cls, family: Family, target: np.ndarray, rows: np.ndarray, weights: np.ndarray | None = None) -> Task:
         """With no offset, from a mask of the rows."""
-        return cls(family, target.astype(float), np.flatnonzero(rows), np.zeros(len(target)))
+        return cls(family, target.astype(float), np.flatnonzero(rows), np.zeros(len(target)), weights)
 
     @cached_property
     def sample(self) -> Task:
@@ -46,6 +50,20 @@ class Task:
     def varies(self, rows: np.ndarray) -> bool:
         """Whether these rows have anything to teach."""
         return bool(len(rows) and np.ptp(self.target[rows]) > 0)
+
+    def weights_of(self, rows: np.ndarray) -> np.ndarray | None:
+        """The sampling weights of these row numbers, or None if all are equal."""
+        return None if self.weights is None else self.weights[rows]
+
+    def counts(self, rows: np.ndarray) -> np.ndarray | None:
+        """The same, on the scale at which a model that is fitted on these rows may take them for counts."""
+        if self.weights is None:
+            return None
+        return counts_for(self.family, self.target[rows], self.offset[rows], self.weights[rows])
+
+    def coefficients(self, columns: Columns, rows: np.ndarray, start: np.ndarray | None = None) -> np.ndarray:
+        """Of a regression on these row numbers, whose `columns` have those rows alone."""
+        return fit_weights(self.family, columns, self.target[rows], self.offset[rows], start, self.weights_of(rows))
 
     def fit(self, method: Method, train: np.ndarray) -> Fitted:
         """The method's model, or a constant where the rows `train` all agree."""
@@ -70,7 +88,7 @@ class Task:
             if level:
                 for_all = model(needed)
                 index[needed[is_held]] = for_all[is_held]
-                levels[fold] = for_all.mean()
+                levels[fold] = np.average(for_all, weights=self.weights_of(needed))
             else:
                 index[needed[is_held]] = model(needed[is_held])
         if level:
@@ -78,8 +96,9 @@ class Task:
         return index
 
     def losses(self, index: np.ndarray) -> np.ndarray:
-        """How badly this index, given for every row of the study, fits each of the task's rows."""
-        return self.family.loss(self.target[self.rows], (self.offset + index)[self.rows])
+        """How badly this index, given for every row of the study, fits each of the task's rows, times its weight."""
+        losses = self.family.loss(self.target[self.rows], (self.offset + index)[self.rows])
+        return weighed(losses, self.weights_of(self.rows))
 
 
 def assign_folds(study: TreatmentStudy, rng: np.random.Generator) -> np.ndarray:
