@@ -20,7 +20,7 @@ from scm.opm.world.model import MAX_PATIENTS
 WORLD = tuple(each.name for each in fields(OPMModel) if each.init)
 OBJECTS = (
     *("features", "shifted_features", "untreated", "treated", "historic", "score", "spread", "propensity"),
-    *("competing", "competing_treated", "dropout", "dropout_treated"),
+    *("competing", "competing_treated", "dropout", "dropout_treated", "also", "unscored"),
 )
 RIVALS = (("features", "p_x"), ("share", "threshold"), ("higher_is", "good_outcome"))
 """Pairs of which a model takes one, so that giving either drops the other's default."""
@@ -67,6 +67,9 @@ class OutcomePrediction(BuiltinModel):
     dropout_treated: object = None
     icc: float = 0.0
     cluster_effect: Literal["shared", "by_arm"] = "shared"
+    also: object = None
+    unscored: object = None
+    no_score: Literal["usual", "treated", "untreated"] | None = None
 
     study: Literal["trial", "records", "logs"] = "trial"
     n: Annotated[int, Field(ge=10, le=MAX_PATIENTS)] = 1000

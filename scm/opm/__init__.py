@@ -24,7 +24,7 @@ from scm.opm.planning.retraining import Retraining, retrain
 from scm.opm.world import truth_view  # noqa: F401
 from scm.opm.world.hold_out import HoldOutModel
 from scm.opm.world.model import OPMModel
-from scm.opm.world.studies import simulate_logs, simulate_records, simulate_trial
+from scm.opm.world.studies import simulate_logs, simulate_records, simulate_target, simulate_trial
 from scm.opm.world.truth import DeploymentEffects, true_effects
 
 __all__ = [
@@ -51,6 +51,7 @@ __all__ = [
     "retrain",
     "simulate_logs",
     "simulate_records",
+    "simulate_target",
     "simulate_trial",
     "sweep_grid",
     "table1_rule",

@@ -45,9 +45,9 @@ class Clustering:
         share = brentq(lambda share: icc_of(cls(share)) - icc if share else -icc, 0, MOST_SHARED)
         return cls(float(share), by_arm)
 
-    def nodes(self) -> dict[str, Node]:
+    def nodes(self, prefix: str) -> dict[str, Node]:
         """Each simulated unit has a cluster to itself. A study replaces this node, so that its people share it."""
-        return {"cluster_luck": Node(noise=CLUSTER_LUCK, latent=True)} if self.share else {}
+        return {f"{prefix}cluster_luck": Node(noise=CLUSTER_LUCK, latent=True)} if self.share else {}
 
     def luck_of(self, cluster_luck: np.ndarray, *, treated: bool) -> np.ndarray:
         """The column of `cluster_luck` that an arm feels."""

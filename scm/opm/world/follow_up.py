@@ -66,6 +66,22 @@ class EventTimes:
             "status": Node(_status),
         }
 
+    def further_nodes(self, prefix: str) -> dict[str, Node]:
+        """The times of a further event. Nothing competes with it, and it is censored when the main one would be."""
+
+        def event_time(
+            x: np.ndarray, subgroup: np.ndarray, treatment: np.ndarray, outcome: np.ndarray, u: np.ndarray
+        ) -> np.ndarray:
+            return self._event_time(x, subgroup, treatment, outcome, np.zeros_like(outcome), u)
+
+        parents = ["x", "subgroup", "treatment", f"{prefix}outcome"]
+        times = [f"{prefix}event_time", "censoring_time"]
+        return {
+            f"{prefix}event_time": Node(event_time, Uniform(), parents=parents, latent=True),
+            f"{prefix}time": Node(lambda event, censoring: np.minimum(event, censoring), parents=times),
+            f"{prefix}status": Node(lambda event, censoring: _status(event, censoring, np.array(False)), parents=times),
+        }
+
     def competing_if_spared(self, x: np.ndarray, subgroup: np.ndarray, treatment: np.ndarray) -> np.ndarray:
         """The chance of a competing event by the horizon, for those who do not have the event itself."""
         spared = 1 - self.risk(x, subgroup, treatment)

@@ -16,7 +16,9 @@ from scm.opm.quantities import Formula, Given, Quantity, quantity, stored
 from scm.opm.world.care import Care, read_care
 from scm.opm.world.fitting import TRAINING_START, Estimator, fitted_copy, is_estimator, is_fitted, predictor
 from scm.opm.world.follow_up import ByArm, FollowUp, read_follow_up
+from scm.opm.world.further import Also, FurtherOutcome, read_further, stored_also
 from scm.opm.world.population import Population
+from scm.opm.world.unscored import Unscored, read_unscored
 from scm.policy import TreatmentPolicy, check_treatment_rule
 from scm.units import Units
 from scm.worlds import World
@@ -32,6 +34,7 @@ class OPMModel:
     Their nodes are `x`, `subgroup`, `score`, `threshold`, `recommended`, `usual` (the historic policy's choice),
     `treatment`, `outcome` and `good`, and the latent `adheres`, `luck`, `outcome_untreated` and `outcome_treated`.
     A numeric outcome has no `good`. A `horizon` adds `time` and `status`; without one, `dropout` adds its own node.
+    So does `unscored`. A further outcome "bleed" has the nodes `bleed.outcome`, `bleed.luck` and so on.
 
     Args:
         p_x: The share of people in each group, for a binary or categorical feature `x` = 0, 1, ...
@@ -42,7 +45,8 @@ class OPMModel:
         historic: The chance of treatment before deployment, likewise. If it varies with risk, records are confounded.
         good_outcome: The value of Y that people want, 1 or 0.
         threshold: The score at which the policy switches.
-        share: Instead of `threshold`, the share of people to treat, as nearly as tied scores allow.
+        share: Instead of `threshold`, the share of people to treat, as nearly as tied scores allow. Those with no
+            score count too.
         treat: "above" treats score > threshold, "below" treats score <= threshold.
         score: The prediction model. By default the true historic risk given `x`; or a list by group, a function of
             `x`, or a scikit-learn estimator. An unfitted one is fitted on `training_size` patients from `before`.
@@ -68,6 +72,10 @@ class OPMModel:
         icc: The correlation between the outcomes of two people in one cluster, under the historic policy.
         cluster_effect: "shared" gives a cluster one effect on all its people. "by_arm" gives it independent effects
             on the treated and the untreated, so that treatment works better in some clusters than in others.
+        also: Further outcomes by name, each a dict of its `untreated` and `treated`, and its `good_outcome`, or
+            `higher_is` and `spread`. `"timed": True` makes it an event by the `horizon`. Each has its own luck.
+        unscored: The chance that a person has no score. Given as `untreated` is.
+        no_score: What the policy advises for them: their "usual" care, "treated" or "untreated".
 
     >>> model = OPMModel(
     ...     p_x=[0.5, 0.5], untreated=[0.8, 0.2], treated=[0.8, 0.5], historic=1, threshold=0.6, good_outcome=1
@@ -106,6 +114,9 @@ class OPMModel:
     dropout_treated: Given | None = None
     icc: float = 0
     cluster_effect: str = "shared"
+    also: Also | None = None
+    unscored: Given | None = None
+    no_score: str | None = None
     _labelled: dict[str, object] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -113,6 +124,8 @@ class OPMModel:
         object.__setattr__(self, "_labelled", {name: value for name, value in given.items() if has_labels(value)})
         for name, value in aligned(given).items():
             object.__setattr__(self, name, stored(value))
+        if self.also is not None:
+            object.__setattr__(self, "also", stored_also(self.also, self._labelled))
         if self.good_outcome is not None:
             object.__setattr__(self, "good_outcome", outcome_value(self.good_outcome))
         threshold = None if self.threshold is None else exact("threshold", self.threshold)
@@ -121,18 +134,21 @@ class OPMModel:
         check_count("training_seed", self.training_seed, low=0)
         probability("adherence", self.adherence)
         # Each part checks its own arguments, so build them now. Only an estimator waits, since fitting takes time.
-        _ = self._care, self._deployed_population, self._follow_up
+        _ = self._care, self._deployed_population, self._follow_up, self._further, self._unscored
         if not is_estimator(self.score):
             _ = self._scorer
 
     @cached_property
     def before(self) -> SCM:
         """The historic world, in which the score is computed but not used."""
+        nodes: dict[str, object] = {**self._care.nodes(), **self._follow_up.nodes()}
+        for each in self._further:
+            nodes |= each.nodes()
         return SCM(
-            self._care.nodes() | self._follow_up.nodes(),
+            nodes,
             score=lambda x: self._scorer(x),
             threshold=self.cutoff,
-            recommended=lambda score, threshold: TreatmentPolicy(threshold, self.treat).decide(score),
+            **self._unscored.nodes(self.treat),
             adheres=Bernoulli(float(exact("adherence", self.adherence)), latent=True),
         )
 
@@ -153,6 +169,10 @@ class OPMModel:
         """The rule that turns scores into recommendations. Audits certify and deploy the same kind of object."""
         if self.share is None:
             return TreatmentPolicy(float(exact("threshold", self.threshold)), self.treat)
+        if self.unscored is not None:
+            kinds = self._population.kinds(QUANTILE_UNITS, self.training_seed, TRAINING_START)
+            usual = kinds.each(self._care.historic)
+            return self._unscored.policy_for(self.share, self.treat, kinds, self._scorer(kinds.x), usual)
         shares = self._population.shares
         if shares is None:
             x = self._history(QUANTILE_UNITS)["x"]
@@ -214,6 +234,16 @@ class OPMModel:
             competing=(self.competing, self.competing_treated),
             dropout=(self.dropout, self.dropout_treated),
         )
+
+    @cached_property
+    def _further(self) -> tuple[FurtherOutcome, ...]:
+        shared = {name: getattr(self, name) for name in ("historic", "coupling", "icc", "cluster_effect")}
+        also = (self.also or {}).items()
+        return tuple(read_further(name, given, self._population, self._follow_up, **shared) for name, given in also)
+
+    @cached_property
+    def _unscored(self) -> Unscored:
+        return read_unscored(self._population, self.unscored, self.no_score)
 
     @cached_property
     def _scorer(self) -> Quantity:

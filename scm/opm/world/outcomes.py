@@ -48,11 +48,11 @@ def _assumption(coupling: str) -> str:
     return f"the {coupling} coupling between treatments, with the same luck whatever a person's features"
 
 
-def treated_outcome(risk: Chance, parents: Sequence[str], coupling: str) -> Node:
-    """The binary outcome under treatment, where the untreated one is `luck` below its risk."""
+def treated_outcome(risk: Chance, parents: Sequence[str], coupling: str, luck: str = "luck") -> Node:
+    """The binary outcome under treatment, where the untreated one is the node `luck` below its risk."""
     if correlation(coupling):
-        return _FromLuck(risk, parents, coupling)
-    return _DrawnAnew(risk, parents, coupling)
+        return _FromLuck(risk, parents, coupling, luck)
+    return _DrawnAnew(risk, parents, coupling, luck)
 
 
 class _FromLuck(Cut):
@@ -61,16 +61,16 @@ class _FromLuck(Cut):
     couplings = COUPLINGS
     _risk: Chance
 
-    def __init__(self, risk: Chance, parents: Sequence[str], coupling: str) -> None:
+    def __init__(self, risk: Chance, parents: Sequence[str], coupling: str, luck: str) -> None:
         if correlation(coupling) > 0:
-            super().__init__("luck", risk, parents, latent=True)
+            super().__init__(luck, risk, parents, latent=True)
         else:
-            super().__init__("luck", lambda *values: 1 - risk(*values), parents, above=True, latent=True)
+            super().__init__(luck, lambda *values: 1 - risk(*values), parents, above=True, latent=True)
         self._risk = risk
         self.assumes = _assumption(coupling)
 
     def with_coupling(self, coupling: str) -> Node:
-        return treated_outcome(self._risk, self.level.parents, coupling)
+        return treated_outcome(self._risk, self.level.parents, coupling, self.draw)
 
 
 class _DrawnAnew(Bernoulli):
@@ -78,31 +78,35 @@ class _DrawnAnew(Bernoulli):
 
     couplings = COUPLINGS
     _risk: Chance
+    _luck: str = "luck"
 
-    def __init__(self, risk: Chance, parents: Sequence[str], coupling: str) -> None:
+    def __init__(self, risk: Chance, parents: Sequence[str], coupling: str, luck: str) -> None:
         super().__init__(risk, parents=parents, latent=True)
+        self._luck = luck
         self._risk = risk
         self.assumes = _assumption(coupling)
 
     def with_coupling(self, coupling: str) -> Node:  # type: ignore[override]  # The other couplings draw nothing.
-        return treated_outcome(self._risk, self.parents, coupling)
+        return treated_outcome(self._risk, self.parents, coupling, self._luck)
 
 
 class TreatedLuck(Node):
     """A numeric outcome's standard normal luck under treatment: the same as `luck`, a new draw, or its opposite."""
 
     couplings = COUPLINGS
+    _luck: str = "luck"
 
-    def __init__(self, coupling: str) -> None:
+    def __init__(self, coupling: str, luck: str = "luck") -> None:
         sign = correlation(coupling)
         if sign:
-            super().__init__(lambda luck: sign * luck, latent=True)
+            super().__init__(lambda luck: sign * luck, parents=[luck], latent=True)
         else:
             super().__init__(noise=Normal(), latent=True)
+        self._luck = luck
         self.assumes = _assumption(coupling)
 
     def with_coupling(self, coupling: str) -> TreatedLuck:
-        return TreatedLuck(coupling)
+        return TreatedLuck(coupling, self._luck)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +121,10 @@ def _observed(treatment: np.ndarray, outcome_untreated: np.ndarray, outcome_trea
     return np.where(treatment, outcome_treated, outcome_untreated)
 
 
+def _observed_node(prefix: str) -> Node:
+    return Node(_observed, parents=["treatment", f"{prefix}outcome_untreated", f"{prefix}outcome_treated"])
+
+
 @dataclass(frozen=True, eq=False)
 class BinaryOutcome:
     """Y is 0 or 1. `untreated` and `treated` are its risks."""
@@ -127,17 +135,18 @@ class BinaryOutcome:
     good_outcome: int
     clustering: Clustering
 
-    def nodes(self) -> dict[str, Node]:
-        shared = self.clustering.nodes()
+    def nodes(self, prefix: str = "") -> dict[str, Node]:
+        shared = self.clustering.nodes(prefix)
+        luck = f"{prefix}luck"
         parents = ["x", "subgroup", *shared]
         untreated = self._chance(self.untreated, treated=False)
         treated = self._chance(self.treated, treated=True)
         return shared | {
-            "luck": Node(noise=Uniform(), latent=True),
-            "outcome_untreated": Cut("luck", untreated, parents, latent=True),
-            "outcome_treated": treated_outcome(treated, parents, self.coupling),
-            "outcome": Node(_observed),
-            "good": Node(lambda outcome: outcome == self.good_outcome),
+            luck: Node(noise=Uniform(), latent=True),
+            f"{prefix}outcome_untreated": Cut(luck, untreated, parents, latent=True),
+            f"{prefix}outcome_treated": treated_outcome(treated, parents, self.coupling, luck),
+            f"{prefix}outcome": _observed_node(prefix),
+            f"{prefix}good": Node(lambda outcome: outcome == self.good_outcome, parents=[f"{prefix}outcome"]),
         }
 
     def _chance(self, risk: Quantity, *, treated: bool) -> Chance:
@@ -181,16 +190,18 @@ class NumericOutcome:
     spread: Quantity
     clustering: Clustering
 
-    def nodes(self) -> dict[str, Node]:
-        shared = self.clustering.nodes()
+    def nodes(self, prefix: str = "") -> dict[str, Node]:
+        shared = self.clustering.nodes(prefix)
+        luck = f"{prefix}luck"
+        luck_treated = f"{prefix}luck_treated"
         untreated = self._potential(self.untreated, treated=False)
         treated = self._potential(self.treated, treated=True)
         return shared | {
-            "luck": Node(noise=Normal(), latent=True),
-            "luck_treated": TreatedLuck(self.coupling),
-            "outcome_untreated": Node(untreated, parents=["x", "subgroup", "luck", *shared], latent=True),
-            "outcome_treated": Node(treated, parents=["x", "subgroup", "luck_treated", *shared], latent=True),
-            "outcome": Node(_observed),
+            luck: Node(noise=Normal(), latent=True),
+            luck_treated: TreatedLuck(self.coupling, luck),
+            f"{prefix}outcome_untreated": Node(untreated, parents=["x", "subgroup", luck, *shared], latent=True),
+            f"{prefix}outcome_treated": Node(treated, parents=["x", "subgroup", luck_treated, *shared], latent=True),
+            f"{prefix}outcome": _observed_node(prefix),
         }
 
     def _potential(self, mean: Quantity, *, treated: bool) -> Callable[..., np.ndarray]:

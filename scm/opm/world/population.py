@@ -80,11 +80,11 @@ class Population:
             subgroup = Categorical(lambda x: shares[x.astype(np.intp)], range(shares.shape[1]))
         return {"x": self.x, "subgroup": subgroup}
 
-    def kinds(self, n: int, seed: int) -> Kinds:
-        """Every group and subgroup that has people, or for features `n` simulated people."""
+    def kinds(self, n: int, seed: int, start: int = 0) -> Kinds:
+        """Every group and subgroup that has people, or for features `n` simulated people from `start` on."""
         if self.shares is None:
             model = SCM(self.nodes())
-            world = model.run(model.draw(n, seed))
+            world = model.run(model.draw(n, seed, start=start))
             return Kinds(world["x"], world["subgroup"], np.full(n, 1 / n), simulated=True)
         shares = (self.shares[:, None] * self.subgroups).astype(float)
         x, subgroup = np.nonzero(shares)

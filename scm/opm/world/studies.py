@@ -2,11 +2,13 @@
 
 Every table has `x` (or `x[0]`, `x[1]`, ...), `subgroup` if there are any, `score`, `treatment` and `outcome`. An
 outcome that was lost to dropout is missing. With a `horizon`, `outcome` says what happened at `time`: 0 for censoring,
-1 for the event and 2 for a competing event. With `clusters` there is a `cluster`, counted from 0.
+1 for the event and 2 for a competing event. With `clusters` there is a `cluster`, counted from 0. The `score` of
+someone who is `unscored` is missing. Each further outcome has a column of its name, and if it is timed `<name>_time`.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_STUDY_CLUSTERS = 100_000
+TARGET_START = 2**47
+"""A target's people start here in the population of a seed, so that none of them is in a study with that seed."""
 
 Clusters = int | Sequence[float] | None
 """A number of clusters that people are equally likely to belong to, or the clusters' relative sizes."""
@@ -41,6 +45,7 @@ def simulate_trial(
     seed: int = 0,
     clusters: Clusters = None,
     randomise: str = "people",
+    sampling: Given | None = None,
 ) -> pd.DataFrame:
     """A trial that randomises treatment among `n` people of the historic population.
 
@@ -52,6 +57,8 @@ def simulate_trial(
         missing: The share of outcomes lost completely at random, besides the model's own `dropout`.
         clusters: How many clusters the people come from, or a list of their relative sizes.
         randomise: "people", or "clusters" to treat all or none of each cluster.
+        sampling: Each person's chance of being in the study, given as `untreated` is. People are drawn until `n` are
+            in it, and the column `weight` is 1 over their chance.
     """
     check_count("n", n, high=MAX_PATIENTS)
     check_share("missing", missing, "[)")
@@ -65,23 +72,41 @@ def simulate_trial(
     else:
         chance = model._quantity("propensity", propensity)
         trial = population.do(treatment=Bernoulli(chance, parents=["x", "subgroup"]))
-    world = trial.run(trial.draw(n, seed))
+    world = _sample(model, trial, n, seed, sampling)
     frame = _recorded(model, world, "usual")
     frame["propensity"] = chance(world["x"], world["subgroup"])
     if missing:
         frame["outcome"] = frame["outcome"].mask(world.units.noise("lost", Uniform()) < missing)
-    return frame
+    return _sampled_rows(frame, world, n)
 
 
-def simulate_records(model: OPMModel, n: int, *, seed: int = 0, clusters: Clusters = None) -> pd.DataFrame:
+def simulate_records(
+    model: OPMModel, n: int, *, seed: int = 0, clusters: Clusters = None, sampling: Given | None = None
+) -> pd.DataFrame:
     """Observational records of `n` people, who were treated as the historic policy chose.
 
     The columns are `x` (or `x[0]`, `x[1]`, ...), `subgroup` if there are any, `score`, `treatment` and `outcome`, with
     `cluster` and `time` where they apply. `x` and `subgroup` are all the confounders that there are.
+    `seed` fixes the people, and `clusters` and `sampling` are as in `simulate_trial`.
     """
     check_count("n", n, high=MAX_PATIENTS)
     population = _in_clusters(model.before, _cluster_shares(model, clusters), seed)
-    return _recorded(model, population.run(population.draw(n, seed)))
+    world = _sample(model, population, n, seed, sampling)
+    return _sampled_rows(_recorded(model, world), world, n)
+
+
+def simulate_target(model: OPMModel, n: int, *, seed: int = 0) -> pd.DataFrame:
+    """The people who will meet the policy, before anyone is treated: the `target` of an audit.
+
+    The columns are `x` (or `x[0]`, `x[1]`, ...), `subgroup` if there are any, `score` and `usual`.
+
+    Args:
+        model: The world. Its people are those after deployment, so `shifted_p_x` or `shifted_features` applies.
+        n: How many people.
+        seed: Fixes them. They are other people than those of a study with the same seed.
+    """
+    check_count("n", n, high=MAX_PATIENTS)
+    return _baseline(model, model.without.run(Units(n, seed, TARGET_START)), "usual").reset_index(drop=True)
 
 
 def simulate_logs(
@@ -130,9 +155,10 @@ def _in_clusters(model: SCM, shares: np.ndarray | None, seed: int, first: int = 
     if shares is None:
         return model
     nodes: dict[str, object] = {**model.nodes, "cluster": Categorical(shares, range(first, first + len(shares)))}
-    if "cluster_luck" in nodes:
-        lucks = Units(first + len(shares), seed).noise("cluster_luck", CLUSTER_LUCK)
-        nodes["cluster_luck"] = lambda cluster: lucks[cluster]
+    for name in model.nodes:
+        if name.rpartition(".")[2] == "cluster_luck":
+            lucks = Units(first + len(shares), seed).noise(name, CLUSTER_LUCK)
+            nodes[name] = lambda cluster, lucks=lucks: lucks[cluster]
     return SCM(nodes)
 
 
@@ -147,17 +173,57 @@ def _treated_clusters(shares: np.ndarray | None, propensity: Given, seed: int) -
     return np.asarray(lots <= np.sort(lots)[count - 1])
 
 
-def _recorded(model: OPMModel, world: World, *extra: str) -> pd.DataFrame:
+def _sample(model: OPMModel, study: SCM, n: int, seed: int, sampling: Given | None) -> World:
+    """`n` people, or with `sampling` enough of them that at least `n` are `sampled`."""
+    if sampling is None:
+        return study.run(study.draw(n, seed))
+    chance = model._quantity("sampling", sampling)
+
+    def weight(x: np.ndarray, subgroup: np.ndarray) -> np.ndarray:
+        chances = chance(x, subgroup)
+        if not chances.all():
+            raise InputError("`sampling` must be above 0 for everyone, since no weight stands for people never seen.")
+        return np.asarray(1 / chances)
+
+    kinds = model._population.kinds(n, seed)
+    share = kinds.weights @ (1 / weight(kinds.x, kinds.subgroup))
+    study = SCM(study.nodes, sampled=Bernoulli(chance, parents=["x", "subgroup"]), weight=weight)
+    size = math.ceil((n + 4 * math.sqrt(n)) / share)
+    while True:
+        check_count("The number of people from whom `sampling` draws `n`", size, high=MAX_PATIENTS)
+        world = study.run(study.draw(size, seed))
+        if world["sampled"].sum() >= n:
+            return world
+        size *= 2
+
+
+def _sampled_rows(frame: pd.DataFrame, world: World, n: int) -> pd.DataFrame:
+    if "sampled" not in world:
+        return frame
+    return frame.assign(weight=world["weight"])[world["sampled"]].head(n)
+
+
+def _baseline(model: OPMModel, world: World, *extra: str) -> pd.DataFrame:
     names = ["x"]
     if model.p_subgroup is not None:
         names.append("subgroup")
     if "cluster" in world:
         names.append("cluster")
-    frame = world.to_frame([*names, "score", *extra, "treatment", "outcome"])
-    frame = frame.astype({name: int for name, dtype in frame.dtypes.items() if dtype == np.dtype(bool)})
-    if "time" in world:
-        frame["outcome"] = world["status"]
-        frame["time"] = world["time"]
-    if "dropout" in world:
-        frame["outcome"] = frame["outcome"].mask(world["dropout"])
+    frame = world.to_frame([*names, "score", *extra])
+    if "unscored" in world:
+        frame["score"] = frame["score"].mask(world["unscored"])
+    return frame.astype({name: int for name, dtype in frame.dtypes.items() if dtype == np.dtype(bool)})
+
+
+def _recorded(model: OPMModel, world: World, *extra: str) -> pd.DataFrame:
+    frame = _baseline(model, world, *extra, "treatment")
+    outcomes = [("outcome", "time", ""), *((name, f"{name}_time", f"{name}.") for name in model.also or ())]
+    for column, time, prefix in outcomes:
+        values = world[f"{prefix}outcome"]
+        frame[column] = values.astype(int if values.dtype == bool else float)
+        if f"{prefix}time" in world:
+            frame[column] = world[f"{prefix}status"]
+            frame[time] = world[f"{prefix}time"]
+        if "dropout" in world:
+            frame[column] = frame[column].mask(world["dropout"])
     return frame

@@ -11,15 +11,25 @@ from numpy.typing import ArrayLike
 
 from scm.errors import InputError, check_count
 from scm.opm.metrics import score_bands
+from scm.opm.world.lottery import against, lottery_curve, lottery_error
 from scm.opm.world.model import MAX_PATIENTS, OPMModel
-from scm.opm.world.people import People, Rows
+from scm.opm.world.parts import (
+    ROUNDING,
+    Records,
+    further_changes,
+    group_records,
+    harmed,
+    subgroup_records,
+    unscored_record,
+    verdict,
+)
+from scm.opm.world.people import People
 from scm.report.jsonable import jsonable
 from scm.result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
 
-ROUNDING = 1e-12
 SCORE_GROUPS = 5
 MAX_LABELS = 1_000
 
@@ -34,6 +44,12 @@ class DeploymentEffects(Result):
     `harmed_subgroups` compare means; `individuals_harmed` counts people, and depends on the `coupling`.
     `n` is None, and `standard_error` (that of `outcome_change`) is 0, when nothing had to be simulated.
     With a `horizon`, Y is the event by then, and `competing_change` is the change in competing events.
+
+    `against_lottery`, `against_everyone` and `against_nobody` are the mean outcome under the policy, less that under
+    advice to treat as many people at random, everyone and nobody. That advice is followed as often as the policy's.
+    `lottery_curve` has the first at other thresholds. `other_outcomes` has the change in each further outcome, and
+    `trades` the `ratio` of one that gets `better` to one that gets `worse`. `subgroups` and `unscored` describe those
+    people. AUC and calibration are of those with a score. Only figures named `_before` are of the historic population.
     """
 
     auc_before: float | None
@@ -63,6 +79,16 @@ class DeploymentEffects(Result):
     higher_is: str | None = None
     horizon: float | None = None
     competing_change: float | None = None
+    auc_without: float | None = None
+    against_lottery: float | None = None
+    lottery_standard_error: float = 0.0
+    against_everyone: float | None = None
+    against_nobody: float | None = None
+    lottery_curve: Records = ()
+    other_outcomes: dict[str, float] | None = None
+    trades: Records = ()
+    subgroups: Records = ()
+    unscored: dict[str, Any] | None = None
 
     @property
     def self_fulfilling(self) -> bool | None:
@@ -74,7 +100,37 @@ class DeploymentEffects(Result):
     @property
     def on_average(self) -> str:
         """The verdict on the mean outcome over everyone: harmful, beneficial or unchanged."""
-        return _verdict(self.outcome_change, self.standard_error, self.outcome_without, _higher_is_better(self))
+        return self._verdict(self.outcome_change, self.standard_error)
+
+    @property
+    def lottery_verdict(self) -> str | None:
+        """Whether the score does better than its lottery: beneficial, harmful or unchanged."""
+        if self.against_lottery is None:
+            return None
+        return self._verdict(self.against_lottery, self.lottery_standard_error)
+
+    @property
+    def per_1000(self) -> float | None:
+        """The change in the number with Y = 1 among 1,000 people. None for a numeric outcome."""
+        return None if self.good_outcome is None else 1000 * self.outcome_change
+
+    @property
+    def risk_ratio(self) -> float | None:
+        """P(Y = 1) over everyone with the policy, over that without. None for a numeric outcome, or a risk of 0."""
+        if self.good_outcome is None or not self.outcome_without:
+            return None
+        return self.outcome_after / self.outcome_without
+
+    @property
+    def number_needed(self) -> float | None:
+        """How many people's treatment changes for one outcome more or fewer. None for a number, or for no change."""
+        if self.good_outcome is None or self.on_average == "unchanged":
+            return None
+        return (self.share_gained + self.share_lost) / abs(self.outcome_change)
+
+    def _verdict(self, change: float, standard_error: float) -> str:
+        higher_is_better = self.good_outcome == 1 or self.higher_is == "better"
+        return verdict(change, standard_error, self.outcome_without, higher_is_better)
 
     @property
     def assumptions(self) -> list[str]:
@@ -85,7 +141,8 @@ class DeploymentEffects(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure, as plain values."""
-        names = [each.name for each in fields(self)] + ["self_fulfilling", "on_average", "assumptions"]
+        names = [each.name for each in fields(self)] + ["self_fulfilling", "on_average", "lottery_verdict"]
+        names += ["per_1000", "risk_ratio", "number_needed", "assumptions"]
         return {name: jsonable(getattr(self, name)) for name in names}
 
     def to_frame(self) -> pd.DataFrame:
@@ -96,13 +153,25 @@ class DeploymentEffects(Result):
 
 
 def true_effects(
-    model: OPMModel, *, by: Callable[[np.ndarray], ArrayLike] | None = None, n: int = 200_000, seed: int = 0
+    model: OPMModel,
+    *,
+    by: Callable[[np.ndarray], ArrayLike] | None = None,
+    n: int = 200_000,
+    seed: int = 0,
+    thresholds: ArrayLike = (),
 ) -> DeploymentEffects:
     """The true effects of deploying `model`: computed for `p_x`, and averaged over `n` simulated `features`.
 
     Groups are those of `p_x`, or fifths of the score for `features`, unless `by` gives each `x` a label. A simulated
     change counts as harm or benefit only beyond three standard errors. Dropout and censoring hide outcomes without
     changing them, so they play no part here.
+
+    Args:
+        model: The world.
+        by: A function that gives each `x` its group's label.
+        n: How many people are simulated, for `features`.
+        seed: Fixes those people.
+        thresholds: Those at which `lottery_curve` compares the policy with a lottery.
 
     >>> model = OPMModel(
     ...     p_x=[0.5, 0.5], untreated=[0.8, 0.2], treated=[0.8, 0.5], historic=1, threshold=0.6, good_outcome=1
@@ -118,29 +187,29 @@ def true_effects(
         new = People(model, model._deployed_population, n, seed)
     labels = _labels(new, by)
     lowered, raised = new.switched()
-    higher_is_better = _higher_is_better(model)
+    other_outcomes, trades = further_changes(new)
     effect_on_losers = new.effect_among(new.loses)
     return DeploymentEffects(
         auc_before=old.auc(old.outcome_without),
-        auc_after=new.auc(new.outcome_after),
+        auc_after=new.auc(new.outcome_after_if_scored),
         calibration_error_before=old.calibration_error(old.outcome_without),
-        calibration_error_after=new.calibration_error(new.outcome_after),
+        calibration_error_after=new.calibration_error(new.outcome_after_if_scored),
         outcome_before=old.mean(old.outcome_without),
         outcome_without=new.mean(new.outcome_without),
         outcome_after=new.mean(new.outcome_after),
         outcome_change=new.mean(new.change),
-        standard_error=new.standard_error(),
+        standard_error=new.standard_error(new.change),
         treated_before=old.mean(old.usual),
         treated_after=new.mean(new.deployed),
-        individuals_harmed=lowered if higher_is_better else raised,
-        individuals_helped=raised if higher_is_better else lowered,
-        harmed_groups=_harmed(new, labels),
-        harmed_subgroups=() if model.p_subgroup is None else _harmed(new, new.kinds.subgroup),
+        individuals_harmed=lowered if new.higher_is_better else raised,
+        individuals_helped=raised if new.higher_is_better else lowered,
+        harmed_groups=harmed(new, labels),
+        harmed_subgroups=() if model.p_subgroup is None else harmed(new, new.kinds.subgroup),
         threshold=model.cutoff,
         good_outcome=model.good_outcome,
         coupling=model.coupling,
         n=n if new.kinds.simulated else None,
-        by_group=_group_records(new, labels),
+        by_group=group_records(new, labels),
         gained=new.effect_among(new.gains),
         lost=None if effect_on_losers is None else 0 - effect_on_losers,
         share_gained=new.mean(new.gains),
@@ -148,24 +217,17 @@ def true_effects(
         higher_is=model.higher_is,
         horizon=model.horizon,
         competing_change=new.competing_change(),
+        auc_without=new.auc(new.outcome_without),
+        against_lottery=against(new, new.mean(new.advised)),
+        lottery_standard_error=lottery_error(new),
+        against_everyone=against(new, 1),
+        against_nobody=against(new, 0),
+        lottery_curve=lottery_curve(new, thresholds),
+        other_outcomes=other_outcomes,
+        trades=trades,
+        subgroups=() if model.p_subgroup is None else subgroup_records(new),
+        unscored=unscored_record(new),
     )
-
-
-def _higher_is_better(about: OPMModel | DeploymentEffects) -> bool:
-    return about.good_outcome == 1 or about.higher_is == "better"
-
-
-def _verdict(change: float, standard_error: float, level: float, higher_is_better: bool) -> str:
-    rounding = ROUNDING * max(abs(level), 1)
-    if abs(change) <= max(3 * standard_error, rounding):
-        return "unchanged"
-    return "beneficial" if (change > 0) == higher_is_better else "harmful"
-
-
-def _verdict_among(people: People, rows: Rows) -> str:
-    change = people.mean(people.change, rows)
-    level = people.mean(people.outcome_without, rows)
-    return _verdict(change, people.standard_error(rows), level, _higher_is_better(people.model))
 
 
 def _labels(people: People, by: Callable[[np.ndarray], ArrayLike] | None) -> np.ndarray:
@@ -177,27 +239,3 @@ def _labels(people: People, by: Callable[[np.ndarray], ArrayLike] | None) -> np.
     if people.kinds.simulated:
         return score_bands(people.score, SCORE_GROUPS)
     return people.kinds.x
-
-
-def _harmed(people: People, keys: np.ndarray) -> tuple[Any, ...]:
-    return tuple(key for key in np.unique(keys).tolist() if _verdict_among(people, keys == key) == "harmful")
-
-
-def _group_records(people: People, labels: np.ndarray) -> tuple[dict[str, Any], ...]:
-    records = []
-    for label in np.unique(labels).tolist():
-        members = np.flatnonzero(labels == label)
-        subgroups = people.kinds.subgroup[members]
-        for subgroup in np.unique(subgroups).tolist():
-            rows = members[subgroups == subgroup]
-            record = {
-                "group": label,
-                "subgroup": subgroup,
-                "share": float(people.kinds.weights[rows].sum()),
-                "outcome_without": people.mean(people.outcome_without, rows),
-                "outcome_after": people.mean(people.outcome_after, rows),
-                "outcome_change": people.mean(people.change, rows),
-                "verdict": _verdict_among(people, rows),
-            }
-            records.append(record)
-    return tuple(records)

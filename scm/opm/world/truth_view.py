@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from scm.opm.exact.wording import TERMS, TONES, outcome_name
-from scm.opm.world.truth import ROUNDING, DeploymentEffects
+from scm.opm.world.parts import ROUNDING
+from scm.opm.world.truth import DeploymentEffects
 from scm.report import Block, Brief, Plot, Report, Section, fixed, percent, readable
 from scm.report.numbers import in_points
 from scm.report.plotting import HARM, MUTED, SAFE, axes, plain
@@ -71,6 +72,7 @@ def _findings(effects: DeploymentEffects) -> list[str]:
     for verb, share, change in changed:
         if change is not None:
             lines.append(f"Among the {percent(share)} who {verb} treatment, the change is {_change(effects, change)}.")
+    lines += _comparisons(effects)
     groups = ", ".join(map(str, effects.harmed_groups)) or "none"
     subgroups = ", ".join(map(str, effects.harmed_subgroups)) or "none"
     lines.append(f"Groups harmed: {groups}. Subgroups harmed: {subgroups}.")
@@ -81,6 +83,24 @@ def _findings(effects: DeploymentEffects) -> list[str]:
     if effects.good_outcome is not None:
         aucs = ["none" if auc is None else fixed(auc) for auc in (effects.auc_before, effects.auc_after)]
         lines.append(f"AUC goes from {aucs[0]} to {aucs[1]}.")
+    return lines
+
+
+def _comparisons(effects: DeploymentEffects) -> list[str]:
+    lines = []
+    if effects.lottery_verdict == "unchanged":
+        lines.append("A lottery that treats as many people does as well.")
+    elif effects.against_lottery is not None:
+        change = _change(effects, effects.against_lottery)
+        lines.append(f"Against a lottery that treats as many people, the score is {effects.lottery_verdict}: {change}.")
+    if effects.unscored is not None:
+        change = _change(effects, effects.unscored["outcome_change"])
+        lines.append(f"Among the {percent(effects.unscored['share'])} who have no score, the change is {change}.")
+    for name, other in (effects.other_outcomes or {}).items():
+        lines.append(f"The mean of {name} changes by {fixed(other, '+.4g')}, which the verdict does not count.")
+    for trade in effects.trades:
+        ratio = fixed(trade["ratio"], ".3g")
+        lines.append(f"For each 1 by which {trade['worse']} gets worse, {trade['better']} gets better by {ratio}.")
     return lines
 
 
