@@ -16,7 +16,7 @@ from audits.checks import Check, failures, stored_checks
 from audits.deployment.checks import checks_of_decisions
 from audits.deployment.hold_out.ids import person_ids
 from audits.deployment.hold_out.lots import draw_lots
-from audits.deployment.rules import TreatmentRule
+from audits.deployment.rules import TreatmentRule, as_decisions
 from audits.deployment.saved import SavedPolicy, as_policy
 from audits.files import check_outputs, write_table
 from audits.result import AuditResult
@@ -38,7 +38,8 @@ class Decisions(AuditResult):
     """`decisions` has one row per case: a mask of labels, whether to defer, or whether to treat.
 
     `held_out` marks those left on usual care, whose decision is then that of usual care. Where that is not known,
-    `decisions` is a masked array, and masks theirs.
+    `decisions` is a masked array, and masks theirs. `unscored` marks those with no score, if the policy has a rule
+    for them. It may leave them to usual care too.
     """
 
     policy: SavedPolicy
@@ -49,6 +50,7 @@ class Decisions(AuditResult):
     _stored: pa.Table | None = None
     """The cells of a typed file or of another library's frame, of which `_table` may hold only a reading."""
     held_out: np.ndarray | None = None
+    unscored: np.ndarray | None = None
 
     @property
     def column(self) -> str:
@@ -86,7 +88,7 @@ class Decisions(AuditResult):
 
     @property
     def n_undecided(self) -> int:
-        """How many of those held out have no decision, since their usual care is not known."""
+        """How many have no decision, since they are left to a usual care that is not known."""
         return int(np.count_nonzero(np.ma.getmask(self.decisions)))
 
     @property
@@ -110,12 +112,15 @@ class Decisions(AuditResult):
     def _record(self) -> dict[str, object]:
         n = len(self.decisions)
         figure = {"sets": "set_size", "deferral": "share_deferred", "treatment": "share_treated"}[self.policy.kind]
+        marked = {"n_held_out": self.held_out, "n_no_score": self.unscored}
+        counts = {name: int(rows.sum()) for name, rows in marked.items() if rows is not None}
         return {
             "policy": self.policy.kind,
             "n_rows": n,
             "column": self.column,
             figure: self.n_chosen / n,
-            **({} if self.held_out is None else {"n_held_out": self.held_out.sum(), "n_undecided": self.n_undecided}),
+            **counts,
+            **({"n_undecided": self.n_undecided} if counts else {}),
             "out": self.out,
             "guarantee": self.policy.guarantee.statement,
             "notes": self.notes,
@@ -136,7 +141,7 @@ def apply_policy(
 
     Args:
         policy: A saved policy, or its file.
-        table: The new rows. Columns are matched by name.
+        table: The new rows. Columns are matched by name. A blank score needs a policy audited with `no_score`.
         out: A .csv or .parquet file. One that exists must be an earlier output that nobody has changed since.
         scores_are: The kind of the scores, if it is not the kind that was audited.
         reading: How `table` was saved, if it is a file that does not show that itself.
@@ -168,9 +173,10 @@ def apply_policy(
     held_out = None
     if hold_out is not None and id is not None:
         held_out = draw_lots(policy, _people(policy, table, id)) < hold_out
-        decisions = _with_usual_care(policy, table, decisions, held_out)
+        decisions = _with_usual_care(policy, table, held_out)
+    unscored = _unscored(policy, table)
     typed = typed_cells(source, table)
-    result = Decisions(policy, decisions, None if out is None else Path(out), table, checks, typed, held_out)
+    result = Decisions(policy, decisions, None if out is None else Path(out), table, checks, typed, held_out, unscored)
     if out is not None:
         cells = given_cells(source, table) if typed is None else typed
         for name, added in result._added.items():
@@ -208,12 +214,16 @@ def _people(policy: SavedPolicy, table: Table, id: str) -> pd.Series[str]:
     return ids
 
 
-def _with_usual_care(policy: SavedPolicy, table: Table, decisions: np.ndarray, held_out: np.ndarray) -> np.ndarray:
-    assert isinstance(policy.rule, TreatmentRule)
-    usual = policy.rule.usual(table)
-    treated = np.where(held_out, usual == 1, decisions)
-    undecided = held_out & np.isnan(usual)
-    return np.ma.masked_array(treated, undecided) if undecided.any() else treated
+def _with_usual_care(policy: SavedPolicy, table: Table, held_out: np.ndarray) -> np.ndarray:
+    rule = policy.rule
+    assert isinstance(rule, TreatmentRule)
+    rule.require_usual(table, "Those who are held out")
+    return as_decisions(np.where(held_out, rule.usual(table), rule.assigned(table)))
+
+
+def _unscored(policy: SavedPolicy, table: Table) -> np.ndarray | None:
+    rule = policy.rule
+    return np.isnan(rule.scores(table)) if isinstance(rule, TreatmentRule) and rule.no_score is not None else None
 
 
 def _source_of(table: TableLike) -> TableLike:

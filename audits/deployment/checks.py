@@ -16,6 +16,8 @@ BY_CHANCE = 0.01
 
 _ENOUGH_ROWS = 30
 _NARROW = 0.02
+_MORE_UNSCORED = 0.02
+"""The share with no score is far above the audited one if its odds have doubled, and it has grown by this much."""
 
 
 def checks_of_decisions(policy: SavedPolicy, table: Table, decisions: np.ndarray) -> list[Check]:
@@ -24,14 +26,45 @@ def checks_of_decisions(policy: SavedPolicy, table: Table, decisions: np.ndarray
         later = Check(
             "outcomes", "not run", "These rows have none yet. With a hold-out, `causal-harm monitor` compares them."
         )
-        return [_check_scores(policy.rule, policy.calibration.n, table, decisions), later]
+        scores = policy.rule.scores(table)
+        return [_check_scores(policy.rule, policy.calibration.n, scores), *check_unscored(policy, scores), later]
     later = Check("failure rate", "not run", "It needs true labels. Watch it with `causal-harm monitor`.")
     return [_check_caution(policy, decisions), later]
 
 
-def _check_scores(rule: TreatmentRule, n: int, table: Table, treated: np.ndarray) -> Check:
+def check_unscored(policy: SavedPolicy, scores: np.ndarray) -> list[Check]:
+    """Whether far more people lack a score than in the audit. It is listed only if the policy has a rule for them."""
+    rule = policy.rule
+    if not isinstance(rule, TreatmentRule) or rule.no_score_share is None:
+        return []
+    from scipy import stats
+
+    name = "people with no score"
+    audited = rule.no_score_share
+    count = int(np.isnan(scores).sum())
+    share = count / len(scores)
+    found = (
+        f"{count:,} of {len(scores):,} rows ({percent(share)}) have no score, against {percent(audited)} in the audit."
+    )
+    is_far_above = share * (1 - audited) > 2 * audited * (1 - share) and share > audited + _MORE_UNSCORED
+    n = policy.calibration.n
+    by_chance = stats.hypergeom.sf(count - 1, n + len(scores), round(audited * n) + count, len(scores))
+    if not is_far_above or by_chance >= BY_CHANCE:
+        return [Check(name, "passed", found)]
+    advice = (
+        f"They {rule.for_no_score}, but may be other people than the audit saw. Check that the scores still arrive. If "
+        "they do, audit the policy on such people."
+    )
+    return [Check(name, "failed", f"{found} {advice}")]
+
+
+def _check_scores(rule: TreatmentRule, n: int, scores: np.ndarray) -> Check:
     name = "score range"
-    scores = rule.scores(table)
+    scores = scores[~np.isnan(scores)]
+    if not len(scores):
+        return Check(name, "not run", "No row has a score.")
+    n = round(n * (1 - (rule.no_score_share or 0)))
+    treated = rule.policy.decide(scores)
     low, high = rule.score_range
     audited = f"the audited scores, {low:.6g} to {high:.6g}"
     advice = "Check that this is the same model's score, in the same unit. If so, audit the policy on such people."

@@ -168,7 +168,8 @@ class Audited(Stored):
     """What a treatment policy was compared with, and on which outcome. `good_outcome` is 1 if higher is better.
 
     Usual care treats "all", "none", those marked in the "column" `usual_column`, or is as "given" by somebody's choice.
-    `outcome_range` holds the lowest and the highest audited outcome, if that is a number.
+    `outcome_range` holds the lowest and the highest audited outcome, if that is a number. `population` says
+    whom the answer was for, if sampling weights or a target made them others than the audited rows.
     """
 
     usual_care: Literal["all", "none", "column", "given"]
@@ -179,6 +180,12 @@ class Audited(Stored):
     outcome_range: tuple[FiniteFloat, FiniteFloat] | None = None
     horizon: FiniteFloat | None = None
     competing_is: Literal["bad", "good"] | None = None
+    population: str | None = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An earlier release's audit was of its own rows."""
+        super().__setstate__(state)
+        vars(self).setdefault("population", None)
 
     @model_validator(mode="after")
     def _check_fields(self) -> Self:
@@ -207,55 +214,98 @@ class Audited(Stored):
 class TreatmentRule(_Rule):
     """Who is treated, by the column `score`. `score_range` holds the lowest and the highest audited score.
 
-    `audited` is None in a policy that was saved before hold-outs could be watched.
+    `audited` is None in a policy that was saved before hold-outs could be watched. `no_score` is what people with no
+    score get, and `no_score_share` is their share in the audit. Without such a rule, everyone needs a score.
     """
 
     score: str
     treat: Literal["above", "below"]
     score_range: tuple[FiniteFloat, FiniteFloat]
     audited: Audited | None = None
+    no_score: Literal["usual", "treated", "untreated"] | None = None
+    no_score_share: float | None = Field(default=None, ge=0, le=1)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An earlier release's pickle records nothing of the audit."""
+        """An earlier release's pickle records nothing of the audit, or of people with no score."""
         super().__setstate__(state)
-        vars(self).setdefault("audited", None)
+        for name in ("audited", "no_score", "no_score_share"):
+            vars(self).setdefault(name, None)
+
+    @model_validator(mode="after")
+    def _check_no_score(self) -> Self:
+        if self.no_score is not None and (self.no_score_share is None or self.audited is None):
+            raise ValueError("a rule for people with no score needs their audited share, and what was audited")
+        return self
 
     @property
     def policy(self) -> TreatmentPolicy:
         return TreatmentPolicy(self.threshold, self.treat)
 
     def scores(self, table: Table) -> np.ndarray:
-        """The table's scores, as precise as the audit's."""
-        scores = table.numbers(self.score)
+        """The table's scores, as precise as the audit's. They are NaN where missing, if there is a rule for that."""
+        scores = table.numbers(self.score, allow_missing=True)
+        if self.no_score is None:
+            problem = (
+                "is missing, and the policy has no rule for people with no score. Fill it in, or audit again with "
+                "`no_score` (--no-score) and save that policy."
+            )
+            table.refuse(self.score, np.isnan(scores), problem)
         return scores.astype(np.float32) if self.precision == "float32" else scores
 
     def decide(self, table: Table, scores_are: str | None = None) -> np.ndarray:
-        """Whether each person is treated."""
+        """Whether each person is treated. It masks those who are left to a usual care that is not known."""
         if scores_are is not None:
             raise InputError("A treatment policy reads one score as it is. Leave `scores_are` out.")
         scores = self.scores(table)
         low, high = self.score_range
         outside = (scores < low) | (scores > high)
-        if outside.mean() > OUTSIDE:
+        unscored = np.isnan(scores)
+        if outside.sum() > OUTSIDE * np.count_nonzero(~unscored):
             table.note(
                 f"{table.point_at(self.score, outside)} is outside the audited scores, {low:.6g} to {high:.6g}. Check "
                 "that this is the same model's score, in the same unit."
             )
-        return self.policy.decide(scores)
+        if self.no_score == "usual" and unscored.any():
+            self.require_usual(table, "Those with no score")
+        return as_decisions(self.assigned(table))
+
+    def assigned(self, table: Table) -> np.ndarray:
+        """Each person's treatment under the policy: 1.0, 0.0, or NaN where that is a usual care that is not known."""
+        scores = self.scores(table)
+        treated = self.policy.decide(scores).astype(float)
+        unscored = np.isnan(scores)
+        if unscored.any():
+            treated[unscored] = self.usual(table)[unscored] if self.no_score == "usual" else self.no_score == "treated"
+        return treated
 
     def usual(self, table: Table) -> np.ndarray:
         """Each person's treatment under usual care: 1.0, 0.0, or NaN where neither the policy nor the table says."""
         audited = self.audited
-        if audited is None or audited.usual_care == "given":
-            return np.full(len(table), np.nan)
-        if audited.usual_column is None:
+        if audited is not None and audited.usual_care in ("all", "none"):
             return np.full(len(table), float(audited.usual_care == "all"))
-        if not table.has(audited.usual_column):
-            raise InputError(
-                f"{table.source} has no column {audited.usual_column!r}, from which the audit took each person's usual "
-                "care. Those who are held out need it."
-            )
+        if audited is None or audited.usual_column is None or not table.has(audited.usual_column):
+            return np.full(len(table), np.nan)
         return table.binary(audited.usual_column, allow_missing=True, arms=True)
+
+    def require_usual(self, table: Table, who: str) -> None:
+        """Refuse a table without the column of usual care, if there is one. `who` are the people who need it."""
+        column = None if self.audited is None else self.audited.usual_column
+        if column is not None and not table.has(column):
+            raise InputError(
+                f"{table.source} has no column {column!r}, from which the audit took each person's usual care. {who} "
+                "need it."
+            )
+
+    @property
+    def for_no_score(self) -> str:
+        """What people with no score get, as the end of a sentence about them."""
+        return "get usual care" if self.no_score == "usual" else f"are {self.no_score}"
+
+
+def as_decisions(treatments: np.ndarray) -> np.ndarray:
+    """Whether each of these is 1. It is a masked array if any is NaN."""
+    unknown = np.isnan(treatments)
+    return np.ma.masked_array(treatments == 1, unknown) if unknown.any() else np.asarray(treatments == 1)
 
 
 def _are_probabilities(matrix: np.ndarray) -> bool:

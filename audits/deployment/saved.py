@@ -94,16 +94,19 @@ class SavedPolicy(Stored):
         return () if isinstance(self.rule, TreatmentRule) else self.rule.classes
 
     def decide(self, table: TableLike, *, scores_are: str | None = None) -> np.ndarray:
-        """The decision for each row, by column name: a mask of labels, whether to defer, or whether to treat."""
+        """The decision for each row, by column name: a mask of labels, whether to defer, or whether to treat.
+
+        It is a masked array if some people with no score are left to a usual care that is not known.
+        """
         return self.rule.decide(as_table(table, "The new rows"), scores_are)
 
     def to_dict(self) -> dict[str, object]:
         """The content of the file."""
         content = self.model_dump(mode="json", by_alias=True)
-        if self.causal_harm_version is None:
-            del content["causal_harm_version"]
-        if isinstance(self.rule, TreatmentRule) and self.rule.audited is None:
-            del content["rule"]["audited"]
+        _drop_unset(content, "causal_harm_version")
+        if isinstance(self.rule, TreatmentRule):
+            _drop_unset(content["rule"], "audited", "no_score", "no_score_share")
+            _drop_unset(content["rule"].get("audited", {}), "population")
         return {"format": POLICY_FORMAT, **content, "seal": _seal(content)}
 
     def save(self, path: str | Path) -> Path:
@@ -141,6 +144,13 @@ def as_policy(policy: SavedPolicy | str | Path) -> SavedPolicy:
     if not isinstance(policy, SavedPolicy | str | Path):
         raise InputError(f"The policy must be a path or what load_policy() returns, not a {type(policy).__name__}.")
     return policy if isinstance(policy, SavedPolicy) else load_policy(policy)
+
+
+def _drop_unset(content: dict[str, Any], *keys: str) -> None:
+    """A key that earlier releases lacked is written only if it is set, so that their policies keep their seals."""
+    for key in keys:
+        if content.get(key) is None:
+            content.pop(key, None)
 
 
 def _read_json(path: Path) -> dict[str, object]:

@@ -34,6 +34,7 @@ _HARM = {
     "deferral": "A case that a person would have got right, and that the classifier answers wrongly in their place.",
     "treatment": "A worse mean outcome, over everyone, once the score decides who is treated.",
 }
+_EMPTY = "their 'treat' is empty, which does not mean no treatment: decide as you would without the score."
 _POINTS_DRAWN = 1000
 
 
@@ -49,10 +50,12 @@ def decisions_view(applied: Decisions) -> Report:
                 "Add each outcome to these rows as it arrives, and compare the groups with `causal-harm monitor`."
             )
         compared_with = "The historic policy of the audit."
+    audited = policy.rule.audited if isinstance(policy.rule, TreatmentRule) else None
+    population = (audited and audited.population) or f"the {policy.calibration.n:,} audited ones"
     brief = Brief(
         harm=_HARM[policy.kind],
         compared_with=compared_with,
-        rests_on=f"New rows being like the {policy.calibration.n:,} audited ones. {policy.guarantee.statement}",
+        rests_on=f"New rows being like {population}. {policy.guarantee.statement}",
         next_step=next_step,
     )
     answer = _decided(applied)
@@ -81,32 +84,49 @@ def _decided(applied: Decisions) -> str:
         return f"It gives {n:,} cases a set, with {count / n:.2f} of the {width:,} labels on average."
     if applied.policy.kind == "deferral":
         return f"It defers {count:,} of {n:,} cases ({percent(count / n)}) to a person."
-    treats = f"It treats {count:,} of {n:,} people ({percent(count / n)})."
-    if applied.held_out is None:
-        return treats
-    held = int(applied.held_out.sum())
-    return f"{treats} The column 'held_out' marks {held:,} ({percent(held / n)}) on usual care. {_usual_care(applied)}"
+    rule = applied.policy.rule
+    assert isinstance(rule, TreatmentRule)
+    sentences = [f"It treats {count:,} of {n:,} people ({percent(count / n)})."]
+    undecided = np.ma.getmaskarray(applied.decisions)
+    if applied.held_out is not None:
+        held = int(applied.held_out.sum())
+        sentences.append(f"The column 'held_out' marks {held:,} ({percent(held / n)}) on usual care.")
+        sentences.append(_usual_care(rule, int(undecided[applied.held_out].sum())))
+    if applied.unscored is not None:
+        sentences += _without_score(rule, applied.unscored, applied.held_out, undecided)
+    return " ".join(dict.fromkeys(sentences))
 
 
-def _usual_care(applied: Decisions) -> str:
-    assert isinstance(applied.policy.rule, TreatmentRule)
-    audited = applied.policy.rule.audited
-    empty = "their 'treat' is empty, which does not mean no treatment: decide as you would without the score."
+def _without_score(
+    rule: TreatmentRule, unscored: np.ndarray, held_out: np.ndarray | None, undecided: np.ndarray
+) -> list[str]:
+    count = int(unscored.sum())
+    if not count:
+        return ["Everyone has a score."]
+    counted = f"There is no score for {count:,} ({percent(count / len(unscored))}), who {rule.for_no_score}"
+    if rule.no_score == "usual":
+        return [f"{counted}.", _usual_care(rule, int(undecided[unscored].sum()))]
+    return [f"{counted}." if held_out is None else f"{counted} unless they are held out."]
+
+
+def _usual_care(rule: TreatmentRule, undecided: int) -> str:
+    audited = rule.audited
     if audited is None:
-        return f"This policy, from an earlier release, does not record what that is, so {empty}"
+        return f"This policy, from an earlier release, does not record what that is, so {_EMPTY}"
     if audited.usual_care == "given":
-        return f"That is the care-giver's own choice, so {empty}"
+        return f"That is the care-giver's own choice, so {_EMPTY}"
     if audited.usual_column is None:
         return f"As in the audit, that treats {'all' if audited.usual_care == 'all' else 'none'} of them."
     copied = f"As in the audit, that is what the column {audited.usual_column!r} says."
-    return f"{copied} For {applied.n_undecided:,} it says nothing, so {empty}" if applied.n_undecided else copied
+    return f"{copied} For {undecided:,} it says nothing, so {_EMPTY}" if undecided else copied
 
 
 def _rule_text(rule: SetRule | DeferralRule | TreatmentRule) -> str:
     threshold = f"{rule.threshold:.6g}"
     if isinstance(rule, TreatmentRule):
         side = "above" if rule.treat == "above" else "at most"
-        return f"treat those whose {rule.score!r} is {side} {threshold}."
+        others = "" if rule.no_score is None else f" Those with no score {rule.for_no_score}."
+        return f"treat those whose {rule.score!r} is {side} {threshold}.{others}"
     if isinstance(rule, DeferralRule):
         return f"defer a case when the classifier's confidence is below {threshold}."
     if rule.predictor == "threshold":
@@ -125,7 +145,10 @@ def plot_decisions(applied: Decisions, ax: Axes | None = None) -> Axes:
     else:
         names = ["Answered", "Deferred"] if applied.policy.kind == "deferral" else ["Not treated", "Treated"]
         held = np.zeros(len(applied.decisions), bool) if applied.held_out is None else applied.held_out
-        ax.bar(names, np.bincount(np.asarray(applied.decisions)[~held], minlength=2), color=MAIN)
+        undecided = np.ma.getmaskarray(applied.decisions) & ~held
+        ax.bar(names, np.bincount(np.asarray(applied.decisions)[~held & ~undecided], minlength=2), color=MAIN)
+        if undecided.any():
+            ax.bar(["No score, left open"], [undecided.sum()], color=MUTED)
         if applied.held_out is not None:
             ax.bar(["Held out on usual care"], [held.sum()], color=SECOND)
     ax.set_ylabel("Rows")

@@ -36,7 +36,9 @@ def _check_random(everyone: Comparisons, table: Table, rule: TreatmentRule) -> C
     if not len(everyone):
         return Check(name, "not run", "Too few people have been compared.")
     scores = rule.scores(table)
-    tenths = np.searchsorted(np.quantile(scores, np.arange(1, 10) / 10, method="lower"), scores)
+    tenths = np.searchsorted(np.nanquantile(scores, np.arange(1, 10) / 10, method="lower"), scores)
+    # Who has no score is checked apart, so they count as middling here.
+    tenths = np.where(np.isnan(scores), 4.5, tenths)
     traits = [tenths, np.abs(tenths - tenths.mean()), rule.policy.decide(scores)]
     if min(map(everyone.p_value, traits)) * len(traits) >= BY_CHANCE:
         return Check(name, "passed", f"Those held out are like the others in {rule.score!r}.")
@@ -82,7 +84,7 @@ def _check_missing(people: People) -> Check:
 
 
 def check_scored(held: np.ndarray, scored: np.ndarray) -> Check:
-    """Rows without a score are passed over, which is fair only if their group has nothing to do with it."""
+    """Having a score decides who is compared, which is fair only if the group has nothing to do with it."""
     name = "missing scores"
     found = f"{(~scored[held]).sum():,} of those held out and {(~scored[~held]).sum():,} of the others have no score."
     if Comparisons.of(held).p_value(scored) >= BY_CHANCE / 2:

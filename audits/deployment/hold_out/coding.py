@@ -31,7 +31,7 @@ def check_care(people: People, table: Table, policy: SavedPolicy, id: str | None
     held = people.held_out
     decided = _decisions(table) if table.has(rule.score) else None
     by_lots = _lots_say(held, table, policy, id)
-    by_care = 0 if decided is None else _care_says(people, decided == rule.policy.decide(rule.scores(table)))
+    by_care = 0 if decided is None else _care_says(people, decided == rule.assigned(table))
     if by_lots < 0:
         return Check(_NAME, "failed", f"The ids' lots hold out the other group in many rows, {_SWAPPED}")
     if by_care < 0:
@@ -93,10 +93,7 @@ def _lowest(lots: np.ndarray, marked: np.ndarray) -> int:
 
 def _check_departures(people: People, table: Table, rule: TreatmentRule, decided: np.ndarray) -> Check:
     held = people.held_out
-    usual = np.full(len(held), np.nan)
-    if rule.audited is not None and table.has(rule.audited.usual_column or rule.score):
-        usual = rule.usual(table)
-    expected = np.where(held, usual, rule.policy.decide(rule.scores(table)))
+    expected = np.where(held, rule.usual(table), rule.assigned(table))
     departs = np.abs(decided - expected) == 1
     groups = (people.changed & held, people.changed & ~held)
     worst = max((float(departs[rows].mean()) for rows in groups if rows.any()), default=0)

@@ -83,15 +83,17 @@ def first_rows(table: Table, id: str, persons: np.ndarray) -> np.ndarray:
     return np.asarray(~repeats)
 
 
-def scored_rows(table: Table, score: str) -> np.ndarray:
-    """A mask of the rows that have a score. Without one it is not known what the policy did."""
+def scored_rows(table: Table, rule: TreatmentRule) -> np.ndarray:
+    """A mask of the rows that have a score. For the others, only a saved rule says what the policy did."""
+    score = rule.score
     missing = np.isnan(table.numbers(score, allow_missing=True))
     if missing.all():
         raise InputError(f"{table.source}, column {score!r} is empty. Fill it in, or remove it to compare everyone.")
     if missing.any():
-        table.note(
-            f"{table.point_at(score, missing)} is no score. Such rows are passed over: {missing.sum():,} in all."
-        )
+        fate = "rows are passed over"
+        if rule.no_score is not None:
+            fate = f"people {rule.for_no_score} under the policy, and stay in the comparison"
+        table.note(f"{table.point_at(score, missing)} is no score. Such {fate}: {missing.sum():,} in all.")
     return np.asarray(~missing)
 
 

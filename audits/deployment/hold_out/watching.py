@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from audits.checks import Check
+from audits.deployment.checks import check_unscored
 from audits.deployment.hold_out.checks import check_one_group, check_scored, checks_of_groups
 from audits.deployment.hold_out.coding import check_care
 from audits.deployment.hold_out.ids import person_ids
@@ -40,7 +43,7 @@ def watch_outcomes(
     limits = read_range(rule, outcome_range, numeric=numeric)
     score = rule.score if table.has(rule.score) else None
     check_roles(table, [("score", score), ("outcome", outcome), ("held_out", held_out), ("id", id)])
-    kept, of_rows = _rows_to_compare(table, score, held_out, id)
+    kept, of_rows = _rows_to_compare(table, rule, held_out, id)
     rows = table if kept.all() else table.rows(kept)
     people = read_people(rows, rule, outcome, held_out, numeric=numeric, counted=np.flatnonzero(kept) + 1)
     checks = (
@@ -49,27 +52,36 @@ def watch_outcomes(
         check_care(people, rows, policy, id),
         _check_once(table, id, [outcome, held_out]),
         *of_rows,
+        *([] if score is None else _check_as_audited(policy, rule.scores(rows))),
     )
     name = table.column(outcome)
     notes = tuple(table.notes)
     return OutcomeMonitoring(policy, people, name, direction, numeric, limits, len(table), notes, checks, subgroup)
 
 
-def _rows_to_compare(table: Table, score: str | None, held_out: str, id: str | None) -> tuple[np.ndarray, list[Check]]:
-    """A mask of each person's first row, if it has a score, and the checks of the rows that this leaves out."""
+def _rows_to_compare(
+    table: Table, rule: TreatmentRule, held_out: str, id: str | None
+) -> tuple[np.ndarray, list[Check]]:
+    """A mask of each person's first row, if the policy can decide it, and the checks of the rows left out."""
     kept = np.ones(len(table), bool)
     checks = []
     if id is not None:
         persons = pd.factorize(person_ids(table, id))[0]
         kept = first_rows(table, id, persons)
         checks.append(check_one_group(persons, read_groups(table, held_out), id))
-    if score is not None:
+    if table.has(rule.score):
         firsts = table if kept.all() else table.rows(kept)
-        scored = scored_rows(firsts, score)
+        scored = scored_rows(firsts, rule)
         if not scored.all():
             checks.append(check_scored(read_groups(firsts, held_out), scored))
-            kept[kept] = scored
+            if rule.no_score is None:
+                kept[kept] = scored
     return kept, checks
+
+
+def _check_as_audited(policy: SavedPolicy, scores: np.ndarray) -> list[Check]:
+    """The groups are a fair comparison however many lack a score, so here that does not decide."""
+    return [replace(check, decisive=False) for check in check_unscored(policy, scores)]
 
 
 def _check_once(table: Table, id: str | None, used: list[str]) -> Check:
