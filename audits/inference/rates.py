@@ -57,9 +57,25 @@ def total(*terms: Estimate) -> Estimate:
     return Estimate(value, error, low, high, sum(each.n for each in terms), terms[0].level)
 
 
-def difference(after: Estimate, before: Estimate) -> Estimate:
-    """After minus before, from independent rows."""
-    return total(after, negated(before))
+def difference(after: Estimate, before: Estimate, *, correlation: float = 0.0) -> Estimate:
+    """After minus before, from independent rows unless their errors have a `correlation`."""
+    apart = total(after, negated(before))
+    if not correlation or math.isnan(apart.value):
+        return apart
+
+    def combined(first: float, second: float) -> float:
+        return math.sqrt(max(first**2 + second**2 - 2 * correlation * first * second, 0))
+
+    low = apart.value - combined(after.value - after.low, before.high - before.value)
+    high = apart.value + combined(after.high - after.value, before.value - before.low)
+    return replace(apart, standard_error=combined(after.standard_error, before.standard_error), low=low, high=high)
+
+
+def scaled(estimate: Estimate, factor: float) -> Estimate:
+    """The estimate times a known, positive factor."""
+    parts = (estimate.value, estimate.standard_error, estimate.low, estimate.high)
+    value, error, low, high = (factor * each for each in parts)
+    return Estimate(value, error, low, high, estimate.n, estimate.level)
 
 
 def direction(change: Estimate, good_outcome: int) -> int:

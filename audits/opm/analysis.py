@@ -4,45 +4,59 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from audits.checks import Check
 from audits.opm.checks.agreement import NOT_COMPARED, Opinion, agreement
 from audits.opm.checks.claims import after_checks, shown_by_both
-from audits.opm.checks.diagnostics import dropout_of, imbalance_of, overlap_of, unsupported_kinds
+from audits.opm.checks.diagnostics import dropout_of, imbalance_of, overlap_of
 from audits.opm.checks.fragility import fragility_of
-from audits.opm.checks.listed import checks_of
+from audits.opm.checks.listed import as_further, checks_of, outcome_checks
 from audits.opm.checks.rule_in_use import find_rule
 from audits.opm.checks.sensitivity import e_values_of
+from audits.opm.checks.target import population_of
 from audits.opm.estimation.accuracy import Scores
-from audits.opm.estimation.bounds import harmed_share, missing_outcomes
-from audits.opm.estimation.breakdown import compare_scores, subgroup_table, sweep_table
+from audits.opm.estimation.bounds import missing_outcomes
+from audits.opm.estimation.breakdown import compare_scores, sweep_table
+from audits.opm.estimation.carrying import reach_of
 from audits.opm.estimation.nuisance import CrossFitter, Models
-from audits.opm.estimation.repeats import SECOND, Draw, Repeats, known, pool, repeat
-from audits.opm.estimation.support import Kind, find_kinds
+from audits.opm.estimation.repeats import Draw, Repeats, known, repeat
+from audits.opm.estimation.subgroups import heterogeneity_of, subgroup_table
+from audits.opm.estimation.support import find_kinds
 from audits.opm.learning.encoding import Encoded, Term
 from audits.opm.margin import MarginCertificate, certify_margin
+from audits.opm.measuring import (
+    accuracy_figures,
+    alternatives_of,
+    bounded_figures,
+    competing_alone,
+    counts_of,
+    outcome_figures,
+)
+from audits.opm.other_outcomes import COMPETING, Moved, trades_of, with_other_outcomes
 from audits.opm.outcome import Aim
 from audits.opm.parts import (
     AccuracyFigures,
     BoundedFigures,
     Breakdown,
     ColumnRoles,
+    OtherOutcome,
     OutcomeFigures,
     PolicyCounts,
     RunRecord,
     Signs,
     seeming_verdict,
+    verdict_of,
 )
 from audits.opm.people import check_people
+from audits.opm.reading import FurtherOutcome
 from audits.opm.result import OPMAudit
 from audits.opm.study import TreatmentStudy
 from audits.tables import Table
 from scm.estimate import Estimate
 from scm.policy import TreatmentPolicy
-
-_GROUPS = ("gained", "lost")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,11 +72,12 @@ class PolicyQuestion:
     repeats: int | None
     level: float
     seed: int
+    also: tuple[FurtherOutcome, ...] = ()
 
-    def policy_for(self, score: np.ndarray) -> TreatmentPolicy:
+    def policy_for(self, study: TreatmentStudy, score: np.ndarray) -> TreatmentPolicy:
         if self.threshold is not None:
             return TreatmentPolicy(self.threshold, self.treat)
-        return TreatmentPolicy.for_share(score, self.share or 0, self.treat)
+        return study.policy_for_share(score, self.share or 0, self.treat)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,19 +91,28 @@ class _Fitted:
     signs: Signs
 
 
+@dataclass(frozen=True, eq=False)
+class _Further:
+    """All that a further outcome gives."""
+
+    found: OtherOutcome
+    checks: list[Check]
+    breakdown: Breakdown
+
+
 def analyse(
     table: Table, study: TreatmentStudy, roles: ColumnRoles, question: PolicyQuestion, models: Models
 ) -> OPMAudit:
     """The audit of the `study` that was read from the `table`, row for row."""
-    people = check_people(table, study.clusters)
+    people = check_people(table, study.without_target.clusters)
     if study.adjusted or study.score is None or question.margin is not None:
         study = study.in_content_order()
-    baseline = Encoded.of(study.baseline) if study.adjusted else None
-    fitter = CrossFitter(study, baseline, _kinds(study, baseline, roles.score), models, question.seed)
+    fitter = _fitter(study, roles.score, models, question.seed)
     fitted = _fit(fitter, roles, question, people)
     opinion = fitted.opinion
     breakdown, compared = _with_second_opinion(fitted, fitter, question, people)
-    signs = replace(fitted.signs, agreement=compared, rule_in_use=find_rule(study, roles.score, question.versus))
+    rule = find_rule(study.without_target, roles.score, question.versus)
+    signs = replace(fitted.signs, agreement=compared, rule_in_use=rule)
     checks = [*opinion.checks, *filter(None, [compared])]
     run = RunRecord(
         question.level,
@@ -103,17 +127,87 @@ def analyse(
     return OPMAudit(**{name: value for part in parts for name, value in vars(part).items()})
 
 
+def _fitter(study: TreatmentStudy, score: str | None, models: Models, seed: int) -> CrossFitter:
+    if not study.adjusted:
+        kinds = []
+        if study.score is not None and score is not None:
+            blank = [study.unscored] if study.unscored.any() else []
+            values = np.column_stack([np.nan_to_num(study.score, nan=np.nanmedian(study.score)), *blank])
+            kinds = find_kinds(Encoded(values, (Term(score), Term(score, "missing"))[: values.shape[1]]), study)
+        return CrossFitter(study, None, kinds, models, seed)
+    baseline = Encoded.of(study.baseline)
+    if study.in_target is None:
+        return CrossFitter(study, baseline, find_kinds(baseline, study), models, seed)
+    reach = reach_of(baseline, study)
+    return CrossFitter(study, baseline, reach.kinds, models, seed, reach.unwanted)
+
+
 def _fit(fitter: CrossFitter, roles: ColumnRoles, question: PolicyQuestion, people: Check) -> _Fitted:
-    repeats = repeat(fitter, question.policy_for, question.repeats, question.level, roles.aim)
-    counts = _counts(repeats.typical, question)
-    figures = _outcome_figures(repeats, roles.aim)
-    accuracy = _accuracy_figures(repeats)
-    bounded = _bounded_figures(repeats)
+    others = [(fitter.of_further(each.column), Aim(each.good_outcome)) for each in question.also]
+    policy_for = partial(question.policy_for, fitter.study)
+    repeats = repeat(fitter, policy_for, question.repeats, question.level, roles.aim, others)
+    further = [
+        _further(each, own, own_fitter, roles, question)
+        for each, own, (own_fitter, _) in zip(question.also, repeats.others, others, strict=True)
+    ]
+    counts = counts_of(repeats.typical, question.share)
+    figures = _with_further(outcome_figures(repeats, roles.aim), repeats, roles, [each.found for each in further])
+    accuracy = accuracy_figures(repeats)
+    bounded = bounded_figures(repeats)
     signs = _signs(repeats, fitter, people, _e_values(repeats, figures, counts, roles.aim))
+    signs = replace(signs, also_checks=tuple(check for each in further for check in each.checks))
     checks = checks_of(roles=roles, counts=counts, figures=figures, signs=signs, missing=bounded.missing)
     doubted = repeats.doubting(signs.fragility.dropout_doubt)
-    breakdown = _breakdown(doubted, accuracy.auc_after, question)
+    breakdown = replace(
+        _breakdown(doubted, accuracy.auc_after, question),
+        certificate=_certificate([doubted], question, verdict_of(figures, seeming_verdict(figures, counts, roles.aim))),
+        alternatives=alternatives_of(doubted, with_curve=not roles.is_plain),
+        heterogeneity=heterogeneity_of(repeats.draws) if fitter.study.subgroups else None,
+    )
+    breakdown = with_other_outcomes(breakdown, {each.found.name: each.breakdown for each in further})
     return _Fitted(doubted, Opinion(roles, counts, figures, breakdown, checks), accuracy, bounded, signs)
+
+
+def _further(
+    named: FurtherOutcome, repeats: Repeats, fitter: CrossFitter, main: ColumnRoles, question: PolicyQuestion
+) -> _Further:
+    """The audit of a further outcome, as far as it is not that of the design."""
+    draw = repeats.typical
+    outcome = fitter.study.outcome
+    horizon = None if outcome.follow_up is None else outcome.follow_up.horizon
+    higher_is = ("worse", "better")[named.good_outcome] if named.numeric else None
+    roles = replace(main, outcome=named.column, good_outcome=named.good_outcome, competing_is=None)
+    roles = replace(roles, horizon=horizon, higher_is=higher_is)
+    counts = counts_of(draw, None)
+    figures = outcome_figures(repeats, roles.aim)
+    missing = missing_outcomes(draw.estimator, draw.new, draw.level)
+    signs = _outcome_signs(draw, fitter)
+    checks = outcome_checks(roles=roles, counts=counts, figures=figures, signs=signs, missing=missing)
+    found = OtherOutcome(
+        name=named.column,
+        good_outcome=named.good_outcome,
+        numeric=named.numeric,
+        horizon=horizon,
+        before=figures.outcome_before,
+        after=figures.outcome_after,
+        change=figures.outcome_change,
+        verdict=verdict_of(figures, seeming_verdict(figures, counts, roles.aim)),
+        harmed_groups={name: getattr(figures, name) for name in figures.harmed_groups},
+        against_lottery=alternatives_of(repeats, with_curve=False).lottery,
+        n_missing=missing.treated + missing.untreated,
+    )
+    return _Further(found, list(as_further(named.column, checks, figures)), _breakdown(repeats, None, question))
+
+
+def _with_further(
+    figures: OutcomeFigures, repeats: Repeats, roles: ColumnRoles, also: Sequence[OtherOutcome]
+) -> OutcomeFigures:
+    """With the further outcomes, and what the main one is traded for among them and the competing events."""
+    others = [Moved(each.name, each.change, own.typical) for each, own in zip(also, repeats.others, strict=True)]
+    if figures.competing_change is not None:
+        others.append(Moved(COMPETING, figures.competing_change, next(competing_alone(repeats.draws))))
+    trades = trades_of(Moved(roles.outcome, figures.outcome_change, repeats.typical), others)
+    return replace(figures, also=tuple(also), trades=tuple(trades))
 
 
 def _with_second_opinion(
@@ -128,137 +222,45 @@ def _with_second_opinion(
         return own.breakdown, NOT_COMPARED
     # The built-in models need no certificate of their own, since one is made from both sets of draws.
     built_in = _fit(replace(fitter, models=Models()), own.roles, replace(question, margin=None), people)
-    certificate = _certificate([*fitted.repeats.draws, *built_in.repeats.draws], question)
+    certificate = _certificate([fitted.repeats, built_in.repeats], question, own.verdict)
     breakdown = shown_by_both(own.breakdown, built_in.opinion.breakdown, certificate, own.counts.threshold)
     return breakdown, agreement(own, built_in.opinion, columns)
-
-
-def _kinds(study: TreatmentStudy, baseline: Encoded | None, score: str | None) -> list[Kind]:
-    if baseline is not None:
-        return find_kinds(baseline, study)
-    if study.score is None or score is None:
-        return []
-    return find_kinds(Encoded(study.score[:, None], (Term(score),)), study)
-
-
-def _counts(draw: Draw, question: PolicyQuestion) -> PolicyCounts:
-    study = draw.estimator.study
-    follow_up = study.outcome.follow_up
-    censored = 0
-    at_horizon = None
-    if follow_up is not None:
-        censored = int(follow_up.censored.sum())
-        followed = (follow_up.time >= follow_up.horizon) & ~study.outcome.missing
-        at_horizon = min(int(np.count_nonzero(followed & arm)) for arm in (study.treatment, ~study.treatment))
-    return PolicyCounts(
-        threshold=draw.policy.threshold,
-        treat=question.treat,
-        share_asked=question.share,
-        share_treated=float(draw.new.mean()),
-        n=len(study),
-        n_treated=int(study.treatment.sum()),
-        n_changed=draw.change.size,
-        n_clusters=None if study.clusters is None else study.design.units,
-        n_censored=censored,
-        n_at_horizon=at_horizon,
-    )
-
-
-def _outcome_figures(repeats: Repeats, aim: Aim) -> OutcomeFigures:
-    figures = repeats.figures
-    draw = repeats.typical
-    change = draw.change
-    unidentified = next((each for each in repeats.draws if not each.change.is_identified), None)
-    second_groups = {name: figures[SECOND + name] for name in _GROUPS if SECOND + name in figures}
-    return OutcomeFigures(
-        outcome_change=figures["change"],
-        outcome_before=figures["before"],
-        outcome_after=figures.get("after"),
-        changed_group_before=figures.get("changed_before"),
-        changed_group_after=figures.get("changed_after"),
-        changed_group_change=figures.get("changed_group"),
-        gained=_counting(figures.get("gained"), change.before.target & draw.new),
-        lost=_counting(figures.get("lost"), change.before.target & ~draw.new),
-        harmed_groups=tuple(name for name in _GROUPS if _is_harmed(name, repeats, aim)),
-        unsupported=() if unidentified is None else unsupported_kinds(unidentified.estimator, unidentified.change),
-        supported_change=None if unidentified is None else _supported_change(unidentified),
-        competing_change=_competing_change(repeats, aim),
-        combined_change=figures[f"{SECOND}change"] if aim.add_up else None,
-        second_groups=None if aim.competing_is is None else second_groups,
-        thin=bool(change.size) and (change.before.is_thin() or change.after.is_thin()),
-    )
-
-
-def _counting(estimate: Estimate | None, rows: np.ndarray) -> Estimate | None:
-    if estimate is None:
-        return None
-    return replace(estimate, n=int(rows.sum()))
-
-
-def _is_harmed(group: str, repeats: Repeats, aim: Aim) -> bool:
-    strict = repeats.figures.get(f"{group}_strict")
-    return strict is not None and aim.direction(strict, repeats.figures.get(f"{SECOND}{group}_strict")) < 0
-
-
-def _supported_change(draw: Draw) -> Estimate | None:
-    """The change if those whose kind never had a treatment that they need keep the care that they have."""
-    estimator = draw.estimator
-    lacking = estimator.lacking(draw.new)
-    if not estimator.study.as_given:
-        lacking |= estimator.lacking(~draw.new)
-    rest = estimator.compare(draw.new, ~lacking)
-    return rest.change(draw.level) if rest.size else None
-
-
-def _competing_change(repeats: Repeats, aim: Aim) -> Estimate | None:
-    """The change in competing events alone. They are the second outcome, unless they add up with the event."""
-    if not aim.add_up:
-        return repeats.figures.get(f"{SECOND}change")
-    found = []
-    for draw in repeats.draws:
-        alone = draw.estimator.of_competing(with_event=False)
-        found.append({"change": alone.compare(draw.new).change(draw.level)})
-    return pool(found, repeats.typical.estimator.study)["change"]
-
-
-def _accuracy_figures(repeats: Repeats) -> AccuracyFigures:
-    draw = repeats.typical
-    figures = pool([each.accuracy_figures() for each in repeats.draws], draw.estimator.study)
-    return AccuracyFigures(
-        auc_before=figures.get("auc_before"),
-        auc_after=figures.get("auc_after"),
-        auc_change=figures.get("auc_change"),
-        calibration_before=None if draw.before is None else draw.before.calibration(),
-        calibration_after=None if draw.after is None else draw.after.calibration(),
-    )
-
-
-def _bounded_figures(repeats: Repeats) -> BoundedFigures:
-    draw = repeats.typical
-    return BoundedFigures(harmed_share(repeats.draws), missing_outcomes(draw.estimator, draw.new, draw.level))
 
 
 def _e_values(repeats: Repeats, figures: OutcomeFigures, counts: PolicyCounts, aim: Aim) -> tuple[float, float] | None:
     """Those of the people on whom the verdict rests: all who change, or else the harmed group."""
     if not repeats.typical.estimator.study.observational or figures.unsupported or not counts.n_changed:
         return None
-    rests_on_group = figures.harmed_groups and seeming_verdict(figures, counts, aim) != "harmful"
+    rests_on_group = figures.harmed_groups and seeming_verdict(replace(figures, also=()), counts, aim) != "harmful"
     return e_values_of(repeats, aim, figures.harmed_groups[0] if rests_on_group else None)
+
+
+def _outcome_signs(draw: Draw, fitter: CrossFitter) -> Signs:
+    """The signs that depend on which outcome is audited. They are those of the study's own rows."""
+    own = draw.estimator.without_target
+    dropout = dropout_of(own.study, draw.level)
+    return Signs(imbalance=(0.0, 0.0), dropout=dropout, fragility=fragility_of(own, fitter, dropout))
 
 
 def _signs(repeats: Repeats, fitter: CrossFitter, people: Check, e_values: tuple[float, float] | None) -> Signs:
     draw = repeats.typical
-    estimator = draw.estimator
-    dropout = dropout_of(estimator.study, draw.level)
-    return Signs(
-        imbalance=imbalance_of(estimator.study, estimator.fit.propensity, draw.scores),
-        overlap=None if fitter.baseline is None else overlap_of(estimator, fitter.baseline, draw.new),
-        dropout=dropout,
-        fragility=fragility_of(estimator, fitter, dropout),
+    study = draw.estimator.study
+    own = draw.estimator.without_target
+    columns = fitter.baseline
+    population = None
+    if study.in_target is not None and columns is not None:
+        population = population_of(draw.estimator, columns, draw.new, draw.change_level)
+        columns = Encoded.of(own.study.baseline)
+    scores = draw.scores if study.in_target is None else Scores(draw.scores.values[study.studied])
+    return replace(
+        _outcome_signs(draw, fitter),
+        imbalance=imbalance_of(own.study, own.fit.propensity, scores),
+        overlap=None if columns is None else overlap_of(own, columns, draw.change.weak_share),
         people=people,
         repeated_people=people.detail if people.state == "failed" else None,
         e_value=None if e_values is None else e_values[0],
         e_value_limit=None if e_values is None else e_values[1],
+        population=population,
     )
 
 
@@ -271,15 +273,18 @@ def _breakdown(repeats: Repeats, auc_after: Estimate | None, question: PolicyQue
     if question.versus is not None and study.versus is not None:
         rival = _rival_policy(repeats.typical, study.versus, question)
         versus = compare_scores(draws, question.versus, rival)
-    return Breakdown(subgroups, sweep, certificate=_certificate(draws, question), versus=versus)
+    return Breakdown(subgroups, sweep, versus=versus)
 
 
-def _certificate(draws: Sequence[Draw], question: PolicyQuestion) -> MarginCertificate | None:
-    return None if question.margin is None else certify_margin(draws, question.margin)
+def _certificate(fits: Sequence[Repeats], question: PolicyQuestion, verdict: str) -> MarginCertificate | None:
+    if question.margin is None:
+        return None
+    return certify_margin([draw for each in fits for draw in each.draws], question.margin)
 
 
 def _rival_policy(draw: Draw, score: np.ndarray, question: PolicyQuestion) -> TreatmentPolicy:
     """A threshold means the same for two scores only if both run from 0 to 1."""
-    if question.share is not None or (draw.scores.are_from_0_to_1 and Scores(score).are_from_0_to_1):
-        return question.policy_for(score)
-    return TreatmentPolicy.for_share(score, float(draw.new.mean()), question.treat)
+    rival = replace(draw.estimator.study, score=score)
+    if question.share is not None or (draw.scores.are_from_0_to_1 and Scores.of(score).are_from_0_to_1):
+        return question.policy_for(rival, score)
+    return rival.policy_for_share(score, draw.estimator.treated_share(draw.new), question.treat)

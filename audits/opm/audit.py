@@ -3,36 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
-
-import numpy as np
-import pandas as pd
 
 from audits.opm.analysis import PolicyQuestion, analyse
 from audits.opm.estimation.nuisance import Models
-from audits.opm.estimation.repeats import MAX_REPEATS
+from audits.opm.estimation.repeats import MAX_REPEATS, TREAT_EVERYONE
 from audits.opm.learning.learners import Model
-from audits.opm.outcome import check_horizon, read_outcome
 from audits.opm.parts import ColumnRoles
-from audits.opm.people import one_row_each
+from audits.opm.reading import NO_SCORE, FurtherOutcome, Named, read_study, with_policy_inputs
 from audits.opm.result import OPMAudit
-from audits.opm.study import TreatmentStudy, is_as_given, read_arms, read_chance, read_usual
-from audits.outcomes.columns import (
-    check_no_copy,
-    check_no_id,
-    check_outcome,
-    check_roles,
-    read_baseline,
-    read_clusters,
-    read_subgroups,
-    wanted_direction,
-)
+from audits.opm.target import with_target
+from audits.outcomes.columns import wanted_direction
 from audits.tables import Table, TableLike, as_table
 from scm.errors import InputError, check_choice, check_count, check_share
 from scm.policy import check_treatment_rule
 
+Also = Mapping[str, int | str] | Sequence[tuple[str, int | str]]
+_GOOD = {"0": (0, False), "1": (1, False), "lower": (0, True), "higher": (1, True)}
 MAX_SWEEP = 1_000
 
 
@@ -42,8 +30,8 @@ def audit_opm(
     treatment: str,
     outcome: str,
     good_outcome: int | None = None,
-    historic: str,
-    treat: str,
+    historic: str | None = None,
+    treat: str | None = None,
     score: str | None = None,
     features: Sequence[str] | None = None,
     threshold: float | None = None,
@@ -72,15 +60,24 @@ def audit_opm(
     censoring_model: Model | None = None,
     level: float = 0.95,
     seed: int = 0,
+    also: Also | None = None,
+    also_time: Mapping[str, str] | None = None,
+    no_score: str | None = None,
+    weight: str | None = None,
+    target: TableLike | None = None,
 ) -> OPMAudit:
     """What would happen if a threshold on a score replaced the historic policy, from a table with one row per person.
 
+    With no score and no rule, the policy is to treat everyone.
+
     Args:
+        table: A data frame, a file's path or a dict of columns.
         treatment: The column of the treatment given: 0/1, yes/no, true/false, or the labels `treated` and `control`.
         outcome: The outcome's column. Rows without one are counted and reported.
         good_outcome: The value of a binary outcome that people want, 1 or 0. With `time`, 0 says that the event is bad.
         historic: "all" if everyone used to be treated, "none" if nobody was, "given" for the care that the records
-            show, or a binary column that holds what the historic policy would have given each person.
+            show, or a binary column that holds what the historic policy would have given each person. With no score
+            it is "none" by default.
         treat: "above" treats score > threshold, "below" treats score <= threshold.
         score: The column of a model's scores. The model must not have been fitted on these outcomes.
         features: Instead of `score`, the columns from which a regression of the outcome is cross-fitted on those who
@@ -116,12 +113,25 @@ def audit_opm(
         censoring_model: A regressor of the relative rate of censoring, whose `fit` takes `sample_weight`.
         level: The level of the intervals, and so of the verdict and the certificate.
         seed: Fixes the folds of the cross-fitting.
+        also: Further outcomes, each with what people want of it: 0, 1, "higher" or "lower". All outcomes share the
+            error rate, and harm to any withholds "beneficial".
+        also_time: For those of `also` that are events, the column of their follow-up times. They share the `horizon`.
+        no_score: What the policy does with people whose score is blank: "usual", "treated" or "untreated".
+        weight: The column of sampling weights. Each row is one person, who stands for so many.
+        target: The people for whom the answer is wanted, with the score, the covariates or confounders, and any
+            column of `by`, `versus` or `historic`. If it has the column `weight`, its rows are weighted too.
     """
     table = as_table(table)
     direction = wanted_direction(good_outcome, higher_is)
-    if margin is not None and threshold is None and share is None:
-        raise InputError("`margin` certifies all thresholds, but name one to describe, with `threshold` or `share`.")
-    check_treatment_rule(treat, threshold, share)
+    features = _names(features)
+    is_plain = score is None and not features and (treat, threshold, share, versus) == (None,) * 4
+    if is_plain:
+        historic = "none" if historic is None else historic
+        treat, threshold = TREAT_EVERYONE.treat, TREAT_EVERYONE.threshold
+    else:
+        _check_rule(score, features, treat, threshold, share, margin)
+    if historic is None or treat is None:
+        raise InputError("Say with `historic` who is treated without the policy: all, none, given, or a column.")
     check_share("level", level, "()")
     check_count("sweep", sweep, low=0, high=MAX_SWEEP)
     check_count("seed", seed, low=0)
@@ -131,59 +141,49 @@ def audit_opm(
     check_choice("competing_is", competing_is, ("bad", "good"))
     if competing_is != "bad" and not _names(competing):
         raise InputError("`competing_is` says how competing events count, so name those with `competing`.")
-    features = _names(features)
-    covariates = _names(covariates)
-    confounders = _names(confounders)
-    if (score is None) != bool(features):
-        raise InputError("Give exactly one of a ready score, with `score`, and `features` to fit one on.")
-    if confounders and propensity is not None:
+    if no_score is not None:
+        check_choice("no_score", no_score, NO_SCORE)
+        if score is None:
+            raise InputError("`no_score` says what the policy does where `score` is blank, so name that too.")
+    named = Named(
+        treatment=treatment,
+        treated=treated,
+        control=control,
+        outcome=outcome,
+        numeric=bool(higher_is),
+        time=time,
+        horizon=horizon,
+        event=event,
+        competing=_names(competing),
+        also=tuple(_further_outcomes(table, also, also_time, horizon)),
+        historic=historic,
+        score=score,
+        no_score=no_score,
+        features=features,
+        versus=versus,
+        by=by,
+        propensity=propensity,
+        cluster=cluster,
+        weight=weight,
+        covariates=_names(covariates),
+        confounders=_names(confounders),
+        categorical=_names(categorical),
+        has_target=target is not None,
+    )
+    if named.confounders and propensity is not None:
         raise InputError(
             "Give `propensity` for known chances of treatment or `confounders` to estimate them, not both."
         )
     models = Models(outcome_model, propensity_model, dropout_model, censoring_model)
-    _check_models(models, adjusted=bool(covariates or confounders), observational=bool(confounders))
-    single = {"score": score, "versus": versus, "by": by, "propensity": propensity, "cluster": cluster}
-    roles = {role: _names(name) for role, name in single.items()}
-    roles |= {"features": features, "covariates": covariates, "confounders": confounders}
-    for role, names in roles.items():
-        for name in names:
-            check_roles(table, [("treatment", treatment), ("outcome", outcome), ("time", time), (role, name)])
+    is_adjusted = bool(named.covariates or named.confounders or named.has_target)
+    _check_models(models, adjusted=is_adjusted, observational=bool(named.confounders))
 
-    table, is_treated = read_arms(table, treatment, treated, control)
-    used = [name for name in (treatment, time, historic, *_names(competing)) if name and table.has(name)]
-    used += [name for names in roles.values() for name in names]
-    merged = one_row_each(table, cluster, outcome, used)
-    if len(merged) < len(table):
-        table, is_treated = read_arms(merged, treatment, treated, control)
-    usual = read_usual(table, historic, is_treated)
-    arms = {"treated": is_treated, "untreated": ~is_treated}
-    results = read_outcome(
-        table, outcome, numeric=bool(higher_is), time=time, horizon=horizon, event=event, competing=_names(competing)
-    ).plainest()
-    if time is not None:
-        check_horizon(table, time, results, arms)
-    check_outcome(table, outcome, results.values, arms)
-    if results.missing[is_treated == usual].all():
-        raise InputError(f"{table.source}: nobody who got the `historic` care, {historic!r}, has an outcome.")
-    study = TreatmentStudy(
-        is_treated,
-        usual,
-        results,
-        as_given=is_as_given(table, historic),
-        observational=bool(confounders),
-        chance=read_chance(table, propensity),
-        clusters=read_clusters(table, cluster, {who: rows & ~results.missing for who, rows in arms.items()}),
-        score=None if score is None else table.numbers(score),
-        versus=None if versus is None else table.numbers(versus),
-        features=read_baseline(table, features, _names(categorical), cycles=False),
-        subgroups=read_subgroups(table, by),
-    )
-    if covariates or confounders:
-        labels = [*_names(categorical), *_names(cluster)]
-        baseline = read_baseline(table, [*confounders, *covariates, *features], labels, cycles=True)
-        check_no_id(table, baseline, confounders)
-        check_no_copy(table, baseline, [*confounders, *covariates], is_treated)
-        study = replace(study, baseline=_with_policy_inputs(baseline, study, table, score, versus, historic))
+    table, study = read_study(table, named)
+    people = None if target is None else as_table(target, "The target")
+    if people is not None:
+        study = with_target(study, table, people, named)
+    study = with_policy_inputs(study, table, named)
+    follow_up = study.outcome.follow_up
     columns = ColumnRoles(
         historic=historic,
         outcome=table.column(outcome),
@@ -192,13 +192,16 @@ def audit_opm(
         features=tuple(map(table.column, features)),
         by=by,
         propensity=propensity,
-        covariates=tuple(map(table.column, covariates)),
-        confounders=tuple(map(table.column, confounders)),
+        covariates=tuple(map(table.column, named.covariates)),
+        confounders=tuple(map(table.column, named.confounders)),
         cluster=cluster,
         higher_is=higher_is,
-        horizon=None if results.follow_up is None else results.follow_up.horizon,
-        competing_is=competing_is if results.has_competing else None,
+        horizon=None if follow_up is None else follow_up.horizon,
+        competing_is=competing_is if study.outcome.has_competing else None,
         as_given=study.as_given,
+        no_score=no_score,
+        weight=None if weight is None else table.column(weight),
+        target=None if people is None else people.source,
     )
     question = PolicyQuestion(
         treat=treat,
@@ -206,12 +209,51 @@ def audit_opm(
         share=share,
         versus=None if versus is None else table.column(versus),
         margin=None if margin is None else float(margin),
-        sweep=sweep,
+        sweep=0 if is_plain else sweep,
         repeats=repeats,
         level=level,
         seed=seed,
+        also=named.also,
     )
+    if people is not None:
+        table.notes.extend(note for note in list(people.notes) if note not in table.notes)
     return analyse(table, study, columns, question, models)
+
+
+def _check_rule(
+    score: str | None, features: Sequence[str], treat: str | None, threshold: object, share: object, margin: object
+) -> None:
+    if (score is None) != bool(features):
+        raise InputError(
+            "Give exactly one of a ready score, with `score`, and `features` to fit one on. To audit treating "
+            "everyone, give neither, and no `treat`, `threshold`, `share` or `versus`."
+        )
+    if margin is not None and threshold is None and share is None:
+        raise InputError("`margin` certifies all thresholds, but name one to describe, with `threshold` or `share`.")
+    if treat is None:
+        raise InputError("Say with `treat` whether the policy treats those above the threshold or those below it.")
+    check_treatment_rule(treat, threshold, share)
+
+
+def _further_outcomes(
+    table: Table, also: Also | None, also_time: Mapping[str, str] | None, horizon: float | None
+) -> Iterator[FurtherOutcome]:
+    pairs = list(also.items() if isinstance(also, Mapping) else also or ())
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+        raise InputError('`also` gives each further outcome with what is good, as in {"bleeding": 0}.')
+    if not isinstance(also_time, Mapping | None):
+        raise InputError('`also_time` gives the follow-up time of a further outcome, as in {"bleeding": "days"}.')
+    times = {table.column(name): time for name, time in (also_time or {}).items()}
+    for name in times.keys() - {table.column(name) for name, _ in pairs}:
+        raise InputError(f"`also_time` gives a time for {name!r}, which is not one of `also`.")
+    for name, good in pairs:
+        wanted = str(int(good)) if good in (0, 1) else str(good).strip().lower()
+        if wanted not in _GOOD:
+            raise InputError(f"`also` says what is good in {name!r}: 0, 1, higher or lower, and not {good!r}.")
+        further = FurtherOutcome(table.column(name), *_GOOD[wanted], times.get(table.column(name)))
+        if further.time is not None and (further.numeric or horizon is None):
+            raise InputError(f"With `also_time`, {name!r} is an event by the `horizon`. Give that, and 0 or 1 as good.")
+        yield further
 
 
 def _names(given: Sequence[object] | None) -> list[str]:
@@ -238,19 +280,3 @@ def _check_models(models: Models, *, adjusted: bool, observational: bool) -> Non
     for role, model in vars(models).items():
         if model is not None and not adjusted:
             raise InputError(f"`{role}_model` is fitted on `covariates` or `confounders`, so name those too.")
-
-
-def _with_policy_inputs(
-    baseline: pd.DataFrame, study: TreatmentStudy, table: Table, score: str | None, versus: str | None, historic: str
-) -> pd.DataFrame:
-    """What decides who changes is adjusted for too, so that the arms are alike within that group."""
-    inputs = {}
-    for name, scores in ((score, study.score), (versus, study.versus)):
-        if name is not None and scores is not None:
-            inputs[table.column(name)] = scores.astype(float)
-    if not study.as_given and np.ptp(study.usual.astype(int)):
-        inputs[table.column(historic)] = study.usual.astype(float)
-    for name, values in inputs.items():
-        if name not in baseline:
-            baseline[name] = values
-    return baseline

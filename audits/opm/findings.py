@@ -6,8 +6,12 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import pandas as pd
+
 from audits.checks import Check
+from audits.inference import rates
 from audits.opm.checks.listed import checks_of
+from audits.opm.estimation.ratios import NumberNeeded, number_needed, risk_ratio
 from audits.opm.parts import (
     AccuracyFigures,
     BoundedFigures,
@@ -18,6 +22,7 @@ from audits.opm.parts import (
     RunRecord,
     Signs,
     doubtful_groups_of,
+    harmed_outcomes_of,
     harmed_subgroups_of,
     least_benefit,
     second_change_of,
@@ -59,6 +64,7 @@ class Findings(
 
         Otherwise it is beneficial if the interval of the outcome change shows that, and inconclusive if not. It is
         unchanged if nobody's treatment changes, and unidentified if the data cannot show what the change would do.
+        Harm to a further outcome makes a benefit inconclusive, and what was inconclusive harmful.
         """
         return verdict_of(self, self.average_verdict)
 
@@ -81,6 +87,68 @@ class Findings(
     def harmed_subgroups(self) -> list[str]:
         """The labels of `by` in which the policy is harmful."""
         return harmed_subgroups_of(self)
+
+    @property
+    def doubtful_subgroups(self) -> list[str]:
+        """The labels of `by` that are not harmful, but are tiny and show harm, or where a further outcome worsens."""
+        table = self.subgroups
+        if table is None or "tiny" not in table:
+            return []
+        in_doubt = table["may_be_harmed"] | (table["also_harmed"] != "" if self.also else False)
+        return list(table["subgroup"][in_doubt & (table["verdict"] != "harmful")])
+
+    @property
+    def other_outcomes(self) -> dict[str, Estimate]:
+        """The change in each outcome of `also`, by its column."""
+        return {each.name: each.change for each in self.also}
+
+    @property
+    def harmed_outcomes(self) -> list[str]:
+        """Those of `also` that get worse, over everyone or among those who gain or who lose treatment."""
+        return harmed_outcomes_of(self)
+
+    @property
+    def against_lottery(self) -> Estimate | None:
+        """The mean outcome under the policy, less that under a lottery which treats the same share.
+
+        It is None if the policy treats everyone or nobody, or if the data cannot show what a lottery would do.
+        """
+        return None if self.alternatives is None else self.alternatives.lottery
+
+    @property
+    def against_everyone(self) -> Estimate | None:
+        """The mean outcome under the policy, less that of treating everyone. None if the data cannot show that."""
+        return None if self.alternatives is None else self.alternatives.everyone
+
+    @property
+    def against_nobody(self) -> Estimate | None:
+        """The mean outcome under the policy, less that of treating nobody. None if the data cannot show that."""
+        return None if self.alternatives is None else self.alternatives.nobody
+
+    @property
+    def lottery_verdict(self) -> str | None:
+        """Beneficial if the score clearly beats the lottery, and harmful if the lottery clearly does better."""
+        return None if self.alternatives is None else self.alternatives.verdicts["lottery"]
+
+    @property
+    def lottery_curve(self) -> pd.DataFrame | None:
+        """The gain over the lottery at each capacity, with a band that holds at all of them at once."""
+        return None if self.alternatives is None else self.alternatives.curve
+
+    @property
+    def per_1000(self) -> Estimate | None:
+        """The change in the number with the outcome 1, among 1,000 people. None if the outcome is a number."""
+        return None if self.higher_is else rates.scaled(self.outcome_change, 1000)
+
+    @property
+    def risk_ratio(self) -> Estimate | None:
+        """The rate of the outcome over everyone with the policy, over that without. None if it is a number."""
+        return None if self.higher_is else risk_ratio(self.outcome_change, self.outcome_before, self.outcome_after)
+
+    @property
+    def number_needed(self) -> NumberNeeded | None:
+        """How many people's treatment changes for each one more who is helped or harmed. None for a number."""
+        return None if self.higher_is else number_needed(self.changed_group_change, self.good_outcome)
 
     @property
     def auc_reassures(self) -> bool:

@@ -11,9 +11,9 @@ import numpy as np
 from audits.inference.certificates import CertifiedThresholds, main_range, passing_runs
 from audits.inference.means import shared_level
 from audits.opm.estimation.contrasts import Total
-from audits.opm.estimation.estimator import WEAK_OVERLAP, Estimator
+from audits.opm.estimation.estimator import WEAK_OVERLAP
 from audits.opm.estimation.repeats import Draw
-from audits.opm.estimation.running_bound import upper_limits
+from audits.opm.estimation.running_bound import jump_of, upper_limits
 from scm.opm.metrics import CALIBRATION_BANDS, score_bands
 from scm.policy import TreatmentPolicy
 from scm.report.numbers import share_text
@@ -130,7 +130,7 @@ def _worsening(draw: Draw, thresholds: np.ndarray, level: float) -> np.ndarray:
         for band in range(bands.max() + 1):
             total += estimator.compare(arm, bands == band).total
         totals.append(-total if draw.aim.good_outcome else total)
-    limits = upper_limits(totals[0], totals[1], order, cuts, study.design, level, _jump(estimator))
+    limits = upper_limits(totals[0], totals[1], order, cuts, study.design, level, jump_of(estimator), study.people)
 
     def counts(below: np.ndarray, above: np.ndarray) -> np.ndarray:
         running = np.concatenate([[0], np.cumsum(below[order].astype(int) - above[order])])
@@ -140,18 +140,3 @@ def _worsening(draw: Draw, thresholds: np.ndarray, level: float) -> np.ndarray:
     weak = counts(estimator.weakly_supported(low_arm), estimator.weakly_supported(~low_arm))
     worst = changed / len(study) * (study.outcome.span[1] - study.outcome.span[0])
     return np.asarray(np.where((changed > 0) & (weak <= WEAK_OVERLAP * changed), limits + draw.aim.doubt, worst))
-
-
-def _jump(estimator: Estimator) -> float:
-    """What one more event would add to the total, in the arm whose rows stand for the most people."""
-    study = estimator.study
-    size = 1.0
-    if study.outcome.numeric:
-        size = max(2 * float(np.nanstd(study.outcome.values)), abs(estimator.skew.slope))
-    typical = []
-    for arm in (study.everyone, ~study.everyone):
-        weights = estimator.standing_for(arm) * estimator.fit.for_censored
-        rows = float(weights @ weights)
-        clusters = study.design.squared_sums(weights)
-        typical.append((rows + estimator.skew.alike * (clusters - rows)) / weights.sum() if weights.any() else 1.0)
-    return size * max(typical)

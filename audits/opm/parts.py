@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, replace
 
 import pandas as pd
 
@@ -11,9 +11,12 @@ from audits.checks import Check
 from audits.opm.checks.diagnostics import Dropout, Overlap, Unsupported
 from audits.opm.checks.fragility import Fragility
 from audits.opm.checks.rule_in_use import RuleInUse
+from audits.opm.checks.target import TargetPopulation
 from audits.opm.estimation.accuracy import Calibration
 from audits.opm.estimation.bounds import HarmedShare, MissingOutcomes
 from audits.opm.estimation.breakdown import Versus
+from audits.opm.estimation.ratios import Trade
+from audits.opm.estimation.subgroups import Heterogeneity
 from audits.opm.margin import MarginCertificate
 from audits.opm.outcome import Aim
 from audits.tables import Table
@@ -21,6 +24,72 @@ from scm.estimate import Estimate
 from scm.policy import TreatmentPolicy
 
 _NOTHING_FRAGILE = Fragility()
+
+
+@dataclass(frozen=True)
+class Unscored:
+    """The `n` people with no score, who are this `share` of everyone and whom the policy deals with by `rule`.
+
+    `outcome_before` is their mean outcome without the policy, and `scored_before` that of everyone else.
+    `outcome_change` is the mean change over them all, of whom `n_changed` get another treatment.
+    """
+
+    n: int
+    share: float
+    rule: str
+    outcome_before: Estimate
+    scored_before: Estimate
+    outcome_change: Estimate
+    n_changed: int
+
+    def to_dict(self) -> dict[str, object]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True)
+class OtherOutcome:
+    """A further outcome, in the column `name`. `good_outcome` is 1 if more of it is wanted.
+
+    `verdict` is its own, at face value. `harmed_groups` has the change in those of "gained" and "lost" that fare worse.
+    """
+
+    name: str
+    good_outcome: int
+    numeric: bool
+    horizon: float | None
+    before: Estimate
+    after: Estimate | None
+    change: Estimate
+    verdict: str
+    harmed_groups: Mapping[str, Estimate]
+    against_lottery: Estimate | None
+    n_missing: int
+
+    def to_dict(self) -> dict[str, object]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Alternatives:
+    """The mean outcome under the policy, less that under a `lottery`, treating `everyone` and treating `nobody`.
+
+    `verdicts` are the policy's against each, by those names. Against the `mixed` ones it does better on one outcome
+    and worse on another. `curve` has the gain over the lottery at each capacity. Where events add up, it is that in
+    having either, as `combined` is at the audited threshold.
+    """
+
+    lottery: Estimate | None
+    everyone: Estimate | None
+    nobody: Estimate | None
+    verdicts: Mapping[str, str]
+    curve: pd.DataFrame | None = None
+    combined: Estimate | None = None
+    mixed: tuple[str, ...] = ()
+
+    def unless(self, doubted: Callable[[str, str], bool]) -> Alternatives:
+        """The same, but inconclusive against each alternative whose name and verdict are `doubted`."""
+        verdicts = {name: "inconclusive" if doubted(name, each) else each for name, each in self.verdicts.items()}
+        return replace(self, verdicts=verdicts)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -46,6 +115,9 @@ class OutcomeFigures:
     combined_change: Estimate | None = None
     second_groups: Mapping[str, Estimate] | None = None
     thin: bool = False
+    unscored: Unscored | None = None
+    also: tuple[OtherOutcome, ...] = ()
+    trades: tuple[Trade, ...] = ()
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,7 +141,7 @@ class BoundedFigures:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Breakdown:
-    """The answer in subgroups, at other thresholds and against a second score.
+    """The answer in subgroups, at other thresholds, and against a second score and simpler policies.
 
     `unconfirmed` says what a user's own models show here, and the built-in ones do not.
     """
@@ -80,11 +152,16 @@ class Breakdown:
     certificate: MarginCertificate | None = None
     versus: Versus | None = None
     unconfirmed: tuple[str, ...] = ()
+    alternatives: Alternatives | None = None
+    heterogeneity: Heterogeneity | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class PolicyCounts:
-    """The policy, and the people whom it meets. `n_at_horizon` is of the arm in which fewest were followed that far."""
+    """The policy, and the people whom it meets. `n_at_horizon` is of the arm in which fewest were followed that far.
+
+    With a target, `n_changed` and the shares are of its people, and the other counts are of the study.
+    """
 
     threshold: float
     treat: str
@@ -97,6 +174,7 @@ class PolicyCounts:
     n_clusters: int | None = None
     n_censored: int = 0
     n_at_horizon: int | None = None
+    share_changed: float | None = None
 
     @property
     def policy(self) -> TreatmentPolicy:
@@ -123,6 +201,19 @@ class ColumnRoles:
     horizon: float | None = None
     competing_is: str | None = None
     as_given: bool = False
+    no_score: str | None = None
+    weight: str | None = None
+    target: str | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether there is no score, so that the policy is to treat everyone."""
+        return self.score is None and not self.features
+
+    @property
+    def is_adjusted(self) -> bool:
+        """Whether models were fitted on columns from before treatment."""
+        return bool(self.covariates or self.confounders or self.target)
 
     @property
     def aim(self) -> Aim:
@@ -135,7 +226,8 @@ class Signs:
     """What the data show of the assumptions, and how strong a hidden confounder would have to be.
 
     `agreement` is the check of a user's own models, if they could bias the estimate. `rule_in_use` is a threshold
-    at which a score already decided treatment in these rows.
+    at which a score already decided treatment in these rows. `population` compares a target with the study.
+    `also_checks` are the checks of the further outcomes.
     """
 
     imbalance: tuple[float, float]
@@ -149,6 +241,8 @@ class Signs:
     e_value_limit: float | None = None
     agreement: Check | None = None
     rule_in_use: RuleInUse | None = None
+    population: TargetPopulation | None = None
+    also_checks: tuple[Check, ...] = ()
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -175,9 +269,20 @@ def seeming_verdict(figures: OutcomeFigures, counts: PolicyCounts, aim: Aim) -> 
     """The verdict on the mean outcome over everyone, before any check has had its say."""
     anyone_changes = counts.n_changed > 0 or figures.changed_group_change is not None
     second = second_change_of(figures, aim)
-    return aim.verdict(
+    verdict = aim.verdict(
         figures.outcome_change, second, anyone_changes=anyone_changes, identified=not figures.unsupported
     )
+    return with_harm_elsewhere(verdict) if harmed_outcomes_of(figures) else verdict
+
+
+def with_harm_elsewhere(verdict: str) -> str:
+    """The verdict once a further outcome clearly gets worse. Against a clear benefit that is a trade, and else harm."""
+    return {"beneficial": "inconclusive", "inconclusive": "harmful"}.get(verdict, verdict)
+
+
+def harmed_outcomes_of(figures: OutcomeFigures) -> list[str]:
+    """The further outcomes that get worse, over everyone or among those who gain or who lose treatment."""
+    return [each.name for each in figures.also if each.verdict == "harmful"]
 
 
 def verdict_of(figures: OutcomeFigures, average_verdict: str) -> str:

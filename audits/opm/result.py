@@ -21,7 +21,9 @@ _AS_THEY_ARE = (
     *("share_treated", "n", "n_treated", "n_changed", "n_censored", "n_clusters", "historic", "outcome"),
     *("higher_is", "horizon", "score", "features", "covariates", "confounders", "cluster", "by", "propensity"),
     *("level", "repeats", "warnings", "notes", "subgroups", "sweep", "competing_is", "combined_change", "models"),
-    "rule_in_use",
+    *("rule_in_use", "against_lottery", "against_everyone", "against_nobody", "lottery_verdict", "lottery_curve"),
+    *("other_outcomes", "harmed_outcomes", "also", "trades", "heterogeneity", "unscored", "no_score", "weight"),
+    *("target", "population", "per_1000", "risk_ratio", "number_needed"),
 )
 
 
@@ -39,6 +41,10 @@ class OPMAudit(Findings):
 
     `outcome_change` is that of the named event alone. Where other events compete with it, `competing_is` says how
     they count, `competing_change` is their change, and `combined_change` that of either if both are bad or both good.
+
+    `also` has all that was found of each further outcome, and `trades` what the main one is traded for. `unscored`
+    describes those who have no score, and `heterogeneity` tests whether the subgroups differ. With `weight` or
+    `target`, every figure is of that population, and `population` compares a target with the study.
     """
 
     def __setstate__(self, state: dict[str, object]) -> None:
@@ -67,7 +73,8 @@ class OPMAudit(Findings):
             names += [f"{what}_{when}" for when in ("before", "after", "change")]
         figures = {name: getattr(self, name) for name in names}
         figures |= calibration_figures(self.calibration_before, self.calibration_after)
-        others = ("gained", "lost", "supported_change", "competing_change", "combined_change")
+        others: tuple[str, ...] = ("gained", "lost", "supported_change", "competing_change", "combined_change")
+        others += ("against_lottery", "against_everyone", "against_nobody")
         figures |= {name: getattr(self, name) for name in others}
         return figure_table(figures)
 
@@ -93,13 +100,17 @@ class OPMAudit(Findings):
                 yield f"Those who {name} treatment may be harmed."
         for name in self.harmed_subgroups:
             yield f"The policy is harmful where {self.by} is {name}."
+        for name in self.doubtful_subgroups:
+            yield f"The policy may be harmful where {self.by} is {name}."
+        for name in self.harmed_outcomes:
+            yield f"The policy makes {name} worse."
 
     def _record(self) -> dict[str, object]:
         return {
             "verdict": self.verdict,
             **auc_record(self.auc_before, self.auc_after),
             "changed_group": {
-                "share": self.n_changed / self.n,
+                "share": self.n_changed / self.n if self.share_changed is None else self.share_changed,
                 "outcome_before": self.changed_group_before,
                 "outcome_after": self.changed_group_after,
                 "outcome_change": self.changed_group_change,

@@ -14,8 +14,6 @@ from audits.inference.design import Design
 from audits.inference.splits import rank_categories
 from audits.opm.learning.encoding import FEW_LABELS
 from audits.opm.outcome import Outcome
-from audits.tables import Table
-from scm.errors import InputError, listing
 from scm.moved import keep_former_names
 from scm.policy import TreatmentPolicy
 
@@ -92,11 +90,6 @@ class TreatmentStudy:
     def keeps_given_care(self) -> np.ndarray:
         """The rows that the policy leaves to whoever chose their care. They can stand for nobody who changes."""
         return np.asarray(self.unscored & (self.as_given and self.no_score == "usual"))
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether there is no score, given or to be fitted, so that the policy is to treat everyone."""
-        return self.score is None and self.features.empty
 
     @property
     def predicts_care(self) -> bool:
@@ -228,76 +221,6 @@ class TreatmentStudy:
 
 def _is_column(name: str, value: object) -> bool:
     return isinstance(value, np.ndarray) and name in TreatmentStudy.__dataclass_fields__
-
-
-def read_arms(table: Table, name: str, treated: object, control: object) -> tuple[Table, np.ndarray]:
-    """The rows of the two arms, and which of those were treated."""
-    if treated is None and control is None:
-        is_treated = table.binary(name, arms=True, advice="Or name the two arms with `treated` and `control`.") == 1
-    else:
-        table, is_treated = _named_arms(table, name, treated, control)
-    if is_treated.all() or not is_treated.any():
-        empty = "untreated" if is_treated.any() else "treated"
-        raise InputError(
-            f"{table.source}, column {name!r}: the {empty} arm is empty. The audit needs both arms, so check the "
-            "column and any filter on the rows."
-        )
-    return table, is_treated
-
-
-def _named_arms(table: Table, name: str, treated: object, control: object) -> tuple[Table, np.ndarray]:
-    treated, control = table.labels_of(name).arms(treated, control)
-    if treated is None or control is None:
-        _, labels = table.codes(name, coded=True)
-        named = table.matches(name, control if treated is None else treated)
-        if len(labels) > 2:
-            raise InputError(
-                f"{table.source}, column {name!r} has {len(labels):,} arms. Name both `treated` and `control`."
-            )
-        return table, ~named if treated is None else named
-    codes, labels = table.codes(name, allow_missing=True)
-    is_treated = table.matches(name, treated)
-    is_control = table.matches(name, control)
-    if (is_treated & is_control).any():
-        raise InputError(f"`treated` and `control` both name the arm {treated!r}. Choose two different arms.")
-    kept = is_treated | is_control
-    if kept.all():
-        return table, is_treated
-    others = listing((repr(labels[code]) if code >= 0 else "missing" for code in np.unique(codes[~kept])), 5)
-    table.note(f"column {name!r}: left out {np.count_nonzero(~kept):,} rows of other arms ({others}).")
-    return table.rows(kept), is_treated[kept]
-
-
-def is_as_given(table: Table, historic: str) -> bool:
-    return historic == "given" and not table.has(historic)
-
-
-def read_usual(table: Table, historic: str, treatment: np.ndarray) -> np.ndarray:
-    """The treatment that each person gets without the policy."""
-    if historic in ("all", "none"):
-        return np.full(len(table), historic == "all")
-    if is_as_given(table, historic):
-        return treatment
-    if not table.has(historic):
-        raise InputError(
-            f"`historic` is given, all, none, or a column of what each person would have got, not {historic!r}."
-        )
-    usual: np.ndarray = table.binary(historic, arms=True) == 1
-    if np.ptp((treatment == usual).astype(int)) == 0:
-        raise InputError(
-            f"{table.source}: column {historic!r} decides the treatment in every row, so treatment was not randomised. "
-            'For records of care, pass `historic="given"` and `confounders`.'
-        )
-    return usual
-
-
-def read_chance(table: Table, name: str | None) -> np.ndarray | None:
-    if name is None:
-        return None
-    chance = table.numbers(name).astype(float)
-    problem = "is not a chance of treatment strictly between 0 and 1. Everyone must have been able to get either arm."
-    table.refuse(name, (chance < 1e-12) | (chance >= 1), problem)
-    return chance
 
 
 def content_order(points: np.ndarray) -> np.ndarray:

@@ -131,12 +131,17 @@ def _has_few_labels(table: Table, name: str) -> bool:
     return cells.dtype.kind not in "fiub" and cells.nunique() <= min(FEW_PERIODS, len(cells) / ROWS_PER_PERIOD)
 
 
+def cycle_parts(days: pd.Series) -> dict[str, tuple[pd.Series, float]]:
+    """The parts of dates that come round again, each with the days that takes. 1970 began on a Thursday."""
+    parts = {"day of the year": (days % YEAR // 1, YEAR), "day of the week": ((days // 1 + 3) % 7, 7.0)}
+    return parts | {"hour": (24 * (days % 1), 1.0)}
+
+
 def _cycles(days: pd.Series) -> dict[str, pd.Series]:
-    """The parts of dates that vary and come round again. The first day of 1970 was a Thursday."""
+    """Those of the parts that vary, and have come round."""
     span = days.max() - days.min()
-    parts = {"day of the year": (days % YEAR // 1, YEAR), "day of the week": ((days // 1 + 3) % 7, 7)}
-    parts["hour"] = (24 * (days % 1), 1)
-    return {name: values for name, (values, length) in parts.items() if span > 1.5 * length and values.nunique() > 1}
+    parts = cycle_parts(days).items()
+    return {name: values for name, (values, length) in parts if span > 1.5 * length and values.nunique() > 1}
 
 
 def check_no_id(table: Table, columns: pd.DataFrame, names: Sequence[str]) -> None:

@@ -40,13 +40,13 @@ def name_rows(ax: Axes, names: pd.Series[str]) -> None:
     ax.set_ylim(len(names) - 0.5, -0.5)
 
 
-def shade_worse(ax: Axes, good_outcome: int, *, vertical: bool) -> None:
+def shade_worse(ax: Axes, good_outcome: int, *, vertical: bool, label: str = "Worse than before") -> None:
     first, last = ax.get_ylim() if vertical else ax.get_xlim()
     low = min(first, -0.08 * last)
     high = max(last, -0.08 * first)
     worst = low if good_outcome else high
     if vertical:
-        ax.axhspan(0, worst, color=HARM, alpha=0.08, linewidth=0, label="Worse than before")
+        ax.axhspan(0, worst, color=HARM, alpha=0.08, linewidth=0, label=label)
         ax.axhline(0, color=MUTED, linewidth=0.8)
         ax.set_ylim(low, high)
     else:

@@ -23,6 +23,8 @@ TERMS = {
         "How strongly an unmeasured confounder must be tied to both treatment and outcome, as a ratio of chances, to "
         "explain the finding away. Near 1, a weak one would do."
     ),
+    "lottery": "Treating the same share of people, picked at random. A score is worth having only if it does better.",
+    "risk ratio": "The rate of the outcome with the policy, divided by the rate without it. 1 means no change.",
     "net benefit": (
         "The usual decision-curve measure: people rightly picked out by the score, less those wrongly picked out, "
         "weighted by the threshold. It does not use what treatment really does."

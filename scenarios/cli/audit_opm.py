@@ -14,8 +14,10 @@ from scenarios.cli.options import (
     Seed,
     Where,
     load_rows,
+    load_tables,
     reads_tables,
     split_names,
+    split_pairs,
 )
 from scenarios.cli.output import finish, save_certified
 
@@ -75,21 +77,41 @@ def audit_opm_command(
         str,
         typer.Option(metavar="bad|good", help="How competing events count in the verdict. Discharge is a good one."),
     ] = "bad",
+    also: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COL=GOOD", help="A further outcome, where GOOD is 0, 1, higher or lower. It may be repeated."
+        ),
+    ] = None,
+    also_time: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL=TIME", help="The follow-up times of an event in --also. It shares --horizon."),
+    ] = None,
     historic: Annotated[
-        str,
+        str | None,
         typer.Option(
             metavar="all|none|given|COL",
-            help="Who is treated without the policy: everyone, nobody, as the records show, or a binary column.",
+            help="Who is treated without the policy: everyone, nobody, as the records show, or a binary column. "
+            "With no score it is none by default.",
         ),
-    ],
-    score: Annotated[str | None, typer.Option(metavar="COL", help="The column of the model's scores.")] = None,
+    ] = None,
+    score: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COL", help="The column of the model's scores. With no score and no rule, everyone is treated."
+        ),
+    ] = None,
+    no_score: Annotated[
+        str | None,
+        typer.Option(metavar="usual|treated|untreated", help="What the policy does with those whose score is blank."),
+    ] = None,
     features: Annotated[
         list[str] | None,
         typer.Option(
             metavar="A,B,...", help="Instead of --score, cross-fit a regression of the outcome on these columns."
         ),
     ] = None,
-    treat: Annotated[str, typer.Option(metavar="above|below", help=TREAT)],
+    treat: Annotated[str | None, typer.Option(metavar="above|below", help=TREAT)] = None,
     threshold: Annotated[
         float | None, typer.Option(metavar="T", help="The score at which the new policy switches.")
     ] = None,
@@ -126,6 +148,17 @@ def audit_opm_command(
     propensity: Annotated[
         str | None, typer.Option(metavar="COL", help="Each person's known chance of treatment, where it differs.")
     ] = None,
+    weight: Annotated[
+        str | None, typer.Option(metavar="COL", help="Sampling weights: each row is one person who stands for so many.")
+    ] = None,
+    target: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="The people for whom the answer is wanted, with the score and the covariates or confounders. "
+            "--where does not filter them.",
+        ),
+    ] = None,
     cluster: Cluster = None,
     by: By = None,
     where: Where = None,
@@ -147,10 +180,17 @@ def audit_opm_command(
     reading: ReadingFlags,
 ) -> None:
     """Would treating by a model's score do harm? Ask a trial, or records of care."""
+    from audits.answers.join import filtered
     from audits.opm import audit_opm
 
+    tables = load_tables({"file": file, "target": target}, reading, report=report, save=save)
     audit = audit_opm(
-        load_rows(file, reading, where, report, save=save),
+        filtered([tables["file"]], split_pairs("--where", where))[0],
+        also=split_pairs("--also", also),
+        also_time=dict(split_pairs("--also-time", also_time)),
+        no_score=no_score,
+        weight=weight,
+        target=tables.get("target"),
         treatment=treatment,
         treated=treated,
         control=control,

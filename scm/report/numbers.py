@@ -77,18 +77,22 @@ def banded(value: float, low: float, high: float, level: float = 0.95) -> str:
 def with_level(estimate: Estimate, style: Style = ".1%", unit: str = "") -> str:
     """An estimate in its `unit`, with its interval and that interval's level."""
     size = "an unknown amount" if math.isnan(estimate.value) else _styled(estimate.value, style) + unit
-    return f"{size} ({share_text(estimate.level)}: {ends(estimate.low, estimate.high, style)})"
+    return f"{size} ({share_text(estimate.level, 4)}: {ends(estimate.low, estimate.high, style)})"
 
 
 def points(change: Estimate) -> str:
     """A change in a share, in percentage points, with its interval. A narrower one gets more decimals."""
     width = change.high - change.low
-    style = "+.4f"
+    decimals = 4
     if width > 0.03:
-        style = "+.1f"
+        decimals = 1
     elif width > 0.002:
-        style = "+.2f"
-    return with_level(change, partial(in_points, style=style), " points")
+        decimals = 2
+    # An interval that just excludes 0 must not seem to reach it.
+    nearest = 100 * max(change.low, -change.high)
+    while decimals < 4 and 0 < nearest < 0.5 * 10**-decimals:
+        decimals += 1
+    return with_level(change, partial(in_points, style=f"+.{decimals}f"), " points")
 
 
 def decimals_for(width: float) -> int:

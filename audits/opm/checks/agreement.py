@@ -18,6 +18,7 @@ from audits.opm.parts import (
     OutcomeFigures,
     PolicyCounts,
     doubtful_groups_of,
+    harmed_outcomes_of,
     harmed_subgroups_of,
     seeming_verdict,
     verdict_of,
@@ -63,7 +64,8 @@ class Opinion:
         """The groups and subgroups in which it sees harm."""
         labels = harmed_subgroups_of(self.breakdown)
         groups = doubtful_groups_of(self.figures, self.roles.aim)
-        return [*(_CHANGES[name] for name in groups), *(f"where {self.roles.by} is {label}" for label in labels)]
+        harms = [*(_CHANGES[name] for name in groups), *(f"where {self.roles.by} is {label}" for label in labels)]
+        return [*harms, *(f"in {name}" for name in harmed_outcomes_of(self.figures))]
 
     @property
     def failed(self) -> list[Check]:

@@ -30,6 +30,13 @@ def doubts_of(found: Findings) -> Iterator[str]:
     is_missing = found.missing.treated or found.missing.untreated
     if is_missing and found.average_verdict in ("harmful", "beneficial") and worst.low <= 0 <= worst.high:
         yield "The verdict needs outcomes to be missing at random: the rows without one could overturn it."
+    for each in found.also:
+        if found.n_censored and each.horizon is None:
+            yield Advised(
+                f"{each.name} is taken as fully recorded, though {found.n_censored:,} people were censored. If it "
+                "could have come after their follow-up ended, it is undercounted.",
+                "If it is an event, give its follow-up times with `also_time`.",
+            )
     rivals = found.competing_change
     if rivals is not None and rivals.low > 0 and found.competing_is == "bad":
         yield (
@@ -58,24 +65,27 @@ def assumptions_of(found: Findings) -> list[str]:
             f"The score is a cross-fitted {model} model of {', '.join(found.features)}, learnt from those who got the "
             "historic care. These must all have been known before treatment."
         )
-    else:
+    elif not found.is_plain:
         lines.append("The score was known before treatment, and was not fitted on these outcomes.")
     if found.covariates:
         lines.append(f"The covariates ({', '.join(found.covariates)}) were measured before treatment.")
     if found.certificate is None:
         lines.append("The policy was chosen before seeing these results.")
-    lines.append("The policy will be followed, and will meet people like these.")
+    lines += _population(found)
     if found.cluster:
         lines.append(f"The {found.n_clusters:,} clusters of {found.cluster} are independent of one another.")
     else:
         lines.append("Each row is a different person, independent of the others.")
     given = "within each arm"
-    if found.covariates or found.confounders:
+    if found.is_adjusted:
         given = "given the arm and the columns adjusted for"
-    if found.missing.treated or found.missing.untreated:
+    if found.missing.treated or found.missing.untreated or any(each.n_missing for each in found.also):
         lines.append(f"Outcomes are missing at random {given}.")
     if found.n_censored:
         lines.append(f"Censoring is unrelated to the outcome {given}.")
+    for each in found.also:
+        if each.horizon is not None:
+            lines.append(f"Whatever ended follow-up for {each.name}, even death, is unrelated to it {given}.")
     if found.competing_is == "bad":
         advice = 'If they are good, as discharge is, pass `competing_is="good"`.'
         lines.append(Advised("Competing events are bad.", advice))
@@ -88,12 +98,29 @@ def assumptions_of(found: Findings) -> list[str]:
     return lines
 
 
+def _population(found: Findings) -> Iterator[str]:
+    if found.weight is not None:
+        yield f"Each row is one sampled person, who stands for as many people as {found.weight} says, in proportion."
+    if found.target is None:
+        yield f"The policy will be followed, and will meet people like {'those' if found.weight else 'these'}."
+        return
+    yield "The policy will be followed, and will meet people like those of the target, who were drawn independently."
+    columns = [*found.confounders, *found.covariates, *found.features, found.score, found.by]
+    alike = ", ".join(dict.fromkeys(filter(None, columns)))
+    yield (
+        f"People who are alike in {alike} fare alike under each treatment, in the study and in the target. No data can "
+        "confirm this. The model of who is in the study or that of the outcome must be right."
+    )
+    if found.as_given:
+        yield "Without the policy, the target's people would be treated as often as their like were in the records."
+
+
 def _assignment(found: Findings) -> str:
     counts = f"{found.n_treated:,} of {found.n:,} treated"
     if found.confounders:
-        scores = "the score" if found.versus is None else "both scores"
+        scores = "" if found.is_plain else " and the score" if found.versus is None else " and both scores"
         return (
-            f"Treatment was as good as random among people alike in {', '.join(found.confounders)} and {scores} "
+            f"Treatment was as good as random among people alike in {', '.join(found.confounders)}{scores} "
             f"({counts}). No data can confirm this. The model of treatment or that of the outcome must be right."
         )
     chance = f"the chances in {found.propensity}" if found.propensity else "the same chance for everyone"
@@ -120,6 +147,14 @@ def _about_auc(found: Findings) -> Iterator[str]:
 def _about_groups(found: Findings) -> Iterator[str]:
     if found.harmed_subgroups:
         yield f"The policy is harmful where {found.by} is {', '.join(found.harmed_subgroups)}."
+    if found.doubtful_subgroups:
+        yield (
+            f"The policy may be harmful where {found.by} is {', '.join(found.doubtful_subgroups)}: a further outcome "
+            "gets worse there, or the subgroup shows harm but is too small to judge."
+        )
+    blank = found.unscored
+    if blank is not None and rates.direction(blank.outcome_change, found.good_outcome) < 0:
+        yield f"The {blank.n:,} people with no score fare worse under the policy. Consider another rule for them."
     if found.unsupported:
         return
     if math.isnan(found.outcome_change.value):
@@ -132,8 +167,10 @@ def _about_groups(found: Findings) -> Iterator[str]:
 
 
 def _about_the_policy(found: Findings) -> Iterator[str]:
-    if found.share_asked is not None and abs(found.share_asked - found.share_treated) > max(1 / found.n, 0.001):
+    n = found.n if found.population is None else found.population.n
+    if found.share_asked is not None and abs(found.share_asked - found.share_treated) > max(1 / n, 0.001):
+        causes = ["tied", *(["blank"] if found.unscored else []), *(["weighted"] if found.weight else [])]
         yield (
-            f"Scores are tied, so the policy treats {percent(found.share_treated)} of people, the nearest it can come "
-            f"to the {percent(found.share_asked)} asked for."
+            f"Scores are {' or '.join(causes)}, so the policy treats {percent(found.share_treated)} of people, "
+            f"the nearest it can come to the {percent(found.share_asked)} asked for."
         )

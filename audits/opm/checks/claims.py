@@ -21,7 +21,10 @@ def after_checks(found: Breakdown, checks: Sequence[Check]) -> Breakdown:
     subgroups = found.subgroups
     sweep = found.sweep
     versus = found.versus
+    alternatives = found.alternatives
     if any(check.withholds for check in checks):
+        if alternatives is not None:
+            alternatives = alternatives.unless(lambda name, verdict: verdict in ("beneficial", "harmful"))
         sweep = _with_benefits_only(sweep, np.zeros(len(sweep), bool))
         if subgroups is not None:
             subgroups = _with_benefits_only(subgroups, np.zeros(len(subgroups), bool))
@@ -29,7 +32,15 @@ def after_checks(found: Breakdown, checks: Sequence[Check]) -> Breakdown:
             versus = replace(versus, verdict="inconclusive")
     if certificate is not None:
         sweep = sweep.assign(certified=[threshold in certificate for threshold in sweep["threshold"]])
-    return Breakdown(subgroups, sweep, certificate=certificate, versus=versus, unconfirmed=found.unconfirmed)
+    return Breakdown(
+        subgroups,
+        sweep,
+        certificate=certificate,
+        versus=versus,
+        unconfirmed=found.unconfirmed,
+        alternatives=alternatives,
+        heterogeneity=found.heterogeneity,
+    )
 
 
 def shown_by_both(
@@ -49,7 +60,13 @@ def shown_by_both(
     versus = found.versus
     if versus is not None and other.versus is not None and versus.verdict != other.versus.verdict:
         versus = replace(versus, verdict="inconclusive")
-    both = Breakdown(subgroups, sweep, certificate=certificate, versus=versus)
+    alternatives = found.alternatives
+    if alternatives is not None and other.alternatives is not None:
+        theirs = other.alternatives.verdicts
+        alternatives = alternatives.unless(lambda name, verdict: verdict != theirs[name])
+    both = replace(
+        found, subgroups=subgroups, sweep=sweep, certificate=certificate, versus=versus, alternatives=alternatives
+    )
     return replace(both, unconfirmed=(*_withdrawn(found, both, threshold), *_lone_harm(found.sweep, matched)))
 
 
@@ -65,6 +82,8 @@ def _withdrawn(found: Breakdown, both: Breakdown, threshold: float) -> Iterator[
         claims.append(f"a benefit at {count:,} of the sweep's thresholds")
     if found.versus is not None and both.versus is not None and found.versus.verdict != both.versus.verdict:
         claims.append("which of the two scores does better")
+    if found.alternatives and both.alternatives and found.alternatives.verdicts != both.alternatives.verdicts:
+        claims.append("how the policy compares with a lottery, or with treating everyone or nobody")
     if found.certificate is not None and both.certificate is not None:
         claims += _lost_thresholds(found.certificate, both.certificate, threshold)
     if claims:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -25,16 +25,20 @@ CLEARLY = 3
 
 @dataclass(frozen=True)
 class Unsupported:
-    """Of the `n` people `where` a condition holds, `n_had` were `treated` as `n_affected` of them would have to be."""
+    """Of the `n` people `where` a condition holds, `n_had` were `treated` as `n_affected` of them would have to be.
+
+    People of a target are `in_target`. For them `treated` is None if the study lacks their like in both arms.
+    """
 
     where: str
-    treated: bool
+    treated: bool | None
     n: int
     n_had: int
     n_affected: int
+    in_target: bool = False
 
     def to_dict(self) -> dict[str, object]:
-        arm = "treated" if self.treated else "untreated"
+        arm = {True: "treated", False: "untreated", None: "studied"}[self.treated]
         return {"where": self.where, "never": arm, "n": self.n, "n_had": self.n_had, "n_affected": self.n_affected}
 
 
@@ -60,13 +64,8 @@ class Overlap:
         """What the weighted arms differ in: columns first, then squares and products, then groupings."""
         # The tables that release 2 stored have no column for chance.
         noise = 3 * math.sqrt(1 / max(self.effective_treated, 1) + 1 / max(self.effective_untreated, 1))
-        found = []
-        for table in (self.balance, self.second_order):
-            if table is not None:
-                gaps = table["weighted"].abs()
-                gaps = gaps[gaps > np.maximum(table.get("by_chance", noise), IMBALANCE)]
-                found += list(table["column"][gaps.sort_values(ascending=False).index])
-        return [*found, *self.uneven]
+        tables = [table for table in (self.balance, self.second_order) if table is not None]
+        return [*(name for table in tables for name in unbalanced_in(table, noise)), *self.uneven]
 
     def to_dict(self) -> dict[str, object]:
         effective = {"treated": self.effective_treated, "untreated": self.effective_untreated}
@@ -99,19 +98,25 @@ class Dropout:
 
 def unsupported_kinds(estimator: Estimator, change: BeforeAndAfter) -> tuple[Unsupported, ...]:
     """The kinds of person for whom this change needs a treatment that they never had."""
+    study = estimator.study
     found = []
     for kind in estimator.kinds:
-        affected = sum(
-            int(np.count_nonzero(side.unsupported & kind.rows & (side.arm == kind.arm)))
-            for side in (change.before, change.after)
-        )
-        if affected:
-            had = int(np.count_nonzero(kind.rows & (estimator.study.treatment == kind.arm)))
-            found.append(Unsupported(kind.condition, kind.arm, int(kind.rows.sum()), had, affected))
+        affected = np.any([side.unsupported & kind.lacks(side.arm) for side in (change.before, change.after)], axis=0)
+        if affected.any():
+            had = np.count_nonzero(kind.rows & study.studied & (study.treatment == kind.arm))
+            counts = (int(kind.rows.sum()), int(had), int(affected.sum()))
+            found.append(Unsupported(kind.condition, kind.arm, *counts, in_target=study.in_target is not None))
     return tuple(found)
 
 
-def overlap_of(estimator: Estimator, columns: Encoded, new: np.ndarray) -> Overlap:
+def unbalanced_in(table: pd.DataFrame, noise: float = 0.0) -> list[str]:
+    """The terms of a table of balance in which weighting leaves a difference, the largest first."""
+    gaps = table["weighted"].abs()
+    gaps = gaps[gaps > np.maximum(table.get("by_chance", noise), IMBALANCE)]
+    return list(table["column"][gaps.sort_values(ascending=False).index])
+
+
+def overlap_of(estimator: Estimator, columns: Encoded, weak_share: float) -> Overlap:
     """Balance is among those who could have had either treatment."""
     study = estimator.study
     treated = study.treatment
@@ -120,16 +125,15 @@ def overlap_of(estimator: Estimator, columns: Encoded, new: np.ndarray) -> Overl
     counts = {"treated": np.histogram(chance[treated], edges)[0], "untreated": np.histogram(chance[~treated], edges)[0]}
     chances = pd.DataFrame({"low": edges[:-1], "high": edges[1:], **counts})
     either = (chance > 0) & (chance < 1)
-    weights = [either * estimator.standing_for(arm) for arm in (study.everyone, ~study.everyone)]
+    weights = [study.design.weighed(either * estimator.standing_for(arm)) for arm in (study.everyone, ~study.everyone)]
     contrast = weights[0] / max(weights[0].sum(), 1e-300) - weights[1] / max(weights[1].sum(), 1e-300)
     balance = Balance(columns, treated, contrast * all(each.any() for each in weights), study.design)
     table = balance.table()
     uneven = tuple(balance.uneven_groups(with_labels=not study.observational))
-    weak_share = estimator.weakly_supported(new).sum() / max(int(np.sum(new != study.usual)), 1)
     sizes = [weighted.rows_worth(each) for each in weights]
     count = len(columns.terms)
     second_order = table[count:].reset_index(drop=True)
-    return Overlap(chances, table[:count], sizes[0], sizes[1], float(weak_share), second_order, uneven)
+    return Overlap(chances, table[:count], sizes[0], sizes[1], weak_share, second_order, uneven)
 
 
 def dropout_of(study: TreatmentStudy, level: float) -> Dropout | None:
@@ -144,6 +148,7 @@ def dropout_of(study: TreatmentStudy, level: float) -> Dropout | None:
     if not lost.values.any():
         return None
     plain = TreatmentStudy(study.treatment, ~study.everyone, lost, chance=study.chance, clusters=study.clusters)
+    plain = replace(plain, weights=study.weights)
     arms = Estimator(plain, Fit.of_trial(plain)).compare(study.everyone)
     return Dropout(arms.after.mean(level).value, arms.before.mean(level).value, arms.change(level))
 
@@ -156,19 +161,20 @@ def imbalance_of(study: TreatmentStudy, propensity: np.ndarray, scores: Scores) 
     surprise = study.treatment - propensity
 
     def departure(direction: np.ndarray) -> float:
+        direction = study.design.weighed(direction)
         variance = float((propensity * (1 - propensity)) @ direction**2)
-        if study.clusters is not None:
+        if study.clusters is not None or study.weights is not None:
             variance = max(variance, study.design.variance(surprise * direction))
         return abs(float(surprise @ direction)) / max(math.sqrt(variance), 1e-300)
 
     overall = [departure(np.ones(len(study)))]
     if study.chance is not None and np.ptp(study.chance):
-        overall.append(departure(study.chance - study.chance.mean()))
+        overall.append(departure(study.chance - study.share(study.chance)))
     along = []
-    for each in [scores] if study.versus is None else [scores, Scores(study.versus)]:
-        ranks = each.ranks - each.ranks.mean()
-        along += [departure(ranks), departure(ranks**2 - np.mean(ranks**2))]
-    for rows in study.subgroups.values():
+    for each in [scores] if study.versus is None else [scores, Scores.of(study.versus)]:
+        ranks = each.ranks - study.share(each.ranks)
+        along += [departure(ranks), departure(ranks**2 - study.share(ranks**2))]
+    for rows in [*study.subgroups.values(), study.unscored]:
         if min(propensity @ rows, (1 - propensity) @ rows) >= rates.FEW_EVENTS and not rows.all():
-            along.append(departure(rows - rows.mean()))
+            along.append(departure(rows - study.share(rows)))
     return max(overall), max(along)

@@ -13,6 +13,7 @@ from audits.opm.checks.diagnostics import CLEARLY, Dropout
 from audits.opm.estimation.estimator import Estimator
 from audits.opm.estimation.nuisance import CrossFitter
 from audits.opm.learning.groupings import unevenness
+from scm.estimate import effective_size
 
 OUTLIER_ROWS = 100
 OUTLIER_SHARE = 0.3
@@ -46,7 +47,8 @@ class Fragility:
     for. `seldom_seen` is the share of people whose like hardly ever have an outcome, and `unfollowed` of those whose
     like are hardly ever followed to the horizon. `size_chance` and `within_chance` are the chances of so clear a
     pattern among clusters, if these did no more than widen an interval.
-    `dropout_doubt` is how far one arm's unexplained extra dropouts could move a change in the outcome.
+    `dropout_doubt` is how far one arm's unexplained extra dropouts could move a change in the outcome. `heaviest`
+    is the most of an arm's sampling weight that one row has beyond an equal share, and `weights_worth` is Kish's size.
     """
 
     outlier: float | None = None
@@ -59,6 +61,8 @@ class Fragility:
     size_chance: float = 1.0
     within_chance: float | None = None
     labels: tuple[LabelSizes, ...] = ()
+    heaviest: float = 0.0
+    weights_worth: float = 0.0
 
 
 def fragility_of(estimator: Estimator, fitter: CrossFitter, dropout: Dropout | None) -> Fragility:
@@ -82,7 +86,13 @@ def fragility_of(estimator: Estimator, fitter: CrossFitter, dropout: Dropout | N
         size_chance=1.0 if study.clusters is None else size_chance(values, study.design.rows(known)),
         within_chance=None if study.clusters is None else _within_chance_of(estimator),
         labels=_label_sizes(estimator) if study.observational else (),
+        heaviest=max(_heaviest(study.design.rows(arm)) for arm in (study.treatment, ~study.treatment)),
+        weights_worth=effective_size(study.design.shares),
     )
+
+
+def _heaviest(design: Design) -> float:
+    return float(design.shares.max()) - 1 / design.n
 
 
 def _is_foretold(estimator: Estimator) -> bool:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from audits.checks import Check
 from audits.inference import rates
+from audits.opm.checks.target import target_checks
 from audits.opm.estimation.bounds import MissingOutcomes
 from audits.opm.estimation.estimator import WEAK_OVERLAP
 from audits.opm.parts import ColumnRoles, OutcomeFigures, PolicyCounts, Signs, least_benefit, seeming_verdict
@@ -24,6 +26,7 @@ UNLIKELY = 0.002
 MANY_ALONE = 0.05
 MANY_IN_ONE_ARM = 0.25
 MOST_NAMED = 5
+MOST_WEIGHT = 0.1
 BALANCE = "balance"
 MODEL_SIZE = "size of the model"
 
@@ -32,8 +35,6 @@ def checks_of(
     *, roles: ColumnRoles, counts: PolicyCounts, figures: OutcomeFigures, signs: Signs, missing: MissingOutcomes
 ) -> list[Check]:
     """Every check that has a meaning for this outcome and design."""
-    seems_beneficial = seeming_verdict(figures, counts, roles.aim) == "beneficial"
-    room_to_spare = least_benefit(figures, roles.aim) if seems_beneficial else math.inf
     checks = [
         _people(signs),
         *_clusters(roles, counts, signs),
@@ -43,14 +44,48 @@ def checks_of(
     ]
     if roles.confounders:
         checks += [_overlap(signs), _model_size(signs), *_labels(signs)]
-    checks += [*_dropout(roles, signs, missing, room_to_spare), *_follow_up(roles, counts, signs)]
+    if roles.weight is not None:
+        checks.append(_weights(roles, signs))
+    if signs.population is not None:
+        checks += target_checks(signs.population)
+    checks += outcome_checks(roles=roles, counts=counts, figures=figures, signs=signs, missing=missing)
+    return [*checks, *signs.also_checks, *filter(None, [signs.agreement])]
+
+
+def outcome_checks(
+    *, roles: ColumnRoles, counts: PolicyCounts, figures: OutcomeFigures, signs: Signs, missing: MissingOutcomes
+) -> list[Check]:
+    """The checks that each outcome needs for itself."""
+    seems_beneficial = seeming_verdict(figures, counts, roles.aim) == "beneficial"
+    room_to_spare = least_benefit(figures, roles.aim) if seems_beneficial else math.inf
+    checks = [*_dropout(roles, signs, missing, room_to_spare), *_follow_up(roles, counts, signs)]
     if roles.higher_is:
         checks.append(_outliers(roles, signs))
-    if roles.covariates or roles.confounders:
+    if roles.is_adjusted:
         checks.append(_timing(roles, signs))
-    if signs.agreement is not None:
-        checks.append(signs.agreement)
     return checks
+
+
+def as_further(name: str, checks: Iterable[Check], figures: OutcomeFigures) -> Iterator[Check]:
+    """A further outcome's own `checks` under its name, and whether it could be estimated at all."""
+    for check in checks:
+        yield replace(check, name=f"{check.name} ({name})", detail=f"Of {name}: " + check.detail)
+    if math.isnan(figures.outcome_change.value) and not figures.unsupported:
+        detail = f"An arm has too few values of {name} from those who change, so harm to it cannot be seen."
+        yield Check(f"enough outcomes ({name})", "failed", detail)
+
+
+def _weights(roles: ColumnRoles, signs: Signs) -> Check:
+    name = "weights"
+    worth = f"Read as sampling weights, they leave the rows worth {signs.fragility.weights_worth:,.0f} equal ones."
+    if signs.fragility.heaviest <= MOST_WEIGHT:
+        return Check(name, "passed", worth)
+    detail = (
+        f"One row has over {percent(signs.fragility.heaviest, 0)} of its arm's weight in {roles.weight}, so the "
+        f"answer rests on a few people and the intervals are not reliable. {worth} Check the largest weights, or trim "
+        "them."
+    )
+    return Check(name, "failed", detail)
 
 
 def _people(signs: Signs) -> Check:
@@ -108,26 +143,36 @@ def _randomisation(roles: ColumnRoles, signs: Signs) -> Check:
         )
         return Check(name, "failed", detail)
     if along_score > IMBALANCE:
-        what = "their scores" if roles.by is None else f"their scores or in {roles.by}"
+        what = " or in ".join(filter(None, [None if roles.is_plain else "their scores", roles.by]))
         detail = (
             f"The arms differ in {what} by more than chance explains. If the chance of treatment differed between "
             "people, give it with `propensity`. If treatment was not randomised, name what decided it with "
             "`confounders`."
         )
         return Check(name, "failed", detail)
+    if roles.is_plain and roles.by is None:
+        return Check(name, "not run", "There is no score or subgroup in which to compare the arms.")
+    if roles.is_plain:
+        return Check(name, "passed", f"The arms are alike in {roles.by}.")
     return Check(name, "passed", "The arms have like scores, at the middle and at both ends.")
 
 
 def _support(roles: ColumnRoles, figures: OutcomeFigures) -> Check:
     """The bounds already allow for a failure, so it need withhold nothing."""
     name = "comparable people"
+    if figures.unsupported and roles.target is not None:
+        detail = (
+            "Some of the target's people have nobody like them in the study, or in one of its arms, so their outcomes "
+            "are only bounded. Take them out of the target, or keep their care as it is."
+        )
+        return Check(name, "failed", detail, decisive=False)
     if figures.unsupported:
         detail = Advised(
             "Some people have nobody like them in the other arm, so their outcomes are only bounded.",
             "Leave them out with `where`, or audit a policy that keeps their care as it is.",
         )
         return Check(name, "failed", detail, decisive=False)
-    if not (roles.score or roles.covariates or roles.confounders):
+    if not (roles.score or roles.is_adjusted):
         return Check(name, "not run", "There is no score or baseline column to look in.", decisive=False)
     return Check(
         name, "passed", "No kind of person was found who never had a treatment that they need.", decisive=False
@@ -213,7 +258,7 @@ def _dropout(roles: ColumnRoles, signs: Signs, missing: MissingOutcomes, room_to
     if not (missing.treated or missing.untreated):
         return
     name = "outcomes for every kind"
-    if not (roles.covariates or roles.confounders):
+    if not roles.is_adjusted:
         yield Check(name, "not run", "No columns were named with `covariates` or `confounders`.")
     elif signs.fragility.seldom_seen > MANY_UNSEEN:
         detail = Advised(

@@ -20,9 +20,16 @@ from scm.opm.metrics import placements, score_bands
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """A model's scores, sorted once for every AUC."""
+    """A model's scores, sorted once for every AUC. Rows that are not `known` have the lowest score as a filler."""
 
     values: np.ndarray
+    known: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> Scores:
+        """From scores that are NaN where there is none."""
+        known = ~np.isnan(values)
+        return cls(values) if known.all() else cls(np.where(known, values, values[known].min()), known)
 
     @cached_property
     def ranks(self) -> np.ndarray:
@@ -30,7 +37,11 @@ class Scores:
 
     @cached_property
     def bands(self) -> np.ndarray:
-        return score_bands(self.values)
+        if self.known is None:
+            return score_bands(self.values)
+        bands = np.zeros(len(self.values), np.intp)
+        bands[self.known] = score_bands(self.values[self.known])
+        return bands
 
     @cached_property
     def are_from_0_to_1(self) -> bool:
@@ -65,7 +76,8 @@ class Calibration:
 class Population:
     """Rows that stand for everyone under one policy. `weights` sum to 1, and are 0 for rows that tell nothing of it.
 
-    With `strata`, each stratum's weights sum to its share of all rows. `thin` says that one has few events.
+    With `strata`, each stratum's weights sum to its share of all rows, which count equally unless they have `shares`.
+    `thin` says that one has few events.
     """
 
     scores: Scores
@@ -75,6 +87,7 @@ class Population:
     strata: np.ndarray | None = None
     thin: bool = False
     design: Design | None = None
+    shares: np.ndarray | None = None
 
     def influence(self, values: np.ndarray) -> np.ndarray:
         """Each row's part in the error of the weighted mean of `values`."""
@@ -83,7 +96,8 @@ class Population:
             return np.asarray(self.weights * centred)
         mass = np.maximum(np.bincount(self.strata, self.weights), 1e-300)
         means = (np.bincount(self.strata, self.weights * centred) / mass)[self.strata]
-        return np.asarray(self.weights * (centred - means) + means / len(values))
+        between = means / len(values) if self.shares is None else means * self.shares
+        return np.asarray(self.weights * (centred - means) + between)
 
     @cached_property
     def rate(self) -> Estimate:
@@ -123,6 +137,14 @@ class Population:
         weights = self.weights + before.weights
         error = self._error(self._auc[1] - before._auc[1], weights)
         return Estimate.normal(self.auc.value - before.auc.value, error, int(np.count_nonzero(weights)), self.level)
+
+    def gap_among(self, rows: np.ndarray) -> Estimate | None:
+        """Observed minus predicted in these rows. None if none of them shows it, or the scores are not chances."""
+        weights = self.weights * rows
+        if not (self.scores.are_probabilities and weights.any()):
+            return None
+        own = Population(self.scores, self.outcome, weights / weights.sum(), self.level, design=self.design)
+        return own._gap(self.scores.values.astype(float))
 
     def calibration(self) -> Calibration:
         score = self.scores.values.astype(float)

@@ -7,13 +7,11 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from audits.inference import rates
-from audits.inference.design import Design
 from audits.inference.means import share, shared_level
 from audits.inference.rates import at_least_as_wide
 from audits.opm.estimation.contrasts import Total, mean_of
-from audits.opm.estimation.estimator import Estimator
+from audits.opm.estimation.estimator import BeforeAndAfter, Estimator
 from audits.opm.estimation.repeats import Draw
-from audits.opm.estimation.weighted import times_share
 from audits.opm.outcome import Outcome
 from scm.opm.metrics import score_bands
 
@@ -65,10 +63,10 @@ def missing_outcomes(estimator: Estimator, new: np.ndarray, level: float) -> Mis
     least, most = study.outcome.span
     lowest = estimator.filled(new, most, least).compare(new).change(level)
     highest = lowest
-    if study.outcome.missing.any():
+    if study.lost.any():
         highest = estimator.filled(new, least, most).compare(new).change(level)
-    treated = int(np.count_nonzero(study.outcome.missing & study.treatment))
-    untreated = int(np.count_nonzero(study.outcome.missing & ~study.treatment))
+    treated = int(np.count_nonzero(study.lost & study.treatment))
+    untreated = int(np.count_nonzero(study.lost & ~study.treatment))
     return MissingOutcomes(treated, untreated, lowest.value, highest.value, Bounds(lowest.low, highest.high, level))
 
 
@@ -78,7 +76,7 @@ def harmed_share(draws: list[Draw]) -> HarmedShare:
     first = draws[0]
     most = max(each.high_elsewhere for each in found)
     low = min(each.low for each in found)
-    bounds = among_changed(low, most, first.change.before.target, first.estimator.study.design, first.level)
+    bounds = among_changed(low, most, first.change, first.level)
     return replace(bounds, high_elsewhere=most)
 
 
@@ -92,7 +90,7 @@ def _harmed_in(draw: Draw) -> HarmedShare:
     ]
     low = max(each.low for each in found)
     high = sum(each.high_elsewhere for each in found)
-    return among_changed(low, high, draw.change.before.target, draw.estimator.study.design, draw.level)
+    return among_changed(low, high, draw.change, draw.level)
 
 
 def individuals_harmed(
@@ -104,8 +102,8 @@ def individuals_harmed(
     P(A, good before) + P(changed but not A, bad after). Taking the best estimate over parts would overshoot, so each
     candidate gets a confidence limit, and they share the error rate.
     """
-    moved = new != estimator.study.usual
-    if not moved.any():
+    change = estimator.compare(new)
+    if not change.size:
         return HarmedShare(0.0, 0.0, level, 0.0)
     if not good_outcome:
         estimator = estimator.reversed()
@@ -114,13 +112,14 @@ def individuals_harmed(
     else:
         low, high = _of_binary(estimator, new, score, level)
     low, high = sorted((max(0.0, low), max(0.0, high)))
-    return among_changed(low, high, moved, estimator.study.design, level)
+    return among_changed(low, high, change, level)
 
 
-def among_changed(low: float, high: float, moved: np.ndarray, design: Design, level: float) -> HarmedShare:
+def among_changed(low: float, high: float, change: BeforeAndAfter, level: float) -> HarmedShare:
     """The bounds, given that nobody is harmed whose treatment does not change."""
-    changed = share(moved, design, level)
-    most = float(moved.mean())
+    study = change.before.study
+    changed = share(change.before.members[study.people], study.people_design, level)
+    most = change.share
     return HarmedShare(min(low, most), min(high, most), level, min(high, changed.high))
 
 
@@ -171,9 +170,8 @@ def _of_numbers(estimator: Estimator, new: np.ndarray, level: float) -> tuple[fl
         lows.append(_lower(least, new, study.everyone, each))
         before = above.compare(new).before
         after = reaching.compare(new).after
-        highs.append(
-            mean_of(before.total + Total(after.target * 1.0) - after.total, study.everyone, study.design, each).high
-        )
+        most = before.total + Total(after.members * 1.0) - after.total
+        highs.append(mean_of(most, study.people, study.design, each).high)
     return max(lows), min(highs)
 
 
@@ -201,12 +199,12 @@ def _upper(estimator: Estimator, new: np.ndarray, part: np.ndarray, level: float
     study = estimator.study
     before = estimator.compare(new, part).before
     after = estimator.compare(new, ~part).after
-    good_before = times_share(before.counted(level), int(before.target.sum()), len(study))
-    bad_after = times_share(rates.negated(after.counted(level), 1), int(after.target.sum()), len(study))
+    good_before = before.spread(before.counted(level), study.people)
+    bad_after = after.spread(rates.negated(after.counted(level), 1), study.people)
     counted = rates.total(good_before, bad_after)
     if before.is_counted and after.is_counted:
         return counted.high
-    estimate = mean_of(before.total + Total(after.target * 1.0) - after.total, study.everyone, study.design, level)
+    estimate = mean_of(before.total + Total(after.members * 1.0) - after.total, study.people, study.design, level)
     if any(side.target.any() and side.is_thin() for side in (before, after)):
         estimate = at_least_as_wide(estimate, counted)
     return estimate.high

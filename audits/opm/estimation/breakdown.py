@@ -1,4 +1,4 @@
-"""The outcome change in each subgroup, at other thresholds, and against a second score, all at face value."""
+"""The outcome change at other thresholds and against a second score, all at face value."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from audits.inference.means import shared_level
 from audits.opm.estimation.accuracy import Population, Scores
 from audits.opm.estimation.estimator import WEAK_OVERLAP, BeforeAndAfter, Estimator
+from audits.opm.estimation.lottery import quantiles
 from audits.opm.estimation.repeats import SECOND, Draw, Figures, known, pool
 from scm.estimate import Estimate
 from scm.policy import TreatmentPolicy
@@ -41,39 +41,20 @@ class Versus:
         return record | {"threshold": self.policy.threshold}
 
 
-def subgroup_table(draws: Sequence[Draw]) -> pd.DataFrame:
-    """Intervals hold one at a time. Verdicts allow for the number of subgroups in which treatment changes."""
-    first = draws[0]
-    study = first.estimator.study
-    moved = first.change.before.target
-    together = shared_level(first.level, sum(bool(moved[rows].any()) for rows in study.subgroups.values()))
-    records = []
-    for name, rows in study.subgroups.items():
-        compared = [_compared(draw, within=rows) for draw in draws]
-        changes = [each[""] for each in compared]
-        found = [
-            _figures(each, "change", first.level, rows) | _figures(each, "strict", together, rows) for each in compared
-        ]
-        figures = pool(found, study)
-        record: dict[str, object] = {"subgroup": name, "n": int(rows.sum()), "n_changed": changes[0].size}
-        record["n_missing"] = int(np.count_nonzero(study.outcome.missing & rows))
-        record |= _columns(figures["change"], "outcome_change", "low", "high")
-        record["verdict"] = _verdict(first, figures, "strict", changes)
-        records.append(record)
-    return pd.DataFrame(records)
-
-
 def sweep_table(draws: Sequence[Draw], figures: Figures, size: int) -> pd.DataFrame:
     """A row for each of about `size` thresholds. That of the audited policy repeats the main `figures`."""
     first = draws[0]
-    score = first.scores.values
+    study = first.estimator.study
+    scored = study.people & ~study.unscored
+    score = first.scores.values[scored]
     thresholds = {first.policy.threshold}
     if size:
         levels = np.unique(score)
         thresholds.add(TreatmentPolicy.for_share(levels[:1], 0, "below").threshold)
-        if len(levels) >= size:
-            levels = np.quantile(score, np.linspace(0, 1, size)[1:], method="inverted_cdf")
-        thresholds |= set(levels.tolist())
+        weights = None if study.weights is None else study.weights[scored]
+        thresholds.update(
+            levels.tolist() if len(levels) < size else quantiles(score, np.linspace(0, 1, size)[1:], weights)
+        )
     records = []
     for threshold in sorted(thresholds):
         policy = replace(first.policy, threshold=threshold)
@@ -83,15 +64,16 @@ def sweep_table(draws: Sequence[Draw], figures: Figures, size: int) -> pd.DataFr
             moved = [replace(first, policy=policy)]
             # Each repeat has scores of its own, so it is matched by the share that it treats.
             for draw in draws[1:]:
-                matched = TreatmentPolicy.for_share(draw.scores.values, moved[0].new.mean(), policy.treat)
+                matched = study.policy_for_share(draw.scores.values, study.share(moved[0].new), policy.treat)
                 moved.append(replace(draw, policy=matched))
-            found = pool([_sweep_figures(draw) for draw in moved], first.estimator.study)
-        record: dict[str, object] = {"threshold": threshold, "share_treated": moved[0].new.mean()}
-        record |= _columns(found["change"], "outcome_change", "low", "high")
-        record |= _columns(found.get("auc_after"), "auc_after", "auc_low", "auc_high")
-        record["verdict"] = _verdict(first, found, "change", [draw.change for draw in moved])
+            found = pool([_sweep_figures(draw) for draw in moved], study)
+        share = first.estimator.treated_share(moved[0].new)
+        record: dict[str, object] = {"threshold": threshold, "share_treated": share}
+        record |= columns_of(found["change"], "outcome_change", "low", "high")
+        record |= columns_of(found.get("auc_after"), "auc_after", "auc_low", "auc_high")
+        record["verdict"] = face_verdict(first, found, "change", [draw.change for draw in moved])
         record["net_benefit"] = _net_benefit(first.before, policy, moved[0].new)
-        record["net_benefit_all"] = _net_benefit(first.before, policy, first.estimator.study.everyone)
+        record["net_benefit_all"] = _net_benefit(first.before, policy, study.everyone)
         records.append(record)
     return pd.DataFrame(records)
 
@@ -101,35 +83,40 @@ def compare_scores(draws: Sequence[Draw], name: str, policy: TreatmentPolicy) ->
     first = draws[0]
     study = first.estimator.study
     assert study.versus is not None
-    scores = Scores(study.versus)
-    theirs = policy.decide(scores.values)
+    scores = Scores.of(study.versus)
+    rival = replace(study, score=study.versus)
+    theirs = rival.decide(policy, scores.values)
     against = replace(study, usual=theirs, as_given=False)
     changes = []
     found = []
     for draw in draws:
-        compared = _compared(replace(draw, estimator=Estimator(against, draw.estimator.fit, draw.estimator.kinds)))
-        other = replace(draw, scores=scores, policy=policy)
-        figures = {"change": other.change.change(draw.level)} | _figures(compared, "difference", draw.level)
+        compared = compared_in(replace(draw, estimator=Estimator(against, draw.estimator.fit, draw.estimator.kinds)))
+        other = replace(draw, estimator=replace(draw.estimator, study=rival), scores=scores, policy=policy)
+        figures = {"change": other.change.change(draw.change_level)} | change_figures(
+            compared, "difference", draw.change_level
+        )
         if draw.before is not None and other.before is not None:
-            figures |= known({"auc": other.before.auc, "auc_difference": draw.before.auc_change(other.before)})
+            figures |= known({"auc": other.before.auc})
+            if np.array_equal(study.unscored, rival.unscored):
+                figures |= known({"auc_difference": draw.before.auc_change(other.before)})
         changes.append(compared[""])
         found.append(figures)
     figures = pool(found, study)
     return Versus(
         score=name,
         policy=policy,
-        share_treated=float(theirs.mean()),
+        share_treated=other.estimator.treated_share(theirs),
         n_differing=changes[0].size,
         outcome_change=figures["change"],
         difference=figures["difference"],
-        verdict=_verdict(first, figures, "difference", changes),
+        verdict=face_verdict(first, figures, "difference", changes),
         auc=figures.get("auc"),
         auc_difference=figures.get("auc_difference"),
     )
 
 
 def _sweep_figures(draw: Draw) -> Figures:
-    figures = {f"{prefix}change": each.change.change(draw.level) for prefix, each in draw.outcomes.items()}
+    figures = {f"{prefix}change": each.change.change(draw.change_level) for prefix, each in draw.outcomes.items()}
     if draw.after is not None and draw.after.auc is not None:
         figures["auc_after"] = draw.after.auc
     return figures
@@ -150,15 +137,17 @@ def _net_benefit(before: Population | None, policy: TreatmentPolicy, treated: np
     return zeros - ones / odds
 
 
-def _compared(draw: Draw, within: np.ndarray | None = None) -> dict[str, BeforeAndAfter]:
+def compared_in(draw: Draw, within: np.ndarray | None = None) -> dict[str, BeforeAndAfter]:
     return {prefix: each.estimator.compare(draw.new, within) for prefix, each in draw.outcomes.items()}
 
 
-def _figures(compared: dict[str, BeforeAndAfter], name: str, level: float, among: np.ndarray | None = None) -> Figures:
+def change_figures(
+    compared: dict[str, BeforeAndAfter], name: str, level: float, among: np.ndarray | None = None
+) -> Figures:
     return {prefix + name: each.change(level, among) for prefix, each in compared.items()}
 
 
-def _verdict(draw: Draw, figures: Figures, name: str, changes: Sequence[BeforeAndAfter]) -> str:
+def face_verdict(draw: Draw, figures: Figures, name: str, changes: Sequence[BeforeAndAfter]) -> str:
     """The audit's check of overlap speaks of its own policy over everyone, so each benefit here has its own."""
     anyone_changes = any(each.size for each in changes)
     identified = all(each.is_identified for each in changes)
@@ -166,13 +155,10 @@ def _verdict(draw: Draw, figures: Figures, name: str, changes: Sequence[BeforeAn
     verdict = draw.aim.verdict(figures[name], second, anyone_changes=anyone_changes, identified=identified)
     if verdict != "beneficial":
         return verdict
-    after = changes[0].after
-    if after.estimator.weakly_supported(after.arm)[after.target].mean() > WEAK_OVERLAP:
-        return "inconclusive"
-    return verdict
+    return "inconclusive" if changes[0].weak_share > WEAK_OVERLAP else verdict
 
 
-def _columns(estimate: Estimate | None, value: str, low: str, high: str) -> dict[str, object]:
+def columns_of(estimate: Estimate | None, value: str, low: str, high: str) -> dict[str, object]:
     if estimate is None:
         return dict.fromkeys((value, low, high), math.nan)
     return {value: estimate.value, low: estimate.low, high: estimate.high}

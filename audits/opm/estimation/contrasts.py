@@ -35,6 +35,10 @@ class Residuals:
     def __neg__(self) -> Residuals:
         return Residuals(-self.values, -self.enlarged, self.pulls, self.leans[::-1])
 
+    def times(self, factor: float) -> Residuals:
+        leans = (factor * self.leans[0], factor * self.leans[1])
+        return Residuals(factor * self.values, factor * self.enlarged, self.pulls, leans)
+
 
 @dataclass(frozen=True, eq=False)
 class Total:
@@ -62,6 +66,21 @@ class Total:
 
     def __sub__(self, other: Total) -> Total:
         return self + -other
+
+    def times(self, factor: float) -> Total:
+        """The total multiplied by a factor of 0 or more."""
+        residuals = tuple(each.times(factor) for each in self.residuals)
+        return Total(factor * self.fitted, residuals, factor * self.least, factor * self.most)
+
+    @property
+    def is_known(self) -> bool:
+        return not np.any(self.least != self.most)
+
+    def by_row(self, design: Design) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's weighted part of the total at its most, and the same with enlarged residuals."""
+        fitted = design.weighed(self.fitted + self.most)
+        values = fitted + sum(each.values for each in self.residuals)
+        return values, fitted + sum(each.enlarged for each in self.residuals)
 
 
 def weighted_total(
@@ -98,11 +117,22 @@ def weighted_total(
 
 def mean_of(total: Total, among: np.ndarray, design: Design, level: float) -> Estimate:
     """The total as a mean over the rows `among`. If part of it is unknown, the value is NaN between bounds."""
-    if not np.any(total.least != total.most):
+    if total.is_known:
         return _mean(total.fitted, total, among, design, level)
     low = _mean(total.fitted + total.least, total, among, design, level)
     high = _mean(total.fitted + total.most, total, among, design, level)
     return Estimate(math.nan, math.inf, low.low, high.high, low.n, level)
+
+
+def unit_errors(total: Total, among: np.ndarray, design: Design) -> np.ndarray:
+    """Each independent unit's part in the error of the total's mean, scaled so that their squares add up to 1.
+
+    The product of two such arrays is the correlation of the two estimates.
+    """
+    count = _count(among, design)
+    values, enlarged = total.by_row(design)
+    errors = design.sums(enlarged - design.weighed(among) * values.sum() / count)
+    return np.asarray(errors / max(float(np.linalg.norm(errors)), 1e-300))
 
 
 def freedom_of(total: Total, design: Design, remainder: np.ndarray | None = None) -> float:
@@ -124,8 +154,10 @@ def freedom_of(total: Total, design: Design, remainder: np.ndarray | None = None
 
 
 def _count(rows: np.ndarray, design: Design) -> float:
-    """How many people the marked rows stand for."""
-    return float(np.count_nonzero(rows) if design.weights is None else design.weights @ rows)
+    """How many people the marked rows stand for. A row may be marked in part."""
+    if design.weights is None and rows.dtype == bool:
+        return float(np.count_nonzero(rows))
+    return float(design.weighed(rows).sum())
 
 
 def _mean(fitted: np.ndarray, total: Total, among: np.ndarray, design: Design, level: float) -> Estimate:

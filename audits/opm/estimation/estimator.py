@@ -30,9 +30,10 @@ WEAK_OVERLAP = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    """The `target` rows under one treatment each, and the `weights` of the rows that stand for them.
+    """Some people under one treatment each, and the `weights` of the rows that stand for them.
 
-    No record shows that treatment for people like the `unsupported` ones.
+    `target` marks these people, and `members` says how much each row counts among them. The two differ only where
+    usual care is predicted. No record shows that treatment for people like the `unsupported` ones.
     """
 
     estimator: Estimator
@@ -40,6 +41,7 @@ class Side:
     arm: np.ndarray
     weights: np.ndarray
     unsupported: np.ndarray
+    members: np.ndarray
 
     @property
     def study(self) -> TreatmentStudy:
@@ -59,7 +61,7 @@ class Side:
             predictions = np.where(self.arm, self.fit.predictions[1], self.fit.predictions[0])
         total = None
         if values is not None:
-            shown = self.target & ~self.unsupported
+            shown = self.members * ~self.unsupported
             total = weighted_total(shown, self.weights, values, self.study.design, predictions, self.estimator.skew)
         if total is None:
             return Total.unknown(self.target, outcome.span)
@@ -82,10 +84,20 @@ class Side:
     def mean(self, level: float) -> Estimate:
         if self.is_counted:
             return self.counted(level)
-        estimate = mean_of(self.total, self.target, self.study.design, level)
+        estimate = mean_of(self.total, self.members, self.study.design, level)
         if self.is_thin():
             estimate = at_least_as_wide(estimate, self.counted(level))
         return within_span(estimate, self.study.outcome)
+
+    def spread(self, estimate: Estimate, among: np.ndarray) -> Estimate:
+        """What holds for these people, as a mean `among` some that include them."""
+        study = self.study
+        if study.weights is None and not study.predicts_care:
+            return weighted.times_share(estimate, int(np.count_nonzero(self.target)), int(np.count_nonzero(among)))
+        weights = study.design.weighed(np.maximum(among, 0) * study.people)
+        share = study.design.weighed(self.members * study.people).sum() / weights.sum()
+        worth = max(round(weighted.rows_worth(weights)), 1)
+        return weighted.times_share(estimate, min(share, 1) * worth, worth)
 
     @cached_property
     def _rate(self) -> Estimate:
@@ -94,7 +106,8 @@ class Side:
     @cached_property
     def _counted_rows(self) -> tuple[np.ndarray, np.ndarray]:
         rows = np.flatnonzero(self.weights > 0)
-        return self.study.outcome.recorded[rows], self.weights[rows] * self.fit.for_censored[rows]
+        weights = self.study.design.weighed(self.weights)[rows] * self.fit.for_censored[rows]
+        return self.study.outcome.recorded[rows], weights
 
     def _values(self) -> np.ndarray | None:
         """Each row's outcome, or what stands in for it under censoring. None if nobody is followed for long enough."""
@@ -106,7 +119,8 @@ class Side:
             return None
         if self.fit.completed is not None:
             return self.fit.completed
-        curve = KaplanMeier.fit(follow_up.steps, follow_up.censored, outcome.recorded, self.weights)
+        weights = self.study.design.weighed(self.weights)
+        curve = KaplanMeier.fit(follow_up.steps, follow_up.censored, outcome.recorded, weights)
         return curve.values(follow_up.steps, follow_up.censored, outcome.recorded)
 
 
@@ -119,7 +133,16 @@ class BeforeAndAfter:
 
     @cached_property
     def size(self) -> int:
-        return int(np.count_nonzero(self.before.target))
+        """How many they are. Where usual care is predicted, it is the number to expect."""
+        side = self.before
+        if side.study.predicts_care and side.target.any():
+            return max(round(float(side.members @ side.target)), 1)
+        return int(np.count_nonzero(side.target))
+
+    @property
+    def share(self) -> float:
+        """Their share of the people."""
+        return self.before.study.share(self.before.members)
 
     @cached_property
     def total(self) -> Total:
@@ -138,16 +161,29 @@ class BeforeAndAfter:
 
     def change(self, level: float, among: np.ndarray | None = None) -> Estimate:
         """The mean change over everyone, or `among` some rows that include these. The others add exactly 0."""
-        if among is None:
-            among = self.before.study.everyone
-        n = int(np.count_nonzero(among))
+        people = self.before.study.people
+        return self._change(level, people if among is None else among & people)
+
+    @property
+    def weak_share(self) -> float:
+        """The share of these people whose like hardly ever had a treatment that has to be estimated."""
+        side = self.after
         if not self.size:
-            return Estimate(0.0, 0.0, 0.0, 0.0, n, level)
+            return 0.0
+        return side.study.share(side.estimator.weakly_supported(side.arm), side.members * side.target)
+
+    @property
+    def is_thin(self) -> bool:
+        return bool(self.size) and (self.before.is_thin() or self.after.is_thin())
+
+    def _change(self, level: float, among: np.ndarray) -> Estimate:
+        if not self.size:
+            return Estimate(0.0, 0.0, 0.0, 0.0, int(np.count_nonzero(among)), level)
         if self.is_counted:
-            return weighted.times_share(self._counted(level), self.size, n)
+            return self.before.spread(self.counted(level), among)
         estimate = mean_of(self.total, among, self.before.study.design, level)
-        if self.before.is_thin() or self.after.is_thin():
-            estimate = at_least_as_wide(estimate, weighted.times_share(self._counted(level), self.size, n))
+        if self.is_thin:
+            estimate = at_least_as_wide(estimate, self.before.spread(self.counted(level), among))
         return estimate if self.before.study.outcome.numeric else clipped(estimate, -1, 1)
 
     def own_change(self, level: float) -> Estimate | None:
@@ -155,10 +191,11 @@ class BeforeAndAfter:
         if not self.size:
             return None
         if self.is_counted:
-            return self._counted(level)
-        return self.change(level, self.before.target)
+            return self.counted(level)
+        return self._change(level, self.before.members)
 
-    def _counted(self, level: float) -> Estimate:
+    def counted(self, level: float) -> Estimate:
+        """The difference between the weighted rates, as if each row were a person drawn on their own."""
         return rates.difference(self.after.counted(level), self.before.counted(level))
 
 
@@ -173,20 +210,58 @@ class Estimator(FittedStudy):
         study = self.study
         if within is None:
             within = study.everyone
-        moved = within & (new != study.usual)
-        if not study.as_given:
-            return BeforeAndAfter(self.as_usual(moved), self._under(new, moved))
-        # Those who had the new treatment stand for those like them who did not, by the odds of not having had it.
-        lacking = self.lacking(new)
-        weights = (within & ~moved & ~lacking) * (self.weights - self.own_weights)
-        return BeforeAndAfter(self.as_usual(moved), Side(self, moved, new, weights, moved & lacking))
-
-    def as_usual(self, target: np.ndarray) -> Side:
-        """These rows without the policy."""
-        study = self.study
         if study.as_given:
-            return Side(self, target, study.usual, target * self.own_weights, ~study.everyone)
-        return self._under(study.usual, target)
+            return self.from_given_care(new, within & ~study.keeps_given_care)
+        moved = within & (new != study.usual)
+        return BeforeAndAfter(self._under(study.usual, moved), self._under(new, moved))
+
+    def from_given_care(self, new: np.ndarray, within: np.ndarray) -> BeforeAndAfter:
+        """The change from the care that the records show.
+
+        Those who had the new treatment stand for those like them who did not, by the odds of not having had it.
+        """
+        before = self._as_given(~new, within)
+        lacking = self.lacking(new)
+        weights = (within & (new == self.study.usual) & ~lacking) * (self.weights - self.own_weights)
+        return BeforeAndAfter(before, replace(before, arm=new, weights=weights, unsupported=before.target & lacking))
+
+    def effect(self, rows: np.ndarray) -> BeforeAndAfter:
+        """These rows untreated and then treated, whatever their usual care."""
+        everyone = self.study.everyone
+        return BeforeAndAfter(self._under(~everyone, rows), self._under(everyone, rows))
+
+    def as_usual(self, rows: np.ndarray) -> Side:
+        """These rows without the policy. Where usual care is predicted, `usual_total` has their sum."""
+        study = self.study
+        if not study.as_given:
+            return self._under(study.usual, rows)
+        target = rows & study.people
+        return Side(self, target, study.usual, rows * self.own_weights, target & self.absent, target)
+
+    def usual_total(self, rows: np.ndarray) -> Total:
+        """The sum of these rows' outcomes without the policy."""
+        if not self.study.predicts_care:
+            return self.as_usual(rows).total
+        everyone = self.study.everyone
+        return self._as_given(everyone, rows).total + self._as_given(~everyone, rows).total
+
+    def usual_mean(self, rows: np.ndarray, level: float) -> Estimate:
+        """Their mean outcome without the policy."""
+        study = self.study
+        if not study.predicts_care:
+            return self.as_usual(rows).mean(level)
+        return within_span(mean_of(self.usual_total(rows), rows & study.people, study.design, level), study.outcome)
+
+    def _as_given(self, arm: np.ndarray, within: np.ndarray) -> Side:
+        """Those of `within` whom the records show, or would show, with the treatment `arm`."""
+        study = self.study
+        members = self.usually_given(arm, within)
+        if self.absent.any():
+            # Nothing shows their usual care, so the bounds allow for either.
+            members = np.where(self.absent, within, members)
+        target = study.people & (members > 0)
+        weights = (within & (study.usual == arm)) * self.own_weights
+        return Side(self, target, arm, weights, target & self.absent, members)
 
     def standing_for(self, arm: np.ndarray) -> np.ndarray:
         """The weights by which the rows that had these treatments stand for everyone under them."""
@@ -195,13 +270,14 @@ class Estimator(FittedStudy):
     def filled(self, new: np.ndarray, before: float, after: float) -> Estimator:
         """With the missing outcomes set to `before` in rows that show the old treatment, and to `after` elsewhere."""
         outcome = self.study.outcome
-        if not outcome.missing.any():
+        lost = self.study.lost
+        if not lost.any():
             return self
         filling = np.where(self.study.treatment == new, after, before)
         fit = replace(self.fit, for_dropouts=np.ones(len(new)))
         if fit.completed is not None:
-            fit = replace(fit, completed=np.where(outcome.missing, filling, fit.completed))
-        outcome = replace(outcome, values=np.where(outcome.missing, filling, outcome.values))
+            fit = replace(fit, completed=np.where(lost, filling, fit.completed))
+        outcome = replace(outcome, values=np.where(lost, filling, outcome.values))
         return Estimator(replace(self.study, outcome=outcome), fit, self.kinds)
 
     def reversed(self) -> Estimator:
@@ -239,7 +315,7 @@ class Estimator(FittedStudy):
         arm = change.after.arm if deployed else study.usual
         side = self._under(arm, study.everyone)
         thin = change.before.is_thin(rates.EXACT_BELOW) or change.after.is_thin(rates.EXACT_BELOW)
-        strata = None if study.as_given else change.before.target.astype(np.intp)
+        strata = None if study.as_given else self.moved(change.after.arm).astype(np.intp)
         return self._population(scores, side.weights, side.unsupported, level, strata, thin=thin)
 
     def _population(
@@ -252,29 +328,53 @@ class Estimator(FittedStudy):
         *,
         thin: bool = False,
     ) -> Population | None:
-        weights = weights * self.fit.for_censored
-        if unsupported.any() or not weights.any():
+        """Only those who have a score count."""
+        study = self.study
+        scored = study.everyone if scores.known is None else scores.known
+        weights = study.design.weighed(weights * self.fit.for_censored * scored)
+        if (unsupported & scored).any() or not weights.any():
             return None
+        people = study.design.weighed(study.people & scored)
+        people = people / people.sum()
         if strata is None:
             weights /= weights.sum()
         else:
             mass = np.bincount(strata, weights)
-            shares = np.bincount(strata) / len(strata)
+            shares = np.bincount(strata, people)
             if ((mass == 0) & (shares > 0)).any():
                 return None
             weights *= (shares / np.where(mass > 0, mass, 1))[strata]
-        return Population(scores, self.study.outcome.recorded, weights, level, strata, thin, self.study.design)
+        return Population(scores, study.outcome.recorded, weights, level, strata, thin, study.design, people)
 
-    def _under(self, arm: np.ndarray, target: np.ndarray) -> Side:
+    def _under(self, arm: np.ndarray, rows: np.ndarray) -> Side:
         lacking = self.lacking(arm)
-        weights = (target & (self.study.treatment == arm) & ~lacking) * self.weights
-        return Side(self, target, arm, weights, target & lacking)
+        weights = (rows & (self.study.treatment == arm) & ~lacking) * self.weights
+        target = rows & self.study.people
+        return Side(self, target, arm, weights, target & lacking, target)
+
+    @cached_property
+    def absent(self) -> np.ndarray:
+        """The target's people whose kind the study lacks."""
+        absent = ~self.study.everyone
+        for kind in self.kinds:
+            if kind.arm is None:
+                absent = absent | kind.rows
+        return absent
+
+    @cached_property
+    def without_target(self) -> Estimator:
+        """For the people of the study itself."""
+        studied = self.study.studied
+        if self.study.in_target is None:
+            return self
+        kinds = [replace(kind, rows=kind.rows[studied]) for kind in self.kinds if kind.rows[studied].any()]
+        return Estimator(self.study.without_target, self.fit.without_target(studied), kinds)
 
     def lacking(self, arm: np.ndarray) -> np.ndarray:
         """The rows whose kind never had the treatment that `arm` gives them."""
         lacking = np.zeros(len(arm), bool)
         for kind in self.kinds:
-            lacking |= kind.rows & (arm == kind.arm)
+            lacking |= kind.lacks(arm)
         return lacking
 
 

@@ -28,6 +28,9 @@ LEAST_CHANCE = 0.01
 The checks of overlap and of dropout fail well before it binds for many.
 """
 FEWEST_TO_FIT = 5
+MOST_CARRIED = 50.0
+"""No kind of person is taken to be more than this many times as common in a target as in the study."""
+TAKING_PART = "being in the study"
 
 
 @dataclass(frozen=True)
@@ -42,13 +45,17 @@ class Models:
 
 @dataclass(frozen=True, eq=False)
 class CrossFitter:
-    """Fits a study's models on all folds but one, and predicts for that one."""
+    """Fits a study's models on all folds but one, and predicts for that one.
+
+    `unwanted` marks the rows of the study whose like a target lacks.
+    """
 
     study: TreatmentStudy
     baseline: Encoded | None
     kinds: Sequence[Kind]
     models: Models
     seed: int
+    unwanted: np.ndarray | None = None
 
     def fit(self, folds: np.ndarray) -> Fit:
         study = self.study
@@ -57,7 +64,7 @@ class CrossFitter:
         propensity = self._unfitted.propensity
         if study.observational:
             propensity = self._chances("treatment", self.models.propensity, "propensity_model", folds)
-        fit = Fit(propensity, self._for_dropouts(folds), np.ones(len(study)))
+        fit = Fit(propensity, self._for_dropouts(folds), np.ones(len(study)), for_target=self._for_target(folds))
         imputed = values = np.array(list(self._outcomes.values()))
         if self._endings:
             found = self._hazards.next_completed(folds)
@@ -68,6 +75,11 @@ class CrossFitter:
         if study.outcome.has_competing:
             fit = replace(fit, competing_predictions=predictions[1], competing_completed=values[1])
         return fit
+
+    def of_further(self, name: str) -> CrossFitter:
+        """The same for a further outcome. A user's models of the main outcome and of its loss are not for that one."""
+        study = replace(self.study, outcome=self.study.also[name])
+        return replace(self, study=study, models=Models(propensity=self.models.propensity))
 
     def scores(self, folds: np.ndarray) -> np.ndarray:
         """Each row's expected outcome without the policy, from a model fitted on the other folds' historic rows.
@@ -87,7 +99,8 @@ class CrossFitter:
             train = np.repeat(train, whole_numbers(weights[train]))
             known = outcome.recorded[train]
             if len(known) and np.ptp(known):
-                score[held] = regression(self._features[train], known, self._features[held])
+                sampling = None if study.weights is None else study.weights[train]
+                score[held] = regression(self._features[train], known, self._features[held], weights=sampling)
             else:
                 score[held] = known[0] if len(known) else 0.0
         return score
@@ -143,22 +156,29 @@ class CrossFitter:
 
     @cached_property
     def _chance_tasks(self) -> dict[str, Task]:
-        """Who was treated, among those who could have had either arm, and who has an outcome in each arm."""
+        """Who was treated, among those who could have had either arm, who has an outcome, and who is in the study."""
         study = self.study
         tasks = {}
         if study.observational:
-            could_have_either = study.everyone.copy()
+            could_have_either = study.studied.copy()
             for kind in self.kinds:
                 could_have_either &= ~kind.rows
-            tasks["treatment"] = Task.of(LOGISTIC, study.treatment, could_have_either)
+            tasks["treatment"] = Task.of(LOGISTIC, study.treatment, could_have_either, study.weights)
         for arm, who in ARMS.items():
-            if study.outcome.missing[study.treatment == arm].any():
-                tasks[f"dropout of the {who}"] = Task.of(LOGISTIC, ~study.outcome.missing, study.treatment == arm)
+            rows = study.studied & (study.treatment == arm)
+            if study.lost[rows].any():
+                tasks[f"dropout of the {who}"] = Task.of(LOGISTIC, ~study.lost, rows, study.weights)
+        if study.in_target is not None:
+            could_be_in_either = study.everyone.copy() if self.unwanted is None else ~self.unwanted
+            for kind in self.kinds:
+                if kind.arm is None:
+                    could_be_in_either &= ~kind.rows
+            tasks[TAKING_PART] = Task.of(LOGISTIC, study.studied, could_be_in_either, study.weights)
         return tasks
 
     def _outcome_task(self, values: np.ndarray, among: np.ndarray) -> Task:
         outcome = self.study.outcome
-        return Task.of(LINEAR if outcome.numeric else LOGISTIC, values, among & ~outcome.missing)
+        return Task.of(LINEAR if outcome.numeric else LOGISTIC, values, among & ~outcome.missing, self.study.weights)
 
     @cached_property
     def _curves(self) -> Curves:
@@ -171,10 +191,8 @@ class CrossFitter:
         assert self.baseline is not None
         study = self.study
         models = self.models
-        tasks = [
-            (task, models.propensity if name == "treatment" else models.dropout)
-            for name, task in self._chance_tasks.items()
-        ]
+        own_models = {"treatment": models.propensity, TAKING_PART: None}
+        tasks = [(task, own_models.get(name, models.dropout)) for name, task in self._chance_tasks.items()]
         if not self._endings:
             for values in self._outcomes.values():
                 tasks += [(self._outcome_task(values, study.treatment == arm), models.outcome) for arm in ARMS]
@@ -191,7 +209,8 @@ class CrossFitter:
         groupings = Groupings(self.baseline, study.design if study.holds_clusters_out else Design(len(study)))
         for task, _ in tasks if self._rests_on_models else []:
             effects = groupings.extend(effects, basis, task)
-        cluster_rows = len(study) / study.design.units if study.holds_clusters_out else None
+        own = study.without_target
+        cluster_rows = len(own) / own.design.units if study.holds_clusters_out else None
         return Inputs(self.baseline, basis, effects, cluster_rows, self.seed)
 
     @cached_property
@@ -207,24 +226,51 @@ class CrossFitter:
         return Hazards(self._endings, self.study.treatment, self._learners, self.models.censoring)
 
     def _chances(self, name: str, model: Model | None, argument: str, folds: np.ndarray) -> np.ndarray:
-        """For the rows of a task, its chance, kept away from 0 and 1. The other rows get their own value."""
+        """For the rows of a task, its chance, kept away from 0 and 1. The other rows get their own value.
+
+        A target's people get a chance of treatment too, unless their kind never had one of the arms.
+        """
+        study = self.study
         task = self._chance_tasks[name]
         chances = task.target.copy()
+        needed = task.rows
+        if name == "treatment" and study.in_target is not None:
+            has_either = study.in_target.copy()
+            for kind in self.kinds:
+                if kind.arm is not None:
+                    has_either &= ~kind.rows
+                    chances[kind.rows & study.in_target] = not kind.arm
+            needed = np.union1d(needed, np.flatnonzero(has_either))
         if not task.varies(task.rows):
             return chances
-        index = self._learners.get(name, model, argument).predict_with_labels(task, folds, task.rows)
-        share = float(task.target[task.rows].mean())
+        index = self._learners.get(name, model, argument).predict_with_labels(task, folds, needed)
+        weights = None if study.weights is None else study.weights[task.rows]
+        share = float(np.average(task.target[task.rows], weights=weights))
         least = min(LEAST_CHANCE, share / 10)
         most = 1 - min(LEAST_CHANCE, (1 - share) / 10)
-        chances[task.rows] = np.clip(LOGISTIC.mean(index[task.rows]), least, most)
+        chances[needed] = np.clip(LOGISTIC.mean(index[needed]), least, most)
         return chances
 
     def _for_dropouts(self, folds: np.ndarray) -> np.ndarray:
         inverse = np.ones(len(self.study))
         for name, task in self._chance_tasks.items():
-            if name != "treatment":
+            if name not in ("treatment", TAKING_PART):
                 inverse[task.rows] = 1 / self._chances(name, self.models.dropout, "dropout_model", folds)[task.rows]
         return inverse
+
+    def _for_target(self, folds: np.ndarray) -> np.ndarray | None:
+        """How much more common each row's like are in the target than in the study, and 0 if either lacks them."""
+        study = self.study
+        if study.in_target is None:
+            return None
+        task = self._chance_tasks[TAKING_PART]
+        ratios = np.zeros(len(study))
+        if task.varies(task.rows):
+            index = self._learners.get(TAKING_PART).predict_with_labels(task, folds, task.rows)
+            in_study = study.share(study.studied, study.everyone)
+            logs = LOGISTIC.link(np.array(in_study)) - index[task.rows]
+            ratios[task.rows] = np.exp(np.minimum(logs, np.log(MOST_CARRIED)))
+        return ratios
 
     def _predictions(self, name: str, imputed: np.ndarray, values: np.ndarray, folds: np.ndarray) -> np.ndarray:
         """Everyone's expected outcome untreated, then treated.
@@ -246,7 +292,8 @@ class CrossFitter:
         shared = self._learners.get(f"{name} in both arms", self.models.outcome)
         task = self._outcome_task(values, study.everyone)
         is_selected = study.observational or any(each.is_informative for each in self._used.values())
-        return shared.correct(predictions, study.treatment, task, folds, shrink=not is_selected)
+        assigned = None if study.in_target is None else study.studied
+        return shared.correct(predictions, study.treatment, task, folds, shrink=not is_selected, assigned=assigned)
 
 
 def _leave_out_pooled_labels(learners: Sequence[Learner], tasks: Sequence[Task]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from audits.opm.estimation.accuracy import Population, Scores
 from audits.opm.estimation.contrasts import mean_of
 from audits.opm.estimation.estimator import BeforeAndAfter, Estimator, within_span
 from audits.opm.estimation.fit import Fit
+from audits.opm.estimation.lottery import Lottery
 from audits.opm.estimation.nuisance import CrossFitter
 from audits.opm.learning.tasks import assign_folds
 from audits.opm.outcome import Aim
@@ -31,8 +32,11 @@ STAGES_WITH_FEATURES = (10, 30, 100)
 MAX_REPEATS = 1_000
 TESTS_OF_HARM = 3
 """Harm is looked for over everyone, in those who gain treatment, and in those who lose it."""
+DECIDING = ("change", "gained_strict", "lost_strict")
 SECOND = "second_"
 ANY_AIM = Aim(1)
+TREAT_EVERYONE = TreatmentPolicy(-math.inf)
+"""The policy of a plain trial, in which everyone has the same filler for a score."""
 Figures = dict[str, Estimate]
 
 
@@ -66,13 +70,21 @@ def is_settled(repeats: Sequence[Estimate]) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Draw:
-    """One repeat: its fitted models, its scores, and the policy on those scores."""
+    """One repeat: its fitted models, its scores, and the policy on those scores.
+
+    The changes in outcome share the error rate among the audit's `n_outcomes`.
+    """
 
     estimator: Estimator
     scores: Scores
     policy: TreatmentPolicy
     level: float
     aim: Aim = ANY_AIM
+    n_outcomes: int = 1
+
+    @property
+    def change_level(self) -> float:
+        return self.level if self.n_outcomes == 1 else shared_level(self.level, self.n_outcomes)
 
     @cached_property
     def second(self) -> Draw | None:
@@ -83,13 +95,22 @@ class Draw:
         return replace(self, estimator=estimator, aim=Aim(self.aim.good_second, None, self.aim.doubt))
 
     @property
+    def followed(self) -> Draw:
+        """The draw of the outcome that the verdict follows: that of either event, where events add up."""
+        return self.second if self.second is not None and self.aim.add_up else self
+
+    @property
     def outcomes(self) -> dict[str, Draw]:
         """This draw and that of its second outcome, by what the names of their figures start with."""
         return {"": self} if self.second is None else {"": self, SECOND: self.second}
 
     @cached_property
     def new(self) -> np.ndarray:
-        return self.policy.decide(self.scores.values)
+        return self.estimator.study.decide(self.policy, self.scores.values)
+
+    @cached_property
+    def lottery(self) -> Lottery:
+        return Lottery(self.estimator, self.new)
 
     @cached_property
     def change(self) -> BeforeAndAfter:
@@ -97,15 +118,20 @@ class Draw:
 
     @cached_property
     def before(self) -> Population | None:
-        if self.estimator.study.outcome.numeric:
+        """Those who have a score, without the policy. None where the score's accuracy has no meaning."""
+        if self._has_no_accuracy:
             return None
         return self.estimator.population(self.scores, self.level)
 
     @cached_property
     def after(self) -> Population | None:
-        if self.estimator.study.outcome.numeric or not self.change.size:
+        if self._has_no_accuracy or not self.change.size:
             return self.before
         return self.estimator.world(self.scores, self.change, self.level, deployed=True)
+
+    @property
+    def _has_no_accuracy(self) -> bool:
+        return self.estimator.study.outcome.numeric or self.policy == TREAT_EVERYONE
 
     def verdict_figures(self) -> Figures:
         """The outcome change over everyone and in each group. A `_strict` one allows for the other tests of harm."""
@@ -114,25 +140,31 @@ class Draw:
             found |= {prefix + name: figure for name, figure in draw._own_figures().items()}
         return found
 
-    def _own_figures(self) -> Figures:
-        found: dict[str, Estimate | None] = {"change": self.change.change(self.level)}
-        found["changed_group"] = self.change.own_change(self.level)
+    def groups(self) -> dict[str, BeforeAndAfter]:
+        """Those who gain treatment and those who lose it, as far as there are any."""
         moved = self.change.before.target
-        groups = {"gained": self.new, "lost": ~self.new}
-        groups = {name: rows for name, rows in groups.items() if (moved & rows).any()}
-        for name, rows in groups.items():
+        sides = {name: rows for name, rows in (("gained", self.new), ("lost", ~self.new)) if (moved & rows).any()}
+        if len(sides) == 1:
+            return dict.fromkeys(sides, self.change)
+        return {name: self.estimator.compare(self.new, rows) for name, rows in sides.items()}
+
+    def _own_figures(self) -> Figures:
+        level = self.change_level
+        found: dict[str, Estimate | None] = {"change": self.change.change(level)}
+        found["changed_group"] = self.change.own_change(level)
+        groups = self.groups()
+        for name, group in groups.items():
             if len(groups) == 1:
                 found[name] = found["changed_group"]
             else:
-                group = self.estimator.compare(self.new, rows)
-                found[name] = group.own_change(self.level)
-                found[f"{name}_before"] = group.before.mean(self.level)
-                found[f"{name}_after"] = group.after.mean(self.level)
-                found[f"{name}_strict"] = group.own_change(shared_level(self.level, TESTS_OF_HARM))
+                found[name] = group.own_change(level)
+                found[f"{name}_before"] = group.before.mean(level)
+                found[f"{name}_after"] = group.after.mean(level)
+                found[f"{name}_strict"] = group.own_change(shared_level(level, TESTS_OF_HARM))
         if self.change.size:
-            found["changed_before"] = self.change.before.mean(self.level)
-            found["changed_after"] = self.change.after.mean(self.level)
-        return known(found | self._mean_outcomes())
+            found["changed_before"] = self.change.before.mean(level)
+            found["changed_after"] = self.change.after.mean(level)
+        return known(found | self._mean_outcomes(level)) | self.lottery.figures(level)
 
     def accuracy_figures(self) -> Figures:
         found = {}
@@ -144,35 +176,50 @@ class Draw:
             found["auc_change"] = self.after.auc_change(self.before)
         return known(found)
 
-    def _mean_outcomes(self) -> dict[str, Estimate | None]:
+    def _mean_outcomes(self, level: float) -> dict[str, Estimate | None]:
         """Before and after, with those who change at their share of the study, so that they differ by the change."""
-        study = self.estimator.study
-        if study.is_counted and self.change.is_identified and self.before is not None:
-            before = self.estimator.world(self.scores, self.change, self.level, deployed=False) or self.before
-            return {"before": before.rate, "after": None if self.after is None else self.after.rate}
+        estimator = self.estimator
+        study = estimator.study
+        if study.is_counted and self.change.is_identified and (counted := self._counted_outcomes(level)):
+            return counted
         if not self.change.size:
-            same = self.estimator.as_usual(study.everyone).mean(self.level)
+            same = estimator.usual_mean(study.everyone, level)
             return {"before": same, "after": same}
-        others = self.estimator.as_usual(~self.change.before.target).total
+        if study.predicts_care:
+            others = estimator.usual_total(study.everyone) - self.change.before.total
+        else:
+            others = estimator.usual_total(~estimator.moved(self.new))
         found: dict[str, Estimate | None] = {}
         for name, side in (("before", self.change.before), ("after", self.change.after)):
-            estimate = mean_of(others + side.total, study.everyone, study.design, self.level)
+            estimate = mean_of(others + side.total, study.people, study.design, level)
             if math.isnan(estimate.value) and name == "before":
-                estimate = self.estimator.as_usual(study.everyone).mean(self.level)
+                estimate = estimator.usual_mean(study.everyone, level)
             found[name] = within_span(estimate, study.outcome)
         return found
+
+    def _counted_outcomes(self, level: float) -> dict[str, Estimate | None]:
+        """The rates over everyone, with a score or not. It is empty if no row shows the first."""
+        scores = Scores(self.scores.values)
+        pooled_before = self.estimator.population(scores, level)
+        if pooled_before is None:
+            return {}
+        before = self.estimator.world(scores, self.change, level, deployed=False) or pooled_before
+        after = self.estimator.world(scores, self.change, level, deployed=True)
+        return {"before": before.rate, "after": None if after is None else after.rate}
 
 
 @dataclass(frozen=True, eq=False)
 class Repeats:
     """The pooled `figures` of `count` repeats, and the `draws` from which all else is computed, the most typical first.
 
-    With a ready score there is one such draw, whose models are the average of the first few repeats'.
+    With a ready score there is one such draw, whose models are the average of the first few repeats'. `others` are the
+    same for each further outcome, on the same folds and scores.
     """
 
     figures: Figures
     count: int
     draws: list[Draw]
+    others: tuple[Repeats, ...] = ()
 
     @property
     def typical(self) -> Draw:
@@ -185,46 +232,72 @@ class Repeats:
         return replace(self, draws=[replace(draw, aim=replace(draw.aim, doubt=doubt)) for draw in self.draws])
 
 
+@dataclass(frozen=True, eq=False)
+class _Track:
+    """One outcome's figures in every repeat so far, and the draws of the first few."""
+
+    fitter: CrossFitter
+    aim: Aim
+    found: list[Figures] = field(default_factory=list)
+    kept: list[Draw] = field(default_factory=list)
+
+    def add(self, fit: Fit, scores: Scores, policy: TreatmentPolicy, level: float, n_outcomes: int) -> None:
+        draw = Draw(Estimator(self.fitter.study, fit, self.fitter.kinds), scores, policy, level, self.aim, n_outcomes)
+        self.found.append(draw.verdict_figures())
+        if len(self.kept) < KEPT:
+            # Among several, a fresh copy lets go of the arrays that the figures were computed from.
+            study = self.fitter.study
+            self.kept.append(replace(draw) if study.adjusted or study.score is None else draw)
+
+    def is_settled(self) -> bool:
+        deciding = [_repeats_of(prefix + name, self.found) for prefix in ("", SECOND) for name in DECIDING]
+        return all(is_settled(each) for each in deciding if each)
+
+    def averaged(self) -> list[Draw]:
+        first = self.kept[0]
+        if len(self.kept) == 1:
+            return [first]
+        fit = Fit.mean_of([draw.estimator.fit for draw in self.kept])
+        return [replace(first, estimator=replace(first.estimator, fit=fit))]
+
+
 def repeat(
     fitter: CrossFitter,
     policy_for: Callable[[np.ndarray], TreatmentPolicy],
     repeats: int | None,
     level: float,
     aim: Aim,
+    others: Sequence[tuple[CrossFitter, Aim]] = (),
 ) -> Repeats:
+    """The repeats of the main outcome, whose `fitter` also gives the folds and any scores, and of the `others`."""
     study = fitter.study
-    ready = None if study.score is None else Scores(study.score)
-    if ready is not None and not study.adjusted:
-        estimator = Estimator(study, Fit.of_trial(study), fitter.kinds)
-        draw = Draw(estimator, ready, policy_for(ready.values), level, aim)
-        return Repeats(draw.verdict_figures(), 1, [draw])
+    tracks = [_Track(fitter, aim), *(_Track(*each) for each in others)]
+    ready = None if study.score is None else Scores.of(study.score)
+    policy = None if ready is None else policy_for(ready.values)
     stages: Iterable[int] = STAGES_WITH_FEATURES if ready is None else STAGES
     if repeats is not None:
         stages = [repeats]
+    if ready is not None and policy is not None and not study.adjusted:
+        stages = []
+        for track in tracks:
+            track.add(Fit.of_trial(track.fitter.study), ready, policy, level, len(tracks))
     rng = np.random.default_rng(fitter.seed)
-    policy = None if ready is None else policy_for(ready.values)
-    kept: list[Draw] = []
-    found: list[Figures] = []
     for count in stages:
-        while len(found) < count:
+        while len(tracks[0].found) < count:
             folds = assign_folds(study, rng)
             scores = ready or Scores(fitter.scores(folds))
-            estimator = Estimator(study, fitter.fit(folds), fitter.kinds)
-            draw = Draw(estimator, scores, policy or policy_for(scores.values), level, aim)
-            found.append(draw.verdict_figures())
-            if len(kept) < KEPT:
-                # A fresh copy lets go of the arrays that the figures were computed from.
-                kept.append(replace(draw))
-        names = [prefix + name for prefix in ("", SECOND) for name in ("change", "gained_strict", "lost_strict")]
-        deciding = [_repeats_of(name, found) for name in names]
-        if all(is_settled(each) for each in deciding if each):
+            for track in tracks:
+                track.add(track.fitter.fit(folds), scores, policy or policy_for(scores.values), level, len(tracks))
+        if all(track.is_settled() for track in tracks):
             break
-    figures = pool(found, study)
-    if ready is not None:
-        averaged = Fit.mean_of([draw.estimator.fit for draw in kept])
-        return Repeats(figures, len(found), [replace(kept[0], estimator=Estimator(study, averaged, fitter.kinds))])
-    distances = [abs(each["change"].value - figures["change"].value) for each in found[: len(kept)]]
-    return Repeats(figures, len(found), [kept[place] for place in np.argsort(distances, kind="stable")])
+    figures = [pool(track.found, track.fitter.study) for track in tracks]
+    if ready is None:
+        distances = [abs(each["change"].value - figures[0]["change"].value) for each in tracks[0].found[:KEPT]]
+        draws = [[track.kept[place] for place in np.argsort(distances, kind="stable")] for track in tracks]
+    else:
+        draws = [track.averaged() for track in tracks]
+    main, *rest = (Repeats(own, len(tracks[0].found), kept) for own, kept in zip(figures, draws, strict=True))
+    return replace(main, others=tuple(rest))
 
 
 def pool(found: list[Figures], study: TreatmentStudy) -> Figures:

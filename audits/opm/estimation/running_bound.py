@@ -1,14 +1,18 @@
-"""An upper limit that holds at every cut of sorted rows at once, from Gaussian draws of its errors.
+"""Limits that hold at every cut of sorted rows at once, from Gaussian draws of their errors.
 
 At cut k the first k rows add their part of one total, and the others their part of another. Running sums give every
 cut's estimate and error in one pass, which `joint_quantile` cannot do, since it needs a column for each estimate.
 """
+
+from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse, special
 
 from audits.inference.design import Design
 from audits.opm.estimation.contrasts import Total, freedom_of
+from audits.opm.estimation.estimator import Estimator
 
 DRAWS = 4_000
 BLOCKS = 100
@@ -18,18 +22,25 @@ OVERSHOOT = 0.5826
 
 
 def upper_limits(
-    first: Total, rest: Total, order: np.ndarray, cuts: np.ndarray, design: Design, level: float, jump: float
+    first: Total,
+    rest: Total,
+    order: np.ndarray,
+    cuts: np.ndarray,
+    design: Design,
+    level: float,
+    jump: float,
+    among: np.ndarray | None = None,
 ) -> np.ndarray:
-    """For each of `cuts`, a limit on the mean over rows. With probability `level`, none is too low.
+    """For each of `cuts`, a limit on the mean over all rows or `among` some. With probability `level`, none is too low.
 
     `jump` is what one more event could add to the total. It keeps a limit open where no event has been seen.
     """
-    n = design.n
-    first_values, first_spread = _by_row(first)
-    rest_values, rest_spread = _by_row(rest)
+    sizes = design.sums(design.weighed(np.ones(design.n) if among is None else 1.0 * among))
+    n = sizes.sum()
+    first_values, first_spread = first.by_row(design)
+    rest_values, rest_spread = rest.by_row(design)
     means = (rest_values.sum() + _running((first_values - rest_values)[order])) / n
     centres = (rest_spread.sum() + _running((first_spread - rest_spread)[order])) / n
-    sizes = design.sizes.astype(float)
     starts = design.sums(rest_spread)
     moves = (first_spread - rest_spread)[order]
     movers = design.codes[order]
@@ -38,23 +49,59 @@ def upper_limits(
     variances = np.maximum(squares - 2 * centres * products + centres**2 * (sizes @ sizes), 0)
 
     places = np.unique(cuts[np.linspace(0, len(cuts) - 1, BLOCKS).astype(int)])
-    blocks = np.searchsorted(places, np.arange(n), side="right")
-    by_block = sparse.csr_array((moves, (blocks, movers)), shape=(len(places) + 1, len(sizes)))
+    blocks = np.searchsorted(places, np.arange(design.n), side="right")
+    covariance = _covariance(moves, blocks, movers, len(places), np.array([starts, sizes]))
+    factors = np.array([np.ones(len(places)), -centres[places]])
     errors = np.sqrt(variances[places] + jump**2)
-    parts = sparse.csr_array(sparse.vstack([by_block, sparse.csr_array(np.array([starts, sizes]))]))
-    largest = _largest_errors(parts, centres[places], errors, len(np.unique(cuts)) / len(places))
+    unseen = OVERSHOOT * np.sqrt(np.diag(covariance)[: len(places)]) * (1 - (len(places) / len(np.unique(cuts))) ** 0.5)
+    largest = ((_error_draws(covariance, factors) + unseen) / errors).max(axis=1)
     normal = max(float(np.quantile(largest, level)), float(special.ndtri(level)))
-    freedom = freedom_of(first + rest, design) if design.clusters else n - 1
-    chance = float(special.ndtr(normal))
-    quantile = float(special.stdtrit(float(freedom), chance))
+    quantile = _as_student(normal, first + rest, design)
     return np.asarray(means[cuts] + quantile * np.sqrt(variances[cuts] + (normal * jump) ** 2) / n)
 
 
-def _by_row(total: Total) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's part of the total at its most, and the same with enlarged residuals."""
-    fitted = total.fitted + total.most
-    values = fitted + sum(each.values for each in total.residuals)
-    return values, fitted + sum(each.enlarged for each in total.residuals)
+def band_margins(
+    moves: np.ndarray,
+    blocks: np.ndarray,
+    extras: Sequence[tuple[np.ndarray, np.ndarray]],
+    total: Total,
+    design: Design,
+    level: float,
+    jumps: np.ndarray,
+) -> np.ndarray:
+    """Margins within which all of some sums lie at once, on both sides, with probability `level`.
+
+    The error of sum k is that of the `moves` of the rows in the `blocks` up to k. Each of `extras` adds its rows'
+    errors times its k-th factor. The `total` gives the degrees of freedom, and `jumps` what one more event would add.
+    """
+    count = len(jumps)
+    factors = np.array([each for _, each in extras])
+    covariance = _covariance(moves, blocks, design.codes, count, np.array([design.sums(each) for each, _ in extras]))
+    sums = _sums_of(factors)
+    errors = np.sqrt(np.maximum(np.sum(sums * (covariance @ sums), axis=0), 0) + jumps**2)
+    largest = (np.abs(_error_draws(covariance, factors)) / errors).max(axis=1)
+    normal = max(float(np.quantile(largest, level)), float(special.ndtri(0.5 + level / 2)))
+    return np.asarray(_as_student(normal, total, design) * errors)
+
+
+def jump_of(estimator: Estimator) -> float:
+    """What one more event would add to a total, in the arm whose rows stand for the most people."""
+    study = estimator.study
+    size = 1.0
+    if study.outcome.numeric:
+        size = max(2 * float(np.nanstd(study.outcome.values)), abs(estimator.skew.slope))
+    typical = []
+    for arm in (study.everyone, ~study.everyone):
+        weights = study.design.weighed(estimator.standing_for(arm) * estimator.fit.for_censored)
+        rows = float(weights @ weights)
+        clusters = study.design.squared_sums(weights)
+        typical.append((rows + estimator.skew.alike * (clusters - rows)) / weights.sum() if weights.any() else 1.0)
+    return size * max(typical)
+
+
+def _as_student(normal: float, total: Total, design: Design) -> float:
+    freedom = freedom_of(total, design) if design.clusters else design.n - 1
+    return float(special.stdtrit(float(freedom), float(special.ndtr(normal))))
 
 
 def _running(values: np.ndarray) -> np.ndarray:
@@ -71,19 +118,30 @@ def _earlier_moves(moves: np.ndarray, units: np.ndarray) -> np.ndarray:
     return earlier
 
 
-def _largest_errors(
-    parts: sparse.csr_array, centres: np.ndarray, errors: np.ndarray, cuts_per_block: float
-) -> np.ndarray:
-    """Draws of the largest standardised error over the cuts. They are fixed, so no seed moves the limit.
+def _covariance(moves: np.ndarray, blocks: np.ndarray, units: np.ndarray, count: int, extras: np.ndarray) -> np.ndarray:
+    """Of the sums of the `moves` within each of `count` blocks and a last one, and then of `extras`, given by unit."""
+    by_block = sparse.csr_array((moves, (blocks, units)), shape=(count + 1, extras.shape[1]))
+    crossed = by_block @ extras.T
+    within = (by_block @ by_block.T).toarray()
+    return np.block([[within, crossed], [crossed.T, extras @ extras.T]])
 
-    `parts` has a column per unit. Its rows are the moves within each block, then the units' starts and their sizes.
-    """
-    covariance = (parts @ parts.T).toarray()
+
+def _sums_of(factors: np.ndarray) -> np.ndarray:
+    """The matrix that turns the errors of the blocks and the extras into those at each cut."""
+    count = factors.shape[1]
+    return np.vstack([np.triu(np.ones((count + 1, count))), factors])
+
+
+def _error_draws(covariance: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """Draws of the error at each cut."""
     scales = np.sqrt(np.diag(covariance))
     scales[scales == 0] = 1
     sizes, directions = np.linalg.eigh(covariance / np.outer(scales, scales))
     root = (directions * np.sqrt(np.maximum(sizes, 0))) @ directions.T
-    draws = np.random.default_rng(0).standard_normal((DRAWS, len(root))) @ (root * scales)
-    paths = np.cumsum(draws[:, : len(errors)], axis=1) + draws[:, [-2]] - draws[:, [-1]] * centres
-    unseen = OVERSHOOT * np.sqrt(np.diag(covariance)[: len(errors)]) * (1 - cuts_per_block**-0.5)
-    return np.asarray(((paths + unseen) / errors).max(axis=1))
+    return np.asarray(_normal_draws(len(root)) @ ((root * scales) @ _sums_of(factors)))
+
+
+@lru_cache(maxsize=4)
+def _normal_draws(width: int) -> np.ndarray:
+    """They are fixed, so that no seed moves a limit."""
+    return np.random.default_rng(0).standard_normal((DRAWS, width))

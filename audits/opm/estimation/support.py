@@ -29,24 +29,34 @@ SEARCH_ROWS = 10_000
 
 @dataclass(frozen=True, eq=False)
 class Kind:
-    """The `rows` that meet a condition, of which none or next to none had the treatment `arm`."""
+    """The `rows` that meet a condition, of which none or next to none had the treatment `arm`.
 
-    arm: bool
+    The `arm` is None for people of a target whose like the study lacks altogether.
+    """
+
+    arm: bool | None
     rows: np.ndarray
     condition: str
 
+    def lacks(self, arm: np.ndarray) -> np.ndarray:
+        """Those of its rows to whom `arm` gives a treatment that no record shows for them."""
+        return self.rows if self.arm is None else np.asarray(self.rows & (arm == self.arm))
 
-def find_kinds(columns: Encoded, study: TreatmentStudy) -> list[Kind]:
-    """Look at each column alone and, in observational records, at their combinations. No row is in two of an arm."""
+
+def find_kinds(columns: Encoded, study: TreatmentStudy, fewest_treated: int = FEWEST_IN_TRIAL) -> list[Kind]:
+    """Look at each column alone and, in observational records, at their combinations. No row is in two of an arm.
+
+    `fewest_treated` can lower the size from which a kind that was never treated counts.
+    """
     treatment = study.treatment
     observational = study.observational
     by_cluster = study.clusters is not None and np.mean(study.has_one_arm[study.clusters]) > 0.5
     combined = []
     if observational and len(columns.terms) > 1:
         combined = [*_tree_leaves(columns, treatment), *_far_ends(columns, treatment)]
-    fewest = FEWEST if observational else FEWEST_IN_TRIAL
     kinds = []
     for arm in (True, False):
+        fewest = min(FEWEST if observational else FEWEST_IN_TRIAL, fewest_treated if arm else FEWEST_IN_TRIAL)
         had = treatment == arm
         alone: list[tuple[np.ndarray, str]] = []
         for term, values in zip(columns.terms, columns.values.T, strict=True):

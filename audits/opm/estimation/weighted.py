@@ -32,7 +32,7 @@ def rate(values: np.ndarray, weights: np.ndarray, level: float, variance: float 
     return replace(rate_among(share, size, level), n=int(np.count_nonzero(weights)))
 
 
-def times_share(estimate: Estimate, count: int, n: int) -> Estimate:
+def times_share(estimate: Estimate, count: float, n: int) -> Estimate:
     """What holds among `count` of `n` people, spread over all. It excludes 0 exactly when the estimate does."""
     if not count:
         return Estimate(0.0, 0.0, 0.0, 0.0, n, estimate.level)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 MOST_PRODUCTS = 4
 MOST_POINTS = 500
-_SHARE_AXIS = "People treated under the new policy (%)"
+SHARE_AXIS = "People treated under the new policy (%)"
 
 
 def draw_outcome_sweep(found: Findings, scale: Scale, ax: Axes | None = None) -> Axes:
@@ -53,7 +53,7 @@ def draw_net_benefit(found: Findings, ax: Axes | None = None) -> Axes:
     ax.axhline(0, color=MUTED, linewidth=0.8, label="Treating nobody")
     ax.plot(share[chosen], own[chosen], "o", color="black", label="This policy")
     top = max(own.max(), 1.0)
-    ax.set(xlabel=_SHARE_AXIS, ylabel="Net benefit (points)", ylim=(min(own.min(), 0) - 0.15 * top, 1.1 * top))
+    ax.set(xlabel=SHARE_AXIS, ylabel="Net benefit (points)", ylim=(min(own.min(), 0) - 0.15 * top, 1.1 * top))
     ax.set_xlim(-5, 105)
     ax.legend(frameon=False)
     return ax
@@ -72,7 +72,7 @@ def draw_margin(found: Findings, scale: Scale, ax: Axes | None = None) -> Axes:
     ax.fill_between(share, limit, allowed, where=(limit <= allowed).tolist(), color=SAFE, alpha=0.3, label="Certified")
     ax.axvline(100 * found.share_treated, color="black", linewidth=0.8, label="This policy")
     unit = "" if scale.numeric else " (points)"
-    ax.set(xlabel=_SHARE_AXIS, ylabel=f"How much worse the outcome gets{unit}")
+    ax.set(xlabel=SHARE_AXIS, ylabel=f"How much worse the outcome gets{unit}")
     ax.legend(frameon=False)
     return ax
 
@@ -146,12 +146,13 @@ def _along_sweep(found: Findings, ax: Axes, columns: list[str], factor: float) -
     share = 100 * found.sweep["share_treated"]
     value, low, high = (factor * found.sweep[name] for name in columns)
     chosen = found.sweep["threshold"] == found.threshold
-    label = f"{share_text(found.level)} interval"
+    level = found.outcome_change.level if columns[0] == "outcome_change" else found.level
+    label = f"{share_text(level, 4)} interval"
     if (found.sweep["verdict"] == "unidentified").any() and columns[0] == "outcome_change":
         label += ", or bounds"
     ax.fill_between(share, low, high, color=MAIN, alpha=0.2, linewidth=0, label=label)
     ax.plot(share, value, ".-", color=MAIN)
     ax.vlines(share[chosen], low[chosen], high[chosen], color="black", linewidth=1)
     ax.plot(share[chosen], value[chosen], "o", color="black", label="This policy")
-    ax.set(xlabel=_SHARE_AXIS, xlim=(-5, 105))
+    ax.set(xlabel=SHARE_AXIS, xlim=(-5, 105))
     return ax

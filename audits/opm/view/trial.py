@@ -9,6 +9,9 @@ import pandas as pd
 
 from audits.opm.checks.diagnostics import Overlap
 from audits.opm.result import OPMAudit
+from audits.opm.view.lottery import advice_on_a_benefit, lottery_section
+from audits.opm.view.outcomes import others_section
+from audits.opm.view.people import subgroups_section, target_section, unscored_section
 from audits.opm.view.plots import (
     balance_shown,
     calibration_sections,
@@ -28,10 +31,9 @@ from audits.opm.view.trial_wording import (
     findings,
     is_in_doubt,
     kind_text,
-    scale_of,
 )
-from audits.opm.view.wording import figures_shown
-from audits.outcomes.plots import changes_plot
+from audits.opm.view.wording import figures_shown, scale_of
+from audits.outcomes.plots import changes_plot, draw_changes
 from audits.outcomes.wording import TERMS, Scale
 from scm.report import Block, Plot, Report, Section, Tone
 from scm.report.parts import Origin
@@ -49,19 +51,18 @@ def trial_view(audit: OPMAudit) -> Report:
     if audit.unsupported:
         kinds = [f"{text[0].upper()}{text[1:]}." for text in map(kind_text, audit.unsupported)]
         sections.append(Section("Who cannot be judged", [kinds], page_only=len(kinds) <= MOST_LISTED))
+    sections += [*others_section(audit), *lottery_section(audit), *unscored_section(audit), *target_section(audit)]
     if audit.gained is not None and audit.lost is not None:
         sections.append(Section("Who gains and who loses", [changes_plot(_groups(audit), scale)], page_only=True))
     if audit.certificate is not None:
         plot = Plot(lambda ax: draw_margin(audit, scale, ax), "The limit holds at all thresholds at once.", (8, 3.8))
-        plots = [] if audit.withheld_by else [plot]
+        plots = [] if audit.withheld_by or audit.is_plain else [plot]
         sections.append(Section("Choosing a threshold", [certified(audit, audit.certificate), *plots]))
     if audit.versus is not None:
         sections.append(Section(f"Against {audit.versus.score}", [against_rival(audit)]))
-    if audit.subgroups is not None:
-        note = "Each change is over everyone in the subgroup. Verdicts allow for the number of subgroups."
-        blocks: list[Block] = [note, scale.table(audit.subgroups, _CHANGES), changes_plot(audit.subgroups, scale)]
-        sections.append(Section(f"By {audit.by}", blocks))
-    sections.append(Section("Outcomes at other thresholds", lambda: _sweep_blocks(audit, scale), page_only=True))
+    sections += subgroups_section(audit)
+    if not audit.is_plain:
+        sections.append(Section("Outcomes at other thresholds", lambda: _sweep_blocks(audit, scale), page_only=True))
     if audit.overlap is not None and len(audit.overlap.balance):
         sections.append(_overlap_section(audit.overlap, observational=bool(audit.confounders)))
     if audit.models:
@@ -70,9 +71,10 @@ def trial_view(audit: OPMAudit) -> Report:
         sections.append(Section("Models", [note, models], page_only=True))
     sections += calibration_sections(audit.calibration_before, audit.calibration_after, audit.outcome)
     sections.append(Section("All figures", lambda: [figures_shown(audit.to_frame(), scale)], page_only=True))
-    sections.append(Section("All thresholds", lambda: _sweep_shown(audit, scale), page_only=True))
+    if not audit.is_plain:
+        sections.append(Section("All thresholds", lambda: _sweep_shown(audit, scale), page_only=True))
     return Report(
-        "Would this treatment policy do harm?",
+        "Would treating everyone do harm?" if audit.is_plain else "Would this treatment policy do harm?",
         answer(audit),
         sections,
         _tone(audit),
@@ -87,6 +89,8 @@ def trial_view(audit: OPMAudit) -> Report:
 
 def trial_plot(audit: OPMAudit, ax: Axes | None = None) -> Axes:
     """The outcome change against the share of people treated, with the chosen policy marked."""
+    if audit.is_plain:
+        return draw_changes(_groups(audit), scale_of(audit), ax)
     return draw_outcome_sweep(audit, scale_of(audit), ax)
 
 
@@ -99,9 +103,8 @@ def _tone(audit: OPMAudit) -> Tone:
         return "bad"
     if audit.verdict == "unchanged":
         return "neutral"
-    if audit.verdict == "beneficial" and not (audit.doubtful_groups or audit.confounders or is_in_doubt(audit)):
-        return "good"
-    return "caution"
+    doubts = (audit.doubtful_groups, audit.doubtful_subgroups, audit.confounders, is_in_doubt(audit))
+    return "good" if audit.verdict == "beneficial" and not (any(doubts) or advice_on_a_benefit(audit)) else "caution"
 
 
 def _groups(audit: OPMAudit) -> pd.DataFrame:
@@ -135,6 +138,8 @@ def _sweep_blocks(audit: OPMAudit, scale: Scale) -> list[Block]:
 
 def _sweep_shown(audit: OPMAudit, scale: Scale) -> list[Block]:
     sweep = audit.sweep.drop(columns="net_benefit_all").dropna(axis="columns", how="all")
+    if "also_harmed" in sweep and not sweep["also_harmed"].any():
+        sweep = sweep.drop(columns="also_harmed")
     changes = [name for name in (*_CHANGES, "net_benefit") if name in sweep]
     note = "Each verdict here is on the average over everyone, which can hide harm to a group."
     if audit.withheld_by:

@@ -11,33 +11,36 @@ from audits.opm.checks.caveats import doubts_of
 from audits.opm.checks.diagnostics import Unsupported
 from audits.opm.margin import MarginCertificate
 from audits.opm.result import OPMAudit
-from audits.opm.view.wording import accuracy_lines
-from audits.outcomes.wording import Scale
+from audits.opm.view.lottery import advice_on_a_benefit, advice_on_capacity, lottery_sentences
+from audits.opm.view.outcomes import clinical_lines, other_sentences
+from audits.opm.view.wording import GROUPS, accuracy_lines, scale_of, second_name
+from scm.errors import listing
 from scm.report import Brief
-from scm.report.numbers import decimals_for, percent, points, ranged, share_text, threshold_range
+from scm.report.numbers import percent, points, ranged, share_text, threshold_range
 
 MOST_LISTED = 3
-_GROUPS = {"gained": "gain treatment", "lost": "lose treatment"}
-
-
-def scale_of(audit: OPMAudit) -> Scale:
-    widths = [each.high - each.low for each in (audit.outcome_change, audit.outcome_before)]
-    decimals = decimals_for(widths[0] or widths[1])
-    return Scale(audit.outcome, audit.good_outcome, audit.higher_is is not None, audit.horizon, decimals)
 
 
 def answer(audit: OPMAudit) -> str:
     scale = scale_of(audit)
-    overall = f"over everyone, the policy changes {scale.name} by {scale.change(audit.outcome_change)}"
+    everyone = "everyone" if audit.target is None else "everyone in the target"
+    policy = "treating them all" if audit.is_plain else "the policy"
+    overall = f"over {everyone}, {policy} changes {scale.name} by {scale.change(audit.outcome_change)}"
     harmed = list(_harmed_groups(audit))
     if audit.second_change is not None:
-        overall += f", and {_second_name(audit)} by {points(audit.second_change)}"
+        overall += f", and {second_name(audit)} by {points(audit.second_change)}"
     if audit.verdict == "unchanged":
         sentences = ["Unchanged: the new policy gives everyone here the treatment that they had before."]
     elif audit.verdict == "unidentified":
         sentences = [*_unidentified(audit), *harmed]
     elif audit.verdict != audit.average_verdict:
         sentences = ["Harmful to a group, whatever the average.", *harmed, f"Taken {overall}."]
+    elif audit.harmed_outcomes and audit.verdict == "inconclusive":
+        worse = listing(audit.harmed_outcomes)
+        sentences = [f"Inconclusive, because a benefit is paid for in {worse}: {overall}.", *harmed]
+    elif audit.harmed_outcomes and audit.aim.direction(audit.outcome_change, audit.second_change) == 0:
+        worse = listing(audit.harmed_outcomes)
+        sentences = [f"Harmful in {worse}, with no clear benefit to set against that: {overall}.", *harmed]
     elif audit.is_benefit_withheld:
         sentences = [f"Inconclusive, because {named(audit.withheld_by)} failed.", f"At face value, {overall}.", *harmed]
     elif audit.verdict == "inconclusive":
@@ -46,6 +49,8 @@ def answer(audit: OPMAudit) -> str:
         sentences = [f"{audit.verdict.capitalize()}: {overall}.", *harmed]
     if audit.competing_is is not None:
         sentences.append(f"Competing events count as {audit.competing_is}.")
+    if audit.verdict != "unchanged":
+        sentences += [*other_sentences(audit), *lottery_sentences(audit)]
     if audit.dropout is not None and audit.dropout.differs:
         sentences.append(
             f"Dropout differs by arm: {percent(audit.dropout.treated)} of the treated and "
@@ -62,8 +67,12 @@ def answer(audit: OPMAudit) -> str:
 
 def brief(audit: OPMAudit) -> Brief:
     rests_on = "Treatment was randomised, and those who are treated in future are like these people."
+    if audit.target is not None:
+        rests_on = "Treatment was randomised."
     if audit.confounders:
         rests_on = f"Nothing but {', '.join(audit.confounders)} affected both who was treated and how they fared."
+    if audit.target is not None:
+        rests_on += " People who are alike in the columns adjusted for fare alike, in the study and in the target."
     return Brief(
         harm="A worse average outcome, over everyone or among those who gain or who lose treatment.",
         compared_with=_historic_care(audit),
@@ -74,18 +83,15 @@ def brief(audit: OPMAudit) -> Brief:
 
 def findings(audit: OPMAudit) -> list[str]:
     scale = scale_of(audit)
-    score = audit.score or f"the predicted {audit.outcome}"
-    threshold = repr(audit.threshold) if audit.score else f"{audit.threshold:.4g}"
-    side = "above" if audit.treat == "above" else "at most"
     lines = [
-        f"The policy treats when {score} is {side} {threshold}, which is {percent(audit.share_treated)} of the "
-        f"{audit.n:,} people. It changes the treatment of {audit.n_changed:,}.",
+        _rule(audit),
         f"Without the policy, {scale.name} is {scale.mean(audit.outcome_before)}. With it, it is "
         f"{scale.mean(audit.outcome_after)}.",
     ]
     for name, group in (("gained", audit.gained), ("lost", audit.lost)):
         if group is not None:
-            lines.append(f"Among the {group.n:,} who {_GROUPS[name]}, it changes by {scale.change(group)}.")
+            lines.append(f"Among the {group.n:,} who {GROUPS[name]}, it changes by {scale.change(group)}.")
+    lines += clinical_lines(audit)
     if audit.supported_change is not None:
         lines.append(
             "If the people who cannot be judged kept their usual care, the change over everyone would be "
@@ -160,8 +166,30 @@ def is_in_doubt(audit: OPMAudit) -> bool:
 
 
 def kind_text(kind: Unsupported) -> str:
+    if kind.in_target:
+        arm = {True: " who had the treatment", False: " who went without the treatment", None: ""}[kind.treated]
+        return f"where {kind.where}, the target has {kind.n:,} people and the study next to nobody{arm}"
     how_many = f"only {kind.n_had:,}" if kind.n_had else "none"
     return f"where {kind.where}, {how_many} of {kind.n:,} {'had' if kind.treated else 'went without'} the treatment"
+
+
+def _rule(audit: OPMAudit) -> str:
+    people = f"the {audit.n:,} people"
+    if audit.population is not None:
+        people = f"the {audit.population.n:,} people in the target"
+    changed = f"It changes the treatment of {'about ' if audit.as_given and audit.target else ''}{audit.n_changed:,}."
+    if audit.weight is not None:
+        changed += f" Shares and outcomes are weighted by {audit.weight}, and counts of people are not."
+    if audit.is_plain:
+        return f"There is no score, so the policy is to treat all of {people}. {changed}"
+    score = audit.score or f"the predicted {audit.outcome}"
+    threshold = repr(audit.threshold) if audit.score else f"{audit.threshold:.4g}"
+    side = "above" if audit.treat == "above" else "at most"
+    blank = ""
+    if audit.unscored is not None:
+        blank = {"treated": " or blank", "usual": ", and as usual when it is blank"}.get(audit.unscored.rule, "")
+    share = percent(audit.share_treated)
+    return f"The policy treats when {score} is {side} {threshold}{blank}, which is {share} of {people}. {changed}"
 
 
 def _strength(e_value: float) -> str:
@@ -173,7 +201,8 @@ def _unidentified(audit: OPMAudit) -> Iterator[str]:
     scale = scale_of(audit)
     affected = sum(kind.n_affected for kind in audit.unsupported)
     kinds = "; ".join(map(kind_text, audit.unsupported[:MOST_LISTED]))
-    yield f"Unidentified: these data cannot show what the policy does to {affected:,} of the {audit.n:,} people."
+    people = f"{audit.n:,} people" if audit.population is None else f"{audit.population.n:,} people in the target"
+    yield f"Unidentified: these data cannot show what the policy does to {affected:,} of the {people}."
     yield f"They have nobody to be compared with: {kinds}."
     yield f"The change in {scale.name} can only be placed {scale.between(change.low, change.high)}."
     direction = audit.aim.direction(change, audit.second_change)
@@ -192,12 +221,8 @@ def _harmed_groups(audit: OPMAudit) -> Iterator[str]:
             verb = "are harmed" if name in audit.harmed_groups else "may be harmed"
             change = f"their outcome changes by {scale.change(group)}"
             if audit.second_groups:
-                change += f", and {_second_name(audit)} by {points(audit.second_groups[name])}"
-            yield f"The {group.n:,} who {_GROUPS[name]} {verb}: {change}."
-
-
-def _second_name(audit: OPMAudit) -> str:
-    return f"the rate of {audit.outcome} or a competing event" if audit.aim.add_up else "the rate of competing events"
+                change += f", and {second_name(audit)} by {points(audit.second_groups[name])}"
+            yield f"The {group.n:,} who {GROUPS[name]} {verb}: {change}."
 
 
 def _lost_people(audit: OPMAudit) -> Iterator[str]:
@@ -215,6 +240,8 @@ def _lost_people(audit: OPMAudit) -> Iterator[str]:
 
 
 def _historic_care(audit: OPMAudit) -> str:
+    if audit.as_given and audit.target is not None:
+        return "The care that people like the target's got in the records."
     if audit.as_given:
         return f"The care that the records show, in which {percent(audit.n_treated / audit.n)} were treated."
     known = {"all": "Treating everyone.", "none": "Treating nobody."}
@@ -233,20 +260,44 @@ def _pointer_to_cutoff(audit: OPMAudit) -> Iterator[str]:
 
 
 def _next_step(audit: OPMAudit) -> str:
+    if audit.verdict == "unchanged" and audit.is_plain:
+        return "Nothing would change, since `historic` treats everyone already. To compare the arms, set it to none."
     if audit.verdict == "unchanged":
         return "Nothing would change. If you expected a change, check the threshold and its side."
     if audit.verdict == "unidentified":
         return "Leave the care of those people as it is, or run a trial in them. More records like these will not help."
     if audit.verdict == "harmful":
-        return "Do not deploy this policy, however accurate the score is."
-    if audit.harmed_subgroups or any(_harmed_groups(audit)):
+        return _advice_on_harm(audit)
+    if audit.harmed_outcomes:
+        return "Do not deploy on these data alone: decide first whether the benefit is worth the harm that it costs."
+    if audit.harmed_subgroups or audit.doubtful_subgroups or any(_harmed_groups(audit)):
         return "Do not deploy it as it stands: leave the care of the group that fares worse as it is, and audit again."
     if audit.verdict == "inconclusive" and audit.certificate is None:
         return "Do not take this as safe. Pass the worsening that you could accept as `margin`, or get more data."
     if audit.verdict == "inconclusive" and audit.certificate is not None and audit.threshold not in audit.certificate:
         return "Do not deploy at this threshold. Choose a certified one if there is any, or get more data."
+    steps = [_advice_on_doubt(audit)]
+    if audit.verdict == "beneficial" or audit.lottery_verdict == "harmful":
+        steps.append(advice_on_a_benefit(audit))
+    if any(steps):
+        return " ".join(filter(None, steps))
+    if audit.is_plain:
+        return "These data support treating everyone. Afterwards, watch the outcomes."
+    return "These data support deploying it. Afterwards, watch the outcomes themselves and not the score's accuracy."
+
+
+def _advice_on_harm(audit: OPMAudit) -> str:
+    if audit.is_plain:
+        return "Do not give this treatment to everyone."
+    capacity = advice_on_capacity(audit)
+    if capacity is None:
+        return "Do not deploy this policy, however accurate the score is."
+    return f"Do not deploy this policy in place of the historic care, however accurate the score is. {capacity}"
+
+
+def _advice_on_doubt(audit: OPMAudit) -> str | None:
     if is_in_doubt(audit):
         return "Settle the warnings before you deploy, since they could overturn this."
     if audit.confounders:
         return "Judge whether a confounder as strong as the E-value could have been missed. If so, run a trial first."
-    return "These data support deploying it. Afterwards, watch the outcomes themselves and not the score's accuracy."
+    return None

@@ -1,4 +1,4 @@
-"""The lines on accuracy and the table of figures that the views of trials and of logs share."""
+"""The units, the lines on accuracy and the table of figures that the views of trials and of logs share."""
 
 from __future__ import annotations
 
@@ -8,9 +8,22 @@ from collections.abc import Sequence
 import pandas as pd
 
 from audits.opm.estimation.accuracy import Calibration
+from audits.opm.findings import Findings
 from audits.outcomes.wording import Scale
 from scm.estimate import Estimate
-from scm.report.numbers import fixed, in_points, percent, points, ranged
+from scm.report.numbers import decimals_for, fixed, in_points, percent, points, ranged
+
+GROUPS = {"gained": "gain treatment", "lost": "lose treatment"}
+
+
+def scale_of(audit: Findings) -> Scale:
+    widths = [each.high - each.low for each in (audit.outcome_change, audit.outcome_before)]
+    decimals = decimals_for(widths[0] or widths[1])
+    return Scale(audit.outcome, audit.good_outcome, audit.higher_is is not None, audit.horizon, decimals)
+
+
+def second_name(audit: Findings) -> str:
+    return f"the rate of {audit.outcome} or a competing event" if audit.aim.add_up else "the rate of competing events"
 
 
 def accuracy_lines(aucs: Sequence[Estimate | None], calibrations: Sequence[Calibration | None]) -> list[str]:
@@ -30,7 +43,7 @@ def figures_shown(figures: pd.DataFrame, scale: Scale) -> pd.DataFrame:
     rows = []
     for name, *values in figures.itertuples(index=False):
         label = name.replace("_", " ").replace("auc", "AUC")
-        is_change = name.endswith("change") or name.startswith(("gained", "lost", "calibration"))
+        is_change = name.endswith("change") or name.startswith(("gained", "lost", "calibration", "against"))
         if name.startswith("auc"):
             cells = [fixed(value) for value in values]
         elif scale.numeric:

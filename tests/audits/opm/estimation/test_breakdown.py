@@ -9,8 +9,9 @@ from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 from audits.opm.estimation.accuracy import Scores
-from audits.opm.estimation.breakdown import compare_scores, subgroup_table, sweep_table
+from audits.opm.estimation.breakdown import compare_scores, sweep_table
 from audits.opm.estimation.repeats import Draw
+from audits.opm.estimation.subgroups import subgroup_table
 from audits.opm.estimation.support import Kind
 from scm.policy import TreatmentPolicy
 

@@ -94,6 +94,7 @@ def test_a_policy_that_changes_nobody_or_one_group_has_no_other_groups(trial, nu
     same = Draw(estimator, Scores(ROW / 4000), POLICY, 0.9).verdict_figures()
     assert {name: each.value for name, each in same.items()} == approx(
         {"change": 0, "before": values[~TREATED].mean(), "after": values[~TREATED].mean()}
+        | {"nobody": 0, "everyone": values[~TREATED].mean() - values[TREATED].mean()}
     )
     gaining = Draw(estimator, Scores(ROW / 400), POLICY, 0.9).verdict_figures()
     assert gaining["gained"] == gaining["changed_group"]
@@ -155,7 +156,7 @@ def test_other_figures_come_from_the_mean_fit_or_the_most_typical_of_five_repeat
 
 def test_a_ready_score_in_a_plain_trial_needs_one_repeat(trial):
     study = trial(TREATED, ROW % 3 == 0, score=ROW / 400).study
-    found = repeat(SimpleNamespace(study=study, kinds=()), lambda score: POLICY, 7, 0.9, Aim(1))
+    found = repeat(SimpleNamespace(study=study, kinds=(), seed=0), lambda score: POLICY, 7, 0.9, Aim(1))
     assert (found.count, len(found.draws), found.doubting(0.1).typical.aim.doubt) == (1, 1, 0.1)
 
 

@@ -1,0 +1,162 @@
+"""A policy against a lottery that treats the same share, and against treating everyone and nobody.
+
+With q the share treated, the policy's outcome less the lottery's is q (1 - q) times the difference between the effects
+of treatment in those whom it treats and in the rest (Imai and Li's population average prescriptive effect).
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from audits.inference import rates
+from audits.opm.estimation.accuracy import Scores
+from audits.opm.estimation.contrasts import Total, mean_of
+from audits.opm.estimation.estimator import WEAK_OVERLAP, BeforeAndAfter, Estimator
+from audits.opm.estimation.running_bound import band_margins, jump_of
+from scm.estimate import Estimate
+from scm.policy import TreatmentPolicy
+
+CAPACITIES = 100
+"""The curve has a threshold for each of this many equal shares of the people who have a score."""
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """The `total` effect of treatment on some people, who are these `members`. `plain` is their one comparison."""
+
+    total: Total
+    members: np.ndarray
+    plain: BeforeAndAfter
+    is_plain: bool = True
+
+    def over_everyone(self, level: float) -> Estimate:
+        study = self.plain.before.study
+        return self.plain.change(level) if self.is_plain else mean_of(self.total, study.people, study.design, level)
+
+
+@dataclass(frozen=True, eq=False)
+class Lottery:
+    """Of the policy that treats the rows `new`."""
+
+    estimator: Estimator
+    new: np.ndarray
+
+    @cached_property
+    def treated(self) -> Effects:
+        return self._effects(treated=True)
+
+    @cached_property
+    def rest(self) -> Effects:
+        return self._effects(treated=False)
+
+    @property
+    def is_choice(self) -> bool:
+        """Whether the policy treats some and not others."""
+        return 0 < self.estimator.treated_share(self.new) < 1
+
+    @property
+    def is_weakly_supported(self) -> bool:
+        """A lottery may give either arm to anyone, so it asks more of the records than the policy does."""
+        estimator = self.estimator
+        everyone = estimator.study.everyone
+        seldom = estimator.seldom_had(everyone) | estimator.seldom_had(~everyone) | estimator.seldom_studied
+        return estimator.study.share(seldom) > WEAK_OVERLAP
+
+    def figures(self, level: float) -> dict[str, Estimate]:
+        """The mean outcome under the policy less that under each of the other three."""
+        found = {"nobody": self.treated.over_everyone(level), "everyone": rates.negated(self.rest.over_everyone(level))}
+        if self.is_choice:
+            found["lottery"] = self._gain(level)
+        return found
+
+    def curve(self, scores: Scores, policy: TreatmentPolicy, level: float) -> pd.DataFrame | None:
+        """The gain over the lottery at each capacity, with a band that holds at all. None if an effect is unknown."""
+        study = self.estimator.study
+        whole = self.treated.total + self.rest.total
+        if not whole.is_known:
+            # A policy that treats a handful has no effect of its own to show, though the study as a whole may.
+            undivided = self.new | ~study.unscored
+            return (
+                None if undivided[~self.new].sum() == 0 else replace(self, new=undivided).curve(scores, policy, level)
+            )
+        thresholds = _capacities(scores, policy, self.estimator)
+        blocks = np.searchsorted(thresholds.astype(scores.values.dtype), scores.values)
+        if policy.treat == "above":
+            thresholds = thresholds[::-1]
+            blocks = len(thresholds) - blocks
+        # Row k of the curve treats the blocks up to k, and the last block holds those whom no threshold treats.
+        blocks[study.unscored] = len(thresholds)
+
+        def treated_at_each(amounts: np.ndarray, of_treated: np.ndarray) -> np.ndarray:
+            running = np.cumsum(np.bincount(blocks, amounts, len(thresholds) + 1))[:-1]
+            return np.asarray(running + of_treated[study.unscored].sum())
+
+        people = study.design.weighed(study.people * 1.0)
+        members = study.design.weighed(self.treated.members * 1.0)
+        values, spread = whole.by_row(study.design)
+        own_values, own_spread = self.treated.total.by_row(study.design)
+        count = people.sum()
+        effect = values.sum() / count
+        shares = np.clip(treated_at_each(people, members) / count, 0, 1)
+        gains = treated_at_each(values, own_values) / count - shares * effect
+        centred = spread - effect * people
+        fixed = study.unscored * (own_spread - effect * members)
+        extras = [(fixed, np.ones(len(shares))), (centred, -shares), (people, -gains)]
+        is_choice = (shares > 1e-9) & (shares < 1 - 1e-9)
+        jumps = jump_of(self.estimator) * np.maximum(shares, 1 - shares)
+        margins = band_margins(centred, blocks, extras, whole, study.design, level, jumps) / count
+        gains, margins = (np.where(is_choice, each, 0.0) for each in (gains, margins))
+        columns = {"threshold": thresholds, "share_treated": shares, "against_lottery": gains}
+        return pd.DataFrame(columns | {"low": gains - margins, "high": gains + margins})
+
+    def _effects(self, *, treated: bool) -> Effects:
+        """Those who keep their given care are treated or not as the records show, so they are compared apart."""
+        estimator = self.estimator
+        study = estimator.study
+        kept = study.keeps_given_care
+        plain = estimator.effect((self.new == treated) & ~kept)
+        if not kept.any():
+            return Effects(plain.total, plain.before.members, plain)
+        switched = estimator.from_given_care(study.everyone != treated, kept)
+        total = plain.total - switched.total if treated else plain.total + switched.total
+        return Effects(total, plain.before.members + 1.0 * switched.before.members, plain, is_plain=False)
+
+    def _gain(self, level: float) -> Estimate:
+        study = self.estimator.study
+        design = study.design
+        share = self.estimator.treated_share(self.new)
+        total = self.treated.total.times(1 - share) - self.rest.total.times(share)
+        # The share is itself estimated. This term adds up to 0, and brings in its error.
+        effect = design.weighed(self.treated.total.fitted + self.rest.total.fitted).sum()
+        effect /= design.weighed(study.people).sum()
+        total -= Total(effect * (self.treated.members - study.share(self.treated.members) * study.people))
+        gain = mean_of(total, study.people, design, level)
+        sides = (self.treated.plain, self.rest.plain)
+        if not (any(each.is_thin for each in sides) and all(each.size for each in sides)):
+            return gain
+        gap = rates.difference(sides[0].counted(level), sides[1].counted(level))
+        return rates.at_least_as_wide(gain, rates.scaled(gap, share * (1 - share)))
+
+
+def _capacities(scores: Scores, policy: TreatmentPolicy, estimator: Estimator) -> np.ndarray:
+    """Thresholds from below every score to the highest, with the audited one among them."""
+    study = estimator.study
+    rows = study.people & ~study.unscored
+    known = scores.values[rows]
+    steps = np.arange(1, CAPACITIES + 1) / CAPACITIES
+    weights = None if study.weights is None else study.weights[rows]
+    lowest = TreatmentPolicy.for_share(scores.values.min(keepdims=True), 0, "below").threshold
+    return np.unique([lowest, policy.threshold, *quantiles(known, steps[:-1], weights), float(scores.values.max())])
+
+
+def quantiles(values: np.ndarray, shares: np.ndarray, weights: np.ndarray | None) -> list[float]:
+    """For each share, the lowest of the values that at least this share of the weight does not exceed."""
+    if weights is None:
+        return list(np.quantile(values, shares, method="inverted_cdf").tolist())
+    order = np.argsort(values)
+    running = np.cumsum(weights[order])
+    return list(values[order][np.searchsorted(running[:-1], shares * running[-1] * (1 - 1e-12))].tolist())

@@ -1,0 +1,167 @@
+"""The parts of the audit's result, from the repeats of one set of models."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from audits.opm.checks.diagnostics import unsupported_kinds
+from audits.opm.estimation.bounds import harmed_share, missing_outcomes
+from audits.opm.estimation.repeats import SECOND, Draw, Repeats, pool
+from audits.opm.outcome import Aim
+from audits.opm.parts import AccuracyFigures, Alternatives, BoundedFigures, OutcomeFigures, PolicyCounts, Unscored
+from scm.estimate import Estimate
+
+_GROUPS = ("gained", "lost")
+_ALTERNATIVES = ("lottery", "everyone", "nobody")
+
+
+def counts_of(draw: Draw, share_asked: float | None) -> PolicyCounts:
+    study = draw.estimator.study
+    follow_up = study.outcome.follow_up
+    censored = 0
+    at_horizon = None
+    if follow_up is not None:
+        censored = int(follow_up.censored.sum())
+        followed = (follow_up.time >= follow_up.horizon) & ~study.outcome.missing
+        at_horizon = min(int(np.count_nonzero(followed & arm)) for arm in (study.treatment, ~study.treatment))
+    own = study.without_target
+    return PolicyCounts(
+        threshold=draw.policy.threshold,
+        treat=draw.policy.treat,
+        share_asked=share_asked,
+        share_treated=draw.estimator.treated_share(draw.new),
+        n=len(own),
+        n_treated=int(own.treatment.sum()),
+        n_changed=draw.change.size,
+        n_clusters=None if own.clusters is None else own.design.units,
+        n_censored=censored,
+        n_at_horizon=at_horizon,
+        share_changed=draw.change.share,
+    )
+
+
+def outcome_figures(repeats: Repeats, aim: Aim) -> OutcomeFigures:
+    figures = repeats.figures
+    draw = repeats.typical
+    sizes = {name: group.size for name, group in draw.groups().items()}
+    groups = {name: replace(figures[name], n=sizes.get(name, 0)) for name in _GROUPS if name in figures}
+    unidentified = next((each for each in repeats.draws if not each.change.is_identified), None)
+    second_groups = {name: figures[SECOND + name] for name in _GROUPS if SECOND + name in figures}
+    return OutcomeFigures(
+        outcome_change=figures["change"],
+        outcome_before=figures["before"],
+        outcome_after=figures.get("after"),
+        changed_group_before=figures.get("changed_before"),
+        changed_group_after=figures.get("changed_after"),
+        changed_group_change=figures.get("changed_group"),
+        gained=groups.get("gained"),
+        lost=groups.get("lost"),
+        harmed_groups=tuple(name for name in _GROUPS if _is_harmed(name, repeats, aim)),
+        unsupported=() if unidentified is None else unsupported_kinds(unidentified.estimator, unidentified.change),
+        supported_change=None if unidentified is None else _supported_change(unidentified),
+        competing_change=_competing_change(repeats, aim),
+        combined_change=figures[f"{SECOND}change"] if aim.add_up else None,
+        second_groups=None if aim.competing_is is None else second_groups,
+        thin=draw.change.is_thin,
+        unscored=_unscored(draw),
+    )
+
+
+def accuracy_figures(repeats: Repeats) -> AccuracyFigures:
+    draw = repeats.typical
+    figures = pool([each.accuracy_figures() for each in repeats.draws], draw.estimator.study)
+    return AccuracyFigures(
+        auc_before=figures.get("auc_before"),
+        auc_after=figures.get("auc_after"),
+        auc_change=figures.get("auc_change"),
+        calibration_before=None if draw.before is None else draw.before.calibration(),
+        calibration_after=None if draw.after is None else draw.after.calibration(),
+    )
+
+
+def bounded_figures(repeats: Repeats) -> BoundedFigures:
+    draw = repeats.typical
+    return BoundedFigures(harmed_share(repeats.draws), missing_outcomes(draw.estimator, draw.new, draw.level))
+
+
+def alternatives_of(repeats: Repeats, *, with_curve: bool) -> Alternatives:
+    """Nothing is called better or worse where overlap is weak, or a further outcome clearly goes the other way."""
+    draw = repeats.typical
+    verdicts = {}
+    mixed = []
+    for name in _ALTERNATIVES:
+        verdict = _against(repeats, name)
+        opposite = {"beneficial": "harmful", "harmful": "beneficial"}.get(verdict)
+        if any(_against(other, name) == opposite for other in repeats.others):
+            mixed.append(name)
+        is_doubted = name in mixed or (opposite is not None and draw.lottery.is_weakly_supported)
+        verdicts[name] = "inconclusive" if is_doubted else verdict
+    followed = draw.followed
+    curve = followed.lottery.curve(draw.scores, draw.policy, draw.level) if with_curve else None
+    estimates = {name: _if_known(repeats.figures.get(name)) for name in _ALTERNATIVES}
+    combined = _if_known(repeats.figures.get(f"{SECOND}lottery")) if draw.aim.add_up else None
+    return Alternatives(**estimates, verdicts=verdicts, curve=curve, combined=combined, mixed=tuple(mixed))
+
+
+def _against(repeats: Repeats, name: str) -> str:
+    """The policy's verdict against one alternative, on one outcome."""
+    draw = repeats.typical
+    share = draw.estimator.treated_share(draw.new)
+    if name not in repeats.figures or share == {"everyone": 1, "nobody": 0}.get(name):
+        return "unchanged"
+    change = repeats.figures[name]
+    second = repeats.figures.get(SECOND + name)
+    return draw.aim.verdict(change, second, anyone_changes=True, identified=not math.isnan(change.value))
+
+
+def _if_known(estimate: Estimate | None) -> Estimate | None:
+    return None if estimate is None or math.isnan(estimate.value) else estimate
+
+
+def _is_harmed(group: str, repeats: Repeats, aim: Aim) -> bool:
+    strict = repeats.figures.get(f"{group}_strict")
+    return strict is not None and aim.direction(strict, repeats.figures.get(f"{SECOND}{group}_strict")) < 0
+
+
+def _supported_change(draw: Draw) -> Estimate | None:
+    """The change if those whose kind never had a treatment that they need keep the care that they have."""
+    estimator = draw.estimator
+    lacking = estimator.lacking(draw.new)
+    if not estimator.study.as_given:
+        lacking |= estimator.lacking(~draw.new)
+    rest = estimator.compare(draw.new, ~lacking)
+    return rest.change(draw.change_level) if rest.size else None
+
+
+def _competing_change(repeats: Repeats, aim: Aim) -> Estimate | None:
+    """The change in competing events alone. They are the second outcome, unless they add up with the event."""
+    if not aim.add_up:
+        return repeats.figures.get(f"{SECOND}change")
+    found = [{"change": draw.change.change(draw.change_level)} for draw in competing_alone(repeats.draws)]
+    return pool(found, repeats.typical.estimator.study)["change"]
+
+
+def competing_alone(draws: Sequence[Draw]) -> Iterator[Draw]:
+    for draw in draws:
+        yield replace(draw, estimator=draw.estimator.of_competing(with_event=False), aim=Aim(draw.aim.good_second))
+
+
+def _unscored(draw: Draw) -> Unscored | None:
+    estimator = draw.estimator
+    study = estimator.study
+    blank = study.unscored
+    if study.no_score is None or not blank[study.people].any():
+        return None
+    return Unscored(
+        n=int(np.count_nonzero(blank & study.people)),
+        share=study.share(blank),
+        rule=study.no_score,
+        outcome_before=estimator.usual_mean(blank, draw.change_level),
+        scored_before=estimator.usual_mean(~blank, draw.change_level),
+        outcome_change=estimator.compare(draw.new, blank).change(draw.change_level, blank),
+        n_changed=estimator.compare(draw.new, blank).size,
+    )

@@ -1,0 +1,313 @@
+"""From a table and the names of its columns to a study of a treatment."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from audits.opm.outcome import Outcome, check_horizon, read_outcome
+from audits.opm.people import one_row_each
+from audits.opm.study import TreatmentStudy
+from audits.outcomes.columns import (
+    check_no_copy,
+    check_no_id,
+    check_outcome,
+    check_roles,
+    read_baseline,
+    read_clusters,
+    read_subgroups,
+)
+from audits.tables import Table
+from scm.errors import InputError, listing
+from scm.report.numbers import counted
+
+NO_SCORE = ("usual", "treated", "untreated")
+
+
+@dataclass(frozen=True)
+class FurtherOutcome:
+    """An outcome beside the main one. `good_outcome` is 1 if more of it is wanted, and `time` names its follow-up."""
+
+    column: str
+    good_outcome: int
+    numeric: bool = False
+    time: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Named:
+    """The arguments of `audit_opm` that say what the table's columns hold. `has_target` calls for a baseline."""
+
+    treatment: str
+    treated: object
+    control: object
+    outcome: str
+    numeric: bool
+    time: str | None
+    horizon: float | None
+    event: object
+    competing: list[str]
+    also: tuple[FurtherOutcome, ...]
+    historic: str
+    score: str | None
+    no_score: str | None
+    features: list[str]
+    versus: str | None
+    by: str | None
+    propensity: str | None
+    cluster: str | None
+    weight: str | None
+    covariates: list[str]
+    confounders: list[str]
+    categorical: list[str]
+    has_target: bool
+
+    @property
+    def inputs(self) -> list[tuple[str, str]]:
+        """The columns from before treatment, each with the argument that names it."""
+        single = {role: getattr(self, role) for role in ("score", "versus", "by", "propensity", "cluster", "weight")}
+        named = [(role, name) for role, name in single.items() if name is not None]
+        return named + [(role, name) for role in ("features", "covariates", "confounders") for name in vars(self)[role]]
+
+    @property
+    def adjusted_for(self) -> list[str]:
+        """A target's subgroups can be told apart only if the study is weighted by them too."""
+        by = [self.by] if self.has_target and self.by is not None else []
+        return [*self.confounders, *self.covariates, *self.features, *by]
+
+
+def read_study(table: Table, named: Named) -> tuple[Table, TreatmentStudy]:
+    """The rows that are audited, and the study that they hold."""
+    _check_distinct(table, named)
+    table, is_treated = _one_row_each(table, named)
+    usual = read_usual(table, named.historic, is_treated)
+    arms = {"treated": is_treated, "untreated": ~is_treated}
+    outcome = _read_main_outcome(table, named, arms)
+    if outcome.missing[is_treated == usual].all():
+        raise InputError(f"{table.source}: nobody who got the `historic` care, {named.historic!r}, has an outcome.")
+    study = TreatmentStudy(
+        is_treated,
+        usual,
+        outcome,
+        as_given=is_as_given(table, named.historic),
+        observational=bool(named.confounders),
+        chance=read_chance(table, named.propensity),
+        clusters=read_clusters(table, named.cluster, {who: rows & ~outcome.missing for who, rows in arms.items()}),
+        score=None if named.features else read_score(table, named.score, named.no_score),
+        versus=None if named.versus is None else read_score(table, named.versus, named.no_score),
+        features=read_baseline(table, named.features, named.categorical, cycles=False),
+        subgroups=read_subgroups(table, named.by),
+        weights=None if named.weight is None else read_weights(table, named.weight),
+        no_score=named.no_score,
+        also={each.column: _read_further_outcome(table, each, named.horizon, arms) for each in named.also},
+    )
+    if not (named.covariates or named.confounders or named.has_target):
+        return table, study
+    labels = [*named.categorical, *filter(None, [named.cluster])]
+    baseline = read_baseline(table, named.adjusted_for, labels, cycles=True)
+    check_no_id(table, baseline, named.confounders)
+    check_no_copy(table, baseline, [*named.confounders, *named.covariates], is_treated)
+    return table, replace(study, baseline=baseline)
+
+
+def with_policy_inputs(study: TreatmentStudy, table: Table, named: Named) -> TreatmentStudy:
+    """What decides who changes is adjusted for too, so that the arms are alike within that group."""
+    is_left_to_carers = study.as_given and study.no_score == "usual"
+    if is_left_to_carers and study.versus is not None and (study.unscored != np.isnan(study.versus)).any():
+        raise InputError(
+            'With `historic="given"` and `no_score="usual"`, `score` and `versus` must be blank in the same rows. '
+            "Blank both where either is, or audit each score on its own."
+        )
+    if not (named.covariates or named.confounders or named.has_target):
+        return study
+    inputs = {}
+    for name, scores in ((named.score, study.score), (named.versus, study.versus)):
+        if name is not None and scores is not None:
+            inputs[table.column(name)] = scores.astype(float)
+    if not study.as_given and np.ptp(study.usual.astype(int)):
+        inputs[table.column(named.historic)] = study.usual.astype(float)
+    added = {name: values for name, values in inputs.items() if name not in study.baseline}
+    return replace(study, baseline=pd.DataFrame(dict(study.baseline.items()) | added))
+
+
+def read_arms(table: Table, name: str, treated: object, control: object) -> tuple[Table, np.ndarray]:
+    """The rows of the two arms, and which of those were treated."""
+    if treated is None and control is None:
+        advice = "Or name the two arms with `treated` and `control`."
+        arms = table.binary(name, allow_missing=True, arms=True, advice=advice)
+        table, is_treated = _with_an_arm(table, name, ~np.isnan(arms), arms == 1)
+    else:
+        table, is_treated = _named_arms(table, name, treated, control)
+    if is_treated.all() or not is_treated.any():
+        empty = "untreated" if is_treated.any() else "treated"
+        raise InputError(
+            f"{table.source}, column {name!r}: the {empty} arm is empty. The audit needs both arms, so check the "
+            "column and any filter on the rows."
+        )
+    return table, is_treated
+
+
+def _with_an_arm(table: Table, name: str, has_arm: np.ndarray, is_treated: np.ndarray) -> tuple[Table, np.ndarray]:
+    if has_arm.all():
+        return table, is_treated
+    table.note(f"column {name!r}: left out {counted(int(np.count_nonzero(~has_arm)), 'row')} with no arm.")
+    return table.rows(has_arm), is_treated[has_arm]
+
+
+def _named_arms(table: Table, name: str, treated: object, control: object) -> tuple[Table, np.ndarray]:
+    treated, control = table.labels_of(name).arms(treated, control)
+    if treated is None or control is None:
+        codes, labels = table.codes(name, allow_missing=True, coded=True)
+        is_named = table.matches(name, control if treated is None else treated)
+        if len(labels) > 2:
+            raise InputError(
+                f"{table.source}, column {name!r} has {len(labels):,} arms. Name both `treated` and `control`."
+            )
+        return _with_an_arm(table, name, (codes >= 0) | is_named, ~is_named if treated is None else is_named)
+    codes, labels = table.codes(name, allow_missing=True)
+    is_treated = table.matches(name, treated)
+    is_control = table.matches(name, control)
+    if (is_treated & is_control).any():
+        raise InputError(f"`treated` and `control` both name the arm {treated!r}. Choose two different arms.")
+    kept = is_treated | is_control
+    if (kept | (codes < 0)).all():
+        return _with_an_arm(table, name, kept, is_treated)
+    others = listing((repr(labels[code]) if code >= 0 else "missing" for code in np.unique(codes[~kept])), 5)
+    table.note(f"column {name!r}: left out {np.count_nonzero(~kept):,} rows of other arms ({others}).")
+    return table.rows(kept), is_treated[kept]
+
+
+def is_as_given(table: Table, historic: str) -> bool:
+    return historic == "given" and not table.has(historic)
+
+
+def read_usual(table: Table, historic: str, treatment: np.ndarray) -> np.ndarray:
+    """The treatment that each person gets without the policy."""
+    if historic in ("all", "none"):
+        return np.full(len(table), historic == "all")
+    if is_as_given(table, historic):
+        return treatment
+    if not table.has(historic):
+        raise InputError(
+            f"`historic` is given, all, none, or a column of what each person would have got, not {historic!r}."
+        )
+    usual: np.ndarray = table.binary(historic, arms=True) == 1
+    if np.ptp((treatment == usual).astype(int)) == 0:
+        raise InputError(
+            f"{table.source}: column {historic!r} decides the treatment in every row, so treatment was not randomised. "
+            'For records of care, pass `historic="given"` and `confounders`.'
+        )
+    return usual
+
+
+def read_chance(table: Table, name: str | None) -> np.ndarray | None:
+    if name is None:
+        return None
+    chance = table.numbers(name).astype(float)
+    problem = "is not a chance of treatment strictly between 0 and 1. Everyone must have been able to get either arm."
+    table.refuse(name, (chance < 1e-12) | (chance >= 1), problem)
+    return chance
+
+
+def read_score(table: Table, name: str | None, no_score: str | None) -> np.ndarray:
+    """NaN where there is none. In a plain trial, which names no score, everyone has the same."""
+    if name is None:
+        return np.zeros(len(table))
+    scores = table.numbers(name, allow_missing=True)
+    blank = np.isnan(scores)
+    if blank.all():
+        raise InputError(f"{table.source}, column {name!r}: nobody has a score. Check the column and any filter.")
+    if no_score is None:
+        problem = (
+            "is missing. Such people are often the sickest, so do not drop them: say what the policy does with them, "
+            "by setting `no_score` to usual, treated or untreated."
+        )
+        table.refuse(name, blank, problem)
+    return scores
+
+
+def with_weight(table: Table, name: str) -> Table:
+    """The rows that stand for somebody."""
+    weights = table.numbers(name)
+    table.refuse(name, weights < 0, "is a negative weight. A weight says how many people a row stands for.")
+    if not weights.any():
+        raise InputError(f"{table.source}, column {name!r}: every weight is 0, so the rows stand for nobody.")
+    if weights.all():
+        return table
+    table.note(f"column {name!r}: left out {counted(int(np.count_nonzero(weights == 0)), 'row')} with a weight of 0.")
+    return table.rows(weights > 0)
+
+
+def read_weights(table: Table, name: str) -> np.ndarray | None:
+    """With a mean of 1, so that their unit changes nothing. None if they are all the same."""
+    weights = table.numbers(name).astype(float)
+    weights = weights / weights.max()
+    return np.asarray(weights / weights.mean()) if np.ptp(weights) else None
+
+
+def _check_distinct(table: Table, named: Named) -> None:
+    outcomes = [table.column(name) for name in (named.outcome, *(each.column for each in named.also))]
+    for name in outcomes:
+        if outcomes.count(name) > 1:
+            raise InputError(f"The outcome {name!r} is named twice. Give each once, in `outcome` or in `also`.")
+    later = [("treatment", named.treatment), ("outcome", named.outcome), ("time", named.time)]
+    later += [("also", each.column) for each in named.also]
+    check_roles(table, later)
+    for each in named.inputs:
+        check_roles(table, [*later, each])
+    for further in named.also:
+        check_roles(table, [*(each for each in later if each[0] != "time"), ("also_time", further.time)])
+
+
+def _one_row_each(table: Table, named: Named) -> tuple[Table, np.ndarray]:
+    """The rows of both arms that have weight, merged where they repeat a person, and which were treated."""
+
+    def in_arms(rows: Table) -> tuple[Table, np.ndarray]:
+        return read_arms(rows, named.treatment, named.treated, named.control)
+
+    table, is_treated = in_arms(table)
+    kept = table if named.weight is None else with_weight(table, named.weight)
+    others = [name for each in named.also for name in (each.column, each.time)]
+    used = [named.treatment, named.time, named.historic, *named.competing, *others, *(name for _, name in named.inputs)]
+    kept = one_row_each(kept, named.cluster, named.outcome, [name for name in used if name and table.has(name)])
+    return in_arms(kept) if len(kept) < len(table) else (table, is_treated)
+
+
+def _read_main_outcome(table: Table, named: Named, arms: Mapping[str, np.ndarray]) -> Outcome:
+    is_for_others = named.time is None and any(each.time for each in named.also)
+    outcome = read_outcome(
+        table,
+        named.outcome,
+        numeric=named.numeric,
+        time=named.time,
+        horizon=None if is_for_others else named.horizon,
+        event=named.event,
+        competing=named.competing,
+    )
+    return _checked(table, named.outcome, named.time, outcome, arms)
+
+
+def _read_further_outcome(
+    table: Table, further: FurtherOutcome, horizon: float | None, arms: Mapping[str, np.ndarray]
+) -> Outcome:
+    name = further.column
+    if further.time is None and not further.numeric:
+        advice = "For a number, say in `also` whether higher or lower is good."
+        outcome = Outcome(table.binary(name, allow_missing=True, advice=advice))
+    else:
+        horizon = None if further.time is None else horizon
+        outcome = read_outcome(
+            table, name, numeric=further.numeric, time=further.time, horizon=horizon, event=None, competing=()
+        )
+    return _checked(table, name, further.time, outcome, arms)
+
+
+def _checked(table: Table, name: str, time: str | None, outcome: Outcome, arms: Mapping[str, np.ndarray]) -> Outcome:
+    outcome = outcome.plainest()
+    if time is not None:
+        check_horizon(table, time, outcome, dict(arms))
+    check_outcome(table, name, outcome.values, dict(arms))
+    return outcome

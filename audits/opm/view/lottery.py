@@ -1,0 +1,148 @@
+"""Whether the score is worth having: the policy against a lottery, treating everyone and treating nobody."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from audits.opm.parts import Alternatives
+from audits.opm.result import OPMAudit
+from audits.opm.view.plots import SHARE_AXIS
+from audits.opm.view.wording import scale_of, second_name
+from audits.outcomes.plots import shade_worse
+from scm.report import Block, Plot, Section
+from scm.report.numbers import percent, points, share_text
+from scm.report.plotting import MAIN, axes, plain
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SIMPLER = {"everyone": "all", "nobody": "none"}
+
+
+def lottery_sentences(audit: OPMAudit) -> Iterator[str]:
+    """For the answer: whose the benefit is, and which simpler policy does better."""
+    found = audit.alternatives
+    if found is None or audit.verdict in ("unchanged", "unidentified") or audit.withheld_by:
+        return
+    verdict = found.verdicts["lottery"]
+    lottery = f"a lottery that treats the same {percent(audit.share_treated)}"
+    credit = "comes from treating fewer, and not from the score"
+    if audit.gained is not None:
+        credit = "is the treatment's and not the score's"
+    if verdict == "beneficial":
+        yield f"The score beats {lottery}: {_gain(audit, found)}."
+    elif verdict == "harmful":
+        opening = f"The benefit {credit}:" if audit.verdict == "beneficial" else "Whom the score picks makes it worse:"
+        yield f"{opening} {lottery} does better. {_capital(_gain(audit, found))}."
+    elif verdict == "unidentified":
+        yield "These data cannot show whether the score does better than a lottery."
+    elif verdict == "inconclusive":
+        yield f"The score is not shown to do better than {lottery}: {_gain(audit, found)}."
+        if audit.verdict == "beneficial":
+            yield f"So for all that these data show, the benefit {credit}."
+    for name in simpler_and_better(audit):
+        yield f"Treating {name} does better than this policy."
+
+
+def simpler_and_better(audit: OPMAudit) -> list[str]:
+    """Which of "everyone" and "nobody" it is clearly better to treat, other than the historic policy."""
+    verdicts = {} if audit.alternatives is None else audit.alternatives.verdicts
+    return [name for name, same in _SIMPLER.items() if verdicts.get(name) == "harmful" and audit.historic != same]
+
+
+def advice_on_a_benefit(audit: OPMAudit) -> str | None:
+    """What to do where the policy is beneficial, but something simpler may do as well. None if nothing would."""
+    share = percent(audit.share_treated)
+    better = simpler_and_better(audit)
+    instead = "".join(f"Treat {name} if you can, since that does better. " for name in better)
+    if audit.lottery_verdict == "harmful":
+        return (
+            f"Do not deploy this rule. {instead}Even a lottery for {share} does better, so check the side of `treat`."
+        )
+    if audit.lottery_verdict in ("inconclusive", "unidentified"):
+        change = "treating fewer" if audit.gained is None else "the treatment"
+        return f"{instead}These data speak for {change}, and not for the score: a lottery for {share} may do as well."
+    if better:
+        return f"{instead}If {share} must be treated and no other share, the score picks them better than a lottery."
+    return None
+
+
+def advice_on_capacity(audit: OPMAudit) -> str | None:
+    """What a place should do that cannot keep up the historic care, against which the policy is harmful."""
+    fewer = audit.lost is not None and (audit.gained is None or audit.lost.n > audit.gained.n)
+    standing = {
+        "beneficial": "the score picks them better than a lottery",
+        "harmful": "a lottery picks them better than the score",
+        "inconclusive": "the score is not shown to pick them better than a lottery",
+    }.get(audit.lottery_verdict or "")
+    if not fewer or standing is None:
+        return None
+    return f"If you can treat only {percent(audit.share_treated)}, that care is not an option, and {standing}."
+
+
+def lottery_section(audit: OPMAudit) -> list[Section]:
+    found = audit.alternatives
+    if found is None or audit.is_plain:
+        return []
+    blocks: list[Block] = [list(_comparisons(audit, found))]
+    if found.curve is not None and len(found.curve) > 2:
+        caption = (
+            "Each point is a threshold. The band holds at all of them at once, so you may pick a capacity from it."
+        )
+        if audit.features:
+            caption += " It is that of the most typical fit of the score."
+        if audit.withheld_by or audit.confounders:
+            caption += " It is taken at face value, so read the checks first."
+        blocks.append(Plot(lambda ax: draw_lottery(audit, ax), caption, (8, 4)))
+    elif found.curve is None:
+        blocks.append("There is no curve over capacities, since the effect of treatment is unknown for some people.")
+    return [Section("Against a lottery", blocks)]
+
+
+def draw_lottery(audit: OPMAudit, ax: Axes | None = None) -> Axes:
+    curve = audit.lottery_curve
+    assert curve is not None
+    scale = scale_of(audit)
+    if audit.aim.add_up:
+        scale = replace(scale, outcome="either event")
+    ax = axes(ax)
+    share = 100 * curve["share_treated"]
+    gain, low, high = (scale.factor * curve[name] for name in ("against_lottery", "low", "high"))
+    ax.fill_between(share, low, high, color=MAIN, alpha=0.2, linewidth=0, label=f"{share_text(audit.level)} band")
+    ax.plot(share, gain, color=MAIN, label="The score less a lottery")
+    chosen = curve["threshold"] == audit.threshold
+    ax.plot(share[chosen], gain[chosen], "o", color="black", label="This policy")
+    shade_worse(ax, scale.good_outcome, vertical=True, label="The lottery does better")
+    ax.set(xlabel=SHARE_AXIS, ylabel=plain(scale.axis.replace("Change", "Difference", 1)), xlim=(-2, 102))
+    ax.legend(frameon=False)
+    return ax
+
+
+def _gain(audit: OPMAudit, found: Alternatives) -> str:
+    assert found.lottery is not None
+    gain = f"against the lottery, {audit.outcome} changes by {scale_of(audit).change(found.lottery)}"
+    return gain if found.combined is None else f"{gain}, and {second_name(audit)} by {points(found.combined)}"
+
+
+def _comparisons(audit: OPMAudit, found: Alternatives) -> Iterator[str]:
+    scale = scale_of(audit)
+    names = {"lottery": f"a lottery that treats the same {percent(audit.share_treated)}"}
+    names |= {name: f"treating {name}" for name in _SIMPLER}
+    standing = {"beneficial": "The policy does better.", "harmful": "The policy does worse."}
+    for name, words in names.items():
+        change = getattr(found, name)
+        verdict = found.verdicts[name]
+        if verdict == "unchanged":
+            yield f"The policy is the same as {words}."
+        elif change is None:
+            yield f"These data cannot compare the policy with {words}: that needs an arm which some people never had."
+        else:
+            unclear = "It does better on one outcome and worse on another." if name in found.mixed else None
+            ending = standing.get(verdict) or unclear or "Neither is shown to be better."
+            yield f"Against {words}, {audit.outcome} changes by {scale.change(change)}. {ending}"
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:]

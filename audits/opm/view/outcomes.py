@@ -1,0 +1,122 @@
+"""Further outcomes, what is traded for what, and a change in the units that clinicians use."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from audits.opm.estimation.ratios import NumberNeeded, Trade, number_needed
+from audits.opm.parts import OtherOutcome
+from audits.opm.result import OPMAudit
+from audits.opm.view.wording import GROUPS
+from audits.outcomes.wording import Scale
+from scm.estimate import Estimate
+from scm.report import Section
+from scm.report.numbers import decimals_for, fixed, share_text, with_level
+
+
+def clinical_lines(audit: OPMAudit) -> Iterator[str]:
+    """Events per 1,000, the risk ratio, and the number needed to treat or to harm."""
+    events = audit.per_1000
+    if events is None or not audit.n_changed or math.isnan(events.value):
+        return
+    style = f"+.{max(decimals_for(events.high - events.low) - 1, 0)}f"
+    ratio = audit.risk_ratio
+    line = f"Per 1,000 people, the number with {audit.outcome} changes by {with_level(events, style)}."
+    yield line if ratio is None else f"{line} The risk ratio is {_ratio_text(ratio)}."
+    groups = {name: getattr(audit, name) for name in GROUPS if getattr(audit, name) is not None}
+    for name, change in groups.items():
+        needed = number_needed(change, audit.good_outcome)
+        if needed is not None and math.isfinite(needed.value):
+            yield _needed_text(needed, GROUPS[name], change.level)
+
+
+def other_sentences(audit: OPMAudit) -> Iterator[str]:
+    """For the answer: each further outcome, and each trade in which something clearly gets worse."""
+    for each in audit.also:
+        scale = _scale(each)
+        yield f"It changes {scale.name} by {scale.change(each.change)}."
+        for name, change in each.harmed_groups.items():
+            yield f"Among those who {GROUPS[name]}, that gets worse: it changes by {scale.change(change)}."
+    for trade in audit.trades:
+        if math.isfinite(trade.ratio.high) and trade.ratio.low > 0:
+            yield trade_text(audit, trade)
+
+
+def others_section(audit: OPMAudit) -> list[Section]:
+    trades = [trade_text(audit, trade) for trade in audit.trades]
+    if not audit.also:
+        return [Section("What is traded", [trades])] if trades else []
+    level = share_text(audit.outcome_change.level, 4)
+    note = (
+        f"The {len(audit.also) + 1} outcomes share the error rate, so each change has a {level} interval. Individuals "
+        f"harmed, accuracy and any margin are about {audit.outcome} alone."
+    )
+    return [Section("Other outcomes", [[*map(_other_line, audit.also), *trades], note])]
+
+
+def trade_text(audit: OPMAudit, trade: Trade) -> str:
+    ratio = trade.ratio
+    if ratio.low > 0 and math.isfinite(ratio.high):
+        interval = f"{ratio.low:.3g} to {ratio.high:.3g}"
+    elif ratio.low > 0:
+        interval = f"{ratio.low:.3g} or more, since the worsening could be chance"
+    elif math.isfinite(ratio.high):
+        interval = f"at most {ratio.high:.3g}, and the improvement could be chance"
+    else:
+        interval = "any number, since both changes could be chance"
+    unit, verb = _units(audit, trade.better, is_better=True)
+    gain = f"{ratio.value:.3g} {unit}s of {trade.better} {verb}"
+    unit, verb = _units(audit, trade.worse, is_better=False)
+    return f"The trade: {gain} for each {unit} of {trade.worse} {verb} ({share_text(ratio.level, 4)}: {interval})."
+
+
+def _units(audit: OPMAudit, name: str, *, is_better: bool) -> tuple[str, str]:
+    """What an outcome is counted in, and the word for its change."""
+    kinds = {audit.outcome: (audit.higher_is is not None, audit.good_outcome)}
+    kinds |= {each.name: (each.numeric, each.good_outcome) for each in audit.also}
+    numeric, is_good = kinds.get(name, (False, audit.aim.good_second))
+    if numeric:
+        return "unit", "more" if is_better == is_good else "less"
+    if is_good:
+        return "case", "gained" if is_better else "lost"
+    return "case", "prevented" if is_better else "caused"
+
+
+def _scale(other: OtherOutcome) -> Scale:
+    decimals = decimals_for(other.change.high - other.change.low)
+    return Scale(other.name, other.good_outcome, other.numeric, other.horizon, decimals)
+
+
+def _other_line(other: OtherOutcome) -> str:
+    scale = _scale(other)
+    line = (
+        f"Without the policy, {scale.name} is {scale.mean(other.before)}. With it, it is {scale.mean(other.after)}, "
+        f"a change of {scale.change(other.change)}."
+    )
+    if other.against_lottery is not None:
+        line += f" Against the lottery it changes by {scale.change(other.against_lottery)}."
+    return f"{line} It is missing for {other.n_missing:,} people." if other.n_missing else line
+
+
+def _ratio_text(ratio: Estimate) -> str:
+    style = f".{min(max(decimals_for(ratio.high - ratio.low) - 1, 2), 4)}f"
+    high = f"to {fixed(ratio.high, style)}" if math.isfinite(ratio.high) else "or more"
+    return f"{fixed(ratio.value, style)} ({share_text(ratio.level, 4)}: {fixed(ratio.low, style)} {high})"
+
+
+def _needed_text(needed: NumberNeeded, change: str, level: float) -> str:
+    def people(number: float) -> str:
+        return f"{number:,.0f}" if number >= 10 else f"{number:.1f}"
+
+    fates = ("helped", "harmed") if needed.to == "treat" else ("harmed", "helped")
+    if math.isfinite(needed.high):
+        interval = f"{people(needed.low)} to {people(needed.high)}"
+    elif math.isfinite(needed.opposite):
+        interval = f"from one {fates[0]} in {people(needed.low)} to one {fates[1]} in {people(needed.opposite)}"
+    else:
+        interval = f"{people(needed.low)} or more"
+    return (
+        f"Number needed to {needed.to}: on balance one more person is {fates[0]} for every {people(needed.value)} who "
+        f"{change} ({share_text(level, 4)}: {interval})."
+    )
