@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -22,9 +22,10 @@ from audits.opm.margin import MarginCertificate
 from audits.opm.result import OPMAudit
 from audits.outcomes.columns import read_quantity
 from audits.prediction_sets.result import SetAudit
-from scm.errors import Advised, InputError
+from scm.errors import Advised, InputError, quoted
 from scm.prediction_sets.predictors import SAPS
 from scm.report.files import holds_policy
+from scm.report.numbers import percent
 
 Audit = SetAudit | DeferralAudit | OPMAudit
 
@@ -170,21 +171,47 @@ def _calibration(data: Cases, failed: np.ndarray) -> Calibration:
 
 
 def _of_treatment(audit: OPMAudit) -> SavedPolicy:
+    if audit.is_plain:
+        raise NothingCertified(
+            "This audit has no score and judges treating everyone, so there is no rule to save. To certify a rule, "
+            "give `score`, `treat` and `threshold`."
+        )
     if audit.score is None or audit.table is None:
         raise NothingCertified(
             "With `features` each row was scored by a model fitted without it, so there is no one score to deploy. "
             "Audit your own model's score with `score`."
         )
     certificate = _treatment_certificate(audit)
-    scores = audit.table.numbers(audit.score)
+    scores = audit.table.numbers(audit.score, allow_missing=True)
     fields = {"threshold": audit.threshold, "precision": scores.dtype.name, "score": audit.score, "treat": audit.treat}
-    fields["score_range"] = (float(scores.min()), float(scores.max()))
+    fields["score_range"] = (float(np.nanmin(scores)), float(np.nanmax(scores)))
     fields["audited"] = _audited(audit)
-    caveats = []
-    if audit.verdict == "harmful":
-        caveats.append("The audit did find harm, to everyone together or to some of those whose treatment changes.")
+    if audit.no_score is not None:
+        fields["no_score"] = audit.no_score
+        fields["no_score_share"] = 0.0 if audit.unscored is None else audit.unscored.share
+    rule = TreatmentRule.model_validate(fields)
     calibration = Calibration(n=audit.n, sha256=audit.table.checksum())
-    return _saved("treatment", audit, certificate, TreatmentRule.model_validate(fields), calibration, caveats=caveats)
+    return _saved("treatment", audit, certificate, rule, calibration, caveats=list(_scope(audit, rule)))
+
+
+def _scope(audit: OPMAudit, rule: TreatmentRule) -> Iterator[str]:
+    """For whom the guarantee holds, and for which outcome."""
+    if population := _population(audit):
+        yield f"It holds for {population}, and need not hold for people like the audited rows."
+    if rule.no_score_share:
+        yield f"Everyone includes the {percent(rule.no_score_share)} with no score, who {rule.for_no_score}."
+    elif rule.no_score is not None:
+        yield f"People with no score {rule.for_no_score}, but the audit met none, so it promises nothing for them."
+    if audit.other_outcomes:
+        others = quoted(list(audit.other_outcomes))
+        yield f"It is about the main outcome {audit.outcome!r}, and promises nothing for {others}."
+
+
+def _population(audit: OPMAudit) -> str | None:
+    if audit.target is not None:
+        is_unnamed = audit.target == "The target"
+        return "the people of the target" + ("" if is_unnamed else f" ({audit.target})")
+    return None if audit.weight is None else f"the population that the weights in {audit.weight!r} describe"
 
 
 def _audited(audit: OPMAudit) -> Audited:
@@ -196,12 +223,18 @@ def _audited(audit: OPMAudit) -> Audited:
         outcomes = read_quantity(audit.table, audit.outcome)
         low, high = float(np.nanmin(outcomes)), float(np.nanmax(outcomes))
         fields["outcome_range"] = (low, high) if low < high else None
-    return Audited.model_validate(fields | {"horizon": audit.horizon, "competing_is": audit.competing_is})
+    fields |= {"horizon": audit.horizon, "competing_is": audit.competing_is, "population": _population(audit)}
+    return Audited.model_validate(fields)
 
 
 def _treatment_certificate(audit: OPMAudit) -> MarginCertificate:
     """A margin certifies ranges of thresholds. Without one, only a verdict that rules out any worsening does."""
     certificate = audit.certificate
+    if audit.verdict == "harmful" and (certificate is None or audit.threshold in certificate):
+        raise NothingCertified(
+            "The verdict is harmful, to everyone together or to some of those whose treatment changes. No margin "
+            "excuses harm that was found, so audit another threshold."
+        )
     if certificate is None:
         if audit.verdict not in ("beneficial", "unchanged"):
             raise NothingCertified(
