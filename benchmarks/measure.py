@@ -34,10 +34,12 @@ def peak_bytes(job: Callable[[], object]) -> int:
 
 def report(what: str, figure: float, *, at_least: float | None = None, at_most: float | None = None) -> None:
     """Print one Markdown row: what was measured, the figure, its target, and whether it was met."""
-    target, met = "", ""
+    limits = {}
     if at_least is not None:
-        target, met = f"at least {at_least:g}", "met" if figure >= at_least else "MISSED"
+        limits[f"at least {at_least:g}"] = figure >= at_least
     if at_most is not None:
-        target, met = f"at most {at_most:g}", "met" if figure <= at_most else "MISSED"
+        limits[f"at most {at_most:g}"] = figure <= at_most
+    target = " and ".join(limits)
+    met = "" if not limits else "met" if all(limits.values()) else "MISSED"
     shown = f"{figure:,.0f}" if abs(figure) >= 100 else f"{figure:.3g}"
     print(f"| {what} | {shown} | {target} | {met} |", flush=True)

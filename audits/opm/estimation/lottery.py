@@ -156,7 +156,8 @@ def _capacities(scores: Scores, policy: TreatmentPolicy, estimator: Estimator) -
 def quantiles(values: np.ndarray, shares: np.ndarray, weights: np.ndarray | None) -> list[float]:
     """For each share, the lowest of the values that at least this share of the weight does not exceed."""
     if weights is None:
-        return list(np.quantile(values, shares, method="inverted_cdf").tolist())
+        places = np.ceil(shares * len(values) * (1 - 1e-12)).astype(int) - 1
+        return list(np.sort(values)[places].tolist())
     order = np.argsort(values)
     running = np.cumsum(weights[order])
     return list(values[order][np.searchsorted(running[:-1], shares * running[-1] * (1 - 1e-12))].tolist())

@@ -54,7 +54,8 @@ def upper_limits(
     factors = np.array([np.ones(len(places)), -centres[places]])
     errors = np.sqrt(variances[places] + jump**2)
     unseen = OVERSHOOT * np.sqrt(np.diag(covariance)[: len(places)]) * (1 - (len(places) / len(np.unique(cuts))) ** 0.5)
-    largest = ((_error_draws(covariance, factors) + unseen) / errors).max(axis=1)
+    paths = _normal_draws(len(covariance)) @ (_root_of(covariance) @ _sums_of(factors))
+    largest = ((paths + unseen) / errors).max(axis=1)
     normal = max(float(np.quantile(largest, level)), float(special.ndtri(level)))
     quantile = _as_student(normal, first + rest, design)
     return np.asarray(means[cuts] + quantile * np.sqrt(variances[cuts] + (normal * jump) ** 2) / n)
@@ -79,7 +80,9 @@ def band_margins(
     covariance = _covariance(moves, blocks, design.codes, count, np.array([design.sums(each) for each, _ in extras]))
     sums = _sums_of(factors)
     errors = np.sqrt(np.maximum(np.sum(sums * (covariance @ sums), axis=0), 0) + jumps**2)
-    largest = (np.abs(_error_draws(covariance, factors)) / errors).max(axis=1)
+    # Single precision halves the time, and its rounding is far below the error of the draws.
+    standardised = (_root_of(covariance) @ sums / errors).T.astype(np.float32) @ _quick_draws(len(covariance))
+    largest = np.abs(standardised, out=standardised).max(axis=0)
     normal = max(float(np.quantile(largest, level)), float(special.ndtri(0.5 + level / 2)))
     return np.asarray(_as_student(normal, total, design) * errors)
 
@@ -132,16 +135,20 @@ def _sums_of(factors: np.ndarray) -> np.ndarray:
     return np.vstack([np.triu(np.ones((count + 1, count))), factors])
 
 
-def _error_draws(covariance: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    """Draws of the error at each cut."""
+def _root_of(covariance: np.ndarray) -> np.ndarray:
+    """The matrix that gives independent normal draws this covariance."""
     scales = np.sqrt(np.diag(covariance))
     scales[scales == 0] = 1
     sizes, directions = np.linalg.eigh(covariance / np.outer(scales, scales))
     root = (directions * np.sqrt(np.maximum(sizes, 0))) @ directions.T
-    return np.asarray(_normal_draws(len(root)) @ ((root * scales) @ _sums_of(factors)))
+    return np.asarray(root * scales)
 
 
 @lru_cache(maxsize=4)
+def _quick_draws(width: int) -> np.ndarray:
+    return np.ascontiguousarray(_normal_draws(width).T, np.float32)
+
+
 def _normal_draws(width: int) -> np.ndarray:
     """They are fixed, so that no seed moves a limit."""
     return np.random.default_rng(0).standard_normal((DRAWS, width))
