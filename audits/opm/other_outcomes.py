@@ -14,7 +14,7 @@ from audits.opm.estimation.contrasts import unit_errors
 from audits.opm.estimation.ratios import Trade, ratio_of
 from audits.opm.estimation.repeats import Draw
 from audits.opm.parts import Breakdown, with_harm_elsewhere
-from scm.estimate import Estimate
+from scm.estimate import Estimate, normal_quantile
 
 COMPETING = "competing events"
 
@@ -29,7 +29,12 @@ class Moved:
 
     @property
     def benefit(self) -> Estimate:
-        return self.change if self.draw.aim.good_outcome else rates.negated(self.change)
+        """With an interval at the audit's own level, since a trade is one figure and decides no verdict."""
+        change = self.change
+        narrowing = normal_quantile(self.draw.level) / normal_quantile(change.level)
+        low, high = (change.value + narrowing * (end - change.value) for end in (change.low, change.high))
+        change = replace(change, low=low, high=high, level=self.draw.level)
+        return change if self.draw.aim.good_outcome else rates.negated(change)
 
     @property
     def errors(self) -> np.ndarray:

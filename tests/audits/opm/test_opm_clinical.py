@@ -118,3 +118,52 @@ def test_competing_events_agree_with_lifelines():
     assert any(each.startswith("Competing events rise") for each in found.warnings)
     apart = rows.assign(status=rows.status == 1, died=rows.status == 2)
     assert audit_opm(apart, **options, score="score", share=1, competing="died").outcome_change == found.outcome_change
+
+
+@pytest.fixture
+def gusto(public_data):
+    return read_table(public_data("clinical/gusto.csv.gz"))
+
+
+TPA = {"treatment": "arm", "treated": "tPA", "control": "SK", "outcome": "dead_30d", "good_outcome": 0, "sweep": 0}
+
+
+def figures(estimate):
+    return estimate.value, estimate.standard_error
+
+
+def test_gusto_against_the_lottery_and_in_women_and_men(gusto):
+    audit = audit_opm(gusto, **TPA, historic="none", score="risk", treat="above", threshold=0.05, by="sex")
+    assert [audit.share_treated, *audit.subgroups["share_treated"]] == pytest.approx([0.376, 0.529, 0.324], abs=5e-4)
+    assert figures(audit.outcome_change) == pytest.approx((-0.0073, 0.0026), abs=5e-5)
+    assert figures(audit.against_lottery) == pytest.approx((-0.0034, 0.0017), abs=5e-5)
+    assert figures(audit_opm(gusto, **TPA).outcome_change) == pytest.approx((-0.0101, 0.0030), abs=5e-5)
+
+
+def test_gusto_does_not_support_random_numbers_or_denying_the_sickest(gusto):
+    rows = gusto.as_given().assign(noise=np.random.default_rng(0).random(len(gusto)))
+    for score in ("noise", "risk"):
+        audit = audit_opm(rows, **TPA, historic="none", score=score, treat="below", share=0.8)
+        assert audit.verdict == "beneficial"
+        assert audit.lottery_verdict != "beneficial"
+        assert "support deploying" not in str(audit)
+
+
+def test_oestrogen_trades_deaths_from_the_cancer_for_others(public_data):
+    rows = pd.read_csv(public_data("clinical/prostate.csv"))
+    arms = {"treatment": "arm", "treated": "5.0mg", "control": "0.2mg", "good_outcome": 0}
+    audit = audit_opm(rows, **arms, outcome="cause", event="cancer", competing=["other"], time="months", horizon=36)
+    assert (audit.outcome_before.value, audit.outcome_after.value) == pytest.approx((0.2823, 0.1440), abs=5e-5)
+    assert (audit.combined_change.value, audit.verdict) == (pytest.approx(-0.029, abs=5e-4), "inconclusive")
+    deaths = {name: (rows.cause == name) & (rows.months <= 36) for name in ("cancer", "other")}
+    both = audit_opm(rows.assign(**deaths), **arms, outcome="cancer", also={"other": 0})
+    assert (both.also[0].before.value, both.also[0].after.value) == pytest.approx((0.2823, 0.3920), abs=5e-5)
+    assert both.trades[0].ratio.value == pytest.approx(audit.trades[0].ratio.value) == pytest.approx(1.26, abs=0.005)
+
+
+def test_colons_blank_nodes_stay_in(colon):
+    options = COLON | {"score": "nodes", "threshold": 3}
+    with pytest.raises(InputError, match="`no_score`"):
+        audit_opm(colon.where("etype", 2), **options)
+    audit = audit_opm(colon.where("etype", 2), **options, no_score="usual")
+    assert (audit.n, audit.unscored.n, audit.unscored.n_changed) == (619, 12, 0)

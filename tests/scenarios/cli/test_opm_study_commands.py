@@ -67,3 +67,21 @@ def test_bad_input_exits_2_with_one_message(cli, trial):
         ended = cli(*command)
         assert (ended.code, ended.out, ended.err.count("\n")) == (2, "", 1)
         assert message in ended.err
+
+
+def test_the_flags_on_a_scores_worth_keep_their_contract(cli, tmp_path):
+    rows = simulate_trial(MODEL, 1000).assign(w=[1, 2] * 500, site=["a", "a", "b", "b"] * 250)
+    rows = rows.assign(bleed=rows.index % 7 == 0, score=rows.score.mask(rows.index % 10 == 0))
+    rows.to_csv(tmp_path / "trial.csv", index=False)
+    rows[["score", "site"]][:300].to_csv(tmp_path / "ward.csv", index=False)
+    command = ["audit", "opm", tmp_path / "trial.csv", *COLUMNS, *POLICY, "--score", "score", "--threshold", 0.6]
+    assert "--no-score" in cli(*command).err
+    command += ["--no-score", "usual", "--also", "bleed=0", "--weight", "w", "--by", "site", "--repeats", 1]
+    found = cli(*command, "--target", tmp_path / "ward.csv", "--json", "--report", tmp_path / "page.html").json
+    for estimate in (found["against_lottery"], found["other_outcomes"]["bleed"], found["risk_ratio"]):
+        assert estimate["low"] < estimate["estimate"] < estimate["high"]
+    assert (found["population"]["n"], found["unscored"]["n"]) == (300, 30)
+    assert all(0 < each["share_treated"] < 1 for each in found["subgroups"])
+    assert "The study and the target" in (tmp_path / "page.html").read_text()
+    assert "'bleed' is named twice" in cli(*command, "--also", "bleed=1").err
+    assert cli("audit", "opm", tmp_path / "trial.csv", *COLUMNS, "--json").json["share_treated"] == 1
