@@ -147,7 +147,7 @@ class Findings(
 
     @property
     def number_needed(self) -> NumberNeeded | None:
-        """How many people's treatment changes for each one more who is helped or harmed. None for a number."""
+        """How many people's treatment changes for each case of the outcome more or fewer. None for a number."""
         return None if self.higher_is else number_needed(self.changed_group_change, self.good_outcome)
 
     @property

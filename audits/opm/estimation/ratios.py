@@ -11,7 +11,7 @@ from scm.estimate import Estimate
 
 @dataclass(frozen=True)
 class NumberNeeded:
-    """So many people's treatment must change for one more to be helped (`to` is "treat") or harmed ("harm").
+    """So many people's treatment must change for one better outcome (`to` is "treat") or one worse ("harm").
 
     `high` is infinite if the data allow no effect. They may then allow the opposite one too, for as few as `opposite`.
     """

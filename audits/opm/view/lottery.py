@@ -32,7 +32,8 @@ def lottery_sentences(audit: OPMAudit) -> Iterator[str]:
     if audit.gained is not None:
         credit = "is the treatment's and not the score's"
     if verdict == "beneficial":
-        yield f"The score beats {lottery}: {_gain(audit, found)}."
+        score = "The score" if audit.unscored is None else "The score, with the rule for those who have none,"
+        yield f"{score} beats {lottery}: {_gain(audit, found)}."
     elif verdict == "harmful":
         opening = f"The benefit {credit}:" if audit.verdict == "beneficial" else "Whom the score picks makes it worse:"
         yield f"{opening} {lottery} does better. {_capital(_gain(audit, found))}."

@@ -24,11 +24,14 @@ def clinical_lines(audit: OPMAudit) -> Iterator[str]:
     ratio = audit.risk_ratio
     line = f"Per 1,000 people, the number with {audit.outcome} changes by {with_level(events, style)}."
     yield line if ratio is None else f"{line} The risk ratio is {_ratio_text(ratio)}."
-    groups = {name: getattr(audit, name) for name in GROUPS if getattr(audit, name) is not None}
-    for name, change in groups.items():
-        needed = number_needed(change, audit.good_outcome)
-        if needed is not None and math.isfinite(needed.value):
-            yield _needed_text(needed, GROUPS[name], change.level)
+    outcomes = {audit.outcome: {name: getattr(audit, name) for name in GROUPS}}
+    if audit.aim.add_up and audit.second_groups:
+        outcomes["either event"] = dict(audit.second_groups)
+    for outcome, groups in outcomes.items():
+        for name, change in groups.items():
+            needed = number_needed(change, audit.good_outcome)
+            if needed is not None and math.isfinite(needed.value):
+                yield _needed_text(needed, outcome, audit.good_outcome, GROUPS[name], change.level)
 
 
 def other_sentences(audit: OPMAudit) -> Iterator[str]:
@@ -65,22 +68,28 @@ def trade_text(audit: OPMAudit, trade: Trade) -> str:
         interval = f"at most {ratio.high:.3g}, and the improvement could be chance"
     else:
         interval = "any number, since both changes could be chance"
-    unit, verb = _units(audit, trade.better, is_better=True)
-    gain = f"{ratio.value:.3g} {unit}s of {trade.better} {verb}"
-    unit, verb = _units(audit, trade.worse, is_better=False)
-    return f"The trade: {gain} for each {unit} of {trade.worse} {verb} ({share_text(ratio.level, 4)}: {interval})."
+    gain = _amount(audit, trade.better, is_better=True)
+    loss = _amount(audit, trade.worse, is_better=False)
+    return f"The trade: {ratio.value:.3g} {gain} for each {loss} ({share_text(ratio.level, 4)}: {interval})."
 
 
-def _units(audit: OPMAudit, name: str, *, is_better: bool) -> tuple[str, str]:
-    """What an outcome is counted in, and the word for its change."""
+def _amount(audit: OPMAudit, name: str, *, is_better: bool) -> str:
+    """What an outcome is counted in, and the word for its change. The better one is in the plural."""
     kinds = {audit.outcome: (audit.higher_is is not None, audit.good_outcome)}
     kinds |= {each.name: (each.numeric, each.good_outcome) for each in audit.also}
-    numeric, is_good = kinds.get(name, (False, audit.aim.good_second))
+    plural = "s" if is_better else ""
+    if name not in kinds:
+        return f"competing event{plural} {_verb(audit.aim.good_second, is_better=is_better)}"
+    numeric, good_outcome = kinds[name]
     if numeric:
-        return "unit", "more" if is_better == is_good else "less"
-    if is_good:
-        return "case", "gained" if is_better else "lost"
-    return "case", "prevented" if is_better else "caused"
+        return f"unit{plural} {'more' if is_better == good_outcome else 'less'} of {name}"
+    return f"case{plural} of {name} {_verb(good_outcome, is_better=is_better)}"
+
+
+def _verb(good_outcome: int, *, is_better: bool) -> str:
+    if good_outcome:
+        return "gained" if is_better else "lost"
+    return "prevented" if is_better else "caused"
 
 
 def _scale(other: OtherOutcome) -> Scale:
@@ -105,11 +114,11 @@ def _ratio_text(ratio: Estimate) -> str:
     return f"{fixed(ratio.value, style)} ({share_text(ratio.level, 4)}: {fixed(ratio.low, style)} {high})"
 
 
-def _needed_text(needed: NumberNeeded, change: str, level: float) -> str:
+def _needed_text(needed: NumberNeeded, outcome: str, good_outcome: int, change: str, level: float) -> str:
     def people(number: float) -> str:
         return f"{number:,.0f}" if number >= 10 else f"{number:.1f}"
 
-    fates = ("helped", "harmed") if needed.to == "treat" else ("harmed", "helped")
+    fates = [_verb(good_outcome, is_better=needed.to == each) for each in ("treat", "harm")]
     if math.isfinite(needed.high):
         interval = f"{people(needed.low)} to {people(needed.high)}"
     elif math.isfinite(needed.opposite):
@@ -117,6 +126,6 @@ def _needed_text(needed: NumberNeeded, change: str, level: float) -> str:
     else:
         interval = f"{people(needed.low)} or more"
     return (
-        f"Number needed to {needed.to}: on balance one more person is {fates[0]} for every {people(needed.value)} who "
+        f"Number needed to {needed.to}: one case of {outcome} is {fates[0]} for every {people(needed.value)} who "
         f"{change} ({share_text(level, 4)}: {interval})."
     )
