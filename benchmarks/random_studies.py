@@ -16,6 +16,8 @@ from joblib import Parallel, delayed
 from measure import report
 from scipy.stats import binom
 from study_generator import compatible_pairs, draw_flags, draw_study, pairs_of
+from study_generator.flags import NEW_KINDS
+from study_generator.judging import judge, judge_worth
 
 from audits.opm import audit_opm
 
@@ -24,49 +26,18 @@ FEWEST_MEETINGS = 12
 # A pair is clearly below 90% if an exact one-sided binomial test says so at this level, with no correction.
 CLEARLY = 0.01
 WORST_PAIRS = 15
-
-
-def holds(estimate, truth):
-    return float(estimate.low <= truth <= estimate.high)
-
-
-def judge(study, audit):
-    """What the audit said beside the truth. A mistake that this study gives no chance to make is NaN."""
-    truth = study.truth
-    change = audit.outcome_change
-    withheld = [check.name for check in audit.withheld_by]
-    if audit.verdict == "unidentified":
-        withheld.append("(unidentified)")
-    beneficial = float(audit.verdict == "beneficial")
-    margin = study.arguments.get("margin")
-    false_certificate = np.nan
-    if margin is not None and truth.worst_between(-np.inf, np.inf) > margin:
-        ranges = audit.certificate.ranges if audit.certificate else ()
-        false_certificate = float(any(truth.worst_between(*ends) > margin for ends in ranges))
-    combined = getattr(audit, "combined_change", None) if study.flags["outcome"] == "competing" else None
-    # Where a policy both gives and takes treatment, a bias cancels in the whole change but not in these two groups.
-    groups = {name: getattr(audit, name) for name in ("gained", "lost")}
-    covered = {name: np.nan if each is None else holds(each, truth.groups[name]) for name, each in groups.items()}
-    return {
-        "verdict": audit.verdict,
-        "withheld_by": "; ".join(withheld),
-        "truth": truth.change,
-        "estimate": change.value,
-        "low": change.low,
-        "high": change.high,
-        "covered": holds(change, truth.change),
-        "true_before": truth.before,
-        "before": audit.outcome_before.value,
-        "before_covered": holds(audit.outcome_before, truth.before),
-        "gained_covered": covered["gained"],
-        "lost_covered": covered["lost"],
-        "true_worsening": truth.worsening,
-        "combined_covered": np.nan if combined is None else holds(combined, truth.worsening),
-        "false_beneficial": beneficial if truth.worsening >= 0 else np.nan,
-        "true_beneficial": beneficial if truth.worsening < 0 else np.nan,
-        "false_certificate": false_certificate,
-        "truth_error": truth.error / max((change.high - change.low) / 2, 1e-12),
-    }
+# The table by feature has a row for each level of these flags, and a column for each of these results.
+FEATURES = ("rule", "also", "blanks", "weights", "target", "by")
+BY_FEATURE = {
+    "change": "covered",
+    "before": "before_covered",
+    "lottery": "lottery_covered",
+    "curve": "curve_covered",
+    "all outcomes": "outcomes_covered",
+    "risk ratio": "ratio_covered",
+    "falsely beneficial": "false_beneficial",
+    "falsely beats lottery": "false_lottery",
+}
 
 
 def run_study(seed, audit=audit_opm):
@@ -79,7 +50,7 @@ def run_study(seed, audit=audit_opm):
     except Exception as error:
         row["error"] = f"{type(error).__name__}: {error}"
     else:
-        row |= judge(study, found)
+        row |= judge(study, found) | judge_worth(study, found)
     return row | {"seconds": time.perf_counter() - start}
 
 
@@ -107,11 +78,13 @@ def coverage_of(answered, groups_of):
 
 
 def figures(results):
-    """Each figure with its target, as the arguments of `report`."""
+    """Each figure with its target, as the arguments of `report`. A target with a new kind has figures of its own."""
     answered = results[results["error"] == ""]
     rows = [("studies", len(results), {}), ("errors raised", len(results) - len(answered), {"at_most": 0})]
     if answered.empty:
         return rows
+    missed = answered["kind_missed"]
+    answered = answered[missed.isna()]
     kept = answered["withheld_by"] == ""
     shares = [
         ("coverage of the outcome change", answered["covered"], {"at_least": 93}),
@@ -120,10 +93,23 @@ def figures(results):
         ("coverage among those who gain treatment", answered["gained_covered"], {}),
         ("coverage among those who lose it", answered["lost_covered"], {}),
         ("coverage of the change in all bad events", answered["combined_covered"], {}),
+        ("coverage of the gain over a lottery", answered["lottery_covered"], {"at_least": 93}),
+        ("coverage of its whole curve", answered["curve_covered"], {"at_least": 93}),
+        ("coverage of the gain over treating everyone", answered["everyone_covered"], {"at_least": 93}),
+        ("coverage of the gain over treating nobody", answered["nobody_covered"], {"at_least": 93}),
+        ("coverage of several outcomes at once", answered["outcomes_covered"], {"at_least": 93}),
+        ("coverage of the risk ratio", answered["ratio_covered"], {"at_least": 93}),
+        ("coverage in one subgroup", answered["subgroup_covered"], {"at_least": 93}),
+        ("coverage among those with no score", answered["unscored_covered"], {"at_least": 93}),
+        ("said to beat the lottery, of scores that do not", answered["false_lottery"], {"at_most": 3.5}),
+        ("said to beat the lottery, of scores that do", answered["true_lottery"], {}),
+        ("subgroups said to differ, where treatment does nothing", answered["false_difference"], {"at_most": 7}),
         ("called beneficial, of policies that do nothing or harm", answered["false_beneficial"], {"at_most": 3.5}),
         ("called beneficial, of policies that help", answered["true_beneficial"], {}),
         ("false certificates, where a threshold is beyond the margin", answered["false_certificate"], {"at_most": 7}),
         ("verdicts lost to a check or unidentified", ~kept, {"at_most": 10}),
+        ("targets with a kind that the study lacks: not unidentified", missed, {"at_most": 5}),
+        ("the same: the bounds hold the truth", results["covered"][results["kind_missed"].notna()], {"at_least": 93}),
     ]
     for what, values, target in shares:
         if values.count():
@@ -155,12 +141,24 @@ def print_counts(title, names):
         print(f"| {name} | {count} |")
 
 
+def print_features(answered):
+    """Bounds cover nearly always, so a target with a new kind counts only in its own row."""
+    print("\n| feature | " + " | ".join(BY_FEATURE) + " |\n" + "|---" * (len(BY_FEATURE) + 1) + "|")
+    for flag in FEATURES:
+        studies = answered if flag == "target" else answered[~answered["target"].isin(NEW_KINDS)]
+        for level, rows in studies.groupby(flag):
+            cells = [f"{rows[column].sum():.0f} of {rows[column].count()}" for column in BY_FEATURE.values()]
+            print(f"| {flag}: {level} | " + " | ".join(cells) + " |")
+
+
 def print_details(results):
     answered = results[results["error"] == ""]
     print_counts("error", [error[:100] for error in results["error"] if error])
     if answered.empty:
         return
-    print_counts("verdict lost to", [name for names in answered["withheld_by"] if names for name in names.split("; ")])
+    reasons = [name for names in answered["withheld_by"].dropna() if names for name in names.split("; ")]
+    print_counts("verdict lost to", reasons)
+    print_features(answered)
     print_coverage("flag", coverage_of(answered, lambda flags: [[each] for each in flags.items()]).sort_index())
     print_coverage("worst pairs of flags", coverage_of(answered, pairs_of).nsmallest(WORST_PAIRS, "p"))
 

@@ -1,5 +1,6 @@
 """The design flags of a simulated study, and which of them can meet."""
 
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -27,7 +28,13 @@ LEVELS = {
     "by": {"no": 2, "yes": 1},
     "margin": {"no": 2, "yes": 1},
     "effect": {"null": 1.5, "helpful": 1, "harmful": 1, "mixed": 1},
+    "rule": {"score": 1, "useless score": 0.4, "plain trial": 1},
+    "also": {"none": 3, "binary": 1, "number": 1, "event": 1, "two": 1},
+    "blanks": {"none": 2.4, "usual": 1, "treated": 1, "untreated": 1},
+    "weights": {"none": 3, "by columns": 1, "by arm": 1, "by outcome": 1},
+    "target": {"none": 3, "shifted": 1.8, "new label": 0.8, "new range": 0.8},
 }
+NEW_KINDS = ("new label", "new range")
 EVENTS = ("event", "competing", "good competing")
 
 _ANY = frozenset(LEVELS["adjustment"])
@@ -47,6 +54,7 @@ _ADJUSTMENTS = {
     ("clusters", "wedge"): _RECORDS,
     ("arms", "known chances"): _TRIAL,
     ("versus", "drives treatment"): _RECORDS,
+    **{("target", level): _ADJUSTED for level in NEW_KINDS},
 }
 _CLASHES = {
     *((("outcome", a), ("censoring", b)) for a in LEVELS["outcome"] if a not in EVENTS for b in LEVELS["censoring"]),
@@ -55,9 +63,14 @@ _CLASHES = {
     (("clusters", "randomised"), ("arms", "known chances")),
     (("clusters", "wedge"), ("versus", "drives treatment")),
     (("column", "many labels"), ("rows", "400 to 900")),
+    *((("versus", level), ("rule", "plain trial")) for level in ("rival", "drives treatment")),
+    (("historic", "all"), ("rule", "plain trial")),
+    (("margin", "yes"), ("rule", "plain trial")),
+    *((("rule", "plain trial"), ("blanks", level)) for level in LEVELS["blanks"] if level != "none"),
 }
 
 
+@cache
 def can_meet(first, second):
     """Whether one study can have both. Each is a flag with its level, and `first` is the one that is drawn earlier."""
     if (first, second) in _CLASHES:

@@ -1,6 +1,6 @@
 """What happens to simulated people: each one's expected outcome under a treatment, and a draw of what is recorded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -76,6 +76,31 @@ class Law:
         if self.kind == "event":
             return own, np.zeros(len(own))
         return own, np.exp(-1.5 + 0.3 * people.pull - self.spillover * treated * people.benefit)
+
+
+@dataclass(frozen=True)
+class Further:
+    """A further outcome, on which treatment has `factor` times the benefit that it has on the main one."""
+
+    law: Law
+    factor: float
+
+    def felt_by(self, people):
+        return replace(people, risk=0.7 * people.risk, benefit=self.factor * people.benefit)
+
+    def effect(self, people):
+        return self.law.mean(self.felt_by(people), 1) - self.law.mean(self.felt_by(people), 0)
+
+
+def draw_further(level, main, world):
+    """The further outcomes by their columns. Two events have one horizon."""
+    also = {}
+    for index, kind in enumerate({"none": [], "two": ["rare", "number"]}.get(level, [level])):
+        law = Law.draw(kind, world)
+        if kind in EVENTS and main.kind in EVENTS:
+            law = replace(law, unit=main.unit)
+        also[f"y{index + 2}"] = Further(law, world.choice([-1.2, -0.6, 0, 0.8]))
+    return also
 
 
 def censoring_times(kind, people, treated, rng):

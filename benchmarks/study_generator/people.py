@@ -17,7 +17,8 @@ class People:
 
     `pull` is the part of their risk that the columns explain, and `entry` is when they entered, from 0 to 1. `risk`
     raises the outcome on the scale of its link. `benefit` is how far treatment moves it the good way on that scale.
-    `usual` is the chance of treatment under the historic care.
+    `usual` is the chance of treatment under the historic care. `shown` is the score in standard units, and 0 for
+    those whose score is `blank`.
     """
 
     columns: dict[str, Column]
@@ -31,21 +32,29 @@ class People:
     benefit: np.ndarray
     chance: np.ndarray
     usual: np.ndarray
+    shown: np.ndarray
+    blank: np.ndarray
+
+    def treated_if_blank(self, no_score):
+        """The chance of treatment that this rule gives to a person with no score."""
+        return self.usual if no_score == "usual" else float(no_score == "treated")
 
 
-def draw_people(flags, rows, seed, rng, n, *, population=False):
-    """`n` people of the world that `seed` fixes, whose study has `rows` people."""
+def draw_people(flags, rows, seed, rng, n, *, population=False, sites=None):
+    """`n` people of the world that `seed` fixes, whose study has `rows` people. `sites` replaces their clusters."""
     world = np.random.default_rng([seed, 1])
     columns = _columns(flags, rows, world, rng, n)
     clusters = draw_clusters(flags, rows, world, rng, n, population=population)
+    clusters = sites or clusters
     pull, push = _indices(columns, world)
     region = rng.integers(3, size=n)
     entry = rng.integers(2_000, size=n) / 2_000
 
-    outlook = 0.4 * pull + 0.9 * rng.normal(size=n)
-    if flags["score"] == "points":
-        outlook = np.clip(np.round(2 * outlook), -4, 4) / 2
+    shown, outlook, blank = _outlook(flags, pull, world, rng)
     rival = 0.4 * outlook + 0.9 * rng.normal(size=n)
+    # The audit can compare two scores that leave people to their carers only if they leave the same people.
+    no_rival = blank & (flags["blanks"] == "usual") & (flags["historic"] == "given")
+    rival[no_rival] = 0
 
     risk = world.uniform(0.6, 1) * pull + world.uniform(0.3, 0.7) * outlook
     risk += world.uniform(0.2, 0.6) * clusters.level
@@ -64,8 +73,24 @@ def draw_people(flags, rows, seed, rng, n, *, population=False):
     chance = _chance(flags, clusters, push, outlook, rival, world)
     by_habit = 1.0 * (rng.random(n) < expit(pull + 0.5 * outlook))
     usual = {"all": np.ones(n), "none": np.zeros(n), "given": chance, "column": by_habit}[flags["historic"]]
-    scores = [spell_score(flags["score"], each) for each in (outlook, rival)]
-    return People(columns, clusters, region, entry, *scores, pull, risk, benefit, chance, usual)
+    scores = [np.where(gap, np.nan, spell_score(flags["score"], z)) for z, gap in ((shown, blank), (rival, no_rival))]
+    return People(columns, clusters, region, entry, *scores, pull, risk, benefit, chance, usual, shown, blank)
+
+
+def _outlook(flags, pull, world, rng):
+    """What the score shows, the outlook that bears on treatment and outcome, and who has no score.
+
+    Those with none are sicker, and all alike in outlook, so that no confounding hides in a score that nobody recorded.
+    """
+    is_useless = flags["rule"] == "useless score"
+    shown = (0 if is_useless else 0.4) * pull + 0.9 * rng.normal(size=len(pull))
+    if flags["score"] == "points":
+        shown = np.clip(np.round(2 * shown), -4, 4) / 2
+    outlook = 0.4 * pull if is_useless else shown
+    blank = np.zeros(len(pull), bool)
+    if flags["blanks"] != "none":
+        blank = rng.random(len(pull)) < world.uniform(0.03, 0.2) * (1 + 0.7 * np.tanh(pull))
+    return np.where(blank, 0, shown), np.where(blank, 1, outlook), blank
 
 
 def spell_score(kind, outlook):

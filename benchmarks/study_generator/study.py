@@ -5,14 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from study_generator.arguments import design_arguments, further_arguments, outcome_arguments
 from study_generator.columns import as_datetimes, as_labels, irrelevant_columns
 from study_generator.flags import EVENTS, draw_flags
-from study_generator.outcomes import Law, censoring_times, drops_out
+from study_generator.outcomes import Law, censoring_times, draw_further, drops_out
 from study_generator.people import draw_people, spell_score
+from study_generator.populations import MET_PER_KEPT, chances_kept, some_of, target_mass, with_entry_criterion
 from study_generator.truth import Truth
 
 POPULATION = 100_000
 _ROWS = {"400 to 900": (400, 900), "900 to 2,000": (900, 2_000), "2,000 to 4,000": (2_000, 4_001)}
+_TARGET_ROWS = (300, 3_000)
 
 
 @dataclass(frozen=True)
@@ -31,25 +34,36 @@ def draw_study(seed, *, flags=None, rows=None):
     plan = np.random.default_rng([seed, 2])
     size = int(plan.integers(*_ROWS[flags["rows"]]))
     law = Law.draw(flags["outcome"], plan)
+    also = draw_further(flags["also"], law, plan)
 
     rng = np.random.default_rng([seed, 3])
-    people = draw_people(flags, size, seed, rng, rows or size)
-    table = _table(flags, people, law, rng)
+    met = (rows or size) * (1 if flags["weights"] == "none" else MET_PER_KEPT)
+    people = with_entry_criterion(flags["target"], draw_people(flags, size, seed, rng, met), 0, rng)
+    table = _table(flags, people, law, also, rng)
     irrelevant = irrelevant_columns(flags.get("irrelevant"), rng, len(table))
     table = table.assign(**irrelevant)
+    if flags["weights"] != "none":
+        chances = chances_kept(flags["weights"], people, table, law, plan)
+        kept = rng.random(met) < chances
+        table, people = table.assign(weight=1 / chances)[kept], some_of(people, kept)
 
-    policy, threshold = _policy(flags, people.score, plan)
-    arguments = {"treatment": "arm", "score": "score", "sweep": 0, **policy}
-    arguments |= _outcome_arguments(law)
-    arguments |= _design_arguments(flags, [*people.columns, *irrelevant])
+    arguments = {"treatment": "arm", "sweep": 0} | outcome_arguments(law) | further_arguments(also)
+    arguments |= design_arguments(flags, [*people.columns, *irrelevant])
+    everyone, mass = _population(flags, size, seed, people, table, plan)
+    audited = people, table
+    if flags["target"] != "none":
+        audited = _target(flags, everyone, mass, table[list(irrelevant)], rng)
+        arguments["target"] = audited[1]
+    policy, threshold = _policy(flags, *audited, plan)
+    arguments |= policy
     if flags["margin"] == "yes":
         arguments["margin"] = round(plan.uniform(0.02, 0.15) * float(table["y"].clip(upper=_top(law)).std()), 4)
 
     if flags["arm labels"] == "third arm":
         table = _with_third_arm(table, people, rng)
     table = table.iloc[rng.permutation(len(table))].reset_index(drop=True)
-    everyone = draw_people(flags, size, seed, np.random.default_rng([seed, 4]), POPULATION, population=True)
-    return Study(flags, table, arguments, Truth.of(everyone, law, threshold, policy["treat"]))
+    truth = Truth(everyone, mass, law, also, threshold, policy.get("treat", "above"), flags["blanks"])
+    return Study(flags, table, arguments, truth)
 
 
 def _top(law):
@@ -57,40 +71,81 @@ def _top(law):
     return 1 if law.kind in EVENTS else None
 
 
-def _table(flags, people, law, rng):
+def _population(flags, size, seed, people, table, plan):
+    """Those for whom the answer is wanted, and the share of each. A target that names its sites has the study's."""
+    rng = np.random.default_rng([seed, 4])
+    sites = None
+    if flags["target"] != "none" and flags["clusters"] == "confounder":
+        weights = _weights(table)
+        sites = some_of(people.clusters, rng.choice(len(table), POPULATION, p=weights / weights.sum()))
+    everyone = draw_people(flags, size, seed, rng, POPULATION, population=True, sites=sites)
+    if flags["target"] == "none":
+        return everyone, np.full(POPULATION, 1 / POPULATION)
+    mass = target_mass(flags, everyone, plan)
+    return with_entry_criterion(flags["target"], everyone, plan.uniform(0.05, 0.25), rng), mass / mass.sum()
+
+
+def _target(flags, everyone, mass, irrelevant, rng):
+    """A sample of the target's people, and its table. Beside a study sampled by its columns, it has weights too."""
+    n = rng.integers(*_TARGET_ROWS)
+    weights = 2 + np.tanh(everyone.pull) if flags["weights"] == "by columns" else np.ones(len(mass))
+    rows = rng.choice(len(mass), n, p=mass / weights / np.sum(mass / weights))
+    people = some_of(everyone, rows)
+    cells = _baseline(flags, people)
+    for name, column in irrelevant.items():
+        cells[name] = rng.normal(size=n) if column.dtype.kind == "f" else rng.choice(column.to_numpy(), n)
+    if flags["weights"] == "by columns":
+        cells["weight"] = weights[rows]
+    return people, pd.DataFrame(cells)
+
+
+def _weights(table):
+    return table["weight"].to_numpy() if "weight" in table else np.ones(len(table))
+
+
+def _table(flags, people, law, also, rng):
     clusters = people.clusters
     treated = rng.random(len(people.score)) < people.chance if clusters.treated is None else clusters.treated
-    cells = {name: column.cells() for name, column in people.columns.items()}
+    cells = _baseline(flags, people)
     cells["arm"] = 1 * treated if flags["arm labels"] == "0 and 1" else np.where(treated, "drug", "placebo")
+    cells |= _recorded(flags, people, law, treated, ("y", "time"), rng)
+    for name, each in also.items():
+        cells |= _recorded(flags, each.felt_by(people), each.law, treated, (name, f"{name}_time"), rng)
+    if flags.get("arms") == "known chances":
+        cells["chance"] = people.chance
+    return pd.DataFrame(cells)
+
+
+def _baseline(flags, people):
+    """The cells that are known before treatment."""
+    clusters = people.clusters
+    cells = {name: column.cells() for name, column in people.columns.items()}
     cells["score"] = people.score
-    cells |= _recorded(flags, people, law, treated, rng)
     if flags["clusters"] != "none":
         cells["site"] = as_labels("site")(clusters.code)
     if clusters.period is not None:
         cells["period"] = clusters.period + 1
     if flags.get("censoring") in ("by entry", "closing date"):
         cells["entered"] = as_datetimes(np.round(2_000 * people.entry))
-    if flags.get("arms") == "known chances":
-        cells["chance"] = people.chance
     if flags["historic"] == "column":
         cells["usual"] = people.usual.astype(int)
     if flags["versus"] != "none":
         cells["old_score"] = people.rival
     if flags["by"] == "yes":
         cells["region"] = as_labels("region")(people.region)
-    return pd.DataFrame(cells)
+    return cells
 
 
-def _recorded(flags, people, law, treated, rng):
-    """The outcome's columns, after censoring and dropout."""
+def _recorded(flags, people, law, treated, names, rng):
+    """An outcome's columns, after censoring and dropout. `names` are those of the outcome and of any time."""
     if law.kind in EVENTS:
         time, code = law.events(people, treated, rng)
-        lost = np.minimum(censoring_times(flags["censoring"], people, treated, rng), 3)
-        columns = {"y": np.where(time <= lost, code, 0), "time": law.unit * np.minimum(time, lost)}
+        lost = np.minimum(censoring_times(flags.get("censoring", "unrelated"), people, treated, rng), 3)
+        columns = [np.where(time <= lost, code, 0), law.unit * np.minimum(time, lost)]
     else:
-        columns = {"y": law.values(people, treated, rng)}
+        columns = [law.values(people, treated, rng)]
     gone = drops_out(flags["dropout"], people, treated, rng)
-    return {name: np.where(gone, np.nan, values) for name, values in columns.items()}
+    return {name: np.where(gone, np.nan, values) for name, values in zip(names, columns, strict=False)}
 
 
 def _with_third_arm(table, people, rng):
@@ -102,53 +157,20 @@ def _with_third_arm(table, people, rng):
     return pd.concat([table, others])
 
 
-def _policy(flags, score, plan):
-    """The policy's arguments, and the threshold that they come to."""
-    treat = str(plan.choice(["above", "below"]))
+def _policy(flags, people, table, plan):
+    """The policy's arguments, and the threshold that they come to among these people."""
+    if flags["rule"] == "plain trial":
+        return {}, -np.inf
+    arguments = {"score": "score", "treat": str(plan.choice(["above", "below"]))}
     if flags["policy"] == "threshold":
         threshold = round(float(spell_score(flags["score"], plan.uniform(-0.7, 0.7))), 3)
-        return {"treat": treat, "threshold": threshold}, threshold
+        return arguments | {"threshold": threshold}, threshold
     share = plan.uniform(0.25, 0.75)
-    levels, counts = np.unique(score, return_counts=True)
-    below = np.cumsum(counts) / len(score)
-    treated = below if treat == "below" else 1 - below
-    return {"treat": treat, "share": share}, levels[np.argmin(np.abs(treated - share))]
-
-
-def _outcome_arguments(law):
-    if law.kind in ("number", "count"):
-        return {"outcome": "y", "higher_is": "better" if law.good else "worse"}
-    arguments = {"outcome": "y", "good_outcome": law.good}
-    if law.kind in EVENTS:
-        arguments |= {"time": "time", "horizon": law.unit}
-    if law.kind in ("competing", "good competing"):
-        arguments |= {"event": 1, "competing": [2]}
-    if law.kind == "good competing":
-        arguments["competing_is"] = "good"
-    return arguments
-
-
-def _design_arguments(flags, columns):
-    arguments = {"historic": "usual" if flags["historic"] == "column" else flags["historic"]}
-    if flags["arm labels"] != "0 and 1":
-        arguments |= {"treated": "drug", "control": "placebo"}
-    if flags["clusters"] != "none":
-        arguments["cluster"] = "site"
-    if flags.get("arms") == "known chances":
-        arguments["propensity"] = "chance"
-    if flags["versus"] != "none":
-        arguments["versus"] = "old_score"
-    if flags["by"] == "yes":
-        arguments["by"] = "region"
-    if flags["adjustment"] == "none":
-        return arguments
-    named = list(columns)
-    if flags["clusters"] == "confounder":
-        named.append("site")
-    if flags["clusters"] == "wedge":
-        named.append("period")
-    if flags.get("censoring") in ("by entry", "closing date"):
-        named.append("entered")
-    arguments[flags["adjustment"]] = named
-    arguments["categorical"] = [name for name in named if name in ("diagnosis", "period")]
-    return arguments
+    weights = _weights(table) / _weights(table).sum()
+    if_blank = people.treated_if_blank(flags["blanks"])
+    if (flags["blanks"], flags["historic"]) == ("usual", "given") and "arm" in table:
+        if_blank = table["arm"].isin([1, "drug"]).to_numpy()
+    levels, places = np.unique(people.score[~people.blank], return_inverse=True)
+    below = np.cumsum(np.bincount(places, weights[~people.blank]))
+    treated = weights @ (people.blank * if_blank) + (below if arguments["treat"] == "below" else below[-1] - below)
+    return arguments | {"share": share}, levels[np.argmin(np.abs(treated - share))]
