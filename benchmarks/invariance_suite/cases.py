@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from audits import join_tables, monitor, save_policy
 from audits.abstention import audit_abstention
 from audits.advice import audit_advice
@@ -30,6 +32,7 @@ class Case:
         codes: Columns of numbers that `categorical` names.
         dates: Columns of datetimes.
         units: Columns that could be in other units, each with the arguments that are in the same units.
+        weights: A column of sampling weights, which `weight` names or could name.
         adjusts: The argument that lists the columns to adjust for.
         fits: Whether it splits the rows at random to fit models, so that another spelling may give another split.
         chance: How far chance may move an estimate, in halves of its interval, and by what share it may widen that.
@@ -49,6 +52,7 @@ class Case:
     codes: Sequence[str] = ()
     dates: Sequence[str] = ()
     units: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    weights: str | None = None
     adjusts: str | None = None
     fits: bool = False
     chance: float = 0.5
@@ -85,12 +89,21 @@ def of_hold_out(table, *, held_out, good_outcome=None, higher_is=None, **argumen
     return monitor(policy, table[half:], outcome=arguments["outcome"], held_out=held_out)
 
 
+def of_target(table, *, in_target, **arguments):
+    wanted = table[in_target] == 1
+    return audit_opm(table[~wanted], target=table[wanted], **arguments)
+
+
 POLICY = {"treatment": "arm", "historic": "all", "score": "risk", "treat": "above", "threshold": 0.5, "sweep": 0}
 DEATH = POLICY | {"outcome": "died", "good_outcome": 0}
 PAIN = POLICY | {"outcome": "pain", "higher_is": "worse", "treatment": "drug", "treated": "statin"}
 RELAPSE = DEATH | {"outcome": "fate", "event": "relapse", "competing": ["death"], "time": "years", "horizon": 2.0}
 BASELINE = ["pressure", "smokes", "ward", "diagnosis", "admitted"]
 FITTED = {"categorical": ["diagnosis"], "repeats": 2}
+ALSO = {"also": {"nausea": "lower", "bled": 0, "fell": 0}, "also_time": {"fell": "years_to_fall"}, "horizon": 2.0}
+BLANKS = {"score": "partial_risk", "no_score": "usual"}
+WEIGHTED = {"weight": "stands_for"}
+TARGET = {"in_target": "wanted", "confounders": ["smokes", "ward"], "repeats": 1}
 LOGS = {"period": "deployed", "treatment": "treated", "outcome": "died", "good_outcome": 0, "score": "risk"}
 ROLLOUT = {"deployed": "deployed", "outcome": "died", "good_outcome": 0}
 ADJUSTED = {"covariates": ["pressure", "diagnosis"], "categorical": ["diagnosis"]}
@@ -99,16 +112,27 @@ SCORES = {"id": "item", "label": "truth", "classes": tables.CLASSES}
 UNAIDED = SCORES | {"prediction": "said", "alpha": 0.05}
 GRAPH = {"graph": "offered -> took -> well; ward -> well; took <-> well", "treatment": "took", "outcome": "well"}
 
+OPM_FIGURES = ["verdict", "outcome_change", "outcome_before", "lottery_verdict", "against_lottery"]
+WORTH_FLAGS = {"also": {"bled": 0}, "weight": "stands_for", "no_score": "treated", "cluster": "site", "by": "ward"}
+TO_A_TARGET = {"target": tables.surveyed(np.random.default_rng(0))}
+
 opm = partial(
     Case,
     audit_opm,
-    figures=["verdict", "outcome_change", "outcome_before"],
+    figures=OPM_FIGURES,
     flags={"cluster": "site", "by": "ward", "versus": "old_risk", "margin": 0.05},
     binary=["arm", "died", "usual", "smokes"],
     labels=["site", "ward", "drug", "fate"],
     units={"risk": ["threshold"], "years": ["horizon"], "pressure": []},
 )
 adjusted_opm = partial(opm, codes=["diagnosis"], dates=["admitted"], fits=True)
+surveyed_opm = partial(
+    opm,
+    flags=WORTH_FLAGS,
+    binary=["arm", "died", "usual", "smokes", "bled", "fell"],
+    units={"risk": ["threshold"], "partial_risk": [], "years_to_fall": ["horizon"], "pressure": []},
+    weights="stands_for",
+)
 rollout = partial(
     Case,
     audit_rollout,
@@ -155,6 +179,33 @@ CASES = {
         tables.patients, RELAPSE | FITTED | {"covariates": BASELINE}, adjusts="covariates"
     ),
     "opm, records": adjusted_opm(tables.records, DEATH | FITTED | {"confounders": BASELINE}, adjusts="confounders"),
+    "opm, plain trial": surveyed_opm(
+        tables.surveyed,
+        {"treatment": "arm", "outcome": "died", "good_outcome": 0},
+        figures=["verdict", "outcome_change", "outcome_before"],
+        flags={"also": {"bled": 0}, "weight": "stands_for", "cluster": "site", "by": "ward"},
+    ),
+    "opm, several outcomes": surveyed_opm(
+        tables.surveyed,
+        DEATH | ALSO,
+        figures=[*OPM_FIGURES, "also.1.change", "also.1.verdict"],
+    ),
+    "opm, weights and blank scores": surveyed_opm(
+        tables.surveyed,
+        DEATH | BLANKS | WEIGHTED | {"historic": "usual", "cluster": "site", "threshold": None, "share": 0.4},
+        flags=WORTH_FLAGS | TO_A_TARGET,
+    ),
+    "opm, target": Case(
+        of_target,
+        tables.with_target,
+        DEATH | BLANKS | WEIGHTED | TARGET | {"historic": "given"},
+        OPM_FIGURES,
+        flags={"cluster": "site"},
+        binary=["arm", "died", "smokes"],
+        labels=["ward"],
+        weights="stands_for",
+        fits=True,
+    ),
     "logs": Case(
         audit_logs,
         tables.logs,

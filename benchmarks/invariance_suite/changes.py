@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 OTHER_UNIT = 365.25
+CHANGES_IN_OUTCOME = ("outcome_change", "against_lottery")
+OTHER_WAY = {0: 1, 1: 0, "lower": "higher", "higher": "lower"}
 SPELLINGS_OF_BINARY = [("no", "yes"), (False, True)]
 
 
@@ -19,13 +21,15 @@ class Variant:
 
     `keeps` is "everything" if no number in the result may move, and "chance" if the answer's estimates may move by
     chance. It is "answer" if they may only where models are fitted. `undo` has a slope and an intercept for each
-    figure that is now on another scale, which bring it back.
+    figure that is now on another scale, which bring it back. The answer is compared with that of `original`, which is
+    the case's own arguments unless it is given. The variant may then list more checks.
     """
 
     table: pd.DataFrame
     arguments: Mapping[str, object]
     keeps: Literal["everything", "answer", "chance"]
     undo: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    original: Mapping[str, object] | None = None
 
 
 def _irrelevant(table, rng):
@@ -37,6 +41,8 @@ def _irrelevant(table, rng):
 
 def _respelt(value, spell):
     """An argument, with `spell` applied to each text in it."""
+    if isinstance(value, dict):
+        return {spell(key): _respelt(each, spell) for key, each in value.items()}
     if isinstance(value, list):
         return [_respelt(each, spell) for each in value]
     return spell(value) if isinstance(value, str) else value
@@ -82,7 +88,7 @@ def column_names(case, table, rng):
     def spell(text):
         return re.sub(r"\w+", lambda word: names.get(word[0], word[0]), text)
 
-    arguments = {key: _respelt(value, spell) for key, value in case.arguments.items()}
+    arguments = {key: value if key == "no_score" else _respelt(value, spell) for key, value in case.arguments.items()}
     yield Variant(table.rename(columns=names), arguments, "answer" if case.reads_all else "everything")
 
 
@@ -113,12 +119,12 @@ def date_spellings(case, table, rng):
 def other_units(case, table, rng):
     if case.units:
         columns = {column: OTHER_UNIT * table[column] for column in case.units}
-        along = [key for keys in case.units.values() for key in keys if key in case.arguments]
+        along = [key for keys in case.units.values() for key in keys if case.arguments.get(key) is not None]
         arguments = case.arguments | {key: OTHER_UNIT * case.arguments[key] for key in along}
         yield Variant(table.assign(**columns), arguments, "answer")
     if "higher_is" in case.arguments:
         outcome = case.arguments["outcome"]
-        undo = dict.fromkeys(["outcome_change", "outcome_before"], (1 / OTHER_UNIT, 0))
+        undo = dict.fromkeys([*CHANGES_IN_OUTCOME, "outcome_before"], (1 / OTHER_UNIT, 0))
         yield Variant(table.assign(**{outcome: OTHER_UNIT * table[outcome]}), case.arguments, "answer", undo)
 
 
@@ -144,8 +150,46 @@ def outcome_flipped(case, table, rng):
     else:
         return
     outcome = case.arguments["outcome"]
-    undo = {"outcome_change": (-1, 0), "outcome_before": (-1, 1)}
+    undo = dict.fromkeys(CHANGES_IN_OUTCOME, (-1, 0)) | {"outcome_before": (-1, 1)}
     yield Variant(table.assign(**{outcome: 1 - table[outcome]}), case.arguments | other_way, "answer", undo)
+
+
+def weights_rescaled(case, table, rng):
+    if case.weights and "weight" in case.arguments:
+        yield Variant(table.assign(**{case.weights: 1e4 * table[case.weights]}), case.arguments, "answer")
+
+
+def equal_weights(case, table, rng):
+    if case.weights:
+        weighted, unweighted = (case.arguments | {"weight": name} for name in (case.weights, None))
+        yield Variant(table.assign(**{case.weights: 7.5}), weighted, "everything", original=unweighted)
+
+
+def further_outcomes_flipped(case, table, rng):
+    """An event with a time has no other coding."""
+    also = case.arguments.get("also", {})
+    names = [name for name in also if name not in case.arguments.get("also_time", {})]
+    if names:
+        arguments = case.arguments | {"also": also | {name: OTHER_WAY[also[name]] for name in names}}
+        undo = {f"also.{list(also).index(name)}.change": (-1, 0) for name in names}
+        yield Variant(table.assign(**{name: 1 - table[name] for name in names}), arguments, "answer", undo)
+
+
+def order_of_outcomes(case, table, rng):
+    """The middle one keeps its place, by which the case's figures name it."""
+    also = case.arguments.get("also", {})
+    if len(also) > 1:
+        yield Variant(table, case.arguments | {"also": dict(reversed(also.items()))}, "everything")
+
+
+def score_transformed(case, table, rng):
+    """Where nothing is fitted, a policy reads only the order of the scores. A second one may share the threshold."""
+    arguments = case.arguments
+    if "historic" in arguments and "score" in arguments and not (case.fits or "versus" in arguments):
+        threshold = arguments["threshold"]
+        moved = {} if threshold is None else {"threshold": float(np.exp(5 * threshold))}
+        score = arguments["score"]
+        yield Variant(table.assign(**{score: np.exp(5 * table[score])}), arguments | moved, "answer")
 
 
 CHANGES = {
@@ -153,6 +197,7 @@ CHANGES = {
     for change in (
         *(unnamed_column, adjusting_for_noise, row_order, column_names, label_names, binary_as_words),
         *(date_spellings, other_units, codes_as_text, outcome_as_number, outcome_flipped),
+        *(weights_rescaled, equal_weights, further_outcomes_flipped, order_of_outcomes, score_transformed),
     )
 }
 

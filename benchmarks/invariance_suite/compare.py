@@ -24,10 +24,14 @@ def _original(case, seed):
 
 def faults_of_change(case, change, seed):
     """What moved under this change that should not have."""
-    table, original = _original(case, seed)
+    table, own = _original(case, seed)
     faults = []
     for variant in CHANGES[change](case, table, np.random.default_rng([seed, 1])):
+        original = own if variant.original is None else case.audit(table, **variant.original).to_dict()
         record = case.audit(variant.table, **variant.arguments).to_dict()
+        if variant.original is not None:
+            listed = {check["name"] for check in original["checks"]}
+            record["checks"] = [check for check in record["checks"] if check["name"] in listed]
         by_chance = variant.keeps == "chance" or (variant.keeps == "answer" and case.fits)
         pairs = {}
         for key in case.figures:
@@ -70,11 +74,15 @@ def _ill_formed(checks):
 
 
 def _figure(record, key):
-    return reduce(lambda part, name: None if part is None else part[name], key.split("."), record)
+    return reduce(_step, key.split("."), record)
+
+
+def _step(part, name):
+    return None if part is None else part[int(name) if isinstance(part, list) else name]
 
 
 def _undone(estimate, undo):
-    if undo is None:
+    if undo is None or estimate is None:
         return estimate
     slope, intercept = undo
     low, high = sorted(intercept + slope * estimate[end] for end in ("low", "high"))
@@ -115,10 +123,15 @@ def _other_differences(original, record, skipped):
     keys = [key for key in original if key not in skipped]
     moved = [key for key in keys if not _same(sorted(_numbers(original[key])), sorted(_numbers(record[key])))]
     faults = [f"the numbers in {key} moved" for key in moved]
-    old, new = ({check["name"]: check["state"] for check in each["checks"]} for each in (original, record))
+    old, new = (_states(each["checks"]) for each in (original, record))
     if old != new:
         faults.append(f"the checks were {old} and are {new}")
     return faults
+
+
+def _states(checks):
+    """The check of a further outcome ends in that column's name, in brackets, which may have changed."""
+    return sorted((check["name"].partition(" (")[0], check["state"]) for check in checks)
 
 
 def _numbers(part):

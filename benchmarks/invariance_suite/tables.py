@@ -49,6 +49,29 @@ def records(rng):
     return patients(rng, confounded=True)
 
 
+def surveyed(rng, *, confounded=False):
+    """With sampling weights, further outcomes that treatment makes worse, and a score that some smokers lack."""
+    table = patients(rng, confounded=confounded, n=500)
+    n = len(table)
+    danger = 2 * table["arm"] + 0.5 * table["smokes"] + table["died"]
+    ends = rng.exponential([np.full(n, 8), 12 * np.exp(-danger)])
+    return table.assign(
+        stands_for=rng.uniform(1, 2, n) + 2 * table["smokes"],
+        bled=1 * (rng.random(n) < expit(danger - 2)),
+        nausea=danger + rng.normal(size=n),
+        fell=ends.argmin(axis=0),
+        years_to_fall=ends.min(axis=0),
+        partial_risk=table["risk"].mask(rng.random(n) < 0.25 * table["smokes"]),
+    )
+
+
+def with_target(rng):
+    """Records, and below them a target with more smokers. In one table, every change is made to both alike."""
+    study, target = surveyed(rng, confounded=True), surveyed(rng)
+    target = target[rng.random(len(target)) < 0.2 + 0.4 * target["smokes"]]
+    return pd.concat([study.assign(wanted=0), target.assign(wanted=1)], ignore_index=True)
+
+
 def logs(rng):
     """In the later period the score decides who is treated."""
     table = patients(rng).rename(columns={"arm": "deployed"})
@@ -118,13 +141,14 @@ def under_a_threshold(rng, n=4_000):
 
 
 def held_back(rng):
-    """The first half is a trial. In the second, a score decides for all but those held out, and so does harm."""
+    """The first half is a trial that favours the policy. In the second, it harms all but those who are held out."""
     table = patients(rng, n=4_000)
     held = rng.random(len(table)) < 0.3
     later = table.index >= len(table) // 2
     loses = later & ~held & (table["risk"] <= 0.5)
     died = table["died"] | (loses & (rng.random(len(table)) < 0.3))
-    return table.assign(held=1 * held, died=1 * died, pain=table["pain"] + 0.6 * loses)
+    arm = np.where(later, table["arm"], 1 - table["arm"])
+    return table.assign(arm=arm, held=1 * held, died=1 * died, pain=table["pain"] + 0.6 * loses)
 
 
 def advised(rng, people=30, items=40):

@@ -54,6 +54,14 @@ def drops_a_date_that_is_text(table, *, confounders, **arguments):
     return audit_opm(table, confounders=[name for name in confounders if table[name].dtype.kind == "i"], **arguments)
 
 
+def takes_weights_for_counts(table, *, weight=None, **arguments):
+    return audit_opm(table if weight is None else table.loc[table.index.repeat(2)], **arguments)
+
+
+def takes_every_further_outcome_for_bad(table, *, also, **arguments):
+    return audit_opm(table, also=also | {"bled": 0}, **arguments)
+
+
 @pytest.mark.parametrize(
     ("case", "planted", "change", "fault"),
     [
@@ -61,6 +69,8 @@ def drops_a_date_that_is_text(table, *, confounders, **arguments):
         (CASES["opm, a number in named arms"], takes_higher_for_better, "outcome_flipped", "verdict was"),
         (DATED, stops_adjusting_beyond_two_columns, "adjusting_for_noise", MOVED),
         (DATED, drops_a_date_that_is_text, "date_spellings", MOVED),
+        (CASES["opm, plain trial"], takes_weights_for_counts, "equal_weights", "outcome_change was"),
+        (CASES["opm, several outcomes"], takes_every_further_outcome_for_bad, "further_outcomes_flipped", "also.1"),
     ],
 )
 def test_a_planted_fault_is_found(case, planted, change, fault):
