@@ -160,11 +160,12 @@ def _fit(fitter: CrossFitter, roles: ColumnRoles, question: PolicyQuestion, peop
     doubted = repeats.doubting(signs.fragility.dropout_doubt)
     breakdown = replace(
         _breakdown(doubted, accuracy.auc_after, question),
-        certificate=_certificate([doubted], question, verdict_of(figures, seeming_verdict(figures, counts, roles.aim))),
         alternatives=alternatives_of(doubted, with_curve=not roles.is_plain),
         heterogeneity=heterogeneity_of(repeats.draws) if fitter.study.subgroups else None,
     )
     breakdown = with_other_outcomes(breakdown, {each.found.name: each.breakdown for each in further})
+    verdict = verdict_of(figures, seeming_verdict(figures, counts, roles.aim))
+    breakdown = replace(breakdown, certificate=_certificate([doubted], question, verdict, breakdown))
     return _Fitted(doubted, Opinion(roles, counts, figures, breakdown, checks), accuracy, bounded, signs)
 
 
@@ -222,7 +223,7 @@ def _with_second_opinion(
         return own.breakdown, NOT_COMPARED
     # The built-in models need no certificate of their own, since one is made from both sets of draws.
     built_in = _fit(replace(fitter, models=Models()), own.roles, replace(question, margin=None), people)
-    certificate = _certificate([fitted.repeats, built_in.repeats], question, own.verdict)
+    certificate = _certificate([fitted.repeats, built_in.repeats], question, own.verdict, own.breakdown)
     breakdown = shown_by_both(own.breakdown, built_in.opinion.breakdown, certificate, own.counts.threshold)
     return breakdown, agreement(own, built_in.opinion, columns)
 
@@ -276,10 +277,14 @@ def _breakdown(repeats: Repeats, auc_after: Estimate | None, question: PolicyQue
     return Breakdown(subgroups, sweep, versus=versus)
 
 
-def _certificate(fits: Sequence[Repeats], question: PolicyQuestion, verdict: str) -> MarginCertificate | None:
+def _certificate(
+    fits: Sequence[Repeats], question: PolicyQuestion, verdict: str, found: Breakdown
+) -> MarginCertificate | None:
+    """The `verdict` is that of the audited threshold. What the sweep `found` harmful is never certified either."""
     if question.margin is None:
         return None
-    return certify_margin([draw for each in fits for draw in each.draws], question.margin)
+    harmful = found.sweep["threshold"][found.sweep["verdict"] == "harmful"]
+    return certify_margin(fits, question.margin, is_harmful=verdict == "harmful", harmful=harmful)
 
 
 def _rival_policy(draw: Draw, score: np.ndarray, question: PolicyQuestion) -> TreatmentPolicy:

@@ -2,32 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from audits.inference.certificates import CertifiedThresholds, main_range, passing_runs
-from audits.inference.means import shared_level
-from audits.opm.estimation.contrasts import Total
-from audits.opm.estimation.estimator import WEAK_OVERLAP
-from audits.opm.estimation.repeats import Draw
-from audits.opm.estimation.running_bound import jump_of, upper_limits
-from scm.opm.metrics import CALIBRATION_BANDS, score_bands
+from audits.inference.certificates import CertifiedThresholds, passing_runs
+from audits.opm.estimation.harm_search import Run, blocks_of, shows_harm, without_harm
+from audits.opm.estimation.repeats import TREAT_EVERYONE, Draw, Repeats
+from audits.opm.estimation.worsening import cuts_of, worsening_at
 from scm.policy import TreatmentPolicy
 from scm.report.numbers import share_text
 
-ROWS_PER_BAND = 100
+SLIVER = 0.01
+"""A run of thresholds that spans less than this share of people is of no use as a range."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MarginCertificate(CertifiedThresholds):
     """With probability `level`, no threshold within `ranges` makes the mean outcome more than `margin` worse.
 
-    `low` and `high` end the range that holds the audited threshold, or else the range that spans the most people.
-    With no range they are None, and `reason` says why. `worsening` is the limit on how much worse the outcome is at
-    each of `thresholds`, which treat `shares` of people. `subject` is what the guarantee calls the mean outcome.
+    `low` and `high` end the one range that is offered, in which no threshold's audit would find harm. It is the one
+    that holds the audited threshold, or else the one that spans the most people. An audited threshold whose own range
+    is a sliver stands alone in `ranges`, beside the wide one. With no range, `low` and `high` are None. `reason` says
+    why there is none, or that harm ruled out thresholds which keep the margin. `worsening` is the limit on how much
+    worse the outcome is at each of `thresholds`, which treat `shares` of people. `subject` is what the guarantee calls
+    the mean outcome.
     """
 
     margin: float
@@ -61,7 +63,7 @@ class MarginCertificate(CertifiedThresholds):
     def guarantee(self) -> str:
         """What the certificate promises, in plain words."""
         worse = f"at most {self.margin:g} worse" if self.margin else "no worse"
-        where = ", at this one threshold" if len(self.thresholds) == 1 else ""
+        where = ", at this one threshold" if len(self.thresholds) == 1 and not self._is_plain else ""
         sure = f"With probability {share_text(self.level)}"
         return f"{sure}, {self.subject} is {worse} than under the historic policy{where}."
 
@@ -69,74 +71,105 @@ class MarginCertificate(CertifiedThresholds):
     def _aim(self) -> str:
         return f"the outcome within {self.margin:g}"
 
+    @property
+    def _is_plain(self) -> bool:
+        return bool(self.thresholds[0] == TREAT_EVERYONE.threshold)
+
+    def refusal(self, threshold: float | None = None) -> str:
+        """Why a `threshold` that is not certified may not be deployed, or why none may."""
+        if self._is_plain:
+            return f"Treating everyone is not certified to keep {self._aim}. {self.reason or ''}".rstrip()
+        refusal = super().refusal(threshold)
+        return f"{refusal} {self.reason}" if self and self.reason else refusal
+
+    def to_dict(self) -> dict[str, object]:
+        """The JSON keys `thresholds`, `ranges` and `reason`. Treating everyone has no thresholds to list."""
+        return super().to_dict() | ({"thresholds": None, "ranges": []} if self._is_plain else {})
+
+    def __repr__(self) -> str:
+        return f"Treating everyone is certified. {self.guarantee}" if self and self._is_plain else super().__repr__()
+
     def withheld(self, reason: str) -> Self:
         """The certificate of the same margin with no threshold in it, for this `reason`."""
         return replace(self, low=None, high=None, ranges=(), reason=reason)
 
 
-def certify_margin(draws: Sequence[Draw], margin: float) -> MarginCertificate:
-    """Try every distinct score of the first draw. A threshold must pass in each draw, and for each outcome."""
-    policy = draws[0].policy
-    level = draws[0].level
-    score = np.sort(draws[0].scores.values)
-    lowest = TreatmentPolicy.for_share(score, 0, "below").threshold
-    thresholds = np.unique(np.concatenate([score.astype(float), [lowest, policy.threshold]]))
-    worsening = np.max([_of_every_outcome(draw, thresholds) for draw in draws], axis=0)
-    below = _cuts(score, thresholds) / len(score)
-    shares = below if policy.treat == "below" else 1 - below
-    runs = passing_runs(worsening <= margin)
+def certify_margin(
+    fits: Sequence[Repeats], margin: float, *, is_harmful: bool, harmful: Iterable[float] = ()
+) -> MarginCertificate:
+    """Try every distinct score of the first draw. A threshold must pass in each draw of the `fits`.
+
+    `is_harmful` is the verdict on the audited threshold, and `harmful` are others that were found to be.
+    """
+    draws = [draw for each in fits for draw in each.draws]
+    first = draws[0]
+    thresholds = _thresholds(first)
+    worsening = np.max([worsening_at(draw, thresholds) for draw in draws], axis=0)
+    below = _shares_below(first, thresholds)
+    lowest = replace(first, policy=replace(first.policy, threshold=float(thresholds[0])))
+    shares = first.estimator.treated_share(lowest.new) + (below if first.policy.treat == "below" else -below)
+
+    cuts = cuts_of(np.sort(first.scores.values), thresholds)
+    audited = int(np.searchsorted(thresholds, first.policy.threshold))
+    further = [other for each in fits for other in each.others]
+    known = list(harmful)
+    if is_harmful or any(map(shows_harm, further)):
+        known.append(first.policy.threshold)
+    passes = worsening <= margin
+    allowed = passes & ~np.isin(cuts, cuts[np.searchsorted(thresholds, known)])
+    choose = partial(_offered, audited=audited, below=below)
+    draws += [draw for each in further for draw in each.draws]
+    allowed = without_harm(draws, thresholds, allowed, cuts == cuts[audited], choose)
+
+    ranges = [(float(thresholds[start]), float(thresholds[end])) for start, end in choose(allowed)]
+    low, high = ranges[0] if ranges else (None, None)
+    reason = _reason(passes, allowed, audited, is_plain=first.policy == TREAT_EVERYONE)
+    shares = np.clip(shares, 0, 1)
+    return MarginCertificate(
+        margin, first.level, low, high, tuple(sorted(ranges)), thresholds, shares, worsening, reason
+    )
+
+
+def _offered(allowed: np.ndarray, audited: int, below: np.ndarray) -> list[Run]:
+    """The one run to offer, and after it the audited threshold alone, if that is allowed but lies in a sliver."""
+    runs = passing_runs(allowed)
     if not runs:
-        reason = "At every threshold, the data leave room for a worse outcome than that. A larger `margin` may do."
-        return MarginCertificate(margin, level, None, None, (), thresholds, shares, worsening, reason)
-    ranges = tuple((float(thresholds[start]), float(thresholds[end])) for start, end in runs)
-    people = [below[end] - below[start] for start, end in runs]
-    # Of ranges that span equally many people, the highest is the main one.
-    low, high = main_range(ranges[::-1], policy.threshold, people[::-1])
-    return MarginCertificate(margin, level, low, high, ranges, thresholds, shares, worsening)
+        return []
+    people = {(start, end): below[end] - below[start] for start, end in runs}
+    # Of runs that span equally many people, the highest is the widest.
+    widest = max(reversed(runs), key=lambda run: round(people[run], 12))
+    if not allowed[audited]:
+        return [widest]
+    own = next(run for run in runs if run[0] <= audited <= run[1])
+    return [widest, (audited, audited)] if people[own] < SLIVER <= people[widest] else [own]
 
 
-def _cuts(ordered: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
-    """How many of the sorted scores do not exceed each threshold, which is taken in the scores' own precision."""
-    return np.searchsorted(ordered, thresholds.astype(ordered.dtype), side="right")
+def _reason(passes: np.ndarray, allowed: np.ndarray, audited: int, *, is_plain: bool) -> str | None:
+    """Why nothing `passes` the margin, or why some of what does is not `allowed`."""
+    if not passes.any():
+        where = "The" if is_plain else "At every threshold, the"
+        return f"{where} data leave room for a worse outcome than that. A larger `margin` may do."
+    if np.array_equal(passes, allowed):
+        return None
+    if is_plain:
+        return "The margin is kept, but the audit finds harm, which no margin excuses."
+    if not allowed.any():
+        return "Some thresholds keep the margin, but auditing any of them would find harm or come close to it."
+    reason = "Some thresholds that keep the margin are left out, as auditing them would find harm or come close to it."
+    return f"{reason} The audited one is among them." if passes[audited] and not allowed[audited] else reason
 
 
-def _of_every_outcome(draw: Draw, thresholds: np.ndarray) -> np.ndarray:
-    """Events that add up may not just trade places: unless their sum improves, competing ones keep the margin too."""
-    if draw.second is None:
-        return _worsening(draw, thresholds, draw.level)
-    level = shared_level(draw.level, 2 + draw.aim.add_up)
-    limits = [_worsening(each, thresholds, level) for each in (draw, draw.second)]
-    if draw.aim.add_up:
-        competing = replace(draw.second, estimator=draw.estimator.of_competing(with_event=False))
-        limits.append(np.where(limits[1] < 0, -np.inf, _worsening(competing, thresholds, level)))
-    return np.asarray(np.max(limits, axis=0))
+def _thresholds(draw: Draw) -> np.ndarray:
+    if draw.policy == TREAT_EVERYONE:
+        return np.array([draw.policy.threshold])
+    score = draw.scores.values
+    lowest = TreatmentPolicy.for_share(score.min(keepdims=True), 0, "below").threshold
+    return np.unique(np.concatenate([score.astype(float), [lowest, draw.policy.threshold]]))
 
 
-def _worsening(draw: Draw, thresholds: np.ndarray, level: float) -> np.ndarray:
-    """Where overlap is weak, the limit is the most that those who change could lose."""
-    estimator = draw.estimator
-    scores = draw.scores
-    study = estimator.study
-    order = np.argsort(scores.values, kind="stable")
-    cuts = _cuts(scores.values[order], thresholds)
-    smaller_arm = int(min(study.treatment.sum(), (~study.treatment).sum()))
-    bands = score_bands(scores.values, min(max(smaller_arm // ROWS_PER_BAND, 1), CALIBRATION_BANDS))
-    if study.clusters is not None:
-        bands = np.zeros(len(study), int)
-    low_arm = np.full(len(study), draw.policy.treat == "below")
-    totals = []
-    for arm in (low_arm, ~low_arm):
-        total = Total(np.zeros(len(study)))
-        for band in range(bands.max() + 1):
-            total += estimator.compare(arm, bands == band).total
-        totals.append(-total if draw.aim.good_outcome else total)
-    limits = upper_limits(totals[0], totals[1], order, cuts, study.design, level, jump_of(estimator), study.people)
-
-    def counts(below: np.ndarray, above: np.ndarray) -> np.ndarray:
-        running = np.concatenate([[0], np.cumsum(below[order].astype(int) - above[order])])
-        return np.asarray(np.count_nonzero(above) + running[cuts])
-
-    changed = counts(low_arm != study.usual, low_arm == study.usual)
-    weak = counts(estimator.weakly_supported(low_arm), estimator.weakly_supported(~low_arm))
-    worst = changed / len(study) * (study.outcome.span[1] - study.outcome.span[0])
-    return np.asarray(np.where((changed > 0) & (weak <= WEAK_OVERLAP * changed), limits + draw.aim.doubt, worst))
+def _shares_below(draw: Draw, thresholds: np.ndarray) -> np.ndarray:
+    """The share of the people whose score does not exceed each threshold."""
+    study = draw.estimator.study
+    people = study.design.weighed(study.people * 1.0)
+    running = np.cumsum(np.bincount(blocks_of(draw, thresholds), people, len(thresholds) + 1))
+    return np.asarray(running[:-1] / running[-1])

@@ -93,9 +93,11 @@ def _withdrawn(found: Breakdown, both: Breakdown, threshold: float) -> Iterator[
 def _lost_thresholds(found: MarginCertificate, both: MarginCertificate, threshold: float) -> Iterator[str]:
     tried = found.thresholds
     count = np.count_nonzero(found.covers(tried) & ~both.covers(tried))
-    if count:
+    if count and len(tried) == 1:
+        yield "that the margin is kept"
+    elif count:
         audited = ", the audited one among them" if threshold in found and threshold not in both else ""
-        yield f"that the margin is kept at {count:,} of the {len(tried):,} thresholds tried{audited}"
+        yield f"that the margin is kept without harm at {count:,} of the {len(tried):,} thresholds tried{audited}"
 
 
 def _lone_harm(sweep: pd.DataFrame, matched: pd.DataFrame) -> Iterator[str]:

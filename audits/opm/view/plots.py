@@ -64,16 +64,20 @@ def draw_margin(found: Findings, scale: Scale, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     certificate = found.certificate
     step = max(len(certificate.shares) // MOST_POINTS, 1)
-    share = 100 * certificate.shares[::step]
-    limit = scale.factor * certificate.worsening[::step]
+    ends = np.searchsorted(certificate.thresholds, certificate.ranges).reshape(-1, 2)
+    shown = np.union1d(np.arange(0, len(certificate.shares), step), [*ends.ravel(), len(certificate.shares) - 1])
+    share = 100 * certificate.shares[shown]
+    limit = scale.factor * certificate.worsening[shown]
     allowed = scale.factor * certificate.margin
     ax.plot(share, limit, color=MAIN, label="The most that it could be")
     ax.axhline(allowed, color=HARM, linestyle="--", label="The margin")
-    ax.fill_between(share, limit, allowed, where=(limit <= allowed).tolist(), color=SAFE, alpha=0.3, label="Certified")
+    for number, (start, end) in enumerate(100 * certificate.shares[ends]):
+        # The edge keeps a single threshold visible.
+        ax.axvspan(start, end, color=SAFE, alpha=0.3, linewidth=2, label=None if number else "Certified")
     ax.axvline(100 * found.share_treated, color="black", linewidth=0.8, label="This policy")
     unit = "" if scale.numeric else " (points)"
     ax.set(xlabel=SHARE_AXIS, ylabel=f"How much worse the outcome gets{unit}")
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return ax
 
 

@@ -113,25 +113,33 @@ def findings(audit: OPMAudit) -> list[str]:
 
 def certified(audit: OPMAudit, certificate: MarginCertificate) -> list[str]:
     margin = scale_of(audit).size(certificate.margin)
+    refusal = "Treating everyone is not certified" if audit.is_plain else "No threshold is certified"
+    sure = f"With probability {share_text(certificate.level)}"
     if audit.withheld_by:
-        return [f"No threshold is certified, because {named(audit.withheld_by)} failed."]
-    if not certificate:
+        return [f"{refusal}, because {named(audit.withheld_by)} failed."]
+    if certificate.worsening.min() > certificate.margin:
         least = scale_of(audit).size(float(f"{certificate.worsening.min():.2g}"))
-        return [f"No threshold is certified to be at most {margin} worse. The best could be about {least} worse."]
-    passes = certificate.worsening <= certificate.margin
-    if not certificate.worsening[passes].any():
-        return [f"No threshold that changes anyone's treatment is certified to be at most {margin} worse."]
-    chosen = (certificate.low, certificate.high)
-    ranges = sorted(certificate.ranges, key=lambda each: each != chosen)
-    listed = "; ".join(threshold_range(*each) for each in ranges[:MOST_LISTED])
-    if len(ranges) > MOST_LISTED:
-        listed += f"; and {len(ranges) - MOST_LISTED:,} more ranges"
-    shares = certificate.shares[passes]
-    return [
-        f"Certified thresholds: {listed}. They treat {percent(shares.min())} to {percent(shares.max())} of people.",
-        f"With probability {share_text(certificate.level)}, none of them makes the outcome over everyone more than "
-        f"{margin} worse, so you may pick among them. A group can still be harmed by more.",
-    ]
+        best = "It" if audit.is_plain else "The best"
+        return [f"{refusal} to be at most {margin} worse. {best} could be about {least} worse."]
+    harm = [certificate.reason] if certificate.reason else []
+    if certificate.low is None or certificate.high is None:
+        return [f"{refusal}.", *harm]
+    if audit.is_plain:
+        return [f"{sure}, treating everyone makes the outcome at most {margin} worse. A group can be harmed by more."]
+    if not certificate.worsening[certificate.covers(certificate.thresholds)].any():
+        return [f"No threshold that changes anyone's treatment is certified to be at most {margin} worse.", *harm]
+    offered = threshold_range(certificate.low, certificate.high)
+    fewest, most = sorted(certificate.shares[certificate.thresholds.searchsorted([certificate.low, certificate.high])])
+    lines = [f"Certified thresholds: {offered}. They treat {percent(fewest)} to {percent(most)} of people."]
+    if certificate.low == certificate.high:
+        lines = [f"Certified threshold: {offered}. It treats {percent(most)} of people."]
+    if audit.threshold in certificate and not certificate.low <= audit.threshold <= certificate.high:
+        lines.append(f"The audited threshold, {audit.threshold:g}, is certified too, but no usable range around it is.")
+    promise = (
+        f"{sure}, no certified threshold makes the outcome over everyone more than {margin} worse, so you may pick "
+        "any. A group can still be harmed by more."
+    )
+    return [*lines, promise, *harm]
 
 
 def against_rival(audit: OPMAudit) -> list[str]:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy import optimize, stats
 
 from audits.inference.design import Design
@@ -10,6 +11,9 @@ from audits.opm import audit_opm
 from audits.opm.estimation import running_bound
 from audits.opm.estimation.contrasts import Total
 from audits.opm.estimation.running_bound import upper_limits
+from audits.opm.view.plots import draw_margin
+from audits.opm.view.trial_wording import certified
+from audits.opm.view.wording import scale_of
 
 POLICY = {"treatment": "arm", "outcome": "y", "historic": "all", "treat": "above", "score": "score", "threshold": 0.5}
 NUMBER = {"good_outcome": None, "higher_is": "better"}
@@ -192,14 +196,30 @@ def valleys():
     return pd.DataFrame({"score": score, "arm": arm, "y": np.arange(len(score)) // 2 % 10 < 5 + 10 * effect * arm})
 
 
-@pytest.mark.parametrize(("threshold", "main"), [(5, 1), (7, 1), (1, 0), (3, 0)])
-def test_the_main_range_holds_the_audited_threshold_or_else_the_most_people(threshold, main):
+@pytest.mark.parametrize(("threshold", "ends"), [(5, (5, 70)), (7, (5, 70)), (1, (1, 2)), (3, (1, 2))])
+def test_the_one_range_holds_the_audited_threshold_or_else_the_most_people(threshold, ends):
     found = certify(valleys().replace({"score": {6: 6.5, 7: 70, 8: 80}}), threshold=threshold, margin=0.04)
-    assert [high for _, high in found.ranges] == [2, 70]
-    assert found.ranges[0][0] < 1
-    assert found.ranges[1][0] == 5
-    assert (found.low, found.high) == found.ranges[main]
-    assert [each in found for each in (2, 2.5, 5, 70, 71)] == [True, False, True, True, False]
+    assert (found.low, found.high) == pytest.approx(ends, abs=1e-5)
+    assert found.ranges == ((found.low, found.high),)
+    assert found.reason is None
+
+
+def test_an_audited_threshold_in_a_sliver_stands_alone_beside_the_wide_range():
+    """The scores 5 to 7 pass, but under 1% of people lie between them."""
+    rows = valleys()
+    rows = rows[~rows.score.isin([6, 7]) | (rows.index % 200 < 20)]
+    audit = audit_opm(rows, **POLICY | {"good_outcome": 1, "margin": 0.04, "threshold": 6})
+    found = audit.certificate
+    assert found.ranges == ((found.low, 2), (6, 6))
+    assert audit.sweep.threshold[audit.sweep.certified].tolist() == [found.low, 1, 2, 6]
+    assert certified(audit, found)[:2] == [
+        "Certified thresholds: 0.999999 to 2. They treat 58.5% to 100.0% of people.",
+        "The audited threshold, 6, is certified too, but no usable range around it is.",
+    ]
+    ax = draw_margin(audit, scale_of(audit), Figure().subplots())
+    shaded = [sorted([each.get_x(), each.get_x() + each.get_width()]) for each in ax.patches]
+    treated = [100 * (rows.score > each).mean() for each in (2, 0, 6, 6)]
+    assert np.ravel(shaded) == pytest.approx(treated)
 
 
 @pytest.mark.parametrize("treat", ["above", "below"])
@@ -268,12 +288,12 @@ def test_the_limit_is_raised_by_what_one_arms_extra_dropouts_could_hide():
 
 def test_a_margins_certificate_does_what_every_certificate_does():
     found = certify(valleys(), threshold=5, margin=0.04, level=0.9)
-    assert found.covers(np.array([2, 3, 5, 8])).tolist() == [True, False, True, False]
+    assert found.covers(np.array([2, 3, 5, 8])).tolist() == [False, False, True, False]
     assert found.to_dict()["thresholds"] == {"low": 5, "high": 7}
     assert (found.limit, found.confidence, found.reason) == ({"margin": 0.04}, 0.9, None)
-    assert repr(found).endswith(
-        "to 2 and 5 to 7. With probability 90%, the mean outcome over everyone is at most 0.04 worse than under the "
-        "historic policy."
+    assert repr(found) == (
+        "Certified thresholds: 5 to 7. With probability 90%, the mean outcome over everyone is at most 0.04 worse than "
+        "under the historic policy."
     )
     withheld = found.withheld("A check failed.")
     assert withheld.to_dict() == {"thresholds": None, "ranges": [], "reason": "A check failed."}
@@ -284,3 +304,54 @@ def test_where_every_threshold_changes_someone_none_may_be_certified():
     found = certify(trial(100), historic="given", margin=0, treat="below")
     assert (found.low, found.high, found.ranges) == (None, None, ())
     assert "A larger `margin` may do" in found.reason
+
+
+def test_a_large_study_has_the_same_limits_whichever_way_its_score_runs():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"score": rng.random(20_000), "arm": rng.random(20_000) < 0.5, "y": rng.random(20_000) < 0.5})
+    mirrored = certify(rows.assign(score=-rows.score), treat="below", threshold=-0.5)
+    found = certify(rows)
+    assert np.interp(found.shares, mirrored.shares, mirrored.worsening) == pytest.approx(found.worsening, abs=2e-4)
+
+
+def steps(counts):
+    """So many people with the scores 1 and 2 and with none. Treatment is worth 0, 40 and 20 points to them."""
+    score = np.repeat([1, 2, np.nan], counts)
+    row = np.arange(len(score))
+    arm = row % 2 == 0
+    return pd.DataFrame({"score": score, "arm": arm, "y": row // 2 % 10 < 3 + arm * np.repeat([0, 4, 2], counts)})
+
+
+@pytest.mark.parametrize(
+    ("options", "shares", "losses"),
+    [
+        ({"weight": "w"}, [1, 0.8, 0], [0, 0, 0.32]),
+        ({"target": steps([400, 1600, 0])[["score"]], "covariates": ["score"]}, [1, 0.8, 0], [0, 0, 0.32]),
+        (
+            {"target": steps([400, 1600, 0])[["score"]], "confounders": ["score"], "historic": "given"},
+            [1, 0.8, 0],
+            [-0.16, -0.16, 0.16],
+        ),
+        ({"no_score": "usual"}, [1, 0.75, 0.5], [0, 0, 0.1]),
+        ({"no_score": "untreated"}, [0.5, 0.25, 0], [0.1, 0.1, 0.2]),
+        ({"no_score": "usual", "historic": "given"}, [0.75, 0.5, 0.25], [-0.05, -0.05, 0.05]),
+    ],
+)
+def test_the_shares_and_the_limits_are_those_of_the_population(options, shares, losses):
+    rows = steps([4000, 4000, 8000 * ("no_score" in options)]).assign(w=lambda rows: rows.score**2)
+    found = certify(rows, threshold=1, repeats=1, **options)
+    assert found.shares == pytest.approx(shares, abs=0.01)
+    assert found.worsening - losses == pytest.approx([0.015] * 3, abs=0.0151)
+
+
+def test_a_plain_trial_has_one_one_sided_limit_and_no_threshold():
+    rows = steps([2000, 2000, 0])
+    plain = {"treatment": "arm", "outcome": "y", "good_outcome": 0}
+    audit = audit_opm(rows, **plain, margin=0.3)
+    error = np.sqrt((0.3 * 0.7 + 0.5 * 0.5) / 2000)
+    assert audit.certificate.worsening == pytest.approx([0.2 + stats.norm.ppf(0.95) * error], abs=5e-4)
+    assert "finds harm" in audit.certificate.reason
+    audits = [audit, audit_opm(rows, **plain, margin=0.1), audit_opm(rows, **plain | {"good_outcome": 1}, margin=0)]
+    assert [each.to_dict()["certified"] for each in audits] == [False, False, True]
+    for each in audits:
+        assert "threshold" not in " ".join([*certified(each, each.certificate), repr(each.certificate)])

@@ -112,7 +112,7 @@ def test_other_claims_are_those_that_both_sets_of_models_make(monkeypatch):
     both, ours, theirs = (each.certificate.covers(thresholds) for each in (found, alone, built_in))
     assert both.tolist() == (ours & theirs).tolist() != ours.tolist()
     lost = np.count_nonzero(ours & ~theirs)
-    assert f"the margin is kept at {lost:,} of the {len(thresholds):,} thresholds tried." in found.warnings[-1]
+    assert f"is kept without harm at {lost:,} of the {len(thresholds):,} thresholds tried." in found.warnings[-1]
     moved = shown_by_both(alone, built_in, found.certificate, thresholds[ours & ~theirs][0])
     assert moved.unconfirmed[0].endswith("the audited one among them.")
 

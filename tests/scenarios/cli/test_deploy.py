@@ -10,7 +10,7 @@ from scenarios.cli.main import main
 from scenarios.examples import write_examples
 
 UNAIDED = "--scores scores.csv --humans answers.csv --id case --label label --prediction answer"
-TRIAL = "audit opm trial.csv --treatment treated --outcome survived --good-outcome 1 --historic all --treat above"
+TRIAL = "audit opm trial.csv --treatment treated --outcome survived --good-outcome 1 --historic none --treat above"
 
 
 @pytest.fixture
@@ -124,7 +124,7 @@ def test_from_a_hold_out_to_an_alarm_over_outcomes(run):
     applied = run("apply p.json trial.csv --out out.csv --hold-out 0.3 --id patient --seed 5 --json").json
     assert applied["n_held_out"] == rows["held_out"].sum()
     pd.testing.assert_frame_equal(pd.read_csv("out.csv"), rows)
-    rows.assign(worse=rows["survived"] * rows["treat"]).to_csv("later.csv")
+    rows.assign(worse=rows["survived"] * (1 - rows["treat"])).to_csv("later.csv")
     harmless = run("monitor p.json later.csv --outcome survived --held-out held_out --gate --json")
     assert not harmless.code
     assert harmless.json["alarm_at"] is None
