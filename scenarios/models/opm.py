@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import fields, replace
+from functools import partial
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pandas as pd
@@ -10,17 +12,25 @@ from pydantic import Field, model_validator
 
 from scenarios.checked import Share
 from scenarios.models.base import BuiltinModel
-from scenarios.models.opm_methods import METHODS, Analysis
+from scenarios.models.opm_methods import FIGURES, METHODS, Analysis
 from scenarios.simulation import Simulation
 from scm.errors import InputError, did_you_mean
 from scm.estimate import Estimate
-from scm.opm import DeploymentEffects, OPMModel, simulate_logs, simulate_records, simulate_trial, true_effects
+from scm.opm import (
+    DeploymentEffects,
+    OPMModel,
+    simulate_logs,
+    simulate_records,
+    simulate_target,
+    simulate_trial,
+    true_effects,
+)
 from scm.opm.world.model import MAX_PATIENTS
 
 WORLD = tuple(each.name for each in fields(OPMModel) if each.init)
 OBJECTS = (
     *("features", "shifted_features", "untreated", "treated", "historic", "score", "spread", "propensity"),
-    *("competing", "competing_treated", "dropout", "dropout_treated", "also", "unscored"),
+    *("competing", "competing_treated", "dropout", "dropout_treated", "also", "unscored", "sampling"),
 )
 RIVALS = (("features", "p_x"), ("share", "threshold"), ("higher_is", "good_outcome"))
 """Pairs of which a model takes one, so that giving either drops the other's default."""
@@ -31,10 +41,11 @@ class OutcomePrediction(BuiltinModel):
 
     `treatment_model` is a whole `OPMModel` of your own; any of its fields that are also given here replace its own.
     The `study` is a trial of `n` people, their observational records, or logs of `n` people in each period. The
-    built-in methods adjust for the columns `adjust_for`: by default all features, in records or where people drop out.
+    built-in methods adjust for the columns `adjust_for`: by default all features, in records, where people drop out,
+    or where they carry their answer to `n_target` people of the population after deployment.
     """
 
-    targets: ClassVar = ("outcome_change", "auc_change", "individuals_harmed", "gained", "lost")
+    targets: ClassVar = tuple(dict.fromkeys(method.target for method in METHODS.values()))
     methods: ClassVar = METHODS
     parts: ClassVar = {"treatment_model": (OPMModel,)} | dict.fromkeys(OBJECTS, ())
 
@@ -78,12 +89,17 @@ class OutcomePrediction(BuiltinModel):
     randomise: Literal["people", "clusters"] = "people"
     same_clusters: bool = False
     adjust_for: list[str] | None = None
+    sampling: Any = None
+    n_target: Annotated[int, Field(ge=10, le=MAX_PATIENTS)] | None = None
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
         for name, study in (("randomise", "trial"), ("same_clusters", "logs")):
             if getattr(self, name) != type(self).model_fields[name].default and self.study != study:
                 raise InputError(f'{name} belongs to study = "{study}", not to "{self.study}".')
+        for name in ("sampling", "n_target"):
+            if getattr(self, name) is not None and self.study == "logs":
+                raise InputError(f'{name} belongs to study = "trial" or "records", not to "logs".')
         model = self._model()
         self._analysis(model, self._observe(model, 10, seed=0))
         return self
@@ -104,11 +120,10 @@ class OutcomePrediction(BuiltinModel):
     def _observe(self, model: OPMModel, n: int, seed: int) -> pd.DataFrame:
         if self.study == "logs":
             return simulate_logs(model, n, seed=seed, clusters=self.clusters, same_clusters=self.same_clusters)
+        drawn: dict[str, Any] = {"seed": seed, "clusters": self.clusters, "sampling": self.sampling}
         if self.study == "records":
-            return simulate_records(model, n, seed=seed, clusters=self.clusters)
-        trial = simulate_trial(
-            model, n, propensity=self.propensity, seed=seed, clusters=self.clusters, randomise=self.randomise
-        )
+            return simulate_records(model, n, **drawn)
+        trial = simulate_trial(model, n, propensity=self.propensity, randomise=self.randomise, **drawn)
         if not trial["propensity"].between(0, 1, inclusive="neither").all():
             raise InputError("propensity must be above 0 and below 1, so that everyone can be in either arm.")
         return trial
@@ -118,7 +133,7 @@ class OutcomePrediction(BuiltinModel):
         drops_out = model.dropout is not None or model.dropout_treated is not None
         adjust_for = self.adjust_for
         if adjust_for is None:
-            adjust_for = features if self.study == "records" or drops_out else []
+            adjust_for = features if self.study == "records" or drops_out or self.n_target else []
         for name in adjust_for:
             if name not in features:
                 raise InputError(f"adjust_for names {name!r}, which is no feature. {did_you_mean(name, features)}")
@@ -133,6 +148,9 @@ class OutcomePrediction(BuiltinModel):
             adjust_for=tuple(adjust_for),
             categorical=tuple(name for name in adjust_for if name in groupings),
             propensity_varies=self.study == "trial" and not isinstance(self.propensity, float),
+            also={name: _wanted(given) for name, given in (model.also or {}).items()},
+            no_score=model.no_score,
+            target=None if self.n_target is None else partial(simulate_target, model, self.n_target),
         )
 
     def simulation(self, seed: int) -> Simulation:
@@ -141,15 +159,27 @@ class OutcomePrediction(BuiltinModel):
         shared = ("threshold", "treat", "good_outcome", "higher_is", "horizon")
         return Simulation(
             observe=lambda seed: self._observe(model, self.n, seed),
-            truth=_truth(true_effects(model, seed=seed)),
+            truth=_truth(true_effects(model, seed=seed), carried=self.n_target is not None),
             settings={name: getattr(analysis, name) for name in shared} | {"analysis": analysis},
         )
 
 
-def _truth(effects: DeploymentEffects) -> dict[str, float | Estimate]:
-    known = {name: getattr(effects, name) for name in ("outcome_change", "individuals_harmed", "gained", "lost")}
+def _wanted(outcome: Mapping[str, Any]) -> int | str:
+    """What is good in a further outcome, as the audit takes it."""
+    if outcome.get("higher_is") is None:
+        return int(outcome["good_outcome"])
+    return "higher" if outcome["higher_is"] == "better" else "lower"
+
+
+def _truth(effects: DeploymentEffects, *, carried: bool) -> dict[str, float | Estimate]:
+    known = {name: getattr(effects, name) for name in ("outcome_change", "individuals_harmed", *FIGURES)}
+    known["beats_lottery"] = float(effects.lottery_verdict == "beneficial")
+    known["other_change"] = next(iter((effects.other_outcomes or {}).values()), None)
+    known["unscored_change"] = (effects.unscored or {}).get("outcome_change")
     if effects.n is not None:
-        known["outcome_change"] = Estimate.normal(effects.outcome_change, effects.standard_error, effects.n)
-    if effects.auc_before is not None and effects.auc_after is not None:
-        known["auc_change"] = effects.auc_after - effects.auc_before
+        errors = {"outcome_change": effects.standard_error, "against_lottery": effects.lottery_standard_error}
+        known |= {name: Estimate.normal(known[name], error, effects.n) for name, error in errors.items()}
+    earlier = effects.auc_without if carried else effects.auc_before
+    if earlier is not None and effects.auc_after is not None:
+        known["auc_change"] = effects.auc_after - earlier
     return {name: value for name, value in known.items() if value is not None}

@@ -73,6 +73,25 @@ def test_chances_of_treatment_that_differ_by_group_reach_the_audit():
     assert study.to_frame().query("measure == 'mean'")["value"].item() == pytest.approx(-0.15, abs=0.04)
 
 
+def test_weights_further_outcomes_and_people_with_no_score_reach_the_audit():
+    world = {"sampling": [0.3, 0.9], "unscored": [0.5, 0.2], "no_score": "untreated", "n": 20_000}
+    world |= {"untreated": [0.6, 0.2], "also": {"pain": {"untreated": [3, 5], "treated": 3, "higher_is": "worse"}}}
+    simulation = OutcomePrediction(**world).simulation(seed=0)
+    table = simulation.observe(0)
+    by_hand = {"against_lottery": 0.25 * 0.75 * (0.2 - 0.2 / 0.75), "other_change": 1, "unscored_change": -0.08 / 0.35}
+    for target, truth in by_hand.items():
+        method = OutcomePrediction.methods[target.replace("_", "-")]
+        estimate = method.function(table, analysis=simulation.settings["analysis"], seed=0)
+        assert simulation.truth[target] == pytest.approx(truth)
+        assert estimate.value == pytest.approx(truth, abs=4 * estimate.standard_error)
+
+
+def test_with_a_target_the_true_change_in_auc_is_within_the_shifted_population():
+    carried = OutcomePrediction(shifted_p_x=[0.2, 0.8], n_target=100).simulation(seed=0)
+    unshifted = OutcomePrediction(p_x=[0.2, 0.8]).simulation(seed=0)
+    assert carried.truth == pytest.approx(unshifted.truth)
+
+
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
@@ -81,6 +100,8 @@ def test_chances_of_treatment_that_differ_by_group_reach_the_audit():
         ({"treated": [0.5, 1.5]}, "probability"),
         ({"icc": 0.1}, "how many `clusters`"),
         ({"study": "logs", "randomise": "clusters"}, 'belongs to study = "trial"'),
+        ({"study": "logs", "sampling": 0.5}, 'not to "logs"'),
+        ({"study": "logs", "n_target": 100}, 'not to "logs"'),
         ({"adjust_for": ["age"]}, "no feature"),
         ({"propensity": 1.0}, "either arm"),
         ({"threshold": 0.5, "share": 0.5}, "exactly one"),

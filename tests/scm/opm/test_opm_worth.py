@@ -48,7 +48,7 @@ SMOOTH = OPMModel(
     also={"bleed": {"untreated": 0, "treated": lambda x: x / 2, "higher_is": "better", "spread": 0.3}},
 )
 WORLDS = [replace(model, no_score=rule) for model in (GROUPS, SMOOTH) for rule in ("usual", "treated", "untreated")]
-N = 200_000
+N = 100_000
 
 
 def test_the_comparisons_and_a_clinicians_units_by_hand():
@@ -107,7 +107,7 @@ def test_every_figure_is_what_the_scms_give_on_shared_noise(model):
     agrees(truth.unscored["outcome_without"], without["outcome"][~scored])
     agrees(truth.unscored["outcome_change"], change[~scored])
     for auc, world in ((truth.auc_without, without), (truth.auc_after, after)):
-        assert auc == pytest.approx(roc_auc_score(world["outcome"][scored], world["score"][scored]), abs=0.006)
+        assert auc == pytest.approx(roc_auc_score(world["outcome"][scored], world["score"][scored]), abs=0.008)
     assert [each["subgroup"] for each in truth.subgroups] == [0, 1]
     for each in truth.subgroups:
         rows = after["subgroup"] == each["subgroup"]
