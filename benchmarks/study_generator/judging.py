@@ -58,7 +58,9 @@ def judge_worth(study, audit):
     row |= {name: holds(getattr(audit, f"against_{name}"), true) for name, true in truth.against.items()}
     row["ratio"] = holds(audit.risk_ratio, truth.risk_ratio)
     if audit.lottery_curve is not None:
-        row["curve"] = float(within(audit.lottery_curve, truth.lottery_curve(audit.lottery_curve["threshold"])).all())
+        # At either end the rows hold no choice, while the population has a few people beyond their scores.
+        curve = audit.lottery_curve[audit.lottery_curve["share_treated"].between(ROUNDING, 1 - ROUNDING)]
+        row["curve"] = float(within(curve, truth.lottery_curve(curve["threshold"])).all())
     if truth.also:
         others = [holds(audit.other_outcomes[name], true) for name, true in truth.other_outcomes.items()]
         row["outcomes"] = min(holds(audit.outcome_change, truth.change), *others)
