@@ -58,8 +58,7 @@ def outputs(words, printed):
     found = dict(figures(printed))
     if "--save" in words:
         saved = Path(words[words.index("--save") + 1])
-        if saved.exists():
-            found |= figures(json.loads(saved.read_text(encoding="utf-8")), "/--save")
+        found |= figures(json.loads(saved.read_text(encoding="utf-8")), "/--save")
     if words[0] == "apply":
         written = Path(words[words.index("--out") + 1])
         found["/--out"] = hashlib.sha256(written.read_text(encoding="utf-8").encode()).hexdigest()[:16]

@@ -149,14 +149,6 @@ def test_commands_print_the_keys_and_numbers_that_they_printed(name, cli, public
     assert_unchanged(name, pins["outputs"](words, done.json))
 
 
-def test_a_certified_treatment_policy_keeps_its_keys(cli, among_inputs, undrawn):
-    """Release 2 pinned the file of a harmful policy. A threshold that does no harm writes the same keys."""
-    words = pins["arguments"](COMMANDS["opm-saved"].replace("--threshold 0.4", "--threshold 0.15"), None)
-    today = pins["outputs"](words, cli(*words).json)
-    saved = [path for path in pinned("release2", "opm-saved") if path.startswith("/--save") and "ranges/1" not in path]
-    assert not [path for path in saved if not any(f"{each}/".startswith(f"{path}/") for each in today)]
-
-
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_programs_give_the_numbers_that_they_gave(name, among_inputs):
     assert_unchanged(name, dict(pins["figures"](PROGRAMS[name]())))

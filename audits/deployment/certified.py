@@ -195,7 +195,9 @@ def _of_treatment(audit: OPMAudit) -> SavedPolicy:
 
 
 def _scope(audit: OPMAudit, rule: TreatmentRule) -> Iterator[str]:
-    """For whom the guarantee holds, and for which outcome."""
+    """For whom the guarantee holds, for which outcome, and what it does not excuse."""
+    if audit.verdict == "harmful":
+        yield "The audit did find harm, to everyone together or to some of those whose treatment changes."
     if population := _population(audit):
         yield f"It holds for {population}, and need not hold for people like the audited rows."
     if rule.no_score_share:
@@ -230,11 +232,12 @@ def _audited(audit: OPMAudit) -> Audited:
 def _treatment_certificate(audit: OPMAudit) -> MarginCertificate:
     """A margin certifies ranges of thresholds. Without one, only a verdict that rules out any worsening does."""
     certificate = audit.certificate
-    if audit.verdict == "harmful" and (certificate is None or audit.threshold in certificate):
-        raise NothingCertified(
-            "The verdict is harmful, to everyone together or to some of those whose treatment changes. No margin "
-            "excuses harm that was found, so audit another threshold."
-        )
+    if audit.harmed_outcomes:
+        raise NothingCertified(f"The policy makes {quoted(audit.harmed_outcomes)} worse, which no margin excuses.")
+    if certificate is not None and audit.verdict == "harmful" and certificate.is_kept_at(audit.threshold):
+        # Such a threshold is never offered. Whoever names it and accepts the margin may still save it, with a caveat.
+        alone = (audit.threshold, audit.threshold)
+        certificate = replace(certificate, low=alone[0], high=alone[1], ranges=(alone,), reason=None)
     if certificate is None:
         if audit.verdict not in ("beneficial", "unchanged"):
             raise NothingCertified(

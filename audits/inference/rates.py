@@ -71,13 +71,6 @@ def difference(after: Estimate, before: Estimate, *, correlation: float = 0.0) -
     return replace(apart, standard_error=combined(after.standard_error, before.standard_error), low=low, high=high)
 
 
-def scaled(estimate: Estimate, factor: float) -> Estimate:
-    """The estimate times a known, positive factor."""
-    parts = (estimate.value, estimate.standard_error, estimate.low, estimate.high)
-    value, error, low, high = (factor * each for each in parts)
-    return Estimate(value, error, low, high, estimate.n, estimate.level)
-
-
 def direction(change: Estimate, good_outcome: int) -> int:
     """1 if the whole interval of a change in P(Y = 1) is for the better, -1 if for the worse, and otherwise 0."""
     moved = (change.low > 0) - (change.high < 0)

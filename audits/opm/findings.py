@@ -9,9 +9,8 @@ from functools import cached_property
 import pandas as pd
 
 from audits.checks import Check
-from audits.inference import rates
 from audits.opm.checks.listed import checks_of
-from audits.opm.estimation.ratios import NumberNeeded, number_needed, risk_ratio
+from audits.opm.estimation.ratios import NumberNeeded, number_needed, risk_ratio, scaled
 from audits.opm.parts import (
     AccuracyFigures,
     BoundedFigures,
@@ -138,7 +137,7 @@ class Findings(
     @property
     def per_1000(self) -> Estimate | None:
         """The change in the number with the outcome 1, among 1,000 people. None if the outcome is a number."""
-        return None if self.higher_is else rates.scaled(self.outcome_change, 1000)
+        return None if self.higher_is else scaled(self.outcome_change, 1000)
 
     @property
     def risk_ratio(self) -> Estimate | None:

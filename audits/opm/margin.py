@@ -75,6 +75,10 @@ class MarginCertificate(CertifiedThresholds):
     def _is_plain(self) -> bool:
         return bool(self.thresholds[0] == TREAT_EVERYONE.threshold)
 
+    def is_kept_at(self, threshold: float) -> bool:
+        """Whether the margin is kept at a `threshold` that was tried, even if it is harmful and so not offered."""
+        return bool((self.worsening[self.thresholds == threshold] <= self.margin).any())
+
     def refusal(self, threshold: float | None = None) -> str:
         """Why a `threshold` that is not certified may not be deployed, or why none may."""
         if self._is_plain:

@@ -335,16 +335,16 @@ class Estimator(FittedStudy):
         if (unsupported & scored).any() or not weights.any():
             return None
         people = study.design.weighed(study.people & scored)
-        people = people / people.sum()
+        count = people.sum()
         if strata is None:
             weights /= weights.sum()
         else:
             mass = np.bincount(strata, weights)
-            shares = np.bincount(strata, people)
+            shares = np.bincount(strata, people) / count
             if ((mass == 0) & (shares > 0)).any():
                 return None
             weights *= (shares / np.where(mass > 0, mass, 1))[strata]
-        return Population(scores, study.outcome.recorded, weights, level, strata, thin, study.design, people)
+        return Population(scores, study.outcome.recorded, weights, level, strata, thin, study.design, people / count)
 
     def _under(self, arm: np.ndarray, rows: np.ndarray) -> Side:
         lacking = self.lacking(arm)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from audits.inference.means import shared_level
-from audits.opm.estimation.contrasts import Total
+from audits.opm.estimation.estimator import BeforeAndAfter
 from audits.opm.estimation.repeats import DECIDING, SECOND, TESTS_OF_HARM, Draw, Repeats
 from scm.estimate import Estimate
 
@@ -21,7 +21,7 @@ NEAR = 0.04
 GIVEN_UP = 0.1
 """A stretch that stays within this share is ruled out as a whole, which bounds the work."""
 STRAYING = 0.5
-"""Between two audited thresholds, a limit may miss its predicted path by this share of that path's largest swing."""
+"""Between two audited thresholds, a limit may miss its path by this share of that path's swing and of its noise."""
 WIDENING = 0.25
 """It may also miss it by this share of the difference between their half-widths."""
 
@@ -32,17 +32,21 @@ Run = tuple[int, int]
 class _Limit:
     """How much `room` one limit has before it shows harm, and its interval's `half_width`, both summed over people.
 
-    `parts` has the benefit of the rows that change sides at each threshold, from the one numbered `first`.
+    It is that of a change in `size` people. `parts` has the benefit of the rows that change sides at each threshold,
+    from the one numbered `first`, and `members` how many of these people they are.
     """
 
     room: float
     half_width: float
+    size: float
     parts: np.ndarray
+    members: np.ndarray
     first: int = 0
 
     def between(self, start: int, end: int) -> _Limit:
         """With only the parts that are needed from one threshold to another."""
-        return replace(self, parts=self.parts[start + 1 - self.first : end + 1 - self.first].copy(), first=start + 1)
+        kept = slice(start + 1 - self.first, end + 1 - self.first)
+        return replace(self, parts=self.parts[kept].copy(), members=self.members[kept].copy(), first=start + 1)
 
 
 _Tests = dict[tuple[int, str, str], tuple[_Limit, ...]]
@@ -156,12 +160,14 @@ def _tests_of(
     design = draw.estimator.study.design
     found: dict[str, list[tuple[_Limit, _Limit]]] = {}
     for outcome in draw.outcomes.values():
-        for people, change, total, among in _changes_of(outcome, new):
-            size = float(design.weighed(among).sum())
+        for people, compared, change, among in _changes_of(outcome, new):
+            scale = float(design.weighed(among).sum())
             low, high = (change.low, change.high) if outcome.aim.good_outcome else (-change.high, -change.low)
-            parts = np.bincount(blocks, total.by_row(design)[0], count)
-            best = _Limit(size * high, size * (high - low) / 2, parts if outcome.aim.good_outcome else -parts)
-            worst = replace(best, room=size * (low - outcome.aim.doubt))
+            parts = np.bincount(blocks, compared.total.by_row(design)[0], count)
+            benefits = parts if outcome.aim.good_outcome else -parts
+            members = np.bincount(blocks, design.weighed(compared.before.members), count)
+            best = _Limit(scale * high, scale * (high - low) / 2, float(members.sum()), benefits, members)
+            worst = replace(best, room=scale * (low - outcome.aim.doubt))
             found.setdefault(people, []).append((best, worst))
     for people, ((own, _), *seconds) in found.items():
         # Where events add up, a clear fall in their sum excuses a rise in the named one.
@@ -171,28 +177,35 @@ def _tests_of(
             yield people, SECOND, (best,)
 
 
-def _changes_of(draw: Draw, new: np.ndarray) -> Iterator[tuple[str, Estimate, Total, np.ndarray]]:
-    """Over everyone and in each group of two: the mean change, its total, and the rows among whom it is a mean."""
+def _changes_of(draw: Draw, new: np.ndarray) -> Iterator[tuple[str, BeforeAndAfter, Estimate, np.ndarray]]:
+    """Over everyone and in each group of two: who changes, the mean change, and among whom it is a mean."""
     estimator = draw.estimator
     change = estimator.compare(new)
-    yield "everyone", change.change(draw.change_level), change.total, estimator.study.people
+    yield "everyone", change, change.change(draw.change_level), estimator.study.people
     moved = change.before.target
     if (moved & new).any() and (moved & ~new).any():
         for name, rows in (("gained", new), ("lost", ~new)):
             group = estimator.compare(new, rows)
             own = group.own_change(shared_level(draw.change_level, TESTS_OF_HARM))
             if own is not None:
-                yield name, own, group.total, group.before.members
+                yield name, group, own, group.before.members
 
 
 def _has_room(start: _Limit, end: _Limit) -> bool | None:
     """Whether a limit has room at every threshold between two, or next to none at any. None if neither is clear."""
-    running = np.cumsum(end.parts - start.parts)
-    along = np.arange(1, len(running) + 1) / len(running)
-    swings = running - along * running[-1]
-    path = start.room + along * (end.room - start.room) + swings
+    moves = end.parts - start.parts
+    swings = _swings(moves)
+    path = np.linspace(start.room, end.room, len(swings)) + swings
     narrow, wide = sorted((start.half_width, end.half_width))
-    error = STRAYING * np.abs(swings).max() + WIDENING * (wide - narrow)
-    if min(path.min(), start.room) - error >= NEAR * wide:
+    error = STRAYING * (np.abs(swings).max() + np.linalg.norm(moves)) + WIDENING * (wide - narrow)
+    # A half-width that is summed over people grows with their number, which need not grow evenly.
+    error += wide * np.abs(_swings(end.members - start.members)).max() / max(start.size, end.size, 1e-300)
+    if path.min() - error >= NEAR * wide:
         return True
-    return False if max(path.max(), start.room) + error < GIVEN_UP * narrow else None
+    return False if path.max() + error < GIVEN_UP * narrow else None
+
+
+def _swings(moves: np.ndarray) -> np.ndarray:
+    """How far their running sum is from the straight line between its ends."""
+    running = np.append(0, np.cumsum(moves))
+    return np.asarray(running - np.linspace(0, running[-1], len(running)))

@@ -16,6 +16,7 @@ from audits.inference import rates
 from audits.opm.estimation.accuracy import Scores
 from audits.opm.estimation.contrasts import Total, mean_of
 from audits.opm.estimation.estimator import WEAK_OVERLAP, BeforeAndAfter, Estimator
+from audits.opm.estimation.ratios import scaled
 from audits.opm.estimation.running_bound import band_margins, jump_of
 from scm.estimate import Estimate
 from scm.policy import TreatmentPolicy
@@ -139,7 +140,7 @@ class Lottery:
         if not (any(each.is_thin for each in sides) and all(each.size for each in sides)):
             return gain
         gap = rates.difference(sides[0].counted(level), sides[1].counted(level))
-        return rates.at_least_as_wide(gain, rates.scaled(gap, share * (1 - share)))
+        return rates.at_least_as_wide(gain, scaled(gap, share * (1 - share)))
 
 
 def _capacities(scores: Scores, policy: TreatmentPolicy, estimator: Estimator) -> np.ndarray:

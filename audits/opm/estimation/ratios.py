@@ -38,6 +38,13 @@ class Trade:
         return dict(vars(self))
 
 
+def scaled(estimate: Estimate, factor: float) -> Estimate:
+    """The estimate times a known, positive factor."""
+    parts = (estimate.value, estimate.standard_error, estimate.low, estimate.high)
+    value, error, low, high = (factor * each for each in parts)
+    return Estimate(value, error, low, high, estimate.n, estimate.level)
+
+
 def ratio_of(top: Estimate, bottom: Estimate, correlation: float) -> Estimate:
     """`top` over a positive `bottom`, by Fieller's method with each variance taken from a limit (Donner and Zou).
 

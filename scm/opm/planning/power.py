@@ -235,6 +235,8 @@ def check_plannable(model: OPMModel) -> None:
         raise InputError("Power is computed for an outcome that is 0 or 1, and this model's is a number.")
     if model.icc or model.dropout is not None or model.dropout_treated is not None:
         raise InputError("Power is computed without dropout and with its own `icc`, so leave both out of the model.")
+    if model.unscored is not None or model.also:
+        raise InputError("Power is computed for one outcome and a score for everyone. Leave out `also` and `unscored`.")
 
 
 def check_variation(size_variation: float) -> None:

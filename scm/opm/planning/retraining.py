@@ -105,6 +105,8 @@ def retrain(
         raise InputError("Retraining is simulated for an outcome that is 0 or 1, and this model's is a number.")
     if model.icc or model.dropout is not None or model.dropout_treated is not None:
         raise InputError("Retraining is simulated without clusters or dropout, so leave both out of the model.")
+    if model.unscored is not None or model.also:
+        raise InputError("Retraining is simulated for one outcome and no blank score. Leave out `also` and `unscored`.")
     check_count("rounds", rounds, high=MAX_ROUNDS)
     check_count("seed", seed, low=0)
     estimator = model.score if is_estimator(model.score) else None

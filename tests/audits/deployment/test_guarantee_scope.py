@@ -1,13 +1,10 @@
 """What a saved treatment policy says of people with no score, of other populations and of other outcomes."""
 
-from dataclasses import replace
-
 import pytest
 from pytest import approx
 
 from audits import apply_policy, load_policy, save_policy
 from audits.opm import audit_opm
-from audits.opm.margin import MarginCertificate
 from scm import InputError
 
 ARMS = {"treatment": "arm", "outcome": "alive", "good_outcome": 1, "historic": "all", "sweep": 0}
@@ -60,9 +57,18 @@ def test_a_plain_trial_has_no_rule_to_save(trial, tmp_path):
         save_policy(audit_opm(trial, **ARMS | {"historic": "none"}), tmp_path / "policy.json")
 
 
-def test_harm_is_refused_even_where_an_older_result_certified_the_threshold(trial, tmp_path):
-    audit = audit_opm(trial, **ARMS | RULE | {"treat": "below"})
-    certificate = MarginCertificate.of_verdict(0.5, audit.share_treated, 0.95)
-    with pytest.raises(InputError, match="No margin excuses harm"):
-        save_policy(replace(audit, certificate=certificate), tmp_path / "policy.json")
-    assert not (tmp_path / "policy.json").exists()
+def test_a_harmful_threshold_is_not_offered_and_is_saved_only_within_its_margin_and_with_a_caveat(trial, tmp_path):
+    harmful = ARMS | RULE | {"treat": "below"}
+    audit = audit_opm(trial, **harmful, margin=0.9)
+    assert (audit.verdict, audit.threshold in audit.certificate) == ("harmful", False)
+    guarantee = save_policy(audit, tmp_path / "policy.json").guarantee
+    assert (guarantee.ranges, "The audit did find harm" in guarantee.statement) == (((0.5, 0.5),), True)
+    with pytest.raises(InputError, match="certified"):
+        save_policy(audit_opm(trial, **harmful, margin=0.001), tmp_path / "other.json")
+
+
+def test_harm_to_a_further_outcome_saves_nothing(trial, tmp_path):
+    bleeding = trial.assign(bleed=trial[ARMS["treatment"]] * (trial.index % 2))
+    changed = ARMS | RULE | {"historic": "none"}
+    with pytest.raises(InputError, match="makes 'bleed' worse"):
+        save_policy(audit_opm(bleeding, **changed, also={"bleed": 0}, margin=0.9), tmp_path / "policy.json")

@@ -9,7 +9,8 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from scm import Bernoulli, InputError, Normal
-from scm.opm import OPMModel, simulate_logs, simulate_records, simulate_target, simulate_trial, true_effects
+from scm.opm import OPMModel, retrain, simulate_logs, simulate_records, simulate_target, simulate_trial, true_effects
+from scm.opm.planning.power import check_plannable
 
 BLEED = {"untreated": 0.01, "treated": [0.02, 0.05], "good_outcome": 0}
 PAIN = {"untreated": 5, "treated": [4, 3], "higher_is": "worse", "spread": 2}
@@ -233,3 +234,10 @@ def test_a_world_that_cannot_be_is_refused(changes, message):
 def test_sampling_that_cannot_stand_for_the_population_is_refused(sampling, message):
     with pytest.raises(InputError, match=message):
         simulate_trial(STROKE, 100, sampling=sampling)
+
+
+@pytest.mark.parametrize("plan", [check_plannable, retrain])
+@pytest.mark.parametrize("parts", [{"also": {"bleed": BLEED}}, {"unscored": 0.1, "no_score": "usual"}])
+def test_planning_refuses_what_it_would_pass_over(plan, parts):
+    with pytest.raises(InputError, match="Leave out `also` and `unscored`"):
+        plan(replace(STROKE, **parts))
