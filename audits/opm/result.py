@@ -94,7 +94,8 @@ class OPMAudit(Findings):
         if self.verdict not in ("beneficial", "unchanged") and not is_excused:
             yield f"The verdict is {self.verdict}."
         if certificate is not None and self.threshold not in certificate:
-            yield f"The threshold {self.threshold:g} is not certified to keep the outcome within the margin."
+            subject = "Treating everyone" if self.is_plain else f"The threshold {self.threshold:g}"
+            yield f"{subject} is not certified to keep the outcome within the margin and do no harm."
         if self.verdict != "harmful":
             for name in self.doubtful_groups:
                 yield f"Those who {name} treatment may be harmed."

@@ -153,11 +153,12 @@ class TreatmentStudy:
         """Whether a cluster stays in one fold. One with both arms and a label to itself must teach its own model."""
         if self.clusters is None:
             return False
+        if self.in_target is not None:
+            return self.without_target.holds_clusters_out
         has_both_arms = ~self.has_one_arm[self.clusters]
         for codes in self.label_codes.values():
             spans = pd.Series(self.clusters).groupby(codes).transform("nunique").to_numpy()
-            is_marked = (spans == 1) & (np.bincount(codes)[codes] > 1) & has_both_arms
-            if is_marked[self.studied].mean() > MARKED_OUT:
+            if np.mean((spans == 1) & (np.bincount(codes)[codes] > 1) & has_both_arms) > MARKED_OUT:
                 return False
         return True
 

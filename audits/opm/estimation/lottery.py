@@ -106,9 +106,15 @@ class Lottery:
         gains = treated_at_each(values, own_values) / count - shares * effect
         centred = spread - effect * people
         fixed = study.unscored * (own_spread - effect * members)
-        extras = [(fixed, np.ones(len(shares))), (centred, -shares), (people, -gains)]
+        by_row = [(fixed, np.ones(len(shares))), (centred, -shares), (people, -gains)]
+        extras = [(study.design.sums(errors), factors) for errors, factors in by_row]
+        # Each arm's weights are scaled to a fixed sum, which takes out the luck of how many rows the arm got.
+        for side, is_treated in ((self.treated, True), (self.rest, False)):
+            extras += [
+                (each.pulls, -treated_at_each(each.values, is_treated * each.values)) for each in side.total.residuals
+            ]
         is_choice = (shares > 1e-9) & (shares < 1 - 1e-9)
-        jumps = jump_of(self.estimator) * np.maximum(shares, 1 - shares)
+        jumps = jump_of(self.estimator, in_clusters=False) * np.maximum(shares, 1 - shares)
         margins = band_margins(centred, blocks, extras, whole, study.design, level, jumps) / count
         gains, margins = (np.where(is_choice, each, 0.0) for each in (gains, margins))
         columns = {"threshold": thresholds, "share_treated": shares, "against_lottery": gains}

@@ -72,12 +72,12 @@ def band_margins(
 ) -> np.ndarray:
     """Margins within which all of some sums lie at once, on both sides, with probability `level`.
 
-    The error of sum k is that of the `moves` of the rows in the `blocks` up to k. Each of `extras` adds its rows'
+    The error of sum k is that of the `moves` of the rows in the `blocks` up to k. Each of `extras` adds its units'
     errors times its k-th factor. The `total` gives the degrees of freedom, and `jumps` what one more event would add.
     """
     count = len(jumps)
     factors = np.array([each for _, each in extras])
-    covariance = _covariance(moves, blocks, design.codes, count, np.array([design.sums(each) for each, _ in extras]))
+    covariance = _covariance(moves, blocks, design.codes, count, np.array([each for each, _ in extras]))
     sums = _sums_of(factors)
     errors = np.sqrt(np.maximum(np.sum(sums * (covariance @ sums), axis=0), 0) + jumps**2)
     # Single precision halves the time, and its rounding is far below the error of the draws.
@@ -87,8 +87,11 @@ def band_margins(
     return np.asarray(_as_student(normal, total, design) * errors)
 
 
-def jump_of(estimator: Estimator) -> float:
-    """What one more event would add to a total, in the arm whose rows stand for the most people."""
+def jump_of(estimator: Estimator, *, in_clusters: bool = True) -> float:
+    """What one more event would add to a total, in the arm whose rows stand for the most people.
+
+    With `in_clusters`, it brings along the further events that are to be expected in its cluster.
+    """
     study = estimator.study
     size = 1.0
     if study.outcome.numeric:
@@ -97,7 +100,7 @@ def jump_of(estimator: Estimator) -> float:
     for arm in (study.everyone, ~study.everyone):
         weights = study.design.weighed(estimator.standing_for(arm) * estimator.fit.for_censored)
         rows = float(weights @ weights)
-        clusters = study.design.squared_sums(weights)
+        clusters = study.design.squared_sums(weights) if in_clusters else rows
         typical.append((rows + estimator.skew.alike * (clusters - rows)) / weights.sum() if weights.any() else 1.0)
     return size * max(typical)
 

@@ -57,7 +57,8 @@ def trial_view(audit: OPMAudit) -> Report:
     if audit.certificate is not None:
         plot = Plot(lambda ax: draw_margin(audit, scale, ax), "The limit holds at all thresholds at once.", (8, 3.8))
         plots = [] if audit.withheld_by or audit.is_plain else [plot]
-        sections.append(Section("Choosing a threshold", [certified(audit, audit.certificate), *plots]))
+        heading = "The margin" if audit.is_plain else "Choosing a threshold"
+        sections.append(Section(heading, [certified(audit, audit.certificate), *plots]))
     if audit.versus is not None:
         sections.append(Section(f"Against {audit.versus.score}", [against_rival(audit)]))
     sections += subgroups_section(audit)

@@ -60,8 +60,7 @@ def answer(audit: OPMAudit) -> str:
         limit = f", and {_strength(audit.e_value_limit)} for the interval" if audit.e_value_limit > 1 else ""
         sentences.append(f"Treatment was not randomised: the E-value is {_strength(audit.e_value)}{limit}.")
     if audit.certificate is not None:
-        verb = "is" if audit.threshold in audit.certificate else "is not"
-        sentences.append(f"This threshold {verb} certified to be at most {scale.size(audit.certificate.margin)} worse.")
+        sentences.append(_margin_sentence(audit, audit.certificate))
     return " ".join([*sentences, *_pointer_to_cutoff(audit)])
 
 
@@ -181,6 +180,16 @@ def kind_text(kind: Unsupported) -> str:
     return f"where {kind.where}, {how_many} of {kind.n:,} {'had' if kind.treated else 'went without'} the treatment"
 
 
+def _margin_sentence(audit: OPMAudit, certificate: MarginCertificate) -> str:
+    subject = "Treating everyone" if audit.is_plain else "This threshold"
+    margin = scale_of(audit).size(certificate.margin)
+    if audit.threshold in certificate:
+        return f"{subject} is certified to be at most {margin} worse."
+    if certificate.is_kept_at(audit.threshold) and not audit.withheld_by:
+        return f"{subject} keeps the margin of {margin}, but is not offered, since it does harm."
+    return f"{subject} is not certified to be at most {margin} worse."
+
+
 def _rule(audit: OPMAudit) -> str:
     people = f"the {audit.n:,} people"
     if audit.population is not None:
@@ -283,6 +292,8 @@ def _next_step(audit: OPMAudit) -> str:
     if audit.verdict == "inconclusive" and audit.certificate is None:
         return "Do not take this as safe. Pass the worsening that you could accept as `margin`, or get more data."
     if audit.verdict == "inconclusive" and audit.certificate is not None and audit.threshold not in audit.certificate:
+        if audit.is_plain:
+            return "Do not treat everyone on these data: they leave room for more harm than your margin."
         return "Do not deploy at this threshold. Choose a certified one if there is any, or get more data."
     steps = [_advice_on_doubt(audit)]
     if audit.verdict == "beneficial" or audit.lottery_verdict == "harmful":

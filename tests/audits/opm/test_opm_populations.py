@@ -140,6 +140,16 @@ def test_a_kind_that_the_records_never_treated_is_unidentified_in_the_target():
     assert young.verdict != "unidentified"
 
 
+def test_a_site_that_is_both_cluster_and_confounder_is_adjusted_for_with_a_target():
+    rng = np.random.default_rng(0)
+    site = np.arange(30).repeat(50)
+    level = rng.normal(size=30)[site]
+    rows = {"site": site, "arm": rng.random(1500) < expit(level), "y": 2 * level + rng.normal(size=1500)}
+    options = {"treatment": "arm", "outcome": "y", "higher_is": "worse", "cluster": "site", "confounders": ["site"]}
+    change = audit_opm(rows, **options, target={"site": site}, repeats=1).outcome_change
+    assert -0.3 < change.low < 0 < change.high < 0.3
+
+
 def test_a_target_that_the_study_hardly_reaches_fails_a_check():
     rows = trial()
     audit = audit_opm(
