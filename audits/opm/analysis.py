@@ -13,7 +13,7 @@ from audits.opm.checks.agreement import NOT_COMPARED, Opinion, agreement
 from audits.opm.checks.claims import after_checks, shown_by_both
 from audits.opm.checks.diagnostics import dropout_of, imbalance_of, overlap_of
 from audits.opm.checks.fragility import fragility_of
-from audits.opm.checks.listed import as_further, checks_of, outcome_checks
+from audits.opm.checks.listed import checks_of, further_checks
 from audits.opm.checks.rule_in_use import find_rule
 from audits.opm.checks.sensitivity import e_values_of
 from audits.opm.checks.target import population_of
@@ -183,7 +183,7 @@ def _further(
     figures = outcome_figures(repeats, roles.aim)
     missing = missing_outcomes(draw.estimator, draw.new, draw.level)
     signs = _outcome_signs(draw, fitter)
-    checks = outcome_checks(roles=roles, counts=counts, figures=figures, signs=signs, missing=missing)
+    checks = further_checks(roles=roles, counts=counts, figures=figures, signs=signs, missing=missing)
     found = OtherOutcome(
         name=named.column,
         good_outcome=named.good_outcome,
@@ -197,7 +197,7 @@ def _further(
         against_lottery=alternatives_of(repeats, with_curve=False).lottery,
         n_missing=missing.treated + missing.untreated,
     )
-    return _Further(found, list(as_further(named.column, checks, figures)), _breakdown(repeats, None, question))
+    return _Further(found, list(checks), _breakdown(repeats, None, question))
 
 
 def _with_further(

@@ -7,16 +7,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
+from audits.inference.means import shared_level
 from audits.opm.checks.diagnostics import unsupported_kinds
 from audits.opm.estimation.bounds import harmed_share, missing_outcomes
 from audits.opm.estimation.repeats import SECOND, Draw, Repeats, pool
 from audits.opm.outcome import Aim
 from audits.opm.parts import AccuracyFigures, Alternatives, BoundedFigures, OutcomeFigures, PolicyCounts, Unscored
-from scm.estimate import Estimate
+from scm.estimate import Estimate, normal_quantile
 
 _GROUPS = ("gained", "lost")
-_ALTERNATIVES = ("lottery", "everyone", "nobody")
+_ALTERNATIVES = ("lottery", "everyone", "nobody", "scored")
+SPREAD_CAPACITIES = 10
+"""The spread between fitted scores is allowed for as if a curve had this many independent points."""
 
 
 def counts_of(draw: Draw, share_asked: float | None) -> PolicyCounts:
@@ -91,6 +95,7 @@ def bounded_figures(repeats: Repeats) -> BoundedFigures:
 def alternatives_of(repeats: Repeats, *, with_curve: bool) -> Alternatives:
     """Nothing is called better or worse where overlap is weak, or a further outcome clearly goes the other way."""
     draw = repeats.typical
+    is_weak = draw.lottery.is_weakly_supported
     verdicts = {}
     mixed = []
     for name in _ALTERNATIVES:
@@ -98,13 +103,30 @@ def alternatives_of(repeats: Repeats, *, with_curve: bool) -> Alternatives:
         opposite = {"beneficial": "harmful", "harmful": "beneficial"}.get(verdict)
         if any(_against(other, name) == opposite for other in repeats.others):
             mixed.append(name)
-        is_doubted = name in mixed or (opposite is not None and draw.lottery.is_weakly_supported)
+        is_doubted = name in mixed or (opposite is not None and is_weak)
         verdicts[name] = "inconclusive" if is_doubted else verdict
-    followed = draw.followed
-    curve = followed.lottery.curve(draw.scores, draw.policy, draw.level) if with_curve else None
+    curve = _curve(repeats.draws) if with_curve else None
     estimates = {name: _if_known(repeats.figures.get(name)) for name in _ALTERNATIVES}
     combined = _if_known(repeats.figures.get(f"{SECOND}lottery")) if draw.aim.add_up else None
-    return Alternatives(**estimates, verdicts=verdicts, curve=curve, combined=combined, mixed=tuple(mixed))
+    return Alternatives(
+        **estimates, verdicts=verdicts, curve=curve, combined=combined, mixed=tuple(mixed), is_weakly_supported=is_weak
+    )
+
+
+def _curve(draws: Sequence[Draw]) -> pd.DataFrame | None:
+    """That of the most typical draw. Where each has scores of its own, its band takes in the spread between them."""
+    typical, *others = (draw.followed.lottery.curve(draw.scores, draw.policy, draw.level) for draw in draws)
+    curves = [each for each in others if each is not None]
+    if typical is None or not curves:
+        return typical
+    gain = typical["against_lottery"]
+    gains = [
+        gain,
+        *(np.interp(typical["share_treated"], each["share_treated"], each["against_lottery"]) for each in curves),
+    ]
+    spread = normal_quantile(shared_level(draws[0].level, SPREAD_CAPACITIES)) * np.std(gains, axis=0, ddof=1)
+    margin = np.hypot(typical["high"] - gain, spread)
+    return typical.assign(low=gain - margin, high=gain + margin)
 
 
 def _against(repeats: Repeats, name: str) -> str:

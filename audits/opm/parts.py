@@ -73,18 +73,21 @@ class OtherOutcome:
 class Alternatives:
     """The mean outcome under the policy, less that under a `lottery`, treating `everyone` and treating `nobody`.
 
+    Where some have no score, `scored` is the gain over a lottery among the others, which the score alone earns.
     `verdicts` are the policy's against each, by those names. Against the `mixed` ones it does better on one outcome
     and worse on another. `curve` has the gain over the lottery at each capacity. Where events add up, it is that in
-    having either, as `combined` is at the audited threshold.
+    having either, as `combined` is at the audited threshold. Nothing is concluded if a lottery `is_weakly_supported`.
     """
 
     lottery: Estimate | None
     everyone: Estimate | None
     nobody: Estimate | None
+    scored: Estimate | None
     verdicts: Mapping[str, str]
     curve: pd.DataFrame | None = None
     combined: Estimate | None = None
     mixed: tuple[str, ...] = ()
+    is_weakly_supported: bool = False
 
     def unless(self, doubted: Callable[[str, str], bool]) -> Alternatives:
         """The same, but inconclusive against each alternative whose name and verdict are `doubted`."""

@@ -129,6 +129,8 @@ def with_policy_inputs(study: TreatmentStudy, table: Table, named: Named) -> Tre
             inputs[table.column(name)] = scores.astype(float)
     if not study.as_given and np.ptp(study.usual.astype(int)):
         inputs[table.column(named.historic)] = study.usual.astype(float)
+    if study.predicts_care and study.chance is not None and named.propensity is not None:
+        inputs[table.column(named.propensity)] = study.chance
     added = {name: values for name, values in inputs.items() if name not in study.baseline}
     return replace(study, baseline=pd.DataFrame(dict(study.baseline.items()) | added))
 

@@ -116,6 +116,7 @@ class OPMAudit(Findings):
                 "outcome_after": self.changed_group_after,
                 "outcome_change": self.changed_group_change,
             },
+            "against_lottery_among_scored": None if self.alternatives is None else self.alternatives.scored,
             "gained": _with_count(self.gained),
             "lost": _with_count(self.lost),
             "unidentified": self._unidentified_record(),

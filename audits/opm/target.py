@@ -8,14 +8,18 @@ import numpy as np
 import pandas as pd
 
 from audits.opm.outcome import FollowUp, Outcome
-from audits.opm.reading import Named, read_score, read_weights, with_weight
+from audits.opm.reading import Named, read_chance, read_score, read_weights, with_weight
 from audits.opm.study import TreatmentStudy
 from audits.outcomes.columns import cycle_parts, read_subgroups
 from audits.tables import Table
 from scm.columns.times import read_times
 from scm.errors import InputError, did_you_mean
+from scm.report.numbers import counted
 
 FEWEST_PEOPLE = 10
+MOST_DECIMALS = 4
+COARSEST = 0.3
+"""A column is not rounded to steps that are longer than this many of the study's standard deviations."""
 
 
 def with_target(study: TreatmentStudy, table: Table, target: Table, named: Named) -> TreatmentStudy:
@@ -48,7 +52,7 @@ def with_target(study: TreatmentStudy, table: Table, target: Table, named: Named
         treatment=treatment,
         usual=treatment if study.as_given else stacked(study.usual, _usual(target, named.historic)),
         outcome=_unknown_for(study.outcome, n),
-        chance=None if study.chance is None else stacked(study.chance, study.share(study.chance)),
+        chance=None if study.chance is None else stacked(study.chance, _chance(study, target, named.propensity)),
         clusters=None if study.clusters is None else stacked(study.clusters, study.clusters.max() + 1 + np.arange(n)),
         score=scores(study.score, named.score),
         versus=scores(study.versus, named.versus),
@@ -61,18 +65,50 @@ def with_target(study: TreatmentStudy, table: Table, target: Table, named: Named
     )
 
 
+def rounded_alike(study: TreatmentStudy, target: Table) -> TreatmentStudy:
+    """With each number that is adjusted for as precise in both tables, or its last digits would tell them apart.
+
+    The policy still reads the scores as they were given.
+    """
+    columns = dict(study.baseline.items())
+    for name, column in columns.items():
+        if column.dtype.kind != "f":
+            continue
+        own, theirs = (column[rows].dropna().to_numpy() for rows in (study.studied, study.people))
+        fewer, more = sorted(map(_decimals, (own, theirs)))
+        if fewer < more and len(own) and len(theirs) and 10.0**-fewer <= COARSEST * own.std():
+            columns[name] = column.round(fewer)
+            places = counted(fewer, "decimal") if fewer else "whole numbers"
+            target.note(f"column {name!r}: one table has it in {places}, so both are adjusted for it in {places}.")
+    return replace(study, baseline=pd.DataFrame(columns))
+
+
+def _decimals(values: np.ndarray) -> int:
+    """How many the values have, or one more than `MOST_DECIMALS`."""
+    fits = (np.allclose(values, values.round(count), rtol=1e-7, atol=0) for count in range(MOST_DECIMALS + 1))
+    return next((count for count, is_enough in enumerate(fits) if is_enough), MOST_DECIMALS + 1)
+
+
 def _check_columns(study: TreatmentStudy, target: Table, named: Named) -> None:
     needed = [(role, name) for role, name in named.inputs if role not in ("propensity", "cluster", "weight")]
     if not needed:
         raise InputError("A `target` needs columns by which to compare it with the study. Name them with `covariates`.")
     if not study.as_given and named.historic not in ("all", "none"):
         needed.append(("historic", named.historic))
+    if study.as_given and named.propensity is not None:
+        needed.append(("propensity", named.propensity))
     for role, name in needed:
         if not target.has(name):
             raise InputError(
                 f"{target.source} has no column {name!r}. The `target` needs it, since it is named in `{role}`. "
                 f"{did_you_mean(name, target.columns)}"
             )
+
+
+def _chance(study: TreatmentStudy, target: Table, name: str | None) -> np.ndarray | float:
+    """Where care is as given, it is the chance of that care. Otherwise nothing reads it."""
+    chance = read_chance(target, name) if study.as_given else None
+    return 0.5 if chance is None else chance
 
 
 def _usual(target: Table, historic: str) -> np.ndarray | bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from audits.checks import Check
@@ -48,16 +48,16 @@ def checks_of(
         checks.append(_weights(roles, signs))
     if signs.population is not None:
         checks += target_checks(signs.population)
-    checks += outcome_checks(roles=roles, counts=counts, figures=figures, signs=signs, missing=missing)
+    seems_beneficial = seeming_verdict(figures, counts, roles.aim) == "beneficial"
+    room_to_spare = least_benefit(figures, roles.aim) if seems_beneficial else math.inf
+    checks += _outcome_checks(roles, counts, signs, missing, room_to_spare)
     return [*checks, *signs.also_checks, *filter(None, [signs.agreement])]
 
 
-def outcome_checks(
-    *, roles: ColumnRoles, counts: PolicyCounts, figures: OutcomeFigures, signs: Signs, missing: MissingOutcomes
+def _outcome_checks(
+    roles: ColumnRoles, counts: PolicyCounts, signs: Signs, missing: MissingOutcomes, room_to_spare: float
 ) -> list[Check]:
-    """The checks that each outcome needs for itself."""
-    seems_beneficial = seeming_verdict(figures, counts, roles.aim) == "beneficial"
-    room_to_spare = least_benefit(figures, roles.aim) if seems_beneficial else math.inf
+    """The checks that each outcome needs for itself. Unequal dropout decides if it exceeds the `room_to_spare`."""
     checks = [*_dropout(roles, signs, missing, room_to_spare), *_follow_up(roles, counts, signs)]
     if roles.higher_is:
         checks.append(_outliers(roles, signs))
@@ -66,9 +66,14 @@ def outcome_checks(
     return checks
 
 
-def as_further(name: str, checks: Iterable[Check], figures: OutcomeFigures) -> Iterator[Check]:
-    """A further outcome's own `checks` under its name, and whether it could be estimated at all."""
-    for check in checks:
+def further_checks(
+    *, roles: ColumnRoles, counts: PolicyCounts, figures: OutcomeFigures, signs: Signs, missing: MissingOutcomes
+) -> Iterator[Check]:
+    """Those of a further outcome, under its name. Its dropout decides if the extra dropouts could hide a clear harm."""
+    name = roles.outcome
+    change = figures.outcome_change
+    most_benefit = change.high if roles.good_outcome else -change.low
+    for check in _outcome_checks(roles, counts, signs, missing, most_benefit if counts.n_changed else math.inf):
         yield replace(check, name=f"{check.name} ({name})", detail=f"Of {name}: " + check.detail)
     if math.isnan(figures.outcome_change.value) and not figures.unsupported:
         detail = f"An arm has too few values of {name} from those who change, so harm to it cannot be seen."

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from audits.opm.estimation.support import SURPRISE, Kind, find_kinds
+from audits.opm.estimation.support import FEWEST, LARGE_SHARE, SURPRISE, Kind, find_kinds, gaps_in, tree_leaves
 from audits.opm.learning.encoding import Encoded
 from audits.opm.study import TreatmentStudy
+
+HOLE_WIDTH = 0.2
+HOLE_STEPS = 3
+"""A hole in a column is `HOLE_WIDTH` standard deviations wide, and this many of the usual steps between its values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +54,50 @@ def _apart(columns: Encoded, study: TreatmentStudy, among: np.ndarray, shown: np
     is_shown = shown[among]
     records = TreatmentStudy(is_shown, is_shown, study.outcome.rows(among), observational=True)
     fewest = max(math.ceil(SURPRISE / -math.log1p(-is_shown.mean())), 2)
-    return [replace(kind, rows=_placed(kind.rows, among)) for kind in find_kinds(columns, records, fewest)]
+    kinds = find_kinds(columns, records, fewest)
+    taken = np.any([~records.everyone, *(kind.rows for kind in kinds if kind.arm)], axis=0)
+    # A search through combinations has many chances to find a few people, so it needs twice as many.
+    enough = max(2 * fewest, math.ceil(LARGE_SHARE * np.count_nonzero(~is_shown)))
+    searches = [(_holes(columns, is_shown), min(fewest, enough)), (_combinations(columns, is_shown, enough), enough)]
+    for candidates, least in searches:
+        for rows, condition in candidates:
+            if np.count_nonzero(rows & ~taken) >= least and not is_shown[rows].any():
+                kinds.append(Kind(True, rows & ~taken, condition))
+                taken = taken | rows
+    return [replace(kind, rows=_placed(kind.rows, among)) for kind in kinds]
+
+
+def _holes(columns: Encoded, is_shown: np.ndarray) -> Iterator[tuple[np.ndarray, str]]:
+    """Stretches within a column's range that none of the shown rows is in, though many are just beside them."""
+    for place in columns.graded:
+        values = columns.values[:, place]
+        shown = np.sort(values[is_shown])
+        levels = np.unique(shown)
+        widths = np.diff(levels)
+        if len(widths) < 2:
+            continue
+        for start in np.flatnonzero(widths > max(HOLE_STEPS * np.median(widths), HOLE_WIDTH * shown.std())):
+            low, high, width = levels[start], levels[start + 1], widths[start]
+            beside = [np.count_nonzero((shown >= end) & (shown <= end + width)) for end in (low - width, high)]
+            if min(beside) >= FEWEST:
+                yield (values > low) & (values < high), f"{columns.terms[place]} is between {low:g} and {high:g}"
+
+
+def _combinations(columns: Encoded, is_shown: np.ndarray, fewest: int) -> Iterator[tuple[np.ndarray, str]]:
+    """The values of one column beyond those of the shown rows that share a label, and the nodes of a tree."""
+    if len(columns.terms) < 2:
+        return
+    for label in columns.few_levels:
+        for code in np.unique(label.codes[~is_shown]):
+            within = label.codes == code
+            if np.count_nonzero(within & ~is_shown) < fewest or not is_shown[within].any():
+                continue
+            value = columns.frame[label.column].iloc[int(within.argmax())]
+            text = "missing" if pd.isna(value) else repr(value) if isinstance(value, str) else f"{value:g}"
+            for term, values in zip(columns.terms, columns.values[within].T, strict=True):
+                for rows, condition in gaps_in(term, values, is_shown[within], fewest):
+                    yield _placed(rows, within), f"{label.column} is {text} and {condition}"
+    yield from tree_leaves(columns, is_shown, fewest)
 
 
 def _placed(rows: np.ndarray, among: np.ndarray) -> np.ndarray:

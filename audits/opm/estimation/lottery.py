@@ -41,10 +41,16 @@ class Effects:
 
 @dataclass(frozen=True, eq=False)
 class Lottery:
-    """Of the policy that treats the rows `new`."""
+    """Of the policy that treats the rows `new`. It draws from everyone, or from those with a score if `of_scored`."""
 
     estimator: Estimator
     new: np.ndarray
+    of_scored: bool = False
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        study = self.estimator.study
+        return ~study.unscored if self.of_scored else study.everyone
 
     @cached_property
     def treated(self) -> Effects:
@@ -57,7 +63,7 @@ class Lottery:
     @property
     def is_choice(self) -> bool:
         """Whether the policy treats some and not others."""
-        return 0 < self.estimator.treated_share(self.new) < 1
+        return 0 < self.estimator.treated_share(self.new, self._rows) < 1
 
     @property
     def is_weakly_supported(self) -> bool:
@@ -68,10 +74,16 @@ class Lottery:
         return estimator.study.share(seldom) > WEAK_OVERLAP
 
     def figures(self, level: float) -> dict[str, Estimate]:
-        """The mean outcome under the policy less that under each of the other three."""
+        """The mean outcome under the policy less that under each of the other three.
+
+        Where scores are blank, "scored" is the gain over a lottery among the others, which the score alone earns.
+        """
         found = {"nobody": self.treated.over_everyone(level), "everyone": rates.negated(self.rest.over_everyone(level))}
         if self.is_choice:
             found["lottery"] = self._gain(level)
+        study = self.estimator.study
+        if study.unscored[study.people].any() and (own := replace(self, of_scored=True)).is_choice:
+            found["scored"] = own._gain(level)
         return found
 
     def curve(self, scores: Scores, policy: TreatmentPolicy, level: float) -> pd.DataFrame | None:
@@ -124,8 +136,8 @@ class Lottery:
         """Those who keep their given care are treated or not as the records show, so they are compared apart."""
         estimator = self.estimator
         study = estimator.study
-        kept = study.keeps_given_care
-        plain = estimator.effect((self.new == treated) & ~kept)
+        kept = study.keeps_given_care & self._rows
+        plain = estimator.effect((self.new == treated) & ~kept & self._rows)
         if not kept.any():
             return Effects(plain.total, plain.before.members, plain)
         switched = estimator.from_given_care(study.everyone != treated, kept)
@@ -135,13 +147,14 @@ class Lottery:
     def _gain(self, level: float) -> Estimate:
         study = self.estimator.study
         design = study.design
-        share = self.estimator.treated_share(self.new)
+        people = study.people & self._rows
+        share = self.estimator.treated_share(self.new, people)
         total = self.treated.total.times(1 - share) - self.rest.total.times(share)
         # The share is itself estimated. This term adds up to 0, and brings in its error.
         effect = design.weighed(self.treated.total.fitted + self.rest.total.fitted).sum()
-        effect /= design.weighed(study.people).sum()
-        total -= Total(effect * (self.treated.members - study.share(self.treated.members) * study.people))
-        gain = mean_of(total, study.people, design, level)
+        effect /= design.weighed(people).sum()
+        total -= Total(effect * (self.treated.members - study.share(self.treated.members, people) * people))
+        gain = mean_of(total, people, design, level)
         sides = (self.treated.plain, self.rest.plain)
         if not (any(each.is_thin for each in sides) and all(each.size for each in sides)):
             return gain

@@ -74,17 +74,19 @@ def band_margins(
 
     The error of sum k is that of the `moves` of the rows in the `blocks` up to k. Each of `extras` adds its units'
     errors times its k-th factor. The `total` gives the degrees of freedom, and `jumps` what one more event would add.
+    They keep the band open where events are few, by as much as they would Wilson's interval.
     """
     count = len(jumps)
     factors = np.array([each for _, each in extras])
     covariance = _covariance(moves, blocks, design.codes, count, np.array([each for each, _ in extras]))
     sums = _sums_of(factors)
-    errors = np.sqrt(np.maximum(np.sum(sums * (covariance @ sums), axis=0), 0) + jumps**2)
+    variances = np.maximum(np.sum(sums * (covariance @ sums), axis=0), 0)
+    errors = np.sqrt(variances + jumps**2)
     # Single precision halves the time, and its rounding is far below the error of the draws.
     standardised = (_root_of(covariance) @ sums / errors).T.astype(np.float32) @ _quick_draws(len(covariance))
     largest = np.abs(standardised, out=standardised).max(axis=0)
     normal = max(float(np.quantile(largest, level)), float(special.ndtri(0.5 + level / 2)))
-    return np.asarray(_as_student(normal, total, design) * errors)
+    return np.asarray(_as_student(normal, total, design) * np.sqrt(variances + (normal * jumps / 2) ** 2))
 
 
 def jump_of(estimator: Estimator, *, in_clusters: bool = True) -> float:

@@ -53,14 +53,14 @@ def find_kinds(columns: Encoded, study: TreatmentStudy, fewest_treated: int = FE
     by_cluster = study.clusters is not None and np.mean(study.has_one_arm[study.clusters]) > 0.5
     combined = []
     if observational and len(columns.terms) > 1:
-        combined = [*_tree_leaves(columns, treatment), *_far_ends(columns, treatment)]
+        combined = [*tree_leaves(columns, treatment), *_far_ends(columns, treatment)]
     kinds = []
     for arm in (True, False):
         fewest = min(FEWEST if observational else FEWEST_IN_TRIAL, fewest_treated if arm else FEWEST_IN_TRIAL)
         had = treatment == arm
         alone: list[tuple[np.ndarray, str]] = []
         for term, values in zip(columns.terms, columns.values.T, strict=True):
-            alone += _gaps(term, values, had, fewest)
+            alone += gaps_in(term, values, had, fewest)
         for each in columns.labelled:
             alone += _labels_without(each, had)
         if not observational or by_cluster:
@@ -78,7 +78,7 @@ def find_kinds(columns: Encoded, study: TreatmentStudy, fewest_treated: int = FE
     return kinds
 
 
-def _gaps(term: Term, values: np.ndarray, had: np.ndarray, fewest: int) -> Iterator[tuple[np.ndarray, str]]:
+def gaps_in(term: Term, values: np.ndarray, had: np.ndarray, fewest: int) -> Iterator[tuple[np.ndarray, str]]:
     """The values of one column beyond those of all who had the treatment, or between them if values are few."""
     seen = values[had]
     for sign, edge in ((-1, seen.min()), (1, seen.max())):
@@ -170,12 +170,12 @@ def _sample(n: int) -> np.ndarray:
     return np.linspace(0, n - 1, min(n, SEARCH_ROWS)).astype(int)
 
 
-def _tree_leaves(columns: Encoded, treatment: np.ndarray) -> Iterator[tuple[np.ndarray, str]]:
+def tree_leaves(columns: Encoded, treatment: np.ndarray, fewest: int = FEWEST) -> Iterator[tuple[np.ndarray, str]]:
     """The nodes of a shallow tree that predicts treatment in which nearly all had the same, the largest first."""
     from sklearn.tree import DecisionTreeClassifier
 
     sample = _sample(len(treatment))
-    model = DecisionTreeClassifier(criterion="entropy", max_depth=4, min_samples_leaf=FEWEST, random_state=0)
+    model = DecisionTreeClassifier(criterion="entropy", max_depth=4, min_samples_leaf=fewest, random_state=0)
     tree = model.fit(columns.values[sample], treatment[sample]).tree_
     pending: list[tuple[int, np.ndarray, list[str]]] = [(0, np.ones(len(treatment), bool), [])]
     while pending:

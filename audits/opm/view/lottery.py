@@ -19,6 +19,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SIMPLER = {"everyone": "all", "nobody": "none"}
+_STANDING = {
+    "beneficial": "the score picks them better than a lottery",
+    "harmful": "a lottery picks them better than the score",
+    "inconclusive": "the score is not shown to pick them better than a lottery",
+}
 
 
 def lottery_sentences(audit: OPMAudit) -> Iterator[str]:
@@ -31,18 +36,24 @@ def lottery_sentences(audit: OPMAudit) -> Iterator[str]:
     credit = "comes from treating fewer, and not from the score"
     if audit.gained is not None:
         credit = "is the treatment's and not the score's"
-    if verdict == "beneficial":
-        score = "The score" if audit.unscored is None else "The score, with the rule for those who have none,"
+    score = "The score" if audit.unscored is None else "The score, with the rule for those who have none,"
+    if "lottery" in found.mixed:
+        yield f"Against {lottery}, the policy does better on one outcome and worse on another."
+    elif verdict == "beneficial":
         yield f"{score} beats {lottery}: {_gain(audit, found)}."
     elif verdict == "harmful":
-        opening = f"The benefit {credit}:" if audit.verdict == "beneficial" else "Whom the score picks makes it worse:"
+        opening = f"The benefit {credit}:" if audit.verdict == "beneficial" else "Whom the policy picks makes it worse:"
         yield f"{opening} {lottery} does better. {_capital(_gain(audit, found))}."
     elif verdict == "unidentified":
         yield "These data cannot show whether the score does better than a lottery."
+    elif verdict == "inconclusive" and found.is_weakly_supported:
+        yield "Too few people like some of these had one of the arms to compare the score with a lottery."
     elif verdict == "inconclusive":
-        yield f"The score is not shown to do better than {lottery}: {_gain(audit, found)}."
-        if audit.verdict == "beneficial":
+        yield f"{score} is not shown to do better than {lottery}: {_gain(audit, found)}."
+        if audit.verdict == "beneficial" and found.verdicts["scored"] != "beneficial":
             yield f"So for all that these data show, the benefit {credit}."
+    if found.scored is not None and found.verdicts["scored"] != verdict:
+        yield f"Among those who have a score, {_STANDING[found.verdicts['scored']]}."
     for name in simpler_and_better(audit):
         yield f"Treating {name} does better than this policy."
 
@@ -55,29 +66,37 @@ def simpler_and_better(audit: OPMAudit) -> list[str]:
 
 def advice_on_a_benefit(audit: OPMAudit) -> str | None:
     """What to do where the policy is beneficial, but something simpler may do as well. None if nothing would."""
+    found = audit.alternatives
+    if found is None:
+        return None
     share = percent(audit.share_treated)
     better = simpler_and_better(audit)
     instead = "".join(f"Treat {name} if you can, since that does better. " for name in better)
-    if audit.lottery_verdict == "harmful":
-        return (
-            f"Do not deploy this rule. {instead}Even a lottery for {share} does better, so check the side of `treat`."
-        )
-    if audit.lottery_verdict in ("inconclusive", "unidentified"):
+    verdict = found.verdicts["lottery"]
+    own = verdict if audit.unscored is None else found.verdicts["scored"]
+    if verdict == "harmful":
+        cause = "the side of `treat`" if own == "harmful" else "the rule for those who have no score"
+        return f"Do not deploy this rule. {instead}Even a lottery for {share} does better, so check {cause}."
+    if "lottery" in found.mixed:
+        return f"{instead}Weigh the outcomes against each other before you prefer the score to a lottery."
+    if verdict == "unidentified" or (verdict == "inconclusive" and found.is_weakly_supported):
+        return f"{instead}These data speak for the policy, but cannot show whether it needs the score."
+    if verdict == "inconclusive" and own == "beneficial":
+        return f"{instead}These data speak for the score, but not for the rule for those who have none. Try another."
+    if verdict == "inconclusive":
         change = "treating fewer" if audit.gained is None else "the treatment"
         return f"{instead}These data speak for {change}, and not for the score: a lottery for {share} may do as well."
-    if better:
-        return f"{instead}If {share} must be treated and no other share, the score picks them better than a lottery."
-    return None
+    if verdict == "beneficial" and own != "beneficial":
+        return f"{instead}These data speak for the rule for those who have no score, and not for the score itself."
+    if better and verdict == "beneficial":
+        return f"{instead}If {share} must be treated and no other share, {_STANDING[verdict]}."
+    return instead.strip() or None
 
 
 def advice_on_capacity(audit: OPMAudit) -> str | None:
     """What a place should do that cannot keep up the historic care, against which the policy is harmful."""
     fewer = audit.lost is not None and (audit.gained is None or audit.lost.n > audit.gained.n)
-    standing = {
-        "beneficial": "the score picks them better than a lottery",
-        "harmful": "a lottery picks them better than the score",
-        "inconclusive": "the score is not shown to pick them better than a lottery",
-    }.get(audit.lottery_verdict or "")
+    standing = _STANDING.get(audit.lottery_verdict or "")
     if not fewer or standing is None:
         return None
     return f"If you can treat only {percent(audit.share_treated)}, that care is not an option, and {standing}."
@@ -93,7 +112,7 @@ def lottery_section(audit: OPMAudit) -> list[Section]:
             "Each point is a threshold. The band holds at all of them at once, so you may pick a capacity from it."
         )
         if audit.features:
-            caption += " It is that of the most typical fit of the score."
+            caption += " The line is that of the most typical fit of the score."
         if audit.withheld_by or audit.confounders:
             caption += " It is taken at face value, so read the checks first."
         blocks.append(Plot(lambda ax: draw_lottery(audit, ax), caption, (8, 4)))
@@ -130,6 +149,8 @@ def _gain(audit: OPMAudit, found: Alternatives) -> str:
 def _comparisons(audit: OPMAudit, found: Alternatives) -> Iterator[str]:
     scale = scale_of(audit)
     names = {"lottery": f"a lottery that treats the same {percent(audit.share_treated)}"}
+    if found.scored is not None:
+        names["scored"] = "a lottery among those who have a score, and counting them alone"
     names |= {name: f"treating {name}" for name in _SIMPLER}
     standing = {"beneficial": "The policy does better.", "harmful": "The policy does worse."}
     for name, words in names.items():
@@ -141,6 +162,8 @@ def _comparisons(audit: OPMAudit, found: Alternatives) -> Iterator[str]:
             yield f"These data cannot compare the policy with {words}: that needs an arm which some people never had."
         else:
             unclear = "It does better on one outcome and worse on another." if name in found.mixed else None
+            if audit.withheld_by or found.is_weakly_supported:
+                unclear = "That is at face value, since a check failed or overlap is weak."
             ending = standing.get(verdict) or unclear or "Neither is shown to be better."
             yield f"Against {words}, {audit.outcome} changes by {scale.change(change)}. {ending}"
 

@@ -187,6 +187,22 @@ def test_people_with_no_score_stay_in_as_if_their_score_gave_the_rule(blanks, ru
     assert at_threshold["against_lottery"] == approx(audit.against_lottery.value)
 
 
+def test_a_random_score_gets_no_credit_for_the_rule_for_blanks(blanks):
+    blanks["stroke"] = np.random.default_rng(1).random(4000) < 0.6 - 0.5 * blanks.arm * blanks.score.isna()
+    audit = audit_opm(blanks, **POLICY, no_score="treated")
+    assert (audit.verdict, audit.lottery_verdict) == ("beneficial", "beneficial")
+    assert audit.alternatives.scored.value == approx(audit_opm(blanks.dropna(), **POLICY).against_lottery.value)
+    assert "the rule for those who have no score, and not for the score itself" in audit.report().brief.next_step
+
+
+def test_dropout_that_could_hide_harm_to_a_further_outcome_withholds_the_benefit():
+    rows = trial()
+    unrecorded = rows.arm & rows.bleed & (rows.pain > -0.2)
+    audit = audit_opm(rows.assign(bleed=(1.0 * rows.bleed).mask(unrecorded)), **POLICY, also={"bleed": 0})
+    assert (audit.harmed_outcomes, audit.verdict) == ([], "inconclusive")
+    assert [check.name for check in audit.withheld_by] == ["dropout (bleed)"]
+
+
 def test_a_share_counts_those_with_no_score(blanks):
     options = POLICY | {"threshold": None, "no_score": "treated"}
     assert audit_opm(blanks, **options, share=0.4).share_treated == approx(0.4)

@@ -150,6 +150,37 @@ def test_a_site_that_is_both_cluster_and_confounder_is_adjusted_for_with_a_targe
     assert -0.3 < change.low < 0 < change.high < 0.3
 
 
+@pytest.mark.parametrize(
+    ("lacking", "where"), [("age.between(52, 62)", "age is between"), ("sex == 'f' and age < 57", "sex is 'f' and age")]
+)
+def test_a_hole_or_a_limit_within_a_label_is_found_in_a_small_target(lacking, where):
+    target = people(80, 57, np.random.default_rng(2))
+    audit = audit_opm(trial().query(f"not ({lacking})"), **COLUMNS, covariates=["age", "sex"], target=target)
+    assert (audit.verdict, audit.unsupported[0].where[: len(where)]) == ("unidentified", where)
+    assert audit.unsupported[0].n == len(target.query(lacking))
+    assert audit_opm(trial(), **COLUMNS, covariates=["age", "sex"], target=target).unsupported == ()
+
+
+def test_whole_years_in_one_table_do_not_tell_the_tables_apart():
+    target = people(2000, 57, np.random.default_rng(2)).round({"age": 0})
+    audit = audit_opm(trial(2000), **COLUMNS, covariates=["age"], target=target)
+    assert (audit.withheld_by, audit.population.effective) == ([], approx(2000, rel=0.05))
+    assert "both are adjusted for it in whole numbers" in audit.notes[-1]
+
+
+def test_with_known_chances_the_targets_care_follows_its_own():
+    rng = np.random.default_rng(0)
+    rows, target = (pd.DataFrame({"sick": rng.random(3000) < share}) for share in (0.5, 0.8))
+    rows, target = (each.assign(chance=np.where(each.sick, 0.85, 0.15)) for each in (rows, target))
+    rows["arm"] = rng.random(3000) < rows.chance
+    rows["y"] = rows.arm * np.where(rows.sick, -2, 1) + rng.normal(0, 0.1, 3000)
+    options = {"treatment": "arm", "outcome": "y", "higher_is": "worse", "historic": "given", "propensity": "chance"}
+    audit = audit_opm(rows, **options, covariates=["sick"], target=target, repeats=1)
+    assert audit.outcome_change.value == approx(0.8 * 0.15 * -2 + 0.2 * 0.85, abs=0.05)
+    with pytest.raises(InputError, match="no column 'chance'"):
+        audit_opm(rows, **options, covariates=["sick"], target=target[["sick"]])
+
+
 def test_a_target_that_the_study_hardly_reaches_fails_a_check():
     rows = trial()
     audit = audit_opm(
