@@ -13,7 +13,8 @@ from audits.opm.checks.agreement import NOT_COMPARED, Opinion, agreement
 from audits.opm.checks.claims import after_checks, shown_by_both
 from audits.opm.checks.diagnostics import dropout_of, imbalance_of, overlap_of
 from audits.opm.checks.fragility import fragility_of
-from audits.opm.checks.listed import checks_of, further_checks
+from audits.opm.checks.listed import checks_of
+from audits.opm.checks.of_outcomes import further_checks
 from audits.opm.checks.rule_in_use import find_rule
 from audits.opm.checks.sensitivity import e_values_of
 from audits.opm.checks.target import population_of
@@ -21,8 +22,9 @@ from audits.opm.estimation.accuracy import Scores
 from audits.opm.estimation.bounds import missing_outcomes
 from audits.opm.estimation.breakdown import compare_scores, sweep_table
 from audits.opm.estimation.carrying import reach_of
+from audits.opm.estimation.draw import Draw, known
 from audits.opm.estimation.nuisance import CrossFitter, Models
-from audits.opm.estimation.repeats import Draw, Repeats, known, repeat
+from audits.opm.estimation.repeats import Repeats, repeat
 from audits.opm.estimation.subgroups import heterogeneity_of, subgroup_table
 from audits.opm.estimation.support import find_kinds
 from audits.opm.learning.encoding import Encoded, Term

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
 
 from audits.opm.analysis import PolicyQuestion, analyse
+from audits.opm.estimation.draw import TREAT_EVERYONE
 from audits.opm.estimation.nuisance import Models
-from audits.opm.estimation.repeats import MAX_REPEATS, TREAT_EVERYONE
+from audits.opm.estimation.repeats import MAX_REPEATS
 from audits.opm.learning.learners import Model
 from audits.opm.parts import ColumnRoles
 from audits.opm.reading import NO_SCORE, FurtherOutcome, Named, read_study, with_policy_inputs

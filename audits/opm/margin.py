@@ -10,8 +10,9 @@ from typing import Self
 import numpy as np
 
 from audits.inference.certificates import CertifiedThresholds, passing_runs
+from audits.opm.estimation.draw import TREAT_EVERYONE, Draw
 from audits.opm.estimation.harm_search import Run, blocks_of, shows_harm, without_harm
-from audits.opm.estimation.repeats import TREAT_EVERYONE, Draw, Repeats
+from audits.opm.estimation.repeats import Repeats
 from audits.opm.estimation.worsening import cuts_of, worsening_at
 from scm.policy import TreatmentPolicy
 from scm.report.numbers import share_text

@@ -12,7 +12,8 @@ import pandas as pd
 from audits.inference.means import shared_level
 from audits.opm.checks.diagnostics import unsupported_kinds
 from audits.opm.estimation.bounds import harmed_share, missing_outcomes
-from audits.opm.estimation.repeats import SECOND, Draw, Repeats, pool
+from audits.opm.estimation.draw import SECOND, Draw
+from audits.opm.estimation.repeats import Repeats, pool
 from audits.opm.outcome import Aim
 from audits.opm.parts import AccuracyFigures, Alternatives, BoundedFigures, OutcomeFigures, PolicyCounts, Unscored
 from scm.estimate import Estimate, normal_quantile

@@ -11,8 +11,8 @@ import pandas as pd
 
 from audits.inference import rates
 from audits.opm.estimation.contrasts import unit_errors
+from audits.opm.estimation.draw import Draw
 from audits.opm.estimation.ratios import Trade, ratio_of
-from audits.opm.estimation.repeats import Draw
 from audits.opm.parts import Breakdown, with_harm_elsewhere
 from scm.estimate import Estimate, normal_quantile
 

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from audits.opm.arms import read_chance
 from audits.opm.outcome import FollowUp, Outcome
-from audits.opm.reading import Named, read_chance, read_score, read_weights, with_weight
+from audits.opm.reading import Named, read_score, read_weights, with_weight
 from audits.opm.study import TreatmentStudy
 from audits.outcomes.columns import cycle_parts, read_subgroups
 from audits.tables import Table

@@ -17,8 +17,8 @@ from audits.inference.design import Design
 from audits.inference.means import mean
 from audits.inference.means import share as share_of
 from audits.opm import OPMAudit, audit_opm
+from audits.opm.arms import read_arms, read_chance, read_usual
 from audits.opm.outcome import Outcome, read_outcome
-from audits.opm.reading import read_arms, read_chance, read_usual
 from audits.tables import TableLike, as_table
 from scenarios.fitted.result import FittedWorld
 from scenarios.models import MODELS

@@ -12,8 +12,9 @@ from audits.inference import rates
 from audits.opm.checks.balance import IMBALANCE, Balance
 from audits.opm.estimation import weighted
 from audits.opm.estimation.accuracy import Scores
-from audits.opm.estimation.estimator import BeforeAndAfter, Estimator
+from audits.opm.estimation.estimator import Estimator
 from audits.opm.estimation.fit import Fit
+from audits.opm.estimation.sides import BeforeAndAfter
 from audits.opm.learning.encoding import Encoded
 from audits.opm.outcome import FollowUp, Outcome
 from audits.opm.study import TreatmentStudy

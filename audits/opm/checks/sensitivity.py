@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from audits.inference import rates
-from audits.opm.estimation.repeats import SECOND, Repeats
+from audits.opm.estimation.draw import SECOND
+from audits.opm.estimation.repeats import Repeats
 from audits.opm.outcome import Aim, Outcome
 from scm.estimate import Estimate
 

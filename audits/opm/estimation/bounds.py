@@ -10,8 +10,9 @@ from audits.inference import rates
 from audits.inference.means import share, shared_level
 from audits.inference.rates import at_least_as_wide
 from audits.opm.estimation.contrasts import Total, mean_of
-from audits.opm.estimation.estimator import BeforeAndAfter, Estimator
-from audits.opm.estimation.repeats import Draw
+from audits.opm.estimation.draw import Draw
+from audits.opm.estimation.estimator import Estimator
+from audits.opm.estimation.sides import BeforeAndAfter
 from audits.opm.outcome import Outcome
 from scm.opm.metrics import score_bands
 

@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from audits.opm.estimation.accuracy import Population, Scores
-from audits.opm.estimation.estimator import WEAK_OVERLAP, BeforeAndAfter, Estimator
+from audits.opm.estimation.draw import SECOND, Draw, Figures, known
+from audits.opm.estimation.estimator import WEAK_OVERLAP, Estimator
 from audits.opm.estimation.lottery import quantiles
-from audits.opm.estimation.repeats import SECOND, Draw, Figures, known, pool
+from audits.opm.estimation.repeats import pool
+from audits.opm.estimation.sides import BeforeAndAfter
 from scm.estimate import Estimate
 from scm.policy import TreatmentPolicy
 

@@ -12,8 +12,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from audits.inference.means import shared_level
-from audits.opm.estimation.estimator import BeforeAndAfter
-from audits.opm.estimation.repeats import DECIDING, SECOND, TESTS_OF_HARM, Draw, Repeats
+from audits.opm.estimation.draw import SECOND, TESTS_OF_HARM, Draw
+from audits.opm.estimation.repeats import DECIDING, Repeats
+from audits.opm.estimation.sides import BeforeAndAfter
 from scm.estimate import Estimate
 
 NEAR = 0.04

@@ -15,9 +15,10 @@ import pandas as pd
 from audits.inference import rates
 from audits.opm.estimation.accuracy import Scores
 from audits.opm.estimation.contrasts import Total, mean_of
-from audits.opm.estimation.estimator import WEAK_OVERLAP, BeforeAndAfter, Estimator
+from audits.opm.estimation.estimator import WEAK_OVERLAP, Estimator
 from audits.opm.estimation.ratios import scaled
 from audits.opm.estimation.running_bound import band_margins, jump_of
+from audits.opm.estimation.sides import BeforeAndAfter
 from scm.estimate import Estimate
 from scm.policy import TreatmentPolicy
 

@@ -14,8 +14,9 @@ from audits.inference import rates
 from audits.inference.means import shared_level
 from audits.opm.estimation.breakdown import change_figures, columns_of, compared_in, face_verdict
 from audits.opm.estimation.contrasts import unit_errors
-from audits.opm.estimation.estimator import BeforeAndAfter
-from audits.opm.estimation.repeats import Draw, known, pool, pooled
+from audits.opm.estimation.draw import Draw, known
+from audits.opm.estimation.repeats import pool, pooled
+from audits.opm.estimation.sides import BeforeAndAfter
 from scm.estimate import Estimate, normal_quantile
 
 TINY = 10

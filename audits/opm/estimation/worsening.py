@@ -9,8 +9,8 @@ import numpy as np
 
 from audits.inference.means import shared_level
 from audits.opm.estimation.contrasts import Total
+from audits.opm.estimation.draw import Draw
 from audits.opm.estimation.estimator import WEAK_OVERLAP
-from audits.opm.estimation.repeats import Draw
 from audits.opm.estimation.running_bound import jump_of, upper_limits
 from audits.opm.estimation.weighted import rows_worth
 from scm.opm.metrics import CALIBRATION_BANDS, score_bands

@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from audits.opm.checks.balance import IMBALANCE
 from audits.opm.checks.target import TargetPopulation
 from audits.opm.estimation.subgroups import TINY, Heterogeneity
 from audits.opm.result import OPMAudit
+from audits.opm.view.plots import draw_weighting
 from audits.opm.view.wording import scale_of
-from audits.outcomes.plots import MOST_ROWS, changes_plot, name_rows
+from audits.outcomes.plots import MOST_ROWS, changes_plot
 from scm.errors import listing
 from scm.report import Block, Plot, Section
 from scm.report.numbers import in_points, p_value_text, percent
-from scm.report.plotting import MAIN, MUTED, SECOND, axes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _RULES = {"usual": "leaves them their usual care", "treated": "treats them", "untreated": "does not treat them"}
 _CHANGES = ["outcome_change", "low", "high"]
@@ -83,21 +78,10 @@ def target_section(audit: OPMAudit) -> list[Section]:
     if len(rows) < len(found.differences):
         blocks.append(f"These are the {len(rows)} of {len(found.differences):,} terms in which the two differ most.")
     caption = "Weighting should bring every column into the grey band."
-    plot = Plot(lambda ax: draw_differences(found, ax), caption, (8, max(2.4, 1.4 + 0.25 * len(rows))))
+    drawn = rows.rename(columns={"difference": "unweighted"})
+    size = (8, max(2.4, 1.4 + 0.25 * len(rows)))
+    plot = Plot(lambda ax: draw_weighting(drawn, "Target minus study", ax), caption, size)
     return [Section("The study and the target", [*blocks, rows.set_axis(headings, axis="columns"), plot])]
-
-
-def draw_differences(found: TargetPopulation, ax: Axes | None = None) -> Axes:
-    ax = axes(ax)
-    rows = _largest_differences(found)
-    places = np.arange(len(rows))
-    ax.axvspan(-IMBALANCE, IMBALANCE, color=MUTED, alpha=0.15, linewidth=0)
-    ax.plot(rows["difference"], places, "x", color=SECOND, label="As recorded")
-    ax.plot(rows["weighted"], places, "o", color=MAIN, label="After weighting")
-    name_rows(ax, rows["column"])
-    ax.set_xlabel("Target minus study (standard deviations)")
-    ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
-    return ax
 
 
 def _largest_differences(found: TargetPopulation) -> pd.DataFrame:

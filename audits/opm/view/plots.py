@@ -103,14 +103,18 @@ def balance_shown(overlap: Overlap) -> pd.DataFrame:
 
 
 def draw_balance(overlap: Overlap, ax: Axes | None = None) -> Axes:
+    return draw_weighting(balance_shown(overlap), "Treated minus untreated", ax)
+
+
+def draw_weighting(rows: pd.DataFrame, difference: str, ax: Axes | None = None) -> Axes:
+    """The `difference` in each of the `rows`' columns, as recorded and after weighting."""
     ax = axes(ax)
-    rows = balance_shown(overlap)
     places = np.arange(len(rows))
     ax.axvspan(-IMBALANCE, IMBALANCE, color=MUTED, alpha=0.15, linewidth=0)
     ax.plot(rows["unweighted"], places, "x", color=SECOND, label="As recorded")
     ax.plot(rows["weighted"], places, "o", color=MAIN, label="After weighting")
     name_rows(ax, rows["column"])
-    ax.set_xlabel("Treated minus untreated (standard deviations)")
+    ax.set_xlabel(f"{difference} (standard deviations)")
     ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return ax
 

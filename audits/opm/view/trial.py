@@ -9,6 +9,7 @@ import pandas as pd
 
 from audits.opm.checks.diagnostics import Overlap
 from audits.opm.result import OPMAudit
+from audits.opm.view.advice import is_in_doubt
 from audits.opm.view.lottery import advice_on_a_benefit, lottery_section
 from audits.opm.view.outcomes import others_section
 from audits.opm.view.people import subgroups_section, target_section, unscored_section
@@ -22,16 +23,7 @@ from audits.opm.view.plots import (
     draw_net_benefit,
     draw_outcome_sweep,
 )
-from audits.opm.view.trial_wording import (
-    MOST_LISTED,
-    against_rival,
-    answer,
-    brief,
-    certified,
-    findings,
-    is_in_doubt,
-    kind_text,
-)
+from audits.opm.view.trial_wording import MOST_LISTED, against_rival, answer, brief, certified, findings, kind_text
 from audits.opm.view.wording import figures_shown, scale_of
 from audits.outcomes.plots import changes_plot, draw_changes
 from audits.outcomes.wording import TERMS, Scale

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from audits.checks import named
 from audits.inference import rates
-from audits.opm.checks.caveats import doubts_of
 from audits.opm.checks.diagnostics import Unsupported
 from audits.opm.margin import MarginCertificate
 from audits.opm.result import OPMAudit
-from audits.opm.view.lottery import advice_on_a_benefit, advice_on_capacity, lottery_sentences
+from audits.opm.view.advice import next_step
+from audits.opm.view.lottery import lottery_sentences
 from audits.opm.view.outcomes import clinical_lines, other_sentences
 from audits.opm.view.wording import GROUPS, accuracy_lines, scale_of, second_name
 from scm.errors import listing
@@ -76,7 +76,7 @@ def brief(audit: OPMAudit) -> Brief:
         harm="A worse average outcome, over everyone or among those who gain or who lose treatment.",
         compared_with=_historic_care(audit),
         rests_on=rests_on,
-        next_step=_next_step(audit),
+        next_step=next_step(audit),
     )
 
 
@@ -164,12 +164,6 @@ def against_rival(audit: OPMAudit) -> list[str]:
             f"differs by {ranged(rival.auc_difference, '+.3f')}."
         )
     return lines
-
-
-def is_in_doubt(audit: OPMAudit) -> bool:
-    """Whether a warning could overturn the verdict."""
-    is_lopsided = audit.dropout is not None and audit.dropout.differs
-    return is_lopsided or any(doubts_of(audit)) or any(check.state == "failed" for check in audit.checks)
 
 
 def kind_text(kind: Unsupported) -> str:
@@ -274,49 +268,3 @@ def _pointer_to_cutoff(audit: OPMAudit) -> Iterator[str]:
             f"{percent(rule.treated_above, 0)} just above. To see what that does to the people near it, run "
             f'"causal-harm audit cutoff" with that score, its exact threshold, and the side "{rule.treat}".'
         )
-
-
-def _next_step(audit: OPMAudit) -> str:
-    if audit.verdict == "unchanged" and audit.is_plain:
-        return "Nothing would change, since `historic` treats everyone already. To compare the arms, set it to none."
-    if audit.verdict == "unchanged":
-        return "Nothing would change. If you expected a change, check the threshold and its side."
-    if audit.verdict == "unidentified":
-        return "Leave the care of those people as it is, or run a trial in them. More records like these will not help."
-    if audit.verdict == "harmful":
-        return _advice_on_harm(audit)
-    if audit.harmed_outcomes:
-        return "Do not deploy on these data alone: decide first whether the benefit is worth the harm that it costs."
-    if audit.harmed_subgroups or audit.doubtful_subgroups or any(_harmed_groups(audit)):
-        return "Do not deploy it as it stands: leave the care of the group that fares worse as it is, and audit again."
-    if audit.verdict == "inconclusive" and audit.certificate is None:
-        return "Do not take this as safe. Pass the worsening that you could accept as `margin`, or get more data."
-    if audit.verdict == "inconclusive" and audit.certificate is not None and audit.threshold not in audit.certificate:
-        if audit.is_plain:
-            return "Do not treat everyone on these data: they leave room for more harm than your margin."
-        return "Do not deploy at this threshold. Choose a certified one if there is any, or get more data."
-    steps = [_advice_on_doubt(audit)]
-    if audit.verdict == "beneficial" or audit.lottery_verdict == "harmful":
-        steps.append(advice_on_a_benefit(audit))
-    if any(steps):
-        return " ".join(filter(None, steps))
-    if audit.is_plain:
-        return "These data support treating everyone. Afterwards, watch the outcomes."
-    return "These data support deploying it. Afterwards, watch the outcomes themselves and not the score's accuracy."
-
-
-def _advice_on_harm(audit: OPMAudit) -> str:
-    if audit.is_plain:
-        return "Do not give this treatment to everyone."
-    capacity = advice_on_capacity(audit)
-    if capacity is None:
-        return "Do not deploy this policy, however accurate the score is."
-    return f"Do not deploy this policy in place of the historic care, however accurate the score is. {capacity}"
-
-
-def _advice_on_doubt(audit: OPMAudit) -> str | None:
-    if is_in_doubt(audit):
-        return "Settle the warnings before you deploy, since they could overturn this."
-    if audit.confounders:
-        return "Judge whether a confounder as strong as the E-value could have been missed. If so, run a trial first."
-    return None

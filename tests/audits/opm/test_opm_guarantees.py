@@ -10,9 +10,9 @@ from audits.inference import rates
 from audits.opm.estimation import weighted
 from audits.opm.estimation.accuracy import Population, Scores
 from audits.opm.estimation.bounds import individuals_harmed
+from audits.opm.estimation.draw import Draw
 from audits.opm.estimation.estimator import Estimator
 from audits.opm.estimation.fit import Fit
-from audits.opm.estimation.repeats import Draw
 from audits.opm.outcome import Outcome
 from audits.opm.study import TreatmentStudy
 from scm import Normal

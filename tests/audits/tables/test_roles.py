@@ -13,8 +13,8 @@ from audits import join_tables, read_table
 from audits.abstention.data import labelled as labelled_rows
 from audits.advice import audit_advice
 from audits.opm import audit_logs
+from audits.opm.arms import read_arms
 from audits.opm.outcome import read_outcome
-from audits.opm.reading import read_arms
 from audits.tables import as_table
 from scm import SCM, InputError
 from tests.audits.tables.common import LIBRARIES, TRIAL, WRITERS, effect, fit_alone, fitted_gain

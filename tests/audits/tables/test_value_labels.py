@@ -7,7 +7,7 @@ import pytest
 
 from audits import read_table
 from audits.advice import audit_advice
-from audits.opm.reading import read_arms
+from audits.opm.arms import read_arms
 from scm import InputError
 from tests.audits.tables.common import TRIAL, WRITERS, effect, fit_alone, fitted_gain
 

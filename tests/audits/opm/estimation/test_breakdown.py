@@ -10,7 +10,7 @@ from statsmodels.stats.proportion import confint_proportions_2indep
 
 from audits.opm.estimation.accuracy import Scores
 from audits.opm.estimation.breakdown import compare_scores, sweep_table
-from audits.opm.estimation.repeats import Draw
+from audits.opm.estimation.draw import Draw
 from audits.opm.estimation.subgroups import subgroup_table
 from audits.opm.estimation.support import Kind
 from scm.policy import TreatmentPolicy

@@ -10,8 +10,9 @@ from pytest import approx
 from scipy import stats
 
 from audits.opm.estimation.accuracy import Scores
+from audits.opm.estimation.draw import Draw
 from audits.opm.estimation.fit import Fit
-from audits.opm.estimation.repeats import Draw, is_settled, pool, pooled, repeat
+from audits.opm.estimation.repeats import is_settled, pool, pooled, repeat
 from audits.opm.estimation.support import Kind
 from audits.opm.outcome import Aim
 from scm import Estimate
