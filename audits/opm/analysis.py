@@ -35,6 +35,7 @@ from audits.opm.measuring import (
     bounded_figures,
     competing_alone,
     counts_of,
+    if_known,
     outcome_figures,
 )
 from audits.opm.other_outcomes import COMPETING, Moved, trades_of, with_other_outcomes
@@ -162,7 +163,7 @@ def _fit(fitter: CrossFitter, roles: ColumnRoles, question: PolicyQuestion, peop
     doubted = repeats.doubting(signs.fragility.dropout_doubt)
     breakdown = replace(
         _breakdown(doubted, accuracy.auc_after, question),
-        alternatives=alternatives_of(doubted, with_curve=not roles.is_plain),
+        alternatives=alternatives_of(doubted, [roles.outcome, *(each.column for each in question.also)]),
         heterogeneity=heterogeneity_of(repeats.draws) if fitter.study.subgroups else None,
     )
     breakdown = with_other_outcomes(breakdown, {each.found.name: each.breakdown for each in further})
@@ -196,7 +197,7 @@ def _further(
         change=figures.outcome_change,
         verdict=verdict_of(figures, seeming_verdict(figures, counts, roles.aim)),
         harmed_groups={name: getattr(figures, name) for name in figures.harmed_groups},
-        against_lottery=alternatives_of(repeats, with_curve=False).lottery,
+        against_lottery=if_known(repeats.figures.get("lottery")),
         n_missing=missing.treated + missing.untreated,
     )
     return _Further(found, list(checks), _breakdown(repeats, None, question))

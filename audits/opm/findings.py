@@ -10,6 +10,7 @@ import pandas as pd
 
 from audits.checks import Check
 from audits.opm.checks.listed import checks_of
+from audits.opm.checks.target import OVERLAP, SAME_CODING
 from audits.opm.estimation.ratios import NumberNeeded, number_needed, risk_ratio, scaled
 from audits.opm.parts import (
     AccuracyFigures,
@@ -44,7 +45,8 @@ class Findings(
         """Each look for a sign that the answer is wrong, and whether it passed, failed or was not run."""
         checks = checks_of(roles=self, counts=self, figures=self, signs=self, missing=self.missing)
         if self._seeming_verdict == "unchanged" and self.certificate is None:
-            return [replace(check, decisive=False) for check in checks]
+            # Nobody changes whatever else is wrong, unless the target's scores are not what they seem.
+            return [replace(check, decisive=check.name in (SAME_CODING, OVERLAP)) for check in checks]
         return checks
 
     @property

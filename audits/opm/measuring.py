@@ -12,14 +12,23 @@ import pandas as pd
 from audits.inference.means import shared_level
 from audits.opm.checks.diagnostics import unsupported_kinds
 from audits.opm.estimation.bounds import harmed_share, missing_outcomes
-from audits.opm.estimation.draw import SECOND, Draw
+from audits.opm.estimation.draw import SECOND, TREAT_EVERYONE, Draw
 from audits.opm.estimation.repeats import Repeats, pool
 from audits.opm.outcome import Aim
-from audits.opm.parts import AccuracyFigures, Alternatives, BoundedFigures, OutcomeFigures, PolicyCounts, Unscored
+from audits.opm.parts import (
+    AccuracyFigures,
+    Alternatives,
+    BoundedFigures,
+    OutcomeFigures,
+    PolicyCounts,
+    Unscored,
+    with_harm_elsewhere,
+)
 from scm.estimate import Estimate, normal_quantile
 
 _GROUPS = ("gained", "lost")
 _ALTERNATIVES = ("lottery", "everyone", "nobody", "scored")
+_CLEAR = ("beneficial", "harmful")
 SPREAD_CAPACITIES = 10
 """The spread between fitted scores is allowed for as if a curve had this many independent points."""
 
@@ -93,24 +102,26 @@ def bounded_figures(repeats: Repeats) -> BoundedFigures:
     return BoundedFigures(harmed_share(repeats.draws), missing_outcomes(draw.estimator, draw.new, draw.level))
 
 
-def alternatives_of(repeats: Repeats, *, with_curve: bool) -> Alternatives:
-    """Nothing is called better or worse where overlap is weak, or a further outcome clearly goes the other way."""
+def alternatives_of(repeats: Repeats, outcomes: Sequence[str]) -> Alternatives:
+    """`outcomes` names the main one and then the others. Nothing is called better or worse where overlap is weak."""
     draw = repeats.typical
     is_weak = draw.lottery.is_weakly_supported
     verdicts = {}
-    mixed = []
+    clear = {}
     for name in _ALTERNATIVES:
-        verdict = _against(repeats, name)
-        opposite = {"beneficial": "harmful", "harmful": "beneficial"}.get(verdict)
-        if any(_against(other, name) == opposite for other in repeats.others):
-            mixed.append(name)
-        is_doubted = name in mixed or (opposite is not None and is_weak)
-        verdicts[name] = "inconclusive" if is_doubted else verdict
-    curve = _curve(repeats.draws) if with_curve else None
-    estimates = {name: _if_known(repeats.figures.get(name)) for name in _ALTERNATIVES}
-    combined = _if_known(repeats.figures.get(f"{SECOND}lottery")) if draw.aim.add_up else None
+        own, *others = found = [_against(each, name) for each in (repeats, *repeats.others)]
+        clear[name] = {each: verdict for each, verdict in zip(outcomes, found, strict=True) if verdict in _CLEAR}
+        verdict = with_harm_elsewhere(own) if "harmful" in others else own
+        is_doubted = is_weak or len(set(clear[name].values())) > 1
+        verdicts[name] = "inconclusive" if verdict in _CLEAR and is_doubted else verdict
+    estimates = {name: if_known(repeats.figures.get(name)) for name in _ALTERNATIVES}
     return Alternatives(
-        **estimates, verdicts=verdicts, curve=curve, combined=combined, mixed=tuple(mixed), is_weakly_supported=is_weak
+        **estimates,
+        verdicts=verdicts,
+        curve=None if draw.policy == TREAT_EVERYONE else _curve(repeats.draws),
+        combined=if_known(repeats.figures.get(f"{SECOND}lottery")) if draw.aim.add_up else None,
+        clear=None if is_weak else clear,
+        is_weakly_supported=is_weak,
     )
 
 
@@ -141,7 +152,7 @@ def _against(repeats: Repeats, name: str) -> str:
     return draw.aim.verdict(change, second, anyone_changes=True, identified=not math.isnan(change.value))
 
 
-def _if_known(estimate: Estimate | None) -> Estimate | None:
+def if_known(estimate: Estimate | None) -> Estimate | None:
     return None if estimate is None or math.isnan(estimate.value) else estimate
 
 

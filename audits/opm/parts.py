@@ -74,9 +74,9 @@ class Alternatives:
     """The mean outcome under the policy, less that under a `lottery`, treating `everyone` and treating `nobody`.
 
     Where some have no score, `scored` is the gain over a lottery among the others, which the score alone earns.
-    `verdicts` are the policy's against each, by those names. Against the `mixed` ones it does better on one outcome
-    and worse on another. `curve` has the gain over the lottery at each capacity. Where events add up, it is that in
-    having either, as `combined` is at the audited threshold. Nothing is concluded if a lottery `is_weakly_supported`.
+    `verdicts` are the policy's against each, by those names, and `clear` has them for each outcome that shows a
+    difference. `curve` has the gain over the lottery at each capacity. Where events add up, it is that in having
+    either, as `combined` is at the audited threshold. Nothing is concluded if a lottery `is_weakly_supported`.
     """
 
     lottery: Estimate | None
@@ -86,8 +86,16 @@ class Alternatives:
     verdicts: Mapping[str, str]
     curve: pd.DataFrame | None = None
     combined: Estimate | None = None
-    mixed: tuple[str, ...] = ()
+    clear: Mapping[str, Mapping[str, str]] | None = None
     is_weakly_supported: bool = False
+
+    def outcomes(self, name: str, verdict: str) -> list[str]:
+        """Those in which the policy has this `verdict` against the alternative of this `name`."""
+        return [outcome for outcome, own in (self.clear or {}).get(name, {}).items() if own == verdict]
+
+    def is_mixed(self, name: str) -> bool:
+        """Whether the policy does better than this alternative in one outcome, and worse in another."""
+        return bool(self.outcomes(name, "beneficial") and self.outcomes(name, "harmful"))
 
     def unless(self, doubted: Callable[[str, str], bool]) -> Alternatives:
         """The same, but inconclusive against each alternative whose name and verdict are `doubted`."""

@@ -194,6 +194,10 @@ def _one_row_each(table: Table, named: Named) -> tuple[Table, np.ndarray]:
 
     table, is_treated = in_arms(table)
     kept = table if named.weight is None else with_weight(table, named.weight)
+    if len(kept) < len(table) and named.weight is not None:
+        for who, rows in {"treated": is_treated, "untreated": ~is_treated}.items():
+            if not table.numbers(named.weight)[rows].any():
+                raise InputError(f"{table.source}, column {named.weight!r}: all of the {who} have a weight of 0.")
     others = [name for each in named.also for name in (each.column, each.time)]
     used = [named.treatment, named.time, named.historic, *named.competing, *others, *(name for _, name in named.inputs)]
     kept = one_row_each(kept, named.cluster, named.outcome, [name for name in used if name and table.has(name)])
@@ -226,12 +230,21 @@ def _read_further_outcome(
         outcome = read_outcome(
             table, name, numeric=further.numeric, time=further.time, horizon=horizon, event=None, competing=()
         )
-    return _checked(table, name, further.time, outcome, arms)
+    # A side effect that nobody had is an ordinary finding, and a rate of 0 still has an interval.
+    return _checked(table, name, further.time, outcome, arms, may_be_constant=not further.numeric)
 
 
-def _checked(table: Table, name: str, time: str | None, outcome: Outcome, arms: Mapping[str, np.ndarray]) -> Outcome:
+def _checked(
+    table: Table,
+    name: str,
+    time: str | None,
+    outcome: Outcome,
+    arms: Mapping[str, np.ndarray],
+    *,
+    may_be_constant: bool = False,
+) -> Outcome:
     outcome = outcome.plainest()
     if time is not None:
         check_horizon(table, time, outcome, dict(arms))
-    check_outcome(table, name, outcome.values, dict(arms))
+    check_outcome(table, name, outcome.values, dict(arms), may_be_constant=may_be_constant)
     return outcome

@@ -18,6 +18,9 @@ from scm.errors import InputError, did_you_mean
 from scm.report.numbers import counted
 
 FEWEST_PEOPLE = 10
+STRAY = 5
+FEW_STRAYS = 0.1
+"""A value is a stray at `STRAY` times the study's range from its middle. More than this share suggest another unit."""
 MOST_DECIMALS = 4
 COARSEST = 0.3
 """A column is not rounded to steps that are longer than this many of the study's standard deviations."""
@@ -34,10 +37,12 @@ def with_target(study: TreatmentStudy, table: Table, target: Table, named: Named
         target.note(f"which has no column {named.weight!r}: its rows all weigh the same.")
     n = len(target)
     if n < FEWEST_PEOPLE:
-        raise InputError(f"{target.source} has {n} people, and a `target` needs at least {FEWEST_PEOPLE}.")
+        raise InputError(f"{target.source} has {counted(n, 'row')}, and a `target` needs at least {FEWEST_PEOPLE}.")
     for name in (named.treatment, named.outcome):
         if target.has(name):
             target.note(f"column {name!r}: not read, since a target says only who the people are.")
+
+    _check_no_strays(study, table, target, named)
 
     def stacked(own: np.ndarray, theirs: np.ndarray | float) -> np.ndarray:
         return np.concatenate([own, np.broadcast_to(theirs, n).astype(own.dtype)])
@@ -104,6 +109,26 @@ def _check_columns(study: TreatmentStudy, target: Table, named: Named) -> None:
                 f"{target.source} has no column {name!r}. The `target` needs it, since it is named in `{role}`. "
                 f"{did_you_mean(name, target.columns)}"
             )
+
+
+def _check_no_strays(study: TreatmentStudy, table: Table, target: Table, named: Named) -> None:
+    """Refuse a few numbers that are absurd beside the study's, since they would flatten every model."""
+    numbers = {str(name): column.to_numpy() for name, column in study.baseline.items() if column.dtype.kind == "f"}
+    numbers |= {
+        name: each
+        for name, each in ((named.score, study.score), (named.versus, study.versus))
+        if name and each is not None
+    }
+    for name, own in numbers.items():
+        if not (table.has(name) and table.is_numeric(name)):
+            continue
+        low, high = np.nanmin(own), np.nanmax(own)
+        is_stray = np.abs(target.numbers(name, allow_missing=True) - (low + high) / 2) > STRAY * (high - low)
+        if high > low and is_stray.mean() <= FEW_STRAYS:
+            problem = (
+                f"is far beyond the study's {low:g} to {high:g}. If it is a total or a code for missing, remove it."
+            )
+            target.refuse(name, is_stray, problem)
 
 
 def _chance(study: TreatmentStudy, target: Table, name: str | None) -> np.ndarray | float:

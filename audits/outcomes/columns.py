@@ -59,13 +59,15 @@ def check_roles(table: Table, roles: Sequence[tuple[str, str | None]]) -> None:
             raise InputError(f"Column {name!r} is given as both `{first}` and `{role}`. Choose another.")
 
 
-def check_outcome(table: Table, name: str, outcome: np.ndarray, arms: dict[str, np.ndarray]) -> None:
-    """The outcome, NaN where missing, must vary. Each of `arms`, named by who is in it, must have some."""
+def check_outcome(
+    table: Table, name: str, outcome: np.ndarray, arms: dict[str, np.ndarray], *, may_be_constant: bool = False
+) -> None:
+    """The outcome, NaN where missing, must vary unless it `may_be_constant`. Each of the `arms` must have some."""
     known = ~np.isnan(outcome)
     for who, rows in arms.items():
         if not (known & rows).any():
             raise InputError(f"{table.source}, column {name!r}: none of the {who} has an outcome. Both are needed.")
-    if np.ptp(outcome[known]) == 0:
+    if np.ptp(outcome[known]) == 0 and not may_be_constant:
         raise InputError(
             f"{table.source}, column {name!r}: the outcome is constant, always {outcome[known][0]:g}, so there is "
             "nothing to compare. Check the column and any filter on the rows."

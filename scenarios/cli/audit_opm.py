@@ -186,7 +186,7 @@ def audit_opm_command(
     tables = load_tables({"file": file, "target": target}, reading, report=report, save=save)
     audit = audit_opm(
         filtered([tables["file"]], split_pairs("--where", where))[0],
-        also=split_pairs("--also", also),
+        also=split_pairs("--also", also, at_last=True),
         also_time=dict(split_pairs("--also-time", also_time)),
         no_score=no_score,
         weight=weight,

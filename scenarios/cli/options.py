@@ -117,13 +117,13 @@ def split_names(texts: str | Sequence[str] | None) -> list[str]:
     return names
 
 
-def split_pairs(flag: str, pairs: list[str] | None) -> list[tuple[str, str]]:
-    """The two sides of each NAME=VALUE."""
+def split_pairs(flag: str, pairs: list[str] | None, *, at_last: bool = False) -> list[tuple[str, str]]:
+    """The two sides of each NAME=VALUE, split at the first = or `at_last`."""
     from scm.errors import InputError
 
     sides = []
     for pair in pairs or []:
-        name, equals, value = pair.partition("=")
+        name, equals, value = pair.rpartition("=") if at_last else pair.partition("=")
         if not equals:
             raise InputError(f"{flag} takes NAME=VALUE, not {pair!r}.")
         sides.append((name, value))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+import pandas as pd
+
 from audits.inference import rates
 from audits.opm.findings import Findings
 from scm.errors import Advised
@@ -147,11 +149,16 @@ def _about_auc(found: Findings) -> Iterator[str]:
 def _about_groups(found: Findings) -> Iterator[str]:
     if found.harmed_subgroups:
         yield f"The policy is harmful where {found.by} is {', '.join(found.harmed_subgroups)}."
-    if found.doubtful_subgroups:
-        yield (
-            f"The policy may be harmful where {found.by} is {', '.join(found.doubtful_subgroups)}: a further outcome "
-            "gets worse there, or the subgroup shows harm but is too small to judge."
-        )
+    if found.subgroups is not None and found.doubtful_subgroups:
+        rows = found.subgroups[found.subgroups["subgroup"].isin(found.doubtful_subgroups)]
+        causes = rows["also_harmed"] if found.also else pd.Series("", rows.index)
+        for outcomes, labels in rows["subgroup"].groupby(causes):
+            where = f"where {found.by} is {', '.join(labels)}"
+            yield (
+                f"The policy makes {outcomes} worse {where}."
+                if outcomes
+                else f"There are signs of harm {where}, among too few people to judge."
+            )
     blank = found.unscored
     if blank is not None and rates.direction(blank.outcome_change, found.good_outcome) < 0:
         yield f"The {blank.n:,} people with no score fare worse under the policy. Consider another rule for them."
@@ -167,6 +174,8 @@ def _about_groups(found: Findings) -> Iterator[str]:
 
 
 def _about_the_policy(found: Findings) -> Iterator[str]:
+    if found.lottery_verdict == "harmful" and found.verdict != "harmful":
+        yield "This policy does worse than a lottery that treats as many people."
     n = found.n if found.population is None else found.population.n
     if found.share_asked is not None and abs(found.share_asked - found.share_treated) > max(1 / n, 0.001):
         causes = ["tied", *(["blank"] if found.unscored else []), *(["weighted"] if found.weight else [])]

@@ -25,6 +25,7 @@ def after_checks(found: Breakdown, checks: Sequence[Check]) -> Breakdown:
     if any(check.withholds for check in checks):
         if alternatives is not None:
             alternatives = alternatives.unless(lambda name, verdict: verdict in ("beneficial", "harmful"))
+            alternatives = replace(alternatives, clear=None)
         sweep = _with_benefits_only(sweep, np.zeros(len(sweep), bool))
         if subgroups is not None:
             subgroups = _with_benefits_only(subgroups, np.zeros(len(subgroups), bool))

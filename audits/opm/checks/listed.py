@@ -57,7 +57,7 @@ def _weights(roles: ColumnRoles, signs: Signs) -> Check:
     if signs.fragility.heaviest <= MOST_WEIGHT:
         return Check(name, "passed", worth)
     detail = (
-        f"One row has over {percent(signs.fragility.heaviest, 0)} of its arm's weight in {roles.weight}, so the "
+        f"One row has about {percent(signs.fragility.heaviest, 0)} of its arm's weight in {roles.weight}, so the "
         f"answer rests on a few people and the intervals are not reliable. {worth} Check the largest weights, or trim "
         "them."
     )
@@ -119,7 +119,8 @@ def _randomisation(roles: ColumnRoles, signs: Signs) -> Check:
         )
         return Check(name, "failed", detail)
     if along_score > IMBALANCE:
-        what = " or in ".join(filter(None, [None if roles.is_plain else "their scores", roles.by]))
+        scores = "their scores" if roles.no_score is None else "their scores or in who has one"
+        what = " or in ".join(filter(None, [None if roles.is_plain else scores, roles.by]))
         detail = (
             f"The arms differ in {what} by more than chance explains. If the chance of treatment differed between "
             "people, give it with `propensity`. If treatment was not randomised, name what decided it with "

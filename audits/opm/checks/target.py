@@ -16,11 +16,14 @@ from audits.opm.estimation.estimator import WEAK_OVERLAP, Estimator
 from audits.opm.estimation.fit import SELDOM_STUDIED
 from audits.opm.learning.encoding import Encoded
 from audits.opm.study import TreatmentStudy
-from scm.errors import Advised, listing
+from scm.errors import Advised, listing, quoted
 from scm.estimate import Estimate
 from scm.report import percent
 
 MOST_NAMED = 5
+MOST_ABSENT = 0.5
+SAME_CODING = "coding of the target"
+OVERLAP = "overlap with the target"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -31,6 +34,7 @@ class TargetPopulation:
     before and after weighting. `unbalanced` names what weighting leaves unlike. `weak_share` is the share of the target
     whose like the study hardly has. `beyond_share` lies outside the study's range in some column, without forming a
     kind that is only bounded. `study_change` is the change in outcome among the study's own people.
+    `absent_share` is of kinds that the study lacks, and `examples` has both tables' values where these differ most.
     """
 
     n: int
@@ -40,9 +44,11 @@ class TargetPopulation:
     weak_share: float
     beyond_share: float
     study_change: Estimate
+    absent_share: float = 0.0
+    examples: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, object]:
-        return dict(vars(self))
+        return {name: value for name, value in vars(self).items() if name != "examples"}
 
 
 def population_of(estimator: Estimator, columns: Encoded, new: np.ndarray, level: float) -> TargetPopulation:
@@ -67,23 +73,34 @@ def population_of(estimator: Estimator, columns: Encoded, new: np.ndarray, level
     return TargetPopulation(
         n=int(study.people.sum()),
         effective=weighted.rows_worth(shares[1]),
-        differences=_differences(study, columns, table["weighted"][:count].to_numpy()),
+        differences=_differences(study, columns, np.where(contrast.any(), table["weighted"][:count], np.nan)),
         unbalanced=tuple(unbalanced),
         weak_share=study.share(estimator.seldom_studied | new_label),
         beyond_share=study.share((is_beyond | new_label) & wanted),
         study_change=estimator.without_target.compare(new[study.studied]).change(level),
+        absent_share=study.share(estimator.absent),
+        examples=tuple(_examples(study)),
     )
 
 
 def target_checks(population: TargetPopulation) -> Iterator[Check]:
-    name = "overlap with the target"
+    if population.absent_share > MOST_ABSENT:
+        examples = "".join(f" {each}" for each in population.examples[:MOST_NAMED])
+        detail = (
+            f"The study has nobody like {percent(population.absent_share, 0)} of the target. First check that both "
+            f"tables have the same units and spellings.{examples}"
+        )
+        yield Check(SAME_CODING, "failed", detail)
+    else:
+        yield Check(SAME_CODING, "passed", "Most of the target's people have values that the study has too.")
+    name = OVERLAP
     detail = (
         f"For {percent(population.weak_share)} of the target, the study has people like them under a "
         f"{SELDOM_STUDIED}th as often, or lacks their label. {percent(population.beyond_share)} lie beyond the study "
         "in some column, and their outcomes are extrapolated."
     )
     if population.weak_share > WEAK_OVERLAP:
-        advice = "Keep only the target's people who could have entered the study."
+        advice = "Check its units, and keep only the people who could have entered the study."
         yield Check(name, "failed", f"The target is too unlike the study. {detail} {advice}")
     else:
         yield Check(name, "passed", detail)
@@ -96,6 +113,23 @@ def target_checks(population: TargetPopulation) -> Iterator[Check]:
         )
     else:
         yield Check(name, "passed", "The weighted study is like the target in each column, its square and products.")
+
+
+def _examples(study: TreatmentStudy) -> Iterator[str]:
+    """Both tables' values in each column in which they share next to nothing."""
+    for name, column in study.baseline.items():
+        own, theirs = (column[rows].dropna() for rows in (study.studied, study.people))
+        if column.dtype.kind == "f":
+            low, high = own.quantile([0.05, 0.95])
+            is_shared = theirs.between(low, high)
+            values = [f"{each.min():g} to {each.max():g}" for each in (own, theirs)]
+        else:
+            is_shared = theirs.isin(own)
+            values = [quoted(each.unique(), MOST_NAMED) for each in (own, theirs)]
+        if not len(theirs):
+            yield f"The target has no value of {name}."
+        elif len(own) and is_shared.mean() < 1 - MOST_ABSENT:
+            yield f"In the study {name} is {values[0]}, and in the target {values[1]}."
 
 
 def _has_new_label(study: TreatmentStudy) -> np.ndarray:

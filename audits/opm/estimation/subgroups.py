@@ -14,7 +14,7 @@ from audits.inference import rates
 from audits.inference.means import shared_level
 from audits.opm.estimation.breakdown import change_figures, columns_of, compared_in, face_verdict
 from audits.opm.estimation.contrasts import unit_errors
-from audits.opm.estimation.draw import Draw, known
+from audits.opm.estimation.draw import SECOND, Draw, known
 from audits.opm.estimation.repeats import pool, pooled
 from audits.opm.estimation.sides import BeforeAndAfter
 from scm.estimate import Estimate, normal_quantile
@@ -27,7 +27,7 @@ TINY = 10
 class Heterogeneity:
     """The p-values for the same change under the policy in all subgroups, and for the same effect of treatment itself.
 
-    Each is None where fewer than two subgroups can be compared. The one that differs most from the rest is named.
+    Each is None where fewer than two subgroups can be compared. If they differ, the most unlike one is named.
     """
 
     policy_p_value: float | None
@@ -63,6 +63,8 @@ def subgroup_table(draws: Sequence[Draw]) -> pd.DataFrame:
         record: dict[str, object] = {"subgroup": name, "n": int(np.count_nonzero(rows & study.people))}
         record |= {"n_changed": size, "n_missing": int(np.count_nonzero(study.lost & rows))}
         record |= columns_of(figures["change"], "outcome_change", "low", "high")
+        if first.aim.add_up:
+            record["combined_change"] = figures[f"{SECOND}change"].value
         record["verdict"] = "inconclusive" if is_tiny and verdict != "unidentified" else verdict
         record["share_treated"] = first.estimator.treated_share(first.new, rows)
         record |= columns_of(figures.get("gap"), "calibration_gap", "calibration_low", "calibration_high")
@@ -110,7 +112,8 @@ def _most_different(
         margin = gap.value - gap.low if gap.value > 0 else gap.high - gap.value
         distances[name] = abs(gap.value) / margin * normal_quantile(level) if margin > 0 else 0.0
     furthest = max(distances, key=distances.__getitem__)
-    return min(2 * len(tested) * float(special.ndtr(-distances[furthest])), 1.0), furthest
+    chance = min(2 * len(tested) * float(special.ndtr(-distances[furthest])), 1.0)
+    return chance, furthest if chance < 1 - first.level else None
 
 
 def _gap(changes: Sequence[BeforeAndAfter], among: Sequence[np.ndarray], level: float) -> Estimate:

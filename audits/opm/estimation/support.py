@@ -177,11 +177,11 @@ def tree_leaves(columns: Encoded, treatment: np.ndarray, fewest: int = FEWEST) -
     sample = _sample(len(treatment))
     model = DecisionTreeClassifier(criterion="entropy", max_depth=4, min_samples_leaf=fewest, random_state=0)
     tree = model.fit(columns.values[sample], treatment[sample]).tree_
-    pending: list[tuple[int, np.ndarray, list[str]]] = [(0, np.ones(len(treatment), bool), [])]
+    pending: list[tuple[int, np.ndarray, dict[tuple[Term, bool], str]]] = [(0, np.ones(len(treatment), bool), {})]
     while pending:
         node, rows, path = pending.pop(0)
         if path and tree.value[node].min() <= 2 * RARELY:
-            yield rows, " and ".join(path)
+            yield rows, " and ".join(path.values())
         if tree.children_left[node] < 0:
             continue
         term = columns.terms[tree.feature[node]]
@@ -189,7 +189,9 @@ def tree_leaves(columns: Encoded, treatment: np.ndarray, fewest: int = FEWEST) -
         above = values.astype(np.float32) > tree.threshold[node]
         for child, side in ((tree.children_left[node], False), (tree.children_right[node], True)):
             members = above == side
-            pending.append((child, rows & members, [*path, _range_text(term, values[members], above=side)]))
+            pending.append(
+                (child, rows & members, path | {(term, side): _range_text(term, values[members], above=side)})
+            )
 
 
 def _far_ends(columns: Encoded, treatment: np.ndarray) -> Iterator[tuple[np.ndarray, str]]:

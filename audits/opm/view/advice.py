@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from audits.opm.checks.caveats import doubts_of
 from audits.opm.result import OPMAudit
-from audits.opm.view.lottery import advice_on_a_benefit, advice_on_capacity
+from audits.opm.view.lottery import advice_on_capacity, advice_on_the_score
 
 
 def is_in_doubt(audit: OPMAudit) -> bool:
@@ -26,20 +26,25 @@ def next_step(audit: OPMAudit) -> str:
         return "Do not deploy on these data alone: decide first whether the benefit is worth the harm that it costs."
     if audit.harmed_subgroups or audit.doubtful_subgroups or (audit.gained and audit.lost and audit.doubtful_groups):
         return "Do not deploy it as it stands: leave the care of the group that fares worse as it is, and audit again."
-    if audit.verdict == "inconclusive" and audit.certificate is None:
-        return "Do not take this as safe. Pass the worsening that you could accept as `margin`, or get more data."
-    if audit.verdict == "inconclusive" and audit.certificate is not None and audit.threshold not in audit.certificate:
-        if audit.is_plain:
-            return "Do not treat everyone on these data: they leave room for more harm than your margin."
-        return "Do not deploy at this threshold. Choose a certified one if there is any, or get more data."
-    steps = [_advice_on_doubt(audit)]
-    if audit.verdict == "beneficial" or audit.lottery_verdict == "harmful":
-        steps.append(advice_on_a_benefit(audit))
+    steps = [_advice_on_safety(audit) or _advice_on_doubt(audit), advice_on_the_score(audit)]
     if any(steps):
         return " ".join(filter(None, steps))
+    if audit.is_plain and audit.verdict != "beneficial":
+        return "Treating everyone keeps your margin, though no benefit is shown. If you do, watch the outcomes."
     if audit.is_plain:
         return "These data support treating everyone. Afterwards, watch the outcomes."
     return "These data support deploying it. Afterwards, watch the outcomes themselves and not the score's accuracy."
+
+
+def _advice_on_safety(audit: OPMAudit) -> str | None:
+    """For an inconclusive policy that no margin excuses."""
+    if audit.verdict != "inconclusive" or (audit.certificate is not None and audit.threshold in audit.certificate):
+        return None
+    if audit.certificate is None:
+        return "Do not take this as safe. Pass the worsening that you could accept as `margin`, or get more data."
+    if audit.is_plain:
+        return "Do not treat everyone on these data: they leave room for more harm than your margin."
+    return "Do not deploy at this threshold. Choose a certified one if there is any, or get more data."
 
 
 def _advice_on_harm(audit: OPMAudit) -> str:

@@ -11,6 +11,7 @@ from audits.opm.result import OPMAudit
 from audits.opm.view.plots import SHARE_AXIS
 from audits.opm.view.wording import scale_of, second_name
 from audits.outcomes.plots import shade_worse
+from scm.errors import listing
 from scm.report import Block, Plot, Section
 from scm.report.numbers import percent, points, share_text
 from scm.report.plotting import MAIN, axes, plain
@@ -37,8 +38,8 @@ def lottery_sentences(audit: OPMAudit) -> Iterator[str]:
     if audit.gained is not None:
         credit = "is the treatment's and not the score's"
     score = "The score" if audit.unscored is None else "The score, with the rule for those who have none,"
-    if "lottery" in found.mixed:
-        yield f"Against {lottery}, the policy does better on one outcome and worse on another."
+    if found.is_mixed("lottery") or (verdict == "harmful" and audit.outcome not in found.outcomes("lottery", verdict)):
+        yield f"Against {lottery}, the policy {_by_outcome(found, 'lottery')}."
     elif verdict == "beneficial":
         yield f"{score} beats {lottery}: {_gain(audit, found)}."
     elif verdict == "harmful":
@@ -64,10 +65,10 @@ def simpler_and_better(audit: OPMAudit) -> list[str]:
     return [name for name, same in _SIMPLER.items() if verdicts.get(name) == "harmful" and audit.historic != same]
 
 
-def advice_on_a_benefit(audit: OPMAudit) -> str | None:
-    """What to do where the policy is beneficial, but something simpler may do as well. None if nothing would."""
+def advice_on_the_score(audit: OPMAudit) -> str | None:
+    """What to do where the policy is not harmful, but something simpler may do as well. None if nothing would."""
     found = audit.alternatives
-    if found is None:
+    if found is None or audit.is_plain:
         return None
     share = percent(audit.share_treated)
     better = simpler_and_better(audit)
@@ -77,8 +78,13 @@ def advice_on_a_benefit(audit: OPMAudit) -> str | None:
     if verdict == "harmful":
         cause = "the side of `treat`" if own == "harmful" else "the rule for those who have no score"
         return f"Do not deploy this rule. {instead}Even a lottery for {share} does better, so check {cause}."
-    if "lottery" in found.mixed:
+    if found.is_mixed("lottery"):
         return f"{instead}Weigh the outcomes against each other before you prefer the score to a lottery."
+    if verdict == "unchanged":
+        who = "everyone" if audit.share_treated else "nobody"
+        return f"{instead}This policy treats {who}, so it needs no score. Judge it as a decision about the treatment."
+    if audit.verdict != "beneficial" and (verdict, own) != ("beneficial", "beneficial"):
+        return f"{instead}These data do not speak for the score: it is not shown to do better than a lottery."
     if verdict == "unidentified" or (verdict == "inconclusive" and found.is_weakly_supported):
         return f"{instead}These data speak for the policy, but cannot show whether it needs the score."
     if verdict == "inconclusive" and own == "beneficial":
@@ -97,6 +103,8 @@ def advice_on_capacity(audit: OPMAudit) -> str | None:
     """What a place should do that cannot keep up the historic care, against which the policy is harmful."""
     fewer = audit.lost is not None and (audit.gained is None or audit.lost.n > audit.gained.n)
     standing = _STANDING.get(audit.lottery_verdict or "")
+    if audit.alternatives is not None and audit.alternatives.is_mixed("lottery"):
+        standing = f"against a lottery the policy {_by_outcome(audit.alternatives, 'lottery')}"
     if not fewer or standing is None:
         return None
     return f"If you can treat only {percent(audit.share_treated)}, that care is not an option, and {standing}."
@@ -161,11 +169,18 @@ def _comparisons(audit: OPMAudit, found: Alternatives) -> Iterator[str]:
         elif change is None:
             yield f"These data cannot compare the policy with {words}: that needs an arm which some people never had."
         else:
-            unclear = "It does better on one outcome and worse on another." if name in found.mixed else None
+            unclear = None
             if audit.withheld_by or found.is_weakly_supported:
                 unclear = "That is at face value, since a check failed or overlap is weak."
             ending = standing.get(verdict) or unclear or "Neither is shown to be better."
+            if audit.also and _by_outcome(found, name):
+                ending = f"The policy {_by_outcome(found, name)}."
             yield f"Against {words}, {audit.outcome} changes by {scale.change(change)}. {ending}"
+
+
+def _by_outcome(found: Alternatives, name: str) -> str:
+    named = {"better": found.outcomes(name, "beneficial"), "worse": found.outcomes(name, "harmful")}
+    return " and ".join(f"does {word} in {listing(outcomes)}" for word, outcomes in named.items() if outcomes)
 
 
 def _capital(text: str) -> str:

@@ -33,13 +33,16 @@ def subgroups_section(audit: OPMAudit) -> list[Section]:
             f"Too small to judge, and left out of that number: {listing(table['subgroup'][table['tiny']], 20)}. Fewer "
             f"than {TINY} of their rows show those who change under one of the treatments."
         )
+    if "combined_change" in table:
+        lines.append(f"Verdicts and tests follow the combined change, in {audit.outcome} or a competing event.")
     if audit.heterogeneity is not None:
         lines += _differences(audit, audit.heterogeneity)
     shown = table.drop(columns=["tiny", "may_be_harmed", *_CALIBRATION], errors="ignore")
     if "also_harmed" in shown and not shown["also_harmed"].any():
         shown = shown.drop(columns="also_harmed")
+    changes = [name for name in (*_CHANGES, "combined_change") if name in shown]
     shares = [name for name in ("share_treated",) if name in shown]
-    blocks: list[Block] = [lines, scale.table(shown, _CHANGES, shares), changes_plot(table, scale)]
+    blocks: list[Block] = [lines, scale.table(shown, changes, shares), changes_plot(table, scale)]
     if "calibration_gap" in table and table["calibration_gap"].count():
         note = "Calibration in each subgroup without the policy, as observed minus predicted:"
         blocks += [note, _calibration_table(table)]

@@ -10,7 +10,7 @@ import pandas as pd
 from audits.opm.checks.diagnostics import Overlap
 from audits.opm.result import OPMAudit
 from audits.opm.view.advice import is_in_doubt
-from audits.opm.view.lottery import advice_on_a_benefit, lottery_section
+from audits.opm.view.lottery import advice_on_the_score, lottery_section
 from audits.opm.view.outcomes import others_section
 from audits.opm.view.people import subgroups_section, target_section, unscored_section
 from audits.opm.view.plots import (
@@ -97,7 +97,7 @@ def _tone(audit: OPMAudit) -> Tone:
     if audit.verdict == "unchanged":
         return "neutral"
     doubts = (audit.doubtful_groups, audit.doubtful_subgroups, audit.confounders, is_in_doubt(audit))
-    return "good" if audit.verdict == "beneficial" and not (any(doubts) or advice_on_a_benefit(audit)) else "caution"
+    return "good" if audit.verdict == "beneficial" and not (any(doubts) or advice_on_the_score(audit)) else "caution"
 
 
 def _groups(audit: OPMAudit) -> pd.DataFrame:

@@ -75,6 +75,25 @@ def test_the_trade_has_the_bootstraps_interval_when_the_outcomes_go_together():
     assert f"{trade.ratio.value:.3g} cases of stroke prevented for each case of bleed caused" in audit.report().answer
 
 
+@pytest.mark.parametrize(
+    ("prevented", "verdict", "words"), [(0.3, "inconclusive", "does better in stroke and "), (0, "harmful", "")]
+)
+def test_the_lottery_is_judged_on_every_outcome_by_name(prevented, verdict, words):
+    rows = trial(prevented=0)
+    picked = rows.arm & (rows.score > 0.5)
+    rows = rows.assign(stroke=rows.stroke & ~(picked & (prevented > 0)), bleed=rows.bleed | (picked & (rows.pain > 0)))
+    audit = audit_opm(rows, **POLICY, also={"bleed": 0})
+    assert audit.lottery_verdict == verdict
+    assert f"the policy {words}does worse in bleed." in audit.report().answer
+
+
+@pytest.mark.parametrize("options", [{}, {"covariates": ["pain"], "repeats": 1}])
+def test_a_side_effect_that_nobody_had_gets_an_interval(options):
+    audit = audit_opm(trial(1000).assign(bleed=0), **POLICY, **options, also={"bleed": 0})
+    change = audit.other_outcomes["bleed"]
+    assert (audit.verdict, change.value, change.high) == ("beneficial", approx(0, abs=1e-5), approx(0.009, abs=0.002))
+
+
 def test_a_further_event_can_have_follow_up_of_its_own():
     rows = trial().assign(days=np.random.default_rng(1).exponential(2, 4000))
     timed = {"outcome": "bleed", "time": "days", "horizon": 1, "level": 0.975}

@@ -55,6 +55,14 @@ def test_the_verdict_keeps_its_meaning_and_the_words_give_the_credit(high, low, 
     assert ("support deploying" in report.brief.next_step) == (report.tone == "good") == (low == 0.5)
 
 
+@pytest.mark.parametrize("options", [{"margin": 0.05}, {}, {"threshold": 0}])
+def test_a_score_that_earns_nothing_is_not_supported_by_a_margin_or_by_treating_all(options):
+    audit = audit_opm(two_groups(0.48, 0.4), **POLICY | options)
+    assert audit.verdict == ("beneficial" if "threshold" in options else "inconclusive")
+    assert "support deploying" not in str(audit)
+    assert ("needs no score" if "threshold" in options else "Treat everyone if you can") in str(audit)
+
+
 def test_a_place_that_cannot_treat_everyone_hears_how_to_choose():
     audit = audit_opm(two_groups(0.2, 0.4), **POLICY | {"historic": "all"})
     assert (audit.verdict, audit.against_everyone) == ("harmful", audit.outcome_change)

@@ -181,6 +181,16 @@ def test_with_known_chances_the_targets_care_follows_its_own():
         audit_opm(rows, **options, covariates=["sick"], target=target[["sick"]])
 
 
+def test_a_target_in_other_units_or_spellings_is_not_safe_even_if_nobody_changes():
+    audit = audit_opm(trial(1000), **POLICY, target=WARD[:300].assign(score=WARD.score / 1e4 - 1))
+    assert (audit.verdict, [check.name for check in audit.withheld_by]) == ("unchanged", ["coding of the target"])
+    spelt = audit_opm(trial(1000), **POLICY, covariates=["sex"], target=WARD[:300].assign(sex=WARD.sex + "x"))
+    assert "In the study sex is 'f', 'm'" in spelt.warnings[0].replace("'m', 'f'", "'f', 'm'")
+    assert spelt.population.differences["weighted"].isna().all()
+    shrunk = audit_opm(trial(1000), **POLICY, target=WARD[:300].assign(score=WARD.score / 100))
+    assert shrunk.unsafe_because
+
+
 def test_a_target_that_the_study_hardly_reaches_fails_a_check():
     rows = trial()
     audit = audit_opm(
@@ -208,6 +218,7 @@ def test_a_targets_labels_are_matched_and_its_weights_count(tmp_path):
         (POLICY | {"target": WARD.drop(columns="score")}, "no column 'score'.*`score`"),
         (POLICY | {"target": WARD.assign(score=WARD.score.mask(WARD.age > 80))}, "The target.*`no_score`"),
         (POLICY | {"covariates": ["age"], "target": WARD.assign(age="old")}, "The target, column 'age'"),
+        (POLICY | {"target": WARD.assign(score=WARD.score.mask(WARD.index == 9, 999))}, "row 9 is far beyond"),
         (POLICY | {"target": WARD[:5]}, "needs at least 10"),
         (COLUMNS | {"target": WARD}, "Name them with `covariates`"),
     ],
