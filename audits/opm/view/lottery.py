@@ -115,6 +115,8 @@ def lottery_section(audit: OPMAudit) -> list[Section]:
     if found is None or audit.is_plain:
         return []
     blocks: list[Block] = [list(_comparisons(audit, found))]
+    if audit.competing_is is not None:
+        blocks.append(f"Which does better is judged as the verdict is, so {second_name(audit)} counts too.")
     if found.curve is not None and len(found.curve) > 2:
         caption = (
             "Each point is a threshold. The band holds at all of them at once, so you may pick a capacity from it."
