@@ -96,6 +96,8 @@ def _target(flags, everyone, mass, irrelevant, rng):
         cells[name] = rng.normal(size=n) if column.dtype.kind == "f" else rng.choice(column.to_numpy(), n)
     if flags["weights"] == "by columns":
         cells["weight"] = weights[rows]
+    if flags.get("arms") == "known chances":
+        cells["chance"] = people.chance
     return people, pd.DataFrame(cells)
 
 
