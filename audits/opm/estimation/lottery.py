@@ -6,6 +6,7 @@ of treatment in those whom it treats and in the rest (Imai and Li's population a
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -28,16 +29,36 @@ CAPACITIES = 100
 
 @dataclass(frozen=True, eq=False)
 class Effects:
-    """The `total` effect of treatment on some people, who are these `members`. `plain` is their one comparison."""
+    """The `total` effect of treatment on some people, from the `plain` comparison of both arms.
+
+    Those who keep their given care have a comparison of their own, in which that care is `switched`.
+    """
 
     total: Total
-    members: np.ndarray
     plain: BeforeAndAfter
-    is_plain: bool = True
+    switched: BeforeAndAfter | None = None
+
+    @cached_property
+    def members(self) -> np.ndarray:
+        own = 1.0 * self.plain.before.members
+        return own if self.switched is None else own + self.switched.before.members
 
     def over_everyone(self, level: float) -> Estimate:
         study = self.plain.before.study
-        return self.plain.change(level) if self.is_plain else mean_of(self.total, study.people, study.design, level)
+        if self.switched is None:
+            return self.plain.change(level)
+        return mean_of(self.total, study.people, study.design, level)
+
+    def scalings(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each mean, its residuals, and each unit's part in the error of the factor that scales its weights.
+
+        That factor makes an arm's weights add up to the people. It cancels in the whole, but not in a part of it.
+        """
+        design = self.plain.before.study.design
+        compared = [each for each in (self.plain, self.switched) if each is not None for _ in each.total.residuals]
+        for residuals, each in zip(self.total.residuals, compared, strict=True):
+            people = design.sums(design.weighed(1.0 * each.before.members))
+            yield residuals.values, people / people.sum() - residuals.pulls
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +131,7 @@ class Lottery:
             return np.asarray(running + of_treated[study.unscored].sum())
 
         people = study.design.weighed(study.people * 1.0)
-        members = study.design.weighed(self.treated.members * 1.0)
+        members = study.design.weighed(self.treated.members)
         values, spread = whole.by_row(study.design)
         own_values, own_spread = self.treated.total.by_row(study.design)
         count = people.sum()
@@ -121,11 +142,8 @@ class Lottery:
         fixed = study.unscored * (own_spread - effect * members)
         by_row = [(fixed, np.ones(len(shares))), (centred, -shares), (people, -gains)]
         extras = [(study.design.sums(errors), factors) for errors, factors in by_row]
-        # Each arm's weights are scaled to a fixed sum, which takes out the luck of how many rows the arm got.
         for side, is_treated in ((self.treated, True), (self.rest, False)):
-            extras += [
-                (each.pulls, -treated_at_each(each.values, is_treated * each.values)) for each in side.total.residuals
-            ]
+            extras += [(errors, treated_at_each(each, is_treated * each)) for each, errors in side.scalings()]
         is_choice = (shares > 1e-9) & (shares < 1 - 1e-9)
         jumps = jump_of(self.estimator, in_clusters=False) * np.maximum(shares, 1 - shares)
         margins = band_margins(centred, blocks, extras, whole, study.design, level, jumps) / count
@@ -140,10 +158,10 @@ class Lottery:
         kept = study.keeps_given_care & self._rows
         plain = estimator.effect((self.new == treated) & ~kept & self._rows)
         if not kept.any():
-            return Effects(plain.total, plain.before.members, plain)
+            return Effects(plain.total, plain)
         switched = estimator.from_given_care(study.everyone != treated, kept)
         total = plain.total - switched.total if treated else plain.total + switched.total
-        return Effects(total, plain.before.members + 1.0 * switched.before.members, plain, is_plain=False)
+        return Effects(total, plain, switched)
 
     def _gain(self, level: float) -> Estimate:
         study = self.estimator.study

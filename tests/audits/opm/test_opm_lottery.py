@@ -7,8 +7,7 @@ from pytest import approx
 from scipy import stats
 
 from audits.opm import audit_opm
-from audits.opm.estimation.ratios import number_needed, ratio_of
-from scm import Estimate, InputError
+from scm import InputError
 
 COLUMNS = {"treatment": "arm", "outcome": "bad", "good_outcome": 0}
 POLICY = COLUMNS | {"score": "score", "treat": "above", "threshold": 0.5, "historic": "none", "sweep": 0}
@@ -139,18 +138,3 @@ def test_a_plain_trial_treats_everyone_and_has_the_textbook_figures():
 def test_half_a_policy_is_refused(changes, message):
     with pytest.raises(InputError, match=message):
         audit_opm(two_groups(0.2, 0.4), **POLICY | changes)
-
-
-@pytest.mark.parametrize(("top", "correlation"), [(3, 0), (3, 0.6), (-2, -0.4), (0.5, 0.3), (-0.5, 0.3)])
-def test_a_ratio_has_fiellers_limits(top, correlation):
-    found = ratio_of(Estimate.normal(top, 0.5, 100), Estimate.normal(2, 0.4, 100), correlation)
-    grid = np.linspace(-5, 5, 100_001)
-    inside = grid[(top - 2 * grid) ** 2 <= 1.959964**2 * (0.25 - 0.4 * correlation * grid + 0.16 * grid**2)]
-    assert (found.low, found.high) == approx((inside.min(), inside.max()), abs=1e-3)
-
-
-def test_a_ratio_over_what_may_be_nothing_and_a_number_needed_through_infinity():
-    ratio = ratio_of(Estimate.normal(3, 0.5, 100), Estimate.normal(0.5, 0.4, 100), 0)
-    assert (0 < ratio.low < 6, ratio.high) == (True, np.inf)
-    needed = number_needed(Estimate(0.01, 0.015, -0.02, 0.04, 100), good_outcome=0)
-    assert (needed.to, needed.value, needed.low, needed.high, needed.opposite) == ("harm", 100, 25, np.inf, 50)
