@@ -54,6 +54,7 @@ from audits.opm.parts import (
     verdict_of,
 )
 from audits.opm.people import check_people
+from audits.opm.precision import at_one_precision
 from audits.opm.reading import FurtherOutcome
 from audits.opm.result import OPMAudit
 from audits.opm.study import TreatmentStudy
@@ -110,6 +111,10 @@ def analyse(
     people = check_people(table, study.without_target.clusters)
     if study.adjusted or study.score is None or question.margin is not None:
         study = study.in_content_order()
+    if study.in_target is not None:
+        study, notes = at_one_precision(study)
+        for note in notes:
+            table.note(note)
     fitter = _fitter(study, roles.score, models, question.seed)
     fitted = _fit(fitter, roles, question, people)
     opinion = fitted.opinion

@@ -14,7 +14,7 @@ from audits.opm.learning.learners import Model
 from audits.opm.parts import ColumnRoles
 from audits.opm.reading import NO_SCORE, FurtherOutcome, Named, read_study, with_policy_inputs
 from audits.opm.result import OPMAudit
-from audits.opm.target import rounded_alike, with_target
+from audits.opm.target import with_target
 from audits.outcomes.columns import wanted_direction
 from audits.tables import Table, TableLike, as_table
 from scm.errors import InputError, check_choice, check_count, check_share
@@ -184,8 +184,6 @@ def audit_opm(
     if people is not None:
         study = with_target(study, table, people, named)
     study = with_policy_inputs(study, table, named)
-    if people is not None:
-        study = rounded_alike(study, people)
     follow_up = study.outcome.follow_up
     columns = ColumnRoles(
         historic=historic,

@@ -99,6 +99,11 @@ class Findings(
         return list(table["subgroup"][in_doubt & (table["verdict"] != "harmful")])
 
     @property
+    def may_harm_unscored(self) -> bool:
+        """Whether the people with no score have an interval of their own that shows harm."""
+        return self.unscored is not None and self.aim.direction(self.unscored.outcome_change) < 0
+
+    @property
     def other_outcomes(self) -> dict[str, Estimate]:
         """The change in each outcome of `also`, by its column."""
         return {each.name: each.change for each in self.also}

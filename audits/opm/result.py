@@ -103,6 +103,8 @@ class OPMAudit(Findings):
             yield f"The policy is harmful where {self.by} is {name}."
         for name in self.doubtful_subgroups:
             yield f"The policy may be harmful where {self.by} is {name}."
+        if self.may_harm_unscored:
+            yield "The people with no score may be harmed."
         for name in self.harmed_outcomes:
             yield f"The policy makes {name} worse."
 

@@ -21,9 +21,8 @@ FEWEST_PEOPLE = 10
 STRAY = 5
 FEW_STRAYS = 0.1
 """A value is a stray at `STRAY` times the study's range from its middle. More than this share suggest another unit."""
-MOST_DECIMALS = 4
-COARSEST = 0.3
-"""A column is not rounded to steps that are longer than this many of the study's standard deviations."""
+LONG_TAIL = 3
+"""A column has a long tail if its range is this many times that of its middle 90%."""
 
 
 def with_target(study: TreatmentStudy, table: Table, target: Table, named: Named) -> TreatmentStudy:
@@ -48,7 +47,11 @@ def with_target(study: TreatmentStudy, table: Table, target: Table, named: Named
         return np.concatenate([own, np.broadcast_to(theirs, n).astype(own.dtype)])
 
     def scores(own: np.ndarray | None, name: str | None) -> np.ndarray | None:
-        return None if own is None else stacked(own, read_score(target, name, named.no_score))
+        if own is None:
+            return None
+        theirs = read_score(target, name, named.no_score)
+        # As text, a single-precision 0.3 becomes the double 0.3, and so is not above a threshold of 0.3.
+        return stacked(own, theirs.astype(str) if theirs.dtype.itemsize < own.dtype.itemsize else theirs)
 
     if study.weights is not None or weights is not None:
         weights = stacked(study.design.weighed(np.ones(len(study))), 1.0 if weights is None else weights)
@@ -69,30 +72,6 @@ def with_target(study: TreatmentStudy, table: Table, target: Table, named: Named
         in_target=stacked(~study.everyone, True),
         also={name: _unknown_for(each, n) for name, each in study.also.items()},
     )
-
-
-def rounded_alike(study: TreatmentStudy, target: Table) -> TreatmentStudy:
-    """With each number that is adjusted for as precise in both tables, or its last digits would tell them apart.
-
-    The policy still reads the scores as they were given.
-    """
-    columns = dict(study.baseline.items())
-    for name, column in columns.items():
-        if column.dtype.kind != "f":
-            continue
-        own, theirs = (column[rows].dropna().to_numpy() for rows in (study.studied, study.people))
-        fewer, more = sorted(map(_decimals, (own, theirs)))
-        if fewer < more and len(own) and len(theirs) and 10.0**-fewer <= COARSEST * own.std():
-            columns[name] = column.round(fewer)
-            places = counted(fewer, "decimal") if fewer else "whole numbers"
-            target.note(f"column {name!r}: one table has it in {places}, so both are adjusted for it in {places}.")
-    return replace(study, baseline=pd.DataFrame(columns))
-
-
-def _decimals(values: np.ndarray) -> int:
-    """How many the values have, or one more than `MOST_DECIMALS`."""
-    fits = (np.allclose(values, values.round(count), rtol=1e-7, atol=0) for count in range(MOST_DECIMALS + 1))
-    return next((count for count, is_enough in enumerate(fits) if is_enough), MOST_DECIMALS + 1)
 
 
 def _check_columns(study: TreatmentStudy, target: Table, named: Named) -> None:
@@ -122,13 +101,20 @@ def _check_no_strays(study: TreatmentStudy, table: Table, target: Table, named: 
     for name, own in numbers.items():
         if not (table.has(name) and table.is_numeric(name)):
             continue
-        low, high = np.nanmin(own), np.nanmax(own)
-        is_stray = np.abs(target.numbers(name, allow_missing=True) - (low + high) / 2) > STRAY * (high - low)
-        if high > low and is_stray.mean() <= FEW_STRAYS:
-            problem = (
-                f"is far beyond the study's {low:g} to {high:g}. If it is a total or a code for missing, remove it."
-            )
-            target.refuse(name, is_stray, problem)
+        problem = (
+            f"is far beyond the study's {np.nanmin(own):g} to {np.nanmax(own):g}. If it is a total or a code for "
+            "missing, remove it."
+        )
+        target.refuse(name, _strays(target.numbers(name, allow_missing=True), own), problem)
+
+
+def _strays(values: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Where the study's `own` values have a long tail, as costs do, only the sum of the other rows is a stray."""
+    low, inner_low, inner_high, high = np.nanquantile(own, [0, 0.05, 0.95, 1])
+    is_stray = (np.abs(values - (low + high) / 2) > STRAY * (high - low)) & (high > low)
+    if high - low > LONG_TAIL * (inner_high - inner_low):
+        is_stray &= np.isclose(2 * values, np.nansum(values), rtol=1e-3)
+    return np.asarray(is_stray & (is_stray.mean() <= FEW_STRAYS))
 
 
 def _chance(study: TreatmentStudy, target: Table, name: str | None) -> np.ndarray | float:

@@ -160,7 +160,7 @@ def _about_groups(found: Findings) -> Iterator[str]:
                 else f"There are signs of harm {where}, among too few people to judge."
             )
     blank = found.unscored
-    if blank is not None and rates.direction(blank.outcome_change, found.good_outcome) < 0:
+    if blank is not None and found.may_harm_unscored:
         yield f"The {blank.n:,} people with no score fare worse under the policy. Consider another rule for them."
     if found.unsupported:
         return

@@ -13,7 +13,6 @@ from audits.opm.estimation.support import FEWEST, LARGE_SHARE, SURPRISE, Kind, f
 from audits.opm.learning.encoding import Encoded
 from audits.opm.study import TreatmentStudy
 
-NEARLY_A_STEP = 0.999
 HOLE_WIDTH = 0.2
 HOLE_STEPS = 3
 """A hole in a column is `HOLE_WIDTH` standard deviations wide, and this many of the usual steps between its values."""
@@ -53,7 +52,6 @@ def _apart(columns: Encoded, study: TreatmentStudy, among: np.ndarray, shown: np
     In a small target a few people can be a kind, if it is unlikely that they would all lie beyond the study by chance.
     """
     is_shown = shown[among]
-    columns = _on_the_same_steps(columns, is_shown)
     records = TreatmentStudy(is_shown, is_shown, study.outcome.rows(among), observational=True)
     fewest = max(math.ceil(SURPRISE / -math.log1p(-is_shown.mean())), 2)
     kinds = find_kinds(columns, records, fewest)
@@ -67,21 +65,6 @@ def _apart(columns: Encoded, study: TreatmentStudy, among: np.ndarray, shown: np
                 kinds.append(Kind(True, rows & ~taken, condition))
                 taken = taken | rows
     return [replace(kind, rows=_placed(kind.rows, among)) for kind in kinds]
-
-
-def _on_the_same_steps(columns: Encoded, is_shown: np.ndarray) -> Encoded:
-    """With each value moved to the nearest that the shown rows have, if that is less than their usual step away.
-
-    A study that has ages in steps of five years does not lack the 62-year-olds.
-    """
-    values = columns.values.copy()
-    for place in columns.graded:
-        levels = np.unique(values[is_shown, place])
-        if len(levels) > 2:
-            nearest = levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values[:, place])]
-            is_near = np.abs(values[:, place] - nearest) < NEARLY_A_STEP * np.median(np.diff(levels))
-            values[is_near, place] = nearest[is_near]
-    return replace(columns, values=values)
 
 
 def _holes(columns: Encoded, is_shown: np.ndarray) -> Iterator[tuple[np.ndarray, str]]:

@@ -41,7 +41,7 @@ class Effects:
     @cached_property
     def members(self) -> np.ndarray:
         own = 1.0 * self.plain.before.members
-        return own if self.switched is None else own + self.switched.before.members
+        return np.asarray(own if self.switched is None else own + self.switched.before.members)
 
     def over_everyone(self, level: float) -> Estimate:
         study = self.plain.before.study

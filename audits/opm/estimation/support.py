@@ -46,7 +46,8 @@ class Kind:
 def find_kinds(columns: Encoded, study: TreatmentStudy, fewest_treated: int = FEWEST_IN_TRIAL) -> list[Kind]:
     """Look at each column alone and, in observational records, at their combinations. No row is in two of an arm.
 
-    `fewest_treated` can lower the size from which a kind that was never treated counts.
+    `fewest_treated` can lower the size from which a kind that was never treated counts. A combination of columns
+    needs twice as many, since there are so many to try.
     """
     treatment = study.treatment
     observational = study.observational
@@ -72,6 +73,8 @@ def find_kinds(columns: Encoded, study: TreatmentStudy, fewest_treated: int = FE
                 kinds.append(Kind(arm, rows & ~taken, condition))
                 taken |= rows
         for rows, condition in combined:
+            if arm and np.count_nonzero(rows & ~taken) < 2 * fewest_treated:
+                continue
             if _is_large_gap(rows & ~taken, had) and not (by_cluster and _surprise(rows, study, arm) < 2 * SURPRISE):
                 kinds.append(Kind(arm, rows & ~taken, condition))
                 taken |= rows

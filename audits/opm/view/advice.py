@@ -26,6 +26,8 @@ def next_step(audit: OPMAudit) -> str:
         return "Do not deploy on these data alone: decide first whether the benefit is worth the harm that it costs."
     if audit.harmed_subgroups or audit.doubtful_subgroups or (audit.gained and audit.lost and audit.doubtful_groups):
         return "Do not deploy it as it stands: leave the care of the group that fares worse as it is, and audit again."
+    if audit.may_harm_unscored:
+        return "Do not deploy it as it stands: choose another rule for the people with no score, and audit again."
     steps = [_advice_on_safety(audit) or _advice_on_doubt(audit), advice_on_the_score(audit)]
     if any(steps):
         return " ".join(filter(None, steps))

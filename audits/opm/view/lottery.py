@@ -103,6 +103,9 @@ def advice_on_capacity(audit: OPMAudit) -> str | None:
     """What a place should do that cannot keep up the historic care, against which the policy is harmful."""
     fewer = audit.lost is not None and (audit.gained is None or audit.lost.n > audit.gained.n)
     standing = _STANDING.get(audit.lottery_verdict or "")
+    if audit.unscored is not None and audit.alternatives is not None:
+        own = _STANDING.get(audit.alternatives.verdicts["scored"])
+        standing = own and f"of those who have a score, {own}"
     if audit.alternatives is not None and audit.alternatives.is_mixed("lottery"):
         standing = f"against a lottery the policy {_by_outcome(audit.alternatives, 'lottery')}"
     if not fewer or standing is None:

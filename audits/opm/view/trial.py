@@ -96,7 +96,13 @@ def _tone(audit: OPMAudit) -> Tone:
         return "bad"
     if audit.verdict == "unchanged":
         return "neutral"
-    doubts = (audit.doubtful_groups, audit.doubtful_subgroups, audit.confounders, is_in_doubt(audit))
+    doubts = (
+        audit.doubtful_groups,
+        audit.doubtful_subgroups,
+        audit.may_harm_unscored,
+        audit.confounders,
+        is_in_doubt(audit),
+    )
     return "good" if audit.verdict == "beneficial" and not (any(doubts) or advice_on_the_score(audit)) else "caution"
 
 

@@ -212,6 +212,17 @@ def test_a_random_score_gets_no_credit_for_the_rule_for_blanks(blanks):
     assert (audit.verdict, audit.lottery_verdict) == ("beneficial", "beneficial")
     assert audit.alternatives.scored.value == approx(audit_opm(blanks.dropna(), **POLICY).against_lottery.value)
     assert "the rule for those who have no score, and not for the score itself" in audit.report().brief.next_step
+    blanks["stroke"] &= ~blanks.arm | (blanks.index % 4 > 0)
+    rationed = audit_opm(blanks, **POLICY | {"historic": "all"}, no_score="treated")
+    assert (rationed.verdict, rationed.lottery_verdict) == ("harmful", "beneficial")
+    assert "the score is not shown to pick them better" in rationed.report().brief.next_step
+
+
+def test_harm_to_those_with_no_score_closes_the_gate(blanks):
+    blanks["stroke"] |= blanks.arm & blanks.score.isna() & (blanks.index % 2 == 0)
+    audit = audit_opm(blanks, **POLICY | {"threshold": 0.1}, no_score="treated")
+    assert (audit.verdict, audit.unsafe_because) == ("beneficial", ["The people with no score may be harmed."])
+    assert "choose another rule" in audit.report().brief.next_step
 
 
 def test_dropout_that_could_hide_harm_to_a_further_outcome_withholds_the_benefit():

@@ -161,11 +161,36 @@ def test_a_hole_or_a_limit_within_a_label_is_found_in_a_small_target(lacking, wh
     assert audit_opm(trial(), **COLUMNS, covariates=["age", "sex"], target=target).unsupported == ()
 
 
-def test_whole_years_in_one_table_do_not_tell_the_tables_apart():
-    target = people(2000, 57, np.random.default_rng(2)).round({"age": 0})
-    audit = audit_opm(trial(2000), **COLUMNS, covariates=["age"], target=target)
-    assert (audit.withheld_by, audit.population.effective) == ([], approx(2000, rel=0.05))
-    assert "both are adjusted for it in whole numbers" in audit.notes[-1]
+@pytest.mark.parametrize(
+    ("own", "theirs", "note"),
+    [
+        ("age", "age // 1", "the target has it in steps of 1"),
+        ("age", "(age + 2.5) // 5 * 5", "the target has it in steps of 5"),
+        ("(age + 2.5) // 5 * 5", "age // 1", "moved to the study's nearest"),
+    ],
+)
+def test_the_precision_of_a_number_does_not_tell_the_tables_apart(own, theirs, note):
+    target = people(1000, 57, np.random.default_rng(2)).eval(f"age = {theirs}")
+    audit = audit_opm(trial(1000).eval(f"age = {own}"), **COLUMNS, covariates=["age"], target=target)
+    assert (audit.withheld_by, audit.unsupported, audit.population.effective) == ([], (), approx(1000, rel=0.05))
+    assert note in audit.notes[-1]
+
+
+def test_a_rounded_target_leaves_the_studys_confounder_whole():
+    rng = np.random.default_rng(0)
+    log = rng.normal(-1, 1.5, 3000)
+    arm = rng.random(3000) < expit(-1 - log)
+    rows = {"lab": np.exp(log).round(3), "arm": arm, "y": np.clip(log, -3, 1) + 0.2 * arm + rng.normal(0, 0.2, 3000)}
+    options = {"treatment": "arm", "outcome": "y", "higher_is": "worse", "confounders": ["lab"], "repeats": 1}
+    assert audit_opm(rows, **options, target={"lab": np.exp(log).round()}).outcome_change.value == approx(0.2, abs=0.05)
+
+
+def test_single_precision_and_long_tails_in_a_target_are_ordinary():
+    rng = np.random.default_rng(0)
+    rows = trial(500).round({"score": 1}).assign(cost=rng.lognormal(0, 1.5, 500))
+    target = WARD[:500].round({"score": 1}).assign(cost=np.append(rng.lognormal(0, 1.5, 499), 8 * rows.cost.max()))
+    audit = audit_opm(rows, **POLICY, covariates=["cost"], target=target.astype({"score": "float32"}))
+    assert (audit.share_treated, audit.unsupported) == ((target.score > 0.3).mean(), ())
 
 
 def test_with_known_chances_the_targets_care_follows_its_own():
