@@ -168,7 +168,7 @@ def speed():
                 whole()
 
         times = seconds(
-            whole, without, repeats=3 if n > 10**5 or "covariates" in options else 15, clock=time.process_time
+            whole, without, repeats=7 if n > 10**5 or "covariates" in options else 15, clock=time.process_time
         )
         name = f"{n:,} rows{' with covariates' if 'covariates' in options else ''}"
         report(f"{name}: time that the lottery adds, %", 100 * (times[0] / times[1] - 1), at_most=20)

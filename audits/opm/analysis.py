@@ -36,6 +36,7 @@ from audits.opm.measuring import (
     competing_alone,
     counts_of,
     if_known,
+    lottery_curve,
     outcome_figures,
 )
 from audits.opm.other_outcomes import COMPETING, Moved, trades_of, with_other_outcomes
@@ -154,6 +155,7 @@ def _fit(fitter: CrossFitter, roles: ColumnRoles, question: PolicyQuestion, peop
     others = [(fitter.of_further(each.column), Aim(each.good_outcome)) for each in question.also]
     policy_for = partial(question.policy_for, fitter.study)
     repeats = repeat(fitter, policy_for, question.repeats, question.level, roles.aim, others)
+    curve = lottery_curve(repeats.draws)
     further = [
         _further(each, own, own_fitter, roles, question)
         for each, own, (own_fitter, _) in zip(question.also, repeats.others, others, strict=True)
@@ -168,7 +170,7 @@ def _fit(fitter: CrossFitter, roles: ColumnRoles, question: PolicyQuestion, peop
     doubted = repeats.doubting(signs.fragility.dropout_doubt)
     breakdown = replace(
         _breakdown(doubted, accuracy.auc_after, question),
-        alternatives=alternatives_of(doubted, [roles.outcome, *(each.column for each in question.also)]),
+        alternatives=alternatives_of(doubted, [roles.outcome, *(each.column for each in question.also)], curve),
         heterogeneity=heterogeneity_of(repeats.draws) if fitter.study.subgroups else None,
     )
     breakdown = with_other_outcomes(breakdown, {each.found.name: each.breakdown for each in further})

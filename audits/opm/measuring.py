@@ -102,7 +102,7 @@ def bounded_figures(repeats: Repeats) -> BoundedFigures:
     return BoundedFigures(harmed_share(repeats.draws), missing_outcomes(draw.estimator, draw.new, draw.level))
 
 
-def alternatives_of(repeats: Repeats, outcomes: Sequence[str]) -> Alternatives:
+def alternatives_of(repeats: Repeats, outcomes: Sequence[str], curve: pd.DataFrame | None) -> Alternatives:
     """`outcomes` names the main one and then the others. Nothing is called better or worse where overlap is weak."""
     draw = repeats.typical
     is_weak = draw.lottery.is_weakly_supported
@@ -118,15 +118,17 @@ def alternatives_of(repeats: Repeats, outcomes: Sequence[str]) -> Alternatives:
     return Alternatives(
         **estimates,
         verdicts=verdicts,
-        curve=None if draw.policy == TREAT_EVERYONE else _curve(repeats.draws),
+        curve=curve,
         combined=if_known(repeats.figures.get(f"{SECOND}lottery")) if draw.aim.add_up else None,
         clear=None if is_weak else clear,
         is_weakly_supported=is_weak,
     )
 
 
-def _curve(draws: Sequence[Draw]) -> pd.DataFrame | None:
+def lottery_curve(draws: Sequence[Draw]) -> pd.DataFrame | None:
     """That of the most typical draw. Where each has scores of its own, its band takes in the spread between them."""
+    if draws[0].policy == TREAT_EVERYONE:
+        return None
     typical, *others = (draw.followed.lottery.curve(draw.scores, draw.policy, draw.level) for draw in draws)
     curves = [each for each in others if each is not None]
     if typical is None or not curves:

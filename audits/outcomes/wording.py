@@ -78,7 +78,10 @@ class Scale:
         return percent(estimate.value)
 
     def size(self, amount: float) -> str:
-        return f"{amount:g}" if self.numeric else f"{in_points(amount, 'g')} points"
+        if self.numeric:
+            return f"{amount:g}"
+        size = in_points(amount, "g")
+        return f"{size} point" if size == "1" else f"{size} points"
 
     def table(self, frame: pd.DataFrame, changes: Sequence[str], shares: Sequence[str] = ()) -> pd.DataFrame:
         """A table to show, whose column `outcome_change` says its unit."""

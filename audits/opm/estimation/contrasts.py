@@ -78,9 +78,12 @@ class Total:
 
     def by_row(self, design: Design) -> tuple[np.ndarray, np.ndarray]:
         """Each row's weighted part of the total at its most, and the same with enlarged residuals."""
-        fitted = design.weighed(self.fitted + self.most)
-        values = fitted + sum(each.values for each in self.residuals)
-        return values, fitted + sum(each.enlarged for each in self.residuals)
+        values = design.weighed(self.fitted + self.most).astype(float, copy=False)
+        enlarged = values.copy()
+        for each in self.residuals:
+            values += each.values
+            enlarged += each.enlarged
+        return values, enlarged
 
 
 def weighted_total(

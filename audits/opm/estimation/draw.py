@@ -67,8 +67,9 @@ class Draw:
     def new(self) -> np.ndarray:
         return self.estimator.study.decide(self.policy, self.scores.values)
 
-    @cached_property
+    @property
     def lottery(self) -> Lottery:
+        """It is not kept, since its many arrays would stay in memory through the whole audit."""
         return Lottery(self.estimator, self.new)
 
     @cached_property

@@ -115,9 +115,9 @@ class Lottery:
         if not whole.is_known:
             # A policy that treats a handful has no effect of its own to show, though the study as a whole may.
             undivided = self.new | ~study.unscored
-            return (
-                None if undivided[~self.new].sum() == 0 else replace(self, new=undivided).curve(scores, policy, level)
-            )
+            if np.array_equal(undivided, self.new):
+                return None
+            return replace(self, new=undivided).curve(scores, policy, level)
         thresholds = _capacities(scores, policy, self.estimator)
         blocks = np.searchsorted(thresholds.astype(scores.values.dtype), scores.values)
         if policy.treat == "above":

@@ -50,7 +50,7 @@ def upper_limits(
 
     places = np.unique(cuts[np.linspace(0, len(cuts) - 1, BLOCKS).astype(int)])
     blocks = np.searchsorted(places, np.arange(design.n), side="right")
-    covariance = _covariance(moves, blocks, movers, len(places), np.array([starts, sizes]))
+    covariance = _covariance(moves, blocks, movers, len(places), [starts, sizes])
     factors = np.array([np.ones(len(places)), -centres[places]])
     errors = np.sqrt(variances[places] + jump**2)
     unseen = OVERSHOOT * np.sqrt(np.diag(covariance)[: len(places)]) * (1 - (len(places) / len(np.unique(cuts))) ** 0.5)
@@ -78,7 +78,8 @@ def band_margins(
     """
     count = len(jumps)
     factors = np.array([each for _, each in extras])
-    covariance = _covariance(moves, blocks, design.codes, count, np.array([each for each, _ in extras]))
+    units = design.codes if design.clusters else None
+    covariance = _covariance(moves, blocks, units, count, [each for each, _ in extras])
     sums = _sums_of(factors)
     variances = np.maximum(np.sum(sums * (covariance @ sums), axis=0), 0)
     errors = np.sqrt(variances + jumps**2)
@@ -126,12 +127,22 @@ def _earlier_moves(moves: np.ndarray, units: np.ndarray) -> np.ndarray:
     return earlier
 
 
-def _covariance(moves: np.ndarray, blocks: np.ndarray, units: np.ndarray, count: int, extras: np.ndarray) -> np.ndarray:
-    """Of the sums of the `moves` within each of `count` blocks and a last one, and then of `extras`, given by unit."""
-    by_block = sparse.csr_array((moves, (blocks, units)), shape=(count + 1, extras.shape[1]))
-    crossed = by_block @ extras.T
-    within = (by_block @ by_block.T).toarray()
-    return np.block([[within, crossed], [crossed.T, extras @ extras.T]])
+def _covariance(
+    moves: np.ndarray, blocks: np.ndarray, units: np.ndarray | None, count: int, extras: Sequence[np.ndarray]
+) -> np.ndarray:
+    """Of the sums of the `moves` within each of `count` blocks and a last one, and then of `extras`, given by unit.
+
+    With no `units`, each row is its own.
+    """
+    if units is None:
+        within = np.diag(np.bincount(blocks, moves * moves, count + 1))
+        crossed = np.array([np.bincount(blocks, moves * each, count + 1) for each in extras])
+    else:
+        by_block = sparse.csr_array((moves, (blocks, units)), shape=(count + 1, len(extras[0])))
+        within = (by_block @ by_block.T).toarray()
+        crossed = np.array([by_block @ each for each in extras])
+    among = np.array([[first @ second for second in extras] for first in extras])
+    return np.block([[within, crossed.T], [crossed, among]])
 
 
 def _sums_of(factors: np.ndarray) -> np.ndarray:

@@ -122,7 +122,8 @@ def lottery_section(audit: OPMAudit) -> list[Section]:
         blocks.append(f"Which does better is judged as the verdict is, so {second_name(audit)} counts too.")
     if found.curve is not None and len(found.curve) > 2:
         caption = (
-            "Each point is a threshold. The band holds at all of them at once, so you may pick a capacity from it."
+            "Each point is a threshold. The band holds at all of them at once, so you may pick a capacity from it. "
+            "That makes it wider than the interval of the audited policy."
         )
         if audit.features:
             caption += " The line is that of the most typical fit of the score."
