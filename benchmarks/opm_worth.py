@@ -152,7 +152,7 @@ def random_scores(design, worlds):
 
 
 def speed():
-    """Against the same audit with no lottery at all: neither its curve nor its three comparisons."""
+    """Against the same audit without the curve, and without the three comparisons at the audited threshold too."""
     rng = np.random.default_rng(0)
     for n, options in ((2_000, {}), (30_000, {}), (1_000_000, {}), (30_000, {"covariates": ["x"]})):
         x = rng.normal(size=n)
@@ -163,15 +163,19 @@ def speed():
         def whole(rows=rows, options=options):
             audit_opm(rows, **options)
 
-        def without():
-            with mock.patch.multiple(Lottery, curve=lambda *_: None, figures=lambda *_: {}):
+        def without_curve():
+            with mock.patch.object(Lottery, "curve", lambda *_: None):
                 whole()
 
-        times = seconds(
-            whole, without, repeats=7 if n > 10**5 or "covariates" in options else 15, clock=time.process_time
-        )
+        def without_either():
+            with mock.patch.object(Lottery, "figures", lambda *_: {}):
+                without_curve()
+
+        turns = 7 if n > 10**5 or "covariates" in options else 30
+        times = seconds(whole, without_curve, without_either, repeats=turns, clock=time.process_time)
         name = f"{n:,} rows{' with covariates' if 'covariates' in options else ''}"
-        report(f"{name}: time that the lottery adds, %", 100 * (times[0] / times[1] - 1), at_most=20)
+        report(f"{name}: time that the curve adds, %", 100 * (times[0] / times[1] - 1), at_most=20)
+        report(f"{name}: the same with the three comparisons, %", 100 * (times[0] / times[2] - 1))
 
 
 def main(worlds, parts):

@@ -25,6 +25,7 @@ from scm.policy import TreatmentPolicy
 
 CAPACITIES = 100
 """The curve has a threshold for each of this many equal shares of the people who have a score."""
+_COLUMNS = pd.Index(["threshold", "share_treated", "against_lottery", "low", "high"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,8 +149,8 @@ class Lottery:
         jumps = jump_of(self.estimator, in_clusters=False) * np.maximum(shares, 1 - shares)
         margins = band_margins(centred, blocks, extras, whole, study.design, level, jumps) / count
         gains, margins = (np.where(is_choice, each, 0.0) for each in (gains, margins))
-        columns = {"threshold": thresholds, "share_treated": shares, "against_lottery": gains}
-        return pd.DataFrame(columns | {"low": gains - margins, "high": gains + margins})
+        rows = np.column_stack([thresholds, shares, gains, gains - margins, gains + margins])
+        return pd.DataFrame(rows, columns=_COLUMNS.copy())
 
     def _effects(self, *, treated: bool) -> Effects:
         """Those who keep their given care are treated or not as the records show, so they are compared apart."""

@@ -85,8 +85,8 @@ def band_margins(
     errors = np.sqrt(variances + jumps**2)
     # Single precision halves the time, and its rounding is far below the error of the draws.
     standardised = (_root_of(covariance) @ sums / errors).T.astype(np.float32) @ _quick_draws(len(covariance))
-    largest = np.abs(standardised, out=standardised).max(axis=0)
-    normal = max(float(np.quantile(largest, level)), float(special.ndtri(0.5 + level / 2)))
+    largest = np.sort(np.abs(standardised, out=standardised).max(axis=0))
+    normal = max(float(largest[int(level * DRAWS)]), float(special.ndtri(0.5 + level / 2)))
     return np.asarray(_as_student(normal, total, design) * np.sqrt(variances + (normal * jumps / 2) ** 2))
 
 
