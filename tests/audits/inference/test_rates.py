@@ -140,3 +140,9 @@ def test_spreading_a_change_never_makes_its_sign_clear(value, below, above, coun
 def test_the_direction_is_that_of_the_whole_interval(low, high, expected):
     change = Estimate((low + high) / 2, 0.1, low, high, 9)
     assert (rates.direction(change, 1), rates.direction(change, 0)) == (expected, -expected)
+
+
+def test_a_difference_of_correlated_estimates_has_the_variance_of_a_difference():
+    found = rates.difference(Estimate.normal(0.7, 0.03, 100), Estimate.normal(0.2, 0.04, 100), correlation=0.5)
+    expected = Estimate.normal(0.5, (0.03**2 + 0.04**2 - 0.03 * 0.04) ** 0.5, 200)
+    assert found.to_dict() == pytest.approx(expected.to_dict())

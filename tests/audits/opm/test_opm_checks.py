@@ -38,7 +38,7 @@ def trial(n=3_000, seed=0, *, chance=lambda x: 0.5, risk=lambda x, arm: expit(x 
 def test_a_sound_trial_passes_its_checks_and_is_saved(tmp_path):
     found = audit(trial(), covariates="x", cluster="ward")
     assert (found.verdict, {check.state for check in found.checks}) == ("beneficial", {"passed", "not run"})
-    assert "These data support deploying it" in found.summary()
+    assert (found.unsafe_because, "This policy treats everyone, so it needs no score" in found.summary()) == ([], True)
     assert save_policy(found, tmp_path / "policy.json").policy == found.policy
 
 

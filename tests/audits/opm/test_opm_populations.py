@@ -202,6 +202,8 @@ def test_with_known_chances_the_targets_care_follows_its_own():
     options = {"treatment": "arm", "outcome": "y", "higher_is": "worse", "historic": "given", "propensity": "chance"}
     audit = audit_opm(rows, **options, covariates=["sick"], target=target, repeats=1)
     assert audit.outcome_change.value == approx(0.8 * 0.15 * -2 + 0.2 * 0.85, abs=0.05)
+    means = (audit.outcome_before.value, audit.outcome_after.value)
+    assert means == approx((0.8 * 0.85 * -2 + 0.2 * 0.15, 0.8 * -2 + 0.2), abs=0.06)
     with pytest.raises(InputError, match="no column 'chance'"):
         audit_opm(rows, **options, covariates=["sick"], target=target[["sick"]])
 

@@ -102,10 +102,10 @@ def test_spellings_are_one_beside_a_third_answer():
 
 @pytest.mark.parametrize("mark", ["NA", "N/A", "NaN", "<NA>", "NULL", "\\N", ".", ".a", "None", "-"])
 def test_a_missing_mark_is_neither_censoring_nor_an_arm(mark):
-    table = {"end": ["1", mark, "2"], "days": ["1", "2", "3"], "arm": ["1", mark, "1"]}
+    table = {"end": ["1", mark, "2"], "days": ["1", "2", "3"], "arm": ["1", mark, "0"]}
     np.testing.assert_equal(events(table, competing=["2"]), ([1, NAN, 0], [False] * 3))
-    with pytest.raises(InputError, match="is missing"):
-        read_arms(as_table(table), "arm", 1, None)
+    kept, is_treated = read_arms(as_table(table), "arm", 1, None)
+    assert (is_treated.tolist(), kept.notes[-1].endswith("left out 1 row with no arm.")) == ([True, False], True)
 
 
 def test_a_frames_target_has_one_class_for_each_answer():

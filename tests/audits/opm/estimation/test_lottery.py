@@ -66,3 +66,10 @@ def test_quantiles_are_those_of_repeated_values(weights):
     repeated = values if weights is None else values.repeat(weights)
     expected = [np.sort(repeated)[-(-step * len(repeated) // 12) - 1] for step in range(1, 13)]
     assert quantiles(values, shares, weights) == expected
+
+
+@pytest.mark.parametrize(("chance", "is_weak"), [(0.01, True), (0.99, True), (0.1, False)])
+def test_a_lottery_needs_both_arms_for_nearly_everyone(trial, chance, is_weak):
+    estimator = trial(ARM, VALUES, numeric=True, observational=True)
+    fit = replace(estimator.fit, propensity=np.where(WARD < 6, chance, 0.4))
+    assert Lottery(replace(estimator, fit=fit), WARD < 30).is_weakly_supported == is_weak
