@@ -17,6 +17,7 @@ from scm.precision import as_floats, possible_doubles
 __all__ = ["DeferralPolicy", "Policy", "SetPolicy", "TreatmentPolicy"]
 
 PRECISIONS = ("float64", "float32")
+NO_SCORE_RULES = ("usual", "treated", "untreated")
 
 
 def exceeds(values: ArrayLike, threshold: float | np.ndarray) -> np.ndarray:

@@ -12,13 +12,13 @@ from audits.opm.estimation.nuisance import Models
 from audits.opm.estimation.repeats import MAX_REPEATS
 from audits.opm.learning.learners import Model
 from audits.opm.parts import ColumnRoles
-from audits.opm.reading import NO_SCORE, FurtherOutcome, Named, read_study, with_policy_inputs
+from audits.opm.reading import FurtherOutcome, Named, read_study, with_policy_inputs
 from audits.opm.result import OPMAudit
 from audits.opm.target import with_target
 from audits.outcomes.columns import wanted_direction
 from audits.tables import Table, TableLike, as_table
 from scm.errors import InputError, check_choice, check_count, check_share
-from scm.policy import check_treatment_rule
+from scm.policy import NO_SCORE_RULES, check_treatment_rule
 
 Also = Mapping[str, int | str] | Sequence[tuple[str, int | str]]
 _GOOD = {"0": (0, False), "1": (1, False), "lower": (0, True), "higher": (1, True)}
@@ -143,7 +143,7 @@ def audit_opm(
     if competing_is != "bad" and not _names(competing):
         raise InputError("`competing_is` says how competing events count, so name those with `competing`.")
     if no_score is not None:
-        check_choice("no_score", no_score, NO_SCORE)
+        check_choice("no_score", no_score, NO_SCORE_RULES)
         if score is None:
             raise InputError("`no_score` says what the policy does where `score` is blank, so name that too.")
     named = Named(
@@ -176,8 +176,7 @@ def audit_opm(
             "Give `propensity` for known chances of treatment or `confounders` to estimate them, not both."
         )
     models = Models(outcome_model, propensity_model, dropout_model, censoring_model)
-    is_adjusted = bool(named.covariates or named.confounders or named.has_target)
-    _check_models(models, adjusted=is_adjusted, observational=bool(named.confounders))
+    _check_models(models, adjusted=named.is_adjusted, observational=bool(named.confounders))
 
     table, study = read_study(table, named)
     people = None if target is None else as_table(target, "The target")

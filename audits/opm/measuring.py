@@ -192,12 +192,13 @@ def _unscored(draw: Draw) -> Unscored | None:
     blank = study.unscored
     if study.no_score is None or not blank[study.people].any():
         return None
+    theirs = estimator.compare(draw.new, blank)
     return Unscored(
         n=int(np.count_nonzero(blank & study.people)),
         share=study.share(blank),
         rule=study.no_score,
         outcome_before=estimator.usual_mean(blank, draw.change_level),
         scored_before=estimator.usual_mean(~blank, draw.change_level),
-        outcome_change=estimator.compare(draw.new, blank).change(draw.change_level, blank),
-        n_changed=estimator.compare(draw.new, blank).size,
+        outcome_change=theirs.change(draw.change_level, blank),
+        n_changed=theirs.size,
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,8 +23,6 @@ from audits.outcomes.columns import (
 from audits.tables import Table
 from scm.errors import InputError
 from scm.report.numbers import counted
-
-NO_SCORE = ("usual", "treated", "untreated")
 
 
 @dataclass(frozen=True)
@@ -74,6 +71,10 @@ class Named:
         return named + [(role, name) for role in ("features", "covariates", "confounders") for name in vars(self)[role]]
 
     @property
+    def is_adjusted(self) -> bool:
+        return bool(self.covariates or self.confounders or self.has_target)
+
+    @property
     def adjusted_for(self) -> list[str]:
         """A target's subgroups can be told apart only if the study is weighted by them too."""
         by = [self.by] if self.has_target and self.by is not None else []
@@ -105,7 +106,7 @@ def read_study(table: Table, named: Named) -> tuple[Table, TreatmentStudy]:
         no_score=named.no_score,
         also={each.column: _read_further_outcome(table, each, named.horizon, arms) for each in named.also},
     )
-    if not (named.covariates or named.confounders or named.has_target):
+    if not named.is_adjusted:
         return table, study
     labels = [*named.categorical, *filter(None, [named.cluster])]
     baseline = read_baseline(table, named.adjusted_for, labels, cycles=True)
@@ -122,7 +123,7 @@ def with_policy_inputs(study: TreatmentStudy, table: Table, named: Named) -> Tre
             'With `historic="given"` and `no_score="usual"`, `score` and `versus` must be blank in the same rows. '
             "Blank both where either is, or audit each score on its own."
         )
-    if not (named.covariates or named.confounders or named.has_target):
+    if not named.is_adjusted:
         return study
     inputs = {}
     for name, scores in ((named.score, study.score), (named.versus, study.versus)):
@@ -204,7 +205,7 @@ def _one_row_each(table: Table, named: Named) -> tuple[Table, np.ndarray]:
     return in_arms(kept) if len(kept) < len(table) else (table, is_treated)
 
 
-def _read_main_outcome(table: Table, named: Named, arms: Mapping[str, np.ndarray]) -> Outcome:
+def _read_main_outcome(table: Table, named: Named, arms: dict[str, np.ndarray]) -> Outcome:
     is_for_others = named.time is None and any(each.time for each in named.also)
     outcome = read_outcome(
         table,
@@ -219,7 +220,7 @@ def _read_main_outcome(table: Table, named: Named, arms: Mapping[str, np.ndarray
 
 
 def _read_further_outcome(
-    table: Table, further: FurtherOutcome, horizon: float | None, arms: Mapping[str, np.ndarray]
+    table: Table, further: FurtherOutcome, horizon: float | None, arms: dict[str, np.ndarray]
 ) -> Outcome:
     name = further.column
     if further.time is None and not further.numeric:
@@ -239,12 +240,12 @@ def _checked(
     name: str,
     time: str | None,
     outcome: Outcome,
-    arms: Mapping[str, np.ndarray],
+    arms: dict[str, np.ndarray],
     *,
     may_be_constant: bool = False,
 ) -> Outcome:
     outcome = outcome.plainest()
     if time is not None:
-        check_horizon(table, time, outcome, dict(arms))
-    check_outcome(table, name, outcome.values, dict(arms), may_be_constant=may_be_constant)
+        check_horizon(table, time, outcome, arms)
+    check_outcome(table, name, outcome.values, arms, may_be_constant=may_be_constant)
     return outcome

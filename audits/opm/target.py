@@ -174,7 +174,7 @@ def _stacked_subgroups(study: TreatmentStudy, target: Table, by: str | None) -> 
     """Those that the target has."""
     if by is None:
         return {}
-    read_subgroups(target, by)
+    read_subgroups(target, by)  # It refuses too many.
     labels = _labels_among(target, by, list(study.subgroups)).fillna("(missing)").to_numpy()
     present = set(labels)
     names = [*(name for name in study.subgroups if name in present), *sorted(present - set(study.subgroups))]

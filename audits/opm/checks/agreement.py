@@ -11,7 +11,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from audits.checks import Check, named
-from audits.opm.checks.listed import BALANCE, MODEL_SIZE, MOST_NAMED
+from audits.opm.checks.diagnostics import MOST_NAMED
+from audits.opm.checks.listed import BALANCE, MODEL_SIZE
 from audits.opm.parts import (
     Breakdown,
     ColumnRoles,

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from audits.checks import Check, unless_withheld
-from audits.opm.checks.listed import MOST_NAMED
+from audits.opm.checks.diagnostics import MOST_NAMED
 from audits.opm.margin import MarginCertificate
 from audits.opm.parts import Breakdown
 from scm.errors import listing

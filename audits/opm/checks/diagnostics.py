@@ -22,6 +22,7 @@ from scm.estimate import Estimate, normal_quantile
 
 CHANCE_BANDS = 20
 CLEARLY = 3
+MOST_NAMED = 5
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 
 from audits.checks import Check
+from audits.opm.checks.diagnostics import MOST_NAMED
 from audits.opm.checks.of_outcomes import outcome_checks
 from audits.opm.checks.target import target_checks
 from audits.opm.estimation.bounds import MissingOutcomes
@@ -22,7 +23,6 @@ UNLIKELY = 0.002
 """A pattern among clusters is put down to chance unless it is this unlikely."""
 MANY_ALONE = 0.05
 MANY_IN_ONE_ARM = 0.25
-MOST_NAMED = 5
 MOST_WEIGHT = 0.1
 BALANCE = "balance"
 MODEL_SIZE = "size of the model"

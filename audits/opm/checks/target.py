@@ -10,7 +10,7 @@ import pandas as pd
 
 from audits.checks import Check
 from audits.opm.checks.balance import Balance
-from audits.opm.checks.diagnostics import unbalanced_in
+from audits.opm.checks.diagnostics import MOST_NAMED, unbalanced_in
 from audits.opm.estimation import weighted
 from audits.opm.estimation.estimator import WEAK_OVERLAP, Estimator
 from audits.opm.estimation.fit import SELDOM_STUDIED
@@ -20,7 +20,6 @@ from scm.errors import Advised, listing, quoted
 from scm.estimate import Estimate
 from scm.report import percent
 
-MOST_NAMED = 5
 MOST_ABSENT = 0.5
 SAME_CODING = "coding of the target"
 OVERLAP = "overlap with the target"
@@ -34,7 +33,7 @@ class TargetPopulation:
     before and after weighting. `unbalanced` names what weighting leaves unlike. `weak_share` is the share of the target
     whose like the study hardly has. `beyond_share` lies outside the study's range in some column, without forming a
     kind that is only bounded. `study_change` is the change in outcome among the study's own people.
-    `absent_share` is of kinds that the study lacks, and `examples` has both tables' values where these differ most.
+    `absent_share` is of kinds that the study lacks, and if they are most, `examples` has both tables' values.
     """
 
     n: int
@@ -70,6 +69,7 @@ def population_of(estimator: Estimator, columns: Encoded, new: np.ndarray, level
     is_beyond = ((values < values[study.studied].min(axis=0)) | (values > values[study.studied].max(axis=0))).any(
         axis=1
     )
+    absent_share = study.share(estimator.absent)
     return TargetPopulation(
         n=int(study.people.sum()),
         effective=weighted.rows_worth(shares[1]),
@@ -78,8 +78,8 @@ def population_of(estimator: Estimator, columns: Encoded, new: np.ndarray, level
         weak_share=study.share(estimator.seldom_studied | new_label),
         beyond_share=study.share((is_beyond | new_label) & wanted),
         study_change=estimator.without_target.compare(new[study.studied]).change(level),
-        absent_share=study.share(estimator.absent),
-        examples=tuple(_examples(study)),
+        absent_share=absent_share,
+        examples=tuple(_examples(study)) if absent_share > MOST_ABSENT else (),
     )
 
 

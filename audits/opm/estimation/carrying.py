@@ -55,10 +55,10 @@ def _apart(columns: Encoded, study: TreatmentStudy, among: np.ndarray, shown: np
     records = TreatmentStudy(is_shown, is_shown, study.outcome.rows(among), observational=True)
     fewest = max(math.ceil(SURPRISE / -math.log1p(-is_shown.mean())), 2)
     kinds = find_kinds(columns, records, fewest)
-    taken = np.any([~records.everyone, *(kind.rows for kind in kinds if kind.arm)], axis=0)
+    taken = _marked([kind for kind in kinds if kind.arm], records)
     # A search through combinations has many chances to find a few people, so it needs twice as many.
     enough = max(2 * fewest, math.ceil(LARGE_SHARE * np.count_nonzero(~is_shown)))
-    searches = [(_holes(columns, is_shown), min(fewest, enough)), (_combinations(columns, is_shown, enough), enough)]
+    searches = [(_holes(columns, is_shown), fewest), (_combinations(columns, is_shown, enough), enough)]
     for candidates, least in searches:
         for rows, condition in candidates:
             if np.count_nonzero(rows & ~taken) >= least and not is_shown[rows].any():

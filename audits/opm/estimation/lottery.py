@@ -187,10 +187,10 @@ def _capacities(scores: Scores, policy: TreatmentPolicy, estimator: Estimator) -
     study = estimator.study
     rows = study.people & ~study.unscored
     known = scores.values[rows]
-    steps = np.arange(1, CAPACITIES + 1) / CAPACITIES
+    steps = np.arange(1, CAPACITIES) / CAPACITIES
     weights = None if study.weights is None else study.weights[rows]
     lowest = TreatmentPolicy.for_share(scores.values.min(keepdims=True), 0, "below").threshold
-    return np.unique([lowest, policy.threshold, *quantiles(known, steps[:-1], weights), float(scores.values.max())])
+    return np.unique([lowest, policy.threshold, *quantiles(known, steps, weights), float(scores.values.max())])
 
 
 def quantiles(values: np.ndarray, shares: np.ndarray, weights: np.ndarray | None) -> list[float]:

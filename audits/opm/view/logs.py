@@ -9,7 +9,7 @@ import pandas as pd
 from audits.checks import named
 from audits.opm.logs.result import LIMITS, LogsAudit
 from audits.opm.view.plots import calibration_sections
-from audits.opm.view.wording import accuracy_lines, figures_shown
+from audits.opm.view.wording import CHANGES, accuracy_lines, figures_shown
 from audits.outcomes.plots import changes_plot, draw_changes
 from audits.outcomes.wording import TERMS, Scale
 from scm.report import Brief, Report, Section, percent, points, ranged
@@ -19,14 +19,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SHARES = ["treated_before", "treated_after", "outcome_before", "outcome_after"]
-_CHANGES = ["outcome_change", "low", "high"]
 
 
 def logs_view(audit: LogsAudit) -> Report:
     scale = Scale(audit.outcome, audit.good_outcome)
     sections = [Section("Findings", [_findings(audit, scale), changes_plot(_changes(audit), scale)])]
     for name, rows in audit.breakdowns.items():
-        shown = scale.table(rows[["group", *_SHARES, *_CHANGES, "trend"]], _CHANGES, _SHARES)
+        shown = scale.table(rows[["group", *_SHARES, *CHANGES, "trend"]], CHANGES, _SHARES)
         sections.append(Section(f"By {name}", ["Each trend allows for the number of groups.", shown]))
     sections.append(Section("What this comparison cannot show", [LIMITS]))
     sections += calibration_sections(audit.calibration_before, audit.calibration_after, audit.outcome)

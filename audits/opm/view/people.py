@@ -11,14 +11,13 @@ from audits.opm.checks.target import TargetPopulation
 from audits.opm.estimation.subgroups import TINY, Heterogeneity
 from audits.opm.result import OPMAudit
 from audits.opm.view.plots import draw_weighting
-from audits.opm.view.wording import scale_of
+from audits.opm.view.wording import CHANGES, scale_of
 from audits.outcomes.plots import MOST_ROWS, changes_plot
 from scm.errors import listing
 from scm.report import Block, Plot, Section
 from scm.report.numbers import in_points, p_value_text, percent
 
 _RULES = {"usual": "leaves them their usual care", "treated": "treats them", "untreated": "does not treat them"}
-_CHANGES = ["outcome_change", "low", "high"]
 _CALIBRATION = ["calibration_gap", "calibration_low", "calibration_high"]
 
 
@@ -40,7 +39,7 @@ def subgroups_section(audit: OPMAudit) -> list[Section]:
     shown = table.drop(columns=["tiny", "may_be_harmed", *_CALIBRATION], errors="ignore")
     if "also_harmed" in shown and not shown["also_harmed"].any():
         shown = shown.drop(columns="also_harmed")
-    changes = [name for name in (*_CHANGES, "combined_change") if name in shown]
+    changes = [name for name in (*CHANGES, "combined_change") if name in shown]
     shares = [name for name in ("share_treated",) if name in shown]
     blocks: list[Block] = [lines, scale.table(shown, changes, shares), changes_plot(table, scale)]
     if "calibration_gap" in table and table["calibration_gap"].count():

@@ -24,7 +24,7 @@ from audits.opm.view.plots import (
     draw_outcome_sweep,
 )
 from audits.opm.view.trial_wording import MOST_LISTED, against_rival, answer, brief, certified, findings, kind_text
-from audits.opm.view.wording import figures_shown, scale_of
+from audits.opm.view.wording import CHANGES, figures_shown, scale_of
 from audits.outcomes.plots import changes_plot, draw_changes
 from audits.outcomes.wording import TERMS, Scale
 from scm.report import Block, Plot, Report, Section, Tone
@@ -33,8 +33,6 @@ from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_CHANGES = ["outcome_change", "low", "high"]
 
 
 def trial_view(audit: OPMAudit) -> Report:
@@ -109,7 +107,7 @@ def _tone(audit: OPMAudit) -> Tone:
 def _groups(audit: OPMAudit) -> pd.DataFrame:
     named = {"Everyone": audit.outcome_change, "Gain treatment": audit.gained, "Lose treatment": audit.lost}
     rows = [(name, each.value, each.low, each.high) for name, each in named.items() if each is not None]
-    return pd.DataFrame(rows, columns=["group", *_CHANGES])
+    return pd.DataFrame(rows, columns=["group", *CHANGES])
 
 
 def _sweep_blocks(audit: OPMAudit, scale: Scale) -> list[Block]:
@@ -139,7 +137,7 @@ def _sweep_shown(audit: OPMAudit, scale: Scale) -> list[Block]:
     sweep = audit.sweep.drop(columns="net_benefit_all").dropna(axis="columns", how="all")
     if "also_harmed" in sweep and not sweep["also_harmed"].any():
         sweep = sweep.drop(columns="also_harmed")
-    changes = [name for name in (*_CHANGES, "net_benefit") if name in sweep]
+    changes = [name for name in (*CHANGES, "net_benefit") if name in sweep]
     note = "Each verdict here is on the average over everyone, which can hide harm to a group."
     if audit.withheld_by:
         note += " None is called beneficial, because a check failed."

@@ -13,6 +13,7 @@ from audits.outcomes.wording import Scale
 from scm.estimate import Estimate
 from scm.report.numbers import decimals_for, fixed, in_points, percent, points, ranged
 
+CHANGES = ["outcome_change", "low", "high"]
 GROUPS = {"gained": "gain treatment", "lost": "lose treatment"}
 
 

@@ -11,9 +11,8 @@ from scm.mechanisms import Bernoulli
 from scm.node import Node
 from scm.opm.quantities import Quantity
 from scm.opm.world.population import Kinds, Population
-from scm.policy import TreatmentPolicy
+from scm.policy import NO_SCORE_RULES, TreatmentPolicy
 
-RULES = ("usual", "treated", "untreated")
 ROUNDING = 1e-9
 
 
@@ -67,5 +66,5 @@ def read_unscored(population: Population, unscored: object, no_score: str | None
             'such people get their "usual" care, or are "treated" or "untreated".'
         )
     if no_score is not None:
-        check_choice("no_score", no_score, RULES)
+        check_choice("no_score", no_score, NO_SCORE_RULES)
     return Unscored(population.quantity("unscored", 0 if unscored is None else unscored), no_score)
