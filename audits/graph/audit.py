@@ -6,6 +6,7 @@ import math
 import os
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -16,6 +17,8 @@ from audits.graph.design import Data, node_named, read_data
 from audits.graph.monotone import read_monotone
 from audits.graph.partial import LEAST_RESAMPLES
 from audits.graph.result import GraphAudit, Terms
+from audits.graph.scale import check_direction, read_scale
+from audits.graph.scale_checks import assumptions_of_levels, checks_of_levels, remarks_of_levels
 from audits.graph.schedule import find
 from audits.graph.weights import KINDS
 from audits.tables import Table, TableLike, as_table
@@ -31,7 +34,8 @@ def audit_graph(
     graph: GraphLike,
     treatment: str,
     outcome: str,
-    good_outcome: object,
+    good_outcome: object = None,
+    higher_is: str | None = None,
     weight: str | None = None,
     weights_are: str | None = None,
     monotone: str | Sequence[str] = (),
@@ -47,7 +51,7 @@ def audit_graph(
     time_limit: float = 30.0,
     seed: int = 0,
 ) -> GraphAudit:
-    """Bound the share who would have the good outcome under `baseline` and a bad one under `policy`.
+    """Bound the share whose outcome would be worse under `policy` than under `baseline`.
 
     Args:
         table: The records, with a discrete column for each node. An outcome may be missing.
@@ -56,6 +60,8 @@ def audit_graph(
         treatment: The node that holds the treatment received.
         outcome: The node that holds the outcome.
         good_outcome: The value of the outcome that is good, or several.
+        higher_is: "better" or "worse", in place of `good_outcome`, for an outcome with up to 30 ordered levels. The
+            mean loss and gain are then bounded too: in the outcome's units, or in steps if its levels are words.
         weight: The column that says how many people a row stands for.
         weights_are: "counts" of people, "sampling" weights of one person each, or a population's exact "shares". By
             default whole numbers are counts. Others are shares if each row is another cell, and else sampling weights.
@@ -67,7 +73,7 @@ def audit_graph(
         baseline: What the policy is compared with, in the same way.
         subgroup: Values of nodes, as the records show them, of the people to ask about.
         trial: A second table, in which the treatment itself was randomised.
-        order: A text column's values, from the lowest.
+        order: A text column's values, from the lowest. For an ordered outcome, it may add levels that nobody has.
         level: The confidence of the intervals.
         resamples: The most resamples for the intervals. With 0 there is no interval.
         time_limit: The seconds for the whole audit. What is proven by then is kept, and the checks name the rest.
@@ -79,6 +85,7 @@ def audit_graph(
     """
     _check_settings(level, resamples, time_limit, seed)
     deadline = time.monotonic() + time_limit
+    check_direction(good_outcome, higher_is)
     _check_kind(weight, weights_are)
     causal = as_graph(graph)
     check_nodes(len(causal.nodes) - len(causal.latent))
@@ -90,9 +97,18 @@ def audit_graph(
         raise InputError(f"`treatment` and `outcome` both name {outcome!r}. Name two different nodes.")
     typed = not any(isinstance(each, Table | str | os.PathLike) for each in (table, trial))
     data = read_data(
-        tables, measured, treatment, outcome, weight=weight, weights_are=weights_are, order=order or {}, typed=typed
+        tables,
+        measured,
+        treatment,
+        outcome,
+        weight=weight,
+        weights_are=weights_are,
+        order=order or {},
+        typed=typed,
+        is_ordered=higher_is is not None,
     )
-    contrast = Reader(data, tables[0], treated, control).contrast(good_outcome, policy, baseline, subgroup or {})
+    scale = read_scale(data.variables[outcome], good_outcome, higher_is)
+    contrast = Reader(data, tables[0], treated, control).contrast(scale, policy, baseline, subgroup or {})
     assumed = read_monotone(monotone or (), data, contrast)
 
     with time_limited(deadline - time.monotonic()):
@@ -100,19 +116,21 @@ def audit_graph(
     estimator = findings.estimator
     test = findings.test
     ranges = findings.ranges
-    bounds = {name: found.outer for name, found in ranges.items()}
+    bounds = {name: scale.in_units(name, found.outer) for name, found in ranges.items()}
     checks = [check_weights(data, weight, weights_are), check_people(tables, data), check_fit(test, findings.steps)]
-    checks += checks_of_bounds(findings, resamples)
+    checks += [*checks_of_levels(data, scale), *checks_of_bounds(findings, resamples)]
     return GraphAudit(
         harm=bounds.get("harm"),
         benefit=bounds.get("benefit"),
         effect=bounds.get("effect"),
+        expected_harm=bounds.get("expected_harm"),
+        expected_benefit=bounds.get("expected_benefit"),
         sharp=bool(ranges) and all(found.sharp for found in ranges.values()),
         falsified=test.falsified,
         witnesses=findings.witnesses,
-        inner={name: found.inner for name, found in ranges.items()},
+        inner={name: found.inner and scale.in_units(name, found.inner) for name, found in ranges.items()},
         sharp_quantities=tuple(name for name, found in ranges.items() if found.sharp),
-        intervals=findings.intervals,
+        intervals={name: scale.in_units(name, ends) for name, ends in findings.intervals.items()},
         level=level,
         steps=tuple(findings.steps),
         p_value=test.p_value,
@@ -124,8 +142,8 @@ def audit_graph(
         terms=_terms(data, contrast),
         seed=seed,
         notes=tuple(note for each in tables for note in each.notes),
-        _assumptions=tuple(assumptions_of(data, assumed)),
-        _warnings=(*causal.unused_labels(tables[0].has), *remarks_of(findings)),
+        _assumptions=(*assumptions_of(data, assumed), *assumptions_of_levels(data, scale)),
+        _warnings=(*causal.unused_labels(tables[0].has), *remarks_of(findings), *remarks_of_levels(data, scale)),
         weights_are=data.samples[0].weights_are,
         is_weighted=estimator.is_survey,
         share_changed=findings.changed,
@@ -153,10 +171,17 @@ def _check_kind(weight: str | None, weights_are: str | None) -> None:
 def _terms(data: Data, contrast: Contrast) -> Terms:
     outcome = data.variables[data.outcome]
     members = [value_words(data.variables[name], places) for name, places in contrast.subgroup.items()]
-    return Terms(
-        good=value_words(outcome, np.flatnonzero(contrast.good).tolist()),
-        before=contrast.before.words,
-        after=contrast.after.words,
-        counted=value_words(outcome, np.flatnonzero(contrast.counted).tolist()),
-        subgroup=" and ".join(members) or None,
+    scale = contrast.scale
+    terms = partial(
+        Terms, before=contrast.before.words, after=contrast.after.words, subgroup=" and ".join(members) or None
+    )
+    if not scale.is_ordered:
+        good, counted = (value_words(outcome, np.flatnonzero(each).tolist()) for each in (scale.ranks, scale.counted))
+        return terms(good=good, counted=counted)
+    return terms(
+        good=f"{'higher' if scale.higher_is == 'better' else 'lower'} {outcome.name}",
+        counted=f"mean {outcome.name}",
+        higher_is=scale.higher_is,
+        levels=outcome.values,
+        unit=f"{'steps' if scale.are_words else 'units'} of {outcome.name}",
     )

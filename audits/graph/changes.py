@@ -61,32 +61,34 @@ class Changes:
             total += (missing * others * ~may_change).sum()
         own = self.values[self.data.treatment]
 
-        def at_most(cells: Mask) -> float:
-            people = (seen * members * (self.changed & cells)).sum() + unknown
+        def at_most(payoff: Floats) -> float:
+            """The mean of a payoff of at most 1, by the outcomes before and after, if each person's is its largest."""
+            outcome = self.values[self.data.outcome]
+            most = np.where(self.after == own, payoff.max(axis=0)[outcome], payoff.max())
+            most = np.where(self.before == own, payoff.max(axis=1)[outcome], most)
+            people = (seen * members * self.changed * most).sum() + unknown
             return round(float(people / total), 13) if total else 1.0
 
-        def may_lose(flags: Floats) -> float:
-            has = flags[self.values[self.data.outcome]] == 1
-            return at_most(((self.before != own) | has) & ((self.after != own) | ~has))
-
-        good = self.contrast.good
-        counted = self.contrast.counted
+        payoffs = self.contrast.scale.payoffs
+        payoffs["changed"] = np.ones_like(payoffs["harm"])
         return {
-            "harm": Bounds(0.0, may_lose(good)),
-            "benefit": Bounds(0.0, may_lose(1 - good)),
-            "effect": Bounds(-may_lose(counted), may_lose(1 - counted)),
-            "changed": Bounds(0.0, at_most(self.changed)),
+            name: Bounds(-at_most(-payoff) if payoff.min() < 0 else 0.0, at_most(payoff))
+            for name, payoff in payoffs.items()
         }
 
     def tilted(self, people: float) -> Iterator[list[Floats]]:
         """The tables with a few more people in each of the two arms compared, who all favour one arm or the other."""
         samples = self.data.samples
+        ranks = self.contrast.scale.ranks
+        best = ranks == ranks.max()
+        worst = ranks == ranks.min()
         for better, worse in ((self.after, self.before), (self.before, self.after)):
             for only_better, only_worse in self._mediators(better, worse):
                 check_time()
                 tables = []
                 for sample in samples:
-                    extra = self._extra(sample, better, 1, only_better) + self._extra(sample, worse, 0, only_worse)
+                    extra = self._extra(sample, better, best, only_better)
+                    extra += self._extra(sample, worse, worst, only_worse)
                     tables.append(sample.arranged(self.nodes) + people * extra)
                 yield tables
 
@@ -120,8 +122,8 @@ class Changes:
                 if rare[np.unique(worse), value].any():
                     yield None, self.values[name] == value
 
-    def _extra(self, sample: Sample, arm: Ints, good: int, only: Mask | None) -> Floats:
-        """The weight of one more row in the `arm`, with a `good` or a bad outcome, spread as the changed people are."""
+    def _extra(self, sample: Sample, arm: Ints, ends: Mask, only: Mask | None) -> Floats:
+        """The weight of one more row in the `arm`, with an outcome among `ends`, spread as the changed people are."""
         table = sample.arranged(self.nodes)
         absent = tuple(axis for axis, name in enumerate(self.nodes) if name in sample.source.absent)
         others = [name for name in self.nodes if name not in (self.data.treatment, self.data.outcome)]
@@ -132,7 +134,7 @@ class Changes:
         if only is not None:
             spread = spread.sum(axis=int(np.argmax(only.shape)), keepdims=True) * only
         outcomes = np.zeros(table.shape[self.outcome])
-        outcomes[np.flatnonzero(self.contrast.good == good)] = 1
+        outcomes[np.flatnonzero(ends)] = 1
         shape = [-1 if axis == self.outcome else 1 for axis in range(table.ndim)]
         # With sampling weights the row goes mostly where rows are heavy, since a missed one matters most there.
         dispersion = sample.dispersion(self.nodes)

@@ -25,7 +25,8 @@ LEAST_P_VALUE = 1e-4
 """The test of the graph is approximate, so a smaller p-value is not given in digits."""
 
 _SUSPICIOUS_BELOW = 0.05
-_FEW_PEOPLE = 10
+_FEW_PER_LEVEL = 5
+"""A group is small with fewer people than this for each level of the outcome. Good and bad are two levels."""
 _NOTABLE_SHARE = 0.05
 _ROWS_PER_CELL = 4
 """A table of counts with more rows than this for each filled cell looks like one row per sampled person."""
@@ -165,11 +166,12 @@ def check_small_groups(estimator: Estimator) -> Check:
     people = estimator.fit.people[kept]
     totals = np.bincount(conditions[kept], people)
     variances = np.bincount(conditions[kept], people * estimator.dispersion[kept])
-    is_small = totals**2 < _FEW_PEOPLE * variances
+    few = _FEW_PER_LEVEL * len(set(estimator.contrast.scale.ranks))
+    is_small = totals**2 < few * variances
     if totals[is_small].sum() <= _NOTABLE_SHARE * estimator.tables[0].sum():
-        return Check(name, "passed", f"Few people, if any, are in groups of fewer than {_FEW_PEOPLE}.")
+        return Check(name, "passed", f"Few people, if any, are in groups of fewer than {few}.")
     detail = (
-        f"Many people are in groups of fewer than {_FEW_PEOPLE}, where chance makes the bounds too narrow. Go by "
+        f"Many people are in groups of fewer than {few}, where chance makes the bounds too narrow. Go by "
         "the confidence interval, or merge values."
     )
     return Check(name, "failed", detail, decisive=False)
@@ -211,7 +213,8 @@ def _why_not_sharp(estimator: Estimator, ranges: Mapping[str, Range]) -> str | N
 
 
 def _in_words(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    words = [name.replace("_", " ") for name in names]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def check_finished(findings: Findings, resamples: int) -> Check:

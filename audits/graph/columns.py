@@ -21,19 +21,25 @@ Value: TypeAlias = str | int | float | bool
 MAX_FRACTIONS = 20
 """A column with more different values than this, not all of them whole, is taken to be continuous."""
 
-_FEW = 10
+FEW_VALUES = 10
+"""So many values are never too many for the number of people."""
+
 _OPPOSITES = {"yes": "no", "y": "n", "true": "false", "t": "f", "1": "0"}
 
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """`codes` has each row's place among the `values`, or -1. The values ascend if the variable is `ordered`."""
+    """`codes` has each row's place among the `values`, or -1. The values ascend if the variable is `ordered`.
+
+    If it `is_listed`, the user gave all the values that it can take, and the rows may lack some.
+    """
 
     name: str
     values: tuple[Value, ...]
     codes: Ints
     ordered: bool
     labelled: ValueLabels = UNLABELLED
+    is_listed: bool = False
 
     @property
     def is_binary(self) -> bool:
@@ -137,7 +143,7 @@ def check_discrete(variable: Variable, people: float) -> None:
     """Refuse a measurement or an identifier."""
     count = len(variable.values)
     fractional = any(isinstance(value, float) for value in variable.values)
-    if (fractional and count > MAX_FRACTIONS) or count > max(_FEW, people / 2):
+    if (fractional and count > MAX_FRACTIONS) or count > max(FEW_VALUES, people / 2):
         raise InputError(
             f"Column {variable.name!r} has {count:,} different values, so it is continuous or an identifier, and these "
             "bounds need discrete columns. Cut it into a few bins, or take it out of the graph."
@@ -159,7 +165,7 @@ def _plain(levels: Sequence[object]) -> list[Value]:
 def _sorted(variable: Variable) -> Variable:
     """Numbers ascend and no comes before yes. Other text has no order, and is only sorted to be the same each time."""
     values = variable.values
-    keys = np.array([_number(value) for value in values])
+    keys = np.array([as_number(value) for value in values])
     if np.isnan(keys).any():
         keys = np.array([variable.labelled.meaning(value) for value in values])
     ordered = not np.isnan(keys).any() and len(set(keys)) == len(keys)
@@ -167,7 +173,8 @@ def _sorted(variable: Variable) -> Variable:
     return replace(variable.rearranged(places.tolist()), ordered=ordered)
 
 
-def _number(value: Value) -> float:
+def as_number(value: Value) -> float:
+    """NaN for a word."""
     try:
         return float(value)
     except ValueError:

@@ -1,4 +1,4 @@
-"""What is compared: two ways of giving the treatment, for some people, by whether the outcome is good."""
+"""What is compared: two ways of giving the treatment, for some people, on the outcome's scale."""
 
 from __future__ import annotations
 
@@ -13,9 +13,10 @@ from numpy.typing import ArrayLike
 
 from audits.graph.columns import Variable, read_variable
 from audits.graph.design import Data, node_named
+from audits.graph.scale import Scale
 from audits.tables import Table
 from scm.bounds.question import NATURAL, Mean, Regime, Rule
-from scm.bounds.ranges import Floats, Ints
+from scm.bounds.ranges import Ints
 from scm.errors import InputError
 from scm.node import Node
 
@@ -40,14 +41,13 @@ class Care:
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """`good` and `counted` are 1 or 0 for each value of the outcome. The effect is the change in the share counted."""
+    """The care `before` and `after`, for the `subgroup`. `control` and `treated` are places among the arms."""
 
     before: Care
     after: Care
     control: int
     treated: int
-    good: Floats
-    counted: Floats
+    scale: Scale
     subgroup: Mapping[str, list[int]]
     group: Mean | None
 
@@ -62,14 +62,7 @@ class Reader:
         self.named = (control, treated)
         self.earlier = [name for name in data.graph.nodes if name not in data.graph.descendants([data.treatment])]
 
-    def contrast(
-        self, good_outcome: object, policy: Policy, baseline: Policy, subgroup: Mapping[str, object]
-    ) -> Contrast:
-        outcome = self.data.variables[self.data.outcome]
-        good = np.zeros(len(outcome.values))
-        good[outcome.places(good_outcome, "good_outcome")] = 1
-        if good.all():
-            raise InputError(f"`good_outcome` names every value of {outcome.name!r}, so nobody could be harmed.")
+    def contrast(self, scale: Scale, policy: Policy, baseline: Policy, subgroup: Mapping[str, object]) -> Contrast:
         control, treated = self._arms()
         arms = {"nobody": control, "everyone": treated}
         members: dict[str, list[int]] = {}
@@ -81,8 +74,7 @@ class Reader:
             after=self._care(policy, "policy", arms),
             control=control,
             treated=treated,
-            good=good,
-            counted=np.array([0.0, 1.0]) if outcome.counts_ones(good_outcome) else good,
+            scale=scale,
             subgroup=members,
             group=self._group(members),
         )

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from audits.graph.columns import Variable, check_discrete, read_variable
+from audits.graph.levels import read_levels
 from audits.graph.partial import halved
 from audits.graph.weights import Survey, likely_kind, read_weights
 from audits.tables import Table
@@ -114,22 +115,29 @@ def read_data(
     weights_are: str | None,
     order: Mapping[str, Sequence[object]],
     typed: bool,
+    is_ordered: bool,
 ) -> Data:
-    """The first table holds the records, and a second a trial in which the treatment itself was randomised."""
+    """The first table holds the records, and a second a trial in which the treatment itself was randomised.
+
+    If the outcome `is_ordered`, it gets its levels from the lowest.
+    """
     _check_columns(tables, graph, treatment, outcome, weight)
     weights = [read_weights(table, weight, weights_are, optional=place > 0) for place, table in enumerate(tables)]
     people = sum(_most_people(table, own, weights_are) for table, own in zip(tables, weights, strict=True))
+    orders = {node_named(given, graph, "order"): values for given, values in order.items()}
     variables = {}
     for name in graph.nodes:
         having = [table for table in tables if table.has(name)]
         variables[name] = read_variable(
             having, name, typed=typed, is_outcome=name == outcome, is_treatment=name == treatment
         )
-        check_discrete(variables[name], people)
+        if is_ordered and name == outcome:
+            variables[name] = read_levels(variables[name], having, orders.pop(name, None), people)
+        else:
+            check_discrete(variables[name], people)
     for name in graph.descendants([treatment, outcome]):
         variables[name] = variables[name].with_alternative()
-    for given, values in order.items():
-        name = node_named(given, graph, "order")
+    for name, values in orders.items():
         variables[name] = variables[name].in_order(values)
     check_cells({name: len(variable.values) for name, variable in variables.items()})
     samples = []

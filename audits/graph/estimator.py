@@ -21,15 +21,13 @@ from scm.bounds.clock import OutOfTime, check_time, share_of_time
 from scm.bounds.graph import CausalGraph
 from scm.bounds.layout import Layout, Monotone
 from scm.bounds.problem import Fit, Problem, allows_any_table
-from scm.bounds.question import Mean, Question, change, worse_off
+from scm.bounds.question import Mean, Question
 from scm.bounds.ranges import Bounds, End, Floats, Range
 from scm.bounds.tangents import Tangents
 from scm.bounds.witness import witness
 from scm.errors import InputError
 from scm.model import SCM
 from scm.moved import keep_former_names
-
-QUANTITIES = ("harm", "benefit", "effect")
 
 FALSIFIED_BELOW = 0.01
 """The p-value below which the data count as contradicting the assumptions."""
@@ -62,7 +60,7 @@ class GraphTest:
 class Estimator:
     """`given` are the data as they came. In `data` and `contrast`, the members of each of `strata` are one node.
 
-    Only once it `is_set_up` does it have a `problem` and a `fit`.
+    Only once it `is_set_up` does it have a `problem` and a `fit`. Means are on the solver's scale, from 0 to 1.
     """
 
     problem: Problem
@@ -73,6 +71,7 @@ class Estimator:
         apart = {name for rule in monotone for name in (rule.cause, rule.effect)}
         data, self.contrast, self.strata = joined(given, contrast, apart)
         self.data = data
+        self.quantities = contrast.scale.quantities
         sources = [sample.source for sample in data.samples]
         self.layout = Layout(
             data.graph,
@@ -94,11 +93,7 @@ class Estimator:
         contrast = self.contrast
         before = contrast.before.regime
         after = contrast.after.regime
-        questions = {
-            "harm": worse_off((data.outcome,), contrast.good, before, after, contrast.group),
-            "benefit": worse_off((data.outcome,), contrast.good, after, before, contrast.group),
-            "effect": change(data.outcome, contrast.counted, before, after, contrast.group),
-        }
+        questions = contrast.scale.questions(data.outcome, before, after, contrast.group)
         shares = {"baseline": contrast.before.gaps, "policy": contrast.after.gaps, "subgroup": contrast.group}
         questions |= {name: Question((mean,)) for name, mean in shares.items() if mean is not None}
         if not self.changes.changed.all():
@@ -142,20 +137,21 @@ class Estimator:
         return Range(low, high, NO_GRAPH)
 
     def ranges(self, seconds: float) -> dict[str, Range]:
-        """The range of each of the QUANTITIES. The global search, where it is needed, gets `seconds` in all."""
+        """The range of each of the `quantities`. The global search, where it is needed, gets `seconds` in all."""
         deadline = time.monotonic() + seconds
+        names = self.quantities
         found = {}
         if self.is_set_up:
             with share_of_time(1):
                 self._check_question(seconds / 2)
-                for done, name in enumerate(QUANTITIES):
-                    found[name] = self.solve(max(deadline - time.monotonic(), 0) / (len(QUANTITIES) - done), name)
-                for name in QUANTITIES:
+                for done, name in enumerate(names):
+                    found[name] = self.solve(max(deadline - time.monotonic(), 0) / (len(names) - done), name)
+                for name in names:
                     found[name] = self.problem.witnessed(name, found[name])
-        return {name: found.get(name) or self.without_graph(name) for name in QUANTITIES}
+        return {name: found.get(name) or self.without_graph(name) for name in names}
 
     def _check_question(self, seconds: float) -> None:
-        others = [name for name in self.problem.questions if name not in (*QUANTITIES, "changed")]
+        others = [name for name in self.problem.questions if name not in (*self.quantities, "changed")]
         for name, share in self.problem.solve(self.fit, seconds, others).items():
             if name == "subgroup" and share.outer.high == 0:
                 raise InputError("Nobody in the data is in the `subgroup`. Name values that occur together.")

@@ -49,7 +49,7 @@ def _assumption(cause: str, effect: str, falls: bool, data: Data, contrast: Cont
     if effects.ordered and not isinstance(effects.values[0], str):
         scale = effect
     elif not effects.ordered and effect == data.outcome:
-        ranks = [int(each) for each in contrast.good]
+        ranks = [int(each) for each in contrast.scale.ranks]
         scale = f"{effect} (a good outcome is the higher)"
     elif not effects.ordered:
         ranks = _ranks_of_arms(effect, data, contrast)

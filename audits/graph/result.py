@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from audits.checks import Check, failures, stored_checks
-from audits.graph.estimator import QUANTITIES
+from audits.graph.columns import Value
+from audits.graph.scale import AMOUNTS, QUANTITIES
 from audits.result import AuditResult
 from scm.bounds.graph import CausalGraph
 from scm.bounds.ranges import Bounds
@@ -30,13 +31,19 @@ class Step:
 
 @dataclass(frozen=True, kw_only=True)
 class Terms:
-    """The question in words: the `good` outcome, the care `before` and `after`, and whose share the effect counts."""
+    """The question in words: the `good` outcome, the care `before` and `after`, and what the effect has `counted`.
+
+    An ordered outcome has `levels`, from the lowest, and `higher_is` better or worse. Its means are in the `unit`.
+    """
 
     good: str
     before: str
     after: str
     counted: str
     subgroup: str | None
+    higher_is: str | None = None
+    levels: tuple[Value, ...] | None = None
+    unit: str | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -47,6 +54,10 @@ class GraphAudit(AuditResult):
     found. `inner` has, for each quantity, the range that such models reach, and `sharp` says that these meet the
     bounds. `intervals` hold the whole of the bounds with confidence `level`. `steps` show what each assumption bought.
     `misfit` is the share of the data that the witnesses put in other cells, where a sample breaks the graph by chance.
+
+    For an ordered outcome, `harm` and `benefit` are the shares who end worse and better off. `expected_harm` and
+    `expected_benefit` are the mean loss and gain over everyone, and `effect` is the change in the mean, all in
+    `terms.unit`. `witnesses["expected_harm_low"]` and `["expected_harm_high"]` have the least and the most mean loss.
 
     `share_changed` is the largest share whose treatment can change. `weights_are` says how the records' weights were
     read. If some table `is_weighted` by sampling weights, `people` counts the equally weighted ones that it is worth.
@@ -78,6 +89,8 @@ class GraphAudit(AuditResult):
     is_weighted: bool = False
     share_changed: float | None = None
     _checks: tuple[Check, ...] = ()
+    expected_harm: Bounds | None = None
+    expected_benefit: Bounds | None = None
 
     @property
     def assumptions(self) -> Sequence[str]:
@@ -93,8 +106,9 @@ class GraphAudit(AuditResult):
 
     @property
     def bounds(self) -> dict[str, Bounds]:
-        """`harm`, `benefit` and `effect` by name, or nothing if the assumptions are falsified."""
-        found = zip(QUANTITIES, (self.harm, self.benefit, self.effect), strict=True)
+        """Each quantity's bounds by name, or nothing if the assumptions are falsified."""
+        every = (self.harm, self.benefit, self.effect, self.expected_harm, self.expected_benefit)
+        found = zip(QUANTITIES + AMOUNTS, every, strict=True)
         return {name: bounds for name, bounds in found if bounds is not None}
 
     def to_frame(self) -> pd.DataFrame:
@@ -123,15 +137,18 @@ class GraphAudit(AuditResult):
             yield "Some people are harmed."
 
     def _record(self) -> Mapping[str, object]:
+        names = QUANTITIES + AMOUNTS if self.terms.higher_is else QUANTITIES
         return {
             "harm": self.harm,
             "benefit": self.benefit,
             "effect": self.effect,
+            "expected_harm": self.expected_harm,
+            "expected_benefit": self.expected_benefit,
             "sharp": self.sharp,
             "falsified": self.falsified,
-            "inner": {name: self.inner.get(name) for name in QUANTITIES},
+            "inner": {name: self.inner.get(name) for name in names},
             "sharp_quantities": self.sharp_quantities,
-            "intervals": {name: self.intervals.get(name) for name in QUANTITIES},
+            "intervals": {name: self.intervals.get(name) for name in names},
             "level": self.level,
             "steps": [{"assumed": step.assumed, "harm": step.harm, "sharp": step.sharp} for step in self.steps],
             "p_value": self.p_value,
@@ -146,5 +163,8 @@ class GraphAudit(AuditResult):
             "policy": self.terms.after,
             "subgroup": self.terms.subgroup,
             "effect_on": self.terms.counted,
+            "higher_is": self.terms.higher_is,
+            "levels": self.terms.levels,
+            "unit": self.terms.unit,
             "notes": self.notes,
         }

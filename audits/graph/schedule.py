@@ -50,7 +50,11 @@ def find(
         found.changed = estimator.changed
         with share_of_time(0.5 if needs_intervals else 1):
             harm = found.ranges["harm"]
-            found.witnesses = {"low": estimator.witness(harm.low), "high": estimator.witness(harm.high)}
+            witnesses = {"low": estimator.witness(harm.low), "high": estimator.witness(harm.high)}
+            if loss := found.ranges.get("expected_harm"):
+                witnesses["expected_harm_low"] = estimator.witness(loss.low)
+                witnesses["expected_harm_high"] = estimator.witness(loss.high)
+            found.witnesses = witnesses
     with share_of_time(0.3 if needs_intervals else 1):
         _add_steps(found, _stages(data, contrast, assumed), contrast, seed)
     if needs_intervals:

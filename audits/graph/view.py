@@ -1,24 +1,22 @@
-"""An audit of a graph in words and pictures."""
+"""An audit of a graph in words and tables."""
 
 from __future__ import annotations
 
-import textwrap
-from typing import TYPE_CHECKING
+from functools import partial
 
 import pandas as pd
 
 from audits.checks import named
 from audits.graph.checks import GRAPH_FIT, LEAST_P_VALUE, SMALL_GROUPS, TIME_LIMIT
+from audits.graph.plots import plot_means
 from audits.graph.result import LITTLE_HARM, GraphAudit
+from audits.graph.scale import AMOUNTS
 from scm.bounds.ranges import SHARP_WITHIN, Bounds
+from scm.errors import listing
 from scm.report import Block, Brief, Plot, Report, Section, Tone
-from scm.report.numbers import in_points, p_value_text, percent, share_text, span
+from scm.report.numbers import decimals_for, in_points, p_value_text, percent, share_text, span
 from scm.report.parts import Origin
-from scm.report.plotting import HARM, MAIN, MUTED, SAFE, axes, plain
-from scm.result import plot_of, view_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from scm.result import view_of
 
 _TERMS = {
     "bounds": "The least and the most that the data and the assumptions allow. More of the same data would not close "
@@ -27,6 +25,10 @@ _TERMS = {
     "hidden cause": "Something unmeasured that affects two columns at once. The graph writes it as <->.",
     "monotone": "The assumption that a cause moves its effect in only one direction, for every single person.",
     "witness": "A complete simulated world that gives the same table as the data, and has the harm at one end.",
+}
+_ORDERED_TERMS = {
+    "mean loss": "How much worse off people end, on average. Those who end no worse count as 0, so one person's gain "
+    "does not offset another's loss. The mean gain is its mirror image.",
 }
 
 
@@ -39,21 +41,27 @@ def _view(audit: GraphAudit) -> Report:
     if not audit.falsified:
         sections.insert(0, Section("What the data allow", _bounds(audit)))
         sections.append(Section("Two worlds that no data can tell apart", [_witnesses(audit)], page_only=True))
+    title = f"Does the treatment ({terms.after}) harm people{among} who would have been fine without it?"
+    harm = f"A person would have had the good outcome ({terms.good}), and has a bad one with {terms.after}."
+    if terms.levels:
+        title = f"Does the treatment ({terms.after}) leave people{among} worse off than they would have been?"
+        ranked = listing(terms.levels[:: 1 if terms.higher_is == "better" else -1], len(terms.levels))
+        harm = f"A person ends at a worse level with {terms.after}. From worst to best, the levels are {ranked}."
     return Report(
-        title=f"Does the treatment ({terms.after}) harm people{among} who would have been fine without it?",
+        title=title,
         answer=answer,
         sections=sections,
         tone=tone,
         warnings=audit.warnings,
         brief=Brief(
-            harm=f"A person would have had the good outcome ({terms.good}), and has a bad one with {terms.after}.",
+            harm=harm,
             compared_with=f"The same person with {terms.before}.",
             rests_on=_rests_on(audit),
             next_step=next_step,
         ),
         assumptions=audit.assumptions,
         notes=audit.notes,
-        terms=_TERMS,
+        terms=_TERMS | _ORDERED_TERMS if terms.levels else _TERMS,
         origin=Origin(seed=audit.seed),
     )
 
@@ -76,7 +84,7 @@ def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
     size = f"The share harmed is {span(*audit.harm)}"
     if "harm" in audit.intervals:
         size += f" ({share_text(audit.level)} interval: {span(*interval)})"
-    size += f", and the share helped is {span(*audit.benefit)}."
+    size += f", and the share helped is {span(*audit.benefit)}.{_mean_loss(audit)}"
     failures = {check.name for check in audit.checks if check.state == "failed"}
     again = "Audit again with a longer time limit" if TIME_LIMIT in failures else "Audit again with resamples"
     chance_is_known = "harm" in audit.intervals or audit.people is None
@@ -115,6 +123,22 @@ def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
     return f"Possibly: the data neither show harm nor rule it out. {size}", next_step, "caution"
 
 
+def _mean_loss(audit: GraphAudit) -> str:
+    if audit.expected_harm is None:
+        return ""
+    style = f".{_decimals(audit)}f"
+    sentence = f" The mean loss, with 0 for the unharmed, is {span(*audit.expected_harm, style)} {audit.terms.unit}"
+    if "expected_harm" in audit.intervals:
+        sentence += f" ({share_text(audit.level)} interval: {span(*audit.intervals['expected_harm'], style)})"
+    return f"{sentence}."
+
+
+def _decimals(audit: GraphAudit) -> int:
+    """Enough to show the smaller of the largest mean loss and gain to three digits, so that neither reads as 0."""
+    sizes = [audit.bounds[name].high for name in AMOUNTS]
+    return decimals_for(min((size for size in sizes if size > SHARP_WITHIN * max(sizes)), default=0))
+
+
 def _rests_on(audit: GraphAudit) -> str:
     added = [step.assumed for step in audit.steps if step.assumed not in ("nothing", "the graph")]
     also = f", and {', '.join(added)}" if added else ""
@@ -124,9 +148,11 @@ def _rests_on(audit: GraphAudit) -> str:
     return f"The graph {audit.graph} ({key}){also}. Data can contradict such assumptions, but never confirm them."
 
 
-def _cell(name: str, bounds: Bounds | None) -> str:
+def _cell(audit: GraphAudit, name: str, bounds: Bounds | None) -> str:
     if bounds is None:
         return "-"
+    if audit.terms.unit and name in ("effect", *AMOUNTS):
+        return span(*bounds, f"{'+' if name == 'effect' else ''}.{_decimals(audit)}f")
     if name == "effect":
         return span(*bounds, in_points) + " points"
     return span(*bounds, ".2%")
@@ -134,13 +160,14 @@ def _cell(name: str, bounds: Bounds | None) -> str:
 
 def _bounds(audit: GraphAudit) -> list[Block]:
     labels = {"harm": "harmed", "benefit": "helped", "effect": f"change in {audit.terms.counted}"}
+    labels |= {"expected_harm": "mean loss", "expected_benefit": "mean gain"}
     rows = []
     for name, bounds in audit.bounds.items():
-        row = {"quantity": labels[name], "bounds": _cell(name, bounds)}
+        row = {"quantity": labels[name], "bounds": _cell(audit, name, bounds)}
         if audit.intervals:
-            row[f"{share_text(audit.level)} interval"] = _cell(name, audit.intervals[name])
+            row[f"{share_text(audit.level)} interval"] = _cell(audit, name, audit.intervals[name])
         if not audit.sharp:
-            row["reached by a world"] = _cell(name, audit.inner[name])
+            row["reached by a world"] = _cell(audit, name, audit.inner[name])
         rows.append(row)
     quality = "The bounds are sharp." if audit.sharp else "The bounds hold, but not all are shown to be the narrowest."
     counted = ""
@@ -150,8 +177,12 @@ def _bounds(audit: GraphAudit) -> list[Block]:
     if audit.share_changed is not None and 0 < audit.share_changed < 1:
         counted += f" Treatment changes for at most {percent(audit.share_changed)}, and no others are affected."
     chance = ", and chance adds the thin lines" if audit.intervals else ""
-    picture = Plot(audit.plot, f"The truth can lie anywhere in a bar{chance}.", (8.0, 3.2))
-    return [pd.DataFrame(rows), f"{quality}{counted} Method: {audit.method}.", picture]
+    caption = f"The truth can lie anywhere in a bar{chance}."
+    pictures = [Plot(audit.plot, caption, (8.0, 2.4 if audit.terms.unit else 3.2))]
+    if audit.terms.unit:
+        quality = f"The means are in {audit.terms.unit}, where higher is {audit.terms.higher_is}. {quality}"
+        pictures.append(Plot(partial(plot_means, audit), "The same for how far people's outcomes move.", (8.0, 3.2)))
+    return [pd.DataFrame(rows), f"{quality}{counted} Method: {audit.method}.", *pictures]
 
 
 def _steps(audit: GraphAudit) -> list[Block]:
@@ -174,31 +205,13 @@ def _witnesses(audit: GraphAudit) -> str:
         return "There was no time to build them."
     if reached is None:
         return "No world was found that keeps the graph's hidden causes apart, so the bounds may be wider than need be."
+    more = ""
+    if audit.inner.get("expected_harm"):
+        more = (
+            f" Two more have the ends of the mean loss, {_cell(audit, 'expected_harm', audit.inner['expected_harm'])}."
+        )
     return (
         f"In one witness {percent(reached.low, 2)} of people are harmed, and in the other {percent(reached.high, 2)}. "
-        "Both follow the assumptions and give the same table, so no amount of such data could choose between them. "
-        "In Python, the audit's witnesses are models that you can run and plot."
+        "Both follow the assumptions and give the same table, so no amount of such data could choose between them."
+        f"{more} In Python, the audit's witnesses are models that you can run and plot."
     )
-
-
-@plot_of.register(GraphAudit)
-def _plot(audit: GraphAudit, ax: Axes | None = None) -> Axes:
-    ax = axes(ax)
-    ax.use_sticky_edges = False
-    change = "Change in\n" + textwrap.fill(audit.terms.counted, 18)
-    styles = {"harm": ("Harmed", HARM), "benefit": ("Helped", SAFE), "effect": (plain(change), MAIN)}
-    for place, (name, bounds) in enumerate(audit.bounds.items()):
-        colour = styles[name][1]
-        ax.barh(place, 100 * (bounds.high - bounds.low), 0.5, 100 * bounds.low, color=colour, ec=colour, lw=2)
-        if name in audit.intervals:
-            label = f"{share_text(audit.level)} interval" if place == 0 else None
-            ends = [100 * end for end in audit.intervals[name]]
-            ax.plot(ends, [place, place], color="black", lw=1, marker="|", label=label)
-    ax.set_yticks(range(len(audit.bounds)), [styles[name][0] for name in audit.bounds])
-    ax.axvline(0, color=MUTED, lw=0.8, zorder=0)
-    ax.set(xlabel="Percent of people", ylim=(2.5, -0.9))
-    if audit.intervals:
-        ax.legend(loc="upper right", frameon=False)
-    if audit.falsified:
-        ax.text(0.5, 0.5, "The data contradict the assumptions", ha="center", transform=ax.transAxes)
-    return ax

@@ -36,7 +36,7 @@ class Case:
         adjusts: The argument that lists the columns to adjust for.
         fits: Whether it splits the rows at random to fit models, so that another spelling may give another split.
         chance: How far chance may move an estimate, in halves of its interval, and by what share it may widen that.
-            The rows stay the same, so the default is about one standard error.
+            The rows stay the same, so the default is about one standard error. With 0, nothing may move.
         reads_all: Whether every column is a feature, unless `ignore` names it.
         ordered: Whether the order of the rows is part of the data.
         row_numbers: The keys of the JSON that point at rows, and so follow their order.
@@ -111,6 +111,7 @@ ADVICE = {"label": "truth", "advice": "hint", "id": "item"}
 SCORES = {"id": "item", "label": "truth", "classes": tables.CLASSES}
 UNAIDED = SCORES | {"prediction": "said", "alpha": 0.05}
 GRAPH = {"graph": "offered -> took -> well; ward -> well; took <-> well", "treatment": "took", "outcome": "well"}
+ORDERED = {"treatment": "took", "higher_is": "worse", "resamples": 0}
 
 OPM_FIGURES = ["verdict", "outcome_change", "outcome_before", "lottery_verdict", "against_lottery"]
 WORTH_FLAGS = {"also": {"bled": 0}, "weight": "stands_for", "no_score": "treated", "cluster": "site", "by": "ward"}
@@ -166,6 +167,15 @@ held_out = partial(
     binary=["arm", "died", "held"],
     units={"risk": ["threshold"]},
     ordered=True,
+)
+graph = partial(
+    Case,
+    audit_graph,
+    figures=["harm", "benefit", "effect", "expected_harm", "expected_benefit", "falsified"],
+    flags={"weight": "people", "monotone": ["offered -> took"]},
+    binary=["offered", "took", "well"],
+    labels=["ward"],
+    chance=0,
 )
 
 CASES = {
@@ -276,14 +286,17 @@ CASES = {
         binary=["right"],
         labels=["truth", "item"],
     ),
-    "graph": Case(
-        audit_graph,
-        tables.encouraged,
-        GRAPH | {"good_outcome": 1, "resamples": 0},
-        ["harm", "benefit", "falsified"],
-        flags={"weight": "people", "monotone": ["offered -> took"]},
-        binary=["offered", "took", "well"],
-        labels=["ward"],
+    "graph": graph(
+        tables.encouraged, GRAPH | {"good_outcome": 1, "resamples": 0}, figures=["harm", "benefit", "falsified"]
+    ),
+    "graph, ordered numbers": graph(
+        tables.graded, ORDERED | {"graph": GRAPH["graph"].replace("well", "pain"), "outcome": "pain"}
+    ),
+    "graph, ordered words": graph(
+        tables.graded,
+        ORDERED | {"graph": "took -> grade", "outcome": "grade", "order": {"grade": tables.GRADES}},
+        flags={"weight": "people", "baseline": "given"},
+        labels=["grade"],
     ),
     # Another split tests other rows, so its error is independent. Two halves of an interval are 2.8 errors of the gap.
     "abstention": Case(

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 OTHER_UNIT = 365.25
-CHANGES_IN_OUTCOME = ("outcome_change", "against_lottery")
+CHANGES_IN_OUTCOME = ("outcome_change", "against_lottery", "effect")
+SIZES_OF_OUTCOME = ("outcome_before", "expected_harm", "expected_benefit")
 OTHER_WAY = {0: 1, 1: 0, "lower": "higher", "higher": "lower"}
 SPELLINGS_OF_BINARY = [("no", "yes"), (False, True)]
 
@@ -122,9 +123,9 @@ def other_units(case, table, rng):
         along = [key for keys in case.units.values() for key in keys if case.arguments.get(key) is not None]
         arguments = case.arguments | {key: OTHER_UNIT * case.arguments[key] for key in along}
         yield Variant(table.assign(**columns), arguments, "answer")
-    if "higher_is" in case.arguments:
+    if "higher_is" in case.arguments and case.arguments["outcome"] not in case.labels:
         outcome = case.arguments["outcome"]
-        undo = dict.fromkeys([*CHANGES_IN_OUTCOME, "outcome_before"], (1 / OTHER_UNIT, 0))
+        undo = dict.fromkeys([*CHANGES_IN_OUTCOME, *SIZES_OF_OUTCOME], (1 / OTHER_UNIT, 0))
         yield Variant(table.assign(**{outcome: OTHER_UNIT * table[outcome]}), case.arguments, "answer", undo)
 
 
@@ -139,7 +140,8 @@ def outcome_as_number(case, table, rng):
         return
     if _has_binary_outcome(case) and "higher_is" in inspect.signature(case.audit).parameters:
         direction = "better" if case.arguments["good_outcome"] else "worse"
-        yield Variant(table, case.arguments | {"good_outcome": None, "higher_is": direction}, "chance")
+        arguments = case.arguments | {"good_outcome": None, "higher_is": direction}
+        yield Variant(table, arguments, "chance" if case.chance else "answer")
 
 
 def outcome_flipped(case, table, rng):
@@ -151,7 +153,11 @@ def outcome_flipped(case, table, rng):
         return
     outcome = case.arguments["outcome"]
     undo = dict.fromkeys(CHANGES_IN_OUTCOME, (-1, 0)) | {"outcome_before": (-1, 1)}
-    yield Variant(table.assign(**{outcome: 1 - table[outcome]}), case.arguments | other_way, "answer", undo)
+    if outcome in case.labels:
+        other_way["order"] = {outcome: case.arguments["order"][outcome][::-1]}
+    else:
+        table = table.assign(**{outcome: 1 - table[outcome]})
+    yield Variant(table, case.arguments | other_way, "answer", undo)
 
 
 def weights_rescaled(case, table, rng):

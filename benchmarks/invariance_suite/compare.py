@@ -86,6 +86,8 @@ def _undone(estimate, undo):
         return estimate
     slope, intercept = undo
     low, high = sorted(intercept + slope * estimate[end] for end in ("low", "high"))
+    if "estimate" not in estimate:
+        return {"low": low, "high": high}
     value = intercept + slope * estimate["estimate"]
     return {"estimate": value, "low": low, "high": high, "standard_error": abs(slope) * estimate["standard_error"]}
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
+GRADES = ["slight", "mild", "bad", "severe"]
 CLASSES = ["cat", "dog", "fox", "owl"]
 
 
@@ -206,6 +207,13 @@ def encouraged(rng, n=1_500):
     well = rng.random(n) < 0.4 + 0.25 * took - 0.2 * frail + 0.1 * ward
     columns = {"offered": offered, "took": 1 * took, "well": 1 * well, "ward": named("ward", ward)}
     return pd.DataFrame(columns).assign(people=rng.integers(1, 3, size=n))
+
+
+def graded(rng):
+    """The same people, with pain on a scale of uneven gaps, and with a word for each of its levels."""
+    table = encouraged(rng)
+    level = rng.binomial(3, 0.6 - 0.3 * table["well"])
+    return table.assign(pain=np.array([0, 1, 3, 7])[level], grade=np.array(GRADES)[level])
 
 
 def loans(rng, n=300):

@@ -34,7 +34,13 @@ def audit_graph_command(
     ],
     treatment: Annotated[str, typer.Option(metavar="COL", help="The node that holds the treatment received.")],
     outcome: Annotated[str, typer.Option(metavar="COL", help="The node that holds the outcome. It may have gaps.")],
-    good_outcome: Annotated[list[str], typer.Option(metavar="VALUE", help="The outcome that is good. Repeatable.")],
+    good_outcome: Annotated[
+        list[str] | None, typer.Option(metavar="VALUE", help="The outcome that is good. Repeatable.")
+    ] = None,
+    higher_is: Annotated[
+        str | None,
+        typer.Option(metavar="better|worse", help="For an outcome with ordered levels, in place of --good-outcome."),
+    ] = None,
     weight: Annotated[str | None, typer.Option(metavar="COL", help="How many people a row stands for.")] = None,
     weights_are: Annotated[
         str | None,
@@ -63,7 +69,9 @@ def audit_graph_command(
     ] = None,
     order: Annotated[
         list[str] | None,
-        typer.Option(metavar="COL=A,B,...", help="A text column's values, lowest first, for --monotone. Repeatable."),
+        typer.Option(
+            metavar="COL=A,B,...", help="A column's values, lowest first, for --higher-is or --monotone. Repeatable."
+        ),
     ] = None,
     where: Where = None,
     level: Annotated[float, typer.Option(metavar="P", help="The confidence of the intervals.")] = 0.95,
@@ -93,7 +101,8 @@ def audit_graph_command(
         graph=graph,
         treatment=treatment,
         outcome=outcome,
-        good_outcome=good_outcome,
+        good_outcome=good_outcome or None,
+        higher_is=higher_is,
         weight=weight,
         weights_are=weights_are,
         monotone=monotone or (),

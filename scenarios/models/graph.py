@@ -5,13 +5,14 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Mapping
-from typing import Annotated, ClassVar, Self
+from functools import partial
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from audits.graph import GraphAudit, audit_graph
+from audits.graph import audit_graph
 from scenarios.models.base import BuiltinMethod, BuiltinModel
 from scenarios.simulation import Simulation
 from scm.bounds.layout import check_cells
@@ -71,45 +72,48 @@ def population(model: SCM) -> pd.DataFrame:
     return table.groupby(names, as_index=False).sum()
 
 
-def _audit(table: pd.DataFrame, graph: str, treatment: str, outcome: str, resamples: int, seed: int) -> GraphAudit:
-    return audit_graph(
-        table,
-        graph=graph,
-        treatment=treatment,
-        outcome=outcome,
-        good_outcome=1,
-        treated=1,
-        control=0,
-        weight=WEIGHT,
-        resamples=resamples,
-        seed=seed,
-    )
+def _method(quantity: str, *, with_chance: bool) -> BuiltinMethod:
+    """The audit's bounds on a quantity, or its interval. A good outcome that is lost counts as a loss of 1."""
 
+    def method(
+        table: pd.DataFrame, graph: str, treatment: str, outcome: str, seed: int, higher_is: str | None = None
+    ) -> Bounds:
+        audit = audit_graph(
+            table,
+            graph=graph,
+            treatment=treatment,
+            outcome=outcome,
+            good_outcome=None if higher_is else 1,
+            higher_is=higher_is,
+            treated=1,
+            control=0,
+            weight=WEIGHT,
+            resamples=100 if with_chance else 0,
+            seed=seed,
+        )
+        found = audit.intervals if with_chance else audit.bounds
+        if not found and with_chance:
+            raise InputError("There is no interval: the data contradict the assumed graph, or n is 0.")
+        if not found:
+            raise InputError("The data contradict the assumed graph.")
+        return found[quantity if higher_is else "harm"]
 
-def _bounds(table: pd.DataFrame, graph: str, treatment: str, outcome: str, seed: int) -> Bounds:
-    harm = _audit(table, graph, treatment, outcome, 0, seed).harm
-    if harm is None:
-        raise InputError("The data contradict the assumed graph.")
-    return harm
-
-
-def _interval(table: pd.DataFrame, graph: str, treatment: str, outcome: str, seed: int) -> Bounds:
-    audit = _audit(table, graph, treatment, outcome, 100, seed)
-    if "harm" not in audit.intervals:
-        raise InputError("There is no interval: the data contradict the assumed graph, or n is 0.")
-    return audit.intervals["harm"]
+    return BuiltinMethod(method, "bound", quantity)
 
 
 class RandomGraph(BuiltinModel):
     """The random SCM with the number `world` for a `graph`, audited as if it had the graph `assumed`, if one is given.
 
     A study has `n` people, or with n = 0 the exact shares. The treatment is 1 against 0, and the outcome 1 is good.
+    With `higher_is`, the outcome is ordered, and its `levels` count as 0, 1, 2 and so on.
     """
 
-    targets: ClassVar = ("harm",)
+    targets: ClassVar = ("harm", "expected_harm")
     methods: ClassVar = {
-        "bounds": BuiltinMethod(_bounds, "bound", "harm"),
-        "interval": BuiltinMethod(_interval, "bound", "harm"),
+        "bounds": _method("harm", with_chance=False),
+        "interval": _method("harm", with_chance=True),
+        "loss-bounds": _method("expected_harm", with_chance=False),
+        "loss-interval": _method("expected_harm", with_chance=True),
     }
 
     graph: str = "z -> d; d -> y; d <-> y"
@@ -119,6 +123,7 @@ class RandomGraph(BuiltinModel):
     levels: dict[str, Annotated[int, Field(ge=2)]] = Field(default={})
     world: Annotated[int, Field(ge=0)] = 0
     n: Annotated[int, Field(ge=0, le=10**12)] = 0
+    higher_is: Literal["better", "worse"] | None = None
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -136,7 +141,10 @@ class RandomGraph(BuiltinModel):
     def simulation(self, seed: int) -> Simulation:
         model = random_scm(self.graph, self.world, self.levels)
         exact = population(model)
-        harm = model.harm(self.outcome, {self.treatment: 1}, baseline={self.treatment: 0}, good=1, method="exact")
+        ask = partial(model.harm, self.outcome, {self.treatment: 1}, baseline={self.treatment: 0}, method="exact")
+        sign = 1 if self.higher_is == "better" else -1
+        utility = {level: sign * level for level in range(self.levels.get(self.outcome, 2))}
+        harm = ask(utility=utility) if self.higher_is else ask(good=1)
 
         def observe(seed: int) -> pd.DataFrame:
             if not self.n:
@@ -144,4 +152,5 @@ class RandomGraph(BuiltinModel):
             return exact.assign(**{WEIGHT: np.random.default_rng(seed).multinomial(self.n, exact[WEIGHT])})
 
         settings = {"graph": self.assumed or self.graph, "treatment": self.treatment, "outcome": self.outcome}
-        return Simulation(observe=observe, truth={"harm": harm.harmed}, settings=settings)
+        truth = {"harm": harm.harmed, "expected_harm": harm.expected_harm}
+        return Simulation(observe=observe, truth=truth, settings={**settings, "higher_is": self.higher_is})
