@@ -135,7 +135,7 @@ def _mean_loss(audit: GraphAudit) -> str:
 
 def _decimals(audit: GraphAudit) -> int:
     """Enough to show the smaller of the largest mean loss and gain to three digits, so that neither reads as 0."""
-    sizes = [audit.bounds[name].high for name in AMOUNTS]
+    sizes = [audit.bounds[name].high or audit.intervals.get(name, audit.bounds[name]).high for name in AMOUNTS]
     return decimals_for(min((size for size in sizes if size > SHARP_WITHIN * max(sizes)), default=0))
 
 
