@@ -9,6 +9,7 @@ from scm.errors import InputError, ModelError
 from scm.estimate import Estimate
 from scm.mechanisms import Additive, Bernoulli, Categorical, Linear, Table, from_sklearn
 from scm.model import SCM
+from scm.nesting import Under
 from scm.node import Constant, Node
 from scm.noise import Distribution, Exponential, Gumbel, Integers, Logistic, Noise, Normal, Uniform
 from scm.result import Result
@@ -21,8 +22,10 @@ if TYPE_CHECKING:
         Bounds,
         CausationBounds,
         Comparison,
+        Expectation,
         Harm,
         Monotonicity,
+        Paths,
         frechet_bounds,
         tian_pearl_bounds,
     )
@@ -34,8 +37,10 @@ else:
             "Bounds",
             "CausationBounds",
             "Comparison",
+            "Expectation",
             "Harm",
             "Monotonicity",
+            "Paths",
             "frechet_bounds",
             "tian_pearl_bounds",
         ],
@@ -62,6 +67,7 @@ __all__ = [
     "Counterfactuals",
     "Distribution",
     "Estimate",
+    "Expectation",
     "Exponential",
     "Gumbel",
     "Harm",
@@ -75,8 +81,10 @@ __all__ = [
     "Node",
     "Noise",
     "Normal",
+    "Paths",
     "Result",
     "Table",
+    "Under",
     "Uniform",
     "Units",
     "World",

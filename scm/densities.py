@@ -96,6 +96,23 @@ def from_scores(noise: Noise, scores: np.ndarray) -> np.ndarray:
     return values.astype(np.int64) if law.counts else values
 
 
+def to_scores(noise: Noise, values: np.ndarray, within: np.ndarray | None = None) -> np.ndarray:
+    """The inverse of `from_scores`. A discrete value spans many scores, among which the uniforms `within` choose."""
+    from scipy.special import ndtri
+
+    normal = as_normal(noise)
+    if normal is not None:
+        return np.asarray((values - normal.location) / normal.scale)
+    law = law_of(noise)
+    below, above = law.tails(values)
+    if within is not None:
+        part = within * np.exp(law.log_density(values))
+        below = below - part
+        above = above + part
+    smaller = np.clip(np.minimum(below, above), 1e-300, 0.5)
+    return np.asarray(np.where(below < above, 1, -1) * ndtri(smaller))
+
+
 def tail_chance(noise: Noise, values: np.ndarray) -> np.ndarray:
     """For each value, the chance of one as far out, on either side."""
     below, above = law_of(noise).tails(values)

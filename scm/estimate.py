@@ -34,6 +34,8 @@ class Estimate:
 
     >>> Estimate.of_share(30, 100)
     0.3 (95%: 0.2189 to 0.3958)
+    >>> float(Estimate.exact(0.25)), f"{Estimate.exact(0.25):.1%}"
+    (0.25, '25.0%')
     """
 
     value: float
@@ -83,6 +85,10 @@ class Estimate:
 
     def __float__(self) -> float:
         return self.value
+
+    def __format__(self, style: str) -> str:
+        """With a style such as ".2f", the value alone."""
+        return format(self.value, style) if style else str(self)
 
     def __repr__(self) -> str:
         if self.level == 1:

@@ -29,10 +29,10 @@ from scm.queries.gaussian import normal_noise
 from scm.queries.network import MAX_CELLS
 from scm.queries.readers import readers_among
 from scm.queries.solve import DEFAULT_UNITS
-from scm.queries.twin import Twin
+from scm.queries.twin import BEFORE, Twin
 from scm.shifts import step_name, steps_of
 from scm.states import State, as_states, encode, in_order_given, plain_values
-from scm.structure import Structure, ancestors
+from scm.structure import Structure, ancestors, refuse_nested
 
 Network: TypeAlias = Any
 """One of pgmpy's networks. Like its distributions, they have no types."""
@@ -114,6 +114,7 @@ def _table(cpd: Cpd, coupling: str, latent: bool, order: Iterable[object] | None
 
 def to_pgmpy(model: Structure, graph_only: bool) -> Network:
     """See `SCM.to_pgmpy`."""
+    refuse_nested(model, "A Bayesian network cannot hold that.")
     network: Network = Graph()
     cpds = []
     if not graph_only and any(map(normal_noise, model.nodes.values())):
@@ -159,7 +160,7 @@ def _gaussian_cpd(name: str, node: Node) -> Cpd:
 
 
 def _refuse_readers(model: Structure) -> None:
-    unfolded = Twin(model, model).unfolded[0].before
+    unfolded = Twin(model).parallel(BEFORE, [BEFORE]).before
     for name in readers_among(unfolded, unfolded.order, DEFAULT_UNITS):
         raise ModelError(
             f"Node {name!r} reads other units, which a table of probabilities cannot do. Work out the figure that it "

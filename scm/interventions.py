@@ -8,7 +8,7 @@ from scm.densities import has_quantiles, is_discrete, law_of, same_stream
 from scm.mechanisms.categorical import Categorical
 from scm.node import Constant, Node, as_node
 from scm.noise import Borrowed, Noise, Uniform
-from scm.shifts import Shifted, steps_of
+from scm.shifts import Shifted, offers, steps_of
 from scm.states import conform, is_text, unknown_state
 
 
@@ -19,9 +19,12 @@ def replacement(name: str, old: Node, value: object) -> Node:
         return new
     if name in new.parents:
         return _shift(name, old, new)
-    new = _paired(name, steps_of(old)[0], new)
+    natural = steps_of(old)[0]
+    new = _paired(name, natural, _coupled_like(natural, new))
+    if natural._anchor is not None:
+        new = new._anchored(natural._anchor)
     if isinstance(new, Categorical):
-        return old if _is_same_mechanism(old, new) else new._replacing(steps_of(old)[0])
+        return old if _is_same_mechanism(old, new) else new._replacing(natural)
     if new.states is not None or type(new) not in (Node, Constant):
         return new
     if old.states is not None:
@@ -33,18 +36,12 @@ def replacement(name: str, old: Node, value: object) -> Node:
     return new
 
 
-def couplings_of(node: Node) -> list[str]:
-    """The couplings that the node offers, or any step of it does if it is shifted."""
-    return [coupling for step in steps_of(node) for coupling in step.couplings]
-
-
-def recoupled(node: Node, coupling: str) -> Node:
-    """The node under another coupling, if it offers that one."""
-    if isinstance(node, Shifted):
-        return node._with_parts(lambda part: recoupled(part, coupling))
-    if coupling in node.couplings:
-        return node.with_coupling(coupling)
-    return node
+def _coupled_like(old: Node, new: Node) -> Node:
+    """A new node that would keep each unit's rank takes over the correlation of the old one."""
+    keeps_rank = new.correlation is None and (not isinstance(new, Categorical) or new.coupling == "inverse_cdf")
+    if old.correlation is None or new.noise is None or not (keeps_rank and offers(new, old.correlation)):
+        return new
+    return new.with_coupling(old.correlation)
 
 
 def _is_same_mechanism(old: Node, new: Categorical) -> bool:
@@ -76,7 +73,7 @@ def _paired(name: str, old: Node, new: Node) -> Node:
     if isinstance(old, Categorical):
         return _paired_with_states(name, old, new)
     if isinstance(new, Categorical):
-        if _is_count(old) and new.coupling == "inverse_cdf" and not is_text(np.array(new.states)):
+        if _is_count(old) and isinstance(new.noise, Uniform) and not is_text(np.array(new.states)):
             ascending = new._over(name, sorted(new.states))
             return ascending._with_noise(Borrowed(law_of(Uniform()).frozen, old.noise.family))
         return new

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from scm.bounds.parsing import GraphLike
     from scm.harm.attribution import Attribution
     from scm.harm.comparison import Comparison
+    from scm.harm.expectation import Expectation, Function
     from scm.harm.monotonicity import Monotonicity
+    from scm.harm.paths import Paths
     from scm.harm.result import Harm
     from scm.interop import Network
     from scm.queries.results import Counterfactual
@@ -111,6 +113,44 @@ class SCM(Structure):
 
         return counterfactual(self, target, do, given, Options(method, n, seed, threads))
 
+    def expect(
+        self,
+        function: Function,
+        worlds: Mapping[str, Action],
+        *,
+        given: Mapping[str, object] | Function | None = None,
+        actually: Mapping[str, object] | None = None,
+        by: str | Function | Sequence[str | Function] | None = None,
+        method: str = "auto",
+        n: int | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> Expectation:
+        """The `Estimate` of the mean of any function of several worlds, beside the `bounds` that data alone allow.
+
+        Args:
+            function: Gives a number or a boolean for each unit. Its arguments are named after `worlds`, and
+                `on["Y"]` is the node Y in the world "on". In sums and differences, booleans count as 1 and 0.
+            worlds: An intervention for each name, at most 32. The empty one is the model as it stands.
+            given: Evidence about the model as it stands, as in `counterfactual`. Or a function of the worlds that
+                selects units, such as those who take a drug only if it is offered.
+            actually: Evidence about the model as it stands, which may go with a function in `given`.
+            by: What makes groups: a node of the model as it stands, a function of the worlds, or a list of those.
+            method: "exact", "inversion", "sampling", or "auto" for the first that applies.
+            n: The units to sample.
+            seed: Fixes those units.
+            threads: The most threads to use. It changes no result.
+
+        >>> from scm import Bernoulli
+        >>> model = SCM(T=Bernoulli(0.5), Y=Bernoulli(lambda T: 0.5 + 0.2 * T, coupling="fresh"))
+        >>> model.expect(lambda on, off: off["Y"] & ~on["Y"], {"on": {"T": True}, "off": {"T": False}})
+        0.15 (exact); data alone allow 0 to 0.3
+        """
+        from scm.harm.expectation import Selection, expect
+        from scm.queries.solve import Options
+
+        return expect(self, function, worlds, Selection(given, actually, by), Options(method, n, seed, threads))
+
     def harm(
         self,
         outcome: str,
@@ -120,23 +160,65 @@ class SCM(Structure):
         utility: object = None,
         baseline: Action | None = None,
         given: Mapping[str, object] | None = None,
+        actually: Mapping[str, object] | None = None,
         by: str | Sequence[str] | None = None,
         method: str = "auto",
         n: int | None = None,
         seed: int = 0,
         threads: int | None = None,
     ) -> Harm:
-        """Who is worse off under `do` than under `baseline`, which by default is the model as it stands.
+        """Who is worse off under `do` than under `baseline`.
 
-        Say what is better with `good`, a condition on the outcome, or with `utility`: a dict by state, or a function
-        of nodes. `given` and the nodes `by`, which make groups, are read in the baseline world. If `given` names a
-        node that `baseline` sets, they are read in the model as it stands: `given={"treated": True}` then asks about
-        those who really are treated. So they are if `by` names a node that `baseline` sets to one value.
+        Args:
+            outcome: The node that matters.
+            do: The intervention.
+            good: A condition on the outcome that says what is better: a state, a set, `Between` or a predicate.
+            utility: In place of `good`, a dict by state or a function of nodes, larger where things are better.
+            baseline: The intervention to compare with. By default it is the model as it stands.
+            given: Evidence about the baseline world. If it names a node that `baseline` sets, it is read as
+                `actually` is.
+            actually: Evidence about the model as it stands, such as {"treated": True, "alive": False}.
+            by: The nodes that make groups, read where `given` is. If `baseline` sets one of them to one value, they
+                are read in the model as it stands.
+            method: "exact", "inversion", "sampling", or "auto" for the first that applies.
+            n: The units to sample.
+            seed: Fixes those units.
+            threads: The most threads to use. It changes no result.
         """
         from scm.harm.measure import Question, harm
         from scm.queries.solve import Options
 
-        return harm(self, do, Question(outcome, good, utility, baseline, given, by, Options(method, n, seed, threads)))
+        options = Options(method, n, seed, threads)
+        return harm(self, do, Question(outcome, good, utility, baseline, given, by, options, actually))
+
+    def paths(
+        self,
+        outcome: str,
+        do: Action,
+        *,
+        through: str | Sequence[str],
+        good: object = None,
+        utility: object = None,
+        baseline: Action | None = None,
+        given: Mapping[str, object] | None = None,
+        actually: Mapping[str, object] | None = None,
+        by: str | Sequence[str] | None = None,
+        method: str = "auto",
+        n: int | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> Paths:
+        """How much of the mean effect and of the harm goes `through` a node, or any of several, and how much not.
+
+        `outcome`, `do`, `good`, `utility`, `baseline`, `given`, `actually`, `by`, `method`, `n`, `seed` and `threads`
+        are as in `harm`.
+        """
+        from scm.harm.measure import Question
+        from scm.harm.paths import paths
+        from scm.queries.solve import Options
+
+        options = Options(method, n, seed, threads)
+        return paths(self, do, through, Question(outcome, good, utility, baseline, given, by, options, actually))
 
     def compare_policies(
         self,
@@ -146,19 +228,25 @@ class SCM(Structure):
         good: object = None,
         utility: object = None,
         baseline: Action | None = None,
+        aversion: float = 0.0,
         by: str | Sequence[str] | None = None,
         method: str = "auto",
         n: int | None = None,
         seed: int = 0,
         threads: int | None = None,
     ) -> Comparison:
-        """`harm` for each of some named interventions. Sampling runs the baseline world only once."""
+        """`harm` for each of some named `policies`, and the best of them. Sampling runs the baseline world only once.
+
+        A policy scores its mean change in utility, less `aversion` times its expected harm: at 1, a loss counts twice
+        as much as a gain. `outcome`, `good`, `utility`, `baseline`, `by`, `method`, `n`, `seed` and `threads` are as in
+        `harm`.
+        """
         from scm.harm.comparison import compare_policies
         from scm.harm.measure import Question
         from scm.queries.solve import Options
 
         question = Question(outcome, good, utility, baseline, None, by, Options(method, n, seed, threads))
-        return compare_policies(self, policies, question)
+        return compare_policies(self, policies, question, aversion)
 
     def compare_couplings(
         self,
@@ -169,19 +257,20 @@ class SCM(Structure):
         utility: object = None,
         baseline: Action | None = None,
         given: Mapping[str, object] | None = None,
+        actually: Mapping[str, object] | None = None,
         by: str | Sequence[str] | None = None,
         method: str = "auto",
         n: int | None = None,
         seed: int = 0,
         threads: int | None = None,
     ) -> Comparison:
-        """`harm` under each coupling: how much of the answer is assumption."""
-        from scm.harm.comparison import compare_couplings
+        """`harm`, with the same arguments, under each named coupling: how much of the answer is assumption."""
+        from scm.harm.couplings import compare_couplings
         from scm.harm.measure import Question
         from scm.queries.solve import Options
 
-        question = Question(outcome, good, utility, baseline, given, by, Options(method, n, seed, threads))
-        return compare_couplings(self, do, question)
+        options = Options(method, n, seed, threads)
+        return compare_couplings(self, do, Question(outcome, good, utility, baseline, given, by, options, actually))
 
     def attribution(
         self,
@@ -290,7 +379,7 @@ class SCM(Structure):
         With `do` it is the twin network: a copy `x*` of each node that can change, and the noise `u(x)` that they
         share. The attribute `world` is then "factual", "counterfactual", "both" or "noise".
         """
-        from scm.queries.twin import twin_graph
+        from scm.queries.twin_graph import twin_graph
 
         if do is None:
             return causal_graph(self)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import ClassVar, Literal, Self, TypeAlias
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import ClassVar, Literal, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 
+from scm.coupling_names import canonical, correlation_of
+from scm.densities import has_quantiles
 from scm.errors import ModelError
 from scm.noise import Noise, as_noise, is_noise
 from scm.states import State, as_states, conform
@@ -26,6 +28,24 @@ Mechanism: TypeAlias = Callable[..., object]
 Values: TypeAlias = dict[str, np.ndarray]
 
 
+class Assignments(Protocol):
+    """A model, as one of its nodes may refer to it."""
+
+    @property
+    def nodes(self) -> Mapping[str, Node]: ...
+
+    @property
+    def order(self) -> tuple[str, ...]: ...
+
+
+class Anchor(NamedTuple):
+    """Where a correlated node gets each unit's noise as drawn: in this `model`, after so many `shifts` of `name`."""
+
+    model: Assignments
+    name: str
+    shifts: int = 0
+
+
 class Node(WriteOnce):
     """A vectorised mechanism. Its arguments name its parents, and `u` is its own noise.
 
@@ -40,12 +60,15 @@ class Node(WriteOnce):
     latent: bool
     states: tuple[State, ...] | None = None
     couplings: tuple[str, ...] = ()
-    """The couplings that `with_coupling` offers."""
+    """The couplings that its kind of node offers. Any noise with ranks offers all but "gumbel_max"."""
+    correlation: float | None = None
+    """Of a unit's normal scores where its parents or mechanism differ. None if the noise is the same in all worlds."""
     assumes: str | tuple[str, ...] | None = None
     """What any answer that depends on this node takes on trust, in words."""
     _by_position: tuple[str, ...]
     _by_keyword: tuple[str, ...]
     _infers_parents: bool = False
+    _anchor: Anchor | None = None
     _trial: Literal["none", "short", "crowd"] = "crowd"
     """What it takes to see whether the mechanism reads other units. An estimator has no places to run out of."""
 
@@ -95,9 +118,14 @@ class Node(WriteOnce):
         if self.noise is not None and not takes_noise:
             raise ModelError(f"Node {name!r} has noise but its mechanism has no argument `u` to take it.")
 
-    def with_coupling(self, coupling: str) -> Node:
-        """The node under one of its `couplings`. A plain node has none: its mechanism says how noise is used."""
-        raise ModelError(f"A {type(self).__name__} has no coupling to change.")
+    def with_coupling(self, coupling: str | float) -> Node:
+        """The node with the same distribution, under a named coupling or a correlation from -1 to 1."""
+        correlation = correlation_of(canonical(coupling))
+        if not has_quantiles(self.noise):
+            raise ModelError(f"This {type(self).__name__} has no coupling to change: it has no noise with ranks.")
+        changed = self._copy_without("correlation", "_anchor")
+        changed.correlation = None if correlation == 1 else correlation
+        return changed
 
     def evaluate(self, name: str, inputs: Values, n: int) -> np.ndarray:
         """The read-only values of `n` units, from their parents' values and `u`."""
@@ -150,6 +178,28 @@ class Node(WriteOnce):
                 "the parents with `parents`."
             )
         return self
+
+    def _anchored(self, anchor: Anchor) -> Self:
+        """The node with this anchor, if it needs one and has none."""
+        if self.correlation is None or self._anchor is not None:
+            return self
+        changed = self._copy_without("_anchor")
+        changed._anchor = anchor
+        return changed
+
+    def _identity(self) -> Hashable:
+        """Equal for two nodes that are sure to give the same values for the same parents."""
+        if self.noise is None and type(self) is Node:
+            return id(self.mechanism), self._by_position, self._by_keyword, self.states
+        return id(self)
+
+    def _acts_like(self, other: Node) -> bool:
+        """Whether the two have one mechanism, as far as `_setting` does not tell."""
+        return (type(self), self.mechanism, self.noise) == (type(other), other.mechanism, other.noise)
+
+    def _setting(self, name: str, parents: Values, n: int) -> Values:
+        """What must stay the same for a correlated node to keep a unit's noise."""
+        return parents
 
     def _with_states(self, states: tuple[State, ...]) -> Self:
         changed = self._copy_without("states")
@@ -228,6 +278,9 @@ class Constant(Node):
 
     def __repr__(self) -> str:
         return f"Constant({self.value.tolist()!r})"
+
+    def _identity(self) -> Hashable:
+        return self.value.dtype.str, self.value.shape, self.value.tobytes(), self.states
 
 
 def as_node(name: str, value: object) -> Node:

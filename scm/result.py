@@ -7,8 +7,9 @@ A result holds numbers, and does not know how it is shown. A `view` module besid
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from dataclasses import fields
 from functools import singledispatch
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,12 +22,18 @@ class Result(ABC):
     """A frozen answer that can say itself in words, as a table, as a plot and as a page.
 
     Subclasses are `@dataclass(frozen=True, repr=False, eq=False)` and carry their value, its uncertainty, the
-    sample size and the assumptions used. Those behind a command add `to_dict()`, which is its JSON.
+    sample size and the assumptions used. Behind a command, `to_dict()` is its JSON.
     """
 
     @abstractmethod
     def to_frame(self) -> pd.DataFrame:
         """The numbers as a tidy table."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The numbers as values that strict JSON can hold. Unless a result says more, they are its table's `rows`."""
+        from scm.report.jsonable import jsonable
+
+        return {"rows": jsonable(self.to_frame())}
 
     def summary(self) -> str:
         """The answer in plain words, then what it assumes."""
@@ -59,6 +66,17 @@ class Gated(ABC):
 
     def _gate_record(self) -> dict[str, object]:
         return {"safe_to_act": self.safe_to_act, "unsafe_because": self.unsafe_because}
+
+
+def record_of(result: Any, *properties: str) -> dict[str, Any]:
+    """The public fields of a dataclass, and these `properties`, as JSON. Its `groups` become a list."""
+    from scm.report.jsonable import jsonable
+
+    names = [each.name for each in fields(result) if not each.name.startswith("_")]
+    record = {name: getattr(result, name) for name in (*names, *properties)}
+    if "groups" in record:
+        record["groups"] = [{"group": key, **each.to_dict()} for key, each in record["groups"].items()]
+    return dict(jsonable(record))
 
 
 @singledispatch

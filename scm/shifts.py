@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from scm.coupling_names import CORRELATIONS
+from scm.densities import has_quantiles
 from scm.errors import ModelError
 from scm.mechanisms.categorical import Categorical
-from scm.node import Node, Values
+from scm.node import Anchor, Node, Values
 
 
 class Shifted(Node):
@@ -36,11 +39,21 @@ class Shifted(Node):
     def check(self, name: str) -> None:
         """Both parts were checked when the shift was made."""
 
-    def _with_parts(self, change: Callable[[Node], Node]) -> Shifted:
+    def with_coupling(self, coupling: str | float) -> Node:
+        """Each step under the coupling, if it offers that one."""
+        return self._with_parts(recoupled(self.natural, coupling), recoupled(self.policy, coupling))
+
+    def _anchored(self, anchor: Anchor) -> Self:
+        shifts = len(steps_of(self.natural))
+        return self._with_parts(self.natural._anchored(anchor), self.policy._anchored(anchor._replace(shifts=shifts)))
+
+    def _with_parts(self, natural: Node, policy: Node) -> Self:
+        if natural is self.natural and policy is self.policy:
+            return self
         changed = self._copy_without("natural", "policy", "noise")
-        changed.natural = change(self.natural)
-        changed.policy = change(self.policy)
-        changed.noise = changed.natural.noise or changed.policy.noise
+        changed.natural = natural
+        changed.policy = policy
+        changed.noise = natural.noise or policy.noise
         return changed
 
     def _call(self, name: str, inputs: Values) -> np.ndarray:
@@ -63,6 +76,30 @@ class Copy(Node):
     def __init__(self, parent: str) -> None:
         super().__init__(np.asarray, parents=[parent])
 
+    def _identity(self) -> Hashable:
+        return self.parents
+
+
+def couplings_of(node: Node) -> list[str]:
+    """The named couplings that any step of the node offers. One that offers "opposed" offers every correlation."""
+    steps = steps_of(node)
+    by_rank = CORRELATIONS if any(has_quantiles(step.noise) and not step.couplings for step in steps) else ()
+    return [*(coupling for step in steps for coupling in step.couplings), *by_rank]
+
+
+def offers(node: Node, coupling: str | float) -> bool:
+    """Whether the node offers this canonical coupling."""
+    return (coupling if isinstance(coupling, str) else "opposed") in couplings_of(node)
+
+
+def recoupled(node: Node, coupling: str | float) -> Node:
+    """The node under a canonical coupling, if it offers that one. Under Gumbel-max the others keep their ranks."""
+    if offers(node, coupling):
+        return node.with_coupling(coupling)
+    if coupling == "gumbel_max" and any(step.correlation is not None for step in steps_of(node)):
+        return node.with_coupling("inverse_cdf")
+    return node
+
 
 def steps_of(node: Node) -> list[Node]:
     """The natural node and then each policy that shifts it; for any other node, just that node."""
@@ -84,7 +121,8 @@ def _reading(name: str, policy: Node, step: str) -> Node:
     if isinstance(policy, Categorical):
         reading = Categorical(_Chances(name, policy), policy.states, parents=parents, coupling=policy.coupling)
         return reading._replacing(policy)
-    return Node(_Values(name, policy), policy.noise, parents=parents, states=policy.states)
+    plain = Node(_Values(name, policy), policy.noise, parents=parents, states=policy.states)
+    return plain if policy.correlation is None else plain.with_coupling(policy.correlation)
 
 
 @dataclass(frozen=True)

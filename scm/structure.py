@@ -8,10 +8,12 @@ from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Self, TypeAlias
 
+from scm.coupling_names import canonical, in_words
 from scm.errors import ModelError, check_count, did_you_mean
-from scm.interventions import couplings_of, recoupled, replacement
-from scm.mechanisms.couplings import canonical_coupling
-from scm.node import NOISE_ARGUMENT, Node, as_node
+from scm.interventions import replacement
+from scm.nesting import Elsewhere, Under, check_nesting
+from scm.node import NOISE_ARGUMENT, Anchor, Assignments, Node, as_node
+from scm.shifts import offers, recoupled, steps_of
 from scm.units import Units
 from scm.write_once import WriteOnce
 
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
 Action: TypeAlias = Mapping[str, object]
-"""An intervention: for each node that it sets, a value, a policy or a new node."""
+"""An intervention: for each node that it sets, a value, a policy, a new node or an `Under`."""
 
 
 class Structure(WriteOnce):
@@ -35,7 +37,7 @@ class Structure(WriteOnce):
         _check_names(given)
         made = {name: as_node(name, value) for name, value in given.items()}
         self._order = _causal_order(made)
-        self._nodes = {name: node._among(name, made) for name, node in made.items()}
+        self._nodes = {name: node._among(name, made)._anchored(Anchor(self, name)) for name, node in made.items()}
 
     def __repr__(self) -> str:
         parts = []
@@ -55,30 +57,36 @@ class Structure(WriteOnce):
 
     def node(self, name: str) -> Node:
         """The node of that name."""
-        if name not in self._nodes:
-            raise ModelError(f"The model has no node {name!r}. {did_you_mean(name, self._nodes)}")
-        return self._nodes[name]
+        return _known(self, name)
 
     def do(self, interventions: Action | None = None, /, **named: object) -> Self:
         """A new model with nodes replaced by constants, by policies that read other nodes, or by new nodes.
 
         A policy that reads its own node gets the value that the node would naturally have taken, as in
         `do(dose=lambda dose: dose + 1)`. A new node keeps each unit's noise if that is of the old family and shape;
-        other noise is independent.
+        other noise is independent. `Under({...})` is the value that the node would have had in another world.
         """
         changes = {**(interventions or {}), **named}
-        return self._with_nodes({name: replacement(name, self.node(name), new) for name, new in changes.items()})
+        check_nesting(changes)
+        return self._intervened(changes, {})
 
-    def with_coupling(self, coupling: str) -> Self:
-        """The model with every node that offers this coupling under it, as Bernoulli, Categorical and Table do."""
-        coupling = canonical_coupling(coupling)
-        finite = [name for name, node in self._nodes.items() if coupling in couplings_of(node)]
-        if not finite:
+    def with_coupling(self, coupling: str | float) -> Self:
+        """The model with another way for each unit's noise to carry over between worlds. No experiment can tell.
+
+        Args:
+            coupling: What a unit does at a node whose parents or mechanism change. With "inverse_cdf" it keeps its
+                rank, with "fresh" it is drawn anew, and with "opposed" its rank is reversed. A number from -1 to 1 is
+                the correlation of its normal scores. "gumbel_max" is for finite nodes, and leaves the others their
+                ranks. "opposed" and negative numbers pair two worlds only.
+        """
+        coupling = canonical(coupling)
+        refuse_nested(self, "Choose the coupling first, and intervene afterwards.")
+        if not any(offers(node, coupling) for node in self._nodes.values()):
             raise ModelError(
-                f"There is no coupling to change: no node offers the {coupling} coupling. Bernoulli, Categorical and "
-                "Table nodes offer inverse_cdf, gumbel_max and fresh."
+                f"There is no coupling to change: no node offers {in_words(coupling)}. Bernoulli, Categorical and "
+                "Table nodes offer them all, and other nodes whose noise has ranks offer all but gumbel_max."
             )
-        return self._with_nodes({name: recoupled(self._nodes[name], coupling) for name in finite})
+        return self._with_nodes({name: recoupled(node, coupling) for name, node in self._nodes.items()})
 
     def draw(self, n: int, seed: int = 0, *, start: int = 0, threads: int | None = None) -> Units:
         """The exogenous noise of `n` units, on all cores unless `threads` says otherwise.
@@ -94,6 +102,19 @@ class Structure(WriteOnce):
         units.fill([(name, node.noise) for name, node in self._nodes.items() if node.noise is not None], threads)
         return units
 
+    def _intervened(self, changes: Action, inner: dict[Under, Self]) -> Self:
+        """`inner` has the world of each `Under` that was met so far."""
+        nodes: dict[str, Node] = {}
+        for name, new in changes.items():
+            old = self.node(name)
+            if isinstance(new, Under):
+                if new not in inner:
+                    inner[new] = self._intervened(new.action, inner)
+                nodes[name] = Elsewhere(inner[new], name)
+            else:
+                nodes[name] = replacement(name, old, new)._anchored(Anchor(self, name))
+        return self._with_nodes(nodes)
+
     def _with_nodes(self, nodes: Mapping[str, Node]) -> Self:
         """With these nodes added, or put in the place of their namesakes."""
         changed = self._copy_without("_nodes", "_order")
@@ -101,9 +122,28 @@ class Structure(WriteOnce):
         return changed
 
 
-def ancestors(model: Structure, names: Iterable[str]) -> set[str]:
-    """`names` and all that they depend on."""
-    found = {name for name in names if model.node(name)}
+def _known(model: Assignments, name: str) -> Node:
+    nodes = model.nodes
+    if name not in nodes:
+        raise ModelError(f"The model has no node {name!r}. {did_you_mean(name, nodes)}")
+    return nodes[name]
+
+
+def from_elsewhere(model: Assignments) -> dict[str, Elsewhere]:
+    """The nodes that take their values from other worlds, before any shift."""
+    naturals = {name: steps_of(node)[0] for name, node in model.nodes.items()}
+    return {name: node for name, node in naturals.items() if isinstance(node, Elsewhere)}
+
+
+def refuse_nested(model: Assignments, advice: str) -> None:
+    """For a job that needs a model of one world."""
+    for name in from_elsewhere(model):
+        raise ModelError(f"Node {name!r} takes its value from another world, through Under. {advice}")
+
+
+def ancestors(model: Assignments, names: Iterable[str]) -> set[str]:
+    """`names` and all that they depend on in this world."""
+    found = {name for name in names if _known(model, name)}
     for name in reversed(model.order):
         if name in found:
             found.update(model.nodes[name].parents)
@@ -114,6 +154,7 @@ def causal_graph(model: Structure) -> nx.DiGraph[str]:
     """Each node has the attributes `latent` and `noise`."""
     import networkx as nx
 
+    refuse_nested(model, "One graph cannot show that: pass the intervention as `do` to graph() of the model before it.")
     graph: nx.DiGraph[str] = nx.DiGraph()
     for name, node in model.nodes.items():
         graph.add_node(name, latent=node.latent, noise=node.noise)
@@ -127,6 +168,8 @@ def _check_names(given: Mapping[str, object]) -> None:
     for name, value in given.items():
         if not isinstance(name, str):
             raise ModelError(f"A node cannot be named {name!r}: names are text.")
+        if isinstance(value, Under):
+            raise ModelError(f"Node {name!r} cannot be an Under, which belongs in an intervention: pass it to do().")
         if name == NOISE_ARGUMENT and not isinstance(value, Node):
             raise ModelError(
                 "A plain value or function cannot be named 'u', since a mechanism's argument `u` is its own noise. "

@@ -27,9 +27,10 @@ class Rule:
 
 @dataclass(frozen=True, eq=False)
 class Regime:
-    """A world: the nodes that are set in it, each by its rule."""
+    """A world: the nodes that are set in it by `rules`, and those that are `borrowed` from other worlds."""
 
     rules: Mapping[str, Rule] = field(default_factory=dict)
+    borrowed: Mapping[str, Regime] = field(default_factory=dict)
 
     @classmethod
     def fixing(cls, name: str, value: int) -> Regime:
@@ -163,8 +164,10 @@ class _Paths:
 
     def _simplest(self, target: Target) -> Target:
         world, name = target
+        while name in world.borrowed:
+            world = world.borrowed[name]
         if name in world.rules or name in self.layout.affected:
-            return target
+            return world, name
         return NATURAL, name
 
     def _known_with(self, name: str) -> list[Target]:

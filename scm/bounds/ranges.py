@@ -27,6 +27,9 @@ class Bounds(NamedTuple):
         """As it stands in JSON."""
         return {"low": self.low, "high": self.high}
 
+    def __format__(self, style: str) -> str:
+        return f"{self.low:{style}} to {self.high:{style}}" if style else repr(self)
+
     def __repr__(self) -> str:
         return f"{self.low:.4g} to {self.high:.4g}"
 

@@ -20,11 +20,17 @@ class Basis:
     def sharp(self) -> bool:
         return self.shortfall is None
 
+    def to_dict(self) -> dict[str, object]:
+        """As it stands in JSON."""
+        return {"used": self.used, "sharp": self.sharp, "shortfall": self.shortfall}
+
 
 @dataclass(frozen=True)
 class Allowed:
     bounds: Mapping[str, Bounds]
     basis: Basis | None
+    why_none: str | None = None
+    """Why the graph gave no bounds, as the end of a sentence."""
 
 
 def what_allows(assumptions: Collection[str]) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,23 +16,26 @@ from scm.harm.allowed import Allowed, Basis
 from scm.harm.bounds import CausationBounds, tian_pearl_bounds
 from scm.harm.decisions import Decisions
 from scm.harm.later import Later, later_fields
-from scm.harm.limits import CausationLimits
-from scm.harm.measure import Question, group_members, group_values, prepare
+from scm.harm.limits import CausationLimits, Measure
+from scm.harm.measure import Question, check_groups
 from scm.harm.utility import UTILITY, scored
+from scm.nesting import Under
 from scm.node import Constant, as_node
 from scm.queries.conditions import describe
 from scm.queries.domains import intervene
-from scm.queries.evidence import Evidence, NotApplicable
-from scm.queries.outcomes import Outcomes
-from scm.queries.phrases import assumptions
-from scm.queries.solve import Options, how, solve_one
-from scm.queries.twin import AFTER, BEFORE, Target, Twin
-from scm.result import Result
-from scm.states import State, same
-from scm.structure import Structure
+from scm.queries.inquiry import Answer, Formula, Inquiry, group_values, node_in, read_by
+from scm.queries.solve import how
+from scm.queries.twin import AFTER, BEFORE, THIRD, Twin
+from scm.result import Result, record_of
+from scm.states import State
+from scm.structure import Structure, refuse_nested
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_IF_UNTREATED = node_in(BEFORE, UTILITY)
+_IF_TREATED = node_in(AFTER, UTILITY)
+_RECORDED = node_in(THIRD, UTILITY)
 
 
 @later_fields("bounds")
@@ -82,98 +85,94 @@ class Attribution(Result):
                 )
         return pd.DataFrame(rows)
 
+    def to_dict(self) -> dict[str, Any]:
+        """The probabilities, their bounds, the method, the assumptions and the groups."""
+        return record_of(self, "bounds_basis")
+
 
 def attribution(model: Structure, treatment: str, levels: Sequence[State], question: Question) -> Attribution:
     """See `SCM.attribution`. `levels` are the untreated state and the treated one."""
+    refuse_nested(model, "Ask the model before that intervention, or use expect().")
     model = scored(model, question.outcome, question.good, None)[0]
-    if (
-        any(
-            callable(level) or not isinstance(as_node(treatment, level), Constant) or np.ndim(level) for level in levels
-        )
-        or levels[0] == levels[1]
-    ):
+    if not all(_is_state(treatment, level) for level in levels) or levels[0] == levels[1]:
         raise InputError(
             f"`treated` and `untreated` must be two states of {treatment!r}, not {levels[1]!r}, {levels[0]!r}."
         )
-    untreated, treated = (intervene(model, {treatment: level}) for level in levels)
-    twins = [Twin(untreated, treated, model), Twin(model, untreated), Twin(model, treated)]
-    evidence = prepare(model, model, question)
-    for name in twins[0].reached.intersection(question.groups):
+    twin = Twin(*(intervene(model, {treatment: level}) for level in levels), model)
+    check_groups(model, question.groups)
+    for name in twin.reached.intersection(question.groups):
         raise InputError(f"Node {name!r} depends on {treatment!r}, so its groups are not the same in both worlds.")
-    targets = [(BEFORE, UTILITY), (AFTER, UTILITY), (BEFORE, treatment), *question.targets(evidence)[2:]]
-    answers = _solve_alike(twins, targets, evidence, question.options)
+    by = [node_in(BEFORE, name) for name in question.groups]
+    taken = node_in(THIRD, treatment)
+    targets = read_by([_IF_UNTREATED, _IF_TREATED, taken, *by])
+    with_records = Inquiry(twin, targets + read_by([_RECORDED]), options=question.options)
+    # Where a unit feels the others' treatment, its recorded outcome is not the one that it has when all are treated.
+    spills_over = Decisions.of(model, twin).spill_over(with_records.readers())
+    answer = (with_records if spills_over else replace(with_records, targets=targets)).answer()
+    arms = [taken.being(level) for level in levels]
+    limits = CausationLimits(model, answer, by, levels)
     words = f"Whether {describe(treatment, levels[1])}, against {levels[0]!r}, causes "
     words += describe(question.outcome, question.good)
-    readers = [each for answer in answers for each in answer.readers]
-    assumed = assumptions(twins[0], targets, readers=readers)
-    members = [group_members(question.groups, [each[0] for each in answer.values[3:]]) for answer in answers]
-    options = replace(question.options, method=answers[0].method)
-    limits = CausationLimits(model, twins[0], treatment, levels, question.groups, options, readers)
-    # Where a unit feels the others' treatment, its recorded outcome is not the one that it has when all are treated.
-    recorded = not Decisions.of(model, twins[0]).spill_over(readers)
+    parts = answer.groups(by, question.groups)
     groups = {}
-    for key in members[0]:
-        parts = [answer.where(rows[key]) for answer, rows in zip(answers, members, strict=True)]
-        allowed = partial(limits.later, group_values(question.groups, key), len(members[0]))
-        groups[key] = _measure(parts, levels, f"{words}, in the group {key!r}", assumed, allowed, {}, recorded)
-    return _measure(answers, levels, words, assumed, partial(limits.later, {}, 1), groups, recorded)
+    for key, part in parts.items():
+        later = partial(limits.later, group=group_values(question.groups, key), count=len(parts))
+        groups[key] = _measure(part, arms, spills_over, f"{words}, in the group {key!r}", later, {})
+    return _measure(answer, arms, spills_over, words, partial(limits.later, group={}, count=1), groups)
 
 
-def _solve_alike(twins: list[Twin], targets: list[Target], evidence: Evidence, options: Options) -> list[Outcomes]:
-    """All exact or all from the same units, so that the answers agree."""
-    if options.method != "sampling":
-        try:
-            return [solve_one(twin, targets, evidence, Options("exact")) for twin in twins]
-        except NotApplicable:
-            if options.method != "auto":
-                raise
-    return [solve_one(twin, targets, evidence, replace(options, method="sampling")) for twin in twins]
+def _is_state(treatment: str, level: object) -> bool:
+    if callable(level) or isinstance(level, Under):
+        return False
+    return isinstance(as_node(treatment, level), Constant) and not np.ndim(np.asarray(level, object))
 
 
 def _measure(
-    answers: list[Outcomes],
-    levels: Sequence[State],
+    answer: Answer,
+    arms: Sequence[Formula],
+    spills_over: bool,
     words: str,
-    assumed: tuple[str, ...],
-    narrowed: Callable[[CausationBounds, Mapping[str, Estimate | None]], Later[Allowed]],
+    later: Callable[[Mapping[str, Measure], CausationBounds], Later[Allowed]],
     groups: dict[State, Attribution],
-    recorded: bool,
 ) -> Attribution:
-    both, without, with_ = answers
-
-    def among(outcomes: Outcomes, level: State, had: bool) -> Estimate | None:
-        actual, other, taken = (each[0] for each in outcomes.values[:3])
-        kept = same(taken, np.array(level)) & (actual == had)
-        if not kept.any():
-            return None
-        return outcomes.where(kept).estimate(other[kept] != had)
-
-    actual = without.values[0][0]
-    taken = without.values[2][0]
-    weights = without.weights[0]
-    arms = [same(taken, np.array(level)) for level in levels]
-    observed = [[weights[arm & (actual == had)].sum() for had in (False, True)] for arm in arms]
-    if_untreated, if_treated = (each[0] for each in both.values[:2])
-    experiment = (both.estimate(if_treated).value, both.estimate(if_untreated).value)
-    necessity = among(without, levels[1], True)
-    sufficiency = among(with_, levels[0], False)
-    deciding = both.estimate(if_treated & ~if_untreated)
-    plain = tian_pearl_bounds(*experiment, observed if recorded and (arms[0] | arms[1]).all() else None)
-    allowed = narrowed(
-        plain, {"necessity_and_sufficiency": deciding, "necessity": necessity, "sufficiency": sufficiency}
-    )
+    had = (_RECORDED, _RECORDED) if spills_over else (_IF_UNTREATED, _IF_TREATED)
+    deciding = Formula(_IF_UNTREATED.targets + _IF_TREATED.targets, lambda untreated, treated: treated & ~untreated)
+    asked = {
+        "necessity_and_sufficiency": (deciding, answer),
+        "necessity": (_IF_UNTREATED.being(False), answer.given(arms[1], had[1])),
+        "sufficiency": (_IF_TREATED, answer.given(arms[0], had[0].being(False))),
+    }
+    shares = {}
+    measures = {}
+    for name, (formula, among) in asked.items():
+        if among is not None:
+            shares[name] = among.mean(formula)
+            measures[name] = Measure(formula, among.conditions, shares[name].value)
+    allowed = later(measures, _plain_bounds(answer, arms, spills_over))
     return Attribution(
         question=words,
-        necessity=necessity,
-        sufficiency=sufficiency,
-        necessity_and_sufficiency=deciding,
+        necessity=shares.get("necessity"),
+        sufficiency=shares.get("sufficiency"),
+        necessity_and_sufficiency=shares["necessity_and_sufficiency"],
         bounds=allowed.field(_causation_bounds),
-        method=both.method,
-        assumptions=assumed,
+        method=answer.outcomes.method,
+        assumptions=answer.assumptions,
         groups=groups,
-        _how=how(both),
+        _how=how(answer.outcomes),
         _allowed=allowed,
     )
+
+
+def _plain_bounds(answer: Answer, arms: Sequence[Formula], spills_over: bool) -> CausationBounds:
+    """Tian and Pearl's, with the records if everyone is in one of the two arms."""
+    members = [answer.of(arm) for arm in arms]
+    weights = answer.outcomes.weights[0]
+    observed = []
+    for arm, outcome in zip(members, (_IF_UNTREATED, _IF_TREATED), strict=True):
+        observed.append([weights[arm & (answer.of(outcome) == had)].sum() for had in (False, True)])
+    recorded = not spills_over and (members[0] | members[1]).all()
+    experiment = (answer.mean(_IF_TREATED).value, answer.mean(_IF_UNTREATED).value)
+    return tian_pearl_bounds(*experiment, observed if recorded else None)
 
 
 def _causation_bounds(allowed: Allowed) -> CausationBounds:

@@ -21,6 +21,10 @@ class CausationBounds:
     necessity: Bounds | None
     sufficiency: Bounds | None
 
+    def to_dict(self) -> dict[str, dict[str, float] | None]:
+        """As it stands in JSON."""
+        return {name: bounds and bounds.to_dict() for name, bounds in vars(self).items()}
+
 
 def frechet_bounds(good_before: float, good_after: float) -> Bounds:
     """The share who are fine before and not after, from the share who are fine in each world. Swap them for benefit.
@@ -33,14 +37,37 @@ def frechet_bounds(good_before: float, good_after: float) -> Bounds:
     return _bounds(good_before - good_after, min(good_before, 1 - good_after))
 
 
-def utility_bounds(before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> Bounds:
-    """The share whose utility falls, from its distribution in each world: Makarov's bounds, Frechet's if binary."""
+def margin_bounds(before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> dict[str, Bounds]:
+    """Harm and benefit from the distribution of utility in each world alone.
+
+    The shares have Makarov's bounds, which are Frechet's if the utility is binary. The mean loss is least where units
+    keep their ranks, and greatest where they reverse them.
+    """
     if before.dtype == after.dtype == bool:
-        return frechet_bounds(*(min(float(weights[each].sum()), 1) for each in (before, after)))
-    levels, codes = np.unique(np.concatenate([before, after]), return_inverse=True)
-    old, new = (np.bincount(each, weights, len(levels)) for each in np.split(codes, 2))
-    gap = new.cumsum() - old.cumsum()
-    return _bounds(gap.max(), 1 + (gap - new).min())
+        levels = np.array([0.0, 1.0])
+        old, new = (np.array([1 - share, share]) for share in (weights[before].sum(), weights[after].sum()))
+    else:
+        levels, codes = np.unique(np.concatenate([before, after]), return_inverse=True)
+        old, new = (np.bincount(each, weights, len(levels)) for each in np.split(codes, 2))
+    steps = np.diff(levels.astype(float))
+    harmed, expected_harm = _falls(old, new, steps)
+    benefited, expected_benefit = _falls(new, old, steps)
+    return {
+        "harmed": harmed,
+        "benefited": benefited,
+        "expected_harm": expected_harm,
+        "expected_benefit": expected_benefit,
+    }
+
+
+def _falls(old: np.ndarray, new: np.ndarray, steps: np.ndarray) -> tuple[Bounds, Bounds]:
+    """The share who fall and the mean fall, from the shares at each level and the steps between the levels."""
+    below_old = old.cumsum()
+    below_new = new.cumsum()
+    gap = below_new - below_old
+    least = float(steps @ np.maximum(gap, 0)[:-1])
+    most = float(steps @ np.minimum(below_new, 1 - below_old).clip(0)[:-1])
+    return _bounds(gap.max(), 1 + (gap - new).min()), Bounds(min(least, most), most)
 
 
 def tian_pearl_bounds(if_treated: float, if_untreated: float, observed: ArrayLike | None = None) -> CausationBounds:

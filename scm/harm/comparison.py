@@ -1,32 +1,26 @@
-"""One question about harm, under several policies or several couplings."""
+"""One question about harm under several alternatives, and the choice among policies."""
 
 from __future__ import annotations
 
-import functools
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from scm.errors import InputError, listing
-from scm.harm.allowed import what_allows
-from scm.harm.measure import Question, compared, harm, prepare, summarise
+from scm.errors import InputError
+from scm.estimate import Estimate
+from scm.harm.measure import Question, Setup, summarise
 from scm.harm.result import Harm, row
-from scm.harm.utility import UTILITY, scored
-from scm.interventions import couplings_of, recoupled
-from scm.mechanisms.couplings import COUPLINGS
-from scm.node import Node
-from scm.queries.abduction import refuse_nan
-from scm.queries.domains import as_action, intervene
-from scm.queries.evidence import Evidence, NotApplicable
-from scm.queries.exact import check_finite
-from scm.queries.outcomes import Outcomes
-from scm.queries.readers import shows_a_reader
-from scm.queries.solve import DEFAULT_UNITS, Options, planned, solve_one
-from scm.queries.twin import THIRD, Twin
-from scm.report.numbers import ends
+from scm.harm.utility import UTILITY, loss
+from scm.queries.inquiry import Formula
+from scm.queries.solve import DEFAULT_UNITS, Options
+from scm.queries.twin import AFTER, BEFORE
+from scm.report.jsonable import jsonable
 from scm.result import Result
+from scm.shifts import steps_of
 from scm.states import State
 from scm.structure import Action, Structure
 from scm.worlds import World, simulate
@@ -34,14 +28,22 @@ from scm.worlds import World, simulate
 if TYPE_CHECKING:
     import pandas as pd
 
+_ROUNDING = 1e-12
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(Result):
-    """The `Harm` of each alternative, also as `comparison[name]`. `varied` is "policy" or "coupling"."""
+    """The `Harm` of each alternative, also as `comparison[name]`. `varied` is "policy" or "coupling".
+
+    A policy's score is its mean change in utility, less `aversion` times its expected harm. So a loss counts
+    1 + `aversion` times as much as a gain, and the baseline scores 0.
+    """
 
     varied: str
     harms: dict[State, Harm]
     note: str
+    aversion: float = 0.0
+    _scores: dict[State, Estimate] | None = field(default=None, kw_only=True)
 
     def __getitem__(self, name: State) -> Harm:
         return self.harms[name]
@@ -51,106 +53,105 @@ class Comparison(Result):
         """The largest share harmed less the smallest."""
         return float(np.ptp([each.harmed.value for each in self.harms.values()]))
 
+    @property
+    def scores(self) -> dict[State, Estimate]:
+        """Each policy's score. Couplings have none."""
+        if self.varied != "policy":
+            return {}
+        return self._scores or {name: each.change for name, each in self.harms.items()}
+
+    @property
+    def best(self) -> State:
+        """The policy with the highest score, and of equal ones the least harmful. It may score below the baseline."""
+        scores = self.scores
+        if not scores:
+            return None
+        top = max(each.value for each in scores.values())
+        equal = [name for name, each in scores.items() if top - each.value <= self._rounding]
+        return min(equal, key=lambda name: self.harms[name].expected_harm.value)
+
+    @property
+    def tied(self) -> list[State]:
+        """The other policies that score as well as the best, or whose interval overlaps with its own."""
+        scores = self.scores
+        best = self.best
+        others = [name for name in scores if name != best]
+        return [name for name in others if scores[best].low - scores[name].high <= self._rounding]
+
+    @property
+    def best_by_aversion(self) -> list[tuple[float, State]]:
+        """Each policy that is the best at some aversion, after the aversion from which it is."""
+        lines = {name: (self.harms[name].change.value, self.harms[name].expected_harm.value) for name in self.scores}
+        steps: list[tuple[float, State]] = []
+        starts = dict.fromkeys(lines, 0.0)
+        while starts:
+            start = min(starts.values())
+            first = [name for name in starts if starts[name] - start <= 1e-9 * start]
+            top = max(lines[name][0] - start * lines[name][1] for name in first)
+            level = [name for name in first if top - (lines[name][0] - start * lines[name][1]) <= self._rounding]
+            name = min(level, key=lambda name: lines[name][1])
+            steps.append((start, name))
+            change, harm = lines[name]
+            gentler = {other: line for other, line in lines.items() if harm - line[1] > self._rounding}
+            starts = {other: (change - line[0]) / (harm - line[1]) for other, line in gentler.items()}
+        return steps
+
+    @property
+    def _rounding(self) -> float:
+        sizes = [max(abs(each.before.value), abs(each.after.value)) for each in self.harms.values()]
+        return _ROUNDING * max(sizes) * (1 + self.aversion)
+
     def to_frame(self) -> pd.DataFrame:
         import pandas as pd
 
-        return pd.DataFrame([{self.varied: name, **row(each)} for name, each in self.harms.items()])
+        frame = pd.DataFrame([{self.varied: name, **row(each)} for name, each in self.harms.items()])
+        return frame.assign(score=[each.value for each in self.scores.values()]) if self.scores else frame
+
+    def to_dict(self) -> dict[str, Any]:
+        """The harm of each alternative, and for policies their scores and the best."""
+        harms = [{self.varied: name, **each.to_dict()} for name, each in self.harms.items()]
+        record: dict[str, object] = {"varied": self.varied, "note": self.note, "spread": self.spread, "harms": harms}
+        if self.scores:
+            record["harms"] = [each | {"score": score} for each, score in zip(harms, self.scores.values(), strict=True)]
+            record |= {"aversion": self.aversion, "best": self.best, "tied": self.tied}
+            record["best_by_aversion"] = [{"from": start, "policy": name} for start, name in self.best_by_aversion]
+        return dict(jsonable(record))
 
 
-def compare_policies(model: Structure, policies: Mapping[State, Action], question: Question) -> Comparison:
+def compare_policies(
+    model: Structure, policies: Mapping[State, Action], question: Question, aversion: float
+) -> Comparison:
     """See `SCM.compare_policies`."""
     if not isinstance(policies, Mapping) or not policies:
         raise InputError("`policies` must be a dict of interventions by name, such as {'nobody': {'treated': False}}.")
-    model, meaning = scored(model, question.outcome, question.good, question.utility)
-    before = intervene(model, question.baseline)
-    evidence = prepare(model, before, question)
+    if isinstance(aversion, bool) or not isinstance(aversion, Real) or not 0 <= float(aversion) < math.inf:
+        raise InputError(f"`aversion` must be a number from 0 upwards, not {aversion!r}. At 1, a loss counts double.")
+    setup = Setup.of(model, question)
+    score = Formula(
+        ((BEFORE, UTILITY), (AFTER, UTILITY)),
+        lambda before, after: after.astype(float) - before - float(aversion) * loss(before, after),
+    )
     world = None
     harms = {}
+    scores = {}
     for name, do in policies.items():
-        twin = compared(model, before, do, question.baseline)
-        outcomes = try_exact(twin, question, evidence)
-        if outcomes is None:
-            world = world or sampled_world(before, question.options)
-            outcomes = paired(twin, question, evidence, world, simulate(twin.after, world.units, like=world))
-        harms[name] = summarise(model, twin, do, question, meaning, evidence, outcomes)
-    return Comparison("policy", harms, "All policies meet the same units.")
+        inquiry = setup.inquiry(setup.twin(do))
+        answer = inquiry.answer_unless_sampled()
+        if answer is None and any(map(_pairs_two_worlds, inquiry.twin.worlds)):
+            answer = inquiry.by("sampling").answer()
+        if answer is None:
+            world = world or sampled_world(setup.before, question.options)
+            answer = inquiry.answer_from(world, simulate(inquiry.twin.after, world.units, like=world))
+        harms[name] = summarise(setup, do, answer)
+        scores[name] = answer.mean(score)
+    return Comparison("policy", harms, "All policies meet the same units.", float(aversion), _scores=scores)
 
 
-def sampled_world(model: Structure, options: Options) -> World:
-    return simulate(model, model.draw(options.n or DEFAULT_UNITS, options.seed, threads=options.threads))
+def sampled_world(model: Structure, options: Options, first: Structure | None = None) -> World:
+    """The units that a question would sample, in this world. `first` is as in `simulate`."""
+    return simulate(model, model.draw(options.n or DEFAULT_UNITS, options.seed, threads=options.threads), first=first)
 
 
-def try_exact(twin: Twin, question: Question, evidence: Evidence) -> Outcomes | None:
-    """The exact outcomes, or None if the question asks for sampling, or allows it and there are none."""
-    options = question.options
-    if options.method == "sampling":
-        return None
-    targets = question.targets(evidence)
-    if options.method != "auto":
-        return solve_one(twin, targets, evidence, options)
-    try:
-        check_finite(*planned(twin, targets, evidence))  # This is quicker than the search for what reads other units.
-        return solve_one(twin, targets, evidence, replace(options, method="exact"))
-    except NotApplicable:
-        return None
-
-
-def paired(twin: Twin, question: Question, evidence: Evidence, before: World, after: World) -> Outcomes:
-    """The twin's two worlds as outcomes of equal weight, unless the question needs more than they show."""
-    targets = question.targets(evidence)
-    plan = twin.plan(targets, ())
-    if evidence.world == THIRD or shows_a_reader(before, plan.before) or shows_a_reader(after, plan.after):
-        return solve_one(twin, targets, evidence, replace(question.options, method="sampling"))
-    n = before.units.n
-    values = [refuse_nan(UTILITY, world[UTILITY]) for world in (before, after)]
-    values += [before[name] for name in question.groups]
-    weights = np.broadcast_to(1 / n, (1, n))
-    return Outcomes("sampling", [each[None] for each in values], weights, np.broadcast_to(1 / n**2, (1, n)), n)
-
-
-def compare_couplings(model: Structure, do: Action, question: Question) -> Comparison:
-    """See `SCM.compare_couplings`."""
-    judged = scored(model, question.outcome, question.good, question.utility)[0]
-    before = intervene(judged, question.baseline)
-    twin = compared(judged, before, do, question.baseline)
-    evidence = prepare(judged, before, question)
-    plan = twin.plan(question.targets(evidence), evidence.names)
-    needed = [twin.before.nodes[name] for name in plan.before] + [twin.after.nodes[name] for name in plan.after]
-    pairs = {name: (twin.before.nodes[name], twin.after.nodes[name]) for name in plan.after if name in plan.before}
-    noisy = [name for name, nodes in pairs.items() if all(node.noise is not None for node in nodes)]
-    fixed = [name for name in noisy if not all(map(couplings_of, pairs[name]))]
-    holds_both_worlds = any("opposed" in node.couplings for node in needed)
-    if noisy and fixed == noisy and not holds_both_worlds:
-        raise InputError(
-            f"There is no coupling to vary: the mechanisms of {listing(fixed)} fix their own. Write them as Bernoulli, "
-            "Categorical or Table."
-        )
-    harms = {}
-    for coupling in dict.fromkeys([*COUPLINGS, *(each for node in needed for each in couplings_of(node))]):
-        recouple = _Recoupling(coupling, fixed)
-        baseline = recouple(as_action(question.baseline))
-        recoupled_model = Structure(recouple(model.nodes))
-        harms[coupling] = harm(recoupled_model, recouple(as_action(do)), replace(question, baseline=baseline))
-    note = "No experiment can tell these couplings apart, so their difference is assumption."
-    worst = max(harms.values(), key=lambda each: each.harmed.value)
-    if bounds := worst.harmed_bounds:
-        allows = what_allows(worst.assumptions)
-        note += f" Others are possible: {allows} {ends(bounds.low, bounds.high)}."
-    if fixed:
-        note += f" Not varied, because their mechanisms fix the coupling: {listing(fixed)}."
-    return Comparison("coupling", harms, note)
-
-
-class _Recoupling:
-    """Puts nodes under a coupling. A node that both worlds share stays one object, or it would count as changed."""
-
-    def __init__(self, coupling: str, fixed: list[str]) -> None:
-        self._fixed = fixed
-        self._recoupled = functools.cache(functools.partial(recoupled, coupling=coupling))
-
-    def __call__(self, nodes: Action) -> dict[str, object]:
-        changed = dict(nodes)
-        for name, node in nodes.items():
-            if isinstance(node, Node) and name not in self._fixed:
-                changed[name] = self._recoupled(node)
-        return changed
+def _pairs_two_worlds(model: Structure) -> bool:
+    """Whether a correlation is negative, so that each policy has to be paired with the baseline by itself."""
+    return any((step.correlation or 0) < 0 for node in model.nodes.values() for step in steps_of(node))

@@ -2,28 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
-from scm.bounds.question import NATURAL, Mean, Question, worse_off
-from scm.bounds.ranges import Bounds
+from scm.bounds.ranges import SHARP_WITHIN, Bounds
 from scm.errors import InputError, listing
 from scm.estimate import Estimate
 from scm.harm.allowed import Allowed, Basis
-from scm.harm.bounds import CausationBounds
+from scm.harm.bounds import CausationBounds, margin_bounds
 from scm.harm.later import Later
-from scm.harm.strata import Strata, plain_bounds
-from scm.harm.utility import loss
-from scm.queries.evidence import Evidence
-from scm.queries.outcomes import Outcomes
-from scm.queries.solve import Options
-from scm.queries.twin import BEFORE, Twin
-from scm.states import State, same
+from scm.harm.strata import Strata
+from scm.harm.utility import UTILITY, harm_formulas
+from scm.queries.inquiry import Answer, Formula, node_in
+from scm.queries.twin import AFTER, BEFORE, Twin
+from scm.states import State
 from scm.structure import Structure
 
 if TYPE_CHECKING:
@@ -32,34 +27,32 @@ if TYPE_CHECKING:
 MAX_GROUPS = 50
 """The most groups that each get bounds from the graph."""
 
+_CHOSEN_BY_THE_ACTION = (
+    "the units are chosen by something that the action changes. Evidence in `actually` gets bounds from the graph"
+)
 
-class _Limits:
-    """The `readers` are whatever reads other units in the question."""
+_ANY = Bounds(-math.inf, math.inf)
 
-    def __init__(
-        self,
-        model: Structure,
-        twin: Twin,
-        evidence: Evidence,
-        groups: Sequence[str],
-        options: Options,
-        readers: Sequence[str],
-    ) -> None:
+
+class Measure(NamedTuple):
+    """The mean of a `formula` among the units that meet the `conditions`, and the `value` that the model gives it."""
+
+    formula: Formula
+    conditions: tuple[Formula, ...]
+    value: float
+
+
+class Limits:
+    """For the measures of one answer. It keeps the question, and none of the outcomes."""
+
+    def __init__(self, model: Structure, answer: Answer) -> None:
         self.model = model
-        self.twin = twin
-        self.evidence = evidence
-        self.groups = groups
-        self.options = options
-        self.readers = readers
+        self.inquiry = answer.inquiry
+        self.readers = answer.outcomes.readers
 
-    @cached_property
-    def _strata(self) -> Strata | None:
-        """By the method that answered the question if that can give the further nodes, and else by sampling."""
-        for method in dict.fromkeys([self.options.method, "sampling"]):
-            with suppress(InputError):
-                options = replace(self.options, method=method)
-                return Strata(self.model, self.twin, self.evidence, self.groups, options, self.readers)
-        return None
+    def of_graph(self, measures: Mapping[str, Measure], count: int) -> Later[Allowed]:
+        """The graph's bounds for one of `count` groups, or none."""
+        return Later(lambda: self._from_graph(measures, count, {}))
 
     @cached_property
     def _data(self) -> ModelData | str:
@@ -68,36 +61,30 @@ class _Limits:
 
         if self.readers:
             return f"{self.readers[0]} reads other units"
-        read = [*self.evidence.names, *self.groups]
         try:
-            return ModelData(self.model, [self.twin.before, self.twin.after], read, self.options)
+            return ModelData(self.model, self.inquiry)
         except Unusable as reason:
             return str(reason)
 
-    def _from_graph(
-        self,
-        ask: Callable[[ModelData], Mapping[str, Question]],
-        count: int,
-        plain: Mapping[str, Bounds],
-        found: Mapping[str, float],
-    ) -> Allowed | str:
-        """The graph's bounds for one of `count` groups, or why there are none. `found` has the model's own shares."""
+    def _from_graph(self, measures: Mapping[str, Measure], count: int, plain: Mapping[str, Bounds]) -> Allowed:
+        """Never wider than the `plain` bounds."""
         from scm.harm.model_data import Unusable
 
-        if count > MAX_GROUPS:
-            return "there are too many groups"
-        data = self._data
+        data = "there are too many groups" if count > MAX_GROUPS else self._data
         if isinstance(data, str):
-            return data
+            return Allowed({}, None, data)
         try:
-            ranges = data.ranges(ask(data))
+            ranges = data.ranges({name: (each.formula, each.conditions) for name, each in measures.items()})
         except Unusable as reason:
-            return str(reason)
-        sampled = data.sampled or self.options.method == "sampling"
-        bounds = {name: each.outer for name, each in ranges.items()}
-        for name, own in bounds.items():
-            share = found[name] if sampled else own.low
-            bounds[name] = _holding(own, share, plain.get(name, Bounds(0.0, 1.0)))
+            return Allowed({}, None, str(reason))
+        sampled = data.sampled or self.inquiry.options.method == "sampling"
+        bounds = {}
+        for name, (own, _, scale) in ranges.items():
+            value = measures[name].value
+            slack = 10 * SHARP_WITHIN * scale
+            if not (sampled or own.low - slack <= value <= own.high + slack):
+                return Allowed({}, None, "no model of the graph can oppose all these worlds to each other")
+            bounds[name] = _holding(own, value, plain.get(name, _ANY))
         shortfall = None
         if not all(each.sharp for each in ranges.values()):
             shortfall = "the search did not reach both ends"
@@ -109,112 +96,100 @@ class _Limits:
         return Allowed(bounds, Basis(used, shortfall))
 
 
-class HarmLimits(_Limits):
-    def later(self, outcomes: Outcomes, group: Mapping[str, State], count: int) -> Later[Allowed]:
-        """The bounds for one of `count` groups, whose utilities are the first two of the `outcomes`."""
-        # No experiment shows the other world's outcome within a group that the action itself may change.
-        if not self._changeable.isdisjoint([*self.evidence.names, *group]):
-            return Later(lambda: Allowed({}, None))
-        plain = plain_bounds(outcomes)
-        before, after = (each[0] for each in outcomes.values[:2])
-        losses = {"harmed": loss(before, after), "benefited": loss(after, before)}
-        found = {name: float(outcomes.weights[0] @ (each > 0)) for name, each in losses.items()}
-        return Later(lambda: self._allowed(group, count, plain, found))
+class _PairLimits(Limits):
+    """For a question that compares the twin's first two worlds, which has simpler bounds to fall back on."""
+
+    def __init__(self, model: Structure, answer: Answer, by: Sequence[Formula]) -> None:
+        super().__init__(model, answer)
+        self.groups = [formula.targets[0] for formula in by]
 
     @cached_property
-    def _changeable(self) -> frozenset[str]:
-        """The nodes whose values, in the world that the evidence comes from, could not be noted before acting."""
-        if self.evidence.world == BEFORE:
-            return self.twin.reached
-        moved = Twin(self.model, self.twin.before).reached | Twin(self.model, self.twin.after).reached
+    def _strata(self) -> Strata | None:
+        """By the method that answered the question if that can give the further nodes, and else by sampling."""
+        for method in dict.fromkeys([self.inquiry.options.method, "sampling"]):
+            with suppress(InputError):
+                return Strata(self.model, self.inquiry.by(method), self.groups, self.readers)
+        return None
+
+
+class HarmLimits(_PairLimits):
+    def __init__(self, model: Structure, answer: Answer, by: Sequence[Formula], *, has_actually: bool) -> None:
+        super().__init__(model, answer, by)
+        self.has_actually = has_actually
+
+    def later(
+        self, answer: Answer, found: Mapping[str, Estimate], group: Mapping[str, State], count: int
+    ) -> Later[Allowed]:
+        """The bounds for one of `count` groups, in which the model gives the measures `found`."""
+        formulas = harm_formulas(BEFORE, AFTER)
+        measures = {name: Measure(formulas[name], answer.conditions, each.value) for name, each in found.items()}
+        chosen = [(part.world, name) for part in self.inquiry.evidence.parts for name in part.names]
+        chosen += self.groups if group else []
+        # No experiment shows a nested world, nor the other world's outcome in a group that the action may change.
+        if any(name in self._changeable(world) for world, name in chosen):
+            if self.has_actually:
+                return self.of_graph(measures, count)
+            return Later(lambda: Allowed({}, None, _CHOSEN_BY_THE_ACTION))
+        if self.inquiry.twin.is_nested:
+            return self.of_graph(measures, count)
+        before, after = (answer.of(node_in(world, UTILITY)) for world in (BEFORE, AFTER))
+        plain = margin_bounds(before, after, answer.outcomes.weights[0])
+        # The graph's experiment does not note the natural value of what it sets, as the plain bounds would need.
+        outer = plain if all(world == BEFORE for world, _ in chosen + self.groups) else {}
+        return Later(lambda: self._allowed(measures, group, count, plain, outer))
+
+    def _changeable(self, world: int) -> frozenset[str]:
+        """The nodes whose values in that world could not be noted before acting."""
+        twin = self.inquiry.twin
+        if world == BEFORE:
+            return twin.reached
+        moved = Twin(self.model, twin.before).reached | Twin(self.model, twin.after).reached
         return frozenset(name for name, node in self.model.nodes.items() if moved.intersection(node.parents))
 
     def _allowed(
-        self, group: Mapping[str, State], count: int, plain: dict[str, Bounds], found: dict[str, float]
+        self,
+        measures: Mapping[str, Measure],
+        group: Mapping[str, State],
+        count: int,
+        plain: dict[str, Bounds],
+        outer: dict[str, Bounds],
     ) -> Allowed:
-        # The graph's experiment does not note the natural value of what it sets, as the plain bounds would need.
-        outer = plain if self.evidence.world == BEFORE else {}
-        allowed = self._from_graph(lambda data: self._questions(data, group), count, outer, found)
-        if isinstance(allowed, Allowed):
+        allowed = self._from_graph(measures, count, outer)
+        if allowed.bounds:
             return allowed
-        shortfall = f"the graph was not used, because {allowed}"
+        shortfall = f"the graph was not used, because {allowed.why_none}"
         if self._strata is None:
             return Allowed(plain, Basis("only the two distributions that a perfect experiment would show", shortfall))
-        bounds = {name: _holding(each, found[name], plain[name]) for name, each in self._strata.bounds(group).items()}
+        within = self._strata.bounds(group)
+        bounds = {name: _holding(within[name], each.value, plain[name]) for name, each in measures.items()}
         return Allowed(bounds, Basis(self._strata.used, shortfall))
 
-    def _questions(self, data: ModelData, group: Mapping[str, State]) -> dict[str, Question]:
-        members = _marked(data, {name: values[0] for name, values in self.evidence.values.items()})
-        members |= {name: predicate(data.states[name]) for name, predicate in self.evidence.predicates.items()}
-        for name, marked in _marked(data, group).items():
-            members[name] = marked & members.get(name, True)
-        before, after = data.regimes
-        inside = data.group(before if self.evidence.world == BEFORE else NATURAL, members)
-        return {
-            "harmed": worse_off(data.judged, data.utility, before, after, inside),
-            "benefited": worse_off(data.judged, data.utility, after, before, inside),
-        }
 
+class CausationLimits(_PairLimits):
+    """The twin has the untreated world and the treated one, as `levels` has their states."""
 
-class CausationLimits(_Limits):
-    """`twin` has the untreated world and the treated one, as `levels` has their states."""
-
-    def __init__(
-        self,
-        model: Structure,
-        twin: Twin,
-        treatment: str,
-        levels: Sequence[State],
-        groups: Sequence[str],
-        options: Options,
-        readers: Sequence[str],
-    ) -> None:
-        super().__init__(model, twin, Evidence(1, {}), groups, options, readers)
-        self.treatment = treatment
+    def __init__(self, model: Structure, answer: Answer, by: Sequence[Formula], levels: Sequence[State]) -> None:
+        super().__init__(model, answer, by)
         self.levels = levels
 
     def later(
-        self, group: Mapping[str, State], count: int, plain: CausationBounds, shares: Mapping[str, Estimate | None]
+        self, measures: Mapping[str, Measure], plain: CausationBounds, group: Mapping[str, State], count: int
     ) -> Later[Allowed]:
-        found = {name: share.value for name, share in shares.items() if share is not None}
         simple = {name: bounds for name, bounds in vars(plain).items() if bounds is not None}
-        return Later(lambda: self._allowed(group, count, simple, found))
+        return Later(lambda: self._allowed(measures, group, count, simple))
 
     def _allowed(
-        self, group: Mapping[str, State], count: int, plain: dict[str, Bounds], found: dict[str, float]
+        self, measures: Mapping[str, Measure], group: Mapping[str, State], count: int, plain: dict[str, Bounds]
     ) -> Allowed:
-        allowed = self._from_graph(lambda data: self._questions(data, group, found), count, plain, found)
-        if isinstance(allowed, Allowed):
+        allowed = self._from_graph(measures, count, plain)
+        if allowed.bounds:
             return allowed
-        shortfall = f"the graph was not used, because {allowed}"
+        shortfall = f"the graph was not used, because {allowed.why_none}"
         if self._strata is None:
             return Allowed(plain, Basis("only the treatment and the outcome, as Tian and Pearl do", shortfall))
         within = plain | self._strata.causation(group, *self.levels)
-        bounds = {name: _holding(within[name], found[name], plain[name]) for name in plain if name in found}
+        bounds = {name: _holding(within[name], measures[name].value, plain[name]) for name in plain if name in measures}
         return Allowed(bounds, Basis(self._strata.used, shortfall))
-
-    def _questions(
-        self, data: ModelData, group: Mapping[str, State], found: Mapping[str, float]
-    ) -> dict[str, Question]:
-        (outcome,) = data.judged
-        untreated, treated = data.regimes
-        has = data.utility
-        members = _marked(data, group)
-        arms = [_marked(data, {self.treatment: level}) for level in self.levels]
-        questions = {
-            "necessity_and_sufficiency": worse_off(data.judged, has, treated, untreated, data.group(NATURAL, members)),
-            "necessity": Question(
-                (Mean(((untreated, outcome),), 1 - has),), data.group(NATURAL, members | arms[1] | {outcome: has})
-            ),
-            "sufficiency": Question(
-                (Mean(((treated, outcome),), has),), data.group(NATURAL, members | arms[0] | {outcome: 1 - has})
-            ),
-        }
-        return {name: question for name, question in questions.items() if name in found}
-
-
-def _marked(data: ModelData, values: Mapping[str, State]) -> dict[str, np.ndarray]:
-    return {name: same(data.states[name], np.array(value)) for name, value in values.items()}
 
 
 def _holding(bounds: Bounds, share: float, plain: Bounds) -> Bounds:

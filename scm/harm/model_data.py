@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,19 +14,21 @@ from scm.bounds.graph import CausalGraph
 from scm.bounds.layout import Layout, TooLarge
 from scm.bounds.problem import Problem
 from scm.bounds.question import NATURAL, Mean, Question, Regime, Rule
-from scm.bounds.ranges import Floats, Range
-from scm.errors import ModelError
+from scm.bounds.ranges import Bounds, Floats, Range
+from scm.errors import InputError, ModelError
 from scm.harm.utility import UTILITY
 from scm.mechanisms.categorical import Categorical
-from scm.node import Node
+from scm.nesting import Elsewhere
+from scm.node import Assignments, Node
 from scm.queries.domains import domain
 from scm.queries.evidence import Evidence, NotApplicable
+from scm.queries.inquiry import Formula, Inquiry, node_in
 from scm.queries.outcomes import Outcomes
 from scm.queries.solve import DEFAULT_UNITS, Options, solve_one
 from scm.queries.twin import BEFORE, Twin
 from scm.shifts import Shifted
 from scm.states import encode, plain_values
-from scm.structure import Structure
+from scm.structure import Structure, from_elsewhere
 
 MAX_CELLS = 5_000
 """The most combinations of the observed nodes' values. These bounds come with every summary, so they must be quick."""
@@ -32,6 +36,7 @@ MAX_CELLS = 5_000
 SECONDS = 3.0
 
 _MAX_UNKNOWNS = 30_000
+_MAX_PAYOFF = 4_000_000
 _MAX_VALUES = 100
 _UNITS_PER_CELL = 200
 
@@ -40,45 +45,67 @@ class Unusable(Exception):
     """Why the graph gives no bounds here, as the end of a sentence."""
 
 
+class Found(NamedTuple):
+    """Bounds on a mean whose payoff is at most `scale` in size."""
+
+    bounds: Bounds
+    sharp: bool
+    scale: float
+
+
+_Policies: TypeAlias = dict[str, tuple[Node, tuple[str, ...]]]
+
+
 class ModelData:
-    """`model` has the node UTILITY, and each of the `worlds` is that model with some nodes set.
+    """For an `inquiry`, each of whose worlds is the `model` with some nodes set."""
 
-    `regimes` are those worlds for the solver, and `utility` has an axis for each of the `judged` nodes.
-    """
-
-    def __init__(self, model: Structure, worlds: Sequence[Structure], read: Iterable[str], options: Options) -> None:
+    def __init__(self, model: Structure, inquiry: Inquiry) -> None:
         self.model = model
-        self.options = options
+        self.inquiry = inquiry
+        self.options = inquiry.options
         self.sampled = False
-        self.judged = model.nodes[UTILITY].parents
-        changes = [
-            {name: node for name, node in each.nodes.items() if node is not model.nodes[name]} for each in worlds
-        ]
-        self.treatments = [name for name in model.nodes if any(name in each for each in changes)]
-        policies = [{name: self._policy(name, node) for name, node in each.items()} for each in changes]
+        if from_elsewhere(model):
+            raise Unusable("the model itself takes a node from another world")
+        self._policies: dict[Assignments, _Policies] = {}
+        for asked in inquiry.twin.worlds:
+            self._note_world(asked)
+        policies = list(self._policies.values())
+        self.treatments = [name for name in model.nodes if any(name in each for each in policies)]
         inputs = [name for each in policies for _, reads in each.values() for name in reads]
-        self.graph = self._graph({*self.judged, *self.treatments, *inputs, *read})
+        self._judged = [each for _, name in inquiry.targets for each in self._observed_for(name)]
+        said = [name for part in inquiry.evidence.parts for name in part.names]
+        self.graph = self._graph({*self._judged, *self.treatments, *inputs, *said})
         effects = self.graph.descendants(effect for cause, effect in self.graph.edges if cause in self.treatments)
-        for own in policies:
+        for world, own in self._policies.items():
             for name, (_, reads) in own.items():
-                if effects.intersection(reads) or set(own).intersection(reads) - {name}:
+                if effects.intersection(reads) or {*own, *from_elsewhere(world)}.intersection(reads) - {name}:
                     raise Unusable(f"the policy for {name} reads a node that is itself changed")
         self._read_data(policies)
-        utility = self._on_grid(UTILITY, model.nodes[UTILITY], self.judged, self.states)
-        self.utility: Floats = utility.astype(float).round(12)
 
-    def group(self, regime: Regime, members: Mapping[str, np.ndarray]) -> Mean | None:
-        """The units whose values in that world are marked, for each node, among its `states`."""
-        inside = np.ones(())
-        for marked in members.values():
-            inside = np.multiply.outer(inside, marked)
-        return Mean(tuple((regime, name) for name in members), inside) if members else None
+    def ranges(self, measures: Mapping[str, tuple[Formula, Sequence[Formula]]]) -> dict[str, Found]:
+        """For the mean of each formula, among the units that fit the evidence and meet its conditions."""
+        questions: dict[str, Question] = {}
+        scales = {}
+        names = {}
+        for name, (formula, conditions) in measures.items():
+            mean = self._mean(formula)
+            scales[name] = float(np.abs(mean.payoff).max()) or 1.0
+            mean = Mean(mean.targets, mean.payoff / scales[name])
+            limits = (float(mean.payoff.min()), float(mean.payoff.max()))
+            twins = (other for other in questions if measures[other][1] == conditions)
+            names[name] = next((other for other in twins if _is_same(questions[other].means[0], mean)), name)
+            if names[name] == name:
+                questions[name] = Question((mean,), self._group(conditions, mean.payoff.size), limits)
+        solved = self._solve(questions)
+        return {name: _rescaled(solved[names[name]], scale) for name, scale in scales.items()}
 
-    def ranges(self, questions: Mapping[str, Question]) -> dict[str, Range]:
+    def _solve(self, questions: Mapping[str, Question]) -> dict[str, Range]:
         sizes = {name: len(states) for name, states in self.states.items()}
+        sources = [Source(), Source(frozenset(self.treatments))][: len(self._tables)]
+        outcome = self._observed_for(self.inquiry.targets[0][1])[-1]
         try:
-            layout = Layout(self.graph, sizes, self.treatments, self.judged[-1], unseen=self.treatments)
-            problem = Problem(layout, [Source(), Source(frozenset(self.treatments))], questions)
+            layout = Layout(self.graph, sizes, self.treatments, outcome, unseen=self.treatments)
+            problem = Problem(layout, sources, questions)
             if problem.tree.size > _MAX_UNKNOWNS:
                 raise Unusable("the graph is too large")
         except TooLarge:
@@ -86,6 +113,67 @@ class ModelData:
         axes = [self.graph.nodes.index(name) for name in layout.measured]
         fit = problem.fit([table.transpose(axes) * DEFAULT_UNITS for table in self._tables])
         return problem.solve(fit, SECONDS, list(questions))
+
+    def _note_world(self, world: Assignments) -> None:
+        """What the world sets, after the worlds from which it takes nodes."""
+        if world in self._policies:
+            return
+        if world.nodes.keys() != self.model.nodes.keys():
+            raise Unusable("a node comes from another model")
+        policies = {}
+        for name, node in world.nodes.items():
+            if isinstance(node, Elsewhere):
+                self._note_world(node.world)
+            elif node is not self.model.nodes[name]:
+                policies[name] = self._policy(name, node)
+        self._policies[world] = policies
+
+    def _observed_for(self, name: str) -> tuple[str, ...]:
+        """The nodes that give this one's value."""
+        if name != UTILITY:
+            return (name,)
+        if self.model.nodes[name].noise is not None or not self.model.nodes[name].parents:
+            raise Unusable("the utility is not a function of the nodes")
+        return self.model.nodes[name].parents
+
+    def _group(self, conditions: Sequence[Formula], cells: int) -> Mean | None:
+        said = []
+        for part in self.inquiry.evidence.parts:
+            said += [node_in(part.world, name).being(values[0]) for name, values in part.values.items()]
+            said += [node_in(part.world, name).then(predicate) for name, predicate in part.predicates.items()]
+        group = None
+        for mean in map(self._mean, [*said, *conditions]):
+            cells *= mean.payoff.size
+            _check_payoff(cells)
+            group = mean.within(group)
+        return group
+
+    def _mean(self, formula: Formula) -> Mean:
+        """The formula's value for each combination of the observed nodes behind it."""
+        axes = [(which, each) for which, name in formula.targets for each in self._observed_for(name)]
+        shape = [len(self.states[name]) for _, name in axes]
+        _check_payoff(math.prod(shape))
+        columns = []
+        start = 0
+        for _, name in formula.targets:
+            values = self._utility if name == UTILITY else self.states[name]
+            placed = values.reshape(*[1] * start, *values.shape, *[1] * (len(shape) - start - values.ndim))
+            columns.append(np.broadcast_to(placed, shape).ravel())
+            start += values.ndim
+        try:
+            with np.errstate(all="ignore"):
+                payoff = formula.function(*columns).astype(float).reshape(shape)
+        except InputError:
+            payoff = np.array(np.nan)
+        if not np.isfinite(payoff).all():
+            raise Unusable("the question is not defined for every combination of values")
+        regimes = [self._regimes[self.inquiry.twin.world(which)] for which, _ in axes]
+        return Mean(tuple(zip(regimes, (name for _, name in axes), strict=True)), payoff)
+
+    @cached_property
+    def _utility(self) -> np.ndarray:
+        node = self.model.nodes[UTILITY]
+        return self._on_grid(UTILITY, node, node.parents, self.states)
 
     def _policy(self, name: str, node: Node) -> tuple[Node, tuple[str, ...]]:
         """The function that sets a node, and the nodes that it reads."""
@@ -102,8 +190,6 @@ class ModelData:
         nodes = {name: node for name, node in self.model.nodes.items() if name != UTILITY}
         for name in sorted(name for name in needed if nodes[name].latent):
             raise Unusable(f"{name} is latent")
-        if self.model.nodes[UTILITY].noise is not None or not self.judged:
-            raise Unusable("the utility is not a function of the nodes")
         edges = tuple((parent, name) for name, node in nodes.items() for parent in node.parents)
         latent = tuple(name for name, node in nodes.items() if node.latent)
         graph = CausalGraph(tuple(nodes), edges, (), latent).measured()
@@ -114,7 +200,7 @@ class ModelData:
             more = graph.ancestors(kept.union(*(pair for pair in graph.confounded if kept.intersection(pair))))
         return graph.among(kept)
 
-    def _read_data(self, policies: Sequence[Mapping[str, tuple[Node, tuple[str, ...]]]]) -> None:
+    def _read_data(self, policies: Sequence[_Policies]) -> None:
         names = self.graph.nodes
         cells = 1
         for name in names:
@@ -136,8 +222,10 @@ class ModelData:
         for place, name in enumerate(names):
             self.states[name] = np.union1d(self.states[name], _column(experiment, place))
         self._check_cells(math.prod(map(len, self.states.values())))
-        self._tables = [self._table(each) for each in (records, experiment)]
-        self.regimes = [self._regime(each, natural) for each in policies]
+        self._tables = [self._table(each) for each in ((records, experiment) if self.treatments else (records,))]
+        self._regimes: dict[Assignments, Regime] = {}
+        for world in self._policies:
+            self._regimes[world] = self._regime(world, natural)
 
     def _check_cells(self, cells: int) -> None:
         if cells > MAX_CELLS:
@@ -146,7 +234,7 @@ class ModelData:
             raise Unusable("too few units were sampled for so many combinations of values")
 
     def _outcomes(self, model: Structure) -> Outcomes:
-        twin = Twin(model, model)
+        twin = Twin(model)
         targets = [(BEFORE, name) for name in self.graph.nodes]
         try:
             return solve_one(twin, targets, Evidence(1, {}), Options("exact"))
@@ -167,17 +255,16 @@ class ModelData:
         np.add.at(table, tuple(codes), outcomes.weights[0])
         return table
 
-    def _regime(
-        self, policies: Mapping[str, tuple[Node, tuple[str, ...]]], natural: Mapping[str, np.ndarray]
-    ) -> Regime:
+    def _regime(self, world: Assignments, natural: Mapping[str, np.ndarray]) -> Regime:
         rules = {}
-        for name, (node, reads) in policies.items():
+        for name, (node, reads) in self._policies[world].items():
             values = np.zeros([len(self.states[each]) for each in reads], np.int64)
             places = np.ix_(*(encode(each, natural[each], self.states[each]) for each in reads))
             chosen = self._on_grid(name, node, reads, natural)
             values[places] = encode(name, chosen.ravel(), self.states[name]).reshape(chosen.shape)
             rules[name] = Rule(values, reads)
-        return Regime(rules) if rules else NATURAL
+        borrowed = {name: self._regimes[node.world] for name, node in from_elsewhere(world).items()}
+        return Regime(rules, borrowed) if rules or borrowed else NATURAL
 
     def _on_grid(self, name: str, node: Node, reads: Sequence[str], states: Mapping[str, np.ndarray]) -> np.ndarray:
         """A function's value for each combination of the values of the nodes that it reads."""
@@ -189,6 +276,22 @@ class ModelData:
         except ModelError:
             raise Unusable(f"{name} is not defined for every combination of what it reads") from None
         return plain_values(name, values).reshape(shape)
+
+
+def _rescaled(found: Range, scale: float) -> Found:
+    """In the payoff's own units, without the solvers' rounding noise."""
+    digits = 13 - math.floor(math.log10(scale))
+    ends = sorted(round(scale * end.value, digits) + 0.0 for end in (found.low, found.high))
+    return Found(Bounds(*ends), found.sharp, scale)
+
+
+def _check_payoff(cells: int) -> None:
+    if cells > _MAX_PAYOFF:
+        raise Unusable("the question has too many combinations of values")
+
+
+def _is_same(first: Mean, second: Mean) -> bool:
+    return first.targets == second.targets and np.array_equal(first.payoff, second.payoff)
 
 
 def _column(outcomes: Outcomes, place: int) -> np.ndarray:

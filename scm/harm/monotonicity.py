@@ -5,21 +5,22 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from scm.errors import InputError
 from scm.estimate import Estimate
-from scm.harm.comparison import paired, sampled_world, try_exact
+from scm.harm.comparison import sampled_world
 from scm.harm.measure import Question
-from scm.harm.utility import UTILITY, check_utility, loss, scored
+from scm.harm.utility import UTILITY, check_utility, harm_formulas, loss, scored
 from scm.node import Node
 from scm.queries.domains import domain, intervene
-from scm.queries.evidence import Evidence
-from scm.queries.phrases import assumptions, describe_action
-from scm.queries.twin import Twin
-from scm.result import Result
+from scm.queries.inquiry import Inquiry, read_by
+from scm.queries.phrases import describe_action
+from scm.queries.twin import AFTER, BEFORE, Twin
+from scm.report.jsonable import jsonable
+from scm.result import Result, record_of
 from scm.states import is_text
 from scm.structure import Structure
 from scm.worlds import World, simulate
@@ -52,6 +53,10 @@ class Monotonicity(Result):
 
         return pd.DataFrame([{"step": step, **share.to_dict()} for step, share in self.steps.items()])
 
+    def to_dict(self) -> dict[str, Any]:
+        """The verdict, the share worse off at each step, the example units and the assumptions."""
+        return record_of(self) | {"examples": jsonable(self.examples.reset_index())}
+
 
 def monotonicity(model: Structure, treatment: str, levels: Iterable[object] | None, question: Question) -> Monotonicity:
     """See `SCM.monotonicity`."""
@@ -68,24 +73,24 @@ def monotonicity(model: Structure, treatment: str, levels: Iterable[object] | No
     names = [describe_action({treatment: level}) for level in listed]
     if len(set(names)) < len(names):
         names = [f"level {place}" for place in range(len(names))]
-    world = sampled_world(models[0], question.options)
+    world = sampled_world(models[0], question.options, first=models[0])
     violating = np.zeros(world.units.n, bool)
-    everyone = Evidence(1, {})
-    readers: list[str] = []
+    harmed = harm_formulas(BEFORE, AFTER)["harmed"]
+    assumed: list[str] = []
     steps = {}
     holds: bool | None = True
     examples: list[dict[str, object]] = []
     for (low, before), (high, after) in itertools.pairwise(zip(names, models, strict=True)):
         twin = Twin(before, after)
-        higher = simulate(after, world.units, like=world)
+        higher = simulate(after, world.units, like=world, first=models[0])
         step = f"{low} to {high}"
         worse = loss(check_utility(world[UTILITY]), higher[UTILITY]) > 0
-        outcomes = try_exact(twin, question, everyone)
-        if outcomes is None:
-            outcomes = paired(twin, question, everyone, world, higher)
+        inquiry = Inquiry(twin, read_by([harmed]), options=question.options)
+        answer = inquiry.answer_unless_sampled() or inquiry.answer_from(world, higher)
+        if not answer.outcomes.is_listed:
             holds = None
-        readers += outcomes.readers
-        steps[step] = outcomes.estimate(loss(outcomes.values[0][0], outcomes.values[1][0]) > 0)
+        assumed += answer.assumptions
+        steps[step] = answer.mean(harmed)
         for unit in np.flatnonzero(worse & ~violating)[: EXAMPLES - len(examples)]:
             examples.append({"unit": unit, "step": step, **_about(int(unit), outcome, twin, world, higher)})
         violating |= worse
@@ -98,7 +103,7 @@ def monotonicity(model: Structure, treatment: str, levels: Iterable[object] | No
         steps=steps,
         violating=Estimate.of_mean(violating),
         examples=pd.DataFrame(examples, columns=None if examples else ["unit", "step"]).set_index("unit"),
-        assumptions=assumptions(twin, question.targets(everyone), readers=readers),
+        assumptions=tuple(dict.fromkeys(assumed)),
     )
 
 

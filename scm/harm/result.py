@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from scm.bounds.ranges import Bounds
 from scm.estimate import Estimate
 from scm.harm.allowed import Allowed, Basis
 from scm.harm.later import Later, later_fields
-from scm.result import Result
+from scm.queries.inquiry import group_label
+from scm.result import Result, record_of
 from scm.states import State
 
 if TYPE_CHECKING:
@@ -26,8 +27,9 @@ class Harm(Result):
     with the good outcome if that is all the utility. `share` is a group's part of the whole.
 
     The bounds are what unlimited records and experiments on the observed nodes would allow, given only the graph.
-    `bounds_basis` says what they used, and whether they are sharp. They are worked out when first read, and are None
-    where the units are chosen by something that the action changes.
+    `bounds_basis` says what they used, and whether they are sharp. They are worked out when first read. They are None
+    where `given` or `by` chooses the units by something that the action changes. With `actually` or an `Under`, they
+    are None where the graph's solver cannot say.
     """
 
     question: str
@@ -51,6 +53,16 @@ class Harm(Result):
     _allowed: Later[Allowed] | None = None
 
     @property
+    def expected_harm_bounds(self) -> Bounds | None:
+        """What the same data allow for `expected_harm`."""
+        return None if self._allowed is None else self._allowed.value.bounds.get("expected_harm")
+
+    @property
+    def expected_benefit_bounds(self) -> Bounds | None:
+        """What the same data allow for `expected_benefit`."""
+        return None if self._allowed is None else self._allowed.value.bounds.get("expected_benefit")
+
+    @property
     def bounds_basis(self) -> Basis | None:
         """What the bounds used, and whether they are sharp."""
         return None if self._allowed is None else self._allowed.value.basis
@@ -60,11 +72,11 @@ class Harm(Result):
         return self.method != "sampling"
 
     def _labelled(self) -> dict[str, Harm]:
-        named = {"everyone": self}
-        for key, group in self.groups.items():
-            values = key if len(self.by) > 1 else (key,)
-            named[", ".join(f"{name}={value!r}" for name, value in zip(self.by, values, strict=True))] = group
-        return named
+        return {"everyone": self} | {group_label(self.by, key): each for key, each in self.groups.items()}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The estimates, their bounds, the method, the assumptions and the groups."""
+        return record_of(self, "expected_harm_bounds", "expected_benefit_bounds", "bounds_basis")
 
     def to_frame(self) -> pd.DataFrame:
         """A row for everyone, then one for each group."""

@@ -10,15 +10,15 @@ import numpy as np
 
 from scm.bounds.ranges import Bounds
 from scm.errors import listing
-from scm.harm.bounds import utility_bounds
+from scm.harm.bounds import margin_bounds
 from scm.harm.decisions import Decisions
-from scm.harm.utility import UTILITY
+from scm.harm.utility import UTILITY, harm_formulas
 from scm.queries.domains import domain
-from scm.queries.evidence import Evidence, NotApplicable
+from scm.queries.evidence import NotApplicable
+from scm.queries.inquiry import Inquiry
 from scm.queries.observations import rows_of_each
-from scm.queries.outcomes import Outcomes
-from scm.queries.solve import DEFAULT_UNITS, Options, solve_one
-from scm.queries.twin import AFTER, BEFORE, THIRD, Twin
+from scm.queries.solve import DEFAULT_UNITS, solve_one
+from scm.queries.twin import AFTER, BEFORE, THIRD, Target, Twin
 from scm.states import State, is_text, same
 from scm.structure import Structure, ancestors
 
@@ -32,15 +32,9 @@ _FEW_NODES = 3
 class Strata:
     """The two worlds' utilities, by the observed nodes that the action leaves alone and by the values that it sets."""
 
-    def __init__(
-        self,
-        model: Structure,
-        twin: Twin,
-        evidence: Evidence,
-        groups: Sequence[str],
-        options: Options,
-        readers: Sequence[str],
-    ) -> None:
+    def __init__(self, model: Structure, inquiry: Inquiry, groups: Sequence[Target], readers: Sequence[str]) -> None:
+        twin = inquiry.twin
+        options = inquiry.options
         decisions = Decisions.of(model, twin)
         if decisions.spill_over(readers):
             decisions = replace(decisions, can_be_told=False, recorded=None)
@@ -48,14 +42,14 @@ class Strata:
         covariates = _covariates(twin, min(most, _MAX_STRATA))
         compared = dict.fromkeys([UTILITY, *decisions.changed, *decisions.felt])
         targets = [(world, name) for name in compared for world in (BEFORE, AFTER)]
-        targets += [(BEFORE, name) for name in covariates] + [(evidence.world, name) for name in groups]
+        targets += [(BEFORE, name) for name in covariates] + list(groups)
         if decisions.recorded is not None:
             targets.append((THIRD, decisions.recorded))
-        outcomes = solve_one(twin, targets, evidence, options)
+        outcomes = solve_one(twin, targets, inquiry.evidence, options)
         if outcomes.closed_form or outcomes.method == "inversion":
             raise NotApplicable("These outcomes are not units that strata could divide.")
         self._outcomes = outcomes
-        self._group_world = evidence.world
+        self._group_worlds = {name: world for world, name in groups}
         self._values = {target: each[0] for target, each in zip(targets, outcomes.values, strict=True)}
         self._alike = np.ones(outcomes.weights.shape[1], bool)
         for name in decisions.felt:
@@ -81,15 +75,14 @@ class Strata:
             self._strata = np.unique(self._strata * (key.max() + 1) + key, return_inverse=True)[1]
 
     def bounds(self, group: Mapping[str, State]) -> dict[str, Bounds]:
-        """The shares of a group who are harmed and who benefit."""
+        """The harm and the benefit in a group."""
         kept = self._members(group)
-        harmed, benefited = self._shares(kept, kept)
-        return {"harmed": harmed, "benefited": benefited}
+        return self._measures(kept, kept)
 
     def causation(self, group: Mapping[str, State], untreated: State, treated: State) -> dict[str, Bounds]:
         """The probabilities of causation, where the worlds are those two. Each is a share who benefit."""
         kept = self._members(group)
-        bounds = {"necessity_and_sufficiency": self._shares(kept, kept)[1]}
+        bounds = {"necessity_and_sufficiency": self._measures(kept, kept)["benefited"]}
         if self._natural is not None:
             for name, level, meets in (
                 ("necessity", treated, self._values[AFTER, UTILITY]),
@@ -97,7 +90,7 @@ class Strata:
             ):
                 arm = kept & same(self._natural, np.array(level))
                 if (arm & meets).any():
-                    bounds[name] = self._shares(arm, arm & meets)[1]
+                    bounds[name] = self._measures(arm, arm & meets)["benefited"]
         return bounds
 
     def _decided(self, decisions: Decisions) -> list[np.ndarray]:
@@ -113,28 +106,23 @@ class Strata:
     def _members(self, group: Mapping[str, State]) -> np.ndarray:
         kept = np.ones(len(self._alike), bool)
         for name, value in group.items():
-            kept &= same(self._values[self._group_world, name], np.array(value))
+            kept &= same(self._values[self._group_worlds[name], name], np.array(value))
         return kept
 
-    def _shares(self, kept: np.ndarray, whole: np.ndarray) -> list[Bounds]:
-        """The units `kept` who are harmed, and those who benefit, as shares of the units in the `whole`."""
+    def _measures(self, kept: np.ndarray, whole: np.ndarray) -> dict[str, Bounds]:
+        """The harm and the benefit of the units `kept`, over all the units in the `whole`."""
         weights = self._outcomes.weights[0] / self._outcomes.weights[0, whole].sum()
         rows = np.flatnonzero(kept & ~self._alike)
-        totals = np.zeros((2, 2))
+        totals = {name: np.zeros(2) for name in harm_formulas(BEFORE, AFTER)}
         strata = rows_of_each(np.unique(self._strata[rows], return_inverse=True)[1]) if len(rows) else []
         for members in (rows[each] for each in strata):
             before, after = (self._values[world, UTILITY][members] for world in (BEFORE, AFTER))
             share = weights[members].sum()
-            own = weights[members] / share
-            totals += share * np.array([utility_bounds(before, after, own), utility_bounds(after, before, own)])
-        return [Bounds(*each) for each in totals.clip(0, 1).tolist()]
-
-
-def plain_bounds(outcomes: Outcomes) -> dict[str, Bounds]:
-    """From the two worlds' distributions of utility alone."""
-    before, after = (each[0] for each in outcomes.values[:2])
-    weights = outcomes.weights[0]
-    return {"harmed": utility_bounds(before, after, weights), "benefited": utility_bounds(after, before, weights)}
+            for name, bounds in margin_bounds(before, after, weights[members] / share).items():
+                totals[name] += share * np.array(bounds)
+        for name in ("harmed", "benefited"):
+            totals[name] = totals[name].clip(0, 1)
+        return {name: Bounds(*each.tolist()) for name, each in totals.items()}
 
 
 def _covariates(twin: Twin, most: int) -> list[str]:

@@ -10,6 +10,7 @@ from scm.errors import InputError, ModelError
 from scm.node import Node, as_node
 from scm.queries.conditions import describe
 from scm.queries.domains import domain
+from scm.queries.inquiry import Formula
 from scm.states import State, by_label, encode, first_value, is_text
 from scm.structure import Structure
 
@@ -55,6 +56,18 @@ def loss(before: np.ndarray, after: np.ndarray) -> np.ndarray:
         return np.asarray(before & ~after)
     lost = before.astype(float) - after
     return np.where(lost > 1e-12 * np.abs(before), lost, 0)
+
+
+def harm_formulas(before: int, after: int) -> dict[str, Formula]:
+    """The four measures of harm and benefit between two worlds."""
+    lost = Formula(((before, UTILITY), (after, UTILITY)), loss)
+    gained = Formula(lost.targets, lambda old, new: loss(new, old))
+    return {
+        "harmed": lost.then(lambda amounts: amounts > 0),
+        "benefited": gained.then(lambda amounts: amounts > 0),
+        "expected_harm": lost,
+        "expected_benefit": gained,
+    }
 
 
 def _by_state(model: Structure, outcome: str, utility: Mapping[State, float]) -> Callable[[np.ndarray], np.ndarray]:

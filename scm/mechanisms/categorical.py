@@ -9,8 +9,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from scm.coupling_names import NAMED, canonical, correlation_of
 from scm.errors import ModelError, check_choice
-from scm.mechanisms.couplings import COUPLINGS, canonical_coupling
+from scm.mechanisms.couplings import COUPLINGS, rule_of
 from scm.mechanisms.hashing import as_positions
 from scm.node import Mechanism, Node, Values
 from scm.noise import Noise
@@ -24,8 +25,8 @@ _CELLS_UNTRIED = 128 * BLOCK
 class Categorical(Node):
     """One of `states`. `probabilities` is a dict by state, a list, or a function of parents with a row per unit.
 
-    The `coupling` is "inverse_cdf" (also called "monotone"), "gumbel_max" or "fresh" ("independent"). No experiment
-    can tell them apart, and counterfactuals depend on which it is.
+    The `coupling` is "inverse_cdf" (also called "monotone"), "gumbel_max", "fresh" ("independent"), "opposed" or a
+    correlation from -1 to 1. No experiment can tell them apart, and counterfactuals depend on which it is.
 
     >>> Categorical({"mild": 0.7, "severe": 0.3}, coupling="gumbel_max")
     Categorical(parents=[], states=['mild', 'severe'], coupling='gumbel_max')
@@ -33,12 +34,12 @@ class Categorical(Node):
 
     states: tuple[State, ...]
     noise: Noise
-    coupling: str
+    coupling: str | float
     _parent_states: Mapping[str, tuple[State, ...]] | None = None
     _generation: int = 0
     """How many mechanisms the node had before this one."""
 
-    couplings: tuple[str, ...] = tuple(COUPLINGS)
+    couplings: tuple[str, ...] = NAMED
     _hands_noise_on = False
 
     def __init__(
@@ -47,10 +48,10 @@ class Categorical(Node):
         states: Iterable[object] | None = None,
         *,
         parents: Sequence[str] | None = None,
-        coupling: str = "inverse_cdf",
+        coupling: str | float = "inverse_cdf",
         latent: bool = False,
     ) -> None:
-        coupling = _finite_coupling(coupling)
+        coupling = canonical(coupling)
         if callable(probabilities):
             if states is None:
                 raise ModelError("A function of parents does not say what its columns stand for: pass `states`.")
@@ -62,9 +63,9 @@ class Categorical(Node):
             listed = as_states(states_of(probabilities) if states is None else states)
             mechanism = by_state(probabilities, listed).view
             parents = ()
-        noise = COUPLINGS[coupling].noise(len(listed))
+        noise = rule_of(coupling).noise(len(listed))
         super().__init__(mechanism, noise, parents=parents, latent=latent, states=listed)
-        self.coupling = coupling
+        self._couple(coupling)
         if not callable(probabilities):
             self._rows(f"This {type(self).__name__}", np.asarray(mechanism()), None)
 
@@ -76,13 +77,18 @@ class Categorical(Node):
         if self._takes_noise():
             raise ModelError(f"Node {name!r} draws its own noise: its probabilities cannot take `u`.")
 
-    def with_coupling(self, coupling: str) -> Self:
+    def with_coupling(self, coupling: str | float) -> Self:
         """The same probabilities under another coupling."""
-        coupling = _finite_coupling(coupling)
-        changed = self._copy_without("coupling", "noise")
-        changed.coupling = coupling
-        changed.noise = COUPLINGS[coupling].noise(len(self.states))
+        coupling = canonical(coupling)
+        changed = self._copy_without("coupling", "correlation", "noise", "_anchor")
+        changed._couple(coupling)
+        changed.noise = rule_of(coupling).noise(len(self.states))
         return changed
+
+    def _couple(self, coupling: str | float) -> None:
+        self.coupling = coupling
+        if coupling not in COUPLINGS:
+            self.correlation = correlation_of(coupling)
 
     def chances(self, name: str, inputs: Values, n: int) -> np.ndarray:
         """The probabilities of `n` units with these parents: one row per unit and one column per state."""
@@ -114,9 +120,15 @@ class Categorical(Node):
         """
         named = self._parent_states or {}
         keys = {**parents, **{parent: as_positions(parents[parent], states) for parent, states in named.items()}}
-        if self._generation and self.coupling == "fresh":
+        if self._generation and (self.coupling == "fresh" or self.correlation is not None):
             keys["\0mechanism"] = chances.round(9) + 2 * self._generation
         return keys
+
+    def _acts_like(self, other: Node) -> bool:
+        return isinstance(other, Categorical)
+
+    def _setting(self, name: str, parents: Values, n: int) -> Values:
+        return self._keys(parents, self.chances(name, parents, n)) if self._generation else parents
 
     def _block_size(self, name: str, inputs: Values, usual: int) -> int:
         """How many units the mechanism gets at once: all of them if it may read the others."""
@@ -171,7 +183,7 @@ class Categorical(Node):
             block = slice(start, start + size)
             parents = {parent: inputs[parent][block] for parent in self.parents}
             chances = self.chances(name, parents, len(u[block]))
-            values[block] = states[COUPLINGS[self.coupling].choose(chances, u[block], self._keys(parents, chances))]
+            values[block] = states[rule_of(self.coupling).choose(chances, u[block], self._keys(parents, chances))]
         return values
 
 
@@ -183,7 +195,7 @@ class Bernoulli(Categorical):
         probability: float | Mechanism,
         *,
         parents: Sequence[str] | None = None,
-        coupling: str = "inverse_cdf",
+        coupling: str | float = "inverse_cdf",
         latent: bool = False,
     ) -> None:
         super().__init__(probability, (True, False), parents=parents, coupling=coupling, latent=latent)
@@ -193,7 +205,7 @@ class Bernoulli(Categorical):
         return np.stack([true, 1 - true], axis=-1)
 
     def _call(self, name: str, inputs: Values) -> np.ndarray:
-        if self.coupling != "inverse_cdf":
+        if self.coupling in ("gumbel_max", "fresh"):
             return super()._call(name, inputs)
         values = np.empty(len(inputs[self.noise_key]), bool)
         size = self._block_size(name, inputs, BLOCK)
@@ -219,16 +231,6 @@ class _Moved:
         moved = np.zeros((n, self.width))
         moved[:, self.places] = self.node.chances(self.name, dict(zip(self.node.parents, values, strict=True)), n)
         return moved if values else moved[0]
-
-
-def _finite_coupling(name: str) -> str:
-    coupling = canonical_coupling(name)
-    if coupling not in COUPLINGS:
-        raise ModelError(
-            f"The {name} coupling pairs the two potential outcomes of a binary treatment, which this node does not "
-            f"hold. Choose one of {', '.join(COUPLINGS)}."
-        )
-    return coupling
 
 
 def states_of(probabilities: object) -> list[State]:

@@ -5,13 +5,14 @@ Throughout, `chances` has one row per unit and one column per state, and a code 
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from scm.errors import check_choice
+from scm.coupling_names import correlation_of
 from scm.mechanisms.hashing import Bits, parent_key, scramble, unscramble
 from scm.noise import Gumbel, Noise, Uniform
 
@@ -45,9 +46,21 @@ class Coupling(ABC):
     def transition(self, before: np.ndarray, after: np.ndarray, parents: tuple[Parents, Parents]) -> np.ndarray:
         """For each row, P(code j under the chances `after` | code i under `before`), at [row, i, j]."""
 
-    @abstractmethod
-    def third(self, first: Seen, second: Seen, after: np.ndarray, parents: Parents) -> np.ndarray | None:
-        """Each code's probability under the chances `after`, given two other worlds. None without a closed form."""
+    def later(self, seen: Sequence[Seen], after: np.ndarray, parents: Parents) -> np.ndarray:
+        """Each code's probability under the chances `after`, given several other worlds. NaN without a closed form.
+
+        One world tells all where the new one is like it, or where all the others are.
+        """
+        first = seen[0]
+        all_alike = np.all([self._alike(first, each.chances, each.parents) for each in seen], axis=0)
+        found = np.where(all_alike[:, None], self._following(first, after, parents), np.nan)
+        for each in seen:
+            found = np.where(self._alike(each, after, parents)[:, None], self._following(each, after, parents), found)
+        return found
+
+    def _alike(self, seen: Seen, chances: np.ndarray, parents: Parents) -> np.ndarray:
+        """Where the noise is sure to be used as it was in the world `seen`."""
+        return np.asarray((seen.chances == chances).all(axis=1))
 
     def _following(self, seen: Seen, after: np.ndarray, parents: Parents) -> np.ndarray:
         """Each code's probability, given one other world."""
@@ -86,13 +99,15 @@ class InverseCdf(Coupling):
         overlap[rows, codes, targets] = 1
         return np.asarray(overlap / overlap.sum(axis=2, keepdims=True))
 
-    def third(self, first: Seen, second: Seen, after: np.ndarray, parents: Parents) -> np.ndarray:
-        lows, highs = zip(*(self._range(seen, parents) for seen in (first, second)), strict=True)
+    def later(self, seen: Sequence[Seen], after: np.ndarray, parents: Parents) -> np.ndarray:
+        lows, highs = zip(*(self._range(each, parents) for each in seen), strict=True)
+        low = np.max(lows, axis=0)[:, None]
+        high = np.min(highs, axis=0)[:, None]
         edges = after.cumsum(axis=1)
-        overlap = np.minimum(np.minimum(*highs)[:, None], edges) - np.maximum(np.maximum(*lows)[:, None], edges - after)
+        overlap = np.minimum(high, edges) - np.maximum(low, edges - after)
         overlap[overlap < _ROUNDING] = 0
-        # Where the two worlds leave no room, they cannot both occur, or one's state is narrower than rounding.
-        overlap = np.where(overlap.any(axis=1, keepdims=True), overlap, self._following(first, after, parents))
+        # Where the worlds leave no room, they cannot all occur, or one's state is narrower than rounding.
+        overlap = np.where(overlap.any(axis=1, keepdims=True), overlap, self._following(seen[0], after, parents))
         return np.asarray(overlap / overlap.sum(axis=1, keepdims=True))
 
     def _range(self, seen: Seen, parents: Parents) -> tuple[np.ndarray, np.ndarray]:
@@ -142,14 +157,10 @@ class GumbelMax(Coupling):
         moves[:, diagonal, diagonal] = q / scaled
         return moves
 
-    def third(self, first: Seen, second: Seen, after: np.ndarray, parents: Parents) -> np.ndarray | None:
+    def later(self, seen: Sequence[Seen], after: np.ndarray, parents: Parents) -> np.ndarray:
         if after.shape[1] == 2:  # Two Gumbel draws differ by one logistic draw, which keeps each unit's rank.
-            return InverseCdf().third(first, second, after, parents)
-        first_tells_all = ((first.chances == after) | (first.chances == second.chances).all(1, keepdims=True)).all(1)
-        if not (first_tells_all | (second.chances == after).all(axis=1)).all():
-            return None
-        from_first, from_second = (self._following(seen, after, parents) for seen in (first, second))
-        return np.where(first_tells_all[:, None], from_first, from_second)
+            return InverseCdf().later(seen, after, parents)
+        return super().later(seen, after, parents)
 
 
 class Fresh(InverseCdf):
@@ -170,29 +181,80 @@ class Fresh(InverseCdf):
         return np.asarray(unscramble(bits) - parent_key(parents, len(u)))
 
     def transition(self, before: np.ndarray, after: np.ndarray, parents: tuple[Parents, Parents]) -> np.ndarray:
-        unchanged = parent_key(parents[0], len(before)) == parent_key(parents[1], len(before))
+        unchanged = _unchanged(*parents, len(before))
         return np.where(unchanged[:, None, None], super().transition(before, after, parents), after[:, None])
 
     def _range(self, seen: Seen, parents: Parents) -> tuple[np.ndarray, np.ndarray]:
         low, high = super()._range(seen, parents)
-        unchanged = parent_key(seen.parents, len(low)) == parent_key(parents, len(low))
+        unchanged = _unchanged(seen.parents, parents, len(low))
         return np.where(unchanged, low, 0), np.where(unchanged, high, 1)
 
 
+class Correlated(InverseCdf):
+    """As `InverseCdf`, with the uniform that `scm.correlation` gives a unit whose parents or mechanism change."""
+
+    def __init__(self, correlation: float) -> None:
+        self.correlation = correlation
+
+    def transition(self, before: np.ndarray, after: np.ndarray, parents: tuple[Parents, Parents]) -> np.ndarray:
+        corners = _both_below(_edges(before)[:, :, None], _edges(after)[:, None], self.correlation)
+        joint = np.diff(np.diff(corners, axis=1), axis=2)
+        joint[(joint < _ROUNDING) | (after == 0)[:, None]] = 0
+        joint = np.where(joint.any(axis=2, keepdims=True), joint, self._from_middles(before, after))
+        moves = joint / joint.sum(axis=2, keepdims=True)
+        unchanged = _unchanged(*parents, len(before))
+        return np.where(unchanged[:, None, None], super().transition(before, after, parents), moves)
+
+    def later(self, seen: Sequence[Seen], after: np.ndarray, parents: Parents) -> np.ndarray:
+        return Coupling.later(self, seen, after, parents)
+
+    def _alike(self, seen: Seen, chances: np.ndarray, parents: Parents) -> np.ndarray:
+        return _unchanged(seen.parents, parents, len(chances))
+
+    def _from_middles(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """The moves of a state that is narrower than rounding, which are those of the score at its middle."""
+        from scipy.special import ndtr, ndtri
+
+        below = before.cumsum(axis=1) - before / 2
+        above = before[:, ::-1].cumsum(axis=1)[:, ::-1] - before / 2
+        middles = np.where(below < above, 1, -1) * ndtri(np.clip(np.minimum(below, above), 1e-300, 0.5))
+        spread = max(math.sqrt(1 - self.correlation**2), 1e-12)
+        gaps = ndtri(_edges(after))[:, None] - self.correlation * middles[:, :, None]
+        return np.asarray(np.diff(ndtr(gaps / spread), axis=2))
+
+
+def _edges(chances: np.ndarray) -> np.ndarray:
+    """Where each state starts on the unit interval, and then 1."""
+    totals = np.pad(chances.cumsum(axis=1), ((0, 0), (1, 0)))
+    return np.asarray(totals / totals[:, -1:])
+
+
 COUPLINGS: dict[str, Coupling] = {"inverse_cdf": InverseCdf(), "gumbel_max": GumbelMax(), "fresh": Fresh()}
-"""The couplings that any finite node can have."""
-
-_OTHER_NAMES = {"monotone": "inverse_cdf", "independent": "fresh"}
+"""The couplings under which a finite node picks its state from the same noise in every world."""
 
 
-def canonical_coupling(name: str) -> str:
-    """The one name of a coupling: "inverse_cdf" ("monotone"), "gumbel_max", "fresh" ("independent") or "opposed".
+def rule_of(coupling: str | float) -> Coupling:
+    """The rule behind a canonical coupling."""
+    if isinstance(coupling, str) and coupling in COUPLINGS:
+        return COUPLINGS[coupling]
+    return Correlated(correlation_of(coupling))
 
-    "opposed" runs the two potential outcomes of a binary treatment against each other, so only a node that holds
-    both can offer it.
-    """
-    check_choice("coupling", name, [*COUPLINGS, "opposed", *_OTHER_NAMES])
-    return _OTHER_NAMES.get(name, name)
+
+def _unchanged(first: Parents, second: Parents, n: int) -> np.ndarray:
+    return np.asarray(parent_key(first, n) == parent_key(second, n))
+
+
+def _both_below(first: np.ndarray, second: np.ndarray, correlation: float) -> np.ndarray:
+    """The chance that two uniforms, whose normal scores have this correlation, are below these shares (Owen, 1956)."""
+    from scipy.special import ndtr, ndtri, owens_t
+
+    if correlation == -1:
+        return np.asarray(np.maximum(first + second - 1, 0))
+    scores = [np.clip(ndtri(np.clip(each, 0, 1)), -38, 38) for each in (first, second)]
+    h, k = (np.where(each == 0, 1e-100, each) for each in scores)
+    spread = math.sqrt(1 - correlation**2)
+    wedges = owens_t(h, (k - correlation * h) / (h * spread)) + owens_t(k, (h - correlation * k) / (k * spread))
+    return np.asarray((ndtr(h) + ndtr(k)) / 2 - wedges - (h * k < 0) / 2)
 
 
 def _locate(chances: np.ndarray, u: np.ndarray) -> np.ndarray:

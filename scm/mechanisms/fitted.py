@@ -28,7 +28,7 @@ def from_sklearn(
     *,
     parents: Sequence[str] | Mapping[str, str] | None = None,
     noise: object = None,
-    coupling: str | None = "inverse_cdf",
+    coupling: str | float | None = "inverse_cdf",
     latent: bool = False,
     states: Iterable[object] | None = None,
 ) -> Node:

@@ -32,7 +32,7 @@ class Table(Categorical):
         states: Iterable[object] | None = None,
         *,
         parents: Sequence[str],
-        coupling: str = "inverse_cdf",
+        coupling: str | float = "inverse_cdf",
         latent: bool = False,
     ) -> None:
         names = listed_names(parents)

@@ -14,7 +14,7 @@ from scm.node import Node, Values
 from scm.noise import Noise
 from scm.queries.domains import domain
 from scm.queries.evidence import Evidence
-from scm.queries.twin import Twin
+from scm.queries.twin import Parallel
 
 
 @dataclass(frozen=True)
@@ -40,15 +40,20 @@ class Residual:
         return logs if self.stretch is None else np.asarray(logs - self.stretch.log_thinning(u))
 
 
-def is_invertible(twin: Twin, name: str) -> bool:
+def is_invertible(twin: Parallel, name: str) -> bool:
     """Whether the node's value gives its noise, in a form that its counterparts in the other worlds can use."""
     node = twin.before.nodes[name]
-    others = [world.nodes[name].noise for world in twin.worlds]
+    others = [world.nodes[name].noise for world in twin.worlds if name in world.nodes]
     if not (isinstance(node, Additive) or (node.mechanism is None and node.states is None)):
         return False
     if any(node.noise != other and same_stream(node.noise, other) for other in others):
         return has_quantiles(node.noise) and not is_discrete(node.noise)  # A count does not give its quantile.
     return has_density(node.noise)
+
+
+def is_correlated(twin: Parallel, name: str) -> bool:
+    """Whether a unit's noise at this node may differ between the worlds."""
+    return any(world.nodes[name].correlation is not None for world in twin.worlds if name in world.nodes)
 
 
 def parents_of(node: Node, values: Values) -> Values:
@@ -77,7 +82,7 @@ def replay(name: str, node: Node, parents: Values, known: Residual) -> np.ndarra
     return node.evaluate(name, {**parents, node.noise_key: u}, len(u))
 
 
-def determined(twin: Twin, names: list[str], evidence: Evidence) -> set[str]:
+def determined(twin: Parallel, names: list[str], evidence: Evidence) -> set[str]:
     """The nodes among `names`, in causal order, whose factual value the evidence fixes."""
     known: set[str] = set()
     for name in names:
@@ -87,7 +92,7 @@ def determined(twin: Twin, names: list[str], evidence: Evidence) -> set[str]:
     return known
 
 
-def refuse_continuous(twin: Twin, name: str, evidence: Evidence) -> None:
+def refuse_continuous(twin: Parallel, name: str, evidence: Evidence) -> None:
     """Refuse equality on a node that no draw would ever match."""
     if domain(twin.before, name).is_continuous_at(evidence.values[name]):
         raise InputError(

@@ -7,7 +7,7 @@ import numpy as np
 from scm.errors import InputError
 from scm.queries.conditions import Domain
 from scm.queries.domains import domain, intervene
-from scm.queries.evidence import observation
+from scm.queries.evidence import Evidence, observation
 from scm.queries.observations import as_frame, read_table
 from scm.queries.phrases import assumptions, describe_action
 from scm.queries.results import Counterfactual
@@ -36,7 +36,7 @@ def counterfactual(
         if evidence.names:
             question += f", given {evidence.describe()}"
         outcomes = solve_one(twin, targets, evidence, options)
-        assumed = assumptions(twin, targets, evidence.names, outcomes.readers)
+        assumed = assumptions(twin, targets, evidence, outcomes.readers)
         return Counterfactual(question, assumed, known, outcomes, options.seed)
     groups = read_table(model, table)
     solved = []
@@ -46,7 +46,7 @@ def counterfactual(
             advance(evidence.rows)
     sampled = [batch for _, each in solved for batch in each.batches if batch.squares is not None]
     warn_if_few(min((float(batch.effective_sizes().min()) for batch in sampled), default=np.inf))
-    observed = {name for _, evidence in groups for name in evidence.names}
+    observed = Evidence(1, {name: values[:1] for _, evidence in groups for name, values in evidence.values.items()})
     assumed = assumptions(twin, targets, observed, [each for batch in sampled for each in batch.readers])
     return Counterfactuals(question, assumed, table.index, known, solved, options.seed)
 

@@ -10,6 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from scm.errors import InputError, ModelError
+from scm.nesting import Elsewhere, Under, check_nesting
 from scm.node import Constant
 from scm.queries.conditions import Domain
 from scm.states import by_label, is_text, plain_values
@@ -25,6 +26,8 @@ def domain(model: Structure, name: str) -> Domain:
     node = model.node(name)
     if node.states is not None:
         return Domain(name, np.array(node.states), np.array(node.states))
+    if isinstance(node, Elsewhere) and isinstance(node.world, Structure):
+        return domain(node.world, node.source)
     seen = plain_values(name, trial(model)[name])
     if seen.dtype == bool:
         return Domain(name, np.array([False, True]), seen)
@@ -55,7 +58,7 @@ def _words(model: Structure, name: str) -> np.ndarray | None:
 def trial(model: Structure) -> World:
     """A short run of the model, which shows what kind of values each node has."""
     try:
-        return simulate(model, model.draw(TRIAL_UNITS, TRIAL_SEED))
+        return simulate(model, model.draw(TRIAL_UNITS, TRIAL_SEED), alone=True)
     except ModelError as error:
         if not re.search(rf"out of bounds.*\b{TRIAL_UNITS}\b", str(error)):
             raise
@@ -76,7 +79,16 @@ def as_action(do: Action | None) -> dict[str, object]:
 def intervene(model: Structure, do: Mapping[str, object] | None) -> Structure:
     """`model.do(do)`, with each constant checked against what a trial run shows its node to be."""
     changes = as_action(do)
+    check_nesting(changes)
+    return model.do(_checked(model, changes, {})) if changes else model
+
+
+def _checked(model: Structure, changes: dict[str, object], inner: dict[Under, Under]) -> dict[str, object]:
     for name, value in changes.items():
+        if isinstance(value, Under):
+            if value not in inner:
+                inner[value] = Under(_checked(model, value.action, inner))
+            changes[name] = inner[value]
         if not isinstance(value, str | int | float | np.generic):
             continue
         if value != value:
@@ -87,4 +99,4 @@ def intervene(model: Structure, do: Mapping[str, object] | None) -> Structure:
         between_counts = known.seen.dtype.kind in "iu" and isinstance(value, float)
         if not known.shape and not between_counts:
             changes[name] = known.conform(np.array([value]))[0]
-    return model.do(changes) if changes else model
+    return changes

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -36,6 +36,12 @@ class Evidence:
     """A row's label in the user's table."""
     world: int = BEFORE
     """The world of the twin that it comes from."""
+    further: tuple[Evidence, ...] = ()
+    """What is known of the same observation in other worlds."""
+
+    @property
+    def parts(self) -> tuple[Evidence, ...]:
+        return (replace(self, further=()), *self.further)
 
     @property
     def names(self) -> list[str]:
@@ -49,13 +55,12 @@ class Evidence:
             return taken
         return replace(taken, label=lambda row: label(int(rows[row])))
 
-    def renamed(self, names: Mapping[str, str]) -> Evidence:
-        return replace(
-            self,
-            values={names.get(name, name): each for name, each in self.values.items()},
-            conditions={names.get(name, name): each for name, each in self.conditions.items()},
-            predicates={names.get(name, name): each for name, each in self.predicates.items()},
-        )
+    def with_one(self, name: str, other: Evidence, named: str) -> Evidence:
+        """With what the `other` says of the node that it has `named`, as evidence on the node `name`."""
+        if named in other.values:
+            return replace(self, values={**self.values, name: other.values[named]})
+        conditions = {**self.conditions, name: other.conditions[named]}
+        return replace(self, conditions=conditions, predicates={**self.predicates, name: other.predicates[named]})
 
     def batches(self, size: int) -> list[Evidence]:
         return [self.take(range(start, min(start + size, self.rows))) for start in range(0, self.rows, size)]
@@ -63,6 +68,7 @@ class Evidence:
     def describe(self, row: int = 0) -> str:
         said: dict[str, object] = {**{name: values[row] for name, values in self.values.items()}, **self.conditions}
         words = listing([describe(name, each) for name, each in said.items()])
+        words = " with ".join(filter(None, [words, *(part.describe() for part in self.further)]))
         return words if self.label is None else f"{words} (row {self.label(row)!r})"
 
     def require(self, possible: np.ndarray, culprit: str | None = None, *, tried: int = 0) -> None:
@@ -80,12 +86,12 @@ class Evidence:
         raise ImpossibleEvidence(f"The evidence {words} is impossible under the model: {why}. Check it, or drop some.")
 
 
-def observation(model: Structure, given: object) -> Evidence:
+def observation(model: Structure, given: object, what: str = "`given`") -> Evidence:
     """One observation, from a dict or a row of a table. None and NaN are values that were not observed."""
     values = {}
     conditions: dict[str, object] = {}
     predicates = {}
-    for name, said in _by_node(model, given).items():
+    for name, said in _by_node(model, given, what).items():
         known = domain(model, name)
         if callable(said) or isinstance(said, set | frozenset):
             conditions[name] = said
@@ -100,10 +106,10 @@ def named_nodes(model: Structure, given: object) -> set[str]:
     return {name for name, said in _by_node(model, given).items() if not _missing(said)}
 
 
-def _by_node(model: Structure, given: object) -> dict[str, Any]:
-    columns = by_label("`given`", {} if given is None else given)
+def _by_node(model: Structure, given: object, what: str = "`given`") -> dict[str, Any]:
+    columns = by_label(what, {} if given is None else given)
     if columns is None:
-        raise InputError(f"`given` must be a dict such as {{'alive': True}}, not a {type(given).__name__}.")
+        raise InputError(f"{what} must be a dict such as {{'alive': True}}, not a {type(given).__name__}.")
     return gathered(model, columns, np.array)
 
 

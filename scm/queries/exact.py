@@ -1,7 +1,8 @@
 """Exact answers, from the twin network.
 
 The noise is summed out node by node: a counterfactual node gets the table P(it | its factual value, both worlds'
-parents). That grows with the square of the number of parent states, where a table of response types is exponential.
+parents). That grows with the square of the number of parent states, where a table of response types is exponential. In
+a further world, it is given its values in all the earlier ones.
 
 A uniform node that is only ever compared with levels is summed out too: each comparison narrows the range it lies in.
 """
@@ -12,17 +13,19 @@ from typing import TypeAlias
 
 import numpy as np
 
+from scm.correlation import ThirdSetting
+from scm.coupling_names import in_words
 from scm.densities import same_stream
 from scm.mechanisms.categorical import Categorical
-from scm.mechanisms.couplings import COUPLINGS, Seen
+from scm.mechanisms.couplings import Seen, rule_of
 from scm.mechanisms.cut import Cut, is_only_cut
 from scm.node import Node, Values
-from scm.queries.abduction import is_invertible, refuse_nan, replay, residual
+from scm.queries.abduction import is_correlated, is_invertible, refuse_nan, replay, residual
 from scm.queries.conditions import equal
 from scm.queries.evidence import Evidence, NotApplicable
 from scm.queries.network import MAX_CELLS, ROW, Axes, Network, TooLarge, Variable
 from scm.queries.outcomes import Outcomes
-from scm.queries.twin import BEFORE, Plan, Twin
+from scm.queries.twin import BEFORE, Parallel, Plan
 from scm.states import encode, plain_values
 
 _BATCH = 4_096
@@ -31,7 +34,7 @@ _World: TypeAlias = dict[str, Variable]
 _Finite: TypeAlias = tuple[Categorical, _World]
 
 
-def eliminate(twin: Twin, plan: Plan, evidence: Evidence) -> list[Outcomes]:
+def eliminate(twin: Parallel, plan: Plan, evidence: Evidence) -> list[Outcomes]:
     """Many observations share one elimination, as far as the size limit allows."""
     check_finite(twin, plan, evidence)
     answers: list[Outcomes] = []
@@ -53,7 +56,7 @@ def eliminate(twin: Twin, plan: Plan, evidence: Evidence) -> list[Outcomes]:
     return answers
 
 
-def shared_draws(twin: Twin, plan: Plan, evidence: Evidence) -> set[str]:
+def shared_draws(twin: Parallel, plan: Plan, evidence: Evidence) -> set[str]:
     """The uniform nodes of which the question needs only the side of some levels that they fall on."""
     others = _other_nodes(twin, plan)
     nodes = [twin.before.nodes[name] for name in plan.before] + [node for _, node in others]
@@ -63,11 +66,11 @@ def shared_draws(twin: Twin, plan: Plan, evidence: Evidence) -> set[str]:
     return {name for name in draws - needed if is_only_cut(name, twin.before.nodes[name], nodes)}
 
 
-def _other_nodes(twin: Twin, plan: Plan) -> list[tuple[str, Node]]:
+def _other_nodes(twin: Parallel, plan: Plan) -> list[tuple[str, Node]]:
     return [(name, twin.world(which).nodes[name]) for which, names in plan.others.items() for name in names]
 
 
-def check_finite(twin: Twin, plan: Plan, evidence: Evidence) -> None:
+def check_finite(twin: Parallel, plan: Plan, evidence: Evidence) -> None:
     def refuse(name: str) -> None:
         raise NotApplicable(
             f"The exact method cannot list the outcomes of node {name!r}. Write it as Bernoulli, Categorical or Table "
@@ -82,17 +85,27 @@ def check_finite(twin: Twin, plan: Plan, evidence: Evidence) -> None:
         if not (listed or (name in evidence.values and is_invertible(twin, name))):
             refuse(name)
     for name, node in _other_nodes(twin, plan):
-        old = twin.before.nodes[name]
+        old = twin.before.nodes.get(name, node)
         paired = name in plan.before and same_stream(old.noise, node.noise)
         if isinstance(node, Categorical):
             if paired and not isinstance(old, Categorical):
                 refuse(name)
         elif node.noise is not None and (not paired or isinstance(old, Categorical)):
             refuse(name)
+        elif node.noise is not None and is_correlated(twin, name):
+            raise NotApplicable(
+                f"The exact method needs node {name!r} to keep its noise, which under its coupling it does not. "
+                'Use `method="sampling"`.'
+            )
+
+
+def _coupling(node: Categorical, first: Categorical) -> str | float:
+    """Of two nodes that share their noise. As in sampling, a correlation of either one holds between them."""
+    return first.coupling if node.correlation is None and first.correlation is not None else node.coupling
 
 
 class TwinNetwork(Network):
-    def __init__(self, twin: Twin, plan: Plan, evidence: Evidence) -> None:
+    def __init__(self, twin: Parallel, plan: Plan, evidence: Evidence) -> None:
         super().__init__(evidence)
         self.twin = twin
         self.plan = plan
@@ -103,7 +116,7 @@ class TwinNetwork(Network):
                 self.before[name] = self._factual(name, twin.before.nodes[name])
         self.worlds = {BEFORE: self.before}
         for which, names in plan.others.items():
-            world = dict(self.before)
+            world = plan.shared(which, self.worlds)
             for name in names:
                 world[name] = self._counterfactual(name, twin.world(which).nodes[name], world)
             self.worlds[which] = world
@@ -200,13 +213,12 @@ class TwinNetwork(Network):
         elif len(finite) == 1:
             chances = self._after_one(name, (node, world), finite[0], inputs)
         else:
-            chances = self._after_two(name, (node, world), finite, inputs)
+            chances = self._after_several(name, (node, world), finite, inputs)
         return self._drawn(name, axes, np.array(node.states), chances)
 
     def _sharing(self, name: str, node: Node) -> list[tuple[Node, _World]]:
         """The worlds so far that drew the node from the same noise, each with its mechanism there."""
-        drawn = {BEFORE: self.before, **self.plan.others}
-        earlier = [which for which in self.worlds if name in drawn[which]]
+        earlier = [which for which in self.worlds if name in self.plan.needed[which]]
         found = [(self.twin.world(which).nodes[name], self.worlds[which]) for which in earlier]
         return [(old, world) for old, world in found if same_stream(old.noise, node.noise)]
 
@@ -226,24 +238,34 @@ class TwinNetwork(Network):
         both = self.span(name, inputs[:-1], len(node.states) * len(old[0].states))
         old_chances, old_keys = self._chances(name, *old, both)
         new_chances, new_keys = self._chances(name, *new, both)
-        moves = COUPLINGS[node.coupling].transition(old_chances, new_chances, (old_keys, new_keys))
+        moves = rule_of(_coupling(node, old[0])).transition(old_chances, new_chances, (old_keys, new_keys))
         cell = self.spread(Variable(both, np.arange(self.cells(both))), axes)
         return np.asarray(moves[cell, self._codes(name, *old, axes)])
 
-    def _after_two(self, name: str, new: _Finite, olds: list[_Finite], inputs: list[Variable]) -> np.ndarray:
+    def _after_several(self, name: str, new: _Finite, olds: list[_Finite], inputs: list[Variable]) -> np.ndarray:
         node = new[0]
         axes = self.span(name, inputs, len(node.states) * max(len(old.states) for old, _ in olds))
         seen = []
         for old in olds:
             chances, keys = self._chances(name, *old, axes)
             seen.append(Seen(chances, self._codes(name, *old, axes), keys))
-        found = COUPLINGS[node.coupling].third(seen[0], seen[1], *self._chances(name, *new, axes))
-        if found is None:
+        chances, keys = self._chances(name, *new, axes)
+        found = rule_of(node.coupling).later(seen, chances, keys)
+        unknown = np.isnan(found[:, 0])
+        is_mixed = any(old.correlation != node.correlation for old, _ in olds)
+        if is_mixed or (unknown.any() and self._can_occur(unknown, axes)):
+            if not is_mixed and (node.correlation or 0) < 0:
+                raise ThirdSetting(name)
             raise NotApplicable(
-                f"The exact method cannot follow node {name!r} through three worlds under the {node.coupling} "
-                'coupling. Use `method="sampling"`.'
+                f"The exact method cannot follow node {name!r} through three worlds under "
+                f'{in_words(node.coupling).removesuffix(" between worlds")}. Use `method="sampling"`.'
             )
-        return found
+        return np.where(unknown[:, None], chances, found)
+
+    def _can_occur(self, marked: np.ndarray, axes: Axes) -> bool:
+        """Whether any unit is in one of the `marked` cells."""
+        kept = tuple(sorted({*self.rows, *axes}))
+        return bool((self.eliminate(kept).ravel() > 0)[self.spread(Variable(axes, marked), kept)].any())
 
     def _drawn(self, name: str, axes: Axes, states: np.ndarray, chances: np.ndarray) -> Variable:
         occurs = chances.any(axis=0)

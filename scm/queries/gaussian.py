@@ -10,11 +10,11 @@ from scm.densities import same_stream
 from scm.mechanisms.additive import Linear
 from scm.node import Node
 from scm.noise import Normal, as_normal
-from scm.queries.abduction import refuse_nan
+from scm.queries.abduction import is_correlated, refuse_nan
 from scm.queries.evidence import Evidence, NotApplicable
 from scm.queries.inversion import factual_value
 from scm.queries.outcomes import Outcomes
-from scm.queries.twin import BEFORE, Plan, Twin
+from scm.queries.twin import BEFORE, Parallel, Plan
 from scm.shifts import Copy
 from scm.units import BLOCK
 
@@ -45,8 +45,9 @@ def normal_noise(node: Node) -> Normal | None:
     return noise
 
 
-def closed_form(twin: Twin, plan: Plan, evidence: Evidence) -> list[Outcomes]:
-    if len(plan.targets) > 1:
+def closed_form(twin: Parallel, plan: Plan, evidence: Evidence, joint: bool) -> list[Outcomes]:
+    """Several targets are answered only for a caller that can use their `joint` normal distribution."""
+    if len(plan.targets) > 1 and not joint:
         raise NotApplicable("The closed form gives one node at a time.")
     return [LinearWorlds(twin, plan, batch).answer() for batch in evidence.batches(BLOCK)]
 
@@ -57,7 +58,7 @@ class LinearWorlds:
     Nodes of other kinds may take part where the evidence fixes them and their parents.
     """
 
-    def __init__(self, twin: Twin, plan: Plan, evidence: Evidence) -> None:
+    def __init__(self, twin: Parallel, plan: Plan, evidence: Evidence) -> None:
         if evidence.conditions:
             raise NotApplicable("The closed form needs evidence that gives values.")
         self.twin = twin
@@ -65,16 +66,20 @@ class LinearWorlds:
         self.evidence = evidence
         hidden = [name for name in plan.before if name not in evidence.values]
         self.unknown = [name for name in hidden if twin.before.nodes[name].noise is not None]
-        self._unpaired = [name for name in plan.after if self._draws_anew(name)]
+        others = [(name, twin.world(which).nodes[name]) for which, names in plan.others.items() for name in names]
+        self._unpaired = list(dict.fromkeys(name for name, node in others if self._draws_anew(name, node)))
         self._width = len(self.unknown) + len(self._unpaired)
         self._scores: dict[str, Affine] = {}
         self._constraints: list[Affine] = []
         self.before: dict[str, Affine] = {}
         for name in plan.before:
             self.before[name] = self._factual(name, twin.before.nodes[name])
-        self.after = dict(self.before)
-        for name in plan.after:
-            self.after[name] = self._counterfactual(name, twin.after.nodes[name])
+        self.worlds = {BEFORE: self.before}
+        for which, names in plan.others.items():
+            world = plan.shared(which, self.worlds)
+            for name in names:
+                world[name] = self._counterfactual(name, twin.world(which).nodes[name], world)
+            self.worlds[which] = world
 
     def posterior(self) -> tuple[np.ndarray, np.ndarray]:
         """The scores' mean for each observation, and a factor F of their covariance F F', which all share."""
@@ -87,23 +92,24 @@ class LinearWorlds:
         return means.T, factor
 
     def answer(self) -> Outcomes:
-        ((world, name),) = self.plan.targets
-        target = self.before[name] if world == BEFORE else self.after[name]
-        values = target.offset
-        spread = 0.0
-        if not target.is_known:
+        targets = [self.worlds[world][name] for world, name in self.plan.targets]
+        values = [target.offset for target in targets]
+        factors = np.zeros((len(targets), self._width))
+        if not all(target.is_known for target in targets):
             means, factor = self.posterior()
-            values = values + means @ target.slopes
-            spread = float(np.linalg.norm(target.slopes @ factor))
-        if spread and spread < _ROUNDING * np.abs(values).min():
-            spread = 0.0
+            values = [each.offset if each.is_known else each.offset + means @ each.slopes for each in targets]
+            factors = np.array([target.slopes @ factor for target in targets])
+        for row, value in zip(factors, values, strict=True):
+            if row.any() and np.linalg.norm(row) < _ROUNDING * np.abs(value).min():
+                row[:] = 0
+        columns = [refuse_nan(name, each)[:, None] for (_, name), each in zip(self.plan.targets, values, strict=True)]
         weights = np.broadcast_to(1.0, (self.evidence.rows, 1))
-        return Outcomes("exact", [refuse_nan(name, values)[:, None]], weights, spread=spread, closed_form=True)
+        spread = float(np.linalg.norm(factors))
+        return Outcomes("exact", columns, weights, spread=spread, closed_form=True, factors=factors)
 
-    def _draws_anew(self, name: str) -> bool:
-        noise = self.twin.after.nodes[name].noise
-        paired = name in self.plan.before and same_stream(self.twin.before.nodes[name].noise, noise)
-        return noise is not None and not paired
+    def _draws_anew(self, name: str, node: Node) -> bool:
+        paired = name in self.plan.before and same_stream(self.twin.before.nodes[name].noise, node.noise)
+        return node.noise is not None and not paired
 
     def _known(self, values: np.ndarray) -> Affine:
         return Affine(values, np.zeros(self._width))
@@ -130,17 +136,19 @@ class LinearWorlds:
         self._constraints.append(score)
         return self._known(value)
 
-    def _counterfactual(self, name: str, node: Node) -> Affine:
+    def _counterfactual(self, name: str, node: Node, world: dict[str, Affine]) -> Affine:
         noise = normal_noise(node)
         if noise is None:
-            return self._computed(name, node, self.after)
+            return self._computed(name, node, world)
+        if is_correlated(self.twin, name) and sum(name in names for names in self.plan.needed.values()) > 1:
+            raise NotApplicable(f"The closed form needs node {name!r} to keep its noise.")
         if name in self._unpaired:
             score = self._score(len(self.unknown) + self._unpaired.index(name))
         elif name in self._scores:
             score = self._scores[name]
         else:
             raise _not_linear(name)
-        return self._centre(name, node, noise, self.after).plus(noise.scale, score)
+        return self._centre(name, node, noise, world).plus(noise.scale, score)
 
     def _centre(self, name: str, node: Node, noise: Normal, world: dict[str, Affine]) -> Affine:
         if not isinstance(node, Linear):

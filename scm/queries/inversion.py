@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NoReturn
+
 import numpy as np
 
 from scm.densities import is_unbounded, log_density, same_stream
@@ -10,6 +12,7 @@ from scm.mechanisms.categorical import Categorical
 from scm.node import Node, Values
 from scm.queries.abduction import (
     determined,
+    is_correlated,
     is_invertible,
     parents_of,
     refuse_continuous,
@@ -20,7 +23,7 @@ from scm.queries.abduction import (
 from scm.queries.conditions import equal
 from scm.queries.evidence import Evidence, NotApplicable
 from scm.queries.outcomes import Outcomes
-from scm.queries.twin import AFTER, BEFORE, Plan, Twin
+from scm.queries.twin import BEFORE, Parallel, Plan
 from scm.states import encode, plain_values
 from scm.units import BLOCK, Units, in_order
 
@@ -28,7 +31,7 @@ _WITNESS_DRAWS = 4_000_000
 """The most draws of a plain node, beyond one for each row, spent on showing that its observed value is possible."""
 
 
-def invert(twin: Twin, plan: Plan, evidence: Evidence, threads: int | None) -> list[Outcomes]:
+def invert(twin: Parallel, plan: Plan, evidence: Evidence, threads: int | None) -> list[Outcomes]:
     known = determined(twin, plan.before, evidence)
     _check(twin, plan, evidence, known)
 
@@ -37,22 +40,27 @@ def invert(twin: Twin, plan: Plan, evidence: Evidence, threads: int | None) -> l
         for name in plan.before:
             if name in known:
                 before[name] = factual_value(twin, name, before, batch)
-        after = dict(before)
-        for name in plan.after:
-            node = twin.after.nodes[name]
-            old = twin.before.nodes[name]
-            if node.noise is None:
-                after[name] = node.evaluate(name, parents_of(node, after), batch.rows)
-            elif node is old and isinstance(node, Linear) and before[name].ndim == 1:
-                after[name] = _moved(name, node, before, after)
-            else:
-                noise = residual(name, old, parents_of(old, before), before[name])
-                after[name] = replay(name, node, parents_of(node, after), noise)
-        worlds = {BEFORE: before, AFTER: after}
+        worlds = {BEFORE: before}
+        for which, names in plan.others.items():
+            world = plan.shared(which, worlds)
+            for name in names:
+                world[name] = _again(twin, name, twin.world(which).nodes[name], before, world, batch.rows)
+            worlds[which] = world
         values = [refuse_nan(name, worlds[world][name]) for world, name in plan.targets]
         return Outcomes("inversion", [each[:, None] for each in values], np.broadcast_to(1.0, (batch.rows, 1)))
 
     return list(in_order(answer, evidence.batches(BLOCK), threads))
+
+
+def _again(twin: Parallel, name: str, node: Node, before: Values, world: Values, rows: int) -> np.ndarray:
+    """A node in another `world`, with the noise that its factual value reveals."""
+    if node.noise is None:
+        return node.evaluate(name, parents_of(node, world), rows)
+    old = twin.before.nodes[name]
+    if node is old and isinstance(node, Linear) and before[name].ndim == 1:
+        return _moved(name, node, before, world)
+    noise = residual(name, old, parents_of(old, before), before[name])
+    return replay(name, node, parents_of(node, world), noise)
 
 
 def _moved(name: str, node: Linear, before: Values, after: Values) -> np.ndarray:
@@ -66,22 +74,22 @@ def _moved(name: str, node: Linear, before: Values, after: Values) -> np.ndarray
     return value
 
 
-def _check(twin: Twin, plan: Plan, evidence: Evidence, known: set[str]) -> None:
-    def refuse(reason: str) -> None:
+def _check(twin: Parallel, plan: Plan, evidence: Evidence, known: set[str]) -> None:
+    def refuse(reason: str) -> NoReturn:
         raise NotApplicable(f'Inversion does not apply: {reason}. Use `method="auto"`.')
 
-    if twin.third is not None:
-        refuse("the question is about three worlds")
     for name in evidence.conditions:
         refuse(f"the evidence on {name!r} is not one value")
-    needed = [name for world, name in plan.targets if world == BEFORE or name not in twin.reached]
-    for name in plan.after:
-        node = twin.after.nodes[name]
-        old = twin.before.nodes[name]
-        needed += [parent for parent in node.parents if parent not in twin.reached]
+    needed = [name for world, name in plan.targets if world == BEFORE]
+    for which, name in ((which, name) for which, names in plan.others.items() for name in names):
+        node = twin.world(which).nodes[name]
+        needed += [there for home, there in map(plan.homes[which].__getitem__, node.parents) if home == BEFORE]
         if node.noise is not None:
-            if not (is_invertible(twin, name) and same_stream(old.noise, node.noise)):
+            old = twin.before.nodes.get(name)
+            if old is None or not (is_invertible(twin, name) and same_stream(old.noise, node.noise)):
                 refuse(f"the noise of {name!r} cannot be recovered from its value")
+            if is_correlated(twin, name):
+                refuse(f"under its coupling, {name!r} does not keep its noise")
             needed += [name, *old.parents]
     for name in evidence.values:
         if not _always_possible(twin, name):
@@ -95,11 +103,11 @@ def _check(twin: Twin, plan: Plan, evidence: Evidence, known: set[str]) -> None:
             refuse_continuous(twin, name, evidence)
 
 
-def _always_possible(twin: Twin, name: str) -> bool:
+def _always_possible(twin: Parallel, name: str) -> bool:
     return is_invertible(twin, name) and is_unbounded(twin.before.nodes[name].noise)
 
 
-def factual_value(twin: Twin, name: str, before: Values, evidence: Evidence) -> np.ndarray:
+def factual_value(twin: Parallel, name: str, before: Values, evidence: Evidence) -> np.ndarray:
     """The node's value in each row, once it is shown to be possible."""
     node = twin.before.nodes[name]
     value = evidence.values.get(name)

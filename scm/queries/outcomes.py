@@ -20,8 +20,9 @@ class Outcomes:
 
     An array of `values` has a single row where all observations share it. `squares` holds the summed squared weights
     of the draws behind each outcome, which standard errors need. It is None where nothing was drawn. Where `spread` is
-    positive, the only outcome is the mean of a normal distribution with that standard deviation. `readers` says
-    what reads other units, if anything does.
+    positive, the only outcome is the mean of a normal distribution with that standard deviation. If there are
+    several targets, each one's row of `factors` gives it from independent standard scores. `readers` says what reads
+    other units, if anything does.
     """
 
     method: str
@@ -33,6 +34,7 @@ class Outcomes:
     closed_form: bool = False
     steered: bool = False
     readers: tuple[str, ...] = ()
+    factors: np.ndarray | None = None
 
     @property
     def is_listed(self) -> bool:
@@ -42,12 +44,20 @@ class Outcomes:
     @property
     def is_plain_sample(self) -> bool:
         """Whether these are draws of equal weight for one observation."""
-        return self.squares is not None and len(self.weights) == 1 and not np.ptp(self.weights)
+        return self.squares is not None and len(self.weights) == 1 and (self.is_even or not np.ptp(self.weights))
+
+    @property
+    def is_even(self) -> bool:
+        """Whether one observation's draws were stored as having one weight, which spares every pass over them."""
+        stored_once = self.squares is not None and self.weights.strides[1] == self.squares.strides[1] == 0
+        return stored_once and len(self.weights) == 1
 
     def effective_sizes(self) -> np.ndarray:
         """Kish's effective sample size of each observation; infinite for an exact answer."""
         if self.squares is None:
             return np.full(len(self.weights), math.inf)
+        if self.is_even:
+            return np.asarray(1 / (self.squares[:, 0] * self.squares.shape[1]))
         return np.asarray(1 / self.squares.sum(axis=1))
 
     def apply(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -72,8 +82,7 @@ class Outcomes:
     def estimate(self, values: np.ndarray) -> Estimate:
         """The mean of one number per outcome, for the one observation."""
         values = values.reshape(1, -1)
-        mean = float(self.means(values)[0])
-        error = float(self.standard_errors(values)[0])
+        mean, error = self._mean_and_error(values)
         if values.dtype == bool and values.all():
             mean = 1.0
             error = 0.0
@@ -88,6 +97,18 @@ class Outcomes:
             like = min(mean * (1 - mean) / error**2, size)
         like = max(like, 1)
         return replace(Estimate.of_share(mean * like, like), standard_error=error, n=round(size))
+
+    def _mean_and_error(self, values: np.ndarray) -> tuple[float, float]:
+        if not self.is_even:
+            return float(self.means(values)[0]), float(self.standard_errors(values)[0])
+        if values.dtype == bool:
+            mean = int(np.count_nonzero(values)) / values.size
+            variance = mean * (1 - mean)
+        else:
+            mean = float(values.mean(dtype=float))
+            deviations = np.subtract(values[0], mean, dtype=float)
+            variance = float(np.einsum("m,m->", deviations, deviations)) / values.size
+        return mean, math.sqrt(variance / self.effective_sizes()[0])
 
     def where(self, kept: np.ndarray) -> Outcomes:
         """The one observation, given also that its outcome is among those `kept`."""

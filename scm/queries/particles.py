@@ -1,22 +1,32 @@
-"""One block of weighted units, run through both worlds."""
+"""One block of weighted units, run through every world."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from scm.correlation import Setting, Settings, ThirdSetting, by_unit
 from scm.densities import carry, has_quantiles, is_discrete, same_stream, tail_chance, truncate
 from scm.mechanisms.categorical import Categorical
-from scm.mechanisms.couplings import COUPLINGS
+from scm.mechanisms.couplings import COUPLINGS, rule_of
 from scm.node import Node, Values
 from scm.noise import Noise, Uniform
-from scm.queries.abduction import Residual, determined, is_invertible, parents_of, refuse_nan, replay, residual
+from scm.queries.abduction import (
+    Residual,
+    determined,
+    is_correlated,
+    is_invertible,
+    parents_of,
+    refuse_nan,
+    replay,
+    residual,
+)
 from scm.queries.conditions import Between, equal
 from scm.queries.evidence import Evidence
-from scm.queries.twin import BEFORE, Plan, Twin
+from scm.queries.twin import BEFORE, Parallel, Plan
 from scm.states import encode, plain_values
 from scm.units import Units, side_stream
 
@@ -43,7 +53,7 @@ class Draws:
         return Draws(logs, [each[part] for each in self.values])
 
 
-def truncates(twin: Twin, name: str, evidence: Evidence) -> bool:
+def truncates(twin: Parallel, name: str, evidence: Evidence) -> bool:
     """Whether the evidence on a node is an interval, within which its noise can be drawn."""
     noise = twin.before.nodes[name].noise
     is_interval = isinstance(evidence.conditions.get(name), Between)
@@ -65,7 +75,7 @@ class Particles:
 
     def __init__(
         self,
-        twin: Twin,
+        twin: Parallel,
         plan: Plan,
         evidence: Evidence,
         units: Units,
@@ -86,14 +96,16 @@ class Particles:
         self.logs: np.ndarray | None = None
         self.surprise = np.zeros(self.size if watched else 0)
         self.abducted: dict[str, np.ndarray | Residual] = {}
+        self.settings: dict[Hashable, Settings] = {}
         self.before: Values = {}
         for name in plan.before:
             self.before[name] = self._factual(name, twin.before.nodes[name])
         self.worlds = {BEFORE: self.before}
         for which, names in plan.others.items():
-            world = self.worlds[which] = dict(self.before)
+            world = plan.shared(which, self.worlds)
             for name in names:
                 world[name] = self._counterfactual(name, twin.world(which).nodes[name], world)
+            self.worlds[which] = world
 
     def log_likelihoods(self) -> np.ndarray:
         """Of the evidence, for each unit, up to a constant for each observation."""
@@ -207,7 +219,7 @@ class Particles:
             self._wonder((chances * as_rare).sum(axis=1))
         if any(name in names for names in self.plan.others.values()):
             prior = self._noise(name, node.noise)
-            self.abducted[name] = COUPLINGS[node.coupling].abduct(chances, codes, prior, node._keys(parents, chances))
+            self.abducted[name] = rule_of(node.coupling).abduct(chances, codes, prior, node._keys(parents, chances))
         return states[codes] if value is None else value
 
     def _pick(self, name: str, allowed: np.ndarray, total: np.ndarray) -> np.ndarray:
@@ -238,10 +250,54 @@ class Particles:
 
     def _counterfactual(self, name: str, node: Node, world: Values) -> np.ndarray:
         parents = parents_of(node, world)
-        old = self.twin.before.nodes[name].noise
-        known = self.abducted.get(name)
-        if known is None or old is None or node.noise is None or not same_stream(old, node.noise):
+        if node.noise is None:
             return self._run(name, node, parents)
+        known = self._known(name, node)
+        if is_correlated(self.twin, name):
+            return self._correlated(name, Setting(node, parents, self._same_rank(name, node)), known)
         if isinstance(known, Residual):
             return replay(name, node, parents, known)
-        return node.evaluate(name, {**parents, node.noise_key: carry(known, old, node.noise)}, self.size)
+        return node.evaluate(name, {**parents, node.noise_key: self._same_rank(name, node)}, self.size)
+
+    def _known(self, name: str, node: Node) -> np.ndarray | Residual | None:
+        """What the evidence says of the noise that this node draws from."""
+        known = self.abducted.get(name)
+        return known if known is not None and same_stream(self.twin.before.nodes[name].noise, node.noise) else None
+
+    def _same_rank(self, name: str, node: Node) -> np.ndarray:
+        """The node's noise, for units that keep their ranks."""
+        assert node.noise is not None
+        known = self._known(name, node)
+        if known is None:
+            return self._noise(name, node.noise)
+        old = self.twin.before.nodes[name].noise
+        assert old is not None
+        return carry(known.draw() if isinstance(known, Residual) else known, old, node.noise)
+
+    def _correlated(self, name: str, setting: Setting, known: np.ndarray | Residual | None) -> np.ndarray:
+        node, parents, u = setting
+        settings = self._settings(name, setting)
+        assert settings.first is not None
+        correlation = settings.first.node.correlation if node.correlation is None else node.correlation
+        changed = np.zeros(self.size, bool)
+        if correlation is not None:
+            u, changed = settings.noise(setting, correlation, self._noise)
+        third = settings.met_third
+        if third is not None and (third if self.matched is None else third & self.matched).any():
+            raise ThirdSetting(name)
+        values = node.evaluate(name, {**parents, node.noise_key: u}, self.size)
+        if isinstance(known, Residual):  # A unit in its first setting keeps its value to the last bit.
+            return np.where(by_unit(changed, values), values, replay(name, node, parents, known))
+        return values
+
+    def _settings(self, name: str, setting: Setting) -> Settings:
+        """Those in which the units met this node's noise. The first is the evidence's, if the question needs that."""
+        noise = setting.node.noise
+        assert noise is not None
+        key = (name, noise.family, noise.shape)
+        if key not in self.settings:
+            old = self.twin.before.nodes[name] if name in self.before else None
+            if old is not None and same_stream(old.noise, noise):
+                setting = Setting(old, parents_of(old, self.before), self._same_rank(name, old))
+            self.settings[key] = Settings(name, name, setting)
+        return self.settings[key]

@@ -5,16 +5,20 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable
 
+from scm.coupling_names import canonical, in_words
 from scm.densities import same_stream
 from scm.errors import listing, quoted
 from scm.mechanisms.additive import Additive
 from scm.mechanisms.categorical import Categorical
 from scm.mechanisms.varying import Varying
+from scm.nesting import Under
 from scm.node import Constant, Node, as_node, listed_names
 from scm.noise import is_noise
 from scm.queries.conditions import describe
 from scm.queries.domains import as_action
-from scm.queries.twin import BEFORE, Target, Twin
+from scm.queries.evidence import Evidence
+from scm.queries.planning import planned
+from scm.queries.twin import Target, Twin
 from scm.structure import Action
 
 
@@ -23,6 +27,8 @@ def describe_action(do: Action | None) -> str:
 
 
 def _change(name: str, value: object) -> str:
+    if isinstance(value, Under):
+        return f"{name} as under ({describe_action(value.action)})"
     if isinstance(value, Constant):
         return describe(name, value.value)
     if name in as_node(name, value).parents:
@@ -34,20 +40,17 @@ def _change(name: str, value: object) -> str:
     return describe(name, value)
 
 
-def assumptions(
-    twin: Twin, targets: list[Target], observed: Iterable[str] = (), readers: Iterable[str] = (), source: int = BEFORE
-) -> tuple[str, ...]:
+def assumptions(twin: Twin, targets: list[Target], evidence: Evidence, readers: Iterable[str] = ()) -> tuple[str, ...]:
     """What the answer takes on trust: above all, the couplings of the nodes that several worlds draw.
 
-    The nodes `observed` are in the world `source`, and the `readers` are what reads other units.
+    The `readers` are what reads other units.
     """
-    twin, targets = twin.oriented(targets, source)
-    twin, arises = twin.unfolded
-    plan = twin.plan(targets, [arises.get(name, name) for name in observed])
+    question = planned(twin, targets, evidence)
+    plan = question.plan
     drawn: dict[str, list[Node]] = {}
-    for which, names in {BEFORE: plan.before, **plan.others}.items():
+    for which, names in plan.needed.items():
         for name in names:
-            drawn.setdefault(name, []).append(twin.world(which).nodes[name])
+            drawn.setdefault(name, []).append(question.worlds.world(which).nodes[name])
     needed = itertools.chain.from_iterable(drawn.values())
     said = dict.fromkeys(each for node in needed for each in listed_names(node.assumes or ()))
     named: dict[tuple[str, str], list[str]] = {}
@@ -68,13 +71,16 @@ def _pairing(old: Node, new: Node) -> tuple[str, str]:
     """How a node's noise carries over, and what else that depends on."""
     if not same_stream(old.noise, new.noise):
         return "independent noise in the two worlds", ", because the new noise is of another family or shape"
+    correlation = old.correlation if new.correlation is None else new.correlation
+    if correlation is not None and not isinstance(new, Categorical):
+        return in_words(canonical(correlation)), ", in the noise of a unit whose parents or mechanism change"
     if isinstance(old, Varying) or isinstance(new, Varying):
         return "the same rank in both worlds", ", among units with the same parents"
     if isinstance(new, Additive):
         return "additive noise", ""
     if not isinstance(new, Categorical):
         return "the noise as the mechanism uses it", ""
-    kind = f"the {new.coupling} coupling"
-    if new.coupling != "inverse_cdf" or len(new.states) < 3:
+    kind = in_words(new.coupling if correlation is None else canonical(correlation))
+    if new.coupling in ("gumbel_max", "fresh") or len(new.states) < 3:
         return kind, ""
     return kind, f", with the states in the order {quoted(new.states, 20)}"

@@ -21,7 +21,7 @@ from scm.queries.outcomes import FEW_UNITS, Outcomes
 from scm.queries.particles import Particles
 from scm.queries.readers import reader, reading_conditions, reading_nodes
 from scm.queries.sampling import check_matchable, weighed
-from scm.queries.twin import BEFORE, Plan, Target, Twin
+from scm.queries.twin import BEFORE, Parallel, Plan, Target
 from scm.states import is_text
 from scm.structure import ancestors
 from scm.units import Units
@@ -38,7 +38,7 @@ _NEXT_STEP = (
 class Population:
     """A question in which the `readers` read other units, and so depend on the nodes `read`."""
 
-    twin: Twin
+    twin: Parallel
     plan: Plan
     readers: tuple[str, ...]
     read: frozenset[str]
@@ -46,19 +46,20 @@ class Population:
     """The nodes that read other units, or None if a condition does."""
 
     @classmethod
-    def of(cls, twin: Twin, plan: Plan, evidence: Evidence, n: int) -> Population | None:
+    def of(cls, twin: Parallel, plan: Plan, evidence: Evidence, n: int) -> Population | None:
         """None if every mechanism and condition of the question treats each unit on its own."""
         nodes = reading_nodes(twin, plan, n)
         conditions = reading_conditions(twin.before, evidence, n)
         if not (nodes or conditions):
             return None
         read = ancestors(twin.before, conditions)
-        for world, name in nodes:
-            read |= ancestors(twin.world(world), twin.world(world).nodes[name].parents)
+        for which, name in nodes:
+            inputs = [twin.homes[which][parent] for parent in twin.world(which).nodes[name].parents]
+            read.update(*twin.plan(inputs, ()).needed.values())
         readers = [reader(name) for _, name in nodes] + [f"the condition on {name!r}" for name in conditions]
         return cls(twin, plan, tuple(dict.fromkeys(readers)), frozenset(read), None if conditions else nodes)
 
-    def without_readers(self, evidence: Evidence) -> Twin | None:
+    def without_readers(self, evidence: Evidence) -> Parallel | None:
         """Worlds with the same answer in which nothing reads other units, if the evidence makes that needless.
 
         A node that is observed with all its parents, and that no other world runs again, says nothing more.
@@ -77,9 +78,9 @@ class Population:
             roots[name] = _able_to_take(evidence.values[name])
         worlds = []
         for each in self.twin.worlds:
-            shared = [name for name in roots if each.nodes[name] is self.twin.before.nodes[name]]
+            shared = [name for name in roots if each.nodes.get(name) is self.twin.before.nodes[name]]
             worlds.append(each._with_nodes({name: roots[name] for name in shared}))
-        return Twin(*worlds)
+        return replace(self.twin, worlds=tuple(worlds))
 
     def check_method(self, method: str) -> None:
         if method not in ("auto", "sampling"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 import weakref
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from scm.errors import ModelError
 from scm.node import Constant, Node
 from scm.queries.domains import TRIAL_SEED, TRIAL_UNITS, trial
 from scm.queries.evidence import Evidence
-from scm.queries.twin import BEFORE, Plan, Target, Twin
+from scm.queries.twin import Parallel, Plan, Target
 from scm.shifts import Shifted, steps_of
 from scm.states import plain_values
 from scm.structure import Structure, ancestors
@@ -30,9 +30,9 @@ def reader(name: str) -> str:
     return f"node {name!r}"
 
 
-def reading_nodes(twin: Twin, plan: Plan, n: int) -> list[Target]:
+def reading_nodes(twin: Parallel, plan: Plan, n: int) -> list[Target]:
     """The nodes of the plan that read other units, in a population of `n`. The twin has no shifted nodes."""
-    needed = {BEFORE: plan.before, **plan.others}
+    needed = plan.needed
     return [(world, name) for world, names in needed.items() for name in readers_among(twin.world(world), names, n)]
 
 
@@ -64,9 +64,13 @@ def readers_among(model: Structure, names: Iterable[str], n: int) -> list[str]:
     return [name for name in doubtful if found[name, n]]
 
 
-def shows_a_reader(world: World, names: Iterable[str]) -> bool:
-    """A quick look at these nodes in a world that was simulated whole, and so is right whatever they read."""
-    for name in names:
+def shows_a_reader(world: World, names: Collection[str], like: World | None = None) -> bool:
+    """A quick look at these nodes and their causes, in a world that was simulated whole and so is right either way.
+
+    What was looked at for the same nodes in the world `like` is passed over.
+    """
+    looked_at = () if like is None else [name for name in ancestors(like.model, names) if world[name] is like[name]]
+    for name in ancestors(world.model, names).difference(looked_at):
         node = world.model.nodes[name]
         if isinstance(node, Shifted):
             if not all(step.is_unitwise() for step in steps_of(node)):
@@ -86,7 +90,7 @@ def _trial(model: Structure, names: list[str], n: int) -> World | None:
     for size in (TRIAL_UNITS, n):
         try:
             with np.errstate(all="ignore"):
-                return simulate(part, Units(size, TRIAL_SEED))
+                return simulate(part, Units(size, TRIAL_SEED), alone=True)
         except ModelError as error:
             failure = error
     warnings.warn(

@@ -13,7 +13,7 @@ from scm.estimate import Estimate
 from scm.node import Node
 from scm.queries.conditions import Between, Domain, Predicate
 from scm.queries.outcomes import Outcomes
-from scm.result import Result
+from scm.result import Result, record_of
 from scm.states import State, is_text
 
 if TYPE_CHECKING:
@@ -160,6 +160,10 @@ class Counterfactual(Result):
 
         key = "state" if self._listed() else "statistic"
         return pd.DataFrame([{key: name, **each.to_dict()} for name, each in self._rows().items()])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The `rows` of `to_frame()`, with the question, the method and the assumptions."""
+        return record_of(self, "method", "effective_sample_size") | super().to_dict()
 
 
 def asked(domain: Domain, state: object, batches: list[Outcomes]) -> Predicate:

@@ -15,7 +15,7 @@ from scm.queries.abduction import determined, is_invertible, refuse_continuous, 
 from scm.queries.evidence import Evidence, ImpossibleEvidence
 from scm.queries.outcomes import FEW_UNITS, Outcomes
 from scm.queries.particles import Draws, Particles
-from scm.queries.twin import Plan, Twin
+from scm.queries.twin import Parallel, Plan
 from scm.units import BLOCK, Units, in_order
 
 MAX_KEPT = 50_000_000
@@ -28,7 +28,7 @@ _GOOD_FIT = 0.05
 """If the mean likelihood is this share of the largest possible, what n draws missed holds about 60 / n at most."""
 
 
-def check_matchable(twin: Twin, plan: Plan, evidence: Evidence) -> None:
+def check_matchable(twin: Parallel, plan: Plan, evidence: Evidence) -> None:
     known = determined(twin, plan.before, evidence)
     for name in evidence.values:
         node = twin.before.nodes[name]
@@ -49,7 +49,7 @@ def check_draws(rows: int, n: int, width: int | None) -> None:
         )
 
 
-def sample(twin: Twin, plan: Plan, evidence: Evidence, *, n: int, seed: int, threads: int | None) -> list[Outcomes]:
+def sample(twin: Parallel, plan: Plan, evidence: Evidence, *, n: int, seed: int, threads: int | None) -> list[Outcomes]:
     """Each observation meets the same `n` units, so its answer does not depend on the other rows."""
     check_matchable(twin, plan, evidence)
     ceiling = _largest_log_likelihood(twin, plan, evidence)
@@ -76,7 +76,7 @@ def sample(twin: Twin, plan: Plan, evidence: Evidence, *, n: int, seed: int, thr
     return [each for outcomes in in_order(answer, batches, threads) for each in outcomes]
 
 
-def _largest_log_likelihood(twin: Twin, plan: Plan, evidence: Evidence) -> float:
+def _largest_log_likelihood(twin: Parallel, plan: Plan, evidence: Evidence) -> float:
     """Probabilities are at most 1, so only the densities count."""
     known = determined(twin, plan.before, evidence)
     total = 0.0
@@ -105,7 +105,7 @@ def _effective_sizes(draws: Draws) -> np.ndarray:
 
 
 def _steered(
-    twin: Twin, plan: Plan, evidence: Evidence, draws: Draws, doubtful: np.ndarray, *, n: int, seed: int
+    twin: Parallel, plan: Plan, evidence: Evidence, draws: Draws, doubtful: np.ndarray, *, n: int, seed: int
 ) -> dict[int, Draws]:
     """Better draws for those of the `doubtful` rows that need them. A row that cannot get enough is refused."""
     from scm.queries.steering import Steering

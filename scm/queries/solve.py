@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,9 +17,10 @@ from scm.queries.exact import eliminate
 from scm.queries.inversion import invert
 from scm.queries.observations import distinct
 from scm.queries.outcomes import FEW_UNITS, Outcomes
+from scm.queries.planning import planned
 from scm.queries.population import Population
 from scm.queries.sampling import MAX_KEPT, check_draws, sample
-from scm.queries.twin import Plan, Target, Twin
+from scm.queries.twin import Parallel, Plan, Target, Twin
 
 METHODS = ("auto", "exact", "inversion", "sampling")
 
@@ -36,6 +37,8 @@ class Options:
     n: int | None = None
     seed: int = 0
     threads: int | None = None
+    joint: bool = False
+    """Whether several targets may be answered by their joint normal distribution."""
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)
@@ -56,7 +59,14 @@ class Solution:
 
 def solve(twin: Twin, targets: list[Target], evidence: Evidence, options: Options, share: float = 1) -> Solution:
     """`share` is this evidence's part of a whole table, and so of the default number of draws."""
-    twin, plan, evidence = planned(twin, targets, evidence)
+    question = planned(twin, targets, evidence)
+    if not question.filters:
+        return _solve(question.worlds, question.plan, question.evidence, options, share)
+    solution = _solve(question.worlds, question.plan, question.evidence, replace(options, joint=False), share)
+    return Solution([question.filtered(each) for each in solution.batches])
+
+
+def _solve(twin: Parallel, plan: Plan, evidence: Evidence, options: Options, share: float) -> Solution:
     method = options.method
     population = Population.of(twin, plan, evidence, options.n or max(DEFAULT_UNITS, evidence.rows))
     if population is not None and (simpler := population.without_readers(evidence)) is not None:
@@ -75,13 +85,13 @@ def solve(twin: Twin, targets: list[Target], evidence: Evidence, options: Option
         evidence = evidence.take(first)
     if method != "sampling":
         try:
-            return Solution(_exactly(twin, plan, evidence), kinds)
+            return Solution(_exactly(twin, plan, evidence, options.joint), kinds)
         except NotApplicable:
             if method == "exact":
                 raise
     allowance = int(_TABLE_DRAWS * share / evidence.rows)
     n = options.n or min(max(allowance, _LEAST_UNITS), DEFAULT_UNITS)
-    asked = [domain(twin.world(world), name) for world, name in targets]
+    asked = [domain(twin.world(world), name) for world, name in plan.targets]
     merges = len(asked) == 1 and not asked[0].shape and asked[0].seen.dtype.kind != "f"
     width = max(math.prod(each.shape) for each in asked)
     check_draws(evidence.rows, n, None if merges else width)
@@ -90,22 +100,14 @@ def solve(twin: Twin, targets: list[Target], evidence: Evidence, options: Option
     return Solution(sample(twin, plan, evidence, n=n, seed=options.seed, threads=options.threads), kinds)
 
 
-def planned(twin: Twin, targets: list[Target], evidence: Evidence) -> tuple[Twin, Plan, Evidence]:
-    """The question as the methods take it: without shifted nodes, and with the evidence from the world `before`."""
-    twin, targets = twin.oriented(targets, evidence.world)
-    twin, arises = twin.unfolded
-    evidence = evidence.renamed(arises)
-    return twin, twin.plan(targets, evidence.names), evidence
-
-
-def _exactly(twin: Twin, plan: Plan, evidence: Evidence) -> list[Outcomes]:
+def _exactly(twin: Parallel, plan: Plan, evidence: Evidence, joint: bool) -> list[Outcomes]:
     from scm.queries.gaussian import closed_form
 
     try:
         return eliminate(twin, plan, evidence)
     except NotApplicable:
         with suppress(NotApplicable):
-            return closed_form(twin, plan, evidence)
+            return closed_form(twin, plan, evidence, joint)
         raise
 
 
@@ -113,6 +115,8 @@ def solve_one(twin: Twin, targets: list[Target], evidence: Evidence, options: Op
     """The outcomes that one observation allows."""
     (outcomes,) = solve(twin, targets, evidence, options).batches
     warn_if_few(float(outcomes.effective_sizes()[0]))
+    if outcomes.is_even:
+        return outcomes
     possible = outcomes.weights[0] > 0
     return outcomes if possible.all() else outcomes.where(possible)
 

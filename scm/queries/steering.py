@@ -30,7 +30,7 @@ from scm.queries.evidence import Evidence, ImpossibleEvidence, NotApplicable
 from scm.queries.gaussian import LinearWorlds
 from scm.queries.particles import Draws, Particles, truncates, within_stream
 from scm.queries.proposals import FULL_REACH, Component, Guide, Space, scouts
-from scm.queries.twin import Plan, Twin
+from scm.queries.twin import Parallel, Plan
 from scm.states import is_text
 from scm.structure import Structure, ancestors
 from scm.units import BLOCK, Units
@@ -87,7 +87,7 @@ def _is_smooth(values: np.ndarray) -> bool:
 class Steering:
     """For one question. `evidence` says which nodes are observed, and the methods take any of its rows."""
 
-    twin: Twin
+    twin: Parallel
     plan: Plan
     evidence: Evidence
     n: int

@@ -12,7 +12,7 @@ from scm.queries.conditions import Domain, Predicate
 from scm.queries.outcomes import Outcomes
 from scm.queries.results import asked, deviations, numeric, probabilities
 from scm.queries.solve import Solution
-from scm.result import Result
+from scm.result import Result, record_of
 from scm.states import is_text
 
 if TYPE_CHECKING:
@@ -116,3 +116,7 @@ class Counterfactuals(Result):
         if list(frame) == ["mean"]:
             frame["standard_error"] = self.standard_error().to_numpy()
         return frame.assign(method=self.method.to_numpy(), effective_sample_size=self.effective_sample_size.to_numpy())
+
+    def to_dict(self) -> dict[str, Any]:
+        """The `rows` of `to_frame()`, the table's `index`, the question and the assumptions."""
+        return record_of(self) | super().to_dict()

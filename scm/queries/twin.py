@@ -1,23 +1,16 @@
-"""Two worlds of the same units: the one that the evidence comes from, and the one that is asked about."""
+"""Several worlds of the same units, and which nodes they have in common."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
-from scm.densities import same_stream
-from scm.errors import InputError
-from scm.node import Constant, Node
-from scm.queries.conditions import describe
-from scm.queries.domains import intervene
+from scm.nesting import Elsewhere
+from scm.node import Node
 from scm.shifts import Copy, step_name, steps_of
-from scm.structure import Action, Structure, ancestors, causal_graph
-
-if TYPE_CHECKING:
-    import networkx as nx
-
+from scm.structure import Structure, from_elsewhere
 
 BEFORE = 0
 AFTER = 1
@@ -26,31 +19,45 @@ THIRD = 2
 Target = tuple[int, str]
 """A world, and a node in it."""
 
+Value = TypeVar("Value")
+
 
 @dataclass(frozen=True)
 class Plan:
-    """The nodes that a question needs from each world, parents first. `others` has only those that may differ."""
+    """The nodes that a question needs from each world, parents first. A node is listed only in its home."""
 
     before: list[str]
     others: dict[int, list[str]]
     targets: list[Target]
+    homes: list[dict[str, Target]]
 
     @property
-    def after(self) -> list[str]:
-        return self.others[AFTER]
+    def needed(self) -> dict[int, list[str]]:
+        return {BEFORE: self.before, **self.others}
+
+    def shared(self, which: int, worlds: Mapping[int, Mapping[str, Value]]) -> dict[str, Value]:
+        """What a world takes from the earlier `worlds`, as they were worked out."""
+        homes = self.homes[which].items()
+        return {name: worlds[home][there] for name, (home, there) in homes if there in worlds.get(home, ())}
 
 
-@dataclass(frozen=True, eq=False)
 class Twin:
-    """A question about harm has a `third` world where neither of those compared is the model as it stands."""
+    """Any number of worlds. A question about harm compares `before` with `after`, and has the model as its third."""
 
-    before: Structure
-    after: Structure
-    third: Structure | None = None
+    def __init__(self, *worlds: Structure) -> None:
+        self.worlds = worlds
+        self._networks: dict[Hashable, Parallel] = {}
 
-    @cached_property
-    def worlds(self) -> tuple[Structure, ...]:
-        return (self.before, self.after) if self.third is None else (self.before, self.after, self.third)
+    @property
+    def before(self) -> Structure:
+        return self.worlds[BEFORE]
+
+    @property
+    def after(self) -> Structure:
+        return self.worlds[AFTER]
+
+    def world(self, which: int) -> Structure:
+        return self.worlds[which]
 
     @cached_property
     def reached(self) -> frozenset[str]:
@@ -62,75 +69,113 @@ class Twin:
                 reached.add(name)
         return frozenset(reached)
 
+    @property
+    def is_nested(self) -> bool:
+        """Whether any node takes its value from another world."""
+        return any(from_elsewhere(world) for world in self.worlds)
+
+    def parallel(self, source: int, needed: Collection[int]) -> Parallel:
+        """The worlds `needed` as the methods take them, where the evidence comes from the world `source`."""
+        key = (source, frozenset(needed))
+        if key not in self._networks:
+            self._networks[key] = Parallel.of(self, source, sorted(needed)).unfolded()
+        return self._networks[key]
+
+
+@dataclass(frozen=True, eq=False)
+class Parallel:
+    """Worlds in an order in which they can be worked out: each `Under` comes before the world that reads it.
+
+    The evidence comes from the first, `before`, which reads no other world. If it has an `Under`, it stands once
+    more among the others, with the nodes that depend on it.
+    """
+
+    worlds: tuple[Structure, ...]
+    places: Mapping[int, int]
+    """Where each of the twin's worlds stands."""
+    inner: Mapping[int, int]
+    """Where the world of each `Under` stands, by its `id`."""
+    arises: Mapping[str, str]
+    """For each shifted node, the step of its chain at which its value in the first world arises."""
+
+    @classmethod
+    def of(cls, twin: Twin, source: int, needed: Iterable[int]) -> Parallel:
+        worlds = [twin.world(source)]
+        inner = {} if from_elsewhere(worlds[0]) else {id(worlds[0]): BEFORE}
+
+        def place(world: object) -> int:
+            assert isinstance(world, Structure)
+            if id(world) not in inner:
+                for node in from_elsewhere(world).values():
+                    place(node.world)
+                inner[id(world)] = len(worlds)
+                worlds.append(world)
+            return inner[id(world)]
+
+        places = {which: place(twin.world(which)) for which in needed}
+        return cls(tuple(worlds), places, inner, {})
+
+    @property
+    def before(self) -> Structure:
+        return self.worlds[BEFORE]
+
     def world(self, which: int) -> Structure:
         return self.worlds[which]
 
-    def plan(self, targets: list[Target], observed: Iterable[str]) -> Plan:
-        factual = [*observed, *(name for world, name in targets if world == BEFORE)]
-        others = {}
-        for which, other in enumerate(self.worlds[AFTER:], AFTER):
-            reached = self.reached if which == AFTER else Twin(self.before, other).reached
-            asked = ancestors(other, [name for world, name in targets if world == which])
-            factual += asked - reached
-            others[which] = [name for name in other.order if name in asked and name in reached]
-        needed = ancestors(self.before, factual)
-        return Plan([name for name in self.before.order if name in needed], others, targets)
-
-    def oriented(self, targets: list[Target], source: int) -> tuple[Twin, list[Target]]:
-        """The worlds that a question needs, and its targets, with the `source` of its evidence as `before`."""
-        if source == THIRD:
-            swap = {BEFORE: THIRD, AFTER: AFTER, THIRD: BEFORE}
-            return Twin(self.worlds[THIRD], self.after, self.before), [(swap[world], name) for world, name in targets]
-        if self.third is not None and all(world != THIRD for world, _ in targets):
-            return Twin(self.before, self.after), targets
-        return self, targets
-
-    @cached_property
-    def unfolded(self) -> tuple[Twin, dict[str, str]]:
-        """The worlds with each shifted node as a chain of ordinary nodes, which every method can answer.
-
-        The dict gives, for each such node, the step of its chain at which the factual value arises.
-        """
+    def unfolded(self) -> Parallel:
+        """With each shifted node as a chain of ordinary nodes, which every method can answer."""
         chains: list[dict[str, Node]] = [{} for _ in self.worlds]
         arises: dict[str, str] = {}
-        for name in self.before.nodes:
-            steps = [steps_of(world.nodes[name]) for world in self.worlds]
-            shifts = max(map(len, steps)) - 1
+        for name in dict.fromkeys(name for world in self.worlds for name in world.nodes):
+            steps = {at: steps_of(world.nodes[name]) for at, world in enumerate(self.worlds) if name in world.nodes}
+            shifts = max(map(len, steps.values())) - 1
             if shifts:
                 names = [*(step_name(name, step) for step in range(shifts)), name]
-                for chain, own in zip(chains, steps, strict=True):
-                    chain.update(_chain(names, own))
-                arises[name] = names[len(steps[BEFORE]) - 1]
-        if not arises:
-            return self, arises
-        return Twin(*(world._with_nodes(chain) for world, chain in zip(self.worlds, chains, strict=True))), arises
+                for at, own in steps.items():
+                    chains[at].update(_chain(names, own))
+                if BEFORE in steps:
+                    arises[name] = names[len(steps[BEFORE]) - 1]
+        pairs = zip(self.worlds, chains, strict=True)
+        worlds = tuple(world._with_nodes(chain) if chain else world for world, chain in pairs)
+        return Parallel(worlds, self.places, self.inner, arises)
+
+    @cached_property
+    def homes(self) -> list[dict[str, Target]]:
+        """For each node of each world, the first world in which it has the same mechanism and the same parents."""
+        homes: list[dict[str, Target]] = []
+        firsts: dict[Hashable, Target] = {}
+        for which, world in enumerate(self.worlds):
+            own: dict[str, Target] = {}
+            for name in world.order:
+                node = world.nodes[name]
+                if isinstance(node, Elsewhere):
+                    if which != BEFORE:
+                        own[name] = homes[self.inner[id(node.world)]][node.source]
+                elif all(parent in own for parent in node.parents):
+                    key = (name, node._identity(), *(own[parent] for parent in node.parents))
+                    own[name] = firsts.setdefault(key, (which, name))
+            homes.append(own)
+        return homes
+
+    def home(self, target: Target) -> Target:
+        """Where a node of one of the twin's worlds is worked out."""
+        which, name = target
+        self.worlds[self.places[which]].node(name)
+        return self.homes[self.places[which]][name]
+
+    def plan(self, targets: list[Target], observed: Iterable[str]) -> Plan:
+        """`targets` are in their homes, and the nodes `observed` in the first world."""
+        needed = {*targets, *((BEFORE, name) for name in observed)}
+        listed = {}
+        for which, world in reversed(list(enumerate(self.worlds))):
+            for name in reversed(world.order):
+                if (which, name) in needed:
+                    needed.update(self.homes[which][parent] for parent in world.nodes[name].parents)
+            listed[which] = [name for name in world.order if (which, name) in needed]
+        others = {which: listed[which] for which in range(AFTER, len(self.worlds))}
+        return Plan(listed[BEFORE], others, targets, self.homes)
 
 
 def _chain(names: list[str], steps: list[Node]) -> dict[str, Node]:
     copies = [Copy(previous) for previous in names[len(steps) - 1 : -1]]
     return dict(zip(names, [*steps, *copies], strict=True))
-
-
-def twin_graph(model: Structure, do: Action) -> nx.DiGraph[str]:
-    """See `SCM.graph`."""
-    twin = Twin(model, intervene(model, do))
-    graph = causal_graph(model)
-    copies = {name: f"{name}*" for name in twin.after.order if name in twin.reached}
-    for name in model.nodes:
-        if name in copies:
-            graph.nodes[name].update(world="factual", band=0)
-        else:
-            graph.nodes[name].update(world="both", band=1)
-    for name, copy in copies.items():
-        node = twin.after.nodes[name]
-        noise = f"u({name})"
-        for taken in {copy, noise} & model.nodes.keys():
-            raise InputError(f"The twin network needs the name {taken!r}, which a node has: rename that node.")
-        about = {"latent": node.latent, "noise": node.noise, "intervened": name in do}
-        label = describe(copy, node.value) if isinstance(node, Constant) else copy
-        graph.add_node(copy, world="counterfactual", band=2, label=label, **about)
-        graph.add_edges_from((copies.get(parent, parent), copy) for parent in node.parents)
-        if same_stream(model.nodes[name].noise, node.noise):
-            graph.add_node(noise, world="noise", band=1, latent=True, noise=node.noise)
-            graph.add_edges_from([(noise, name), (noise, copy)])
-    return graph

@@ -8,9 +8,9 @@ from fractions import Fraction
 
 import numpy as np
 
+from scm.coupling_names import canonical_name
 from scm.errors import InputError, check_choice, check_share
 from scm.mechanisms import Bernoulli
-from scm.mechanisms.couplings import canonical_coupling
 from scm.node import Node
 from scm.opm.quantities import Formula, Quantity, Table
 from scm.opm.world.clusters import Clustering
@@ -77,7 +77,7 @@ def read_care(
     cluster_effect: str,
 ) -> Care:
     """Check these arguments of `OPMModel`, and put them together."""
-    canonical_coupling(coupling)
+    canonical_name(coupling)
     check_share("icc", icc, "[)")
     check_choice("cluster_effect", cluster_effect, ("shared", "by_arm"))
     if (good_outcome is None) == (higher_is is None):

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from scm.coupling_names import NAMED, canonical, correlation_of, in_words
 from scm.errors import InputError
 from scm.mechanisms import Bernoulli
-from scm.mechanisms.couplings import canonical_coupling
 from scm.mechanisms.cut import Cut
 from scm.node import Node
 from scm.noise import Normal, Uniform
@@ -21,18 +21,15 @@ from scm.opm.quantities import Quantity
 from scm.opm.world.clusters import GRID, GRID_WEIGHTS, Clustering
 from scm.opm.world.population import Kinds
 
-COUPLINGS = ("inverse_cdf", "gumbel_max", "fresh", "opposed")
-
-# With two states, Gumbel-max noise is one logistic draw against the log-odds, so it is monotone too.
-CORRELATION = {"inverse_cdf": 1, "gumbel_max": 1, "fresh": 0, "opposed": -1}
-"""How a person's luck when treated goes with their luck when untreated."""
-
 Chance = Callable[..., np.ndarray]
 
 
-def correlation(coupling: str) -> int:
-    """1 for the same luck, 0 for independent luck and -1 for opposite luck."""
-    return CORRELATION[canonical_coupling(coupling)]
+def correlation(coupling: str | float) -> float:
+    """How a person's luck when treated goes with their luck when untreated: 1 if it is the same, -1 if opposite.
+
+    With two states, Gumbel-max noise is one logistic draw against the log-odds, so it is monotone too.
+    """
+    return correlation_of(canonical(coupling))
 
 
 def switch_chance(old: np.ndarray, new: np.ndarray, coupling: str) -> np.ndarray:
@@ -44,24 +41,27 @@ def switch_chance(old: np.ndarray, new: np.ndarray, coupling: str) -> np.ndarray
     return np.asarray(old * (1 - new))
 
 
-def _assumption(coupling: str) -> str:
-    return f"the {coupling} coupling between treatments, with the same luck whatever a person's features"
+def _assumption(coupling: str | float) -> str:
+    named = in_words(coupling).removesuffix(" between worlds")
+    return f"{named} between treatments, with the same luck whatever a person's features"
 
 
-def treated_outcome(risk: Chance, parents: Sequence[str], coupling: str, luck: str = "luck") -> Node:
+def treated_outcome(risk: Chance, parents: Sequence[str], coupling: str | float, luck: str = "luck") -> Node:
     """The binary outcome under treatment, where the untreated one is the node `luck` below its risk."""
-    if correlation(coupling):
+    if abs(correlation(coupling)) == 1:
         return _FromLuck(risk, parents, coupling, luck)
+    if correlation(coupling):
+        return _LeaningOnLuck(risk, parents, coupling, luck)
     return _DrawnAnew(risk, parents, coupling, luck)
 
 
 class _FromLuck(Cut):
     """Y = 1 when `luck` is below the risk, or under the opposed coupling when `1 - luck` is."""
 
-    couplings = COUPLINGS
+    couplings = NAMED
     _risk: Chance
 
-    def __init__(self, risk: Chance, parents: Sequence[str], coupling: str, luck: str) -> None:
+    def __init__(self, risk: Chance, parents: Sequence[str], coupling: str | float, luck: str) -> None:
         if correlation(coupling) > 0:
             super().__init__(luck, risk, parents, latent=True)
         else:
@@ -69,43 +69,68 @@ class _FromLuck(Cut):
         self._risk = risk
         self.assumes = _assumption(coupling)
 
-    def with_coupling(self, coupling: str) -> Node:
+    def with_coupling(self, coupling: str | float) -> Node:
         return treated_outcome(self._risk, self.level.parents, coupling, self.draw)
 
 
 class _DrawnAnew(Bernoulli):
     """Y = 1 with the risk, whatever `luck` is."""
 
-    couplings = COUPLINGS
+    couplings = NAMED
     _risk: Chance
     _luck: str = "luck"
 
-    def __init__(self, risk: Chance, parents: Sequence[str], coupling: str, luck: str) -> None:
+    def __init__(self, risk: Chance, parents: Sequence[str], coupling: str | float, luck: str) -> None:
         super().__init__(risk, parents=parents, latent=True)
         self._luck = luck
         self._risk = risk
         self.assumes = _assumption(coupling)
 
-    def with_coupling(self, coupling: str) -> Node:  # type: ignore[override]  # The other couplings draw nothing.
+    def with_coupling(self, coupling: str | float) -> Node:  # type: ignore[override]  # It may become a cut.
         return treated_outcome(self._risk, self.parents, coupling, self._luck)
 
 
-class TreatedLuck(Node):
-    """A numeric outcome's standard normal luck under treatment: the same as `luck`, a new draw, or its opposite."""
+class _LeaningOnLuck(Bernoulli):
+    """Y = 1 with the risk, by a draw whose normal score is correlated with that of `luck`."""
 
-    couplings = COUPLINGS
+    _risk: Chance
+
+    def __init__(self, risk: Chance, parents: Sequence[str], coupling: str | float, luck: str) -> None:
+        from scipy.special import ndtr, ndtri
+
+        lean = correlation(coupling)
+
+        def given_luck(*values: np.ndarray) -> np.ndarray:
+            gap = ndtri(risk(*values[:-1])) - lean * ndtri(np.maximum(values[-1], 1e-300))
+            return np.asarray(ndtr(gap / np.sqrt(1 - lean**2)))
+
+        super().__init__(given_luck, parents=[*parents, luck], latent=True)
+        self._risk = risk
+        self.assumes = _assumption(coupling)
+
+    def with_coupling(self, coupling: str | float) -> Node:  # type: ignore[override]  # It may become a cut.
+        return treated_outcome(self._risk, self.parents[:-1], coupling, self.parents[-1])
+
+
+class TreatedLuck(Node):
+    """A numeric outcome's standard normal luck under treatment: from the same as `luck` to its opposite."""
+
+    couplings = NAMED
     _luck: str = "luck"
 
-    def __init__(self, coupling: str, luck: str = "luck") -> None:
+    def __init__(self, coupling: str | float, luck: str = "luck") -> None:
         sign = correlation(coupling)
-        if sign:
+        if abs(sign) == 1:
             super().__init__(lambda luck: sign * luck, parents=[luck], latent=True)
+        elif sign:
+            rest = np.sqrt(1 - sign**2)
+            super().__init__(lambda luck, u: sign * luck + rest * u, Normal(), parents=[luck], latent=True)
         else:
             super().__init__(noise=Normal(), latent=True)
         self._luck = luck
         self.assumes = _assumption(coupling)
 
-    def with_coupling(self, coupling: str) -> TreatedLuck:
+    def with_coupling(self, coupling: str | float) -> TreatedLuck:
         return TreatedLuck(coupling, self._luck)
 
 

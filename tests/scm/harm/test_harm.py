@@ -2,9 +2,10 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.optimize import linprog
 
-from scm import SCM, Bernoulli, InputError, Linear, Node, Normal, Table, Uniform, frechet_bounds, tian_pearl_bounds
+from scm import SCM, Bernoulli, InputError, Node, Table, Uniform, frechet_bounds, tian_pearl_bounds
 
 both_methods = pytest.mark.parametrize(("method", "within"), [("exact", 1e-12), ("sampling", 0.008)])
 WARD = SCM(
@@ -79,10 +80,11 @@ def test_the_coupling_decides_the_harm():
     rows = {False: [0.2, 0.6, 0.2], True: [0, 0.75, 0.25]}
     model = SCM(narrowed=False, answer=Table(rows, ["wrong", "right", "other"], parents="narrowed"))
     compared = model.compare_couplings("answer", {"narrowed": True}, good="right")
-    assert compared.to_frame().harmed.tolist() == pytest.approx([0.05, 0, 0.15])
+    assert compared.to_frame().harmed.tolist() == pytest.approx([0.05, 0, 0.15, 0.05])
     assert compared.spread == pytest.approx(0.15) and "assumption" in repr(compared) and compared.plot().patches
+    unranked = Node(lambda t, u: t + u[:, 0], stats.multivariate_normal([0, 0]))
     with pytest.raises(InputError, match="no coupling to vary"):
-        SCM(t=0, y=Linear({"t": 1}, Normal())).compare_couplings("y", {"t": 1}, utility=lambda y: y)
+        SCM(t=0, y=unranked).compare_couplings("y", {"t": 1}, utility=lambda y: y)
 
 
 def test_twenty_policies_cost_21_worlds():

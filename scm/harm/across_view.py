@@ -1,0 +1,123 @@
+"""How a mean across worlds, and a split by path, are shown."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from scm.errors import listing
+from scm.estimate import Estimate
+from scm.harm.allowed import what_allows
+from scm.harm.expectation import Expectation
+from scm.harm.paths import MEANINGS, Paths
+from scm.harm.showing import (
+    basis_lines,
+    caption,
+    chance_warnings,
+    plot_estimates,
+    share_words,
+    why_no_bounds,
+    with_bounds,
+)
+from scm.queries.solve import few_units
+from scm.queries.view import SHOWN, TERMS, sentences
+from scm.report import Brief, Plot, Report, Section
+from scm.report.numbers import percent
+from scm.result import plot_of, view_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_EFFECTS = ("total_effect", "direct_effect", "indirect_effect", "interaction")
+_SHARES = ("harmed", "harmed_through", "harmed_otherwise")
+_LOSSES = ("expected_harm", "expected_harm_through", "expected_harm_otherwise")
+
+
+@view_of.register(Expectation)
+def expectation_view(result: Expectation) -> Report:
+    groups = list(result._labelled().items())[1:]
+    lines = [f"{label}: {_amount(each)}{_if_few(each)}" for label, each in groups[:SHOWN]]
+    plot = Plot(result.plot, caption(result.assumptions, "mean"))
+    return Report(
+        "What is the mean across these worlds?",
+        f"{result.question}: {_amount(result)}.",
+        [Section("", [*_basis(result), result._how, plot]), Section("By group", _and_more(lines, len(groups)))],
+        warnings=[*few_units(result.effective_sample_size), *chance_warnings(result.assumptions)],
+        assumptions=sentences(result.assumptions),
+        terms=TERMS,
+    )
+
+
+@plot_of.register(Expectation)
+def expectation_plot(result: Expectation, ax: Axes | None = None) -> Axes:
+    means = {label: (each, each.bounds) for label, each in result._labelled().items()}
+    return plot_estimates(means, "Mean", result.question, ax, result.assumptions, shares=False)
+
+
+@view_of.register(Paths)
+def paths_view(result: Paths) -> Report:
+    through = listing(result.through)
+    parts = result._parts()
+    meanings = {name: meaning.format(through) for name, meaning in MEANINGS.items()}
+    shares = {name: with_bounds(parts[name], parts[name].bounds, result.assumptions) for name in _SHARES}
+    harms = [f"{meanings[name]}: {words}." for name, words in shares.items()]
+    if not result._is_binary:
+        harms += [f"{meanings[name]}: {_amount(parts[name])}." for name in _LOSSES]
+    effects = [f"{meanings[name]}: {_amount(parts[name])}." for name in _EFFECTS]
+    groups = list(result._labelled().items())[1:]
+    lines = [f"{label}: harmed {_split(each)}{_if_few(each.harmed)}" for label, each in groups[:SHOWN]]
+    warnings = [*few_units(result.harmed.effective_sample_size), *chance_warnings(result.assumptions)]
+    if result._unchanged:
+        warnings.append(f"The intervention cannot change {listing(result._unchanged)}, so nothing goes through that.")
+    return Report(
+        f"How much of the harm goes through {through}?",
+        f"{share_words(result.harmed)} of units are harmed by {result.question}: {_split(result)}.",
+        [
+            Section("The harm", [harms, Plot(result.plot, caption(result.assumptions))]),
+            Section("The mean effect", [effects]),
+            Section("", [*_basis(result.harmed), result.harmed._how]),
+            Section("By group", _and_more(lines, len(groups))),
+        ],
+        "bad" if result.harmed.value else "neutral",
+        warnings,
+        brief=Brief(
+            harm="A unit is harmed if it is worse off with the intervention than it would have been without it.",
+            compared_with=f"The same units under the intervention, with {through} as in the baseline world.",
+            rests_on="The model, including how its noise carries over between worlds, which no experiment can check.",
+            next_step="Ask again under with_coupling('fresh'), to see how much of the split is assumption.",
+        ),
+        assumptions=sentences(result.assumptions),
+        terms=TERMS,
+    )
+
+
+@plot_of.register(Paths)
+def paths_plot(result: Paths, ax: Axes | None = None) -> Axes:
+    labels = ("In all", f"Through {listing(result.through, 3)}", "By other paths")
+    parts = [result._parts()[name] for name in _SHARES]
+    shares = {label: (each, each.bounds) for label, each in zip(labels, parts, strict=True)}
+    return plot_estimates(shares, "Share harmed", f"Harm of {result.question}", ax, result.assumptions)
+
+
+def _split(result: Paths) -> str:
+    through = f"{percent(result.harmed_through.value)} through {listing(result.through)}"
+    return f"{through}, and {percent(result.harmed_otherwise.value)} by other paths"
+
+
+def _amount(result: Expectation) -> str:
+    words = Estimate.__repr__(result)
+    return words if result.bounds is None else f"{words}; {what_allows(result.assumptions)} {result.bounds!r}"
+
+
+def _basis(result: Expectation) -> list[str]:
+    return basis_lines(result.bounds_basis) + why_no_bounds(result._allowed)
+
+
+def _if_few(result: Expectation) -> str:
+    size = result.effective_sample_size
+    return f" (only {size:.0f} effective units)" if few_units(size) else ""
+
+
+def _and_more(lines: list[str], count: int) -> list[list[str]]:
+    if count > len(lines):
+        return [[*lines, f"and {count - len(lines):,} more in to_frame()"]]
+    return [lines] if lines else []

@@ -1,0 +1,173 @@
+"""How much of an action's effect and harm goes through some nodes, and how much does not."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from scm.errors import InputError, listing
+from scm.harm.expectation import Expectation
+from scm.harm.limits import Limits, Measure
+from scm.harm.measure import Question, Setup
+from scm.harm.utility import UTILITY, check_utility, harm_formulas, loss
+from scm.nesting import Elsewhere
+from scm.node import listed_names
+from scm.queries.inquiry import Answer, Formula, group_label, node_in
+from scm.queries.twin import AFTER, BEFORE, THIRD, Twin
+from scm.report.jsonable import jsonable
+from scm.result import Result
+from scm.states import State
+from scm.structure import Action, Structure
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_DIRECT = THIRD + 1
+"""The world under the action, with the mediators as they are in the baseline."""
+
+_INDIRECT = THIRD + 2
+"""The baseline world, with the mediators as they are under the action."""
+
+MEANINGS = {
+    "total_effect": "The mean change in all",
+    "direct_effect": "The mean change if {} stayed as in the baseline",
+    "indirect_effect": "The mean change if only {} changed",
+    "interaction": "The part of the mean change that needs both",
+    "harmed": "The share harmed",
+    "harmed_through": "The share harmed, who would be spared if {} stayed as in the baseline",
+    "harmed_otherwise": "The share harmed, who would be harmed even then",
+    "expected_harm": "The mean loss",
+    "expected_harm_through": "The part of the mean loss that would go if {} stayed as in the baseline",
+    "expected_harm_otherwise": "The part of the mean loss that would remain",
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Paths(Result):
+    """An action's effect and harm, split by whether they go `through` some nodes. Each part has its `bounds`.
+
+    `total_effect` is the mean change in utility. It is the sum of Pearl's natural `direct_effect`, in which the nodes
+    stay as they are in the baseline; his natural `indirect_effect`, in which only they change; and the `interaction`.
+
+    `harmed` is the sum of `harmed_through`, the share who would be spared if the nodes stayed as in the baseline, and
+    `harmed_otherwise`, who would not. `expected_harm` splits in the same way, by how much of each unit's loss would go.
+    """
+
+    question: str
+    through: tuple[str, ...]
+    total_effect: Expectation
+    direct_effect: Expectation
+    indirect_effect: Expectation
+    interaction: Expectation
+    harmed: Expectation
+    harmed_through: Expectation
+    harmed_otherwise: Expectation
+    expected_harm: Expectation
+    expected_harm_through: Expectation
+    expected_harm_otherwise: Expectation
+    by: tuple[str, ...] = ()
+    groups: dict[State, Paths] = field(default_factory=dict)
+    _is_binary: bool = False
+    _unchanged: tuple[str, ...] = ()
+
+    @property
+    def method(self) -> str:
+        return self.harmed.method
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        return self.harmed.assumptions
+
+    def _parts(self) -> dict[str, Expectation]:
+        return {name: getattr(self, name) for name in MEANINGS}
+
+    def _labelled(self) -> dict[str, Paths]:
+        return {"everyone": self} | {group_label(self.by, key): each for key, each in self.groups.items()}
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each part, for everyone and then for each group."""
+        import pandas as pd
+
+        rows = []
+        for label, group in self._labelled().items():
+            rows += [{"group": label, "part": name, **each._row()} for name, each in group._parts().items()]
+        return pd.DataFrame(rows)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Each part as an estimate with its bounds, then the method, the assumptions and the groups."""
+        parts = {name: each._row() for name, each in self._parts().items()}
+        about = {name: getattr(self, name) for name in ("question", "through", "method", "assumptions", "by")}
+        groups = [{"group": key, "share": each.harmed.share, **each.to_dict()} for key, each in self.groups.items()]
+        return dict(jsonable({**parts, **about, "bounds_basis": self.harmed.bounds_basis, "groups": groups}))
+
+
+def paths(model: Structure, do: Action, through: str | Sequence[str], question: Question) -> Paths:
+    """See `SCM.paths`."""
+    names = tuple(listed_names(through or ()))
+    if not names:
+        raise InputError("`through` must name the node, or the nodes, that the path goes through.")
+    for name in names:
+        model.node(name)
+    setup = Setup.of(model, question)
+    pair = setup.twin(do)
+    direct = pair.after._with_nodes({name: Elsewhere(pair.before, name) for name in names})
+    indirect = pair.before._with_nodes({name: Elsewhere(pair.after, name) for name in names})
+    formulas = _formulas()
+    answer = setup.inquiry(Twin(*pair.worlds, direct, indirect), *formulas.values()).answer()
+    utilities = [check_utility(answer.of(node_in(world, UTILITY))) for world in (BEFORE, AFTER)]
+    limits = Limits(setup.model, answer)
+
+    def split(part: Answer, words: str, count: int) -> Paths:
+        found = {name: part.mean(formula) for name, formula in formulas.items()}
+        measures = {name: Measure(formulas[name], part.conditions, each.value) for name, each in found.items()}
+        allowed = limits.of_graph(measures, count)
+        parts: dict[str, Any] = {
+            name: Expectation.of(each, part, f"{MEANINGS[name].format(listing(names))}, for {words}", allowed, name)
+            for name, each in found.items()
+        }
+        is_binary = all(each.dtype == bool for each in utilities)
+        unchanged = tuple(name for name in names if name not in pair.reached)
+        return Paths(words, names, **parts, _is_binary=is_binary, _unchanged=unchanged)
+
+    words = setup.in_words(do)
+    parts = answer.groups(setup.by, question.groups)
+    groups = {key: split(part, setup.group_words(words, key), len(parts)) for key, part in parts.items()}
+    return replace(split(answer, words, 1), by=tuple(question.groups), groups=groups)
+
+
+def _formulas() -> dict[str, Formula]:
+    def of(*worlds: int) -> tuple[tuple[int, str], ...]:
+        return tuple((world, UTILITY) for world in worlds)
+
+    def change(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        return np.asarray(after.astype(float) - before)
+
+    def interaction(before: np.ndarray, after: np.ndarray, direct: np.ndarray, indirect: np.ndarray) -> np.ndarray:
+        return np.asarray(change(direct, after) - change(before, indirect))
+
+    def remaining(before: np.ndarray, after: np.ndarray, direct: np.ndarray) -> np.ndarray:
+        return np.asarray(np.minimum(loss(before, after), loss(before, direct)))
+
+    def going(before: np.ndarray, after: np.ndarray, direct: np.ndarray) -> np.ndarray:
+        return loss(loss(before, after), remaining(before, after, direct))
+
+    def spared(before: np.ndarray, after: np.ndarray, direct: np.ndarray) -> np.ndarray:
+        return np.asarray((loss(before, after) > 0) & (loss(before, direct) == 0))
+
+    whole = harm_formulas(BEFORE, AFTER)
+    three = of(BEFORE, AFTER, _DIRECT)
+    return {
+        "total_effect": Formula(of(BEFORE, AFTER), change),
+        "direct_effect": Formula(of(BEFORE, _DIRECT), change),
+        "indirect_effect": Formula(of(BEFORE, _INDIRECT), change),
+        "interaction": Formula(of(BEFORE, AFTER, _DIRECT, _INDIRECT), interaction),
+        "harmed": whole["harmed"],
+        "harmed_through": Formula(three, spared),
+        "harmed_otherwise": Formula(three, remaining).then(lambda lost: lost > 0),
+        "expected_harm": whole["expected_harm"],
+        "expected_harm_through": Formula(three, going),
+        "expected_harm_otherwise": Formula(three, remaining),
+    }
