@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-BENCHMARKS ?= $(filter-out measure engine_rivals cutoff_worlds mutants,$(basename $(notdir $(wildcard benchmarks/*.py))))
+BENCHMARKS ?= $(filter-out measure brute_force engine_rivals cutoff_worlds mutants,$(basename $(notdir $(wildcard benchmarks/*.py))))
 SEED ?= 13
 SIZE ?= 300
 

@@ -21,7 +21,7 @@ from scm.bounds import as_graph
 from scm.bounds.evidence import Source
 from scm.bounds.layout import Layout
 from scm.bounds.problem import Problem
-from scm.bounds.question import Regime, change, worse_off
+from scm.bounds.question import Mean, Question, Regime
 from scm.bounds.ranges import Range
 
 INSTRUMENT = "z -> d; d -> y; d <-> y"
@@ -37,10 +37,12 @@ def ours(text: str, counts: np.ndarray) -> Callable[[], dict[str, Range]]:
         layout = Layout(graph, dict(zip(graph.order, counts.shape, strict=True)), ["d"], "y")
         untreated = Regime.fixing("d", 0)
         treated = Regime.fixing("d", 1)
+        old = (untreated, "y")
+        new = (treated, "y")
         questions = {
-            "harm": worse_off(("y",), GOOD, untreated, treated, None),
-            "benefit": worse_off(("y",), GOOD, treated, untreated, None),
-            "effect": change("y", GOOD, untreated, treated, None),
+            "harm": Question((Mean((old, new), np.outer(GOOD, 1 - GOOD)),)),
+            "benefit": Question((Mean((new, old), np.outer(GOOD, 1 - GOOD)),)),
+            "effect": Question((Mean((new,), GOOD), Mean((old,), -GOOD)), limits=(-1.0, 1.0)),
         }
         problem = Problem(layout, [Source()], questions)
         return problem.solve(problem.fit([counts]), 30, list(questions))

@@ -40,7 +40,9 @@ Network: TypeAlias = Any
 Cpd: TypeAlias = Any
 
 
-def nodes_from_pgmpy(network: Network, coupling: str, states: Mapping[str, Iterable[object]]) -> dict[str, Node]:
+def nodes_from_pgmpy(
+    network: Network, coupling: str | float, states: Mapping[str, Iterable[object]]
+) -> dict[str, Node]:
     """See `SCM.from_pgmpy`."""
     if isinstance(network, str | os.PathLike):
         network = _read_bif(Path(network))
@@ -100,7 +102,7 @@ def _linear(cpd: Cpd, latent: bool) -> Node:
     return Linear(coefficients, Normal(scale=float(cpd.std)), intercept=cpd.beta[0], latent=latent)
 
 
-def _table(cpd: Cpd, coupling: str, latent: bool, order: Iterable[object] | None) -> Node:
+def _table(cpd: Cpd, coupling: str | float, latent: bool, order: Iterable[object] | None) -> Node:
     name, *parents = cpd.variables
     listed = as_states(cpd.state_names[name])
     states = listed if order is None else in_order_given(name, listed, order)

@@ -323,7 +323,7 @@ class SCM(Structure):
         graph: GraphLike,
         table: object,
         *,
-        coupling: str | None = None,
+        coupling: str | float | None = None,
         states: Mapping[str, Iterable[object]] | None = None,
         continuous: str | Sequence[str] = (),
         models: Mapping[str, object] | None = None,
@@ -338,7 +338,8 @@ class SCM(Structure):
         Columns are read as in the audits, and `table` may be what `audits.read_table` returns.
 
         The coupling is a choice: data cannot say who would have had which outcome. Without a `coupling`, a warning
-        says so and "inverse_cdf" is used.
+        says so and "inverse_cdf" is used. "opposed" and a correlation are for all nodes, and the other names for the
+        discrete ones.
         """
         from scm.fitting.nodes import fit_nodes
 
@@ -352,11 +353,11 @@ class SCM(Structure):
             weight=weight,
             seed=seed,
         )
-        return SCM(nodes)
+        return SCM(nodes)._correlated(coupling)
 
     @staticmethod
     def from_pgmpy(
-        network: Network, *, coupling: str = "inverse_cdf", states: Mapping[str, Iterable[object]] | None = None
+        network: Network, *, coupling: str | float = "inverse_cdf", states: Mapping[str, Iterable[object]] | None = None
     ) -> SCM:
         """From a discrete or a linear Gaussian Bayesian network, or the path of a BIF file.
 
@@ -365,7 +366,12 @@ class SCM(Structure):
         """
         from scm.interop import nodes_from_pgmpy
 
-        return SCM(nodes_from_pgmpy(network, coupling, states or {}))
+        return SCM(nodes_from_pgmpy(network, coupling, states or {}))._correlated(coupling)
+
+    def _correlated(self, coupling: str | float | None) -> SCM:
+        """Continuous nodes too get a coupling that is "opposed" or a number. Other names are for the finite nodes."""
+        is_for_all = coupling == "opposed" or not (coupling is None or isinstance(coupling, str))
+        return self.with_coupling(coupling) if coupling is not None and is_for_all else self
 
     def to_pgmpy(self, *, graph_only: bool = False) -> Network:
         """As a discrete or a linear Gaussian Bayesian network, without the couplings; or any model's bare DAG."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
@@ -23,6 +24,8 @@ FITTED = "the fitted mechanisms are the true ones, so no figure here allows for 
 
 _OWN_NOISE = "(noise)"
 """Stands for a node's noise among its inputs, where a parent is named u."""
+
+_LONG = 16_384
 
 Mechanism: TypeAlias = Callable[..., object]
 Values: TypeAlias = dict[str, np.ndarray]
@@ -149,10 +152,16 @@ class Node(WriteOnce):
 
     def is_unitwise(self) -> bool:
         """Whether the mechanism is known, without a trial, to treat each unit on its own."""
-        mechanism = self.mechanism
-        if mechanism is None or self._trial == "none" or not (self._by_position or self._by_keyword):
+        if self.mechanism is None or self._trial == "none" or not (self._by_position or self._by_keyword):
             return True
+        return self._is_arithmetic
+
+    @cached_property
+    def _is_arithmetic(self) -> bool:
+        mechanism = self.mechanism
         keys = self._by_position + self._by_keyword
+        if mechanism is None or self._trial == "none":
+            return False
         return is_elementwise(lambda column: self._invoke(mechanism, dict.fromkeys(keys, column)))
 
     def reads_others(self, name: str, inputs: Values, crowd: int = 0, states: Values | None = None) -> bool:
@@ -237,10 +246,19 @@ class Node(WriteOnce):
         if self.mechanism is None:
             return inputs[NOISE_ARGUMENT]
         try:
+            if any(map(_is_long_constant, inputs.values())) and self._is_arithmetic:
+                return self._with_short_constants(self.mechanism, inputs)
             return self._as_array(self._invoke(self.mechanism, inputs))
         except Exception as error:
             shapes = ", ".join(f"{key} {array.shape}" for key, array in inputs.items())
             raise ModelError(f"Node {name!r} failed on {shapes}: {type(error).__name__}: {error}") from error
+
+    def _with_short_constants(self, mechanism: Mechanism, inputs: Values) -> np.ndarray:
+        """Arithmetic on a value that all units share is done once."""
+        short = {key: array[:1] if _is_long_constant(array) else array for key, array in inputs.items()}
+        values = self._as_array(self._invoke(mechanism, short))
+        n = max(map(len, inputs.values()))
+        return values.repeat(n, axis=0) if values.shape[:1] == (1,) else values
 
     def _invoke(self, mechanism: Mechanism, inputs: Mapping[str, object]) -> object:
         by_position = [inputs[key] for key in self._by_position]
@@ -315,6 +333,10 @@ def listed_names(names: str | Iterable[str]) -> list[str]:
     return list(names)
 
 
+def _is_long_constant(array: np.ndarray) -> bool:
+    return array.strides == (0,) and len(array) >= _LONG
+
+
 def _begins_with(more: np.ndarray, few: np.ndarray) -> bool:
     if few.shape[1:] != more.shape[1:]:
         return False
@@ -327,6 +349,8 @@ def _arguments(mechanism: Mechanism | None, parents: Sequence[str] | None, noisy
     """The names of the inputs that the mechanism takes by position, and by keyword."""
     if mechanism is None:
         return [], []
+    if parents is not None and not noisy and inspect.isbuiltin(mechanism):  # Reading its signature is slow.
+        return listed_names(parents), []
     try:
         parameters = list(inspect.signature(mechanism).parameters.values())
     except ValueError:  # Some built-in functions have no signature.

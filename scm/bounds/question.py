@@ -195,15 +195,3 @@ class _Paths:
         self.facts = {key: fact[rows] for key, fact in self.facts.items()}
         self.facts[target] = new[possible]
         self.count = len(rows)
-
-
-def worse_off(nodes: tuple[str, ...], utility: Floats, before: Regime, after: Regime, group: Mean | None) -> Question:
-    """The share whose `utility`, which has an axis for each of the `nodes`, is lower after than before."""
-    targets = tuple((world, name) for world in (before, after) for name in nodes)
-    return Question((Mean(targets, np.greater.outer(utility, utility).astype(float)),), group)
-
-
-def change(outcome: str, counted: Floats, before: Regime, after: Regime, group: Mean | None) -> Question:
-    """The change in the share whose outcome is `counted`."""
-    means = (Mean(((after, outcome),), counted), Mean(((before, outcome),), -counted))
-    return Question(means, group, (-1.0, 1.0))

@@ -61,7 +61,7 @@ class Learner:
         folds = np.random.default_rng(seed).permutation(len(rows)) % _FOLDS
         return cls(target, parents, rows[order], folds, seed)
 
-    def node(self, estimator: Estimator | None, coupling: str) -> tuple[Node, str]:
+    def node(self, estimator: Estimator | None, coupling: str | float) -> tuple[Node, str]:
         """The node, and its kind of model in words."""
         features = pd.DataFrame({each.name: each.values(self.rows) for each in self.parents})
         truth = self.target.numbers[self.rows]
@@ -177,7 +177,7 @@ class Learner:
         features: pd.DataFrame,
         codes: np.ndarray,
         states: tuple[State, ...],
-        coupling: str,
+        coupling: str | float,
     ) -> tuple[Node, str]:
         seen, classes = np.unique(codes, return_inverse=True)
         if len(seen) == 1:

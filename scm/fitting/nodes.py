@@ -13,7 +13,7 @@ import numpy as np
 
 from scm.bounds.parsing import GraphLike, as_graph
 from scm.columns.roles import Columns
-from scm.errors import InputError, check_count, did_you_mean
+from scm.errors import InputError, check_count, did_you_mean, quoted
 from scm.fitting.columns import FEW_NUMBERS, Column, read_column, read_columns, read_frame, read_weights
 from scm.fitting.residuals import noise_like
 from scm.mechanisms.categorical import Categorical
@@ -42,7 +42,7 @@ def fit_nodes(
     graph: GraphLike,
     table: object,
     *,
-    coupling: str | None,
+    coupling: str | float | None,
     states: Mapping[str, Iterable[object]],
     continuous: Collection[str],
     models: Mapping[str, object],
@@ -71,7 +71,12 @@ def fit_nodes(
     weights = read_weights(cells, weight)
     read = partial(read_column, cells, weights=weights, continuous=continuous, typed=cells is not table)
     columns = {name: read(name, order=states.get(name)) for name in measured.nodes}
-    fitter = _Fitter(weights, coupling or "inverse_cdf", seed, [*cells.notes, *causal.unused_labels(has_column)])
+    fitter = _Fitter(
+        weights,
+        "inverse_cdf" if coupling is None else coupling,
+        seed,
+        [*cells.notes, *causal.unused_labels(has_column)],
+    )
     nodes = {}
     for name in measured.nodes:
         nodes[name] = fitter.node(columns[name], [columns[each] for each in measured.parents[name]], models.get(name))
@@ -81,6 +86,12 @@ def fit_nodes(
             "This model uses inverse_cdf for discrete nodes. Like its continuous nodes, they keep each person's rank, "
             "and so tend to show the least harm. Name a `coupling`, and see compare_couplings()."
         )
+    ranked = [name for name, node in nodes.items() if node.parents and node.noise is not None and not node.couplings]
+    if ranked and coupling in ("fresh", "independent"):
+        fitter.notes.append(
+            f"The {coupling} coupling is for the discrete nodes, and {quoted(ranked)} keep each person's rank. "
+            'To draw them anew too, call with_coupling("fresh") on the model.'
+        )
     for note in fitter.notes:
         warnings.warn(note, stacklevel=3)
     return nodes
@@ -89,7 +100,7 @@ def fit_nodes(
 @dataclass(frozen=True, eq=False)
 class _Fitter:
     weights: np.ndarray
-    coupling: str
+    coupling: str | float
     seed: int
     notes: list[str] = field(default_factory=list)
 

@@ -20,6 +20,7 @@ from scm.units import BLOCK
 
 _CELLS_AT_ONCE = 16 * BLOCK
 _CELLS_UNTRIED = 128 * BLOCK
+_BITS_OF_ONE = np.float64(1).view(np.uint64)
 
 
 class Categorical(Node):
@@ -274,10 +275,10 @@ def _shares(what: str, given: np.ndarray) -> np.ndarray:
     if given.dtype.kind not in "biuf":
         raise ModelError(f"{what} has probabilities that are not numbers: {given.ravel()[:4].tolist()}.")
     shares = given.astype(float, copy=False)
+    if shares.view(np.uint64).max() <= _BITS_OF_ONE:  # One pass, since negative numbers and NaN have larger bits.
+        return shares
     low = shares.min()
     high = shares.max()
-    if low >= 0 and high <= 1:
-        return shares
     if not -1e-12 <= low <= high <= 1 + 1e-12:
         wrong = high if low >= 0 else low
         raise ModelError(f"{what} has the probability {wrong:.6g}. It must be from 0 to 1.")

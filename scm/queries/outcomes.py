@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scm.estimate import Estimate
+from scm.units import BLOCK
 
 FEW_UNITS = 100
 """An effective sample size below this is refused, or draws a warning if `n` itself was small."""
@@ -106,8 +107,8 @@ class Outcomes:
             variance = mean * (1 - mean)
         else:
             mean = float(values.mean(dtype=float))
-            deviations = np.subtract(values[0], mean, dtype=float)
-            variance = float(np.einsum("m,m->", deviations, deviations)) / values.size
+            blocks = (np.subtract(values[0, at : at + BLOCK], mean, dtype=float) for at in range(0, values.size, BLOCK))
+            variance = sum(float(np.einsum("m,m->", each, each)) for each in blocks) / values.size
         return mean, math.sqrt(variance / self.effective_sizes()[0])
 
     def where(self, kept: np.ndarray) -> Outcomes:

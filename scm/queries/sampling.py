@@ -21,6 +21,9 @@ from scm.units import BLOCK, Units, in_order
 MAX_KEPT = 50_000_000
 """The most sampled outcomes held at once. Observations times n count towards it, unless the target is finite."""
 
+MAX_VALUES_KEPT = 500_000_000
+"""The most sampled values of all the nodes that a question reads, over all its worlds."""
+
 MAX_DRAWS = 2_000_000_000
 """The most draws for one table: its distinct observations times n."""
 
@@ -46,6 +49,15 @@ def check_draws(rows: int, n: int, width: int | None) -> None:
         raise InputError(
             f"Sampling {n:,} units for each of {rows:,} distinct observations makes {size:,} values, beyond the "
             f"limit of {limit:,}. Lower `n`, or ask about fewer rows at a time."
+        )
+
+
+def check_targets(n: int, width: int) -> None:
+    """`width` is the size of a unit's values of all the targets together."""
+    if n * width > MAX_VALUES_KEPT:
+        raise InputError(
+            f"Sampling {n:,} units keeps {n * width:,} values from their worlds, beyond the limit of "
+            f"{MAX_VALUES_KEPT:,}. Lower `n`, or read fewer nodes."
         )
 
 

@@ -19,7 +19,7 @@ from scm.queries.observations import distinct
 from scm.queries.outcomes import FEW_UNITS, Outcomes
 from scm.queries.planning import planned
 from scm.queries.population import Population
-from scm.queries.sampling import MAX_KEPT, check_draws, sample
+from scm.queries.sampling import MAX_KEPT, check_draws, check_targets, sample
 from scm.queries.twin import Parallel, Plan, Target, Twin
 
 METHODS = ("auto", "exact", "inversion", "sampling")
@@ -95,6 +95,7 @@ def _solve(twin: Parallel, plan: Plan, evidence: Evidence, options: Options, sha
     merges = len(asked) == 1 and not asked[0].shape and asked[0].seen.dtype.kind != "f"
     width = max(math.prod(each.shape) for each in asked)
     check_draws(evidence.rows, n, None if merges else width)
+    check_targets(n, sum(math.prod(each.shape) for each in asked))
     if population is not None:
         return Solution(population.sample(evidence, n, options.seed), kinds)
     return Solution(sample(twin, plan, evidence, n=n, seed=options.seed, threads=options.threads), kinds)

@@ -144,3 +144,12 @@ def test_the_outcome_prediction_model_takes_a_correlation():
 def test_a_coupling_that_is_none_of_these_is_refused(coupling):
     with pytest.raises(InputError, match="coupling"):
         SPREAD.with_coupling(coupling)
+
+
+def test_a_fitted_model_takes_a_correlation_at_every_node_and_says_what_fresh_leaves_out():
+    table = DOSED.run(DOSED.draw(300)).observed()
+    seen = {"dose": 0.0, "Y": 3.0}
+    assert SCM.fit("dose -> Y", table, coupling=-1).counterfactual("Y", {"dose": 0.1}, seen).mean() < -2
+    with pytest.warns(UserWarning, match="'Y' keep each person's rank"):
+        kept = SCM.fit("dose -> Y", table, coupling="fresh")
+    assert kept.counterfactual("Y", {"dose": 0.1}, seen).mean() > 3
