@@ -19,7 +19,9 @@ class Audit(Checked):
 
     An "estimate" returns a number, an `Estimate` or (estimate, low, high). A "bound" returns (low, high). A "threshold"
     rule returns a threshold, (low, high), a `Certificate`, or None to decline. A method of the kind "sets" returns a
-    function from new scores to boolean masks, a `SetPolicy`, or None. `target` is the true quantity meant.
+    function from new scores to boolean masks, a `SetPolicy`, or None. One of the kind "effects" returns a function from
+    new rows to each one's effect, and a "policy" one from new rows to booleans, True to treat. A "test" returns a
+    p-value, or True if it rejects. `target` is the true quantity meant.
     """
 
     method: Code

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,11 +14,27 @@ MEASURES = {
     "bound": ("truth", "validity", "width", "failed"),
     "threshold": ("certified", "mean_threshold", "mean_harm", "exceeds_alpha", "failed"),
     "sets": ("certified", "mean_harm", "exceeds_alpha", "aided_accuracy", "set_size", "label_in_set", "failed"),
+    "effects": ("truth", "bias", "rmse", "rmse_floor", "failed"),
+    "policy": ("value", "regret", "regret_floor", "mean_harm", "share_treated", "failed"),
+    "test": ("truth", "rejects", "level", "failed"),
 }
-USUAL = {"estimate": "bias", "bound": "validity", "threshold": "mean_harm", "sets": "mean_harm"}
+USUAL = {
+    "estimate": "bias",
+    "bound": "validity",
+    "threshold": "mean_harm",
+    "sets": "mean_harm",
+    "effects": "rmse",
+    "policy": "regret",
+    "test": "rejects",
+}
 """The measure by which each kind of method is judged first."""
 
-RATES = {"coverage", "validity", "certified", "exceeds_alpha", "failed"}
+RATES = {"coverage", "validity", "certified", "exceeds_alpha", "rejects", "failed"}
+FLOORS = {"rmse": "rmse_floor", "regret": "regret_floor"}
+"""For a measure on new units, the one that says how much of it is beyond any method."""
+
+TEST_LEVEL = 0.05
+"""That of a test, in a world that sets no alpha."""
 
 TRUTH_ERRORS = 4
 """How many of its standard errors a simulated truth may lie beyond an end that is more precise than it is."""
@@ -30,7 +46,9 @@ class Row(NamedTuple):
     """One audit of one cell.
 
     For a threshold rule, `low` and `high` are its range, and `truth` is the most true harm in it: 0 if it declined.
-    For a method that makes sets, `truth` is their true harm, and the last three fields are those of `Deployed`.
+    For a method that makes sets, `truth` is their true harm, and three more fields are those of `Deployed`.
+    For effects, `estimate` and `truth` are means over the new units, and for a policy `truth` is its true harm.
+    The first replication of a world carries the `definitions` of its measures.
     """
 
     estimate: float | None = None
@@ -43,16 +61,34 @@ class Row(NamedTuple):
     aided_accuracy: float | None = None
     set_size: float | None = None
     label_in_set: float | None = None
+    rmse: float | None = None
+    value: float | None = None
+    regret: float | None = None
+    share_treated: float | None = None
+    floor: float | None = None
+    floor_error: float | None = None
+    p_value: float | None = None
+    rejects: bool | None = None
+    definitions: Sequence[str] | None = None
 
-    def stored(self) -> tuple[float | str | None, ...]:
-        """Its fields, without those of sets where it has none."""
-        if self.set_size is None:
-            return self[: -len(SET_COLUMNS)]
-        return self
+    def stored(self) -> tuple[object, ...]:
+        """Its fields, without those after `error` that are empty and come last."""
+        size = len(self)
+        while size > self._fields.index("error") + 1 and self[size - 1] is None:
+            size -= 1
+        return self[:size]
 
 
 NUMBER_COLUMNS = ("estimate", "low", "high", "truth", "truth_error")
 SET_COLUMNS = ("aided_accuracy", "set_size", "label_in_set")
+KIND_COLUMNS = {
+    "sets": SET_COLUMNS,
+    "effects": ("rmse",),
+    "policy": ("value", "regret", "share_treated"),
+    "test": ("p_value", "rejects"),
+}
+"""The columns that the results have only with a method of that kind."""
+
 AIM_COLUMNS = ("audit", "kind", "target")
 MEASURE_COLUMNS = ("measure", "value", "simulation_error", "replications")
 COLUMNS = {*NUMBER_COLUMNS, *AIM_COLUMNS, *MEASURE_COLUMNS, "error", "variant", "replication"}
@@ -100,6 +136,7 @@ class Tally:
     def __init__(self, kind: str) -> None:
         self._kind = kind
         self._truth_error = _Moments()
+        self._floor_error = 0.0
         self._ends = (_End(), _End())
         self._moments = {name: _Moments() for name in MEASURES[kind]}
         self.first_error: str | None = None
@@ -107,6 +144,7 @@ class Tally:
     def add(self, row: Row) -> None:
         if row.truth_error is not None:
             self._truth_error.add(row.truth_error)
+        self._floor_error = row.floor_error or self._floor_error
         self.first_error = self.first_error or row.error
         for name, value in scores(self._kind, row):
             self._moments[name].add(float(value))
@@ -130,6 +168,8 @@ class Tally:
         if name == "rmse" and moments.mean > 0:
             root = math.sqrt(moments.mean)
             return root, moments.error / (2 * root)
+        if name in FLOORS.values():
+            return moments.mean, self._floor_error
         if name in ("bias", "truth", "mean_harm"):
             # Replications share one simulated truth, so its error does not average away.
             return moments.mean, math.hypot(moments.error, self._truth_error.mean)
@@ -146,7 +186,14 @@ class Tally:
 def scores(kind: str, row: Row, forgiven: tuple[bool, bool] = (False, False)) -> Iterator[tuple[str, float]]:
     """What one replication adds to each measure. For "rmse" that is the squared error. See `Tally.forgiven`."""
     yield "failed", row.error is not None
+    if row.rejects is not None:
+        yield "rejects", row.rejects
+    if row.p_value is not None and row.alpha is not None:
+        yield "level", row.alpha
     if row.error is not None or row.truth is None:
+        return
+    if kind in ("effects", "policy"):
+        yield from _scores_on_new_units(row, row.truth)
         return
     if kind in ("threshold", "sets"):
         yield from _scores_of_rule(row, row.truth)
@@ -169,6 +216,16 @@ def _excesses(row: Row) -> tuple[float, float]:
     assert row.low is not None and row.high is not None and row.truth is not None
     rounding = _ROUNDING * max(abs(row.truth), min(row.high - row.low, 1.0)) + 1e-15
     return row.low - row.truth - rounding, row.truth - row.high - rounding
+
+
+def _scores_on_new_units(row: Row, truth: float) -> Iterator[tuple[str, float]]:
+    found: dict[str, float | None]
+    if row.estimate is not None and row.rmse is not None:
+        found = {"truth": truth, "bias": row.estimate - truth, "rmse": row.rmse**2, "rmse_floor": row.floor}
+    else:
+        found = {name: getattr(row, name) for name in KIND_COLUMNS["policy"]}
+        found |= {"mean_harm": truth, "regret_floor": row.floor}
+    return ((name, value) for name, value in found.items() if value is not None)
 
 
 def _scores_of_rule(row: Row, harm: float) -> Iterator[tuple[str, float]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Annotated, Literal, Self
@@ -13,10 +12,14 @@ from pydantic import Field, field_validator, model_validator
 from scenarios.checked import Checked
 from scenarios.code.references import IN_PYTHON, Label, distinct, is_plain, is_reference, label_of
 from scenarios.declarations import Audit, Code, Conclusion
-from scenarios.measures import COLUMNS, MEASURES, SET_COLUMNS
+from scenarios.measures import COLUMNS, KIND_COLUMNS, MEASURES
 from scenarios.models import MODELS
-from scenarios.models.base import BuiltinMethod, BuiltinModel, Kind
+from scenarios.models.base import BuiltinMethod, BuiltinModel, Kind, TreatedModel
+from scenarios.models.baselines import BASELINES
+from scenarios.models.own_scm import OwnSCM, check_question, own_parameters
+from scenarios.treatments.treatment import AGAINST_NOBODY, EFFECT, TARGETS
 from scm.errors import InputError, check_choice, check_count, did_you_mean
+from scm.model import SCM
 
 __all__ = ["Audit", "Conclusion", "Scenario"]
 
@@ -27,15 +30,16 @@ MAX_POINTS = 100_000
 class Scenario(Checked):
     """Each of `replications` studies, at each point of `grid` in each of `variants`, is one cell.
 
-    `model` is the name of a built-in model, or a function that returns a `Simulation`. A variant is a named set of
-    parameters that change together. A part of a built-in model, such as its expert, may be your own object or
-    "file.py:name", in `parameters`, in a variant or along the grid.
+    `model` is the name of a built-in model, an `SCM`, or a function that returns an SCM or a `Simulation`. An SCM needs
+    the parameters `treatment` and `outcome`. A variant is a named set of parameters that change together. A part of a
+    built-in model, such as its expert, may be your own object or "file.py:name", in `parameters`, in a variant or
+    along the grid.
     """
 
     format: Literal[1] = 1
     name: Annotated[str, Field(min_length=1, max_length=100)] = "scenario"
     story: str = ""
-    model: Code
+    model: Code | SCM
     replications: Annotated[int, Field(ge=1)] = 200
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     parameters: dict[str, object] = Field(default_factory=dict)
@@ -87,7 +91,7 @@ class Scenario(Checked):
         self._check_audits()
         self._check_grid()
         self._check_conclusions()
-        if callable(self.model):
+        if not isinstance(self.model, str):
             self.check_arguments(self.model)
         elif self.builtin is not None:
             self._check_keys(self.builtin.model_fields)
@@ -98,6 +102,16 @@ class Scenario(Checked):
     def builtin(self) -> type[BuiltinModel] | None:
         """The built-in model that it names, if any."""
         return MODELS.get(self.model) if isinstance(self.model, str) else None
+
+    @property
+    def methods(self) -> dict[str, BuiltinMethod]:
+        """The built-in methods that it may name: the model's, and the baselines if the model may have a treatment."""
+        own = self.builtin.methods if self.builtin else {}
+        return own | BASELINES if self._may_treat else own
+
+    @property
+    def _may_treat(self) -> bool:
+        return self.builtin is None or issubclass(self.builtin, TreatedModel)
 
     @property
     def n_points(self) -> int:
@@ -163,26 +177,35 @@ class Scenario(Checked):
 
     def builtin_method(self, audit: Audit) -> BuiltinMethod | None:
         """The built-in method that an audit names, if any."""
-        if self.builtin is None or not isinstance(audit.method, str):
-            return None
-        return self.builtin.methods.get(audit.method)
+        return self.methods.get(audit.method) if isinstance(audit.method, str) else None
 
     def aim(self, audit: Audit) -> tuple[Kind, str]:
         """An audit's kind and target, where it leaves them to its method or to the defaults."""
-        if method := self.builtin_method(audit):
+        method = self.builtin_method(audit)
+        if method and method.kind not in TARGETS:
             return method.kind, audit.target or method.target
-        usual_target = self.builtin.targets[0] if self.builtin else "harm"
-        return audit.kind or "estimate", audit.target or usual_target
+        kind = method.kind if method else audit.kind or "estimate"
+        return kind, audit.target or self._usual_target(kind)
+
+    def _usual_target(self, kind: Kind) -> str:
+        if kind == "policy":
+            return getattr(self.builtin, "policy_target", AGAINST_NOBODY)
+        if kind in ("effects", "test") and self._may_treat:
+            return EFFECT
+        return self.builtin.targets[0] if self.builtin else "harm"
 
     def replace(self, **changes: object) -> Scenario:
         """A checked copy with these fields changed."""
         return Scenario.of(dict(self) | changes)
 
-    def check_arguments(self, function: Callable[..., object]) -> None:
-        """Refuse parameters that a model of the user's own does not take."""
-        known = inspect.signature(function).parameters
-        if not any(each.kind is each.VAR_KEYWORD for each in known.values()):
+    def check_arguments(self, model: Callable[..., object] | SCM) -> None:
+        """Refuse parameters that a model of the user's own does not take. A function may yet return an SCM."""
+        if (known := own_parameters(model)) is not None:
             self._check_keys(known)
+        if isinstance(model, SCM):
+            for place, index in self._worlds_to_try():
+                check_question(self.parameters_at(index))
+                OwnSCM.at(place, self.parameters_at(index)).check_nodes(model)
 
     def check_worlds(self, parameters_at: Callable[[int], Mapping[str, object]]) -> None:
         """Try each value in one world of the built-in model. Worlds that still refer to a user's code are left out.
@@ -213,9 +236,9 @@ class Scenario(Checked):
                 raise InputError(f"{place}: unknown key {key!r}. {did_you_mean(key, known)}")
 
     def _check_grid(self) -> None:
-        makes_sets = any(self.aim(audit)[0] == "sets" for audit in self.audits)
+        taken = COLUMNS.union(*(KIND_COLUMNS.get(self.aim(audit)[0], ()) for audit in self.audits))
         for key, values in self.grid.items():
-            if key in COLUMNS or (makes_sets and key in SET_COLUMNS):
+            if key in taken:
                 raise InputError(f"grid.{key}: the results have a column of that name. Rename the parameter.")
             if any(key in variant for variant in self.variants.values()):
                 raise InputError(f"grid.{key} is also set by a variant. Keep one of the two.")
@@ -225,21 +248,31 @@ class Scenario(Checked):
     def _check_audits(self) -> None:
         if not self.audits:
             raise InputError("audits is empty: name at least one.")
-        model = self.builtin
         labels = set()
         for number, audit in enumerate(self.audits, 1):
             place = f"audits[{number}]"
             kind, target = self.aim(audit)
             if isinstance(audit.method, str) and not is_reference(audit.method) and not self.builtin_method(audit):
-                known = did_you_mean(audit.method, model.methods if model else ())
+                known = did_you_mean(audit.method, self.methods)
                 raise InputError(f"{place}: unknown method {audit.method!r}. {known} Your own is file.py:function.")
             if audit.kind not in (None, kind):
                 raise InputError(f"{place}: {audit.method!r} is of the kind {kind!r}, not {audit.kind!r}.")
-            if model and target not in model.targets:
-                raise InputError(f"{place}: unknown target {target!r}. {did_you_mean(target, model.targets)}")
+            self._check_aim(place, kind, target)
             if audit.label in labels:
                 raise InputError(f"{place}: two audits are called {audit.label!r}. Give one a name.")
             labels.add(audit.label)
+
+    def _check_aim(self, place: str, kind: Kind, target: str) -> None:
+        if kind in TARGETS and not self._may_treat:
+            treated = [name for name, model in MODELS.items() if issubclass(model, TreatedModel)]
+            raise InputError(
+                f"{place}: the kind {kind!r} needs a treatment for each unit, which the model {self.model!r} does not "
+                f"have. Use an SCM, or one of {', '.join(treated)}."
+            )
+        if kind in TARGETS:
+            _check_known(place, "target", target, TARGETS[kind])
+        elif self.builtin is not None:
+            _check_known(place, "target", target, (*self.builtin.targets, *[EFFECT] * self._may_treat))
 
     def _check_conclusions(self) -> None:
         kinds = {audit.label: self.aim(audit)[0] for audit in self.audits}

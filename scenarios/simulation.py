@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from scenarios.treatments.treatment import Treatment
 from scm.estimate import Estimate
 from scm.model import SCM
 from scm.node import Node
@@ -34,6 +35,9 @@ class Simulation:
     estimates and bounds aim at. `worst_harm` names functions from the ends of a range of thresholds to the most true
     harm in it; threshold rules need one, and `alpha` among the `settings`. Methods that make sets likewise need a
     function in `deploy`. A method receives whichever of the `settings`, and `seed`, it has an argument for.
+
+    A result quotes the `notes`, and the sentences in `meanings` for each target in use. `treatment` is filled in where
+    the model is an SCM, or a built-in one with a treatment.
     """
 
     observe: Callable[[int], object]
@@ -41,6 +45,9 @@ class Simulation:
     worst_harm: Mapping[str, Callable[[float, float], float | Estimate]] = field(default_factory=dict)
     settings: Mapping[str, object] = field(default_factory=dict)
     deploy: Mapping[str, Callable[[SetRule], Deployed]] = field(default_factory=dict)
+    treatment: Treatment | None = None
+    meanings: Mapping[str, tuple[str, ...]] | None = None
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of_scm(

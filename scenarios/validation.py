@@ -2,52 +2,102 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
 
 from scenarios.declarations import Audit
 from scenarios.fitted.result import FittedWorld
+from scenarios.models import MODELS
 from scenarios.models.base import Kind
+from scenarios.models.own_scm import own_parameters, takes
 from scenarios.scenario import Scenario
 from scenarios.study.result import Study
 from scenarios.study.run import run_scenario
-from scm.errors import InputError
+from scenarios.treatments.treatment import EFFECT, TARGETS
+from scm.errors import InputError, did_you_mean
+from scm.model import SCM
 
 
 def validate(
     method: Callable[..., object],
-    model: str | Callable[..., object] | Scenario | FittedWorld = "prediction-sets",
+    model: str | SCM | Callable[..., object] | Scenario | FittedWorld = "prediction-sets",
     *,
     kind: Kind = "estimate",
     target: str | None = None,
     jobs: int = 1,
     **settings: object,
 ) -> Study:
-    """Run `method`, a function of observable data, on simulated studies, beside each built-in method with its aim.
+    """Run `method` on simulated studies, beside each built-in method and baseline with its aim.
 
-    `model` is a model, a whole `Scenario` or a `FittedWorld`. `settings` are fields of the scenario: `parameters`,
-    `grid`, `replications`, `seed`. Among the parameters and along the grid may stand your own `expert`, `task`,
-    `predictor` or `treatment_model`. See `Audit` for what each `kind` of method returns. One that raises is recorded
-    as failed for that replication, and the study goes on.
+    Args:
+        method: A function of observable data. One that raises is recorded as failed for that replication, and the
+            study goes on.
+        model: A built-in model's name, an `SCM`, a function that returns an SCM or a `Simulation`, a whole `Scenario`
+            or a `FittedWorld`.
+        kind: What the method returns: see `Audit`.
+        target: The true quantity meant. An estimate in an SCM with a `treatment` aims at its mean "effect" by default.
+        jobs: How many processes to use, or -1 for one on each core.
+        settings: Fields of the scenario (`parameters`, `grid`, `replications`, `seed`), and single parameters. An SCM
+            needs `treatment` and `outcome`. It also takes `n`, the levels `treated` and `control`, and one of `good`,
+            `utility` and `higher_is`, without which larger is better. A built-in model takes your own `expert`,
+            `task`, `predictor` or `treatment_model`. `out` is a folder in which to store the run.
     """
+    out = settings.pop("out", None)
+    if not (out is None or isinstance(out, str | Path)):
+        raise InputError(f"`out` must be the path of a folder, not {out!r}.")
     own = Audit(method=method, kind=kind, target=target)
-    fields: dict[str, object] = {"model": model}
-    if isinstance(model, Scenario):
-        fields = dict(model)
-    fields |= {"name": "validation", "story": "", "conclusions": []} | settings
+    scenario = Scenario.of(_fields(model, settings) | {"audits": [own]})
+    if kind == "estimate" and target is None and _treats_an_scm(scenario):
+        own = Audit(method=method, kind=kind, target=EFFECT)
+    return run_scenario(scenario.replace(audits=[own, *_rivals(scenario, own)]), out, jobs=jobs)
+
+
+def _fields(model: object, settings: Mapping[str, object]) -> dict[str, object]:
+    """Those of the scenario. Settings that are none of them join its parameters."""
+    fields: dict[str, object] = dict(model) if isinstance(model, Scenario) else {"model": model}
+    fields |= {"name": "validation", "story": "", "conclusions": []}
+    fields |= {key: value for key, value in settings.items() if key in Scenario.model_fields}
+    parameters = fields.get("parameters", {})
+    if not isinstance(parameters, Mapping):
+        raise InputError(f"`parameters` must be a dict, not {parameters!r}.")
+    single = {key: value for key, value in settings.items() if key not in Scenario.model_fields}
+    if "parameters" in settings:
+        for key in sorted(single.keys() & parameters.keys()):
+            raise InputError(f"`{key}` is given twice: by itself, and in `parameters`.")
     if isinstance(model, FittedWorld):
-        changes = settings.get("parameters", {})
-        if not isinstance(changes, Mapping):
-            raise InputError(f"`parameters` must be a dict, not {changes!r}.")
-        fields |= {"model": model.model, "parameters": {**model.parameters, **changes}}
-    scenario = Scenario.of(fields | {"audits": [own]})
-    return run_scenario(scenario.replace(audits=[own, *_rivals(scenario, own)]), jobs=jobs)
+        fields["model"] = model.model
+        parameters = {**model.parameters, **parameters}
+    _check_names(single, fields["model"])
+    return fields | {"parameters": {**parameters, **single}}
+
+
+def _check_names(names: Collection[str], model: object) -> None:
+    """A misspelt name may have been meant as a field or as a parameter, so the message offers both."""
+    known = None
+    if isinstance(model, SCM) or callable(model):
+        known = own_parameters(model)
+    elif isinstance(model, str) and model in MODELS:
+        known = list(MODELS[model].model_fields)
+    for name in names:
+        if known is None or name in known:
+            continue
+        if name in ("treatment", "outcome"):
+            raise InputError(f"`{name}` is for an SCM. The built-in model {model!r} knows its own, so leave it out.")
+        raise InputError(f"unknown key {name!r}. {did_you_mean(name, [*known, *Scenario.model_fields])}")
+
+
+def _treats_an_scm(scenario: Scenario) -> bool:
+    """A function that is given a `treatment` which it does not take must return an SCM."""
+    if isinstance(scenario.model, str) or all(key != "treatment" for _, key, _ in scenario.settings()):
+        return False
+    return isinstance(scenario.model, SCM) or not takes(scenario.model, "treatment")
 
 
 def _rivals(scenario: Scenario, own: Audit) -> list[Audit]:
-    if scenario.builtin is None:
-        return []
+    kind, target = scenario.aim(own)
     rivals = []
-    for name, method in scenario.builtin.methods.items():
-        if (method.kind, method.target) == scenario.aim(own):
-            rivals.append(Audit(method=name, name=f"built-in {name}" if name == own.label else None))
+    for name, method in scenario.methods.items():
+        if method.kind == kind and (kind in TARGETS or method.target == target):
+            label = f"built-in {name}" if name == own.label else None
+            rivals.append(Audit(method=name, name=label, target=own.target if kind in TARGETS else None))
     return rivals

@@ -22,6 +22,10 @@ def blocks(page):
     return BLOCK.findall(page.read_text(encoding="utf-8"))
 
 
+def uses_econml(text):
+    return "from econml" in text
+
+
 def needs_data(arguments):
     return any(each == "data" or each.startswith("data/") for each in arguments)
 
@@ -33,12 +37,26 @@ def test_every_example_runs(page, cli, tmp_path, monkeypatch):
     for language, text in blocks(page):
         if named := re.match(r"# (\w+\.(?:py|toml))\n", text):
             Path(named[1]).write_text(text, encoding="utf-8")
-        elif language == "python":
+        elif language == "python" and not uses_econml(text):
             exec(compile(text, page.name, "exec"), namespace)
         for arguments in commands(text):
             if not needs_data(arguments):
                 done = cli(*arguments)
                 assert done.code == 0, done.err
+
+
+def test_econml_goes_from_a_world_to_a_figure_in_under_25_lines(tmp_path, monkeypatch):
+    (text,) = [text for page in PAGES for _, text in blocks(page) if uses_econml(text)]
+    assert len(text.splitlines()) < 25
+    pytest.importorskip("econml", reason="econml is not installed: pip install '.[test]'")
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "example"}
+    exec(text, namespace)
+    study = namespace["study"]
+    assert not study.errors
+    assert Path("rmse.png").is_file()
+    assert study.measure("dml", "rmse", hidden=0.0, n=1600).value == pytest.approx(0.5, abs=0.05)
+    assert study.measure("dml", "bias", hidden=2.0, n=1600).high < -1
 
 
 @pytest.mark.parametrize(

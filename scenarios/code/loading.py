@@ -21,6 +21,7 @@ from typing import NoReturn
 from scenarios.code.origins import USER_MODULE, home_of, is_installed, is_standard, is_written_for_us
 from scenarios.code.references import IN_PYTHON, REFERENCE, file_of
 from scm.errors import InputError, did_you_mean
+from scm.model import SCM
 
 end_process = os._exit
 _callers: list[tuple[int, int]] = []
@@ -67,8 +68,8 @@ def load_function(reference: str, folder: str | Path = ".") -> Callable[..., obj
     return function
 
 
-def load_model(reference: str) -> Callable[..., object]:
-    """A model. It is called with whatever parameters the scenario holds, so it must have been written to be one."""
+def load_model(reference: str) -> Callable[..., object] | SCM:
+    """An SCM, or a function. That is called with whatever parameters the scenario holds, so it must be meant for it."""
     place = reference.rpartition(":")[0]
     refusal = InputError(f"{reference} is a library's function, not a model that returns a Simulation. {OWN_FILE}")
     own_file = in_own_file(reference)
@@ -76,6 +77,9 @@ def load_model(reference: str) -> Callable[..., object]:
         _check_module(reference, place)
         if _is_importable(place) and not is_written_for_us(place):
             raise refusal
+    found = load_object(reference)
+    if isinstance(found, SCM):
+        return found
     model = load_function(reference)
     home = home_of(model)
     if is_standard(home) or not (own_file or is_written_for_us(home)):

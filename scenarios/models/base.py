@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from typing import ClassVar, Literal, NamedTuple
+from dataclasses import replace
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from scenarios.checked import Checked
 from scenarios.code.loading import OWN_FILE, in_own_file, load_object
 from scenarios.code.origins import home_of, is_written_for_us
 from scenarios.code.references import is_plain
 from scenarios.simulation import Simulation
+from scenarios.treatments.treatment import AGAINST_NOBODY, Treatment
 from scm.errors import InputError
 
-Kind = Literal["estimate", "bound", "threshold", "sets"]
+Kind = Literal["estimate", "bound", "threshold", "sets", "effects", "policy", "test"]
+Level = Annotated[float, Field(gt=0, lt=1)]
 
 
 class BuiltinMethod(NamedTuple):
@@ -56,6 +59,28 @@ class BuiltinModel(Checked):
     def _with_parts_made(cls, given: dict[str, object]) -> dict[str, object]:
         parts = {name: _made(name, given[name], kinds) for name, kinds in cls.parts.items() if name in given}
         return given | parts
+
+
+class TreatedModel(BuiltinModel):
+    """A built-in model in which each person may be treated. `alpha` is the level of a test.
+
+    `policy_target` says what a policy's harm is counted from, unless its audit does.
+    """
+
+    policy_target: ClassVar[str] = AGAINST_NOBODY
+
+    alpha: Level | None = None
+
+    @abstractmethod
+    def choice(self, seed: int) -> Treatment:
+        """The treatment that a policy may give or withhold."""
+
+    def treated_simulation(self, seed: int) -> Simulation:
+        """This world, with what each new unit would get from treatment."""
+        simulation = self.simulation(seed)
+        treatment = self.choice(seed)
+        level = {} if self.alpha is None else {"alpha": self.alpha}
+        return replace(simulation, treatment=treatment, settings={**treatment.settings, **simulation.settings, **level})
 
 
 def _made(name: str, part: object, kinds: tuple[type, ...]) -> object:

@@ -10,11 +10,14 @@ from pydantic import Field
 from audits.cutoff import CutoffAudit, audit_cutoff
 from audits.inference.rates import difference
 from scenarios.checked import Share
-from scenarios.models.base import BuiltinMethod, BuiltinModel
+from scenarios.models.base import BuiltinMethod, TreatedModel
 from scenarios.simulation import Simulation
+from scenarios.treatments.better import Better
+from scenarios.treatments.treatment import Treatment
 from scm.cutoff import cutoff_model, effects_at_threshold, simulate_records
 from scm.errors import InputError
 from scm.estimate import Estimate
+from scm.model import SCM
 
 MAX_ROWS = 10_000_000
 
@@ -47,7 +50,7 @@ def _treated_less_untreated(rows: pd.DataFrame) -> Estimate:
     return difference(Estimate.of_mean(died[treated]), Estimate.of_mean(died[~treated]))
 
 
-class Cutoff(BuiltinModel):
+class Cutoff(TreatedModel):
     """Records of `n` patients. The other parameters are those of `cutoff_model`.
 
     The truth is that of patients whose risk is the threshold itself.
@@ -72,8 +75,24 @@ class Cutoff(BuiltinModel):
     sorting: Share = 0.0
     truth_units: Annotated[int, Field(ge=1000, le=MAX_ROWS)] = 200_000
 
+    def _model(self) -> SCM:
+        return cutoff_model(**self.model_dump(exclude={"n", "truth_units", "alpha"}))
+
+    def choice(self, seed: int) -> Treatment:
+        return Treatment(
+            model=self._model().do(deployed=True),
+            name="treated",
+            better=Better("died", good=False),
+            known=("score", "age"),
+            seed=seed,
+            recorded=lambda world: world.to_frame(["score", "age"]).astype({"age": int}),
+            notes=(
+                "The new units have every score, not only those near the threshold. Usual care is the rule in force.",
+            ),
+        )
+
     def simulation(self, seed: int) -> Simulation:
-        model = cutoff_model(**self.model_dump(exclude={"n", "truth_units"}))
+        model = self._model()
         return Simulation(
             observe=lambda seed: simulate_records(model, self.n, seed=seed),
             truth=effects_at_threshold(model, self.threshold, n=self.truth_units, seed=seed),

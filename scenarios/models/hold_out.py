@@ -13,8 +13,10 @@ from audits.deployment import OutcomeMonitoring, SavedPolicy, monitor
 from audits.deployment.rules import Audited, TreatmentRule
 from audits.deployment.saved import Calibration, Guarantee
 from scenarios.checked import Share
-from scenarios.models.base import BuiltinMethod, BuiltinModel
+from scenarios.models.base import BuiltinMethod, TreatedModel
 from scenarios.simulation import Simulation
+from scenarios.treatments.better import Better
+from scenarios.treatments.treatment import AGAINST_USUAL, Treatment
 from scm.estimate import Estimate, normal_quantile
 from scm.opm import HoldOutModel
 from scm.opm.world.model import MAX_PATIENTS
@@ -72,7 +74,7 @@ def _before_after(table: pd.DataFrame) -> Estimate:
     return Estimate.normal(after.value - before.value, error, before.n + after.n)
 
 
-class HoldOut(BuiltinModel):
+class HoldOut(TreatedModel):
     """The fields of `HoldOutModel`, and the `n` people who are seen since deployment, after as many before it.
 
     The truth `harmful` is 1 if the policy raises the rate of the bad outcome. The methods that aim at it answer 1 for
@@ -80,6 +82,7 @@ class HoldOut(BuiltinModel):
     """
 
     targets: ClassVar = ("outcome_change", "harmful")
+    policy_target: ClassVar = AGAINST_USUAL
     methods: ClassVar = {
         "alarm": BuiltinMethod(_alarm, "estimate", "harmful"),
         "repeated-test": BuiltinMethod(_repeated_test, "estimate", "harmful"),
@@ -104,6 +107,12 @@ class HoldOut(BuiltinModel):
 
     def _model(self) -> HoldOutModel:
         return HoldOutModel(**{each.name: getattr(self, each.name) for each in fields(HoldOutModel)})
+
+    def choice(self, seed: int) -> Treatment:
+        better = Better("outcome", good=0)
+        return Treatment(
+            model=self._model().without, name="treatment", better=better, known=("when", "score"), seed=seed
+        )
 
     def simulation(self, seed: int) -> Simulation:
         model = self._model()

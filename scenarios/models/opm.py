@@ -11,9 +11,11 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from scenarios.checked import Share
-from scenarios.models.base import BuiltinModel
+from scenarios.models.base import TreatedModel
 from scenarios.models.opm_methods import FIGURES, METHODS, Analysis
 from scenarios.simulation import Simulation
+from scenarios.treatments.better import Better
+from scenarios.treatments.treatment import AGAINST_USUAL, Treatment, with_numbers
 from scm.errors import InputError, did_you_mean
 from scm.estimate import Estimate
 from scm.opm import (
@@ -26,6 +28,7 @@ from scm.opm import (
     true_effects,
 )
 from scm.opm.world.model import MAX_PATIENTS
+from scm.worlds import World
 
 WORLD = tuple(each.name for each in fields(OPMModel) if each.init)
 OBJECTS = (
@@ -36,7 +39,7 @@ RIVALS = (("features", "p_x"), ("share", "threshold"), ("higher_is", "good_outco
 """Pairs of which a model takes one, so that giving either drops the other's default."""
 
 
-class OutcomePrediction(BuiltinModel):
+class OutcomePrediction(TreatedModel):
     """The fields of `OPMModel`, which checks them, and those of the study.
 
     `treatment_model` is a whole `OPMModel` of your own; any of its fields that are also given here replace its own.
@@ -47,6 +50,7 @@ class OutcomePrediction(BuiltinModel):
 
     targets: ClassVar = tuple(dict.fromkeys(method.target for method in METHODS.values()))
     methods: ClassVar = METHODS
+    policy_target: ClassVar = AGAINST_USUAL
     parts: ClassVar = {"treatment_model": (OPMModel,)} | dict.fromkeys(OBJECTS, ())
 
     treatment_model: object = None
@@ -162,6 +166,33 @@ class OutcomePrediction(BuiltinModel):
             truth=_truth(true_effects(model, seed=seed), carried=self.n_target is not None),
             settings={name: getattr(analysis, name) for name in shared} | {"analysis": analysis},
         )
+
+    def choice(self, seed: int) -> Treatment:
+        model = self._model()
+        shown = ["x", *(["subgroup"] if model.p_subgroup is not None else []), "score"]
+        if self.study == "trial":
+            shown.append("usual")
+        notes = ["The new units are the people after deployment, and all of them get the level that they are given."]
+        if model.horizon is not None:
+            notes.append(f"Their outcome is whether the event happens by the horizon, {model.horizon:g}.")
+        if self.clusters is not None:
+            notes.append("Each comes from a new cluster, so new rows have no cluster.")
+        return Treatment(
+            model=model.without,
+            name="treatment",
+            better=Better("outcome", good=model.good_outcome, higher_is=model.higher_is),
+            known=(*shown, *(["unscored"] if model.unscored is not None else [])),
+            seed=seed,
+            recorded=partial(_new_rows, shown),
+            notes=tuple(notes),
+        )
+
+
+def _new_rows(shown: list[str], world: World) -> pd.DataFrame:
+    rows = with_numbers(world.to_frame(shown))
+    if "unscored" in world:
+        rows["score"] = rows["score"].mask(world["unscored"])
+    return rows
 
 
 def _wanted(outcome: Mapping[str, Any]) -> int | str:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import math
 import reprlib
+from collections.abc import Mapping
 from numbers import Real
 
 import numpy as np
 
 from audits.inference.certificates import Certificate
-from scenarios.measures import Row
+from scenarios.measures import TEST_LEVEL, Row
 from scenarios.simulation import Simulation
+from scenarios.treatments.treatment import EFFECT, TARGETS
+from scm.errors import InputError, did_you_mean
 from scm.estimate import Estimate
 
 _WANTED = {
@@ -20,8 +23,39 @@ _WANTED = {
 }
 
 
+def check_aim(label: str, kind: str, target: str, simulation: Simulation) -> None:
+    """Refuse an audit whose answers this world cannot judge. A test needs no truth, unless it names another target."""
+    audit = f"Audit {label!r}, of the kind {kind!r},"
+    if kind in TARGETS:
+        if simulation.treatment is None:
+            raise InputError(f"{audit} needs each unit's truth. Make the model an SCM, and name its `treatment`.")
+        if kind == "effects" and simulation.treatment.spills_over:
+            raise InputError(
+                f"{audit} needs each unit's own effect, but here a unit's outcome depends on the treatment of others. "
+                'Validate a "policy", or an "estimate" of the effect of treating everyone.'
+            )
+        return
+    rules: dict[str, Mapping[str, object]] = {"threshold": simulation.worst_harm, "sets": simulation.deploy}
+    known = rules.get(kind, simulation.truth)
+    if target not in known and (kind, target) != ("test", EFFECT):
+        names = [*known, EFFECT] if simulation.treatment is not None and kind not in rules else known
+        raise InputError(
+            f"{audit} aims at {target!r}, whose truth this world does not give. {did_you_mean(target, names)}"
+        )
+    if kind in rules and "alpha" not in simulation.settings:
+        raise InputError(f"Audit {label!r} is a rule, so the model's settings need an alpha.")
+
+
+def level_of(simulation: Simulation) -> float:
+    """The level at which a p-value rejects."""
+    alpha = simulation.settings.get("alpha")
+    return float(alpha) if isinstance(alpha, Real) else TEST_LEVEL
+
+
 def judged(answer: object, kind: str, target: str, simulation: Simulation) -> Row:
     """The row of this answer. One of the wrong shape raises a `ValueError`."""
+    if kind == "test":
+        return _tested(answer, target, simulation)
     if kind == "sets":
         return _deployed(answer, target, simulation)
     if kind == "threshold":
@@ -33,6 +67,21 @@ def judged(answer: object, kind: str, target: str, simulation: Simulation) -> Ro
     if len(numbers) > 1:
         row = row._replace(low=numbers[-2], high=numbers[-1])
     return row
+
+
+def _tested(answer: object, target: str, simulation: Simulation) -> Row:
+    """True rejects and a p-value of 1 does not, so the answer's type decides, and a whole number is refused."""
+    found = np.asarray(getattr(answer, "pvalue", answer), object).ravel().tolist()
+    said = np.asarray(found[0] if len(found) == 1 else None)
+    row = _with_truth(simulation.truth[target], simulation) if target in simulation.truth else Row()
+    row = row._replace(alpha=level_of(simulation))
+    if said.dtype == bool:
+        return row._replace(rejects=bool(said))
+    if said.dtype.kind in "iu" and said.item() in (0, 1):
+        raise ValueError(f"returned {said}, which could be a verdict or a p-value. Return a bool or a float")
+    if said.dtype.kind != "f" or not 0 <= said <= 1:
+        raise ValueError(f"returned {reprlib.repr(answer)}, not a p-value from 0 to 1, or True or False")
+    return row._replace(p_value=float(said), rejects=float(said) <= level_of(simulation))
 
 
 def _certified(answer: object, target: str, simulation: Simulation) -> Row:

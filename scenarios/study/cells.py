@@ -7,7 +7,7 @@ import inspect
 import threading
 import uuid
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -16,16 +16,22 @@ from scenarios.code.loading import exits_raised, load_function, load_model, load
 from scenarios.code.references import is_plain, label_of
 from scenarios.declarations import Audit
 from scenarios.measures import Row
+from scenarios.models.base import TreatedModel
+from scenarios.models.own_scm import own_world
 from scenarios.scenario import Scenario
 from scenarios.simulation import Simulation
-from scenarios.study.answers import judged
-from scm.errors import InputError, did_you_mean
+from scenarios.study.answers import check_aim, judged, level_of
+from scenarios.study.unit_answers import judged_on_units
+from scenarios.treatments.definitions import definitions
+from scenarios.treatments.treatment import EFFECT, TARGETS, NewUnits
+from scm.errors import InputError
+from scm.model import SCM
 
 Cell = tuple[int, list[Row]]
 Made = TypeVar("Made")
 
-_TRUTH, _DATA, _METHOD = range(3)
-_OPTIONAL_SETTINGS = {"predictor", "analysis", "higher_is", "horizon"}
+_TRUTH, _DATA, _METHOD, _NEW_UNITS = range(4)
+_OPTIONAL_SETTINGS = {"predictor", "analysis", "higher_is", "horizon", "covariates"}
 """A method's own default for one of these stands, unless the scenario sets that parameter."""
 
 _latest: dict[tuple[str, int], Simulation] = {}
@@ -73,7 +79,13 @@ class Plan:
             settings = dict(simulation.settings)
             if any("seed" in method.arguments for method in self._methods):
                 settings["seed"] = self._seed(_METHOD, replication)
-            return cell, [_row(method, data, settings, simulation, elsewhere) for method in self._methods]
+            new = None
+            if simulation.treatment is not None and any(method.kind in TARGETS for method in self._methods):
+                new = self._guarded(point, simulation.treatment.draw, self._seed(_NEW_UNITS, replication))
+            rows = [_row(method, data, settings, simulation, new, elsewhere) for method in self._methods]
+            if replication == 0:
+                rows = [_defined(*each, simulation) for each in zip(rows, self._methods, strict=True)]
+            return cell, rows
 
     def _seed(self, stream: int, replication: int = 0) -> int:
         sequence = np.random.SeedSequence(self.scenario.seed, spawn_key=(stream, replication))
@@ -96,29 +108,33 @@ class Plan:
             return _latest[self._token, point]
 
     def _build(self, point: int) -> object:
-        values = self._parameters_at(point)
-        if self.scenario.builtin is not None:
-            return self.scenario.builtin.of(values).simulation(self._seed(_TRUTH))
-        assert self._model is not None
-        if "seed" in inspect.signature(self._model).parameters:
-            values.setdefault("seed", self._seed(_TRUTH))
-        return self._model(**copy.deepcopy(values))
+        made = self._world(self._parameters_at(point), self._seed(_TRUTH))
+        if not isinstance(made, Simulation) or made.treatment is None:
+            return made
+        # The world's own figures are simulated here, where a failure cannot be taken for a method's.
+        if any(method.kind in TARGETS for method in self._methods) and not made.treatment.spills_over:
+            _ = made.treatment.floors
+        if any(method.target == EFFECT and method.kind not in TARGETS for method in self._methods):
+            return replace(made, truth={**made.truth, EFFECT: made.treatment.mean_effect})
+        return made
+
+    def _world(self, values: Mapping[str, object], seed: int) -> object:
+        if self.scenario.builtin is None:
+            assert self._model is not None
+            return own_world(self._model, values, seed)
+        model = self.scenario.builtin.of(values)
+        asks = any(method.kind in (*TARGETS, "test") or method.target == EFFECT for method in self._methods)
+        if asks and isinstance(model, TreatedModel):
+            return model.treated_simulation(seed)
+        return model.simulation(seed)
 
     def _checked(self, simulation: object) -> Simulation:
         if not isinstance(simulation, Simulation):
             raise InputError(
-                f"The model returned a {type(simulation).__name__}. It must return a scenarios.Simulation."
+                f"The model returned a {type(simulation).__name__}. It must return a scenarios.Simulation or an SCM."
             )
-        rules: dict[str, Mapping[str, object]] = {"threshold": simulation.worst_harm, "sets": simulation.deploy}
         for method in self._methods:
-            known = rules.get(method.kind, simulation.truth)
-            if method.target not in known:
-                raise InputError(
-                    f"Audit {method.label!r}, of the kind {method.kind!r}, aims at {method.target!r}, whose truth this "
-                    f"world does not give. {did_you_mean(method.target, known)}"
-                )
-            if method.kind in rules and "alpha" not in simulation.settings:
-                raise InputError(f"Audit {method.label!r} is a rule, so the model's settings need an alpha.")
+            check_aim(method.label, method.kind, method.target, simulation)
         return simulation
 
     def _guarded(self, point: int, function: Callable[[int], Made], argument: int) -> Made:
@@ -130,7 +146,7 @@ class Plan:
             raise InputError(f"The model failed at {where}: {type(error).__name__}: {error}") from error
 
 
-def _own_model(scenario: Scenario) -> Callable[..., object] | None:
+def _own_model(scenario: Scenario) -> Callable[..., object] | SCM | None:
     if scenario.builtin is not None:
         return None
     if not isinstance(scenario.model, str):
@@ -161,9 +177,12 @@ def _method(scenario: Scenario, audit: Audit) -> _Method:
 
 def _arguments(function: Callable[..., object], scenario: Scenario) -> frozenset[str]:
     """The names under which a method takes settings."""
+    given = {key for _, key, _ in scenario.settings()}
     left_alone: set[str] = set()
     if scenario.builtin is not None:
-        left_alone = _OPTIONAL_SETTINGS - {key for _, key, _ in scenario.settings()}
+        left_alone = _OPTIONAL_SETTINGS - given
+    elif "treatment" in given:
+        left_alone = {"covariates"} - given
     names = set()
     for each in list(inspect.signature(function).parameters.values())[1:]:
         has_own_value = each.default is not each.empty and each.default is not None
@@ -172,12 +191,36 @@ def _arguments(function: Callable[..., object], scenario: Scenario) -> frozenset
     return frozenset(names)
 
 
-def _row(method: _Method, data: object, settings: Mapping[str, object], simulation: Simulation, elsewhere: bool) -> Row:
+def _defined(row: Row, method: _Method, simulation: Simulation) -> Row:
+    """The row with what its measures mean, since a stored run is opened without its model."""
+    sentences: list[str] = []
+    if simulation.treatment is not None:
+        sentences += definitions(simulation.treatment, method.kind, method.target)
+    sentences += (simulation.meanings or {}).get(method.target, ())
+    if method.kind == "test":
+        sentences.append(f"A test rejects if it returns True, or a p-value of at most {level_of(simulation):g}.")
+    return row._replace(definitions=[*sentences, *simulation.notes] or None)
+
+
+def _row(
+    method: _Method,
+    data: object,
+    settings: Mapping[str, object],
+    simulation: Simulation,
+    new: NewUnits | None,
+    elsewhere: bool,
+) -> Row:
     try:
         # A user's method gets a copy, so that changing its data cannot change another method's answer.
         given = data if method.trusted else copy.deepcopy(data)
         wanted = {name: settings[name] for name in method.arguments & settings.keys()}
-        return judged(method.function(given, **wanted), method.kind, method.target, simulation)
+        if "covariates" in wanted:
+            wanted["covariates"] = copy.copy(wanted["covariates"])
+        answer = method.function(given, **wanted)
+        if method.kind in TARGETS:
+            assert simulation.treatment is not None and new is not None
+            return judged_on_units(answer, method.kind, method.target, simulation.treatment, new)
+        return judged(answer, method.kind, method.target, simulation)
     except (Exception, SystemExit) as error:
         if elsewhere and _is_failed_import(error):
             raise ImportError(f"{method.label!r} failed with {type(error).__name__}: {error}") from error

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from scenarios.declarations import Audit
-from scenarios.measures import USUAL
+from scenarios.measures import FLOORS
 from scenarios.study.plots import alpha_at
 from scenarios.study.result import Study
-from scenarios.study.wording import in_words, numbered
-from scm.report.numbers import counted, fixed
+from scenarios.study.wording import NAMES, in_words, leading_measure, numbered
+from scm.report.numbers import counted, fixed, span
 
 CLEARLY = 3
 """So many simulation errors make a fault. Two would often do so by chance in a grid of worlds."""
@@ -20,7 +21,7 @@ _VALID = 0.95
 
 
 class Finding(NamedTuple):
-    """A fault is a bias, bounds that fail too often, or harm above alpha, beyond what chance explains."""
+    """A fault is a bias, bounds that fail too often, harm above alpha or too many rejections, beyond chance."""
 
     sentence: str
     is_fault: bool
@@ -31,11 +32,16 @@ def finding(study: Study, audit: Audit) -> Finding:
     frame, worlds = numbered(study)
     kind, target = study.scenario.aim(audit)
     own = frame[frame["audit"] == audit.label]
-    rows = own[own["measure"] == USUAL[kind]]
+    measure = leading_measure(study, kind)
+    rows = own[own["measure"] == measure]
     if rows.empty:
         return Finding(f"{audit.label} failed in every replication.", True)
     values = rows["value"]
     slack = CLEARLY * rows["simulation_error"] + 1e-12
+    if kind in ("effects", "policy"):
+        return Finding(_on_new_units(audit.label, measure, own, worlds), False)
+    if kind == "test":
+        return _of_test(audit.label, target, own, worlds)
     if kind == "bound":
         sentence = f"{audit.label} has a validity of {_worst(values, -values, worlds)}, as bounds on {target}."
         return Finding(sentence, bool((values + slack < _VALID).any()))
@@ -66,13 +72,54 @@ def finding(study: Study, audit: Audit) -> Finding:
     return Finding(sentence, False)
 
 
+def _on_new_units(label: str, measure: str, own: pd.DataFrame, worlds: list[dict[str, object]]) -> str:
+    """The measure in the world where most of it was the method's own doing, beside its floor there."""
+    values, floors, harms = (_values(own, name) for name in (measure, FLOORS.get(measure), "mean_harm"))
+    if floors.empty:
+        sentence = f"{label} has a value of {_worst(values, -values, worlds)}."
+    else:
+        avoidable = values - floors
+        floor = fixed(floors.iloc[int(avoidable.argmax())], ".4f")
+        article = "an" if measure == "rmse" else "a"
+        worst = _worst(values, avoidable, worlds, "where it does worst")
+        sentence = f"{label} has {article} {NAMES[measure]} of {worst}; no method can get below about {floor}."
+    if harms.empty:
+        return sentence
+    return f"{sentence} Its mean true harm is {_worst(harms, harms, worlds)}."
+
+
+def _of_test(label: str, target: str, own: pd.DataFrame, worlds: list[dict[str, object]]) -> Finding:
+    """Only the user knows the null hypothesis, so the sentence sets the rate beside the truth and says "if"."""
+    rates, truths, levels = (_values(own, name) for name in ("rejects", "truth", "level"))
+    sentence = f"{label} has a rejection rate of {span(rates.min(), rates.max(), '.4f')}"
+    if truths.empty:
+        return Finding(f"{sentence}.", False)
+    sentence += f", where the true {target} is {span(truths.min(), truths.max(), '.4f')}."
+    truth_errors = _values(own, "truth", "simulation_error").fillna(0)
+    null = truths.abs() <= CLEARLY * truth_errors + 1e-12
+    levels = levels.reindex(rates.index)
+    chance = np.sqrt(levels * (1 - levels) / _values(own, "rejects", "replications"))
+    if too_often := int((null & (rates > levels + CLEARLY * chance)).sum()):
+        sentence += (
+            f" It rejects more often than its level{_in_some(too_often, len(worlds))} where {target} cannot be told "
+            "from 0. If that is its null hypothesis, the test is not valid."
+        )
+    return Finding(sentence, bool(too_often))
+
+
+def _values(own: pd.DataFrame, measure: str | None, column: str = "value") -> pd.Series[float]:
+    return own.loc[own["measure"] == measure, column]
+
+
 def _in_some(count: int, worlds: int) -> str:
     return "" if worlds == 1 else f" in {count:,} of {counted(worlds, 'simulated world')}"
 
 
-def _worst(values: pd.Series[float], badness: pd.Series[float], worlds: list[dict[str, object]]) -> str:
+def _worst(
+    values: pd.Series[float], badness: pd.Series[float], worlds: list[dict[str, object]], when: str = "at worst"
+) -> str:
     place = int(badness.argmax())
     text = fixed(values.iloc[place], ".4f")
     if values.nunique() == 1:
         return text
-    return f"{text} at worst ({in_words(worlds[values.index[place]])})"
+    return f"{text} {when} ({in_words(worlds[values.index[place]])})"

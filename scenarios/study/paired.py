@@ -13,7 +13,7 @@ import pandas as pd
 
 from audits.inference.design import Design
 from audits.inference.means import from_influence, mean
-from scenarios.measures import MEASURES, RATES, Row, Tally, scores
+from scenarios.measures import FLOORS, MEASURES, RATES, Row, Tally, scores
 from scenarios.scenario import Scenario
 from scenarios.study.cells import Cell
 from scenarios.study.frames import worlds
@@ -86,7 +86,7 @@ def compare_in_pairs(
 ) -> PairedComparison:
     """See `Study.compare`."""
     kind = check_pair(scenario, first, second)
-    wanted = [name for name in MEASURES[kind] if name != "truth"]
+    wanted = [name for name in MEASURES[kind] if name not in ("truth", "level", *FLOORS.values())]
     if measure is not None:
         check_choice("measure", measure, wanted)
         wanted = [measure]

@@ -9,10 +9,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from scenarios.measures import USUAL
 from scenarios.study.plots import Panels
 from scenarios.study.result import Study
-from scenarios.study.wording import NAMES, in_words
+from scenarios.study.wording import NAMES, in_words, leading_measure
 from scm.errors import InputError, check_choice
 from scm.report.files import write_file
 from scm.report.plotting import axes, plain
@@ -40,7 +39,7 @@ def paper_figure(
 
     Args:
         path: A .pdf, .svg or .png file to write.
-        measure: By default the first audit's bias, validity or mean harm.
+        measure: By default the first audit's bias, validity, mean harm, RMSE, regret or rejection rate.
         x: The grid key that runs along each panel, in place of having panels of its own. By default it is the last
             key, unless that is the only one.
         audits: The methods to show. By default, all that have the measure.
@@ -99,7 +98,7 @@ def _panels(study: Study, measure: str | None, audits: Sequence[str] | None) -> 
     names = [audits] if isinstance(audits, str) else list(audits or kinds)
     for name in names:
         check_choice("audit", name, kinds)
-    measure = measure or USUAL[kinds[names[0]]]
+    measure = measure or leading_measure(study, kinds[names[0]])
     check_choice("measure", measure, NAMES)
     panels = Panels(study, measure, names)
     if not panels.audits:

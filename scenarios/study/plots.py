@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from scenarios.measures import FLOORS
 from scenarios.scenario import Scenario
 from scenarios.study.result import Study
-from scenarios.study.wording import NAMES, numbered
+from scenarios.study.wording import NAMES, leading_measure, numbered
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, THIRD, axes, plain
 
 if TYPE_CHECKING:
@@ -23,6 +24,12 @@ _COLOURS = (MAIN, SECOND, SAFE, THIRD, MUTED)
 _MARKERS = "osD^vP<"
 _MOST_WORLDS = 400
 _MOST_NAMES = 12
+_HELD_AGAINST = {
+    "mean": ("truth", "truth"),
+    "rejects": ("level", "level"),
+    **{measure: (floor, "beyond any method") for measure, floor in FLOORS.items()},
+}
+"""For a measure, the one that is drawn as a dashed line beside it, and that line's name."""
 
 
 class Panels:
@@ -34,7 +41,7 @@ class Panels:
         self.measure = measure
         self._scenario = study.scenario
         self._rows = frame[frame["measure"] == measure]
-        self._truths = frame[frame["measure"] == "truth"]
+        self._levels = frame[frame["measure"] == _HELD_AGAINST.get(measure, ("", ""))[0]]
         self.audits = [name for name in audits if (self._rows["audit"] == name).any()]
 
     @property
@@ -86,20 +93,20 @@ class Panels:
         )
 
     def _reference(self, ax: Axes, places: pd.Series[float], reach: float) -> None:
-        """What the measure should be held against: no bias, the truth, or alpha."""
+        """What the measure should be held against: no bias, the truth, its floor, or alpha."""
         if self.measure == "bias":
             ax.axhline(0, color=MUTED, linewidth=0.8)
         levels: list[tuple[int, float]] = []
-        if self.measure == "mean":
-            truths = self._truths["value"]
-            levels = [(world, truth) for world in places.index for truth in set(truths[truths.index == world])]
-        if self.measure == "mean_harm":
+        if self.measure in _HELD_AGAINST:
+            known = self._levels["value"]
+            levels = [(world, level) for world in places.index for level in set(known[known.index == world])]
+        if self.measure == "mean_harm" and (self._rows["kind"] != "policy").any():
             alphas = {world: alpha_at(self._scenario, world) for world in places.index}
             levels = [(world, alpha) for world, alpha in alphas.items() if alpha is not None]
         if levels:
             centres = np.array([places[world] for world, _ in levels])
             heights = [level for _, level in levels]
-            name = " truth" if self.measure == "mean" else " alpha"
+            name = f" {_HELD_AGAINST[self.measure][1]}" if self.measure in _HELD_AGAINST else " alpha"
             ax.hlines(heights, centres - reach, centres + reach, color=HARM, linestyle="--", linewidth=1, label=name)
         ax.update_datalim([(places.min() - reach, 0), (places.max() + reach, 0)], updatey=False)
         ax.autoscale_view()
@@ -117,7 +124,7 @@ def plot_kind(study: Study, kind: str, ax: Axes | None = None) -> Axes:
     """The audits of one kind in every world."""
     ax = axes(ax)
     scenario = study.scenario
-    measure = {"estimate": "mean", "bound": "validity"}.get(kind, "mean_harm")
+    measure = "mean" if kind == "estimate" else leading_measure(study, kind)
     panels = Panels(study, measure, [each.label for each in scenario.audits if scenario.aim(each)[0] == kind])
     ax.set(xlabel=plain(", ".join(scenario.axes)), ylabel=NAMES[measure])
     if not panels.audits:
@@ -126,9 +133,9 @@ def plot_kind(study: Study, kind: str, ax: Axes | None = None) -> Axes:
     worlds = panels.worlds[:_MOST_WORLDS]
     names = ["\n".join(str(value)[:24] for value in world.values()) for world in worlds]
     panels.along(ax, range(len(worlds)), names)
-    if kind == "bound":
+    if kind in ("bound", "test"):
         ax.set_ylim(-0.04, 1.08)
-    elif kind != "estimate":
+    elif measure not in ("mean", "value"):
         ax.set_ylim(bottom=-0.04 * ax.get_ylim()[1])
     ax.legend(fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
     return ax

@@ -31,7 +31,9 @@ from scm.report.files import write_file
 RECORD = "record.toml"
 CELLS = "cells.sqlite"
 OUTPUTS = (CELLS, "results.csv", "diagnosis.csv", "report.html")
-CELLS_FORMAT = 1
+CELLS_FORMAT = 2
+_FIELDS_OF_FORMAT_1 = 10
+"""A run whose rows have no more fields keeps that format, so that earlier releases can open it."""
 
 
 class Record(NamedTuple):
@@ -120,6 +122,8 @@ class Store:
 
     def add(self, cell: int, rows: list[Row]) -> None:
         lists = [row.stored() for row in rows]
+        if max(map(len, lists)) > _FIELDS_OF_FORMAT_1:
+            _raise_format(self._connection, CELLS_FORMAT)
         self._connection.execute("INSERT INTO cells VALUES (?, ?)", (cell, json.dumps(lists)))
 
     def finished(self, total: int) -> np.ndarray:
@@ -145,7 +149,7 @@ def open_store(path: Path | None) -> Iterator[Store]:
                 connection.execute(f"PRAGMA {setting}")
             _check_format(connection, path)
             connection.execute("CREATE TABLE IF NOT EXISTS cells (cell INTEGER PRIMARY KEY, rows TEXT NOT NULL)")
-            connection.execute(f"PRAGMA user_version = {CELLS_FORMAT}")
+            _raise_format(connection, 1)
             yield Store(connection)
     except sqlite3.Error as error:
         hint = "Another run is using that folder." if "locked" in str(error) else "Choose another `out`."
@@ -171,6 +175,15 @@ def read_store(path: Path) -> Iterator[Store]:
         raise InputError(f"{path} cannot be read: {error}.") from error
 
 
+def _format(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _raise_format(connection: sqlite3.Connection, least: int) -> None:
+    if _format(connection) < least:
+        connection.execute(f"PRAGMA user_version = {least}")
+
+
 def _check_format(connection: sqlite3.Connection, path: Path | None) -> None:
-    if connection.execute("PRAGMA user_version").fetchone()[0] > CELLS_FORMAT:
+    if _format(connection) > CELLS_FORMAT:
         raise InputError(f"{path} was written by a later release. Upgrade causal-harm.")

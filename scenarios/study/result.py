@@ -30,7 +30,10 @@ _CONCLUSION_COLUMNS = ["holds", "claim", "measure", "lowest", "highest", "at_lea
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Study(Result):
-    """How each audit of a `scenario` did against the truth. `errors` has the first failure of each that failed."""
+    """How each audit of a `scenario` did against the truth. `errors` has the first failure of each that failed.
+
+    `definitions` say what tests, and methods in a world with a treatment or an SCM, were measured against.
+    """
 
     scenario: Scenario
     folder: Path | None
@@ -39,14 +42,22 @@ class Study(Result):
     _diagnosis: pd.DataFrame
     _cells: Callable[[], Iterator[Cell]]
     comparisons: tuple[PairedComparison, ...] = ()
+    definitions: tuple[str, ...] = ()
+    _doubtful_tests: tuple[str, ...] = ()
 
     @property
     def warnings(self) -> list[str]:
-        """A sentence for each audit that failed."""
-        return [
+        """A sentence for each audit that failed, and for each test whose p-values look like verdicts."""
+        failures = [
             f"{name} failed in some replications, which its other measures leave out. First: {error}"
             for name, error in self.errors.items()
         ]
+        doubts = [
+            f"Every p-value of {name} was exactly 0 or 1, and 0 counted as rejecting. If they are verdicts, return "
+            "True or False."
+            for name in self._doubtful_tests
+        ]
+        return failures + doubts
 
     def to_frame(self) -> pd.DataFrame:
         """One row per world, audit and measure, with its simulation error."""
@@ -94,6 +105,7 @@ class Study(Result):
             "conclusions": self.conclusions(),
             "diagnosis": self._diagnosis,
             "comparisons": self.comparisons,
+            "definitions": self.definitions,
             "errors": self.errors,
             "warnings": self.warnings,
             "assumptions": ASSUMPTIONS,

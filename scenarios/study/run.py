@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import BrokenExecutor
 from contextlib import closing
 from functools import partial
@@ -20,7 +20,7 @@ from scenarios.files import load_scenario
 from scenarios.scenario import Scenario
 from scenarios.study.cells import Cell, Plan
 from scenarios.study.cluster import RESUME, on_cluster
-from scenarios.study.frames import diagnose, result_frames
+from scenarios.study.frames import Diagnosis, diagnose, result_frames
 from scenarios.study.record import (
     CELLS,
     RECORD,
@@ -93,8 +93,7 @@ def run_scenario(
         with open_store(None) as store:
             finish(store)
             cells = list(store)
-        diagnosis, errors = diagnose(scenario, cells)
-        return Study(scenario, None, versions(), errors, diagnosis, cells.__iter__)
+        return _study(scenario, None, versions(), diagnose(scenario, cells), cells.__iter__)
 
     folder = Path(out)
     ran_with = check_folder(folder, scenario) or versions()
@@ -145,9 +144,27 @@ def _finish(plan: Plan, store: Store, *, jobs: int, scheduler: str | None, progr
 
 
 def _stored_study(scenario: Scenario, store: Store, folder: Path, ran_with: dict[str, str]) -> Study:
-    diagnosis, errors = diagnose(scenario, store)
     cells = partial(_stored_cells, (folder / CELLS).resolve())
-    return Study(scenario, folder, ran_with, errors, diagnosis, cells)
+    return _study(scenario, folder, ran_with, diagnose(scenario, store), cells)
+
+
+def _study(
+    scenario: Scenario,
+    folder: Path | None,
+    ran_with: dict[str, str],
+    found: Diagnosis,
+    cells: Callable[[], Iterator[Cell]],
+) -> Study:
+    return Study(
+        scenario,
+        folder,
+        ran_with,
+        found.errors,
+        found.measures,
+        cells,
+        definitions=found.definitions,
+        _doubtful_tests=found.doubtful_tests,
+    )
 
 
 def _stored_cells(path: Path) -> Iterator[Cell]:

@@ -10,11 +10,13 @@ import pandas as pd
 
 from scenarios.code.references import label_of
 from scenarios.measures import TRUTH_ERRORS
+from scenarios.models.baselines import CONSTANT
 from scenarios.study.findings import Finding, finding
 from scenarios.study.paired import PAIRED_ASSUMPTIONS, PairedComparison
 from scenarios.study.plots import BARS, plot_kind
 from scenarios.study.result import ASSUMPTIONS, Study
 from scenarios.study.wording import NAMES, TERMS, in_words, paired_table, wide_table
+from scenarios.treatments.treatment import AGAINST_NOBODY, AGAINST_USUAL, EFFECT
 from scm.report import Brief, Plot, Report, Section, Tone
 from scm.report.numbers import counted, span
 from scm.report.parts import Origin
@@ -29,6 +31,9 @@ _HEADINGS = {
     "bound": "Bounds",
     "threshold": "Threshold rules",
     "sets": "Rules that make sets",
+    "effects": "Each unit's effect",
+    "policy": "Policies",
+    "test": "Tests",
 }
 _HOW_JUDGED = {
     "bound": (
@@ -48,6 +53,11 @@ _TARGETS = {
     "lost": "lost is the outcome change among those who lose treatment",
     "auc_change": "the AUC change is the score's AUC after deployment less that before",
     "individuals_harmed": "individuals harmed is the share of people whose outcome is good only without the model",
+    EFFECT: "an effect is what treatment changes, for better or worse",
+}
+_POLICY_HARMS = {
+    AGAINST_NOBODY: "a policy's harm is the share of units that end worse off than if nobody were treated",
+    AGAINST_USUAL: "a policy's harm is the share of units that end worse off than under usual care",
 }
 _ROWS_SHOWN = 60
 
@@ -64,6 +74,8 @@ def _study_view(study: Study) -> Report:
     if claims:
         sections.append(Section("How each method did", [sentences], page_only=True))
     sections += [_kind_section(study, kind) for kind in study.to_frame()["kind"].unique()]
+    if study.definitions:
+        sections.append(Section("What the methods were measured against", [list(study.definitions)]))
     for comparison in study.comparisons:
         page = comparison.report()
         sections.append(Section(page.sections[0].heading, [page.answer, *page.sections[0].contents()]))
@@ -77,7 +89,7 @@ def _study_view(study: Study) -> Report:
         study.warnings,
         brief=_brief(study),
         assumptions=ASSUMPTIONS,
-        terms=TERMS,
+        terms=_terms(study),
         origin=Origin(seed=scenario.seed),
     )
 
@@ -87,18 +99,22 @@ def _study_plot(study: Study, ax: Axes | None = None) -> Axes:
     return plot_kind(study, study.scenario.aim(study.scenario.audits[0])[0], ax)
 
 
+def _terms(study: Study) -> dict[str, str]:
+    """The study's own definitions of harm take the place of the usual one."""
+    return {term: meaning for term, meaning in TERMS.items() if term != "true harm" or not study.definitions}
+
+
 def _tone(study: Study, findings: list[Finding]) -> Tone:
     """Claims that hold may well be claims of harm, so they are not coloured as good news."""
     if not study.conclusions()["holds"].all():
         return "bad"
-    if study.errors or any(each.is_fault for each in findings):
+    if study.warnings or any(each.is_fault for each in findings):
         return "caution"
     return "neutral"
 
 
 def _brief(study: Study) -> Brief:
-    targets = study.to_frame()["target"].unique()
-    meanings = "; ".join(_TARGETS.get(name, f"{name} is as the model defines it") for name in targets)
+    meanings = "; ".join(dict.fromkeys(_meaning(study, *study.scenario.aim(each)) for each in study.scenario.audits))
     next_step = "Rely on a method only where your data are like the worlds in which it did well here."
     if study.errors:
         next_step = "Mend the method that failed and run again: its figures leave out the data that it failed on."
@@ -113,6 +129,14 @@ def _brief(study: Study) -> Brief:
         ),
         next_step=next_step,
     )
+
+
+def _meaning(study: Study, kind: str, target: str) -> str:
+    if kind == "policy":
+        return _POLICY_HARMS[target]
+    if study.scenario.builtin is None and study.definitions and target != EFFECT:
+        return f"{target} is as the model defines it"
+    return _TARGETS.get(target, f"{target} is as the model defines it")
 
 
 def _claims(study: Study) -> list[str]:
@@ -153,7 +177,11 @@ def _targets(study: Study, kind: str) -> str:
         own_kind, target = study.scenario.aim(audit)
         if own_kind == kind:
             methods.setdefault(target, []).append(audit.label)
-    return " ".join(f"The target of {', '.join(labels)} is {target}." for target, labels in methods.items())
+    sentences = [f"The target of {', '.join(labels)} is {target}." for target, labels in methods.items()]
+    for audit in study.scenario.audits:
+        if audit.method == CONSTANT and kind == "effects":
+            sentences.append(f"{audit.label} is told the true mean effect: it is the best that one number can do.")
+    return " ".join(sentences)
 
 
 def _size(study: Study) -> str:
@@ -211,5 +239,5 @@ def _leading_rows(comparison: PairedComparison) -> pd.DataFrame:
     """The rows of the measure that says most about which method is better."""
     frame = comparison.to_frame()
     present = list(frame["measure"].unique())
-    leading = next((name for name in ("rmse", "mean_harm", "validity") if name in present), present[0])
+    leading = next((name for name in ("rmse", "value", "mean_harm", "validity") if name in present), present[0])
     return frame[frame["measure"] == leading]

@@ -8,6 +8,7 @@ from itertools import product
 
 import pandas as pd
 
+from scenarios.measures import USUAL
 from scenarios.study.paired import PairedComparison
 from scenarios.study.result import Study
 from scm.report.numbers import ends, fixed
@@ -17,6 +18,12 @@ NAMES = {
     "mean": "mean estimate",
     "bias": "bias",
     "rmse": "RMSE",
+    "rmse_floor": "RMSE floor",
+    "value": "value",
+    "regret": "regret",
+    "regret_floor": "regret floor",
+    "rejects": "rejection rate",
+    "level": "level",
     "coverage": "coverage",
     "validity": "validity",
     "width": "width",
@@ -27,6 +34,7 @@ NAMES = {
     "aided_accuracy": "accuracy with sets",
     "set_size": "set size",
     "label_in_set": "label in set",
+    "share_treated": "share treated",
     "failed": "share failed",
 }
 TERMS = {
@@ -38,6 +46,13 @@ TERMS = {
     "validity": "How often a method's bounds hold the truth.",
     "true harm": "The share of cases that go well without the model and badly with it. Only a simulation sees it.",
 }
+
+
+def leading_measure(study: Study, kind: str) -> str:
+    """The measure by which a kind is judged first. Where treatment spills over, a policy has a value but no regret."""
+    frame = study.to_frame()
+    counts = frame.loc[frame["kind"] == kind, "measure"].value_counts()
+    return "value" if counts.get("value", 0) > counts.get("regret", 0) else USUAL[kind]
 
 
 def in_words(world: Mapping[str, object]) -> str:

@@ -21,7 +21,8 @@ from scm.report.progress import progress_bar
 
 BADNESS: dict[str, Callable[[float], float]] = {
     "bias": abs,
-    **dict.fromkeys(("validity", "coverage", "certified", "aided_accuracy", "label_in_set"), np.negative),
+    **dict.fromkeys(("validity", "coverage", "certified", "aided_accuracy", "label_in_set", "value"), np.negative),
+    **dict.fromkeys(("regret", "rejects"), np.positive),
     **dict.fromkeys(("rmse", "width", "mean_harm", "exceeds_alpha", "set_size", "failed"), np.positive),
 }
 _STEP = 0.25
@@ -45,8 +46,9 @@ def find_worst_case(
 ) -> WorstCase:
     """Search the parameters in `over`, each a (low, high) range or a list of choices, for an audit's worst `measure`.
 
-    By default that is the first audit, and its bias, validity or mean harm. Half the `trials` are spread over all the
-    ranges, and the others close in on the worst so far. The scenario's own grid and variants are searched too.
+    By default that is the first audit, and its bias, validity, mean harm, RMSE, regret or highest rejection rate. Half
+    the `trials` are spread over all the ranges, and the others close in on the worst so far. The scenario's own grid
+    and variants are searched too.
     """
     check_count("trials", trials, 2, 10_000)
     audits = {each.label: each for each in scenario.audits}
