@@ -20,6 +20,7 @@ from scenarios import (
     world_like_trial,
 )
 from scenarios.models import own_scm
+from scenarios.treatments import treatment
 from scm import SCM, Bernoulli, Between, Categorical, InputError, Node, Normal, Uniform
 
 ASKED = {"treatment": "T", "outcome": "Y", "n": 200, "replications": 4}
@@ -44,9 +45,16 @@ def positive_x(data):
     return lambda rows: rows["X"] > 0
 
 
-@pytest.fixture
-def few_populations(monkeypatch):
+@pytest.fixture(autouse=True)
+def quick(monkeypatch):
+    """Rough floors and few populations, since most tests read neither."""
     monkeypatch.setattr(own_scm, "POPULATIONS", 2)
+    monkeypatch.setattr(treatment, "_REDRAWS", 2)
+
+
+@pytest.fixture
+def real_floors(quick, monkeypatch):
+    monkeypatch.undo()
 
 
 def each(study, *aims):
@@ -64,7 +72,7 @@ def judge(model, kind, **settings):
     return run
 
 
-def test_effects_are_held_against_own_effects_beside_the_floor_and_a_constant():
+def test_effects_are_held_against_own_effects_beside_the_floor_and_a_constant(real_floors):
     study = validate(by_x, world(effect=0.5), kind="effects", **ASKED)
     found = each(study, "by_x rmse", "by_x bias", "by_x rmse_floor", "constant-effect rmse", "constant-effect truth")
     assert found == pytest.approx([np.hypot(0.5, 1), -0.5, 1, 2**0.5, 0.5], abs=0.015)
@@ -72,7 +80,7 @@ def test_effects_are_held_against_own_effects_beside_the_floor_and_a_constant():
     assert "own effect" in study.to_dict()["definitions"][2]
 
 
-def test_a_policy_has_the_value_regret_and_harm_of_normal_theory():
+def test_a_policy_has_the_value_regret_and_harm_of_normal_theory(real_floors):
     study = validate(positive_x, world(), kind="policy", **ASKED)
     regret = (2**0.5 - 1) * DENSITY
     found = each(study, *(f"positive_x {name}" for name in ("value", "regret", "regret_floor", "mean_harm")))
@@ -82,7 +90,7 @@ def test_a_policy_has_the_value_regret_and_harm_of_normal_theory():
     assert "is taken to be better" in study.summary()
 
 
-def test_the_coupling_moves_the_floor_and_not_the_value():
+def test_the_coupling_moves_the_floor_and_not_the_value(real_floors):
     def coins(coupling):
         return SCM(T=Bernoulli(0.5), Y=Bernoulli(lambda T: 0.4 + 0.3 * T, coupling=coupling))
 
@@ -196,7 +204,7 @@ def test_the_older_kinds_take_an_scm():
     assert bound.measure("<lambda>", "truth").value == pytest.approx(stats.norm.cdf(-(0.5**0.5)) / 2, abs=0.003)
 
 
-def test_a_limit_on_places_is_met_in_populations_of_the_studys_size(few_populations):
+def test_a_limit_on_places_is_met_in_populations_of_the_studys_size():
     model = SCM(X=Uniform(), bed=lambda X: stats.rankdata(X) <= 50, T=Bernoulli(0.5), Y=lambda T, bed: 1.0 * (T & bed))
     study = validate(positive_x, model, kind="policy", **ASKED)
     assert study.measure("treat-all", "value").value == 50 / 200
@@ -204,7 +212,7 @@ def test_a_limit_on_places_is_met_in_populations_of_the_studys_size(few_populati
     assert validate(len, model, **ASKED).measure("len", "truth").value == 50 / 200
 
 
-def test_where_treatment_spills_over_a_policy_is_run_and_effects_are_refused(few_populations):
+def test_where_treatment_spills_over_a_policy_is_run_and_effects_are_refused():
     model = SCM(X=Normal(), T=Bernoulli(0.5), Y=lambda T: T - 4 * T.mean() ** 2)
     study = validate(positive_x, model, kind="policy", **ASKED | {"n": 2000})
     assert each(study, "positive_x value", "treat-all value") == pytest.approx([-0.5, -3], abs=0.05)
@@ -248,7 +256,7 @@ def test_a_fitted_world_has_the_trials_effect_on_its_own_scale():
     assert study.measure("<lambda>", "truth").value == pytest.approx(difference, abs=0.02)
 
 
-def test_a_run_is_the_same_on_two_processes_and_when_it_is_opened_again(tmp_path):
+def test_a_run_is_the_same_on_two_processes_and_when_it_is_opened_again(tmp_path, real_floors):
     def run(**how):
         grid = {"higher_is": ["better", "worse"]}
         return validate(lambda data: lambda rows: rows["X"] > 0, world(), kind="policy", grid=grid, **ASKED, **how)
