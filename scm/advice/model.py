@@ -47,6 +47,10 @@ def advice_model(
     Each unit is a new person on a new item, and `confidence` is the true chance that its advice is right. One draw of
     noise serves both worlds, so a person changes their answer only for one of the reasons below.
 
+    The node `follows` says whether the person adopts advice that is shown. So
+    `model.paths("correct", {"threshold": ALWAYS}, through="follows", good=True)` splits the harm into what goes through
+    reliance and what does not: `defiance`, and a guess from `coasting` that `anchoring` keeps.
+
     Args:
         classes: How many labels there are.
         human_accuracy: The chance of a right answer alone.
@@ -109,13 +113,35 @@ def advice_model(
         first_answer=first_answer,
         own_answer=Node(_own_answer, latent=True),
         advised_answer=Node(advised, Uniform(), latent=True),
-        answer=_answer,
+        follows=Node(_follows, latent=True),
+        answer=_final_answer,
         correct=lambda answer, label: answer == label,
     )
 
 
 def _own_answer(first_thought: np.ndarray, second_thought: np.ndarray, rethinks: np.ndarray) -> np.ndarray:
     return np.where(rethinks, second_thought, first_thought)
+
+
+def _follows(shown: np.ndarray, relies: np.ndarray, asks_first: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    return np.where(asks_first & anchors, False, shown & relies)
+
+
+def _final_answer(
+    follows: np.ndarray,
+    relies: np.ndarray,
+    advice: np.ndarray,
+    own_answer: np.ndarray,
+    advised_answer: np.ndarray,
+    first_answer: np.ndarray,
+    shown: np.ndarray,
+    asks_first: np.ndarray,
+    anchors: np.ndarray,
+) -> np.ndarray:
+    """`advised_answer` is what a person is inclined to say. One who relies but may not follow never defies."""
+    followed = np.where(relies, advised_answer, advice)
+    unfollowed = np.where(relies, own_answer, advised_answer)
+    return np.where(follows, followed, _answer(own_answer, unfollowed, first_answer, shown, asks_first, anchors))
 
 
 def _answer(

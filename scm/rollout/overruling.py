@@ -38,6 +38,10 @@ def overruling_model(
     if its standard normal liability is high. It is `missed` if it would fail and is left alone, and `needless` if it
     would not and someone steps in. All noise is shared between worlds, and advice acts only through the decision.
 
+    A person is `alarmed` if they see and adopt advice to step in, and `reassured` if it is to leave the case alone.
+    A decision is `correct` if it makes neither error. So
+    `model.paths("correct", {"shown": True}, through="reassured", good=True)` splits the harm between these two paths.
+
     Args:
         risk: The share of cases that would fare badly if all were left alone.
         recorded: The correlation of the liability with what is on record, which both the model and the person see.
@@ -73,10 +77,13 @@ def overruling_model(
         shown=False,
         own_decision=Node(own_decision, Normal(), latent=True),
         adopts=Node(lambda advice, u: u < np.where(advice, reliance, reassurance), Uniform(), latent=True),
-        decision=lambda shown, adopts, advice, own_decision: np.where(shown & adopts, advice, own_decision),
+        alarmed=Node(lambda shown, adopts, advice: np.where(shown & adopts, advice, False), latent=True),
+        reassured=Node(lambda shown, adopts, advice: np.where(shown & adopts, ~advice, False), latent=True),
+        decision=lambda alarmed, reassured, own_decision: np.where(reassured, False, own_decision | alarmed),
         outcome=lambda would_fail, decision: np.where(decision, np.nan, would_fail),
         missed=lambda would_fail, decision: would_fail & ~decision,
         needless=Node(lambda would_fail, decision: ~would_fail & decision, latent=True),
+        correct=Node(lambda would_fail, decision: decision == would_fail, latent=True),
     )
 
 

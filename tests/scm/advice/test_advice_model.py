@@ -29,6 +29,36 @@ def test_true_and_paired_harm_by_hand(options, true_harm, paired_harm):
     assert np.mean((rows.before == rows.label) & (rows.after != rows.label)) == pytest.approx(paired_harm, abs=0.003)
 
 
+@pytest.mark.parametrize(
+    ("options", "through", "otherwise", "indirect", "direct"),
+    [
+        ({}, 0.5 * 0.7 * 0.2, 0, 0.5 * 0.1, 0),
+        ({"defiance": 0.2}, 0.5 * 0.7 * 0.2, 0.1 * 0.7 * 0.8, 0.5 * 0.1, 0.1 * (0.3 * 0.2 - 0.7 * 0.8)),
+        (
+            {"asks_first": True, "anchoring": 0.4, "coasting": 0.5, "classes": 4},
+            0.6 * 0.5 * 0.7 * 0.2,
+            0.4 * 0.5 * 0.7 * 0.75,
+            0.6 * 0.5 * 0.1,
+            0.4 * 0.5 * (0.25 - 0.7),
+        ),
+    ],
+)
+def test_harm_splits_into_following_and_the_other_paths_by_hand(options, through, otherwise, indirect, direct):
+    split = advice_model(**PLAIN, **options).paths("correct", {"threshold": ALWAYS}, through="follows", good=True, n=N)
+    parts = (split.harmed_through, split.harmed_otherwise, split.indirect_effect, split.direct_effect)
+    for part, truth in zip(parts, (through, otherwise, indirect, direct), strict=True):
+        assert part.value == pytest.approx(truth, abs=4 * part.standard_error)
+    assert split.interaction.value == 0
+
+
+def test_following_and_the_advised_answer_can_each_be_set():
+    model = advice_model(defiance=0.3, classes=3)
+    alone = model.run(model.draw(1000))
+    assert not alone["follows"].any() and "follows" not in alone.observed()
+    assert np.array_equal(alone.do(threshold=ALWAYS, follows=True)["answer"], alone["advice"])
+    assert (alone.do(threshold=ALWAYS, advised_answer=2)["answer"] == 2).all()
+
+
 def test_the_stated_chances_hold_on_average_and_confidence_is_calibrated():
     model = advice_model(classes=5, difficulty_spread=1, skill_spread=1, trust_spread=2, reliance=0.3)
     world = model.run(model.draw(N))

@@ -110,6 +110,19 @@ def test_the_errors_of_person_and_model_are_those_of_normal_orthants():
     assert truth.individuals_harmed.low > truth.errors.high
 
 
+def test_harm_splits_into_reassurance_and_alarm_as_plain_numpy_has_it():
+    record, impression, luck, slip = np.random.default_rng(0).normal(size=(4, 400_000))
+    evidence = 0.6 * record + 0.45 * impression
+    fails = evidence + math.sqrt(1 - 0.75**2) * luck > norm.ppf(0.7)
+    steps_in = 0.8 * evidence / 0.75 + 0.6 * slip > norm.ppf(0.75)
+    advised = record > norm.ppf(0.65)
+    model = overruling_model(recorded=0.6, private=0.45, skill=0.8, reliance=0.3, reassurance=0.8)
+    split = model.paths("correct", {"shown": True}, through="reassured", good=True)
+    assert split.harmed_through.value == pytest.approx(0.8 * np.mean(fails & steps_in & ~advised), abs=0.002)
+    assert split.harmed_otherwise.value == pytest.approx(0.3 * np.mean(~fails & ~steps_in & advised), abs=0.002)
+    assert split.harmed.value == pytest.approx(overruling_truth(model, n=100_000).individuals_harmed.value)
+
+
 def test_stepping_in_hides_the_outcome_and_advice_acts_only_where_shown():
     rows = simulate_decisions(overruling_model(reliance=1.0, reassurance=0.0), 20_000, share=0.3)
     assert rows["outcome"].isna().equals(rows["decision"] == 1)
