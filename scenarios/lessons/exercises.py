@@ -53,6 +53,12 @@ EXERCISES = {
     "7.1": Exercise(150 / 216 * 48 / 216, "Free without aid and arrested with it are then independent events."),
     "7.2": Exercise("inconclusive", 'Run the audit with treat="above" and threshold=2, and read `.verdict`.'),
     "7.3": Exercise(False, "The upper bound is the share arrested with aid. Does that shrink with more people?"),
+    "8.1": Exercise(0.75 * 0.3 + 0.25 * 0.2, "Take the pressures of those on the drug, and the risks of those off it."),
+    "8.2": Exercise(False, "The trial randomises the drug. Does anything randomise the pressure?"),
+    "8.3": Exercise(0.5 * 0.4 * 0.7 * 0.5, "They guess, keep the guess, would have been right alone, and guess wrong."),
+    "9.1": Exercise((0.09, 0.12), "Find both rates for choosers and for refusers, and bound each as in lesson 2."),
+    "9.2": Exercise(1.0, "How many of the women who choose the drug would survive without it?"),
+    "9.3": Exercise(False, "At least how many of these men would survive if all of them took the drug?"),
 }
 
 

@@ -15,7 +15,7 @@ NOTEBOOKS = {path.name[0]: path for path in sorted(Path(scenarios.lessons.__file
 # What the prose of each lesson says that its cells print.
 PRINTED = {
     "1": [r"answer is (5\.9|6\.[01])%"],
-    "2": [r"answer is (39\.\d|40\.\d)%"],
+    "2": ["answer is 40.0%"],
     "3": ["answer is shared", r"which is [3-9]\.\d times as large"],
     "4": [
         "answer is rises",
@@ -32,6 +32,29 @@ PRINTED = {
         r"is -0\.\d to \+1[01]\.\d",
         r"0\.56 to 0\.64",
         "15.4% are",
+    ],
+    "8": [
+        "answer is 56.0%",
+        "24% without the drug, and 70% with it",
+        "monotone coupling, 14.0%",
+        "independent coupling, 17.8%",
+        "allow 7% to 41%",
+        r"6\.\d% through follows, and [23]\.\d% by other paths",
+        r"accuracy by \+[45]\.\d points",
+        r"changes it by -2\.\d points",
+        r"effect is -0\.32 to -0\.32, and the direct one -0\.\d+ to 0\.\d+",
+        r"3\.\d% through follows, and [67]\.\d% by other paths",
+    ],
+    "9": [
+        r"answer is men\.",
+        "trial alone: 0% to 21%",
+        "\nwomen: 0% to 0%",
+        "\nmen: 21% to 21%",
+        "killed him is 0% to 0%",
+        "would have is 100% to 100%",
+        r"payoff is -5\.14 to -0\.11",
+        r"records, it is -1\.61 to -0\.11",
+        "do not describe one population",
     ],
 }
 
