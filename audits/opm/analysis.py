@@ -163,7 +163,7 @@ def _fit(fitter: CrossFitter, roles: ColumnRoles, question: PolicyQuestion, peop
     counts = counts_of(repeats.typical, question.share)
     figures = _with_further(outcome_figures(repeats, roles.aim), repeats, roles, [each.found for each in further])
     accuracy = accuracy_figures(repeats)
-    bounded = bounded_figures(repeats)
+    bounded = bounded_figures(repeats, fitter, numeric=roles.higher_is is not None)
     signs = _signs(repeats, fitter, people, _e_values(repeats, figures, counts, roles.aim))
     signs = replace(signs, also_checks=tuple(check for each in further for check in each.checks))
     checks = checks_of(roles=roles, counts=counts, figures=figures, signs=signs, missing=bounded.missing)

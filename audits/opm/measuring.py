@@ -11,8 +11,9 @@ import pandas as pd
 
 from audits.inference.means import shared_level
 from audits.opm.checks.diagnostics import unsupported_kinds
-from audits.opm.estimation.bounds import harmed_share, missing_outcomes
+from audits.opm.estimation.bounds import ExpectedHarm, harm_bounds, missing_outcomes
 from audits.opm.estimation.draw import SECOND, TREAT_EVERYONE, Draw
+from audits.opm.estimation.nuisance import CrossFitter
 from audits.opm.estimation.repeats import Repeats, pool
 from audits.opm.outcome import Aim
 from audits.opm.parts import (
@@ -97,9 +98,13 @@ def accuracy_figures(repeats: Repeats) -> AccuracyFigures:
     )
 
 
-def bounded_figures(repeats: Repeats) -> BoundedFigures:
+def bounded_figures(repeats: Repeats, fitter: CrossFitter, *, numeric: bool) -> BoundedFigures:
+    """`numeric` says that the outcome was named as a number. If it is always 0 or 1, whoever is harmed loses 1."""
     draw = repeats.typical
-    return BoundedFigures(harmed_share(repeats.draws), missing_outcomes(draw.estimator, draw.new, draw.level))
+    harmed, loss = harm_bounds(repeats.draws, fitter.baseline, fitter.seed)
+    if numeric and loss is None:
+        loss = ExpectedHarm(harmed.low, harmed.high_elsewhere, harmed.level, assumes_range=False)
+    return BoundedFigures(harmed, missing_outcomes(draw.estimator, draw.new, draw.level), expected_harm=loss)
 
 
 def alternatives_of(repeats: Repeats, outcomes: Sequence[str], curve: pd.DataFrame | None) -> Alternatives:

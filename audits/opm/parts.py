@@ -13,7 +13,7 @@ from audits.opm.checks.fragility import Fragility
 from audits.opm.checks.rule_in_use import RuleInUse
 from audits.opm.checks.target import TargetPopulation
 from audits.opm.estimation.accuracy import Calibration
-from audits.opm.estimation.bounds import HarmedShare, MissingOutcomes
+from audits.opm.estimation.bounds import ExpectedHarm, HarmedShare, MissingOutcomes
 from audits.opm.estimation.breakdown import Versus
 from audits.opm.estimation.ratios import Trade
 from audits.opm.estimation.subgroups import Heterogeneity
@@ -148,6 +148,8 @@ class BoundedFigures:
 
     individuals_harmed: HarmedShare
     missing: MissingOutcomes
+    _: KW_ONLY
+    expected_harm: ExpectedHarm | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -23,7 +23,7 @@ _AS_THEY_ARE = (
     *("level", "repeats", "warnings", "notes", "subgroups", "sweep", "competing_is", "combined_change", "models"),
     *("rule_in_use", "against_lottery", "against_everyone", "against_nobody", "lottery_verdict", "lottery_curve"),
     *("other_outcomes", "harmed_outcomes", "also", "trades", "heterogeneity", "unscored", "no_score", "weight"),
-    *("target", "population", "per_1000", "risk_ratio", "number_needed"),
+    *("target", "population", "per_1000", "risk_ratio", "number_needed", "expected_harm"),
 )
 
 
@@ -38,6 +38,9 @@ class OPMAudit(Findings):
     `supported_change` leaves their treatment as it was. `certificate` holds the thresholds that `margin` certified.
     `table` holds the rows that were audited. `models` says what was fitted. With `higher_is`, `good_outcome` is 1 if
     higher is better and 0 if it is worse.
+
+    For a number, `expected_harm` bounds the mean over everyone of how much worse their own outcome gets, in which a
+    gain counts as 0. It is None for other outcomes.
 
     `outcome_change` is that of the named event alone. Where other events compete with it, `competing_is` says how
     they count, `competing_change` is their change, and `combined_change` that of either if both are bad or both good.

@@ -1,4 +1,4 @@
-"""What a study can only bound: the share of individuals harmed, and the effect of missing outcomes."""
+"""What a study can only bound: the share of individuals harmed, their loss, and the effect of missing outcomes."""
 
 from __future__ import annotations
 
@@ -6,14 +6,12 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from audits.inference import rates
 from audits.inference.means import share, shared_level
-from audits.inference.rates import at_least_as_wide
-from audits.opm.estimation.contrasts import Total, mean_of
 from audits.opm.estimation.draw import Draw
 from audits.opm.estimation.estimator import Estimator
-from audits.opm.estimation.sides import BeforeAndAfter
-from audits.opm.outcome import Outcome
+from audits.opm.estimation.graded import GradedHarm
+from audits.opm.estimation.sides import BeforeAndAfter, good_before_or_bad_after
+from audits.opm.learning.encoding import Encoded
 from scm.opm.metrics import score_bands
 
 BANDS = 4
@@ -39,6 +37,16 @@ class HarmedShare(Bounds):
     """
 
     high_elsewhere: float
+
+
+@dataclass(frozen=True)
+class ExpectedHarm(Bounds):
+    """Bounds on the mean over everyone of how much worse their own outcome gets, in which a gain counts as 0.
+
+    With `assumes_range`, outcomes that the study does not show are taken to lie between the extremes in the data.
+    """
+
+    assumes_range: bool
 
 
 @dataclass(frozen=True)
@@ -71,14 +79,32 @@ def missing_outcomes(estimator: Estimator, new: np.ndarray, level: float) -> Mis
     return MissingOutcomes(treated, untreated, lowest.value, highest.value, Bounds(lowest.low, highest.high, level))
 
 
-def harmed_share(draws: list[Draw]) -> HarmedShare:
-    """With a cross-fitted score, the bounds that hold those of every repeat."""
-    found = [_harmed_in(draw) for draw in draws]
+def harm_bounds(draws: list[Draw], columns: Encoded | None, seed: int) -> tuple[HarmedShare, ExpectedHarm | None]:
+    """The share harmed and, for a number, the mean loss. With a cross-fitted score they hold those of every repeat."""
     first = draws[0]
-    most = max(each.high_elsewhere for each in found)
-    low = min(each.low for each in found)
+    loss = None
+    if first.estimator.study.outcome.numeric:
+        shares, losses = zip(*(_of_number(draw, columns, seed) for draw in draws), strict=True)
+        least = min(each.low for each in losses)
+        most = max(each.high for each in losses)
+        loss = ExpectedHarm(least, most, first.level, any(each.assumes_range for each in losses))
+    else:
+        shares = tuple(_harmed_in(draw) for draw in draws)
+    most = max(each.high_elsewhere for each in shares)
+    low = min(each.low for each in shares)
     bounds = among_changed(low, most, first.change, first.level)
-    return replace(bounds, high_elsewhere=most)
+    return replace(bounds, high_elsewhere=most), loss
+
+
+def _of_number(draw: Draw, columns: Encoded | None, seed: int) -> tuple[HarmedShare, ExpectedHarm]:
+    estimator = draw.estimator if draw.aim.good_outcome else draw.estimator.reversed()
+    harm = GradedHarm(estimator, draw.new, draw.level, columns, seed)
+    harmed = among_changed(*_in_order(*harm.share_harmed()), draw.change, draw.level)
+    return harmed, ExpectedHarm(*_in_order(*harm.mean_loss()), draw.level, harm.assumes_range)
+
+
+def _in_order(low: float, high: float) -> tuple[float, float]:
+    return max(0.0, min(low, high)), max(0.0, low, high)
 
 
 def _harmed_in(draw: Draw) -> HarmedShare:
@@ -97,7 +123,7 @@ def _harmed_in(draw: Draw) -> HarmedShare:
 def individuals_harmed(
     estimator: Estimator, new: np.ndarray, score: np.ndarray, good_outcome: int, level: float
 ) -> HarmedShare:
-    """Confidence bounds on the share of all people whose outcome is worse with the policy than without.
+    """Confidence bounds on the share of all people whose binary outcome is worse with the policy than without.
 
     For any part A of those who change, the share is at least P(A, good before) - P(A, good after), and at most
     P(A, good before) + P(changed but not A, bad after). Taking the best estimate over parts would overshoot, so each
@@ -108,12 +134,7 @@ def individuals_harmed(
         return HarmedShare(0.0, 0.0, level, 0.0)
     if not good_outcome:
         estimator = estimator.reversed()
-    if estimator.study.outcome.numeric:
-        low, high = _of_numbers(estimator, new, level)
-    else:
-        low, high = _of_binary(estimator, new, score, level)
-    low, high = sorted((max(0.0, low), max(0.0, high)))
-    return among_changed(low, high, change, level)
+    return among_changed(*_in_order(*_of_binary(estimator, new, score, level)), change, level)
 
 
 def among_changed(low: float, high: float, change: BeforeAndAfter, level: float) -> HarmedShare:
@@ -150,38 +171,6 @@ def _of_binary(estimator: Estimator, new: np.ndarray, score: np.ndarray, level: 
     return max(lows), min(highs)
 
 
-def _of_numbers(estimator: Estimator, new: np.ndarray, level: float) -> tuple[float, float]:
-    """Being above a cut counts as good. Whoever falls below one is harmed, and nobody is who rises to one."""
-    study = estimator.study
-    values = study.outcome.values
-    cuts = list(np.unique(np.nanquantile(values, np.arange(1, BANDS) / BANDS)))
-    if estimator.fit.predictions is not None:
-        cuts.append(estimator.fit.predictions.mean(axis=0))
-    each = shared_level(level, len(cuts))
-    lows = []
-    highs = []
-    for cut in cuts:
-        above = _as_binary(estimator, values > cut)
-        reaching = _as_binary(estimator, values >= cut)
-        least = above
-        if not study.adjusted:
-            least = above.filled(new, 0, 1)
-            above = above.filled(new, 1, 0)
-            reaching = reaching.filled(new, 1, 0)
-        lows.append(_lower(least, new, study.everyone, each))
-        before = above.compare(new).before
-        after = reaching.compare(new).after
-        most = before.total + Total(after.members * 1.0) - after.total
-        highs.append(mean_of(most, study.people, study.design, each).high)
-    return max(lows), min(highs)
-
-
-def _as_binary(estimator: Estimator, good: np.ndarray) -> Estimator:
-    outcome = Outcome(np.where(estimator.study.outcome.missing, np.nan, good))
-    study = replace(estimator.study, outcome=outcome)
-    return Estimator(study, replace(estimator.fit, predictions=None), estimator.kinds)
-
-
 def _quartile_splits(score: np.ndarray, moved: np.ndarray) -> list[np.ndarray]:
     own = score[moved]
     bands = score_bands(own, BANDS)
@@ -197,15 +186,4 @@ def _lower(estimator: Estimator, new: np.ndarray, part: np.ndarray, level: float
 
 
 def _upper(estimator: Estimator, new: np.ndarray, part: np.ndarray, level: float) -> float:
-    study = estimator.study
-    before = estimator.compare(new, part).before
-    after = estimator.compare(new, ~part).after
-    good_before = before.spread(before.counted(level), study.people)
-    bad_after = after.spread(rates.negated(after.counted(level), 1), study.people)
-    counted = rates.total(good_before, bad_after)
-    if before.is_counted and after.is_counted:
-        return counted.high
-    estimate = mean_of(before.total + Total(after.members * 1.0) - after.total, study.people, study.design, level)
-    if any(side.target.any() and side.is_thin() for side in (before, after)):
-        estimate = at_least_as_wide(estimate, counted)
-    return estimate.high
+    return good_before_or_bad_after(estimator.compare(new, part).before, estimator.compare(new, ~part).after, level)

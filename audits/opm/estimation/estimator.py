@@ -106,11 +106,12 @@ class Estimator(FittedStudy):
         return Estimator(replace(self.study, outcome=outcome), fit, self.kinds)
 
     def reversed(self) -> Estimator:
-        """With 1 minus the outcome in place of the outcome."""
-        outcome = replace(self.study.outcome, values=1 - self.study.outcome.values)
+        """With 1 minus a binary outcome in its place, and with a number negated."""
+        top = 0 if self.study.outcome.numeric else 1
+        outcome = replace(self.study.outcome, values=top - self.study.outcome.values)
         fit = self.fit
         if fit.predictions is not None:
-            fit = replace(fit, predictions=1 - fit.predictions)
+            fit = replace(fit, predictions=top - fit.predictions)
         if fit.completed is not None:
             fit = replace(fit, completed=1 - fit.completed)
         return Estimator(replace(self.study, outcome=outcome), fit, self.kinds)

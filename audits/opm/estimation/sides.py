@@ -189,6 +189,20 @@ class BeforeAndAfter:
         return rates.difference(self.after.counted(level), self.before.counted(level))
 
 
+def good_before_or_bad_after(before: Side, after: Side, level: float) -> float:
+    """The upper limit of the share of everyone with the outcome 1 `before`, plus the share with 0 `after`."""
+    study = before.study
+    good_before = before.spread(before.counted(level), study.people)
+    bad_after = after.spread(rates.negated(after.counted(level), 1), study.people)
+    counted = rates.total(good_before, bad_after)
+    if before.is_counted and after.is_counted:
+        return counted.high
+    estimate = mean_of(before.total + Total(after.members * 1.0) - after.total, study.people, study.design, level)
+    if any(side.target.any() and side.is_thin() for side in (before, after)):
+        estimate = at_least_as_wide(estimate, counted)
+    return estimate.high
+
+
 def within_span(estimate: Estimate, outcome: Outcome) -> Estimate:
     """A mean outcome, kept between 0 and 1 unless the outcome is a number."""
     return estimate if outcome.numeric else clipped(estimate, 0, 1)

@@ -34,6 +34,21 @@ def clinical_lines(audit: OPMAudit) -> Iterator[str]:
                 yield _needed_text(needed, outcome, audit.good_outcome, GROUPS[name], change.level)
 
 
+def loss_lines(audit: OPMAudit) -> Iterator[str]:
+    """The bounds on the mean loss, where the outcome is a number."""
+    loss = audit.expected_harm
+    if loss is None:
+        return
+    style = f".{decimals_for(loss.high)}f"
+    line = (
+        f"Expected harm, the mean loss in {audit.outcome} over everyone when a gain counts as 0: between "
+        f"{fixed(loss.low, style)} and {fixed(loss.high, style)}."
+    )
+    if loss.assumes_range:
+        line += " Outcomes that the study does not show are taken to lie within the range of those that it does."
+    yield line
+
+
 def other_sentences(audit: OPMAudit) -> Iterator[str]:
     """For the answer: each further outcome, and each trade in which something clearly gets worse."""
     for each in audit.also:
@@ -52,8 +67,8 @@ def others_section(audit: OPMAudit) -> list[Section]:
         return [Section("What is traded", [trades])] if trades else []
     level = share_text(audit.outcome_change.level, 4)
     note = (
-        f"The {len(audit.also) + 1} outcomes share the error rate, so each change has a {level} interval. Individuals "
-        f"harmed, accuracy and any margin are about {audit.outcome} alone."
+        f"The {len(audit.also) + 1} outcomes share the error rate, so each change has a {level} interval. Harm to "
+        f"individuals, accuracy and any margin are about {audit.outcome} alone."
     )
     return [Section("Other outcomes", [[*map(_other_line, audit.also), *trades], note])]
 

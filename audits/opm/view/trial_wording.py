@@ -12,7 +12,7 @@ from audits.opm.margin import MarginCertificate
 from audits.opm.result import OPMAudit
 from audits.opm.view.advice import next_step
 from audits.opm.view.lottery import lottery_sentences
-from audits.opm.view.outcomes import clinical_lines, other_sentences
+from audits.opm.view.outcomes import clinical_lines, loss_lines, other_sentences
 from audits.opm.view.wording import GROUPS, accuracy_lines, scale_of, second_name
 from scm.errors import listing
 from scm.report import Brief
@@ -101,6 +101,7 @@ def findings(audit: OPMAudit) -> list[str]:
         f"Individuals harmed, who would have fared better without the policy: between {percent(harmed.low)} and "
         f"{percent(harmed.high)} of everyone."
     )
+    lines += loss_lines(audit)
     lines += accuracy_lines([audit.auc_before, audit.auc_after], [audit.calibration_before, audit.calibration_after])
     lines += _lost_people(audit)
     if audit.repeats > 1:

@@ -84,33 +84,6 @@ def test_no_more_are_harmed_than_change(trial):
     assert individuals_harmed(trial(treated, 1 - values), kind < 2, kind, 1, 0.9).low == 0
 
 
-@pytest.mark.parametrize("sign", [1, -1])
-def test_for_a_number_the_bounds_are_makarovs_at_the_quartiles(trial, sign):
-    """Ten equally likely values move by a shift. The three cuts share the error rate."""
-    treated, before = np.indices((2, 10, 1000))[:2].reshape(2, -1)
-
-    def bounds(shift):
-        estimator = trial(treated, sign * (before + shift * treated), numeric=True)
-        return individuals_harmed(estimator, before >= 0, before, int(sign > 0), 0.9)
-
-    # After a fall of 2, the share above 6 goes from 30% to 10%.
-    assert bounds(-2).low == approx(confint_proportions_2indep(3000, 10**4, 1000, 10**4, "newcomb", alpha=0.1 / 3)[0])
-    # After a rise of 5, only the 20% above 7 before, and the 20% below 7 after, can have been harmed.
-    margin = stats.norm.isf(0.05 / 3) * np.sqrt(2 * 0.2 * 0.8 / 10**4)
-    assert (bounds(5).low, bounds(5).high) == approx((0, 0.4 + margin), abs=3e-4)
-    assert bounds(-20).high == 1
-
-
-def test_for_a_number_missing_outcomes_widen_and_predictions_narrow_the_bounds(trial):
-    treated, before = np.indices((2, 10, 1000))[:2].reshape(2, -1)
-    values = np.where(np.arange(20_000) % 10 == 0, np.nan, before - 5.0 * treated)
-    for arm, bound, known in ((treated, "low", 0.9 * 0.5 - 0.1), (1 - treated, "high", 0.9 * 0.4 + 0.2)):
-        found = individuals_harmed(trial(arm, values, numeric=True), before >= 0, before, 1, 0.9)
-        assert getattr(found, bound) == approx(known, abs=0.018)
-    estimator = with_predictions(trial(treated, before - treated, numeric=True), np.array([before, before - 1.0]))
-    assert individuals_harmed(estimator, before >= 0, before, 1, 0.9).low == approx(1, abs=0.001)
-
-
 def test_missing_outcomes_are_filled_in_both_ways(trial):
     _, treated, values = cells([(0.6, 0.3)], 100)
     values[[0, 1, 99, 100, 197, 198, 199]] = np.nan
