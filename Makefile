@@ -10,7 +10,7 @@ SIZE ?= 300
 demo: $(VENV)/installed
 	$(BIN)/causal-harm demo
 
-test: $(VENV)/installed-test
+test: $(VENV)/installed-test $(VENV)/installed-guide
 	$(BIN)/python -m pytest -q -n auto --dist worksteal
 
 test-lowest: | $(BIN)/python

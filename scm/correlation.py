@@ -33,8 +33,8 @@ class ThirdSetting(ModelError):
     def __init__(self, name: str, advice: str = "") -> None:
         super().__init__(
             f"Node {name!r} has the opposed coupling or a negative correlation, which pairs two worlds only. Here "
-            "some units meet it with three different sets of parents or mechanisms. Ask about two worlds at a time, "
-            f'or use "fresh" or a correlation from 0 to 1.{advice}'
+            "some units meet it with three different sets of parents or mechanisms. "
+            f'Use "fresh" or a correlation from 0 to 1, which serve any number of worlds.{advice}'
         )
 
     def __reduce__(self) -> tuple[type[ModelError], tuple[str]]:

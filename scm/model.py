@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 
 class _Options(TypedDict, total=False):
+    actually: Mapping[str, object] | None
     method: str
     n: int | None
     seed: int
@@ -97,6 +98,7 @@ class SCM(Structure):
         do: Action | None = None,
         given: object = None,
         *,
+        actually: Mapping[str, object] | None = None,
         method: str = "auto",
         n: int | None = None,
         seed: int = 0,
@@ -106,12 +108,15 @@ class SCM(Structure):
 
         `given` has, for any nodes, a value, a set of values, `Between(low, high)` or a predicate; or it is a data frame
         of observations, which may have missing cells. `method` is "exact", "inversion", "sampling" (of `n` units), or
-        "auto": the first of these that applies.
+        "auto": the first of these that applies. `actually` is another name for `given`, as `harm` calls such evidence.
         """
         from scm.queries.counterfactual import counterfactual
         from scm.queries.solve import Options
 
-        return counterfactual(self, target, do, given, Options(method, n, seed, threads))
+        if given is not None and actually is not None:
+            raise ModelError("Here `given` and `actually` both say what really happened: put it all in one of them.")
+        evidence = actually if given is None else given
+        return counterfactual(self, target, do, evidence, Options(method, n, seed, threads))
 
     def expect(
         self,
@@ -211,7 +216,7 @@ class SCM(Structure):
         """How much of the mean effect and of the harm goes `through` a node, or any of several, and how much not.
 
         `outcome`, `do`, `good`, `utility`, `baseline`, `given`, `actually`, `by`, `method`, `n`, `seed` and `threads`
-        are as in `harm`.
+        are as in `harm`. The question has four worlds, so it is usually refused under the opposed coupling.
         """
         from scm.harm.measure import Question
         from scm.harm.paths import paths

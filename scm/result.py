@@ -79,6 +79,14 @@ def record_of(result: Any, *properties: str) -> dict[str, Any]:
     return dict(jsonable(record))
 
 
+class Record:
+    """A dataclass of figures that is a result, though too small for a page."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its fields, as values that strict JSON can hold."""
+        return record_of(self)
+
+
 @singledispatch
 def view_of(result: Result) -> Report:
     """What a result says. Register a function of the result with `@view_of.register(ItsClass)`."""

@@ -48,7 +48,7 @@ def test_every_example_runs(page, cli, tmp_path, monkeypatch):
 def test_econml_goes_from_a_world_to_a_figure_in_under_25_lines(tmp_path, monkeypatch):
     (text,) = [text for page in PAGES for _, text in blocks(page) if uses_econml(text)]
     assert len(text.splitlines()) < 25
-    pytest.importorskip("econml", reason="econml is not installed: pip install '.[test]'")
+    pytest.importorskip("econml", reason="econml is not installed: pip install '.[guide]'")
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "example"}
     exec(text, namespace)

@@ -5,8 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from scm.errors import listing
-from scm.estimate import Estimate
-from scm.harm.allowed import what_allows
 from scm.harm.expectation import Expectation
 from scm.harm.paths import MEANINGS, Paths
 from scm.harm.showing import (
@@ -35,11 +33,11 @@ _LOSSES = ("expected_harm", "expected_harm_through", "expected_harm_otherwise")
 @view_of.register(Expectation)
 def expectation_view(result: Expectation) -> Report:
     groups = list(result._labelled().items())[1:]
-    lines = [f"{label}: {_amount(each)}{_if_few(each)}" for label, each in groups[:SHOWN]]
+    lines = [f"{label}: {each._with_bounds()}{_if_few(each)}" for label, each in groups[:SHOWN]]
     plot = Plot(result.plot, caption(result.assumptions, "mean"))
     return Report(
         "What is the mean across these worlds?",
-        f"{result.question}: {_amount(result)}.",
+        f"{result.question}: {result._with_bounds()}.",
         [Section("", [*_basis(result), result._how, plot]), Section("By group", _and_more(lines, len(groups)))],
         warnings=[*few_units(result.effective_sample_size), *chance_warnings(result.assumptions)],
         assumptions=sentences(result.assumptions),
@@ -61,19 +59,18 @@ def paths_view(result: Paths) -> Report:
     shares = {name: with_bounds(parts[name], parts[name].bounds, result.assumptions) for name in _SHARES}
     harms = [f"{meanings[name]}: {words}." for name, words in shares.items()]
     if not result._is_binary:
-        harms += [f"{meanings[name]}: {_amount(parts[name])}." for name in _LOSSES]
-    effects = [f"{meanings[name]}: {_amount(parts[name])}." for name in _EFFECTS]
+        harms += [f"{meanings[name]}: {parts[name]._with_bounds()}." for name in _LOSSES]
+    effects = [f"{meanings[name]}: {parts[name]._with_bounds()}." for name in _EFFECTS]
     groups = list(result._labelled().items())[1:]
     lines = [f"{label}: harmed {_split(each)}{_if_few(each.harmed)}" for label, each in groups[:SHOWN]]
-    warnings = [*few_units(result.harmed.effective_sample_size), *chance_warnings(result.assumptions)]
-    if result._unchanged:
-        warnings.append(f"The intervention cannot change {listing(result._unchanged)}, so nothing goes through that.")
+    scale = "the share with the good outcome" if result._is_binary else "the mean utility"
+    warnings = [*result.warnings, *few_units(result.harmed.effective_sample_size), *chance_warnings(result.assumptions)]
     return Report(
         f"How much of the harm goes through {through}?",
         f"{share_words(result.harmed)} of units are harmed by {result.question}: {_split(result)}.",
         [
             Section("The harm", [harms, Plot(result.plot, caption(result.assumptions))]),
-            Section("The mean effect", [effects]),
+            Section(f"The effect on {scale}", [effects]),
             Section("", [*_basis(result.harmed), result.harmed._how]),
             Section("By group", _and_more(lines, len(groups))),
         ],
@@ -83,7 +80,7 @@ def paths_view(result: Paths) -> Report:
             harm="A unit is harmed if it is worse off with the intervention than it would have been without it.",
             compared_with=f"The same units under the intervention, with {through} as in the baseline world.",
             rests_on="The model, including how its noise carries over between worlds, which no experiment can check.",
-            next_step="Ask again under with_coupling('fresh'), to see how much of the split is assumption.",
+            next_step="Run compare_couplings() to see how much of the harm is assumption, and pass `by` to see who.",
         ),
         assumptions=sentences(result.assumptions),
         terms=TERMS,
@@ -101,11 +98,6 @@ def paths_plot(result: Paths, ax: Axes | None = None) -> Axes:
 def _split(result: Paths) -> str:
     through = f"{percent(result.harmed_through.value)} through {listing(result.through)}"
     return f"{through}, and {percent(result.harmed_otherwise.value)} by other paths"
-
-
-def _amount(result: Expectation) -> str:
-    words = Estimate.__repr__(result)
-    return words if result.bounds is None else f"{words}; {what_allows(result.assumptions)} {result.bounds!r}"
 
 
 def _basis(result: Expectation) -> list[str]:

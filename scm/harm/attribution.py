@@ -147,7 +147,7 @@ def _measure(
     for name, (formula, among) in asked.items():
         if among is not None:
             shares[name] = among.mean(formula)
-            measures[name] = Measure(formula, among.conditions, shares[name].value)
+            measures[name] = Measure(formula, among.conditions, shares[name])
     allowed = later(measures, _plain_bounds(answer, arms, spills_over))
     return Attribution(
         question=words,

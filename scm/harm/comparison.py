@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from scm.coupling_names import canonical
 from scm.errors import InputError
 from scm.estimate import Estimate
 from scm.harm.measure import Question, Setup, summarise
@@ -20,7 +21,6 @@ from scm.queries.solve import DEFAULT_UNITS, Options
 from scm.queries.twin import AFTER, BEFORE
 from scm.report.jsonable import jsonable
 from scm.result import Result
-from scm.shifts import steps_of
 from scm.states import State
 from scm.structure import Action, Structure
 from scm.worlds import World, simulate
@@ -46,7 +46,7 @@ class Comparison(Result):
     _scores: dict[State, Estimate] | None = field(default=None, kw_only=True)
 
     def __getitem__(self, name: State) -> Harm:
-        return self.harms[name]
+        return self.harms[canonical(name) if self.varied == "coupling" else name]
 
     @property
     def spread(self) -> float:
@@ -137,7 +137,7 @@ def compare_policies(
     for name, do in policies.items():
         inquiry = setup.inquiry(setup.twin(do))
         answer = inquiry.answer_unless_sampled()
-        if answer is None and any(map(_pairs_two_worlds, inquiry.twin.worlds)):
+        if answer is None and inquiry.twin.has_opposed:  # Each policy is then paired with the baseline by itself.
             answer = inquiry.by("sampling").answer()
         if answer is None:
             world = world or sampled_world(setup.before, question.options)
@@ -150,8 +150,3 @@ def compare_policies(
 def sampled_world(model: Structure, options: Options, first: Structure | None = None) -> World:
     """The units that a question would sample, in this world. `first` is as in `simulate`."""
     return simulate(model, model.draw(options.n or DEFAULT_UNITS, options.seed, threads=options.threads), first=first)
-
-
-def _pairs_two_worlds(model: Structure) -> bool:
-    """Whether a correlation is negative, so that each policy has to be paired with the baseline by itself."""
-    return any((step.correlation or 0) < 0 for node in model.nodes.values() for step in steps_of(node))

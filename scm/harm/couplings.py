@@ -47,6 +47,8 @@ def compare_couplings(model: Structure, do: Action, question: Question) -> Compa
         except ThirdSetting:
             left_out = f" The {coupling} coupling is left out: it pairs two worlds, and this question has more."
     note = "No experiment can tell these couplings apart, so their difference is assumption."
+    if not paired and not any(map(_holds_both_worlds, needed)):
+        note = "No node with noise meets other parents here, so these couplings change nothing: the mechanisms decide."
     worst = max(harms.values(), key=lambda each: each.harmed.value)
     if bounds := worst.harmed_bounds:
         note += f" Others are possible: {what_allows(worst.assumptions)} {ends(bounds.low, bounds.high)}."

@@ -104,10 +104,15 @@ class Expectation(Estimate, Result):
         groups = [{"group": key, "share": each.share, **each.to_dict()} for key, each in self.groups.items()]
         return dict(jsonable({**Estimate.to_dict(self), **about, "by": self.by, "groups": groups}))
 
+    def _with_bounds(self) -> str:
+        if self.bounds is None:
+            return Estimate.__repr__(self)
+        low, high = (f"{end:.4g}" for end in self.bounds)
+        allowed = f"only {low}" if low == high else f"{low} to {high}"
+        return f"{Estimate.__repr__(self)}; {what_allows(self.assumptions)} {allowed}"
+
     def __repr__(self) -> str:
-        words = Estimate.__repr__(self)
-        if self.bounds is not None:
-            words += f"; {what_allows(self.assumptions)} {self.bounds!r}"
+        words = self._with_bounds()
         if self.groups:
             shown = (f"{group_label(self.by, key)}: {Estimate.__repr__(each)}" for key, each in self.groups.items())
             words += f". By group, {listing(shown)}"
@@ -166,7 +171,7 @@ def expect(
 def _expectation(
     estimate: Estimate, answer: Answer, words: str, limits: Limits, formula: Formula, count: int
 ) -> Expectation:
-    allowed = limits.of_graph({"mean": Measure(formula, answer.conditions, estimate.value)}, count)
+    allowed = limits.of_graph({"mean": Measure(formula, answer.conditions, estimate)}, count)
     return Expectation.of(estimate, answer, words, allowed, "mean")
 
 

@@ -31,19 +31,25 @@ _CHOSEN_BY_THE_ACTION = (
     "the units are chosen by something that the action changes. Evidence in `actually` gets bounds from the graph"
 )
 
+_FAR = 4
+"""So many standard errors are more than the chance of sampling."""
+
 _ANY = Bounds(-math.inf, math.inf)
 
 
 class Measure(NamedTuple):
-    """The mean of a `formula` among the units that meet the `conditions`, and the `value` that the model gives it."""
+    """The mean of a `formula` among the units that meet the `conditions`, and the `estimate` that the model gives."""
 
     formula: Formula
     conditions: tuple[Formula, ...]
-    value: float
+    estimate: Estimate
 
 
 class Limits:
     """For the measures of one answer. It keeps the question, and none of the outcomes."""
+
+    _holds_sampled_values = False
+    """Whether even exact bounds are widened to hold a sampled answer."""
 
     def __init__(self, model: Structure, answer: Answer) -> None:
         self.model = model
@@ -77,14 +83,17 @@ class Limits:
             ranges = data.ranges({name: (each.formula, each.conditions) for name, each in measures.items()})
         except Unusable as reason:
             return Allowed({}, None, str(reason))
-        sampled = data.sampled or self.inquiry.options.method == "sampling"
+        sampled = data.sampled or (self._holds_sampled_values and self.inquiry.options.method == "sampling")
         bounds = {}
         for name, (own, _, scale) in ranges.items():
-            value = measures[name].value
-            slack = 10 * SHARP_WITHIN * scale
-            if not (sampled or own.low - slack <= value <= own.high + slack):
+            found = measures[name].estimate
+            beyond = max(own.low - found.value, found.value - own.high) / scale
+            is_rounding = beyond <= 10 * SHARP_WITHIN
+            is_chance = sampled or beyond * scale <= _FAR * found.standard_error
+            if self.inquiry.twin.has_opposed and not (is_rounding or is_chance):
                 return Allowed({}, None, "no model of the graph can oppose all these worlds to each other")
-            bounds[name] = _holding(own, value, plain.get(name, _ANY))
+            held = found.value if sampled or (is_rounding and found.level == 1) else own.low
+            bounds[name] = _holding(own, held, plain.get(name, _ANY))
         shortfall = None
         if not all(each.sharp for each in ranges.values()):
             shortfall = "the search did not reach both ends"
@@ -98,6 +107,8 @@ class Limits:
 
 class _PairLimits(Limits):
     """For a question that compares the twin's first two worlds, which has simpler bounds to fall back on."""
+
+    _holds_sampled_values = True
 
     def __init__(self, model: Structure, answer: Answer, by: Sequence[Formula]) -> None:
         super().__init__(model, answer)
@@ -122,7 +133,7 @@ class HarmLimits(_PairLimits):
     ) -> Later[Allowed]:
         """The bounds for one of `count` groups, in which the model gives the measures `found`."""
         formulas = harm_formulas(BEFORE, AFTER)
-        measures = {name: Measure(formulas[name], answer.conditions, each.value) for name, each in found.items()}
+        measures = {name: Measure(formulas[name], answer.conditions, each) for name, each in found.items()}
         chosen = [(part.world, name) for part in self.inquiry.evidence.parts for name in part.names]
         chosen += self.groups if group else []
         # No experiment shows a nested world, nor the other world's outcome in a group that the action may change.
@@ -161,7 +172,7 @@ class HarmLimits(_PairLimits):
         if self._strata is None:
             return Allowed(plain, Basis("only the two distributions that a perfect experiment would show", shortfall))
         within = self._strata.bounds(group)
-        bounds = {name: _holding(within[name], each.value, plain[name]) for name, each in measures.items()}
+        bounds = {name: _holding(within[name], each.estimate.value, plain[name]) for name, each in measures.items()}
         return Allowed(bounds, Basis(self._strata.used, shortfall))
 
 
@@ -188,7 +199,8 @@ class CausationLimits(_PairLimits):
         if self._strata is None:
             return Allowed(plain, Basis("only the treatment and the outcome, as Tian and Pearl do", shortfall))
         within = plain | self._strata.causation(group, *self.levels)
-        bounds = {name: _holding(within[name], measures[name].value, plain[name]) for name in plain if name in measures}
+        values = {name: each.estimate.value for name, each in measures.items() if name in plain}
+        bounds = {name: _holding(within[name], value, plain[name]) for name, value in values.items()}
         return Allowed(bounds, Basis(self._strata.used, shortfall))
 
 

@@ -71,7 +71,7 @@ class Paths(Result):
     by: tuple[str, ...] = ()
     groups: dict[State, Paths] = field(default_factory=dict)
     _is_binary: bool = False
-    _unchanged: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @property
     def method(self) -> str:
@@ -99,7 +99,8 @@ class Paths(Result):
     def to_dict(self) -> dict[str, Any]:
         """Each part as an estimate with its bounds, then the method, the assumptions and the groups."""
         parts = {name: each._row() for name, each in self._parts().items()}
-        about = {name: getattr(self, name) for name in ("question", "through", "method", "assumptions", "by")}
+        names = ("question", "through", "method", "assumptions", "warnings", "by")
+        about = {name: getattr(self, name) for name in names}
         groups = [{"group": key, "share": each.harmed.share, **each.to_dict()} for key, each in self.groups.items()]
         return dict(jsonable({**parts, **about, "bounds_basis": self.harmed.bounds_basis, "groups": groups}))
 
@@ -122,20 +123,32 @@ def paths(model: Structure, do: Action, through: str | Sequence[str], question: 
 
     def split(part: Answer, words: str, count: int) -> Paths:
         found = {name: part.mean(formula) for name, formula in formulas.items()}
-        measures = {name: Measure(formulas[name], part.conditions, each.value) for name, each in found.items()}
+        measures = {name: Measure(formulas[name], part.conditions, each) for name, each in found.items()}
         allowed = limits.of_graph(measures, count)
         parts: dict[str, Any] = {
             name: Expectation.of(each, part, f"{MEANINGS[name].format(listing(names))}, for {words}", allowed, name)
             for name, each in found.items()
         }
         is_binary = all(each.dtype == bool for each in utilities)
-        unchanged = tuple(name for name in names if name not in pair.reached)
-        return Paths(words, names, **parts, _is_binary=is_binary, _unchanged=unchanged)
+        return Paths(words, names, **parts, _is_binary=is_binary, warnings=_warnings(pair, names, question.outcome))
 
     words = setup.in_words(do)
     parts = answer.groups(setup.by, question.groups)
     groups = {key: split(part, setup.group_words(words, key), len(parts)) for key, part in parts.items()}
     return replace(split(answer, words, 1), by=tuple(question.groups), groups=groups)
+
+
+def _warnings(pair: Twin, names: Sequence[str], outcome: str) -> tuple[str, ...]:
+    """For each node that does not lie between the intervention and the outcome."""
+    found = []
+    for name in names:
+        if name not in pair.reached:
+            found.append(f"The intervention cannot change {name}, so nothing goes through it.")
+        elif name == outcome:
+            found.append(f"{name} is the outcome itself, so all of its change goes through it.")
+        elif pair.before.nodes[name] is not pair.after.nodes[name]:
+            found.append(f"The intervention sets {name} itself, so all that follows from that goes through it.")
+    return tuple(found)
 
 
 def _formulas() -> dict[str, Formula]:

@@ -74,6 +74,12 @@ class Twin:
         """Whether any node takes its value from another world."""
         return any(from_elsewhere(world) for world in self.worlds)
 
+    @property
+    def has_opposed(self) -> bool:
+        """Whether any node has a negative correlation, which pairs two settings only."""
+        steps = (step for world in self.worlds for node in world.nodes.values() for step in steps_of(node))
+        return any((step.correlation or 0) < 0 for step in steps)
+
     def parallel(self, source: int, needed: Collection[int]) -> Parallel:
         """The worlds `needed` as the methods take them, where the evidence comes from the world `source`."""
         key = (source, frozenset(needed))

@@ -14,6 +14,7 @@ from scm.estimate import Estimate
 from scm.model import SCM
 from scm.node import Node
 from scm.noise import Normal, Uniform
+from scm.result import Record
 from scm.rollout.model import check_between
 from scm.rollout.schedule import MAX_ROWS
 
@@ -92,7 +93,7 @@ def _in_top(share: float, standard_normal: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class OverrulingTruth:
+class OverrulingTruth(Record):
     """Changes in shares of all cases, from those under the person alone.
 
     Attributes:

@@ -12,6 +12,7 @@ from scm.estimate import Estimate
 from scm.model import SCM
 from scm.node import Node
 from scm.opm.metrics import weighted_auc
+from scm.result import Record
 from scm.rollout.model import NEVER
 from scm.rollout.schedule import MAX_ROWS, Schedule
 from scm.worlds import World
@@ -23,7 +24,7 @@ AUC_BATCHES = 10
 
 
 @dataclass(frozen=True)
-class RolloutTruth:
+class RolloutTruth(Record):
     """What the model does to those who have it and can be judged, in clusters like these.
 
     Attributes:

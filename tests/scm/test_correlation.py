@@ -119,6 +119,7 @@ def test_opposed_pairs_any_two_worlds_and_refuses_a_third():
 def test_couplings_are_compared_for_continuous_nodes_and_opposed_is_left_out_by_name():
     compared = SPREAD.compare_couplings("Y", ON, baseline=OFF, utility=lambda Y: Y)
     assert list(compared.harms) == ["inverse_cdf", "fresh", "opposed"]
+    assert compared["monotone"] is compared[1] is compared["inverse_cdf"]
     assert compared.spread == pytest.approx(0.049, abs=0.006)
     model = SCM(T=Categorical([0.3, 0.3, 0.4]), M=lambda T: T, Y=Bernoulli(lambda M: 0.2 + 0.3 * M))
     three = model.compare_couplings("Y", {"M": Under({"T": 1})}, baseline={"T": 0}, good=True, actually={"Y": True})
@@ -132,6 +133,9 @@ def test_worlds_that_no_model_of_the_graph_can_all_oppose_get_wider_bounds():
     harm = model.with_coupling("opposed").harm("Y", turned, good=True)
     assert harm.harmed.value == pytest.approx(0.5) == harm.harmed_bounds.high
     assert "oppose" in harm.bounds_basis.shortfall
+    worlds = {"real": {}, "turned": turned}
+    lost = model.with_coupling(-1).expect(lambda real, turned: real["Y"] > turned["Y"], worlds, method="sampling")
+    assert lost.bounds is None and "oppose" in lost.summary()
 
 
 def test_the_outcome_prediction_model_takes_a_correlation():

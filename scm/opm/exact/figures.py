@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Literal
 
 from scm.opm.exact.rational import sign
+from scm.result import Record
 
 Column = Sequence[Fraction]
 ByGroup = tuple[Fraction, ...]
@@ -17,7 +18,7 @@ VERDICTS: dict[int, Verdict] = {-1: "harmful", 0: "unchanged", 1: "beneficial"}
 
 
 @dataclass(frozen=True)
-class IndividualHarm:
+class IndividualHarm(Record):
     """The share of all people who have the bad outcome after deployment and would have had the good one without it.
 
     Groups' risks do not fix this share: it depends on how one person's two potential outcomes are coupled. `lower`

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from scm.opm.exact.figures import VERDICTS, CaseFigures, Verdict
 from scm.opm.exact.rational import sign
+from scm.result import Record
 
 
 @dataclass(frozen=True)
-class RuleAnswer:
+class RuleAnswer(Record):
     """A rule's verdict, or None beside the assumptions that fail."""
 
     verdict: Verdict | None
@@ -18,7 +19,7 @@ class RuleAnswer:
 
 
 @dataclass(frozen=True)
-class PropositionCheck:
+class PropositionCheck(Record):
     """What a proposition says about one case and whether that is so, or None for both beside the reasons why not."""
 
     says: str | None

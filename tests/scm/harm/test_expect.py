@@ -66,6 +66,7 @@ def test_she_took_the_drug_and_died(method, within):
     # Of the 30% who die with the drug, all or none may be among the 30% who live without it.
     assert spared.bounds == pytest.approx((0, 1)) and harm.harmed_bounds == pytest.approx((0, 1))
     assert "in the model as it stands" in harm.question
+    assert OFFERED.counterfactual("Y", {"D": False}, actually=died).probability(True) == pytest.approx(0.3)
 
 
 @both_methods

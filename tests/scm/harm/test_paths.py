@@ -14,7 +14,7 @@ def test_pearls_mediation_example(method, within):
     split = MEDIATED.paths("Y", through="M", good=True, method=method, **TREAT)
     parts = (split.total_effect, split.direct_effect, split.indirect_effect, split.interaction)
     assert [each.value for each in parts] == pytest.approx([0.46, 0.32, 0.035, 0.105], abs=within)
-    assert split.direct_effect.bounds == pytest.approx((0.32, 0.32), abs=within)
+    assert split.direct_effect.bounds == pytest.approx((0.32, 0.32))
 
 
 @both_methods
@@ -56,6 +56,7 @@ def test_groups_evidence_and_nodes_off_the_path():
     split = model.paths("Y", through=["M", "X"], good=False, by="X", actually={"T": True, "Y": True}, **TREAT)
     assert split.groups[True].harmed_through.value == pytest.approx(0.14 / 0.7)
     assert "cannot change X" in split.summary()
+    assert len(model.paths("Y", through=["T", "M", "Y"], good=True, **TREAT).warnings) == 2
     for through, message in (([], "must name"), ("m", "no node 'm'")):
         with pytest.raises(InputError, match=message):
             model.paths("Y", through=through, good=True, **TREAT)
