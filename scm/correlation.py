@@ -18,6 +18,7 @@ import numpy as np
 
 from scm.densities import from_scores, is_discrete, to_scores
 from scm.errors import ModelError
+from scm.marks import Mark, mark_of
 from scm.mechanisms.hashing import Bits, parent_key, scramble
 from scm.node import Node, Values
 from scm.noise import Noise, Normal, Uniform
@@ -56,7 +57,9 @@ class Settings:
         self.name = name
         self.stream = stream
         self.first = first
-        self._mechanisms: list[Node] = []
+        self._marks: dict[str, list[Mark]] = {}
+        self._nodes: list[Node] = []
+        """Kept alive, because their marks hold the addresses of objects."""
         self._first_key = None if first is None else self._key(first)
         self._second_key: np.ndarray | None = None
         self._has_second: np.ndarray | None = None
@@ -79,10 +82,14 @@ class Settings:
 
     def _key(self, setting: Setting) -> np.ndarray:
         node, parents, u = setting
-        if not any(node._acts_like(each) for each in self._mechanisms):
-            self._mechanisms.append(node)
-        place = next(place for place, each in enumerate(self._mechanisms) if node._acts_like(each))
-        return np.asarray(parent_key(node._setting(self.name, parents, len(u)), len(u)) + np.uint64(place))
+        mark = mark_of(node)
+        alike = self._marks.setdefault(mark.figures, [])
+        if mark not in alike:
+            alike.append(mark)
+            self._nodes.append(node)
+        mechanism = np.full(1, f"{mark.figures} {alike.index(mark)}")
+        own = parent_key(node._setting(self.name, parents, len(u)), len(u))
+        return np.asarray(own + parent_key({"\0mark": mechanism}, 1))
 
     def _count(self, key: np.ndarray, changed: np.ndarray) -> None:
         if self._second_key is None or self._has_second is None:

@@ -86,6 +86,9 @@ class Estimate:
     def __float__(self) -> float:
         return self.value
 
+    def __round__(self, digits: int | None = None) -> float:
+        return round(self.value, digits)
+
     def __format__(self, style: str) -> str:
         """With a style such as ".2f", the value alone."""
         return format(self.value, style) if style else str(self)

@@ -183,8 +183,8 @@ class SCM(Structure):
             given: Evidence about the baseline world. If it names a node that `baseline` sets, it is read as
                 `actually` is.
             actually: Evidence about the model as it stands, such as {"treated": True, "alive": False}.
-            by: The nodes that make groups, read where `given` is. If `baseline` sets one of them to one value, they
-                are read in the model as it stands.
+            by: The nodes that make groups, read where `given` is. With `actually` alone, or if `baseline` sets one
+                of them to one value, they are read in the model as it stands.
             method: "exact", "inversion", "sampling", or "auto" for the first that applies.
             n: The units to sample.
             seed: Fixes those units.

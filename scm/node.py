@@ -42,7 +42,7 @@ class Assignments(Protocol):
 
 
 class Anchor(NamedTuple):
-    """Where a correlated node gets each unit's noise as drawn: in this `model`, after so many `shifts` of `name`."""
+    """Where an opposed node gets each unit's noise as drawn: in this `model`, after so many `shifts` of `name`."""
 
     model: Assignments
     name: str
@@ -202,10 +202,6 @@ class Node(WriteOnce):
             return id(self.mechanism), self._by_position, self._by_keyword, self.states
         return id(self)
 
-    def _acts_like(self, other: Node) -> bool:
-        """Whether the two have one mechanism, as far as `_setting` does not tell."""
-        return (type(self), self.mechanism, self.noise) == (type(other), other.mechanism, other.noise)
-
     def _setting(self, name: str, parents: Values, n: int) -> Values:
         """What must stay the same for a correlated node to keep a unit's noise."""
         return parents
@@ -330,6 +326,8 @@ def listed_names(names: str | Iterable[str]) -> list[str]:
     """One name or several, as a list."""
     if isinstance(names, str):
         return [names]
+    if not np.iterable(names):
+        raise ModelError(f"Name a node, or give a list of names, not {names!r}.")
     return list(names)
 
 

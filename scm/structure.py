@@ -66,6 +66,8 @@ class Structure(WriteOnce):
         `do(dose=lambda dose: dose + 1)`. A new node keeps each unit's noise if that is of the old family and shape;
         other noise is independent. `Under({...})` is the value that the node would have had in another world.
         """
+        if isinstance(interventions, Under):
+            raise ModelError("An Under is the value of one node, as in do({'M': Under({'T': False})}).")
         changes = {**(interventions or {}), **named}
         check_nesting(changes)
         return self._intervened(changes, {})

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from scm.correlation import Setting, Settings, ThirdSetting
-from scm.densities import same_stream
+from scm.densities import has_quantiles, same_stream
 from scm.errors import did_you_mean
+from scm.marks import mark_of
+from scm.mechanisms.categorical import Categorical
 from scm.nesting import Elsewhere
 from scm.node import Anchor, Assignments, Node, Values
 from scm.shifts import step_name, steps_of
@@ -91,7 +93,7 @@ def simulate(
     """Evaluate each node, taking from `like`, a world of the same units, whatever cannot differ from it.
 
     A world that stands `alone` is compared with no other, so a negative correlation limits nothing in it. In the
-    world `first`, if one is named, every correlated node gets the units' noise as drawn.
+    world `first`, if one is named, every such node gets the units' noise as drawn.
     """
     run = _Run(units, alone, first)
     if like is not None:
@@ -163,15 +165,20 @@ class _Run:
         return Setting(node, {parent: values[parent] for parent in node.parents}, self.units.noise(stream, node.noise))
 
     def _settings(self, name: str, node: Node, stream: str) -> Settings:
-        """Those that these units have met in any run. The first is that of the node's anchor."""
+        """Those that these units have met in any run.
+
+        From a correlation of 0 upwards no setting is the first, so that no world depends on which others were run.
+        Below 0, the first is that of the node's anchor, in the first model that is run with this mechanism.
+        """
         anchor = node._anchor
-        assert anchor is not None and node.noise is not None
-        if self.first is not None:
-            anchor = anchor._replace(model=self.first)
+        assert anchor is not None and node.noise is not None and node.correlation is not None
         met = _MET.setdefault(self.units, {})
-        key = (anchor, stream, node.noise.family, node.noise.shape)
+        original = steps_of(anchor.model.nodes[anchor.name])[0]
+        key = (stream, node.noise.family, node.noise.shape, node.correlation, original.parents, _mark(original))
         if key not in met:
-            met[key] = Settings(name, stream, self._first_setting(anchor, node, stream))
+            anchor = anchor if self.first is None else anchor._replace(model=self.first)
+            first = self._first_setting(anchor, node, stream) if node.correlation < 0 else None
+            met[key] = Settings(name, stream, first)
         return met[key]
 
     def _first_setting(self, anchor: Anchor, node: Node, stream: str) -> Setting | None:
@@ -183,6 +190,11 @@ class _Run:
         if anchor.shifts:
             values = self._steps(anchor.name, steps[:-1], values)[0]
         return self._setting(steps[-1], values, stream)
+
+
+def _mark(node: Node) -> Hashable:
+    """What tells one model's node from another's of the same name."""
+    return id(node.mechanism) if isinstance(node, Categorical) or not has_quantiles(node.noise) else mark_of(node)
 
 
 def _key(name: str, node: Node, values: Mapping[str, np.ndarray]) -> Hashable:

@@ -66,8 +66,8 @@ class Comparison(Result):
         scores = self.scores
         if not scores:
             return None
-        top = max(each.value for each in scores.values())
-        equal = [name for name, each in scores.items() if top - each.value <= self._rounding]
+        top = max(scores, key=lambda name: scores[name].value)
+        equal = [name for name in scores if scores[top].value - scores[name].value <= self._rounding(top, name)]
         return min(equal, key=lambda name: self.harms[name].expected_harm.value)
 
     @property
@@ -76,7 +76,7 @@ class Comparison(Result):
         scores = self.scores
         best = self.best
         others = [name for name in scores if name != best]
-        return [name for name in others if scores[best].low - scores[name].high <= self._rounding]
+        return [name for name in others if scores[best].low - scores[name].high <= self._rounding(best, name)]
 
     @property
     def best_by_aversion(self) -> list[tuple[float, State]]:
@@ -87,19 +87,25 @@ class Comparison(Result):
         while starts:
             start = min(starts.values())
             first = [name for name in starts if starts[name] - start <= 1e-9 * start]
-            top = max(lines[name][0] - start * lines[name][1] for name in first)
-            level = [name for name in first if top - (lines[name][0] - start * lines[name][1]) <= self._rounding]
+            scores = {name: lines[name][0] - start * lines[name][1] for name in first}
+            least = max(scores.values()) - self._rounding(*first, aversion=start)
+            level = [name for name in first if scores[name] >= least]
             name = min(level, key=lambda name: lines[name][1])
             steps.append((start, name))
             change, harm = lines[name]
-            gentler = {other: line for other, line in lines.items() if harm - line[1] > self._rounding}
+            gentler = {other: line for other, line in lines.items() if line[1] < harm * (1 - 1e-9)}
             starts = {other: (change - line[0]) / (harm - line[1]) for other, line in gentler.items()}
         return steps
 
-    @property
-    def _rounding(self) -> float:
-        sizes = [max(abs(each.before.value), abs(each.after.value)) for each in self.harms.values()]
-        return _ROUNDING * max(sizes) * (1 + self.aversion)
+    def _rounding(self, *names: State, aversion: float | None = None) -> float:
+        """How far rounding may move these policies' scores."""
+        weight = 1 + (self.aversion if aversion is None else aversion)
+        harms = [self.harms[name] for name in names]
+        sizes = (
+            abs(each.before.value) / 100 + each.expected_benefit.value + weight * each.expected_harm.value
+            for each in harms
+        )
+        return _ROUNDING * max(sizes)
 
     def to_frame(self) -> pd.DataFrame:
         import pandas as pd

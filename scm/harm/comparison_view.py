@@ -61,6 +61,9 @@ def _spread(comparison: Comparison) -> str:
     most = max(harms, key=lambda name: harms[name].harmed.value)
     if comparison.spread <= 1e-12:
         return f"Every {comparison.varied} harms {share_words(harms[most].harmed)} of units."
+    if harms[least].harmed.high > harms[most].harmed.low:
+        between = f"{percent(harms[least].harmed.value)} ({least}) to {percent(harms[most].harmed.value)} ({most})"
+        return f"The share harmed runs from {between}, which may be the chance of sampling."
     return (
         f"The share harmed depends on the {comparison.varied}: it runs from {percent(harms[least].harmed.value)} "
         f"({least}) to {percent(harms[most].harmed.value)} ({most})."
@@ -72,14 +75,15 @@ def _choice(comparison: Comparison) -> str:
     score = comparison.scores[best]
     weight = f"{1 + comparison.aversion:g} times as much as" if comparison.aversion else "as much as"
     words = f"Where a loss counts {weight} a gain, the best of these policies is {best!r}"
-    if score.high < -comparison._rounding:
+    if score.high < -comparison._rounding(best):
         words += ", but the baseline is better than any of them"
-    elif score.low <= comparison._rounding:
+    elif score.low <= comparison._rounding(best):
         words += ", which is no better than the baseline" if score.level == 1 else ", which may not beat the baseline"
     if not comparison.tied:
         return f"{words}."
     others = listing(map(repr, comparison.tied))
-    if all(comparison.scores[name].level == 1 for name in (best, *comparison.tied)):
+    scores = [comparison.scores[name] for name in comparison.tied]
+    if all(each == score or each.level == score.level == 1 for each in scores):
         return f"{words}. It ties with {others}."
     return f"{words}. Sampling does not tell it apart from {others}: raise `n`."
 
@@ -113,7 +117,7 @@ def _rivals(comparison: Comparison) -> list[object]:
         return harm.change.value - comparison.aversion * lost
 
     best = comparison.best
-    floor = score(best, 1) + comparison._rounding
+    floor = score(best, 1) + comparison._rounding(best)
     return [name for name in comparison.harms if name != best and score(name, 0) > floor]
 
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from scm.bounds.ranges import Bounds
-from scm.errors import InputError, listing
+from scm.errors import InputError, listing, quoted
 from scm.estimate import Estimate
 from scm.harm.allowed import Allowed, Basis, what_allows
 from scm.harm.later import Later
@@ -82,6 +82,8 @@ class Expectation(Estimate, Result):
         return self._allowed.value.basis
 
     def __getitem__(self, key: State) -> Expectation:
+        if key not in self.groups:
+            raise KeyError(f"There is no group {key!r}. Groups: {quoted(self.groups) or 'none, without `by`'}.")
         return self.groups[key]
 
     def _labelled(self) -> dict[str, Expectation]:
@@ -191,7 +193,9 @@ def _named_worlds(model: Structure, worlds: Mapping[str, Action]) -> tuple[Twin,
 def _groups(
     by: str | Function | Sequence[str | Function] | None, twin: Twin, places: Mapping[str, int]
 ) -> dict[str, Formula]:
-    listed = [by] if isinstance(by, str) or callable(by) else list(by or ())
+    listed: list[str | Function] = []
+    if by is not None:
+        listed = list(by) if isinstance(by, Iterable) and not isinstance(by, str) else [by]
     groups = {}
     for place, each in enumerate(listed):
         if callable(each):

@@ -102,6 +102,8 @@ class Limits:
         used = f"the graph, with unlimited records of {listing(list(data.graph.nodes))}"
         if data.treatments:
             used += f" and an experiment on {listing(data.treatments)}"
+        if data.undeclared:
+            used += f", and no values of {listing(data.undeclared)} but those that the model shows"
         return Allowed(bounds, Basis(used, shortfall))
 
 

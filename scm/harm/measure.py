@@ -53,11 +53,12 @@ class Setup:
     def of(cls, model: Structure, question: Question) -> Setup:
         model, meaning = scored(model, question.outcome, question.good, question.utility)
         before = intervene(model, question.baseline)
-        where = THIRD if _is_about_model(model, before, question) else BEFORE
+        real = observation(model, question.actually, "`actually`")
+        only_real = real.names and before is not model and not named_nodes(model, question.given)
+        where = THIRD if only_real or _is_about_model(model, before, question) else BEFORE
         world = model if where == THIRD else before
         check_groups(world, question.groups)
         evidence = replace(observation(world, question.given), world=where)
-        real = observation(model, question.actually, "`actually`")
         if real.names:
             real = replace(real, world=BEFORE if before is model else THIRD)
             evidence = replace(real, further=(evidence,) if evidence.names else ())
@@ -79,17 +80,16 @@ class Setup:
 
     def in_words(self, do: Action) -> str:
         words = f"{describe_action(do)} against {describe_action(self.question.baseline)}, {self.meaning}"
-        said = []
-        for part in (each for each in self.evidence.parts if each.names):
-            where = " in the baseline world" if self.evidence.further and self.before is not self.model else ""
-            said.append(part.describe() + (self._where(part.world) or where))
+        said = [part.describe() + self._where(part.world) for part in self.evidence.parts if part.names]
         return f"{words}, given {' and '.join(said)}" if said else words
 
     def group_words(self, words: str, key: State) -> str:
         return f"{words}, in the group {key!r}{self._where(self.by[0].targets[0][0])}"
 
     def _where(self, world: int) -> str:
-        return " in the model as it stands" if world == THIRD else ""
+        if world == THIRD:
+            return " in the model as it stands"
+        return " in the baseline world" if self.evidence.world == THIRD else ""
 
 
 def harm(model: Structure, do: Action, question: Question) -> Harm:

@@ -64,11 +64,14 @@ class ModelData:
         self.inquiry = inquiry
         self.options = inquiry.options
         self.sampled = False
+        self.undeclared: list[str] = []
+        """The nodes of a nested question that are taken to have only the values that the model showed."""
         if from_elsewhere(model):
             raise Unusable("the model itself takes a node from another world")
         self._policies: dict[Assignments, _Policies] = {}
-        for asked in inquiry.twin.worlds:
-            self._note_world(asked)
+        needed = {which for which, _ in inquiry.targets} | {part.world for part in inquiry.evidence.parts}
+        for which in sorted(needed):
+            self._note_world(inquiry.twin.world(which))
         policies = list(self._policies.values())
         self.treatments = [name for name in model.nodes if any(name in each for each in policies)]
         inputs = [name for each in policies for _, reads in each.values() for name in reads]
@@ -221,11 +224,25 @@ class ModelData:
         experiment = self._outcomes(self.model._with_nodes(assigned))
         for place, name in enumerate(names):
             self.states[name] = np.union1d(self.states[name], _column(experiment, place))
+        self._add_unseen_states()
         self._check_cells(math.prod(map(len, self.states.values())))
         self._tables = [self._table(each) for each in ((records, experiment) if self.treatments else (records,))]
         self._regimes: dict[Assignments, Regime] = {}
         for world in self._policies:
             self._regimes[world] = self._regime(world, natural)
+
+    def _add_unseen_states(self) -> None:
+        """A nested world may reach a value that no record and no experiment shows."""
+        if not any(map(from_elsewhere, self._policies)):
+            return
+        for name in self.graph.nodes:
+            declared = domain(self.model, name).states
+            if declared is not None:
+                self.states[name] = np.union1d(self.states[name], declared)
+                continue
+            self.undeclared.append(name)
+            for world in self.inquiry.twin.worlds:
+                self.states[name] = np.union1d(self.states[name], domain(world, name).seen)
 
     def _check_cells(self, cells: int) -> None:
         if cells > MAX_CELLS:

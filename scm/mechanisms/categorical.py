@@ -125,9 +125,6 @@ class Categorical(Node):
             keys["\0mechanism"] = chances.round(9) + 2 * self._generation
         return keys
 
-    def _acts_like(self, other: Node) -> bool:
-        return isinstance(other, Categorical)
-
     def _setting(self, name: str, parents: Values, n: int) -> Values:
         return self._keys(parents, self.chances(name, parents, n)) if self._generation else parents
 

@@ -244,7 +244,8 @@ class TwinNetwork(Network):
 
     def _after_several(self, name: str, new: _Finite, olds: list[_Finite], inputs: list[Variable]) -> np.ndarray:
         node = new[0]
-        axes = self.span(name, inputs, len(node.states) * max(len(old.states) for old, _ in olds))
+        widest = max(len(old.states) for old, _ in olds)
+        axes = self.span(name, inputs, len(node.states) * widest * (len(olds) - 1))
         seen = []
         for old in olds:
             chances, keys = self._chances(name, *old, axes)

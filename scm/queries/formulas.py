@@ -5,36 +5,25 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from scm.errors import InputError, did_you_mean, quoted
-from scm.queries.domains import TRIAL_UNITS, trial
+from scm.mechanisms.hashing import scramble
+from scm.queries.columns import node_column
+from scm.queries.conditions import Domain
+from scm.queries.domains import TRIAL_UNITS, domain, trial
 from scm.queries.inquiry import Formula
 from scm.queries.twin import Target, Twin
 from scm.states import plain_values
 from scm.structure import Structure
 from scm.unitwise import is_elementwise, reads_others
 
+Function: TypeAlias = Callable[..., np.ndarray]
 
-class _Countable(np.ndarray):
-    """Booleans that count as 1 and 0 in sums. NumPy would refuse `a - b`, and read `a + b` as "a or b"."""
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *operands: Any, **options: Any) -> Any:
-        plain = [each.view(np.ndarray) if isinstance(each, _Countable) else each for each in operands]
-        counts = method == "__call__" and ufunc in (np.add, np.subtract, np.negative, np.positive)
-        if counts and all(np.asarray(each).dtype == bool for each in plain):
-            plain[0] = np.asarray(plain[0], np.int64)
-        if "out" in options:
-            options["out"] = tuple(np.asarray(each) for each in options["out"])
-        return _countable(getattr(ufunc, method)(*plain, **options))
-
-
-def _countable(values: Any) -> Any:
-    if not isinstance(values, np.ndarray) or values.dtype != bool:
-        return values
-    return values.view(_Countable)
+_NUDGE = 2.0**-46
+_OFTEN = 0.005
 
 
 class _Seen(Mapping[str, Any]):
@@ -46,7 +35,7 @@ class _Seen(Mapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         self._model.node(name)
-        return _countable(self._read(name))
+        return self._read(name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._model.nodes)
@@ -65,25 +54,36 @@ class OfWorlds:
     worlds: Mapping[str, int]
 
     def formula(self) -> Formula:
-        """A short run shows which nodes the function reads."""
+        """A short run shows which nodes the function reads, and whether it can be trusted with them."""
         tried: dict[Target, np.ndarray] = {}
+        known: dict[Target, Domain] = {}
 
-        def note(target: Target) -> np.ndarray:
+        def note(target: Target) -> Any:
             if target not in tried:
-                tried[target] = plain_values(target[1], trial(self.twin.world(target[0]))[target[1]])
-            return tried[target]
+                world = self.twin.world(target[0])
+                tried[target] = plain_values(target[1], trial(world)[target[1]])
+                known[target] = domain(world, target[1])
+            return node_column(tried[target], known[target])
 
         with np.errstate(all="ignore"):
-            self._one_each(self.call(note), TRIAL_UNITS)
+            found = self._one_each(self.call(note), TRIAL_UNITS)
         if not tried:
             raise InputError(f"{self.what} reads no node. Write it as in lambda on, off: on['y'] < off['y'].")
         targets = tuple(tried)
 
-        def function(*columns: np.ndarray) -> np.ndarray:
+        def unchecked(*columns: np.ndarray) -> np.ndarray:
             return self._one_each(self.call(self.reader(targets, columns)), len(columns[0]))
 
-        self._refuse_reading_others(function, list(tried.values()))
-        return Formula(targets, function)
+        def checked(*columns: np.ndarray) -> np.ndarray:
+            if len(columns[0]) <= TRIAL_UNITS:  # Listed outcomes may hold values that were too rare for the trial.
+                self._refuse_reading_others(unchecked, columns, [])
+            return unchecked(*columns)
+
+        self._refuse_rounding(unchecked, list(tried.values()), found)
+        if is_elementwise(lambda column: self.call(lambda target: column)):
+            return Formula(targets, unchecked)
+        self._refuse_reading_others(unchecked, list(tried.values()), list(known.values()))
+        return Formula(targets, checked)
 
     def call(self, read: Callable[[Target], Any]) -> object:
         """What the function returns where `read` gives the nodes."""
@@ -102,7 +102,7 @@ class OfWorlds:
 
     def reader(self, targets: Sequence[Target], columns: Sequence[Any]) -> Callable[[Target], Any]:
         """For `call`, where the `targets` have these values."""
-        known = {target: _read_only(column) for target, column in zip(targets, columns, strict=True)}
+        known = {target: node_column(column, None) for target, column in zip(targets, columns, strict=True)}
 
         def read(target: Target) -> Any:
             if target not in known:
@@ -116,7 +116,7 @@ class OfWorlds:
 
     def _arguments(self) -> tuple[list[str], list[str]]:
         """The worlds that the function takes by position, and by keyword."""
-        if not callable(self.function):
+        if not callable(self.function) or inspect.isbuiltin(self.function):
             raise InputError(f"{self.what} must be a function of the worlds, not {self.function!r}.")
         by_position: list[str] = []
         by_keyword: list[str] = []
@@ -144,20 +144,37 @@ class OfWorlds:
             )
         return plain_values(self.what, values)
 
-    def _refuse_reading_others(self, function: Callable[..., np.ndarray], columns: list[np.ndarray]) -> None:
-        if is_elementwise(lambda column: self.call(lambda target: column)):
+    def _refuse_rounding(self, function: Function, columns: Sequence[np.ndarray], found: np.ndarray) -> None:
+        if all(column.dtype != np.float64 for column in columns):
             return
+        with np.errstate(all="ignore"):
+            again = function(*map(_nudged, columns))
+            moved = again != found
+            if found.dtype.kind == "f":
+                sizes = [np.abs(each[np.isfinite(each)]).max(initial=0) for each in columns if each.dtype.kind == "f"]
+                moved = np.abs(again - found) > 1e-6 * np.abs(found) + 1e-9 * max(sizes)
+        if moved.mean() > _OFTEN:
+            raise InputError(
+                f"{self.what} turns on rounding for {moved.mean():.0%} of units: it compares numbers that are equal "
+                "but for their last digits. Allow for that, as in on['y'] - off['y'] >= 1 - 1e-9."
+            )
+
+    def _refuse_reading_others(self, function: Function, columns: Sequence[np.ndarray], known: list[Domain]) -> None:
         inputs = {str(place): column.view() for place, column in enumerate(columns)}
-        if reads_others(lambda some: function(*some.values()), inputs, 0, {}):
+        finite = ((str(place), each.states) for place, each in enumerate(known) if not each.shape)
+        states = {place: listed for place, listed in finite if listed is not None}
+        if reads_others(lambda some: function(*some.values()), inputs, 0, states):
             raise InputError(
                 f"{self.what} reads other units, as a mean or a rank does, but it gets outcomes whose weights it "
                 "cannot see. Work out that figure with expect() first, and write the number in its place."
             )
 
 
-def _read_only(column: Any) -> Any:
-    if not isinstance(column, np.ndarray):
+def _nudged(column: np.ndarray) -> np.ndarray:
+    """Each fraction that occurs only once, moved up or down as rounding might. Equal numbers move alike."""
+    if column.dtype != np.float64 or column.ndim > 1:
         return column
-    view = column.view()
-    view.flags.writeable = False
-    return view
+    _, kinds, counts = np.unique(column, return_inverse=True, return_counts=True)
+    direction = np.where(scramble(np.array(column).view(np.uint64)) >> np.uint64(63), 1, -1)
+    is_moved = (counts[kinds] == 1) & (column != np.round(column))
+    return np.asarray(column * (1 + _NUDGE * direction * is_moved))

@@ -1,4 +1,4 @@
-"""The exact mean of a function of jointly normal nodes, where it is linear in them or an event along one line."""
+"""The exact mean of a function of jointly normal nodes, where it is linear in them or an event about one of them."""
 
 from __future__ import annotations
 
@@ -45,16 +45,14 @@ def normal_mean(answer: Answer, function: OfWorlds, formula: Formula) -> float |
             return float(at_means[0])
     except InputError:
         pass  # It does more than add and scale.
-    directions, sizes, _ = np.linalg.svd(factors)
-    if at_means.dtype != bool or (sizes[1:] > 1e-12 * sizes[0]).any():
+    uncertain = np.asarray(factors.any(axis=1))
+    if at_means.dtype != bool or uncertain.sum() > 1:
         return None
-    slopes = directions[:, 0] * sizes[0]
 
-    def holds(scores: np.ndarray) -> np.ndarray:
+    def holds(values: np.ndarray) -> np.ndarray:
         columns = [
-            mean + slope * scores if row.any() else mean.repeat(len(scores), axis=0)
-            for mean, slope, row in zip(means, slopes, factors, strict=True)
+            values if own else mean.repeat(len(values), axis=0) for mean, own in zip(means, uncertain, strict=True)
         ]
         return formula.function(*columns)
 
-    return float(chance(np.zeros(1), 1.0, holds, holds)[0])
+    return float(chance(means[int(uncertain.argmax())], answer.outcomes.spread, holds, holds)[0])

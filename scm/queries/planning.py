@@ -67,15 +67,19 @@ def planned(twin: Twin, targets: list[Target], evidence: Evidence) -> Planned:
             step = worlds.arises.get(there, there)
             if which == BEFORE and step not in first.names:
                 first = first.with_one(step, part, name)
-            else:
+            elif which != BEFORE or not _repeats(first.values.get(step), part.values.get(name)):
                 homes.append((which, there))
                 filters.append(_filter(twin, part, name))
     return Planned(worlds, worlds.plan(homes, first.names), first, filters, evidence)
 
 
+def _repeats(first: np.ndarray | None, second: np.ndarray | None) -> bool:
+    return first is not None and second is not None and bool(equal(first, second).all())
+
+
 def _filter(twin: Twin, part: Evidence, name: str) -> Predicate:
     world = twin.world(part.world)
-    where = f"The evidence on {name!r} depends on an Under, or is about another world than the rest."
+    where = f"The evidence on {name!r} is given twice, depends on an Under, or is about another world than the rest."
     if part.rows > 1:
         raise InputError(f"{where} Give it for one observation at a time, as a dict.")
     if name in reading_conditions(world, part, 0):

@@ -38,7 +38,30 @@ def test_a_number_is_the_correlation_of_normal_scores_and_changes_no_distributio
     on, off = (model.do(action).run(model.draw(10_000))["Y"] for action in (ON, OFF))
     assert np.corrcoef(stats.norm.ppf(noise.cdf([on, off])))[0, 1] == pytest.approx(correlation, abs=0.035)
     assert min(stats.kstest(each, noise.cdf).pvalue for each in (on, off)) > 0.001
-    assert (model.run(model.draw(100))["Y"] == plain.run(plain.draw(100))["Y"]).all()
+    units = plain.draw(10_000)
+    on, off = (plain.do(action).with_coupling(correlation).run(units)["Y"] for action in (ON, OFF))
+    assert np.corrcoef(stats.norm.ppf(noise.cdf([on, off])))[0, 1] == pytest.approx(correlation, abs=0.035)
+
+
+@pytest.mark.parametrize("coupling", ["fresh", 0.5, "opposed"])
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda slope: Linear({"T": slope}, Normal()),
+        lambda slope: Node(lambda T, u: slope * T + u, stats.gamma(2)),
+        lambda slope: Node(noise=stats.norm(slope)),
+    ],
+)
+def test_a_mechanism_that_is_built_twice_is_one_setting_and_another_is_not(build, coupling):
+    model = SCM(T=Bernoulli(0.5), Y=build(1.0)).with_coupling(coupling)
+    same, other = (model.harm("Y", {"Y": build(slope)}, utility=lambda Y: Y, n=1000) for slope in (1.0, 1.001))
+    assert same.harmed.value == 0 and other.harmed.value > 0.4
+
+
+def test_replaced_mechanisms_are_correlated_in_separate_runs_of_one_seed():
+    model = DOSED.with_coupling(0.5)
+    first, second = (model.do(Y=Normal(mean, 2)).run(model.draw(10_000))["Y"] for mean in (1, 2))
+    assert np.corrcoef(first, second)[0, 1] == pytest.approx(0.5, abs=0.03)
 
 
 def test_discrete_noise_is_reversed_too():

@@ -42,6 +42,13 @@ def test_ties_and_too_few_units_are_said():
     assert {close.best, *close.tied} >= {"all", "frail"} and "raise `n`" in close.summary()
 
 
+def test_a_huge_aversion_or_utility_makes_no_false_tie():
+    harmless = WARD.with_coupling("monotone")
+    for settings in ({"good": True, "aversion": 1e12}, {"utility": lambda Y: 1e6 + Y, "aversion": 1e6}):
+        compared = harmless.compare_policies("Y", POLICIES, **settings)
+        assert (compared.best, compared.tied) == ("all", [])
+
+
 def test_the_plot_sets_benefit_against_harm():
     compared = WARD.compare_policies("Y", POLICIES, good=True, aversion=1)
     places = {text.get_text(): text.xy for text in compared.plot().texts}

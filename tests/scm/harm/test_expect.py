@@ -87,6 +87,53 @@ def test_booleans_count_in_sums_and_differences():
     assert TRIAL.expect(lambda on, off: on["Y"] | off["Y"], ARMS).value == pytest.approx(262 / 350)
 
 
+def test_comparisons_count_too_and_a_mistyped_state_is_refused():
+    model = SCM(T=False, Y=Table({False: [0.5, 0.5], True: [0.2, 0.8]}, ["bad", "good"], parents="T"))
+    assert model.expect(lambda on, off: (on["Y"] == "good") + (off["Y"] == "good"), ARMS).value == pytest.approx(1.3)
+    difference = model.expect(lambda on, off: np.isin(on["Y"], ["good"]) - (off["Y"] != "bad"), ARMS)
+    assert difference.value == pytest.approx(0.3)
+    for slip in (lambda on: on["Y"] == "Good", lambda on: np.isin(on["Y"], ["bad", "Good"])):
+        with pytest.raises(InputError, match="Did you mean 'good'"):
+            model.expect(slip, ARMS)
+    unsigned = SCM(T=False, Y=lambda T: T.astype(np.uint8))
+    assert unsigned.expect(lambda on, off: off["Y"] - on["Y"], ARMS).value == -1
+
+
+def test_rounding_decides_no_answer():
+    idle = SCM(T=Bernoulli(0.5), Y=Linear({"T": 0}, Normal()))
+    assert idle.expect(lambda on, off: on["Y"] < off["Y"], ARMS).value == 0
+    shifted = SCM(T=Bernoulli(0.5), Y=Linear({"T": 1}, Normal()))
+    with pytest.raises(InputError, match="turns on rounding"):
+        shifted.expect(lambda on, off: on["Y"] - off["Y"] >= 1, ARMS)
+    assert shifted.expect(lambda on, off: on["Y"] - off["Y"] >= 1 - 1e-9, ARMS).value == 1
+    scales = SCM(A=Normal(0, 1e6), B=Normal(0, 1e-7))
+    assert scales.expect(lambda w: (w["A"] > 0) & (w["B"] > 0), {"w": {}}).value == pytest.approx(0.25, abs=0.006)
+
+
+@pytest.mark.parametrize("read", ["R", "count"])
+def test_a_mean_over_units_is_refused_however_rare_the_node(read):
+    model = SCM(R=Bernoulli(1e-6), count=lambda R: 3 * R)
+    with pytest.raises(InputError, match="reads other units"):
+        model.expect(lambda w: (w[read] - w[read].mean()) ** 2, {"w": {}})
+
+
+def test_a_world_that_is_not_read_changes_no_bounds_and_evidence_may_be_repeated():
+    model = SCM(
+        H=Bernoulli(0.5, latent=True), T=Bernoulli(lambda H: 0.2 + 0.5 * H), M=lambda T: T, Y=lambda H, M: H | M
+    )
+    effect = model.expect(lambda on, off: on["Y"] - off["Y"], {**ARMS, "spare": {"M": True}})
+    assert effect.bounds == pytest.approx((0.5, 0.5))
+    twice = LINE.expect(lambda real: real["M"], {"real": {}}, given={"T": 1.5}, actually={"T": 1.5})
+    assert twice.value == pytest.approx(3)
+
+
+def test_groups_are_read_where_the_evidence_is():
+    question = {"baseline": {"T": False}, "good": True, "by": "D"}
+    for evidence in ("given", "actually"):
+        harm = OFFERED.harm("Y", {"T": True}, **question, **{evidence: {"T": True}})
+        assert harm.groups[True].share == pytest.approx(0.7)
+
+
 def test_normal_nodes_are_exact_where_the_function_is_linear_or_turns_on_one_score():
     worlds = {"held": {"T": 1.0, "M": Under({"T": 0.0})}, "off": {"T": 0.0}, "real": {}}
     direct = LINE.expect(lambda held, off: (held["Y"] - off["Y"]) / 2, worlds, method="exact")

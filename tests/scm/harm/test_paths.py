@@ -51,6 +51,19 @@ def test_a_hidden_cause_of_mediator_and_outcome_leaves_the_direct_effect_open():
     assert split.total_effect.bounds == pytest.approx((0.32, 0.32))
 
 
+def test_bounds_allow_for_a_state_that_only_a_nested_world_reaches():
+    for unseen in ([0.5, 0.5, 0], [0, 0, 1]):
+        rows = {
+            (False, False): [0.5, 0.5, 0],
+            (True, True): [0.3, 0.7, 0],
+            (False, True): [1, 0, 0],
+            (True, False): unseen,
+        }
+        model = SCM(T=Bernoulli(0.5), M=lambda T: T, Y=Table(rows, [0, 1, 10], parents=["T", "M"]))
+        direct = model.paths("Y", through="M", utility=lambda Y: Y, **TREAT).direct_effect
+        assert direct.bounds == pytest.approx((-0.5, 9.5))
+
+
 def test_groups_evidence_and_nodes_off_the_path():
     model = SCM(MEDIATED.nodes, X=Bernoulli(0.5))
     split = model.paths("Y", through=["M", "X"], good=False, by="X", actually={"T": True, "Y": True}, **TREAT)
