@@ -162,7 +162,10 @@ class Cuts:
         above = self.grid.places // 2
         index = self.cells * slopes.shape[1] + above
         values = lengths.take(index) + slopes.take(index) * (self.grid.values - cuts.take(above - 1))
-        return self._terms(values, (stretches * (widths - self.distributions.areas)).sum(axis=2))
+        expected = (stretches * (widths - self.distributions.areas)).sum(axis=2)
+        # A cell's level cancels between the worlds, and would only add the luck of who fell into which cell.
+        levels = expected.mean(axis=0)
+        return self._terms(values - levels[self.cells], expected - levels)
 
     def most_loss(self) -> Terms:
         """How far the outcome is above the cut before, and below it after."""

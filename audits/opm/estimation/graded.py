@@ -76,7 +76,7 @@ class GradedHarm:
         """Half of the error rate goes to the fall in the mean, and half to the stretches of outcomes that fall."""
         change, cuts = self._least
         stretches, choices = (cuts.falls > 0, 1) if cuts.learnt else _few_stretches(cuts)
-        low = -change.change(self.level).high
+        low = -change.change(self._level(1, parts=2)).high
         if stretches.any():
             within = _with(change, cuts.least_loss(stretches), numeric=True)
             low = max(low, -within.change(self._level(choices, parts=2)).high)
@@ -172,7 +172,7 @@ class GradedHarm:
         count = len(np.unique(self.new[weights > 0]))
         cells = self.new * (count - 1)
         units = np.count_nonzero(study.design.sums(shown * 1.0))
-        grid = Grid.of(values, shown, math.isqrt(units) + 3)
+        grid = Grid.of(values, shown, math.isqrt(units) // 2 + 4)
         return change, Cuts(grid, grid.distributions(cells, count, is_after, weights), cells, is_after)
 
 

@@ -77,6 +77,14 @@ def test_those_who_gain_and_those_who_lose_treatment_have_their_own_cuts(trial):
     assert_just_outside(found, (sharp(*worlds) + sharp(*worlds[::-1])) / 2, [0.02, 0.02, 0.06, 0.06])
 
 
+def test_a_far_outlier_does_not_hide_the_loss_of_those_who_lose_treatment(trial):
+    rng = np.random.default_rng(0)
+    usual, arm = rng.integers(0, 2, (2, 8000))
+    values = rng.normal(size=8000) + arm
+    values[np.argmax(usual & ~arm)] = -100
+    assert 0.35 < limits(trial(arm, values, numeric=True, usual=usual == 1), usual == 0)[2] < 0.5
+
+
 def test_weights_decide_the_cuts_and_the_limits(trial):
     worlds = np.array([[1, 2, 5], [0, 4, 4]])
     arm, place, _ = np.indices((2, 3, 8000)).reshape(3, -1)
