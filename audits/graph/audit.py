@@ -183,5 +183,5 @@ def _terms(data: Data, contrast: Contrast) -> Terms:
         counted=f"mean {outcome.name}",
         higher_is=scale.higher_is,
         levels=outcome.values,
-        unit=f"{'steps' if scale.are_words else 'units'} of {outcome.name}",
+        unit=f"{'steps' if scale.are_words else outcome.unit or 'units'} of {outcome.name}",
     )

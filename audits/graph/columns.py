@@ -31,7 +31,8 @@ _OPPOSITES = {"yes": "no", "y": "n", "true": "false", "t": "f", "1": "0"}
 class Variable:
     """`codes` has each row's place among the `values`, or -1. The values ascend if the variable is `ordered`.
 
-    If it `is_listed`, the user gave all the values that it can take, and the rows may lack some.
+    If it `is_listed`, the user gave all the values that it can take, and the rows may lack some. Durations are
+    numbers of a `unit`.
     """
 
     name: str
@@ -40,6 +41,7 @@ class Variable:
     ordered: bool
     labelled: ValueLabels = UNLABELLED
     is_listed: bool = False
+    unit: str | None = None
 
     @property
     def is_binary(self) -> bool:

@@ -128,13 +128,13 @@ def read_data(
     variables = {}
     for name in graph.nodes:
         having = [table for table in tables if table.has(name)]
+        if is_ordered and name == outcome:
+            variables[name] = read_levels(having, name, orders.pop(name, None), people, typed=typed)
+            continue
         variables[name] = read_variable(
             having, name, typed=typed, is_outcome=name == outcome, is_treatment=name == treatment
         )
-        if is_ordered and name == outcome:
-            variables[name] = read_levels(variables[name], having, orders.pop(name, None), people)
-        else:
-            check_discrete(variables[name], people)
+        check_discrete(variables[name], people)
     for name in graph.descendants([treatment, outcome]):
         variables[name] = variables[name].with_alternative()
     for name, values in orders.items():

@@ -8,7 +8,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from audits.graph.columns import FEW_VALUES, Value, Variable, as_number
+from audits.graph.columns import FEW_VALUES, Value, Variable, as_number, read_variable
+from audits.graph.level_cells import (
+    LEVEL_OR_MISSING,
+    as_in_cells,
+    doubtful_marks,
+    durations_in,
+    emptied,
+    time_unit,
+    with_marks,
+)
 from audits.tables import Table
 from scm.bounds.ranges import Floats
 from scm.columns.cells import folded, is_missing, label_text, positions
@@ -20,14 +29,22 @@ MAX_LEVELS = 30
 FINEST_GAP = 1e-5
 """The least gap between two levels, as a share of their range. The search tells apart no less than a tenth of it."""
 
-_REAL_LEVELS = ("none", "-")
 
-
-def read_levels(variable: Variable, tables: Sequence[Table], order: Sequence[object] | None, people: float) -> Variable:
+def read_levels(
+    tables: Sequence[Table], name: str, order: Sequence[object] | None, people: float, *, typed: bool
+) -> Variable:
     """The outcome with its levels from the lowest. An `order` or an ordered category may add some that nobody has."""
+    if isinstance(order, str | set | frozenset):
+        raise InputError(f"`order` must give the levels of {name!r} as a list, lowest first, not {order!r}.")
+    if unit := time_unit(tables, name):
+        tables = [durations_in(unit, table, name) for table in tables]
+    marks = [doubtful_marks(table, name) for table in tables]
+    plain = [emptied(table, name, own) for table, own in zip(tables, marks, strict=True)]
+    variable = replace(read_variable(plain, name, typed=typed, is_outcome=True), unit=unit)
     listed = _categories(variable, tables) if order is None else order
+    variable = with_marks(variable, tables, marks, listed)
     if listed is not None:
-        variable = _as_listed(variable, listed)
+        variable = _as_listed(variable, as_in_cells(listed, variable, plain[0]))
     elif isinstance(variable.values[0], bool):
         variable = variable.with_alternative()
     _check_count(variable, people)
@@ -71,13 +88,11 @@ def _is_no_level(value: object, variable: Variable) -> bool:
     text = label_text(value)
     if text in labels.unknown or text in [labels.defined[code] for code in labels.unknown]:
         return True
-    return is_missing(text) and not (folded(text) in _REAL_LEVELS and numbers_of(variable) is None)
+    return is_missing(text) and folded(text) not in LEVEL_OR_MISSING
 
 
 def _as_listed(variable: Variable, listed: Sequence[object]) -> Variable:
     name = variable.name
-    if isinstance(listed, str | set | frozenset):
-        raise InputError(f"`order` must give the levels of {name!r} as a list, lowest first, not {listed!r}.")
     values = list(variable.values)
     places = []
     for value in listed:
@@ -92,6 +107,8 @@ def _as_listed(variable: Variable, listed: Sequence[object]) -> Variable:
         raise InputError(f"The order of {name!r} leaves out {quoted(left_out)}. List every level with `order`.")
     if len(places) > len(values):
         raise InputError(f"`order` must list each level of {name!r} once, not {quoted(listed, 12)}.")
+    if any(isinstance(value, str) for value in values):  # Beside "None", numbers are words too.
+        values = [value if isinstance(value, str) else label_text(value) for value in values]
     return replace(variable, values=tuple(values), is_listed=True).rearranged(places)
 
 
@@ -102,6 +119,8 @@ def _new_level(value: object, variable: Variable) -> Value:
         raise InputError(f"`order` lists {text!r}, which marks a missing value of {variable.name!r}. Leave it out.")
     if isinstance(variable.values[0], str):
         return variable.labelled.defined.get(text, text) if variable.labelled.shown else text
+    if folded(text) in LEVEL_OR_MISSING:
+        return text
     if isinstance(variable.values[0], bool) and folded(text) == folded(str(not variable.values[0])):
         return not variable.values[0]
     number = as_number(text)

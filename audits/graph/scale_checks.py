@@ -7,20 +7,22 @@ from collections.abc import Iterator
 import numpy as np
 
 from audits.checks import Check
+from audits.graph.columns import as_number
 from audits.graph.design import Data
 from audits.graph.scale import Scale
 from scm.bounds.ranges import Floats
 from scm.errors import listing
+from scm.report.numbers import percent
 
-_FAR = 3
-"""A gap between two levels stands out if it is over this many times any other, as from 5 to a code of 9."""
+_FAR = 1.5
+"""A gap between two levels stands out if it is over this many times the smallest, as from 5 to a code of 7."""
 
 _THIN = 5
 """With fewer people than this at an end level, a sample could well have missed one beyond it."""
 
 
 def checks_of_levels(data: Data, scale: Scale) -> list[Check]:
-    return [_check_gaps(data, scale), _check_ends(data)] if scale.is_ordered else []
+    return [_check_gaps(data, scale), _check_ends(data), _check_missing(data)] if scale.is_ordered else []
 
 
 def assumptions_of_levels(data: Data, scale: Scale) -> Iterator[str]:
@@ -29,6 +31,8 @@ def assumptions_of_levels(data: Data, scale: Scale) -> Iterator[str]:
     outcome = data.variables[data.outcome]
     levels = listing(outcome.values, len(outcome.values))
     yield f"From the lowest, {outcome.name} can only be {levels}, with the treatment or without it."
+    if any(sample.missing_share for sample in data.samples):
+        yield f"A missing {outcome.name} is one of those levels, and never lies beyond them."
     if scale.are_words:
         yield "Each step from one level to the next counts as 1 in the means. The shares rest on the order alone."
     else:
@@ -54,13 +58,19 @@ def _check_gaps(data: Data, scale: Scale) -> Check:
     if len(outcome.values) < 3:
         return Check(name, "not run", "Two levels have only one gap.")
     gaps = np.diff(scale.counted)
-    second, widest = np.argsort(gaps)[-2:]
-    if gaps[widest] <= _FAR * gaps[second] + 1e-9:
+    levels = outcome.values
+    jumps = [
+        f"from {levels[place]} to {levels[place + 1]}" for place in np.flatnonzero(gaps > _FAR * gaps.min() + 1e-9)
+    ]
+    if jumps:
+        sign = f"The levels of {outcome.name} jump {listing(jumps, 4)}, which weighs heavily in the means."
+    elif as_number(levels[0]) == -1 and as_number(levels[1]) == 0 and len(levels) > 3:
+        sign = f"The only level of {outcome.name} below 0 is -1."
+    else:
         return Check(name, "passed", "No gap stands out, as that to a code for a missing value would.")
     detail = (
-        f"The levels of {outcome.name} jump from {outcome.values[widest]} to {outcome.values[widest + 1]}, which "
-        "weighs heavily in the means. If either is a code for a missing value, all the figures are wrong: empty those "
-        "cells. If both are real, list the levels with `order`."
+        f"{sign} If such a level is a code for a missing value, all the figures are wrong: empty those cells. If all "
+        "are real, list the levels with `order`."
     )
     return Check(name, "failed", detail, decisive=False)
 
@@ -80,6 +90,24 @@ def _check_ends(data: Data) -> Check:
         "levels beyond. Those could widen the bounds and the intervals. List all the possible levels with `order`."
     )
     return Check(name, "failed", detail, decisive=False)
+
+
+def _check_missing(data: Data) -> Check:
+    """Outcomes may be missing just because they lie beyond the levels that were seen, so this decides."""
+    name = "levels of missing outcomes"
+    outcome = data.variables[data.outcome]
+    share = max(sample.missing_share for sample in data.samples)
+    if not share:
+        return Check(name, "not run", "No outcome is missing.")
+    are_answers = outcome.is_yes_no and isinstance(outcome.values[0], str | bool)
+    if outcome.is_listed or are_answers:
+        return Check(name, "passed", "The whole scale is known, and a missing outcome may be at any of its levels.")
+    detail = (
+        f"{outcome.name} is missing for {percent(share)} of people, and the bounds allow them only the levels that "
+        f"others have, from {outcome.values[0]} to {outcome.values[-1]}. If theirs may lie beyond, more could be "
+        "harmed. List all the possible levels with `order`."
+    )
+    return Check(name, "failed", detail)
 
 
 def _people(data: Data) -> Floats:

@@ -129,3 +129,66 @@ def test_the_command(tmp_path):
     assert record["expected_harm"] == {"low": 0.2, "high": 0.6}
     assert record["intervals"]["expected_harm"]["high"] > 0.6
     assert (record["higher_is"], record["levels"], record["unit"]) == ("better", WORDS, "steps of y")
+
+
+def counts(levels):
+    return pd.DataFrame({"d": [0, 1, 1, 1], "y": [levels[1], *levels], "n": [1000, 800, 100, 100]})
+
+
+@pytest.mark.parametrize("mark", ["None", "-"])
+def test_none_beside_numbers_is_a_level_if_it_is_listed_and_missing_if_only_others_are(mark, tmp_path):
+    levels = [mark, "1", "2"]
+    counts(levels).to_csv(tmp_path / "t.csv", index=False)
+    for table in (tmp_path / "t.csv", counts(levels)):
+        with pytest.raises(InputError, match="may be a level or a missing value"):
+            audit(table, weight="n")
+        found = audit(table, weight="n", order={"y": levels})
+        assert (found.harm, found.terms.levels, found.notes) == ((0.8, 0.8), tuple(levels), ())
+    assert audit(ranked(counts(levels), levels), weight="n").harm == (0.8, 0.8)
+    assert audit(counts(levels), weight="n", order={"y": [0, 1, 2]}).harm == (0, 0.8)
+    both = audit(
+        counts(["1", "1", "2"]), trial=counts(levels), weight="n", order={"y": levels}, graph="d -> y; d <-> y"
+    )
+    assert both.terms.levels == tuple(levels)
+
+
+def test_missing_outcomes_close_the_gate_until_the_levels_are_listed():
+    table = counts([np.nan, 1, 2])
+    found = audit(table, weight="n", weights_are="shares")
+    assert [check.name for check in found.withheld_by] == ["levels of missing outcomes"]
+    listed = audit(table, weight="n", weights_are="shares", order={"y": [1, 2]})
+    assert not listed.unsafe_because
+    assert "A missing y is one of those levels, and never lies beyond them." in listed.assumptions
+
+
+@pytest.mark.parametrize(
+    ("levels", "stands_out"),
+    [
+        ([-99, 1, 2, 99], True),
+        ([1, 2, 3, 4, 5, 7, 9], True),
+        ([-1, 1, 2, 3], True),
+        ([-1, 0, 1, 2, 3], True),
+        ([-1, 0, 1], False),
+        ([0, 0.33, 0.67, 1], False),
+    ],
+)
+def test_codes_for_missing_stand_out_alone_or_in_pairs(levels, stands_out):
+    table = pd.DataFrame({"d": np.repeat([0, 1], 20 * len(levels)), "y": levels * 40})
+    assert ("gaps between levels" in failed(audit(table))) == stands_out
+
+
+def test_levels_are_listed_as_the_cells_have_them_or_but_for_rounding(tmp_path):
+    trial(["0%", "30%", "60%"]).to_csv(tmp_path / "t.csv", index=False)
+    typed = audit(tmp_path / "t.csv", order={"y": ["0%", "30%", "60%", "100%"]})
+    assert (typed.terms.levels, typed.expected_harm) == ((0, 0.3, 0.6, 1), (0.06, 0.18))
+    with pytest.raises(InputError, match="lists '1 kg'"):
+        audit(tmp_path / "t.csv", order={"y": ["0%", "30%", "60%", "1 kg"]})
+    spaced = audit(trial([0, 0.3, 0.6]), order={"y": np.linspace(0, 1, 11)})
+    assert (spaced.terms.levels, spaced.expected_harm) == (tuple(k / 10 for k in range(11)), (0.06, 0.18))
+
+
+def test_durations_are_numbers_in_their_unit():
+    table = trial(pd.to_timedelta([2, 6, 10], unit="D"))
+    found = audit(table)
+    assert (found.terms.levels, found.terms.unit, found.expected_harm) == ((2, 6, 10), "days of y", (0.8, 2.4))
+    assert audit(table, order={"y": [pd.Timedelta("12h"), "2 days", 6, "10"]}).terms.levels == (0.5, 2, 6, 10)
