@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 import typing
-from collections.abc import Mapping
-from typing import Annotated, Literal, Self
+from collections.abc import Collection, Mapping
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
@@ -21,6 +21,8 @@ class Checked(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", strict=True, allow_inf_nan=False, arbitrary_types_allowed=True
     )
+    can_be_swept: ClassVar[bool] = False
+    """Whether its fields are parameters, which a grid may vary."""
 
     def __init__(self, /, **values: object) -> None:
         try:
@@ -45,7 +47,7 @@ class Checked(BaseModel):
             raise InputError(f"{place}: {error}") from None
 
 
-def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
+def _explain(model: type[Checked], problem: ErrorDetails) -> str:
     if problem["type"] == "value_error":
         return str(problem["ctx"]["error"])
     key = str(problem["loc"][0])
@@ -54,14 +56,19 @@ def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
     if problem["type"] == "missing":
         return f"the key {key!r} is missing."
     annotation = model.model_fields[key].annotation
+    several = isinstance(problem["input"], Collection) and not isinstance(problem["input"], str | Mapping)
+    takes_one = problem["type"] in ("int_type", "float_type", "bool_type", "string_type", "literal_error")
+    sweep = ""
+    if model.can_be_swept and several and takes_one and not any(isinstance(each, int) for each in problem["loc"]):
+        sweep = f" To try each of several values, put {key} in `grid`."
     if names := _names_in(annotation):
-        return f"{key} cannot be {problem['input']!r}. {did_you_mean(problem['input'], names)}"
+        return f"{key} cannot be {problem['input']!r}. {did_you_mean(problem['input'], names)}{sweep}"
     inside = problem["loc"][1:]
     place = key
     if inside and typing.get_origin(annotation) is dict:
         place += f".{inside[0]}"
     place += "".join(f"[{each + 1}]" for each in inside if isinstance(each, int))
-    return f"{place} is {problem['input']!r}, but {re.sub('^(Input|String) ', '', problem['msg'])}."
+    return f"{place} is {problem['input']!r}, but {re.sub('^(Input|String) ', '', problem['msg'])}.{sweep}"
 
 
 def _names_in(annotation: object) -> list[str]:

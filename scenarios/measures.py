@@ -30,8 +30,14 @@ USUAL = {
 """The measure by which each kind of method is judged first."""
 
 RATES = {"coverage", "validity", "certified", "exceeds_alpha", "rejects", "failed"}
+SHARES = RATES | {"mean_harm", "share_treated", "aided_accuracy", "label_in_set", "level"}
+"""The measures that run from 0 to 1."""
+
 FLOORS = {"rmse": "rmse_floor", "regret": "regret_floor"}
 """For a measure on new units, the one that says how much of it is beyond any method."""
+
+FIRM_FLOOR = 0.03
+"""A floor is stated or drawn only if its simulation error is at most this share of it."""
 
 TEST_LEVEL = 0.05
 """That of a test, in a world that sets no alpha."""

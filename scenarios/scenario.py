@@ -9,15 +9,14 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from scenarios.aims import Aims, check_known
 from scenarios.checked import Checked
 from scenarios.code.references import IN_PYTHON, Label, distinct, is_plain, is_reference, label_of
 from scenarios.declarations import Audit, Code, Conclusion
 from scenarios.measures import COLUMNS, KIND_COLUMNS, MEASURES
 from scenarios.models import MODELS
-from scenarios.models.base import BuiltinMethod, BuiltinModel, Kind, TreatedModel
-from scenarios.models.baselines import BASELINES
-from scenarios.models.own_scm import OwnSCM, check_question, own_parameters
-from scenarios.treatments.treatment import AGAINST_NOBODY, EFFECT, TARGETS
+from scenarios.models.base import BuiltinMethod, BuiltinModel, Kind
+from scenarios.models.own_scm import OwnSCM, as_question, own_parameters
 from scm.errors import InputError, check_choice, check_count, did_you_mean
 from scm.model import SCM
 
@@ -88,7 +87,7 @@ class Scenario(Checked):
             raise InputError(f"model cannot be {self.model!r}. {did_you_mean(self.model, MODELS)} Or file.py:function.")
         for place, key, value in self.settings():
             _check_finite(f"{place}.{key}", value)
-        self._check_audits()
+        Aims(self.model).check(self.audits)
         self._check_grid()
         self._check_conclusions()
         if not isinstance(self.model, str):
@@ -101,17 +100,12 @@ class Scenario(Checked):
     @property
     def builtin(self) -> type[BuiltinModel] | None:
         """The built-in model that it names, if any."""
-        return MODELS.get(self.model) if isinstance(self.model, str) else None
+        return Aims(self.model).builtin
 
     @property
     def methods(self) -> dict[str, BuiltinMethod]:
         """The built-in methods that it may name: the model's, and the baselines if the model may have a treatment."""
-        own = self.builtin.methods if self.builtin else {}
-        return own | BASELINES if self._may_treat else own
-
-    @property
-    def _may_treat(self) -> bool:
-        return self.builtin is None or issubclass(self.builtin, TreatedModel)
+        return Aims(self.model).methods
 
     @property
     def n_points(self) -> int:
@@ -177,22 +171,11 @@ class Scenario(Checked):
 
     def builtin_method(self, audit: Audit) -> BuiltinMethod | None:
         """The built-in method that an audit names, if any."""
-        return self.methods.get(audit.method) if isinstance(audit.method, str) else None
+        return Aims(self.model).method(audit)
 
     def aim(self, audit: Audit) -> tuple[Kind, str]:
         """An audit's kind and target, where it leaves them to its method or to the defaults."""
-        method = self.builtin_method(audit)
-        if method and method.kind not in TARGETS:
-            return method.kind, audit.target or method.target
-        kind = method.kind if method else audit.kind or "estimate"
-        return kind, audit.target or self._usual_target(kind)
-
-    def _usual_target(self, kind: Kind) -> str:
-        if kind == "policy":
-            return getattr(self.builtin, "policy_target", AGAINST_NOBODY)
-        if kind in ("effects", "test") and self._may_treat:
-            return EFFECT
-        return self.builtin.targets[0] if self.builtin else "harm"
+        return Aims(self.model).of(audit)
 
     def replace(self, **changes: object) -> Scenario:
         """A checked copy with these fields changed."""
@@ -204,8 +187,7 @@ class Scenario(Checked):
             self._check_keys(known)
         if isinstance(model, SCM):
             for place, index in self._worlds_to_try():
-                check_question(self.parameters_at(index))
-                OwnSCM.at(place, self.parameters_at(index)).check_nodes(model)
+                OwnSCM.at(place, as_question(self.parameters_at(index))).check_nodes(model)
 
     def check_worlds(self, parameters_at: Callable[[int], Mapping[str, object]]) -> None:
         """Try each value in one world of the built-in model. Worlds that still refer to a user's code are left out.
@@ -245,55 +227,21 @@ class Scenario(Checked):
             if len({repr(each) if is_plain(each) else id(each) for each in values}) < len(values):
                 raise InputError(f"grid.{key} lists a value twice.")
 
-    def _check_audits(self) -> None:
-        if not self.audits:
-            raise InputError("audits is empty: name at least one.")
-        labels = set()
-        for number, audit in enumerate(self.audits, 1):
-            place = f"audits[{number}]"
-            kind, target = self.aim(audit)
-            if isinstance(audit.method, str) and not is_reference(audit.method) and not self.builtin_method(audit):
-                known = did_you_mean(audit.method, self.methods)
-                raise InputError(f"{place}: unknown method {audit.method!r}. {known} Your own is file.py:function.")
-            if audit.kind not in (None, kind):
-                raise InputError(f"{place}: {audit.method!r} is of the kind {kind!r}, not {audit.kind!r}.")
-            self._check_aim(place, kind, target)
-            if audit.label in labels:
-                raise InputError(f"{place}: two audits are called {audit.label!r}. Give one a name.")
-            labels.add(audit.label)
-
-    def _check_aim(self, place: str, kind: Kind, target: str) -> None:
-        if kind in TARGETS and not self._may_treat:
-            treated = [name for name, model in MODELS.items() if issubclass(model, TreatedModel)]
-            raise InputError(
-                f"{place}: the kind {kind!r} needs a treatment for each unit, which the model {self.model!r} does not "
-                f"have. Use an SCM, or one of {', '.join(treated)}."
-            )
-        if kind in TARGETS:
-            _check_known(place, "target", target, TARGETS[kind])
-        elif self.builtin is not None:
-            _check_known(place, "target", target, (*self.builtin.targets, *[EFFECT] * self._may_treat))
-
     def _check_conclusions(self) -> None:
         kinds = {audit.label: self.aim(audit)[0] for audit in self.audits}
         for number, each in enumerate(self.conclusions, 1):
             place = f"conclusions[{number}]"
-            _check_known(place, "audit", each.audit, kinds)
-            _check_known(place, "measure", each.measure, MEASURES[kinds[each.audit]])
+            check_known(place, "audit", each.audit, kinds)
+            check_known(place, "measure", each.measure, MEASURES[kinds[each.audit]])
             for key, value in each.where.items():
-                _check_known(place, "key in where", key, self.axes)
-                _check_known(place, f"value of {key}", self.label(key, value), self.labels()[key])
+                check_known(place, "key in where", key, self.axes)
+                check_known(place, f"value of {key}", self.label(key, value), self.labels()[key])
 
 
 def _each_in_its_place(kind: type[Checked], field: str, given: Collection[object]) -> list[Checked]:
     return [
         each if isinstance(each, kind) else kind.at(f"{field}[{number}]", each) for number, each in enumerate(given, 1)
     ]
-
-
-def _check_known(place: str, what: str, value: object, known: Collection[object]) -> None:
-    if value not in known:
-        raise InputError(f"{place}: unknown {what} {value!r}. {did_you_mean(value, known)}")
 
 
 def _check_finite(place: str, value: object) -> None:

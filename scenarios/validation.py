@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
+from scenarios.code.loading import exits_raised, load_model
+from scenarios.code.references import distinct
 from scenarios.declarations import Audit
 from scenarios.fitted.result import FittedWorld
 from scenarios.models import MODELS
 from scenarios.models.base import Kind
-from scenarios.models.own_scm import own_parameters, takes
+from scenarios.models.own_scm import call_model, own_parameters
 from scenarios.scenario import Scenario
 from scenarios.study.result import Study
 from scenarios.study.run import run_scenario
@@ -17,9 +19,12 @@ from scenarios.treatments.treatment import EFFECT, TARGETS
 from scm.errors import InputError, did_you_mean
 from scm.model import SCM
 
+_OTHER_NAMES = {"level": "alpha", "significance": "alpha", "good_outcome": "good"}
+"""What the audits or other libraries call a parameter, and what it is called here."""
+
 
 def validate(
-    method: Callable[..., object],
+    method: Callable[..., object] | Sequence[Callable[..., object]] | Mapping[str, Callable[..., object]],
     model: str | SCM | Callable[..., object] | Scenario | FittedWorld = "prediction-sets",
     *,
     kind: Kind = "estimate",
@@ -30,12 +35,12 @@ def validate(
     """Run `method` on simulated studies, beside each built-in method and baseline with its aim.
 
     Args:
-        method: A function of observable data. One that raises is recorded as failed for that replication, and the
-            study goes on.
+        method: A function of observable data, or several of one kind, in a list or in a dict by name. One that raises
+            is recorded as failed for that replication, and the study goes on.
         model: A built-in model's name, an `SCM`, a function that returns an SCM or a `Simulation`, a whole `Scenario`
             or a `FittedWorld`.
         kind: What the method returns: see `Audit`.
-        target: The true quantity meant. An estimate in an SCM with a `treatment` aims at its mean "effect" by default.
+        target: The true quantity meant. An estimate in an SCM aims at its mean "effect" by default.
         jobs: How many processes to use, or -1 for one on each core.
         settings: Fields of the scenario (`parameters`, `grid`, `replications`, `seed`), and single parameters. An SCM
             needs `treatment` and `outcome`. It also takes `n`, the levels `treated` and `control`, and one of `good`,
@@ -45,11 +50,23 @@ def validate(
     out = settings.pop("out", None)
     if not (out is None or isinstance(out, str | Path)):
         raise InputError(f"`out` must be the path of a folder, not {out!r}.")
-    own = Audit(method=method, kind=kind, target=target)
-    scenario = Scenario.of(_fields(model, settings) | {"audits": [own]})
-    if kind == "estimate" and target is None and _treats_an_scm(scenario):
-        own = Audit(method=method, kind=kind, target=EFFECT)
-    return run_scenario(scenario.replace(audits=[own, *_rivals(scenario, own)]), out, jobs=jobs)
+    own = _audits(method, kind, target)
+    scenario = Scenario.of(_fields(model, settings) | {"audits": own})
+    if kind == "estimate" and target is None and _is_about_an_scm(scenario):
+        own = _audits(method, kind, EFFECT)
+    return run_scenario(scenario.replace(audits=[*own, *_rivals(scenario, own)]), out, jobs=jobs)
+
+
+def _audits(methods: object, kind: Kind, target: str | None) -> list[Audit]:
+    def audit(method: object, name: object = None) -> Audit:
+        return Audit.of({"method": method, "name": name, "kind": kind, "target": target})
+
+    if isinstance(methods, Mapping) and not callable(methods):
+        return [audit(method, name) for name, method in methods.items()]
+    if isinstance(methods, list | tuple) and not callable(methods):
+        names = distinct(audit(method).label for method in methods)
+        return [audit(method, name) for method, name in zip(methods, names, strict=True)]
+    return [audit(methods)]
 
 
 def _fields(model: object, settings: Mapping[str, object]) -> dict[str, object]:
@@ -83,21 +100,32 @@ def _check_names(names: Collection[str], model: object) -> None:
             continue
         if name in ("treatment", "outcome"):
             raise InputError(f"`{name}` is for an SCM. The built-in model {model!r} knows its own, so leave it out.")
+        if _OTHER_NAMES.get(name) in known:
+            raise InputError(f"unknown key {name!r}. Did you mean {_OTHER_NAMES[name]!r}?")
         raise InputError(f"unknown key {name!r}. {did_you_mean(name, [*known, *Scenario.model_fields])}")
 
 
-def _treats_an_scm(scenario: Scenario) -> bool:
-    """A function that is given a `treatment` which it does not take must return an SCM."""
-    if isinstance(scenario.model, str) or all(key != "treatment" for _, key, _ in scenario.settings()):
+def _is_about_an_scm(scenario: Scenario) -> bool:
+    """A function that is given an `outcome` may still return a `Simulation`, so it is asked for its first world."""
+    parameters = scenario.parameters_at(0)
+    if scenario.builtin is not None or "outcome" not in parameters:
         return False
-    return isinstance(scenario.model, SCM) or not takes(scenario.model, "treatment")
+    model = load_model(scenario.model) if isinstance(scenario.model, str) else scenario.model
+    if isinstance(model, SCM):
+        return True
+    try:
+        with exits_raised():
+            return isinstance(call_model(model, parameters, scenario.seed), SCM)
+    except (Exception, SystemExit):  # The run meets the same failure, and says in which world.
+        return False
 
 
-def _rivals(scenario: Scenario, own: Audit) -> list[Audit]:
-    kind, target = scenario.aim(own)
+def _rivals(scenario: Scenario, own: Sequence[Audit]) -> list[Audit]:
+    kind, target = scenario.aim(own[0])
+    taken = {audit.label for audit in own}
     rivals = []
     for name, method in scenario.methods.items():
         if method.kind == kind and (kind in TARGETS or method.target == target):
-            label = f"built-in {name}" if name == own.label else None
-            rivals.append(Audit(method=name, name=label, target=own.target if kind in TARGETS else None))
+            label = f"built-in {name}" if name in taken else None
+            rivals.append(Audit(method=name, name=label, target=own[0].target if kind in TARGETS else None))
     return rivals

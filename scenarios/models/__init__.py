@@ -4,17 +4,17 @@ from scenarios.models.advice import Advice
 from scenarios.models.base import BuiltinMethod, BuiltinModel
 from scenarios.models.classification import Deferral, PredictionSets
 from scenarios.models.cutoff import Cutoff
+from scenarios.models.graph import RandomGraph
 from scenarios.models.hold_out import HoldOut
 from scenarios.models.opm import OutcomePrediction
 from scenarios.models.overruling import Overruling
 from scenarios.models.rollout import Rollout
-from scenarios.models.treated_graph import TreatedGraph
 
 MODELS: dict[str, type[BuiltinModel]] = {
     "prediction-sets": PredictionSets,
     "opm": OutcomePrediction,
     "deferral": Deferral,
-    "graph": TreatedGraph,
+    "graph": RandomGraph,
     "advice": Advice,
     "rollout": Rollout,
     "overruling": Overruling,

@@ -36,6 +36,7 @@ class BuiltinModel(Checked):
     which case a class or a function that makes one will do too. With no classes, the object is taken as it is.
     """
 
+    can_be_swept: ClassVar[bool] = True
     methods: ClassVar[dict[str, BuiltinMethod]]
     targets: ClassVar[tuple[str, ...]]
     parts: ClassVar[Mapping[str, tuple[type, ...]]] = {}

@@ -13,8 +13,10 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from audits.graph import audit_graph
-from scenarios.models.base import BuiltinMethod, BuiltinModel
+from scenarios.models.base import BuiltinMethod, TreatedModel
 from scenarios.simulation import Simulation
+from scenarios.treatments.better import Better
+from scenarios.treatments.treatment import Treatment, known_before
 from scm.bounds.layout import check_cells
 from scm.bounds.parsing import GraphLike, as_graph
 from scm.bounds.ranges import Bounds
@@ -101,11 +103,12 @@ def _method(quantity: str, *, with_chance: bool) -> BuiltinMethod:
     return BuiltinMethod(method, "bound", quantity)
 
 
-class RandomGraph(BuiltinModel):
+class RandomGraph(TreatedModel):
     """The random SCM with the number `world` for a `graph`, audited as if it had the graph `assumed`, if one is given.
 
     A study has `n` people, or with n = 0 the exact shares. The treatment is 1 against 0, and the outcome 1 is good.
-    With `higher_is`, the outcome is ordered, and its `levels` count as 0, 1, 2 and so on.
+    With `higher_is`, the outcome is ordered, and its `levels` count as 0, 1, 2 and so on. New rows are single
+    units, although a study is a table of counts.
     """
 
     targets: ClassVar = ("harm", "expected_harm")
@@ -137,6 +140,18 @@ class RandomGraph(BuiltinModel):
             check_choice("node", name, nodes)
         check_cells(dict.fromkeys(nodes, 2) | self.levels)
         return self
+
+    def choice(self, seed: int) -> Treatment:
+        model = random_scm(self.graph, self.world, self.levels)
+        return Treatment(
+            model=model,
+            name=self.treatment,
+            treated=1,
+            control=0,
+            better=Better(self.outcome, good=None if self.higher_is else 1, higher_is=self.higher_is),
+            known=known_before(model, self.treatment, self.outcome),
+            seed=seed,
+        )
 
     def simulation(self, seed: int) -> Simulation:
         model = random_scm(self.graph, self.world, self.levels)

@@ -12,7 +12,7 @@ import numpy as np
 from audits.inference.certificates import Certificate
 from scenarios.measures import TEST_LEVEL, Row
 from scenarios.simulation import Simulation
-from scenarios.treatments.treatment import EFFECT, TARGETS
+from scenarios.treatments.treatment import AGAINST_USUAL, EFFECT, TARGETS
 from scm.errors import InputError, did_you_mean
 from scm.estimate import Estimate
 
@@ -28,7 +28,12 @@ def check_aim(label: str, kind: str, target: str, simulation: Simulation) -> Non
     audit = f"Audit {label!r}, of the kind {kind!r},"
     if kind in TARGETS:
         if simulation.treatment is None:
-            raise InputError(f"{audit} needs each unit's truth. Make the model an SCM, and name its `treatment`.")
+            raise InputError(
+                f"{audit} needs one node with two levels to compare. The model must be an SCM: name its `treatment`, "
+                "or let `do` and `baseline` each set that one node to a constant."
+            )
+        if target == AGAINST_USUAL:
+            simulation.treatment.check_usual_care()
         if kind == "effects" and simulation.treatment.spills_over:
             raise InputError(
                 f"{audit} needs each unit's own effect, but here a unit's outcome depends on the treatment of others. "
@@ -54,6 +59,11 @@ def level_of(simulation: Simulation) -> float:
 
 def judged(answer: object, kind: str, target: str, simulation: Simulation) -> Row:
     """The row of this answer. One of the wrong shape raises a `ValueError`."""
+    if kind != "sets" and callable(answer):
+        raise ValueError(
+            f'returned a function, which the kind {kind!r} does not take. Say kind="effects" if it gives each new '
+            'row\'s effect, kind="policy" if it says whom to treat, or kind="sets" if it makes sets from scores'
+        )
     if kind == "test":
         return _tested(answer, target, simulation)
     if kind == "sets":

@@ -112,8 +112,11 @@ class Plan:
         if not isinstance(made, Simulation) or made.treatment is None:
             return made
         # The world's own figures are simulated here, where a failure cannot be taken for a method's.
-        if any(method.kind in TARGETS for method in self._methods) and not made.treatment.spills_over:
-            _ = made.treatment.floors
+        kinds = {method.kind for method in self._methods}
+        if "effects" in kinds and not made.treatment.spills_over:
+            _ = made.treatment.rmse_floor
+        if "policy" in kinds and not made.treatment.spills_over:
+            _ = made.treatment.regret_floor
         if any(method.target == EFFECT and method.kind not in TARGETS for method in self._methods):
             return replace(made, truth={**made.truth, EFFECT: made.treatment.mean_effect})
         return made
@@ -181,7 +184,7 @@ def _arguments(function: Callable[..., object], scenario: Scenario) -> frozenset
     left_alone: set[str] = set()
     if scenario.builtin is not None:
         left_alone = _OPTIONAL_SETTINGS - given
-    elif "treatment" in given:
+    elif given & {"treatment", "do"}:
         left_alone = {"covariates"} - given
     names = set()
     for each in list(inspect.signature(function).parameters.values())[1:]:

@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 
 from scenarios.declarations import Audit
-from scenarios.measures import FLOORS
+from scenarios.measures import FIRM_FLOOR, FLOORS
 from scenarios.study.plots import alpha_at
 from scenarios.study.result import Study
-from scenarios.study.wording import NAMES, in_words, leading_measure, numbered
+from scenarios.study.wording import NAMES, digits_for, in_words, leading_measure, numbered
 from scm.report.numbers import counted, fixed, span
 
 CLEARLY = 3
 """So many simulation errors make a fault. Two would often do so by chance in a grid of worlds."""
 
 _VALID = 0.95
+_ROUNDING = 1e-15
 
 
 class Finding(NamedTuple):
@@ -38,14 +39,15 @@ def finding(study: Study, audit: Audit) -> Finding:
         return Finding(f"{audit.label} failed in every replication.", True)
     values = rows["value"]
     slack = CLEARLY * rows["simulation_error"] + 1e-12
+    peers = frame[frame["kind"] == kind]
     if kind in ("effects", "policy"):
-        return Finding(_on_new_units(audit.label, measure, own, worlds), False)
+        return Finding(_on_new_units(audit.label, measure, peers, worlds), False)
     if kind == "test":
         return _of_test(audit.label, target, own, worlds)
     if kind == "bound":
         sentence = f"{audit.label} has a validity of {_worst(values, -values, worlds)}, as bounds on {target}."
         return Finding(sentence, bool((values + slack < _VALID).any()))
-    worst = _worst(values, values.abs(), worlds)
+    worst = _worst(values, values.abs(), worlds, style=_style(measure, peers, values.abs()))
     if kind == "estimate":
         if slack.isna().all():
             return Finding(
@@ -54,7 +56,7 @@ def finding(study: Study, audit: Audit) -> Finding:
         if biased := int((values.abs() > slack).sum()):
             sentence = f"{audit.label} is biased for {target}{_in_some(biased, len(worlds))}, by {worst}."
             if audit.target is None and not study.scenario.builtin_method(audit):
-                sentence += " That is the default: if it estimates something else, name its `target`."
+                sentence += " That is the default: if it estimates something else, name its target."
             return Finding(sentence, True)
         return Finding(f"{audit.label} has a bias for {target} of {worst}, which chance can explain.", False)
 
@@ -72,31 +74,53 @@ def finding(study: Study, audit: Audit) -> Finding:
     return Finding(sentence, False)
 
 
-def _on_new_units(label: str, measure: str, own: pd.DataFrame, worlds: list[dict[str, object]]) -> str:
+def _on_new_units(label: str, measure: str, peers: pd.DataFrame, worlds: list[dict[str, object]]) -> str:
     """The measure in the world where most of it was the method's own doing, beside its floor there."""
+    own = peers[peers["audit"] == label]
     values, floors, harms = (_values(own, name) for name in (measure, FLOORS.get(measure), "mean_harm"))
     if floors.empty:
-        sentence = f"{label} has a value of {_worst(values, -values, worlds)}."
+        sentence = f"{label} has a value of {_worst(values, -values, worlds, style=_style(measure, peers, -values))}."
     else:
         avoidable = values - floors
-        floor = fixed(floors.iloc[int(avoidable.argmax())], ".4f")
+        style = _style(measure, peers, avoidable)
         article = "an" if measure == "rmse" else "a"
-        worst = _worst(values, avoidable, worlds, "where it does worst")
-        sentence = f"{label} has {article} {NAMES[measure]} of {worst}; no method can get below about {floor}."
+        worst = _worst(values, avoidable, worlds, "where it does worst", style)
+        floor = _of_floor(label, measure, peers[peers.index == avoidable.idxmax()], style)
+        sentence = f"{label} has {article} {NAMES[measure]} of {worst}{floor}."
     if harms.empty:
         return sentence
     return f"{sentence} Its mean true harm is {_worst(harms, harms, worlds)}."
 
 
+def _of_floor(label: str, measure: str, world: pd.DataFrame, style: str) -> str:
+    """The floor is simulated too, so it is given as a limit only if it is precise and no method was measured lower."""
+    own = world[world["audit"] == label]
+    floor, error = (_values(own, FLOORS[measure], column).iloc[0] for column in ("value", "simulation_error"))
+    value, own_error = (_values(own, measure, column).iloc[0] for column in ("value", "simulation_error"))
+    if error > FIRM_FLOOR * floor + _ROUNDING:
+        return "; the least that any method could have is too uncertain to state"
+    lowest = _values(world, measure).min()
+    if floor <= lowest + _ROUNDING:
+        return f"; no method can get below about {fixed(floor, style)}"
+    if abs(value - floor) <= CLEARLY * np.hypot(error, np.nan_to_num(own_error)):
+        return ", which simulation error cannot tell from the least that any method could have"
+    return f"; the lowest that was measured, {fixed(lowest, style)}, is already down at the simulated floor"
+
+
 def _of_test(label: str, target: str, own: pd.DataFrame, worlds: list[dict[str, object]]) -> Finding:
     """Only the user knows the null hypothesis, so the sentence sets the rate beside the truth and says "if"."""
     rates, truths, levels = (_values(own, name) for name in ("rejects", "truth", "level"))
-    sentence = f"{label} has a rejection rate of {span(rates.min(), rates.max(), '.4f')}"
     if truths.empty:
-        return Finding(f"{sentence}.", False)
-    sentence += f", where the true {target} is {span(truths.min(), truths.max(), '.4f')}."
-    truth_errors = _values(own, "truth", "simulation_error").fillna(0)
-    null = truths.abs() <= CLEARLY * truth_errors + 1e-12
+        return Finding(f"{label} has a rejection rate of {_span(rates)}.", False)
+    truths = truths.reindex(rates.index)
+    null = truths.abs() <= CLEARLY * _values(own, "truth", "simulation_error").reindex(rates.index).fillna(0) + 1e-12
+    parts = []
+    if null.any():
+        parts.append(f"{_span(rates[null])} where the true {target} cannot be told from 0")
+    if not null.all():
+        sizes = _span(truths[~null], f".{digits_for('truth', own)}f")
+        parts.append(f"{_span(rates[~null])} where the true {target} is about {sizes}")
+    sentence = f"{label} has a rejection rate of {', and of '.join(parts)}."
     levels = levels.reindex(rates.index)
     chance = np.sqrt(levels * (1 - levels) / _values(own, "rejects", "replications"))
     if too_often := int((null & (rates > levels + CLEARLY * chance)).sum()):
@@ -105,6 +129,15 @@ def _of_test(label: str, target: str, own: pd.DataFrame, worlds: list[dict[str, 
             "from 0. If that is its null hypothesis, the test is not valid."
         )
     return Finding(sentence, bool(too_often))
+
+
+def _span(values: pd.Series[float], style: str = ".4f") -> str:
+    return span(values.min(), values.max(), style)
+
+
+def _style(measure: str, rows: pd.DataFrame, badness: pd.Series[float]) -> str:
+    """The format of a measure in the world that is worst."""
+    return f".{digits_for(measure, rows[rows.index == badness.idxmax()])}f"
 
 
 def _values(own: pd.DataFrame, measure: str | None, column: str = "value") -> pd.Series[float]:
@@ -116,10 +149,14 @@ def _in_some(count: int, worlds: int) -> str:
 
 
 def _worst(
-    values: pd.Series[float], badness: pd.Series[float], worlds: list[dict[str, object]], when: str = "at worst"
+    values: pd.Series[float],
+    badness: pd.Series[float],
+    worlds: list[dict[str, object]],
+    when: str = "at worst",
+    style: str = ".4f",
 ) -> str:
     place = int(badness.argmax())
-    text = fixed(values.iloc[place], ".4f")
+    text = fixed(values.iloc[place], style)
     if values.nunique() == 1:
         return text
     return f"{text} {when} ({in_words(worlds[values.index[place]])})"

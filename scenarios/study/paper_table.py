@@ -39,7 +39,8 @@ def paper_table(
     """One row per world and method, with simulation errors in brackets. Each kind of method gets its own table.
 
     `format` is "markdown" or "latex", which needs the package booktabs. By default it follows the ending of `path`,
-    .md or .tex, and without one it is Markdown. `measures` picks some of them.
+    .md or .tex, and without one it is Markdown. `measures` picks some of them. Each has `digits` decimals, or more in
+    a world whose effects and errors are all below 0.001.
     """
     check_count("digits", digits, 0, 12)
     if format is None:

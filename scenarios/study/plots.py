@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from scenarios.measures import FLOORS
+from scenarios.measures import FIRM_FLOOR, FLOORS, SHARES
 from scenarios.scenario import Scenario
 from scenarios.study.result import Study
 from scenarios.study.wording import NAMES, leading_measure, numbered
@@ -24,10 +24,11 @@ _COLOURS = (MAIN, SECOND, SAFE, THIRD, MUTED)
 _MARKERS = "osD^vP<"
 _MOST_WORLDS = 400
 _MOST_NAMES = 12
+_SIGNED = ("truth", "mean", "bias", "value", "mean_threshold")
 _HELD_AGAINST = {
     "mean": ("truth", "truth"),
     "rejects": ("level", "level"),
-    **{measure: (floor, "beyond any method") for measure, floor in FLOORS.items()},
+    **{measure: (floor, "simulated floor") for measure, floor in FLOORS.items()},
 }
 """For a measure, the one that is drawn as a dashed line beside it, and that line's name."""
 
@@ -42,6 +43,8 @@ class Panels:
         self._scenario = study.scenario
         self._rows = frame[frame["measure"] == measure]
         self._levels = frame[frame["measure"] == _HELD_AGAINST.get(measure, ("", ""))[0]]
+        if measure in FLOORS:
+            self._levels = self._levels[self._levels["simulation_error"] <= FIRM_FLOOR * self._levels["value"] + 1e-15]
         self.audits = [name for name in audits if (self._rows["audit"] == name).any()]
 
     @property
@@ -78,10 +81,14 @@ class Panels:
     def _series(self, ax: Axes, number: int, places: pd.Series[float], *, joined: bool) -> None:
         name = self.audits[number]
         rows = self._rows[self._rows["audit"] == name].reindex(places.index)
+        values = rows["value"].to_numpy(float)
+        reach = 2 * rows["simulation_error"].fillna(0).to_numpy(float)
+        lowest = -np.inf if self.measure in _SIGNED else 0
+        highest = 1 if self.measure in SHARES else np.inf
         ax.errorbar(
             places,
-            rows["value"],
-            2 * rows["simulation_error"].fillna(0),
+            values,
+            np.clip([values - lowest, highest - values], 0, reach),
             color=_COLOURS[number % len(_COLOURS)],
             marker=_MARKERS[number % len(_MARKERS)],
             linestyle="-" if joined else "none",

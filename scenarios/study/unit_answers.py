@@ -14,8 +14,8 @@ from scenarios.treatments.better import is_binary
 from scenarios.treatments.populations import alike
 from scenarios.treatments.treatment import AGAINST_NOBODY, NewUnits, Treatment, on_their_own, utility
 from scm.errors import listing
+from scm.harm.utility import loss
 
-_ROUNDING = 1e-12
 _WANTED = {"effects": "each one's effect", "policy": "booleans, True to treat"}
 
 
@@ -36,7 +36,7 @@ def _of_effects(predicted: np.ndarray, treatment: Treatment, new: NewUnits) -> R
         squared = float(np.mean((predicted - effects) ** 2))
     if not math.isfinite(squared * squared):
         raise ValueError(f"its function gave effects as large as {np.abs(predicted).max():g}, too large to measure")
-    floor = treatment.floors.rmse
+    floor = treatment.rmse_floor
     return Row(
         estimate=float(predicted.mean()),
         truth=float(effects.mean()),
@@ -47,16 +47,18 @@ def _of_effects(predicted: np.ndarray, treatment: Treatment, new: NewUnits) -> R
 
 
 def _of_policy(chosen: np.ndarray, target: str, treatment: Treatment, new: NewUnits) -> Row:
+    if target != AGAINST_NOBODY:
+        treatment.check_usual_care(new)
     after = treatment.under(new, chosen)
     before = utility(new.control if target == AGAINST_NOBODY else new.usual)
-    harmed = before - after > _ROUNDING * np.abs(before)
+    harmed = loss(before, after) > 0
     row = Row(truth=float(harmed.mean()), value=float(after.mean()), share_treated=float(chosen.mean()))
     if treatment.spills_over:
         return row
     if not alike(after, on_their_own(new, chosen)):
         raise ValueError("under its policy a unit's outcome depends on the treatment of others, so it has no regret")
     best = np.maximum(utility(new.treated), utility(new.control))
-    floor = treatment.floors.regret
+    floor = treatment.regret_floor
     return row._replace(regret=float((best - after).mean()), floor=floor.value, floor_error=floor.standard_error)
 
 
@@ -81,6 +83,8 @@ def _asked(answer: object, kind: str, rows: pd.DataFrame) -> np.ndarray:
     if np.ma.is_masked(said):
         raise ValueError("its function gave masked values, not an answer for every row")
     values = np.asarray(said)
+    if not values.ndim:
+        values = np.full(len(index), values)
     if values.shape not in ((len(index),), (len(index), 1)):
         raise ValueError(f"its function gave the shape {values.shape} for {len(index):,} rows, not one value for each")
     return np.array(values.ravel().tolist()) if values.dtype == object else values.ravel()
@@ -106,7 +110,7 @@ def _choices(values: np.ndarray, treatment: Treatment) -> np.ndarray:
     if not is_binary(values):
         raise ValueError(
             f"its function gave {reprlib.repr(values.tolist())}, not booleans. Turn scores into choices, as in "
-            "`effect > 0`, and give one for every row"
+            "effect > 0, and give one for every row"
         )
     if treatment.treated == 0 or treatment.control == 1:
         raise ValueError("its function gave 0 and 1, which here could be levels or choices. Give True to treat")

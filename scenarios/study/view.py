@@ -172,6 +172,9 @@ def _kind_section(study: Study, kind: str) -> Section:
 
 def _targets(study: Study, kind: str) -> str:
     """What each method of this kind is held against."""
+    frame = study.to_frame()
+    if kind == "test" and not ((frame["kind"] == kind) & (frame["measure"] == "truth")).any():
+        return "No true effect is known to set beside these rates."
     methods: dict[str, list[str]] = {}
     for audit in study.scenario.audits:
         own_kind, target = study.scenario.aim(audit)

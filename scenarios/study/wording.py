@@ -8,7 +8,7 @@ from itertools import product
 
 import pandas as pd
 
-from scenarios.measures import USUAL
+from scenarios.measures import SHARES, USUAL
 from scenarios.study.paired import PairedComparison
 from scenarios.study.result import Study
 from scm.report.numbers import ends, fixed
@@ -47,6 +47,17 @@ TERMS = {
     "true harm": "The share of cases that go well without the model and badly with it. Only a simulation sees it.",
 }
 
+_SIZES = ("truth", "rmse", "regret", "width")
+"""The measures that show the scale of a world's outcomes."""
+
+
+def digits_for(measure: str, rows: pd.DataFrame, digits: int = 4, column: str = "value") -> int:
+    """The decimals of a measure among these `rows` of a world. Tiny outcomes get more, so as not to read as 0."""
+    size = rows.loc[rows["measure"].isin(_SIZES), column].abs().max()
+    if measure in SHARES or not 1e-14 < size < 1e-3:
+        return digits
+    return max(digits, 3 - math.floor(math.log10(size)))
+
 
 def leading_measure(study: Study, kind: str) -> str:
     """The measure by which a kind is judged first. Where treatment spills over, a policy has a value but no regret."""
@@ -84,10 +95,12 @@ def wide_table(
     frame, worlds = numbered(study)
     frame = frame[(frame["kind"] == kind) & (frame.index < (most_worlds or len(worlds)))]
     lines: dict[tuple[int, str], dict[str, str]] = {}
+    more = {world: digits_for("rmse", rows, digits) for world, rows in frame.groupby(level=0)}
     for world, row in zip(frame.index, frame.to_dict("records"), strict=True):
         line = lines.setdefault((world, row["audit"]), {})
         if row["measure"] != "failed" or study.errors:
-            line[row["measure"]] = with_error(row["value"], row["simulation_error"], digits)
+            decimals = digits if row["measure"] in SHARES else more[world]
+            line[row["measure"]] = with_error(row["value"], row["simulation_error"], decimals)
     shown = [name for name in measures if any(name in line for line in lines.values())]
     cells = [
         [*map(str, worlds[world].values()), audit, *(line.get(name, "-") for name in shown)]
@@ -104,16 +117,17 @@ def paired_table(
     unremarkable = (frame["measure"] == "failed") & (frame["first"] == 0) & (frame["second"] == 0)
     if not unremarkable.all():
         frame = frame[~unremarkable]
-    style = f".{digits}f"
+    decimals = {name: digits_for(name, frame, digits, "second") for name in frame["measure"].unique()}
+    styles = {name: f".{each}f" for name, each in decimals.items()}
     keys = list(comparison.scenario.axes)
     cells = [
         [
             *(str(row[key]) for key in keys),
             NAMES[row["measure"]],
-            fixed(row["first"], style),
-            fixed(row["second"], style),
-            with_error(row["difference"], row["simulation_error"], digits),
-            ends(row["low"], row["high"], style),
+            fixed(row["first"], styles[row["measure"]]),
+            fixed(row["second"], styles[row["measure"]]),
+            with_error(row["difference"], row["simulation_error"], decimals[row["measure"]]),
+            ends(row["low"], row["high"], styles[row["measure"]]),
         ]
         for row in frame[frame["measure"].isin(measures)].to_dict("records")
     ]

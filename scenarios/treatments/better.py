@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from scenarios.code.references import label_of
-from scm.errors import InputError
-from scm.node import Node
+from scm.errors import InputError, did_you_mean
+from scm.harm.utility import UTILITY, scored
+from scm.node import Node, as_node
+from scm.structure import Structure
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,18 +29,32 @@ class Better:
         if len(given) > 1:
             raise InputError(f"Say what is better in one way, not with {' and '.join(given)}.")
 
-    def node(self) -> Node:
-        """A unit's utility, which is larger where things are better."""
-        if isinstance(self.utility, Node):
-            return self.utility
-        if callable(self.utility):
-            return Node(self.utility)
-        if self.utility is not None:
-            return Node(partial(_by_state, dict(self.utility)), parents=[self.outcome])
-        if self.good is not None:
-            return Node(partial(_is_good, self.good), parents=[self.outcome])
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """The same, as `SCM.harm` takes it."""
+        if self.good is not None or self.utility is not None:
+            return {"good": self.good, "utility": self.utility}
         sign = -1.0 if self.higher_is == "worse" else 1.0
-        return Node(lambda values: sign * values, parents=[self.outcome])
+        return {"good": None, "utility": Node(lambda values: sign * values, parents=[self.outcome])}
+
+    def scored(self, model: Structure) -> Structure:
+        """The model with the node UTILITY, which is larger where things are better."""
+        return scored(model, self.outcome, **self.arguments)[0]
+
+    def check_nodes(self, model: Structure) -> None:
+        """Refuse a utility that reads what the model lacks."""
+        if not (callable(self.utility) or isinstance(self.utility, Node)):
+            return
+        for name in as_node(UTILITY, self.utility).parents:
+            if name not in model.nodes:
+                raise InputError(
+                    f"`utility` has the argument {name!r}, which is no node. Name each argument after the node that "
+                    f"it reads, such as {self.outcome!r}. {did_you_mean(name, model.nodes)}"
+                )
+
+    def keeps_scale(self, outcomes: Iterable[np.ndarray]) -> bool:
+        """Whether effects are on the outcome as the table has it, given its values in each world."""
+        return self.utility is None and (self.good is None or all(map(is_binary, outcomes)))
 
     @property
     def quantity(self) -> str:
@@ -59,7 +74,7 @@ class Better:
             return f"{self.outcome} is good where it {_described(self.good)}."
         if self.higher_is is not None:
             return f"A larger {self.outcome} is {self.higher_is}."
-        return f"A larger {self.outcome}, or True, is taken to be better. To change that, give `higher_is` or `good`."
+        return f"A larger {self.outcome}, or True, is taken to be better. The parameter higher_is or good changes that."
 
 
 def is_binary(values: np.ndarray) -> bool:
@@ -71,21 +86,3 @@ def _described(good: object) -> str:
     if isinstance(good, set | frozenset):
         return f"is one of {', '.join(sorted(map(repr, good)))}"
     return f"meets {label_of(good)}" if callable(good) else f"is {good!r}"
-
-
-def _is_good(good: Any, values: np.ndarray) -> np.ndarray:
-    if callable(good):
-        return np.asarray(good(values), bool)
-    states = good if isinstance(good, set | frozenset) else [good]
-    return np.asarray(np.any([_is_state(values, state) for state in states], axis=0))
-
-
-def _by_state(utility: Mapping[Any, float], values: np.ndarray) -> np.ndarray:
-    return np.select([_is_state(values, state) for state in utility], list(map(float, utility.values())), np.nan)
-
-
-def _is_state(values: np.ndarray, state: Any) -> np.ndarray:
-    if values.dtype.kind == "f":
-        rounding = max(1e-12, 8 * float(np.finfo(values.dtype).eps))
-        return np.asarray(np.isclose(values, state, rtol=rounding, atol=0))
-    return np.asarray(values == state)

@@ -20,15 +20,16 @@ def definitions(treatment: Treatment, kind: str, target: str) -> list[str]:
 _OF_EFFECTS = (
     "RMSE is against each new unit's own effect, its luck included, and bias is the mean prediction less the mean own "
     "effect.",
-    "The RMSE floor comes from luck and hidden causes that no row shows, so no method gets below it. The floor and "
-    "the RMSE depend on how the model couples a unit's two outcomes, which no data can show. Bias, and the order of "
-    "methods by RMSE, do not.",
+    "The RMSE floor comes from luck and hidden causes that no row shows, so no method gets below it but by simulation "
+    "error, which the floor has too. The floor and the RMSE depend on how the model couples a unit's two outcomes, "
+    "which no data can show. Bias, and the order of methods by RMSE, do not.",
 )
 _OF_REGRET = (
     "Regret is the value of giving each unit whichever level turns out better for it, its luck included, less the "
     "policy's value.",
-    "The regret floor comes from luck and hidden causes that no row shows, so no policy gets below it. The floor, "
-    "regret and harm depend on how the model couples a unit's two outcomes, which no data can show. Value does not.",
+    "The regret floor comes from luck and hidden causes that no row shows, so no policy gets below it but by "
+    "simulation error, which the floor has too. The floor, regret and harm depend on how the model couples a unit's "
+    "two outcomes, which no data can show. Value does not.",
 )
 _SPILLS_OVER = (
     "A unit's outcome depends on the treatment of others. Value and harm come from running each policy on a whole "

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-import networkx as nx
 import numpy as np
 
-from scenarios.treatments.better import Better, is_binary
+from scenarios.treatments.better import Better
+from scenarios.treatments.floors import least_regret, least_rmse
 from scenarios.treatments.populations import MANY_UNITS, POPULATIONS, alike, seeds
+from scm.correlation import ThirdSetting
 from scm.errors import InputError
 from scm.estimate import Estimate
+from scm.harm.utility import UTILITY, check_utility
 from scm.model import SCM
 from scm.node import Node
 from scm.noise import Uniform
-from scm.worlds import World
+from scm.structure import Structure, ancestors, from_elsewhere
+from scm.units import Units
+from scm.worlds import World, simulate
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,25 +34,33 @@ AGAINST_USUAL = "against_usual"
 TARGETS = {"effects": (EFFECT,), "policy": (AGAINST_NOBODY, AGAINST_USUAL)}
 """The kinds of method that are tried on new units. A policy's target says what its harm is counted from."""
 
-_UTILITY = "(utility)"
 _TRIAL_UNITS = 5_000
-_REDRAWS = 200
 _TRIAL_SHARES = (0.1, 0.5, 0.9)
 
 
-class Floors(NamedTuple):
-    """The RMSE and the regret below which no method can get from the new rows."""
+class _Effort(NamedTuple):
+    """A floor comes from at most so many populations of so many units, whose unseen noise has so many draws."""
 
-    rmse: Estimate
-    regret: Estimate
+    populations: int
+    units: int
+    draws: int
+
+
+_FOR_RMSE = _Effort(40, 50_000, 3)
+_FOR_REGRET = _Effort(8, 5_000, 200)
 
 
 class NewUnits(NamedTuple):
-    """The same units in the model as it stands, all under control, and all treated."""
+    """The same units in the model as it stands, all under control, and all treated.
+
+    A negative correlation pairs the last two. Unless `usual_is_paired`, the first is a third world beside them, in
+    which a unit's fate may be compared with neither.
+    """
 
     usual: World
     control: World
     treated: World
+    usual_is_paired: bool = True
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -85,9 +96,12 @@ class Treatment:
     def draw(self, seed: int, n: int | None = None) -> NewUnits:
         """New units: `n` of them if that is given and the size of a population does not matter."""
         size = self.units if self.crowded or n is None else n
-        usual = self._scored.run(self._scored.draw(size, seed))
-        new = NewUnits(usual, usual.do({self.name: self.control}), usual.do({self.name: self.treated}))
-        if not all(np.isfinite(utility(world)).all() for world in new):
+        control, treated = self._both_levels(self._scored.draw(size, seed))
+        try:
+            new = NewUnits(self._beside(control, self._scored), control, treated)
+        except ThirdSetting:
+            new = NewUnits(self._beside(control, self._scored, alone=True), control, treated, usual_is_paired=False)
+        if not all(np.isfinite(utility(world)).all() for world in (new.usual, control, treated)):
             raise InputError(f"For some units, {self.better.quantity} is NaN or infinite, so they have no effect.")
         return new
 
@@ -98,13 +112,23 @@ class Treatment:
 
     def effects(self, new: NewUnits) -> np.ndarray:
         """Each unit's own effect."""
-        node = self.better.outcome if self.acts_on_outcome else _UTILITY
-        return np.asarray(new.treated[node].astype(float) - new.control[node])
+        return _change(self._affected, new.control, new.treated)
 
     def under(self, new: NewUnits, chosen: np.ndarray) -> np.ndarray:
         """Each unit's utility when those `chosen` are treated, and the others are not."""
         levels = np.where(chosen, new.treated[self.name], new.control[self.name])
-        return utility(new.usual.do({self.name: Node(lambda u: levels, Uniform())}))
+        # Through do(), the new node would take over the old one's coupling.
+        model = SCM({**self._scored.nodes, self.name: Node(lambda u: levels, Uniform())})
+        return utility(self._beside(new.control, model))
+
+    def check_usual_care(self, new: NewUnits | None = None) -> None:
+        """Refuse to count harm from usual care where that is a third world, for these units or for some on trial."""
+        if not (new or self._trial).usual_is_paired:
+            raise InputError(
+                f"The target {AGAINST_USUAL!r} needs three worlds here, since usual care is for some units neither "
+                f"{self.name} = {self.treated!r} nor {self.control!r}. The opposed coupling or a negative correlation "
+                f'pairs only two. Use the target {AGAINST_NOBODY!r}, or the coupling "fresh" or one from 0 to 1.'
+            )
 
     @cached_property
     def columns(self) -> list[str]:
@@ -120,9 +144,8 @@ class Treatment:
     @cached_property
     def acts_on_outcome(self) -> bool:
         """Whether effects are on the outcome as the table has it. Saying which way is better never turns their sign."""
-        if self.better.utility is not None:
-            return False
-        return self.better.good is None or all(is_binary(world[self.better.outcome]) for world in self._trial)
+        new = self._trial
+        return self.better.keeps_scale(world[self.better.outcome] for world in (new.usual, new.control, new.treated))
 
     @cached_property
     def spills_over(self) -> bool:
@@ -140,35 +163,49 @@ class Treatment:
         return Estimate.of_mean([self.effects(self.draw(each)).mean() for each in seeds(self.seed, POPULATIONS)])
 
     @cached_property
-    def floors(self) -> Floors:
-        """From units that keep all that lies behind their rows, while the rest of their noise is drawn again and again.
-
-        The variance of a unit's effect over those draws is error for any prediction. Any choice for it loses either its
-        mean gain or its mean loss. A row may tell less than what lies behind it, so these are lower bounds.
-        """
-        first = self._trial
-        graph = self.model.graph()
-        behind = set(self.known).union(*(nx.ancestors(graph, name) for name in self.known))
-        unseen = [name for name in self._scored.nodes if name not in behind]
-        centre = self.effects(first)
-        shift, squares, gain, loss = np.zeros((4, len(centre)))
-        for draw in range(1, _REDRAWS + 1):
-            control = first.control.redraw(*unseen, draw=draw)
-            again = NewUnits(first.usual, control, control.do({self.name: self.treated}))
-            deviation = self.effects(again) - centre
-            shift += deviation
-            squares += deviation**2
-            change = utility(again.treated) - utility(again.control)
-            gain += np.maximum(change, 0)
-            loss += np.maximum(-change, 0)
-        variance = Estimate.of_mean(np.maximum(squares - shift**2 / _REDRAWS, 0) / (_REDRAWS - 1))
-        root = math.sqrt(variance.value)
-        error = variance.standard_error / (2 * root) if root else 0.0
-        return Floors(Estimate.normal(root, error, variance.n), Estimate.of_mean(np.minimum(gain, loss) / _REDRAWS))
+    def rmse_floor(self) -> Estimate:
+        """The RMSE below which no method can get from the new rows."""
+        return least_rmse(self._redrawn(self._affected, _FOR_RMSE), crowded=self.crowded)
 
     @cached_property
-    def _scored(self) -> SCM:
-        return SCM({**self.model.nodes, _UTILITY: self.better.node()})
+    def regret_floor(self) -> Estimate:
+        """The regret below which no policy can get from the new rows."""
+        return least_regret(self._redrawn(UTILITY, _FOR_REGRET), crowded=self.crowded)
+
+    def _redrawn(self, node: str, effort: _Effort) -> Iterator[Iterator[np.ndarray]]:
+        """For each population, what treatment does to `node` in each draw of the noise that lies behind no row."""
+        behind = ancestors(self.model, self.known)
+        unseen = [name for name in self._scored.nodes if name not in behind]
+
+        def changes(units: Units) -> Iterator[np.ndarray]:
+            control = None
+            for draw in range(effort.draws):
+                control, treated = self._both_levels(units.redraw(*unseen, draw=draw), like=control)
+                yield _change(node, control, treated)
+
+        size = self.units if self.crowded else effort.units
+        return (changes(self._scored.draw(size, seed)) for seed in seeds(self.seed, effort.populations))
+
+    def _both_levels(self, units: Units, like: World | None = None) -> tuple[World, World]:
+        """The units under control and treated, which are paired with each other whatever usual care is."""
+        untreated, treated = self._at_levels
+        control = simulate(untreated, units, like, first=untreated)
+        return control, self._beside(control, treated)
+
+    def _beside(self, control: World, model: Structure, *, alone: bool = False) -> World:
+        return simulate(model, control.units, control, alone=alone, first=control.model)
+
+    @property
+    def _affected(self) -> str:
+        return self.better.outcome if self.acts_on_outcome else UTILITY
+
+    @cached_property
+    def _scored(self) -> Structure:
+        return self.better.scored(self.model)
+
+    @cached_property
+    def _at_levels(self) -> tuple[Structure, Structure]:
+        return self._scored.do({self.name: self.control}), self._scored.do({self.name: self.treated})
 
     @cached_property
     def _trial(self) -> NewUnits:
@@ -177,7 +214,11 @@ class Treatment:
 
 def utility(world: World) -> np.ndarray:
     """Each unit's utility in one of the worlds of `NewUnits`."""
-    return world[_UTILITY].astype(float)
+    return check_utility(world[UTILITY]).astype(float)
+
+
+def _change(node: str, control: World, treated: World) -> np.ndarray:
+    return np.asarray(treated[node].astype(float) - control[node])
 
 
 def on_their_own(new: NewUnits, chosen: np.ndarray) -> np.ndarray:
@@ -186,10 +227,10 @@ def on_their_own(new: NewUnits, chosen: np.ndarray) -> np.ndarray:
 
 
 def known_before(model: SCM, treatment: str, outcome: str) -> tuple[str, ...]:
-    """The observed nodes, less the treatment, the outcome and all that follows from either."""
-    graph = model.graph()
-    later = {treatment, outcome} | nx.descendants(graph, treatment) | nx.descendants(graph, outcome)
-    return tuple(name for name, node in model.nodes.items() if not node.latent and name not in later)
+    """The observed nodes, less the treatment, the outcome, values from other worlds, and all that follows from them."""
+    later = {treatment, outcome, *from_elsewhere(model)}
+    observed = [name for name, node in model.nodes.items() if not node.latent]
+    return tuple(name for name in observed if later.isdisjoint(ancestors(model, [name])))
 
 
 def with_numbers(rows: pd.DataFrame) -> pd.DataFrame:

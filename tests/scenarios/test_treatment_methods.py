@@ -20,7 +20,7 @@ from scenarios import (
     world_like_trial,
 )
 from scenarios.models import own_scm
-from scenarios.treatments import treatment
+from scenarios.treatments import populations, treatment
 from scm import SCM, Bernoulli, Between, Categorical, InputError, Node, Normal, Uniform
 
 ASKED = {"treatment": "T", "outcome": "Y", "n": 200, "replications": 4}
@@ -49,7 +49,9 @@ def positive_x(data):
 def quick(monkeypatch):
     """Rough floors and few populations, since most tests read neither."""
     monkeypatch.setattr(own_scm, "POPULATIONS", 2)
-    monkeypatch.setattr(treatment, "_REDRAWS", 2)
+    monkeypatch.setattr(populations, "MANY_UNITS", 5_000)
+    for floor in ("_FOR_RMSE", "_FOR_REGRET"):
+        monkeypatch.setattr(treatment, floor, treatment._Effort(1, 500, 2))
 
 
 @pytest.fixture
