@@ -9,6 +9,7 @@ from brute_force import Undefined, random_question
 from measure import report, seconds
 
 from scm import SCM, Bernoulli, ImpossibleEvidence, Linear, ModelError, Node, Normal, Under
+from scm.harm.limits import OUTSIDE
 
 MODELS = 500
 UNITS = 1_000_000
@@ -30,9 +31,10 @@ def compared(seed, with_bounds=True):
     found["varies"] = sampled.standard_error > 1e-9
     found["covered"] = found["varies"] and sampled.low <= truth <= sampled.high
     found["sampled is far off"] = abs(sampled.value - truth) > 4.5 * sampled.standard_error + 1e-9
-    allowed = bounds() if with_bounds else None
+    allowed, summary = bounds() if with_bounds else (None, "")
     found["bounded"] = allowed is not None
-    found["bounds miss"] = allowed is not None and not allowed.low - 1e-6 <= truth <= allowed.high + 1e-6
+    is_outside = allowed is not None and not allowed.low - 1e-6 <= truth <= allowed.high + 1e-6
+    found["bounds miss"] = is_outside or OUTSIDE in summary
     return found
 
 

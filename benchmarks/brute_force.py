@@ -159,7 +159,7 @@ def as_given(said):
 
 
 def random_question(seed):
-    """A function that asks the engine for an estimate and its bounds, and a function that gives the true answer."""
+    """A function that asks the engine for an estimate with its bounds and summary, and one that gives the truth."""
     rng = np.random.default_rng(seed)
     specs = random_specs(rng)
     model = as_model(specs)
@@ -174,7 +174,7 @@ def random_question(seed):
 
         def ask_harm(**options):
             harm = model.harm(last, as_do(action), utility=Node(np.asarray, parents=[last]), **settings, **options)
-            return harm.expected_harm, lambda: harm.expected_harm_bounds
+            return harm.expected_harm, lambda: (harm.expected_harm_bounds, harm.summary())
 
         def lost(unit):
             return max(unit.value(baseline, last) - unit.value(action, last), 0)
@@ -191,7 +191,7 @@ def random_question(seed):
             actually=as_given(actually),
             **options,
         )
-        return found, lambda: found.bounds
+        return found, lambda: (found.bounds, found.summary())
 
     def paid(unit):
         return int(payoff[tuple(unit.value(actions[world], name) for world, name in reads)])

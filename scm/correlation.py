@@ -18,7 +18,6 @@ import numpy as np
 
 from scm.densities import from_scores, is_discrete, to_scores
 from scm.errors import ModelError
-from scm.marks import Mark, mark_of
 from scm.mechanisms.hashing import Bits, parent_key, scramble
 from scm.node import Node, Values
 from scm.noise import Noise, Normal, Uniform
@@ -57,9 +56,7 @@ class Settings:
         self.name = name
         self.stream = stream
         self.first = first
-        self._marks: dict[str, list[Mark]] = {}
-        self._nodes: list[Node] = []
-        """Kept alive, because their marks hold the addresses of objects."""
+        self._numbers: dict[str, str] = {}
         self._first_key = None if first is None else self._key(first)
         self._second_key: np.ndarray | None = None
         self._has_second: np.ndarray | None = None
@@ -82,14 +79,11 @@ class Settings:
 
     def _key(self, setting: Setting) -> np.ndarray:
         node, parents, u = setting
-        mark = mark_of(node)
-        alike = self._marks.setdefault(mark.figures, [])
-        if mark not in alike:
-            alike.append(mark)
-            self._nodes.append(node)
-        mechanism = np.full(1, f"{mark.figures} {alike.index(mark)}")
+        mark = node._mark
+        if self.first is not None:  # A number in its place gives the same draws under any version of Python.
+            mark = self._numbers.setdefault(mark, str(len(self._numbers)))
         own = parent_key(node._setting(self.name, parents, len(u)), len(u))
-        return np.asarray(own + parent_key({"\0mark": mechanism}, 1))
+        return np.asarray(own + parent_key({"\0mark": np.full(1, mark)}, 1))
 
     def _count(self, key: np.ndarray, changed: np.ndarray) -> None:
         if self._second_key is None or self._has_second is None:

@@ -12,6 +12,7 @@ import numpy as np
 from scm.coupling_names import canonical, correlation_of
 from scm.densities import has_quantiles
 from scm.errors import ModelError
+from scm.marks import mark_of
 from scm.noise import Noise, as_noise, is_noise
 from scm.states import State, as_states, conform
 from scm.unitwise import is_elementwise, reads_others
@@ -127,6 +128,7 @@ class Node(WriteOnce):
         if not has_quantiles(self.noise):
             raise ModelError(f"This {type(self).__name__} has no coupling to change: it has no noise with ranks.")
         changed = self._copy_without("correlation", "_anchor")
+        vars(changed)["_mark"] = self._mark  # Taken now, so that every later copy has the same.
         changed.correlation = None if correlation == 1 else correlation
         return changed
 
@@ -202,6 +204,14 @@ class Node(WriteOnce):
             return id(self.mechanism), self._by_position, self._by_keyword, self.states
         return id(self)
 
+    @cached_property
+    def _mark(self) -> str:
+        """Equal for two nodes that have one mechanism and one distribution of noise."""
+        return mark_of(type(self).__name__, self.noise, *self._mechanism_parts())
+
+    def _mechanism_parts(self) -> tuple[object, ...]:
+        return self.mechanism, self._by_position, self._by_keyword
+
     def _setting(self, name: str, parents: Values, n: int) -> Values:
         """What must stay the same for a correlated node to keep a unit's noise."""
         return parents
@@ -242,7 +252,8 @@ class Node(WriteOnce):
         if self.mechanism is None:
             return inputs[NOISE_ARGUMENT]
         try:
-            if any(map(_is_long_constant, inputs.values())) and self._is_arithmetic:
+            is_flat = all(array.ndim == 1 for array in inputs.values())
+            if is_flat and any(map(_is_long_constant, inputs.values())) and self._is_arithmetic:
                 return self._with_short_constants(self.mechanism, inputs)
             return self._as_array(self._invoke(self.mechanism, inputs))
         except Exception as error:

@@ -10,10 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from scm.correlation import Setting, Settings, ThirdSetting
-from scm.densities import has_quantiles, same_stream
+from scm.densities import same_stream
 from scm.errors import did_you_mean
-from scm.marks import mark_of
-from scm.mechanisms.categorical import Categorical
 from scm.nesting import Elsewhere
 from scm.node import Anchor, Assignments, Node, Values
 from scm.shifts import step_name, steps_of
@@ -172,13 +170,14 @@ class _Run:
         """
         anchor = node._anchor
         assert anchor is not None and node.noise is not None and node.correlation is not None
+        if node.correlation >= 0:
+            return Settings(name, stream, None)
         met = _MET.setdefault(self.units, {})
         original = steps_of(anchor.model.nodes[anchor.name])[0]
-        key = (stream, node.noise.family, node.noise.shape, node.correlation, original.parents, _mark(original))
+        key = (stream, node.noise.family, node.noise.shape, node.correlation, _kind(original))
         if key not in met:
             anchor = anchor if self.first is None else anchor._replace(model=self.first)
-            first = self._first_setting(anchor, node, stream) if node.correlation < 0 else None
-            met[key] = Settings(name, stream, first)
+            met[key] = Settings(name, stream, self._first_setting(anchor, node, stream))
         return met[key]
 
     def _first_setting(self, anchor: Anchor, node: Node, stream: str) -> Setting | None:
@@ -192,9 +191,9 @@ class _Run:
         return self._setting(steps[-1], values, stream)
 
 
-def _mark(node: Node) -> Hashable:
+def _kind(node: Node) -> Hashable:
     """What tells one model's node from another's of the same name."""
-    return id(node.mechanism) if isinstance(node, Categorical) or not has_quantiles(node.noise) else mark_of(node)
+    return node.parents, node._mark or id(node.mechanism)
 
 
 def _key(name: str, node: Node, values: Mapping[str, np.ndarray]) -> Hashable:

@@ -31,8 +31,12 @@ _CHOSEN_BY_THE_ACTION = (
     "the units are chosen by something that the action changes. Evidence in `actually` gets bounds from the graph"
 )
 
-_FAR = 4
-"""So many standard errors are more than the chance of sampling."""
+_OPPOSED = "no model of the graph can oppose all these worlds to each other"
+
+OUTSIDE = "the model's own answer lies outside what the graph's solver found"
+
+_FAR = 1.25
+"""So many widths of an interval, or about five standard errors, are more than the chance of sampling."""
 
 _ANY = Bounds(-math.inf, math.inf)
 
@@ -89,9 +93,9 @@ class Limits:
             found = measures[name].estimate
             beyond = max(own.low - found.value, found.value - own.high) / scale
             is_rounding = beyond <= 10 * SHARP_WITHIN
-            is_chance = sampled or beyond * scale <= _FAR * found.standard_error
-            if self.inquiry.twin.has_opposed and not (is_rounding or is_chance):
-                return Allowed({}, None, "no model of the graph can oppose all these worlds to each other")
+            is_chance = data.sampled or beyond * scale <= _FAR * (found.high - found.low)
+            if not (is_rounding or is_chance):
+                return Allowed({}, None, _OPPOSED if self.inquiry.twin.has_opposed else OUTSIDE)
             held = found.value if sampled or (is_rounding and found.level == 1) else own.low
             bounds[name] = _holding(own, held, plain.get(name, _ANY))
         shortfall = None

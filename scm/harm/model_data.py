@@ -27,7 +27,7 @@ from scm.queries.outcomes import Outcomes
 from scm.queries.solve import DEFAULT_UNITS, Options, solve_one
 from scm.queries.twin import BEFORE, Twin
 from scm.shifts import Shifted
-from scm.states import encode, plain_values
+from scm.states import encode, plain_values, same
 from scm.structure import Structure, from_elsewhere
 
 MAX_CELLS = 5_000
@@ -65,7 +65,7 @@ class ModelData:
         self.options = inquiry.options
         self.sampled = False
         self.undeclared: list[str] = []
-        """The nodes of a nested question that are taken to have only the values that the model showed."""
+        """The nodes that are taken to have only the values that the model showed."""
         if from_elsewhere(model):
             raise Unusable("the model itself takes a node from another world")
         self._policies: dict[Assignments, _Policies] = {}
@@ -214,35 +214,38 @@ class ModelData:
             cells *= count
         self._check_cells(cells)
         records = self._outcomes(self.model)
-        self.states = {name: np.unique(_column(records, place)) for place, name in enumerate(names)}
+        self.states = {name: _distinct(_column(records, place)) for place, name in enumerate(names)}
         natural = dict(self.states)
         for own in policies:
             for name, (node, reads) in own.items():
-                self.states[name] = np.union1d(self.states[name], self._on_grid(name, node, reads, natural))
+                self.states[name] = _distinct(self.states[name], self._on_grid(name, node, reads, natural))
+        reaches_more = len(self.treatments) > 1 or any(map(from_elsewhere, self._policies))
+        if reaches_more:
+            self._add_unseen_states(self.treatments)
         coins = {name: self.states[name].tolist() for name in self.treatments}
         assigned = {name: Categorical(np.full(len(each), 1 / len(each)), each) for name, each in coins.items()}
         experiment = self._outcomes(self.model._with_nodes(assigned))
         for place, name in enumerate(names):
-            self.states[name] = np.union1d(self.states[name], _column(experiment, place))
-        self._add_unseen_states()
+            self.states[name] = _distinct(self.states[name], _column(experiment, place))
+        if reaches_more:
+            self._add_unseen_states(names)
         self._check_cells(math.prod(map(len, self.states.values())))
         self._tables = [self._table(each) for each in ((records, experiment) if self.treatments else (records,))]
         self._regimes: dict[Assignments, Regime] = {}
         for world in self._policies:
             self._regimes[world] = self._regime(world, natural)
 
-    def _add_unseen_states(self) -> None:
-        """A nested world may reach a value that no record and no experiment shows."""
-        if not any(map(from_elsewhere, self._policies)):
-            return
-        for name in self.graph.nodes:
+    def _add_unseen_states(self, names: Sequence[str]) -> None:
+        """A world that is nested, or sets only some of the treatments, may reach a value that no table shows."""
+        for name in names:
             declared = domain(self.model, name).states
             if declared is not None:
-                self.states[name] = np.union1d(self.states[name], declared)
+                self.states[name] = _distinct(self.states[name], declared)
                 continue
-            self.undeclared.append(name)
+            if name not in self.undeclared:
+                self.undeclared.append(name)
             for world in self.inquiry.twin.worlds:
-                self.states[name] = np.union1d(self.states[name], domain(world, name).seen)
+                self.states[name] = _distinct(self.states[name], domain(world, name).seen)
 
     def _check_cells(self, cells: int) -> None:
         if cells > MAX_CELLS:
@@ -309,6 +312,15 @@ def _check_payoff(cells: int) -> None:
 
 def _is_same(first: Mean, second: Mean) -> bool:
     return first.targets == second.targets and np.array_equal(first.payoff, second.payoff)
+
+
+def _distinct(*values: np.ndarray) -> np.ndarray:
+    """In order. Of numbers that are equal but for rounding, the one with the fewest digits stands for all."""
+    found = np.unique(np.concatenate([each.ravel() for each in values]))
+    if found.dtype.kind != "f":
+        return found
+    runs = np.split(found, np.flatnonzero(~same(found[1:], found[:-1])) + 1)
+    return np.array([min(run, key=lambda number: len(str(number))) for run in runs])
 
 
 def _column(outcomes: Outcomes, place: int) -> np.ndarray:

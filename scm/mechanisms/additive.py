@@ -66,6 +66,9 @@ class Linear(Additive):
         self.coefficients = weights
         self.intercept = float(intercept)
 
+    def _mechanism_parts(self) -> tuple[object, ...]:
+        return sorted(self.coefficients.items()), self.intercept
+
     def _call(self, name: str, inputs: Values) -> np.ndarray:
         u = inputs[self.noise_key]
         values = self.centre(name, inputs, u.shape)

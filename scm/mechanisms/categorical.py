@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -124,6 +125,11 @@ class Categorical(Node):
         if self._generation and (self.coupling == "fresh" or self.correlation is not None):
             keys["\0mechanism"] = chances.round(9) + 2 * self._generation
         return keys
+
+    @cached_property
+    def _mark(self) -> str:
+        """All finite nodes have one, since `_setting` tells them apart by their probabilities."""
+        return ""
 
     def _setting(self, name: str, parents: Values, n: int) -> Values:
         return self._keys(parents, self.chances(name, parents, n)) if self._generation else parents

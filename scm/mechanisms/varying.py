@@ -75,6 +75,9 @@ class Varying(Additive):
         except ValueError as error:
             raise ModelError(f"Node {name!r} has no spread for these parents: {error}") from error
 
+    def _mechanism_parts(self) -> tuple[object, ...]:
+        return *super()._mechanism_parts(), self.spread
+
     def _call(self, name: str, inputs: Values) -> np.ndarray:
         u = inputs[self.noise_key]
         return np.asarray(self.centre(name, inputs, u.shape) + self.stretch(name, inputs).deviation(u))

@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from scm.errors import InputError, did_you_mean, quoted
-from scm.mechanisms.hashing import scramble
 from scm.queries.columns import node_column
 from scm.queries.conditions import Domain
 from scm.queries.domains import TRIAL_UNITS, domain, trial
@@ -18,15 +17,13 @@ from scm.queries.inquiry import Formula
 from scm.queries.twin import Target, Twin
 from scm.states import plain_values
 from scm.structure import Structure
+from scm.units import BLOCK
 from scm.unitwise import is_elementwise, reads_others
 
 Function: TypeAlias = Callable[..., np.ndarray]
 
-_NUDGE = 2.0**-46
-_OFTEN = 0.005
 
-
-class _Seen(Mapping[str, Any]):
+class OneWorld(Mapping[str, Any]):
     """One world, as the function sees it."""
 
     def __init__(self, model: Structure, read: Callable[[str], Any]) -> None:
@@ -36,6 +33,9 @@ class _Seen(Mapping[str, Any]):
     def __getitem__(self, name: str) -> Any:
         self._model.node(name)
         return self._read(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._model.nodes
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._model.nodes)
@@ -66,20 +66,23 @@ class OfWorlds:
             return node_column(tried[target], known[target])
 
         with np.errstate(all="ignore"):
-            found = self._one_each(self.call(note), TRIAL_UNITS)
+            self._one_each(self.call(note), TRIAL_UNITS)
         if not tried:
             raise InputError(f"{self.what} reads no node. Write it as in lambda on, off: on['y'] < off['y'].")
         targets = tuple(tried)
 
         def unchecked(*columns: np.ndarray) -> np.ndarray:
-            return self._one_each(self.call(self.reader(targets, columns)), len(columns[0]))
+            size = BLOCK if any(each.dtype.kind == "f" for each in columns) else 16 * BLOCK
+            blocks = ([each[at : at + size] for each in columns] for at in range(0, len(columns[0]), size))
+            return np.concatenate(
+                [self._one_each(self.call(self.reader(targets, each)), len(each[0])) for each in blocks]
+            )
 
         def checked(*columns: np.ndarray) -> np.ndarray:
             if len(columns[0]) <= TRIAL_UNITS:  # Listed outcomes may hold values that were too rare for the trial.
                 self._refuse_reading_others(unchecked, columns, [])
             return unchecked(*columns)
 
-        self._refuse_rounding(unchecked, list(tried.values()), found)
         if is_elementwise(lambda column: self.call(lambda target: column)):
             return Formula(targets, unchecked)
         self._refuse_reading_others(unchecked, list(tried.values()), list(known.values()))
@@ -111,8 +114,8 @@ class OfWorlds:
 
         return read
 
-    def _seen(self, which: int, read: Callable[[Target], Any]) -> _Seen:
-        return _Seen(self.twin.world(which), lambda name: read((which, name)))
+    def _seen(self, which: int, read: Callable[[Target], Any]) -> OneWorld:
+        return OneWorld(self.twin.world(which), lambda name: read((which, name)))
 
     def _arguments(self) -> tuple[list[str], list[str]]:
         """The worlds that the function takes by position, and by keyword."""
@@ -144,21 +147,6 @@ class OfWorlds:
             )
         return plain_values(self.what, values)
 
-    def _refuse_rounding(self, function: Function, columns: Sequence[np.ndarray], found: np.ndarray) -> None:
-        if all(column.dtype != np.float64 for column in columns):
-            return
-        with np.errstate(all="ignore"):
-            again = function(*map(_nudged, columns))
-            moved = again != found
-            if found.dtype.kind == "f":
-                sizes = [np.abs(each[np.isfinite(each)]).max(initial=0) for each in columns if each.dtype.kind == "f"]
-                moved = np.abs(again - found) > 1e-6 * np.abs(found) + 1e-9 * max(sizes)
-        if moved.mean() > _OFTEN:
-            raise InputError(
-                f"{self.what} turns on rounding for {moved.mean():.0%} of units: it compares numbers that are equal "
-                "but for their last digits. Allow for that, as in on['y'] - off['y'] >= 1 - 1e-9."
-            )
-
     def _refuse_reading_others(self, function: Function, columns: Sequence[np.ndarray], known: list[Domain]) -> None:
         inputs = {str(place): column.view() for place, column in enumerate(columns)}
         finite = ((str(place), each.states) for place, each in enumerate(known) if not each.shape)
@@ -168,13 +156,3 @@ class OfWorlds:
                 f"{self.what} reads other units, as a mean or a rank does, but it gets outcomes whose weights it "
                 "cannot see. Work out that figure with expect() first, and write the number in its place."
             )
-
-
-def _nudged(column: np.ndarray) -> np.ndarray:
-    """Each fraction that occurs only once, moved up or down as rounding might. Equal numbers move alike."""
-    if column.dtype != np.float64 or column.ndim > 1:
-        return column
-    _, kinds, counts = np.unique(column, return_inverse=True, return_counts=True)
-    direction = np.where(scramble(np.array(column).view(np.uint64)) >> np.uint64(63), 1, -1)
-    is_moved = (counts[kinds] == 1) & (column != np.round(column))
-    return np.asarray(column * (1 + _NUDGE * direction * is_moved))

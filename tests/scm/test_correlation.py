@@ -1,8 +1,26 @@
+import subprocess
+import sys
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.tree import DecisionTreeRegressor
 
-from scm import SCM, Bernoulli, Categorical, InputError, Integers, Linear, ModelError, Node, Normal, Table, Under
+from scm import (
+    SCM,
+    Bernoulli,
+    Categorical,
+    InputError,
+    Integers,
+    Linear,
+    ModelError,
+    Node,
+    Normal,
+    Table,
+    Under,
+    from_sklearn,
+)
 from scm.opm import OPMModel
 
 ON = {"T": True}
@@ -50,12 +68,23 @@ def test_a_number_is_the_correlation_of_normal_scores_and_changes_no_distributio
         lambda slope: Linear({"T": slope}, Normal()),
         lambda slope: Node(lambda T, u: slope * T + u, stats.gamma(2)),
         lambda slope: Node(noise=stats.norm(slope)),
+        lambda slope: Node(noise=stats.poisson(40 * slope)),
+        lambda slope: Node(partial(lambda T, u, slopes: slopes[0] * T + u, slopes=np.array([slope])), Normal()),
     ],
 )
 def test_a_mechanism_that_is_built_twice_is_one_setting_and_another_is_not(build, coupling):
     model = SCM(T=Bernoulli(0.5), Y=build(1.0)).with_coupling(coupling)
     same, other = (model.harm("Y", {"Y": build(slope)}, utility=lambda Y: Y, n=1000) for slope in (1.0, 1.001))
     assert same.harmed.value == 0 and other.harmed.value > 0.4
+
+
+def test_a_world_does_not_depend_on_which_others_were_run():
+    model = SCM(x=Normal(), y=Node(lambda x, u: x + u, Normal())).with_coupling("fresh")
+    turned = {"y": Node(lambda x, u: u - x, Normal())}
+    before = model.run(model.draw(5000))
+    after = model.do(turned).run(model.draw(5000))
+    assert (before.do(turned)["y"] == after["y"]).all()
+    assert abs(np.corrcoef(before["y"] - before["x"], after["y"] + after["x"])[0, 1]) < 0.05
 
 
 def test_replaced_mechanisms_are_correlated_in_separate_runs_of_one_seed():
@@ -180,3 +209,32 @@ def test_a_fitted_model_takes_a_correlation_at_every_node_and_says_what_fresh_le
     with pytest.warns(UserWarning, match="'Y' keep each person's rank"):
         kept = SCM.fit("dose -> Y", table, coupling="fresh")
     assert kept.counterfactual("Y", {"dose": 0.1}, seen).mean() > 3
+
+
+def test_a_correlated_run_is_the_same_in_another_process():
+    script = """
+import numpy as np
+from scipy import stats
+from scm import SCM, Node, Uniform
+
+class Curve:
+    def __init__(self):
+        self.law, self.family, self.words, self.table = stats.gamma(2), stats.norm, {"a", "b", "c"}, np.arange(3)
+
+    def __call__(self, u):
+        return self.law.ppf(u)
+
+model = SCM(y=Node(Curve(), Uniform())).with_coupling(0.5)
+print(model.run(model.draw(2))["y"])
+"""
+    first, second = (subprocess.check_output([sys.executable, "-c", script]) for _ in range(2))
+    assert first == second
+
+
+def test_two_fitted_models_are_one_mechanism_only_if_they_are_alike():
+    x = np.linspace(0, 1, 20)[:, None]
+    trees = [DecisionTreeRegressor(random_state=0).fit(x, x[:, 0] + shift) for shift in (0, 0, 1e-6)]
+    first, again, other = (from_sklearn(tree, parents=["x"], noise=Normal()) for tree in trees)
+    model = SCM(x=Normal(), y=first).with_coupling("fresh")
+    harmed = [model.harm("y", {"y": new}, utility=lambda y: y, n=1000).harmed.value for new in (again, other)]
+    assert harmed == pytest.approx([0, 0.5], abs=0.06)

@@ -6,7 +6,19 @@ import pytest
 from across_worlds import compared
 from scipy import stats
 
-from scm import SCM, Bernoulli, Estimate, ImpossibleEvidence, InputError, Linear, Normal, Table, Under
+from scm import (
+    SCM,
+    Bernoulli,
+    Categorical,
+    Estimate,
+    ImpossibleEvidence,
+    InputError,
+    Linear,
+    Node,
+    Normal,
+    Table,
+    Under,
+)
 
 both_methods = pytest.mark.parametrize(("method", "within"), [("exact", 1e-9), ("sampling", 0.012)])
 ARMS = {"on": {"T": True}, "off": {"T": False}}
@@ -103,11 +115,56 @@ def test_rounding_decides_no_answer():
     idle = SCM(T=Bernoulli(0.5), Y=Linear({"T": 0}, Normal()))
     assert idle.expect(lambda on, off: on["Y"] < off["Y"], ARMS).value == 0
     shifted = SCM(T=Bernoulli(0.5), Y=Linear({"T": 1}, Normal()))
-    with pytest.raises(InputError, match="turns on rounding"):
-        shifted.expect(lambda on, off: on["Y"] - off["Y"] >= 1, ARMS)
-    assert shifted.expect(lambda on, off: on["Y"] - off["Y"] >= 1 - 1e-9, ARMS).value == 1
+    assert shifted.expect(lambda on, off: on["Y"] - off["Y"] >= 1, ARMS).value == 1
+    assert shifted.expect(lambda on, off: on["Y"] - off["Y"] >= 1 + 1e-9, ARMS).value == 0
     scales = SCM(A=Normal(0, 1e6), B=Normal(0, 1e-7))
     assert scales.expect(lambda w: (w["A"] > 0) & (w["B"] > 0), {"w": {}}).value == pytest.approx(0.25, abs=0.006)
+
+
+@pytest.mark.parametrize(
+    "mechanism",
+    [
+        lambda T, u: np.round(7 + u, 1) + 0.3 * T,
+        lambda T, u: (0.3 * T + u).astype(np.float32),
+        lambda T, u: 1e6 + 0.3 * T + u,
+    ],
+)
+def test_a_change_that_is_exact_but_for_rounding_compares_as_equal(mechanism):
+    model = SCM(T=False, Y=Node(mechanism, Normal()))
+    assert model.expect(lambda on, off: 10 * (on["Y"] - off["Y"]) == 3, ARMS, n=2000).value == 1
+    assert model.expect(lambda on, off: (on["Y"] - off["Y"]) / 3 > 0.1, ARMS, n=2000).value == 0
+
+
+def test_states_that_differ_by_rounding_are_one_in_the_bounds():
+    model = SCM(T=Bernoulli(0.5), G=Categorical([0.25] * 4, [0.1, 0.2, 0.3, 0.4]), Y=lambda T, G: G + 0.1 * T)
+    for function, truth in ((lambda on, off: on["Y"] > off["Y"], 1), (lambda on: on["Y"] == 0.3, 0.25)):
+        found = model.expect(function, ARMS)
+        assert (found.value, *found.bounds) == pytest.approx([truth] * 3)
+
+
+def test_bounds_allow_for_a_side_effect_that_the_records_never_show():
+    model = SCM(drug=False, rash=Bernoulli(lambda drug: 0.4 * drug), well=Bernoulli(lambda rash: 0.8 - 0.6 * rash))
+    harm = model.with_coupling("opposed").harm(
+        "well", {"drug": True}, baseline={"drug": True, "rash": False}, good=True
+    )
+    assert harm.harmed.value == pytest.approx(0.32) and harm.harmed_bounds.high >= 0.32 - 1e-9
+    assert "the graph, with" in harm.bounds_basis.used
+
+
+def test_ordinary_numpy_works_on_the_columns():
+    def safe(on, off):
+        return np.divide(1.0, on["D"], out=np.zeros(len(on["D"])), where=on["D"] > 0) * ("D" in off) * ("d" not in off)
+
+    def in_place(on, off):
+        count = on["D"] > 0
+        count += off["D"] > 0
+        return count
+
+    assert OFFERED.expect(safe, ARMS).value == pytest.approx(0.7)
+    assert OFFERED.expect(in_place, ARMS).value == pytest.approx(0.9)
+    assert OFFERED.expect(lambda on: np.isin(on["D"], {True}), ARMS).value == pytest.approx(0.7)
+    with pytest.raises(InputError, match="is a count"):
+        OFFERED.expect(lambda on, off: ~(on["D"] + off["D"]), ARMS)
 
 
 @pytest.mark.parametrize("read", ["R", "count"])
