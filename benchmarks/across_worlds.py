@@ -76,13 +76,24 @@ CURVED = SCM(
 WORLDS = {"held": {"treated": True, "rests": Under({"treated": False})}, "off": {"treated": False}}
 
 
-def binary_by_hand():
+def both_worlds_by_hand():
     rng = np.random.default_rng(0)
     frail = rng.random(UNITS) < 0.3
     rests = rng.random(UNITS) < 0.3 + 0.2 * frail
     luck = rng.random(UNITS)
     chance = 0.5 - 0.3 * frail + 0.2 * rests
-    saved = (luck < chance + 0.1) & ~(luck < chance)
+    return luck < chance + 0.1, luck < chance
+
+
+def difference_by_hand():
+    held, off = both_worlds_by_hand()
+    change = held.astype(np.int64) - off
+    return change.mean(), change.std() / np.sqrt(UNITS)
+
+
+def binary_by_hand():
+    held, off = both_worlds_by_hand()
+    saved = held & ~off
     share = np.count_nonzero(saved) / UNITS
     return share, np.sqrt(share * (1 - share) / UNITS)
 
@@ -100,6 +111,7 @@ def curved_by_hand():
 def speed():
     jobs = {
         "binary": (BINARY, lambda held, off: held["alive"] & ~off["alive"], binary_by_hand),
+        "difference": (BINARY, lambda held, off: held["alive"] - off["alive"], difference_by_hand),
         "continuous": (CURVED, lambda held, off: np.maximum(off["alive"] - held["alive"], 0), curved_by_hand),
     }
     for name, (model, function, by_hand) in jobs.items():

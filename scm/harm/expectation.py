@@ -136,7 +136,7 @@ def expect(
     """See `SCM.expect`."""
     twin, places = _named_worlds(model, worlds)
     asked = OfWorlds("The function", function, twin, places)
-    formula = asked.formula()
+    formula = asked.formula().then(_as_numbers)
     conditions = []
     said = [observation(model, selection.actually, "`actually`")]
     if callable(selection.given):
@@ -147,7 +147,7 @@ def expect(
     by = _groups(selection.by, twin, places)
     alone = not (conditions or by)
     targets = read_by([formula, *conditions, *by.values()])
-    inquiry = Inquiry(twin, targets, evidence, replace(options, joint=alone))
+    inquiry = Inquiry(twin, targets, evidence, replace(options, joint=alone, fold=formula.function if alone else None))
     words = f"The mean over the worlds {listing(f'{name} ({describe_action(do)})' for name, do in worlds.items())}"
     if evidence.describe():
         words += f", given {evidence.describe()}"
@@ -161,7 +161,6 @@ def expect(
         answer = _selected(answer, conditions[0])
         words += ", among the units that `given` selects"
     limits = Limits(model, answer)
-    formula = formula.then(_as_numbers)
     parts = answer.groups(list(by.values()), list(by))
     groups = {
         key: _expectation(part.mean(formula), part, f"{words}, in the group {key!r}", limits, formula, len(parts))

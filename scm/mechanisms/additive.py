@@ -92,7 +92,7 @@ class _Sum:
             return self.intercept
         total: np.ndarray = np.multiply(values[0], self.weights[0], dtype=float)
         for weight, column in zip(self.weights[1:], values[1:], strict=True):
-            total += weight * column
+            total += weight * (column[:1] if column.strides == (0,) and total.ndim == 1 else column)
         if self.intercept:
             total += self.intercept
         return total

@@ -64,10 +64,10 @@ class Column(np.ndarray):
 
     def _check_words(self, operands: Sequence[Any]) -> None:
         for each in operands:
-            if self.known is not None and isinstance(each, str | np.ndarray) and np.ndim(each) == 0:
-                word = np.array([each])
-                if word.dtype.kind == "U":
-                    self.known.conform(word)
+            if self.known is not None and np.ndim(each) == 0:
+                value = np.array([each])
+                if self.known.seen.dtype.kind == "U" or value.dtype.kind == "U":
+                    self.known.conform(value)
 
 
 def as_column(values: Any) -> Any:

@@ -17,7 +17,6 @@ from scm.queries.inquiry import Formula
 from scm.queries.twin import Target, Twin
 from scm.states import plain_values
 from scm.structure import Structure
-from scm.units import BLOCK
 from scm.unitwise import is_elementwise, reads_others
 
 Function: TypeAlias = Callable[..., np.ndarray]
@@ -72,11 +71,7 @@ class OfWorlds:
         targets = tuple(tried)
 
         def unchecked(*columns: np.ndarray) -> np.ndarray:
-            size = BLOCK if any(each.dtype.kind == "f" for each in columns) else 16 * BLOCK
-            blocks = ([each[at : at + size] for each in columns] for at in range(0, len(columns[0]), size))
-            return np.concatenate(
-                [self._one_each(self.call(self.reader(targets, each)), len(each[0])) for each in blocks]
-            )
+            return self._one_each(self.call(self.reader(targets, columns)), len(columns[0]))
 
         def checked(*columns: np.ndarray) -> np.ndarray:
             if len(columns[0]) <= TRIAL_UNITS:  # Listed outcomes may hold values that were too rare for the trial.

@@ -117,6 +117,9 @@ class Answer:
 
     def of(self, formula: Formula) -> np.ndarray:
         """Its value in each outcome."""
+        if self.outcomes.is_folded:
+            assert formula.function is self.inquiry.options.fold
+            return np.asarray(self.outcomes.values[0][0])
         places = [self.inquiry.targets.index(target) for target in formula.targets]
         return formula.function(*(self.outcomes.values[place][0] for place in places))
 

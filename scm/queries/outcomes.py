@@ -36,6 +36,8 @@ class Outcomes:
     steered: bool = False
     readers: tuple[str, ...] = ()
     factors: np.ndarray | None = None
+    is_folded: bool = False
+    """Whether the only `values` are those of the one function of the targets that was asked for."""
 
     @property
     def is_listed(self) -> bool:

@@ -131,6 +131,9 @@ class Particles:
             # A unit of weight 0 may have met parents that cannot occur: give it the value of one that counts.
             stand_in = np.where(matched, np.arange(self.size), matched.argmax())
             values = [each[stand_in] for each in values]
+        if self.plan.fold is not None:
+            checked = [refuse_nan(name, each) for (_, name), each in zip(self.plan.targets, values, strict=True)]
+            values = [self.plan.fold(*checked) if len(checked[0]) else np.zeros(0, bool)]
         shaped = [each.reshape(rows, len(each) // rows, *each.shape[1:]) for each in values]
         return Draws(None if logs is None else logs.reshape(rows, -1), shaped)
 

@@ -152,11 +152,14 @@ def _steered(
 def weighed(plan: Plan, draws: Draws, n: int, *, steered: bool = False) -> Outcomes:
     values = draws.values
     rows, columns = values[0].shape[:2]
+    is_folded = plan.fold is not None
     finite = len(values) == 1 and values[0].ndim == 2 and values[0].dtype.kind != "f"
+    if is_folded and values[0].dtype != bool:
+        finite = False  # Sorting the values would cost more than their mean does.
     if draws.logs is None and finite and rows == 1 and values[0].dtype == bool:
         true = np.count_nonzero(values[0])
         shares = np.array([[columns - true, true]]) / columns
-        return Outcomes("sampling", [np.array([[False, True]])], shares, shares / columns, n)
+        return Outcomes("sampling", [np.array([[False, True]])], shares, shares / columns, n, is_folded=is_folded)
     if draws.logs is None:
         weights = np.broadcast_to(1 / columns, (rows, columns))
         squares = np.broadcast_to(1 / columns**2, (rows, columns))
@@ -164,7 +167,8 @@ def weighed(plan: Plan, draws: Draws, n: int, *, steered: bool = False) -> Outco
         weights = np.exp(draws.logs - draws.logs.max(axis=1, keepdims=True))
         weights /= weights.sum(axis=1, keepdims=True)
         squares = np.square(weights)
-    for (_, name), each in zip(plan.targets, values, strict=True):
-        refuse_nan(name, each)
-    outcomes = Outcomes("sampling", values, weights, squares, n, steered=steered)
+    if not is_folded:
+        for (_, name), each in zip(plan.targets, values, strict=True):
+            refuse_nan(name, each)
+    outcomes = Outcomes("sampling", values, weights, squares, n, steered=steered, is_folded=is_folded)
     return outcomes.merged() if finite else outcomes

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -39,6 +40,8 @@ class Options:
     threads: int | None = None
     joint: bool = False
     """Whether several targets may be answered by their joint normal distribution."""
+    fold: Callable[..., np.ndarray] | None = None
+    """The one function of the targets that the caller needs, if there is one. Sampling then keeps nothing else."""
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)
@@ -62,7 +65,9 @@ def solve(twin: Twin, targets: list[Target], evidence: Evidence, options: Option
     question = planned(twin, targets, evidence)
     if not question.filters:
         return _solve(question.worlds, question.plan, question.evidence, options, share)
-    solution = _solve(question.worlds, question.plan, question.evidence, replace(options, joint=False), share)
+    solution = _solve(
+        question.worlds, question.plan, question.evidence, replace(options, joint=False, fold=None), share
+    )
     return Solution([question.filtered(each) for each in solution.batches])
 
 
@@ -95,9 +100,11 @@ def _solve(twin: Parallel, plan: Plan, evidence: Evidence, options: Options, sha
     merges = len(asked) == 1 and not asked[0].shape and asked[0].seen.dtype.kind != "f"
     width = max(math.prod(each.shape) for each in asked)
     check_draws(evidence.rows, n, None if merges else width)
-    check_targets(n, sum(math.prod(each.shape) for each in asked))
+    if options.fold is None:
+        check_targets(n, sum(math.prod(each.shape) for each in asked))
+    plan = replace(plan, fold=options.fold)
     if population is not None:
-        return Solution(population.sample(evidence, n, options.seed), kinds)
+        return Solution(replace(population, plan=plan).sample(evidence, n, options.seed), kinds)
     return Solution(sample(twin, plan, evidence, n=n, seed=options.seed, threads=options.threads), kinds)
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
+
+import numpy as np
 
 from scm.nesting import Elsewhere
 from scm.node import Node
@@ -30,6 +32,8 @@ class Plan:
     others: dict[int, list[str]]
     targets: list[Target]
     homes: list[dict[str, Target]]
+    fold: Callable[..., np.ndarray] | None = None
+    """If there is one, each block of sampled units keeps only this function of the targets."""
 
     @property
     def needed(self) -> dict[int, list[str]]:

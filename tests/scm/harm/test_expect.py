@@ -107,6 +107,8 @@ def test_comparisons_count_too_and_a_mistyped_state_is_refused():
     for slip in (lambda on: on["Y"] == "Good", lambda on: np.isin(on["Y"], ["bad", "Good"])):
         with pytest.raises(InputError, match="Did you mean 'good'"):
             model.expect(slip, ARMS)
+    with pytest.raises(InputError, match="values are text"):
+        model.expect(lambda on: on["Y"] == 1, ARMS)
     unsigned = SCM(T=False, Y=lambda T: T.astype(np.uint8))
     assert unsigned.expect(lambda on, off: off["Y"] - on["Y"], ARMS).value == -1
 
