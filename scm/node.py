@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 
+from scm.arguments import NOISE_ARGUMENT, OWN_NOISE, arguments_of
 from scm.coupling_names import canonical, correlation_of
 from scm.densities import has_quantiles
 from scm.errors import ModelError
@@ -18,13 +18,8 @@ from scm.states import State, as_states, conform
 from scm.unitwise import is_elementwise, reads_others
 from scm.write_once import WriteOnce
 
-NOISE_ARGUMENT = "u"
-
 FITTED = "the fitted mechanisms are the true ones, so no figure here allows for chance in the table"
 """What a node assumes if its mechanism was estimated from a sample."""
-
-_OWN_NOISE = "(noise)"
-"""Stands for a node's noise among its inputs, where a parent is named u."""
 
 _LONG = 16_384
 
@@ -93,10 +88,11 @@ class Node(WriteOnce):
         noise_alone = mechanism is None and noise is not None and not parents
         if not (callable(mechanism) or noise_alone):
             raise ModelError(f"A Node needs a function, or noise alone, not {mechanism!r}.")
-        by_position, by_keyword = _arguments(mechanism, parents, noise is not None and self._hands_noise_on)
+        listed = None if parents is None else listed_names(parents)
+        by_position, by_keyword = arguments_of(mechanism, listed, noise is not None and self._hands_noise_on)
         self.mechanism = mechanism
         self.noise = None if noise is None else as_noise(noise)
-        self.parents = tuple(name for name in dict.fromkeys(by_position + by_keyword) if name != _OWN_NOISE)
+        self.parents = tuple(name for name in dict.fromkeys(by_position + by_keyword) if name != OWN_NOISE)
         self.latent = latent
         self.states = None if states is None else as_states(states)
         self._infers_parents = parents is None
@@ -109,7 +105,7 @@ class Node(WriteOnce):
     @property
     def noise_key(self) -> str:
         """The name of the noise among the inputs of `evaluate`: "u", unless a parent has that name."""
-        return _OWN_NOISE if NOISE_ARGUMENT in self.parents else NOISE_ARGUMENT
+        return OWN_NOISE if NOISE_ARGUMENT in self.parents else NOISE_ARGUMENT
 
     def check(self, name: str) -> None:
         """Refuse a mechanism and noise that do not fit each other."""
@@ -237,7 +233,7 @@ class Node(WriteOnce):
         return changed
 
     def _input_name(self, argument: str) -> str:
-        return self.noise_key if argument == _OWN_NOISE else argument
+        return self.noise_key if argument == OWN_NOISE else argument
 
     def _takes_noise(self) -> bool:
         return self.noise_key in self._by_position + self._by_keyword
@@ -269,7 +265,7 @@ class Node(WriteOnce):
 
     def _invoke(self, mechanism: Mechanism, inputs: Mapping[str, object]) -> object:
         by_position = [inputs[key] for key in self._by_position]
-        by_keyword = {key.replace(_OWN_NOISE, NOISE_ARGUMENT): inputs[key] for key in self._by_keyword}
+        by_keyword = {key.replace(OWN_NOISE, NOISE_ARGUMENT): inputs[key] for key in self._by_keyword}
         return mechanism(*by_position, **by_keyword)
 
     def _as_array(self, returned: object) -> np.ndarray:
@@ -352,41 +348,3 @@ def _begins_with(more: np.ndarray, few: np.ndarray) -> bool:
     if few.dtype.kind == "f":
         return np.allclose(few, more[: len(few)], equal_nan=True)
     return np.array_equal(few, more[: len(few)])
-
-
-def _arguments(mechanism: Mechanism | None, parents: Sequence[str] | None, noisy: bool) -> tuple[list[str], list[str]]:
-    """The names of the inputs that the mechanism takes by position, and by keyword."""
-    if mechanism is None:
-        return [], []
-    if parents is not None and not noisy and inspect.isbuiltin(mechanism):  # Reading its signature is slow.
-        return listed_names(parents), []
-    try:
-        parameters = list(inspect.signature(mechanism).parameters.values())
-    except ValueError:  # Some built-in functions have no signature.
-        parameters = [inspect.Parameter("arguments", inspect.Parameter.VAR_POSITIONAL)]
-    if parents is None:
-        return _named_arguments(parameters)
-    names = listed_names(parents)
-    for place, each in enumerate(parameters):
-        if each.name == NOISE_ARGUMENT and each.kind is each.KEYWORD_ONLY:
-            return names, [_OWN_NOISE]
-        reads_parent = names[place : place + 1] == [NOISE_ARGUMENT] and len(parameters) > len(names)
-        if each.name == NOISE_ARGUMENT and noisy and not reads_parent:
-            return [*names[:place], _OWN_NOISE, *names[place:]], []
-    if noisy:
-        names.append(_OWN_NOISE)
-    return names, []
-
-
-def _named_arguments(parameters: list[inspect.Parameter]) -> tuple[list[str], list[str]]:
-    by_position: list[str] = []
-    by_keyword: list[str] = []
-    for each in parameters:
-        if each.kind is each.VAR_POSITIONAL:
-            raise ModelError("the mechanism's arguments do not name its parents: list them with `parents`.")
-        is_own_noise = each.name == NOISE_ARGUMENT
-        if each.kind is each.VAR_KEYWORD or not (each.default is each.empty or is_own_noise):
-            continue
-        names = by_position if each.kind is each.POSITIONAL_ONLY else by_keyword
-        names.append(_OWN_NOISE if is_own_noise else each.name)
-    return by_position, by_keyword

@@ -8,11 +8,12 @@ from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Self, TypeAlias
 
+from scm.arguments import NOISE_ARGUMENT
 from scm.coupling_names import canonical, in_words
 from scm.errors import ModelError, check_count, did_you_mean
 from scm.interventions import replacement
 from scm.nesting import Elsewhere, Under, check_nesting
-from scm.node import NOISE_ARGUMENT, Anchor, Assignments, Node, as_node
+from scm.node import Anchor, Assignments, Node, as_node
 from scm.shifts import offers, recoupled, steps_of
 from scm.units import Units
 from scm.write_once import WriteOnce

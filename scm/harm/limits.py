@@ -38,6 +38,9 @@ OUTSIDE = "the model's own answer lies outside what the graph's solver found"
 _FAR = 1.25
 """So many widths of an interval, or about five standard errors, are more than the chance of sampling."""
 
+_UNSEEN = 20
+"""Sampling may have missed so many units of a rare kind, which its interval then does not show."""
+
 _ANY = Bounds(-math.inf, math.inf)
 
 
@@ -78,13 +81,15 @@ class Limits:
 
     def _from_graph(self, measures: Mapping[str, Measure], count: int, plain: Mapping[str, Bounds]) -> Allowed:
         """Never wider than the `plain` bounds."""
+        from scm.harm.graph_bounds import ranges_of
         from scm.harm.model_data import Unusable
 
+        asked = {name: (each.formula, each.conditions) for name, each in measures.items()}
         data = "there are too many groups" if count > MAX_GROUPS else self._data
         if isinstance(data, str):
             return Allowed({}, None, data)
         try:
-            ranges = data.ranges({name: (each.formula, each.conditions) for name, each in measures.items()})
+            ranges = ranges_of(data, asked)
         except Unusable as reason:
             return Allowed({}, None, str(reason))
         sampled = data.sampled or (self._holds_sampled_values and self.inquiry.options.method == "sampling")
@@ -93,7 +98,8 @@ class Limits:
             found = measures[name].estimate
             beyond = max(own.low - found.value, found.value - own.high) / scale
             is_rounding = beyond <= 10 * SHARP_WITHIN
-            is_chance = data.sampled or beyond * scale <= _FAR * (found.high - found.low)
+            unseen = _UNSEEN / found.n if found.n else 0.0
+            is_chance = data.sampled or beyond <= _FAR * (found.high - found.low) / scale + unseen
             if not (is_rounding or is_chance):
                 return Allowed({}, None, _OPPOSED if self.inquiry.twin.has_opposed else OUTSIDE)
             held = found.value if sampled or (is_rounding and found.level == 1) else own.low

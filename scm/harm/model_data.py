@@ -5,24 +5,21 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from scm.bounds.evidence import Source
 from scm.bounds.graph import CausalGraph
-from scm.bounds.layout import Layout, TooLarge
-from scm.bounds.problem import Problem
-from scm.bounds.question import NATURAL, Mean, Question, Regime, Rule
-from scm.bounds.ranges import Bounds, Floats, Range
-from scm.errors import InputError, ModelError
+from scm.bounds.question import NATURAL, Regime, Rule
+from scm.bounds.ranges import Floats
+from scm.errors import ModelError
 from scm.harm.utility import UTILITY
 from scm.mechanisms.categorical import Categorical
 from scm.nesting import Elsewhere
 from scm.node import Assignments, Node
 from scm.queries.domains import domain
 from scm.queries.evidence import Evidence, NotApplicable
-from scm.queries.inquiry import Formula, Inquiry, node_in
+from scm.queries.inquiry import Inquiry
 from scm.queries.outcomes import Outcomes
 from scm.queries.solve import DEFAULT_UNITS, Options, solve_one
 from scm.queries.twin import BEFORE, Twin
@@ -33,24 +30,12 @@ from scm.structure import Structure, from_elsewhere
 MAX_CELLS = 5_000
 """The most combinations of the observed nodes' values. These bounds come with every summary, so they must be quick."""
 
-SECONDS = 3.0
-
-_MAX_UNKNOWNS = 30_000
-_MAX_PAYOFF = 4_000_000
 _MAX_VALUES = 100
 _UNITS_PER_CELL = 200
 
 
 class Unusable(Exception):
     """Why the graph gives no bounds here, as the end of a sentence."""
-
-
-class Found(NamedTuple):
-    """Bounds on a mean whose payoff is at most `scale` in size."""
-
-    bounds: Bounds
-    sharp: bool
-    scale: float
 
 
 _Policies: TypeAlias = dict[str, tuple[Node, tuple[str, ...]]]
@@ -75,7 +60,7 @@ class ModelData:
         policies = list(self._policies.values())
         self.treatments = [name for name in model.nodes if any(name in each for each in policies)]
         inputs = [name for each in policies for _, reads in each.values() for name in reads]
-        self._judged = [each for _, name in inquiry.targets for each in self._observed_for(name)]
+        self._judged = [each for _, name in inquiry.targets for each in self.observed_for(name)]
         said = [name for part in inquiry.evidence.parts for name in part.names]
         self.graph = self._graph({*self._judged, *self.treatments, *inputs, *said})
         effects = self.graph.descendants(effect for cause, effect in self.graph.edges if cause in self.treatments)
@@ -84,38 +69,6 @@ class ModelData:
                 if effects.intersection(reads) or {*own, *from_elsewhere(world)}.intersection(reads) - {name}:
                     raise Unusable(f"the policy for {name} reads a node that is itself changed")
         self._read_data(policies)
-
-    def ranges(self, measures: Mapping[str, tuple[Formula, Sequence[Formula]]]) -> dict[str, Found]:
-        """For the mean of each formula, among the units that fit the evidence and meet its conditions."""
-        questions: dict[str, Question] = {}
-        scales = {}
-        names = {}
-        for name, (formula, conditions) in measures.items():
-            mean = self._mean(formula)
-            scales[name] = float(np.abs(mean.payoff).max()) or 1.0
-            mean = Mean(mean.targets, mean.payoff / scales[name])
-            limits = (float(mean.payoff.min()), float(mean.payoff.max()))
-            twins = (other for other in questions if measures[other][1] == conditions)
-            names[name] = next((other for other in twins if _is_same(questions[other].means[0], mean)), name)
-            if names[name] == name:
-                questions[name] = Question((mean,), self._group(conditions, mean.payoff.size), limits)
-        solved = self._solve(questions)
-        return {name: _rescaled(solved[names[name]], scale) for name, scale in scales.items()}
-
-    def _solve(self, questions: Mapping[str, Question]) -> dict[str, Range]:
-        sizes = {name: len(states) for name, states in self.states.items()}
-        sources = [Source(), Source(frozenset(self.treatments))][: len(self._tables)]
-        outcome = self._observed_for(self.inquiry.targets[0][1])[-1]
-        try:
-            layout = Layout(self.graph, sizes, self.treatments, outcome, unseen=self.treatments)
-            problem = Problem(layout, sources, questions)
-            if problem.tree.size > _MAX_UNKNOWNS:
-                raise Unusable("the graph is too large")
-        except TooLarge:
-            raise Unusable("the graph is too large") from None
-        axes = [self.graph.nodes.index(name) for name in layout.measured]
-        fit = problem.fit([table.transpose(axes) * DEFAULT_UNITS for table in self._tables])
-        return problem.solve(fit, SECONDS, list(questions))
 
     def _note_world(self, world: Assignments) -> None:
         """What the world sets, after the worlds from which it takes nodes."""
@@ -131,7 +84,7 @@ class ModelData:
                 policies[name] = self._policy(name, node)
         self._policies[world] = policies
 
-    def _observed_for(self, name: str) -> tuple[str, ...]:
+    def observed_for(self, name: str) -> tuple[str, ...]:
         """The nodes that give this one's value."""
         if name != UTILITY:
             return (name,)
@@ -139,42 +92,8 @@ class ModelData:
             raise Unusable("the utility is not a function of the nodes")
         return self.model.nodes[name].parents
 
-    def _group(self, conditions: Sequence[Formula], cells: int) -> Mean | None:
-        said = []
-        for part in self.inquiry.evidence.parts:
-            said += [node_in(part.world, name).being(values[0]) for name, values in part.values.items()]
-            said += [node_in(part.world, name).then(predicate) for name, predicate in part.predicates.items()]
-        group = None
-        for mean in map(self._mean, [*said, *conditions]):
-            cells *= mean.payoff.size
-            _check_payoff(cells)
-            group = mean.within(group)
-        return group
-
-    def _mean(self, formula: Formula) -> Mean:
-        """The formula's value for each combination of the observed nodes behind it."""
-        axes = [(which, each) for which, name in formula.targets for each in self._observed_for(name)]
-        shape = [len(self.states[name]) for _, name in axes]
-        _check_payoff(math.prod(shape))
-        columns = []
-        start = 0
-        for _, name in formula.targets:
-            values = self._utility if name == UTILITY else self.states[name]
-            placed = values.reshape(*[1] * start, *values.shape, *[1] * (len(shape) - start - values.ndim))
-            columns.append(np.broadcast_to(placed, shape).ravel())
-            start += values.ndim
-        try:
-            with np.errstate(all="ignore"):
-                payoff = formula.function(*columns).astype(float).reshape(shape)
-        except InputError:
-            payoff = np.array(np.nan)
-        if not np.isfinite(payoff).all():
-            raise Unusable("the question is not defined for every combination of values")
-        regimes = [self._regimes[self.inquiry.twin.world(which)] for which, _ in axes]
-        return Mean(tuple(zip(regimes, (name for _, name in axes), strict=True)), payoff)
-
     @cached_property
-    def _utility(self) -> np.ndarray:
+    def utility(self) -> np.ndarray:
         node = self.model.nodes[UTILITY]
         return self._on_grid(UTILITY, node, node.parents, self.states)
 
@@ -230,10 +149,10 @@ class ModelData:
         if reaches_more:
             self._add_unseen_states(names)
         self._check_cells(math.prod(map(len, self.states.values())))
-        self._tables = [self._table(each) for each in ((records, experiment) if self.treatments else (records,))]
-        self._regimes: dict[Assignments, Regime] = {}
+        self.tables = [self._table(each) for each in ((records, experiment) if self.treatments else (records,))]
+        self.regimes: dict[Assignments, Regime] = {}
         for world in self._policies:
-            self._regimes[world] = self._regime(world, natural)
+            self.regimes[world] = self._regime(world, natural)
 
     def _add_unseen_states(self, names: Sequence[str]) -> None:
         """A world that is nested, or sets only some of the treatments, may reach a value that no table shows."""
@@ -283,7 +202,7 @@ class ModelData:
             chosen = self._on_grid(name, node, reads, natural)
             values[places] = encode(name, chosen.ravel(), self.states[name]).reshape(chosen.shape)
             rules[name] = Rule(values, reads)
-        borrowed = {name: self._regimes[node.world] for name, node in from_elsewhere(world).items()}
+        borrowed = {name: self.regimes[node.world] for name, node in from_elsewhere(world).items()}
         return Regime(rules, borrowed) if rules or borrowed else NATURAL
 
     def _on_grid(self, name: str, node: Node, reads: Sequence[str], states: Mapping[str, np.ndarray]) -> np.ndarray:
@@ -296,22 +215,6 @@ class ModelData:
         except ModelError:
             raise Unusable(f"{name} is not defined for every combination of what it reads") from None
         return plain_values(name, values).reshape(shape)
-
-
-def _rescaled(found: Range, scale: float) -> Found:
-    """In the payoff's own units, without the solvers' rounding noise."""
-    digits = 13 - math.floor(math.log10(scale))
-    ends = sorted(round(scale * end.value, digits) + 0.0 for end in (found.low, found.high))
-    return Found(Bounds(*ends), found.sharp, scale)
-
-
-def _check_payoff(cells: int) -> None:
-    if cells > _MAX_PAYOFF:
-        raise Unusable("the question has too many combinations of values")
-
-
-def _is_same(first: Mean, second: Mean) -> bool:
-    return first.targets == second.targets and np.array_equal(first.payoff, second.payoff)
 
 
 def _distinct(*values: np.ndarray) -> np.ndarray:
