@@ -1,7 +1,8 @@
 """The audit's bounds on the share harmed and on the mean loss, for a numeric outcome, against the sharp ones.
 
 Run it with any of `convergence`, `rival`, `validity`, `small` and `speed`, or with none for all. A number among them
-multiplies the simulated studies. `rival` needs the package dualbounds, and is skipped without it.
+multiplies the simulated studies. `rival` needs the package dualbounds, and is skipped without it. `hard` runs the
+last worlds of `validity` alone.
 """
 
 import sys
@@ -202,6 +203,85 @@ def validity(times):
             errors = [limits(world, design, size, seed, repeats=2) - sharp(world, design) for world, seed in cases]
             held = (np.array(errors) * [-1, 1, -1, 1] > -1e-9).mean(axis=0)
             report(f"{name}: the worst of four limits holds in {len(cases)} studies, %", 100 * held.min(), at_least=95)
+    hard(times)
+
+
+def chances(chance_at, size, effect=0.0, cut=None):
+    """Known chances that follow the outcome, and a treatment that moves everyone alike. A `cut` makes it binary."""
+
+    def draw(rng):
+        x = rng.normal(size=size)
+        arm = rng.random(size) < chance_at(x)
+        y = x + 0.3 * rng.normal(size=size) + effect * arm
+        return {"arm": arm, "y": y if cut is None else 1.0 * (y > cut), "chance": chance_at(x)}
+
+    return draw, {"propensity": "chance"}, (1.0 * (effect < 0), -effect, effect)
+
+
+def paired(outcomes, size, tilt=0.0):
+    """A trial whose `outcomes`, untreated and treated, follow from two normal scores. `tilt` sets sampling weights."""
+
+    def draw(rng):
+        z, other = rng.normal(size=(2, size))
+        arm = rng.permutation(size) % 2 == 1
+        return {"arm": arm, "y": np.where(arm, *outcomes(z, other)[::-1]), "weight": np.exp(tilt * z)}
+
+    z, other = ndtri(stats.qmc.Sobol(2, seed=0).random(2**20)).T
+    falls = np.subtract(*outcomes(z + tilt, other))
+    return draw, {"weight": "weight"} if tilt else {}, (np.mean(falls > 0), np.maximum(falls, 0).mean(), -falls.mean())
+
+
+def confounded_counts(rng):
+    x = rng.normal(size=1000)
+    return {"x": x, "arm": rng.random(1000) < expit(-1.3 * x), "y": rng.poisson(np.exp(1 + 0.6 * x))}
+
+
+def flat_group(rng):
+    """The tenth who change all have 0, but for the 3% of them whom treatment costs 5."""
+    score, arm = rng.random(1000), rng.random(1000) < 0.5
+    y = np.where(score <= 0.1, -5 * (arm & (rng.random(1000) < 0.03)), -rng.poisson(2, 1000))
+    return {"arm": arm, "y": y, "score": score}
+
+
+def hard_worlds():
+    """Each has a function that draws a study, its arguments, and the true share harmed, mean loss and mean change."""
+    tenth = {"score": "score", "treat": "below", "threshold": 0.1, "historic": "none"}
+    return {
+        "Chances of slope 2, 5,000 rows": chances(lambda x: expit(-2 * x), 5000),
+        "Chances of slope 2, 500 rows": chances(lambda x: expit(-2 * x), 500),
+        "Chances of slope 2, a binary outcome, 500 rows": chances(lambda x: expit(-2 * x), 500, cut=1.5),
+        "Chances of slope 3 from .02 to .98, 200 rows": chances(lambda x: expit(-3 * x).clip(0.02, 0.98), 200),
+        "Chances of .1 and .5, 200 rows": chances(lambda x: np.where(x > 1, 0.1, 0.5), 200),
+        "Chances of slope 3, everyone harmed, 500 rows": chances(lambda x: expit(3 * x), 500, -0.1),
+        "Confounded counts, 1,000 rows": (confounded_counts, {"confounders": ["x"], "repeats": 1}, (0, 0, 0)),
+        "No spread among those who change, 1,000 rows": (flat_group, tenth, (0.003, 0.015, -0.015)),
+        "5% off the usual grade, 20 rows": paired(lambda z, _: (3 + 2 * (z > 1.645), 4 - 3 * (z > 1.645)), 20),
+        "Weights that grow with the loss, 200 rows": paired(lambda z, _: (z, 2 - z), 200, tilt=1.0),
+        "90% zeros, 30 rows": paired(lambda z, _: ((z > 1.3) * np.exp(z), (z < -1.3) * np.exp(-z)), 30),
+        "Lognormal, 30 rows": paired(lambda z, _: (np.exp(1.5 * z), np.exp(-1.5 * z)), 30),
+        "A loss of 100 in 2%, 200 rows": paired(lambda z, other: (z, -z - 100 * (other > 2.054)), 200),
+    }
+
+
+def hard(times):
+    """Worlds in which a sample easily lacks the people who matter. An outcome that never varies is refused."""
+    for name, (draw, options, (share, loss, change)) in hard_worlds().items():
+        misses = []
+        for seed in range(200 * times):
+            rows = draw(np.random.default_rng(seed))
+            if not np.ptp(rows["y"]):
+                continue
+            audit = audit_opm(rows, treatment="arm", outcome="y", higher_is="better", sweep=0, **options)
+            harmed, lost, mean = audit.individuals_harmed, audit.expected_harm, audit.outcome_change
+            limits_fail = [harmed.low > share, harmed.high_elsewhere < share, lost.low > loss, lost.high < loss]
+            misses.append([*limits_fail, limits_fail[3] and not lost.doubts, not mean.low <= change <= mean.high])
+        rates = 100 * np.mean(misses, axis=0)
+        report(
+            f"{name}: the worst of the other three limits fails in {len(misses)} studies, %", max(rates[:3]), at_most=5
+        )
+        report(f"{name}: the loss's upper limit fails, %", rates[3], at_most=5)
+        report(f"{name}: it fails with no warning, %", rates[4], at_most=5)
+        report(f"{name}: the interval of the mean change fails, %", rates[5], at_most=5)
 
 
 def small(times):
@@ -238,6 +318,7 @@ def speed(times):
 
 if __name__ == "__main__":
     parts = {each.__name__: each for each in (convergence, rival, validity, small, speed)}
+    by_name = parts | {"hard": hard}
     times = next((int(each) for each in sys.argv[1:] if each.isdigit()), 1)
     for name in [each for each in sys.argv[1:] if not each.isdigit()] or parts:
-        parts[name](times)
+        by_name[name](times)

@@ -111,7 +111,7 @@ def analyse(
     """The audit of the `study` that was read from the `table`, row for row."""
     people = check_people(table, study.without_target.clusters)
     if study.adjusted or study.score is None or question.margin is not None:
-        study = study.in_content_order()
+        study = study.in_content_order(roles.good_outcome)
     if study.in_target is not None:
         study, notes = at_one_precision(study)
         for note in notes:
@@ -263,8 +263,10 @@ def _signs(repeats: Repeats, fitter: CrossFitter, people: Check, e_values: tuple
         population = population_of(draw.estimator, columns, draw.new, draw.change_level)
         columns = Encoded.of(own.study.baseline)
     scores = draw.scores if study.in_target is None else Scores(draw.scores.values[study.studied])
+    signs = _outcome_signs(draw, fitter)
     return replace(
-        _outcome_signs(draw, fitter),
+        signs,
+        fragility=replace(signs.fragility, hardly_seen=draw.change.hardly_seen),
         imbalance=imbalance_of(own.study, own.fit.propensity, scores),
         overlap=None if columns is None else overlap_of(own, columns, draw.change.weak_share),
         people=people,

@@ -104,6 +104,10 @@ def bounded_figures(repeats: Repeats, fitter: CrossFitter, *, numeric: bool) -> 
     harmed, loss = harm_bounds(repeats.draws, fitter.baseline, fitter.seed)
     if numeric and loss is None:
         loss = ExpectedHarm(harmed.low, harmed.high_elsewhere, harmed.level, assumes_range=False)
+    if loss is not None:
+        # The mean loss is never less than the fall in the mean.
+        change = repeats.figures["change"]
+        loss = replace(loss, high=max(loss.high, -change.low if draw.aim.good_outcome else change.high))
     return BoundedFigures(harmed, missing_outcomes(draw.estimator, draw.new, draw.level), expected_harm=loss)
 
 

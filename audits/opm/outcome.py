@@ -18,6 +18,9 @@ from scm.errors import InputError, quoted
 from scm.estimate import Estimate
 from scm.moved import keep_former_names
 
+SMALLEST, LARGEST = 1e-60, 1e30
+"""A number's fourth power must fit double precision, and its sums the single precision of boosted trees."""
+
 
 @dataclass(frozen=True, eq=False)
 class FollowUp:
@@ -146,7 +149,7 @@ def read_outcome(
         if event is not None or competing:
             raise InputError("`event` and `competing` describe event times, so they need `time` and `horizon`.")
         if numeric:
-            return Outcome(read_quantity(table, name), numeric=True)
+            return Outcome(_read_number(table, name), numeric=True)
         advice = "For a number, give `higher_is` in place of `good_outcome`."
         return Outcome(table.binary(name, allow_missing=True, advice=advice))
     if time is None or horizon is None:
@@ -184,6 +187,17 @@ def check_horizon(table: Table, time: str, outcome: Outcome, arms: dict[str, np.
                 f"{table.source}, column {time!r}: the `horizon` of {follow_up.horizon:g} is beyond follow-up. None "
                 f"of the {who} was followed for longer than {longest:g}. Choose an earlier one, in the same units."
             )
+
+
+def _read_number(table: Table, name: str) -> np.ndarray:
+    values = read_quantity(table, name)
+    size = np.nanmax(np.abs(values), initial=0)
+    if size and not SMALLEST <= size <= LARGEST:
+        raise InputError(
+            f"{table.source}, column {name!r}: values of the size {size:g} are too {'large' if size > 1 else 'small'} "
+            "to compute a variance from. Check for a code for a missing value, or change the units."
+        )
+    return values
 
 
 def _read_events(table: Table, name: str, event: object, competing: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -168,9 +168,13 @@ class TreatmentStudy:
         labelled = {str(name): column for name, column in self.baseline.items() if column.dtype.kind != "f"}
         return {name: pd.factorize(column, use_na_sentinel=False)[0] for name, column in labelled.items()}
 
-    def in_content_order(self) -> TreatmentStudy:
-        """The same study with its rows, clusters and categories in an order that only their content decides."""
-        numbers = [self.outcome.values, self.treatment, self.usual, self.chance, self.score]
+    def in_content_order(self, good_outcome: int = 1) -> TreatmentStudy:
+        """The same study with its rows, clusters and categories in an order that only their content decides.
+
+        A number runs from worst to best, so that its negative with the other `good_outcome` gives the same order.
+        """
+        sign = -1 if self.outcome.numeric and not good_outcome else 1
+        numbers = [sign * self.outcome.values, self.treatment, self.usual, self.chance, self.score]
         numbers += [self.weights, self.in_target]
         if self.outcome.follow_up is not None:
             numbers += [self.outcome.follow_up.time, self.outcome.follow_up.competing]

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from audits.inference import rates
+from audits.opm.estimation.estimator import WEAK_OVERLAP
 from audits.opm.findings import Findings
 from scm.errors import Advised
 from scm.estimate import Estimate
@@ -16,7 +17,8 @@ from scm.report import percent, points, ranged
 
 def remarks_of(found: Findings) -> list[str]:
     """The warnings that no check gives."""
-    return [*doubts_of(found), *_about_auc(found), *_about_groups(found), *_about_the_policy(found), *found.unconfirmed]
+    topics = (doubts_of, _about_auc, _about_groups, _about_the_policy, _about_unseen_people)
+    return [*(line for topic in topics for line in topic(found)), *found.unconfirmed]
 
 
 def doubts_of(found: Findings) -> Iterator[str]:
@@ -170,6 +172,22 @@ def _about_groups(found: Findings) -> Iterator[str]:
         yield (
             f"Among those whose treatment changes, an arm has fewer than {rates.FEW_EVENTS} people with one of the "
             "outcomes. The intervals allow for that, but the estimates are rough."
+        )
+
+
+def _about_unseen_people(found: Findings) -> Iterator[str]:
+    if found.propensity and found.fragility.hardly_seen > WEAK_OVERLAP:
+        yield Advised(
+            f"The chances in {found.propensity} are extreme: for {percent(found.fragility.hardly_seen, 0)} of those "
+            "whose treatment changes, hardly any row shows one of the treatments. If it affects them unlike other "
+            "people, the intervals and the bounds on harm can miss that.",
+            "Name what set the chances with `covariates`, or leave these people out with `where`.",
+        )
+    loss = found.expected_harm
+    if loss is not None and loss.doubts:
+        yield (
+            f"The upper limit of expected harm may be too low, because the sample is {' and '.join(loss.doubts)}. It "
+            "can lack the few people whose loss is largest, and then the mean change looks too good as well."
         )
 
 

@@ -49,6 +49,7 @@ class Fragility:
     pattern among clusters, if these did no more than widen an interval.
     `dropout_doubt` is how far one arm's unexplained extra dropouts could move a change in the outcome. `heaviest`
     is the most of an arm's sampling weight that one row has beyond an equal share, and `weights_worth` is Kish's size.
+    `hardly_seen` is the share of those who change whose chance of one treatment is too low for rows to show them.
     """
 
     outlier: float | None = None
@@ -63,6 +64,7 @@ class Fragility:
     labels: tuple[LabelSizes, ...] = ()
     heaviest: float = 0.0
     weights_worth: float = 0.0
+    hardly_seen: float = 0.0
 
 
 def fragility_of(estimator: Estimator, fitter: CrossFitter, dropout: Dropout | None) -> Fragility:

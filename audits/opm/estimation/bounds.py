@@ -9,7 +9,7 @@ import numpy as np
 from audits.inference.means import share, shared_level
 from audits.opm.estimation.draw import Draw
 from audits.opm.estimation.estimator import Estimator
-from audits.opm.estimation.graded import GradedHarm
+from audits.opm.estimation.graded import DOUBTS, GradedHarm
 from audits.opm.estimation.sides import BeforeAndAfter, good_before_or_bad_after
 from audits.opm.learning.encoding import Encoded
 from scm.opm.metrics import score_bands
@@ -44,9 +44,11 @@ class ExpectedHarm(Bounds):
     """Bounds on the mean over everyone of how much worse their own outcome gets, in which a gain counts as 0.
 
     With `assumes_range`, outcomes that the study does not show are taken to lie between the extremes in the data.
+    `doubts` says whether the sample is "small", "skewed" or "heavily weighted". If so, `high` may not hold at `level`.
     """
 
     assumes_range: bool
+    doubts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,8 @@ def harm_bounds(draws: list[Draw], columns: Encoded | None, seed: int) -> tuple[
         shares, losses = zip(*(_of_number(draw, columns, seed) for draw in draws), strict=True)
         least = min(each.low for each in losses)
         most = max(each.high for each in losses)
-        loss = ExpectedHarm(least, most, first.level, any(each.assumes_range for each in losses))
+        doubts = tuple(name for name in DOUBTS if any(name in each.doubts for each in losses))
+        loss = ExpectedHarm(least, most, first.level, any(each.assumes_range for each in losses), doubts)
     else:
         shares = tuple(_harmed_in(draw) for draw in draws)
     most = max(each.high_elsewhere for each in shares)
@@ -100,7 +103,7 @@ def _of_number(draw: Draw, columns: Encoded | None, seed: int) -> tuple[HarmedSh
     estimator = draw.estimator if draw.aim.good_outcome else draw.estimator.reversed()
     harm = GradedHarm(estimator, draw.new, draw.level, columns, seed)
     harmed = among_changed(*_in_order(*harm.share_harmed()), draw.change, draw.level)
-    return harmed, ExpectedHarm(*_in_order(*harm.mean_loss()), draw.level, harm.assumes_range)
+    return harmed, ExpectedHarm(*_in_order(*harm.mean_loss()), draw.level, harm.assumes_range, harm.doubts)
 
 
 def _in_order(low: float, high: float) -> tuple[float, float]:

@@ -8,12 +8,13 @@ alone gets the interval of `means.mean`. The design may have sampling weights, a
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from audits.inference.design import Design, enlargement, freedom_from, student_quantile
 from audits.inference.means import squared_margin
+from audits.opm.estimation.rare_arm import RareArm
 from audits.opm.estimation.skew import Skew
 from scm.estimate import Estimate, normal_quantile
 
@@ -24,20 +25,22 @@ _ALONE = 1 - 1e-9
 class Residuals:
     """One mean's weighted residuals, which sum to 0. `pulls` is each independent unit's share of its weight.
 
-    `leans` is how fast the variance of their total grows as the total falls, and as it rises.
+    `leans` is how fast the variance of their total grows as the total falls, and as it rises. `unseen` is the
+    variance that they lack, because rows with heavy weights happen to be absent.
     """
 
     values: np.ndarray
     enlarged: np.ndarray
     pulls: np.ndarray
     leans: tuple[float, float] = (0.0, 0.0)
+    unseen: float = 0.0
 
     def __neg__(self) -> Residuals:
-        return Residuals(-self.values, -self.enlarged, self.pulls, self.leans[::-1])
+        return Residuals(-self.values, -self.enlarged, self.pulls, self.leans[::-1], self.unseen)
 
     def times(self, factor: float) -> Residuals:
         leans = (factor * self.leans[0], factor * self.leans[1])
-        return Residuals(factor * self.values, factor * self.enlarged, self.pulls, leans)
+        return Residuals(factor * self.values, factor * self.enlarged, self.pulls, leans, factor**2 * self.unseen)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +79,11 @@ class Total:
     def is_known(self) -> bool:
         return not np.any(self.least != self.most)
 
+    @property
+    def unseen_error(self) -> float:
+        """The standard error that the residuals lack."""
+        return math.sqrt(sum(each.unseen for each in self.residuals))
+
     def by_row(self, design: Design) -> tuple[np.ndarray, np.ndarray]:
         """Each row's weighted part of the total at its most, and the same with enlarged residuals."""
         values = design.weighed(self.fitted + self.most).astype(float, copy=False)
@@ -93,11 +101,13 @@ def weighted_total(
     design: Design,
     predictions: np.ndarray | float = 0.0,
     skew: Skew | None = None,
+    rare: RareArm | None = None,
 ) -> Total | None:
     """The `target` rows' total: their predictions, corrected by the mean residual of the rows that stand for them.
 
     It is None unless at least two independent units have weight, since one cannot show its own error. With the
-    outcome's `skew`, intervals are widened on the side where a sample can have missed its rare values.
+    outcome's `skew`, intervals are widened on the side where a sample can have missed its rare values. With
+    `rare`, they are widened where it can have missed people who seldom get the arm.
     """
     weights = design.weighed(weights)
     mass = float(weights.sum())
@@ -109,12 +119,12 @@ def weighted_total(
         return None
     residuals = values - predictions
     correction = float(shares @ residuals)
-    residuals -= correction
     count = _count(target, design)
-    residuals *= shares * count
+    parts = (residuals - correction) * (shares * count)
     down, up = (0.0, 0.0) if skew is None else skew.leans(shares, pulls)
-    enlarged = residuals * design.by_row(enlargement(pulls))
-    spread = Residuals(residuals, enlarged, pulls, (count * down, count * up))
+    enlarged = parts * design.by_row(enlargement(pulls))
+    unseen = 0.0 if rare is None else rare.unseen_variance(residuals * (count / mass), design.squared_sums(enlarged))
+    spread = Residuals(parts, enlarged, pulls, (count * down, count * up), unseen)
     return Total(target * (predictions + correction), (spread,))
 
 
@@ -145,10 +155,10 @@ def freedom_of(total: Total, design: Design, remainder: np.ndarray | None = None
     if remainder is not None:
         variances.append(design.squared_sums(remainder))
         freedoms.append(design.freedom)
-    uncertainty = sum(variance**2 / freedom for variance, freedom in zip(variances, freedoms, strict=True))
-    if not uncertainty:
+    whole = sum(variances)
+    if not whole:
         return design.freedom
-    welch = sum(variances) ** 2 / uncertainty
+    welch = 1 / sum((variance / whole) ** 2 / freedom for variance, freedom in zip(variances, freedoms, strict=True))
     if not (design.clusters and total.residuals):
         return welch
     # Clusters that stand in several of the means count once.
@@ -174,7 +184,18 @@ def _mean(fitted: np.ndarray, total: Total, among: np.ndarray, design: Design, l
     error = math.sqrt(design.squared_sums(influence)) / count
     quantile = student_quantile(freedom_of(total, design, remainder), level)
     below, above = (math.hypot(quantile * error, each / count) for each in _leaning(total, design, quantile, level))
-    return Estimate(value, float(error), value - below, value + above, int(np.count_nonzero(pulls)), level)
+    estimate = Estimate(value, float(error), value - below, value + above, int(np.count_nonzero(pulls)), level)
+    return widened(estimate, total.unseen_error / count)
+
+
+def widened(estimate: Estimate, error: float) -> Estimate:
+    """The estimate with a further, independent standard `error`."""
+    if not error:
+        return estimate
+    margin = normal_quantile(estimate.level) * error
+    low = estimate.value - math.hypot(estimate.value - estimate.low, margin)
+    high = estimate.value + math.hypot(estimate.high - estimate.value, margin)
+    return replace(estimate, standard_error=math.hypot(estimate.standard_error, error), low=low, high=high)
 
 
 def _leaning(total: Total, design: Design, quantile: float, level: float) -> list[float]:

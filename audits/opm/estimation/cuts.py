@@ -171,11 +171,15 @@ class Cuts:
         """How far the outcome is above the cut before, and below it after."""
         cuts = self.grid.cuts
         middles = self.distributions.middles
-        excess = self.grid.values - cuts[middles][self.cells]
         areas = self.distributions.areas
         is_above = np.arange(len(cuts) - 1) >= middles[:, None]
         expected = np.array([is_above * (np.diff(cuts) - areas[0]), ~is_above * areas[1]]).sum(axis=2)
-        return self._terms(np.maximum(np.where(self.is_after, -excess, excess), 0), expected)
+        return self._terms(np.maximum(np.where(self.is_after, -self.excess, self.excess), 0), expected)
+
+    @cached_property
+    def excess(self) -> np.ndarray:
+        """How far each row's outcome is above the cut of the most loss."""
+        return np.asarray(self.grid.values - self.grid.cuts[self.distributions.middles][self.cells])
 
     def _best(self, gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's best cut, and whether it is better than none. Of equal cuts it is the nearest to the middle."""

@@ -16,6 +16,7 @@ from audits.inference import rates
 from audits.opm.estimation.accuracy import Population, Scores
 from audits.opm.estimation.contrasts import Total, mean_of
 from audits.opm.estimation.fit import FittedStudy
+from audits.opm.estimation.rare_arm import RareArm
 from audits.opm.estimation.sides import BeforeAndAfter, Side, within_span
 from audits.opm.estimation.support import Kind
 from scm.estimate import Estimate
@@ -48,7 +49,8 @@ class Estimator(FittedStudy):
         before = self._as_given(~new, within)
         lacking = self.lacking(new)
         weights = (within & (new == self.study.usual) & ~lacking) * (self.weights - self.own_weights)
-        return BeforeAndAfter(before, replace(before, arm=new, weights=weights, unsupported=before.target & lacking))
+        after = replace(before, arm=new, weights=weights, unsupported=before.target & lacking)
+        return BeforeAndAfter(before, replace(after, rare=self._rare(new, within & ~lacking, by_odds=True)))
 
     def effect(self, rows: np.ndarray) -> BeforeAndAfter:
         """These rows untreated and then treated, whatever their usual care."""
@@ -176,7 +178,18 @@ class Estimator(FittedStudy):
         lacking = self.lacking(arm)
         weights = (rows & (self.study.treatment == arm) & ~lacking) * self.weights
         target = rows & self.study.people
-        return Side(self, target, arm, weights, target & lacking, target)
+        return Side(self, target, arm, weights, target & lacking, target, self._rare(arm, rows & ~lacking))
+
+    def _rare(self, arm: np.ndarray, rows: np.ndarray, *, by_odds: bool = False) -> RareArm | None:
+        """None where everyone has the same chance. `by_odds`, rows stand only for those who did not have the arm."""
+        study = self.study
+        if study.chance is None and not study.observational:
+            return None
+        chances = np.where(arm, self.steady_chances[1], self.steady_chances[0])
+        weights = rows * self.own_weights * (chances > 0) * (1 / np.maximum(chances, 1e-100) - by_odds)
+        if not weights.any():
+            return None
+        return RareArm(chances, study.treatment == arm, study.design.weighed(weights), study.design)
 
     @cached_property
     def absent(self) -> np.ndarray:

@@ -159,13 +159,15 @@ class FittedStudy:
         return np.asarray(~self.study.outcome.missing * weights * self.carried)
 
     @cached_property
+    def steady_chances(self) -> np.ndarray:
+        """Each row's chance of no treatment and then of treatment. None is too low for the study to show."""
+        return np.array([_steadied(1 - self.fit.propensity), _steadied(self.fit.propensity)])
+
+    @cached_property
     def weights(self) -> np.ndarray:
         """How many people, of either arm, each row stands for."""
         treated = self.fit.propensity
-        untreated = 1 - treated
-        if self.study.observational:
-            treated = _steadied(treated)
-            untreated = _steadied(untreated)
+        untreated, treated = self.steady_chances if self.study.observational else (1 - treated, treated)
         chances = np.where(self.study.treatment, treated, untreated)
         return np.asarray(self.own_weights / np.where(self.study.studied, chances, 1))
 

@@ -14,8 +14,8 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from audits.inference.means import share, shared_level
-from audits.opm.estimation.contrasts import mean_of
+from audits.inference.means import share, shared_level, squared_margin
+from audits.opm.estimation.contrasts import mean_of, unit_errors
 from audits.opm.estimation.cuts import Cuts, Grid, Terms, best_stretches
 from audits.opm.estimation.estimator import Estimator
 from audits.opm.estimation.fit import FittedStudy
@@ -24,10 +24,15 @@ from audits.opm.estimation.sides import BeforeAndAfter, Side, good_before_or_bad
 from audits.opm.learning.encoding import Encoded
 from audits.opm.outcome import Outcome
 from audits.opm.study import TreatmentStudy
-from scm.estimate import effective_size
+from scm.estimate import effective_size, normal_quantile
 
 MOST_CHOICES = 10**12
 """With more, the share of the error rate that each gets would be lost in rounding."""
+DOUBTS = ("small", "skewed", "heavily weighted")
+FEW_ROWS = 150
+"""An arm that is worth fewer lacks a loss that 2% of people have in about 5% of studies or more."""
+SKEWED = 0.25
+"""The skewness of an estimate from which it rests on a few large values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +77,19 @@ class GradedHarm:
         """Whether the limits on the mean loss take unseen outcomes to lie between the extremes in the data."""
         return self._is_filled or self._unjudged is not None
 
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        """Which of `DOUBTS` the sample is, each of which can make the upper limit of the loss fail too often."""
+        if self._judged is None:
+            return ()
+        sizes = [(np.count_nonzero(side.weights), _worth(side)) for side in (self._judged.before, self._judged.after)]
+        found = (
+            any(rows < FEW_ROWS or rows / 2 <= worth < FEW_ROWS for rows, worth in sizes),
+            self._skewness > SKEWED,
+            any(worth < min(rows / 2, 10 * FEW_ROWS) for rows, worth in sizes),
+        )
+        return tuple(name for name, is_so in zip(DOUBTS, found, strict=True) if is_so)
+
     def _least_loss(self) -> float:
         """Half of the error rate goes to the fall in the mean, and half to the stretches of outcomes that fall."""
         change, cuts = self._least
@@ -86,12 +104,25 @@ class GradedHarm:
         """The best cut is a median, whose error hardly moves the bound, so its choice needs no allowance."""
         study = self._study
         change, cuts = self._most
-        beyond = _with(change, cuts.most_loss(), numeric=True)
+        beyond = self._beyond
         level = shared_level(self.level, 2)
         estimate = mean_of(beyond.before.total + beyond.after.total, study.people, study.design, level)
-        # Where hardly any row lies beyond the cut, the rows cannot show the few people who do.
-        unseen = -math.log(1 - self.level) * change.share * sum(map(_spread_per_row, (change.before, change.after)))
-        return max(estimate.high, estimate.value + unseen)
+        # Weights that grow with the loss skew the estimate too. They multiply it, so its variance grows twice as fast.
+        quantile = normal_quantile(level)
+        error = estimate.standard_error
+        leaning = math.sqrt(squared_margin(error**2, 2 * self._skewness * error, quantile, quantile))
+        return max(estimate.high, estimate.value + max(leaning, change.share * self._unseen_loss(change, cuts)))
+
+    def _unseen_loss(self, change: BeforeAndAfter, cuts: Cuts) -> float:
+        """What people too few for any row to show could add, from the top of the span before or at its bottom after."""
+        study = change.before.study
+        least, most = study.outcome.span
+        own_cuts = study.outcome.recorded - cuts.excess
+        losses = []
+        for side, reaches in ((change.before, most - own_cuts), (change.after, own_cuts - least)):
+            reach = np.average(np.maximum(reaches, 0), weights=study.design.weighed(side.weights))
+            losses.append(float(reach * (1 - (1 - self.level) ** (1 / _worth(side)))))
+        return max(losses)
 
     def _level(self, choices: int, parts: int = 1) -> float:
         """The level of a two-sided interval, one limit of which spends one of so many `parts` of the error rate.
@@ -144,6 +175,18 @@ class GradedHarm:
     @cached_property
     def _most(self) -> tuple[BeforeAndAfter, Cuts]:
         return self._with_cuts(harmful=True) if self._is_filled else self._least
+
+    @cached_property
+    def _beyond(self) -> BeforeAndAfter:
+        change, cuts = self._most
+        return _with(change, cuts.most_loss(), numeric=True)
+
+    @cached_property
+    def _skewness(self) -> float:
+        """That of the estimate of the most loss."""
+        study = self._study
+        errors = unit_errors(self._beyond.before.total + self._beyond.after.total, study.people, study.design)
+        return float(errors**2 @ errors)
 
     def _filled(self, *, harmful: bool) -> Estimator:
         """Missing outcomes lie just beyond the extremes, so that they are on the far side of every cut."""
@@ -202,7 +245,7 @@ def _few_stretches(cuts: Cuts) -> tuple[np.ndarray, int]:
         prices *= 2
 
 
-def _spread_per_row(side: Side) -> float:
-    """The standard deviation of the residuals that stand for a side, over the number of rows that they are worth."""
-    residuals = (side.study.outcome.values - side.estimator.own_predictions)[side.weights > 0]
-    return float(residuals.std()) / effective_size(side.study.design.weighed(side.weights))
+def _worth(side: Side) -> float:
+    """How many equal rows stand for a side. Heavy rows that happen to be absent count too."""
+    worth = effective_size(side.study.design.weighed(side.weights))
+    return worth if side.rare is None else min(worth, side.rare.worth)

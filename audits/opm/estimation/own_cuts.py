@@ -64,7 +64,7 @@ class CutLearner:
         """In each world, a person's distribution is that of the rows in their leaf with about the same prediction."""
         grid = self._grid(self.values)
         width = round(1.5 * self._size**0.25)
-        bands = [_bands(self._rounded(each)[0], width) for each in self.predictions]
+        bands = [_bands(self._steps(each), width) for each in self.predictions]
         own_bands = np.where(self.is_after, bands[1], bands[0])
         own, other, count = self._leaves(grid, own_bands)
         blend = 1 / (1 + np.subtract.outer(np.arange(width), np.arange(width)) ** 2 / 3) ** 3
@@ -80,7 +80,7 @@ class CutLearner:
         roots = 2 * self.groups + np.array([self.halves, ~self.halves])
         ranks = grid.ranks(8 * bands + 2 * roots[0] + self.is_after, self._shown, self.rng)
         width = min(2 ** round(math.log2(self._size) / 4 + 1), BINS)
-        rounded = [self._effects[0], self._rounded(self.predictions.mean(axis=0))[0]]
+        rounded = [self._effects[0], self._steps(self.predictions.mean(axis=0))]
         lines = [*(self.columns.bins.T // (BINS // width)), *(_bands(each, width) for each in rounded)]
         bins = np.array(lines, np.uint8)
         fewest = max(math.isqrt(self._size), 15)
@@ -89,6 +89,10 @@ class CutLearner:
 
     def _grid(self, values: np.ndarray) -> Grid:
         return Grid.of(values, self._shown, round(3 * self._size ** (1 / 3)) + 1)
+
+    def _steps(self, predictions: np.ndarray) -> np.ndarray:
+        """Rounded from the mean outcome, so that it does not matter where the outcome's scale has its 0."""
+        return self._rounded(predictions - self.values[self._shown].mean())[0]
 
     def _rounded(self, predictions: np.ndarray, most: int = MOST_STEPS**2) -> tuple[np.ndarray, int, float]:
         """In whole steps above the lowest, that lowest in steps, and the size of a step.

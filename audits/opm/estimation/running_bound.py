@@ -154,8 +154,8 @@ def _sums_of(factors: np.ndarray) -> np.ndarray:
 def _root_of(covariance: np.ndarray) -> np.ndarray:
     """The matrix that gives independent normal draws this covariance."""
     scales = np.sqrt(np.diag(covariance))
-    scales[scales == 0] = 1
-    sizes, directions = np.linalg.eigh(covariance / np.outer(scales, scales))
+    divisors = np.where(scales == 0, 1, scales)
+    sizes, directions = np.linalg.eigh(covariance / np.outer(divisors, divisors))
     root = (directions * np.sqrt(np.maximum(sizes, 0))) @ directions.T
     return np.asarray(root * scales)
 

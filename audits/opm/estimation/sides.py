@@ -10,8 +10,9 @@ import numpy as np
 from audits.inference import rates
 from audits.inference.rates import at_least_as_wide, clipped
 from audits.opm.estimation import weighted
-from audits.opm.estimation.contrasts import Total, mean_of, weighted_total
+from audits.opm.estimation.contrasts import Total, mean_of, weighted_total, widened
 from audits.opm.estimation.fit import Fit, FittedStudy
+from audits.opm.estimation.rare_arm import RareArm
 from audits.opm.estimation.survival import KaplanMeier
 from audits.opm.outcome import Outcome
 from audits.opm.study import TreatmentStudy
@@ -23,7 +24,8 @@ class Side:
     """Some people under one treatment each, and the `weights` of the rows that stand for them.
 
     `target` marks these people, and `members` says how much each row counts among them. The two differ only where
-    usual care is predicted. No record shows that treatment for people like the `unsupported` ones.
+    usual care is predicted. No record shows that treatment for people like the `unsupported` ones. `rare` has
+    their chances of it, where these can differ.
     """
 
     estimator: FittedStudy
@@ -32,6 +34,7 @@ class Side:
     weights: np.ndarray
     unsupported: np.ndarray
     members: np.ndarray
+    rare: RareArm | None = None
 
     @property
     def study(self) -> TreatmentStudy:
@@ -52,7 +55,10 @@ class Side:
         total = None
         if values is not None:
             shown = self.members * ~self.unsupported
-            total = weighted_total(shown, self.weights, values, self.study.design, predictions, self.estimator.skew)
+            # A Kaplan-Meier curve gives values to its own arm alone.
+            rare = self.rare if outcome.follow_up is None or self.fit.completed is not None else None
+            design = self.study.design
+            total = weighted_total(shown, self.weights, values, design, predictions, self.estimator.skew, rare)
         if total is None:
             return Total.unknown(self.target, outcome.span)
         if self.unsupported.any():
@@ -65,7 +71,10 @@ class Side:
 
     def counted(self, level: float) -> Estimate:
         """The weighted rate of a binary outcome, as if each row were a person drawn on their own."""
-        return weighted.rate(*self._counted_rows, level)
+        rate = weighted.rate(*self._counted_rows, level)
+        if self.rare is None or not self.total.unseen_error:
+            return rate
+        return clipped(widened(rate, self.total.unseen_error / self.study.design.weighed(self.members).sum()), 0, 1)
 
     def is_thin(self, fewest: int = rates.FEW_EVENTS) -> bool:
         """Whether there are too few events, or too few people without one, to trust their own variance."""
@@ -91,7 +100,7 @@ class Side:
 
     @cached_property
     def _rate(self) -> Estimate:
-        return self.counted(0.95)
+        return weighted.rate(*self._counted_rows, 0.95)
 
     @cached_property
     def _counted_rows(self) -> tuple[np.ndarray, np.ndarray]:
@@ -161,6 +170,11 @@ class BeforeAndAfter:
         if not self.size:
             return 0.0
         return side.study.share(side.estimator.weakly_supported(side.arm), side.members * side.target)
+
+    @property
+    def hardly_seen(self) -> float:
+        """The share of these people whose chance of one treatment is so low that hardly any row shows them with it."""
+        return min(sum(side.rare.hardly_seen for side in (self.before, self.after) if side.rare is not None), 1.0)
 
     @property
     def is_thin(self) -> bool:

@@ -38,13 +38,15 @@ class Skew:
         residuals = (values - predictions)[known]
         arms = arms[known].astype(np.intp)
         residuals -= (np.bincount(arms, residuals) / np.maximum(np.bincount(arms), 1))[arms]
+        unit = float(np.abs(residuals).max()) or 1.0
+        residuals /= unit
         squares = residuals * residuals
         variance = float(squares.mean())
         third = float(squares @ residuals) / len(residuals)
         if abs(third) <= 2 * math.sqrt(6 / len(residuals)) * variance**1.5:
             return cls(0.0, 0.0, values)
         alike = _alike(residuals, arms, design.rows(known)) if design.clusters else 0.0
-        return cls(third / variance, alike, values)
+        return cls(unit * third / variance, alike, values)
 
     def leans(self, shares: np.ndarray, pulls: np.ndarray) -> tuple[float, float]:
         """How fast the variance of a weighted mean grows as that mean falls, and as it rises.
@@ -65,7 +67,7 @@ class Skew:
 def _reach(distances: np.ndarray) -> float:
     """The typical size of the positive distances, each weighted by its part in their variance."""
     beyond = distances[distances > 0]
-    return float(np.sum(beyond**3) / np.sum(beyond**2)) if len(beyond) else 0.0
+    return float(np.average(beyond, weights=(beyond / beyond.max()) ** 2)) if len(beyond) else 0.0
 
 
 def _alike(residuals: np.ndarray, arms: np.ndarray, design: Design) -> float:

@@ -39,13 +39,17 @@ def loss_lines(audit: OPMAudit) -> Iterator[str]:
     loss = audit.expected_harm
     if loss is None:
         return
-    style = f".{decimals_for(loss.high)}f"
+    decimals = decimals_for(loss.high)
+    # A lower limit above 0 shows harm, so it keeps two digits however large the upper one is.
+    low = fixed(loss.low, f".{max(decimals, decimals_for(loss.low) - 1) if loss.low else decimals}f")
     line = (
-        f"Expected harm, the mean loss in {audit.outcome} over everyone when a gain counts as 0: between "
-        f"{fixed(loss.low, style)} and {fixed(loss.high, style)}."
+        f"Expected harm, how much worse {audit.outcome} gets on average over everyone, when an improvement counts as "
+        f"0: between {low} and {fixed(loss.high, f'.{decimals}f')}."
     )
     if loss.assumes_range:
         line += " Outcomes that the study does not show are taken to lie within the range of those that it does."
+    else:
+        line += " The upper limit does not allow for a rare loss beyond the range of the data."
     yield line
 
 

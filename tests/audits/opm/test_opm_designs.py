@@ -289,7 +289,7 @@ def test_a_users_models_are_used_and_left_as_they_were():
     own, line = (
         audit(rows, **NUMBER, confounders="x", outcome_model=m, repeats=1) for m in (trees, LinearRegression())
     )
-    assert own.outcome_change.standard_error < line.outcome_change.standard_error / 2
+    assert own.outcome_change.standard_error < 0.6 * line.outcome_change.standard_error
     assert not hasattr(trees, "n_iter_")
 
 

@@ -56,8 +56,8 @@ def test_a_wider_spread_harms_as_many_as_the_closed_form_says():
     harmed, loss = audit.individuals_harmed, audit.expected_harm
     found = np.array([harmed.low, harmed.high, loss.low, loss.high])
     assert_just_outside(found, [0.187, 0.697, 0.573, 1.358], [0.007, 0.007, 0.025, 0.015])
-    assert audit.to_dict()["expected_harm"] == loss.to_dict()
-    assert "gain counts as 0: between 0.55 and 1.37." in " ".join(audit.summary().split())
+    assert audit.to_dict()["expected_harm"] == loss.to_dict() | {"doubts": []}
+    assert "an improvement counts as 0: between 0.55 and 1.37." in " ".join(audit.summary().split())
     mirrored = audit_opm(rows | {"y": -1e-20 * rows["y"]}, **NUMBER | {"higher_is": "worse"})
     assert mirrored.individuals_harmed.low == approx(harmed.low)
     assert 1e20 * mirrored.expected_harm.high == approx(loss.high)
@@ -112,7 +112,9 @@ def test_predictions_show_that_a_small_fall_harms_everyone(trial):
     rng = np.random.default_rng(0)
     x, arm = rng.normal(0, 10, 2000), rng.integers(0, 2, 2000)
     estimator, columns = adjusted(trial(arm, x - arm + rng.normal(0, 0.01, 2000), numeric=True), x, [x, x - 1])
-    assert_just_outside(np.minimum(limits(estimator, columns=columns), [1, 1, 2, 2]), 1, 0.05)
+    # By the rule of three, 3 in 1,000 could be unseen, and fall from the middle of the span to its end.
+    unseen = 3 / 1000 * np.abs(x).max()
+    assert_just_outside(np.minimum(limits(estimator, columns=columns), [1, 1, 2, 2]), 1, [0.05] * 3 + [0.05 + unseen])
 
 
 def test_missing_outcomes_count_against_each_limit(trial):
