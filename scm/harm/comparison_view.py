@@ -95,7 +95,7 @@ def _scores(comparison: Comparison) -> list[str | list[str]]:
         f"A score is the mean change in utility, less {comparison.aversion:g} times the expected harm. "
         "The baseline scores 0.",
         [f"{name}: {score!r}" for name, score in comparison.scores.items()],
-        f"The best, as `aversion` rises: {listing(switches)}." if steps[1:] else "No `aversion` changes the best.",
+        f"The best, as the aversion rises: {listing(switches)}." if steps[1:] else "No aversion changes the best.",
     ]
     rivals = _rivals(comparison)
     if rivals:
