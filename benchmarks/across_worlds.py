@@ -120,7 +120,7 @@ def speed():
             return model.expect(function, WORLDS, method="sampling", n=UNITS, threads=threads)
 
         assert abs(ours(1).value - by_hand()[0]) < 6 * by_hand()[1]  # A race counts only if the answers are the same.
-        one, two, numpy = seconds(lambda ours=ours: ours(1), lambda ours=ours: ours(2), by_hand, repeats=15)
+        one, two, numpy = seconds(lambda ours=ours: ours(1), lambda ours=ours: ours(2), by_hand, repeats=60)
         report(f"nested, {name}: milliseconds, two threads", 1000 * two)
         report(f"nested, {name}: time / NumPy's, one thread", one / numpy, at_most=1.1)
         report(f"nested, {name}: time / NumPy's, two threads", two / numpy, at_most=1.1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -86,7 +87,7 @@ class OfWorlds:
     def call(self, read: Callable[[Target], Any]) -> object:
         """What the function returns where `read` gives the nodes."""
         seen = {name: self._seen(which, read) for name, which in self.worlds.items()}
-        by_position, by_keyword = self._arguments()
+        by_position, by_keyword = self._arguments
         try:
             return self.function(*(seen[name] for name in by_position), **{name: seen[name] for name in by_keyword})
         except InputError:
@@ -112,6 +113,7 @@ class OfWorlds:
     def _seen(self, which: int, read: Callable[[Target], Any]) -> OneWorld:
         return OneWorld(self.twin.world(which), lambda name: read((which, name)))
 
+    @cached_property
     def _arguments(self) -> tuple[list[str], list[str]]:
         """The worlds that the function takes by position, and by keyword."""
         if not callable(self.function) or inspect.isbuiltin(self.function):

@@ -65,6 +65,12 @@ def within_stream(name: str) -> str:
     return side_stream(name, "state")
 
 
+def _compact(values: np.ndarray) -> np.ndarray:
+    """Small whole numbers, such as differences of booleans, in an eighth of the memory."""
+    is_small = values.dtype.kind == "i" and values.min() >= -128 and values.max() <= 127
+    return values.astype(np.int8) if is_small else values
+
+
 class Particles:
     """Each of `units` once for each observation, observation by observation.
 
@@ -133,7 +139,7 @@ class Particles:
             values = [each[stand_in] for each in values]
         if self.plan.fold is not None:
             checked = [refuse_nan(name, each) for (_, name), each in zip(self.plan.targets, values, strict=True)]
-            values = [self.plan.fold(*checked) if len(checked[0]) else np.zeros(0, bool)]
+            values = [_compact(self.plan.fold(*checked)) if len(checked[0]) else np.zeros(0, bool)]
         shaped = [each.reshape(rows, len(each) // rows, *each.shape[1:]) for each in values]
         return Draws(None if logs is None else logs.reshape(rows, -1), shaped)
 
