@@ -146,6 +146,7 @@ class Particles:
     def _noise(self, name: str, noise: Noise) -> np.ndarray:
         u = None if self.guide is None else self.guide.noise(name, noise)
         if u is None:
+            self.units.fill([(name, noise)], threads=1)  # The blocks have the threads already.
             u = self.units.noise(name, noise)
         if self.evidence.rows == 1:
             return u

@@ -66,12 +66,13 @@ def sample(twin: Parallel, plan: Plan, evidence: Evidence, *, n: int, seed: int,
     check_matchable(twin, plan, evidence)
     ceiling = _largest_log_likelihood(twin, plan, evidence)
     block_threads = threads if evidence.rows == 1 else 1
+    size = 2 * BLOCK if n >= 8 * BLOCK and block_threads != 1 and _is_light(twin, plan) else BLOCK
 
     def answer(batch: Evidence) -> list[Outcomes]:
         def block(start: int) -> Draws:
-            return Particles(twin, plan, batch, Units(min(BLOCK, n - start), seed, start)).survivors()
+            return Particles(twin, plan, batch, Units(min(size, n - start), seed, start)).survivors()
 
-        draws = Draws.joined(list(in_order(block, range(0, n, BLOCK), block_threads)))
+        draws = Draws.joined(list(in_order(block, range(0, n, size), block_threads)))
         doubtful = np.flatnonzero(_total_likelihoods(draws, ceiling) < _GOOD_FIT * n)
         steered = _steered(twin, plan, batch, draws, doubtful, n=n, seed=seed) if len(doubtful) else {}
         outcomes = []
@@ -86,6 +87,13 @@ def sample(twin: Parallel, plan: Plan, evidence: Evidence, *, n: int, seed: int,
 
     batches = evidence.batches(max(BLOCK // n, 1))
     return [each for outcomes in in_order(answer, batches, threads) for each in outcomes]
+
+
+def _is_light(twin: Parallel, plan: Plan) -> bool:
+    """Whether all nodes are plain arithmetic on scalars. Threads would wait for each other over such short steps."""
+    nodes = [twin.world(which).nodes[name] for which, names in plan.needed.items() for name in names]
+    is_scalar = all(node.noise is None or not node.noise.shape for node in nodes)
+    return is_scalar and all(node._is_arithmetic or not node.parents for node in nodes)
 
 
 def _largest_log_likelihood(twin: Parallel, plan: Plan, evidence: Evidence) -> float:

@@ -93,6 +93,21 @@ def test_given_is_about_the_baseline_and_actually_about_the_model(method, within
         model.harm("Y", {"T": True}, given={"Y": False}, actually={"Y": True}, **question)
 
 
+def test_threads_change_no_digit():
+    def ask(threads):
+        found = OFFERED.with_coupling(0.5).expect(
+            lambda on, off: on["Y"] - off["Y"],
+            ARMS,
+            actually={"D": True},
+            method="sampling",
+            n=530_000,
+            threads=threads,
+        )
+        return found.value, found.standard_error
+
+    assert ask(1) == ask(2)
+
+
 def test_booleans_count_in_sums_and_differences():
     assert TRIAL.expect(lambda on, off: on["Y"] + off["Y"], ARMS).value == pytest.approx(437 / 350)
     assert TRIAL.expect(lambda on, off: (on["Y"] & True) - ~off["Y"], ARMS).value == pytest.approx(87 / 350)
