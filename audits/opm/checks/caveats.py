@@ -8,7 +8,6 @@ from collections.abc import Iterator
 import pandas as pd
 
 from audits.inference import rates
-from audits.opm.estimation.estimator import WEAK_OVERLAP
 from audits.opm.findings import Findings
 from scm.errors import Advised
 from scm.estimate import Estimate
@@ -176,13 +175,6 @@ def _about_groups(found: Findings) -> Iterator[str]:
 
 
 def _about_unseen_people(found: Findings) -> Iterator[str]:
-    if found.propensity and found.fragility.hardly_seen > WEAK_OVERLAP:
-        yield Advised(
-            f"The chances in {found.propensity} are extreme: for {percent(found.fragility.hardly_seen, 0)} of those "
-            "whose treatment changes, hardly any row shows one of the treatments. If it affects them unlike other "
-            "people, the intervals and the bounds on harm can miss that.",
-            "Name what set the chances with `covariates`, or leave these people out with `where`.",
-        )
     loss = found.expected_harm
     if loss is not None and loss.doubts:
         yield (

@@ -41,6 +41,8 @@ def checks_of(
     ]
     if roles.confounders:
         checks += [_overlap(signs), _model_size(signs), *_labels(signs)]
+    if roles.propensity and signs.fragility.hardly_seen > WEAK_OVERLAP:
+        checks.append(_extreme_chances(roles, signs))
     if roles.weight is not None:
         checks.append(_weights(roles, signs))
     if signs.population is not None:
@@ -49,6 +51,17 @@ def checks_of(
     room_to_spare = least_benefit(figures, roles.aim) if seems_beneficial else math.inf
     checks += outcome_checks(roles, counts, signs, missing, room_to_spare)
     return [*checks, *signs.also_checks, *filter(None, [signs.agreement])]
+
+
+def _extreme_chances(roles: ColumnRoles, signs: Signs) -> Check:
+    """With nothing adjusted for, Kaplan-Meier risks and the bands over all thresholds cannot allow for them."""
+    detail = Advised(
+        f"The chances in {roles.propensity} are extreme: for {percent(signs.fragility.hardly_seen, 0)} of those whose "
+        "treatment changes, hardly any row shows one of the treatments. If they fare unlike other people, the "
+        "intervals, the bands over all thresholds and the bounds on harm can miss that.",
+        "Name what set the chances with `covariates`, or leave these people out with `where`.",
+    )
+    return Check("extreme chances", "failed", detail, decisive=not (roles.covariates or roles.confounders))
 
 
 def _weights(roles: ColumnRoles, signs: Signs) -> Check:

@@ -41,7 +41,8 @@ class RareArm:
         centred = residuals + ~self.had * (np.average(residuals, weights=own) - np.average(residuals, weights=other))
         centred -= np.average(residuals, weights=self.weights * self.had)
         parts = np.sqrt(self._rarity) * self.weights * centred
-        shortfall = self.design.squared_sums(parts * np.sqrt(self.chances)) - self.design.squared_sums(parts * self.had)
+        squared_sums = self._assigned.squared_sums
+        shortfall = squared_sums(parts * np.sqrt(self.chances)) - squared_sums(parts * self.had)
         return max(min(2 * (shortfall - LUCK * seen), shortfall), 0.0)
 
     @property
@@ -56,6 +57,13 @@ class RareArm:
         return float(people @ (self.chances < self._chance_at(HARDLY_ANY, 1 / 4)) / people.sum())
 
     @cached_property
+    def _assigned(self) -> Design:
+        """The units that got their arm by one draw: clusters if each has only one arm, and else rows."""
+        people = self.weights > 0
+        with_arm, without = (self.design.sums(1.0 * (people & each)) > 0 for each in (self.had, ~self.had))
+        return Design(self.design.n) if (with_arm & without).any() else self.design
+
+    @cached_property
     def _rarity(self) -> np.ndarray:
         """The part of each row's weight that is beyond the weight of people whom the arm shows well."""
         return np.asarray(np.maximum(1 - self.chances / self._chance_at(ENOUGH_ROWS, 1 - 1e-9), 0) * (self.weights > 0))
@@ -65,5 +73,5 @@ class RareArm:
         chances = self.chances[self.weights > 0]
         limit = most * float(chances.mean())
         low = np.sort(chances[chances < limit])
-        place = np.searchsorted(np.cumsum(low), units * self.design.n / self.design.units)
+        place = np.searchsorted(np.cumsum(low), units * self._assigned.n / self._assigned.units)
         return float(low[place]) if place < len(low) else limit

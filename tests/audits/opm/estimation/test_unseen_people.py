@@ -149,3 +149,25 @@ def test_the_sentence_shows_a_small_lower_limit_and_reads_rightly_when_higher_is
     audit = audit_opm(rows, treatment="arm", outcome="pain", higher_is="worse")
     (line,) = loss_lines(replace(audit, expected_harm=replace(audit.expected_harm, low=0.31, high=91337.2)))
     assert "how much worse pain gets" in line and "when an improvement counts as 0: between 0.31 and 91337." in line
+
+
+def test_clusters_that_hold_both_arms_do_not_make_people_rare():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=4000)
+    arm = rng.random(4000) < expit(x)
+    rows = {"arm": arm, "p": expit(x), "site": rng.integers(20, size=4000), "y": x - 0.3 * arm + rng.normal(size=4000)}
+    plain, clustered = (audit_opm(rows, **NUMBER, propensity="p", cluster=each) for each in (None, "site"))
+    assert clustered.outcome_change.standard_error == approx(plain.outcome_change.standard_error, rel=0.4)
+    assert clustered.verdict == "harmful" and not warned(clustered, "extreme")
+
+
+def test_extreme_chances_with_nothing_adjusted_for_certify_nothing_and_show_no_benefit():
+    rng = np.random.default_rng(0)
+    ill = rng.normal(size=1000) > 1.3
+    chance = np.where(ill, 0.01, 0.5)
+    rows = {"arm": rng.random(1000) < chance, "p": chance, "y": rng.random(1000) < np.where(ill, 0.9, 0.1)}
+    rows["days"] = np.where(rows["y"], 0.5, 2.0)
+    asked = {"treatment": "arm", "outcome": "y", "good_outcome": 0, "propensity": "p"}
+    for more in ({"margin": 0.0}, {"time": "days", "horizon": 1}):
+        audit = audit_opm(rows, **asked, **more)
+        assert not audit.safe_to_act and audit.verdict != "beneficial" and "is certified" not in audit.summary()
