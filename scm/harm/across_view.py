@@ -8,9 +8,12 @@ from scm.errors import listing
 from scm.harm.expectation import Expectation
 from scm.harm.paths import MEANINGS, Paths
 from scm.harm.showing import (
+    and_more,
     basis_lines,
     caption,
     chance_warnings,
+    harm_brief,
+    if_few,
     plot_estimates,
     share_words,
     why_no_bounds,
@@ -18,7 +21,7 @@ from scm.harm.showing import (
 )
 from scm.queries.solve import few_units
 from scm.queries.view import SHOWN, TERMS, sentences
-from scm.report import Brief, Plot, Report, Section
+from scm.report import Plot, Report, Section
 from scm.report.numbers import percent
 from scm.result import plot_of, view_of
 
@@ -33,12 +36,12 @@ _LOSSES = ("expected_harm", "expected_harm_through", "expected_harm_otherwise")
 @view_of.register(Expectation)
 def expectation_view(result: Expectation) -> Report:
     groups = list(result._labelled().items())[1:]
-    lines = [f"{label}: {each._with_bounds()}{_if_few(each)}" for label, each in groups[:SHOWN]]
+    lines = [f"{label}: {each._with_bounds()}{if_few(each.effective_sample_size)}" for label, each in groups[:SHOWN]]
     plot = Plot(result.plot, caption(result.assumptions, "mean"))
     return Report(
         "What is the mean across these worlds?",
         f"{result.question}: {result._with_bounds()}.",
-        [Section("", [*_basis(result), result._how, plot]), Section("By group", _and_more(lines, len(groups)))],
+        [Section("", [*_basis(result), result._how, plot]), Section("By group", and_more(lines, len(groups)))],
         warnings=[*few_units(result.effective_sample_size), *chance_warnings(result.assumptions)],
         assumptions=sentences(result.assumptions),
         terms=TERMS,
@@ -62,7 +65,9 @@ def paths_view(result: Paths) -> Report:
         harms += [f"{meanings[name]}: {parts[name]._with_bounds()}." for name in _LOSSES]
     effects = [f"{meanings[name]}: {parts[name]._with_bounds()}." for name in _EFFECTS]
     groups = list(result._labelled().items())[1:]
-    lines = [f"{label}: harmed {_split(each)}{_if_few(each.harmed)}" for label, each in groups[:SHOWN]]
+    lines = [
+        f"{label}: harmed {_split(each)}{if_few(each.harmed.effective_sample_size)}" for label, each in groups[:SHOWN]
+    ]
     scale = "the share with the good outcome" if result._is_binary else "the mean utility"
     warnings = [*result.warnings, *few_units(result.harmed.effective_sample_size), *chance_warnings(result.assumptions)]
     return Report(
@@ -72,16 +77,11 @@ def paths_view(result: Paths) -> Report:
             Section("The harm", [harms, Plot(result.plot, caption(result.assumptions))]),
             Section(f"The effect on {scale}", [effects]),
             Section("", [*_basis(result.harmed), result.harmed._how]),
-            Section("By group", _and_more(lines, len(groups))),
+            Section("By group", and_more(lines, len(groups))),
         ],
         "bad" if result.harmed.value else "neutral",
         warnings,
-        brief=Brief(
-            harm="A unit is harmed if it is worse off with the intervention than it would have been without it.",
-            compared_with=f"The same units under the intervention, with {through} as in the baseline world.",
-            rests_on="The model, including how its noise carries over between worlds, which no experiment can check.",
-            next_step="Run compare_couplings() to see how much of the harm is assumption, and pass `by` to see who.",
-        ),
+        brief=harm_brief(f"The same units under the intervention, with {through} as in the baseline world."),
         assumptions=sentences(result.assumptions),
         terms=TERMS,
     )
@@ -102,14 +102,3 @@ def _split(result: Paths) -> str:
 
 def _basis(result: Expectation) -> list[str]:
     return basis_lines(result.bounds_basis) + why_no_bounds(result._allowed)
-
-
-def _if_few(result: Expectation) -> str:
-    size = result.effective_sample_size
-    return f" (only {size:.0f} effective units)" if few_units(size) else ""
-
-
-def _and_more(lines: list[str], count: int) -> list[list[str]]:
-    if count > len(lines):
-        return [[*lines, f"and {count - len(lines):,} more in to_frame()"]]
-    return [lines] if lines else []

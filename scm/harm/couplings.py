@@ -25,7 +25,9 @@ from scm.structure import Action, Structure, refuse_nested
 def compare_couplings(model: Structure, do: Action, question: Question) -> Comparison:
     """See `SCM.compare_couplings`."""
     refuse_nested(model, "Pass the intervention as `do` or `baseline`, to the model before it.")
-    drawn = _drawn(Setup.of(model, question), do)
+    setup = Setup.of(model, question)
+    inquiry = setup.inquiry(setup.twin(do))
+    drawn = planned(inquiry.twin, inquiry.targets, inquiry.evidence).drawn()
     needed = [node for nodes in drawn.values() for node in nodes]
     paired = {name: noisy for name, nodes in drawn.items() if len(noisy := [n for n in nodes if n.noise]) > 1}
     must_be_exact = question.options.method in ("exact", "inversion")
@@ -55,17 +57,6 @@ def compare_couplings(model: Structure, do: Action, question: Question) -> Compa
     if fixed:
         note += f" Not varied, because {why}: {listing(fixed)}."
     return Comparison("coupling", harms, note + left_out)
-
-
-def _drawn(setup: Setup, do: Action) -> dict[str, list[Node]]:
-    """For each node of the model, the mechanisms by which the question works it out in its worlds."""
-    inquiry = setup.inquiry(setup.twin(do))
-    question = planned(inquiry.twin, inquiry.targets, inquiry.evidence)
-    drawn: dict[str, list[Node]] = {}
-    for which, names in question.plan.needed.items():
-        for name in names:
-            drawn.setdefault(name, []).append(question.worlds.world(which).nodes[name])
-    return drawn
 
 
 def _can_vary(node: Node, must_be_exact: bool) -> bool:

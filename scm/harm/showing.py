@@ -14,7 +14,7 @@ from scm.harm.result import Harm
 from scm.node import FITTED
 from scm.queries.solve import few_units
 from scm.queries.view import SHOWN
-from scm.report import Block
+from scm.report import Block, Brief
 from scm.report.numbers import banded, ends, percent
 from scm.report.plotting import HARM, MUTED, axes, percent_axis, plain
 
@@ -61,15 +61,32 @@ def why_no_bounds(allowed: Later[Allowed] | None) -> list[str]:
     return [] if why is None else [f"What data alone allow is not worked out, because {why}."]
 
 
+def harm_brief(compared_with: str) -> Brief:
+    return Brief(
+        harm="A unit is harmed if it is worse off with the intervention than it would have been without it.",
+        compared_with=compared_with,
+        rests_on="The model, including how its noise carries over between worlds, which no experiment can check.",
+        next_step="Run compare_couplings() to see how much of the figure is assumption, and pass `by` to see who.",
+    )
+
+
 def harm_lines(harms: Mapping[str, Harm], most: int = SHOWN) -> list[Block]:
     lines = []
     for label, harm in list(harms.items())[:most]:
-        line = f"{label}: harmed {share_words(harm.harmed)}, benefited {share_words(harm.benefited)}"
-        if few_units(harm.effective_sample_size):
-            line += f" (only {harm.effective_sample_size:.0f} effective units)"
-        lines.append(line)
-    if len(harms) > most:
-        lines.append(f"and {len(harms) - most:,} more in to_frame()")
+        shares = f"harmed {share_words(harm.harmed)}, benefited {share_words(harm.benefited)}"
+        lines.append(f"{label}: {shares}{if_few(harm.effective_sample_size)}")
+    return and_more(lines, len(harms))
+
+
+def if_few(effective_size: float) -> str:
+    """What to add to the line of a group that has too few units."""
+    return f" (only {effective_size:.0f} effective units)" if few_units(effective_size) else ""
+
+
+def and_more(lines: list[str], count: int) -> list[Block]:
+    """The `lines` as a list, with how many of the `count` it leaves out."""
+    if count > len(lines):
+        return [[*lines, f"and {count - len(lines):,} more in to_frame()"]]
     return [lines] if lines else []
 
 

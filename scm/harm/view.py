@@ -12,6 +12,7 @@ from scm.harm.showing import (
     basis_lines,
     caption,
     chance_warnings,
+    harm_brief,
     harm_lines,
     plot_estimates,
     share_words,
@@ -20,7 +21,7 @@ from scm.harm.showing import (
 )
 from scm.queries.solve import few_units
 from scm.queries.view import SHOWN, TERMS, sentences
-from scm.report import Brief, Plot, Report, Section, Tone
+from scm.report import Plot, Report, Section, Tone
 from scm.report.numbers import fixed, percent
 from scm.result import plot_of, view_of
 
@@ -60,12 +61,7 @@ def harm_view(harm: Harm) -> Report:
         ],
         _tone(harm),
         [*few_units(harm.effective_sample_size), *chance_warnings(harm.assumptions)],
-        brief=Brief(
-            harm="A unit is harmed if it is worse off with the intervention than it would have been without it.",
-            compared_with="The same units, with the same noise, in the baseline world.",
-            rests_on="The model, including how its noise carries over between worlds, which no experiment can check.",
-            next_step="Run compare_couplings() to see how much of the figure is assumption, and pass `by` to see who.",
-        ),
+        brief=harm_brief("The same units, with the same noise, in the baseline world."),
         assumptions=sentences(harm.assumptions),
         terms=TERMS,
     )

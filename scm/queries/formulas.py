@@ -20,7 +20,7 @@ from scm.states import plain_values
 from scm.structure import Structure
 from scm.unitwise import is_elementwise, reads_others
 
-Function: TypeAlias = Callable[..., np.ndarray]
+_OfColumns: TypeAlias = Callable[..., np.ndarray]
 
 
 class OneWorld(Mapping[str, Any]):
@@ -144,7 +144,7 @@ class OfWorlds:
             )
         return plain_values(self.what, values)
 
-    def _refuse_reading_others(self, function: Function, columns: Sequence[np.ndarray], known: list[Domain]) -> None:
+    def _refuse_reading_others(self, function: _OfColumns, columns: Sequence[np.ndarray], known: list[Domain]) -> None:
         inputs = {str(place): column.view() for place, column in enumerate(columns)}
         finite = ((str(place), each.states) for place, each in enumerate(known) if not each.shape)
         states = {place: listed for place, listed in finite if listed is not None}

@@ -47,10 +47,7 @@ def assumptions(twin: Twin, targets: list[Target], evidence: Evidence, readers: 
     """
     question = planned(twin, targets, evidence)
     plan = question.plan
-    drawn: dict[str, list[Node]] = {}
-    for which, names in plan.needed.items():
-        for name in names:
-            drawn.setdefault(name, []).append(question.worlds.world(which).nodes[name])
+    drawn = question.drawn()
     needed = itertools.chain.from_iterable(drawn.values())
     said = dict.fromkeys(each for node in needed for each in listed_names(node.assumes or ()))
     named: dict[tuple[str, str], list[str]] = {}

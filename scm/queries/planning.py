@@ -8,6 +8,7 @@ import numpy as np
 
 from scm.errors import InputError
 from scm.nesting import check_worlds
+from scm.node import Node
 from scm.queries.conditions import Predicate, equal
 from scm.queries.domains import domain
 from scm.queries.evidence import Evidence, ImpossibleEvidence
@@ -29,6 +30,14 @@ class Planned:
     evidence: Evidence
     filters: list[Predicate]
     asked: Evidence
+
+    def drawn(self) -> dict[str, list[Node]]:
+        """For each node, the mechanisms by which the question works it out in its worlds."""
+        drawn: dict[str, list[Node]] = {}
+        for which, names in self.plan.needed.items():
+            for name in names:
+                drawn.setdefault(name, []).append(self.worlds.world(which).nodes[name])
+        return drawn
 
     def filtered(self, outcomes: Outcomes) -> Outcomes:
         """The outcomes of one observation that pass the filters, without the targets that those read."""
