@@ -4,17 +4,30 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 from audits.checks import Check, named
-from scm.report import Report, Section
+from scm.report import Naming, Report, Section
 from scm.report.jsonable import jsonable
 from scm.result import Gated, Result
 
 
 class AuditResult(Gated, Result):
     """Frozen numbers, the assumptions that they rest on, and what a reader must know before trusting them."""
+
+    @property
+    def naming(self) -> Naming:
+        """The title and the words for columns that its summary and its page use."""
+        naming: Naming = vars(self).get("_naming", Naming())
+        return naming
+
+    def _named(self, naming: Naming) -> Self:
+        """The same numbers under these words. It is an audit's last step."""
+        result = copy(self)
+        vars(result)["_naming"] = naming
+        return result
 
     @property
     @abstractmethod
@@ -54,17 +67,18 @@ class AuditResult(Gated, Result):
 
     def to_dict(self) -> dict[str, Any]:
         """What the command prints with --json. A missing or infinite number is None."""
-        record = dict(self._record())
-        record.setdefault("warnings", self.warnings)
-        record["assumptions"] = self.assumptions
+        by_column = self._named(Naming())
+        record = dict(by_column._record())
+        record.setdefault("warnings", by_column.warnings)
+        record["assumptions"] = by_column.assumptions
         record["checks"] = self.checks
-        record |= self._gate_record()
+        record |= by_column._gate_record()
         return {key: jsonable(value) for key, value in record.items()}
 
     def report(self) -> Report:
         """The page, with the checks. Its `save(path)` writes it."""
         report = super().report()
-        report = replace(report, sections=[*report.sections, *_check_sections(self.checks)])
+        report = replace(report, sections=[*report.sections, *_check_sections(self.checks)], naming=self.naming)
         if not self.withheld_by or report.tone == "bad":
             return report
         brief = report.brief

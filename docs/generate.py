@@ -2,8 +2,9 @@
 
 import importlib
 import inspect
+import runpy
 from collections.abc import Iterator
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,26 +13,8 @@ import typer.main
 from scenarios.cli.main import app
 
 HERE = Path(__file__).parent
-PACKAGES = (
-    *("scm", "scm.prediction_sets", "scm.opm", "scm.deferral", "scm.advice", "scm.bounds", "scm.policy"),
-    *("scm.rollout", "scm.cutoff"),
-    *("audits", "audits.prediction_sets", "audits.opm", "audits.abstention", "audits.deferral"),
-    *("audits.advice", "audits.graph", "audits.rollout", "audits.cutoff", "audits.deployment"),
-    *("scenarios", "scenarios.planning", "scenarios.lessons", "scenarios.papers"),
-)
-OURS = ("scm.", "audits.", "scenarios.")
-INTERNAL = {
-    "Node": ("check", "evaluate"),
-    "Noise": ("sample_into",),
-    "Units": ("fill",),
-    "Additive": ("centre",),
-    "Categorical": ("chances", "with_coupling"),
-    "Bernoulli": ("chances", "with_coupling"),
-    "Table": ("chances", "with_coupling"),
-    "SetCurves": ("worst", "weights", "left_out", "inside", "narrowed"),
-    "Scenario": ("aim", "check_arguments"),
-}
-"""Members that the packages share among themselves, and that are no promise to users."""
+SURFACE = runpy.run_path(str(HERE / "surface.py"))
+PACKAGES = SURFACE["PACKAGES"]
 READING = ("--encoding", "--delimiter", "--decimal", "--header-row", "--sheet", "--keep-case")
 
 
@@ -44,27 +27,8 @@ def signature(function: Any) -> str:
     return str(inspect.Signature([each for each in parameters if each.name != "self" and each.name[0] != "_"]))
 
 
-@cache
-def public_values() -> list[object]:
-    packages = map(importlib.import_module, PACKAGES)
-    return [getattr(package, name) for package in packages for name in package.__all__]
-
-
-def own_members(kind: type) -> dict[str, object]:
-    """What a class has, apart from what it gets from other libraries or from a base that is described in its place."""
-    described = [base for base in kind.__mro__[1:] if base in public_values() or not base.__module__.startswith(OURS)]
-    found: dict[str, object] = {}
-    for base in kind.__mro__:
-        for name, value in vars(base).items():
-            if not name.startswith("_") and not any(hasattr(each, name) for each in described):
-                found.setdefault(name, value)
-    return found
-
-
 def members(kind: type) -> Iterator[str]:
-    for name, value in own_members(kind).items():
-        if name in INTERNAL.get(kind.__name__, ()) or name == "to_dict" or name.startswith(("model_", "set_")):
-            continue
+    for name, value in SURFACE["public_members"](kind).items():
         function = getattr(value, "__func__", value)
         if isinstance(value, property | cached_property):
             yield f"  - `.{name}` {gist(value.__doc__)}".rstrip()

@@ -18,6 +18,18 @@ __all__ = ["DeferralPolicy", "Policy", "SetPolicy", "TreatmentPolicy"]
 
 PRECISIONS = ("float64", "float32")
 NO_SCORE_RULES = ("usual", "treated", "untreated")
+_EVERYONE = ("everyone", "everybody", "all")
+_NOBODY = ("nobody", "no one", "no-one", "noone", "none")
+
+
+def treats_everyone(word: object) -> bool | None:
+    """True for any spelling of "everyone", False for any of "nobody", and None for anything else.
+
+    >>> treats_everyone("All"), treats_everyone("no one"), treats_everyone("given")
+    (True, False, None)
+    """
+    spelling = " ".join(word.casefold().split()) if isinstance(word, str) else None
+    return spelling in _EVERYONE if spelling in (*_EVERYONE, *_NOBODY) else None
 
 
 def exceeds(values: ArrayLike, threshold: float | np.ndarray) -> np.ndarray:

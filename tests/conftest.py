@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import runpy
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -84,3 +85,9 @@ def cli(capsys):
         return SimpleNamespace(code=ended.value.code, out=out, err=err, json=parsed)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def read_page():
+    """`read_page(result.report())` has what the page prints and draws. See `page_reader.py`."""
+    return runpy.run_path(str(Path(__file__).with_name("page_reader.py")))["PageReader"]

@@ -28,6 +28,7 @@ PAGES = [
     "run harmed-minority --replications 3 --out run",
     "demo --out demo",
 ]
+FIRST_SCREEN = {"What was tested", "Compared with", "Who is harmed", "What harm means here", "Rests on", "What to do"}
 DESKTOP = 1100
 PHONE = 360
 PAPER = 718
@@ -37,6 +38,22 @@ CUT_OFF = """() => [...document.querySelectorAll('main *')].filter(each => {
     const box = each.getBoundingClientRect();
     return box.width && box.right > document.documentElement.clientWidth + 1;
 }).map(each => each.textContent.slice(0, 40))"""
+TALLEST_TABLE = """() => Math.max(0, ...[...document.querySelectorAll('table')]
+    .filter(each => each.checkVisibility()).map(each => each.getBoundingClientRect().height))"""
+BROKEN_NUMBERS = r"""() => {
+    const broken = [];
+    const texts = document.createTreeWalker(document.querySelector('main'), NodeFilter.SHOW_TEXT);
+    for (let text; text = texts.nextNode();) {
+        if (text.parentElement.closest('footer, script, style')) continue;
+        for (const found of text.data.matchAll(/(?<![\w.\/-])[-+]?\d[\d,.]*(e-\d+)?%?(?<![,.])(?!\w)/g)) {
+            const range = new Range();
+            range.setStart(text, found.index);
+            range.setEnd(text, found.index + found[0].length);
+            if (new Set([...range.getClientRects()].map(box => Math.round(box.top))).size > 1) broken.push(found[0]);
+        }
+    }
+    return broken;
+}"""
 IMAGES = "() => [...document.images].map(each => [each.currentSrc, each.getBoundingClientRect().width])"
 SVG_TEXTS = """() => {
     const frame = document.querySelector('svg').getBoundingClientRect();
@@ -73,19 +90,27 @@ def plot_faults(tab, smallest):
     return faults
 
 
+def unfold(tab):
+    tab.evaluate("document.querySelectorAll('details').forEach(each => { each.open = true })")
+
+
 def cells(tab):
     return set(tab.locator("td:visible").all_text_contents())
 
 
 def check_layout(tab):
     tab.set_viewport_size({"width": DESKTOP, "height": 800})
+    unfold(tab)
     on_desktop = cells(tab)
     assert tab.evaluate("document.documentElement.scrollWidth") <= DESKTOP
     assert plot_faults(tab, smallest=9) == []
 
     tab.set_viewport_size({"width": PHONE, "height": 700})
     tab.reload()
+    assert tab.evaluate(TALLEST_TABLE) < 2 * 700
+    unfold(tab)
     assert tab.evaluate(CUT_OFF) == []
+    assert tab.evaluate(BROKEN_NUMBERS) == []
     assert plot_faults(tab, smallest=10) == []
     assert cells(tab) == on_desktop
 
@@ -97,16 +122,32 @@ def check_layout(tab):
     assert cells(tab) == on_desktop
 
 
-def check_page(browser, line, folder):
+@pytest.fixture
+def check_page(browser, read_page, tmp_path, monkeypatch):
+    written = []
+    html = Report.html
+    monkeypatch.setattr(Report, "html", lambda report, *rest: written.append(report) or html(report, *rest))
+
+    def check(line):
+        check_in_browser(browser, line, tmp_path)
+        assert read_page(written[-1]).faults() == []
+
+    return check
+
+
+def check_in_browser(browser, line, folder):
     inputs = [Path(folder, word) for word in shlex.split(line) if Path(folder, word).is_file()]
     run(f"{line} --report page.html", folder)
-    tab = browser.new_page()
+    tab = browser.new_page(viewport={"width": DESKTOP, "height": 800})
     requests = []
     tab.on("request", lambda request: requests.append(request.url))
     tab.goto((folder / "page.html").as_uri())
     assert tab.locator("h1").inner_text().endswith("?")
-    assert tab.locator(".answer").first.locator("dd").count() == 4
+    first_box = tab.locator(".answer").first
+    assert set(first_box.locator("dt").all_text_contents()) >= FIRST_SCREEN
+    assert first_box.evaluate("box => box.getBoundingClientRect().bottom") <= 800
     text = tab.locator("main").inner_text()
+    assert "`" not in text
     assert not re.search(r"(?<![\w.])[-\u2212]0\.0+(?!\d)", text)
     assert not re.search(r"\b(nan|None|inf)\b(?! of)", text)
 
@@ -122,20 +163,20 @@ def check_page(browser, line, folder):
 
 
 @pytest.mark.parametrize("line", PAGES, ids=lambda line: "-".join(line.split()[:2]))
-def test_a_page_answers_says_how_it_was_made_and_is_legible_everywhere(line, browser, tmp_path):
+def test_a_page_answers_says_how_it_was_made_and_is_legible_everywhere(line, check_page, tmp_path):
     write_examples(tmp_path)
-    check_page(browser, line, tmp_path)
+    check_page(line)
 
 
 @pytest.mark.parametrize("line", ["monitor {} --label label", "apply {} --out decided.csv"])
-def test_the_pages_of_a_saved_policy(line, browser, tmp_path):
+def test_the_pages_of_a_saved_policy(line, check_page, tmp_path):
     write_examples(tmp_path)
     run(f"{COMMANDS[0]} --save policy.json", tmp_path)
-    check_page(browser, line.format("policy.json new_scores.csv"), tmp_path)
+    check_page(line.format("policy.json new_scores.csv"))
 
 
-def test_the_page_of_a_reproduced_paper(browser, public_data, tmp_path):
-    check_page(browser, f"reproduce sets --data {public_data('imagenet16h').parent} --splits 2", tmp_path)
+def test_the_page_of_a_reproduced_paper(check_page, public_data):
+    check_page(f"reproduce sets --data {public_data('imagenet16h').parent} --splits 2")
 
 
 def test_a_very_wide_table_is_whole_on_a_phone_and_on_paper(browser, tmp_path):
@@ -147,9 +188,11 @@ def test_a_very_wide_table_is_whole_on_a_phone_and_on_paper(browser, tmp_path):
 
 
 def test_small_text_and_overflow_are_noticed(browser, tmp_path):
-    plot = Plot(lambda ax: ax.set_xlabel("tiny", fontsize=3), "A plot.")
+    plot = Plot(lambda ax: ax.text(0.5, 0.5, "tiny", fontsize=3), "A plot.")
     tab = browser.new_page()
     tab.goto(Report("Small?", "Yes.", [Section("Plot", [plot])]).save(tmp_path / "page.html").as_uri())
     assert [fault[0] for fault in plot_faults(tab, smallest=9)] == ["tiny"]
     tab.add_style_tag(content="h1 { width: 9000px }")
     assert tab.evaluate(CUT_OFF) == ["Small?"]
+    tab.set_content("<main><p style='width: 2em; overflow-wrap: anywhere'>12,345.678</p></main>")
+    assert tab.evaluate(BROKEN_NUMBERS) == ["12,345.678"]

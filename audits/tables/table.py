@@ -13,14 +13,17 @@ import pyarrow.compute as pc
 
 from scm.columns.cells import NO_LABEL, TEXT, as_text, label_text, label_texts, mask, meant_positions, positions
 from scm.columns.roles import Columns
+from scm.report.naming import Kept
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table(Columns):
     """Cells as they were saved. Every error names the `source`, the column, a value and its row.
 
-    `notes` gathers what a user should be told about how the cells were read.
+    `notes` gathers what a user should be told about how the cells were read, and `kept` the filters so far.
     """
+
+    kept: tuple[Kept, ...] = ()
 
     def rows(self, keep: np.ndarray) -> Self:
         """Only the rows of this boolean mask."""
@@ -33,7 +36,12 @@ class Table(Columns):
             label = labels.defined[label_text(value)]
             self.note(f"column {name!r}: {value} is the code of {label!r}, so it keeps those rows and not {rival!r}.")
             value = label
-        return self.rows(self.matches(name, value))
+        matching = self.matches(name, value)
+        shown = labels.defined.get(label_text(value), label_text(value))
+        if labels.shown and matching.any():
+            shown = label_text(self.cells(name)[matching].iloc[0])
+        step = Kept(self.source, self.column(name), shown, len(self), int(matching.sum()))
+        return replace(self.rows(matching), kept=(*self.kept, step))
 
     def ids(self, name: str) -> pd.Series[str]:
         """A column of labels that mostly differ, with their case kept and none missing."""

@@ -24,6 +24,14 @@ Where = Annotated[
     list[str] | None,
     typer.Option(metavar="COL=VALUE", help="Keep only these rows, in each table that has the column. Repeatable."),
 ]
+Name = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COL=WORDS",
+        help="What to call a column in the summary and the page, or a time column's unit. Repeatable.",
+    ),
+]
+Title = Annotated[str | None, typer.Option(metavar="WORDS", help="The heading of the summary and the page.")]
 ReadingFlags: TypeAlias = "Reading"
 """The type of the argument `reading`. It is a string, so that showing help does not import pandas."""
 

@@ -56,7 +56,7 @@ class Grid:
     """The index of `frame` holds the number by which a message names each row.
 
     `decimal` is the mark that the columns of floats had in the file. `unnamed` holds the columns before the first
-    that has a name. `value_labels` are those of a Stata or SPSS file.
+    that has a name. `value_labels` and `column_labels` are those of a Stata, SPSS or SAS file.
     """
 
     frame: pd.DataFrame
@@ -69,6 +69,7 @@ class Grid:
     from_workbook: bool = False
     unnamed: pd.DataFrame | None = None
     value_labels: Mapping[str, ValueLabels] = field(default_factory=dict)
+    column_labels: Mapping[str, str] = field(default_factory=dict)
     _given_names: pd.Index = field(init=False)
 
     def __post_init__(self) -> None:
@@ -92,7 +93,7 @@ class Grid:
             name: ValueLabels({label_text(code): label for label, code in codes.items()}, shown=True)
             for name, codes in state.pop("value_codes", {}).items()
         }
-        vars(self).update({"value_labels": labels} | state)
+        vars(self).update({"value_labels": labels, "column_labels": {}} | state)
 
     def __len__(self) -> int:
         return len(self.frame)

@@ -107,6 +107,15 @@ def p_value_text(p_value: float, least: float = 1e-6) -> str:
     return f"< {least:g}" if p_value < least else f"= {p_value:.2g}"
 
 
+def exact(value: float) -> str:
+    """A number that the user gave, such as a horizon, with all of its digits and no exponent.
+
+    >>> exact(1826.0), exact(0.000001), exact(2.5e6)
+    ('1,826', '0.000001', '2,500,000')
+    """
+    return format(Decimal(repr(float(value) + 0.0)).normalize(), ",f")
+
+
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     """A count with its noun. The `plural` is the noun and an s, unless it is given."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -4,23 +4,22 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
 import jinja2
+from markupsafe import Markup, escape
 
+from scm.report.audiences import CODE, FOR_ANALYST, set_apart
 from scm.report.parts import Block, Plot, Section, View
 from scm.report.tables import numeric_columns, text_rows
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_TABLE_ROWS = 300
 LETTERS_ACROSS_PAPER = 100
 """A table wider than this is printed in parts, each of which repeats the first column."""
 
+_SET_APART = re.compile(rf"{CODE.pattern}|(?<![\w.-])(-?\d[\d.]*e-\d+|\d{{4}}-\d\d(?:-\d\d)?)(?![\w-])")
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("scm.report", "."), autoescape=True, undefined=jinja2.StrictUndefined
 )
@@ -67,7 +66,7 @@ class _Shown:
     """A block as the template needs it. `words` is its paragraph, its entries, its caption or its header."""
 
     kind: str
-    words: list[str]
+    words: Sequence[str]
     images: list[str] = field(default_factory=list)
     rows: list[list[str]] = field(default_factory=list)
     right: list[bool] = field(default_factory=list)
@@ -76,50 +75,117 @@ class _Shown:
     terms: list[tuple[str, str]] = field(default_factory=list)
 
 
+class _Writer:
+    """Goes through a page from the top. It writes paragraphs for the reader, and gathers the advice on arguments."""
+
+    def __init__(self, view: View, reword: Callable[[str], str]) -> None:
+        self._naming = view.naming
+        self._reword = reword
+        self._explainer = Explainer(view.terms)
+        self._unexplained: list[str] = []
+        self.everything: list[str] = []
+        self.advice: list[str] = []
+
+    def paragraph(self, text: str) -> Markup:
+        """The reader's part of a paragraph, with a link to the rest."""
+        stays, apart = set_apart(text)
+        written = self.as_it_is(self._naming.reword(stays))
+        if not apart:
+            return written
+        if apart not in self.advice:
+            self.advice.append(apart)
+        link = Markup('<sup><a href="#advice-{0}" title="{1}">[{0}]</a></sup>')
+        return written + link.format(self.advice.index(apart) + 1, FOR_ANALYST)
+
+    def as_it_is(self, text: str) -> Markup:
+        """A whole paragraph."""
+        self.meets(text)
+        return _marked_up(self._reword(text))
+
+    def meets(self, *texts: str) -> None:
+        """Take note of words that the page shows."""
+        self._unexplained += texts
+        self.everything += texts
+
+    def new_terms(self) -> list[tuple[str, str]]:
+        """The terms that were first used since this was last asked."""
+        terms = self._explainer.first_used_in(" | ".join(self._unexplained))
+        self._unexplained = []
+        return [(term, _marked_up(self._reword(meaning))) for term, meaning in terms]
+
+
 def render_page(view: View, template: str | None = None, *, reword: Callable[[str], str] = str, **extra: object) -> str:
     """A self-contained page. A `template` extends "page.html", and may use the `extra` values."""
-    explainer = Explainer(view.terms)
-    brief = [] if view.brief is None else view.brief.lines()
-    opening = [view.title, view.answer, *(sentence for _, sentence in brief), *view.warnings]
-    opening_terms = explainer.first_used_in(" ".join(opening))
+    writer = _Writer(view, reword)
+    writer.meets(view.title)
+    opening = {
+        "answer": writer.paragraph(view.answer),
+        "brief": [(label, writer.paragraph(sentence)) for label, sentence in view.first_box()],
+        "warnings": [writer.paragraph(each) for each in view.warnings],
+        "opening_terms": writer.new_terms(),
+    }
+    closing = [Section("What this assumes", [view.assumptions])] if view.assumptions else []
     sections = []
-    for section in [*view.sections, *_closing_sections(view)]:
-        blocks = [_shown(block) for block in section.contents()]
-        for block in blocks:
-            block.terms = explainer.first_used_in(" ".join([section.heading, *block.words]))
-        sections.append((section.heading, blocks))
+    for section in [*view.sections, *closing]:
+        blocks = list(_shown_blocks(section, writer))
+        if blocks:
+            sections.append((section.heading, blocks))
+    for_analyst = {
+        "columns": view.naming.key(" | ".join(writer.everything)),
+        "general": [writer.as_it_is(each) for each in view.for_analyst],
+        "numbered": [writer.as_it_is(each) for each in writer.advice],
+        "notes": [writer.as_it_is(each) for each in view.notes],
+    }
     page = _TEMPLATES.get_template("page.html") if template is None else _TEMPLATES.from_string(template)
     return page.render(
         report=view,
-        brief=brief,
-        opening_terms=opening_terms,
+        **opening,
         sections=sections,
-        reword=reword,
+        for_analyst=for_analyst,
+        analyst_heading=FOR_ANALYST,
+        closing_terms=writer.new_terms(),
         version=version("causal-harm"),
         **extra,
     )
 
 
-def _closing_sections(view: View) -> list[Section]:
-    lists = {"What this assumes": view.assumptions, "How the input was read": view.notes}
-    return [Section(heading, [entries]) for heading, entries in lists.items() if entries]
+def _marked_up(text: str) -> Markup:
+    """Escaped text, with arguments set as code, and the numbers that hold a hyphen kept on one line."""
+    pieces = []
+    start = 0
+    for found in _SET_APART.finditer(text):
+        in_backticks, flag, number = found.groups()
+        tags = '<span class="whole">{}</span>' if number else "<code>{}</code>"
+        pieces += [escape(text[start : found.start()]), Markup(tags).format(in_backticks or flag or number)]
+        start = found.end()
+    return Markup().join([*pieces, escape(text[start:])])
 
 
-def _shown(block: Block) -> _Shown:
+def _shown_blocks(section: Section, writer: _Writer) -> Iterator[_Shown]:
+    for block in section.contents():
+        shown = _shown(block, writer)
+        if shown is not None:
+            writer.meets(section.heading)
+            shown.terms = writer.new_terms()
+            yield shown
+
+
+def _shown(block: Block, writer: _Writer) -> _Shown | None:
+    """A list with no entries, and a plot in which nothing is drawn, are left out."""
     if isinstance(block, str):
-        return _Shown("text", [block])
+        return _Shown("text", [writer.paragraph(block)])
     if isinstance(block, Plot):
-        images = [base64.b64encode(block.image(narrow=narrow)).decode() for narrow in (True, False)]
-        return _Shown("plot", [block.caption], images=images)
+        wide = block.image(unless_empty=True)
+        if not wide:
+            return None
+        images = [base64.b64encode(each).decode() for each in (block.image(narrow=True), wide)]
+        return _Shown("plot", [writer.paragraph(block.caption)], images=images)
     if isinstance(block, Sequence):
-        return _Shown("list", list(block))
-    return _table(block)
-
-
-def _table(frame: pd.DataFrame) -> _Shown:
-    cells = text_rows(frame.head(MAX_TABLE_ROWS))
+        return _Shown("list", [writer.paragraph(each) for each in block]) if block else None
+    cells = text_rows(block.head(MAX_TABLE_ROWS))
+    writer.meets(*dict.fromkeys(cell for row in cells for cell in row))
     header, *rows = cells
-    return _Shown("table", header, rows=rows, right=numeric_columns(cells), parts=_parts(cells), total=len(frame))
+    return _Shown("table", header, rows=rows, right=numeric_columns(cells), parts=_parts(cells), total=len(block))
 
 
 def _parts(cells: list[list[str]]) -> list[list[int]]:

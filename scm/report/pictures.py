@@ -8,6 +8,8 @@ import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
@@ -28,6 +30,7 @@ def picture(
     kind: Literal["svg", "png"],
     *,
     narrow: bool,
+    unless_empty: bool = False,
 ) -> bytes:
     """SVG leaves text to the reader's fonts, which know more scripts than matplotlib's."""
     import matplotlib as mpl
@@ -44,10 +47,17 @@ def picture(
             draw(figure.subplots(grid[0] * grid[1], 1, squeeze=False).reshape(grid))
         else:
             draw(figure.subplots(*grid, squeeze=False))
+        if unless_empty and not any(map(shows_something, figure.axes)):
+            return b""
         if narrow:
             _fit_phone(figure, size[1], grid or (1, 1))
         figure.savefig(buffer, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else None)
     return buffer.getvalue()
+
+
+def shows_something(ax: Axes) -> bool:
+    """Whether a panel holds a text, or a mark at a finite place. A line across the whole panel is only a guide."""
+    return bool(ax.texts or ax.images or ax.tables) or bool(np.isfinite(ax.dataLim.get_points()).all())
 
 
 def _fit_phone(figure: Figure, height: float, grid: tuple[int, int]) -> None:
@@ -100,8 +110,12 @@ def _legend_above(ax: Axes) -> int:
     if legend is None:
         return 0
     across = _LETTERS_ACROSS - _LETTERS_IN_TICK + 4 if _has_named_rows(ax) else _LETTERS_ACROSS - 2
-    labels = [_wrapped(text.get_text(), across) for text in legend.get_texts()]
-    handles = [handle for handle in legend.legend_handles if handle is not None]
+    # A legend's own handle is only a part of a mark with error bars, so the marks themselves are used again.
+    marks = {label: handle for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)}
+    entries = zip((text.get_text() for text in legend.get_texts()), legend.legend_handles, strict=True)
+    shown = [(label, marks.get(label, handle)) for label, handle in entries if handle is not None]
+    labels = [_wrapped(label, across) for label, _ in shown]
+    handles = [handle for _, handle in shown]
     title = "\n".join(filter(None, [ax.get_title(), _wrapped(legend.get_title().get_text(), across)]))
     ax.set_title("")
     ax.legend(handles, labels, title=title, loc="lower left", bbox_to_anchor=(0, 1), frameon=False, borderaxespad=0)

@@ -61,7 +61,7 @@ def test_it_says_what_it_said_and_can_be_pickled_again(name):
     assert not changed, "\n".join(changed)
 
 
-def unrendered(draw, size, grid, kind, *, narrow):
+def unrendered(draw, size, grid, kind, *, narrow, unless_empty=False):
     """A plot is drawn once and never rendered, which takes most of a page's time and reads nothing of the result."""
     if not narrow:
         draw(Figure().subplots() if grid is None else Figure().subplots(*grid, squeeze=False))

@@ -138,23 +138,26 @@ def _without_types(schema: pa.Schema, names: Sequence[str]) -> pa.Schema:
 
 def read_statistics(path: Path, reading: Reading) -> Table:
     """A Stata, SPSS or SAS file. A column shows its value labels if all its values have one, or if they overrule."""
-    frame, given, _, notes = statistics_cells(path, reading)
+    frame, given, _, notes, column_labels = statistics_cells(path, reading)
     value_labels = {}
     for name, labels in given.items():
         frame[name], value_labels[label_text(name)], note = _labelled(frame[name], labels)
         if note:
             notes.append(f"column {name!r}: {note}")
     notes = [f"{path}, {note}" for note in notes]
-    return Table(_numbered(frame), str(path), reading, notes=notes, value_labels=value_labels)
+    return Table(
+        _numbered(frame), str(path), reading, notes=notes, value_labels=value_labels, column_labels=column_labels
+    )
 
 
 class Statistics(NamedTuple):
-    """The codes of a Stata, SPSS or SAS file, its value `labels`, the `types` of its storage, and `notes`."""
+    """The codes of a Stata, SPSS or SAS file, its value `labels`, its `types` of storage, and what else it says."""
 
     frame: pd.DataFrame
     labels: Mapping[str, Mapping[object, str]]
     types: Mapping[str, str]
     notes: list[str]
+    column_labels: Mapping[str, str]
 
 
 def statistics_cells(path: Path, reading: Reading) -> Statistics:
@@ -174,11 +177,16 @@ def statistics_cells(path: Path, reading: Reading) -> Statistics:
     singles = [name for name in frame if kinds[name] == "float" and frame[name].dtype == float]
     frame = frame.astype(dict.fromkeys(singles, np.float32))  # Widened, Stata's 0.1 would be above 0.1.
     given = about.variable_value_labels
+    texts = [text or "" for text in about.column_labels]
     if is_recoded:
         # Stata's long strings have no width, and arrive as UTF-8 whatever the encoding.
         long = [name for name, width in about.variable_storage_width.items() if not width]
         frame, given = _decoded(frame, given, reading.encoding, long if path.suffix.lower() == ".dta" else ())
-    return Statistics(frame, given, dict(zip(frame.columns, kinds.values(), strict=True)), notes)
+        # The label of a column changes no answer, so one that was cut off within a letter is still shown.
+        texts = [_spellings([text], reading.encoding, "replace")[text] for text in texts]
+    described = {label_text(name): " ".join(text.split()) for name, text in zip(frame, texts, strict=True)}
+    column_labels = {name: text for name, text in described.items() if text}
+    return Statistics(frame, given, dict(zip(frame.columns, kinds.values(), strict=True)), notes, column_labels)
 
 
 def _labelled(codes: pd.Series, labels: Mapping[object, str]) -> tuple[pd.Series, ValueLabels, str]:
@@ -227,15 +235,19 @@ def _decoded(
     texts = [name for name in frame if name not in ready and pd.api.types.infer_dtype(frame[name]) == "string"]
     words = {*frame.columns, *(cell for name in texts for cell in frame[name].dropna().unique())}
     words |= {word for given in labels.values() for pair in given.items() for word in pair if isinstance(word, str)}
-    try:
-        right = {word: word.encode("latin-1").decode() for word in words}
-    except UnicodeDecodeError:
-        right = {word: word.encode("latin-1").decode(encoding) for word in words}
+    right: Mapping[Any, str] = _spellings(words, encoding)
     frame = frame.assign(**{str(name): frame[name].map(right) for name in texts}).rename(columns=right)
     return frame, {
         right[name]: {right.get(code, code): right[label] for code, label in given.items()}
         for name, given in labels.items()
     }
+
+
+def _spellings(words: Collection[str], encoding: str, errors: str = "strict") -> dict[str, str]:
+    try:
+        return {word: word.encode("latin-1").decode() for word in words}
+    except UnicodeDecodeError:
+        return {word: word.encode("latin-1").decode(encoding, errors) for word in words}
 
 
 def _numbered(frame: pd.DataFrame) -> pd.DataFrame:

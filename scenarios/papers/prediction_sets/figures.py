@@ -52,7 +52,7 @@ class Figure(Plot):
     def _png(self) -> bytes:
         return super().image("png")
 
-    def image(self, kind: Literal["svg", "png"] = "svg", *, narrow: bool = False) -> bytes:
+    def image(self, kind: Literal["svg", "png"] = "svg", *, narrow: bool = False, unless_empty: bool = False) -> bytes:
         png = super().image("png", narrow=True) if narrow else self._png
         if kind == "png":
             return png

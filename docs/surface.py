@@ -1,0 +1,55 @@
+"""What is public: the packages whose `__all__` is a promise to users, and the members of their classes."""
+
+import importlib
+import inspect
+from functools import cache, cached_property
+
+PACKAGES = (
+    *("scm", "scm.prediction_sets", "scm.opm", "scm.deferral", "scm.advice", "scm.bounds", "scm.policy"),
+    *("scm.rollout", "scm.cutoff"),
+    *("audits", "audits.prediction_sets", "audits.opm", "audits.abstention", "audits.deferral"),
+    *("audits.advice", "audits.graph", "audits.rollout", "audits.cutoff", "audits.deployment"),
+    *("scenarios", "scenarios.planning", "scenarios.lessons", "scenarios.papers"),
+)
+OURS = ("scm.", "audits.", "scenarios.")
+INTERNAL = {
+    "Node": ("check", "evaluate"),
+    "Noise": ("sample_into",),
+    "Units": ("fill",),
+    "Additive": ("centre",),
+    "Categorical": ("chances", "with_coupling"),
+    "Bernoulli": ("chances", "with_coupling"),
+    "Table": ("chances", "with_coupling"),
+    "SetCurves": ("worst", "weights", "left_out", "inside", "narrowed"),
+    "Scenario": ("aim", "check_arguments"),
+}
+"""Members that the packages share among themselves, and that are no promise to users."""
+
+
+@cache
+def public_values() -> list[object]:
+    packages = map(importlib.import_module, PACKAGES)
+    return [getattr(package, name) for package in packages for name in package.__all__]
+
+
+def own_members(kind: type) -> dict[str, object]:
+    """What a class has, apart from what it gets from other libraries or from a base that is described in its place."""
+    described = [base for base in kind.__mro__[1:] if base in public_values() or not base.__module__.startswith(OURS)]
+    found: dict[str, object] = {}
+    for base in kind.__mro__:
+        for name, value in vars(base).items():
+            if not name.startswith("_") and not any(hasattr(each, name) for each in described):
+                found.setdefault(name, value)
+    return found
+
+
+def public_members(kind: type) -> dict[str, object]:
+    """The methods and properties that the reference describes under this class."""
+    return {
+        name: value
+        for name, value in own_members(kind).items()
+        if name not in INTERNAL.get(kind.__name__, ())
+        and name != "to_dict"
+        and not name.startswith(("model_", "set_"))
+        and (isinstance(value, property | cached_property) or inspect.isfunction(getattr(value, "__func__", value)))
+    }
