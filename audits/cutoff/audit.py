@@ -30,7 +30,7 @@ from audits.cutoff.study import FEWEST_ROWS, CutoffStudy, read_study
 from audits.inference.rates import clipped
 from audits.outcomes.columns import check_roles, column_names, wanted_direction
 from audits.repeated import check_one_row_each, read_ids
-from audits.tables import TableLike, as_table
+from audits.tables import Names, TableLike, as_table, naming_of
 from scm.errors import InputError, check_count, check_share
 from scm.estimate import Estimate
 from scm.policy import TreatmentPolicy
@@ -54,6 +54,8 @@ def audit_cutoff(
     bandwidth: float | None = None,
     level: float = 0.95,
     seed: int = 0,
+    name: Names | None = None,
+    title: str | None = None,
 ) -> CutoffAudit:
     """What a threshold that is in use does to the people near it, from a table with one row per person.
 
@@ -77,8 +79,11 @@ def audit_cutoff(
         bandwidth: How far from the threshold to look, in the score's units. By default the data decide.
         level: The level of the intervals, and so of the verdict.
         seed: Taken as by every audit. Nothing here is random.
+        name: What to call each column in the summary and the page, as in {"died": "death within a year"}.
+        title: The heading of the summary and the page.
     """
     table = as_table(table)
+    naming = naming_of(table, name=name, title=title)
     direction = wanted_direction(good_outcome, higher_is)
     _check_numbers(threshold, bandwidth, level, seed)
     policy = TreatmentPolicy(float(threshold), treat)
@@ -139,7 +144,7 @@ def audit_cutoff(
     counts = None
     if bunching is not None:
         counts = pd.DataFrame({"score": policy.threshold + study.sign * bunching.centres, "people": bunching.counts})
-    return CutoffAudit(
+    audit = CutoffAudit(
         outcome_change=_possible(main.jumps.estimate(0, level), is_rate),
         treatment_change=None if treatment is None else clipped(main.jumps.estimate(1, level), -1, 1),
         among_compliers=_possible(main.jumps.ratio(level), is_rate) if first_stage.state == "passed" else None,
@@ -176,6 +181,7 @@ def audit_cutoff(
         notes=tuple(table.notes),
         made_checks=made,
     )
+    return audit._named(naming)
 
 
 def _check_numbers(threshold: object, bandwidth: object, level: float, seed: int) -> None:

@@ -21,7 +21,7 @@ from audits.graph.scale import check_direction, read_scale
 from audits.graph.scale_checks import assumptions_of_levels, checks_of_levels, remarks_of_levels
 from audits.graph.schedule import find
 from audits.graph.weights import KINDS
-from audits.tables import Table, TableLike, as_table
+from audits.tables import Names, Table, TableLike, as_table, naming_of
 from scm.bounds.clock import time_limited
 from scm.bounds.layout import check_nodes
 from scm.bounds.parsing import GraphLike, as_graph
@@ -50,6 +50,8 @@ def audit_graph(
     resamples: int = 200,
     time_limit: float = 30.0,
     seed: int = 0,
+    name: Names | None = None,
+    title: str | None = None,
 ) -> GraphAudit:
     """Bound the share whose outcome would be worse under `policy` than under `baseline`.
 
@@ -78,6 +80,8 @@ def audit_graph(
         resamples: The most resamples for the intervals. With 0 there is no interval.
         time_limit: The seconds for the whole audit. What is proven by then is kept, and the checks name the rest.
         seed: It fixes the resamples and the permutations.
+        name: What to call each node's column in the summary and the page, as in {"took": "taking the pill"}.
+        title: The heading of the summary and the page.
 
     >>> counts = {"took": [0, 0, 1, 1], "well": [0, 1, 0, 1], "n": [10, 90, 30, 70]}
     >>> audit_graph(counts, graph="took -> well", treatment="took", outcome="well", good_outcome=1, weight="n").harm
@@ -90,6 +94,7 @@ def audit_graph(
     causal = as_graph(graph)
     check_nodes(len(causal.nodes) - len(causal.latent))
     tables = [as_table(table)] if trial is None else [as_table(table), as_table(trial, "The trial")]
+    naming = naming_of(*tables, name=name, title=title)
     measured = causal.named_after(tables[0].has).measured()
     treatment = node_named(treatment, measured, "treatment")
     outcome = node_named(outcome, measured, "outcome")
@@ -119,7 +124,7 @@ def audit_graph(
     bounds = {name: scale.in_units(name, found.outer) for name, found in ranges.items()}
     checks = [check_weights(data, weight, weights_are), check_people(tables, data), check_fit(test, findings.steps)]
     checks += [*checks_of_levels(data, scale), *checks_of_bounds(findings, resamples)]
-    return GraphAudit(
+    audit = GraphAudit(
         harm=bounds.get("harm"),
         benefit=bounds.get("benefit"),
         effect=bounds.get("effect"),
@@ -149,6 +154,7 @@ def audit_graph(
         share_changed=findings.changed,
         _checks=tuple(checks),
     )
+    return audit._named(naming)
 
 
 def _check_settings(level: float, resamples: int, time_limit: float, seed: int) -> None:

@@ -13,7 +13,7 @@ from audits.rollout.reading import note_unjudged, read_rollout
 from audits.rollout.result import RolloutAudit, Shape
 from audits.rollout.setting import Setting
 from audits.rollout.subgroups import subgroup_table
-from audits.tables import TableLike, as_table
+from audits.tables import Names, TableLike, as_table, naming_of
 
 
 def audit_rollout(
@@ -37,6 +37,8 @@ def audit_rollout(
     cost: float | None = None,
     ignore: Sequence[str] = (),
     level: float = 0.95,
+    name: Names | None = None,
+    title: str | None = None,
 ) -> RolloutAudit:
     """What a deployed model did to outcomes, from rows with it and rows without it.
 
@@ -63,6 +65,9 @@ def audit_rollout(
         cost: With `decision`, how many needless interventions are as bad as one missed case. It decides the verdict.
         ignore: Columns that the model can affect, which the checks of how it was assigned should not look at.
         level: The level of the intervals.
+        name: What to call each column in the summary and the page. The words for `period` are its unit, such as
+            "months", and those for `cluster` say what one cluster is, such as "hospital".
+        title: The heading of the summary and the page.
     """
     setting = Setting(
         deployed=deployed,
@@ -85,6 +90,7 @@ def audit_rollout(
         level=level,
     )
     table = as_table(table)
+    naming = naming_of(table, name=name, title=title)
     used = setting.columns_in(table)
     table, outcomes = read_rollout(table, setting)
     comparison = outcomes.compare()
@@ -112,7 +118,7 @@ def audit_rollout(
         subgroups = subgroup_table(outcomes, read_subgroups(table, by), level)
         if any(check.withholds for check in checks):
             subgroups["verdict"] = subgroups["verdict"].replace("beneficial", "inconclusive")
-    return RolloutAudit(
+    audit = RolloutAudit(
         design=setting.design,
         outcome_change=changes.get("outcome_change"),
         missed=changes.get("missed"),
@@ -127,3 +133,4 @@ def audit_rollout(
         found_checks=checks,
         notes=tuple(table.notes),
     )
+    return audit._named(naming)

@@ -9,13 +9,16 @@ from scenarios.cli.audit_opm import TREAT, Cluster, Level
 from scenarios.cli.options import (
     Gate,
     Json,
+    Name,
     ReadingFlags,
     ReportFile,
     Seed,
+    Title,
     Where,
     load_rows,
     reads_tables,
     split_names,
+    split_pairs,
 )
 from scenarios.cli.output import finish
 
@@ -51,6 +54,8 @@ def audit_cutoff_command(
     ] = None,
     where: Where = None,
     level: Level = 0.95,
+    name: Name = None,
+    title: Title = None,
     gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
@@ -75,5 +80,7 @@ def audit_cutoff_command(
         bandwidth=bandwidth,
         level=level,
         seed=seed,
+        name=split_pairs("--name", name),
+        title=title,
     )
     finish(audit, json=json, report=report, notes=audit.notes, gate=gate)

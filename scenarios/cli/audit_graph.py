@@ -8,9 +8,11 @@ import typer
 from scenarios.cli.options import (
     Gate,
     Json,
+    Name,
     ReadingFlags,
     ReportFile,
     Seed,
+    Title,
     Where,
     load_tables,
     reads_tables,
@@ -81,6 +83,8 @@ def audit_graph_command(
     time_limit: Annotated[
         float, typer.Option(metavar="SECONDS", help="For the whole audit. What is proven by then is kept.")
     ] = 30.0,
+    name: Name = None,
+    title: Title = None,
     gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
@@ -92,8 +96,8 @@ def audit_graph_command(
     from audits.graph import audit_graph
 
     members: dict[str, list[str]] = {}
-    for name, value in split_pairs("--subgroup", subgroup):
-        members.setdefault(name, []).append(value)
+    for node, value in split_pairs("--subgroup", subgroup):
+        members.setdefault(node, []).append(value)
     tables = load_tables({"file": file, "trial": trial}, reading, report=report)
     records, *trials = filtered(list(tables.values()), split_pairs("--where", where))
     audit = audit_graph(
@@ -112,10 +116,12 @@ def audit_graph_command(
         baseline=baseline,
         subgroup=members,
         trial=trials[0] if trials else None,
-        order={name: split_names(values) for name, values in split_pairs("--order", order)},
+        order={node: split_names(values) for node, values in split_pairs("--order", order)},
         level=level,
         resamples=resamples,
         time_limit=time_limit,
         seed=seed,
+        name=split_pairs("--name", name),
+        title=title,
     )
     finish(audit, json=json, report=report, notes=audit.notes, gate=gate)
