@@ -28,6 +28,7 @@ from audits.checks import failures
 from audits.inference.design import Design
 from audits.inference.means import share
 from audits.tables import TableLike
+from audits.tables.naming import Names as Words
 from scm.errors import InputError, check_count, quoted
 from scm.estimate import Estimate
 from scm.mechanisms.features import native_categories
@@ -62,6 +63,8 @@ def audit_abstention(
     group_identical: bool = True,
     seed: int = 0,
     progress: bool = False,
+    name: Words | None = None,
+    title: str | None = None,
 ) -> AbstentionAudit:
     """What abstaining is worth, on rows that neither fitting nor tuning saw.
 
@@ -74,11 +77,12 @@ def audit_abstention(
     check_count("max_rows", max_rows, MIN_EXPLAINED_ROWS, MAX_EXPLAINED_ROWS)
     check_count("seed", seed, 0, 2**32 - 1)
     table = labelled(data, target, categorical=categorical, ignore=ignore, drop_identifiers=classifier is None)
+    naming = table.naming(name, title)
     rows = features_of(table.rows, classifier, prefit)
     prefit = stays_fitted(classifier, prefit)
     if classifier is not None:
         _check_scores(classifier, rows, prefit)
-    declared = [name for name in table.spelt(categorical) if name in rows.frame.columns]
+    declared = [column for column in table.spelt(categorical) if column in rows.frame.columns]
     space = FeatureSpace(
         rows.frame,
         categorical=[*declared, *native_categories(classifier, list(rows.frame.columns))],
@@ -116,7 +120,7 @@ def audit_abstention(
         model.fit(rows.take(sample.positions[~held]), sample.labels[~held], progress=progress)
         explanations = model.explain(rows.take(sample.positions[test]), progress=progress)
     decisions = _decisions(explanations, as_known(sample.labels, model.classes_)[test])
-    confidences = {name: decisions[name].to_numpy() for name in CONFIDENCES}
+    confidences = {kind: decisions[kind].to_numpy() for kind in CONFIDENCES}
     figures = _figures(decisions, sample.groups[test], model.policy_.feasible)
     comparison = ConfidenceAreas.of(confidences, decisions["correct"].to_numpy(), sample.groups[test], seed)
     classes = check_classes(sample)
@@ -134,7 +138,7 @@ def audit_abstention(
         n_held_out=int(held.sum()),
         notes=(*table.notes, *failures([classes]), *_notes(sample)),
         row_checks=tuple(found),
-    )
+    )._named(naming)
 
 
 def _check_scores(classifier: Classifier, rows: Rows, prefit: bool) -> None:

@@ -20,8 +20,11 @@ from audits.abstention.labels import as_labels, check_classes, in_row_order
 from audits.checks import Check
 from audits.repeated import id_codes, id_names, read_ids
 from audits.tables import Table, as_table
+from audits.tables.naming import Names as Words
+from audits.tables.naming import naming_of
 from scm.columns.cells import FEW_VALUES, WRITTEN_MARKS
 from scm.errors import InputError, did_you_mean
+from scm.report import Naming
 
 MANY_VALUES = 20
 _IDENTIFIER = re.compile(r"(?i:(.*[_\W])?id|index)|.*[a-z]I[Dd]")
@@ -43,6 +46,14 @@ class Labelled:
     table: Table | None
     ids: dict[str, np.ndarray]
     check: Check
+
+    def naming(self, name: Words | None, title: str | None) -> Naming:
+        """The words for the columns and the target. Of a frame or an array, only the columns' names are read."""
+        if name is None:
+            return naming_of(self.table, title=title)
+        columns = [*self.rows.frame.columns, *self.left_out, self.target]
+        headings = as_table({str(column): [0] for column in columns})
+        return naming_of(self.table, headings, name=name, title=title)
 
     def spelt(self, names: Names) -> list[Hashable]:
         """`names` as the columns spell them, without the columns that were left out."""

@@ -14,6 +14,7 @@ from audits.advice.showing import Showing
 from audits.advice.study import AdviceStudy
 from audits.checks import unless_withheld
 from audits.tables import TableLike, as_table
+from audits.tables.naming import Names, naming_of
 from scm.errors import InputError, check_count, check_share
 
 
@@ -36,6 +37,8 @@ def audit_advice(
     confidence: float | None = None,
     unknown_answers: str = "refuse",
     seed: int = 0,
+    name: Names | None = None,
+    title: str | None = None,
 ) -> AdviceAudit:
     """How often a model's advice turned a right answer into a wrong one, from one row per person and case.
 
@@ -57,6 +60,8 @@ def audit_advice(
         confidence: The probability with which that is promised for this study. Without it, it holds on average.
         unknown_answers: What to do with answers that no row has as its label: "refuse", "wrong" or "skip".
         seed: Changes nothing, since this audit draws nothing at random.
+        name: What the summary and the page call each column, as in `{"site": "hospital"}`.
+        title: The heading of the summary and the page.
 
     >>> rows = {"truth": list("aabb"), "first": list("aaab"), "final": list("abbb")}
     >>> audit_advice(rows, label="truth", before="first", after="final").harm.value
@@ -77,6 +82,7 @@ def audit_advice(
         confidence_column=confidence_column,
     )
     checked = as_table(table)
+    naming = naming_of(checked, name=name, title=title)
     study = read_study(
         checked, columns, aided_label=aided_label, confidence_for=confidence_for, unknown_answers=unknown_answers
     )
@@ -111,7 +117,7 @@ def audit_advice(
         _doubts=(*study.warnings, *_unpaired_remarks(study), *_lone_clusters(study)),
         _showing=showing,
         _checks=checks,
-    )
+    )._named(naming)
 
 
 def _check_limits(alpha: float | None, confidence: float | None, confidence_column: str | None) -> None:

@@ -22,6 +22,7 @@ from audits.files import check_outputs, write_table
 from audits.result import AuditResult
 from audits.tables.files import read_tables
 from audits.tables.frames import Frame, TableLike, as_table, is_frame
+from audits.tables.naming import Names, naming_of
 from audits.tables.stored import as_columns, given_cells, typed_cells
 from audits.tables.table import Table
 from scm.columns.cells import TEXT
@@ -136,6 +137,8 @@ def apply_policy(
     reading: Reading | None = None,
     hold_out: float | None = None,
     id: str | None = None,
+    name: Names | None = None,
+    title: str | None = None,
 ) -> Decisions:
     """Make the certified decision for each row, and write every cell with it to `out`, if that is given.
 
@@ -148,6 +151,8 @@ def apply_policy(
         hold_out: The share of people whom a treatment policy leaves on usual care, so that `monitor` can compare
             outcomes. The column `held_out` marks them. A larger share keeps all who were held out at a smaller one.
         id: The column of people's ids, which with the policy alone decide who is held out.
+        name: What the summary and the page call each column, as in `{"score": "predicted risk"}`.
+        title: The heading of the summary and the page.
     """
     check_outputs([], [each for each in (policy, table) if isinstance(each, str | os.PathLike)], table=out)
     policy = as_policy(policy)
@@ -157,17 +162,8 @@ def apply_policy(
         table = read_tables({"file": source}, reading, keep_text=True)["file"]
     else:
         table = as_table(source, "The new rows")
-    for name in [COLUMNS[policy.kind], *([] if hold_out is None else [HELD_OUT])]:
-        if hold_out is not None and _is_usual_care(policy, name):
-            raise InputError(
-                f"The policy takes usual care from a column {name!r}, which is also the name of a column that it "
-                "writes. Rename that column in the audited table, and audit and save the policy again."
-            )
-        if name in table.columns:
-            raise InputError(f"{table.source} already has a column {name!r}, which would be lost. Rename or remove it.")
-    for name in policy.classes:
-        if policy.kind == "sets" and SEPARATOR in name:
-            raise InputError(f"The class {name!r} holds {SEPARATOR}, which joins a set's labels. Rename the class.")
+    naming = naming_of(table, name=name, title=title)
+    _check_added_columns(policy, table, hold_out)
     decisions = policy.decide(table, scores_are=scores_are)
     checks = tuple(checks_of_decisions(policy, table, decisions))
     held_out = None
@@ -179,10 +175,24 @@ def apply_policy(
     result = Decisions(policy, decisions, None if out is None else Path(out), table, checks, typed, held_out, unscored)
     if out is not None:
         cells = given_cells(source, table) if typed is None else typed
-        for name, added in result._added.items():
-            cells = cells.append_column(name, added)
+        for column, added in result._added.items():
+            cells = cells.append_column(column, added)
         write_table(out, cells, "apply")
-    return result
+    return result._named(naming)
+
+
+def _check_added_columns(policy: SavedPolicy, table: Table, hold_out: float | None) -> None:
+    for name in [COLUMNS[policy.kind], *([] if hold_out is None else [HELD_OUT])]:
+        if hold_out is not None and _is_usual_care(policy, name):
+            raise InputError(
+                f"The policy takes usual care from a column {name!r}, which is also the name of a column that it "
+                "writes. Rename that column in the audited table, and audit and save the policy again."
+            )
+        if name in table.columns:
+            raise InputError(f"{table.source} already has a column {name!r}, which would be lost. Rename or remove it.")
+    for name in policy.classes:
+        if policy.kind == "sets" and SEPARATOR in name:
+            raise InputError(f"The class {name!r} holds {SEPARATOR}, which joins a set's labels. Rename the class.")
 
 
 def _check_hold_out(policy: SavedPolicy, hold_out: float | None, id: str | None) -> None:

@@ -21,6 +21,7 @@ from audits.deployment.saved import SavedPolicy, as_policy
 from audits.repeated import check_one_row_each, read_ids
 from audits.result import AuditResult
 from audits.tables.frames import TableLike, as_table
+from audits.tables.naming import Names, naming_of
 from audits.tables.table import Table
 from scm.errors import InputError
 from scm.report.numbers import percent
@@ -256,6 +257,8 @@ def monitor(
     label: str,
     scores_are: str | None = None,
     where: Filters = (),
+    name: Names | None = None,
+    title: str | None = None,
 ) -> Monitoring: ...
 
 
@@ -273,6 +276,8 @@ def monitor(
     good_outcome: int | None = None,
     higher_is: str | None = None,
     outcome_range: tuple[float, float] | None = None,
+    name: Names | None = None,
+    title: str | None = None,
 ) -> OutcomeMonitoring: ...
 
 
@@ -289,6 +294,8 @@ def monitor(
     good_outcome: int | None = None,
     higher_is: str | None = None,
     outcome_range: tuple[float, float] | None = None,
+    name: Names | None = None,
+    title: str | None = None,
 ) -> Monitoring | OutcomeMonitoring:
     """Raise an alarm if a deployed policy stops doing as well as it was certified to.
 
@@ -308,6 +315,8 @@ def monitor(
         good_outcome: The value of a binary outcome that people want. Only a policy of an earlier release needs it.
         higher_is: "better" or "worse", in place of `good_outcome`, for an outcome that is a number.
         outcome_range: The lowest and the highest that such a number can be. By default, the extremes in the audit.
+        name: What the summary and the page call each column, as in `{"survived": "survival"}`.
+        title: The heading of the summary and the page.
     """
     policy = as_policy(policy)
     filters = list(where.items() if isinstance(where, Mapping) else where)
@@ -315,11 +324,12 @@ def monitor(
     check_arguments(policy, label, scores_are, of_outcomes | {"good_outcome": good_outcome, "higher_is": higher_is})
     everyone = as_table(table, "The new rows", label_columns(policy, label, filters))
     (table,) = filtered([everyone], filters)
+    naming = naming_of(table, name=name, title=title)
     subgroup = None
     if len(table) < len(everyone):
         subgroup = " and ".join(f"{column!r} is {value!r}" for column, value in filters)
     if label is not None:
-        return _watch_labels(policy, table, label, scores_are, subgroup)
+        return _watch_labels(policy, table, label, scores_are, subgroup)._named(naming)
     assert outcome is not None and held_out is not None
     return watch_outcomes(
         policy,
@@ -331,7 +341,7 @@ def monitor(
         higher_is=higher_is,
         outcome_range=outcome_range,
         subgroup=subgroup,
-    )
+    )._named(naming)
 
 
 def check_arguments(

@@ -9,9 +9,11 @@ import typer
 from scenarios.cli.options import (
     Gate,
     Json,
+    Name,
     ReadingFlags,
     ReportFile,
     Seed,
+    Title,
     Where,
     load_rows,
     reads_tables,
@@ -77,6 +79,8 @@ def audit_abstention_command(
         Path | None,
         typer.Option(metavar="FILE.csv", help="Write each test row's decision and explanation, as .csv or .parquet."),
     ] = None,
+    name: Name = None,
+    title: Title = None,
     gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
@@ -96,7 +100,7 @@ def audit_abstention_command(
         ignore=split_names(ignore),
         categorical=split_names(categorical),
         frozen=split_names(frozen),
-        ranges={name: _range(table, name, text) for name, text in _once_each("--ranges", ranges).items()},
+        ranges={column: _range(table, column, text) for column, text in _once_each("--ranges", ranges).items()},
         directions=_once_each("--directions", directions),
         one_hot=[split_names(group) for group in one_hot or []],
         find_one_hot=find_one_hot,
@@ -111,6 +115,8 @@ def audit_abstention_command(
         group_identical=group_identical,
         seed=seed,
         progress=True,
+        name=split_pairs("--name", name),
+        title=title,
     )
     if decisions is not None:
         write_table(decisions, audit.decisions, "audit abstention")

@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from scenarios.cli.options import Gate, Json, ReadingFlags, ReportFile, Seed, Where, load_rows, reads_tables
+from scenarios.cli.options import (
+    Gate,
+    Json,
+    Name,
+    ReadingFlags,
+    ReportFile,
+    Seed,
+    Title,
+    Where,
+    load_rows,
+    reads_tables,
+    split_pairs,
+)
 from scenarios.cli.output import finish
 
 
@@ -47,6 +59,8 @@ def audit_advice_command(
     unknown_answers: Annotated[
         str, typer.Option(metavar="NAME", help="What to do with answers that are not a label: refuse, wrong or skip.")
     ] = "refuse",
+    name: Name = None,
+    title: Title = None,
     gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
@@ -75,5 +89,7 @@ def audit_advice_command(
         confidence=confidence,
         unknown_answers=unknown_answers,
         seed=seed,
+        name=split_pairs("--name", name),
+        title=title,
     )
     finish(audit, json=json, report=report, notes=audit.notes, gate=gate)

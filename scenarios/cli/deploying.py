@@ -8,9 +8,11 @@ import typer
 from scenarios.cli.options import (
     Gate,
     Json,
+    Name,
     ReadingFlags,
     ReportFile,
     Seed,
+    Title,
     Where,
     load_tables,
     reads_tables,
@@ -44,6 +46,8 @@ def apply_command(
         str | None, typer.Option("--id", metavar="COL", help="People's ids, which decide who is held out.")
     ] = None,
     scores_are: ScoresAre = None,
+    name: Name = None,
+    title: Title = None,
     gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
@@ -61,7 +65,17 @@ def apply_command(
     check_outputs([out, report], [policy, file])
     if report is not None:
         check_kind(report, PAGE)
-    applied = apply_policy(policy, file, out=out, scores_are=scores_are, reading=reading, hold_out=hold_out, id=id)
+    applied = apply_policy(
+        policy,
+        file,
+        out=out,
+        scores_are=scores_are,
+        reading=reading,
+        hold_out=hold_out,
+        id=id,
+        name=split_pairs("--name", name),
+        title=title,
+    )
     finish(applied, json=json, report=report, notes=applied.notes, gate=gate)
 
 
@@ -98,6 +112,8 @@ def monitor_command(
     ] = None,
     where: Where = None,
     scores_are: ScoresAre = None,
+    name: Name = None,
+    title: Title = None,
     gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
@@ -119,7 +135,10 @@ def monitor_command(
     check_arguments(saved, label, scores_are, of_outcomes)
     labels = label_columns(saved, label, filters)
     rows = load_tables({"file": file}, reading, report=report, label_columns=labels)["file"]
-    result = monitor(saved, rows, label=label, scores_are=scores_are, where=filters, **of_outcomes)
+    names = split_pairs("--name", name)
+    result = monitor(
+        saved, rows, label=label, scores_are=scores_are, where=filters, name=names, title=title, **of_outcomes
+    )
     finish(result, json=json, report=report, notes=result.notes, gate=gate)
 
 
