@@ -17,6 +17,7 @@ from audits.opm.result import OPMAudit
 from audits.opm.target import with_target
 from audits.outcomes.columns import wanted_direction
 from audits.tables import Table, TableLike, as_table
+from audits.tables.naming import Names, naming_of
 from scm.errors import InputError, check_choice, check_count, check_share
 from scm.policy import NO_SCORE_RULES, check_treatment_rule
 
@@ -66,6 +67,8 @@ def audit_opm(
     no_score: str | None = None,
     weight: str | None = None,
     target: TableLike | None = None,
+    name: Names | None = None,
+    title: str | None = None,
 ) -> OPMAudit:
     """What would happen if a threshold on a score replaced the historic policy, from a table with one row per person.
 
@@ -121,6 +124,8 @@ def audit_opm(
         weight: The column of sampling weights. Each row is one person, who stands for so many.
         target: The people for whom the answer is wanted, with the score, the covariates or confounders, and any
             column of `by`, `versus` or `historic`. If it has the column `weight`, its rows are weighted too.
+        name: What summaries and pages call each column, as in {"status": "death"}. For `time`, the words are its unit.
+        title: The heading of the summary and the page.
     """
     table = as_table(table)
     direction = wanted_direction(good_outcome, higher_is)
@@ -177,9 +182,10 @@ def audit_opm(
         )
     models = Models(outcome_model, propensity_model, dropout_model, censoring_model)
     _check_models(models, adjusted=named.is_adjusted, observational=bool(named.confounders))
+    people = None if target is None else as_table(target, "The target")
+    naming = naming_of(table, people, name=name, title=title)
 
     table, study = read_study(table, named)
-    people = None if target is None else as_table(target, "The target")
     if people is not None:
         study = with_target(study, table, people, named)
     study = with_policy_inputs(study, table, named)
@@ -217,7 +223,7 @@ def audit_opm(
     )
     if people is not None:
         table.notes.extend(note for note in list(people.notes) if note not in table.notes)
-    return analyse(table, study, columns, question, models)
+    return analyse(table, study, columns, question, models)._named(naming)
 
 
 def _check_rule(

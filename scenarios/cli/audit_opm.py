@@ -8,10 +8,12 @@ import typer
 from scenarios.cli.options import (
     Gate,
     Json,
+    Name,
     ReadingFlags,
     ReportFile,
     Save,
     Seed,
+    Title,
     Where,
     load_rows,
     load_tables,
@@ -175,6 +177,8 @@ def audit_opm_command(
     gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
+    name: Name = None,
+    title: Title = None,
     save: Save = None,
     seed: Seed = 0,
     reading: ReadingFlags,
@@ -220,6 +224,8 @@ def audit_opm_command(
         repeats=repeats,
         level=level,
         seed=seed,
+        name=split_pairs("--name", name),
+        title=title,
     )
     saving = save_certified(audit, save)
     finish(audit, json=json, report=report, notes=audit.notes, saving=saving, gate=gate)
@@ -246,6 +252,8 @@ def audit_logs_command(
     gate: Gate = False,
     json: Json = False,
     report: ReportFile = None,
+    name: Name = None,
+    title: Title = None,
     seed: Seed = 0,
     reading: ReadingFlags,
 ) -> None:
@@ -268,5 +276,7 @@ def audit_logs_command(
         by=by,
         cluster=cluster,
         level=level,
+        name=split_pairs("--name", name),
+        title=title,
     )
     finish(audit, json=json, report=report, notes=audit.notes, gate=gate)

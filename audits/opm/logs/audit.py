@@ -17,6 +17,7 @@ from audits.opm.logs.result import LogsAudit, trend_of
 from audits.outcomes.columns import check_outcome, check_roles, read_clusters, read_subgroups
 from audits.repeated import read_ids
 from audits.tables import Table, TableLike, as_table
+from audits.tables.naming import Names, naming_of
 from scm.columns.cells import zero_or_one
 from scm.errors import InputError, check_share
 from scm.estimate import Estimate
@@ -44,6 +45,8 @@ def audit_logs(
     by: str | None = None,
     cluster: str | None = None,
     level: float = 0.95,
+    name: Names | None = None,
+    title: str | None = None,
 ) -> LogsAudit:
     """What changed when a model was deployed, from a table with one row per person. It cannot say why.
 
@@ -60,8 +63,11 @@ def audit_logs(
         by: A column of subgroups.
         cluster: The column of clusters, such as wards. Rows that share one are not independent.
         level: The level of the intervals.
+        name: What summaries and pages call each column, as in {"died": "death within 30 days"}.
+        title: The heading of the summary and the page.
     """
     table = as_table(table)
+    naming = naming_of(table, name=name, title=title)
     good_outcome = outcome_value(good_outcome)
     check_share("level", level, "()")
     policy = _deployed_policy(score, threshold, treat)
@@ -120,7 +126,7 @@ def audit_logs(
         change_per_person=change_per_person,
         missing_change=missing_change,
         row_checks=row_checks,
-    )
+    )._named(naming)
 
 
 def _deployed_policy(score: str | None, threshold: float | None, treat: str | None) -> TreatmentPolicy | None:
