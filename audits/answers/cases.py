@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from audits.answers.checks import above_chance, answered_at_random, enough_people, graded_scores, varied_answers
+from audits.answers.source import Source
 from audits.checks import Check, failures
 from audits.inference.panel import Panel
 from audits.inference.splits import row_keys, shuffled
@@ -27,6 +28,7 @@ class Cases:
 
     Classes are column numbers, and people are codes from 0. `scores_were` is the kind of scores as they were given.
     `unanswered` holds the scores of the cases that were left out for want of an answer, or None if they are unknown.
+    `source` describes the tables that the cases were read from, if there were any.
     """
 
     scores: np.ndarray
@@ -44,6 +46,7 @@ class Cases:
     scores_were: str
     unanswered: np.ndarray | None = None
     unanswered_labels: np.ndarray | None = None
+    source: Source | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -186,6 +189,7 @@ class Cases:
             people=_some(self.people, kept),
             classifier_answers=_some(self.classifier_answers, rows),
             scores_were=self.scores_were,
+            source=self.source,
         )
         return part
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from audits.answers.class_columns import find_classes, read_scores
 from audits.answers.scores import MISSING_LABELS, SCORE_KINDS
+from audits.answers.source import Source
 from audits.tables.table import Table, free_memory
 from scm.columns.cells import is_missing
 from scm.errors import InputError, check_choice, did_you_mean
@@ -38,11 +39,17 @@ class Joined:
     answers: np.ndarray
     unanswered: np.ndarray | None = None
     unanswered_labels: np.ndarray | None = None
+    class_columns: Sequence[str] = ()
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What the user should hear about either table."""
         return tuple(dict.fromkeys([*self.scores.notes, *self.responses.notes]))
+
+    def source(self, holds: str, **roles: str | None) -> Source:
+        """What a report needs of the two tables. `holds` says what the rows of the responses are."""
+        tables = {"scores": self.scores, holds: self.responses}
+        return Source.of_tables(tables, roles, dict(zip(self.classes, self.class_columns, strict=True)))
 
 
 def join(
@@ -104,7 +111,7 @@ def join(
         rows = (np.cumsum(answered) - 1)[rows]
     kept = (matrix[cases], ids.iloc[cases], labels[cases], cases)
     left_out = (matrix[~answered], None if labels_are_repeated else labels[~answered])
-    return Joined(scores, responses, names, *kept, rows, given, *left_out)
+    return Joined(scores, responses, names, *kept, rows, given, *left_out, columns)
 
 
 def filtered(tables: Sequence[Table], filters: Iterable[tuple[str, object]]) -> list[Table]:

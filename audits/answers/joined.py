@@ -78,6 +78,16 @@ def join_tables(
     own_answers = None
     if classifier_answer:
         own_answers = class_of(joined.scores, classifier_answer, joined.classes)[joined.cases]
+    source = joined.source(
+        "unaided answers",
+        id=id,
+        label=label,
+        prediction=readers[0] if len(readers) == 1 else None,
+        by=by,
+        person=person,
+        confidence_column=confidence_column,
+        classifier_answer=classifier_answer,
+    )
     build = functools.partial(
         UnaidedData,
         joined.matrix,
@@ -95,6 +105,7 @@ def join_tables(
         numbered=True,
         unanswered=joined.unanswered,
         unanswered_labels=joined.unanswered_labels,
+        source=source,
     )
     id_column = joined.ids
     del scores, humans, joined  # The tables are as large as the scores, and need not wait for the checks.

@@ -20,6 +20,7 @@ from audits.answers.layouts import (
     look_counted,
 )
 from audits.answers.scores import MISSING_LABELS, checked_scores
+from audits.answers.source import Source
 from audits.tables.frames import Frame, aligned, as_table, is_frame
 from audits.tables.matrices import class_matrix
 from scm.columns.cells import label_text, positions
@@ -65,6 +66,7 @@ class UnaidedData(Cases):
         numbered: bool = False,
         unanswered: ArrayLike | Frame | None = None,
         unanswered_labels: ArrayLike | None = None,
+        source: Source | None = None,
     ) -> None:
         raw, columns = class_matrix(scores, classes, rename=True)
         matrix = checked_scores(raw, scores_are)
@@ -133,6 +135,7 @@ class UnaidedData(Cases):
             scores_were=scores_are,
             unanswered=left_out,
             unanswered_labels=_unanswered_labels(unanswered_labels, left_out, names, numbered=numbered),
+            source=source,
         )
 
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from numpy.typing import ArrayLike
 
+from audits.answers.source import source_of
 from audits.answers.unaided import UnaidedData, check_unaided
 from audits.checks import unless_withheld
 from audits.deferral.curves import DeferralCurves
 from audits.deferral.result import DeferralAudit
 from audits.inference.certificates import most_accurate
 from audits.inference.risk_control import control_risk
+from audits.tables.naming import Names
 from scm.policy import threshold_values
 
 
@@ -19,6 +21,8 @@ def audit_deferral(
     alpha: float = 0.05,
     confidence: float | None = None,
     at: ArrayLike = (),
+    name: Names | None = None,
+    title: str | None = None,
 ) -> DeferralAudit:
     """Which thresholds keep harm at most `alpha`, when a person gets each case of confidence below the threshold.
 
@@ -31,6 +35,7 @@ def audit_deferral(
     [0.5, 0.0]
     """
     check_unaided(data)
+    naming = source_of(data.source, data.classes).naming(name, title)
     asked = tuple(threshold_values(at).tolist())
     curves = DeferralCurves(data)
     points = curves.breakpoints()
@@ -40,4 +45,4 @@ def audit_deferral(
     certificate = control_risk(harm, alpha=alpha, confidence=confidence, span=span, panel=panel)
     certificate = unless_withheld(certificate, data.checks)
     best = most_accurate(certificate, points, curves.accuracy, then=lambda thresholds: thresholds)
-    return DeferralAudit(data, curves, certificate, best, asked)
+    return DeferralAudit(data, curves, certificate, best, asked)._named(naming)

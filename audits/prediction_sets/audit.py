@@ -9,12 +9,14 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from audits.answers.source import source_of
 from audits.answers.unaided import UnaidedData, check_unaided
 from audits.checks import unless_withheld
 from audits.inference.certificates import Certificate, most_accurate
 from audits.prediction_sets.certify import EVEN_SPLIT, HarmTarget, tune_saps, tune_split
 from audits.prediction_sets.curves import SetCurves, Severity
 from audits.prediction_sets.result import Group, SetAudit
+from audits.tables.naming import Names
 from scm.errors import InputError, check_choice, check_count
 from scm.policy import threshold_values
 from scm.prediction_sets.predictors import APS, ScoreThreshold, SetPredictor, TopK
@@ -43,6 +45,8 @@ def audit_sets(
     seed: int = 0,
     method: str | None = None,
     accuracy: str = "cases",
+    name: Names | None = None,
+    title: str | None = None,
 ) -> SetAudit:
     """Which thresholds keep counterfactual harm at most `alpha`, and which of those is the most accurate.
 
@@ -58,6 +62,7 @@ def audit_sets(
     (True, False)
     """
     check_unaided(data)
+    naming = source_of(data.source, data.classes).naming(name, title)
     if split == "auto" and method == "summed":
         raise InputError('`method="summed"` does not divide alpha, so leave out `split`.')
     first_split = EVEN_SPLIT if split == "auto" else split
@@ -91,15 +96,15 @@ def audit_sets(
 
     if data.groups is not None:
         check_count("The number of subgroups", len(np.unique(data.groups)), high=MAX_GROUPS)
-    described = {name: curves_of(part) for name, part in data.by_group().items()}
+    described = {key: curves_of(part) for key, part in data.by_group().items()}
     calibrating = described
     if calibration is not data:
-        calibrating = {name: curves_of(part) for name, part in calibration.by_group().items()}
-    groups = {name: _group(own, calibrating.get(name), target, len(described)) for name, own in described.items()}
-    for name, group in groups.items():
+        calibrating = {key: curves_of(part) for key, part in calibration.by_group().items()}
+    groups = {key: _group(own, calibrating.get(key), target, len(described)) for key, own in described.items()}
+    for key, group in groups.items():
         own, jointly = (unless_withheld(each, data.checks) for each in (group.certificate, group.jointly))
-        groups[name] = Group(group.curves, own, jointly)
-    return SetAudit(curves, target, certificate, best, asked, groups)
+        groups[key] = Group(group.curves, own, jointly)
+    return SetAudit(curves, target, certificate, best, asked, groups)._named(naming)
 
 
 def _asked(at: ArrayLike, curves: SetCurves) -> tuple[float, ...]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from audits.answers.source import source_of
 from audits.answers.unaided import UnaidedData, check_unaided
 from audits.checks import Check, failures
 from audits.prediction_sets.accuracy import ESTIMATORS, chances
@@ -20,6 +21,7 @@ from audits.prediction_sets.similar import SimilarCases
 from audits.result import AuditResult
 from audits.tables.frames import Frame, aligned, as_table, is_frame
 from audits.tables.matrices import class_matrix
+from audits.tables.naming import Names
 from scm.errors import InputError, check_choice, check_share
 from scm.estimate import Estimate
 
@@ -100,6 +102,8 @@ def evaluate_sets(
     bound: str = "tight",
     severity: Severity | None = None,
     accuracy: str = "cases",
+    name: Names | None = None,
+    title: str | None = None,
 ) -> SetEvaluation:
     """Judge any boolean (n, classes) masks, such as those of MAPIE, crepes or TorchCP. A frame is read by class name.
 
@@ -112,6 +116,7 @@ def evaluate_sets(
     (0.5, 0.5, 0.75)
     """
     check_unaided(data)
+    naming = source_of(data.source, data.classes).naming(name, title)
     check_share("level", level, "()")
     check_choice("empty", empty, ("wrong", "unaided"))
     check_choice("bound", bound, ("tight", "leave-one-out"))
@@ -153,7 +158,7 @@ def evaluate_sets(
         borrowed=predicted.borrowed,
         n_empty=int(is_empty.sum()),
         empty=empty,
-    )
+    )._named(naming)
 
 
 def _masks(sets: ArrayLike | Frame, data: UnaidedData) -> np.ndarray:

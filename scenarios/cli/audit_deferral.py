@@ -4,7 +4,19 @@ from typing import Annotated
 
 import typer
 
-from scenarios.cli.options import Gate, Json, ReadingFlags, ReportFile, Save, Seed, Where, reads_tables
+from scenarios.cli.options import (
+    Gate,
+    Json,
+    Name,
+    ReadingFlags,
+    ReportFile,
+    Save,
+    Seed,
+    Title,
+    Where,
+    reads_tables,
+    split_pairs,
+)
 from scenarios.cli.output import finish, save_certified
 from scenarios.cli.unaided import (
     AnswersAre,
@@ -54,6 +66,8 @@ def audit_deferral_command(
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
+    name: Name = None,
+    title: Title = None,
     reading: ReadingFlags,
 ) -> None:
     """Find how sure a classifier must be to answer in a person's place."""
@@ -78,6 +92,7 @@ def audit_deferral_command(
         report=report,
         save=save,
     )
-    audit = audit_deferral(data, alpha=alpha, confidence=confidence, at=at or ())
+    names = split_pairs("--name", name)
+    audit = audit_deferral(data, alpha=alpha, confidence=confidence, at=at or (), name=names, title=title)
     saving = save_certified(audit, save, confidence_column=confidence_column, classifier_answer=classifier_answer)
     finish(audit, json=json, report=report, notes=data.notes, saving=saving, gate=gate)

@@ -4,7 +4,19 @@ from typing import Annotated
 
 import typer
 
-from scenarios.cli.options import Gate, Json, ReadingFlags, ReportFile, Save, Seed, Where, reads_tables, split_pairs
+from scenarios.cli.options import (
+    Gate,
+    Json,
+    Name,
+    ReadingFlags,
+    ReportFile,
+    Save,
+    Seed,
+    Title,
+    Where,
+    reads_tables,
+    split_pairs,
+)
 from scenarios.cli.output import finish, save_certified
 from scenarios.cli.unaided import (
     AnswersAre,
@@ -76,6 +88,8 @@ def audit_sets_command(
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
+    name: Name = None,
+    title: Title = None,
     reading: ReadingFlags,
 ) -> None:
     """Find the prediction-set thresholds that keep harm under a bound."""
@@ -83,7 +97,7 @@ def audit_sets_command(
     from scm.errors import check_share
 
     check_share("alpha", alpha, "(]")
-    weights = {name: _number("--severity", weight) for name, weight in split_pairs("--severity", severity)}
+    weights = {each: _number("--severity", weight) for each, weight in split_pairs("--severity", severity)}
     data = load_unaided(
         scores,
         humans,
@@ -113,6 +127,8 @@ def audit_sets_command(
         seed=seed,
         method=method,
         accuracy=accuracy,
+        name=split_pairs("--name", name),
+        title=title,
     )
     saving = save_certified(audit, save)
     finish(audit, json=json, report=report, notes=data.notes, saving=saving, gate=gate)

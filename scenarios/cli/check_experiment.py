@@ -8,9 +8,11 @@ import typer
 from scenarios.cli.options import (
     Gate,
     Json,
+    Name,
     ReadingFlags,
     ReportFile,
     Seed,
+    Title,
     Where,
     load_tables,
     reads_tables,
@@ -60,6 +62,8 @@ def check_experiment_command(
     json: Json = False,
     report: ReportFile = None,
     seed: Seed = 0,
+    name: Name = None,
+    title: Title = None,
     reading: ReadingFlags,
 ) -> None:
     """Test interventional monotonicity on answers given with sets, and bound harm without it."""
@@ -107,5 +111,6 @@ def check_experiment_command(
             scores_are=scores_are,
         )
         notes += unaided.notes
-    check = check_experiment(data, unaided=unaided, significance=significance, at=at or ())
+    names = split_pairs("--name", name)
+    check = check_experiment(data, unaided=unaided, significance=significance, at=at or (), name=names, title=title)
     finish(check, json=json, report=report, notes=dict.fromkeys(notes), gate=gate)

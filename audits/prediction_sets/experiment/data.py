@@ -11,6 +11,7 @@ import pandas as pd
 
 from audits.answers.join import Filters, Joined, join
 from audits.answers.scores import checked_scores
+from audits.answers.source import Source
 from audits.inference.means import share_interval
 from audits.tables.frames import TableLike, as_table
 from audits.tables.table import Table
@@ -47,6 +48,7 @@ class ExperimentData:
     strict: bool = True
     scores_are: str = "probabilities"
     notes: tuple[str, ...] = ()
+    source: Source | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -153,6 +155,9 @@ def join_experiment(
         strict=not allow_outside,
         scores_are=scores_are,
         notes=joined.notes,
+        source=joined.source(
+            "responses", id=id, label=label, size=size, reward=reward, prediction=prediction, person=worker
+        ),
     )
 
 

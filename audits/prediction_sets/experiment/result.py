@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from audits.answers.checks import above_chance
+from audits.answers.source import source_of
 from audits.answers.unaided import UnaidedData
 from audits.checks import Check, failures
 from audits.prediction_sets.curves import SetCurves
@@ -20,6 +21,7 @@ from audits.prediction_sets.experiment.checks import experiment_checks
 from audits.prediction_sets.experiment.data import ExperimentData, strata
 from audits.prediction_sets.experiment.monotonicity import POWER, MonotonicityTest, within_instances
 from audits.result import AuditResult
+from audits.tables.naming import Names
 from scm.errors import InputError, check_choice
 from scm.policy import threshold_values
 from scm.prediction_sets.predictors import Nonconformity, ScoreThreshold, sets_at
@@ -177,7 +179,13 @@ class ExperimentCheck(AuditResult):
 
 
 def check_experiment(
-    data: ExperimentData, *, unaided: UnaidedData | None = None, significance: float = 0.05, at: ArrayLike = ()
+    data: ExperimentData,
+    *,
+    unaided: UnaidedData | None = None,
+    significance: float = 0.05,
+    at: ArrayLike = (),
+    name: Names | None = None,
+    title: str | None = None,
 ) -> ExperimentCheck:
     """Test interventional monotonicity, with a false alarm at most `significance` likely, and bound harm without it.
 
@@ -197,7 +205,12 @@ def check_experiment(
             raise InputError(f"`at` {threshold:g} is not a threshold. With probabilities, they run from 0 to 1.")
     if unaided is not None and (unaided.scores_are != data.scores_are or set(unaided.classes) != set(data.classes)):
         raise InputError("The unaided answers have other classes or scores than the experiment. Use one scores table.")
-    return ExperimentCheck(data, within_instances(data, significance), unaided or _own_unaided(data), asked)
+    source = source_of(data.source, data.classes)
+    if unaided is not None:
+        source = source.with_tables_of(unaided.source, "unaided answers")
+    naming = source.naming(name, title)
+    test = within_instances(data, significance)
+    return ExperimentCheck(data, test, unaided or _own_unaided(data), asked)._named(naming)
 
 
 def _own_unaided(data: ExperimentData) -> UnaidedData | None:

@@ -1,0 +1,140 @@
+"""What a page on people's answers calls its cases, its people, its classes and its columns."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from audits.answers.source import Source, source_of
+from scm.errors import listing
+from scm.report import Naming
+
+_IRREGULAR = {
+    "person": "people",
+    "child": "children",
+    "man": "men",
+    "woman": "women",
+    "mouse": "mice",
+    "tooth": "teeth",
+    "foot": "feet",
+    "series": "series",
+    "species": "species",
+    "diagnosis": "diagnoses",
+    "spectrum": "spectra",
+}
+_PHRASE = re.compile(r"(?:(?:an?|the) )?(.*?)([^\W\d_]+)((?: (?:of|for|from|in|on|at|with|to) | \().*|)")
+_CLASSES_LISTED = 20
+
+
+def noun_forms(words: str) -> tuple[str, str]:
+    """The singular and the plural of an English noun that is given in either form.
+
+    >>> noun_forms("biopsy"), noun_forms("chest X-rays"), noun_forms("a photo of a bird")
+    (('biopsy', 'biopsies'), ('chest X-ray', 'chest X-rays'), ('photo of a bird', 'photos of a bird'))
+    """
+    found = _PHRASE.fullmatch(words)
+    if found is None:
+        return words, words
+    before, noun, after = found.groups()
+    singular, plural = _forms(noun)
+    return before + singular + after, before + plural + after
+
+
+def _forms(noun: str) -> tuple[str, str]:
+    for singular, plural in _IRREGULAR.items():
+        if noun.lower() in (singular, plural):
+            return noun[0] + singular[1:], noun[0] + plural[1:]
+    if re.search(r"(ss|us|is|x|z|ch|sh)$", noun):
+        return noun, noun.removesuffix("is") + "es"
+    if noun.endswith("s"):
+        return re.sub(r"(?:(?<=ss)|(?<=x)|(?<=[cs]h))es$|s$", "", re.sub(r"ies$", "y", noun)), noun
+    return noun, re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s"
+
+
+@dataclass(frozen=True)
+class Words:
+    """The `naming` of a result, read through the roles that its columns had."""
+
+    naming: Naming
+    source: Source
+    classes: Sequence[str]
+
+    @classmethod
+    def of(cls, naming: Naming, source: Source | None, classes: Sequence[str]) -> Words:
+        return cls(naming, source_of(source, classes), classes)
+
+    @property
+    def case(self) -> str:
+        return self._noun("id", "case")[0]
+
+    @property
+    def cases(self) -> str:
+        return self._noun("id", "case")[1]
+
+    @property
+    def person(self) -> str:
+        return self._noun("person", "person")[0]
+
+    @property
+    def people(self) -> str:
+        return self._noun("person", "person")[1]
+
+    def count_cases(self, number: int) -> str:
+        return f"{number:,} {self.case if number == 1 else self.cases}"
+
+    def count_people(self, number: int) -> str:
+        return f"{number:,} {self.person if number == 1 else self.people}"
+
+    def column(self, role: str) -> str | None:
+        """What to call the column of a role, and None if the data had none."""
+        column = self.source.roles.get(role)
+        return None if column is None else self.naming(column)
+
+    def aside(self, role: str) -> str:
+        """The words for a role's column in brackets, to follow the usual term. A bare column adds nothing."""
+        words = self.naming.words_for(self.source.roles.get(role))
+        return "" if words is None else f" ({words})"
+
+    def label(self, name: str) -> str:
+        """What to call a class: the user's words for its column, the file's for its code, or else its name."""
+        given = self._given(self.source.class_columns.get(name))
+        return given or self.source.value_labels.get("label", {}).get(name, name)
+
+    def group(self, name: str) -> str:
+        """A subgroup's name, with the file's words for it if it is a code."""
+        words = self.source.value_labels.get("by", {}).get(name, name)
+        return name if words == name else f"{name} ({words})"
+
+    def labels(self) -> str:
+        """The classes as a sentence. Those that have words come first, so that a long list does not cut them."""
+        ordered = sorted(self.classes, key=lambda name: self.label(name) == name)
+        renamed = sum(self.label(name) != name for name in ordered)
+        return f"The labels are {listing(map(self.label, ordered), max(renamed, _CLASSES_LISTED))}."
+
+    def terms(self) -> dict[str, str]:
+        """Checks and assumptions keep the usual nouns, so a page that uses others says that they are the same."""
+        terms = {}
+        if self.case != "case":
+            terms["case"] = f"One {self.case}."
+        if self.person != "person":
+            terms["people"] = f"The {self.people} who answer."
+        return terms
+
+    def unused(self, *roles: str) -> list[str]:
+        """For the analyst: the given words that a page which shows only these `roles` has no place for."""
+        shown = [self.source.roles.get(role) for role in roles]
+        shown += [*self.source.class_columns.values(), *(each.column for each in self.naming.kept)]
+        folded = {column.casefold() for column in shown if column is not None}
+        return [
+            f"`name` calls the column {column!r} {words!r}, but this report has no place for those words."
+            for column, words in self.naming.given.items()
+            if column.casefold() not in folded
+        ]
+
+    def _given(self, column: str | None) -> str | None:
+        return Naming(given=self.naming.given).words_for(column)
+
+    def _noun(self, role: str, usual: str) -> tuple[str, str]:
+        """A file's label, such as "Patient number", describes the column and is no noun for its rows."""
+        return noun_forms(self._given(self.source.roles.get(role)) or usual)
