@@ -21,6 +21,18 @@ class Check:
         detail: What was found. For a failure it also says what to do, and for a check that was not run, why.
         decisive: Whether the answer rests on it. If such a check fails, the audit calls nothing beneficial, does not
             advise deploying, and saves no policy. It still reports signs of harm.
+
+    Example:
+        An audit's `checks` are such values, and its `withheld_by` lists those that withhold its answer.
+
+        >>> from audits import Check
+        >>> checks = [
+        ...     Check("balance", "failed", "The treated are older."),
+        ...     Check("dropout", "failed", "A few more of the treated left.", decisive=False),
+        ...     Check("overlap", "passed", "Every kind of person is in both arms."),
+        ... ]
+        >>> [check.name for check in checks if check.withholds]
+        ['balance']
     """
 
     name: str

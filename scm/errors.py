@@ -8,8 +8,18 @@ from numbers import Integral, Real
 class InputError(ValueError):
     """Bad input. The message names the cause and the next step; the command line prints it and exits with 2.
 
-    A message names Python arguments in backticks, and the command line shows each as its flag. `argument` is one that
-    the message names without them.
+    It is a `ValueError`. A message names Python arguments in backticks, and the command line shows each as its flag.
+
+    Attributes:
+        argument: An argument that the message names without backticks, or None.
+
+    Example:
+        >>> from scm import InputError, frechet_bounds
+        >>> try:
+        ...     frechet_bounds(75, 50)
+        ... except InputError as error:
+        ...     print(error)
+        good_before must be in [0, 1], not 75.
     """
 
     def __init__(self, *message: object, argument: str | None = None) -> None:
@@ -18,7 +28,16 @@ class InputError(ValueError):
 
 
 class ModelError(InputError):
-    """A structural causal model that cannot be built or run. The message names the node."""
+    """A structural causal model that cannot be built or run. The message names the node.
+
+    Example:
+        >>> from scm import SCM, ModelError
+        >>> try:
+        ...     SCM(dose=1, level=lambda dos: 2 * dos)
+        ... except ModelError as error:
+        ...     print(error)
+        Node 'level' has the unknown parent 'dos'. Did you mean 'dose'? Known: 'dose', 'level'.
+    """
 
 
 class Advised(str):

@@ -30,12 +30,22 @@ def effective_size(weights: np.ndarray) -> float:
 
 @dataclass(frozen=True, repr=False)
 class Estimate:
-    """A value, its standard error, and an interval from `low` to `high` at `level`, from `n` independent units.
+    """A number with its uncertainty. `float()` and a format such as ".1%" give the value alone.
 
-    >>> Estimate.of_share(30, 100)
-    0.3 (95%: 0.2189 to 0.3958)
-    >>> float(Estimate.exact(0.25)), f"{Estimate.exact(0.25):.1%}"
-    (0.25, '25.0%')
+    Attributes:
+        value: The estimate itself. A share is a number from 0 to 1.
+        standard_error: The typical distance from the truth that is due to chance. It is 0 for an exact value.
+        low: The lower end of the interval.
+        high: The upper end of the interval.
+        n: How many independent units it rests on. It is 0 for an exact value.
+        level: How often such an interval holds the truth. It is 1 for an exact value.
+
+    Example:
+        >>> from scm import Estimate
+        >>> Estimate.of_share(30, 100)
+        0.3 (95%: 0.2189 to 0.3958)
+        >>> float(Estimate.exact(0.25)), f"{Estimate.exact(0.25):.1%}"
+        (0.25, '25.0%')
     """
 
     value: float
@@ -47,18 +57,44 @@ class Estimate:
 
     @classmethod
     def normal(cls, value: float, standard_error: float, n: int, level: float = 0.95) -> Estimate:
-        """With the normal interval."""
+        """An estimate whose error is about normal.
+
+        Args:
+            value: The middle of the interval.
+            standard_error: The standard deviation of the error.
+            n: How many independent units it rests on. It does not change the interval.
+            level: The level of the interval, between 0 and 1.
+
+        Returns:
+            The estimate, with an interval of 1.96 standard errors on each side at the default level.
+        """
         margin = normal_quantile(level) * standard_error
         return cls(float(value), float(standard_error), float(value - margin), float(value + margin), int(n), level)
 
     @classmethod
     def exact(cls, value: float) -> Estimate:
-        """A value that was computed, not estimated: it has no error, and rests on no units."""
+        """A value that was computed, not estimated.
+
+        Args:
+            value: The computed number.
+
+        Returns:
+            An estimate with no error, whose interval is that one value.
+        """
         return cls(float(value), 0.0, float(value), float(value), 0, 1.0)
 
     @classmethod
     def of_share(cls, count: float, n: float, level: float = 0.95) -> Estimate:
-        """`count` out of `n`, with Wilson's interval, which keeps its width when the count is 0."""
+        """A share of independent units.
+
+        Args:
+            count: How many of the units have the event.
+            n: How many units there are, at least 1.
+            level: The level of the interval, between 0 and 1.
+
+        Returns:
+            The share with Wilson's interval, which keeps its width when the count is 0.
+        """
         if n < 1:
             raise InputError("A share needs at least one unit.")
         share, z = float(count) / n, normal_quantile(level)
@@ -70,7 +106,16 @@ class Estimate:
 
     @classmethod
     def of_mean(cls, values: ArrayLike, level: float = 0.95) -> Estimate:
-        """The mean of independent values. Booleans get the interval of a share."""
+        """The mean of independent values.
+
+        Args:
+            values: One number or boolean for each unit.
+            level: The level of the interval, between 0 and 1.
+
+        Returns:
+            The mean with the normal interval, which is endless for a single number. Booleans get the interval of a
+            share.
+        """
         array = np.asarray(values)
         if array.dtype == bool:
             return cls.of_share(int(np.count_nonzero(array)), array.size, level)

@@ -46,11 +46,22 @@ class Anchor(NamedTuple):
 
 
 class Node(WriteOnce):
-    """A vectorised mechanism. Its arguments name its parents, and `u` is its own noise.
+    """One variable of a model, as a vectorised function of its parents and its own noise.
 
-    A mechanism gets arrays with the unit axis first, and returns one value for each unit. With `parents=` it gets
-    them by position instead, and with no mechanism the node is its noise. A `latent` node is left out of
-    `World.observed()`. Naming its `states` makes any other value an error, in `do` and in queries too.
+    Args:
+        mechanism: Gets read-only arrays with the unit axis first, and returns one value for each unit. Its arguments
+            name its parents, and `u` is its own noise. With None, the node is its noise.
+        noise: A `Noise` or a scipy distribution. None makes the node a fixed function of its parents.
+        parents: The nodes that the mechanism gets, by position. None means that its arguments name them.
+        latent: Whether nobody could record the node. `World.observed()` then leaves it out.
+        states: The values that it can take. Any other is then an error, in `do` and in queries too.
+
+    Example:
+        >>> from scm import SCM, Node, Uniform
+        >>> alive = Node(lambda treated, u: u < 0.5 + 0.2 * treated, noise=Uniform())
+        >>> model = SCM(treated=True, alive=alive)
+        >>> print(alive.parents, model.run(model.draw(10_000))["alive"].mean().round(1))
+        ('treated',) 0.7
     """
 
     mechanism: Mechanism | None
@@ -119,7 +130,14 @@ class Node(WriteOnce):
             raise ModelError(f"Node {name!r} has noise but its mechanism has no argument `u` to take it.")
 
     def with_coupling(self, coupling: str | float) -> Node:
-        """The node with the same distribution, under a named coupling or a correlation from -1 to 1."""
+        """The node with another way for each unit's noise to carry over between worlds.
+
+        Args:
+            coupling: A name or a correlation from -1 to 1, as in `SCM.with_coupling`. The noise must have ranks.
+
+        Returns:
+            A new node with the same distribution in each world.
+        """
         correlation = correlation_of(canonical(coupling))
         if not has_quantiles(self.noise):
             raise ModelError(f"This {type(self).__name__} has no coupling to change: it has no noise with ranks.")
@@ -170,6 +188,9 @@ class Node(WriteOnce):
             inputs: The parents' values and the noise of some units, as `evaluate` takes them.
             crowd: The size of the population, if it is larger. A limit on places may bind only there.
             states: The states of finite parents, which are tried even if none of these units has them.
+
+        Returns:
+            True if a dependence was found. A trial can miss one that only very rare values bring out.
         """
         if self.is_unitwise():
             return False
@@ -287,7 +308,17 @@ class Node(WriteOnce):
 
 
 class Constant(Node):
-    """The same value, a vector too, for every unit."""
+    """The same value for every unit. A plain number or text needs no wrapping, but a vector does.
+
+    Args:
+        value: A number, a boolean, text, or an array that all units share.
+
+    Example:
+        >>> from scm import SCM, Constant
+        >>> model = SCM(doses=Constant([10, 20]), total=lambda doses: doses.sum(axis=1))
+        >>> model.run(model.draw(3))["total"].tolist()
+        [30, 30, 30]
+    """
 
     value: np.ndarray
 

@@ -16,9 +16,21 @@ from scm.laws import Law
 
 @dataclass(frozen=True)
 class Noise(ABC):
-    """A distribution of noise, with one draw of `shape` a unit.
+    """A distribution of noise. For one of your own, subclass it and write `sample`.
 
     Within a `family`, a unit keeps its quantile whatever the parameters. Different families are independent.
+
+    Attributes:
+        shape: The shape of one unit's noise. The default gives each unit one number.
+
+    Example:
+        >>> from scm import SCM, Noise
+        >>> class Sign(Noise):
+        ...     def sample(self, rng, n):
+        ...         return 2 * (rng.random((n, *self.shape)) < 0.5) - 1
+        >>> model = SCM(step=Sign())
+        >>> sorted(set(model.run(model.draw(100))["step"].tolist()))
+        [-1, 1]
     """
 
     shape: tuple[int, ...] = field(default=(), kw_only=True)
@@ -33,6 +45,7 @@ class Noise(ABC):
 
     @property
     def family(self) -> str:
+        """The name of its kind. A node keeps each unit's luck when its noise is replaced within one family."""
         return type(self).__name__
 
     def _law(self) -> Law | None:
@@ -44,7 +57,15 @@ class Noise(ABC):
 
     @abstractmethod
     def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
-        """The noise of `n` units. A smaller `n` must give the first rows of a larger one."""
+        """Draw the noise of some units. A smaller `n` must give the first rows of a larger one.
+
+        Args:
+            rng: The generator of this node and this block of units. It must be the only source of chance.
+            n: How many units to draw for.
+
+        Returns:
+            An array of shape `(n, *shape)`.
+        """
 
     def sample_into(self, rng: np.random.Generator, out: np.ndarray) -> None:
         """`sample`, written to `out`. The commonest noises spare the copy."""
@@ -66,7 +87,19 @@ def _stretched(standard: np.ndarray, location: float, scale: float) -> np.ndarra
 
 @dataclass(frozen=True)
 class Uniform(Noise):
-    """Uniform from `low` up to `high`."""
+    """Noise that is equally likely anywhere from `low` up to `high`.
+
+    Attributes:
+        low: The least value.
+        high: The upper end, which is not reached.
+        shape: The shape of one unit's noise. The default gives each unit one number.
+
+    Example:
+        >>> from scm import SCM, Uniform
+        >>> model = SCM(age=Uniform(40, 80))
+        >>> round(model.run(model.draw(100_000))["age"].mean())
+        60
+    """
 
     low: float = 0.0
     high: float = 1.0
@@ -92,7 +125,22 @@ class _LocationScale(Noise):
 
 @dataclass(frozen=True)
 class Normal(_LocationScale):
-    """Normal with mean `location` and standard deviation `scale`."""
+    """Normal noise. With `Linear` nodes, it gives exact counterfactuals.
+
+    Attributes:
+        location: The mean.
+        scale: The standard deviation, above 0.
+        shape: The shape of one unit's noise. The default gives each unit one number.
+
+    Example:
+        Each unit keeps its quantile when the mean moves.
+
+        >>> from scm import SCM, Normal
+        >>> model = SCM(pressure=Normal(140, 10))
+        >>> world = model.run(model.draw(3))
+        >>> (world.do(pressure=Normal(130, 10))["pressure"] - world["pressure"]).round(6).tolist()
+        [-10.0, -10.0, -10.0]
+    """
 
     def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
         return _stretched(rng.standard_normal((n, *self.shape)), self.location, self.scale)
@@ -103,7 +151,20 @@ class Normal(_LocationScale):
 
 @dataclass(frozen=True)
 class Gumbel(_LocationScale):
-    """Gumbel: added to log-weights, its argmax is a draw in proportion to the weights."""
+    """Gumbel noise. Added to log-weights, its argmax is a draw in proportion to the weights.
+
+    Attributes:
+        location: The most likely value.
+        scale: The spread, above 0.
+        shape: The shape of one unit's noise. The default gives each unit one number.
+
+    Example:
+        >>> import numpy as np
+        >>> from scm import SCM, Gumbel, Node
+        >>> model = SCM(choice=Node(lambda u: (np.log([1, 4]) + u).argmax(axis=1), Gumbel(shape=(2,))))
+        >>> print(model.run(model.draw(10_000))["choice"].mean().round(1))
+        0.8
+    """
 
     def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
         return rng.gumbel(self.location, self.scale, (n, *self.shape))
@@ -114,7 +175,22 @@ class Gumbel(_LocationScale):
 
 @dataclass(frozen=True)
 class Logistic(_LocationScale):
-    """Logistic: log-odds exceed it with the probability that they stand for."""
+    """Logistic noise. Log-odds exceed the standard one with the probability that they stand for.
+
+    Attributes:
+        location: The mean, which is also the median.
+        scale: The spread, above 0.
+        shape: The shape of one unit's noise. The default gives each unit one number.
+
+    Example:
+        Odds of 4 to 1 are a probability of 0.8.
+
+        >>> import numpy as np
+        >>> from scm import SCM, Logistic, Node
+        >>> model = SCM(alive=Node(lambda u: np.log(4) > u, Logistic()))
+        >>> print(model.run(model.draw(10_000))["alive"].mean().round(1))
+        0.8
+    """
 
     def sample(self, rng: np.random.Generator, n: int) -> np.ndarray:
         return rng.logistic(self.location, self.scale, (n, *self.shape))
@@ -125,7 +201,18 @@ class Logistic(_LocationScale):
 
 @dataclass(frozen=True)
 class Exponential(Noise):
-    """Exponential with mean `scale`."""
+    """Exponential noise, such as the time until an event whose rate is constant.
+
+    Attributes:
+        scale: The mean, above 0. It is one over the rate.
+        shape: The shape of one unit's noise. The default gives each unit one number.
+
+    Example:
+        >>> from scm import SCM, Exponential
+        >>> model = SCM(years=Exponential(5))
+        >>> round(model.run(model.draw(10_000))["years"].mean())
+        5
+    """
 
     scale: float = 1.0
 
@@ -141,7 +228,19 @@ class Exponential(Noise):
 
 @dataclass(frozen=True)
 class Integers(Noise):
-    """The whole numbers from `low` up to but not including `high`, all equally likely."""
+    """Whole numbers that are all equally likely.
+
+    Attributes:
+        low: The least number.
+        high: One more than the greatest number.
+        shape: The shape of one unit's noise. The default gives each unit one number.
+
+    Example:
+        >>> from scm import SCM, Integers
+        >>> model = SCM(die=Integers(1, 7))
+        >>> sorted(set(model.run(model.draw(1000))["die"].tolist()))
+        [1, 2, 3, 4, 5, 6]
+    """
 
     low: int
     high: int
@@ -187,9 +286,20 @@ _NOT_FROM_UNIFORMS: dict[str, type[Normal | Exponential | Gumbel | Logistic]] = 
 
 @dataclass(frozen=True)
 class Distribution(Noise):
-    """Any scipy distribution, frozen or a random variable. Wrap one yourself only to give it a `shape`.
+    """Any scipy distribution as noise. Wrap one yourself only to give it a `shape`.
 
     The ways to write one distribution share each unit's noise: `stats.norm`, `stats.Normal` and `Normal` do.
+
+    Attributes:
+        frozen: A frozen distribution such as `stats.beta(2, 5)`, or one of scipy's random variables.
+        shape: The shape of one unit's noise. The default gives each unit one number.
+
+    Example:
+        >>> from scipy import stats
+        >>> from scm import SCM, Distribution
+        >>> model = SCM(risks=Distribution(stats.beta(2, 5), shape=(3,)))
+        >>> model.run(model.draw(100))["risks"].shape
+        (100, 3)
     """
 
     frozen: Any

@@ -52,18 +52,47 @@ def threshold_values(thresholds: ArrayLike) -> np.ndarray:
 
 
 class Policy(ABC):
-    """A frozen rule with a `threshold`."""
+    """A frozen rule that turns scores into decisions. The same object is simulated, certified and deployed.
+
+    Attributes:
+        threshold: The value at which the decision changes. Each subclass says what it is compared with.
+
+    Example:
+        >>> from scm.policy import DeferralPolicy, TreatmentPolicy
+        >>> for policy in (TreatmentPolicy(0.5), DeferralPolicy(0.5)):
+        ...     print(policy.decide([0.2, 0.9]).tolist())
+        [False, True]
+        [True, False]
+    """
 
     threshold: float
 
     @abstractmethod
     def decide(self, scores: ArrayLike) -> np.ndarray:
-        """The decisions for these scores, as booleans with one row per case."""
+        """Apply the rule to some cases.
+
+        Args:
+            scores: A score for each case, or for a `SetPolicy` a row of class scores.
+
+        Returns:
+            Booleans with one row for each case: who is treated, which cases go to the person, or which labels are in
+            each set.
+        """
 
 
 @dataclass(frozen=True)
 class TreatmentPolicy(Policy):
-    """`treat="above"` treats those with score > threshold, and "below" those with score <= threshold."""
+    """Treats the people on one side of a threshold.
+
+    Attributes:
+        threshold: The cut-off, in the score's own units.
+        treat: "above" treats those with score > threshold, and "below" those with score <= threshold.
+
+    Example:
+        >>> from scm.policy import TreatmentPolicy
+        >>> TreatmentPolicy(60, treat="above").decide([55, 60, 72]).tolist()
+        [False, False, True]
+    """
 
     threshold: float
     treat: str = "above"
@@ -80,10 +109,22 @@ class TreatmentPolicy(Policy):
     def for_share(
         cls, scores: np.ndarray, share: float, treat: str, weights: np.ndarray | None = None
     ) -> TreatmentPolicy:
-        """The policy that treats the share nearest to `share`, the smaller of two equally near. Ties are never split.
+        """The policy that treats about a given share of people. People with equal scores are never split.
 
-        >>> TreatmentPolicy.for_share(np.array([1.0, 2.0, 3.0, 4.0]), 0.75, "below")
-        TreatmentPolicy(threshold=3.0, treat='below')
+        Args:
+            scores: Each person's score.
+            share: The share to treat, from 0 to 1.
+            treat: The side that is treated, "above" or "below".
+            weights: How much each person counts. None means equally.
+
+        Returns:
+            The policy whose share is nearest to `share`, and the smaller of two that are equally near.
+
+        Example:
+            >>> import numpy as np
+            >>> from scm.policy import TreatmentPolicy
+            >>> TreatmentPolicy.for_share(np.array([1.0, 2.0, 3.0, 4.0]), 0.75, "below")
+            TreatmentPolicy(threshold=3.0, treat='below')
         """
         levels, codes = np.unique(scores, return_inverse=True)
         at_or_below = np.concatenate([[0], np.cumsum(np.bincount(codes, weights))])
@@ -118,9 +159,17 @@ def defers(confidence: np.ndarray, threshold: float | np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class DeferralPolicy(Policy):
-    """The classifier answers when its confidence is at least the threshold. An infinite threshold defers every case.
+    """Lets a classifier answer where it is confident, and hands the other cases to a person.
 
-    `precision` is that of the confidences on which the threshold was found. Ties fall as they did there.
+    Attributes:
+        threshold: The least confidence at which the classifier answers. An infinite one defers every case.
+        precision: "float64" or "float32": that of the confidences on which the threshold was found. Ties fall as they
+            did there.
+
+    Example:
+        >>> from scm.policy import DeferralPolicy
+        >>> DeferralPolicy(0.8).decide([0.95, 0.8, 0.6, float("nan")]).tolist()
+        [False, False, True, True]
     """
 
     threshold: float
@@ -147,10 +196,22 @@ class MakesSets(Protocol):
 
 @dataclass(frozen=True)
 class SetPolicy(Policy):
-    """A set predictor at one threshold. `seed` matters only to a randomised predictor.
+    """Offers a person a set of labels for each case, from a set predictor at one threshold.
 
-    `precision` is that of the scores on which the threshold was found. Ties fall as they did there. With `classes`,
-    the columns of a data frame are matched by name.
+    Attributes:
+        predictor: What makes the sets, such as a `scm.prediction_sets.SetPredictor`.
+        threshold: The predictor's threshold, on the scale of its `sets` method.
+        seed: Fixes the draws of a randomised predictor, and changes nothing for another.
+        precision: "float64" or "float32": that of the scores on which the threshold was found. Ties fall as they did
+            there.
+        classes: The names of the classes, by which the columns of a data frame are matched. With None, columns go by
+            position.
+
+    Example:
+        >>> from scm.policy import SetPolicy
+        >>> from scm.prediction_sets import ScoreThreshold
+        >>> SetPolicy(ScoreThreshold(), 0.8).decide([[0.6, 0.3, 0.1], [0.05, 0.9, 0.05]]).tolist()
+        [[True, True, False], [False, True, False]]
     """
 
     predictor: MakesSets

@@ -21,8 +21,18 @@ if TYPE_CHECKING:
 class Result(ABC):
     """A frozen answer that can say itself in words, as a table, as a plot and as a page.
 
-    Subclasses are `@dataclass(frozen=True, repr=False, eq=False)` and carry their value, its uncertainty, the
-    sample size and the assumptions used. Behind a command, `to_dict()` is its JSON.
+    Every question to a model and every audit returns one. It carries its value, its uncertainty, the sample size and
+    the assumptions used. Behind a command, `to_dict()` is the JSON. A subclass of your own should be a
+    `@dataclass(frozen=True, repr=False, eq=False)`.
+
+    Example:
+        >>> from scm import SCM, Bernoulli
+        >>> model = SCM(treated=False, alive=Bernoulli(lambda treated: 0.5 + 0.2 * treated, coupling="fresh"))
+        >>> result = model.harm("alive", {"treated": True}, good=True)
+        >>> result.report().title
+        'Who is worse off under this intervention?'
+        >>> result.to_frame()[["harmed", "benefited"]].round(2).to_dict("records")
+        [{'harmed': 0.15, 'benefited': 0.35}]
     """
 
     @abstractmethod
@@ -40,7 +50,14 @@ class Result(ABC):
         return self.report().text()
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw on `ax`, or on a new pyplot figure."""
+        """Draw the result's main picture.
+
+        Args:
+            ax: The matplotlib axes to draw on. None makes a new pyplot figure.
+
+        Returns:
+            The axes.
+        """
         return plot_of(self, ax)
 
     def report(self) -> Report:

@@ -57,15 +57,30 @@ class Structure(WriteOnce):
         return self._order
 
     def node(self, name: str) -> Node:
-        """The node of that name."""
+        """One node of the model.
+
+        Args:
+            name: The node's name. An unknown one raises a `ModelError` that offers the nearest.
+
+        Returns:
+            The node. What was given as a function, a distribution or a constant has become a `Node`.
+        """
         return _known(self, name)
 
     def do(self, interventions: Action | None = None, /, **named: object) -> Self:
-        """A new model with nodes replaced by constants, by policies that read other nodes, or by new nodes.
+        """A new model in which some nodes are replaced.
 
-        A policy that reads its own node gets the value that the node would naturally have taken, as in
-        `do(dose=lambda dose: dose + 1)`. A new node keeps each unit's noise if that is of the old family and shape;
-        other noise is independent. `Under({...})` is the value that the node would have had in another world.
+        A policy that reads its own node gets the value that the node would naturally have taken, as in `do(dose=lambda
+        dose: dose + 1)`. A new node keeps each unit's noise if that is of the old family and shape. Other noise is
+        independent.
+
+        Args:
+            interventions: For each node to replace: a constant, a policy (a function of nodes), a new `Node`, or an
+                `Under`, which is the value that the node would have had in another world.
+            **named: More of the same, as keywords.
+
+        Returns:
+            The new model. This one stays as it was.
         """
         if isinstance(interventions, Under):
             raise ModelError("An Under is the value of one node, as in do({'M': Under({'T': False})}).")
@@ -81,6 +96,9 @@ class Structure(WriteOnce):
                 rank, with "fresh" it is drawn anew, and with "opposed" its rank is reversed. A number from -1 to 1 is
                 the correlation of its normal scores. "gumbel_max" is for finite nodes, and leaves the others their
                 ranks. "opposed" and negative numbers pair two worlds only.
+
+        Returns:
+            A new model, in which every node that offers this coupling has it.
         """
         coupling = canonical(coupling)
         refuse_nested(self, "Choose the coupling first, and intervene afterwards.")
@@ -92,10 +110,17 @@ class Structure(WriteOnce):
         return self._with_nodes({name: recoupled(node, coupling) for name, node in self._nodes.items()})
 
     def draw(self, n: int, seed: int = 0, *, start: int = 0, threads: int | None = None) -> Units:
-        """The exogenous noise of `n` units, on all cores unless `threads` says otherwise.
+        """Draw the noise of some units, which `run` turns into a world.
 
-        `start` skips that many units, so that chunks add up to exactly the one large draw. A mechanism that reads other
-        units cannot be run on such a chunk.
+        Args:
+            n: How many units to draw.
+            seed: Fixes the endless population that they come from.
+            start: How many units to skip, so that chunks add up to exactly the one large draw. A mechanism that reads
+                other units cannot be run on such a chunk.
+            threads: The most threads to use, or None for all cores. It changes no draw.
+
+        Returns:
+            The units, which can be run through this model and through any intervention on it.
         """
         if threads is not None:
             check_count("threads", threads)

@@ -57,10 +57,26 @@ def _owner(stream: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """Units `start` to `start + n` of the endless population that `seed` fixes.
+    """The people or cases of a simulation, who are nothing but their noise. `SCM.draw` makes them.
 
-    Each (noise name, block of units) has a stream of its own, so a unit's noise does not depend on which other
-    units or nodes are drawn, nor on threads. Noise that no model has asked for yet is drawn when one does.
+    Each pair of a node's noise and a block of units has a random stream of its own. So a unit's noise does not depend
+    on which other units or nodes are drawn, nor on threads. Noise that no model has asked for yet is drawn when one
+    does. `units[name]` is the noise that was drawn for a node.
+
+    Attributes:
+        n: How many units there are.
+        seed: Fixes the endless population that they come from.
+        start: The number of the first unit in that population, counted from 0.
+        redraws: For each node whose noise was drawn again by `redraw`, the number of that draw.
+
+    Example:
+        A chunk holds the very units of a larger draw.
+
+        >>> from scm import SCM, Normal
+        >>> model = SCM(frailty=Normal())
+        >>> whole, chunk = model.draw(10, seed=1), model.draw(4, seed=1, start=6)
+        >>> chunk["frailty"].tolist() == whole["frailty"][6:].tolist()
+        True
     """
 
     n: int
@@ -84,13 +100,29 @@ class Units:
         return self._drawn[name][0][1]
 
     def redraw(self, *names: str, draw: int = 1) -> Units:
-        """The same units with independent noise for `names`: another person looking at the same instance."""
+        """The same units with independent noise at some nodes, as when another person looks at the same case.
+
+        Args:
+            *names: The nodes whose noise is drawn again.
+            draw: Which of the independent draws to take. 0 is the original.
+
+        Returns:
+            New units, which share all other noise with these.
+        """
         check_count("draw", draw, low=0)
         kept = {name: list(drawn) for name, drawn in self._drawn.items() if _owner(name) not in names}
         return replace(self, redraws={**self.redraws, **dict.fromkeys(names, draw)}, _drawn=kept)
 
     def noise(self, name: str, noise: Noise) -> np.ndarray:
-        """The read-only noise of the node `name` under this distribution."""
+        """The noise of one node, which is drawn now if it was not before.
+
+        Args:
+            name: The node's name, which chooses the random stream.
+            noise: The distribution of its noise.
+
+        Returns:
+            A read-only array with the unit axis first.
+        """
         self.fill([(name, noise)])
         return next(values for known, values in self._drawn[name] if known == noise)
 

@@ -31,7 +31,21 @@ _ONE_IS_THE_MODEL = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class World(Mapping[str, np.ndarray]):
-    """A read-only array for each node, unit axis first."""
+    """What happens to some units under one model. `SCM.run` makes it.
+
+    It maps each node's name to a read-only array, with the unit axis first.
+
+    Attributes:
+        model: The model that was run, with any intervention in it.
+        units: The units that were run through it.
+
+    Example:
+        >>> from scm import SCM, Linear, Normal
+        >>> model = SCM(dose=1, level=Linear({"dose": 2}, Normal()))
+        >>> world = model.run(model.draw(3))
+        >>> (world.do(dose=2)["level"] - world["level"]).round(6).tolist()
+        [2.0, 2.0, 2.0]
+    """
 
     model: Structure
     units: Units
@@ -58,17 +72,41 @@ class World(Mapping[str, np.ndarray]):
         return f"World({self.units.n:,} units: {', '.join(self)})"
 
     def do(self, interventions: Action | None = None, /, **named: object) -> World:
-        """The same units under `model.do(...)`. Only what the intervention can reach is computed again."""
+        """The same units under an intervention. Only what it can reach is computed again.
+
+        Args:
+            interventions: For each node to replace, its replacement, as in `SCM.do`.
+            **named: More of the same, as keywords.
+
+        Returns:
+            The other world.
+        """
         return simulate(self.model.do(interventions, **named), self.units, like=self)
 
     def redraw(self, *names: str, draw: int = 1) -> World:
-        """This world with independent noise for the nodes `names`. Each `draw` is another; 0 is the original."""
+        """This world with independent noise at some nodes.
+
+        Args:
+            *names: The nodes whose noise is drawn again.
+            draw: Which of the independent draws to take. 0 is the original.
+
+        Returns:
+            A world in which those nodes, and all that depends on them, are computed again.
+        """
         for name in names:
             self.model.node(name)
         return simulate(self.model, self.units.redraw(*names, draw=draw), like=self)
 
     def to_frame(self, names: Iterable[str] | None = None) -> pd.DataFrame:
-        """One row per unit. A vector-valued node `x` takes the columns `x[0]`, `x[1]` and so on."""
+        """The world as a pandas table.
+
+        Args:
+            names: The nodes to include. None means all of them, latent ones too.
+
+        Returns:
+            A row for each unit, indexed by its number. A vector-valued node `x` takes the columns `x[0]`, `x[1]` and so
+            on.
+        """
         import pandas as pd
 
         columns = {}

@@ -32,7 +32,29 @@ _DELIMITER_WORDS = {"tab": "\t", r"\t": "\t", "space": " "}
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """Each field is a flag of every command that reads a table. None means that the file itself must show it."""
+    """How a file was saved, for `read_table`. Each field is a flag of every command that reads a table.
+
+    Where a field is None, the file itself must show it. A file that could be read in two ways is refused.
+
+    Attributes:
+        encoding: The encoding of the file's text, such as "cp1252" or "utf-16".
+        delimiter: What stands between cells: one ASCII character, or the word "tab" or "space".
+        decimal: The decimal mark, "." or ",".
+        header_row: The number of the row that names the columns, counted from 1.
+        sheet: The name of a workbook's sheet.
+        keep_case: Whether labels that differ only in letter case stay apart. By default they are merged, with a note.
+
+    Example:
+        >>> import tempfile
+        >>> from pathlib import Path
+        >>> from audits import Reading, read_table
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = Path(folder, "doses.csv")
+        ...     _ = path.write_text("ward;dose\\nA;1,250\\nB;2,500\\n")
+        ...     table = read_table(path, Reading(decimal=","))
+        >>> table.numbers("dose").tolist()
+        [1.25, 2.5]
+    """
 
     encoding: str = "utf-8"
     delimiter: str | None = None

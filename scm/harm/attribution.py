@@ -41,12 +41,26 @@ _RECORDED = node_in(THIRD, UTILITY)
 @later_fields("bounds")
 @dataclass(frozen=True, repr=False, eq=False)
 class Attribution(Result):
-    """The probabilities of causation under the model, beside the `bounds` that data alone allow.
+    """The probabilities of causation under the model, beside what data alone allow. `SCM.attribution` returns it.
 
-    `necessity`: of the treated with the outcome, the share who would not have had it untreated. `sufficiency`: of the
-    untreated without it, the share who would have had it treated. Either is None where there are no such units.
-    `necessity_and_sufficiency`: of everyone, the share who have it if treated and not otherwise. `bounds_basis` says
-    what the bounds used, and whether they are sharp.
+    Attributes:
+        question: The treatment, its two states and the event, in words.
+        necessity: Of the treated who had the event, the share who would not have had it untreated. It is None where
+            there are no such units.
+        sufficiency: Of the untreated who did not have the event, the share who would have had it treated. It is None
+            where there are no such units.
+        necessity_and_sufficiency: Of everyone, the share who have the event if treated and not otherwise.
+        bounds: What data alone allow for each of the three. They are worked out when first read.
+        method: How the answer was reached: "exact", "inversion" or "sampling".
+        assumptions: What the answer takes on trust, one clause each. They name the coupling of each node that matters.
+        groups: An `Attribution` for each value of `by`. It is empty without `by`.
+
+    Example:
+        >>> from scm import SCM, Bernoulli
+        >>> model = SCM(treated=Bernoulli(0.5), alive=Bernoulli(lambda treated: 0.5 + 0.2 * treated))
+        >>> cause = model.attribution("alive", "treated")
+        >>> print(f"{cause.sufficiency:.0%}, where data alone allow {cause.bounds.sufficiency:.0%}")
+        40%, where data alone allow 40% to 100%
     """
 
     question: str
@@ -74,6 +88,7 @@ class Attribution(Result):
         return {name: (share, bounds) for name, (share, bounds) in pairs.items() if share is not None}
 
     def to_frame(self) -> pd.DataFrame:
+        """A row for each probability, for everyone and then for each group."""
         import pandas as pd
 
         rows = []

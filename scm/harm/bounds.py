@@ -15,7 +15,22 @@ _SLACK = 1e-9
 
 @dataclass(frozen=True)
 class CausationBounds:
-    """`necessity` and `sufficiency` are None without observational data, or where nobody meets their condition."""
+    """The least and the most that data allow for each probability of causation.
+
+    Attributes:
+        necessity_and_sufficiency: For the share of everyone who have the outcome if treated and not otherwise.
+        necessity: For the share of the treated with the outcome who would not have had it untreated. It is None without
+            observational data, or where there are no such people.
+        sufficiency: For the share of the untreated without the outcome who would have had it treated. It is None in the
+            same cases.
+
+    Example:
+        An experiment alone bounds only the first.
+
+        >>> from scm import tian_pearl_bounds
+        >>> tian_pearl_bounds(if_treated=0.7, if_untreated=0.5)
+        CausationBounds(necessity_and_sufficiency=0.2 to 0.5, necessity=None, sufficiency=None)
+    """
 
     necessity_and_sufficiency: Bounds
     necessity: Bounds | None
@@ -27,10 +42,21 @@ class CausationBounds:
 
 
 def frechet_bounds(good_before: float, good_after: float) -> Bounds:
-    """The share who are fine before and not after, from the share who are fine in each world. Swap them for benefit.
+    """Bounds on the share who are harmed, from the share who are fine in each world. Swap the two for benefit.
 
-    >>> frechet_bounds(0.75, 0.5)
-    0.25 to 0.5
+    Args:
+        good_before: The share with a good outcome without the intervention, from 0 to 1.
+        good_after: The share with a good outcome under it.
+
+    Returns:
+        The least and the greatest share who can be fine before and not after. Both shares are taken as exact.
+
+    Example:
+        The share who are fine falls by 25 points, so at least 25% are harmed. At most the 50% who end badly are.
+
+        >>> from scm import frechet_bounds
+        >>> frechet_bounds(0.75, 0.5)
+        0.25 to 0.5
     """
     check_share("good_before", good_before)
     check_share("good_after", good_after)
@@ -73,11 +99,24 @@ def _falls(old: np.ndarray, new: np.ndarray, steps: np.ndarray) -> tuple[Bounds,
 def tian_pearl_bounds(if_treated: float, if_untreated: float, observed: ArrayLike | None = None) -> CausationBounds:
     """Bounds on the probabilities of causation, for a binary treatment and outcome.
 
-    `if_treated` and `if_untreated` are the outcome's probability in an experiment. `observed[treated][outcome]` is a
-    2 by 2 table of counts or shares from the same population, where nobody intervened.
+    Args:
+        if_treated: The probability of the outcome under treatment, as an experiment shows it.
+        if_untreated: Its probability without treatment.
+        observed: A 2 by 2 table of counts or shares from the same population, where nobody intervened. It is indexed as
+            `observed[treated][outcome]`. A data frame is read by its labels, which are 0 and 1.
 
-    >>> tian_pearl_bounds(0.016, 0.014, [[972, 28], [998, 2]]).necessity
-    1 to 1
+    Returns:
+        The bounds, with every probability taken as exact. Necessity and sufficiency have none without `observed`.
+
+    Raises:
+        InputError: If the experiment and the table cannot describe one population.
+
+    Example:
+        Together, these data show that each death among those who chose the drug was due to it.
+
+        >>> from scm import tian_pearl_bounds
+        >>> tian_pearl_bounds(0.016, 0.014, [[972, 28], [998, 2]]).necessity
+        1 to 1
     """
     check_share("if_treated", if_treated)
     check_share("if_untreated", if_untreated)

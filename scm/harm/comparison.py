@@ -33,10 +33,28 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(Result):
-    """The `Harm` of each alternative, also as `comparison[name]`. `varied` is "policy" or "coupling".
+    """One question about harm under several policies or couplings.
 
-    A policy's score is its mean change in utility, less `aversion` times its expected harm. So a loss counts
-    1 + `aversion` times as much as a gain, and the baseline scores 0.
+    `SCM.compare_policies` and `SCM.compare_couplings` return it.
+
+    Attributes:
+        varied: What differs between the alternatives: "policy" or "coupling".
+        harms: The `Harm` of each alternative by its name, also as `comparison[name]`.
+        note: What a reader should know about the comparison, such as a coupling that was left out.
+        aversion: The extra weight on harm. A policy's score is its mean change in utility, less `aversion` times its
+            expected harm. So a loss counts 1 + `aversion` times as much as a gain, and the baseline scores 0.
+
+    Example:
+        >>> from scm import SCM, Bernoulli
+        >>> model = SCM(
+        ...     frail=Bernoulli(0.3),
+        ...     treated=False,
+        ...     alive=Bernoulli(lambda frail, treated: 0.6 + treated * (0.1 - 0.3 * frail)),
+        ... )
+        >>> policies = {"everyone": {"treated": True}, "the fit": {"treated": lambda frail: ~frail}}
+        >>> compared = model.compare_policies("alive", policies, good=True, aversion=1)
+        >>> compared.scores
+        {'everyone': -0.05 (exact), 'the fit': 0.07 (exact)}
     """
 
     varied: str
@@ -62,7 +80,10 @@ class Comparison(Result):
 
     @property
     def best(self) -> State:
-        """The policy with the highest score, and of equal ones the least harmful. It may score below the baseline."""
+        """The policy with the highest score, and of equal ones the least harmful. It is None for couplings.
+
+        It may score below the baseline.
+        """
         scores = self.scores
         if not scores:
             return None
@@ -108,6 +129,7 @@ class Comparison(Result):
         return _ROUNDING * max(sizes)
 
     def to_frame(self) -> pd.DataFrame:
+        """A row for each alternative. Policies also have their `score`."""
         import pandas as pd
 
         frame = pd.DataFrame([{self.varied: name, **row(each)} for name, each in self.harms.items()])

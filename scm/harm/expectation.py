@@ -38,9 +38,35 @@ Function: TypeAlias = Callable[..., object]
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Expectation(Estimate, Result):
-    """The `Estimate` of a mean over units that are each seen in several worlds.
+    """The `Estimate` of a mean over units that are each seen in several worlds. `SCM.expect` returns it.
 
-    `groups` has one for each value of `by`, also as `expectation[value]`, and `share` is a group's part of the whole.
+    Attributes:
+        value: The mean. For a function that returns booleans, it is a share from 0 to 1.
+        standard_error: The error of sampling. It is 0 for an exact answer.
+        low: The lower end of the interval for that error. What data alone allow is in `bounds`.
+        high: The upper end of that interval.
+        n: How many independent units it rests on. It is 0 for an exact answer.
+        level: The level of the interval. It is 1 for an exact answer.
+        question: The worlds and the evidence, in words.
+        method: How the answer was reached: "exact", "inversion" or "sampling".
+        effective_sample_size: How many equally weighted draws the sampled units are worth. It is infinite for an exact
+            answer.
+        assumptions: What the answer takes on trust, one clause each. They name the coupling of each node that matters.
+        by: The names of what makes the groups.
+        groups: An `Expectation` for each value of `by`, also as `expectation[value]`.
+        share: A group's part of all the units that were asked about. It is 1 for the whole.
+
+    Example:
+        >>> from scm import SCM, Bernoulli
+        >>> model = SCM(
+        ...     frail=Bernoulli(0.3),
+        ...     treated=False,
+        ...     alive=Bernoulli(lambda frail, treated: 0.6 + treated * (0.1 - 0.3 * frail)),
+        ... )
+        >>> arms = {"on": {"treated": True}, "off": {"treated": False}}
+        >>> effect = model.expect(lambda on, off: on["alive"] - off["alive"], arms, by="frail")
+        >>> print(f"{effect:+.2f} in all, and {effect[True]:+.2f} among the frail")
+        +0.01 in all, and -0.20 among the frail
     """
 
     question: str
@@ -58,7 +84,18 @@ class Expectation(Estimate, Result):
 
     @classmethod
     def of(cls, estimate: Estimate, answer: Answer, question: str, allowed: Later[Allowed], name: str) -> Expectation:
-        """From an estimate that the `answer` gave. Its bounds are those of that `name` among the `allowed` ones."""
+        """Put an estimate together with how it was reached. `SCM.expect` and `SCM.paths` do this for you.
+
+        Args:
+            estimate: The mean.
+            answer: The solved question that gave it, which knows the method and the assumptions.
+            question: What the mean is of, in words.
+            allowed: The bounds of this and related means, which are worked out when first read.
+            name: The key of this mean among those bounds.
+
+        Returns:
+            The expectation, without groups.
+        """
         return cls(
             **vars(estimate),
             question=question,

@@ -34,11 +34,24 @@ EXAMPLES = 5
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Monotonicity(Result):
-    """`steps` has the share who are worse off at each level than at the one before, keyed by the step in words.
+    """Whether more of a treatment ever leaves a unit worse off. `SCM.monotonicity` returns it.
 
-    `holds` is False if anyone is, True if the exact method shows that nobody is, and None if sampling only found
-    nobody. `violating` is the share of simulated units who are at some step. `examples` has a few of them, by their
-    number under this seed, with the nodes that the treatment cannot change.
+    Attributes:
+        question: The outcome, the treatment and what is better, in words.
+        holds: False if anyone is worse off, True if the exact method shows that nobody is, and None if sampling only
+            found nobody.
+        steps: The share who are worse off at each level than at the one before, keyed by the step in words.
+        violating: The share of simulated units who are worse off after at least one step. It is always sampled.
+        examples: Up to five of those units, by their number under this seed. Each has the step, its outcome before and
+            after, and the nodes that the treatment cannot change.
+        assumptions: What the answer takes on trust, one clause each. They name the coupling of each node that matters.
+
+    Example:
+        >>> from scm import SCM, Bernoulli
+        >>> model = SCM(treated=False, alive=Bernoulli(lambda treated: 0.5 + 0.2 * treated, coupling="fresh"))
+        >>> answer = model.monotonicity("alive", "treated", n=1000)
+        >>> answer.holds, answer.steps
+        (False, {'treated=False to treated=True': 0.15 (exact)})
     """
 
     question: str
@@ -49,6 +62,7 @@ class Monotonicity(Result):
     assumptions: tuple[str, ...]
 
     def to_frame(self) -> pd.DataFrame:
+        """A row for each step, with the share who are worse off after it."""
         import pandas as pd
 
         return pd.DataFrame([{"step": step, **share.to_dict()} for step, share in self.steps.items()])

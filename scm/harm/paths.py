@@ -47,13 +47,37 @@ MEANINGS = {
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Paths(Result):
-    """An action's effect and harm, split by whether they go `through` some nodes. Each part has its `bounds`.
+    """An intervention's effect and harm, split by whether they go through some nodes. `SCM.paths` returns it.
 
-    `total_effect` is the mean change in utility. It is the sum of Pearl's natural `direct_effect`, in which the nodes
-    stay as they are in the baseline; his natural `indirect_effect`, in which only they change; and the `interaction`.
+    Each part is an `Expectation`, and so has its own `bounds`.
 
-    `harmed` is the sum of `harmed_through`, the share who would be spared if the nodes stayed as in the baseline, and
-    `harmed_otherwise`, who would not. `expected_harm` splits in the same way, by how much of each unit's loss would go.
+    Attributes:
+        question: The intervention, the baseline, what is good and the evidence, in words.
+        through: The mediators.
+        total_effect: The mean change in utility. It is the sum of the next three.
+        direct_effect: The mean change if the mediators stayed as in the baseline: Pearl's natural direct effect.
+        indirect_effect: The mean change if only the mediators changed: his natural indirect effect.
+        interaction: The part of the mean change that needs both.
+        harmed: The share of units who are harmed. It is the sum of the next two.
+        harmed_through: The share who are harmed, and would be spared if the mediators stayed as in the baseline.
+        harmed_otherwise: The share who are harmed, and would be even then.
+        expected_harm: The mean loss of utility. It is the sum of the next two.
+        expected_harm_through: The part of that loss which would go if the mediators stayed as in the baseline.
+        expected_harm_otherwise: The part which would remain.
+        by: The nodes that make the groups.
+        groups: A `Paths` for each value of those nodes.
+        warnings: A sentence for each mediator that does not lie between the intervention and the outcome.
+
+    Example:
+        >>> from scm import SCM, Bernoulli
+        >>> model = SCM(
+        ...     drug=False,
+        ...     dizzy=Bernoulli(lambda drug: 0.1 + 0.3 * drug),
+        ...     falls=Bernoulli(lambda dizzy: 0.1 + 0.5 * dizzy),
+        ... )
+        >>> split = model.paths("falls", {"drug": True}, through="dizzy", good=False)
+        >>> split.direct_effect.value, round(split.indirect_effect, 2)
+        (0.0, -0.15)
     """
 
     question: str
@@ -75,10 +99,12 @@ class Paths(Result):
 
     @property
     def method(self) -> str:
+        """How the answer was reached: "exact", "inversion" or "sampling"."""
         return self.harmed.method
 
     @property
     def assumptions(self) -> tuple[str, ...]:
+        """What the answer takes on trust, one clause each."""
         return self.harmed.assumptions
 
     def _parts(self) -> dict[str, Expectation]:

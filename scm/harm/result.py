@@ -20,16 +20,44 @@ if TYPE_CHECKING:
 @later_fields("harmed_bounds", "benefited_bounds")
 @dataclass(frozen=True, repr=False, eq=False)
 class Harm(Result):
-    """Individual harm: the same units are compared in two worlds.
-
-    `harmed` and `benefited` are the shares whose utility falls and rises, and `expected_harm` and `expected_benefit`
-    the mean fall and rise over everyone. `before`, `after` and `change` are of the mean utility, which is the share
-    with the good outcome if that is all the utility. `share` is a group's part of the whole.
+    """Individual harm, found by comparing the same units in two worlds. `SCM.harm` returns it.
 
     The bounds are what unlimited records and experiments on the observed nodes would allow, given only the graph.
-    `bounds_basis` says what they used, and whether they are sharp. They are worked out when first read. They are None
-    where `given` or `by` chooses the units by something that the action changes. With `actually` or an `Under`, they
-    are None where the graph's solver cannot say.
+    `bounds_basis` says what they used, and whether they are sharp. They are worked out when first read.
+
+    Attributes:
+        question: The intervention, the baseline, what is good and the evidence, in words.
+        harmed: The share of units whose utility is lower under the intervention than in the baseline.
+        benefited: The share whose utility is higher.
+        expected_harm: The mean fall in utility, where a unit that loses nothing counts as 0.
+        expected_benefit: The mean rise in utility, where a unit that gains nothing counts as 0.
+        before: The mean utility in the baseline. With `good`, it is the share with a good outcome.
+        after: The same under the intervention.
+        change: `after` less `before`, which is also `expected_benefit` less `expected_harm`.
+        harmed_bounds: What data alone allow for `harmed`. It is None where `given` or `by` chooses the units by
+            something that the action changes. With `actually` or an `Under`, it is None where the graph's solver cannot
+            say.
+        benefited_bounds: The same for `benefited`.
+        method: How the answer was reached: "exact", "inversion" or "sampling".
+        effective_sample_size: How many equally weighted draws the sampled units are worth. It is infinite for an exact
+            answer.
+        assumptions: What the answer takes on trust, one clause each. They name the coupling of each node that matters.
+        by: The nodes that make the groups.
+        groups: A `Harm` for each value of those nodes, or for each tuple of values if there are several.
+        share: A group's part of all the units that were asked about. It is 1 for the whole.
+
+    Example:
+        Survival rises on average, while a fifth of the frail die of the treatment.
+
+        >>> from scm import SCM, Bernoulli
+        >>> model = SCM(
+        ...     frail=Bernoulli(0.3),
+        ...     treated=False,
+        ...     alive=Bernoulli(lambda frail, treated: 0.6 + treated * (0.1 - 0.3 * frail)),
+        ... )
+        >>> harm = model.harm("alive", {"treated": True}, good=True, by="frail")
+        >>> print(f"{harm.change:+.0%}, {harm.harmed:.0%}, {harm.groups[True].harmed:.0%}")
+        +1%, 6%, 20%
     """
 
     question: str
@@ -69,6 +97,7 @@ class Harm(Result):
 
     @property
     def exact(self) -> bool:
+        """Whether the figures have no error of sampling."""
         return self.method != "sampling"
 
     def _labelled(self) -> dict[str, Harm]:

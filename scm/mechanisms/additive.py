@@ -15,7 +15,22 @@ from scm.states import by_label
 
 
 class Additive(Node):
-    """`function(parents) + u`."""
+    """A function of parents plus noise. An observed value reveals the noise, which makes counterfactuals exact.
+
+    Args:
+        function: Gives the value without the noise, for each unit. It does not take `u`.
+        noise: A `Noise` or a scipy distribution, with the shape of one unit's value.
+        parents: The nodes that the function gets, by position. None means that its arguments name them.
+        latent: Whether nobody could record the node. `World.observed()` then leaves it out.
+
+    Example:
+        This unit was 1 above the curve, and would have been so at another dose.
+
+        >>> from scm import SCM, Additive, Normal
+        >>> model = SCM(dose=Normal(), level=Additive(lambda dose: dose**2, Normal()))
+        >>> model.counterfactual("level", {"dose": 3}, given={"dose": 2, "level": 5}).mean()
+        10.0
+    """
 
     noise: Noise
 
@@ -49,7 +64,22 @@ class Additive(Node):
 
 
 class Linear(Additive):
-    """`intercept + sum(coefficient * parent) + u`, with `coefficients` by parent."""
+    """A weighted sum of parents, plus an intercept, plus noise.
+
+    With `Normal` noise, counterfactuals are exact even where some of these nodes are not observed.
+
+    Args:
+        coefficients: For each parent's name, the number that multiplies it.
+        noise: A `Noise` or a scipy distribution.
+        intercept: The value without the noise where every parent is 0.
+        latent: Whether nobody could record the node. `World.observed()` then leaves it out.
+
+    Example:
+        >>> from scm import SCM, Linear, Normal
+        >>> model = SCM(dose=Normal(), pressure=Linear({"dose": -5}, Normal(0, 10), intercept=140))
+        >>> model.counterfactual("pressure", {"dose": 2}, given={"dose": 0, "pressure": 150}).mean()
+        140.0
+    """
 
     coefficients: dict[str, float]
     intercept: float

@@ -25,13 +25,24 @@ _BITS_OF_ONE = np.float64(1).view(np.uint64)
 
 
 class Categorical(Node):
-    """One of `states`. `probabilities` is a dict by state, a list, or a function of parents with a row per unit.
+    """A node that takes one of a few states, with given probabilities.
 
-    The `coupling` is "inverse_cdf" (also called "monotone"), "gumbel_max", "fresh" ("independent"), "opposed" or a
-    correlation from -1 to 1. No experiment can tell them apart, and counterfactuals depend on which it is.
+    Args:
+        probabilities: A dict by state, a list in the order of `states`, or a function of parents that returns such a
+            row for each unit. Each row sums to 1.
+        states: The values that it can take. Their order matters under every coupling but "gumbel_max" and "fresh". None
+            means the keys of a dict, or the positions of a list. A function needs them.
+        parents: The nodes that the function gets, by position. None means that its arguments name them.
+        coupling: How a unit's noise carries over between worlds: "inverse_cdf" (also called "monotone"), "gumbel_max",
+            "fresh" (also called "independent"), "opposed", or a correlation from -1 to 1. No experiment can tell these
+            apart, and counterfactuals depend on which it is. See `SCM.with_coupling`.
+        latent: Whether nobody could record the node. `World.observed()` then leaves it out.
 
-    >>> Categorical({"mild": 0.7, "severe": 0.3}, coupling="gumbel_max")
-    Categorical(parents=[], states=['mild', 'severe'], coupling='gumbel_max')
+    Example:
+        >>> from scm import SCM, Categorical
+        >>> model = SCM(stage=Categorical({"mild": 0.7, "moderate": 0.2, "severe": 0.1}))
+        >>> round(model.counterfactual("stage").probability({"moderate", "severe"}), 2)
+        0.3
     """
 
     states: tuple[State, ...]
@@ -192,7 +203,22 @@ class Categorical(Node):
 
 
 class Bernoulli(Categorical):
-    """True with `probability`, a number or a function of parents. Under "inverse_cdf" it is `u < probability`."""
+    """A node that is True or False. Under the default coupling it is `u < probability`, for a uniform `u`.
+
+    Args:
+        probability: The chance of True: a number, or a function of parents that returns one for each unit.
+        parents: The nodes that the function gets, by position. None means that its arguments name them.
+        coupling: How a unit's noise carries over between worlds: "inverse_cdf" (also called "monotone"), "gumbel_max",
+            "fresh" (also called "independent"), "opposed", or a correlation from -1 to 1. No experiment can tell these
+            apart, and counterfactuals depend on which it is. See `SCM.with_coupling`.
+        latent: Whether nobody could record the node. `World.observed()` then leaves it out.
+
+    Example:
+        >>> from scm import SCM, Bernoulli
+        >>> model = SCM(treated=Bernoulli(0.5), alive=Bernoulli(lambda treated: 0.5 + 0.2 * treated))
+        >>> round(model.counterfactual("alive", {"treated": True}).probability(True), 2)
+        0.7
+    """
 
     def __init__(
         self,

@@ -32,12 +32,30 @@ def from_sklearn(
     latent: bool = False,
     states: Iterable[object] | None = None,
 ) -> Node:
-    """A copy of a fitted model or pipeline as a node. `parents` are its features, by default those it was fitted on.
+    """A copy of a fitted model or pipeline as a node.
 
-    Parents are matched to features by name. Where the names differ, `parents` is a dict from each feature to its node.
-    A regressor gives its prediction plus `noise`, if any. A classifier draws a class from `predict_proba` under the
-    `coupling`, with its classes in the order of `states`; with `coupling=None` it gives its predicted class, as a
-    deployed model would.
+    Args:
+        estimator: A fitted regressor or classifier with scikit-learn's methods.
+        parents: The nodes that are its features, matched by name. None means the names that it was fitted on. Where the
+            names differ, give a dict from each feature to its node. If it was fitted without names, list the nodes in
+            the order of its columns.
+        noise: What is added to a regressor's prediction. None adds nothing, and a classifier takes none.
+        coupling: The coupling under which a classifier draws a class from `predict_proba`. With None it gives its
+            predicted class, as a deployed model would.
+        latent: Whether nobody could record the node. `World.observed()` then leaves it out.
+        states: A classifier's classes in order. None keeps the classifier's own order.
+
+    Returns:
+        A `Categorical` for a classifier that draws, an `Additive` for a regressor with noise, and else a `Node` without
+        noise.
+
+    Example:
+        >>> from sklearn.linear_model import LinearRegression
+        >>> from scm import SCM, Normal, from_sklearn
+        >>> line = LinearRegression().fit([[0], [1], [2]], [1, 3, 5])
+        >>> model = SCM(dose=Normal(), level=from_sklearn(line, parents=["dose"], noise=Normal()))
+        >>> round(model.counterfactual("level", {"dose": 2}, given={"dose": 0, "level": 1.5}).mean(), 2)
+        5.5
     """
     from sklearn.exceptions import NotFittedError
     from sklearn.utils.validation import check_is_fitted

@@ -15,12 +15,23 @@ from scm.states import State, as_states, by_label, encode
 
 
 class Table(Categorical):
-    """A row of probabilities for each state of the `parents`, keyed by a tuple if they are several.
+    """A node that is given by its conditional probability table.
 
-    A row is a dict by state, a list in the order of `states`, or one number: the probability of True.
+    Args:
+        rows: A row for each state of the parent, or for each tuple of states if there are several parents. A row is a
+            dict by state, a list in the order of `states`, or one number, which is the probability of True.
+        states: The values that the node can take, in order. None takes them from the rows.
+        parents: The nodes whose states choose the row, in the order of the tuples.
+        coupling: How a unit's noise carries over between worlds: "inverse_cdf" (also called "monotone"), "gumbel_max",
+            "fresh" (also called "independent"), "opposed", or a correlation from -1 to 1. No experiment can tell these
+            apart, and counterfactuals depend on which it is. See `SCM.with_coupling`.
+        latent: Whether nobody could record the node. `World.observed()` then leaves it out.
 
-    >>> Table({"placebo": 0.3, "drug": 0.6}, parents=["arm"])
-    Table(parents=['arm'], states=[True, False], coupling='inverse_cdf')
+    Example:
+        >>> from scm import SCM, Table
+        >>> model = SCM(arm="placebo", well=Table({"placebo": 0.3, "drug": 0.6}, parents=["arm"]))
+        >>> round(model.counterfactual("well", {"arm": "drug"}).probability(True), 2)
+        0.6
     """
 
     _lookup: _Lookup

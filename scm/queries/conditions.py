@@ -18,10 +18,17 @@ Predicate = Callable[[np.ndarray], np.ndarray]
 
 @dataclass(frozen=True)
 class Between:
-    """The values from `low` to `high`, both included. Either end may be left open.
+    """The values from `low` to `high`, both included. It serves as evidence, or to say which outcomes are good.
 
-    >>> Between(low=2)(np.array([1, 2, 3])).tolist()
-    [False, True, True]
+    Attributes:
+        low: The least value. By default there is none.
+        high: The greatest value. By default there is none.
+
+    Example:
+        >>> from scm import SCM, Between, Normal
+        >>> pressure = SCM(pressure=Normal(120, 10)).counterfactual("pressure")
+        >>> round(pressure.probability(Between(low=140)), 3)
+        0.023
     """
 
     low: float = -math.inf

@@ -17,7 +17,17 @@ from scm.structure import Structure
 
 
 class ImpossibleEvidence(InputError):
-    """Evidence that the model cannot produce, or so seldom that sampling met no unit like it."""
+    """Evidence that the model cannot produce, or so seldom that sampling met no unit like it.
+
+    Example:
+        >>> from scm import SCM, Bernoulli, ImpossibleEvidence
+        >>> model = SCM(exposed=Bernoulli(0.5), ill=Bernoulli(lambda exposed: 0.4 * exposed))
+        >>> try:
+        ...     model.counterfactual("ill", {"exposed": True}, given={"exposed": False, "ill": True})
+        ... except ImpossibleEvidence:
+        ...     print("Nobody falls ill without exposure.")
+        Nobody falls ill without exposure.
+    """
 
 
 class NotApplicable(InputError):

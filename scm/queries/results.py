@@ -68,7 +68,21 @@ def _integrate(means: np.ndarray, spread: float, predicate: Predicate, points: i
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Counterfactual(Result):
-    """The distribution of a node in the other world, over the units that fit the evidence."""
+    """The distribution of a node in the other world, over the units that fit the evidence.
+
+    `SCM.counterfactual` returns it for one observation.
+
+    Attributes:
+        question: The node, the intervention and the evidence, in words.
+        assumptions: What the answer takes on trust, one clause each. They name the coupling of each node that matters.
+
+    Example:
+        >>> from scm import SCM, Bernoulli
+        >>> model = SCM(treated=Bernoulli(0.5), alive=Bernoulli(lambda treated: 0.5 + 0.2 * treated))
+        >>> answer = model.counterfactual("alive", {"treated": True}, given={"treated": False, "alive": False})
+        >>> round(answer.probability(True), 2), answer.method
+        (0.4, 'exact')
+    """
 
     question: str
     assumptions: tuple[str, ...]
@@ -78,11 +92,12 @@ class Counterfactual(Result):
 
     @property
     def method(self) -> str:
-        """ "exact", "inversion" or "sampling"."""
+        """How the answer was reached: "exact", "inversion" or "sampling"."""
         return self._outcomes.method
 
     @property
     def exact(self) -> bool:
+        """Whether the answer has no error of sampling."""
         return self._outcomes.squares is None
 
     @property
@@ -91,7 +106,14 @@ class Counterfactual(Result):
         return float(self._outcomes.effective_sizes()[0])
 
     def probability(self, state: object) -> float:
-        """The probability of a state, of any in a set, of `Between(low, high)`, or of a predicate."""
+        """How likely the node is to meet a condition in the other world.
+
+        Args:
+            state: A state, a set of states, a `Between` or a predicate. A continuous node needs one of the last two.
+
+        Returns:
+            The probability, from 0 to 1.
+        """
         return self.estimate(state).value
 
     def mean(self) -> Any:
@@ -104,7 +126,14 @@ class Counterfactual(Result):
         return float(deviations(self._domain, self._outcomes)[0])
 
     def estimate(self, state: object = None) -> Estimate:
-        """`probability(state)`, or without a state the mean, with its standard error and interval."""
+        """A probability or the mean, with its error of sampling.
+
+        Args:
+            state: A condition, as in `probability`. None asks for the mean.
+
+        Returns:
+            The value with its standard error and 95% interval. An exact answer has no error.
+        """
         if state is not None:
             predicate = asked(self._domain, state, [self._outcomes])
             if self._outcomes.spread:

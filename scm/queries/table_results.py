@@ -21,7 +21,24 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Counterfactuals(Result):
-    """As `Counterfactual`, with a Series that has the table's `index` in place of each number."""
+    """The answer to a counterfactual question for each row of a table.
+
+    `SCM.counterfactual` returns it where the evidence is a data frame. It has a pandas Series in the place of each
+    number of a `Counterfactual`.
+
+    Attributes:
+        question: The node and the intervention, in words.
+        assumptions: What the answer takes on trust, one clause each. They name the coupling of each node that matters.
+        index: The table's index, which each Series has too.
+
+    Example:
+        >>> import pandas as pd
+        >>> from scm import SCM, Linear, Normal
+        >>> model = SCM(dose=Normal(), level=Linear({"dose": 2}, Normal()))
+        >>> records = pd.DataFrame({"dose": [1.0, 2.0], "level": [2.5, 3.0]}, index=["Ann", "Bo"])
+        >>> model.counterfactual("level", {"dose": 0}, given=records).mean().to_dict()
+        {'Ann': 0.5, 'Bo': -1.0}
+    """
 
     question: str
     assumptions: tuple[str, ...]
@@ -37,15 +54,23 @@ class Counterfactuals(Result):
 
     @property
     def exact(self) -> bool:
-        """Whether every row's answer is."""
+        """Whether no row's answer has an error of sampling."""
         return all(batch.squares is None for batch in self._batches())
 
     @property
     def effective_sample_size(self) -> pd.Series:
+        """For each row, how many plain draws the weighted ones are worth. It is infinite for an exact answer."""
         return self._series(Outcomes.effective_sizes, "effective_sample_size")
 
     def probability(self, state: object) -> pd.Series:
-        """For each row, the probability of a state, of any in a set, of `Between(low, high)`, or of a predicate."""
+        """How likely the node is to meet a condition in the other world.
+
+        Args:
+            state: A state, a set of states, a `Between` or a predicate. A continuous node needs one of the last two.
+
+        Returns:
+            A probability for each row of the table.
+        """
         predicate = self._predicate(state)
         return self._series(lambda batch: probabilities(batch, state, predicate), "probability")
 
@@ -58,7 +83,14 @@ class Counterfactuals(Result):
         return self._series(lambda batch: deviations(self._domain, batch), "standard_deviation")
 
     def standard_error(self, state: object = None) -> Any:
-        """Of `probability(state)`, or without a state of the mean."""
+        """The error of sampling in each row's probability or mean.
+
+        Args:
+            state: A condition, as in `probability`. None asks for the error of the mean.
+
+        Returns:
+            A Series that is 0 where the answer is exact. For the mean of a vector-valued node it is a DataFrame.
+        """
         predicate = None if state is None else self._predicate(state)
 
         def error(batch: Outcomes) -> np.ndarray:

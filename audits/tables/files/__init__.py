@@ -47,6 +47,24 @@ def read_table(
         keep_text: Keep each cell of a text file as it was typed, even with `label_columns`.
         label_columns: All the columns that will serve as labels or ids. Fractions in the others then become floats
             as they are read, which takes a third of the memory. Without this, each cell of a text file stays text.
+
+    Returns:
+        A table that every audit takes. Its `frame` holds the cells as a pandas data frame, and its `notes` say what you
+        should know about how they were read.
+
+    Raises:
+        InputError: If the file is missing, damaged or too large, or could be read in two ways.
+
+    Example:
+        >>> import tempfile
+        >>> from pathlib import Path
+        >>> from audits import read_table
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = Path(folder, "trial.csv")
+        ...     _ = path.write_text("treated,adherence\\nyes,85%\\nNo,60%\\n")
+        ...     table = read_table(path)
+        >>> table.binary("treated").tolist(), table.numbers("adherence").tolist()
+        ([1.0, 0.0], [0.85, 0.6])
     """
     path = Path(path)
     reading = reading or Reading()
