@@ -6,26 +6,25 @@ import math
 import os
 import time
 from collections.abc import Mapping, Sequence
-from functools import partial
 from numbers import Real
 
-import numpy as np
-
 from audits.graph.checks import assumptions_of, check_fit, check_people, check_weights, checks_of_bounds, remarks_of
-from audits.graph.contrast import Contrast, Policy, Reader, value_words
-from audits.graph.design import Data, node_named, read_data
+from audits.graph.contrast import Policy, Reader
+from audits.graph.design import node_named, read_data
 from audits.graph.monotone import read_monotone
 from audits.graph.partial import LEAST_RESAMPLES
-from audits.graph.result import GraphAudit, Terms
+from audits.graph.result import GraphAudit
 from audits.graph.scale import check_direction, read_scale
 from audits.graph.scale_checks import assumptions_of_levels, checks_of_levels, remarks_of_levels
 from audits.graph.schedule import find
+from audits.graph.terms import setup_of, terms_of, with_graph_labels
 from audits.graph.weights import KINDS
 from audits.tables import Names, Table, TableLike, as_table, naming_of
 from scm.bounds.clock import time_limited
 from scm.bounds.layout import check_nodes
 from scm.bounds.parsing import GraphLike, as_graph
 from scm.errors import InputError, check_choice, check_count, check_share
+from scm.report import Naming
 
 
 def audit_graph(
@@ -71,7 +70,8 @@ def audit_graph(
         treated: The treatment's value, if it is not 1 or yes.
         control: The value that it is compared with.
         policy: "everyone", "nobody", "given" (the care in the records), a column with the treatment that each row
-            would get, or a function whose arguments name nodes.
+            would get, or a function whose arguments name nodes. Other spellings, such as "all" and "none", work too,
+            unless a column has that name.
         baseline: What the policy is compared with, in the same way.
         subgroup: Values of nodes, as the records show them, of the people to ask about.
         trial: A second table, in which the treatment itself was randomised.
@@ -83,9 +83,17 @@ def audit_graph(
         name: What to call each node's column in the summary and the page, as in {"took": "taking the pill"}.
         title: The heading of the summary and the page.
 
-    >>> counts = {"took": [0, 0, 1, 1], "well": [0, 1, 0, 1], "n": [10, 90, 30, 70]}
-    >>> audit_graph(counts, graph="took -> well", treatment="took", outcome="well", good_outcome=1, weight="n").harm
-    0.2 to 0.3
+    Returns:
+        The bounds on harm, benefit and the effect, with their intervals, their witnesses and the test of the graph.
+
+    Example:
+        In this made-up trial, 90% do well without the treatment and 70% with it.
+
+        >>> from audits.graph import audit_graph
+        >>> counts = {"took": [0, 0, 1, 1], "well": [0, 1, 0, 1], "n": [10, 90, 30, 70]}
+        >>> roles = {"treatment": "took", "outcome": "well", "good_outcome": 1, "weight": "n"}
+        >>> audit_graph(counts, graph="took -> well", **roles, resamples=20).harm
+        0.2 to 0.3
     """
     _check_settings(level, resamples, time_limit, seed)
     deadline = time.monotonic() + time_limit
@@ -95,7 +103,9 @@ def audit_graph(
     check_nodes(len(causal.nodes) - len(causal.latent))
     tables = [as_table(table)] if trial is None else [as_table(table), as_table(trial, "The trial")]
     naming = naming_of(*tables, name=name, title=title)
-    measured = causal.named_after(tables[0].has).measured()
+    given = causal.named_after(tables[0].has)
+    naming = with_graph_labels(naming, given, tables[0].columns)
+    measured = given.measured()
     treatment = node_named(treatment, measured, "treatment")
     outcome = node_named(outcome, measured, "outcome")
     if treatment == outcome:
@@ -122,7 +132,7 @@ def audit_graph(
     test = findings.test
     ranges = findings.ranges
     bounds = {name: scale.in_units(name, found.outer) for name, found in ranges.items()}
-    checks = [check_weights(data, weight, weights_are), check_people(tables, data), check_fit(test, findings.steps)]
+    checks = [check_weights(data, weight, weights_are), check_people(tables, data), check_fit(findings, assumed)]
     checks += [*checks_of_levels(data, scale), *checks_of_bounds(findings, resamples)]
     audit = GraphAudit(
         harm=bounds.get("harm"),
@@ -144,7 +154,7 @@ def audit_graph(
         method=ranges["harm"].method if ranges else None,
         people=sum(sample.people or 0 for sample in data.samples) if data.is_sampled else None,
         graph=measured,
-        terms=_terms(data, contrast),
+        terms=terms_of(data, contrast, Naming()),
         seed=seed,
         notes=tuple(note for each in tables for note in each.notes),
         _assumptions=(*assumptions_of(data, assumed), *assumptions_of_levels(data, scale)),
@@ -153,6 +163,7 @@ def audit_graph(
         is_weighted=estimator.is_survey,
         share_changed=findings.changed,
         _checks=tuple(checks),
+        _stored_setup=setup_of(data, contrast, assumed, test, given, naming),
     )
     return audit._named(naming)
 
@@ -172,22 +183,3 @@ def _check_kind(weight: str | None, weights_are: str | None) -> None:
     check_choice("weights_are", weights_are, KINDS)
     if weight is None:
         raise InputError("`weights_are` describes a column of weights. Name it with `weight`.")
-
-
-def _terms(data: Data, contrast: Contrast) -> Terms:
-    outcome = data.variables[data.outcome]
-    members = [value_words(data.variables[name], places) for name, places in contrast.subgroup.items()]
-    scale = contrast.scale
-    terms = partial(
-        Terms, before=contrast.before.words, after=contrast.after.words, subgroup=" and ".join(members) or None
-    )
-    if not scale.is_ordered:
-        good, counted = (value_words(outcome, np.flatnonzero(each).tolist()) for each in (scale.ranks, scale.counted))
-        return terms(good=good, counted=counted)
-    return terms(
-        good=f"{'higher' if scale.higher_is == 'better' else 'lower'} {outcome.name}",
-        counted=f"mean {outcome.name}",
-        higher_is=scale.higher_is,
-        levels=outcome.values,
-        unit=f"{'steps' if scale.are_words else outcome.unit or 'units'} of {outcome.name}",
-    )

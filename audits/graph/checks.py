@@ -9,13 +9,13 @@ import numpy as np
 
 from audits.checks import Check
 from audits.graph.design import Data, Sample
-from audits.graph.estimator import EXACT_WITHIN, NO_GRAPH, Estimator, GraphTest
+from audits.graph.estimator import EXACT_WITHIN, NO_GRAPH, Estimator
 from audits.graph.monotone import Assumption
-from audits.graph.result import Step
 from audits.graph.schedule import Findings
 from audits.repeated import ONE_ROW_EACH, check_one_row_each, read_ids
 from audits.tables import Table
 from scm.bounds.ranges import Range
+from scm.errors import quoted
 from scm.report.numbers import p_value_text, share_text
 
 GRAPH_FIT = "graph fit"
@@ -41,33 +41,35 @@ READINGS = {
 }
 
 _READ_AS = {
-    "counts": "rows are read as counts of people: one each, or as many as `weight` says. For survey weights, set "
+    "counts": "rows are read as counts of people: one each, or as many as their weight says. For survey weights, set "
     "`weights_are` to sampling.",
-    "sampling": "`weight` is read as sampling weights: each row is one person, who was drawn independently. "
+    "sampling": "the weights are read as sampling weights: each row is one person, who was drawn independently. "
     "`weights_are` can name another kind.",
-    "shares": "`weight` is read as the exact shares of a population. `weights_are` can name another kind.",
+    "shares": "the weights are read as the exact shares of a population. `weights_are` can name another kind.",
 }
 
 
-def check_fit(test: GraphTest, steps: Sequence[Step]) -> Check:
+def check_fit(findings: Findings, assumed: Sequence[Assumption]) -> Check:
     """Only a contradiction at the 1% level withholds the answer."""
     name = GRAPH_FIT
+    test = findings.test
     if not test.is_complete and test.p_value >= _SUSPICIOUS_BELOW:
-        return Check(name, "not run", "The test of the graph did not finish within `time_limit`.")
+        return Check(name, "not run", "The test of the graph did not finish in time. Raise `time_limit` to run it.")
     if test.claim is None:
         return Check(name, "not run", "The assumptions imply nothing that such data could contradict.")
     if test.falsified:
-        culprit = next(step.assumed for step in steps if step.harm is None)
+        culprit = next(step.assumed for step in findings.steps if step.harm is None)
+        arrows = {each.label: f"that {each.rule.cause!r} moves {each.rule.effect!r} only one way" for each in assumed}
         detail = (
-            f"The data contradict the assumptions. Reconsider {culprit}, which is the first assumption that fails. "
-            "Weaken it, as by adding an arrow or a hidden cause, and audit again. Covariates that are related need <-> "
-            "between them too."
+            f"The data contradict the assumptions. The first that fails is {arrows.get(culprit, culprit)}. Drop it or "
+            "weaken it, as by adding an arrow or a hidden cause, and audit again. In `graph`, covariates that are "
+            "related need <-> between them too."
         )
         return Check(name, "failed", detail)
     chance = f"p {p_value_text(test.p_value, LEAST_P_VALUE)}"
     if test.p_value < _SUSPICIOUS_BELOW:
         detail = (
-            f"The data cast doubt on the assumptions ({chance}). They break {test.claim}. See whether "
+            f"The data cast doubt on the assumptions ({chance}). They break {test.quoted_claim}. See whether "
             "the answer stands with a weaker graph."
         )
         return Check(name, "failed", detail, decisive=False)
@@ -78,7 +80,7 @@ def check_weights(data: Data, weight: str | None, weights_are: str | None) -> Ch
     """Whether the weights look like the kind as which they were read."""
     name = "weights"
     if weights_are is not None:
-        return Check(name, "not run", f"`weights_are` says that {weight!r} holds {READINGS[weights_are]}.")
+        return Check(name, "not run", f"Column {weight!r} was declared to hold {READINGS[weights_are]}.")
     for sample in data.samples:
         doubt = _doubt_of_kind(sample)
         if doubt is not None:
@@ -105,7 +107,7 @@ def _doubt_of_kind(sample: Sample) -> str | None:
 
 def check_people(tables: Sequence[Table], data: Data) -> Check:
     """The worst that the records and the trial show."""
-    advice = "The test and the intervals take each row as another person. Keep one row for each, as with `where`."
+    advice = "The test and the intervals take each row as another person. Keep one row for each. `where` can pick them."
     found = []
     for table, sample in zip(tables, data.samples, strict=True):
         ids = read_ids(table, data.graph.nodes)
@@ -123,7 +125,7 @@ def check_chance(findings: Findings, resamples: int) -> Check:
     if not estimator.data.is_sampled:
         return Check(name, "not run", "The table is read as a whole population, so chance plays no part.")
     if not resamples:
-        return Check(name, "not run", "With `resamples=0` there is no interval, so the bounds ignore chance.")
+        return Check(name, "not run", "No resamples were asked for, so the bounds ignore chance. Raise `resamples`.")
     draws = findings.draws
     if not draws:
         return Check(name, "not run", "There was no time for an interval, so the bounds ignore chance.")
@@ -136,7 +138,7 @@ def check_chance(findings: Findings, resamples: int) -> Check:
     if draws < resamples:
         detail = (
             f"The problem is large, so the intervals rest on {draws} resamples and not {resamples:,}. They are wider "
-            "to allow for that, and vary more with `seed`. Merge values to get more."
+            "to allow for that, and vary more with the seed. Merge values to get more."
         )
         return Check(name, "failed", detail, decisive=False)
     return Check(name, "passed", f"The intervals rest on all {resamples:,} resamples.")
@@ -150,7 +152,7 @@ def check_empty_cells(estimator: Estimator) -> Check:
     if not empty:
         return Check(name, "passed", "The records have every combination of the outcome's causes.")
     detail = (
-        f"Nobody in the records has {empty:,} of the combinations of {', '.join(settings)}. The bounds allow any "
+        f"Nobody in the records has {empty:,} of the combinations of {quoted(settings)}. The bounds allow any "
         "outcome there. Merge values, or add such people, to narrow them."
     )
     return Check(name, "failed", detail, decisive=False)
@@ -160,7 +162,7 @@ def check_small_groups(estimator: Estimator) -> Check:
     """The interval allows for small groups, and no answer claims safety without it, so this does not decide."""
     name = SMALL_GROUPS
     if not estimator.is_set_up:
-        return Check(name, "not run", "The problem was not set up within `time_limit`.")
+        return Check(name, "not run", "The problem was not set up in time. Raise `time_limit` to run it.")
     conditions = estimator.problem.evidence.conditions()
     kept = conditions >= 0
     people = estimator.fit.people[kept]
@@ -199,7 +201,7 @@ def _why_not_sharp(estimator: Estimator, ranges: Mapping[str, Range]) -> str | N
         joined = [name for names in (*events.loosened, *events.parts) for name in names if name in estimator.data.sizes]
         advice = "" if events.loosened else " A longer `time_limit` may find a world that keeps the causes apart."
         return (
-            f"The bounds and the witnesses allow one hidden cause for all of {', '.join(joined)}, which is more than "
+            f"The bounds and the witnesses allow one hidden cause for all of {quoted(joined)}, which is more than "
             f"the graph does. The bounds hold, but may be wider than need be.{advice}"
         )
     if not open_:
@@ -230,7 +232,7 @@ def check_finished(findings: Findings, resamples: int) -> Check:
         undone.insert(0, "the test of the graph")
     if not undone:
         return Check(name, "passed", "No part of the audit was left out for lack of time.")
-    detail = f"The audit reached its `time_limit`, and had to leave out: {', '.join(undone)}. Raise it to get them."
+    detail = f"The audit ran out of time, and had to leave out: {', '.join(undone)}. Raise `time_limit` to get them."
     return Check(name, "failed", detail, decisive=is_untested)
 
 
@@ -250,15 +252,15 @@ def checks_of_bounds(findings: Findings, resamples: int) -> list[Check]:
 
 
 def assumptions_of(data: Data, monotone: Sequence[Assumption]) -> Iterator[str]:
-    yield f"The graph is right: no arrow and no shared hidden cause is missing from {data.graph}."
+    yield f"The graph is right: no arrow and no shared hidden cause is missing. `graph` was read as {data.graph}."
     later = data.graph.descendants([data.treatment, data.outcome])
-    adjusted = ", ".join(name for name in data.graph.adjusted if name in data.graph.nodes and name not in later)
+    adjusted = quoted((name for name in data.graph.adjusted if name in data.graph.nodes and name not in later), 20)
     if adjusted:
         yield f"The marks on {adjusted} mean adjusted for, as every measured node is, and did not select the rows."
     yield from (each.sentence for each in monotone)
     if len(data.samples) > 1:
-        yield f"The trial randomised {data.treatment} itself, among people like those in the records."
-    yield "People are independent of each other, and no node could take a value that the table does not list."
+        yield f"The trial randomised {data.treatment!r} itself, among people like those in the records."
+    yield "People are independent of each other, and nothing measured could take a value that the table does not list."
     for sample in data.samples:
         yield f"In {_place(sample)}, {_READ_AS[sample.weights_are]}"
 
@@ -267,7 +269,8 @@ def remarks_of(findings: Findings) -> Iterator[str]:
     estimator = findings.estimator
     data = estimator.given
     if data.outcome not in data.graph.descendants([data.treatment]):
-        yield f"The graph has no path from {data.treatment} to {data.outcome}, so it rules out harm whatever the data."
+        path = f"{data.treatment!r} to {data.outcome!r}"
+        yield f"The graph has no path from {path}, so it rules out harm whatever the data."
     yield from _unmet_marks(data)
     if not data.is_sampled:
         yield (
@@ -283,7 +286,7 @@ def remarks_of(findings: Findings) -> Iterator[str]:
         if strata.restricts:
             yield (
                 f"The data fill {len(strata.cells):,} of the {math.prod(strata.shape):,} combinations of "
-                f"{', '.join(strata.members)}. The bounds and the witnesses take these as the strata, with the shares "
+                f"{quoted(strata.members)}. The bounds and the witnesses take these as the strata, with the shares "
                 "that the data give them. What the graph says of how those nodes relate is tested, but not imposed."
             )
     if estimator.misfit > EXACT_WITHIN:
@@ -307,19 +310,19 @@ def _unmet_marks(data: Data) -> Iterator[str]:
         ("exposure", graph.exposures, "treatment", data.treatment),
         ("outcome", graph.outcomes, "outcome", data.outcome),
     ):
-        listed = ", ".join(marked)
+        listed = quoted(marked)
         if marked and name not in marked:
-            yield f"The graph marks {listed} as the {mark}, but `{argument}` is {name}. This audit is about {name}."
+            yield f"The graph marks {listed} as the {mark}, but this audit is about {name!r}. Check `{argument}`."
         elif len(marked) > 1:
-            yield f"The graph marks each of {listed} as an {mark}. This audit is about {name} alone."
+            yield f"The graph marks each of {listed} as an {mark}. This audit is about {name!r} alone."
     later = graph.descendants([data.treatment, data.outcome])
     for name in graph.adjusted:
         if name not in graph.nodes:
-            yield f"The graph marks {name} as adjusted, but also as latent. It has no data, so it is not adjusted for."
+            yield f"The graph marks {name!r} as adjusted, but also as latent. With no data, it is not adjusted for."
         elif name in later:
             yield (
-                f"The graph marks {name} as adjusted, but it is not held fixed: these bounds are for the whole effect "
-                f"of {data.treatment}, by every path. They do not hold if the rows were chosen by {name}."
+                f"The graph marks {name!r} as adjusted, but it is not held fixed: these bounds are for the whole "
+                f"effect of {data.treatment!r}, by every path. They do not hold if the rows were chosen by {name!r}."
             )
 
 

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from audits.graph.columns import Variable, read_variable
+from audits.graph.columns import read_variable
 from audits.graph.design import Data, node_named
 from audits.graph.scale import Scale
 from audits.tables import Table
@@ -19,6 +19,7 @@ from scm.bounds.question import NATURAL, Mean, Regime, Rule
 from scm.bounds.ranges import Ints
 from scm.errors import InputError
 from scm.node import Node
+from scm.policy import treats_everyone
 
 Policy: TypeAlias = str | Callable[..., ArrayLike]
 """A column with the treatment that each row would get, a function of nodes, or "everyone", "nobody" or "given"."""
@@ -28,11 +29,16 @@ UNDEFINED = -1
 
 @dataclass(frozen=True, eq=False)
 class Care:
-    """One way of giving the treatment, and its name in a sentence. It says nothing for the people in `gaps`."""
+    """One way of giving the treatment, and its name in a sentence. It says nothing for the people in `gaps`.
+
+    It may give everyone the same `arm`, or follow a `column`.
+    """
 
     regime: Regime
     words: str
     gaps: Mean | None = None
+    arm: int | None = None
+    column: str | None = None
 
     @property
     def reads(self) -> set[str]:
@@ -107,11 +113,13 @@ class Reader:
             return Care(Regime({name: self._from_function(policy, argument)}), f"{name} set by the {argument}")
         if self.records.has(policy) and self.records.column(policy) != self.records.column(name):
             return self._from_column(policy, argument, arms)
-        if policy in arms:
-            return Care(Regime.fixing(name, arms[policy]), f"{name} = {self.treatment.values[arms[policy]]}")
-        if policy == "given" or self.records.has(policy):
+        if policy not in arms and (policy == "given" or self.records.has(policy)):
             return Care(NATURAL, f"{name} as the records show it")
-        raise InputError(f"`{argument}` is {policy!r}. Name a column, or give everyone, nobody or given.")
+        everyone = treats_everyone(policy)
+        if everyone is None:
+            raise InputError(f"`{argument}` is {policy!r}. Name a column, or give everyone, nobody or given.")
+        arm = arms["everyone" if everyone else "nobody"]
+        return Care(Regime.fixing(name, arm), f"{name} = {self.treatment.values[arm]}", arm=arm)
 
     def _from_function(self, function: Callable[..., ArrayLike], argument: str) -> Rule:
         if not callable(function):
@@ -157,7 +165,8 @@ class Reader:
         if (values == UNDEFINED).any():
             gaps = Mean(tuple((NATURAL, name) for name in reads), (values == UNDEFINED).astype(float))
         rule = Rule(np.maximum(values, 0), tuple(reads))
-        return Care(Regime({self.treatment.name: rule}), f"{self.treatment.name} as the column {column} says", gaps)
+        words = f"{self.treatment.name} as the column {column} says"
+        return Care(Regime({self.treatment.name: rule}), words, gaps, column=column)
 
     def _lookup(self, reads: Sequence[str], codes: Ints) -> Ints | None:
         shape = [self.data.sizes[name] for name in reads]
@@ -175,7 +184,3 @@ class Reader:
         for cell in itertools.product(*members.values()):
             inside[cell] = 1
         return Mean(tuple((NATURAL, name) for name in members), inside)
-
-
-def value_words(variable: Variable, places: Sequence[int]) -> str:
-    return f"{variable.name} = {' or '.join(str(variable.values[place]) for place in places)}"

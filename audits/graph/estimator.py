@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -46,11 +46,13 @@ class GraphTest:
     """The `p_value` of all that the assumptions imply, and the `claim` that fits worst. None if they imply nothing.
 
     If the test ran out of time, it is not `is_complete`. What it did find to be false is false all the same.
+    `quoted_claim` has its nodes in quotes, so that a page can give the reader's words for them.
     """
 
     p_value: float
     claim: str | None
     is_complete: bool = True
+    quoted_claim: str | None = None
 
     @property
     def falsified(self) -> bool:
@@ -190,6 +192,7 @@ class Estimator:
         has_constraints = not allows_any_table(self.layout, len(self.tables))
         count = len(tests) + has_constraints
         found = {}
+        quoted = {}
         if has_constraints and self.is_set_up:
             claim = "the limits that the assumptions put on the table's shares"
             conditions = self.problem.evidence.conditions()
@@ -199,15 +202,15 @@ class Estimator:
         done = len(found)
         with share_of_time(0.5):
             for sample, name, others, given in tests:
-                claim = f"the graph's claim that {name} is independent of {', '.join(others)}"
-                claim += f" given {', '.join(given)}" if given else ""
+                claim = _independence_words(name, others, given, str)
+                quoted[claim] = _independence_words(name, others, given, repr)
                 p_value = _independence(sample, name, others, given, rng, FALSIFIED_BELOW / count)
                 found[claim] = min(p_value, found.get(claim, 1.0))
                 done += 1
         if not found:
             return GraphTest(1.0, None, done == count)
         worst = min(found, key=found.__getitem__)
-        return GraphTest(min(found[worst] * count, 1.0), worst, done == count)
+        return GraphTest(min(found[worst] * count, 1.0), worst, done == count, quoted.get(worst, worst))
 
     def draws(self, resamples: int) -> int:
         """How many of these resamples the problem's size allows."""
@@ -254,6 +257,11 @@ class Estimator:
             if others and name not in untestable:
                 claims.append((name, others, [each for each in order[:place] if each in near]))
         return claims
+
+
+def _independence_words(name: str, others: Sequence[str], given: Sequence[str], say: Callable[[str], str]) -> str:
+    claim = f"the graph's claim that {say(name)} is independent of {', '.join(map(say, others))}"
+    return f"{claim} given {', '.join(map(say, given))}" if given else claim
 
 
 def _no_point() -> Floats:

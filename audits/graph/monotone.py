@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from audits.graph.contrast import Contrast
 from audits.graph.design import Data, node_named
+from audits.graph.result import monotone_step
 from scm.bounds.layout import Monotone
 from scm.bounds.parsing import as_graph
 from scm.errors import InputError, listing
@@ -15,11 +16,15 @@ from scm.errors import InputError, listing
 
 @dataclass(frozen=True)
 class Assumption:
-    """A rule for the solver, as the user wrote it and as a sentence."""
+    """A rule for the solver, which `falls` or rises, as a `label` for its step and as a `sentence`."""
 
     rule: Monotone
-    label: str
+    falls: bool
     sentence: str
+
+    @property
+    def label(self) -> str:
+        return monotone_step((self.rule.cause, self.rule.effect), self.falls)
 
 
 def read_monotone(texts: str | Sequence[str], data: Data, contrast: Contrast) -> list[Assumption]:
@@ -45,22 +50,22 @@ def _assumption(cause: str, effect: str, falls: bool, data: Data, contrast: Cont
     if not causes.ordered:
         path = _arms(cause, data, contrast)
     ranks = list(range(len(effects.values)))
-    scale = f"{effect} (from lowest: {listing(effects.values, 12)})"
+    scale = f"{effect!r} (from lowest: {listing(effects.values, 12)})"
     if effects.ordered and not isinstance(effects.values[0], str):
-        scale = effect
+        scale = repr(effect)
     elif not effects.ordered and effect == data.outcome:
         ranks = [int(each) for each in contrast.scale.ranks]
-        scale = f"{effect} (a good outcome is the higher)"
+        scale = f"{effect!r} (a good outcome is the higher)"
     elif not effects.ordered:
         ranks = _ranks_of_arms(effect, data, contrast)
-        scale = f"{effect} (treated is the higher)"
+        scale = f"{effect!r} (treated is the higher)"
     if falls:
         ranks = [-rank for rank in ranks]
     steps = " to ".join(str(causes.values[place]) for place in path) if len(path) <= 6 else "any value to a higher one"
     return Assumption(
         rule=Monotone(cause, effect, tuple(itertools.pairwise(path)), tuple(ranks)),
-        label=f"{cause} {'-|' if falls else '->'} {effect}",
-        sentence=f"For nobody does changing {cause} from {steps} {'raise' if falls else 'lower'} {scale}.",
+        falls=falls,
+        sentence=f"For nobody does changing {cause!r} from {steps} {'raise' if falls else 'lower'} {scale}.",
     )
 
 

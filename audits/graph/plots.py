@@ -18,20 +18,23 @@ if TYPE_CHECKING:
 @plot_of.register(GraphAudit)
 def plot_shares(audit: GraphAudit, ax: Axes | None = None) -> Axes:
     styles = {"harm": ("Harmed", HARM), "benefit": ("Helped", SAFE)}
+    unit = "Percent of people"
     if audit.terms.unit is None:
         styles["effect"] = (_change(audit), MAIN)
-    return _bars(audit, axes(ax), styles, 100, "Percent of people")
+        unit += " (the change is in points)"
+    return _bars(audit, axes(ax), styles, 100, unit)
 
 
 def plot_means(audit: GraphAudit, ax: Axes | None = None) -> Axes:
     """For an ordered outcome."""
     styles = {"expected_harm": ("Mean loss", HARM), "expected_benefit": ("Mean gain", SAFE)}
     styles["effect"] = (_change(audit), MAIN)
-    return _bars(audit, axes(ax), styles, 1, plain(f"In {audit.terms.unit} (higher is {audit.terms.higher_is})"))
+    terms = audit._setup.terms
+    return _bars(audit, axes(ax), styles, 1, plain(textwrap.fill(f"In {terms.unit} (higher is {terms.higher_is})", 70)))
 
 
 def _change(audit: GraphAudit) -> str:
-    return plain("Change in\n" + textwrap.fill(audit.terms.counted, 18))
+    return plain("Change in\n" + textwrap.fill(audit._setup.terms.counted, 18))
 
 
 def _bars(audit: GraphAudit, ax: Axes, styles: Mapping[str, tuple[str, str]], factor: float, unit: str) -> Axes:

@@ -11,7 +11,7 @@ from audits.checks import Check, failures, stored_checks
 from audits.graph.columns import Value
 from audits.graph.scale import AMOUNTS, QUANTITIES
 from audits.result import AuditResult
-from scm.bounds.graph import CausalGraph
+from scm.bounds.graph import CausalGraph, Edge
 from scm.bounds.ranges import Bounds
 from scm.model import SCM
 from scm.report.numbers import percent, share_text
@@ -46,21 +46,75 @@ class Terms:
     unit: str | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """What a page says of the question, beyond its JSON. The `terms` are in the reader's words.
+
+    For the baseline and then the policy, `treats` says whether it treats everyone or nobody, if it does either, and
+    `are_fixed` whether everyone gets the same arm. `monotone` has each such arrow, and whether it falls.
+    `contradicted` has its nodes in quotes.
+    """
+
+    terms: Terms
+    treatment: str | None = None
+    outcome: str | None = None
+    treats: tuple[bool | None, ...] = (None, None)
+    are_fixed: tuple[bool, ...] = (False, False)
+    monotone: tuple[tuple[Edge, bool], ...] = ()
+    latent: tuple[str, ...] = ()
+    has_trial: bool = False
+    contradicted: str | None = None
+
+
+def monotone_step(edge: Edge, falls: bool) -> str:
+    """What `steps` call the assumption that this arrow is monotone."""
+    return f"monotone {edge[0]} {'-|' if falls else '->'} {edge[1]}"
+
+
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class GraphAudit(AuditResult):
-    """Proven bounds on `harm`, `benefit` and `effect`. If the data leave the assumptions `falsified`, all are None.
+    """What `audit_graph` returns: proven bounds, which are all None if the data contradict the assumptions.
 
-    `witnesses["low"]` and `["high"]` are models that reproduce the data, with the least and the most harm that was
-    found. `inner` has, for each quantity, the range that such models reach, and `sharp` says that these meet the
-    bounds. `intervals` hold the whole of the bounds with confidence `level`. `steps` show what each assumption bought.
-    `misfit` is the share of the data that the witnesses put in other cells, where a sample breaks the graph by chance.
+    Attributes:
+        harm: Bounds on the share whose outcome is worse under the policy than under the baseline.
+        benefit: Bounds on the share whose outcome is better.
+        effect: Bounds on the change in the share that `terms.counted` names. For an ordered outcome, it is the change
+            in the mean, in `terms.unit`.
+        sharp: Whether, for every quantity, some world comes within 0.000001 of each bound.
+        falsified: Whether the data contradict the assumptions, at the 1% level.
+        witnesses: Models that reproduce the data. Those under "low" and "high" have the least and the most harm that
+            was found. An ordered outcome adds "expected_harm_low" and "expected_harm_high", for the mean loss.
+        inner: For each quantity, the range that such models reach. It is None where none was found.
+        sharp_quantities: The quantities for which that range meets the bounds.
+        intervals: For each quantity, a confidence interval that holds the whole of its bounds. It is empty for a whole
+            population's shares, and without resamples.
+        level: The confidence of those intervals.
+        steps: The bounds on harm with no graph, and then as each assumption is added.
+        p_value: That of the test of the assumptions. It is 1 if they imply nothing that data could contradict.
+        contradicted: The claim that fits worst, in words, if the assumptions are falsified.
+        misfit: The share of people whom the witnesses put in other cells, where a sample breaks the graph by chance.
+        method: How the bounds on harm were found, such as "linear programme". It is None if there are none.
+        people: How many people were sampled, in the records and any trial. With sampling weights, it is the number of
+            equally weighted people that they are worth. It is None if all the tables hold a population's shares.
+        graph: The graph among the measured nodes. Latent nodes have become arrows and hidden causes.
+        terms: The question in words: the care before and after, the good outcome, and any subgroup, levels and unit.
+        seed: The seed of the resamples and the permutations.
+        notes: How the tables were read.
+        weights_are: How the records' rows were read: as "counts", "sampling" weights or "shares".
+        is_weighted: Whether some table has sampling weights.
+        share_changed: The largest share whose treatment can differ between the policy and the baseline.
+        expected_harm: For an ordered outcome, bounds on the mean loss in `terms.unit`. The unharmed count as 0.
+        expected_benefit: Likewise for the mean gain. Both are None for an outcome that is good or bad.
 
-    For an ordered outcome, `harm` and `benefit` are the shares who end worse and better off. `expected_harm` and
-    `expected_benefit` are the mean loss and gain over everyone, and `effect` is the change in the mean, all in
-    `terms.unit`. `witnesses["expected_harm_low"]` and `["expected_harm_high"]` have the least and the most mean loss.
+    Example:
+        In these made-up records, a hidden cause may decide who takes the treatment, so the bounds are wide.
 
-    `share_changed` is the largest share whose treatment can change. `weights_are` says how the records' weights were
-    read. If some table `is_weighted` by sampling weights, `people` counts the equally weighted ones that it is worth.
+        >>> from audits.graph import audit_graph
+        >>> counts = {"took": [0, 0, 1, 1], "well": [0, 1, 0, 1], "n": [10, 90, 30, 70]}
+        >>> roles = {"treatment": "took", "outcome": "well", "good_outcome": 1, "weight": "n"}
+        >>> audit = audit_graph(counts, graph="took -> well; took <-> well", **roles, resamples=0)
+        >>> audit.harm, audit.benefit, audit.sharp
+        (0 to 0.6, 0 to 0.4, True)
     """
 
     harm: Bounds | None
@@ -91,18 +145,32 @@ class GraphAudit(AuditResult):
     _checks: tuple[Check, ...] = ()
     expected_harm: Bounds | None = None
     expected_benefit: Bounds | None = None
+    _stored_setup: Setup | None = None
 
     @property
     def assumptions(self) -> Sequence[str]:
+        """What must be true for the bounds to hold. The page also puts each claim of the graph into words."""
         return self._assumptions
 
     @property
     def warnings(self) -> Sequence[str]:
+        """The failed checks, and what else a reader must know before trusting the bounds."""
         return (*failures(self.checks), *self._warnings)
 
     @property
     def checks(self) -> Sequence[Check]:
+        """Each look for a sign that the answer is wrong, and whether it passed, failed or was not run."""
         return stored_checks(self, "_checks")
+
+    @property
+    def _setup(self) -> Setup:
+        """A result that an earlier release pickled has none, and its steps show what they can of one."""
+        if self._stored_setup is not None:
+            return self._stored_setup
+        assumed = {step.assumed for step in self.steps}
+        possible = [(edge, falls) for edge in self.graph.edges for falls in (False, True)]
+        monotone = tuple(each for each in possible if monotone_step(*each) in assumed)
+        return Setup(terms=self.terms, monotone=monotone, has_trial="the trial" in assumed)
 
     @property
     def bounds(self) -> dict[str, Bounds]:

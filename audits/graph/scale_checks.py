@@ -30,13 +30,13 @@ def assumptions_of_levels(data: Data, scale: Scale) -> Iterator[str]:
         return
     outcome = data.variables[data.outcome]
     levels = listing(outcome.values, len(outcome.values))
-    yield f"From the lowest, {outcome.name} can only be {levels}, with the treatment or without it."
+    yield f"From the lowest, {outcome.name!r} can only be {levels}, with the treatment or without it."
     if any(sample.missing_share for sample in data.samples):
-        yield f"A missing {outcome.name} is one of those levels, and never lies beyond them."
+        yield f"A missing {outcome.name!r} is one of those levels, and never lies beyond them."
     if scale.are_words:
         yield "Each step from one level to the next counts as 1 in the means. The shares rest on the order alone."
     else:
-        yield f"Equal differences in {outcome.name} count equally in the means. The shares rest on the order alone."
+        yield f"Equal differences in {outcome.name!r} count equally in the means. The shares rest on the order alone."
 
 
 def remarks_of_levels(data: Data, scale: Scale) -> Iterator[str]:
@@ -46,7 +46,7 @@ def remarks_of_levels(data: Data, scale: Scale) -> Iterator[str]:
     unseen = [value for value, people in zip(outcome.values, _people(data), strict=True) if not people]
     if unseen:
         steps = ", and each counts as a step" if scale.are_words else ""
-        yield f"Nobody has these levels of {outcome.name}: {listing(unseen)}. The bounds allow for them{steps}."
+        yield f"Nobody has these levels of {outcome.name!r}: {listing(unseen)}. The bounds allow for them{steps}."
 
 
 def _check_gaps(data: Data, scale: Scale) -> Check:
@@ -63,9 +63,9 @@ def _check_gaps(data: Data, scale: Scale) -> Check:
         f"from {levels[place]} to {levels[place + 1]}" for place in np.flatnonzero(gaps > _FAR * gaps.min() + 1e-9)
     ]
     if jumps:
-        sign = f"The levels of {outcome.name} jump {listing(jumps, 4)}, which weighs heavily in the means."
+        sign = f"The levels of {outcome.name!r} jump {listing(jumps, 4)}, which weighs heavily in the means."
     elif as_number(levels[0]) == -1 and as_number(levels[1]) == 0 and len(levels) > 3:
-        sign = f"The only level of {outcome.name} below 0 is -1."
+        sign = f"The only level of {outcome.name!r} below 0 is -1."
     else:
         return Check(name, "passed", "No gap stands out, as that to a code for a missing value would.")
     detail = (
@@ -86,8 +86,9 @@ def _check_ends(data: Data) -> Check:
     if not thin:
         return Check(name, "passed", "Neither the lowest level nor the highest has only a few people.")
     detail = (
-        f"Fewer than {_THIN} people have {outcome.name} = {' or '.join(map(str, thin))}, so the sample may have missed "
-        "levels beyond. Those could widen the bounds and the intervals. List all the possible levels with `order`."
+        f"Fewer than {_THIN} people have {outcome.name!r} = {' or '.join(map(str, thin))}, so the sample may have "
+        "missed levels beyond. Those could widen the bounds and the intervals. List all the possible levels with "
+        "`order`."
     )
     return Check(name, "failed", detail, decisive=False)
 
@@ -103,7 +104,7 @@ def _check_missing(data: Data) -> Check:
     if outcome.is_listed or are_answers:
         return Check(name, "passed", "The whole scale is known, and a missing outcome may be at any of its levels.")
     detail = (
-        f"{outcome.name} is missing for {percent(share)} of people, and the bounds allow them only the levels that "
+        f"For {percent(share)} of people {outcome.name!r} is missing, and the bounds allow them only the levels that "
         f"others have, from {outcome.values[0]} to {outcome.values[-1]}. If theirs may lie beyond, more could be "
         "harmed. List all the possible levels with `order`."
     )

@@ -75,7 +75,7 @@ def _stages(data: Data, contrast: Contrast, assumed: Sequence[Assumption]) -> li
         stages.insert(0, ("nothing", records.without_graph(kept), ()))
     if len(data.samples) > 1:
         stages.append(("the trial", data, ()))
-    return stages + [(f"monotone {each.label}", data, assumed[: place + 1]) for place, each in enumerate(assumed)]
+    return stages + [(each.label, data, assumed[: place + 1]) for place, each in enumerate(assumed)]
 
 
 def _add_steps(found: Findings, stages: Sequence[_Stage], contrast: Contrast, seed: int) -> None:

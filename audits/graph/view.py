@@ -1,20 +1,22 @@
-"""An audit of a graph in words and tables."""
+"""An audit of a graph as a summary and a page."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 
 import pandas as pd
 
-from audits.checks import named
-from audits.graph.checks import GRAPH_FIT, LEAST_P_VALUE, SMALL_GROUPS, TIME_LIMIT
+from audits.graph.claims import joined
+from audits.graph.drawing import graph_plot
 from audits.graph.plots import plot_means
-from audits.graph.result import LITTLE_HARM, GraphAudit
+from audits.graph.result import GraphAudit
 from audits.graph.scale import AMOUNTS
-from scm.bounds.ranges import SHARP_WITHIN, Bounds
-from scm.errors import listing
-from scm.report import Block, Brief, Plot, Report, Section, Tone
-from scm.report.numbers import decimals_for, in_points, p_value_text, percent, share_text, span
+from audits.graph.wording import claims, mean_decimals, opening, question, step_words
+from audits.outcomes.wording import TERMS
+from scm.bounds.ranges import Bounds
+from scm.report import Block, Plot, Report, Section
+from scm.report.numbers import in_points, percent, share_text, span
 from scm.report.parts import Origin
 from scm.result import view_of
 
@@ -22,11 +24,15 @@ _TERMS = {
     "bounds": "The least and the most that the data and the assumptions allow. More of the same data would not close "
     "the gap, because nobody is seen both with and without the treatment.",
     "sharp": "As narrow as can be: each end is the true value in some world that fits the data and the assumptions.",
-    "hidden cause": "Something unmeasured that affects two columns at once. The graph writes it as <->.",
+    "hidden cause": "Something unmeasured that affects two things in the graph at once.",
     "monotone": "The assumption that a cause moves its effect in only one direction, for every single person.",
     "witness": "A complete simulated world that gives the same table as the data, and has the harm at one end.",
-}
-_ORDERED_TERMS = {
+    "points": TERMS["points"],
+    "resample": "One of many random redraws of the data, which show how far chance could move the bounds.",
+    "closed form": "Given by a formula, with no search.",
+    "linear programme": "An exact search through all the mixes of kinds of people that fit the data.",
+    "polynomial programme": "A search through the mixes of kinds of people that fit the data, where some of their "
+    "traits must be independent.",
     "mean loss": "How much worse off people end, on average. Those who end no worse count as 0, so one person's gain "
     "does not offset another's loss. The mean gain is its mirror image.",
 }
@@ -34,132 +40,60 @@ _ORDERED_TERMS = {
 
 @view_of.register(GraphAudit)
 def _view(audit: GraphAudit) -> Report:
-    terms = audit.terms
-    among = f" with {terms.subgroup}" if terms.subgroup else ""
-    answer, next_step, tone = _verdict(audit)
-    sections = [Section("What each assumption bought", _steps(audit))]
+    answer, brief, tone = opening(audit)
+    sections = [
+        Section("What the graph claims", lambda: list(_graph(audit))),
+        Section("What each assumption bought", _steps(audit)),
+    ]
     if not audit.falsified:
         sections.insert(0, Section("What the data allow", _bounds(audit)))
+    if audit.harm is not None and audit.harm.low < audit.harm.high:
         sections.append(Section("Two worlds that no data can tell apart", [_witnesses(audit)], page_only=True))
-    title = f"Does the treatment ({terms.after}) harm people{among} who would have been fine without it?"
-    harm = f"A person would have had the good outcome ({terms.good}), and has a bad one with {terms.after}."
-    if terms.levels:
-        title = f"Does the treatment ({terms.after}) leave people{among} worse off than they would have been?"
-        ranked = listing(terms.levels[:: 1 if terms.higher_is == "better" else -1], len(terms.levels))
-        harm = f"A person ends at a worse level with {terms.after}. From worst to best, the levels are {ranked}."
     return Report(
-        title=title,
+        title=question(audit),
         answer=answer,
         sections=sections,
         tone=tone,
         warnings=audit.warnings,
-        brief=Brief(
-            harm=harm,
-            compared_with=f"The same person with {terms.before}.",
-            rests_on=_rests_on(audit),
-            next_step=next_step,
-        ),
+        brief=brief,
         assumptions=audit.assumptions,
         notes=audit.notes,
-        terms=_TERMS | _ORDERED_TERMS if terms.levels else _TERMS,
+        terms=_TERMS,
         origin=Origin(seed=audit.seed),
     )
 
 
-def _verdict(audit: GraphAudit) -> tuple[str, str, Tone]:
-    if audit.harm is None or audit.benefit is None:
-        chance = f"p {p_value_text(audit.p_value, LEAST_P_VALUE)}"
-        others = [check for check in audit.withheld_by if check.name != GRAPH_FIT]
-        if others:
-            answer = f"No answer: the data seem to contradict the assumptions, but {named(others)} failed too."
-            return f"{answer} That can make a true graph look false.", "Mend that first.", "caution"
-        culprit = next(step.assumed for step in audit.steps if step.harm is None)
-        return (
-            f"No answer: the data contradict the assumptions by more than chance explains ({chance}). They break "
-            f"{audit.contradicted}.",
-            f"Reconsider {culprit}, which is the first assumption that fails.",
-            "caution",
+def _graph(audit: GraphAudit) -> Iterator[Block]:
+    setup = audit._setup
+    marked = ((setup.treatment, "treatment"), (setup.outcome, "outcome"))
+    roles = {name: role for name, role in marked if name is not None}
+    plot = graph_plot(audit.graph, roles, dict(setup.monotone), audit.naming)
+    yield plot or "The graph is too large to draw."
+    if setup.latent:
+        yield (
+            f"What the graph marks as unmeasured ({joined(setup.latent, repr, 'and')}) has no box. A path through it "
+            "counts as an arrow, and its effects share a hidden cause."
         )
-    interval = audit.intervals.get("harm", audit.harm)
-    size = f"The share harmed is {span(*audit.harm)}"
-    if "harm" in audit.intervals:
-        size += f" ({share_text(audit.level)} interval: {span(*interval)})"
-    size += f", and the share helped is {span(*audit.benefit)}.{_mean_loss(audit)}"
-    failures = {check.name for check in audit.checks if check.state == "failed"}
-    again = "Audit again with a longer time limit" if TIME_LIMIT in failures else "Audit again with resamples"
-    chance_is_known = "harm" in audit.intervals or audit.people is None
-    # In small groups, chance alone lifts the lower bound well above 0.
-    may_be_noise = SMALL_GROUPS in failures and not chance_is_known
-    if audit.withheld_by:
-        failed = f"{named(audit.withheld_by)} failed, so these figures may be wrong. {size}"
-        next_step = "Do what the warnings say, and audit again."
-        if interval.low > 0 and not may_be_noise:
-            return f"There are signs of harm, but {failed}", f"Do not deploy. {next_step}", "bad"
-        return f"Cannot tell: {failed}", next_step, "caution"
-    if audit.share_changed == 0:
-        among = f" with {audit.terms.subgroup}" if audit.terms.subgroup else ""
-        answer = f"No: the policy and the baseline give the same treatment to everyone{among} in these records."
-        return answer, "This says nothing of other kinds of people. Check that you meant these two.", "neutral"
-    if interval.low > 0 and chance_is_known:
-        return f"Yes. {size}", "Find out who is harmed, by auditing subgroups, and weigh that against the help.", "bad"
-    if interval.low > SHARP_WITHIN and may_be_noise:
-        answer = f"Cannot tell: chance was not allowed for, and in groups this small it can look like harm. {size}"
-        return answer, f"{again}, or merge values.", "caution"
-    if interval.low > SHARP_WITHIN:
-        return f"In this sample, yes. {size}", f"{again}, to allow for chance.", "caution"
-    if not chance_is_known:
-        answer = f"Possibly: this sample does not show harm, and chance was not allowed for. {size}"
-        return answer, f"{again}, to see how much harm chance leaves room for.", "caution"
-    if interval.high == 0:
-        next_step = "See in the table of assumptions which one rules out harm, and rely on this only if you trust it."
-        return f"Not if the assumptions hold, for they leave no room for it. {size}", next_step, "neutral"
-    if interval.high <= LITTLE_HARM:
-        next_step = f"If harm to {percent(interval.high)} of people is acceptable, check the assumptions and go ahead."
-        return f"Few, if any. {size}", next_step, "good"
-    next_step = (
-        f"Decide as if up to {percent(interval.high)} could be harmed. To narrow that, measure more of what predicts "
-        "the outcome, or add a trial or an assumption that you can defend."
-    )
-    return f"Possibly: the data neither show harm nor rule it out. {size}", next_step, "caution"
-
-
-def _mean_loss(audit: GraphAudit) -> str:
-    if audit.expected_harm is None:
-        return ""
-    style = f".{_decimals(audit)}f"
-    sentence = f" The mean loss, with 0 for the unharmed, is {span(*audit.expected_harm, style)} {audit.terms.unit}"
-    if "expected_harm" in audit.intervals:
-        sentence += f" ({share_text(audit.level)} interval: {span(*audit.intervals['expected_harm'], style)})"
-    return f"{sentence}."
-
-
-def _decimals(audit: GraphAudit) -> int:
-    """Enough to show the smaller of the largest mean loss and gain to three digits, so that neither reads as 0."""
-    sizes = [audit.bounds[name].high or audit.intervals.get(name, audit.bounds[name]).high for name in AMOUNTS]
-    return decimals_for(min((size for size in sizes if size > SHARP_WITHIN * max(sizes)), default=0))
-
-
-def _rests_on(audit: GraphAudit) -> str:
-    added = [step.assumed for step in audit.steps if step.assumed not in ("nothing", "the graph")]
-    also = f", and {', '.join(added)}" if added else ""
-    key = (
-        "an arrow is a direct cause, and <-> a hidden cause" if audit.graph.confounded else "an arrow is a direct cause"
-    )
-    return f"The graph {audit.graph} ({key}){also}. Data can contradict such assumptions, but never confirm them."
+    for introduction, sentences in claims(audit):
+        yield introduction
+        yield sentences
+    yield "Data can contradict such claims, but never confirm them."
 
 
 def _cell(audit: GraphAudit, name: str, bounds: Bounds | None) -> str:
     if bounds is None:
         return "-"
     if audit.terms.unit and name in ("effect", *AMOUNTS):
-        return span(*bounds, f"{'+' if name == 'effect' else ''}.{_decimals(audit)}f")
+        return span(*bounds, f"{'+' if name == 'effect' else ''}.{mean_decimals(audit)}f")
     if name == "effect":
         return span(*bounds, in_points) + " points"
     return span(*bounds, ".2%")
 
 
 def _bounds(audit: GraphAudit) -> list[Block]:
-    labels = {"harm": "harmed", "benefit": "helped", "effect": f"change in {audit.terms.counted}"}
+    terms = audit._setup.terms
+    counted = terms.counted if terms.unit else f"the share for whom {terms.counted}"
+    labels = {"harm": "harmed", "benefit": "helped", "effect": f"change in {counted}"}
     labels |= {"expected_harm": "mean loss", "expected_benefit": "mean gain"}
     rows = []
     for name, bounds in audit.bounds.items():
@@ -169,27 +103,35 @@ def _bounds(audit: GraphAudit) -> list[Block]:
         if not audit.sharp:
             row["reached by a world"] = _cell(audit, name, audit.inner[name])
         rows.append(row)
-    quality = "The bounds are sharp." if audit.sharp else "The bounds hold, but not all are shown to be the narrowest."
-    counted = ""
-    if audit.people is not None:
-        worth = "weighted rows that are worth " if audit.is_weighted else ""
-        counted = f" They rest on {worth}{audit.people:,.0f} people."
+    sentences = ["The bounds are sharp."]
+    if not audit.sharp:
+        sentences = [
+            "The bounds hold, but not all are shown to be the narrowest. The last column has what was reached by "
+            "simulated worlds that fit the data and the assumptions."
+        ]
+    if terms.unit:
+        sentences.insert(0, f"The means are in {terms.unit}, where higher is {terms.higher_is}.")
     if audit.share_changed is not None and 0 < audit.share_changed < 1:
-        counted += f" Treatment changes for at most {percent(audit.share_changed)}, and no others are affected."
+        sentences.append(f"Treatment changes for at most {percent(audit.share_changed)}, and no others are affected.")
+    return [pd.DataFrame(rows), " ".join([*sentences, f"Method: {audit.method}."]), *_bound_plots(audit)]
+
+
+def _bound_plots(audit: GraphAudit) -> Iterator[Plot]:
+    """There are none if every figure is 0."""
+    if not any(map(any, [*audit.bounds.values(), *audit.intervals.values()])):
+        return
     chance = ", and chance adds the thin lines" if audit.intervals else ""
-    caption = f"The truth can lie anywhere in a bar{chance}."
-    pictures = [Plot(audit.plot, caption, (8.0, 2.4 if audit.terms.unit else 3.2))]
+    caption = f"Each bar shows a pair of bounds. The truth can lie anywhere in it{chance}."
+    yield Plot(audit.plot, caption, (8.0, 2.4 if audit.terms.unit else 3.2))
     if audit.terms.unit:
-        quality = f"The means are in {audit.terms.unit}, where higher is {audit.terms.higher_is}. {quality}"
-        pictures.append(Plot(partial(plot_means, audit), "The same for how far people's outcomes move.", (8.0, 3.2)))
-    return [pd.DataFrame(rows), f"{quality}{counted} Method: {audit.method}.", *pictures]
+        yield Plot(partial(plot_means, audit), "The same for how far people's outcomes move.", (8.0, 3.2))
 
 
 def _steps(audit: GraphAudit) -> list[Block]:
     rows = []
     width = None
     for step in audit.steps:
-        row = {"assuming": step.assumed, "harmed": "contradicted", "narrower by": "-"}
+        row = {"assuming": step_words(audit, step.assumed), "harmed": "contradicted", "narrower by": "-"}
         if step.harm is not None:
             row["harmed"] = span(*step.harm, ".2%") + ("" if step.sharp else " or narrower")
             if width is not None:
@@ -213,5 +155,5 @@ def _witnesses(audit: GraphAudit) -> str:
     return (
         f"In one witness {percent(reached.low, 2)} of people are harmed, and in the other {percent(reached.high, 2)}. "
         "Both follow the assumptions and give the same table, so no amount of such data could choose between them."
-        f"{more} In Python, the audit's witnesses are models that you can run and plot."
+        f"{more} In Python, the `witnesses` that `audit_graph` returns are models that you can run and plot."
     )

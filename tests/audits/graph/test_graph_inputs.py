@@ -121,7 +121,7 @@ def test_the_command_with_a_dagitty_file_a_trial_and_a_page(cli, tmp_path):
     command = ("audit", "graph", tmp_path / "records.csv", "--graph", tmp_path / "model.dag", *FLAGS)
     more = ("--trial", tmp_path / "trial.csv", "--monotone", "arm -> took", "--subgroup", "took=1")
     run = cli(*command, *more, "--resamples", 20, "--report", tmp_path / "page.html")
-    assert run.code == 0 and "the trial" in run.out and "monotone arm -> took" in run.out
+    assert run.code == 0 and "the trial" in run.out and "'arm' never lowers 'took'" in run.out
     assert "harm people with took = 1 who" in (tmp_path / "page.html").read_text()
     refused = cli(*command, "--policy", "some")
     assert refused.code == 2 and "--policy is 'some'" in refused.err
@@ -132,17 +132,17 @@ def test_marks_that_agree_with_the_question_change_no_bound_and_labels_name_colu
         1 -> 2 -> well; 2 -> well [dir=both] }"""
     found = audit(graph=drawn)
     assert (found.harm, found.graph) == (audit().harm, audit().graph)
-    assert any("about took alone" in each for each in found.warnings)
-    assert any("marks on arm mean adjusted for" in each for each in found.assumptions)
+    assert any("about 'took' alone" in each for each in found.warnings)
+    assert any("marks on 'arm' mean adjusted for" in each for each in found.assumptions)
 
 
 @pytest.mark.parametrize(
     ("marks", "warning"),
     [
-        ("arm [exposure]", "marks arm as the exposure, but `treatment` is took"),
-        ("took [outcome]", "marks took as the outcome, but `outcome` is well"),
-        ("well [adjusted]", "marks well as adjusted, but it is not held fixed"),
-        ("u [latent, adjusted]; u -> well", "marks u as adjusted, but also as latent"),
+        ("arm [exposure]", "marks 'arm' as the exposure, but this audit is about 'took'"),
+        ("took [outcome]", "marks 'took' as the outcome, but this audit is about 'well'"),
+        ("well [adjusted]", "marks 'well' as adjusted, but it is not held fixed"),
+        ("u [latent, adjusted]; u -> well", "marks 'u' as adjusted, but also as latent"),
         ('took [label="arm"]', "node 'took' has the label 'arm', and the table has a column of each name"),
     ],
 )

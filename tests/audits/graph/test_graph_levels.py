@@ -51,7 +51,7 @@ def test_a_listed_level_that_nobody_has_is_a_step():
     levels = ["poor", "fair", "middling", "good"]
     for found in (audit(trial(WORDS), order={"y": levels}), audit(ranked(trial(WORDS), levels))):
         assert (found.harm, found.expected_harm) == ((0.2, 0.6), (0.4, 1.0))
-        assert any("Nobody has these levels of y: middling" in each for each in found.warnings)
+        assert any("Nobody has these levels of 'y': middling" in each for each in found.warnings)
 
 
 def test_a_listed_number_that_nobody_has_widens_what_hidden_causes_allow():
@@ -158,7 +158,7 @@ def test_missing_outcomes_close_the_gate_until_the_levels_are_listed():
     assert [check.name for check in found.withheld_by] == ["levels of missing outcomes"]
     listed = audit(table, weight="n", weights_are="shares", order={"y": [1, 2]})
     assert not listed.unsafe_because
-    assert "A missing y is one of those levels, and never lies beyond them." in listed.assumptions
+    assert "A missing 'y' is one of those levels, and never lies beyond them." in listed.assumptions
 
 
 @pytest.mark.parametrize(
