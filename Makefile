@@ -5,7 +5,7 @@ BENCHMARKS ?= $(filter-out measure brute_force engine_rivals cutoff_worlds mutan
 SEED ?= 13
 SIZE ?= 300
 
-.PHONY: demo test test-lowest lint docs bench mutants
+.PHONY: demo test test-lowest lint docs site bench mutants
 
 demo: $(VENV)/installed
 	$(BIN)/causal-harm demo
@@ -25,8 +25,11 @@ lint: $(VENV)/installed-lint
 	$(BIN)/mypy
 	$(BIN)/mypy .ci/planted_typo.py
 
-docs: $(VENV)/installed
+docs: $(VENV)/installed-docs
 	$(BIN)/python docs/generate.py
+
+site: $(VENV)/installed-docs
+	$(BIN)/python docs/build_site.py
 
 bench: $(VENV)/installed-bench
 	for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py || exit; done

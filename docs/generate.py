@@ -1,34 +1,24 @@
-"""Write the pages that are made from the code: the API and command references, and the README's picture."""
+"""Write what the repository keeps that is made from the code: the references, the gallery and the pictures."""
 
 import importlib
 import inspect
-import runpy
+import tempfile
 from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import typer.main
+from surface import PACKAGES, gist, public_members, signature
 
 from scenarios.cli.main import app
 
 HERE = Path(__file__).parent
-SURFACE = runpy.run_path(str(HERE / "surface.py"))
-PACKAGES = SURFACE["PACKAGES"]
 READING = ("--encoding", "--delimiter", "--decimal", "--header-row", "--sheet", "--keep-case")
 
 
-def gist(text: str | None) -> str:
-    return " ".join(inspect.cleandoc(text or "").partition("\n\n")[0].split())
-
-
-def signature(function: Any) -> str:
-    parameters = [each.replace(annotation=each.empty) for each in inspect.signature(function).parameters.values()]
-    return str(inspect.Signature([each for each in parameters if each.name != "self" and each.name[0] != "_"]))
-
-
 def members(kind: type) -> Iterator[str]:
-    for name, value in SURFACE["public_members"](kind).items():
+    for name, value in public_members(kind).items():
         function = getattr(value, "__func__", value)
         if isinstance(value, property | cached_property):
             yield f"  - `.{name}` {gist(value.__doc__)}".rstrip()
@@ -36,19 +26,15 @@ def members(kind: type) -> Iterator[str]:
             yield f"  - `.{name}{signature(getattr(kind, name))}` {gist(function.__doc__)}".rstrip()
 
 
-def call(value: Any) -> str:
-    if fields := getattr(value, "model_fields", None):
-        return f"(*, {', '.join(fields)})"
-    if inspect.isclass(value) and issubclass(value, Exception):
-        return ""
-    return signature(value)
-
-
 def api() -> str:
+    """A release's signatures are pinned by reading this list, so tests/pins.py relies on its form."""
     lines = [
         "# API reference\n",
-        "Every public name; `help(name)` has the rest. Results also have `summary()`, `to_frame()`,"
-        " `plot(ax=None)` and `report()`, and those behind a command `to_dict()`. Written by `make docs`.",
+        "This page lists every public name with its signature. For each argument, what is returned and an example, call"
+        " `help(name)`, or run `make site` and open `site/reference/api.html`. Results also have `summary()`,"
+        " `to_frame()`, `plot(ax=None)` and `report()`, and those behind a command `to_dict()`."
+        " Written by `make docs`.\n",
+        ", ".join(f"[`{package}`](#{package.replace('.', '')})" for package in PACKAGES),
     ]
     for package in map(importlib.import_module, PACKAGES):
         lines += [f"\n## `{package.__name__}`\n\n{gist(package.__doc__)}\n"]
@@ -57,7 +43,7 @@ def api() -> str:
             if not callable(value):
                 lines.append(f"- `{name}`  \n  A constant.")
                 continue
-            lines.append(f"- `{name}{call(value)}`  \n  {gist(value.__doc__)}")
+            lines.append(f"- `{name}{signature(value)}`  \n  {gist(value.__doc__)}")
             if inspect.isclass(value):
                 lines += members(value)
     return "\n".join(lines) + "\n"
@@ -104,6 +90,9 @@ def commands() -> str:
 PAGES = {"reference/api.md": api, "reference/commands.md": commands}
 
 if __name__ == "__main__":
+    import gallery
+    from screenshots import write_pictures
+
     from scenarios.demo.tour import sets_stop
     from scenarios.demo.view import draw_experts
     from scm.report import Plot
@@ -112,3 +101,7 @@ if __name__ == "__main__":
         (HERE / page).write_text(write(), encoding="utf-8")
     experts = Plot(partial(draw_experts, sets_stop(0)), "", (9.5, 3.6), (1, 3))
     (HERE / "experts.png").write_bytes(experts.image("png"))
+    with tempfile.TemporaryDirectory() as folder:
+        exhibits = gallery.run_all(Path(folder))
+        (HERE / "gallery.md").write_text(gallery.repository_page(exhibits), encoding="utf-8")
+        write_pictures(exhibits, HERE)

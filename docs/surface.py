@@ -1,8 +1,9 @@
-"""What is public: the packages whose `__all__` is a promise to users, and the members of their classes."""
+"""What is public: the packages whose `__all__` is a promise to users, their classes' members, and signatures."""
 
 import importlib
 import inspect
 from functools import cache, cached_property
+from typing import Any
 
 PACKAGES = (
     *("scm", "scm.prediction_sets", "scm.opm", "scm.deferral", "scm.advice", "scm.bounds", "scm.policy"),
@@ -53,3 +54,18 @@ def public_members(kind: type) -> dict[str, object]:
         and not name.startswith(("model_", "set_"))
         and (isinstance(value, property | cached_property) or inspect.isfunction(getattr(value, "__func__", value)))
     }
+
+
+def gist(docstring: str | None) -> str:
+    """The first paragraph, on one line."""
+    return " ".join(inspect.cleandoc(docstring or "").partition("\n\n")[0].split())
+
+
+def signature(value: Any) -> str:
+    """How a function or a class is called, without types. An exception's arguments are no promise."""
+    if fields := getattr(value, "model_fields", None):
+        return f"(*, {', '.join(fields)})"
+    if inspect.isclass(value) and issubclass(value, Exception):
+        return ""
+    parameters = [each.replace(annotation=each.empty) for each in inspect.signature(value).parameters.values()]
+    return str(inspect.Signature([each for each in parameters if each.name != "self" and each.name[0] != "_"]))

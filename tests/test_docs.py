@@ -1,6 +1,7 @@
 import re
 import runpy
 import shlex
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -82,7 +83,8 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
-def test_the_references_are_those_of_the_code():
+def test_the_references_are_those_of_the_code(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "docs")
     for page, write in runpy.run_path(str(ROOT / "docs" / "generate.py"))["PAGES"].items():
         assert (ROOT / "docs" / page).read_text(encoding="utf-8") == write(), "Run `make docs`."
 
@@ -93,3 +95,12 @@ def test_the_readme_shows_the_real_output(cli, tmp_path, monkeypatch):
     line, shown = re.search(r"^\$ causal-harm (audit .*?)\n(.*?)^```", readme, re.MULTILINE | re.DOTALL).groups()
     assert cli("examples", ".").code == 0
     assert cli(*shlex.split(line)).out.split() == shown.split()
+
+
+def test_the_citation_has_the_version_of_the_package():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["version"]
+    assert f"version: {version}" in (ROOT / "CITATION.cff").read_text(encoding="utf-8").splitlines()
+
+
+def test_the_pictures_stay_small():
+    assert sum(each.stat().st_size for each in (ROOT / "docs").rglob("*.png")) < 1_000_000
