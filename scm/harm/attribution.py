@@ -73,6 +73,7 @@ class Attribution(Result):
     groups: dict[State, Attribution]
     _how: str
     _allowed: Later[Allowed] | None = None
+    _by: tuple[str, ...] = ()
 
     @property
     def bounds_basis(self) -> Basis | None:
@@ -133,7 +134,7 @@ def attribution(model: Structure, treatment: str, levels: Sequence[State], quest
     for key, part in parts.items():
         later = partial(limits.later, group=group_values(question.groups, key), count=len(parts))
         groups[key] = _measure(part, arms, spills_over, f"{words}, in the group {key!r}", later, {})
-    return _measure(answer, arms, spills_over, words, partial(limits.later, group={}, count=1), groups)
+    return _measure(answer, arms, spills_over, words, partial(limits.later, group={}, count=1), groups, question.groups)
 
 
 def _is_state(treatment: str, level: object) -> bool:
@@ -149,6 +150,7 @@ def _measure(
     words: str,
     later: Callable[[Mapping[str, Measure], CausationBounds], Later[Allowed]],
     groups: dict[State, Attribution],
+    by: Sequence[str] = (),
 ) -> Attribution:
     had = (_RECORDED, _RECORDED) if spills_over else (_IF_UNTREATED, _IF_TREATED)
     deciding = Formula(_IF_UNTREATED.targets + _IF_TREATED.targets, lambda untreated, treated: treated & ~untreated)
@@ -175,6 +177,7 @@ def _measure(
         groups=groups,
         _how=how(answer.outcomes),
         _allowed=allowed,
+        _by=tuple(by),
     )
 
 

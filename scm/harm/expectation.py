@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -34,6 +34,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Function: TypeAlias = Callable[..., object]
+Kind: TypeAlias = Literal["share", "change", "mean"]
+"""What a page shows a mean as: a share, a change in a share, or a number in its own units."""
+
+SELECTED = ", among the units that `given` selects"
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -79,6 +83,7 @@ class Expectation(Estimate, Result):
     _how: str
     _name: str
     _allowed: Later[Allowed]
+    _kind: Kind = "mean"
 
     __iter__ = None
 
@@ -192,25 +197,28 @@ def expect(
     if answer.outcomes.spread:
         mean = normal_mean(answer, asked, formula) if alone else None
         if mean is not None:
-            return _expectation(Estimate.exact(mean), answer, words, Limits(model, answer), formula, 1)
+            return _expectation(answer, words, Limits(model, answer), formula, 1, mean)
         answer = _sampled(inquiry)
     if conditions:
         answer = _selected(answer, conditions[0])
-        words += ", among the units that `given` selects"
+        words += SELECTED
     limits = Limits(model, answer)
     parts = answer.groups(list(by.values()), list(by))
     groups = {
-        key: _expectation(part.mean(formula), part, f"{words}, in the group {key!r}", limits, formula, len(parts))
+        key: _expectation(part, f"{words}, in the group {key!r}", limits, formula, len(parts))
         for key, part in parts.items()
     }
-    return replace(_expectation(answer.mean(formula), answer, words, limits, formula, 1), by=tuple(by), groups=groups)
+    return replace(_expectation(answer, words, limits, formula, 1), by=tuple(by), groups=groups)
 
 
 def _expectation(
-    estimate: Estimate, answer: Answer, words: str, limits: Limits, formula: Formula, count: int
+    answer: Answer, words: str, limits: Limits, formula: Formula, count: int, known: float | None = None
 ) -> Expectation:
+    values = answer.of(formula)
+    estimate = answer.outcomes.estimate(values) if known is None else Estimate.exact(known)
     allowed = limits.of_graph({"mean": Measure(formula, answer.conditions, estimate)}, count)
-    return Expectation.of(estimate, answer, words, allowed, "mean")
+    mean = Expectation.of(estimate, answer, words, allowed, "mean")
+    return replace(mean, _kind="share") if values.dtype == bool else mean
 
 
 def _named_worlds(model: Structure, worlds: Mapping[str, Action]) -> tuple[Twin, dict[str, int]]:

@@ -12,8 +12,8 @@ from scm.harm.utility import UTILITY, check_utility, harm_formulas, scored
 from scm.node import Constant, listed_names
 from scm.queries.domains import as_action, domain, intervene
 from scm.queries.evidence import Evidence, named_nodes, observation
-from scm.queries.inquiry import Answer, Formula, Inquiry, group_values, node_in, read_by
-from scm.queries.phrases import describe_action
+from scm.queries.inquiry import Answer, Formula, Inquiry, group_label, group_values, node_in, read_by
+from scm.queries.phrases import Asked, describe_action
 from scm.queries.solve import Options, how
 from scm.queries.twin import AFTER, BEFORE, THIRD, Twin
 from scm.states import State
@@ -86,6 +86,19 @@ class Setup:
     def group_words(self, words: str, key: State) -> str:
         return f"{words}, in the group {key!r}{self._where(self.by[0].targets[0][0])}"
 
+    def asked(self, do: Action) -> Asked:
+        """What `in_words` says, in parts."""
+        among = tuple(part.describe() + self._world(part.world) for part in self.evidence.parts if part.names)
+        return Asked(describe_action(do), among, describe_action(self.question.baseline), self.meaning)
+
+    def in_group(self, asked: Asked, key: State) -> Asked:
+        group = group_label(self.question.groups, key) + self._world(self.by[0].targets[0][0])
+        return replace(asked, among=(*asked.among, group))
+
+    def _world(self, world: int) -> str:
+        is_model = world == THIRD or self.before is self.model
+        return " in the model as it stands" if is_model else " in the baseline"
+
     def _where(self, world: int) -> str:
         if world == THIRD:
             return " in the model as it stands"
@@ -129,17 +142,20 @@ def summarise(setup: Setup, do: Action, answer: Answer) -> Harm:
     """The answer to `setup.inquiry`, for everyone and for each group."""
     names = setup.question.groups
     words = setup.in_words(do)
+    asked = setup.asked(do)
     limits = HarmLimits(setup.model, answer, setup.by, has_actually=setup.question.actually is not None)
     parts = answer.groups(setup.by, names)
     groups = {}
     for key, part in parts.items():
-        groups[key] = _measure(part, setup.group_words(words, key), limits, group_values(names, key), len(parts))
-    return _measure(answer, words, limits, {}, 1, tuple(names), groups)
+        about = setup.group_words(words, key), setup.in_group(asked, key)
+        groups[key] = _measure(part, *about, limits, group_values(names, key), len(parts))
+    return _measure(answer, words, asked, limits, {}, 1, tuple(names), groups)
 
 
 def _measure(
     answer: Answer,
     words: str,
+    asked: Asked,
     limits: HarmLimits,
     group: Mapping[str, State],
     count: int,
@@ -170,4 +186,5 @@ def _measure(
         share=answer.share,
         _is_binary=before.dtype == after.dtype == bool,
         _allowed=allowed,
+        _asked=asked,
     )

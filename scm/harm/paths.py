@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from scm.errors import InputError, listing
-from scm.harm.expectation import Expectation
+from scm.harm.expectation import Expectation, Kind
 from scm.harm.limits import Limits, Measure
 from scm.harm.measure import Question, Setup
 from scm.harm.utility import UTILITY, check_utility, harm_formulas, loss
 from scm.nesting import Elsewhere
 from scm.node import listed_names
 from scm.queries.inquiry import Answer, Formula, group_label, node_in
+from scm.queries.phrases import Asked
 from scm.queries.twin import AFTER, BEFORE, THIRD, Twin
 from scm.report.jsonable import jsonable
 from scm.result import Result
@@ -31,6 +32,9 @@ _DIRECT = THIRD + 1
 _INDIRECT = THIRD + 2
 """The baseline world, with the mediators as they are under the action."""
 
+EFFECTS = ("total_effect", "direct_effect", "indirect_effect", "interaction")
+SHARES = ("harmed", "harmed_through", "harmed_otherwise")
+LOSSES = ("expected_harm", "expected_harm_through", "expected_harm_otherwise")
 MEANINGS = {
     "total_effect": "The mean change in all",
     "direct_effect": "The mean change if {} stayed as in the baseline",
@@ -96,6 +100,7 @@ class Paths(Result):
     groups: dict[State, Paths] = field(default_factory=dict)
     _is_binary: bool = False
     warnings: tuple[str, ...] = ()
+    _asked: Asked | None = None
 
     @property
     def method(self) -> str:
@@ -145,23 +150,34 @@ def paths(model: Structure, do: Action, through: str | Sequence[str], question: 
     formulas = _formulas()
     answer = setup.inquiry(Twin(*pair.worlds, direct, indirect), *formulas.values()).answer()
     utilities = [check_utility(answer.of(node_in(world, UTILITY))) for world in (BEFORE, AFTER)]
+    is_binary = all(each.dtype == bool for each in utilities)
     limits = Limits(setup.model, answer)
 
-    def split(part: Answer, words: str, count: int) -> Paths:
+    def split(part: Answer, words: str, asked: Asked, count: int) -> Paths:
         found = {name: part.mean(formula) for name, formula in formulas.items()}
         measures = {name: Measure(formulas[name], part.conditions, each) for name, each in found.items()}
         allowed = limits.of_graph(measures, count)
-        parts: dict[str, Any] = {
-            name: Expectation.of(each, part, f"{MEANINGS[name].format(listing(names))}, for {words}", allowed, name)
-            for name, each in found.items()
-        }
-        is_binary = all(each.dtype == bool for each in utilities)
-        return Paths(words, names, **parts, _is_binary=is_binary, warnings=_warnings(pair, names, question.outcome))
+        parts: dict[str, Any] = {}
+        for name, each in found.items():
+            mean = Expectation.of(each, part, f"{MEANINGS[name].format(listing(names))}, for {words}", allowed, name)
+            parts[name] = replace(mean, _kind=_kind(name, is_binary))
+        warnings = _warnings(pair, names, question.outcome)
+        return Paths(words, names, **parts, _is_binary=is_binary, warnings=warnings, _asked=asked)
 
     words = setup.in_words(do)
+    asked = setup.asked(do)
     parts = answer.groups(setup.by, question.groups)
-    groups = {key: split(part, setup.group_words(words, key), len(parts)) for key, part in parts.items()}
-    return replace(split(answer, words, 1), by=tuple(question.groups), groups=groups)
+    groups = {
+        key: split(part, setup.group_words(words, key), setup.in_group(asked, key), len(parts))
+        for key, part in parts.items()
+    }
+    return replace(split(answer, words, asked, 1), by=tuple(question.groups), groups=groups)
+
+
+def _kind(name: str, is_binary: bool) -> Kind:
+    if name in EFFECTS:
+        return "change" if is_binary else "mean"
+    return "share" if is_binary or name in SHARES else "mean"
 
 
 def _warnings(pair: Twin, names: Sequence[str], outcome: str) -> tuple[str, ...]:

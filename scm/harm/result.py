@@ -10,6 +10,7 @@ from scm.estimate import Estimate
 from scm.harm.allowed import Allowed, Basis
 from scm.harm.later import Later, later_fields
 from scm.queries.inquiry import group_label
+from scm.queries.phrases import Asked
 from scm.result import Result, record_of
 from scm.states import State
 
@@ -79,6 +80,7 @@ class Harm(Result):
     share: float = 1.0
     _is_binary: bool = False
     _allowed: Later[Allowed] | None = None
+    _asked: Asked | None = None
 
     @property
     def expected_harm_bounds(self) -> Bounds | None:

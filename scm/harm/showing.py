@@ -1,47 +1,52 @@
-"""The words and the plot that all answers about harm share: a figure under the model, beside what data allow."""
+"""The words that all answers about harm share: a figure under the model, beside what data allow."""
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
 from scm.bounds.ranges import Bounds
 from scm.estimate import Estimate
 from scm.harm.allowed import Allowed, Basis, what_allows
+from scm.harm.dot_plot import is_wide
 from scm.harm.later import Later
 from scm.harm.result import Harm
 from scm.node import FITTED
+from scm.queries.phrases import Asked
 from scm.queries.solve import few_units
-from scm.queries.view import SHOWN
-from scm.report import Block, Brief
-from scm.report.numbers import banded, ends, percent
-from scm.report.plotting import HARM, MUTED, axes, percent_axis, plain
+from scm.queries.wording import RESTS_ON_COUPLING, SHARE, SHOWN, Scale, chance_text, table
+from scm.report import Block, Brief, Tone
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+Row = TypeVar("Row")
+Shares = Mapping[str, tuple[float, Estimate]]
+"""For each group's label, its part of all units, and the share of it that is harmed."""
+
+TRY_COUPLINGS = "`compare_couplings()` shows how much of the harm is assumption."
+TRY_GROUPS = "Pass `by` to see which units are harmed."
 
 _CHANCE = (
     "The model was fitted to a sample, and every figure here takes the fit as exact. Chance in the sample shows as "
     "harm and benefit, at the lower end of a range too, even where the action does nothing. "
-    "audits.graph.audit_graph gives intervals that allow for it."
+    "`audits.graph.audit_graph` gives intervals that allow for it."
 )
 
 
-def share_words(share: Estimate) -> str:
-    if share.level == 1:
-        return percent(share.value)
-    return banded(share.value, share.low, share.high, share.level)
-
-
-def with_bounds(share: Estimate, bounds: Bounds | None, assumptions: Collection[str]) -> str:
+def with_bounds(figure: Estimate, bounds: Bounds | None, assumptions: Collection[str], scale: Scale = SHARE) -> str:
     if bounds is None:
-        return share_words(share)
-    return f"{share_words(share)}; {what_allows(assumptions)} {ends(bounds.low, bounds.high)}"
+        return scale.words(figure)
+    return f"{scale.words(figure)}; {what_allows(assumptions)} {scale.span(bounds)}"
 
 
-def caption(assumptions: Collection[str], noun: str = "share") -> str:
-    return f"A dot is the {noun} under the model. A grey bar spans the {noun}s that {what_allows(assumptions)}."
+def allowed_sentence(figure: str, bounds: Bounds | None, assumptions: Collection[str], scale: Scale = SHARE) -> str:
+    """What follows the model's own answer, with a space before it. It is empty without bounds."""
+    if bounds is None:
+        return ""
+    return f" For {figure}, {what_allows(assumptions)} {scale.span(bounds)}."
+
+
+def units(asked: Asked | None) -> str:
+    """Those of whom an answer gives a share."""
+    return "the selected units" if asked and asked.among else "units"
 
 
 def chance_warnings(assumptions: Collection[str]) -> list[str]:
@@ -52,8 +57,8 @@ def basis_lines(basis: Basis | None) -> list[str]:
     if basis is None:
         return []
     if basis.sharp:
-        return [f"Those ranges use {basis.used}. They are sharp: each end is reached by a model that fits all of that."]
-    return [f"Those ranges use {basis.used}. Narrower ones may hold: {basis.shortfall}."]
+        return [f"The ranges use {basis.used}. They are sharp: each end is reached by a model that fits all of that."]
+    return [f"The ranges use {basis.used}. Narrower ones may hold: {basis.shortfall}."]
 
 
 def why_no_bounds(allowed: Later[Allowed] | None) -> list[str]:
@@ -61,61 +66,113 @@ def why_no_bounds(allowed: Later[Allowed] | None) -> list[str]:
     return [] if why is None else [f"What data alone allow is not worked out, because {why}."]
 
 
-def harm_brief(compared_with: str) -> Brief:
+def rests_on(*bounds: Bounds | None) -> str:
+    """What figures with these bounds depend on."""
+    if any(each is None or is_wide(each) for each in bounds):
+        return RESTS_ON_COUPLING
+    return "The model's graph and its probabilities. Given those, the coupling makes no difference to the answer above."
+
+
+def next_step(*bounds: Bounds | None) -> str:
+    """What to do with figures that have these bounds."""
+    if any(map(is_wide, bounds)):
+        return "Check that your decision holds across the whole range, and not only at the model's own figure."
+    if None in bounds:
+        return "Check that your decision holds under other couplings too."
+    return "Check that the model fits real data before you act on it."
+
+
+def tested(asked: Asked | None, question: str, what: str = "") -> str:
+    """The intervention, or `what` stands for it, and the units. An earlier release kept only the whole `question`."""
+    if asked is None:
+        return what or f"The intervention {question}."
+    return " ".join(filter(None, [what or f"The intervention: {asked.action}.", asked.selection()]))
+
+
+def harm_brief(asked: Asked | None, tested: str, who: str, rests_on: str, next_step: str, more: str = "") -> Brief:
+    """The first box of a page about harm. `more` goes on from the sentence that says what harm is."""
+    baseline = f", with {asked.baseline}" if asked else ""
     return Brief(
-        harm="A unit is harmed if it is worse off with the intervention than it would have been without it.",
-        compared_with=compared_with,
-        rests_on="The model, including how its noise carries over between worlds, which no experiment can check.",
-        next_step="Run compare_couplings() to see how much of the figure is assumption, and pass `by` to see who.",
+        tested=tested,
+        compared_with=f"The same units in the baseline{baseline}.",
+        who=who,
+        harm=f"A unit fares worse than it would have in the baseline.{_judged(asked)}{more}",
+        rests_on=rests_on,
+        next_step=next_step,
     )
 
 
-def harm_lines(harms: Mapping[str, Harm], most: int = SHOWN) -> list[Block]:
-    lines = []
-    for label, harm in list(harms.items())[:most]:
-        shares = f"harmed {share_words(harm.harmed)}, benefited {share_words(harm.benefited)}"
-        lines.append(f"{label}: {shares}{if_few(harm.effective_sample_size)}")
-    return and_more(lines, len(harms))
+def _judged(asked: Asked | None) -> str:
+    if asked is None:
+        return ""
+    if asked.meaning.startswith("where "):
+        return f" Here {asked.meaning.removeprefix('where ')}."
+    return f" That is judged {asked.meaning}."
+
+
+def harm_tone(harmed: Estimate, bounds: Bounds | None) -> Tone:
+    """No harm is good news only if it is exact, and data alone allow no other answer."""
+    if harmed.value > 0:
+        return "bad"
+    return "good" if harmed.level == 1 and bounds is not None and not is_wide(bounds) else "caution"
+
+
+def who_is_harmed(harmed: Estimate, groups: Shares) -> str:
+    """The group in which harm is commonest, and the one in which it is rarest."""
+    if not harmed.value:
+        if harmed.level == 1:
+            return "Nobody, if the model is right."
+        return "None of the simulated units, which does not prove that nobody is."
+    if len(groups) < 2:
+        return "This answer does not say which units, because it does not split them into groups."
+    least, *_, most = sorted(groups, key=lambda label: groups[label][1].value)
+    part, highest = groups[most]
+    lowest = groups[least][1]
+    if chance_text(highest.value) == chance_text(lowest.value):
+        return f"About the same share of every group: {chance_text(highest.value)}."
+    words = f"Of the units with {most}, who are {chance_text(part)} of those counted, "
+    words += f"{chance_text(highest.value)} are harmed, against {chance_text(lowest.value)} of those with {least}."
+    if len(groups) > 2:
+        words += f" The other {'group lies' if len(groups) == 3 else 'groups lie'} within that range."
+    if lowest.high > highest.low:
+        words += " The difference may be the chance of sampling."
+    return words
+
+
+def groups_of(harm: Harm) -> dict[str, Harm]:
+    """By their labels."""
+    return dict(list(harm._labelled().items())[1:])
+
+
+def shares_of(harm: Harm) -> Shares:
+    return {label: (each.share, each.harmed) for label, each in groups_of(harm).items()}
+
+
+def most_harmed(groups: Mapping[str, Row], shares: Shares) -> dict[str, Row]:
+    """All the groups in their order, or if a page cannot show so many, the most harmed first."""
+    if len(groups) <= SHOWN:
+        return dict(groups)
+    labels = sorted(groups, key=lambda label: -shares[label][1].value)
+    return {label: groups[label] for label in labels[:SHOWN]}
+
+
+def groups_heading(count: int) -> str:
+    return "By group" if count <= SHOWN else "The most harmed groups"
+
+
+def group_table(harm: Harm) -> list[Block]:
+    rows = [
+        {
+            "group": label + if_few(each.effective_sample_size),
+            "share of units": chance_text(each.share),
+            "harmed": SHARE.cell(each.harmed),
+            "benefited": SHARE.cell(each.benefited),
+        }
+        for label, each in most_harmed(groups_of(harm), shares_of(harm)).items()
+    ]
+    return table(rows, exact=harm.exact, count=len(harm.groups))
 
 
 def if_few(effective_size: float) -> str:
-    """What to add to the line of a group that has too few units."""
-    return f" (only {effective_size:.0f} effective units)" if few_units(effective_size) else ""
-
-
-def and_more(lines: list[str], count: int) -> list[Block]:
-    """The `lines` as a list, with how many of the `count` it leaves out."""
-    if count > len(lines):
-        return [[*lines, f"and {count - len(lines):,} more in to_frame()"]]
-    return [lines] if lines else []
-
-
-def plot_estimates(
-    estimates: Mapping[str, tuple[Estimate, Bounds | None]],
-    label: str,
-    title: str,
-    ax: Axes | None,
-    assumptions: Collection[str],
-    *,
-    shares: bool = True,
-) -> Axes:
-    ax = axes(ax)
-    ax.use_sticky_edges = False
-    allowed = f"What {what_allows(assumptions)}"
-    for place, (each, bounds) in enumerate(estimates.values()):
-        if bounds is not None:
-            width = bounds.high - bounds.low
-            ax.barh(place, width, 0.5, bounds.low, color="#e0e0e0", edgecolor=MUTED, label=allowed)
-        error = [[max(each.value - each.low, 0)], [max(each.high - each.value, 0)]]
-        dot = ax.errorbar(each.value, place, xerr=error, fmt="o", color=HARM, label="Under the model", zorder=3)
-        dot.lines[0].set_clip_on(False)
-    ax.set_yticks(range(len(estimates)), [plain(name) for name in estimates])
-    ax.set(xlabel=label, ylim=(len(estimates) - 0.4, -1))
-    if shares:
-        ax.set_xlim(0, None)
-        percent_axis(ax.xaxis)
-    ax.set_title(plain(textwrap.fill(title, 75)), fontsize=10)
-    handles, names = ax.get_legend_handles_labels()
-    legend = dict(zip(names, handles, strict=True))
-    ax.legend(legend.values(), legend.keys(), loc="upper right", ncols=2, frameon=False)
-    return ax
+    """What to add to the label of a group that has too few units."""
+    return f" (effective sample size only {effective_size:.0f})" if few_units(effective_size) else ""

@@ -9,7 +9,7 @@ from scm.queries.conditions import Domain
 from scm.queries.domains import domain, intervene
 from scm.queries.evidence import Evidence, observation
 from scm.queries.observations import as_frame, read_table
-from scm.queries.phrases import assumptions, describe_action
+from scm.queries.phrases import Asked, assumptions, describe_action
 from scm.queries.results import Counterfactual
 from scm.queries.solve import Options, solve, solve_one, warn_if_few
 from scm.queries.table_results import Counterfactuals
@@ -37,7 +37,8 @@ def counterfactual(
             question += f", given {evidence.describe()}"
         outcomes = solve_one(twin, targets, evidence, options)
         assumed = assumptions(twin, targets, evidence, outcomes.readers)
-        return Counterfactual(question, assumed, known, outcomes, options.seed)
+        asked = Asked(describe_action(do), (evidence.describe(),) if evidence.names else ())
+        return Counterfactual(question, assumed, known, outcomes, options.seed, asked)
     groups = read_table(model, table)
     solved = []
     with progress_bar("Observations", len(table), show=len(groups) > 1) as advance:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from scm.coupling_names import canonical, in_words
 from scm.densities import same_stream
@@ -20,6 +21,20 @@ from scm.queries.evidence import Evidence
 from scm.queries.planning import planned
 from scm.queries.twin import Target, Twin
 from scm.structure import Action
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The parts of a question in words, which a page sets out one by one. `among` says what the units have."""
+
+    action: str
+    among: tuple[str, ...] = ()
+    baseline: str = ""
+    meaning: str = ""
+
+    def selection(self) -> str:
+        """Which units count, as a sentence. It is empty if all do."""
+        return f"Only the units with {', and with '.join(self.among)} are counted." if self.among else ""
 
 
 def describe_action(do: Action | None) -> str:
@@ -58,7 +73,7 @@ def assumptions(twin: Twin, targets: list[Target], evidence: Evidence, readers: 
     pairings = [f"{kind} for {listing(names)}{detail}" for (kind, detail), names in named.items()]
     together = [
         f"the sampled units are the whole population, because {each} reads other units: if it counts them, as a rule "
-        "for the top 100 does, the answer depends on `n`"
+        "for the top 100 does, the answer depends on how many were sampled"
         for each in dict.fromkeys(readers)
     ]
     return ("the model is right", *said, *pairings, *together)

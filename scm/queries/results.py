@@ -13,6 +13,7 @@ from scm.estimate import Estimate
 from scm.node import Node
 from scm.queries.conditions import Between, Domain, Predicate
 from scm.queries.outcomes import Outcomes
+from scm.queries.phrases import Asked
 from scm.result import Result, record_of
 from scm.states import State, is_text
 
@@ -89,6 +90,7 @@ class Counterfactual(Result):
     _domain: Domain
     _outcomes: Outcomes
     _seed: int | None = None
+    _asked: Asked | None = None
 
     @property
     def method(self) -> str:
