@@ -18,7 +18,8 @@ class Check:
     Attributes:
         name: A few words in lower case, the same in every run of an audit.
         state: "passed", "failed" or "not run".
-        detail: What was found. For a failure it also says what to do, and for a check that was not run, why.
+        detail: What was found. For a failure it also says what to do, and for a check that was not run, why. Its first
+            sentence names no argument, since a page moves the sentences that do to its closing section.
         decisive: Whether the answer rests on it. If such a check fails, the audit calls nothing beneficial, does not
             advise deploying, and saves no policy. It still reports signs of harm.
 

@@ -72,9 +72,8 @@ def check_one_row_each(
                 f"an id {within}. "
             )
             return Check(ONE_ROW_EACH, "failed", found + advice, decisive=counted - people > FEW_REPEATS * counted)
-    return Check(
-        ONE_ROW_EACH, "passed", f"No id in {', '.join(map(repr, ids))} counts as more than one piece of evidence."
-    )
+    columns = " or ".join(f"column {name!r}" for name in ids)
+    return Check(ONE_ROW_EACH, "passed", f"No id in {columns} counts as more than one piece of evidence.")
 
 
 def repeat_one_fate(people: np.ndarray, fates: np.ndarray, surprise: float, periods: np.ndarray | None = None) -> bool:

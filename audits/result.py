@@ -97,9 +97,10 @@ def _check_sections(checks: Sequence[Check]) -> list[Section]:
         names = [check.name for check in checks if check.state == state]
         if names:
             lines.append(f"{state.capitalize()}: {', '.join(names)}.")
-    lines += [f"Not run: {check.name}. {check.detail}" for check in checks if check.state == "not run"]
+    # A detail is added with +, which keeps its advice apart from its fact.
+    lines += [f"Not run: {check.name}. " + check.detail for check in checks if check.state == "not run"]
     sections = [Section("Checks", [lines])]
-    passed = [f"{check.name.capitalize()}: {check.detail}" for check in checks if check.state == "passed"]
+    passed = [f"{check.name.capitalize()}: " + check.detail for check in checks if check.state == "passed"]
     if passed:
         sections.append(Section("", ["What the checks that passed found:", passed], page_only=True))
     return sections
