@@ -127,7 +127,7 @@ class Words:
         shown += [*self.source.class_columns.values(), *(each.column for each in self.naming.kept)]
         folded = {column.casefold() for column in shown if column is not None}
         return [
-            f"`name` calls the column {column!r} {words!r}, but this report has no place for those words."
+            f"This report has no place for {words!r}, the words that `name` gives to the column {column!r}."
             for column, words in self.naming.given.items()
             if column.casefold() not in folded
         ]

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from audits.deferral.result import HANDOVER, DeferralAudit
-from scm.report import Brief, Plot, Report, Section, Tone, readable
-from scm.report.numbers import banded, percent, rounded_up, share_text
-from scm.report.plotting import HARM, MAIN, MUTED, SAFE, axes, percent_axis
+from audits.answers.sentences import typed
+from audits.deferral.opening import Opening, threshold_text
+from audits.deferral.result import DeferralAudit
+from scm.report import Block, Plot, Report, Section
+from scm.report.numbers import ends, percent, share_text
+from scm.report.plotting import HARM, MAIN, MUTED, SAFE, axes, percent_axis, plain
 from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:
@@ -20,123 +22,114 @@ if TYPE_CHECKING:
 TERMS = {
     "defer": "To hand a case to a person, so that the classifier does not answer it.",
     "benefit": "A case that the person alone would have got wrong, and the system gets right.",
+    "threshold": "How sure the classifier must be to answer. A higher one defers more.",
+    "softmax": "The usual way to turn a classifier's raw outputs for one case into probabilities that sum to 1.",
+    "nonconformity": "A score of how badly a label fits a case. The likeliest label has the lowest.",
 }
 _POINTS_DRAWN = 1500
 
 
 @view_of.register(DeferralAudit)
 def deferral_view(audit: DeferralAudit) -> Report:
-    data = audit.data
-    tone, next_step = _advice(audit)
-    brief = Brief(
-        harm="A case that a person would have got right, and that the classifier answers wrongly in their place.",
-        compared_with="A person answering every case alone.",
-        rests_on=f"{HANDOVER} {audit.guarantee}" if audit.certificate else HANDOVER,
-        next_step=next_step,
-    )
-    people = "" if data.people is None else f" by {data.panel.n_people:,} people"
-    sizes = f"From {len(data):,} cases, with {len(data.answers):,} unaided answers{people}."
-    harm = Plot(audit.plot, "The more cases go to the person, the less harm and the less benefit.")
-    accuracy = Plot(partial(_plot_accuracy, audit), "From the classifier alone to people alone.", (8, 3.8))
+    opening = Opening(audit)
+    evidence: list[Block] = [_policies(opening)]
+    if audit.at(-np.inf)[["harm", "benefit"]].to_numpy().any():
+        caption = "The more cases are deferred, the less harm and the less benefit. The shading is harm's 95% interval."
+        evidence.insert(0, Plot(audit.plot, caption))
+    if opening.best is not None:
+        evidence.append(audit.guarantee)
     sections = [
-        Section("Harm and benefit", [harm, _policies(audit), sizes]),
-        Section("Accuracy", [accuracy], page_only=True),
+        Section("Harm and benefit", evidence),
+        Section("Accuracy", partial(_accuracy, opening), page_only=True),
+        Section("The data", [opening.words.labels()]),
     ]
     return Report(
         "Would deferral harm?",
-        _answer(audit),
+        opening.answer(),
         sections,
-        tone,
+        opening.advice[0],
         audit.warnings,
-        brief=brief,
+        brief=opening.brief(),
         assumptions=audit.assumptions,
-        notes=data.notes,
-        terms=TERMS,
+        notes=audit.data.notes,
+        terms=TERMS | opening.words.terms(),
+        for_analyst=opening.for_analyst(),
     )
 
 
-def _answer(audit: DeferralAudit) -> str:
-    confidence = "its confidence"
-    if audit.data.classifier_confidence is None:
-        confidence = "the score of its answer"
-        if audit.data.scores_are == "nonconformity":
-            confidence = "minus the nonconformity of its answer"
-    rule = f"The rule: the classifier answers when {confidence} is at least the threshold, and defers otherwise."
-    if audit.withheld_by:
-        harm = percent(audit.at(-np.inf)["harm"][0])
-        return f"It may. {audit.guarantee} As these data stand, never deferring harms {harm} of cases.\n{rule}"
-    if audit.best_threshold is None or audit.certificate.low is None:
-        return f"It may. {audit.certificate!r}\n{rule}"
-    best = audit.at(audit.best_threshold).iloc[0]
-    return (
-        f"Thresholds of {_shown(audit, audit.certificate.low)} or more harm {audit.certificate.limit_text}.\n"
-        f"The most accurate of them on these cases is {_shown(audit, audit.best_threshold)}. It defers "
-        f"{percent(best['rejection_rate'])} of cases and harms "
-        f"{banded(best['harm'], best['harm_low'], best['harm_high'])}. Accuracy is {percent(best['accuracy'])}, "
-        f"against {percent(audit.data.success.mean())} for people alone.\n{rule}"
-    )
+def _policies(opening: Opening) -> pd.DataFrame:
+    audit = opening.audit
+    rows = [("never defer", "-", -np.inf), ("always defer", "-", np.inf)]
+    low = audit.certificate.low
+    if opening.best is not None and opening.threshold is not None and low is not None:
+        rows.append(("lowest certified", threshold_text(audit, low), low))
+        rows.append(("most accurate certified", opening.threshold, opening.best["threshold"]))
+    rows += [("asked about", typed(each) if np.isfinite(each) else "-", each) for each in audit.at()["threshold"]]
+    policies, texts, thresholds = zip(*rows, strict=True)
+    frame = audit.at(thresholds)
+    table = {
+        "policy": policies,
+        "threshold": texts,
+        "deferred": frame["rejection_rate"].map(percent),
+        "accuracy": frame["accuracy"].map(percent),
+        "harm": frame["harm"].map(percent),
+        "95% interval of harm": list(map(ends, frame["harm_low"], frame["harm_high"])),
+        "benefit": frame["benefit"].map(percent),
+        "certified": frame["certified"],
+    }
+    if not any(each != "-" for each in texts):
+        del table["threshold"]
+    return pd.DataFrame(table)
 
 
-def _shown(audit: DeferralAudit, threshold: float) -> str:
-    """In as few digits as defer the same cases."""
-    points = audit.breakpoints()
-    return rounded_up(threshold, np.append(points[points > threshold], np.inf)[0])
-
-
-def _advice(audit: DeferralAudit) -> tuple[Tone, str]:
-    if audit.withheld_by:
-        return "caution", "Mend the data as the warnings say."
-    if audit.best_threshold is None:
-        needed = audit.certificate.instances_needed or len(audit.data) + 1
-        return "caution", f"Collect at least {needed:,} cases. Until then, let people answer every case."
-    if audit.data.at_chance:
-        return "caution", "Check the data before anything else, as the warning says."
-    if audit.at(audit.best_threshold)["rejection_rate"][0] == 1:
-        return "bad", "Let people answer every case: within this limit, the classifier adds nothing to their accuracy."
-    threshold = _shown(audit, audit.best_threshold)
-    if audit.data.panel.too_few:
-        return "caution", f"Use the threshold {threshold}, and collect more people's answers to learn its accuracy."
-    return "good", f"If that much harm is acceptable, use the threshold {threshold}."
-
-
-def _policies(audit: DeferralAudit) -> pd.DataFrame:
-    named = [("never defer", -np.inf), ("always defer", np.inf)]
-    if audit.best_threshold is not None and audit.certificate.low is not None and not audit.withheld_by:
-        named += [("lowest certified", audit.certificate.low), ("most accurate certified", audit.best_threshold)]
-    named += [(f"threshold {each:g}", each) for each in audit.at()["threshold"]]
-    frame = audit.at([threshold for _, threshold in named]).rename(columns={"rejection_rate": "deferred"})
-    frame["policy"] = [name for name, _ in named]
-    shares = ["deferred", "accuracy", "harm", "harm_low", "harm_high", "benefit"]
-    return readable(frame[["policy", *shares, "certified"]], shares=shares)
+def _accuracy(opening: Opening) -> list[Block]:
+    if np.ptp(_traced(opening.audit)["accuracy"]) == 0:
+        return []
+    caption = f"From the classifier alone, on the left, to {opening.words.people} alone, on the right."
+    return [Plot(partial(_plot_accuracy, opening), caption, (8, 3.8))]
 
 
 @plot_of.register(DeferralAudit)
 def deferral_plot(audit: DeferralAudit, ax: Axes | None = None) -> Axes:
-    ax, frame = _along_deferral(audit, ax)
+    ax = axes(ax)
+    opening = Opening(audit)
+    frame = _traced(audit)
     deferred = frame["rejection_rate"]
-    ax.plot(deferred, frame["harm"], color=HARM, label="harm, with its 95% interval")
+    ax.plot(deferred, frame["harm"], color=HARM, label="harm")
     ax.fill_between(deferred, frame["harm_low"], frame["harm_high"], color=HARM, alpha=0.15, linewidth=0)
     ax.plot(deferred, frame["benefit"], color=MAIN, label="benefit")
     alpha = audit.certificate.alpha
     ax.axhline(alpha, color=MUTED, linestyle="--", label=f"the limit, {share_text(alpha)}")
-    ax.set(ylabel="share of cases", ylim=(0, None))
-    ax.legend()
+    _along_deferral(opening, ax, "harm")
+    ax.set(ylabel=plain(f"share of {opening.words.cases}"), ylim=(0, None))
     return ax
 
 
-def _plot_accuracy(audit: DeferralAudit, ax: Axes) -> None:
-    ax, frame = _along_deferral(audit, ax)
-    ax.plot(frame["rejection_rate"], frame["accuracy"], color=MAIN)
-    ax.set(ylabel="accuracy together")
+def _plot_accuracy(opening: Opening, ax: Axes) -> None:
+    frame = _traced(opening.audit)
+    axes(ax).plot(frame["rejection_rate"], frame["accuracy"], color=MAIN, label="together")
+    alone = opening.audit.data.success.mean()
+    ax.axhline(alone, color=MUTED, linestyle=":", label=plain(f"{opening.words.people} alone"))
+    _along_deferral(opening, ax, "accuracy")
+    ax.set(ylabel="accuracy")
 
 
-def _along_deferral(audit: DeferralAudit, ax: Axes | None) -> tuple[Axes, pd.DataFrame]:
-    ax = axes(ax)
-    if audit.certificate and not audit.withheld_by:
+def _along_deferral(opening: Opening, ax: Axes, column: str) -> None:
+    """Name the axes, and mark the certified thresholds and the most accurate of them on the curve of `column`."""
+    audit = opening.audit
+    if opening.best is not None:
         fewest = audit.at(audit.certificate.low)["rejection_rate"][0]
-        ax.axvspan(fewest, 1, color=SAFE, alpha=0.12, label="certified")
-    ax.set(xlabel="share of cases deferred to the person", xlim=(0, 1))
+        if fewest < 1:
+            ax.axvspan(fewest, 1, color=SAFE, alpha=0.12, linewidth=0, label="certified")
+        label = f"most accurate certified, {opening.threshold}"
+        ax.plot(opening.best["rejection_rate"], opening.best[column], "o", color="black", clip_on=False, label=label)
+    ax.set(xlabel=plain(f"share of {opening.words.cases} deferred"), xlim=(0, 1))
     percent_axis(ax.xaxis, ax.yaxis)
+    ax.legend()
+
+
+def _traced(audit: DeferralAudit) -> pd.DataFrame:
     points = audit.breakpoints()
-    drawn = np.linspace(0, len(points) - 1, _POINTS_DRAWN).astype(int)
-    return ax, audit.at(np.unique(points[drawn]))
+    drawn = points[np.linspace(0, len(points) - 1, _POINTS_DRAWN).astype(int)]
+    marked = [each for each in (audit.best_threshold, audit.certificate.low) if each is not None]
+    return audit.at(np.union1d(drawn, marked))

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from audits.answers.sentences import typed
+from audits.answers.words import Words
 from audits.prediction_sets.accuracy_bounds import bounds_along
 from audits.prediction_sets.evaluation import SetEvaluation
 from audits.prediction_sets.result import SetAudit
+from audits.prediction_sets.rule import threshold_text
 from scm.report.numbers import share_text
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, THIRD, axes, percent_axis, plain
 from scm.result import plot_of
@@ -17,12 +21,21 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 HARM_CURVES = {
-    "harm_lower": ("identified harm (lower bound)", MAIN),
-    "harm_upper_leave_one_out": ("leave-one-out upper bound", THIRD),
-    "harm_upper": ("upper bound", SECOND),
-    "harm_upper_paper": ("the paper's upper bound", MUTED),
+    "harm_lower": ("lower bound on harm", MAIN),
+    "harm_upper_leave_one_out": ("leave-one-out upper bound on harm", THIRD),
+    "harm_upper": ("upper bound on harm", SECOND),
+    "harm_upper_paper": ("the paper's upper bound on harm", MUTED),
 }
 _GROUPS_SHOWN = 30
+_VISIBLE_GAP = 5e-4
+"""Bounds on accuracy that are closer than this lie hidden under the line."""
+_CROWDED_FROM = 0.9
+_MOST_NINES = 5
+
+
+def words_of(result: SetAudit | SetEvaluation) -> Words:
+    data = result.curves.data if isinstance(result, SetAudit) else result.data
+    return Words.of(result.naming, data.source, data.classes)
 
 
 @plot_of.register(SetAudit)
@@ -32,17 +45,20 @@ def accuracy_against_harm(audit: SetAudit, ax: Axes | None = None) -> Axes:
     column = audit.target.column
     ax.plot(frame[column], frame["accuracy"], color=MUTED, linewidth=1.2, label="every threshold")
     bounds = bounds_along(audit.curves.entries, frame["threshold"].to_numpy())
-    _shade_bounds(ax, frame[column].to_numpy(), bounds.lower, bounds.upper)
+    if np.max(bounds.upper - bounds.lower) > _VISIBLE_GAP:
+        _shade_bounds(ax, frame[column].to_numpy(), bounds.lower, bounds.upper)
     if audit.best is not None and not audit.withheld_by:
-        certified = frame["accuracy"].where(frame["certified"])
-        ax.plot(frame[column], certified, color=SAFE, linewidth=3.5, label="certified")
+        if len(frame.loc[frame["certified"], [column, "accuracy"]].drop_duplicates()) > 1:
+            certified = frame["accuracy"].where(frame["certified"])
+            ax.plot(frame[column], certified, color=SAFE, linewidth=3.5, label="certified")
         best = audit.best
         errors = [[best["accuracy"] - best["accuracy_low"]], [best["accuracy_high"] - best["accuracy"]]]
-        ax.errorbar(best[column], best["accuracy"], errors, fmt="o", color="black", label="most accurate certified")
+        label = f"{_best(audit)},\nwith its 95% interval"
+        ax.errorbar(best[column], best["accuracy"], errors, fmt="o", color="black", label=label)
     if audit.target.alpha <= 3 * frame[column].max():
         ax.axvline(audit.target.alpha, color=HARM, linestyle="--", label=_limit(audit))
-    ax.axhline(audit.human_accuracy, color=MAIN, linestyle=":", label="people alone")
-    ax.set(xlabel=_harm_label(column), ylabel="predicted accuracy with the sets")
+    ax.axhline(audit.human_accuracy, color=MAIN, linestyle=":", label=plain(f"{words_of(audit).people} alone"))
+    ax.set(xlabel=_harm_label(audit), ylabel="predicted accuracy with the sets")
     percent_axis(ax.xaxis, ax.yaxis)
     ax.legend(fontsize=9)
     return ax
@@ -69,9 +85,9 @@ def harm_against_threshold(audit: SetAudit, ax: Axes | None = None) -> Axes:
         low = frame[f"{column}_low"]
         high = frame[f"{column}_high"]
         ax.fill_between(frame["threshold"], low, high, step="post", color=colour, alpha=0.15, linewidth=0)
-    _mark_certified(audit, ax)
+    _threshold_axis(audit, ax)
     ax.axhline(audit.target.alpha, color=HARM, linestyle="--", label=_limit(audit))
-    ax.set(xlabel="threshold", ylabel="share of cases harmed", ylim=(0, None))
+    ax.set(ylabel=plain(f"share of {words_of(audit).cases} harmed"), ylim=(0, None))
     percent_axis(ax.yaxis)
     ax.legend(fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
@@ -80,11 +96,13 @@ def harm_against_threshold(audit: SetAudit, ax: Axes | None = None) -> Axes:
 def coverage_and_size(audit: SetAudit, grid: np.ndarray) -> None:
     left, right = grid.flat
     frame = audit.to_frame()
-    for ax, column, label in ((left, "coverage", "sets with the true label"), (right, "set_size", "labels per set")):
+    low = frame["coverage_low"]
+    high = frame["coverage_high"]
+    left.fill_between(frame["threshold"], low, high, step="post", color=MAIN, alpha=0.15, linewidth=0)
+    for ax, column, label in ((left, "coverage", "coverage"), (right, "set_size", "labels per set")):
         axes(ax).step(frame["threshold"], frame[column], where="post", color=MAIN)
-        _mark_certified(audit, ax)
-        ax.set(xlabel="threshold", ylabel=label)
-    left.fill_between(frame["threshold"], frame["coverage_low"], frame["coverage_high"], step="post", alpha=0.15)
+        _threshold_axis(audit, ax)
+        ax.set(ylabel=label)
     percent_axis(left.yaxis)
 
 
@@ -95,9 +113,9 @@ def harm_by_group(audit: SetAudit, ax: Axes | None = None) -> Axes:
     frame = audit.groups().nlargest(_GROUPS_SHOWN, column).iloc[::-1]
     errors = [frame[column] - frame[f"{column}_low"], frame[f"{column}_high"] - frame[column]]
     ax.errorbar(frame[column], range(len(frame)), xerr=np.maximum(errors, 0), fmt="o", color=MAIN)
-    ax.set_yticks(range(len(frame)), [plain(name[:40]) for name in frame["group"]])
+    ax.set_yticks(range(len(frame)), [plain(name[:40]) for name in map(words_of(audit).group, frame["group"])])
     ax.axvline(audit.target.alpha, color=HARM, linestyle="--", label=_limit(audit))
-    ax.set(xlabel=_harm_label(column), ylim=(-0.6, len(frame) - 0.4))
+    ax.set(xlabel=_harm_label(audit), ylim=(-0.6, len(frame) - 0.4))
     percent_axis(ax.xaxis)
     ax.legend()
     return ax
@@ -115,7 +133,7 @@ def evaluation_plot(evaluation: SetEvaluation, ax: Axes | None = None) -> Axes:
     for label, estimate, colour in rows:
         errors = [[max(estimate.value - estimate.low, 0)], [max(estimate.high - estimate.value, 0)]]
         ax.barh(label, estimate.value, xerr=errors, color=colour)
-    ax.set(xlabel="share of cases", xlim=(0, None))
+    ax.set(xlabel=plain(f"share of {words_of(evaluation).cases}"), xlim=(0, None))
     percent_axis(ax.xaxis)
     return ax
 
@@ -124,12 +142,37 @@ def _limit(audit: SetAudit) -> str:
     return f"the limit, {share_text(audit.target.alpha)}"
 
 
-def _harm_label(column: str) -> str:
-    return "share of cases harmed" if column == "harm_lower" else f"share of cases harmed, {HARM_CURVES[column][0]}"
+def _best(audit: SetAudit) -> str:
+    assert audit.best_threshold is not None
+    return f"most accurate certified, {threshold_text(audit.curves, audit.certificate, audit.best_threshold)}"
 
 
-def _mark_certified(audit: SetAudit, ax: Axes) -> None:
-    if not audit.certificate or audit.withheld_by:
+def _harm_label(audit: SetAudit) -> str:
+    label = plain(f"share of {words_of(audit).cases} harmed")
+    return label if audit.target.assume == "counterfactual" else f"{label}, at most"
+
+
+def _threshold_axis(audit: SetAudit, ax: Axes) -> None:
+    """Name the axis, and mark the certified thresholds and the most accurate of them."""
+    ax.set(xlabel="threshold")
+    if audit.best_threshold is None or audit.withheld_by:
         return
-    for place, (low, high) in enumerate(audit.certificate.ranges):
+    wide = [(low, high) for low, high in audit.certificate.ranges if low < high]
+    for place, (low, high) in enumerate(wide):
         ax.axvspan(low, high, color=SAFE, alpha=0.18, linewidth=0, label=None if place else "certified")
+    ax.axvline(audit.best_threshold, color="black", linewidth=1, label=_best(audit))
+    if audit.curves.span == (0, 1) and _CROWDED_FROM < audit.best_threshold < 1:
+        _stretch_near_one(ax, min(math.ceil(-math.log10(1 - audit.best_threshold)) + 1, _MOST_NINES))
+
+
+def _stretch_near_one(ax: Axes, nines: int) -> None:
+    """Give 0.9, 0.99 and so on equal room, where an even axis would draw all that matters as one sliver."""
+    gap = 10.0 ** -(nines + 1)
+
+    def place(threshold: np.ndarray) -> np.ndarray:
+        return np.asarray(-np.log10(np.maximum(1 + gap - threshold, gap / 10)))
+
+    ax.set_xscale("function", functions=(place, lambda at: 1 + gap - 10.0**-at))
+    ticks = [0, *(round(1 - 10.0**-each, each) for each in range(1, nines + 1)), 1]
+    ax.set_xticks(ticks, list(map(typed, ticks)))
+    ax.set(xlabel="threshold, stretched near 1", xlim=(0, 1))

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from audits.answers.scores import checked_scores
+from audits.answers.sentences import typed
 from audits.checks import Check, failures, no_promise
 from audits.inference.certificates import Certificate, Range
 from audits.prediction_sets.certify import ASSUMPTIONS, HarmTarget
@@ -179,7 +180,7 @@ class SetAudit(AuditResult):
         if self._asked:
             asked = self.at(bounds=True)
             bounds = list(zip(asked["accuracy_lower"], asked["accuracy_upper"], strict=True))
-        places = [f"At the threshold {each:g}" for each in self._asked]
+        places = [f"At the threshold {typed(each)}" for each in self._asked]
         if self.best is not None:
             bounds.insert(0, (self.best["accuracy_lower"], self.best["accuracy_upper"]))
             places.insert(0, "At the threshold that looks most accurate")

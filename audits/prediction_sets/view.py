@@ -2,285 +2,212 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from audits.answers.unaided import UnaidedData
+from audits.answers.sentences import data_sizes, typed
+from audits.answers.words import Words
 from audits.checks import no_promise
 from audits.inference.certificates import Certificate
 from audits.prediction_sets.evaluation import SetEvaluation
-from audits.prediction_sets.plots import coverage_and_size, harm_against_threshold, harm_by_group
+from audits.prediction_sets.opening import Opening, harm_means, lacking_the_label, only_bounded, unaided, violation_text
+from audits.prediction_sets.plots import HARM_CURVES, coverage_and_size, harm_against_threshold, harm_by_group, words_of
 from audits.prediction_sets.result import SetAudit
-from scm.prediction_sets.predictors import APS, SAPS, Nonconformity, ScoreThreshold, SetPredictor, TopK
-from scm.prediction_sets.view import HARM_MEANS, UNAIDED
-from scm.report import Block, Brief, Plot, Report, Section, Tone, readable
-from scm.report.numbers import banded, ends, percent, ranged, rounded_up, share_text
+from audits.prediction_sets.rule import cut_offs, has_cut_off, range_text, threshold_text
+from scm.errors import listing
+from scm.report import Block, Brief, Plot, Report, Section, Tone
+from scm.report.numbers import ends, percent, ranged, share_text, span
 from scm.report.parts import Origin
 from scm.result import view_of
 
 TERMS = {
+    "threshold": "The setting that decides how many labels are shown. A higher one shows more.",
+    "cut-off": "The least score with which a label is shown. It is 1 minus the threshold.",
     "coverage": "The share of sets that hold the true label.",
     "bounds on accuracy": "The least and the most that fit the unaided answers. More cases would not narrow them.",
     "narrowed set": "A set that holds the true label and some other labels, but not all of them.",
+    "certificate": "The promise that a threshold keeps harm within the limit.",
+    "predicted accuracy": "The share of right answers with the sets, worked out from unaided answers and not measured.",
+    "softmax": "The usual way to turn a classifier's raw outputs for one case into probabilities that sum to 1.",
+    "nonconformity": "A score of how badly a label fits a case. The likeliest label has the lowest.",
+    "severity": "How many times a miss counts, according to its true label.",
+    "tolerated violation": "How far the assumption may fail before the threshold loses its certificate.",
+    "lower bound on harm": "The harm from sets that lack the true label. It needs no monotonicity.",
+    "upper bound on harm": "The most harm that interventional monotonicity allows.",
+    "leave-one-out": "Judging each answer by the other answers to the same case.",
 }
 _VIOLATIONS = {
-    "counterfactual": "the share of people who are right alone but go wrong with a narrowed set",
+    "counterfactual": "the share who go wrong with a narrowed set, among those who are right alone and are shown one",
     "interventional": "the fall in the chance of a right answer with a narrowed set",
 }
-_RULES: dict[type[SetPredictor], str] = {
-    ScoreThreshold: "its score is at least 1 \N{MINUS SIGN} threshold",
-    TopK: "its rank is at most the threshold",
-    APS: "the scores from the top down to its own sum to at most the threshold",
-    Nonconformity: "its nonconformity score is at most the threshold",
-}
-_CLEAR_GAIN = 0.03
-"""Sets whose lower bound adds less than this to people's accuracy are called a help only if their interval shows it."""
+_TOLERANCES_SHOWN = 7
 
 
 @view_of.register(SetAudit)
 def sets_view(audit: SetAudit) -> Report:
-    data = audit.curves.data
-    threshold = None if audit.best_threshold is None else _threshold_text(audit, audit.best_threshold)
-    tone, next_step = _advice(audit, threshold)
-    basis = f"{audit.target.assume.capitalize()} monotonicity."
-    if audit.certificate:
-        basis += f" {audit.guarantee}"
-    brief = Brief(harm=HARM_MEANS, compared_with=UNAIDED, rests_on=basis, next_step=next_step)
-    trade_off = Plot(
-        audit.plot,
-        "Each point of the line is a threshold. Accuracy is predicted from the unaided answers, which only bound it. "
-        "It is not measured, and not guaranteed.",
-    )
-    sections = [Section("Accuracy against harm", [trade_off], page_only=True)]
-    asked = audit.at(bounds=True)
-    if len(asked):
-        sections.append(Section("The thresholds that you asked about", [_threshold_table(asked, audit)]))
+    words = words_of(audit)
+    opening = Opening(audit, words)
+    sections = [Section("Accuracy against harm", partial(_trade_off, audit), page_only=True)]
+    asked = [typed(each) for each in audit.at()["threshold"]]
+    if asked:
+        sections.append(Section("The thresholds that you asked about", [_threshold_table(audit, asked)]))
     if audit.all_groups is not None:
-        sections.append(Section("Subgroups", _subgroups(audit, audit.all_groups)))
-    sections.append(Section("Along the threshold", _along_the_threshold(audit), page_only=True))
-    if audit.best is not None and not audit.withheld_by:
-        sections.append(Section("If the assumption fails", [_sensitivity(audit, audit.best)]))
-        sections.append(Section("", partial(_tolerance_table, audit), page_only=True))
-    sections.append(Section("The data", [_data_line(audit)]))
+        sections.append(Section(f"Subgroups{_by(words)}", _subgroups(opening, audit.all_groups)))
+    if opening.threshold is not None:
+        sections.append(Section("What is promised", [audit.guarantee]))
+        sections.append(Section("If the assumption fails", [_sensitivity(opening)]))
+        sections.append(Section("", partial(_tolerance_table, audit, opening.threshold), page_only=True))
+    sections.append(Section("Along the threshold", partial(_along_the_threshold, audit), page_only=True))
+    sections.append(Section("The data", [_data_line(audit, words)]))
     return Report(
         "Would prediction sets harm?",
-        _answer(audit, threshold),
+        opening.answer(),
         sections,
-        tone,
+        opening.advice[0],
         audit.warnings,
-        brief=brief,
+        brief=opening.brief(),
         assumptions=audit.assumptions,
-        notes=data.notes,
-        terms=TERMS,
+        notes=audit.curves.data.notes,
+        terms=TERMS | words.terms(),
         origin=Origin(seed=audit.curves.seed),
+        for_analyst=opening.for_analyst(),
     )
 
 
-def _answer(audit: SetAudit, threshold: str | None) -> str:
-    certificate = audit.certificate
-    best = audit.best
-    if audit.withheld_by:
-        harm = percent(audit.curves.at(audit.curves.span[0])["harm_lower"][0])
-        smallest = f"As these data stand, the smallest sets harm at least {harm} of cases."
-        return f"They may. {audit.guarantee} {smallest}\n{_rule(audit.curves.predictor)}"
-    if best is None:
-        return f"They may. {certificate!r}\n{_rule(audit.curves.predictor)}"
-    opening = f"Thresholds from {certificate.range_text()} harm {certificate.limit_text}."
-    if not _helps(audit):
-        opening += " But none of them clearly helps."
-    column = audit.target.column
-    harm = _with_band(best, column)
-    if audit.target.assume == "interventional":
-        harm = f"at most {harm}"
-    return (
-        f"{opening}\n"
-        f"The most accurate certified threshold is {threshold}, with {best['set_size']:.2f} labels per set. It harms "
-        f"{harm} of cases. People's predicted accuracy is {_with_band(best, 'accuracy')}, against "
-        f"{percent(audit.human_accuracy)} alone.{_bounded(best['accuracy_lower'], best['accuracy_upper'])}\n"
-        f"{_rule(audit.curves.predictor)}"
+def _by(words: Words) -> str:
+    column = words.column("by")
+    return "" if column is None else f" by {column}"
+
+
+def _trade_off(audit: SetAudit) -> list[Block]:
+    if not audit.to_frame()[audit.target.column].any():
+        return []
+    caption = (
+        "Each point of the line is a threshold. Accuracy is predicted from the unaided answers, which only bound it. "
+        "It is not measured, and not guaranteed."
     )
+    return [Plot(audit.plot, caption)]
 
 
-def _bounded(lower: float, upper: float) -> str:
-    if percent(lower) == percent(upper):
-        return ""
-    return f" That accuracy is only bounded by the answers, from {percent(lower)} to {percent(upper)}."
-
-
-def _with_band(row: Mapping[str, float], name: str) -> str:
-    return banded(row[name], row[f"{name}_low"], row[f"{name}_high"])
-
-
-def _rule(predictor: SetPredictor) -> str:
-    rule = _RULES.get(type(predictor), f"its nonconformity under {type(predictor).__name__} is at most the threshold")
-    if type(predictor) is SAPS:
-        rule = (
-            f"the top score plus {predictor.weight:g} times (its rank \N{MINUS SIGN} 2 + a random number from 0 to 1) "
-            "is at most the threshold"
-        )
-    if predictor == APS(randomised=True):
-        rule = "the scores above it and a random part of its own sum to at most the threshold"
-    return f"The rule: include a label when {rule}. The top label is always included."
-
-
-def _helps(audit: SetAudit) -> bool:
-    if audit.best is None:
-        return False
-    gain = audit.best["accuracy_lower"] - audit.human_accuracy
-    return gain >= _CLEAR_GAIN or audit.best["accuracy_low"] > audit.human_accuracy
-
-
-def _may_help(audit: SetAudit) -> bool:
-    """Whether a clear gain is predicted, which the bounds on accuracy leave open."""
-    return audit.best is not None and audit.best["accuracy"] - audit.human_accuracy >= _CLEAR_GAIN
-
-
-def _split_finds_more(audit: SetAudit) -> bool:
-    """It can, in a narrow valley between unsafe thresholds."""
-    if not audit.target.is_summed:
-        return False
-    low = replace(audit.target, method="split").certify(audit.curves).low
-    return low is not None and low not in audit.certificate
-
-
-def _advice(audit: SetAudit, threshold: str | None) -> tuple[Tone, str]:
-    data = audit.curves.data
-    needed = audit.certificate.instances_needed
-    everyone = audit.all_groups
-    if audit.withheld_by:
-        return "caution", "Mend the data as the warnings say."
-    if needed:
-        return "caution", f"Collect at least {needed:,} cases. Until then, show all labels, which harms nobody."
-    if data.at_chance:
-        return "caution", "Check the data before anything else, as the warning says."
-    if not _helps(audit) and _may_help(audit):
-        return "caution", f"Measure accuracy at the threshold {threshold} in a pilot. These answers only bound it."
-    if not _helps(audit):
-        advice = "Show all labels, which harms nobody. To gain more, improve the classifier or allow more harm."
-        if _split_finds_more(audit):
-            advice += (
-                ' The paper\'s `method="split"` certifies smaller sets here; for its guarantee, confirm on new cases.'
-            )
-        return "bad", advice
-    if everyone is not None and audit.best_threshold is not None and audit.best_threshold not in everyone:
-        if everyone:
-            return "caution", f"To protect every subgroup, choose a threshold from {everyone.range_text()}."
-        return "caution", f"The threshold {threshold} is safe overall, but none is certified for every subgroup."
-    if data.panel.too_few:
-        return "caution", f"Use the threshold {threshold}, and collect more people's answers to learn its accuracy."
-    return "good", f"If that much harm is acceptable, use the threshold {threshold}, and measure accuracy in a pilot."
-
-
-def _threshold_text(audit: SetAudit, threshold: float) -> str:
-    """In as few digits as give the same sets, and stay certified."""
-    assert audit.certificate.high is not None
-    uncertified = float(np.nextafter(audit.certificate.high, np.inf))
-    return rounded_up(threshold, min(audit.curves.entries.next_after(threshold), uncertified))
-
-
-def _sizes(data: UnaidedData) -> str:
-    people = "" if data.people is None else f" by {data.panel.n_people:,} people"
-    return f"{len(data):,} cases, {len(data.classes):,} classes, {len(data.answers):,} unaided answers{people}."
-
-
-def _data_line(audit: SetAudit) -> str:
-    data = audit.curves.data
-    sentences = [
-        _sizes(data),
-        f"Accuracy alone: people {percent(audit.human_accuracy)}, classifier {percent(audit.classifier_accuracy)}.",
-    ]
+def _data_line(audit: SetAudit, words: Words) -> str:
+    curves = audit.curves
+    data = curves.data
+    alone = f"{words.people} {percent(audit.human_accuracy)}, classifier {percent(audit.classifier_accuracy)}"
+    sentences = [words.labels(), f"Accuracy alone: {alone}."]
     if aside := len(data) - audit.certificate.n:
-        sentences.append(f"{aside:,} cases were used for tuning, and do not calibrate.")
+        sentences.append(f"{words.count_cases(aside)} were used for tuning, and do not calibrate.")
     if audit.target.assume == "interventional" and not audit.target.is_summed:
-        sentences.append(f"{share_text(audit.target.split)} of alpha is for a label left out.")
-    if (audit.curves.severity != 1).any():
-        sentences.append("Harm is weighted by severity.")
-    if audit.curves.estimator == "mnl":
-        sentences.append("Accuracy is from the paper's two strata of multinomial logits, which tends to be too high.")
+        sentences.append(f"{share_text(audit.target.split)} of the limit is for a label left out.")
+    weights = zip(data.classes, curves.severity, strict=True)
+    if weighted := [f"{typed(weight)} for {words.label(name)}" for name, weight in weights if weight != 1]:
+        sentences.append(f"Harm is weighted by severity, which is {listing(weighted)}, and otherwise 1.")
+    if curves.estimator == "mnl":
+        sentences.append("Accuracy is predicted by the paper's own model of choice, which tends to be too high.")
     return " ".join(sentences)
 
 
-def _sensitivity(audit: SetAudit, best: Mapping[str, float]) -> str:
-    if best["tolerated_violation"] >= 1:
-        return "No violation of the assumption could take harm at the most accurate threshold over the limit."
-    text = (
-        f"The most accurate threshold loses its certificate if {_VIOLATIONS[audit.target.assume]} exceeds "
-        f"{percent(best['tolerated_violation'], 2)}."
-    )
-    if audit.target.assume == "counterfactual":
-        text += f" Under interventional monotonicity alone, its harm could reach {percent(best['harm_upper'])}."
+def _sensitivity(opening: Opening) -> str:
+    audit = opening.audit
+    best = opening.best
+    assert best is not None
+    tolerated = best["tolerated_violation"]
+    text = "No violation of the assumption could take harm at the most accurate threshold over the limit."
+    if tolerated < 1:
+        text = (
+            f"The threshold {opening.threshold} tolerates a violation of {violation_text(audit, tolerated)}, which is "
+            f"{_VIOLATIONS[audit.target.assume]}. That much would use up the room that is left under the limit, and "
+            "little is left near the ends of a certified range."
+        )
+        if audit.target.assume == "counterfactual":
+            text += f" Under interventional monotonicity alone, its harm could reach {percent(best['harm_upper'])}."
     return text
 
 
-def _threshold_table(frame: pd.DataFrame, audit: SetAudit, *more: str) -> pd.DataFrame:
-    harms = list(dict.fromkeys(["harm_lower", "harm_upper", audit.target.column]))
-    shares = ["coverage", "accuracy", *harms, *more]
-    table = frame[["threshold", "certified", "set_size", *shares]].assign(
-        threshold=[f"{each:.10g}" for each in frame["threshold"]],
-        set_size=[f"{each:.2f}" for each in frame["set_size"]],
-    )
-    bounds = zip(frame["accuracy_lower"], frame["accuracy_upper"], strict=True)
-    table.insert(5, "accuracy_bounds", [ends(*each) for each in bounds])
-    return readable(table, shares=shares)
+def _threshold_table(audit: SetAudit, thresholds: Sequence[str], *, tolerance: bool = False) -> pd.DataFrame:
+    """A row for each threshold, whose figures are those of the very number that is printed."""
+    frame = audit.at([float(each) for each in thresholds], bounds=True)
+    table: dict[str, object] = {"threshold": thresholds}
+    if has_cut_off(audit.curves):
+        table["cut-off"] = cut_offs(audit.curves, thresholds)
+    if not tolerance:
+        table["certified"] = frame["certified"]
+    table["labels per set"] = [f"{each:.2f}" for each in frame["set_size"]]
+    table["coverage"] = frame["coverage"].map(percent)
+    table["predicted accuracy"] = frame["accuracy"].map(percent)
+    table["bounds on accuracy"] = list(map(span, frame["accuracy_lower"], frame["accuracy_upper"]))
+    if audit.target.assume == "counterfactual":
+        harms = {"harm": "harm_lower", HARM_CURVES["harm_upper"][0]: "harm_upper"}
+    else:
+        harms = {HARM_CURVES[column][0]: column for column in ("harm_lower", audit.target.column)}
+    table |= {heading: frame[column].map(percent) for heading, column in harms.items()}
+    if tolerance:
+        violations = frame["tolerated_violation"]
+        table["tolerated violation"] = ["any" if each >= 1 else violation_text(audit, each) for each in violations]
+    return pd.DataFrame(table)
 
 
-def _tolerance_table(audit: SetAudit) -> list[Block]:
+def _tolerance_table(audit: SetAudit, best: str) -> list[Block]:
     traced = audit.to_frame().query("certified")["threshold"].to_numpy()
-    thresholds = np.quantile(traced, np.linspace(0, 1, 7), method="nearest")
-    shorter = thresholds.round(6)
-    rows = audit.at(np.unique(np.where(audit.certificate.covers(shorter), shorter, thresholds)), bounds=True)
-    table = _threshold_table(rows, audit, "tolerated_violation").drop(columns="certified")
-    meaning = (
-        "Other thresholds have more or less room. Each keeps its certificate while "
-        f"{_VIOLATIONS[audit.target.assume]} stays under the figure in the last column."
-    )
-    return [meaning, table]
+    spread = np.quantile(traced, np.linspace(0, 1, _TOLERANCES_SHOWN), method="nearest")
+    texts = {threshold_text(audit.curves, audit.certificate, each) for each in np.unique(spread)}
+    table = _threshold_table(audit, sorted({best, *texts}, key=float), tolerance=True)
+    return ["Each certified threshold keeps its certificate up to the violation in the last column.", table]
 
 
-def _subgroups(audit: SetAudit, everyone: Certificate) -> list[Block]:
+def _subgroups(opening: Opening, everyone: Certificate) -> list[Block]:
+    audit = opening.audit
+    words = opening.words
     frame = audit.groups()
     column = audit.target.column
-    ranges = []
-    for each in audit.group_certificates.values():
-        ranges.append(f"none (needs {each.instances_needed:,} cases)" if each.instances_needed else each.range_text())
-    names = {"group": "group", "n_instances": "cases", column: "harm", f"{column}_low": "low", f"{column}_high": "high"}
-    table = frame[list(names)].rename(columns=names)
+    harm = "harm" if audit.target.assume == "counterfactual" else HARM_CURVES[column][0]
+    table = {
+        f"number of {words.cases}": [f"{each:,}" for each in frame["n_instances"]],
+        harm: list(map(percent, frame[column])),
+        "95% interval": list(map(ends, frame[f"{column}_low"], frame[f"{column}_high"])),
+    }
     shared = audit.guarantee
     if not audit.withheld_by:
-        table = table.assign(certified_thresholds=ranges)
-        shared = f"Thresholds that hold in every subgroup: {everyone.range_text()}. {everyone.reason or ''}".strip()
-    picture_size = (8, 1.4 + 0.25 * min(len(table), 30))
-    return [
-        shared,
-        f"Each subgroup, with its harm and 95% interval at the threshold {frame['threshold'][0]:.8g}:",
-        readable(table, shares=["harm", "low", "high"]),
-        Plot(partial(harm_by_group, audit), "Harm in each subgroup, with 95% intervals.", picture_size),
-    ]
+        table["certified thresholds"] = [
+            f"none (needs {words.count_cases(each.instances_needed)})" if each.instances_needed else range_text(each)
+            for each in audit.group_certificates.values()
+        ]
+        shared = f"Thresholds that hold in every subgroup: {range_text(everyone)}. {everyone.reason or ''}".strip()
+    threshold = opening.threshold or typed(frame["threshold"][0])
+    shown = pd.DataFrame(table)
+    shown.insert(0, words.column("by") or "group", list(map(words.group, frame["group"])), allow_duplicates=True)
+    blocks: list[Block] = [shared, f"Each subgroup, with its harm at the threshold {threshold}:", shown]
+    if len(frame) > 1:
+        caption = f"Harm in each subgroup at the threshold {threshold}, with 95% intervals."
+        blocks.append(Plot(partial(harm_by_group, audit), caption, (8, 1.4 + 0.25 * min(len(frame), 30))))
+    return blocks
 
 
 def _along_the_threshold(audit: SetAudit) -> list[Block]:
-    harm = Plot(
-        partial(harm_against_threshold, audit),
-        "Under counterfactual monotonicity, harm is the lower curve. Under interventional monotonicity, it lies "
-        "between the two. The shading gives 95% intervals, for one threshold at a time.",
-        (9, 4.2),
-    )
-    caption = "A higher threshold gives larger sets. Certified thresholds are green."
-    return [harm, Plot(partial(coverage_and_size, audit), caption, (9, 3.2), (1, 2))]
+    frame = audit.to_frame()
+    blocks: list[Block] = []
+    if frame[["harm_upper", audit.target.column]].to_numpy().any():
+        caption = (
+            "Under counterfactual monotonicity, harm is the lower curve. Under interventional monotonicity, it lies "
+            "between the two. The shading around each gives 95% intervals, for one threshold at a time."
+        )
+        blocks.append(Plot(partial(harm_against_threshold, audit), caption, (9, 4.2)))
+    caption = "A higher threshold gives larger sets. The shading around coverage gives its 95% interval."
+    if audit.certificate and not audit.withheld_by:
+        caption += " Certified thresholds are green, and the black line is the most accurate of them."
+    return [*blocks, Plot(partial(coverage_and_size, audit), caption, (9, 3.2), (1, 2))]
 
 
 @view_of.register(SetEvaluation)
 def evaluation_view(found: SetEvaluation) -> Report:
+    words = words_of(found)
     answer = (
-        f"These sets harm {ranged(found.harm_lower, '.1%')} of cases under counterfactual monotonicity, and at most "
-        f"{ranged(found.harm_upper, '.1%')} under interventional monotonicity.\n"
-        f"People's predicted accuracy is {ranged(found.accuracy, '.1%')} with them, against "
-        f"{percent(found.human_accuracy.value)} alone.{_bounded(*found.accuracy_bounds)} Each bracket is a "
-        f"{share_text(found.accuracy.level)} interval."
+        f"These sets harm {ranged(found.harm_lower, '.1%')} of {words.cases} under counterfactual monotonicity, and at "
+        f"most {ranged(found.harm_upper, '.1%')} under interventional monotonicity.\n"
+        f"Predicted accuracy is {ranged(found.accuracy, '.1%')} with them, against "
+        f"{percent(found.human_accuracy.value)} alone. Each bracket is a {share_text(found.accuracy.level)} interval."
     )
     if found.withheld_by:
         answer = f"{no_promise(found.withheld_by)} These figures take the data as they stand.\n{answer}"
@@ -288,30 +215,47 @@ def evaluation_view(found: SetEvaluation) -> Report:
     next_step = "Weigh that harm against the change in accuracy. For a guarantee, audit a threshold instead."
     if found.accuracy.high < found.human_accuracy.value:
         tone = "bad"
-        next_step = "Do not use these sets: people are predicted to do worse with them than alone."
+        next_step = f"Do not use these sets: {words.people} are predicted to do worse with them than alone."
     brief = Brief(
-        harm=HARM_MEANS,
-        compared_with=UNAIDED,
+        tested=(
+            f"Each {words.person} must choose from the set that was given for the {words.case}. That is "
+            f"{found.set_size:.2f} of the {len(found.data.classes):,} labels on average."
+        ),
+        compared_with=unaided(words),
+        who=_harmed_by_given_sets(found, words),
+        harm=harm_means(words),
+        accuracy=f"It hides the harm, since it nets gains against losses.{only_bounded(*found.accuracy_bounds)}",
+        data=data_sizes(found.data, words),
         rests_on="Unaided answers only, and either kind of monotonicity. These are estimates, not a certificate.",
         next_step=next_step,
     )
     about = (
-        f"{_sizes(found.data)} The sets have {found.set_size:.2f} labels on average, and a coverage of "
-        f"{percent(found.coverage.value)}. {percent(found.borrowed)} of cases have no answer in a narrowed set, and "
-        "take their predicted accuracy from similar cases."
+        f"{words.labels()} The sets have a coverage of {percent(found.coverage.value)}. {percent(found.borrowed)} of "
+        f"{words.cases} have no answer in a narrowed set, and take their predicted accuracy from similar ones."
     )
-    sections = [
-        Section("Accuracy and harm", [Plot(found.plot, "With their intervals.", (8, 2.8))], page_only=True),
-        Section("The data", [about]),
-    ]
+    picture = Plot(found.plot, f"The black lines are {share_text(found.accuracy.level)} intervals.", (8, 2.8))
     return Report(
         "How much would these prediction sets harm?",
         answer,
-        sections,
+        [Section("Accuracy and harm", [picture], page_only=True), Section("The data", [about])],
         tone,
         found.warnings,
         brief=brief,
         assumptions=found.assumptions,
         notes=found.data.notes,
-        terms=TERMS,
+        terms=TERMS | words.terms(),
+        for_analyst=words.unused("id", "label", "prediction", "person"),
     )
+
+
+def _harmed_by_given_sets(found: SetEvaluation, words: Words) -> str:
+    n = len(found.data)
+    left_out = round((1 - found.coverage.value) * n)
+    if found.empty == "unaided":
+        left_out -= found.n_empty
+    who = lacking_the_label(words, left_out, n)
+    if not left_out:
+        who = f"No set here rules out the true label, though one for a new {words.case} may."
+    if found.harm_upper.value > found.harm_lower.value:
+        who += " The upper figure adds those who may go wrong with a narrowed set."
+    return who

@@ -2,44 +2,110 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from scm.estimate import Estimate
 from scm.prediction_sets.assumptions import ASSUMPTIONS, AssumptionCheck, ExpertCheck
 from scm.prediction_sets.truth import TrueHarm
-from scm.report import Brief, Plot, Report, Section, Tone, readable
-from scm.report.numbers import p_value_text, percent, ranged
+from scm.report import Block, Brief, Plot, Report, Section, Tone, readable
+from scm.report.numbers import banded, exact, p_value_text, percent, ranged
 from scm.report.plotting import HARM, SAFE, axes, percent_axis
 from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-HARM_MEANS = "A case that a person gets right alone and would get wrong with the set."
-UNAIDED = "The same person on the same case, choosing among all labels."
+TERMS = {
+    "Assumption 1": "The paper's name for counterfactual monotonicity.",
+    "Assumption 2": "The paper's name for interventional monotonicity.",
+    "benefit": "A case that the person gets wrong alone and right with the system.",
+    "expert": "A rule by which simulated people answer.",
+    "p value": "How often chance alone would give a sign this strong, if the assumption held.",
+    "unit": "One simulated case.",
+}
+_HABITS = {
+    "shared": "ranks the labels once and takes the best on offer",
+    "fresh": "thinks afresh for each set",
+    "misled": "reads a smaller set as a hint towards a wrong label",
+    "free": "favours the set's labels but may answer outside it",
+}
+_EXAMPLE_HEADINGS = {
+    "wrong_with_size": "wrong with a set of size",
+    "right_with_size": "right with a set of size",
+    "success_with_smaller": "right with the smaller",
+    "success_with_larger": "right with the larger",
+}
+_LEAST_P_VALUE = 1e-4
 
 
 @view_of.register(TrueHarm)
 def true_harm_view(truth: TrueHarm) -> Report:
-    lines = [f"True harm among {truth.unaided_accuracy.n:,} simulated units, with 95% intervals for simulation error:"]
-    for threshold, harm, benefit in zip(truth.thresholds, truth.harm, truth.benefit, strict=True):
-        lines.append(f"  threshold {threshold:g}: harm {ranged(harm, '.2%')}, benefit {ranged(benefit, '.2%')}")
-    picture = Plot(truth.plot, "Harm is right alone and wrong with the system. Benefit is the reverse.")
-    sections = [Section("Along the threshold", [picture], page_only=True)]
-    return Report("How many are harmed in this simulation?", "\n".join(lines), sections, assumptions=ASSUMPTIONS)
+    import pandas as pd
+
+    thresholds = list(map(_threshold_text, truth.thresholds))
+    figures = {"harm": truth.harm, "benefit": truth.benefit, "accuracy": truth.accuracy}
+    table = {"threshold": thresholds} | {name: [ranged(one, ".2%") for one in each] for name, each in figures.items()}
+    evidence: list[Block] = ["Each bracket is a 95% interval for the error of simulation.", pd.DataFrame(table)]
+    is_flat = not any(each.value for each in (*truth.harm, *truth.benefit))
+    if len(set(filter(math.isfinite, truth.thresholds))) > 1 and not is_flat:
+        evidence.append(Plot(truth.plot, "True harm and benefit, with 95% intervals for the error of simulation."))
+    answer = "No threshold was given, so nothing was deployed."
+    accuracy = ""
+    if thresholds:
+        worst = max(range(len(thresholds)), key=lambda place: truth.harm[place].value)
+        answer = (
+            f"At the threshold {thresholds[worst]}, true harm is {ranged(truth.harm[worst], '.2%')} of cases, and "
+            f"benefit is {ranged(truth.benefit[worst], '.2%')}."
+        )
+        if len(thresholds) > 1:
+            answer += f" None of the {len(thresholds)} thresholds harms more."
+        accuracy = (
+            f"Only benefit less harm. It is {percent(truth.accuracy[worst].value, 2)} at that threshold, against "
+            f"{percent(truth.unaided_accuracy.value, 2)} alone."
+        )
+    brief = Brief(
+        tested="The model's system of prediction sets or of deferral, deployed at each threshold that was given.",
+        compared_with="The same simulated person on the same case, answering alone.",
+        who="Simulated people. Each is run with and without the system, so the harmed are counted and not inferred.",
+        harm="A case that the person gets right alone, and that ends wrong with the system.",
+        accuracy=accuracy,
+        data=f"{truth.unaided_accuracy.n:,} simulated cases, the same at every threshold.",
+        rests_on="The model that was simulated, including how it links a person's answers in the two worlds.",
+        next_step="Set it beside an audit of data from the same model, to see how near the audit comes to the truth.",
+    )
+    sections = [Section("At each threshold", evidence)]
+    title = "How many are harmed in this simulation?"
+    return Report(title, answer, sections, brief=brief, assumptions=ASSUMPTIONS, terms=TERMS)
+
+
+def _threshold_text(threshold: float) -> str:
+    if math.isinf(threshold):
+        return "infinity" if threshold > 0 else "minus infinity"
+    return exact(threshold)
 
 
 @plot_of.register(TrueHarm)
 def true_harm_plot(truth: TrueHarm, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
-    frame = truth.to_frame().sort_values("threshold")
+    places = sorted(range(len(truth.thresholds)), key=truth.thresholds.__getitem__)
+    places = [place for place in places if math.isfinite(truth.thresholds[place])]
+    thresholds = [truth.thresholds[place] for place in places]
     for name, colour in (("harm", HARM), ("benefit", SAFE)):
-        error = 1.96 * frame[f"{name}_standard_error"]
-        ax.errorbar(frame["threshold"], frame[name], error, color=colour, marker=".", label=f"true {name}")
+        estimates = [getattr(truth, name)[place] for place in places]
+        values = [each.value for each in estimates]
+        ax.errorbar(thresholds, values, _errors(estimates), color=colour, marker=".", label=f"true {name}")
     ax.set(xlabel="threshold", ylabel="share of cases")
     percent_axis(ax.yaxis)
     ax.legend()
     return ax
+
+
+def _errors(estimates: Sequence[Estimate]) -> list[list[float]]:
+    below = [max(each.value - each.low, 0) for each in estimates]
+    return [below, [max(each.high - each.value, 0) for each in estimates]]
 
 
 @view_of.register(AssumptionCheck)
@@ -53,7 +119,7 @@ def assumptions_view(check: AssumptionCheck) -> Report:
         next_step = "Trust no certified threshold for such people. Measure harm in an experiment."
     elif first.violated:
         tone = "caution"
-        headline = "Only on average: this expert's chances never fall, but single answers can go wrong."
+        headline = "Only on average: no fall in this expert's chances was found, but single answers go wrong."
         next_step = "For such people, audit the sets under interventional monotonicity, not the default assumption."
     else:
         tone = "good"
@@ -63,44 +129,66 @@ def assumptions_view(check: AssumptionCheck) -> Report:
     if check.outside_set:
         warnings.append(f"{percent(check.outside_set)} of answers lie outside the set. The audit assumes that none do.")
     answer = (
-        f"{headline}\n"
-        f"Counterfactual monotonicity (Assumption 1): {first.verdict}. In {ranged(first.rate, '.1%')} of cases, a "
-        "person is right with some set and wrong with a smaller one that still holds the label.\n"
-        f"Interventional monotonicity (Assumption 2): {second.verdict} (p {p_value_text(check.p_value)}). In "
-        f"{ranged(second.rate, '.1%')} of cases, such a smaller set is shown to lower the chance of a right answer."
+        f"{headline}\nCounterfactual monotonicity (Assumption 1): {first.verdict}.\nInterventional monotonicity "
+        f"(Assumption 2): {second.verdict} (p value {p_value_text(check.p_value, _LEAST_P_VALUE)})."
     )
     brief = Brief(
-        harm=HARM_MEANS,
+        tested="Simulated people, who answer each case with prediction sets from the smallest to the full one.",
         compared_with="The same simulated person on the same case, with each larger set.",
-        rests_on=f"A simulation of {second.rate.n:,} cases, each seen by {check.people:,} people.",
+        who=_who_goes_wrong(check),
+        harm="A person is right with one set, and wrong with a smaller one that still holds the true label.",
+        data=f"{second.rate.n:,} simulated cases, each seen by {check.people:,} people.",
+        rests_on="Real people answering as this expert does, which a simulation cannot show.",
         next_step=next_step,
     )
-    picture = Plot(check.plot, "How often each assumption fails, with 95% intervals for simulation error.", (8, 2.4))
-    sections = [Section("Rates of violation", [picture], page_only=True)]
+    sections = []
+    if first.rate.value or second.rate.value:
+        caption = "How often each assumption is shown to fail, with 95% intervals for the error of simulation."
+        sections.append(Section("Rates of violation", [Plot(check.plot, caption, (8, 2.4))], page_only=True))
     for number, violations in enumerate((first, second), 1):
         examples = violations.examples
         if len(examples):
-            table = readable(examples, shares=[name for name in examples.columns if name.startswith("success")])
-            sections.append(Section(f"Units that violate Assumption {number}", [table]))
+            shares = [name for name in examples.columns if name.startswith("success")]
+            table = examples.assign(**{name: examples[name].map(percent) for name in shares})
+            table = readable(table.rename(columns=_EXAMPLE_HEADINGS))
+            sections.append(Section(f"Units that violate Assumption {number}", ["Some examples:", table]))
     title = "Does a smaller set never hurt this simulated expert?"
-    return Report(title, answer, sections, tone, warnings, brief=brief, assumptions=ASSUMPTIONS)
+    return Report(title, answer, sections, tone, warnings, brief=brief, assumptions=ASSUMPTIONS, terms=TERMS)
+
+
+def _who_goes_wrong(check: AssumptionCheck) -> str:
+    first = check.counterfactual
+    second = check.interventional
+    if not first.violated:
+        return "None of these simulated people, while the set holds the true label. One that lacks it can still harm."
+    who = f"A person is harmed by some smaller set on {_rate(first.rate)} of cases."
+    if second.rate.value:
+        return f"{who} On {_rate(second.rate)}, such a set is shown to lower the chance of a right answer."
+    if second.violated:
+        return f"{who} The chance of a right answer falls over all cases together, though no one case shows it."
+    return who
+
+
+def _rate(rate: Estimate) -> str:
+    return banded(rate.value, max(rate.low, 0), min(rate.high, 1))
 
 
 @view_of.register(ExpertCheck)
 def expert_view(check: ExpertCheck) -> Report:
     report = assumptions_view(check)
-    setting = (
-        f"The expert {check.expert!r} on a simulated task of {check.task.classes:,} classes, with a classifier that is "
-        f"right on {percent(check.task.accuracy)} of cases. Only a simulation can check Assumption 1."
-    )
-    return replace(report, sections=[*report.sections, Section("What was simulated", [setting])])
+    assert report.brief is not None
+    task = check.task
+    habit = f", who {_HABITS[check.expert]}," if check.expert in _HABITS else ""
+    tested = f"The simulated expert {check.expert!r}{habit} with prediction sets from the smallest to the full one."
+    setting = f"There are {task.classes:,} labels, and the classifier is right on {percent(task.accuracy)} of cases."
+    return replace(report, brief=replace(report.brief, tested=tested, data=f"{report.brief.data} {setting}"))
 
 
 @plot_of.register(AssumptionCheck)
 def assumptions_plot(check: AssumptionCheck, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     frame = check.to_frame()
-    errors = [frame["rate"] - frame["low"], frame["high"] - frame["rate"]]
+    errors = _errors([check.counterfactual.rate, check.interventional.rate])
     ax.barh(frame["assumption"] + ":\n" + frame["verdict"], frame["rate"], xerr=errors, color=HARM)
     ax.set(xlabel="share of cases with a violation", xlim=(0, None))
     percent_axis(ax.xaxis)

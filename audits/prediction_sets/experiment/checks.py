@@ -10,7 +10,7 @@ from audits.checks import Check
 from audits.inference.panel import Panel
 from audits.prediction_sets.experiment.data import ExperimentData
 
-_UNNAMED = "It needs the column that says who answered, as `worker`."
+_UNNAMED = "The data do not say who answered. Name that column with `worker`."
 _MUCH_VARIANCE = 0.5
 """Workers who add this share of the variance that the intervals allow for make them a fifth too narrow."""
 

@@ -118,7 +118,10 @@ class ExperimentCheck(AuditResult):
             labels = self.unaided.labels[self.unaided.instances]
             found += failures([above_chance("people", "Unaided, the people do", self.unaided.answers, labels)])
         if data.workers is None:
-            found.append("Without `worker` there are no strata of competence, and no check that sets went at random.")
+            found.append(
+                "The data do not say who answered, so there are no strata of competence, and no check that sets went "
+                "at random. Name that column with `worker`."
+            )
         if not self.test.all_pairs:
             found.append("There are so many set sizes that each is paired only with its neighbour and the largest.")
         if self.unaided is not None and len(self.unaided) != len(data):

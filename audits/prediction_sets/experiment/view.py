@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from audits.checks import named
+from audits.answers.sentences import typed
 from audits.prediction_sets.experiment.data import DIFFICULTIES
-from audits.prediction_sets.experiment.monotonicity import POWER
+from audits.prediction_sets.experiment.opening import Opening, fall_text, p_text
 from audits.prediction_sets.experiment.result import ExperimentCheck, stratum_plot_of
-from scm.prediction_sets.view import HARM_MEANS, UNAIDED
-from scm.report import Block, Brief, Plot, Report, Section, Tone, readable
-from scm.report.numbers import in_points, p_value_text, share_text
+from scm.report import Block, Plot, Report, Section
+from scm.report.numbers import counted, ends, percent, span
 from scm.report.plotting import HARM, MAIN, SECOND, THIRD, axes, percent_axis, plain
 from scm.result import plot_of, view_of
 
@@ -24,23 +23,27 @@ if TYPE_CHECKING:
 
 _ALONG = "mean set size, as the threshold rises"
 _PREDICTIONS = {
-    "accuracy_predicted": ("predicted from each case's answers", THIRD),
+    "accuracy_predicted": ("predicted from unaided answers", THIRD),
     "accuracy_mnl": ("predicted by the MNL", SECOND),
 }
 TERMS = {
+    "Assumption 1": "The paper's name for counterfactual monotonicity.",
+    "Assumption 2": "The paper's name for interventional monotonicity.",
     "covering set": "A set that holds the true label.",
     "MNL": "The paper's multinomial logit model, which predicts accuracy with sets from unaided answers.",
     "power": "The chance that the test finds a fall of a given size, if there is one.",
+    "p value": "How often chance alone would give a sign this strong, if the assumption held.",
+    "worker": "A person who answered in the experiment.",
+    "competence": "Whether a worker is in the more or the less accurate half, on one label.",
+    "difficulty": "Which quarter of its label's cases a case is in, by how often people get it right.",
+    "nonconformity": "A score of how badly a label fits a case. The likeliest label has the lowest.",
 }
 _BOUNDS = (
-    "Measured accuracy, and bounds on harm that need no monotonicity. Harm lies between lower and upper; low and "
-    "high add 95% sampling error. Where a case has no response for its set, it is missing, and widens the ranges."
+    "These bounds on harm need no monotonicity. They are a range because nobody is seen both with and without the set, "
+    "and their interval adds the error of sampling."
 )
-_PLACES = {
-    "all": "with every smaller covering set against the largest",
-    "pair": "between any one pair of sizes",
-    "label": "with every smaller covering set within any one label",
-}
+_MISSING = "A case that has no response for its set is missing, and widens the ranges."
+_FINDINGS_SHOWN = 12
 _SIZE = (8.0, 3.6)
 
 
@@ -50,27 +53,29 @@ def draw_accuracy(check: ExperimentCheck, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     frame = check.to_frame()
     size = frame["set_size"]
-    ax.fill_between(size, frame["accuracy_low"], frame["accuracy_high"], color=MAIN, alpha=0.15, linewidth=0)
+    interval = (frame["accuracy_low"], frame["accuracy_high"])
+    ax.fill_between(size, *interval, color=MAIN, alpha=0.15, linewidth=0, label="95% interval of the measured")
     label = "measured, missing all wrong or all right" if frame["missing"].any() else "measured"
     ax.plot(size, frame["accuracy_lower"], color=MAIN, label=label)
     ax.plot(size, frame["accuracy_upper"], color=MAIN)
     if check.unaided is not None:
         bounds = (frame["accuracy_predicted_lower"], frame["accuracy_predicted_upper"])
-        ax.fill_between(size, *bounds, color=THIRD, alpha=0.15, linewidth=0, label="bounds from unaided answers")
+        if (bounds[1] > bounds[0]).any():
+            ax.fill_between(size, *bounds, color=THIRD, alpha=0.15, linewidth=0, label="bounds from unaided answers")
         for column, (label, colour) in _PREDICTIONS.items():
             ax.plot(size, frame[column], color=colour, linestyle="--", label=label)
     ax.set(xlabel=_ALONG, ylabel="accuracy with the sets")
     percent_axis(ax.yaxis)
-    ax.legend()
+    ax.legend(fontsize=9)
     return ax
 
 
-def draw_bounds(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
+def draw_bounds(frame: pd.DataFrame, ax: Axes | None = None, *, cases: str = "cases") -> Axes:
     ax = axes(ax)
     size = frame["set_size"]
-    ax.fill_between(size, frame["harm_low"], frame["harm_high"], color=HARM, alpha=0.15, lw=0, label="with 95% error")
-    ax.fill_between(size, frame["harm_lower"], frame["harm_upper"], color=HARM, alpha=0.5, label="bounds")
-    ax.set(xlabel=_ALONG, ylabel="share of cases harmed", ylim=(0, None))
+    ax.fill_between(size, frame["harm_low"], frame["harm_high"], color=HARM, alpha=0.15, lw=0, label="95% interval")
+    ax.fill_between(size, frame["harm_lower"], frame["harm_upper"], color=HARM, alpha=0.5, label="bounds on harm")
+    ax.set(xlabel=_ALONG, ylabel=plain(f"share of {cases} harmed"), ylim=(0, None))
     percent_axis(ax.yaxis)
     ax.legend()
     return ax
@@ -87,125 +92,101 @@ def draw_stratum(frame: pd.DataFrame, label: str, difficulty: str, competence: s
         ax.text(0.5, 0.5, "no responses", ha="center", transform=ax.transAxes)
     who = "all workers" if competence == "all" else f"{competence} competence"
     ax.set_title(f"label {plain(label[:18])}\n{who}\n{difficulty} difficulty", fontsize=9)
-    ax.set(xlabel="set size", ylabel="success", ylim=(-0.03, 1.03), xlim=(1.5, frame["size"].max() + 0.5))
+    ax.set(xlabel="set size", ylabel="right answers", ylim=(-0.03, 1.03), xlim=(1.5, frame["size"].max() + 0.5))
     ax.locator_params(axis="x", integer=True, nbins=6)
     percent_axis(ax.yaxis)
     return ax
 
 
-def draw_strata(frame: pd.DataFrame, rows: Sequence[tuple[str, str]], grid: np.ndarray) -> None:
+def draw_strata(
+    frame: pd.DataFrame,
+    rows: Sequence[tuple[str, str]],
+    grid: np.ndarray,
+    *,
+    difficulties: Sequence[str] = DIFFICULTIES,
+) -> None:
     """Figure 12: a row of panels for each (label, competence), and a column for each difficulty that fits."""
     for (label, competence), panels in zip(rows, grid, strict=True):
-        for difficulty, ax in zip(DIFFICULTIES, panels, strict=False):
+        for difficulty, ax in zip(difficulties, panels, strict=False):
             draw_stratum(frame, label, difficulty, competence, ax)
 
 
 @view_of.register(ExperimentCheck)
 def experiment_view(check: ExperimentCheck) -> Report:
-    test = check.test
-    tone: Tone = "neutral"
-    next_step = "Audit the sets under interventional monotonicity, if falls too small to find do not matter."
-    if test.violated:
-        tone = "bad"
-        next_step = "Do not rely on certified thresholds for these people. Use the measured bounds below."
-    elif not any(test.detectable.values()):
-        tone = "caution"
-        next_step = "Collect more responses, with set sizes given to workers at random."
-    brief = Brief(
-        harm=HARM_MEANS,
-        compared_with=UNAIDED,
-        rests_on=f"Set sizes that were assigned by chance. {check.counterfactual_monotonicity}",
-        next_step=next_step,
-    )
+    opening = Opening(check)
+    words = opening.words
     sections = [
-        Section("Accuracy and harm, as measured", [_BOUNDS, _curve_table(_shown_rows(check))]),
-        Section("", partial(_along_set_size, check), page_only=True),
-        Section("Success by set size", partial(_strata, check), page_only=True),
-        Section("The data", [_data_line(check)]),
+        Section("Accuracy and harm, as measured", _measured(check)),
+        Section("", partial(_along_set_size, opening), page_only=True),
+        Section("Right answers by set size", partial(_strata, opening), page_only=True),
+        Section("The data", [f"{words.labels()} {check.counterfactual_monotonicity}"]),
     ]
-    if test.violated:
-        sections.insert(0, Section("Where it fails", _findings(check)))
+    if check.test.violated:
+        sections.insert(0, Section("Where it fails", _findings(opening)))
+    elif detectable := opening.detectable():
+        sections.insert(0, Section("What could have gone unseen", [detectable]))
     return Report(
         "Can a smaller set make people less accurate?",
-        _answer(check),
+        opening.answer(),
         sections,
-        tone,
+        opening.advice()[0],
         check.warnings,
-        brief=brief,
+        brief=opening.brief(),
         assumptions=check.assumptions,
         notes=check.data.notes,
-        terms=TERMS,
+        terms=TERMS | words.terms(),
+        for_analyst=words.unused("id", "label", "size", "reward", "prediction", "person"),
     )
 
 
-def _answer(check: ExperimentCheck) -> str:
-    test = check.test
-    verdict = (
-        f"Interventional monotonicity (Assumption 2): {check.verdict} (p {p_value_text(test.p_value)}, adjusted for "
-        f"{test.comparisons:,} comparisons within cases)."
-    )
-    if not test.violated and check.withheld_by:
-        return f"This experiment cannot tell, because {named(check.withheld_by)} failed. {verdict}"
-    if not test.violated:
-        return f"This experiment does not show it. {verdict}\n{_detectable(check)}"
-    top = test.findings.iloc[0]
-    places = {"all": "Over all cases", "label": f"On the label {top['name']!r}"}
-    place = places.get(top["scope"], f"On the case {top['name']!r}")
-    return (
-        f"Yes. {verdict}\n{place}, the chance of a right answer is {_points(top['fall'])} lower with covering sets "
-        f"of size {top['smaller_sizes']} than of size {top['larger_sizes']}."
-    )
-
-
-def _points(fall: float) -> str:
-    return f"{in_points(fall, '.1f')} points"
-
-
-def _detectable(check: ExperimentCheck) -> str:
-    falls = check.test.detectable
-    found = [f"{_points(fall)} {_PLACES[name]}" for name, fall in falls.items() if fall is not None]
-    if not found:
-        return "No size of violation can be named that this experiment would surely have found, so this says little."
-    sentences = [
-        f"With {share_text(POWER)} power it would have found a fall in the chance of success of {'; '.join(found)}."
-    ]
-    unseen = [_PLACES[name].replace("any one", "some") for name, fall in falls.items() if fall is None]
-    if unseen:
-        sentences.append(f"Any fall could have gone unseen {', or '.join(unseen)}.")
-    sentences.append("A smaller fall, or one on some cases that gains on others hide, may remain.")
-    return " ".join(sentences)
-
-
-def _data_line(check: ExperimentCheck) -> str:
-    data = check.data
-    workers = "" if check.n_workers is None else f" by {check.n_workers:,} workers"
-    sizes = len(pd.unique(data.sizes))
-    return f"{len(data):,} cases, {len(data.classes):,} classes, {len(data.sizes):,} responses{workers}, {sizes} sizes."
-
-
-def _findings(check: ExperimentCheck) -> list[Block]:
+def _findings(opening: Opening) -> list[Block]:
     """The strongest finding of each label or case."""
-    findings = check.test.findings
-    table = findings.drop_duplicates(["scope", "name"]).head(12)
-    table = table.assign(
-        scope=table["scope"].replace("instance", "case"),
-        fall=[_points(each) for each in table["fall"]],
-        p_value=[p_value_text(each).removeprefix("= ") for each in table["p_value"]],
+    findings = opening.check.test.findings
+    rows = findings.drop_duplicates(["scope", "name"]).head(_FINDINGS_SHOWN)
+    table = {
+        "where": list(map(opening.place, rows["scope"], rows["name"])),
+        "smaller sizes": rows["smaller_sizes"].tolist(),
+        "larger sizes": rows["larger_sizes"].tolist(),
+        "fall in right answers": list(map(fall_text, rows["fall"])),
+        "p value": [p_text(each).removeprefix("= ") for each in rows["p_value"]],
+    }
+    found = (
+        f"{counted(len(findings), 'comparison is', 'comparisons are')} significant. A fall that was picked out for "
+        "that tends to overstate the true one. The strongest in each place:"
     )
-    return [f"{len(findings):,} comparisons are significant. The strongest in each place:", readable(table)]
+    return [found, pd.DataFrame(table)]
+
+
+def _measured(check: ExperimentCheck) -> list[Block]:
+    by_size = check.by_size()
+    by_threshold = _shown_rows(check)
+    is_missing = by_size["missing"].any() or by_threshold["missing"].any()
+    rule = "whose probability is at least 1 minus the threshold"
+    if check.data.scores_are == "nonconformity":
+        rule = "whose nonconformity score is at most the threshold"
+    return [
+        f"{_BOUNDS} {_MISSING}" if is_missing else _BOUNDS,
+        "With sets of one fixed size:",
+        _curve_table(by_size),
+        f"With sets that hold the top label and each label {rule}:",
+        _curve_table(by_threshold),
+    ]
 
 
 def _curve_table(frame: pd.DataFrame) -> pd.DataFrame:
     """The columns that a reader needs. Accuracy is a range where responses are missing."""
-    measured = ["missing", "accuracy_lower", "accuracy_upper"] if frame["missing"].any() else ["accuracy"]
-    shares = [*measured, "accuracy_mnl", "harm_lower", "harm_upper", "harm_low", "harm_high"]
-    table = frame.filter(["threshold", "set_size", *shares]).dropna(axis=1, how="all")
-    table["set_size"] = [f"{each:.3g}" for each in table["set_size"]]
-    if "threshold" in table:
-        table["threshold"] = [f"{each:.8g}" for each in table["threshold"]]
-    return readable(table, shares=[name for name in shares if name in table]).rename(
-        columns={"accuracy mnl": "accuracy by MNL"}
-    )
+    table = {}
+    if "threshold" in frame:
+        table["threshold"] = list(map(typed, frame["threshold"]))
+    table["labels per set"] = [typed(round(each, 2)) for each in frame["set_size"]]
+    if frame["missing"].any():
+        table["missing"] = list(map(percent, frame["missing"]))
+    table["accuracy"] = list(map(span, frame["accuracy_lower"], frame["accuracy_upper"]))
+    if "accuracy_mnl" in frame and frame["accuracy_mnl"].notna().any():
+        table["accuracy by MNL"] = list(map(percent, frame["accuracy_mnl"]))
+    table["bounds on harm"] = list(map(span, frame["harm_lower"], frame["harm_upper"]))
+    table["95% interval of harm"] = list(map(ends, frame["harm_low"], frame["harm_high"]))
+    return pd.DataFrame(table)
 
 
 def _shown_rows(check: ExperimentCheck) -> pd.DataFrame:
@@ -214,32 +195,40 @@ def _shown_rows(check: ExperimentCheck) -> pd.DataFrame:
     if len(asked):
         return asked
     if check.data.scores_are == "nonconformity":
-        return check.to_frame().iloc[::12]
+        return check.at([float(f"{each:.6g}") for each in check.to_frame()["threshold"].iloc[::12]])
     return check.at([0, 0.9, 0.95, 0.99, 1])
 
 
-def _along_set_size(check: ExperimentCheck) -> list[Block]:
-    return [
-        Plot(check.plot, "Accuracy, with its 95% interval.", _SIZE),
-        Plot(partial(draw_bounds, check.to_frame()), "Harm lies in this range, whatever links the two answers.", _SIZE),
-        "With sets of one fixed size:",
-        _curve_table(check.by_size()),
-    ]
+def _along_set_size(opening: Opening) -> list[Block]:
+    frame = opening.check.to_frame()
+    blocks: list[Block] = [Plot(opening.check.plot, "Accuracy with the sets that each threshold gives.", _SIZE)]
+    if frame["harm_upper"].any():
+        caption = "Harm with those sets lies in this range, whatever links a person's answers with and without the set."
+        blocks.append(Plot(partial(draw_bounds, frame, cases=opening.words.cases), caption, _SIZE))
+    return blocks
 
 
-def _strata(check: ExperimentCheck) -> list[Block]:
+def _strata(opening: Opening) -> list[Block]:
     """Figure 12 for two labels: those of the findings first, then those with the least success."""
+    check = opening.check
     strata = check.strata()
+    if strata["size"].nunique() < 2:
+        return []
     findings = check.test.findings
     hardest = strata.groupby("label")["success"].mean().sort_values().index
     flagged = [name for name in findings.loc[findings["scope"] == "label", "name"] if name in hardest]
-    labels = list(dict.fromkeys([*flagged, *hardest]))[:2]
+    chosen = list(dict.fromkeys([*flagged, *hardest]))[:2]
+    strata = strata[strata["label"].isin(chosen)]
+    strata = strata.assign(label=strata["label"].map(opening.words.label))
+    labels = list(map(opening.words.label, chosen))
     rows = [(label, "all") for label in labels]
     if check.data.workers is not None:
         rows += [(labels[0], "low"), (labels[0], "high")]
+    difficulties = [each for each in DIFFICULTIES if each in set(strata["difficulty"])]
     caption = (
-        "Success with covering sets, with 95% intervals. The cases behind a point change with the size, so a slope "
-        "here is no test. The JSON has every label."
+        "Right answers with covering sets, by difficulty and competence, with 95% intervals. The labels are those with "
+        "a finding, or else the hardest. The cases behind a point change with the size, so a slope here is no test. "
+        "The table `strata`, in Python and in the JSON, has every label."
     )
-    size = (9.5, 0.4 + 2.4 * len(rows))
-    return [Plot(partial(draw_strata, strata, rows), caption, size, (len(rows), len(DIFFICULTIES)))]
+    draw = partial(draw_strata, strata, rows, difficulties=difficulties)
+    return [Plot(draw, caption, (9.5, 0.4 + 2.4 * len(rows)), (len(rows), len(difficulties)))]

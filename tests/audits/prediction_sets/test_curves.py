@@ -212,4 +212,4 @@ def test_a_valley_that_only_the_split_certifies_is_named_and_is_no_good_news():
     assert split.best_threshold == 0.6
     assert 0.6 not in summed.certificate
     assert summed.report().tone == "bad"
-    assert 'method="split"' in summed.report().brief.next_step
+    assert 'method="split"' in summed.report().for_analyst[0]

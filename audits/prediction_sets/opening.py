@@ -1,0 +1,242 @@
+"""The first box of the prediction-set audit: its answer, its brief and its advice."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from audits.answers.sentences import data_sizes, limit_text, refusal
+from audits.answers.words import Words
+from audits.prediction_sets.result import SetAudit
+from audits.prediction_sets.rule import cut_offs, has_cut_off, labels_shown, range_text, threshold_text
+from scm.report import Brief, Tone
+from scm.report.numbers import banded, ends, percent
+
+_CLEAR_GAIN = 0.03
+"""Sets whose lower bound adds less than this to people's accuracy are called a help only if their interval shows it."""
+_SPLIT_FINDS_MORE = (
+    'The paper\'s `method="split"` certifies smaller sets here. For its guarantee, confirm them on new cases.'
+)
+
+
+def harm_means(words: Words) -> str:
+    return f"The {words.person} picks the true label{words.aside('label')} alone, and would miss it with the set."
+
+
+def unaided(words: Words) -> str:
+    return f"The same {words.person} on the same {words.case}, choosing among all labels."
+
+
+def lacking_the_label(words: Words, left_out: int, n: int, sets: str = "set") -> str:
+    """Who is harmed under either assumption."""
+    among = f"{left_out:,} of {words.count_cases(n)} whose {sets} lacks the true label"
+    return f"Those who would be right alone on the {among}."
+
+
+def only_bounded(lower: float, upper: float) -> str:
+    """What to add to a predicted accuracy, unless its bounds read the same."""
+    if percent(lower) == percent(upper):
+        return ""
+    return f" It is only bounded by the answers, from {percent(lower)} to {percent(upper)}."
+
+
+def violation_text(audit: SetAudit, violation: float) -> str:
+    """A share of people under one assumption, and a fall in a chance under the other."""
+    if audit.target.assume == "counterfactual":
+        return percent(violation, 2)
+    return f"{percent(violation, 2).removesuffix('%')} points"
+
+
+@dataclass(frozen=True, eq=False)
+class Opening:
+    """What an `audit` says first, in the reader's `words`."""
+
+    audit: SetAudit
+    words: Words
+
+    @cached_property
+    def best(self) -> Mapping[str, float] | None:
+        """The figures at the threshold that the page is about. There is none if the answer is withheld."""
+        return None if self.audit.withheld_by else self.audit.best
+
+    @cached_property
+    def threshold(self) -> str | None:
+        """That threshold, as every part of the page prints it."""
+        if self.best is None:
+            return None
+        return threshold_text(self.audit.curves, self.audit.certificate, self.best["threshold"])
+
+    def answer(self) -> str:
+        audit = self.audit
+        cases = self.words.cases
+        if audit.withheld_by:
+            harm = percent(self._smallest["harm_lower"])
+            smallest = f"As these data stand, the smallest sets harm at least {harm} of {cases}."
+            return f"They may. {audit.guarantee} {smallest}"
+        if self.best is None:
+            return f"They may. {refusal(audit.certificate)[0]}"
+        certified = range_text(audit.certificate, self.threshold)
+        limit = limit_text(audit.certificate, self.words)
+        is_one = certified == self.threshold
+        opening = f"Thresholds from {certified} harm {limit}."
+        if is_one:
+            opening = f"Only the threshold {certified} is certified to harm {limit}."
+        if audit.certificate.confidence is None:
+            opening += " For this sample it may be more."
+        if not self._helps:
+            opening += " It does not clearly help." if is_one else " But none of them clearly helps."
+        column = audit.target.column
+        harm = banded(self.best[column], self.best[f"{column}_low"], self.best[f"{column}_high"])
+        if audit.target.assume == "interventional":
+            harm = f"at most {harm}"
+        chosen = "It" if is_one else f"The most accurate is {self.threshold}{self._as_cut_off()}. It"
+        return (
+            f"{opening}\n{chosen} harms {harm} of {cases}, and predicted accuracy is "
+            f"{percent(self.best['accuracy'])}, against {percent(audit.human_accuracy)} alone."
+        )
+
+    def brief(self) -> Brief:
+        harm = harm_means(self.words)
+        if (self.audit.curves.severity != 1).any():
+            harm += " Each such miss is weighted by its severity."
+        return Brief(
+            tested=self._tested(),
+            compared_with=unaided(self.words),
+            who=self._who(),
+            harm=harm,
+            accuracy=self._accuracy(),
+            data=data_sizes(self.audit.curves.data, self.words),
+            rests_on=self._rests_on(),
+            next_step=self.advice[1],
+        )
+
+    def for_analyst(self) -> list[str]:
+        audit = self.audit
+        advice = [] if audit.certificate or audit.withheld_by else refusal(audit.certificate)[1]
+        if self.advice[0] == "bad" and self._split_finds_more():
+            advice.append(_SPLIT_FINDS_MORE)
+        return advice + self.words.unused("id", "label", "prediction", "person", "by")
+
+    @cached_property
+    def advice(self) -> tuple[Tone, str]:
+        audit = self.audit
+        data = audit.curves.data
+        threshold = self.threshold
+        if audit.withheld_by:
+            return "caution", "Mend the data as the warnings say."
+        if needed := audit.certificate.instances_needed:
+            collect = f"Collect at least {self.words.count_cases(needed)}."
+            return "caution", f"{collect} Until then, show all labels, which harms nobody."
+        if data.at_chance:
+            return "caution", "Check the data before anything else, as the warning says."
+        if not self._helps and self._may_help:
+            return "caution", f"Measure accuracy at the threshold {threshold} in a pilot. These answers only bound it."
+        if not self._helps:
+            advice = "Show all labels, which harms nobody. To gain more, improve the classifier or allow more harm."
+            return "bad", advice
+        everyone = audit.all_groups
+        if everyone is not None and audit.best_threshold is not None and audit.best_threshold not in everyone:
+            if everyone:
+                return "caution", self._for_every_subgroup(range_text(everyone))
+            return "caution", f"The threshold {threshold} is certified overall, but none is for every subgroup."
+        if data.panel.too_few:
+            more = f"collect answers from more {self.words.people} to learn its accuracy"
+            return "caution", f"Use the threshold {threshold}, and {more}."
+        advice = f"If that much harm is acceptable, use the threshold {threshold}, and measure accuracy in a pilot."
+        return "good", advice
+
+    def _for_every_subgroup(self, certified: str) -> str:
+        advice = f"To protect every subgroup, choose a threshold from {certified}"
+        if not has_cut_off(self.audit.curves):
+            return f"{advice}."
+        lowest = certified.split()[0]
+        (cut_off,) = cut_offs(self.audit.curves, [lowest])
+        return f"{advice}. At {lowest} the cut-off is {cut_off}."
+
+    def _as_cut_off(self) -> str:
+        if self.threshold is None or not has_cut_off(self.audit.curves):
+            return ""
+        return f", which is a cut-off of {cut_offs(self.audit.curves, [self.threshold])[0]}"
+
+    def _tested(self) -> str:
+        curves = self.audit.curves
+        rule = f"Each {self.words.person} must choose from {labels_shown(curves, self.threshold)}."
+        if self.best is None:
+            return rule
+        return f"{rule} That is {self.best['set_size']:.2f} of the {len(curves.data.classes):,} labels on average."
+
+    def _who(self) -> str:
+        """Which sets lack the label is known. Which of those cases a new person would have got right is not."""
+        words = self.words
+        n = len(self.audit.curves.data)
+        row = self.best or self._smallest
+        left_out = round((1 - row["coverage"]) * n)
+        sets = "set" if self.best else "smallest set"
+        who = lacking_the_label(words, left_out, n, sets)
+        if not left_out:
+            who = f"Every {sets} here holds the true label, though one for a new {words.case} may not."
+        if self.best is None or self.audit.target.assume == "counterfactual":
+            return who
+        (narrowed,) = self.audit.curves.narrowed(np.ones(n), [self.best["threshold"]])
+        return f"{who} Some may be harmed on the {round(narrowed * n):,} with a narrowed set." if narrowed else who
+
+    def _accuracy(self) -> str:
+        audit = self.audit
+        classifier = f"The classifier alone is right on {percent(audit.classifier_accuracy)}."
+        if self.best is None:
+            alone = f"{percent(audit.human_accuracy)} of {self.words.cases}"
+            return f"Alone, {self.words.people} are right on {alone}. {classifier}"
+        best = self.best
+        interval = ends(best["accuracy_low"], best["accuracy_high"])
+        return (
+            f"It hides the harm, since it nets gains against losses. With the sets it is predicted, not measured (95% "
+            f"interval: {interval}).{only_bounded(best['accuracy_lower'], best['accuracy_upper'])} {classifier}"
+        )
+
+    def _rests_on(self) -> str:
+        if self.audit.target.assume == "counterfactual":
+            basis = (
+                "Counterfactual monotonicity: whoever is right alone stays right with any set that holds the true "
+                "label. No data can confirm it."
+            )
+            failure = "over {} of those who are right alone and get a narrowed set go wrong with it"
+        else:
+            basis = (
+                "Interventional monotonicity: a smaller set that holds the true label never lowers the chance of a "
+                "right answer."
+            )
+            failure = "narrowed sets lower that chance by over {}"
+        if self.best is None:
+            return basis
+        tolerated = self.best["tolerated_violation"]
+        if tolerated >= 1:
+            return f"{basis} At this threshold no violation could take harm over the limit."
+        return f"{basis} The certificate falls if {failure.format(violation_text(self.audit, tolerated))}."
+
+    @cached_property
+    def _smallest(self) -> Mapping[str, float]:
+        curves = self.audit.curves
+        return {str(name): value for name, value in curves.at(curves.span[0]).iloc[0].items()}
+
+    @property
+    def _helps(self) -> bool:
+        if self.best is None:
+            return False
+        alone = self.audit.human_accuracy
+        return self.best["accuracy_lower"] - alone >= _CLEAR_GAIN or self.best["accuracy_low"] > alone
+
+    @property
+    def _may_help(self) -> bool:
+        """Whether a clear gain is predicted, which the bounds on accuracy leave open."""
+        return self.best is not None and self.best["accuracy"] - self.audit.human_accuracy >= _CLEAR_GAIN
+
+    def _split_finds_more(self) -> bool:
+        """It can, in a narrow valley between unsafe thresholds."""
+        audit = self.audit
+        if not audit.target.is_summed:
+            return False
+        low = replace(audit.target, method="split").certify(audit.curves).low
+        return low is not None and low not in audit.certificate

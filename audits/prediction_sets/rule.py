@@ -1,0 +1,125 @@
+"""A threshold as the reader needs it: short enough to type, and as a rule on the classifier's own scores."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+
+import numpy as np
+
+from audits.answers.sentences import in_score_units, score_noun, typed
+from audits.inference.certificates import Certificate
+from audits.prediction_sets.curves import SetCurves
+from scm.prediction_sets.predictors import APS, SAPS, Nonconformity, ScoreThreshold, TopK, sets_at
+from scm.report.numbers import rounded_up, threshold_range
+
+_DECIMALS = range(6, 18)
+_RANGES_LISTED = 4
+
+
+def threshold_text(curves: SetCurves, certificate: Certificate, threshold: float) -> str:
+    """A certified threshold in as few digits as give the same sets, and stay certified."""
+    high = next((high for low, high in certificate.ranges if low <= threshold <= high), threshold)
+    uncertified = float(np.nextafter(high, np.inf))
+    return typed(rounded_up(float(threshold), min(curves.entries.next_after(threshold), uncertified)))
+
+
+def range_text(certificate: Certificate, holding: str | None = None) -> str:
+    """The certified ranges with their ends rounded inwards, but never past the threshold that they are `holding`."""
+    if not certificate:
+        return "none"
+    texts = []
+    for low, high in certificate.ranges:
+        ends = [float(each) for each in threshold_range(low, high).split(" to ")]
+        if holding is not None and low <= float(holding) <= high:
+            ends.append(float(holding))
+        texts.append(" to ".join(dict.fromkeys([typed(min(ends)), typed(max(ends))])))
+    if len(texts) > _RANGES_LISTED:
+        texts = [*texts[:3], f"{len(texts) - 3} more ranges"]
+    return " and ".join(texts)
+
+
+def has_cut_off(curves: SetCurves) -> bool:
+    """Whether a threshold stands for a cut-off on each score that is another number than itself."""
+    return type(curves.predictor) is ScoreThreshold
+
+
+def cut_offs(curves: SetCurves, thresholds: Sequence[str]) -> list[str]:
+    """For each threshold of `ScoreThreshold`, the least score that puts a label into its set, in the scores' units.
+
+    It is 1 less the threshold. Where rounding in the computer puts a score of just that size on the other side, it
+    moves by as little as gives the audited sets.
+    """
+    lowest_in = np.full(len(thresholds), np.inf)
+    highest_out = np.full(len(thresholds), -np.inf)
+    for rows, entry in curves.entries.chunks():
+        scores = curves.data.scores[rows[0] : rows[-1] + 1]
+        is_not_top = np.isfinite(entry)
+        for place, threshold in enumerate(thresholds):
+            inside = sets_at(entry, float(threshold))
+            lowest_in[place] = min(lowest_in[place], scores.min(initial=np.inf, where=inside & is_not_top))
+            highest_out[place] = max(highest_out[place], scores.max(initial=-np.inf, where=~inside))
+    return [
+        in_score_units(str(_between(curves, 1 - Decimal(threshold), outside, inside)), curves.data.scores_were)
+        for threshold, outside, inside in zip(thresholds, highest_out, lowest_in, strict=True)
+    ]
+
+
+def _between(curves: SetCurves, usual: Decimal, outside: float, inside: float) -> Decimal:
+    """A short number near the `usual` one that is above the score left `outside`, and not above the one `inside`."""
+
+    def as_read(cut_off: Decimal) -> float:
+        value = float(100 * cut_off) / 100 if curves.data.scores_were == "percentages" else float(cut_off)
+        return float(curves.data.scores.dtype.type(value))
+
+    if outside < as_read(usual) <= inside:
+        return usual
+    rounding, direction = (ROUND_CEILING, -1) if as_read(usual) > inside else (ROUND_FLOOR, 1)
+    for decimals in _DECIMALS:
+        step = Decimal(1).scaleb(-decimals)
+        moved = usual.quantize(step, rounding) + direction * step
+        if outside < as_read(moved) <= inside:
+            return moved
+    return min(usual, Decimal(repr(float(inside))))  # A label too many can only lower the harm of leaving one out.
+
+
+def labels_shown(curves: SetCurves, threshold: str | None) -> str:
+    """Which labels a set holds, to follow "choose from". Without a `threshold`, it is the rule for any."""
+    predictor = curves.predictor
+    if type(predictor) is TopK:
+        return _top_labels(threshold, len(curves.data.classes))
+    return f"the classifier's top label and each label {_condition(curves, threshold)}"
+
+
+def _top_labels(threshold: str | None, classes: int) -> str:
+    if threshold is None:
+        return "the labels that the classifier ranks highest, as many as the threshold says"
+    size = min(math.floor(float(threshold)), classes)
+    return "the classifier's top label alone" if size == 1 else f"the {size} labels that the classifier ranks highest"
+
+
+def _condition(curves: SetCurves, threshold: str | None) -> str:
+    predictor = curves.predictor
+    scores_were = curves.data.scores_were
+    score = score_noun(scores_were)
+    if has_cut_off(curves):
+        whole = in_score_units(1, scores_were)
+        if threshold is None:
+            return f"whose {score} is at least {whole} minus the threshold"
+        (cut_off,) = cut_offs(curves, [threshold])
+        return f"whose {score} is at least {cut_off}"
+    limit = "the threshold" if threshold is None else threshold
+    if type(predictor) is Nonconformity:
+        return f"whose {score} is at most {limit}"
+    if type(predictor) not in (APS, SAPS):
+        return f"whose nonconformity under {type(predictor).__name__} is at most {limit}"
+    if threshold is not None:
+        limit = in_score_units(threshold, scores_were)
+    if isinstance(predictor, SAPS):
+        weight = in_score_units(predictor.weight, scores_were)
+        steps = "(its rank \N{MINUS SIGN} 2 + a random number from 0 to 1)"
+        return f"for which the top {score} plus {weight} times {steps} is at most {limit}"
+    if predictor == APS(randomised=True):
+        return f"for which a random part of its {score}, added to those ranked above it, comes to at most {limit}"
+    return f"whose {score}, added to those ranked above it, comes to at most {limit}"
