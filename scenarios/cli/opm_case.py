@@ -20,7 +20,10 @@ def _case(
     untreated: Annotated[str, typer.Option(metavar="P,P,...", help="Each group's P(Y = 1) without treatment.")],
     treated: Annotated[str, typer.Option(metavar="P,P,...", help="Each group's P(Y = 1) with treatment.")],
     historic: Annotated[
-        str, typer.Option(metavar="P,P,...", help="The share of each group treated before, or one share for all.")
+        str,
+        typer.Option(
+            metavar="P,P,...", help="Who was treated before: everyone, nobody, one share, or a share for each group."
+        ),
     ],
     threshold: Annotated[str, typer.Option(metavar="T", help="The score at which the new policy switches.")],
     good_outcome: Annotated[str, typer.Option(metavar="0|1", help="The value of Y that people want.")],
@@ -33,11 +36,13 @@ def _case(
     ] = "above",
     adherence: Annotated[str, typer.Option(metavar="P", help="The share of decisions that follow the model.")] = "1",
 ) -> dict[str, Any]:
+    from scm.opm.exact.rational import share_for_word
+
     return {
         "p_x": p_x.split(","),
         "untreated": untreated.split(","),
         "treated": treated.split(","),
-        "historic": historic.split(","),
+        "historic": [share_for_word(each) for each in historic.split(",")],
         "threshold": threshold,
         "good_outcome": good_outcome,
         "score": None if score is None else score.split(","),

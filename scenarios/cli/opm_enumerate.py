@@ -23,7 +23,7 @@ def opm_enumerate_command(
     interaction_odds_ratio: Annotated[
         list[str] | None, _axis("The treatment's ratio in group 1 over group 0's.")
     ] = None,
-    historic: Annotated[list[str] | None, _axis("Historic policies, each one share treated in both groups.")] = None,
+    historic: Annotated[list[str] | None, _axis("Historic policies, each everyone, nobody or a share treated.")] = None,
     historic_by_group: Annotated[
         list[str] | None, typer.Option(metavar="P,P", help="A historic policy with a share for each group. Repeatable.")
     ] = None,

@@ -20,7 +20,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Enumeration(Result):
-    """What `enumerate_cases` returns."""
+    """What `enumerate_cases` returns.
+
+    Attributes:
+        table1: The paper's Table 1, which reads harm from the change in AUC. It does not depend on the grid.
+        table2: The paper's Table 2, which says when a model is self-fulfilling.
+        grid: Every combination of the axes' values, classified.
+        search: How Table 1 fares on random cases, inside and outside its assumptions.
+
+    Example:
+        >>> from scm.opm import enumerate_cases
+        >>> whole = enumerate_cases(families="paper", search_cases=10)
+        >>> whole.grid.table1_counts, whole.search.worst
+        ({'applies': 14112, 'right': 14112}, None)
+    """
 
     table1: DerivedTable
     table2: DerivedTable
@@ -55,9 +68,32 @@ def enumerate_cases(
 ) -> Enumeration:
     """When is a model a harmful self-fulfilling prophecy? Runs `derive_tables`, `sweep_grid` and a search.
 
-    The axes, `treat` and `auc_above` are those of `sweep_grid`, whose default an axis keeps if it is not given.
-    `historic_by_group` adds pairs of shares to `historic`. `find_counterexamples` draws `search_cases` cases from each
-    of the `families`.
+    Each axis takes one value or several. An axis that is None keeps the default of `sweep_grid`.
+
+    Args:
+        prevalence: The share of people in group 1.
+        baseline_risk: P(Y = 1) in group 0 without treatment.
+        feature_odds_ratio: Group 1 against group 0, without treatment.
+        treatment_odds_ratio: Treated against untreated, in group 0.
+        interaction_odds_ratio: The treatment's odds ratio in group 1 over that in group 0.
+        historic: Policies, each "everyone", "nobody" or the share treated in both groups.
+        historic_by_group: Further policies, each the shares treated in group 0 and in group 1. Given without
+            `historic`, they replace its default.
+        good_outcome: The value of Y that people want: 0, 1 or both.
+        treat: "above" treats the group with the higher score, and "below" the other.
+        auc_above: Keep only the grid's cases whose AUC before deployment is above this. None keeps all.
+        families: The built-in families in which to seek counterexamples to Table 1. None means all of them.
+        search_cases: The number of random cases from each family.
+        seed: Fixes those cases. The tables and the grid are not random.
+
+    Returns:
+        The two tables, the grid and the search.
+
+    Example:
+        >>> from scm.opm import enumerate_cases
+        >>> whole = enumerate_cases(search_cases=5)
+        >>> whole.grid.n_cases, whole.grid.counts["harmful, self-fulfilling"]
+        (16464, 2688)
     """
     check_count("search_cases", search_cases)
     policies = [] if historic is None else listed("historic", historic, MAX_AXIS_VALUES)

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from scm.errors import listing
+from scm.opm.exact.auc_reasons import auc_moves
 from scm.opm.exact.enumeration import Enumeration
 from scm.opm.exact.grid import KINDS, CaseGrid
 from scm.opm.exact.plots import plot_grid
 from scm.opm.exact.rational import shown
 from scm.opm.exact.records import case_command
-from scm.opm.exact.search import CAVEAT, RuleSearch
+from scm.opm.exact.search import CAVEAT, Counterexample, RuleSearch
 from scm.opm.exact.tables import DerivedTable
-from scm.opm.exact.wording import SOURCE, TERMS, in_percent
-from scm.report import Block, Brief, Plot, Report, Section, percent, readable
+from scm.opm.exact.wording import GROUPS_NAMED, SOURCE, TABLE_1, TERMS, in_percent, outcome_name, share_moves
+from scm.report import Block, Brief, Plot, Report, Section, Tone, percent, readable
+from scm.report.numbers import counted
 from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:
@@ -22,19 +25,31 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 VALUES_SHOWN = 15
+POLICIES_SHOWN = 3
 TERMS = TERMS | {
-    "Table 1": (
-        "The paper's rule for reading harm from the change in AUC. It needs two groups, a historic policy that treated "
-        "everyone or nobody, and a new policy that treats the higher score and is always followed."
-    ),
+    "Table 1": TABLE_1,
+    "grid": "Every combination of a few values for the groups' sizes, their risks and the treatment's effects.",
+    "tied scores": "Both groups have the same score, so no threshold separates them and nothing is deployed.",
+    "odds ratio": "The factor by which the odds of Y = 1 are multiplied. 1 means no difference.",
+    "varies": "The cases of this row differ here, so this does not decide the answer.",
+    "answered": "The cases for which the rule gave a verdict.",
+    "missed harm": "A wrong verdict on a case that is in truth harmful.",
+    "counterexample": "One case in which a rule gives the wrong verdict.",
+    "point": "A percentage point: from 50% to 51% is one point.",
 }
+WHY_AUC_MOVES = (
+    "AUC measures how far apart the two groups' outcomes are, not how good they are. It rises if the group predicted "
+    "to fare worse is harmed, or the other group is helped. It falls if the first is helped, or the second harmed. "
+    "Where both groups change, the two effects can pull against each other."
+)
+COMMANDS = "Commands that work out these cases"
 AXES = {
     "prevalence": "Share of people in group 1",
     "baseline_risk": "P(Y = 1) in group 0 without treatment",
     "feature_odds_ratio": "Odds ratio of group 1 against group 0",
     "treatment_odds_ratio": "Odds ratio of treatment in group 0",
     "interaction_odds_ratio": "Further odds ratio of treatment in group 1",
-    "historic": "Shares treated before in the two groups",
+    "historic": "Historic policy",
     "good_outcome": "The value of Y that people want",
 }
 FAMILY_MEANINGS = {
@@ -67,19 +82,23 @@ def grid_view(grid: CaseGrid) -> Report:
     counts = grid.counts
     harmful = counts[KINDS[0]] + counts[KINDS[1]]
     side = "higher" if grid.treat == "above" else "lower"
+    policies = listing(dict.fromkeys(map(_policy_name, grid.axes.historic)), POLICIES_SHOWN)
     brief = Brief(
+        tested=f"In each case there are two groups, and a new policy treats only the one with the {side} score.",
+        compared_with=f"The case's historic policy, which is one of these: {policies}.",
+        who=_who(grid),
         harm="A group is harmed when fewer of its people have the good outcome, even if the other group gains more.",
-        compared_with=f"Each case's historic policy. The new policy treats only the group with the {side} score.",
-        rests_on="Hypothetical cases of two groups. The counts describe this grid, not how often harm is met in life.",
-        next_step=(
-            "Ask what your policy changes for those who are predicted to fare worst. Judge it by outcomes and not by "
-            'AUC. The command "opm case" works out your own numbers, and "audit opm" checks a trial.'
-        ),
+        accuracy=_accuracy(grid),
+        rests_on="Hypothetical cases. The counts describe this grid, not how often harm is met in life.",
+        next_step="Ask what your policy changes for those predicted to fare worst. Judge it by outcomes, not by AUC.",
     )
     sections = [
         Section("The grid", lambda: _grid_blocks(grid)),
         Section("The values on each axis", lambda: [_axes_table(grid)], page_only=True),
     ]
+    advice = ["The command `opm case` works out your own numbers, and `audit opm` checks a policy on a trial."]
+    if not grid.n_cases:
+        advice.insert(0, "Lower `auc_above` to keep some cases.")
     return Report(
         "When is a prediction model a harmful self-fulfilling prophecy?",
         _grid_answer(grid),
@@ -88,6 +107,7 @@ def grid_view(grid: CaseGrid) -> Report:
         brief=brief,
         assumptions=grid.assumptions,
         terms=TERMS,
+        for_analyst=advice,
     )
 
 
@@ -100,18 +120,46 @@ def _grid_answer(grid: CaseGrid) -> str:
     if grid.auc_above is not None:
         bound = f"an AUC above {shown(grid.auc_above)} before deployment"
         if not grid.n_cases:
-            return f"{when} None of the grid's {grid.n_swept:,} cases has {bound}, so lower `auc_above`."
+            return f"{when} None of the grid's {grid.n_swept:,} cases has {bound}."
         cases += f" with {bound} (of {grid.n_swept:,} in all)"
+    prophecies = grid.counts[KINDS[0]]
+    return f"{when} That happens in {f'{prophecies:,}' if prophecies else 'none'} of {cases}."
+
+
+def _who(grid: CaseGrid) -> str:
     counts = grid.counts
-    prophecies = counts[KINDS[0]]
-    routes = grid.prophecy_counts
-    found = f"That happens in none of {cases}."
-    if prophecies:
-        found = (
-            f"That happens in {prophecies:,} of {cases}: {routes['helpful_treatment_withdrawn']:,} by withdrawing "
-            f"treatment and {routes['harmful_treatment_given']:,} by giving it."
+    sentences = []
+    if counts[KINDS[0]]:
+        routes = grid.prophecy_counts
+        sentences.append(
+            "In those cases, the group predicted to fare worse: "
+            f"{routes['helpful_treatment_withdrawn']:,} by withdrawing treatment and "
+            f"{routes['harmful_treatment_given']:,} by giving it."
         )
-    return f"{when} {found} In {counts[KINDS[1]]:,} other cases a group is harmed and AUC falls."
+    if counts[KINDS[1]]:
+        sentences.append(f"A group is harmed in {counted(counts[KINDS[1]], 'case')} in which AUC falls.")
+    return " ".join(sentences) or "No group, in any of these cases. Individuals were not counted."
+
+
+def _accuracy(grid: CaseGrid) -> str:
+    counts = grid.counts
+    harmful = counts[KINDS[0]] + counts[KINDS[1]]
+    beneficial = counts[KINDS[2]] + counts[KINDS[3]]
+    falls = [
+        f"{fell:,} of {counted(total, f'{kind} case')}"
+        for kind, fell, total in (("harmful", counts[KINDS[1]], harmful), ("beneficial", counts[KINDS[3]], beneficial))
+        if total
+    ]
+    return f"AUC falls in {', and in '.join(falls)}." if falls else ""
+
+
+def _policy_name(shares: tuple[Fraction, Fraction]) -> str:
+    first, second = shares
+    if first != second:
+        return f"treat {in_percent(first)} of group 0 and {in_percent(second)} of group 1"
+    if first in (0, 1):
+        return "treat everyone" if first else "treat nobody"
+    return f"treat {in_percent(first)} at random"
 
 
 def _grid_blocks(grid: CaseGrid) -> list[Block]:
@@ -124,8 +172,11 @@ def _grid_blocks(grid: CaseGrid) -> list[Block]:
         rule += f", and is right in {table1['right']:,}"
     if grid.treat == "below":
         rule += ", because it is for treating the higher score. For the lower score its verdicts are reversed"
-    caption = "Each point is a case. In the shaded region AUC holds up while outcomes worsen."
-    return [Plot(grid.plot, caption, (8, 5.6)), pd.DataFrame(rows, columns=["kind", "cases", "share"]), f"{rule}."]
+    blocks: list[Block] = [pd.DataFrame(rows, columns=["kind", "cases", "share"]), WHY_AUC_MOVES, f"{rule}."]
+    if any(grid.counts[kind] for kind in KINDS[:4]):
+        caption = "Each dot is a case. In the shaded region AUC holds up while outcomes worsen."
+        blocks.insert(0, Plot(grid.plot, caption, (8, 5.6)))
+    return blocks
 
 
 def _axes_table(grid: CaseGrid) -> pd.DataFrame:
@@ -138,9 +189,9 @@ def _axes_table(grid: CaseGrid) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["axis", "values"])
 
 
-def _axis_value(name: str, value: float | tuple[float, float]) -> str:
+def _axis_value(name: str, value: Fraction | tuple[Fraction, Fraction]) -> str:
     if isinstance(value, tuple):
-        return f"({in_percent(value[0])}, {in_percent(value[1])})"
+        return _policy_name(value)
     return in_percent(value) if name in ("prevalence", "baseline_risk") else str(value)
 
 
@@ -150,11 +201,16 @@ def table_view(table: DerivedTable) -> Report:
     for name in CELLS.keys() & set(frame):
         frame[name] = [CELLS[name].get(cell, cell) for cell in frame[name]]
     frame.insert(0, "row", range(1, len(frame) + 1))
-    witnesses = [f"Row {number}: {case_command(row.witness)}" for number, row in enumerate(table.rows, 1)]
-    how = "Each row is computed from cases of two groups. These commands show one case of each row:"
+    how = (
+        f"The rows are computed from {frame['cases'].sum():,} cases of two groups that meet the paper's assumptions. "
+        "These cases are fixed, and are no part of any grid."
+    )
+    label = table.title.partition(":")[0]
+    witnesses = [f"{label}, row {number}: `{case_command(row.witness)}`" for number, row in enumerate(table.rows, 1)]
     sections = [
         Section("", [readable(frame.rename(columns=HEADINGS))]),
-        Section("", [how, witnesses], page_only=True),
+        Section("", [how], page_only=True),
+        Section(COMMANDS, [witnesses], page_only=True),
     ]
     return Report(table.title, table.title, sections, terms=TERMS)
 
@@ -166,21 +222,40 @@ def search_view(search: RuleSearch) -> Report:
     answer = f"{search.rule} fails in {broken} of {len(search.families)} families of random cases, judged on {judged}."
     if not any(family.n_answered for family in search.families.values()):
         answer = f"{search.rule} declined every case, so it was not tested."
-    counts = readable(search.to_frame().rename(columns=lambda name: name.removeprefix("n_")))
-    blocks: list[Block] = [counts, Plot(search.plot, "Wrong verdicts on random cases from each family.")]
+    names = {name: name.replace("_", " ") for name in search.families}
+    counts = search.to_frame().rename(columns=lambda name: name.removeprefix("n_"))
+    sections = [Section("", [readable(counts.assign(family=list(names.values())))])]
+    if meanings := [f"{names[name]}: {FAMILY_MEANINGS[name]}." for name in names if name in FAMILY_MEANINGS]:
+        sections.append(Section("", ["What sets the built-in families apart:", meanings], page_only=True))
+    advice = []
     if worst := search.worst:
-        blocks.append(f"It says {worst.said} where the truth is {worst.truth} in:\n  {case_command(worst.case)}")
+        picture = Plot(search.plot, "Wrong verdicts on random cases from each family.")
+        sections.append(Section("", [picture, _counterexample(worst)]))
+        advice.append(f"To work out the counterexample:\n  {case_command(worst.case)}")
+    sections.append(Section("", [CAVEAT]))
     examples = [
-        f"{name}: the rule says {example.said}, and the truth is {example.truth}. {case_command(example.case)}"
+        f"{names[name]}, where the rule says {example.said} and the truth is {example.truth}: "
+        f"`{case_command(example.case)}`"
         for name, family in search.families.items()
         for example in family.examples[:1]
     ]
-    sections = [Section("", [*blocks, CAVEAT])]
-    if meanings := [f"{name}: {FAMILY_MEANINGS[name]}." for name in search.families if name in FAMILY_MEANINGS]:
-        sections.append(Section("", ["What sets the built-in families apart:", meanings], page_only=True))
-    if examples:
-        sections.append(Section("", ["One counterexample from each family:", examples], page_only=True))
-    return Report("Does this rule always find harm?", answer, sections, "bad" if broken else "neutral", terms=TERMS)
+    sections.append(Section(COMMANDS, [examples], page_only=True))
+    tone: Tone = "bad" if broken else "neutral"
+    return Report("Does this rule always find harm?", answer, sections, tone, terms=TERMS, for_analyst=advice)
+
+
+def _counterexample(example: Counterexample) -> str:
+    case = example.case
+    changes = [
+        f"{share_moves(case.risk_before[group], case.risk_after[group])} in group {group}"
+        for group in (*case.harmed_groups, *case.helped_groups)
+    ]
+    said = f"In one case of {len(case.groups)} groups it says {example.said} where the truth is {example.truth}."
+    moves = listing(changes, GROUPS_NAMED) if changes else "is unchanged in every group"
+    sentence = f"{said} The share with {outcome_name(case.good_outcome)} {moves}"
+    if case.auc_before is not None and case.auc_after is not None:
+        sentence += f", while AUC {auc_moves(case.auc_before, case.auc_after)}"
+    return f"{sentence}."
 
 
 @view_of.register(Enumeration)
@@ -192,8 +267,10 @@ def enumeration_view(whole: Enumeration) -> Report:
         sections += [replace(first, heading=table.title), *rest]
     search = search_view(whole.search)
     sections += [Section("Where Table 1 stops working", [search.answer]), *search.sections]
-    sections.append(Section("Source", [SOURCE], page_only=True))
-    return replace(page, sections=sections)
+    commands = [block for section in sections if section.heading == COMMANDS for block in section.contents()]
+    sections = [section for section in sections if section.heading != COMMANDS]
+    sections += [Section("Source", [SOURCE], page_only=True), Section(COMMANDS, commands, page_only=True)]
+    return replace(page, sections=sections, for_analyst=[*page.for_analyst, *search.for_analyst])
 
 
 @plot_of.register(Enumeration)

@@ -21,8 +21,21 @@ VERDICTS: dict[int, Verdict] = {-1: "harmful", 0: "unchanged", 1: "beneficial"}
 class IndividualHarm(Record):
     """The share of all people who have the bad outcome after deployment and would have had the good one without it.
 
-    Groups' risks do not fix this share: it depends on how one person's two potential outcomes are coupled. `lower`
-    is its value under the monotone coupling and `upper` under the opposed one; every coupling lies between them.
+    Groups' risks do not fix this share: it depends on how one person's two potential outcomes are coupled.
+
+    Attributes:
+        lower: The least that it can be, which is its value under the monotone coupling.
+        independent: Its value if a person's two potential outcomes are independent within their group.
+        upper: The most that it can be, which is its value under the opposed coupling.
+
+    Example:
+        >>> from scm.opm import analyse_case
+        >>> case = analyse_case(
+        ...     p_x=[0.5, 0.5], untreated=[0.8, 0.2], treated=[0.8, 0.5], historic="everyone", threshold=0.6,
+        ...     good_outcome=1,
+        ... )
+        >>> float(case.individual_harm.lower), float(case.individual_harm.upper)
+        (0.15, 0.25)
     """
 
     lower: Fraction

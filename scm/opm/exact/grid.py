@@ -43,7 +43,17 @@ ASSUMPTIONS = (
 class CaseGrid(Result):
     """What `sweep_grid` returns. Rows run through the axes in order, the last one fastest.
 
-    With `auc_above`, the rows and all counts are those of the cases that were kept.
+    Attributes:
+        axes: The values on each axis, as fractions, under the names of `sweep_grid`'s arguments.
+        treat: "above" if the new policy treats the group with the higher score, and "below" if the other.
+        auc_above: The rows and all counts are of the cases whose AUC before deployment is above this. None keeps all.
+
+    Example:
+        >>> from scm.opm import sweep_grid
+        >>> grid = sweep_grid(prevalence=0.5, baseline_risk=0.5, feature_odds_ratio=0.25, treatment_odds_ratio=1,
+        ...                   interaction_odds_ratio=2, historic="everyone", good_outcome=1)
+        >>> grid.prophecy_counts["helpful_treatment_withdrawn"], grid.case(0).harmed_groups
+        (1, (1,))
     """
 
     axes: GridAxes
@@ -63,6 +73,7 @@ class CaseGrid(Result):
 
     @property
     def assumptions(self) -> list[str]:
+        """What the counts rest on, as sentences."""
         side = "higher" if self.treat == "above" else "lower"
         model = (
             f"The score is the true historic P(Y = 1), and the new policy treats only the group with the {side} one."
@@ -131,6 +142,12 @@ class CaseGrid(Result):
         """The exact analysis of one row, with the threshold midway between the two scores.
 
         With tied scores nothing is deployed, which the case shows as an adherence of 0.
+
+        Args:
+            row: The row's place in `to_frame()`, counted from 0.
+
+        Returns:
+            What `analyse_case` gives for that row.
         """
         check_count("row", row, 0, self.n_cases - 1)
         place = row if self._kept is None else self._kept[row]
@@ -227,13 +244,19 @@ def sweep_grid(
         treatment_odds_ratio: Treated against untreated, in group 0.
         interaction_odds_ratio: The treatment's odds ratio in group 1 over that in group 0.
         historic: Policies, each the share treated in both groups or a pair of shares: `[0, 1, 0.5, (1, 0)]`.
+            "everyone" means 1, and "nobody" 0.
         good_outcome: The value of Y that people want.
         treat: "above" treats the group with the higher score, and "below" the other.
         auc_above: Keep only the cases whose AUC before deployment is above this, such as models good enough to deploy.
 
-    >>> grid = sweep_grid(feature_odds_ratio=0.5, treatment_odds_ratio=3, interaction_odds_ratio=1 / 3, historic=1)
-    >>> grid.n_cases, grid.counts["unchanged"]
-    (24, 24)
+    Returns:
+        The cases, with the count of each kind. Its `to_frame()` has a row for each.
+
+    Example:
+        >>> from scm.opm import sweep_grid
+        >>> grid = sweep_grid(prevalence=0.5, historic="everyone", good_outcome=1)
+        >>> grid.n_cases, grid.counts["harmful, self-fulfilling"]
+        (1372, 392)
     """
     check_choice("treat", treat, ("above", "below"))
     bound = None if auc_above is None else probability("auc_above", auc_above)

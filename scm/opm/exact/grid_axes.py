@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from fractions import Fraction
 
 from scm.errors import InputError
-from scm.opm.exact.rational import Number, Numbers, exact, listed, outcome_value, probability
+from scm.opm.exact.rational import Number, Numbers, exact, listed, outcome_value, probability, share_treated
 
 MAX_GRID_CASES = 5_000_000
 MAX_AXIS_VALUES = 10_000
@@ -72,5 +72,5 @@ def _ratio(name: str, value: object) -> Fraction:
 
 
 def _policy(value: object) -> tuple[Fraction, Fraction]:
-    shares = [probability("historic", share) for share in listed("historic", value, 2)]
+    shares = [share_treated("historic", share) for share in listed("historic", value, 2)]
     return shares[0], shares[-1]

@@ -59,6 +59,8 @@ def plot_grid(grid: CaseGrid, ax: Axes | None = None) -> Axes:
     size = 30 if few else 6
     alpha = 0.9 if few else 0.5
     ax.scatter(auc, benefit, s=size, c=colours[kinds[rows]], alpha=alpha, linewidths=0, rasterized=True, zorder=3)
+    if grid.counts["unchanged"]:
+        ax.plot(0, 0, color=MUTED, marker="o", zorder=4)
     marks = [
         Line2D([], [], color=colour, marker="o", linestyle="", label=f"{kind}: {count:,}")
         for colour, (kind, count) in zip(colours, grid.counts.items(), strict=False)
@@ -94,10 +96,11 @@ def plot_search(search: RuleSearch, ax: Axes | None = None) -> Axes:
     missed = np.array([each.n_missed_harm for each in found]) / answered
     wrong = np.array([each.n_wrong for each in found]) / answered
     names = [plain(name.replace("_", " ")) for name in search.families]
-    ax.barh(names, missed, color=HARM, label="missed harm")
-    ax.barh(names, wrong - missed, left=missed, color=SECOND, label="other errors")
+    ax.barh(names, missed, color=HARM, label="missed harm" if missed.any() else None)
+    ax.barh(names, wrong - missed, left=missed, color=SECOND, label="other errors" if (wrong > missed).any() else None)
     ax.set(xlim=(0, 1), xlabel="Share of answers that are wrong", title=plain(search.rule))
     percent_axis(ax.xaxis)
     ax.invert_yaxis()
-    ax.legend(frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.14))
+    if wrong.any():
+        ax.legend(frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.14))
     return ax

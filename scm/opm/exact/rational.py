@@ -11,6 +11,7 @@ from typing import SupportsFloat
 import numpy as np
 
 from scm.errors import InputError
+from scm.policy import treats_everyone
 
 Number = SupportsFloat | str
 Numbers = Number | Iterable[Number]
@@ -97,6 +98,20 @@ def probability(name: str, value: object) -> Fraction:
     return number
 
 
+def share_for_word(value: object) -> object:
+    """The text "1" for any spelling of "everyone", and "0" for any of "nobody". Any other value stays as it is."""
+    everyone = treats_everyone(value)
+    return value if everyone is None else str(int(everyone))
+
+
+def share_treated(name: str, value: object) -> Fraction:
+    """A probability, or any spelling of "everyone" or "nobody"."""
+    share = share_for_word(value)
+    if isinstance(share, str) and share.replace(" ", "").isalpha():
+        raise InputError(f"`{name}` must be a share such as 0.25, or everyone or nobody, not {_brief(value)}.")
+    return probability(name, share)
+
+
 def distribution(name: str, values: Iterable[object]) -> tuple[Fraction, ...]:
     """Probabilities that sum to exactly 1. A sum that misses by no more than `SUM_TOLERANCE` is rescaled."""
     shares = [probability(name, value) for value in values]
@@ -131,9 +146,5 @@ def as_text(value: Fraction) -> str:
 
 
 def shown(value: Fraction) -> str:
-    """A number for people: in full where that is short, or else rounded, with the fraction if that is short."""
-    if 10**6 % value.denominator == 0:
-        return as_text(value)
-    if value.denominator < 10**4:
-        return f"{float(value):.4g} ({value})"
-    return f"{float(value):.4g}"
+    """A score or a threshold for people, to six digits and with no exponent."""
+    return np.format_float_positional(float(value), precision=6, fractional=False, trim="-")

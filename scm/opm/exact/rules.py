@@ -9,7 +9,20 @@ from scm.result import Record
 
 @dataclass(frozen=True)
 class RuleAnswer(Record):
-    """A rule's verdict, or None beside the assumptions that fail."""
+    """A rule's verdict, or None beside the assumptions that fail.
+
+    Attributes:
+        verdict: "harmful", "beneficial" or "unchanged", or None if the rule does not apply.
+        reasons: Each assumption of the rule that the case breaks. It is empty if there is a verdict.
+
+    Example:
+        >>> from scm.opm import analyse_case, table1_rule
+        >>> case = analyse_case(
+        ...     p_x=[0.5, 0.5], untreated=[0.8, 0.2], treated=[0.8, 0.5], historic=0.5, threshold=0.6, good_outcome=1
+        ... )
+        >>> table1_rule(case)
+        RuleAnswer(verdict=None, reasons=('the historic policy is random',))
+    """
 
     verdict: Verdict | None
     reasons: tuple[str, ...] = ()
@@ -20,7 +33,22 @@ class RuleAnswer(Record):
 
 @dataclass(frozen=True)
 class PropositionCheck(Record):
-    """What a proposition says about one case and whether that is so, or None for both beside the reasons why not."""
+    """What a proposition says about one case, and whether that is so.
+
+    Attributes:
+        says: The proposition's claim about the case, in words. None if it does not apply.
+        holds: Whether the exact analysis agrees with the claim. None if it does not apply.
+        reasons: Each assumption of the proposition that the case breaks.
+
+    Example:
+        >>> from scm.opm import analyse_case, check_propositions
+        >>> case = analyse_case(
+        ...     p_x=[0.5, 0.5], untreated=[0.8, 0.2], treated=[0.8, 0.5], historic="everyone", threshold=0.6,
+        ...     good_outcome=1,
+        ... )
+        >>> check_propositions(case)["Proposition 3.5"]
+        PropositionCheck(says='group 1 is harmed', holds=True, reasons=())
+    """
 
     says: str | None
     holds: bool | None
@@ -70,13 +98,45 @@ def table1_unchecked(case: CaseFigures) -> Verdict | None:
 
 
 def table1_rule(case: CaseFigures) -> RuleAnswer:
-    """Table 1's verdict from the good outcome, the historic policy and the change in AUC, or why there is none."""
+    """Table 1's verdict from the good outcome, the historic policy and the change in AUC.
+
+    Args:
+        case: What `analyse_case` returned.
+
+    Returns:
+        The verdict, or the assumptions of the table that the case breaks.
+
+    Example:
+        >>> from scm.opm import analyse_case, table1_rule
+        >>> case = analyse_case(
+        ...     p_x=[0.5, 0.5], untreated=[0.8, 0.2], treated=[0.8, 0.5], historic="everyone", threshold=0.6,
+        ...     good_outcome=1,
+        ... )
+        >>> table1_rule(case).verdict
+        'harmful'
+    """
     reasons = _auc_faults(case)
     return RuleAnswer(None if reasons else table1_unchecked(case), reasons)
 
 
 def check_propositions(case: CaseFigures) -> dict[str, PropositionCheck]:
-    """Propositions 3.2 and 3.5, Remark 3.6 and Theorem 3.8, each set against the exact analysis of `case`."""
+    """Propositions 3.2 and 3.5, Remark 3.6 and Theorem 3.8, each set against the exact analysis of a case.
+
+    Args:
+        case: What `analyse_case` returned.
+
+    Returns:
+        A check for each of the four, under its name in the paper.
+
+    Example:
+        >>> from scm.opm import analyse_case, check_propositions
+        >>> case = analyse_case(
+        ...     p_x=[0.5, 0.5], untreated=[0.8, 0.2], treated=[0.8, 0.5], historic="everyone", threshold=0.6,
+        ...     good_outcome=1,
+        ... )
+        >>> print(check_propositions(case)["Theorem 3.8"])
+        no longer calibrated (confirmed)
+    """
     return {
         "Proposition 3.2": _self_fulfilling(case),
         "Proposition 3.5": _harmful(case),

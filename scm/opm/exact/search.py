@@ -42,6 +42,12 @@ class CaseFamily:
         treat: The side of the threshold that is treated.
         partial_adherence: Whether only some decisions follow the model.
         steps: Risks are multiples of 1 / steps. Few steps give readable cases and many ties.
+
+    Example:
+        >>> from scm.opm import CaseFamily, find_counterexamples
+        >>> search = find_counterexamples(families={"five": CaseFamily(groups=5)}, n_cases=50)
+        >>> search.families["five"].n_wrong > 0
+        True
     """
 
     groups: int = 2
@@ -61,7 +67,14 @@ class CaseFamily:
             raise InputError("A pooled score of two groups is constant. Ask for at least 3 groups.")
 
     def draw(self, rng: np.random.Generator) -> CaseAnalysis:
-        """One case whose new policy treats some groups and not others."""
+        """One case whose new policy treats some groups and not others.
+
+        Args:
+            rng: The NumPy generator from which the case is drawn.
+
+        Returns:
+            The case, with its threshold midway between two of its scores.
+        """
         while True:
             case = self._draw_undeployed(rng)
             gaps = list(pairwise(sorted(set(case.score))))
@@ -135,7 +148,21 @@ class FamilySearch:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class RuleSearch(Result):
-    """What `find_counterexamples` returns."""
+    """What `find_counterexamples` returns.
+
+    Attributes:
+        rule: What the summary calls the rule.
+        against: "groups" if the true verdict is on harm to any group, and "average" if it is on the mean outcome.
+        families: By name, each family's `n_cases`, `n_answered`, `n_wrong` and `n_missed_harm`, and up to five
+            `examples` of wrong verdicts.
+        seed: The seed from which the cases were drawn.
+
+    Example:
+        >>> from scm.opm import find_counterexamples
+        >>> search = find_counterexamples(families="treat_below", n_cases=20)
+        >>> search.worst.said, search.worst.truth
+        ('beneficial', 'harmful')
+    """
 
     rule: str
     against: str
@@ -187,9 +214,14 @@ def find_counterexamples(
         n_cases: The number of cases drawn from each family.
         seed: Fixes the cases. A family's cases do not depend on which others are searched.
 
-    >>> search = find_counterexamples(families=["paper", "three_groups"], n_cases=100)
-    >>> [family.n_wrong > 0 for family in search.families.values()]
-    [False, True]
+    Returns:
+        How often the rule was wrong in each family, with examples.
+
+    Example:
+        >>> from scm.opm import find_counterexamples
+        >>> search = find_counterexamples(families=["paper", "three_groups"], n_cases=100)
+        >>> [family.n_wrong > 0 for family in search.families.values()]
+        [False, True]
     """
     if rule is not None and not callable(rule):
         raise InputError(f"`rule` must be a function that takes a case and returns a verdict, not {rule!r}.")

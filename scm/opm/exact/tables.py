@@ -35,7 +35,19 @@ class TableRow:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class DerivedTable(Result):
-    """A table in which every cell was computed. A cell on which its cases disagree reads "varies"."""
+    """A table in which every cell was computed. A cell on which its cases disagree reads "varies".
+
+    Attributes:
+        title: The table's number in the paper, and what it shows.
+        rows: Each has its `cells` by column, the `n_cases` that fell in it, and as its `witness` the case with the
+            largest change in outcome.
+
+    Example:
+        >>> from scm.opm import derive_tables
+        >>> table1, _ = derive_tables()
+        >>> len(table1.rows), table1.rows[0].witness.verdict
+        (8, 'harmful')
+    """
 
     title: str
     rows: tuple[TableRow, ...]
@@ -46,6 +58,7 @@ class DerivedTable(Result):
         return {"format": 1, "title": self.title, "rows": rows}
 
     def to_frame(self) -> pd.DataFrame:
+        """The cells of each row, and its number of cases."""
         import pandas as pd
 
         return pd.DataFrame([row.cells | {"n_cases": row.n_cases} for row in self.rows])
@@ -54,9 +67,14 @@ class DerivedTable(Result):
 def derive_tables() -> tuple[DerivedTable, DerivedTable]:
     """Tables 1 and 2, from a lattice of cases inside the paper's assumptions.
 
-    >>> table1, table2 = derive_tables()
-    >>> table1.rows[0].cells
-    {'good_outcome': 0, 'historic': 0, 'auc': 'rises', 'verdict': 'harmful'}
+    Returns:
+        Table 1, which reads harm from the change in AUC, and Table 2, which says when a model is self-fulfilling.
+
+    Example:
+        >>> from scm.opm import derive_tables
+        >>> table1, table2 = derive_tables()
+        >>> table1.rows[0].cells
+        {'good_outcome': 0, 'historic': 0, 'auc': 'rises', 'verdict': 'harmful'}
     """
     cases = list(_lattice())
     changed = [case for case in cases if case.risk_after != case.risk_before]

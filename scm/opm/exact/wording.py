@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from scm.errors import listing
 from scm.report import Tone
-from scm.report.numbers import in_points, share_text
+from scm.report.numbers import exact, in_points, share_text
 
 GROUPS_NAMED = 6
 TONES: dict[str, Tone] = {"harmful": "bad", "beneficial": "good", "unchanged": "neutral"}
@@ -15,6 +15,10 @@ TERMS = {
     "calibration error": "How far the score is, on average, from the share of such people who have the outcome.",
     "Y": "The outcome that the model predicts. It is 1 or 0, and either can be the one that people want.",
 }
+TABLE_1 = (
+    "The paper's rule for reading harm from the change in AUC. It needs two groups, a historic policy that treated "
+    "everyone or nobody, and a new policy that treats the higher score and is always followed."
+)
 SOURCE = (
     "Definitions, propositions and tables are those of van Amsterdam and others, "
     '"When accurate prediction models yield harmful self-fulfilling prophecies".'
@@ -40,6 +44,15 @@ def in_percent(share: Fraction | float) -> str:
     ('65%', '66.67%')
     """
     return share_text(share, 4)
+
+
+def points_text(change: Fraction, digits: int = 4) -> str:
+    """A difference between shares in points, to so many digits and without the word.
+
+    >>> points_text(Fraction(3, 10)), points_text(Fraction(-1, 3))
+    ('30', '-33.33')
+    """
+    return exact(float(f"{100 * float(change):.{digits}g}"))
 
 
 def share_moves(before: Fraction | float, after: Fraction | float) -> str:

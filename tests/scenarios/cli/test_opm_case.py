@@ -41,6 +41,13 @@ def test_score_side_and_adherence(capsys):
     assert (record["outcome_after"], record["exact"]["auc_before"]) == (0.6, "61/182")
 
 
+@pytest.mark.parametrize("command", ["case", "retrain --rounds 2", "power --clusters 6 --sizes 20 --trials 100"])
+def test_historic_takes_words_in_each_command(cli, command):
+    line = shlex.split(APPENDIX_A.replace("case", command))
+    in_words = cli(*line, "--historic", "Everyone,no one", "--json").json
+    assert in_words == cli(*line, "--historic", "1,0", "--json").json
+
+
 def test_summary_and_report(capsys, tmp_path):
     page = tmp_path / "case.html"
     assert run(capsys, f"--report {page.as_posix()}").out.startswith("Harmful self-fulfilling prophecy")
@@ -55,6 +62,7 @@ def test_summary_and_report(capsys, tmp_path):
         ("--treated 0.8,,0.5", "finite number"),
         ("--untreated 0,8,0,2", "probability"),
         ("--historic 1,1,1", "2 groups, but has 3"),
+        ("--historic usual", "or everyone or nobody"),
         ("--threshold nan", "threshold must be a finite number"),
         ("--good-outcome 2", "--good-outcome must be 1"),
         ("--treat abve", "Did you mean 'above'"),

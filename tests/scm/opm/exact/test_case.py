@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from scm import InputError
-from scm.opm import analyse_case
+from scm.opm import analyse_case, sweep_grid
 
 APPENDIX_A = {
     "p_x": [0.5, 0.5],
@@ -102,6 +102,13 @@ def test_individual_harm_is_the_range_over_every_joint_table_of_a_hundred_people
 
         shares = [harmed(both) for both in range(101) if min(y0 - both, y1 - both, 100 - y0 - y1 + both) >= 0]
         assert (harm.lower, harm.upper, harm.independent) == (min(shares), max(shares), harmed(F(y0 * y1, 100)))
+
+
+@pytest.mark.parametrize(("words", "share"), [("everyone everybody ALL", 1), ("nobody no-one noone none", 0)])
+def test_each_spelling_of_everyone_and_nobody(words, share):
+    for word in words.split():
+        assert case(historic=word).to_dict() == case(historic=share).to_dict()
+        assert sweep_grid(prevalence=0.5, feature_odds_ratio=2, historic=word).axes.historic == ((share, share),)
 
 
 def test_partial_adherence_moves_part_of_the_way():
