@@ -1,12 +1,9 @@
-// Every number is exact for the world shown. tests/scenarios/test_playground.py holds them against the Python results.
+// Every number is exact for the world shown. The tests hold them against the Python results.
 const TINY = 1e-12;
 const GROUPS = [0, 1];
-const NAMES = ["A", "B"];
 const element = (id) => document.getElementById(id);
 const number = (id) => Number(element(id).value);
 const sum = (values) => values.reduce((total, each) => total + each, 0);
-const decimals = (value) => Math.max(value, 0).toFixed(4);
-const brief = (value) => String(Number(decimals(value)));
 
 // The treatment model counts in whole hundredths, so that it decides every tie as `opm case` does.
 const WHOLE = 100;
@@ -50,7 +47,8 @@ function treatment() {
   const usual = number("historic") === 1;
   const before = GROUPS.map((group) => survival(group, usual));
   const treatsHigh = element("treat").value === "above";
-  const treats = before.map((score) => score > hundredths("cutoff") === treatsHigh);
+  const above = before.map((score) => score > hundredths("cutoff"));
+  const treats = above.map((each) => each === treatsHigh);
   const after = GROUPS.map((group) => survival(group, treats[group]));
   const mean = (values) => sum(GROUPS.map((group) => shares[group] * values[group])) / WHOLE ** 2;
   const turned = (coupling, from, to) => mean(GROUPS.map((group) => (treats[group] === usual ? 0 : LOSES[coupling](from[group], to[group]))));
@@ -58,6 +56,10 @@ function treatment() {
   const ratio = (each) => each && each.wins / each.pairs;
   const present = GROUPS.filter((group) => shares[group] > 0);
   return {
+    present,
+    usual,
+    above,
+    treats,
     harmed: present.filter((group) => after[group] < before[group]),
     helped: present.filter((group) => after[group] > before[group]),
     aucMoves: aucMoves(...aucs),
@@ -76,20 +78,6 @@ function treatment() {
       opm_upper: turned("opposed", before, after),
     },
   };
-}
-
-// As in `opm case`, a policy that harms any group is harmful, whatever it does on average.
-function treatmentVerdict({ harmed, helped, aucMoves, figures }) {
-  const change = (group) => `from ${brief(figures["before" + group])} to ${brief(figures["after" + group])} in group ${NAMES[group]}`;
-  const overall = `Over everyone it ${moves(figures.outcome_after - figures.outcome_before)}, and AUC ${aucMoves}.`;
-  if (harmed.length) {
-    const prophecy = ["rises", "stays the same"].includes(aucMoves) ? " self-fulfilling prophecy" : "";
-    return [`Harmful${prophecy}: survival falls ${harmed.map(change).join(", and ")}. ${overall}`, "bad"];
-  }
-  if (helped.length) {
-    return [`Beneficial: survival rises ${helped.map(change).join(", and ")}. ${overall}`, "good"];
-  }
-  return ["Unchanged: deployment changes no group's survival.", "neutral"];
 }
 
 function command() {
@@ -118,7 +106,7 @@ function oneInstance(scores, weights, label, threshold, expert) {
   const both = expert === "fresh" && narrowed ? alone * aided : (shown[label] * weights[label]) / (sum(weights) + hint);
   const lower = shown[label] ? 0 : alone;
   const upper = lower + (shown[label] && size > 1 && narrowed ? 1 - alone : 0);
-  return { set_size: size, accuracy: aided, sets_harmed: alone - both, sets_helped: aided - both, harm_lower: lower, harm_upper: upper };
+  return { set_size: size, accuracy_alone: alone, accuracy: aided, sets_harmed: alone - both, sets_hidden: alone - both - lower, sets_helped: aided - both, harm_lower: lower, harm_upper: upper };
 }
 
 function predictionSets(threshold, expert) {
@@ -126,30 +114,26 @@ function predictionSets(threshold, expert) {
   return Object.fromEntries(Object.keys(rows[0]).map((key) => [key, sum(rows.map((row) => row[key])) / rows.length]));
 }
 
-function setsVerdict(sets) {
-  if (sets.sets_harmed <= TINY) return ["The sets harm no case.", "good"];
-  const harm = `The sets harm a share of ${decimals(sets.sets_harmed)} of cases.`;
-  if (sets.sets_harmed > sets.harm_upper + TINY) {
-    return [`${harm} That is above the upper bound: with these people, an audit would understate the harm.`, "bad"];
-  }
-  if (sets.sets_harmed > sets.harm_lower + TINY) {
-    return [`${harm} That is inside the bounds, but more than the lower bound shows.`, "caution"];
-  }
-  return [`${harm} That is exactly the lower bound, so data show all of the harm.`, "caution"];
+function show(values, format) {
+  for (const [id, value] of Object.entries(values)) element(id).textContent = format(value);
 }
 
-function show(values) {
-  for (const [id, value] of Object.entries(values)) {
-    element(id).textContent = value === null ? "none" : decimals(value);
-  }
+function list(id, sentences) {
+  element(id).replaceChildren(...sentences.map((textContent) => Object.assign(document.createElement("li"), { textContent })));
 }
 
 function drawPeople(id, harmed, helped, goodAfter) {
-  const ends = [[harmed, "#d55e00"], [harmed + helped, "#009e73"], [harmed + goodAfter, "#b8d4e6"], [2, "#7f7f7f"]];
-  element(id).innerHTML = Array.from({ length: 400 }, (_, person) => {
-    const colour = ends.find(([end]) => (person + 0.5) / 400 < end)[1];
-    return `<circle cx="${5 + 10 * (person % 20)}" cy="${5 + 10 * Math.floor(person / 20)}" r="4" fill="${colour}"/>`;
-  }).join("");
+  const fates = [
+    { words: "harmed", colour: "#d55e00", end: harmed },
+    { words: "helped", colour: "#009e73", end: harmed + helped },
+    { words: "fine either way", colour: "#b8d4e6", end: harmed + goodAfter },
+    { words: "badly off either way", colour: "#7f7f7f", end: 2 },
+  ];
+  const dots = Array.from({ length: 400 }, (_, person) => fates.find(({ end }) => (person + 0.5) / 400 < end));
+  const dot = ({ colour }, person) => `<circle cx="${5 + 10 * (person % 20)}" cy="${5 + 10 * Math.floor(person / 20)}" r="4" fill="${colour}"/>`;
+  const key = (fate) => `<span class="key" style="--colour: ${fate.colour}">${dots.filter((each) => each === fate).length} ${fate.words}</span>`;
+  element(id).innerHTML = dots.map(dot).join("");
+  element(`${id}_key`).innerHTML = `<small>Of 400, about:</small> ${[...new Set(dots)].map(key).join(" ")}`;
 }
 
 const curves = {};
@@ -157,16 +141,16 @@ const curves = {};
 function drawCurves(expert, now) {
   const thresholds = [...Array.from({ length: 50 }, (_, step) => step / 50), 0.99, 0.995, 0.999, 1];
   const rows = (curves[expert] ??= thresholds.map((each) => predictionSets(each, expert)));
-  const x = (threshold) => 36 + 232 * threshold;
+  const x = (threshold) => 44 + 224 * threshold;
   const y = (harm) => 226 - 360 * harm;
   const points = (key) => rows.map((row, step) => `${x(thresholds[step])},${y(row[key])}`);
-  const ticks = [0, 0.2, 0.4, 0.6].map((harm) => `<text x="30" y="${y(harm) + 4}" text-anchor="end">${harm}</text>`);
+  const ticks = [0, 0.2, 0.4, 0.6].map((harm) => `<text x="39" y="${y(harm) + 4}" text-anchor="end">${percent(harm)}</text>`);
   ticks.push(...[0, 0.5, 1].map((each) => `<text x="${x(each)}" y="243" text-anchor="middle">${each}</text>`));
   element("curves").innerHTML = `
     <polygon points="${[...points("harm_upper"), ...points("harm_lower").reverse()].join(" ")}" fill="#b8d4e6" stroke="#b8d4e6" stroke-width="4"/>
     <polyline points="${points("sets_harmed").join(" ")}" fill="none" stroke="#d55e00" stroke-width="2"/>
-    <path d="M36 6V226H268" fill="none" stroke="#1d2430"/>${ticks.join("")}
-    <text x="154" y="260" text-anchor="middle">threshold</text><text x="42" y="16">share harmed</text>
+    <path d="M44 6V226H268" fill="none" stroke="#1d2430"/>${ticks.join("")}
+    <text x="154" y="260" text-anchor="middle">threshold</text><text x="50" y="16">cases harmed</text>
     <circle cx="${x(number("threshold"))}" cy="${y(now.sets_harmed)}" r="5" fill="#1d2430"/>`;
 }
 
@@ -179,21 +163,57 @@ const controls = [...document.querySelectorAll("input, select")];
 const initial = (control) => control.defaultValue ?? control.options[0].value;
 const setting = () => "#" + new URLSearchParams(controls.map((control) => [control.id, control.value]));
 
-function update() {
-  for (const slider of document.querySelectorAll("input")) element(`${slider.id}_value`).textContent = slider.value;
-  element("setting").textContent = setting();
+function showSliders() {
+  for (const slider of document.querySelectorAll("input")) {
+    const text = slider.id === "threshold" ? slider.value : percent(Number(slider.value));
+    element(`${slider.id}_value`).textContent = text;
+    slider.setAttribute("aria-valuetext", text);
+  }
+}
 
+function showTreatment() {
   const opm = treatment();
-  show(opm.figures);
-  drawPeople("opm_people", opm.figures.opm_harmed, opm.figures.opm_helped, opm.figures.outcome_after);
+  const { auc_before, auc_after, ...shares } = opm.figures;
+  show(shares, percent);
+  [element("auc_before").textContent, element("auc_after").textContent] = aucTexts({ auc_before, auc_after });
+  drawPeople("opm_people", shares.opm_harmed, shares.opm_helped, shares.outcome_after);
   say("opm_verdict", treatmentVerdict(opm));
+  list("opm_reasons", treatmentReasons(opm, element("coupling").value));
   element("opm_command").innerHTML = command().map((part) => `<span>${part}</span>`).join(" ");
+}
 
-  const sets = predictionSets(number("threshold"), element("expert").value);
-  show(sets);
+let setsShown = "";
+
+function showSets() {
+  const expert = element("expert").value;
+  const wanted = `${expert} ${number("threshold")}`;
+  if (wanted === setsShown) return;
+  setsShown = wanted;
+  const sets = predictionSets(number("threshold"), expert);
+  const { set_size, ...shares } = sets;
+  show({ set_size }, (size) => size.toFixed(2));
+  show(shares, setsFormat(sets));
+  element("least_score").textContent = percent(1 - number("threshold"));
   drawPeople("sets_people", sets.sets_harmed, sets.sets_helped, sets.accuracy);
-  drawCurves(element("expert").value, sets);
-  say("sets_verdict", setsVerdict(sets));
+  drawCurves(expert, sets);
+  say("sets_verdict", setsVerdict(sets, expert));
+  list("sets_reasons", setsReasons(sets));
+}
+
+function update() {
+  element("setting").textContent = setting();
+  showSliders();
+  showTreatment();
+  showSets();
+}
+
+// The verdict sticks to the top of the window, where a browser would count a control behind it as in sight.
+// A control that a mouse or a finger holds is left where it is.
+function uncover({ target }) {
+  if (!target.matches(".control :focus-visible:not(:active)")) return;
+  const verdict = target.closest("section").querySelector(".verdict");
+  const hidden = verdict.offsetHeight + 8 - target.closest(".control").getBoundingClientRect().top;
+  if (hidden > 0) scrollBy(0, -hidden);
 }
 
 // Whether the control could take this very value. A slider rounds and clamps, and a menu ignores what it does not list.
@@ -225,8 +245,10 @@ function writeAddress() {
 // Browsers limit how often a page may change its address, so that waits until a dragged slider is let go.
 document.addEventListener("input", (event) => {
   update();
+  uncover(event);
   if (!event.target.matches(":active")) writeAddress();
 });
+document.addEventListener("focusin", uncover);
 document.addEventListener("change", writeAddress);
 window.addEventListener("hashchange", readAddress);
 window.addEventListener("pageshow", readAddress);

@@ -15,10 +15,27 @@ from scm.report.parts import Origin
 SEED = 0
 HERE = Path(__file__).parent
 PAGE = "playground.html"
+SCRIPTS = ("playground_words.js", "playground.js")
 
 
 def write_lessons(folder: str | Path) -> list[Path]:
-    """Write the notebooks and the page. A file that a student has changed is never replaced."""
+    """Write the nine notebooks and the interactive page.
+
+    Args:
+        folder: Where they go. It is made if need be. If a student has changed one of its lessons, nothing is written
+            and `InputError` is raised.
+
+    Returns:
+        The path of each notebook in order, and then that of the page.
+
+    Example:
+        >>> from tempfile import TemporaryDirectory
+        >>> from scenarios.lessons import write_lessons
+        >>> with TemporaryDirectory() as folder:
+        ...     files = write_lessons(folder)
+        >>> files[0].name, files[-1].name
+        ('1-two-worlds-one-noise.ipynb', 'playground.html')
+    """
     contents = {path.name: path.read_bytes() for path in sorted(HERE.glob("*.ipynb"))} | {PAGE: _page().encode()}
     files = {Path(folder, name): content for name, content in contents.items()}
     for path, content in files.items():
@@ -41,17 +58,20 @@ def population() -> dict[str, object]:
 
 def _page() -> str:
     brief = Brief(
+        tested="A model that decides who is treated, and a model that narrows the labels from which people choose.",
+        who="That depends on your settings. The orange dots are the harmed, and the list under them says why.",
         harm=(
             "A person is harmed who does badly with the model and would have done well without it. A group is harmed "
             "when fewer of its people do well, even if another group gains more."
         ),
         compared_with="The very same people without the model.",
-        rests_on="Two simulated worlds, whose numbers you choose. Survival, accuracy and harm are shares from 0 to 1.",
+        rests_on="Two simulated worlds, whose numbers you choose. None of them is about real people.",
         next_step="Guess what a control will do, then move it and read the verdict above it.",
     )
     report = Report(
         "Who would have been fine without the model?",
-        "No data set can say, because it shows each person only once. A simulation shows each person twice.",
+        "Data show each person only once, so as a rule they give only bounds on harm. A simulation shows each "
+        "person twice, with the model and without it, so here the truth can stand beside those bounds.",
         brief=brief,
         origin=Origin("causal-harm lessons", SEED),
     )
@@ -59,6 +79,6 @@ def _page() -> str:
         report,
         (HERE / PAGE).read_text(encoding="utf-8"),
         world=population() | {"strength": MisledExpert().strength},
-        script=(HERE / "playground.js").read_text(encoding="utf-8"),
+        script="\n".join((HERE / name).read_text(encoding="utf-8") for name in SCRIPTS),
         glossary=GLOSSARY | TERMS,
     )

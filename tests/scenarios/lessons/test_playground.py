@@ -11,6 +11,7 @@ from audits import UnaidedData
 from audits.prediction_sets import SetCurves
 from scenarios.lessons import write_lessons
 from scm.opm import OPMModel, analyse_case, true_effects
+from scm.opm.exact.auc_reasons import outcome_gap
 from scm.prediction_sets import Population, observe, prediction_set_model, true_harm
 
 WIDTHS = {"desktop": 1200, "phone": 360, "print": 700}
@@ -19,7 +20,7 @@ TONES = {"harmful": "bad", "beneficial": "good", "unchanged": "neutral"}
 MOVE_THE_CONTROLS = """(settings) => settings.map((setting) => {
   for (const [id, value] of Object.entries(setting)) document.getElementById(id).value = value;
   document.getElementById("share").dispatchEvent(new Event("input", {bubbles: true}));
-  const cells = [...document.querySelectorAll("td[id], p[id], code[id]")].map((cell) => [cell.id, cell.innerText]);
+  const cells = [...document.querySelectorAll(":is(td, p, code, ul)[id]")].map((cell) => [cell.id, cell.innerText]);
   return {
     ...Object.fromEntries(cells),
     red: document.querySelectorAll('#opm_people [fill="#d55e00"]').length,
@@ -51,6 +52,11 @@ def shown(page, settings):
     return page.evaluate(MOVE_THE_CONTROLS, settings)
 
 
+def share(text):
+    assert text.endswith("%")
+    return float(text.removesuffix("%")) / 100
+
+
 def arguments(setting):
     world = {name: [setting[f"{name}0"], setting[f"{name}1"]] for name in ("untreated", "treated")}
     world |= {"p_x": [round(1 - setting["share"], 2), setting["share"]], "historic": setting["historic"]}
@@ -72,14 +78,23 @@ def test_the_page_agrees_with_analyse_case_on_random_settings(page):
     for setting, seen in zip(settings, shown(page, settings), strict=True):
         case = analyse_case(**arguments(setting))
         truth = true_effects(OPMModel(**arguments(setting), coupling=setting["coupling"]))
-        figures = ("auc_before", "auc_after", "outcome_before", "outcome_after")
-        expected = {name: getattr(case, name) for name in figures}
+        for name in ("auc_before", "auc_after"):
+            auc = getattr(case, name)
+            assert seen[name] == "none" if auc is None else abs(float(seen[name]) - auc) < 5.1e-4
+        expected = {name: getattr(case, name) for name in ("outcome_before", "outcome_after")}
         expected |= {"opm_harmed": truth.individuals_harmed, "opm_helped": truth.individuals_helped}
         expected |= {"opm_lower": case.individual_harm.lower, "opm_upper": case.individual_harm.upper}
         expected |= {f"before{group}": case.risk_before[group] for group in (0, 1)}
         expected |= {f"after{group}": case.risk_after[group] for group in (0, 1)}
         for name, value in expected.items():
-            assert seen[name] == "none" if value is None else abs(float(seen[name]) - value) < 6e-5
+            assert abs(share(seen[name]) - value) < 6e-5
+        if truth.individuals_harmed > 1e-12 and case.verdict != "harmful":
+            assert f"Yet {seen['opm_harmed']} of people are harmed" in seen["opm_verdict"]
+        if len(case.groups) == 2 and case.auc_change:
+            way = "rises" if case.auc_change > 0 else "falls"
+            gaps = [round(100 * outcome_gap(case, risk)) for risk in (case.risk_before, case.risk_after)]
+            assert f"AUC {way}, " in seen["opm_reasons"]
+            assert gaps[0] == gaps[1] or "goes from {} to {} points".format(*gaps) in seen["opm_reasons"]
         assert seen["red"] == pytest.approx(400 * truth.individuals_harmed, abs=0.51)
         assert seen["opm_verdict"].split(":")[0] == case.report().answer.split(":")[0]
         assert TONES[case.verdict] in seen["classes"]
@@ -96,7 +111,7 @@ def test_harm_to_one_group_is_red_though_the_average_rises_as_in_the_command_sho
     assert "Over everyone it rises" in verdict.inner_text()
     found = cli(*shlex.split(page.inner_text("#opm_command"))[1:], "--json").json
     assert (found["verdict"], found["on_average"], found["harmed_groups"]) == ("harmful", "beneficial", [1])
-    assert float(page.inner_text("#outcome_after")) == found["outcome_after"]
+    assert share(page.inner_text("#outcome_after")) == pytest.approx(found["outcome_after"])
 
 
 def state(page):
@@ -164,6 +179,51 @@ def test_on_a_phone_controls_fit_a_finger_and_the_verdict_stays_in_sight(page):
     assert 0 <= page.locator("#opm_verdict").bounding_box()["y"] < 740 / 2
 
 
+IN_SIGHT = """() => {
+  const control = document.activeElement.closest(".control");
+  const box = control.getBoundingClientRect();
+  const verdict = control.closest("section").querySelector(".verdict").getBoundingClientRect();
+  return verdict.top > -1 && box.top >= verdict.bottom - 1 && box.top < innerHeight;
+}"""
+
+
+@pytest.mark.parametrize("page", ["desktop", "phone"], indirect=True)
+def test_the_verdict_never_covers_the_control_that_the_keyboard_is_on(page):
+    page.set_viewport_size({"width": page.viewport_size["width"], "height": 500})
+    page.locator("#expert").focus()
+    for _ in range(page.locator("input, select").count() - 1):
+        page.evaluate("scrollBy(0, document.activeElement.getBoundingClientRect().top - 100)")
+        page.keyboard.press("Shift+Tab")
+        assert page.evaluate(IN_SIGHT), page.evaluate("document.activeElement.id")
+    page.evaluate("scrollBy(0, document.activeElement.getBoundingClientRect().top)")
+    assert not page.evaluate(IN_SIGHT)
+    page.keyboard.press("ArrowRight")
+    assert page.evaluate(IN_SIGHT)
+
+
+def test_unchanged_groups_with_harmed_people_are_reconciled(page):
+    same, opposed = shown(page, [{"untreated1": 0.5, "coupling": each} for each in ("monotone", "opposed")])
+    assert (same["red"], same["opm_verdict"]) == (0, "Unchanged: no group's survival changes.")
+    assert opposed["red"] == 100
+    assert "Yet 25% of people are harmed, and just as many are helped" in opposed["opm_verdict"]
+    assert "100 harmed" in page.inner_text("#opm_people_key")
+
+
+def test_each_verdict_on_sets_gives_the_tables_numbers_and_its_reason(page):
+    reasons = {
+        ("shared", 0.95): "Data cannot show that they do",
+        ("fresh", 0.95): "sometimes drop a right answer",
+        ("misled", 0.95): "above the upper bound",
+        ("misled", 0): "The bounds meet",
+    }
+    settings = [{"expert": expert, "threshold": threshold} for expert, threshold in reasons]
+    for reason, seen in zip(reasons.values(), shown(page, settings), strict=True):
+        assert reason in seen["sets_verdict"]
+        assert f"harm {seen['sets_harmed']} of cases" in seen["sets_verdict"]
+        assert seen["harm_upper"] in seen["sets_verdict"]
+        assert all(f", {seen[name]}, " in seen["sets_reasons"] for name in ("harm_lower", "sets_hidden", "harm_upper"))
+
+
 def test_the_page_gives_pythons_set_results(page):
     text = page.content()
     assert not re.search(r"https?://|src=", text)
@@ -179,4 +239,4 @@ def test_the_page_gives_pythons_set_results(page):
         )
         for row, seen in zip(expected.to_dict("records"), pages, strict=False):
             for name in ("sets_harmed", "sets_helped", "accuracy", "harm_lower", "harm_upper"):
-                assert float(seen[name]) == pytest.approx(row[name], abs=0.005)
+                assert share(seen[name]) == pytest.approx(row[name], abs=0.005)
