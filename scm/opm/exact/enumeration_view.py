@@ -132,8 +132,8 @@ def _who(grid: CaseGrid) -> str:
     if counts[KINDS[0]]:
         routes = grid.prophecy_counts
         sentences.append(
-            "In those cases, the group predicted to fare worse: "
-            f"{routes['helpful_treatment_withdrawn']:,} by withdrawing treatment and "
+            "Where AUC holds up, the group predicted to fare worse: "
+            f"in {counted(routes['helpful_treatment_withdrawn'], 'case')} by withdrawing treatment, and in "
             f"{routes['harmful_treatment_given']:,} by giving it."
         )
     if counts[KINDS[1]]:

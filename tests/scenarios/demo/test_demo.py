@@ -1,4 +1,15 @@
-def test_the_demo_sets_truth_beside_the_audit(cli, tmp_path):
+import pytest
+
+from scenarios.demo import tour
+
+
+@pytest.fixture(scope="module")
+def toured():
+    return tour()
+
+
+def test_the_demo_sets_truth_beside_the_audit(toured, cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("scenarios.demo.tour", {0: toured}.__getitem__)
     result = cli("demo", "--out", tmp_path, "--json").json
     assert [row["truth_is"] for row in result["prediction_sets"]] == [
         "identified",
@@ -17,3 +28,15 @@ def test_the_demo_sets_truth_beside_the_audit(cli, tmp_path):
     missed = result["opm_miss_rates"]["prevention"]
     assert missed["low"] <= 0.05 <= missed["high"]
     assert "The interval for prevention misses the truth" in (tmp_path / "demo.html").read_text()
+
+
+def test_the_first_box_the_tables_and_the_plots_agree(toured, read_page):
+    page = read_page(toured.report())
+    assert page.faults() == []
+    for name in ("ranks once", "misled", "unchanged", "rattled"):
+        assert page.row(name)["true harm"] in page.box["Who is harmed"]
+    harmful = page.row("radiotherapy")
+    assert f"from {harmful['AUC before']} to {harmful['AUC after']}" in page.box["What accuracy shows"]
+    assert page.says(harmful["audited change (points)"], page.drawn("audit's estimate")[0, 1])
+    assert page.says(page.box["Who is harmed"], -page.drawn("truth")[0, 1])
+    assert page.says(page.row("ranks once")["true harm"], dict(page.drawn("true harm").round(9))[0.95])
