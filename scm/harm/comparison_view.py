@@ -13,6 +13,7 @@ from scm.harm.comparison import Comparison
 from scm.harm.dot_plot import DotPlot, error_bar, is_wide
 from scm.harm.showing import (
     TRY_GROUPS,
+    basis_lines,
     chance_warnings,
     group_table,
     groups_heading,
@@ -21,6 +22,7 @@ from scm.harm.showing import (
     tested,
     units,
     who_is_harmed,
+    why_no_bounds,
 )
 from scm.queries.solve import few_units
 from scm.queries.wording import (
@@ -107,6 +109,7 @@ def _couplings_view(comparison: Comparison) -> Report:
         [
             Section("Harm by coupling", blocks),
             Section(f"{groups_heading(len(worst.groups))}, under the {name} coupling", group_table(worst)),
+            Section("How this was worked out", [*basis_lines(worst.bounds_basis), *why_no_bounds(worst._allowed)]),
         ],
         warnings=_warnings(comparison),
         brief=harm_brief(worst._asked, tested(worst._asked, worst.question), _who(comparison, name), rests, step),

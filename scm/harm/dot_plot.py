@@ -24,7 +24,7 @@ def is_wide(bounds: Bounds | None) -> bool:
 
 
 def error_bar(estimate: Estimate) -> list[list[float]] | None:
-    """As matplotlib takes it. An exact value has none, so that the legend shows a plain dot."""
+    """As matplotlib takes it. An exact value has none."""
     if estimate.level == 1:
         return None
     return [[max(estimate.value - estimate.low, 0)], [max(estimate.high - estimate.value, 0)]]
@@ -56,8 +56,8 @@ class DotPlot:
                 width = bounds.high - bounds.low
                 label = allowed if is_wide(bounds) else None
                 ax.barh(place, width, 0.5, bounds.low, color="#e0e0e0", edgecolor=MUTED, label=label)
-            error = error_bar(each)
-            ax.errorbar(each.value, place, xerr=error, fmt="o", color=HARM, label="Under the model", zorder=3)
+            ax.errorbar(each.value, place, xerr=error_bar(each), fmt="none", color=HARM, zorder=3)
+            ax.plot(each.value, place, "o", color=HARM, label="Under the model", zorder=3)
         ax.set_yticks(range(len(self.rows)), [plain(textwrap.fill(str(name), 36)) for name in self.rows])
         ax.set(xlabel=self.label, ylim=(len(self.rows) - 0.4, -1.2))
         if self.scale is SHARE:

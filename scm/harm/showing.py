@@ -22,7 +22,7 @@ Shares = Mapping[str, tuple[float, Estimate]]
 """For each group's label, its part of all units, and the share of it that is harmed."""
 
 TRY_COUPLINGS = "`compare_couplings()` shows how much of the harm is assumption."
-TRY_GROUPS = "Pass `by` to see which units are harmed."
+TRY_GROUPS = "To see which units are harmed, name some nodes in `by`."
 
 _CHANCE = (
     "The model was fitted to a sample, and every figure here takes the fit as exact. Chance in the sample shows as "
