@@ -27,6 +27,7 @@ from audits.opm.estimation.nuisance import CrossFitter, Models
 from audits.opm.estimation.repeats import Repeats, repeat
 from audits.opm.estimation.subgroups import heterogeneity_of, subgroup_table
 from audits.opm.estimation.support import find_kinds
+from audits.opm.labels import StudyLabels
 from audits.opm.learning.encoding import Encoded, Term
 from audits.opm.margin import MarginCertificate, certify_margin
 from audits.opm.measuring import (
@@ -57,6 +58,7 @@ from audits.opm.parts import (
 from audits.opm.people import check_people
 from audits.opm.precision import at_one_precision
 from audits.opm.reading import FurtherOutcome
+from audits.opm.rest import rest_of
 from audits.opm.result import OPMAudit
 from audits.opm.study import TreatmentStudy
 from audits.tables import Table
@@ -106,7 +108,12 @@ class _Further:
 
 
 def analyse(
-    table: Table, study: TreatmentStudy, roles: ColumnRoles, question: PolicyQuestion, models: Models
+    table: Table,
+    study: TreatmentStudy,
+    roles: ColumnRoles,
+    question: PolicyQuestion,
+    models: Models,
+    labels: StudyLabels,
 ) -> OPMAudit:
     """The audit of the `study` that was read from the `table`, row for row."""
     people = check_people(table, study.without_target.clusters)
@@ -130,6 +137,7 @@ def analyse(
         seed=question.seed,
         table=table,
         models=fitter.chosen(),
+        labels=labels,
     )
     breakdown = after_checks(breakdown, checks)
     parts = (roles, opinion.counts, opinion.figures, fitted.accuracy, fitted.bounded, signs, breakdown, run)
@@ -144,7 +152,7 @@ def _fitter(study: TreatmentStudy, score: str | None, models: Models, seed: int)
             values = np.column_stack([np.nan_to_num(study.score, nan=np.nanmedian(study.score)), *blank])
             kinds = find_kinds(Encoded(values, (Term(score), Term(score, "missing"))[: values.shape[1]]), study)
         return CrossFitter(study, None, kinds, models, seed)
-    baseline = Encoded.of(study.baseline)
+    baseline = Encoded.of(study.baseline, study.dates)
     if study.in_target is None:
         return CrossFitter(study, baseline, find_kinds(baseline, study), models, seed)
     reach = reach_of(baseline, study)
@@ -166,6 +174,8 @@ def _fit(fitter: CrossFitter, roles: ColumnRoles, question: PolicyQuestion, peop
     bounded = bounded_figures(repeats, fitter, numeric=roles.higher_is is not None)
     signs = _signs(repeats, fitter, people, _e_values(repeats, figures, counts, roles.aim))
     signs = replace(signs, also_checks=tuple(check for each in further for check in each.checks))
+    also = {each.column: own for each, own in zip(question.also, repeats.others, strict=True)}
+    figures = replace(figures, rest=rest_of(repeats, signs.fragility.dropout_doubt, also))
     checks = checks_of(roles=roles, counts=counts, figures=figures, signs=signs, missing=bounded.missing)
     doubted = repeats.doubting(signs.fragility.dropout_doubt)
     breakdown = replace(

@@ -6,6 +6,7 @@ import numpy as np
 
 from audits.tables import Table
 from scm.errors import InputError, listing
+from scm.policy import treats_everyone
 from scm.report.numbers import counted
 
 
@@ -56,12 +57,21 @@ def _named_arms(table: Table, name: str, treated: object, control: object) -> tu
     return table.rows(kept), is_treated[kept]
 
 
+def in_one_spelling(table: Table, historic: str) -> str:
+    """Any spelling of everyone as "all", and of nobody as "none". All but those two yield to a column of their name."""
+    everyone = treats_everyone(historic)
+    if everyone is None or table.has(historic):
+        return historic
+    return "all" if everyone else "none"
+
+
 def is_as_given(table: Table, historic: str) -> bool:
     return historic == "given" and not table.has(historic)
 
 
 def read_usual(table: Table, historic: str, treatment: np.ndarray) -> np.ndarray:
     """The treatment that each person gets without the policy."""
+    historic = in_one_spelling(table, historic)
     if historic in ("all", "none"):
         return np.full(len(table), historic == "all")
     if is_as_given(table, historic):

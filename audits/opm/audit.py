@@ -7,12 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
 
 from audits.opm.analysis import PolicyQuestion, analyse
+from audits.opm.arms import in_one_spelling
 from audits.opm.estimation.draw import TREAT_EVERYONE
 from audits.opm.estimation.nuisance import Models
 from audits.opm.estimation.repeats import MAX_REPEATS
 from audits.opm.learning.learners import Model
 from audits.opm.parts import ColumnRoles
-from audits.opm.reading import FurtherOutcome, Named, read_study, with_policy_inputs
+from audits.opm.reading import FurtherOutcome, Named, read_labels, read_study, with_policy_inputs
 from audits.opm.result import OPMAudit
 from audits.opm.target import with_target
 from audits.outcomes.columns import wanted_direction
@@ -81,7 +82,7 @@ def audit_opm(
         good_outcome: The value of a binary outcome that people want, 1 or 0. With `time`, 0 says that the event is bad.
         historic: "all" if everyone used to be treated, "none" if nobody was, "given" for the care that the records
             show, or a binary column that holds what the historic policy would have given each person. With no score
-            it is "none" by default.
+            it is "none" by default. "everyone" and "nobody" do as well, unless a column has that name.
         treat: "above" treats score > threshold, "below" treats score <= threshold.
         score: The column of a model's scores. The model must not have been fitted on these outcomes.
         features: Instead of `score`, the columns from which a regression of the outcome is cross-fitted on those who
@@ -126,6 +127,21 @@ def audit_opm(
             column of `by`, `versus` or `historic`. If it has the column `weight`, its rows are weighted too.
         name: What summaries and pages call each column, as in {"status": "death"}. For `time`, the words are its unit.
         title: The heading of the summary and the page.
+
+    Returns:
+        The verdict, the change in the outcome with its interval, who gains and who loses, and the checks.
+
+    Example:
+        In this simulated trial, treatment is withdrawn from those with a poor outlook. That harms them, and AUC rises.
+
+        >>> from audits.opm import audit_opm
+        >>> from scm.opm import OPMModel, simulate_trial
+        >>> risks = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5]}
+        >>> trial = simulate_trial(OPMModel(**risks, historic=1, threshold=0.6, good_outcome=1), 2_000)
+        >>> columns = {"treatment": "treatment", "outcome": "outcome", "good_outcome": 1, "score": "score"}
+        >>> audit = audit_opm(trial, **columns, historic="all", treat="above", threshold=0.6)
+        >>> audit.verdict, audit.auc_change.low > 0
+        ('harmful', True)
     """
     table = as_table(table)
     direction = wanted_direction(good_outcome, higher_is)
@@ -138,6 +154,7 @@ def audit_opm(
         _check_rule(score, features, treat, threshold, share, margin)
     if historic is None or treat is None:
         raise InputError("Say with `historic` who is treated without the policy: all, none, given, or a column.")
+    historic = in_one_spelling(table, historic)
     check_share("level", level, "()")
     check_count("sweep", sweep, low=0, high=MAX_SWEEP)
     check_count("seed", seed, low=0)
@@ -185,7 +202,9 @@ def audit_opm(
     people = None if target is None else as_table(target, "The target")
     naming = naming_of(table, people, name=name, title=title)
 
-    table, study = read_study(table, named)
+    whole = table
+    table, study = read_study(whole, named)
+    labels = read_labels(whole, table, study, named)
     if people is not None:
         study = with_target(study, table, people, named)
     study = with_policy_inputs(study, table, named)
@@ -223,7 +242,7 @@ def audit_opm(
     )
     if people is not None:
         table.notes.extend(note for note in list(people.notes) if note not in table.notes)
-    return analyse(table, study, columns, question, models)._named(naming)
+    return analyse(table, study, columns, question, models, labels)._named(naming)
 
 
 def _check_rule(

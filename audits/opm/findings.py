@@ -9,6 +9,7 @@ from functools import cached_property
 import pandas as pd
 
 from audits.checks import Check
+from audits.opm.checks.agreement import AGREEMENT
 from audits.opm.checks.listed import checks_of
 from audits.opm.checks.target import OVERLAP, SAME_CODING
 from audits.opm.estimation.ratios import NumberNeeded, number_needed, risk_ratio, scaled
@@ -68,6 +69,27 @@ class Findings(
         Harm to a further outcome makes a benefit inconclusive, and what was inconclusive harmful.
         """
         return verdict_of(self, self.average_verdict)
+
+    @property
+    def rest_verdict(self) -> str | None:
+        """Where `verdict` is unidentified, that on the `rest`, who can be judged. It never makes the policy safe.
+
+        It is "harmful", "beneficial" or "inconclusive" by the rules of `verdict`, and None if there is no `rest`.
+        """
+        if self.rest is None:
+            return None
+        return "inconclusive" if self.rest_withheld_by else self.rest.face_verdict
+
+    @property
+    def rest_withheld_by(self) -> list[str]:
+        """The names of the failed checks that keep a seeming benefit to the `rest` from being their verdict."""
+        if self.rest is None or self.rest.face_verdict != "beneficial":
+            return []
+        # Whether these two decide was judged by the bounds over everyone, which say nothing of the rest.
+        undecided = (AGREEMENT, "dropout (")
+        failed = [check for check in self.checks if check.state == "failed"]
+        names = [check.name for check in failed if check.decisive or check.name.startswith(undecided)]
+        return list(dict.fromkeys([*names, *self.rest.doubts]))
 
     @property
     def second_change(self) -> Estimate | None:

@@ -14,6 +14,7 @@ from audits.opm.estimation.draw import TREAT_EVERYONE, Draw
 from audits.opm.estimation.harm_search import Run, blocks_of, shows_harm, without_harm
 from audits.opm.estimation.repeats import Repeats
 from audits.opm.estimation.worsening import cuts_of, worsening_at
+from audits.opm.learning.encoding import number_text
 from scm.policy import TreatmentPolicy
 from scm.report.numbers import share_text
 
@@ -25,12 +26,33 @@ SLIVER = 0.01
 class MarginCertificate(CertifiedThresholds):
     """With probability `level`, no threshold within `ranges` makes the mean outcome more than `margin` worse.
 
-    `low` and `high` end the one range that is offered, in which no threshold's audit would find harm. It is the one
-    that holds the audited threshold, or else the one that spans the most people. An audited threshold whose own range
-    is a sliver stands alone in `ranges`, beside the wide one. With no range, `low` and `high` are None. `reason` says
-    why there is none, or that harm ruled out thresholds which keep the margin. `worsening` is the limit on how much
-    worse the outcome is at each of `thresholds`, which treat `shares` of people. `subject` is what the guarantee calls
-    the mean outcome.
+    One range is offered, in which no threshold's audit would find harm. It is the one that holds the audited threshold,
+    or else the one that spans the most people. `threshold in certificate` says whether a threshold is certified.
+
+    Attributes:
+        margin: How much worse the mean outcome may be. For a rate, 0.02 is two points.
+        level: The probability with which the limit holds at all thresholds at once.
+        low: The lowest threshold of the range that is offered. None if there is no range.
+        high: The highest threshold of that range. None if there is no range.
+        ranges: The ends of each certified range. An audited threshold in a sliver stands alone, beside the wide one.
+        thresholds: Every threshold that was tried, in rising order. The first is below all scores.
+        shares: The share of people whom each of `thresholds` treats.
+        worsening: The limit on how much worse the mean outcome is at each of `thresholds`.
+        reason: Why there is no range, or that harm ruled out thresholds which keep the margin. Otherwise None.
+        subject: What the guarantee calls the mean outcome.
+
+    Example:
+        In this simulated trial, treating everyone keeps a margin of five points, and the audited threshold does not.
+
+        >>> from audits.opm import audit_opm
+        >>> from scm.opm import OPMModel, simulate_trial
+        >>> risks = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5]}
+        >>> trial = simulate_trial(OPMModel(**risks, historic=1, threshold=0.6, good_outcome=1), 2_000)
+        >>> columns = {"treatment": "treatment", "outcome": "outcome", "good_outcome": 1, "score": "score"}
+        >>> policy = {"historic": "all", "treat": "above", "threshold": 0.6}
+        >>> certificate = audit_opm(trial, **columns, **policy, margin=0.05).certificate
+        >>> certificate.low in certificate, 0.6 in certificate
+        (True, False)
     """
 
     margin: float
@@ -46,7 +68,16 @@ class MarginCertificate(CertifiedThresholds):
 
     @classmethod
     def of_verdict(cls, threshold: float, share: float, level: float) -> MarginCertificate:
-        """What a verdict that rules out any worsening certifies: its one `threshold`, which treats this `share`."""
+        """What a verdict that rules out any worsening certifies.
+
+        Args:
+            threshold: The one threshold that the verdict is about.
+            share: The share of people whom it treats.
+            level: The level of the verdict's interval.
+
+        Returns:
+            A certificate with a margin of 0 that holds only this threshold.
+        """
         ranges = ((threshold, threshold),)
         return cls(0.0, level, threshold, threshold, ranges, np.array([threshold]), np.array([share]), np.zeros(1))
 
@@ -63,25 +94,39 @@ class MarginCertificate(CertifiedThresholds):
     @property
     def guarantee(self) -> str:
         """What the certificate promises, in plain words."""
-        worse = f"at most {self.margin:g} worse" if self.margin else "no worse"
+        worse = f"at most {number_text(self.margin)} worse" if self.margin else "no worse"
         where = ", at this one threshold" if len(self.thresholds) == 1 and not self._is_plain else ""
         sure = f"With probability {share_text(self.level)}"
         return f"{sure}, {self.subject} is {worse} than under the historic policy{where}."
 
     @property
     def _aim(self) -> str:
-        return f"the outcome within {self.margin:g}"
+        return f"the outcome within {number_text(self.margin)}"
 
     @property
     def _is_plain(self) -> bool:
         return bool(self.thresholds[0] == TREAT_EVERYONE.threshold)
 
     def is_kept_at(self, threshold: float) -> bool:
-        """Whether the margin is kept at a `threshold` that was tried, even if it is harmful and so not offered."""
+        """Whether the margin is kept at a threshold, even if it is harmful and so not offered.
+
+        Args:
+            threshold: One of `thresholds`.
+
+        Returns:
+            True if the limit there is within the margin. It is False for a threshold that was not tried.
+        """
         return bool((self.worsening[self.thresholds == threshold] <= self.margin).any())
 
     def refusal(self, threshold: float | None = None) -> str:
-        """Why a `threshold` that is not certified may not be deployed, or why none may."""
+        """Why a threshold that is not certified may not be deployed, or why none may.
+
+        Args:
+            threshold: The one that was asked for. It is not needed if nothing is certified.
+
+        Returns:
+            The reason in plain words, with the range that is certified if there is one.
+        """
         if self._is_plain:
             return f"Treating everyone is not certified to keep {self._aim}. {self.reason or ''}".rstrip()
         refusal = super().refusal(threshold)
@@ -95,7 +140,14 @@ class MarginCertificate(CertifiedThresholds):
         return f"Treating everyone is certified. {self.guarantee}" if self and self._is_plain else super().__repr__()
 
     def withheld(self, reason: str) -> Self:
-        """The certificate of the same margin with no threshold in it, for this `reason`."""
+        """Withdraw every threshold, as when a check fails.
+
+        Args:
+            reason: Why, in a sentence or more.
+
+        Returns:
+            The certificate of the same margin with no threshold in it.
+        """
         return replace(self, low=None, high=None, ranges=(), reason=reason)
 
 

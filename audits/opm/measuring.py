@@ -56,6 +56,7 @@ def counts_of(draw: Draw, share_asked: float | None) -> PolicyCounts:
         n_censored=censored,
         n_at_horizon=at_horizon,
         share_changed=draw.change.share,
+        lowest_score=float(draw.scores.values[study.people & ~study.unscored].min(initial=math.inf)),
     )
 
 
@@ -76,7 +77,7 @@ def outcome_figures(repeats: Repeats, aim: Aim) -> OutcomeFigures:
         gained=groups.get("gained"),
         lost=groups.get("lost"),
         harmed_groups=tuple(name for name in _GROUPS if _is_harmed(name, repeats, aim)),
-        unsupported=() if unidentified is None else unsupported_kinds(unidentified.estimator, unidentified.change),
+        unsupported=() if unidentified is None else unsupported_kinds(unidentified),
         supported_change=None if unidentified is None else _supported_change(unidentified),
         competing_change=_competing_change(repeats, aim),
         combined_change=figures[f"{SECOND}change"] if aim.add_up else None,
@@ -174,12 +175,7 @@ def _is_harmed(group: str, repeats: Repeats, aim: Aim) -> bool:
 
 def _supported_change(draw: Draw) -> Estimate | None:
     """The change if those whose kind never had a treatment that they need keep the care that they have."""
-    estimator = draw.estimator
-    lacking = estimator.lacking(draw.new)
-    if not estimator.study.as_given:
-        lacking |= estimator.lacking(~draw.new)
-    rest = estimator.compare(draw.new, ~lacking)
-    return rest.change(draw.change_level) if rest.size else None
+    return draw.rest.change(draw.change_level) if draw.rest.size else None
 
 
 def _competing_change(repeats: Repeats, aim: Aim) -> Estimate | None:

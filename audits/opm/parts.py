@@ -17,13 +17,16 @@ from audits.opm.estimation.bounds import ExpectedHarm, HarmedShare, MissingOutco
 from audits.opm.estimation.breakdown import Versus
 from audits.opm.estimation.ratios import Trade
 from audits.opm.estimation.subgroups import Heterogeneity
+from audits.opm.labels import StudyLabels
 from audits.opm.margin import MarginCertificate
 from audits.opm.outcome import Aim
+from audits.opm.rest import Rest
 from audits.tables import Table
 from scm.estimate import Estimate
 from scm.policy import TreatmentPolicy
 
 _NOTHING_FRAGILE = Fragility()
+NO_LABELS = StudyLabels()
 
 
 @dataclass(frozen=True)
@@ -129,6 +132,7 @@ class OutcomeFigures:
     unscored: Unscored | None = None
     also: tuple[OtherOutcome, ...] = ()
     trades: tuple[Trade, ...] = ()
+    rest: Rest | None = None
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -188,6 +192,7 @@ class PolicyCounts:
     n_censored: int = 0
     n_at_horizon: int | None = None
     share_changed: float | None = None
+    lowest_score: float | None = None
 
     @property
     def policy(self) -> TreatmentPolicy:
@@ -227,6 +232,11 @@ class ColumnRoles:
     def is_adjusted(self) -> bool:
         """Whether models were fitted on columns from before treatment."""
         return bool(self.covariates or self.confounders or self.target)
+
+    @property
+    def _adjusted_for(self) -> list[str]:
+        """The columns that may be among the terms of the models."""
+        return [*self.confounders, *self.covariates, *self.features, *filter(None, [self.score, self.by])]
 
     @property
     def aim(self) -> Aim:
@@ -269,6 +279,7 @@ class RunRecord:
     seed: int = 0
     table: Table | None = None
     models: Mapping[str, str] | None = None
+    labels: StudyLabels = NO_LABELS
 
 
 def second_change_of(figures: OutcomeFigures, aim: Aim) -> Estimate | None:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from audits.opm.arms import is_as_given, read_arms, read_chance, read_usual
+from audits.opm.labels import StudyLabels, labels_in, left_out_of
 from audits.opm.outcome import Outcome, check_horizon, read_outcome
 from audits.opm.people import one_row_each
 from audits.opm.study import TreatmentStudy
@@ -18,6 +19,7 @@ from audits.outcomes.columns import (
     check_roles,
     read_baseline,
     read_clusters,
+    read_dated_baseline,
     read_subgroups,
 )
 from audits.tables import Table
@@ -109,10 +111,33 @@ def read_study(table: Table, named: Named) -> tuple[Table, TreatmentStudy]:
     if not named.is_adjusted:
         return table, study
     labels = [*named.categorical, *filter(None, [named.cluster])]
-    baseline = read_baseline(table, named.adjusted_for, labels, cycles=True)
+    baseline, dates = read_dated_baseline(table, named.adjusted_for, labels, cycles=True)
     check_no_id(table, baseline, named.confounders)
     check_no_copy(table, baseline, [*named.confounders, *named.covariates], is_treated)
-    return table, replace(study, baseline=baseline)
+    return table, replace(study, baseline=baseline, dates=dates)
+
+
+def read_labels(whole: Table, table: Table, study: TreatmentStudy, named: Named) -> StudyLabels:
+    """What the `table` of the `study` calls things, and which rows of the `whole` one it lacks."""
+    labels = labels_in(
+        table,
+        study.treatment,
+        treatment=named.treatment,
+        outcome=named.outcome,
+        by=named.by,
+        numeric=named.numeric,
+        event=named.event,
+        competing=named.competing,
+        time=named.time,
+    )
+    if named.time is None:
+        labels = replace(labels, time=next((table.column(each.time) for each in named.also if each.time), None))
+    others, n_others, n_no_arm, n_uncounted = left_out_of(
+        whole, len(table), named.treatment, named.treated, named.control
+    )
+    return replace(
+        labels, dates=study.dates, other_arms=others, n_other_arms=n_others, n_no_arm=n_no_arm, n_uncounted=n_uncounted
+    )
 
 
 def with_policy_inputs(study: TreatmentStudy, table: Table, named: Named) -> TreatmentStudy:

@@ -29,7 +29,7 @@ class TreatmentStudy:
     `chance` is the known chance of treatment. `baseline` holds the columns that are adjusted for, if any, and
     `observational` says that treatment depends on them. `features` are those of a score that is still to be fitted.
     A score is NaN where there is none, and `no_score` says what the policy then does. `weights` are sampling weights,
-    with a mean of 1. `also` holds further outcomes by name.
+    with a mean of 1. `also` holds further outcomes by name. `dates` are the baseline columns that count days from 1970.
 
     The people of a target population are further rows, which `in_target` marks. They have no outcome, and their
     `treatment` is a filler that nothing may read.
@@ -51,6 +51,7 @@ class TreatmentStudy:
     in_target: np.ndarray | None = None
     no_score: str | None = None
     also: dict[str, Outcome] = field(default_factory=dict)
+    dates: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return len(self.treatment)

@@ -113,6 +113,14 @@ def read_clusters(table: Table, name: str | None, arms: dict[str, np.ndarray]) -
 
 def read_baseline(table: Table, names: Sequence[str], categorical: Sequence[str], *, cycles: bool) -> pd.DataFrame:
     """Numbers and times as floats, and the rest as text. With `cycles`, dates get columns for what recurs."""
+    return read_dated_baseline(table, names, categorical, cycles=cycles)[0]
+
+
+def read_dated_baseline(
+    table: Table, names: Sequence[str], categorical: Sequence[str], *, cycles: bool
+) -> tuple[pd.DataFrame, frozenset[str]]:
+    """The same, and the names of the columns that hold dates, as days from the start of 1970."""
+    dates = set()
     declared = {table.column(name) for name in categorical}
     columns: dict[str, pd.Series] = {}
     for name in dict.fromkeys(map(table.column, names)):
@@ -122,9 +130,11 @@ def read_baseline(table: Table, names: Sequence[str], categorical: Sequence[str]
             continue
         table.note(f"column {name!r}: read as {'dates' if times.are_dates else 'durations'}, in days.")
         columns[name] = pd.Series(times.days)
+        if times.are_dates:
+            dates.add(name)
         if cycles and times.are_dates and columns[name].nunique() > MANY_DATES:
             columns |= {f"{name} ({part})": values for part, values in _cycles(columns[name]).items()}
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns), frozenset(dates)
 
 
 def _has_few_labels(table: Table, name: str) -> bool:

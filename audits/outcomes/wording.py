@@ -10,7 +10,7 @@ import pandas as pd
 
 from scm.estimate import Estimate
 from scm.report import readable
-from scm.report.numbers import decimals_for, fixed, in_points, percent, points, with_level
+from scm.report.numbers import decimals_for, exact, fixed, in_points, percent, points, with_level
 
 TERMS = {
     "points": "Percentage points. A rate that goes from 20% to 23% rises by 3 points.",
@@ -35,13 +35,17 @@ TERMS = {
 
 @dataclass(frozen=True)
 class Scale:
-    """How an outcome is spoken of. A rate is in percent and its changes in points; a number keeps its own units."""
+    """How an outcome is spoken of. A rate is in percent and its changes in points; a number keeps its own units.
+
+    `duration` is the `horizon` with its unit, such as "36 months", if that is known.
+    """
 
     outcome: str
     good_outcome: int
     numeric: bool = False
     horizon: float | None = None
     decimals: int = 2
+    duration: str | None = None
 
     @property
     def factor(self) -> int:
@@ -52,8 +56,26 @@ class Scale:
         """The mean outcome, and which way is good."""
         if self.numeric:
             return f"the mean of {self.outcome} (higher is {'better' if self.good_outcome else 'worse'})"
-        when = "" if self.horizon is None else f" by time {self.horizon:g}"
-        return f"the rate of {self.outcome}{when} (a {'good' if self.good_outcome else 'bad'} outcome)"
+        return f"the rate of {self.outcome} (a {'good' if self.good_outcome else 'bad'} outcome){self.within}"
+
+    @property
+    def measure(self) -> str:
+        """The mean outcome, for a reader who has been told which way is good."""
+        return f"the mean of {self.outcome}" if self.numeric else f"the rate of {self.outcome}{self.within}"
+
+    @property
+    def theirs(self) -> str:
+        """The mean outcome of a group that was just named."""
+        return f"their mean {self.outcome}" if self.numeric else f"their rate of {self.outcome}"
+
+    @property
+    def within(self) -> str:
+        """What follows an event that has a horizon, with a space before it."""
+        if self.horizon is None:
+            return ""
+        if self.duration is not None:
+            return f" within {self.duration}"
+        return f" within {exact(self.horizon)} time {'unit' if self.horizon == 1 else 'units'}"
 
     @property
     def axis(self) -> str:
@@ -63,6 +85,12 @@ class Scale:
         if not self.numeric:
             return points(estimate)
         return with_level(estimate, f"+.{self.decimals}f")
+
+    def by(self, estimate: Estimate) -> str:
+        """What follows "changes": by how much, or between which bounds if there is no estimate."""
+        if math.isnan(estimate.value):
+            return f"by an unknown amount {self.between(estimate.low, estimate.high)}"
+        return f"by {self.change(estimate)}"
 
     def between(self, low: float, high: float) -> str:
         decimals = self.decimals if self.numeric else max(decimals_for(100 * (high - low)) - 1, 1)
@@ -79,13 +107,17 @@ class Scale:
 
     def size(self, amount: float) -> str:
         if self.numeric:
-            return f"{amount:g}"
-        size = in_points(amount, "g")
+            return exact(float(f"{amount:g}"))
+        size = exact(float(in_points(amount, "g")))
         return f"{size} point" if size == "1" else f"{size} points"
 
     def table(self, frame: pd.DataFrame, changes: Sequence[str], shares: Sequence[str] = ()) -> pd.DataFrame:
         """A table to show, whose column `outcome_change` says its unit."""
         if self.numeric:
-            return readable(frame, shares=shares)
+            style = f"+.{self.decimals}f"
+            cells = {
+                name: ["-" if math.isnan(each) else fixed(each, style) for each in frame[name]] for name in changes
+            }
+            return readable(frame.assign(**cells), shares=shares)
         shown = readable(frame, shares=shares, changes=changes)
         return shown.rename(columns={"outcome change": "change (points)"})

@@ -93,8 +93,8 @@ def audit_opm_command(
         str | None,
         typer.Option(
             metavar="all|none|given|COL",
-            help="Who is treated without the policy: everyone, nobody, as the records show, or a binary column. "
-            "With no score it is none by default.",
+            help="Who is treated without the policy: all or everyone, none or nobody, given for what the records "
+            "show, or a binary column. With no score it is none by default.",
         ),
     ] = None,
     score: Annotated[

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from audits.checks import Check, named
 from audits.opm.checks.diagnostics import MOST_NAMED
 from audits.opm.checks.listed import BALANCE, MODEL_SIZE
+from audits.opm.learning.encoding import with_columns_as
 from audits.opm.parts import (
     Breakdown,
     ColumnRoles,
@@ -65,8 +66,8 @@ class Opinion:
         """The groups and subgroups in which it sees harm."""
         labels = harmed_subgroups_of(self.breakdown)
         groups = doubtful_groups_of(self.figures, self.roles.aim)
-        harms = [*(_CHANGES[name] for name in groups), *(f"where {self.roles.by} is {label}" for label in labels)]
-        return [*harms, *(f"in {name}" for name in harmed_outcomes_of(self.figures))]
+        harms = [*(_CHANGES[name] for name in groups), *(f"where {self.roles.by!r} is {label}" for label in labels)]
+        return [*harms, *(f"in {name!r}" for name in harmed_outcomes_of(self.figures))]
 
     @property
     def failed(self) -> list[Check]:
@@ -77,7 +78,8 @@ def agreement(own: Opinion, built_in: Opinion, columns: Sequence[str]) -> Check:
     """The check of a user's `own` models against the `built_in` ones, for the sake of small labels in the `columns`."""
     objections = list(_objections(own, built_in))
     doubts = list(_doubts(own, built_in))
-    small = f"These have few rows for each label or value: {listing(columns, MOST_NAMED)}."
+    names = (with_columns_as(repr, each, own.roles._adjusted_for) for each in columns)
+    small = f"These have few rows for each label or value: {listing(names, MOST_NAMED)}."
     if not objections and not doubts:
         return Check(AGREEMENT, "passed", f"{small} {_second_opinion(built_in)}")
     sentences = ["Your models and the built-in ones disagree.", *objections, *doubts, small]
@@ -118,6 +120,9 @@ def _doubts(own: Opinion, built_in: Opinion) -> Iterator[str]:
     unconfirmed = [where for where in own.harms if where not in built_in.harms]
     if unconfirmed:
         yield f"Only your models see harm {listing(unconfirmed, MOST_NAMED)}."
+    mine, other = (None if each.figures.rest is None else each.figures.rest.face_verdict for each in (own, built_in))
+    if mine and other and mine != other and (mine, other) != ("inconclusive", "beneficial"):
+        yield f"For those who can be judged, it is {mine} with yours, and {other} with the built-in ones."
     for name, where in _CHANGES.items():
         yours = getattr(own.figures, name)
         theirs = getattr(built_in.figures, name)

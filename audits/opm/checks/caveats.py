@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
 from audits.inference import rates
 from audits.opm.findings import Findings
+from audits.opm.words import Words
 from scm.errors import Advised
 from scm.estimate import Estimate
 from scm.report import percent, points, ranged
@@ -36,14 +37,15 @@ def doubts_of(found: Findings) -> Iterator[str]:
     for each in found.also:
         if found.n_censored and each.horizon is None:
             yield Advised(
-                f"{each.name} is taken as fully recorded, though {found.n_censored:,} people were censored. If it "
-                "could have come after their follow-up ended, it is undercounted.",
+                f"The outcome {found.naming(each.name)} is taken as fully recorded, though {found.n_censored:,} "
+                "people were censored. If it could have come after their follow-up ended, it is undercounted.",
                 "If it is an event, give its follow-up times with `also_time`.",
             )
     rivals = found.competing_change
     if rivals is not None and rivals.low > 0 and found.competing_is == "bad":
+        words = Words.of(found)
         yield (
-            f"Competing events rise by {points(rivals)}. Whoever has one cannot have {found.outcome}, so a fall in "
+            f"Competing events{words.competing} rise by {points(rivals)}. They rule out {words.outcome}, so a fall in "
             "it need not be good news. The verdict counts them as bad."
         )
 
@@ -53,7 +55,7 @@ def chance_warning(auc: Estimate | None, outcome: str) -> Iterator[str]:
         return
     if auc.high < 0.5:
         yield Advised(
-            f"AUC is below 0.5, which is worse than chance: higher scores go with {outcome} = 0.",
+            f"AUC is below 0.5, which is worse than chance: higher scores go with a lower rate of {outcome}.",
             "If the score is meant that way round, check that `treat` picks the side that you want.",
         )
     else:
@@ -65,18 +67,20 @@ def assumptions_of(found: Findings) -> list[str]:
     if found.features:
         model = "linear" if found.higher_is else "logistic"
         lines.append(
-            f"The score is a cross-fitted {model} model of {', '.join(found.features)}, learnt from those who got the "
-            "historic care. These must all have been known before treatment."
+            f"The score is a cross-fitted {model} model of {_listed(found, found.features)}, learnt from those who "
+            "got the historic care. These must all have been known before treatment."
         )
     elif not found.is_plain:
         lines.append("The score was known before treatment, and was not fitted on these outcomes.")
     if found.covariates:
-        lines.append(f"The covariates ({', '.join(found.covariates)}) were measured before treatment.")
+        lines.append(f"The covariates ({_listed(found, found.covariates)}) were measured before treatment.")
     if found.certificate is None:
         lines.append("The policy was chosen before seeing these results.")
     lines += _population(found)
     if found.cluster:
-        lines.append(f"The {found.n_clusters:,} clusters of {found.cluster} are independent of one another.")
+        lines.append(
+            f"The {found.n_clusters:,} clusters of {found.naming(found.cluster)} are independent of one another."
+        )
     else:
         lines.append("Each row is a different person, independent of the others.")
     given = "within each arm"
@@ -88,12 +92,13 @@ def assumptions_of(found: Findings) -> list[str]:
         lines.append(f"Censoring is unrelated to the outcome {given}.")
     for each in found.also:
         if each.horizon is not None:
-            lines.append(f"Whatever ended follow-up for {each.name}, even death, is unrelated to it {given}.")
+            name = found.naming(each.name)
+            lines.append(f"Whatever ended follow-up for {name}, even death, is unrelated to it {given}.")
     if found.competing_is == "bad":
         advice = 'If they are good, as discharge is, pass `competing_is="good"`.'
-        lines.append(Advised("Competing events are bad.", advice))
+        lines.append(Advised(f"Competing events{Words.of(found).competing} are bad.", advice))
     if found.competing_is == "good":
-        lines.append("Competing events are good.")
+        lines.append(f"Competing events{Words.of(found).competing} are good.")
     if found.aim.add_up:
         lines.append("A person who has one kind of event in place of the other is not counted as harmed.")
     if found.higher_is and (found.unsupported or found.missing.treated or found.missing.untreated):
@@ -103,13 +108,14 @@ def assumptions_of(found: Findings) -> list[str]:
 
 def _population(found: Findings) -> Iterator[str]:
     if found.weight is not None:
-        yield f"Each row is one sampled person, who stands for as many people as {found.weight} says, in proportion."
+        weight = found.naming(found.weight)
+        yield f"Each row is one sampled person, who stands for as many people as {weight} says, in proportion."
     if found.target is None:
         yield f"The policy will be followed, and will meet people like {'those' if found.weight else 'these'}."
         return
     yield "The policy will be followed, and will meet people like those of the target, who were drawn independently."
     columns = [*found.confounders, *found.covariates, *found.features, found.score, found.by]
-    alike = ", ".join(dict.fromkeys(filter(None, columns)))
+    alike = _listed(found, dict.fromkeys(filter(None, columns)))
     yield (
         f"People who are alike in {alike} fare alike under each treatment, in the study and in the target. No data can "
         "confirm this. The model of who is in the study or that of the outcome must be right."
@@ -118,15 +124,25 @@ def _population(found: Findings) -> Iterator[str]:
         yield "Without the policy, the target's people would be treated as often as their like were in the records."
 
 
+def _listed(found: Findings, columns: Iterable[str]) -> str:
+    return ", ".join(map(found.naming, columns))
+
+
+def _where(found: Findings, labels: Iterable[str]) -> str:
+    """These subgroups as a condition."""
+    return f"where {found.naming(str(found.by))} is {', '.join(map(Words.of(found).group, labels))}"
+
+
 def _assignment(found: Findings) -> str:
-    counts = f"{found.n_treated:,} of {found.n:,} treated"
+    words = Words.of(found)
+    counts = f"{found.n_treated:,} of {found.n:,} {'treated' if words.are_plain else words.had(True)}"
     if found.confounders:
         scores = "" if found.is_plain else " and the score" if found.versus is None else " and both scores"
         return (
-            f"Treatment was as good as random among people alike in {', '.join(found.confounders)}{scores} "
+            f"Treatment was as good as random among people alike in {_listed(found, found.confounders)}{scores} "
             f"({counts}). No data can confirm this. The model of treatment or that of the outcome must be right."
         )
-    chance = f"the chances in {found.propensity}" if found.propensity else "the same chance for everyone"
+    chance = f"the chances in {found.naming(found.propensity)}" if found.propensity else "the same chance for everyone"
     unit = "by person or by cluster" if found.cluster else "person by person"
     return f"Treatment was randomised {unit}, with {chance} ({counts})."
 
@@ -144,19 +160,19 @@ def _about_auc(found: Findings) -> Iterator[str]:
             "fit, and the intervals may be too narrow."
         )
     else:
-        yield from chance_warning(found.auc_before, found.outcome)
+        yield from chance_warning(found.auc_before, Words.of(found).outcome)
 
 
 def _about_groups(found: Findings) -> Iterator[str]:
     if found.harmed_subgroups:
-        yield f"The policy is harmful where {found.by} is {', '.join(found.harmed_subgroups)}."
+        yield f"The policy is harmful {_where(found, found.harmed_subgroups)}."
     if found.subgroups is not None and found.doubtful_subgroups:
         rows = found.subgroups[found.subgroups["subgroup"].isin(found.doubtful_subgroups)]
         causes = rows["also_harmed"] if found.also else pd.Series("", rows.index)
         for outcomes, labels in rows["subgroup"].groupby(causes):
-            where = f"where {found.by} is {', '.join(labels)}"
+            where = _where(found, labels)
             yield (
-                f"The policy makes {outcomes} worse {where}."
+                f"The policy makes {_listed(found, str(outcomes).split(', '))} worse {where}."
                 if outcomes
                 else f"There are signs of harm {where}, among too few people to judge."
             )

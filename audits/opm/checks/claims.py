@@ -84,7 +84,7 @@ def _withdrawn(found: Breakdown, both: Breakdown, threshold: float) -> Iterator[
     if found.versus is not None and both.versus is not None and found.versus.verdict != both.versus.verdict:
         claims.append("which of the two scores does better")
     if found.alternatives and both.alternatives and found.alternatives.verdicts != both.alternatives.verdicts:
-        claims.append("how the policy compares with a lottery, or with treating everyone or nobody")
+        claims.append("how the policy compares with a lottery, or with one arm for everyone")
     if found.certificate is not None and both.certificate is not None:
         claims += _lost_thresholds(found.certificate, both.certificate, threshold)
     if claims:

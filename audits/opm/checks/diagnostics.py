@@ -12,9 +12,9 @@ from audits.inference import rates
 from audits.opm.checks.balance import IMBALANCE, Balance
 from audits.opm.estimation import weighted
 from audits.opm.estimation.accuracy import Scores
+from audits.opm.estimation.draw import Draw
 from audits.opm.estimation.estimator import Estimator
 from audits.opm.estimation.fit import Fit
-from audits.opm.estimation.sides import BeforeAndAfter
 from audits.opm.learning.encoding import Encoded
 from audits.opm.outcome import FollowUp, Outcome
 from audits.opm.study import TreatmentStudy
@@ -30,6 +30,7 @@ class Unsupported:
     """Of the `n` people `where` a condition holds, `n_had` were `treated` as `n_affected` of them would have to be.
 
     People of a target are `in_target`. For them `treated` is None if the study lacks their like in both arms.
+    `group` is "gained" if the policy treats all of the affected, "lost" if it treats none, and otherwise None.
     """
 
     where: str
@@ -38,10 +39,12 @@ class Unsupported:
     n_had: int
     n_affected: int
     in_target: bool = False
+    group: str | None = None
 
     def to_dict(self) -> dict[str, object]:
         arm = {True: "treated", False: "untreated", None: "studied"}[self.treated]
-        return {"where": self.where, "never": arm, "n": self.n, "n_had": self.n_had, "n_affected": self.n_affected}
+        counts = {"n": self.n, "n_had": self.n_had, "n_affected": self.n_affected}
+        return {"where": self.where, "never": arm, **counts, "group": self.group}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -77,7 +80,11 @@ class Overlap:
 
 @dataclass(frozen=True)
 class Dropout:
-    """The share of each arm that has no outcome or is censored before the horizon, and treated minus untreated."""
+    """The share of each arm that has no outcome, and treated minus untreated.
+
+    With follow-up times each is a Kaplan-Meier chance of being lost by the horizon, had no event come first. That is
+    more than the share of people who were lost, since events take others out of follow-up earlier.
+    """
 
     treated: float
     untreated: float
@@ -98,8 +105,10 @@ class Dropout:
         return {**shares, "difference": self.difference, "differs": self.differs}
 
 
-def unsupported_kinds(estimator: Estimator, change: BeforeAndAfter) -> tuple[Unsupported, ...]:
-    """The kinds of person for whom this change needs a treatment that they never had."""
+def unsupported_kinds(draw: Draw) -> tuple[Unsupported, ...]:
+    """The kinds of person for whom the policy's change needs a treatment that they never had."""
+    estimator = draw.estimator
+    change = draw.change
     study = estimator.study
     found = []
     for kind in estimator.kinds:
@@ -107,7 +116,9 @@ def unsupported_kinds(estimator: Estimator, change: BeforeAndAfter) -> tuple[Uns
         if affected.any():
             had = np.count_nonzero(kind.rows & study.studied & (study.treatment == kind.arm))
             counts = (int(kind.rows.sum()), int(had), int(affected.sum()))
-            found.append(Unsupported(kind.condition, kind.arm, *counts, in_target=study.in_target is not None))
+            is_treated = draw.new[affected]
+            group = "gained" if is_treated.all() else None if is_treated.any() else "lost"
+            found.append(Unsupported(kind.condition, kind.arm, *counts, study.in_target is not None, group))
     return tuple(found)
 
 

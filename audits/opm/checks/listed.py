@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 from audits.checks import Check
 from audits.opm.checks.diagnostics import MOST_NAMED
-from audits.opm.checks.of_outcomes import outcome_checks
+from audits.opm.checks.of_outcomes import NOTHING_ADJUSTED, outcome_checks
 from audits.opm.checks.target import target_checks
 from audits.opm.estimation.bounds import MissingOutcomes
 from audits.opm.estimation.estimator import WEAK_OVERLAP
+from audits.opm.learning.encoding import with_columns_as
 from audits.opm.parts import ColumnRoles, OutcomeFigures, PolicyCounts, Signs, least_benefit, seeming_verdict
 from audits.repeated import ONE_ROW_EACH, id_names
 from scm.errors import Advised, listing
@@ -46,7 +47,7 @@ def checks_of(
     if roles.weight is not None:
         checks.append(_weights(roles, signs))
     if signs.population is not None:
-        checks += target_checks(signs.population)
+        checks += target_checks(signs.population, roles._adjusted_for)
     seems_beneficial = seeming_verdict(figures, counts, roles.aim) == "beneficial"
     room_to_spare = least_benefit(figures, roles.aim) if seems_beneficial else math.inf
     checks += outcome_checks(roles, counts, signs, missing, room_to_spare)
@@ -56,8 +57,8 @@ def checks_of(
 def _extreme_chances(roles: ColumnRoles, signs: Signs) -> Check:
     """With nothing adjusted for, Kaplan-Meier risks and the bands over all thresholds cannot allow for them."""
     detail = Advised(
-        f"The chances in {roles.propensity} are extreme: for {percent(signs.fragility.hardly_seen, 0)} of those whose "
-        "treatment changes, hardly any row shows one of the treatments. If they fare unlike other people, the "
+        f"The chances in {roles.propensity!r} are extreme: for {percent(signs.fragility.hardly_seen, 0)} of those "
+        "whose treatment changes, hardly any row shows one of the treatments. If they fare unlike other people, the "
         "intervals, the bands over all thresholds and the bounds on harm can miss that.",
         "Name what set the chances with `covariates`, or leave these people out with `where`.",
     )
@@ -70,7 +71,7 @@ def _weights(roles: ColumnRoles, signs: Signs) -> Check:
     if signs.fragility.heaviest <= MOST_WEIGHT:
         return Check(name, "passed", worth)
     detail = (
-        f"One row has about {percent(signs.fragility.heaviest, 0)} of its arm's weight in {roles.weight}, so the "
+        f"One row has about {percent(signs.fragility.heaviest, 0)} of its arm's weight in {roles.weight!r}, so the "
         f"answer rests on a few people and the intervals are not reliable. {worth} Check the largest weights, or trim "
         "them."
     )
@@ -97,8 +98,8 @@ def _clusters(roles: ColumnRoles, counts: PolicyCounts, signs: Signs) -> Iterato
     is_person = bool(id_names([roles.cluster]))
     if signs.fragility.size_chance < UNLIKELY:
         detail = (
-            f"Outcomes go with how many rows each {roles.cluster} has, and every row weighs the same. If a "
-            f"{roles.cluster} is one person, those with many rows count for too much: keep one row for each."
+            f"Outcomes go with how many rows each cluster of {roles.cluster!r} has, and every row weighs the same. If "
+            "a cluster is one person, those with many rows count for too much: keep one row for each."
         )
         yield Check("cluster sizes", "failed", detail, decisive=is_person)
     else:
@@ -109,7 +110,7 @@ def _clusters(roles: ColumnRoles, counts: PolicyCounts, signs: Signs) -> Iterato
         yield Check(name, "not run", "Too few clusters have both arms.")
     elif chance < UNLIKELY:
         detail = (
-            f"The share treated differs between the clusters of {roles.cluster}, in a way that can pass for "
+            f"The share treated differs between the clusters of {roles.cluster!r}, in a way that can pass for "
             "an effect of treatment. Name what set those shares with `confounders`: the cluster "
             "itself, or the period of a rollout. If the chances are known, give them with `propensity`."
         )
@@ -127,13 +128,13 @@ def _randomisation(roles: ColumnRoles, signs: Signs) -> Check:
     overall, along_score = signs.imbalance
     if overall > IMBALANCE:
         detail = (
-            f"The share treated does not fit {roles.propensity}, which must be each person's chance of treatment. "
+            f"The share treated does not fit {roles.propensity!r}, which must be each person's chance of treatment. "
             "If it is something else, every figure here is wrong."
         )
         return Check(name, "failed", detail)
     if along_score > IMBALANCE:
         scores = "their scores" if roles.no_score is None else "their scores or in who has one"
-        what = " or in ".join(filter(None, [None if roles.is_plain else scores, roles.by]))
+        what = " or in ".join(filter(None, [None if roles.is_plain else scores, roles.by and repr(roles.by)]))
         detail = (
             f"The arms differ in {what} by more than chance explains. If the chance of treatment differed between "
             "people, give it with `propensity`. If treatment was not randomised, name what decided it with "
@@ -143,7 +144,7 @@ def _randomisation(roles: ColumnRoles, signs: Signs) -> Check:
     if roles.is_plain and roles.by is None:
         return Check(name, "not run", "There is no score or subgroup in which to compare the arms.")
     if roles.is_plain:
-        return Check(name, "passed", f"The arms are alike in {roles.by}.")
+        return Check(name, "passed", f"The arms are alike in {roles.by!r}.")
     return Check(name, "passed", "The arms have like scores, at the middle and at both ends.")
 
 
@@ -172,9 +173,9 @@ def _support(roles: ColumnRoles, figures: OutcomeFigures) -> Check:
 def _balance(roles: ColumnRoles, signs: Signs) -> Check:
     name = BALANCE
     if signs.overlap is None:
-        return Check(name, "not run", "No columns were named with `covariates` or `confounders`.")
+        return Check(name, "not run", NOTHING_ADJUSTED)
     unbalanced = signs.overlap.unbalanced
-    listed = listing(unbalanced, MOST_NAMED)
+    listed = listing((with_columns_as(repr, each, roles._adjusted_for) for each in unbalanced), MOST_NAMED)
     if not unbalanced:
         return Check(name, "passed", "The weighted arms are alike in each column, its square, products and bands.")
     if roles.confounders:
@@ -185,7 +186,7 @@ def _balance(roles: ColumnRoles, signs: Signs) -> Check:
     else:
         detail = (
             f"The arms differ by more than chance explains in: {listed}. If treatment was not randomised, or its "
-            "chance changed with these as in a stepped rollout, pass these as `confounders`."
+            "chance changed with these as in a stepped rollout, the answer is biased. Then pass these as `confounders`."
         )
     return Check(name, "failed", detail)
 
@@ -208,7 +209,8 @@ def _model_size(signs: Signs) -> Check:
         return Check(name, "passed", "The model of treatment did not reach its limit on terms or trees.")
     detail = (
         "The model of treatment was still getting better at its limit on terms or trees, so confounding may be left. "
-        "Work out the columns that decided treatment and name those, or in Python pass a larger `propensity_model`."
+        "Work out the columns that decided treatment, and adjust for those. "
+        "In Python, a larger `propensity_model` may do."
     )
     return Check(name, "failed", detail)
 
@@ -219,9 +221,9 @@ def _labels(signs: Signs) -> Iterator[Check]:
     thin = [each for each in labels if each.alone > MANY_ALONE or (each.sway and each.in_one_arm > MANY_IN_ONE_ARM)]
     for each in thin[:1]:
         detail = (
-            f"The labels of {each.column} have too few rows to adjust for: {percent(each.in_one_arm)} of people share "
-            f"theirs with nobody in the other arm, and {percent(each.alone)} with nobody at all. Merge labels into "
-            "larger groups, or keep only those that have both arms."
+            f"The labels of {each.column!r} have too few rows to adjust for: {percent(each.in_one_arm)} of people "
+            f"share theirs with nobody in the other arm, and {percent(each.alone)} with nobody at all. Merge labels "
+            "into larger groups, or keep only those that have both arms."
         )
         yield Check(name, "failed", detail)
     if labels and not thin:

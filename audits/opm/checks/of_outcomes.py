@@ -10,12 +10,14 @@ from audits.checks import Check
 from audits.inference import rates
 from audits.opm.estimation.bounds import MissingOutcomes
 from audits.opm.estimation.estimator import WEAK_OVERLAP
+from audits.opm.learning.encoding import number_text
 from audits.opm.parts import ColumnRoles, OutcomeFigures, PolicyCounts, Signs
 from scm.errors import Advised
 from scm.report import percent
 
 MANY_UNSEEN = 0.01
 MOST_UNFOLLOWED = 0.5
+NOTHING_ADJUSTED = Advised("Nothing was adjusted for.", "Name baseline columns with `covariates` or `confounders`.")
 
 
 def outcome_checks(
@@ -38,9 +40,9 @@ def further_checks(
     change = figures.outcome_change
     most_benefit = change.high if roles.good_outcome else -change.low
     for check in outcome_checks(roles, counts, signs, missing, most_benefit if counts.n_changed else math.inf):
-        yield replace(check, name=f"{check.name} ({name})", detail=f"Of {name}: " + check.detail)
+        yield replace(check, name=f"{check.name} ({name})", detail=f"Of {name!r}: " + check.detail)
     if math.isnan(figures.outcome_change.value) and not figures.unsupported:
-        detail = f"An arm has too few values of {name} from those who change, so harm to it cannot be seen."
+        detail = f"An arm has too few values of {name!r} from those who change, so harm to it cannot be seen."
         yield Check(f"enough outcomes ({name})", "failed", detail)
 
 
@@ -58,14 +60,14 @@ def _dropout(roles: ColumnRoles, signs: Signs, missing: MissingOutcomes, room_to
         )
         yield Check("dropout", "failed", detail, decisive=room_to_spare <= doubt)
     elif dropout.clearly_differs:
-        yield Check("dropout", "passed", "One arm lost more people, and the columns adjusted for predict who was lost.")
+        yield Check("dropout", "passed", "Dropout differs by arm, and the columns adjusted for predict who was lost.")
     else:
-        yield Check("dropout", "passed", "Chance could explain the difference in the shares that the arms lost.")
+        yield Check("dropout", "passed", "Chance could explain the difference in dropout between the arms.")
     if not (missing.treated or missing.untreated):
         return
     name = "outcomes for every kind"
     if not roles.is_adjusted:
-        yield Check(name, "not run", "No columns were named with `covariates` or `confounders`.")
+        yield Check(name, "not run", NOTHING_ADJUSTED)
     elif signs.fragility.seldom_seen > MANY_UNSEEN:
         detail = Advised(
             f"For {percent(signs.fragility.seldom_seen)} of people, hardly anyone like them in their arm has an "
@@ -101,10 +103,11 @@ def _follow_up(roles: ColumnRoles, counts: PolicyCounts, signs: Signs) -> Iterat
 
 def _outliers(roles: ColumnRoles, signs: Signs) -> Check:
     if signs.fragility.outlier is None:
-        return Check("outliers", "passed", f"No one value of {roles.outcome} is far from all others.")
+        return Check("outliers", "passed", f"No one value of {roles.outcome!r} is far from all others.")
     detail = (
-        f"One value of {roles.outcome}, {signs.fragility.outlier:g}, is far from all others, so the intervals are not "
-        "reliable. Check that it is not a slip or a code for a missing value. If it is real, cap the outcome."
+        f"One value of {roles.outcome!r}, {number_text(signs.fragility.outlier)}, is far from all others, so the "
+        "intervals are not reliable. Check that it is not a slip or a code for a missing value. "
+        "If it is real, cap the outcome."
     )
     return Check("outliers", "failed", detail)
 
@@ -113,10 +116,10 @@ def _timing(roles: ColumnRoles, signs: Signs) -> Check:
     name = "columns from before treatment"
     if signs.fragility.is_foretold:
         detail = (
-            f"The columns adjusted for predict {roles.outcome} almost perfectly. If one of them was recorded after "
+            "The columns adjusted for predict the outcome almost perfectly. If one of them was recorded after "
             "treatment, it hides the effect, and every figure here is wrong. Leave it out."
         )
         return Check(name, "failed", detail)
     if roles.higher_is:
         return Check(name, "not run", "A number can be well predicted by what came before, so that is no sign.")
-    return Check(name, "passed", f"They do not predict {roles.outcome} so well that one must have come after it.")
+    return Check(name, "passed", "They do not predict the outcome so well that one must have come after it.")

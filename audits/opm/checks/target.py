@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,7 @@ from audits.opm.checks.diagnostics import MOST_NAMED, unbalanced_in
 from audits.opm.estimation import weighted
 from audits.opm.estimation.estimator import WEAK_OVERLAP, Estimator
 from audits.opm.estimation.fit import SELDOM_STUDIED
-from audits.opm.learning.encoding import Encoded
+from audits.opm.learning.encoding import Encoded, Term, with_columns_as
 from audits.opm.study import TreatmentStudy
 from scm.errors import Advised, listing, quoted
 from scm.estimate import Estimate
@@ -83,7 +83,7 @@ def population_of(estimator: Estimator, columns: Encoded, new: np.ndarray, level
     )
 
 
-def target_checks(population: TargetPopulation) -> Iterator[Check]:
+def target_checks(population: TargetPopulation, columns: Sequence[str]) -> Iterator[Check]:
     if population.absent_share > MOST_ABSENT:
         examples = "".join(f" {each}" for each in population.examples[:MOST_NAMED])
         detail = (
@@ -106,7 +106,7 @@ def target_checks(population: TargetPopulation) -> Iterator[Check]:
         yield Check(name, "passed", detail)
     name = "balance with the target"
     if population.unbalanced:
-        listed = listing(population.unbalanced, MOST_NAMED)
+        listed = listing((with_columns_as(repr, each, columns) for each in population.unbalanced), MOST_NAMED)
         advice = "Check that both tables record these alike, and keep only people who could have entered the study."
         yield Check(
             name, "failed", Advised(f"Even after weighting, the study is unlike the target in: {listed}.", advice)
@@ -122,14 +122,15 @@ def _examples(study: TreatmentStudy) -> Iterator[str]:
         if column.dtype.kind == "f":
             low, high = own.quantile([0.05, 0.95])
             is_shared = theirs.between(low, high)
-            values = [f"{each.min():g} to {each.max():g}" for each in (own, theirs)]
+            text = Term(str(name), is_date=name in study.dates).text
+            values = [f"{text(each.min())} to {text(each.max())}" if len(each) else "" for each in (own, theirs)]
         else:
             is_shared = theirs.isin(own)
             values = [quoted(each.unique(), MOST_NAMED) for each in (own, theirs)]
         if not len(theirs):
-            yield f"The target has no value of {name}."
+            yield f"The target has no value of {name!r}."
         elif len(own) and is_shared.mean() < 1 - MOST_ABSENT:
-            yield f"In the study {name} is {values[0]}, and in the target {values[1]}."
+            yield f"In the study {name!r} is {values[0]}, and in the target {values[1]}."
 
 
 def _has_new_label(study: TreatmentStudy) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from audits.opm.estimation.support import FEWEST, LARGE_SHARE, SURPRISE, Kind, find_kinds, gaps_in, tree_leaves
-from audits.opm.learning.encoding import Encoded
+from audits.opm.learning.encoding import Encoded, Term
 from audits.opm.study import TreatmentStudy
 
 HOLE_WIDTH = 0.2
@@ -36,12 +36,12 @@ def reach_of(columns: Encoded, study: TreatmentStudy) -> Reach:
     unwanted = _marked([kind for kind in apart if not kind.arm], study) & study.studied
     remaining = study.people & ~_marked(kinds, study)
     own = study.without_target
-    own_kinds = find_kinds(Encoded.of(own.baseline), own)
+    own_kinds = find_kinds(Encoded.of(own.baseline, own.dates), own)
     kinds += [replace(kind, rows=_placed(kind.rows, study.studied)) for kind in own_kinds]
     for arm in dict.fromkeys(kind.arm for kind in own_kinds) if remaining.any() else ():
         had = study.studied & (study.treatment == arm)
         among = had | remaining
-        found = _apart(Encoded.of(study.rows(among).baseline), study, among, had)
+        found = _apart(Encoded.of(study.rows(among).baseline, study.dates), study, among, had)
         kinds += [replace(kind, arm=arm, rows=kind.rows & study.people) for kind in found if kind.arm]
     return Reach(kinds, unwanted)
 
@@ -70,6 +70,7 @@ def _apart(columns: Encoded, study: TreatmentStudy, among: np.ndarray, shown: np
 def _holes(columns: Encoded, is_shown: np.ndarray) -> Iterator[tuple[np.ndarray, str]]:
     """Stretches within a column's range that none of the shown rows is in, though many are just beside them."""
     for place in columns.graded:
+        term = columns.terms[place]
         values = columns.values[:, place]
         shown = np.sort(values[is_shown])
         levels = np.unique(shown)
@@ -80,7 +81,7 @@ def _holes(columns: Encoded, is_shown: np.ndarray) -> Iterator[tuple[np.ndarray,
             low, high, width = levels[start], levels[start + 1], widths[start]
             beside = [np.count_nonzero((shown >= end) & (shown <= end + width)) for end in (low - width, high)]
             if min(beside) >= FEWEST:
-                yield (values > low) & (values < high), f"{columns.terms[place]} is between {low:g} and {high:g}"
+                yield (values > low) & (values < high), f"{term} is between {term.text(low)} and {term.text(high)}"
 
 
 def _combinations(columns: Encoded, is_shown: np.ndarray, fewest: int) -> Iterator[tuple[np.ndarray, str]]:
@@ -93,7 +94,8 @@ def _combinations(columns: Encoded, is_shown: np.ndarray, fewest: int) -> Iterat
             if np.count_nonzero(within & ~is_shown) < fewest or not is_shown[within].any():
                 continue
             value = columns.frame[label.column].iloc[int(within.argmax())]
-            text = "missing" if pd.isna(value) else repr(value) if isinstance(value, str) else f"{value:g}"
+            own = next((term for term in columns.terms if term == Term(label.column)), Term(label.column))
+            text = "missing" if pd.isna(value) else repr(value) if isinstance(value, str) else own.text(value)
             for term, values in zip(columns.terms, columns.values[within].T, strict=True):
                 for rows, condition in gaps_in(term, values, is_shown[within], fewest):
                     yield _placed(rows, within), f"{label.column} is {text} and {condition}"

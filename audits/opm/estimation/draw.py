@@ -21,6 +21,7 @@ from scm.policy import TreatmentPolicy
 TESTS_OF_HARM = 3
 """Harm is looked for over everyone, in those who gain treatment, and in those who lose it."""
 SECOND = "second_"
+REST = "rest_"
 ANY_AIM = Aim(1)
 TREAT_EVERYONE = TreatmentPolicy(-math.inf)
 """The policy of a plain trial, in which everyone has the same filler for a score."""
@@ -100,13 +101,43 @@ class Draw:
             found |= {prefix + name: figure for name, figure in draw._own_figures().items()}
         return found
 
+    @cached_property
+    def can_be_judged(self) -> np.ndarray:
+        """The rows whose kind has had each treatment that the comparison needs for them."""
+        lacking = self.estimator.lacking(self.new)
+        if not self.estimator.study.as_given:
+            lacking |= self.estimator.lacking(~self.new)
+        return ~lacking
+
+    @cached_property
+    def rest(self) -> BeforeAndAfter:
+        """Those whose treatment changes, and who can be judged."""
+        return self.estimator.compare(self.new, self.can_be_judged)
+
     def groups(self) -> dict[str, BeforeAndAfter]:
         """Those who gain treatment and those who lose it, as far as there are any."""
-        moved = self.change.before.target
+        return self._groups_of(self.change, self.estimator.study.everyone)
+
+    def rest_groups(self) -> dict[str, BeforeAndAfter]:
+        """The same among those who can be judged."""
+        return self._groups_of(self.rest, self.can_be_judged)
+
+    def _groups_of(self, change: BeforeAndAfter, within: np.ndarray) -> dict[str, BeforeAndAfter]:
+        moved = change.before.target
         sides = {name: rows for name, rows in (("gained", self.new), ("lost", ~self.new)) if (moved & rows).any()}
         if len(sides) == 1:
-            return dict.fromkeys(sides, self.change)
-        return {name: self.estimator.compare(self.new, rows) for name, rows in sides.items()}
+            return dict.fromkeys(sides, change)
+        return {name: self.estimator.compare(self.new, rows & within) for name, rows in sides.items()}
+
+    def _rest_figures(self, level: float) -> Figures:
+        """There are none unless some of those who change can be judged and some cannot."""
+        if self.change.is_identified or not self.rest.size:
+            return {}
+        found = {"change": self.rest.change(level), "changed_group": self.rest.own_change(level)}
+        for name, group in self.rest_groups().items():
+            found[name] = group.own_change(level)
+            found[f"{name}_strict"] = group.own_change(shared_level(level, TESTS_OF_HARM))
+        return {REST + name: figure for name, figure in known(found).items()}
 
     def _own_figures(self) -> Figures:
         level = self.change_level
@@ -124,7 +155,7 @@ class Draw:
         if self.change.size:
             found["changed_before"] = self.change.before.mean(level)
             found["changed_after"] = self.change.after.mean(level)
-        return known(found | self._mean_outcomes(level)) | self.lottery.figures(level)
+        return known(found | self._mean_outcomes(level)) | self.lottery.figures(level) | self._rest_figures(level)
 
     def accuracy_figures(self) -> Figures:
         found = {}

@@ -103,7 +103,7 @@ def gaps_in(term: Term, values: np.ndarray, had: np.ndarray, fewest: int) -> Ite
         rows = values == level
         count = int(np.count_nonzero(rows))
         if seen.min() < level < seen.max() and count >= fewest and _is_surprising(count, float(had[~rows].mean())):
-            yield rows, f"{term} is {level:g}"
+            yield rows, f"{term} is {term.text(level)}"
 
 
 def _labels_without(column: Labelled, had: np.ndarray) -> Iterator[tuple[np.ndarray, str]]:
@@ -163,10 +163,10 @@ def _range_text(term: Term, values: np.ndarray, *, above: bool) -> str:
     if term.label is not None:
         return str(term) if above else f"{term.column} is not {term.label}"
     if np.ptp(values) == 0:
-        return f"{term} is {values[0]:g}"
+        return f"{term} is {term.text(values[0])}"
     if above:
-        return f"{term} is at least {values.min():g}"
-    return f"{term} is at most {values.max():g}"
+        return f"{term} is {'on or after' if term.is_date else 'at least'} {term.text(values.min())}"
+    return f"{term} is {'on or before' if term.is_date else 'at most'} {term.text(values.max())}"
 
 
 def _sample(n: int) -> np.ndarray:
@@ -210,7 +210,9 @@ def _far_ends(columns: Encoded, treatment: np.ndarray) -> Iterator[tuple[np.ndar
         for place in leading:
             term = columns.terms[place]
             is_high = sign * weights[place] > 0
-            if term.label is None:
+            if term.is_date:
+                parts.append(f"{term} is {'late' if is_high else 'early'}")
+            elif term.label is None:
                 parts.append(f"{term} is {'high' if is_high else 'low'}")
             else:
                 parts.append(f"{term.column} {'tends' if is_high else 'tends not'} to be {term.label}")

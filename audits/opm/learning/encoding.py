@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+import re
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -27,9 +28,45 @@ class Term:
 
     column: str
     label: str | None = None
+    is_date: bool = field(default=False, compare=False)
 
     def __str__(self) -> str:
         return self.column if self.label is None else f"{self.column} is {self.label}"
+
+    def text(self, value: float) -> str:
+        """One of its values in a sentence."""
+        return date_text(value) if self.is_date else number_text(value)
+
+
+def number_text(value: float) -> str:
+    """Six digits, or all those before the point, and no exponent unless the number is absurdly large or small."""
+    if not 1e-12 < abs(value) < 1e15:
+        return f"{value + 0.0:g}"
+    if abs(value) >= 1e5:
+        return f"{value:.0f}"
+    return np.format_float_positional(value, precision=6, fractional=False, trim="-")
+
+
+def date_text(days: float) -> str:
+    """Days from the start of 1970 as a date, with the time of day unless that is midnight."""
+    moment = np.datetime64(round(days * 86_400), "s")
+    return str(moment).replace("T", " ").removesuffix(" 00:00:00").removesuffix(":00")
+
+
+def with_columns_as(say: Callable[[str], str], text: str, columns: Iterable[str]) -> str:
+    """A condition on terms, or a product of them, in which each of the `columns` is what `say` makes of it.
+
+    >>> with_columns_as(str.upper, "ward is 'age' times age", ["age", "ward"])
+    "WARD is 'age' times AGE"
+    """
+    names = "|".join(map(re.escape, sorted(columns, key=len, reverse=True)))
+    if not names:
+        return text
+    before = r"(?:^|(?<= and )|(?<= times )|(?<=the bands of )|(?<=the labels of )|(?<= values of ))"
+    after = r"(?=$| is | tends | squared| times | and | \()"
+    return re.sub(
+        rf"(?<= )'[^']*'|{before}({names}){after}", lambda found: say(found[1]) if found[1] else found[0], text
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +106,10 @@ class Encoded:
     frame: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> Encoded:
-        """From columns of floats, and categorical columns whose commonest labels come first."""
+    def of(cls, frame: pd.DataFrame, dates: Collection[str] = ()) -> Encoded:
+        """From floats, of which some are `dates`, and categorical columns whose commonest labels come first."""
         labelled = [Labelled.of(column) for _, column in frame.items() if _count_labels(column) > FEW_LABELS]
-        columns = _indicators(frame.drop(columns=[each.column for each in labelled]))
+        columns = _indicators(frame.drop(columns=[each.column for each in labelled]), dates)
         values = np.array(list(columns.values()), dtype=float).reshape(len(columns), len(frame)).T
         return cls(values, tuple(columns), tuple(labelled), frame)
 
@@ -160,13 +197,13 @@ def _count_labels(column: pd.Series) -> int:
     return 0 if column.dtype.kind == "f" else len(column.cat.categories)
 
 
-def _indicators(frame: pd.DataFrame) -> dict[Term, np.ndarray]:
+def _indicators(frame: pd.DataFrame, dates: Collection[str]) -> dict[Term, np.ndarray]:
     columns: dict[Term, np.ndarray] = {}
     for key, column in frame.items():
         name = str(key)
         missing = column.isna().to_numpy()
         if column.dtype.kind == "f":
-            columns[Term(name)] = column.fillna(column.mean()).to_numpy()
+            columns[Term(name, is_date=name in dates)] = column.fillna(column.mean()).to_numpy()
         else:
             codes = column.cat.codes.to_numpy()
             for code, label in enumerate(column.cat.categories):

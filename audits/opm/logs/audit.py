@@ -11,6 +11,7 @@ import pandas as pd
 from audits.inference.design import Design
 from audits.inference.means import shared_level
 from audits.opm.estimation.accuracy import Calibration, Population, Scores
+from audits.opm.labels import labels_in
 from audits.opm.logs.checks import check_clusters, check_fates, check_missing, check_people
 from audits.opm.logs.periods import Periods
 from audits.opm.logs.result import LogsAudit, trend_of
@@ -65,6 +66,21 @@ def audit_logs(
         level: The level of the intervals.
         name: What summaries and pages call each column, as in {"died": "death within 30 days"}.
         title: The heading of the summary and the page.
+
+    Returns:
+        The trend in outcomes, overall and in groups, with the checks. It gives no verdict on the model.
+
+    Example:
+        In these simulated logs, treatment was withdrawn from those with a poor outlook. Outcomes fell, and AUC rose.
+
+        >>> from audits.opm import audit_logs
+        >>> from scm.opm import OPMModel, simulate_logs
+        >>> risks = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5]}
+        >>> logs = simulate_logs(OPMModel(**risks, historic=1, threshold=0.6, good_outcome=1), 2_000)
+        >>> columns = {"treatment": "treatment", "outcome": "outcome", "good_outcome": 1, "score": "score"}
+        >>> audit = audit_logs(logs, **columns, period="period")
+        >>> audit.trend, audit.auc_change.low > 0
+        ('worse', True)
     """
     table = as_table(table)
     naming = naming_of(table, name=name, title=title)
@@ -126,6 +142,8 @@ def audit_logs(
         change_per_person=change_per_person,
         missing_change=missing_change,
         row_checks=row_checks,
+        score=None if score is None else table.column(score),
+        labels=labels_in(table, given == 1, treatment=treatment, outcome=outcome, by=by),
     )._named(naming)
 
 

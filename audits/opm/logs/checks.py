@@ -55,7 +55,7 @@ def check_fates(
     """
     name = "repeated outcomes"
     if not columns:
-        return Check(name, "not run", "No column is named like a person's id, or given as `cluster`."), None
+        return Check(name, "not run", "No column is named like a person's id, and there are no clusters."), None
     known = ~np.isnan(results)
     later = periods.later[known]
     for column, codes in columns.items():
@@ -102,7 +102,7 @@ def check_clusters(periods: Periods, results: np.ndarray, level: float) -> Check
     """A few clusters often miss the ones in which a rare outcome gathers, and then seem both low and alike."""
     name = "enough clusters"
     if not periods.design.clusters:
-        return Check(name, "not run", "No `cluster` was named, so all rows are taken as independent.")
+        return Check(name, "not run", "No clusters were named, so all rows are taken as independent.")
     known = ~np.isnan(results)
     sides = [known & (periods.later == side) for side in (False, True)]
     worth = [periods.design.rows(rows).worth for rows in sides]

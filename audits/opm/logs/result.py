@@ -11,9 +11,14 @@ from audits.checks import Check, failures, stored_checks
 from audits.inference import rates
 from audits.opm.checks.caveats import chance_warning
 from audits.opm.estimation.accuracy import Calibration
+from audits.opm.labels import StudyLabels
+from audits.opm.learning.encoding import number_text
 from audits.opm.logs.checks import check_missing
+from audits.opm.parts import NO_LABELS
 from audits.opm.result import auc_record, calibration_figures, figure_table
+from audits.opm.words import Words
 from audits.result import AuditResult
+from scm.errors import Advised
 from scm.estimate import Estimate
 from scm.opm.metrics import auc_reassures
 from scm.policy import TreatmentPolicy
@@ -29,7 +34,7 @@ LIMITS = (
     "AUC and calibration do not show whether people were helped: AUC can rise under a harmful policy and fall under a "
     "beneficial one.",
 )
-_NOT_IN_JSON = ("policy", "clustered_changes", "repeated_people", "missing_change", "row_checks")
+_NOT_IN_JSON = ("policy", "clustered_changes", "repeated_people", "missing_change", "row_checks", "labels")
 
 
 def trend_of(change: Estimate, good_outcome: int) -> str:
@@ -40,10 +45,56 @@ def trend_of(change: Estimate, good_outcome: int) -> str:
 class LogsAudit(AuditResult):
     """What `audit_logs` returns. It has a `trend` and no verdict, because logs do not show what caused a change.
 
-    `adjusted_change` compares the periods at the later one's mix of scores. `worst_case` bounds the outcome change
-    whatever the missing outcomes were. `groups` are by score, and `subgroups` by `by`. `clustered_changes` holds the
-    changes in outcome and in treatment where clusters tie the periods together. If people's rows repeat one outcome,
-    `change_per_person` counts each of them once. `missing_change` is the change in the share with no outcome.
+    Rates and their changes are shares, so 0.02 is two points. A change is after minus before.
+
+    Attributes:
+        outcome_before: The rate of the outcome 1 before deployment, among the rows that have an outcome.
+        outcome_after: The same after deployment.
+        treated_before: The share who were treated before deployment.
+        treated_after: The same after deployment.
+        adjusted_change: The change in the outcome at the later period's mix of scores. None with no score, or if the
+            later scores reach well beyond the earlier ones.
+        adherence: The share of later decisions that matched the policy. None if no policy was given.
+        auc_before: The score's AUC before deployment. None with no score, or if all outcomes were the same.
+        auc_after: The same after deployment.
+        auc_change: The second AUC less the first.
+        calibration_before: Observed against predicted outcomes before deployment. None with no score.
+        calibration_after: The same after deployment.
+        mix_shifted: Whether the mix of scores clearly differs between the periods.
+        groups: A row for each side of the threshold, or else each quarter of the scores. None with no score.
+        subgroups: A row for each label of `by`. None without `by`.
+        n_before: The number of rows from before deployment.
+        n_after: The number of rows from after it.
+        missing_before: How many of the earlier rows have no outcome.
+        missing_after: How many of the later rows have none.
+        worst_case: The lowest and highest change in the outcome, whatever the missing outcomes were.
+        outcome: The outcome's column.
+        good_outcome: The outcome that people want, 1 or 0.
+        by: The column of subgroups, or None.
+        level: The level of the intervals.
+        notes: What to know about how the table was read.
+        policy: The deployed rule. None if no threshold was given.
+        cluster: The column of clusters, or None.
+        n_clusters: The number of clusters. None without `cluster`.
+        clustered_changes: With clusters, the changes in the outcome and in the share treated, which allow for them.
+        repeated_people: What the check of one row per person found, if it failed.
+        change_per_person: If people's rows repeat one outcome, the change when each counts once. Otherwise None.
+        missing_change: The change in the share with no outcome. None if every row has one.
+        row_checks: The checks of repeated people and outcomes, and of the number of clusters.
+        score: The score's column, or None.
+        labels: What the table calls its arms, its outcome and its groups. Summaries and pages use them.
+
+    Example:
+        In these simulated logs, outcomes got worse only on the side of the threshold that lost treatment.
+
+        >>> from audits.opm import audit_logs
+        >>> from scm.opm import OPMModel, simulate_logs
+        >>> risks = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5]}
+        >>> logs = simulate_logs(OPMModel(**risks, historic=1, threshold=0.6, good_outcome=1), 2_000)
+        >>> columns = {"treatment": "treatment", "outcome": "outcome", "good_outcome": 1, "score": "score"}
+        >>> audit = audit_logs(logs, **columns, period="period", treat="above", threshold=0.6)
+        >>> dict(zip(audit.groups["group"], audit.groups["trend"]))
+        {'<= 0.6': 'worse', '> 0.6': 'unclear'}
     """
 
     outcome_before: Estimate
@@ -79,6 +130,8 @@ class LogsAudit(AuditResult):
     change_per_person: Estimate | None = None
     missing_change: Estimate | None = None
     row_checks: tuple[Check, ...] = ()
+    score: str | None = None
+    labels: StudyLabels = NO_LABELS
 
     @property
     def outcome_change(self) -> Estimate:
@@ -122,7 +175,8 @@ class LogsAudit(AuditResult):
         """What must be true for a trend to be the model's doing."""
         lines = ["Nothing but the model changed between the periods, if the trend is to be put down to it."]
         if self.cluster:
-            lines.append(f"The {self.n_clusters:,} clusters of {self.cluster} are independent of one another.")
+            cluster = self.naming(self.cluster)
+            lines.append(f"The {self.n_clusters:,} clusters of {cluster} are independent of one another.")
         else:
             lines.append(
                 "Rows are independent people. If they share wards or doctors, name that column with `cluster`."
@@ -141,8 +195,10 @@ class LogsAudit(AuditResult):
         ]
         if self.groups is None:
             names = ("steady groups", "mix of scores", "comparable scores", "score's direction")
-            return found + [Check(name, "not run", "It needs `score`.") for name in names]
-        return [*found, self._check_steady(self.groups), self._check_mix(), self._check_overlap(), self._check_score()]
+            detail = Advised("It needs the model's scores.", "Name their column with `score`.")
+            return found + [Check(name, "not run", detail) for name in names]
+        groups = self.groups.assign(group=self._score_groups())
+        return [*found, self._check_steady(groups), self._check_mix(), self._check_overlap(), self._check_score()]
 
     @property
     def warnings(self) -> list[str]:
@@ -172,8 +228,27 @@ class LogsAudit(AuditResult):
             "limits": LIMITS,
         }
 
+    def _in_words(self) -> dict[str, pd.DataFrame]:
+        """The `breakdowns`, with the reader's words for what divides them and for each group."""
+        found = {}
+        if self.groups is not None:
+            score = "the score" if self.score in (None, "score") else self.score
+            found[self.naming.words_for(self.score) or score] = self.groups.assign(group=self._score_groups())
+        if self.subgroups is not None:
+            labels = self.subgroups["group"].map(Words.of(self).group)
+            found[self.naming(str(self.by))] = self.subgroups.assign(group=labels)
+        return found
+
+    def _score_groups(self) -> list[str]:
+        assert self.groups is not None
+        if self.policy is None:
+            ends = [name.split(" to ") for name in self.groups["group"]]
+            return [" to ".join(number_text(float(end)) if "e" in end else end for end in each) for each in ends]
+        threshold = number_text(self.policy.threshold)
+        return [f"{'above' if name.startswith('>') else 'at most'} {threshold}" for name in self.groups["group"]]
+
     def _hidden_harm(self) -> Iterator[str]:
-        for heading, rows in self.breakdowns.items():
+        for heading, rows in self._in_words().items():
             names = rows["group"][rows["trend"] == "worse"]
             if len(names):
                 yield f"Outcomes got worse where {heading} is {', '.join(names)}."
@@ -219,6 +294,6 @@ class LogsAudit(AuditResult):
         name = "score's direction"
         if self.auc_before is None:
             return Check(name, "not run", "The earlier rows all have the same outcome, so there is no AUC.")
-        for detail in chance_warning(self.auc_before, self.outcome):
+        for detail in chance_warning(self.auc_before, "the outcome"):
             return Check(name, "failed", detail, decisive=False)
-        return Check(name, "passed", f"Higher scores went with {self.outcome} = 1 before deployment.")
+        return Check(name, "passed", "Higher scores went with a higher rate of the outcome before deployment.")

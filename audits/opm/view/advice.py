@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from audits.opm.checks.caveats import doubts_of
 from audits.opm.result import OPMAudit
 from audits.opm.view.lottery import advice_on_capacity, advice_on_the_score
+from audits.opm.view.rule import capital
+from audits.opm.words import TREATMENT, Words
 
 
 def is_in_doubt(audit: OPMAudit) -> bool:
@@ -14,12 +18,18 @@ def is_in_doubt(audit: OPMAudit) -> bool:
 
 
 def next_step(audit: OPMAudit) -> str:
+    everyone = Words.of(audit).for_all(True)
     if audit.verdict == "unchanged" and audit.is_plain:
-        return "Nothing would change, since `historic` treats everyone already. To compare the arms, set it to none."
+        return f"Nothing would change, since the historic policy is {everyone} already."
     if audit.verdict == "unchanged":
         return "Nothing would change. If you expected a change, check the threshold and its side."
+    if audit.verdict == "unidentified" and (audit.harmed_groups or audit.rest_verdict == "harmful"):
+        return "Do not deploy this policy: it harms people who can be judged, whatever it does to the others."
     if audit.verdict == "unidentified":
-        return "Leave the care of those people as it is, or run a trial in them. More records like these will not help."
+        return (
+            "Do not deploy it as it stands. Leave the care of those who cannot be judged as it is and audit again, or "
+            "run a trial in them. More records like these will not help."
+        )
     if audit.verdict == "harmful":
         return _advice_on_harm(audit)
     if audit.harmed_outcomes:
@@ -32,10 +42,33 @@ def next_step(audit: OPMAudit) -> str:
     if any(steps):
         return " ".join(filter(None, steps))
     if audit.is_plain and audit.verdict != "beneficial":
-        return "Treating everyone keeps your margin, though no benefit is shown. If you do, watch the outcomes."
+        return f"{capital(everyone)} keeps your margin, though no benefit is shown. If you do, watch the outcomes."
     if audit.is_plain:
-        return "These data support treating everyone. Afterwards, watch the outcomes."
+        return f"These data support {everyone}. Afterwards, watch the outcomes."
     return "These data support deploying it. Afterwards, watch the outcomes themselves and not the score's accuracy."
+
+
+def for_analyst(audit: OPMAudit) -> Iterator[str]:
+    """Advice on the arguments, for whoever ran the audit."""
+    words = Words.of(audit)
+    labels = audit.labels
+    if audit.verdict == "unchanged" and audit.is_plain:
+        yield "To compare the arms, set `historic` to none."
+    if audit.verdict == "inconclusive" and audit.certificate is None and not audit.harmed_outcomes:
+        yield "To test whether the policy is safe enough, pass the worsening that you could accept as `margin`."
+    if audit.lottery_verdict == "harmful" and not audit.is_plain:
+        yield "A lottery does better than this rule, so check that `treat` picks the side that you meant."
+    rule = audit.rule_in_use
+    if rule is not None:
+        yield (
+            "To see what the threshold that is already in use does to the people near it, run "
+            f'`causal-harm audit cutoff` with the score {rule.score}, its exact threshold, and the side "{rule.treat}".'
+        )
+    horizon = next((each.horizon for each in (audit, *audit.also) if each.horizon is not None), None)
+    if labels.time is not None and horizon is not None and words.duration(horizon) is None:
+        yield f"The unit of time is not known. Give it with `name`, as in {labels.time}=days."
+    if labels.competing_labels and audit.naming.words_for(audit.outcome) is None:
+        yield f"The event is called by its label. To say what it is, give words for {audit.outcome} with `name`."
 
 
 def _advice_on_safety(audit: OPMAudit) -> str | None:
@@ -43,19 +76,20 @@ def _advice_on_safety(audit: OPMAudit) -> str | None:
     if audit.verdict != "inconclusive" or (audit.certificate is not None and audit.threshold in audit.certificate):
         return None
     if audit.certificate is None:
-        return "Do not take this as safe. Pass the worsening that you could accept as `margin`, or get more data."
+        return "Do not take this as safe. Decide how much worse you could accept and test that, or get more data."
     if audit.is_plain:
-        return "Do not treat everyone on these data: they leave room for more harm than your margin."
+        return "Do not give it to everyone on these data: they leave room for more harm than your margin."
     return "Do not deploy at this threshold. Choose a certified one if there is any, or get more data."
 
 
 def _advice_on_harm(audit: OPMAudit) -> str:
     if audit.is_plain:
-        return "Do not give this treatment to everyone."
+        treated = Words.of(audit).treated
+        return f"Do not give {'this treatment' if treated == TREATMENT else treated} to everyone."
     capacity = advice_on_capacity(audit)
     if capacity is None:
         return "Do not deploy this policy, however accurate the score is."
-    return f"Do not deploy this policy in place of the historic care, however accurate the score is. {capacity}"
+    return f"Do not deploy this policy, however accurate the score is. {capacity}"
 
 
 def _advice_on_doubt(audit: OPMAudit) -> str | None:

@@ -6,10 +6,13 @@ import math
 from collections.abc import Iterator
 
 from audits.opm.estimation.ratios import NumberNeeded, Trade, number_needed
+from audits.opm.learning.encoding import number_text
 from audits.opm.parts import OtherOutcome
+from audits.opm.rest import GROUPS
 from audits.opm.result import OPMAudit
-from audits.opm.view.wording import GROUPS
+from audits.opm.words import Words
 from audits.outcomes.wording import Scale
+from scm.errors import listing
 from scm.estimate import Estimate
 from scm.report import Section
 from scm.report.numbers import decimals_for, fixed, share_text, with_level
@@ -22,16 +25,17 @@ def clinical_lines(audit: OPMAudit) -> Iterator[str]:
         return
     style = f"+.{max(decimals_for(events.high - events.low) - 1, 0)}f"
     ratio = audit.risk_ratio
-    line = f"Per 1,000 people, the number with {audit.outcome} changes by {with_level(events, style)}."
+    words = Words.of(audit)
+    line = f"Per 1,000 people, the number of cases of {words.outcome} changes by {with_level(events, style)}."
     yield line if ratio is None else f"{line} The risk ratio is {_ratio_text(ratio)}."
-    outcomes = {audit.outcome: {name: getattr(audit, name) for name in GROUPS}}
+    outcomes = {words.outcome: {name: getattr(audit, name) for name in GROUPS}}
     if audit.aim.add_up and audit.second_groups:
         outcomes["either event"] = dict(audit.second_groups)
     for outcome, groups in outcomes.items():
         for name, change in groups.items():
             needed = number_needed(change, audit.good_outcome)
             if needed is not None and math.isfinite(needed.value):
-                yield _needed_text(needed, outcome, audit.good_outcome, GROUPS[name], change.level)
+                yield _needed_text(needed, outcome, audit.good_outcome, words.change(name), change.level)
 
 
 def loss_lines(audit: OPMAudit) -> Iterator[str]:
@@ -43,8 +47,8 @@ def loss_lines(audit: OPMAudit) -> Iterator[str]:
     # A lower limit above 0 shows harm, so it keeps two digits however large the upper one is.
     low = fixed(loss.low, f".{max(decimals, decimals_for(loss.low) - 1) if loss.low else decimals}f")
     line = (
-        f"Expected harm, how much worse {audit.outcome} gets on average over everyone, when an improvement counts as "
-        f"0: between {low} and {fixed(loss.high, f'.{decimals}f')}."
+        f"Expected harm, how much worse {Words.of(audit).outcome} gets on average over everyone, when an improvement "
+        f"counts as 0: between {low} and {fixed(loss.high, f'.{decimals}f')}."
     )
     if loss.assumes_range:
         line += " Outcomes that the study does not show are taken to lie within the range of those that it does."
@@ -54,12 +58,14 @@ def loss_lines(audit: OPMAudit) -> Iterator[str]:
 
 
 def other_sentences(audit: OPMAudit) -> Iterator[str]:
-    """For the answer: each further outcome, and each trade in which something clearly gets worse."""
+    """For the answer: each further outcome that gets worse, the names of the others, and each clear trade."""
     for each in audit.also:
-        scale = _scale(each)
-        yield f"It changes {scale.name} by {scale.change(each.change)}."
-        for name, change in each.harmed_groups.items():
-            yield f"Among those who {GROUPS[name]}, that gets worse: it changes by {scale.change(change)}."
+        if each.verdict == "harmful":
+            scale = _scale(audit, each)
+            yield f"It changes {scale.name} {scale.by(each.change)}."
+    others = [audit.naming(each.name) for each in audit.also if each.verdict != "harmful"]
+    if others and not audit.unsupported:
+        yield f"No worsening is shown in {listing(others, 3)}."
     for trade in audit.trades:
         if math.isfinite(trade.ratio.high) and trade.ratio.low > 0:
             yield trade_text(audit, trade)
@@ -72,34 +78,37 @@ def others_section(audit: OPMAudit) -> list[Section]:
     level = share_text(audit.outcome_change.level, 4)
     note = (
         f"The {len(audit.also) + 1} outcomes share the error rate, so each change has a {level} interval. Harm to "
-        f"individuals, accuracy and any margin are about {audit.outcome} alone."
+        f"individuals, accuracy and any margin are about {Words.of(audit).outcome} alone."
     )
-    return [Section("Other outcomes", [[*map(_other_line, audit.also), *trades], note])]
+    return [Section("Other outcomes", [[*(_other_line(audit, each) for each in audit.also), *trades], note])]
 
 
 def trade_text(audit: OPMAudit, trade: Trade) -> str:
     ratio = trade.ratio
+    value, low, high = (number_text(float(f"{each:.3g}")) for each in (ratio.value, ratio.low, ratio.high))
     if ratio.low > 0 and math.isfinite(ratio.high):
-        interval = f"{ratio.low:.3g} to {ratio.high:.3g}"
+        interval = f"{low} to {high}"
     elif ratio.low > 0:
-        interval = f"{ratio.low:.3g} or more, since the worsening could be chance"
+        interval = f"{low} or more, since the worsening could be chance"
     elif math.isfinite(ratio.high):
-        interval = f"at most {ratio.high:.3g}, and the improvement could be chance"
+        interval = f"at most {high}, and the improvement could be chance"
     else:
         interval = "any number, since both changes could be chance"
     gain = _amount(audit, trade.better, is_better=True)
     loss = _amount(audit, trade.worse, is_better=False)
-    return f"The trade: {ratio.value:.3g} {gain} for each {loss} ({share_text(ratio.level, 4)}: {interval})."
+    return f"The trade: {value} {gain} for each {loss} ({share_text(ratio.level, 4)}: {interval})."
 
 
 def _amount(audit: OPMAudit, name: str, *, is_better: bool) -> str:
     """What an outcome is counted in, and the word for its change. The better one is in the plural."""
     kinds = {audit.outcome: (audit.higher_is is not None, audit.good_outcome)}
     kinds |= {each.name: (each.numeric, each.good_outcome) for each in audit.also}
+    words = Words.of(audit)
     plural = "s" if is_better else ""
     if name not in kinds:
-        return f"competing event{plural} {_verb(audit.aim.good_second, is_better=is_better)}"
+        return f"competing event{plural}{words.competing} {_verb(audit.aim.good_second, is_better=is_better)}"
     numeric, good_outcome = kinds[name]
+    name = words.outcome if name == audit.outcome else audit.naming(name)
     if numeric:
         return f"unit{plural} {'more' if is_better == good_outcome else 'less'} of {name}"
     return f"case{plural} of {name} {_verb(good_outcome, is_better=is_better)}"
@@ -111,17 +120,20 @@ def _verb(good_outcome: int, *, is_better: bool) -> str:
     return "prevented" if is_better else "caused"
 
 
-def _scale(other: OtherOutcome) -> Scale:
+def _scale(audit: OPMAudit, other: OtherOutcome) -> Scale:
     decimals = decimals_for(other.change.high - other.change.low)
-    return Scale(other.name, other.good_outcome, other.numeric, other.horizon, decimals)
+    duration = Words.of(audit).duration(other.horizon)
+    return Scale(audit.naming(other.name), other.good_outcome, other.numeric, other.horizon, decimals, duration)
 
 
-def _other_line(other: OtherOutcome) -> str:
-    scale = _scale(other)
+def _other_line(audit: OPMAudit, other: OtherOutcome) -> str:
+    scale = _scale(audit, other)
     line = (
         f"Without the policy, {scale.name} is {scale.mean(other.before)}. With it, it is {scale.mean(other.after)}, "
         f"a change of {scale.change(other.change)}."
     )
+    for name, change in other.harmed_groups.items():
+        line += f" Among those who {Words.of(audit).change(name)}, it gets worse: it changes {scale.by(change)}."
     if other.against_lottery is not None:
         line += f" Against the lottery it changes by {scale.change(other.against_lottery)}."
     return f"{line} It is missing for {other.n_missing:,} people." if other.n_missing else line

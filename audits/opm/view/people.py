@@ -9,15 +9,16 @@ import pandas as pd
 
 from audits.opm.checks.target import TargetPopulation
 from audits.opm.estimation.subgroups import TINY, Heterogeneity
+from audits.opm.learning.encoding import date_text, number_text
 from audits.opm.result import OPMAudit
-from audits.opm.view.plots import draw_weighting
-from audits.opm.view.wording import CHANGES, scale_of
+from audits.opm.view.plots import GREY_BAND, draw_weighting
+from audits.opm.view.wording import CHANGES, scale_of, verdicts_shown
+from audits.opm.words import Words
 from audits.outcomes.plots import MOST_ROWS, changes_plot
 from scm.errors import listing
 from scm.report import Block, Plot, Section
-from scm.report.numbers import in_points, p_value_text, percent
+from scm.report.numbers import fixed, in_points, p_value_text, percent
 
-_RULES = {"usual": "leaves them their usual care", "treated": "treats them", "untreated": "does not treat them"}
 _CALIBRATION = ["calibration_gap", "calibration_low", "calibration_high"]
 
 
@@ -26,6 +27,8 @@ def subgroups_section(audit: OPMAudit) -> list[Section]:
     if table is None:
         return []
     scale = scale_of(audit)
+    words = Words.of(audit)
+    table = table.assign(subgroup=table["subgroup"].map(words.group))
     lines = ["Each change is over everyone in the subgroup. Verdicts allow for the number of subgroups."]
     if "tiny" in table and table["tiny"].any():
         lines.append(
@@ -33,19 +36,18 @@ def subgroups_section(audit: OPMAudit) -> list[Section]:
             f"than {TINY} of their rows show those who change under one of the treatments."
         )
     if "combined_change" in table:
-        lines.append(f"Verdicts and tests follow the combined change, in {audit.outcome} or a competing event.")
+        lines.append(f"Verdicts and tests follow the combined change, in {words.outcome} or a competing event.")
     if audit.heterogeneity is not None:
         lines += _differences(audit, audit.heterogeneity)
     shown = table.drop(columns=["tiny", "may_be_harmed", *_CALIBRATION], errors="ignore")
-    if "also_harmed" in shown and not shown["also_harmed"].any():
-        shown = shown.drop(columns="also_harmed")
     changes = [name for name in (*CHANGES, "combined_change") if name in shown]
-    shares = [name for name in ("share_treated",) if name in shown]
-    blocks: list[Block] = [lines, scale.table(shown, changes, shares), changes_plot(table, scale)]
+    blocks: list[Block] = [lines, verdicts_shown(audit, shown, changes)]
+    if table[CHANGES].fillna(0).to_numpy().any():
+        blocks.append(changes_plot(table, scale))
     if "calibration_gap" in table and table["calibration_gap"].count():
         note = "Calibration in each subgroup without the policy, as observed minus predicted:"
         blocks += [note, _calibration_table(table)]
-    return [Section(f"By {audit.by}", blocks)]
+    return [Section(f"By {audit.naming(str(audit.by))}", blocks)]
 
 
 def unscored_section(audit: OPMAudit) -> list[Section]:
@@ -53,10 +55,13 @@ def unscored_section(audit: OPMAudit) -> list[Section]:
     if found is None:
         return []
     scale = scale_of(audit)
+    rule = "leaves them their usual care"
+    if found.rule != "usual":
+        rule = f"gives them {Words.of(audit).arm(found.rule == 'treated')}"
     lines = [
-        f"{audit.score} is blank for {found.n:,} of the people ({percent(found.share)}). The policy "
-        f"{_RULES[found.rule]}. They count in every change and share, but not in AUC or calibration.",
-        f"Without the policy, {scale.name} is {scale.mean(found.outcome_before)} among them, and "
+        f"For {found.n:,} of the people ({percent(found.share)}), {audit.naming(str(audit.score))} is blank. The "
+        f"policy {rule}. They count in every change and share, but not in AUC or calibration.",
+        f"Without the policy, {scale.measure} is {scale.mean(found.outcome_before)} among them, and "
         f"{scale.mean(found.scored_before)} among the others.",
     ]
     if found.n_changed:
@@ -75,15 +80,34 @@ def target_section(audit: OPMAudit) -> list[Section]:
         f"Among the study's own people the change would be {scale_of(audit).change(found.study_change)}.",
     ]
     rows = _largest_differences(found)
-    headings = ["column", "in the study", "in the target", "difference (standard deviations)", "after weighting"]
     blocks: list[Block] = [lines]
     if len(rows) < len(found.differences):
         blocks.append(f"These are the {len(rows)} of {len(found.differences):,} terms in which the two differ most.")
-    caption = "Weighting should bring every column into the grey band."
-    drawn = rows.rename(columns={"difference": "unweighted"})
+    drawn = rows.rename(columns={"difference": "unweighted"}).assign(column=rows["column"].map(Words.of(audit).terms))
     size = (8, max(2.4, 1.4 + 0.25 * len(rows)))
-    plot = Plot(lambda ax: draw_weighting(drawn, "Target minus study", ax), caption, size)
-    return [Section("The study and the target", [*blocks, rows.set_axis(headings, axis="columns"), plot])]
+    plot = Plot(lambda ax: draw_weighting(drawn, "Target minus study", ax), GREY_BAND, size)
+    return [Section("The study and the target", [*blocks, _differences_shown(audit, rows), plot])]
+
+
+def _differences_shown(audit: OPMAudit, rows: pd.DataFrame) -> pd.DataFrame:
+    """A label's mean is a share of people, and that of dates a date."""
+    columns = audit._adjusted_for
+
+    def mean(term: str, value: float) -> str:
+        if np.isnan(value):
+            return "-"
+        if term in audit.labels.dates:
+            return date_text(round(value))
+        is_label = term not in columns and any(term.startswith(f"{column} is ") for column in columns)
+        return percent(value) if is_label else number_text(float(f"{value:.4g}") if abs(value) < 1000 else round(value))
+
+    cells = [
+        [Words.of(audit).terms(term), mean(term, study), mean(term, target)]
+        + ["-" if np.isnan(each) else fixed(each, "+.2f") for each in differences]
+        for term, study, target, *differences in rows.itertuples(index=False)
+    ]
+    headings = ["column", "in the study", "in the target", "difference (standard deviations)", "after weighting"]
+    return pd.DataFrame(cells, columns=headings)
 
 
 def _largest_differences(found: TargetPopulation) -> pd.DataFrame:
@@ -101,7 +125,8 @@ def _differences(audit: OPMAudit, found: Heterogeneity) -> Iterator[str]:
         if chance is None:
             yield f"{subject} cannot be compared between subgroups, since fewer than two can be judged."
         elif chance < 1 - audit.level:
-            where = f", most clearly where {audit.by} is {label}" if is_among_many else ""
+            group = f"{audit.naming(str(audit.by))} is {Words.of(audit).group(str(label))}"
+            where = f", most clearly where {group}" if is_among_many else ""
             yield f"{subject} differs between subgroups{where} (p {p_value_text(chance, 1e-4)})."
         else:
             yield f"{subject} is not shown to differ between subgroups (p {p_value_text(chance)})."

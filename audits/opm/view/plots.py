@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,9 @@ from audits.opm.checks.balance import IMBALANCE
 from audits.opm.checks.diagnostics import Overlap
 from audits.opm.estimation.accuracy import Calibration
 from audits.opm.findings import Findings
-from audits.outcomes.plots import MOST_ROWS, name_rows, shade_worse
+from audits.opm.view.rule import capital
+from audits.opm.words import Words
+from audits.outcomes.plots import MOST_ROWS, axis_label, name_rows, shade_worse
 from audits.outcomes.wording import Scale
 from scm.report import Plot, Section
 from scm.report.numbers import share_text
@@ -22,13 +25,20 @@ if TYPE_CHECKING:
 
 MOST_PRODUCTS = 4
 MOST_POINTS = 500
-SHARE_AXIS = "People treated under the new policy (%)"
+GREY_BAND = f"Weighting should bring every column into the grey band, within {IMBALANCE} standard deviations."
+
+
+def share_axis(found: Findings) -> str:
+    words = Words.of(found)
+    return axis_label(
+        f"People {'treated' if words.are_plain else f'given {words.treated}'} under the new policy (%)", 48
+    )
 
 
 def draw_outcome_sweep(found: Findings, scale: Scale, ax: Axes | None = None) -> Axes:
     ax = _along_sweep(found, axes(ax), ["outcome_change", "low", "high"], scale.factor)
     shade_worse(ax, scale.good_outcome, vertical=True)
-    ax.set_ylabel(plain(scale.axis))
+    ax.set_ylabel(axis_label(scale.axis))
     ax.legend(frameon=False)
     return ax
 
@@ -48,12 +58,14 @@ def draw_net_benefit(found: Findings, ax: Axes | None = None) -> Axes:
     share = 100 * sweep["share_treated"]
     own = 100 * sweep["net_benefit"]
     chosen = sweep["threshold"] == found.threshold
+    words = Words.of(found)
     ax.plot(share, own, ".-", color=SECOND, label="Treating by the score")
-    ax.plot(share, 100 * sweep["net_benefit_all"], "--", color=MUTED, label="Treating everyone")
-    ax.axhline(0, color=MUTED, linewidth=0.8, label="Treating nobody")
-    ax.plot(share[chosen], own[chosen], "o", color="black", label="This policy")
+    ax.plot(share, 100 * sweep["net_benefit_all"], "--", color=MUTED, label=plain(capital(words.for_all(True))))
+    ax.axhline(0, color=MUTED, linewidth=0.8, label=plain(capital(words.for_all(False))))
+    if own[chosen].count():
+        ax.plot(share[chosen], own[chosen], "o", color="black", label="This policy")
     top = max(own.max(), 1.0)
-    ax.set(xlabel=SHARE_AXIS, ylabel="Net benefit (points)", ylim=(min(own.min(), 0) - 0.15 * top, 1.1 * top))
+    ax.set(xlabel=share_axis(found), ylabel="Net benefit (points)", ylim=(min(own.min(), 0) - 0.15 * top, 1.1 * top))
     ax.set_xlim(-5, 105)
     ax.legend(frameon=False)
     return ax
@@ -76,18 +88,18 @@ def draw_margin(found: Findings, scale: Scale, ax: Axes | None = None) -> Axes:
         ax.axvspan(start, end, color=SAFE, alpha=0.3, linewidth=2, label=None if number else "Certified")
     ax.axvline(100 * found.share_treated, color="black", linewidth=0.8, label="This policy")
     unit = "" if scale.numeric else " (points)"
-    ax.set(xlabel=SHARE_AXIS, ylabel=f"How much worse the outcome gets{unit}")
+    ax.set(xlabel=share_axis(found), ylabel=f"How much worse the outcome gets{unit}")
     ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return ax
 
 
-def draw_chances(overlap: Overlap, ax: Axes | None = None) -> Axes:
+def draw_chances(overlap: Overlap, words: Words, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     counts = overlap.chances
     edges = 100 * np.append(counts["low"], 1)
     for arm, colour in (("untreated", SECOND), ("treated", MAIN)):
-        ax.stairs(counts[arm], edges, color=colour, fill=True, alpha=0.5, label=arm.capitalize())
-    ax.set(xlabel="Estimated chance of treatment (%)", ylabel="People")
+        ax.stairs(counts[arm], edges, color=colour, linewidth=2, label=plain(capital(words.people(arm == "treated"))))
+    ax.set(xlabel=axis_label(f"Estimated chance of {words.treated} (%)", 60), ylabel="People")
     ax.legend(frameon=False)
     return ax
 
@@ -102,8 +114,13 @@ def balance_shown(overlap: Overlap) -> pd.DataFrame:
     return pd.concat(shown)
 
 
-def draw_balance(overlap: Overlap, ax: Axes | None = None) -> Axes:
-    return draw_weighting(balance_shown(overlap), "Treated minus untreated", ax)
+def draw_balance(overlap: Overlap, words: Words, ax: Axes | None = None) -> Axes:
+    rows = balance_shown(overlap)
+    return draw_weighting(rows.assign(column=rows["column"].map(words.terms)), arms_difference(words), ax)
+
+
+def arms_difference(words: Words) -> str:
+    return "Treated minus untreated" if words.are_plain else f"{words.arm(True)} minus {words.arm(False)}"
 
 
 def draw_weighting(rows: pd.DataFrame, difference: str, ax: Axes | None = None) -> Axes:
@@ -114,39 +131,43 @@ def draw_weighting(rows: pd.DataFrame, difference: str, ax: Axes | None = None) 
     ax.plot(rows["unweighted"], places, "x", color=SECOND, label="As recorded")
     ax.plot(rows["weighted"], places, "o", color=MAIN, label="After weighting")
     name_rows(ax, rows["column"])
-    ax.set_xlabel(f"{difference} (standard deviations)")
+    ax.set_xlabel(axis_label(f"{difference} (standard deviations)", 60))
     ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return ax
 
 
-def calibration_sections(before: Calibration | None, after: Calibration | None, outcome: str) -> list[Section]:
-    if before is None:
+def calibration_sections(periods: Mapping[str, Calibration | None], outcome: str, score: str) -> list[Section]:
+    """`periods` has the calibration before and then after, each under its entry in the legend."""
+    before, after = periods.values()
+    if before is None or len(before.bands) < 2:
         return []
     heading = "Outcomes by score"
-    caption = "Outcomes in each band of the score."
+    caption = "Each dot is the outcome among people with like scores, and the shading its interval."
     if before.gap is not None:
         heading = "Calibration"
         caption += (
             " A model that is calibrated both before and after deployment has changed nothing, so a loss of "
             "calibration is neither good nor bad news in itself."
         )
-    plot = Plot(lambda ax: _calibration(before, after, outcome, ax), caption, (8, 4))
+    shown = {name: each for name, each in periods.items() if each is not None}
+    if after is not None and after.bands.equals(before.bands):
+        shown = {"Before and after": before}
+    plot = Plot(lambda ax: _calibration(shown, outcome, score, ax), caption, (8, 4))
     return [Section(heading, [plot], page_only=True)]
 
 
-def _calibration(before: Calibration, after: Calibration | None, outcome: str, ax: Axes) -> None:
+def _calibration(periods: Mapping[str, Calibration], outcome: str, score: str, ax: Axes) -> None:
     ax = axes(ax)
-    is_probability = before.gap is not None
-    for name, found, colour in (("Before", before, MAIN), ("After", after, SECOND)):
-        if found is not None:
-            bands = found.bands
-            score = bands["score"] * (100 if is_probability else 1)
-            ax.fill_between(score, 100 * bands["low"], 100 * bands["high"], color=colour, alpha=0.15, linewidth=0)
-            ax.plot(score, 100 * bands["observed"], "o-", color=colour, label=name)
-    ax.set(xlabel="Mean score in the band", ylabel=f"Rate of {plain(outcome)} (%)")
+    is_probability = next(iter(periods.values())).gap is not None
+    for (name, found), colour in zip(periods.items(), (MAIN, SECOND), strict=False):
+        bands = found.bands
+        mean = bands["score"] * (100 if is_probability else 1)
+        ax.fill_between(mean, 100 * bands["low"], 100 * bands["high"], color=colour, alpha=0.15, linewidth=0)
+        ax.plot(mean, 100 * bands["observed"], "o-", color=colour, label=name)
+    ax.set(xlabel=axis_label(f"Mean {score}", 60), ylabel=axis_label(f"Rate of {outcome} (%)"))
     if is_probability:
         ax.plot(ax.get_xlim(), ax.get_xlim(), color=MUTED, linestyle="--", linewidth=0.8, label="Calibrated")
-        ax.set_xlabel("Mean score in the band (%)")
+        ax.set_xlabel(axis_label(f"Mean {score}, as a chance (%)", 60))
     ax.legend(frameon=False)
 
 
@@ -159,8 +180,12 @@ def _along_sweep(found: Findings, ax: Axes, columns: list[str], factor: float) -
     if (found.sweep["verdict"] == "unidentified").any() and columns[0] == "outcome_change":
         label += ", or bounds"
     ax.fill_between(share, low, high, color=MAIN, alpha=0.2, linewidth=0, label=label)
-    ax.plot(share, value, ".-", color=MAIN)
-    ax.vlines(share[chosen], low[chosen], high[chosen], color="black", linewidth=1)
-    ax.plot(share[chosen], value[chosen], "o", color="black", label="This policy")
-    ax.set(xlabel=SHARE_AXIS, xlim=(-5, 105))
+    if value.count():
+        ax.plot(share, value, ".-", color=MAIN, label="Estimate")
+    if value[chosen].count():
+        ax.vlines(share[chosen], low[chosen], high[chosen], color="black", linewidth=1)
+        ax.plot(share[chosen], value[chosen], "o", color="black", label="This policy")
+    elif low[chosen].count():
+        ax.vlines(share[chosen], low[chosen], high[chosen], color="black", linewidth=1.5, label="This policy")
+    ax.set(xlabel=share_axis(found), xlim=(-5, 105))
     return ax

@@ -3,28 +3,67 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
 from audits.opm.estimation.accuracy import Calibration
 from audits.opm.findings import Findings
-from audits.outcomes.wording import Scale
+from audits.opm.words import Words
+from audits.outcomes.wording import TERMS, Scale
 from scm.estimate import Estimate
 from scm.report.numbers import decimals_for, fixed, in_points, percent, points, ranged
 
 CHANGES = ["outcome_change", "low", "high"]
-GROUPS = {"gained": "gain treatment", "lost": "lose treatment"}
+POLICY_TERMS = TERMS | {
+    "bounds": "The least and the most that the data allow, where more data of the same kind would give no one number.",
+    "dropout": "People whose outcome is not known, because it is missing or their follow-up ended early.",
+    "face value": "Taking the data as they are, although a check suggests that they mislead.",
+    "hazard": "The rate at which an event comes, among those who have not had it so far.",
+    "Kaplan-Meier": "A way to estimate a chance by some time, when people were followed for different lengths of time.",
+    "margin": "How much worse the average outcome may get before the policy counts as unsafe. You choose it.",
+    "number needed": "How many people's treatment must change for one case more or fewer, on balance.",
+    "standard deviation": "The typical distance of people's values from their mean. It puts all columns on one scale.",
+    "target": "The people for whom the answer is wanted, who are not those of the study.",
+    "unidentified": "These data cannot give one number, however many more rows like them there were.",
+    "weighting": "Counting some people more than others, so that two groups become alike in what was recorded.",
+}
 
 
 def scale_of(audit: Findings) -> Scale:
     widths = [each.high - each.low for each in (audit.outcome_change, audit.outcome_before)]
     decimals = decimals_for(widths[0] or widths[1])
-    return Scale(audit.outcome, audit.good_outcome, audit.higher_is is not None, audit.horizon, decimals)
+    words = Words.of(audit)
+    numeric = audit.higher_is is not None
+    return Scale(words.outcome, audit.good_outcome, numeric, audit.horizon, decimals, words.duration(audit.horizon))
 
 
 def second_name(audit: Findings) -> str:
-    return f"the rate of {audit.outcome} or a competing event" if audit.aim.add_up else "the rate of competing events"
+    words = Words.of(audit)
+    if audit.aim.add_up:
+        return f"the rate of {words.outcome} or a competing event{words.competing}"
+    return f"the rate of competing events{words.competing}"
+
+
+def worse_text(scale: Scale) -> str:
+    """Which way is worse, such as "a higher rate of death"."""
+    return f"a {'lower' if scale.good_outcome else 'higher'} {scale.measure.removeprefix('the ')}"
+
+
+def auc_sentence(before: Estimate | None, after: Estimate | None, change: Estimate | None, verdict: str) -> str:
+    """Whether watching AUC would have shown what the `verdict` says. It is empty where there is no AUC."""
+    if before is None:
+        return ""
+    if after is None or change is None:
+        return f"AUC is {fixed(before.value)} without the policy, and not known with it. It would not show harm anyway."
+    if verdict == "unchanged":
+        return f"AUC stays at {fixed(before.value)}."
+    move = f"from {fixed(before.value)} to {fixed(after.value)}"
+    if verdict == "harmful" and change.high >= 0:
+        return f"AUC would not have shown the harm: it goes {move}."
+    if verdict == "harmful":
+        return f"AUC falls {move}. That alone would not show harm, since it can also fall when a policy helps."
+    return f"AUC goes {move}. Its change shows neither benefit nor harm."
 
 
 def accuracy_lines(aucs: Sequence[Estimate | None], calibrations: Sequence[Calibration | None]) -> list[str]:
@@ -39,16 +78,31 @@ def accuracy_lines(aucs: Sequence[Estimate | None], calibrations: Sequence[Calib
     return [*lines, f"Calibration, as observed minus predicted: {before} before, {after} after."]
 
 
-def figures_shown(figures: pd.DataFrame, scale: Scale) -> pd.DataFrame:
-    """A result's `to_frame()`, with each row in the unit of the page."""
+def verdicts_shown(audit: Findings, table: pd.DataFrame, changes: Sequence[str]) -> pd.DataFrame:
+    """A table with a verdict for each subgroup or threshold, in the reader's words and units."""
+    words = Words.of(audit)
+    if "also_harmed" in table and table["also_harmed"].any():
+        outcomes = [", ".join(map(audit.naming, each.split(", "))) for each in table["also_harmed"]]
+        table = table.assign(also_harmed=outcomes)
+    else:
+        table = table.drop(columns="also_harmed", errors="ignore")
+    shown = scale_of(audit).table(table, changes, ["share_treated"] if "share_treated" in table else [])
+    headings = {"n": "people", "n changed": "treatment changes", "n missing": "no outcome", "also harmed": "also worse"}
+    if not words.are_plain:
+        headings["share treated"] = f"share with {words.treated}"
+    return shown.rename(columns=headings | {"net benefit": "net benefit (points)"})
+
+
+def figures_shown(figures: pd.DataFrame, scale: Scale, labels: Mapping[str, str]) -> pd.DataFrame:
+    """A result's `to_frame()`, with each row in the unit of the page, and under its entry in `labels` if it has one."""
     rows = []
     for name, *values in figures.itertuples(index=False):
-        label = name.replace("_", " ").replace("auc", "AUC")
-        is_change = name.endswith("change") or name.startswith(("gained", "lost", "calibration", "against"))
+        label = labels.get(name) or name.replace("_", " ").replace("auc", "AUC")
+        is_change = name.endswith("change") or name.startswith(("gained", "lost", "calibration", "against", "rest"))
         if name.startswith("auc"):
             cells = [fixed(value) for value in values]
         elif scale.numeric:
-            cells = [fixed(value, f".{scale.decimals}f") for value in values]
+            cells = [fixed(value, f"{'+' if is_change else ''}.{scale.decimals}f") for value in values]
         elif is_change:
             label += " (points)"
             cells = [in_points(value) for value in values]
@@ -56,3 +110,15 @@ def figures_shown(figures: pd.DataFrame, scale: Scale) -> pd.DataFrame:
             cells = [percent(value, 2) for value in values]
         rows.append([label, *("-" if math.isnan(value) else cell for value, cell in zip(values, cells, strict=True))])
     return pd.DataFrame(rows, columns=figures.columns)
+
+
+def figures_note(scale: Scale, figures: pd.DataFrame) -> str:
+    """What the table of all figures holds."""
+    note = f"The outcome is {scale.name}. Low and high end each interval."
+    if figures["estimate"].isna().any():
+        note += " With no estimate, they are bounds."
+    if figures["figure"].str.startswith("calibration_gap").any():
+        note += (
+            " The calibration gap is observed minus predicted, and the error is its mean size in bands of the score."
+        )
+    return note
