@@ -63,9 +63,15 @@ def audit_advice(
         name: What the summary and the page call each column, as in `{"site": "hospital"}`.
         title: The heading of the summary and the page.
 
-    >>> rows = {"truth": list("aabb"), "first": list("aaab"), "final": list("abbb")}
-    >>> audit_advice(rows, label="truth", before="first", after="final").harm.value
-    0.25
+    Returns:
+        Harm and benefit or, for an unpaired study, bounds on harm. With `alpha`, also when advice may be shown.
+
+    Example:
+        >>> from audits.advice import audit_advice
+        >>> rows = {"truth": list("aabb"), "first": list("aaab"), "final": list("abbb")}
+        >>> audit = audit_advice(rows, label="truth", before="first", after="final")
+        >>> audit.harm.value
+        0.25
     """
     _check_limits(alpha, confidence, confidence_column)
     check_count("seed", seed, 0)
@@ -117,6 +123,7 @@ def audit_advice(
         _doubts=(*study.warnings, *_unpaired_remarks(study), *_lone_clusters(study)),
         _showing=showing,
         _checks=checks,
+        _values=study.values,
     )._named(naming)
 
 

@@ -29,7 +29,22 @@ ASSUMPTIONS = {
 
 @dataclass(frozen=True, repr=False)
 class HarmBounds:
-    """If `assumes` is true, harm lies from `low` to `high`. `interval` adds chance, and holds both with 95% or more."""
+    """What the accuracies with and without advice say of harm, under one assumption.
+
+    Attributes:
+        assumes: The assumption, in words.
+        low: The least share of answers that can have been spoiled, if it is true.
+        high: The greatest such share.
+        interval: Both ends, widened for chance. It holds the true bounds in 95% of large studies, or more.
+
+    Example:
+        >>> from audits.advice import audit_advice
+        >>> rows = {"truth": list("aabb"), "first": list("aaab"), "final": list("abbb")}
+        >>> audit = audit_advice(rows, label="truth", before="first", after="final")
+        >>> bounds = audit.harm_bounds
+        >>> bounds.assumes, bounds.low, bounds.high
+        ('nothing', 0.0, 0.25)
+    """
 
     assumes: str
     low: float
@@ -37,7 +52,14 @@ class HarmBounds:
     interval: tuple[float, float]
 
     def miss(self, harm: float) -> float:
-        """How far these bounds lie above `harm` (positive) or below it (negative); 0 if they hold it."""
+        """How far these bounds are from a known harm.
+
+        Args:
+            harm: A share of answers, such as the one that the pairing shows.
+
+        Returns:
+            0 if the bounds hold it. Otherwise how far they lie above it (positive) or below it (negative).
+        """
         return round(min(max(harm, self.low), self.high) - harm, 12)
 
     def to_dict(self) -> dict[str, object]:
@@ -145,10 +167,23 @@ def _clipped(value: float) -> float:
 
 @dataclass(frozen=True)
 class MonotonicityTest:
-    """A `claim`, and whether the `n` rows that bear on it have `refuted` it.
+    """A common assumption about advice, and whether a study contradicts it.
 
-    A claim about every answer is refuted by any of its `violations`, and `estimate` is their share. A claim about the
-    average has None for them: its `estimate` is the change in accuracy, whose whole interval must contradict it.
+    Attributes:
+        claim: The assumption, in words.
+        refuted: Whether the rows contradict it. One answer refutes a claim about every answer. A claim about the
+            average is refuted only if the whole interval of `estimate` contradicts it.
+        violations: How many answers break a claim about every answer. None for a claim about the average.
+        n: How many rows bear on the claim.
+        estimate: The share of those rows that break it or, for a claim about the average, the change in accuracy.
+
+    Example:
+        >>> from audits.advice import audit_advice
+        >>> rows = {"truth": list("aabb"), "first": list("aaab"), "final": list("abbb")}
+        >>> audit = audit_advice(rows, label="truth", before="first", after="final")
+        >>> test = audit.monotonicity["advice_never_harms"]
+        >>> test.refuted, test.violations, test.n
+        (True, 1, 4)
     """
 
     claim: str

@@ -84,7 +84,7 @@ def _advice_on_every_row(study: AdviceStudy) -> Check:
     name = "advice on every row"
     outcomes = study.outcomes
     if study.advice is None:
-        return Check(name, "not run", "It needs the column of `advice`.", decisive=False)
+        return Check(name, "not run", "The advice is not known. Name its column with `advice`.", decisive=False)
     lacking = outcomes.arm & (study.advice.codes == 2)
     if not lacking.any():
         return Check(name, "passed", "Every aided answer has its advice.", decisive=False)
@@ -99,7 +99,8 @@ def _advice_on_every_row(study: AdviceStudy) -> Check:
 def _repeats(study: AdviceStudy, design: Design) -> Check:
     name = "repeated rows"
     if study.people is None or study.items is None:
-        return Check(name, "not run", "It needs both `person` and `id`.", decisive=False)
+        detail = "It needs to know both who answered and which item. Name them with `person` and `id`."
+        return Check(name, "not run", detail, decisive=False)
     repeats = Design(design.n, (study.people, study.items)).repeated_pairs
     if not repeats:
         return Check(name, "passed", "Nobody answered one item twice.", decisive=False)

@@ -10,7 +10,7 @@ from audits.advice.answers import Answers
 from audits.advice.checks import above_chance
 from audits.advice.confidence import confidence_checks, read_confidence
 from audits.advice.missing import Gaps
-from audits.advice.study import FEWEST_IN_ARM, NOT_RECORDED, RIGHT, WRONG, AdviceStudy, Outcomes, Split
+from audits.advice.study import FEWEST_IN_ARM, NOT_RECORDED, RIGHT, WRONG, AdviceStudy, Outcomes, Split, ValueNames
 from audits.answers.checks import varied_answers
 from audits.checks import Check
 from audits.inference.dependence import SIGNIFICANCE, Factor, bands_of
@@ -106,7 +106,25 @@ def read_study(
         warnings=reader.warnings,
         labels=Factor(truth, [f"the label is {each!r}" for each in reader.labels]),
         checks=tuple(checks),
+        values=_value_names(kept, columns, outcomes, confidence_for),
     )
+
+
+def _value_names(table: Table, columns: Columns, outcomes: Outcomes, confidence_for: object) -> ValueNames:
+    arms = None
+    if columns.aided is not None:
+        codes, values = table.codes(columns.aided)
+        labels = _hidden_labels(table, columns.aided)
+        unaided, aided = (str(values[codes[rows.argmax()]]) for rows in (~outcomes.arm, outcomes.arm))
+        arms = (labels.get(unaided, unaided), labels.get(aided, aided))
+    groups = {} if columns.by is None else _hidden_labels(table, columns.by)
+    return ValueNames(arms, groups, confidence_is_derived=confidence_for is not None)
+
+
+def _hidden_labels(table: Table, name: str) -> dict[str, str]:
+    """The file's label for each code, unless the cells hold the labels already."""
+    labels = table.labels_of(name)
+    return {} if labels.shown else dict(labels.defined)
 
 
 def _gap_checks(

@@ -104,7 +104,7 @@ def _one_sided(column: str, values: np.ndarray, advice: np.ndarray | None, label
     """It fails if low values advise one label and high values the other, as a probability of one label would."""
     name = "meaning of the confidence"
     if advice is None or len(labels) != 2:
-        return Check(name, "not run", "It needs two labels, and the column of `advice`.", decisive=False)
+        return Check(name, "not run", "It needs two labels, and the advice on each row.", decisive=False)
     sides = [values[(advice == place) & ~np.isnan(values)] for place in (0, 1)]
     if min(side.size for side in sides) < _FEWEST_ON_A_SIDE:
         return Check(name, "not run", f"It needs {_FEWEST_ON_A_SIDE} rows that advise each label.", decisive=False)

@@ -59,9 +59,23 @@ class Arms:
 
 @dataclass(frozen=True)
 class Effects:
-    """Harm is the share of `n` rows that went from right to wrong, and benefit the reverse. Both are None if unpaired.
+    """What advice did in some rows of a study. Each estimate is a share from 0 to 1, with a 95% interval.
 
-    `accuracy_change` is after less before. Unpaired rows that lack one of the two arms have NaN for it.
+    Attributes:
+        n: How many rows there are.
+        accuracy_before: The share of right answers without advice.
+        accuracy_after: The share with it. Both are NaN if unpaired rows have fewer than two in an arm.
+        accuracy_change: The second less the first.
+        harm: The share of rows that went from right to wrong. None in an unpaired study.
+        benefit: The share that went from wrong to right. None in an unpaired study.
+
+    Example:
+        >>> from audits.advice import audit_advice
+        >>> rows = {"truth": list("aabb"), "first": list("aaab"), "final": list("abbb")}
+        >>> audit = audit_advice(rows, label="truth", before="first", after="final")
+        >>> effects = audit.overall
+        >>> effects.harm.value, effects.benefit.value, effects.accuracy_change.value
+        (0.25, 0.25, 0.0)
     """
 
     n: int
@@ -73,6 +87,15 @@ class Effects:
 
     @classmethod
     def of(cls, outcomes: Outcomes, design: Design) -> Effects:
+        """Estimate the effects, as `audit_advice` does for each part of a study.
+
+        Args:
+            outcomes: Whether each row's answer was right, with its first answer or its arm.
+            design: Which of these rows share a person or an item.
+
+        Returns:
+            The effects in these rows, with intervals that allow for the design.
+        """
         if outcomes.right_before is None and outcomes.smaller_arm < FEWEST_IN_ARM:
             unknown = Estimate(math.nan, math.inf, -1.0, 1.0, 0)
             return cls(design.n, math.nan, math.nan, unknown, None, None)

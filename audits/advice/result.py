@@ -14,6 +14,7 @@ from audits.advice.bounds import HarmBounds, MonotonicityTest
 from audits.advice.columns import Columns
 from audits.advice.effects import Effects
 from audits.advice.showing import Showing
+from audits.advice.study import ValueNames
 from audits.checks import Check, failures, no_promise, stored_checks
 from audits.inference.certificates import Certificate
 from audits.result import AuditResult
@@ -26,10 +27,29 @@ CURVE_POINTS = 100
 
 @dataclass(frozen=True, repr=False, eq=False)
 class AdviceAudit(AuditResult):
-    """What advice did `overall`, and within each part of the rows.
+    """What advice did in a study, as `audit_advice` returns it.
 
-    `bounds` holds, under each assumption, what could be said of harm without the pairing. `certificate` is None unless
-    an alpha was given. `best_threshold` is its most accurate threshold, which is infinite if that is to show no advice.
+    Attributes:
+        overall: What the advice did over all rows.
+        by_advice: The same where the advice was "right", "wrong" or "not recorded". Empty if rows cannot be so split.
+        by_group: The same for each value of the column `by`. Empty without one.
+        by_confidence: The same for up to five bands of the model's confidence. Empty if it is not known in both arms.
+        bounds: What could be said of harm without the pairing, by the name of each assumption.
+        monotonicity: The tests of common assumptions that the columns allow, by name.
+        certificate: The thresholds on the confidence that keep harm within `alpha`. None without an `alpha`.
+        best_threshold: The most accurate certified threshold, or the lowest if accuracy is not known. It is infinite
+            if that is to show no advice, and None if nothing is certified.
+        n_people: How many people answered. None without the column `person`.
+        n_items: How many items they saw. None without the column `id`.
+        columns: Which column was read for each argument.
+        notes: How the table was read, where the user should know.
+
+    Example:
+        >>> from audits.advice import audit_advice
+        >>> rows = {"truth": list("aabb"), "first": list("aaab"), "final": list("abbb")}
+        >>> audit = audit_advice(rows, label="truth", before="first", after="final")
+        >>> audit.accuracy_before, audit.accuracy_after, audit.harm.value
+        (0.75, 0.75, 0.25)
     """
 
     overall: Effects
@@ -47,9 +67,11 @@ class AdviceAudit(AuditResult):
     _doubts: tuple[str, ...]
     _showing: Showing | None
     _checks: tuple[Check, ...] = ()
+    _values: ValueNames = ValueNames()  # noqa: RUF009  It is frozen.
 
     @property
     def paired(self) -> bool:
+        """Whether each row has an answer before the advice and one after it."""
         return self.overall.harm is not None
 
     @property
@@ -96,13 +118,25 @@ class AdviceAudit(AuditResult):
         return DeferralPolicy(self.best_threshold, self._showing.confidence.dtype.name)
 
     def shows(self, model_confidence: ArrayLike) -> np.ndarray:
-        """On which new cases that rule shows advice, from the model's confidence in its advice."""
+        """On which new cases the most accurate certified rule shows advice.
+
+        Args:
+            model_confidence: The model's confidence in its advice on each case, on the scale of the study.
+
+        Returns:
+            True for each case that gets advice. One whose confidence is NaN gets none.
+        """
         return ~self.policy.decide(model_confidence)
 
     def at(self, thresholds: ArrayLike | None = None) -> pd.DataFrame:
-        """The share of cases `shown` advice, `accuracy` and `harm`, at these thresholds or along all of them.
+        """What showing advice only from some confidence up would have done in this study.
 
-        In an unpaired study, `harm` is an upper bound.
+        Args:
+            thresholds: One confidence or several. By default, up to 100 of those in the data, from the lowest up.
+
+        Returns:
+            A row for each `threshold`, with the share of cases `shown` advice, the `accuracy`, the `harm` as a share
+            of all cases, and whether it is `certified`. In an unpaired study, `harm` is an upper bound.
         """
         if self._showing is None:
             raise InputError("Thresholds need the model's confidence. Give `confidence_column`.")
@@ -116,14 +150,17 @@ class AdviceAudit(AuditResult):
 
     @property
     def checks(self) -> Sequence[Check]:
+        """Each look for a sign that the study cannot be trusted, and what it found."""
         return stored_checks(self, "_checks")
 
     @property
     def warnings(self) -> Sequence[str]:
+        """The failed checks, and what the columns left unknown."""
         return (*failures(self.checks), *self._doubts)
 
     @property
     def assumptions(self) -> Sequence[str]:
+        """What must be true of the study, which depends on its design and on the columns that were named."""
         assumptions = ["Advice was assigned at random, and seeing it on some cases does not change answers on others."]
         if self.paired:
             assumptions = [
@@ -136,7 +173,7 @@ class AdviceAudit(AuditResult):
         if self.n_people is None:
             assumptions.append(
                 "Each row comes from a different person. If some people gave several answers, the intervals are too "
-                "narrow for new people: name their column with `person`."
+                "narrow for new people. Name their column with `person`."
             )
         if self.n_items is None:
             assumptions.append("Each row is a different item. If people saw the same items, name the column with `id`.")
@@ -153,6 +190,12 @@ class AdviceAudit(AuditResult):
             rows += [{"split": split, "part": name, **_flat(effects)} for name, effects in parts.items()]
         return pd.DataFrame(rows)
 
+    @property
+    def _levels(self) -> np.ndarray:
+        """The different confidences in the data, from the lowest up."""
+        assert self._showing is not None
+        return self._showing.levels
+
     def _objections(self) -> Iterator[str]:
         """Nearly all advice harms someone, so only a limit on harm makes it safe."""
         if self.certificate is None:
@@ -163,12 +206,20 @@ class AdviceAudit(AuditResult):
             return
         if self.best_threshold == math.inf:
             yield "No rule that shows advice is both certified and more accurate than people alone."
+        yield from self._failing_groups().values()
+
+    def _failing_groups(self) -> dict[str, str]:
+        """What speaks against the certified rule in each subgroup in which something does."""
+        if self.certificate is None or self.best_threshold is None:
+            return {}
         is_always_shown = self.at(self.best_threshold)["shown"].iloc[0] == 1
+        found = {}
         for name, effects in self.by_group.items():
             if effects.accuracy_change.high < 0:
-                yield f"The advice lowers accuracy in the subgroup {name!r}."
+                found[name] = f"The advice lowers accuracy in the subgroup {name!r}."
             elif is_always_shown and effects.harm is not None and effects.harm.low > self.certificate.alpha:
-                yield f"Harm is above the limit in the subgroup {name!r}."
+                found[name] = f"Harm is above the limit in the subgroup {name!r}."
+        return found
 
     def _record(self) -> dict[str, object]:
         record: dict[str, object] = {
@@ -189,6 +240,7 @@ class AdviceAudit(AuditResult):
         if self.certificate is not None:
             record |= self.certificate.to_dict()
             record |= {"alpha": self.certificate.alpha, "confidence": self.certificate.confidence}
+            record["lowest_threshold"] = self.lowest_threshold
             record["guarantee"] = no_promise(self.withheld_by) if self.withheld_by else self.certificate.guarantee
         if self.best_threshold is not None:
             record["best"] = self.at(self.best_threshold).to_dict("records")[0]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -113,6 +113,18 @@ class Split:
 
 
 @dataclass(frozen=True, eq=False)
+class ValueNames:
+    """What a page needs to speak of the cells: the unaided and the aided one of the `arms`, and labels for `groups`.
+
+    The confidence is derived if its column holds the chance of one label instead.
+    """
+
+    arms: tuple[str, str] | None = None
+    groups: dict[str, str] = field(default_factory=dict)
+    confidence_is_derived: bool = False
+
+
+@dataclass(frozen=True, eq=False)
 class AdviceStudy:
     """Checked rows. `people` and `items` are codes from 0. `moved_elsewhere` marks changes not to the advice."""
 
@@ -126,6 +138,7 @@ class AdviceStudy:
     warnings: list[str]
     labels: Factor | None = None
     checks: tuple[Check, ...] = ()
+    values: ValueNames = ValueNames()
 
     @property
     def paired(self) -> bool:

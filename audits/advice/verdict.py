@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import math
 
+from audits.advice import rule
 from audits.advice.result import AdviceAudit
+from audits.advice.study import NOT_RECORDED, RIGHT, WRONG
 from audits.checks import no_promise
-from audits.inference.certificates import Certificate
+from scm.errors import listing
 from scm.report import Brief, Tone
-from scm.report.numbers import ends, percent, points, share_text, with_level
+from scm.report.numbers import counted, ends, exact, percent, points, with_level
 
 
 def answer(audit: AdviceAudit) -> str:
     if audit.withheld_by:
         return _withheld(audit)
-    sentences = [_harm(audit), _accuracy(audit)]
-    if audit.certificate is not None:
-        sentences.append(rule(audit, audit.certificate))
-    return " ".join(sentences)
+    if audit.certificate is None:
+        return _harm(audit)
+    return f"{_harm(audit)} {rule.promise(audit, audit.certificate)}"
 
 
 def tone(audit: AdviceAudit) -> Tone:
@@ -28,7 +29,8 @@ def tone(audit: AdviceAudit) -> Tone:
         return "caution"
     if audit.lowest_threshold == math.inf:
         return "bad" if audit.paired else "caution"
-    if _is_always_certified(audit) and audit.overall.accuracy_change.low > 0 and not audit.warnings:
+    gains = audit.overall.accuracy_change.low > 0
+    if rule.is_always_certified(audit) and gains and audit.safe_to_act and not audit.warnings:
         return "good"
     return "caution"
 
@@ -38,58 +40,42 @@ def brief(audit: AdviceAudit) -> Brief:
         compared_with = "The same person's answer to the same case, just before the advice."
         rests_on = "The first answer being what they would have said alone, and not swaying their final answer."
     else:
-        compared_with = "Other cases, answered without advice. No answer is seen both ways, so harm has bounds only."
+        compared_with = f"Other cases, answered without advice{_arm(audit, aided=False)}."
         rests_on = "Advice having been assigned at random."
     return Brief(
-        harm="An answer that would have been right without the advice, and is wrong with it.",
+        tested=_tested(audit),
         compared_with=compared_with,
+        who=_who_paired(audit) if audit.paired else _who_unpaired(audit),
+        harm="An answer that would have been right without the advice, and is wrong with it.",
+        accuracy=_accuracy(audit),
+        data=_size(audit),
         rests_on=rests_on,
         next_step=_next_step(audit),
     )
 
 
-def rule(audit: AdviceAudit, certificate: Certificate) -> str:
-    """What the certificate allows."""
-    if not certificate:
-        return repr(certificate)
-    limit = share_text(certificate.alpha)
-    promise = "on average over studies like this one"
-    if certificate.confidence is not None:
-        promise = f"with probability {share_text(certificate.confidence)}"
-    if _is_always_certified(audit):
-        when = "always shown" if _shows_all(audit) else "shown whenever the model's confidence is known"
-        return f"Harm stays within {limit}, {promise}, even if advice is {when}."
-    lowest = audit.lowest_threshold
-    if lowest == math.inf:
-        return f"No confidence in these data is high enough to certify that harm stays within {limit}."
-    shown = percent(audit.at(lowest)["shown"].iloc[0])
-    return (
-        f"Harm stays within {limit}, {promise}, if advice is shown only when the model's confidence in it is at least "
-        f"{threshold_text(audit, lowest)}, which is on {shown} of cases."
-    )
+def for_analyst(audit: AdviceAudit) -> list[str]:
+    """The arguments with which to take the next step."""
+    if audit.withheld_by:
+        return []
+    if audit.certificate is None:
+        return [
+            "To learn when advice may be shown, pass the most harm that you accept as `alpha`, with the model's "
+            "`confidence_column`."
+        ]
+    if audit.lowest_threshold == math.inf:
+        return ["A larger `alpha` allows more harm."]
+    return rule.stored_thresholds(audit)
 
 
-def threshold_text(audit: AdviceAudit, threshold: float) -> str:
-    """The shortest spelling that is certified, and shows advice on the same rows."""
-    for digits in range(3, 17):
-        text = f"{threshold:.{digits}g}"
-        if float(text) == threshold or _serve_alike(audit, float(text), threshold):
-            return f"{float(text) + 0.0:.15g}"
-    return repr(threshold)
+def group_name(audit: AdviceAudit, group: str) -> str:
+    """A subgroup by the file's label for it, if it has one."""
+    return audit._values.groups.get(group, group)
 
 
-def _serve_alike(audit: AdviceAudit, first: float, second: float) -> bool:
-    both = audit.at([first, second])
-    return bool(both["shown"].nunique() == 1 and both["certified"].all())
-
-
-def _is_always_certified(audit: AdviceAudit) -> bool:
-    return bool(audit.at()["certified"].iloc[0])
-
-
-def _shows_all(audit: AdviceAudit) -> bool:
-    """No threshold shows advice on a case that has no confidence."""
-    return bool(audit.at()["shown"].iloc[0] == 1)
+def band_name(band: str) -> str:
+    """A band of confidence, without exponents."""
+    return band if band == NOT_RECORDED else " to ".join(exact(float(end)) for end in band.split(" to "))
 
 
 def _withheld(audit: AdviceAudit) -> str:
@@ -100,8 +86,6 @@ def _withheld(audit: AdviceAudit) -> str:
         sentences.append(f"As the rows stand, {with_level(audit.harm)} of answers went from right to wrong.")
     elif audit.harm is None and audit.harm_bounds.interval[0] > 0:
         sentences.append(f"As the rows stand, the advice spoils at least {percent(audit.harm_bounds.low)} of answers.")
-    if audit.overall.accuracy_change.high < 0:
-        sentences.append(_accuracy(audit))
     return " ".join(sentences)
 
 
@@ -120,34 +104,112 @@ def _harm(audit: AdviceAudit) -> str:
     )
 
 
-def _accuracy(audit: AdviceAudit) -> str:
+def _tested(audit: AdviceAudit) -> str:
+    advice = audit.naming.words_for(audit.columns.advice) or "a model's advice"
+    subject = audit.naming.words_for(audit.columns.label)
+    people = "people" if subject is None else f"people who judge {subject}"
+    if audit.paired:
+        return f"Showing {advice} to {people}, between their first answer and their last."
+    return f"Showing {advice} to {people}, before they answer{_arm(audit, aided=True)}."
+
+
+def _arm(audit: AdviceAudit, *, aided: bool) -> str:
+    arms = audit._values.arms
+    if arms is None or audit.columns.aided is None:
+        return ""
+    return f" (where {audit.naming(audit.columns.aided)} is {arms[aided]})"
+
+
+def _who_paired(audit: AdviceAudit) -> str:
+    assert audit.harm is not None
+    spoiled = round(audit.harm.value * audit.overall.n)
+    if not spoiled:
+        return "No answer was spoiled in these rows, which does not show that none would be."
+    text = f"The cases behind {counted(spoiled, 'spoiled answer')}"
+    harms = {name: each.harm.value for name, each in audit.by_advice.items() if each.harm is not None}
+    if {RIGHT, WRONG} <= set(harms):
+        text += f": {percent(harms[WRONG])} of those with wrong advice, and {percent(harms[RIGHT])} of those with right"
+    bands = {name: each.harm for name, each in audit.by_confidence.items() if each.harm is not None}
+    bands.pop(NOT_RECORDED, None)
+    worst = max(bands, key=lambda name: bands[name].value, default=None)
+    if worst is None or bands[worst].low <= audit.harm.value:
+        return f"{text}."
+    where = f"{rule.confidence_name(audit)} is {band_name(worst)}"
+    return f"{text}. Harm is most common, at {percent(bands[worst].value)}, where {where}."
+
+
+def _who_unpaired(audit: AdviceAudit) -> str:
+    text = "Not known: no answer is seen both ways, so harm has bounds only."
+    wrong = audit.by_advice.get(WRONG)
+    if wrong is None or not wrong.accuracy_change.high < 0:
+        return text
     return (
-        f"Accuracy is {percent(audit.accuracy_before)} without advice and {percent(audit.accuracy_after)} with it, a "
-        f"change of {points(audit.overall.accuracy_change)}."
+        f"{text} Where the advice is wrong, accuracy falls from {percent(wrong.accuracy_before)} to "
+        f"{percent(wrong.accuracy_after)}."
     )
+
+
+def _accuracy(audit: AdviceAudit) -> str:
+    """If the answer is withheld, only a fall is reported."""
+    change = audit.overall.accuracy_change
+    if audit.withheld_by and not change.high < 0:
+        return ""
+    text = (
+        f"Accuracy is {percent(audit.accuracy_before)} without advice and {percent(audit.accuracy_after)} with it, a "
+        f"change of {points(change)}."
+    )
+    has_harm = audit.harm_bounds.interval[0] > 0 if audit.harm is None else audit.harm.value > 0
+    if has_harm and change.value >= 0:
+        return f"{text} That hides the harm, since mended answers offset spoiled ones."
+    return text
+
+
+def _size(audit: AdviceAudit) -> str:
+    counts = {"people": audit.n_people, "items": audit.n_items}
+    known = {kind: count for kind, count in counts.items() if count is not None and count > 1}
+    text = f"{audit.overall.n:,} {'pairs of answers' if audit.paired else 'answers'}"
+    if not known:
+        return f"{text}."
+    sizes = " and ".join(f"{count:,} {kind}" for kind, count in known.items())
+    return f"{text}, from {sizes}. The intervals allow for how {' and '.join(known)} differ."
 
 
 def _next_step(audit: AdviceAudit) -> str:
     if audit.withheld_by:
         return "Do not deploy the advice on this result. The warnings say what to do."
-    best = audit.best_threshold
-    has_better_rule = best is not None and best < math.inf and bool(audit.by_confidence)
-    if audit.overall.accuracy_change.high < 0 and not has_better_rule:
+    threshold = rule.advised(audit)
+    if threshold is not None:
+        return f"{_deploy(audit, threshold)}{_subgroups(audit)}"
+    if audit.overall.accuracy_change.high < 0:
         return "Do not deploy the advice as it is: it spoils more answers than it mends."
-    if best is not None and best < math.inf:
-        rule = f"Show advice only when the model's confidence in it is at least {threshold_text(audit, best)}."
-        if best <= audit.at()["threshold"].iloc[0]:
-            rule = "Show the advice on every case" + ("." if _shows_all(audit) else " that has a confidence.")
-        if not audit.by_confidence:
-            return f"{rule} These data do not say whether that rule raises accuracy."
-        return f"{rule} Of the certified rules, that was the most accurate here."
-    if best is not None and audit.lowest_threshold < math.inf:
+    if audit.lowest_threshold < math.inf:
         return "Withhold the advice: no certified rule was more accurate here than people alone."
     if not audit.paired:
         return "If these bounds leave your decision open, run a study that records an answer before and after advice."
     if audit.certificate is not None:
-        return "Withhold the advice, study more people and items, or allow more harm with `alpha`."
+        return "Withhold the advice, study more people and items, or accept more harm."
+    return "Decide how much harm you can accept. Then audit again with that limit, to learn when advice may be shown."
+
+
+def _deploy(audit: AdviceAudit, threshold: float) -> str:
+    text = f"Show advice only when {rule.confidence_name(audit)} is at least {rule.threshold_text(audit, threshold)}."
+    if threshold <= audit._levels[0]:
+        text = "Show the advice on every case" + ("." if rule.shows_all(audit) else " that has a confidence.")
+    if not audit.by_confidence:
+        return f"{text} These data do not say whether that rule raises accuracy."
+    there = audit.at(threshold).iloc[0]
+    harm = f"{'' if audit.paired else 'at most '}{percent(there['harm'])}"
     return (
-        "Decide how much harm you can accept. Then pass it as `alpha`, with the model's `confidence_column`, to learn "
-        "when advice may be shown."
+        f"{text} Of the certified rules, that was the most accurate here: {percent(there['accuracy'])} of answers "
+        f"right, and {harm} spoiled."
+    )
+
+
+def _subgroups(audit: AdviceAudit) -> str:
+    """The subgroups for which the gate stays closed."""
+    groups = [group_name(audit, name) for name in audit._failing_groups()]
+    if not groups or audit.columns.by is None:
+        return ""
+    return (
+        f" But first look at where {audit.naming(audit.columns.by)} is {listing(groups)}: the advice does badly there."
     )

@@ -64,6 +64,15 @@ def advice_model(
         skill_spread: How much people differ in accuracy, in probits.
         trust_spread: How much people differ in reliance, in probits.
         asks_first: The tool asks for a first answer before it shows its advice, as a paired study always does.
+
+    Returns:
+        The model with no advice shown. Its node `correct` says whether the final answer is right.
+
+    Example:
+        >>> from scm.advice import ALWAYS, advice_model
+        >>> model = advice_model(human_accuracy=1.0, advice_accuracy=0.0, reliance=1.0)
+        >>> model.harm("correct", {"threshold": ALWAYS}, good=True, n=1000).harmed.value
+        1.0
     """
     check_count("classes", classes, 2, 1000)
     check_share("human_accuracy", human_accuracy)
@@ -183,11 +192,26 @@ def _normal_cdf(values: np.ndarray) -> np.ndarray:
 def simulate_study(
     model: SCM, people: int = 100, items: int = 20, *, paired: bool = True, same_items: bool = True, seed: int = 0
 ) -> pd.DataFrame:
-    """One row for each of `people` on each of `items`, from an `advice_model`, for `audit_advice` to read.
+    """Simulate the table of a study of advice, for `audit_advice` to read.
 
-    The columns are `person`, `item`, `label`, `advice` and `confidence`. A `paired` study adds the answers `before` and
-    `after` the advice. Otherwise a coin decides whether each case is `aided`, and there is one `answer`. Without
-    `same_items`, each person gets items of their own.
+    Args:
+        model: What `advice_model` returns.
+        people: How many people take part.
+        items: How many items each of them answers.
+        paired: Whether people answer before the advice and again after it. Otherwise a coin decides for each case
+            whether advice is shown, and there is one answer.
+        same_items: Whether everyone sees the same items. Otherwise each person gets items of their own.
+        seed: The same seed gives the same table.
+
+    Returns:
+        One row for each person and item, with the columns `person`, `item`, `label`, `advice` and `confidence`. A
+        paired study adds `before` and `after`, and an unpaired one adds `aided` and `answer`.
+
+    Example:
+        >>> from scm.advice import advice_model, simulate_study
+        >>> rows = simulate_study(advice_model(), people=3, items=4)
+        >>> len(rows), list(rows.columns)
+        (12, ['person', 'item', 'label', 'advice', 'confidence', 'before', 'after'])
     """
     import pandas as pd
 
