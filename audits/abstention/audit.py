@@ -68,11 +68,48 @@ def audit_abstention(
 ) -> AbstentionAudit:
     """What abstaining is worth, on rows that neither fitting nor tuning saw.
 
-    `data` is a frame of any library, an array, a file or a Table; `target` is one of its columns, or the labels. A copy
-    of `classifier` (by default, gradient boosting) is fitted on 60% of the rows; 20% tune the threshold and 20% test
-    it. With `prefit` or a `FrozenEstimator`, which must not have seen `data`, half tune and half test. Of each of those
-    two parts, at most `max_rows` are explained and counted. `ignore` names columns that are not features. The other
-    options are `L2LoRe`'s.
+    A copy of the classifier is fitted on 60% of the rows, 20% tune the threshold, and 20% test it.
+
+    Args:
+        data: A frame of any library, an array, a file or a Table, with one row for each case.
+        target: The column of classes, or the classes themselves.
+        classifier: Any classifier with `predict_proba` or `decision_function`. By default, gradient boosting.
+        prefit: The classifier is fitted already, and has not seen `data`. Half of the rows then tune, and half test.
+            A `FrozenEstimator` says the same.
+        categorical: Columns of numbers that are codes for categories.
+        frozen: Features that a counterfactual may not change.
+        ranges: Where a changed feature must land: `{"age": (20, None), "housing": ["own", "rent"]}`.
+        directions: The only way in which a feature may change: `{"age": "up", "debt": "down"}`.
+        one_hot: Groups of columns that each encode one category, such as `[["red", "green", "blue"]]`.
+        find_one_hot: Look for further such groups.
+        ignore: Columns that are not features.
+        rank_by: The confidence to reject by: "distance", "top_score" or "combined".
+        metric: What the threshold maximises: "nonrejected_accuracy", "classification_quality" or "rejection_quality".
+        search: "exact" tries every threshold, and "gamma" draws 100, as the paper does.
+        max_rejection: Less than this share of the tuning rows may be rejected.
+        max_error: Less than this share of the tuning rows may be accepted with a wrong answer.
+        generator: How the points around a row are chosen: "random", "genetic" or "both".
+        neighbours: How many points are tried around each row.
+        max_rows: The most tuning rows, and the most test rows, that are explained and counted.
+        group_identical: Keep rows with identical features on one side of each split.
+        seed: Fixes the splits, the fit and the search.
+        progress: Show a bar in a terminal or notebook.
+        name: What the summary and the page call each feature and the target, as in `{"inc": "yearly income"}`.
+        title: The heading of the summary and the page.
+
+    Returns:
+        The figures on the test rows, an explanation of each of them, and the fitted `L2LoRe`.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> from audits.abstention import audit_abstention
+        >>> loans = pd.DataFrame({"income": [*range(40), *range(60, 100)]})  # simulated
+        >>> loans["repaid"] = loans["income"] >= 50
+        >>> tree = DecisionTreeClassifier()
+        >>> audit = audit_abstention(loans, "repaid", classifier=tree, neighbours=100, max_rows=10)
+        >>> audit.figures["base_accuracy"].value, len(audit.explanations)
+        (1.0, 10)
     """
     check_count("max_rows", max_rows, MIN_EXPLAINED_ROWS, MAX_EXPLAINED_ROWS)
     check_count("seed", seed, 0, 2**32 - 1)

@@ -33,8 +33,9 @@ def check_unseen(sample: Sample, prefit: bool) -> Check:
     copies = sample.copies()
     if copies:
         detail = (
-            f"With `group_identical=False`, {copies:,} rows that repeat another's features may lie on both sides of a "
-            "split. If they are copies of one case, the figures flatter the classifier."
+            f"Identical rows were not kept together, so {copies:,} rows that repeat another's features may lie on both "
+            "sides of a split. If they are copies of one case, the figures flatter the classifier. Leave out "
+            "`group_identical=False` to keep them together."
         )
         return Check(name, "not run", detail)
     return Check(name, "passed", "No test row has the features of a row that fitted the classifier or tuned it.")
@@ -58,7 +59,7 @@ def check_evidence(comparison: ConfidenceAreas) -> Check:
         return Check(name, "passed", f"At least {LEAST_EVIDENCE} test rows are wrong, and as many are right.")
     detail = (
         f"The test rows have fewer than {LEAST_EVIDENCE} wrong or right answers, so the intervals of the average "
-        "errors allow for any order of the rows. Test on more; `max_rows` limits how many are used."
+        "errors allow for any order of the rows. Test on more. `max_rows` limits how many are used."
     )
     return Check(name, "failed", detail, decisive=False)
 
@@ -70,6 +71,7 @@ def check_counterfactuals(found: Estimate) -> Check:
         return Check(name, "passed", f"The search found one for {percent(found.value)} of the test rows.")
     detail = (
         f"No counterfactual was found for {percent(1 - found.value)} of the test rows. Their distance counts as "
-        "infinite, or as 0 for an outlier. Raise `neighbours`, or let more features change."
+        "infinite, or as 0 for an outlier. Search harder, or let more features change. `neighbours` sets how many "
+        "points are tried."
     )
     return Check(name, "failed", detail, decisive=False)

@@ -20,9 +20,28 @@ class Classifier(Protocol):
     """Anything that answers with one class per row. The rows are of the kind that the user gave.
 
     `fit`, `classes_`, and `predict_proba` or `decision_function` are used where they exist.
+
+    Example:
+        >>> import pandas as pd
+        >>> from audits.abstention import L2LoRe
+        >>> class LendFrom50:
+        ...     def predict(self, rows):
+        ...         return rows["income"] >= 50
+        >>> loans = pd.DataFrame({"income": range(100)})  # simulated
+        >>> model = L2LoRe(LendFrom50(), neighbours=100, max_tuning_rows=2).fit(loans, loans["income"] >= 50)
+        >>> model.predict(pd.DataFrame({"income": [20, 80]})).tolist()
+        [False, True]
     """
 
-    def predict(self, rows: Any, /) -> ArrayLike: ...
+    def predict(self, rows: Any, /) -> ArrayLike:
+        """Answer some rows.
+
+        Args:
+            rows: An array or a frame, of the kind that `L2LoRe.fit` got.
+
+        Returns:
+            One class for each row.
+        """
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,7 +41,21 @@ MAX_NEIGHBOURS = 50_000
 
 
 class ClassifierWarning(UserWarning):
-    """The classifier may not be the one that was meant, or may be reading the wrong columns."""
+    """The classifier may not be the one that was meant, or may be reading the wrong columns.
+
+    Example:
+        >>> import warnings
+        >>> import pandas as pd
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> from audits.abstention import ClassifierWarning, L2LoRe
+        >>> loans = pd.DataFrame({"income": range(100)})  # simulated
+        >>> repaid = loans["income"] >= 50
+        >>> tree = DecisionTreeClassifier().fit(loans, repaid)
+        >>> with warnings.catch_warnings(record=True, action="always", category=ClassifierWarning) as caught:
+        ...     model = L2LoRe(tree, neighbours=100, max_tuning_rows=2).fit(loans, repaid)  # without prefit=True
+        >>> str(caught[0].message).split(",")[0]
+        'The classifier was fitted already'
+    """
 
 
 def _offers_probabilities(model: L2LoRe) -> bool:
@@ -85,6 +99,18 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignor
         one_hot_: The groups of one-hot columns, by the name that `frozen` and `ranges` know them by.
         checks_: What the last `fit` found about the classifier.
         notes_: Its warnings, one for each check that failed.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> from audits.abstention import L2LoRe
+        >>> loans = pd.DataFrame({"income": range(100)})  # simulated
+        >>> repaid = loans["income"] >= 50
+        >>> tree = DecisionTreeClassifier().fit(loans, repaid)
+        >>> model = L2LoRe(tree, prefit=True, neighbours=100, max_tuning_rows=2).fit(loans, repaid)
+        >>> near, far = model.confidence(pd.DataFrame({"income": [49, 5]}))
+        >>> bool(near < far)
+        True
     """
 
     def __init__(
@@ -133,7 +159,16 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignor
         self.random_state = random_state
 
     def fit(self, X: object, y: ArrayLike, *, progress: bool = False) -> Self:
-        """Fit the classifier on most rows, unless it is fitted already, and tune the threshold on the others."""
+        """Fit the classifier on most rows, unless it is fitted already, and tune the threshold on the others.
+
+        Args:
+            X: The features, as an array or a frame of pandas, polars or pyarrow.
+            y: Each row's class. A Series is matched to a pandas frame by its index.
+            progress: Show a bar in a terminal or notebook.
+
+        Returns:
+            This model, fitted.
+        """
         self._check_options()
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         rng = np.random.default_rng(seed)
@@ -170,31 +205,70 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignor
         return self
 
     def predict(self, X: object) -> np.ndarray:
-        """The classifier's answer for each row, rejected or not."""
+        """Ask the classifier, without abstaining.
+
+        Args:
+            X: Rows with the features that `fit` got. A frame's columns are matched by name.
+
+        Returns:
+            Its answer for each row, rejected or not.
+        """
         frame = self._select(X)
         return self._lore.box.answers(frame)
 
     @available_if(_offers_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: object) -> np.ndarray:
-        """The classifier's probabilities."""
+        """Ask the classifier for its probabilities, if it has any.
+
+        Args:
+            X: Rows with the features that `fit` got. A frame's columns are matched by name.
+
+        Returns:
+            One row for each of `X`, and one column for each of `classes_`.
+        """
         frame = self._select(X)
         return self._lore.box.probabilities(frame)
 
     def confidence(self, X: object, *, progress: bool = False) -> np.ndarray:
-        """The confidence named by `rank_by`. A distance is infinite if no counterfactual was found."""
+        """Measure the confidence named by `rank_by`.
+
+        Args:
+            X: Rows with the features that `fit` got. A frame's columns are matched by name.
+            progress: Show a bar in a terminal or notebook.
+
+        Returns:
+            One number for each row. With no counterfactual, a distance is infinite, or 0 for an outlier.
+        """
         frame = self._select(X)
         if self._rank_by == "top_score":
             return self._lore.box.top_scores(frame)
         return self._measure(frame, progress)[self._rank_by]
 
     def rejects(self, X: object, *, progress: bool = False) -> np.ndarray:
-        """Which rows are rejected. If no threshold was feasible, this raises the reason."""
+        """Decide which rows get no answer. If no threshold was feasible, this raises the reason.
+
+        Args:
+            X: Rows with the features that `fit` got. A frame's columns are matched by name.
+            progress: Show a bar in a terminal or notebook.
+
+        Returns:
+            True for each row whose confidence is below the threshold.
+        """
         check_is_fitted(self)
         rule = self.policy_.rule
         return rule.decide(self.confidence(X, progress=progress))
 
     def decide(self, X: object, *, progress: bool = False) -> pd.DataFrame:
-        """Each row's `prediction`, whether it is `rejected` (NA without a threshold), and all three confidences."""
+        """Answer or reject each row.
+
+        Args:
+            X: Rows with the features that `fit` got. A frame's columns are matched by name.
+            progress: Show a bar in a terminal or notebook.
+
+        Returns:
+            Each row's `prediction`, whether it is `rejected` (NA without a threshold), and its `distance`. If the
+            classifier has scores, also its `top_score` and `combined` confidence.
+        """
         frame = self._select(X)
         confidences = self._measure(frame, progress)
         columns = {"prediction": self._lore.box.answers(frame), "rejected": pd.NA, **confidences}
@@ -203,7 +277,16 @@ class L2LoRe(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignor
         return pd.DataFrame(columns, frame.index)
 
     def explain(self, X: object, *, counterfactuals: int = 3, progress: bool = False) -> list[Explanation]:
-        """One explanation per row, each with up to that many `counterfactuals`."""
+        """Answer or reject each row, and say why.
+
+        Args:
+            X: Rows with the features that `fit` got. A frame's columns are matched by name.
+            counterfactuals: The most counterfactuals to give for one row.
+            progress: Show a bar in a terminal or notebook.
+
+        Returns:
+            One explanation for each row, in their order.
+        """
         check_count("counterfactuals", counterfactuals)
         frame = self._select(X)
         scores = self._scores(frame)

@@ -14,11 +14,31 @@ CONFIDENCES = {"distance": "counterfactual distance", "top_score": "top score", 
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """The decision on the row with index `row`. `print` gives it in words.
+    """The decision on one row, and its reasons. `print` gives it in words.
 
-    The row is `rejected` when `confidence`, of the kind `rank_by`, is below `threshold`; `rejected` is None if no
-    threshold was feasible. `fidelity` is the closeness-weighted share of the neighbourhood on which the local tree
-    agrees with the classifier. Every counterfactual was put to the classifier.
+    Attributes:
+        row: The row's index in the table that was explained.
+        prediction: The classifier's answer, whether it is rejected or not.
+        rejected: Whether `confidence` is below `threshold`. None if no threshold was feasible.
+        rank_by: The kind of confidence that decided: "distance", "top_score" or "combined".
+        threshold: The tuned threshold on that confidence. None if none was feasible.
+        confidences: Each kind of confidence, by that name. A classifier with no scores has only "distance".
+        rule: The conditions under which points near the row get the same answer.
+        counterfactuals: Changes that give another answer, the nearest first. Each was put to the classifier.
+        fidelity: The share of the points near the row on which the local tree agrees with the classifier, with nearer
+            points weighing more.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> from audits.abstention import L2LoRe
+        >>> loans = pd.DataFrame({"income": range(100)})  # simulated
+        >>> repaid = loans["income"] >= 50
+        >>> tree = DecisionTreeClassifier().fit(loans, repaid)
+        >>> model = L2LoRe(tree, prefit=True, neighbours=100, max_tuning_rows=2).fit(loans, repaid)
+        >>> (explanation,) = model.explain(pd.DataFrame({"income": [47]}))
+        >>> print(explanation.counterfactuals[0])
+        True if income were 50 instead of 47 (distance 0.104)
     """
 
     row: Hashable
@@ -43,6 +63,7 @@ class Explanation:
 
     @property
     def decision(self) -> str:
+        """The answer, and whether it was accepted or rejected, in a sentence."""
         answer = shown(self.prediction)
         if self.rejected is None:
             return f"The classifier answers {answer}."
@@ -53,10 +74,13 @@ class Explanation:
     @property
     def reason(self) -> str:
         """Why the row was accepted or rejected."""
-        name = CONFIDENCES[self.rank_by]
         if self.threshold is None:
+            name = CONFIDENCES[self.rank_by]
             return f"Its {name} is {self.confidence:.3g}, but no threshold met the limits on rejection and error."
-        confidence, threshold = shown_apart(self.confidence, self.threshold, 3)
+        return self._reason_with(*shown_apart(self.confidence, self.threshold, 3))
+
+    def _reason_with(self, confidence: str, threshold: str) -> str:
+        name = CONFIDENCES[self.rank_by]
         side = "below" if self.rejected else "not below"
         compared = f"its {name}, {confidence}, is {side} the threshold {threshold}."
         if self.rank_by != "distance":

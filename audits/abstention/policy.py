@@ -42,9 +42,24 @@ def rejection_figures(
 
 @dataclass(frozen=True)
 class RejectionPolicy:
-    """Reject below `threshold`. If no threshold met both limits on the `n` tuning rows, it is None beside a `reason`.
+    """The rule that `L2LoRe` tuned: reject a row when its confidence is below the threshold.
 
-    `tuning_figures` flatter the threshold, which was chosen on them; the limits are not guaranteed on new rows.
+    Attributes:
+        threshold: The lowest confidence that is accepted. None if no threshold met both limits on the tuning rows.
+        reason: Why there is no threshold. None if there is one.
+        metric: The figure that the threshold maximises.
+        search: How thresholds were tried: "exact" or "gamma".
+        max_rejection: Less than this share of the tuning rows is rejected. That is not guaranteed on new rows.
+        max_error: Less than this share of the tuning rows is accepted and wrong. Nor is that.
+        n: How many tuning rows there were.
+        tuning_figures: The rates on those rows, by name. They flatter the threshold, which was chosen on them.
+
+    Example:
+        >>> import numpy as np
+        >>> from audits.abstention import RejectionPolicy
+        >>> policy = RejectionPolicy(0.5, None, "nonrejected_accuracy", "exact", 0.6, 0.3, n=200, tuning_figures={})
+        >>> policy.rejects(np.array([0.2, 0.5, 0.9])).tolist()
+        [True, False, False]
     """
 
     threshold: float | None
@@ -58,6 +73,7 @@ class RejectionPolicy:
 
     @property
     def feasible(self) -> bool:
+        """Whether some threshold met both limits."""
         return self.threshold is not None
 
     @property
@@ -69,6 +85,14 @@ class RejectionPolicy:
         return DeferralPolicy(min(self.threshold, sys.float_info.max))
 
     def rejects(self, confidence: np.ndarray) -> np.ndarray:
+        """Decide some rows. Without a threshold, this raises the reason.
+
+        Args:
+            confidence: Each row's confidence, of the kind on which the threshold was tuned.
+
+        Returns:
+            True for each row that is rejected.
+        """
         return self.rule.decide(confidence)
 
 

@@ -32,11 +32,32 @@ FIGURES = {
 
 @dataclass(frozen=True, repr=False, eq=False)
 class AbstentionAudit(AuditResult):
-    """An abstaining classifier on the test rows.
+    """An abstaining classifier on the test rows, as `audit_abstention` returns it.
 
-    `figures` holds estimates by name; those that need a threshold are absent if none was feasible. `decisions` and
-    `explanations` have one entry per test row; the test rows are a sample of the `n_held_out`. `model` is ready for
-    use.
+    Attributes:
+        target: The name of the column that is predicted.
+        figures: Estimates by name, such as "base_accuracy" and "rejection_rate". Those that need a threshold are absent
+            if none was feasible.
+        comparison: The average error of each confidence and of random rejection, and their differences.
+        decisions: For each test row, its label, answer, confidences, rule and nearest counterfactual.
+        explanations: The whole explanation of each test row, in the same order.
+        model: The fitted `L2LoRe`, ready for use.
+        n_rows: How many rows the table has.
+        n_fitting: How many of them fitted the classifier. It is 0 if that came fitted.
+        n_held_out: How many were set aside for testing. The test rows are a sample of these.
+        notes: What the user should know about the columns.
+        row_checks: The checks of the table and the classifier. `checks` adds that of the limits.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> from audits.abstention import audit_abstention
+        >>> loans = pd.DataFrame({"income": [*range(40), *range(60, 100)]})  # simulated
+        >>> loans["repaid"] = loans["income"] >= 50
+        >>> tree = DecisionTreeClassifier()
+        >>> audit = audit_abstention(loans, "repaid", classifier=tree, neighbours=100, max_rows=10)
+        >>> audit.n_rows, len(audit.decisions), bool(audit.decisions["correct"].all())
+        (80, 10, True)
     """
 
     target: str
@@ -53,6 +74,7 @@ class AbstentionAudit(AuditResult):
 
     @property
     def policy(self) -> RejectionPolicy:
+        """The tuned threshold, or the reason why there is none."""
         return self.model.policy_
 
     @property
@@ -63,6 +85,7 @@ class AbstentionAudit(AuditResult):
 
     @property
     def assumptions(self) -> Sequence[str]:
+        """What must be true for the figures to hold on new rows."""
         assumptions = [
             "New rows are drawn like the test rows. The intervals are for this fitted classifier and this threshold.",
             "A counterfactual says what would change the classifier's answer, not what would change the outcome.",
@@ -73,10 +96,12 @@ class AbstentionAudit(AuditResult):
 
     @property
     def checks(self) -> Sequence[Check]:
+        """Each look for a sign that the figures would not hold, and what it found."""
         return [*stored_checks(self, "row_checks"), self._check_limits()]
 
     @property
     def warnings(self) -> Sequence[str]:
+        """The failed checks, and the notes that they do not repeat."""
         failed = failures(self.checks)
         return failed + [note for note in (*self.model.notes_, *self.notes) if not any(note in each for each in failed)]
 
@@ -94,7 +119,14 @@ class AbstentionAudit(AuditResult):
         return Check("limits", "failed", " ".join([*broken, "Set a tighter one to leave room."]), decisive=False)
 
     def curves(self, rejection_rates: ArrayLike | None = None) -> pd.DataFrame:
-        """The accuracy of the accepted test rows under each rule, at these rates or at every possible one."""
+        """The accuracy of the accepted test rows, if each rule rejects its least confident rows first.
+
+        Args:
+            rejection_rates: Shares from 0 to 1, each taken to the nearest whole row. By default, every possible one.
+
+        Returns:
+            A row for each `rejection_rate`, with the accuracy under `distance`, `top_score`, `combined` and `random`.
+        """
         correct = self.decisions["correct"].to_numpy()
         rows = correct.size
         curves = {name: accuracy_curve(self.decisions[name].to_numpy(), correct) for name in CONFIDENCES}
@@ -105,7 +137,14 @@ class AbstentionAudit(AuditResult):
         return frame.take(np.clip(rejected, 0, rows - 1)).reset_index(drop=True)
 
     def examples(self, count: int = 3) -> list[Explanation]:
-        """Up to `count` rejected rows and as many accepted ones, spread evenly over the confidence."""
+        """Some test rows' explanations, spread evenly over the confidence.
+
+        Args:
+            count: The most rejected rows to give, and the most accepted ones.
+
+        Returns:
+            The rejected ones and then the others, each from the least confident up.
+        """
         ranked = sorted(self.explanations, key=lambda each: (each.confidence, *each.confidences.values()))
         shares = (np.arange(count) + 0.5) / count
         examples = []

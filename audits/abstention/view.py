@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from audits.abstention.comparison import LEAST_EVIDENCE, RULES, ConfidenceAreas
-from audits.abstention.explanation import CONFIDENCES, Explanation
+from audits.abstention.explanation import CONFIDENCES
 from audits.abstention.features.names import listed
 from audits.abstention.result import FIGURES, AbstentionAudit
-from audits.checks import named
+from audits.abstention.verdict import abstains, brief, size, verdict_of
+from audits.abstention.wording import explained, stored_threshold, threshold_text
 from scm.errors import quoted
-from scm.report import Block, Brief, Plot, Report, Section, Tone
-from scm.report.numbers import ends, fixed, percent, points, ranged, share_text, with_level
+from scm.report import Block, Plot, Report, Section
+from scm.report.numbers import ends, fixed, percent, points, ranged, share_text
 from scm.report.parts import Origin
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, THIRD, axes, percent_axis
 from scm.result import plot_of, view_of
@@ -36,6 +37,8 @@ TERMS = {
     "top score": "The classifier's own probability, or margin, for the answer that it gives.",
     "combined confidence": "The chance of a right answer, estimated from the top score and the distance together.",
     "tuning row": "A row on which the threshold was chosen. The classifier was not fitted on it.",
+    "accepted": "Answered by the classifier, and not rejected.",
+    "one-hot": "Of columns of 0 and 1: together they say which one of several categories a row has.",
     "test row": "A row that was used neither to fit the classifier nor to choose the threshold.",
     "classification quality": "The share of rows that are either accepted and right, or rejected and wrong.",
     "rejection quality": "How many times as often a wrong answer is rejected as a right one. Chance gives 1.",
@@ -57,12 +60,16 @@ def accuracy_against_rejection(audit: AbstentionAudit, ax: Axes | None = None) -
     curves = audit.curves()
     curves = curves[curves["rejection_rate"] <= LAST_RATE]
     for name, (colour, line) in STYLES.items():
-        ax.plot(curves["rejection_rate"], curves[name], line, color=colour, linewidth=1.8, label=RULES[name])
+        alike = [other for other in STYLES if np.allclose(curves[other], curves[name], rtol=0, atol=1e-12)]
+        if name == alike[0]:  # A curve that lies on another could not be seen, so they share one entry.
+            label = " and ".join(RULES[each] for each in alike)
+            ax.plot(curves["rejection_rate"], curves[name], line, color=colour, linewidth=1.8, label=label)
     accuracy = audit.figures.get("nonrejected_accuracy")
-    if accuracy is not None and accuracy.n:
+    if accuracy is not None and accuracy.n and abstains(audit):
         margins = [[max(0, accuracy.value - accuracy.low)], [max(0, accuracy.high - accuracy.value)]]
         rate = audit.figures["rejection_rate"].value
-        ax.errorbar(rate, accuracy.value, margins, fmt="o", color="black", capsize=3, label="tuned threshold, 95%")
+        label = "at the tuned threshold, with its interval"
+        ax.errorbar(rate, accuracy.value, margins, fmt="o", color="black", capsize=3, label=label)
     ax.set(xlabel="share of test rows rejected", ylabel="accuracy on accepted rows")
     percent_axis(ax.xaxis, ax.yaxis)
     ax.legend(frameon=False)
@@ -70,18 +77,28 @@ def accuracy_against_rejection(audit: AbstentionAudit, ax: Axes | None = None) -
 
 
 def confidence_by_outcome(audit: AbstentionAudit, ax: Axes | None = None) -> Axes:
-    """For right and for wrong answers, the share that each threshold would reject."""
+    """For right and for wrong answers, the share that each threshold would reject.
+
+    Where rows tie at the threshold, a curve jumps there. A dot then says which end of the jump holds.
+    """
     ax = axes(ax)
     name = audit.model.rank_by
     confidence = audit.decisions[name].to_numpy()
     correct = audit.decisions["correct"].to_numpy()
+    threshold = audit.policy.threshold if abstains(audit) else None
     for rows, colour, label in ((~correct, HARM, "wrong answers"), (correct, SAFE, "right answers")):
         values = np.sort(confidence[rows & np.isfinite(confidence)])
-        if values.size:
-            shares = np.arange(values.size + 1) / rows.sum()
-            ax.step([values[0], *values], shares, where="post", color=colour, label=f"{label} ({rows.sum():,})")
-    if audit.policy.threshold is not None:
-        ax.axvline(audit.policy.threshold, color="black", linestyle=":", label="tuned threshold")
+        if not values.size:
+            continue
+        shares = np.arange(values.size + 1) / rows.sum()
+        ax.step([values[0], *values], shares, where="post", color=colour, label=f"{label} ({rows.sum():,})")
+        if threshold is not None:
+            rejected = audit.decisions["rejected"][rows].mean()
+            ax.plot(
+                threshold, rejected, "o", color=colour, clip_on=False, label=f"{percent(rejected)} of them rejected"
+            )
+    if threshold is not None:
+        ax.axvline(threshold, color="black", linestyle=":", label=f"tuned threshold, {threshold_text(audit)}")
     ax.set(xlabel=f"threshold on the {CONFIDENCES[name]}", ylabel="share rejected", ylim=(0, 1.02))
     percent_axis(ax.yaxis)
     if ax.lines:
@@ -94,74 +111,47 @@ plot_of.register(AbstentionAudit, accuracy_against_rejection)
 
 @view_of.register(AbstentionAudit)
 def view(audit: AbstentionAudit) -> Report:
-    verdict, tone, next_step = _verdict(audit)
-    outcomes = Plot(partial(confidence_by_outcome, audit), OUTCOMES, size=(8.0, 3.6))
-    curves = Plot(audit.plot, "Accuracy against rejection rate, on the test rows.")
-    comparison: list[Block] = [AREA, curves, _comparison_table(audit), *_comparison_sentences(audit.comparison)]
+    verdict = verdict_of(audit)
+    comparison = [AREA, *_curves(audit), _comparison_table(audit), *_comparison_sentences(audit.comparison)]
     examples = audit.examples()
+    others = [EXAMPLES, *explained(audit, examples[1:])] if examples[1:] else []
     seed = audit.model.random_state
     return Report(
-        title=f"Does abstaining make predictions of '{audit.target}' more accurate?",
-        answer=f"{verdict} {_size(audit)}",
-        tone=tone,
+        title=f"Does abstaining make predictions of {audit.naming(audit.target)} more accurate?",
+        answer=f"{verdict.opening} {size(audit)}",
+        tone=verdict.tone,
         warnings=audit.warnings,
-        brief=Brief(
-            harm="A row that gets a wrong answer. A rejected row gets no answer, and is left to someone else.",
-            compared_with="The same classifier answering every row.",
-            rests_on=f"{len(audit.decisions):,} test rows, and new rows being like them.",
-            next_step=next_step,
-        ),
+        brief=brief(audit, verdict),
         sections=[
-            Section("What abstaining does", [_figure_table(audit), outcomes]),
+            Section("What abstaining does", [_figure_table(audit), *_outcomes(audit)]),
             Section("Beside the top score and random rejection", comparison),
-            Section("The explanation of one row", _explained(examples[:1])),
-            Section("Sample explanations of other rows", [EXAMPLES, *_explained(examples[1:])], page_only=True),
+            Section("The explanation of one row", explained(audit, examples[:1])),
+            Section("Sample explanations of other rows", others, page_only=True),
             Section("How this was measured", [_rows_used(audit), _search(audit)]),
         ],
         assumptions=audit.assumptions,
         terms=TERMS,
         origin=Origin(seed=seed if isinstance(seed, int) else None),
+        for_analyst=[*verdict.for_analyst, *stored_threshold(audit)],
     )
 
 
-def _verdict(audit: AbstentionAudit) -> tuple[str, Tone, str]:
-    """The answer's first words, their tone, and the next step. Rejecting helps if it picks wrong answers more often."""
-    policy = audit.policy
-    if not policy.feasible:
-        return "Not within your limits.", "bad", "Raise `max_rejection` or `max_error`, or use a better classifier."
-    if policy.tuning_figures["rejection_rate"] == 0:
-        return "No.", "neutral", "Let the classifier answer every row, or try another confidence with `rank_by`."
-    quality = audit.figures["rejection_quality"]
-    if quality.high < 1:
-        return "No, it makes them less accurate.", "bad", "Do not use this rule. Try another confidence with `rank_by`."
-    if audit.withheld_by:
-        return f"Cannot tell, since {named(audit.withheld_by)} failed.", "caution", "Do what the warnings say."
-    if not quality.low > 1:
-        more = "Test on more rows before you rely on this rule; `max_rows` limits how many are used."
-        return "These rows cannot tell.", "caution", more
-    deferral = (
-        "Whether rejecting helps anyone depends on who decides the rejected rows. Measure that with causal-harm audit "
-        "deferral before you deploy."
-    )
-    if any(audit.figures[name].low >= limit for name, limit in audit.broken_limits.items()):
-        return "Yes, but not within your limits.", "caution", f"Tighten the limit that was broken. {deferral}"
-    return "Yes.", "good", deferral
+def _outcomes(audit: AbstentionAudit) -> list[Block]:
+    """One confidence for all rows makes no curve."""
+    confidence = audit.decisions[audit.model.rank_by].to_numpy()
+    if np.unique(confidence[np.isfinite(confidence)]).size < 2:
+        return []
+    caption = OUTCOMES
+    if np.isinf(confidence).any():
+        caption += " No threshold rejects a row with an infinite distance, so a curve can end below 100%."
+    return [Plot(partial(confidence_by_outcome, audit), caption, size=(8.0, 3.6))]
 
 
-def _size(audit: AbstentionAudit) -> str:
-    figures = audit.figures
-    base = f"The classifier is right on {with_level(figures['base_accuracy'])} of the test rows."
-    if not audit.policy.feasible:
-        return f"{base} {audit.policy.reason}"
-    if audit.policy.tuning_figures["rejection_rate"] == 0:
-        return f"{base} On the tuning rows no threshold did better than rejecting nothing."
-    rule = f"Rejecting a row when its {CONFIDENCES[audit.model.rank_by]} is below {audit.policy.threshold:.3g}"
-    if figures["rejection_rate"].value == 1:
-        return f"{base} {rule} rejects them all."
-    return (
-        f"{base} {rule} leaves {percent(figures['rejection_rate'].value)} of them unanswered, "
-        f"and it is right on {with_level(figures['nonrejected_accuracy'])} of the others."
-    )
+def _curves(audit: AbstentionAudit) -> list[Block]:
+    """With only right answers, or only wrong ones, every curve is the same flat line."""
+    if audit.decisions["correct"].nunique() < 2:
+        return []
+    return [Plot(audit.plot, "Accuracy against rejection rate, on the test rows.")]
 
 
 def _figure_table(audit: AbstentionAudit) -> pd.DataFrame:
@@ -178,9 +168,10 @@ def _comparison_table(audit: AbstentionAudit) -> pd.DataFrame:
     """Each rule at 40% rejection and at the policy's own rate, and its average error."""
     own = float(audit.figures.get("rejection_rate", 0))
     table = pd.DataFrame({"reject by": list(RULES.values())})
-    for rate in sorted({0.4, own} - {0, 1}):
+    rates = {percent(rate): rate for rate in (0.4, own) if 0 < rate < 1}
+    for shown, rate in sorted(rates.items(), key=lambda pair: pair[1]):
         accuracy = audit.curves(rate).iloc[0]
-        table[f"accuracy at {share_text(rate, 3)} rejected"] = [percent(accuracy[name]) for name in RULES]
+        table[f"accuracy at {shown} rejected"] = [percent(accuracy[name]) for name in RULES]
     table["average error (95% interval)"] = [ranged(audit.comparison.areas[name], ".1%") for name in RULES]
     return table
 
@@ -195,6 +186,8 @@ def _comparison_sentences(comparison: ConfidenceAreas) -> list[str]:
         f"and {beside('distance', 'top_score')}.",
         f"The combined confidence {beats} both: it is {beside('combined', 'top_score')}, "
         f"and {beside('combined', 'distance')}.",
+        "These differences are in percentage points, over all rejection rates, with intervals from resampling the "
+        "rows. The answer at the top is about the tuned threshold alone, so one can be clear where the other is not.",
     ]
 
 
@@ -209,15 +202,6 @@ def _beside(comparison: ConfidenceAreas, first: str, second: str) -> str:
     return f"{verdict} than {other}, at {size}"
 
 
-def _explained(examples: list[Explanation]) -> list[Block]:
-    blocks: list[Block] = []
-    for example in examples:
-        entries = [f"Why: {example.reason}", f"Rule: {example.rule}"]
-        entries += [f"It would answer {counterfactual}" for counterfactual in example.counterfactuals]
-        blocks += [f"Row {example.row}. {example.decision}", entries]
-    return blocks
-
-
 def _rows_used(audit: AbstentionAudit) -> str:
     tested = len(audit.decisions)
     tuned = audit.policy.n
@@ -227,7 +211,7 @@ def _rows_used(audit: AbstentionAudit) -> str:
         text += " Rows with identical features stayed together."
     if unused := audit.n_rows - audit.n_fitting - tuned - tested:
         enough = max(audit.n_held_out, audit.n_rows - audit.n_fitting - audit.n_held_out)
-        text += f" To save time, {unused:,} held-out rows went unused; `max_rows={enough}` uses them all."
+        text += f" To save time, {unused:,} held-out rows went unused. `max_rows={enough}` uses them all."
     return text
 
 

@@ -31,9 +31,21 @@ def shown_apart(first: object, second: object, digits: int = 6) -> tuple[str, st
 
 @dataclass(frozen=True)
 class Condition:
-    """A number from `low` to `high` (both included; None is no bound), or a value among `categories`.
+    """One part of a rule: a number within a range, or a value among some categories.
 
-    With `excluded`, any value but those `categories`. `missing` says whether a missing value meets the condition.
+    Attributes:
+        feature: The column that it is about.
+        low: The least number that meets it, or None for no lower end.
+        high: The greatest number that meets it, or None for no upper end.
+        categories: The values that meet it. None if it is about a number.
+        excluded: Whether any value but those `categories` meets it instead.
+        missing: Whether a missing value meets it.
+
+    Example:
+        >>> from audits.abstention import Condition
+        >>> adult = Condition("age", low=18)
+        >>> str(adult), adult.holds(18), adult.holds(None)
+        ('age >= 18', True, False)
     """
 
     feature: Hashable
@@ -44,6 +56,14 @@ class Condition:
     missing: bool = False
 
     def holds(self, value: object) -> bool:
+        """Test one value.
+
+        Args:
+            value: The feature's value in some row. None and NaN are missing.
+
+        Returns:
+            Whether it meets the condition.
+        """
         number = cast(float, value)
         if pd.isna(number):
             return self.missing
@@ -75,7 +95,22 @@ class Condition:
 
 @dataclass(frozen=True)
 class Rule:
-    """Near the row, points that meet `conditions` get `label`: `precision` of the `neighbours` that do so did."""
+    """What the classifier answers near one row. It says nothing of rows far from that one.
+
+    Attributes:
+        conditions: What a point must meet. With none, the rule covers every point nearby.
+        label: The answer that such points get.
+        neighbours: How many of the points tried near the row meet the conditions.
+        precision: The share of those to which the classifier gave that answer.
+
+    Example:
+        >>> from audits.abstention import Condition, Rule
+        >>> rule = Rule((Condition("income", low=50),), "repaid", neighbours=200, precision=0.99)
+        >>> print(rule)
+        if income >= 50 then 'repaid' (true at 198 of 200 points nearby)
+        >>> rule.holds({"income": 47})
+        False
+    """
 
     conditions: tuple[Condition, ...]
     label: Hashable
@@ -83,6 +118,14 @@ class Rule:
     precision: float
 
     def holds(self, row: Row) -> bool:
+        """Test one row.
+
+        Args:
+            row: Its values by feature, as a dict or a Series.
+
+        Returns:
+            Whether it meets every condition.
+        """
         values = dict(row.items())
         return all(condition.holds(values[condition.feature]) for condition in self.conditions)
 
@@ -96,9 +139,19 @@ class Rule:
 
 @dataclass(frozen=True)
 class Counterfactual:
-    """With `changes` (feature: value before, value after), the classifier answered `label`.
+    """A change to a row for which the classifier gave another answer.
 
-    `rule` is the local tree's rule for that class which the changed row meets, if there is one.
+    Attributes:
+        changes: For each feature that changes, its value before and its value after.
+        label: The classifier's answer after the changes.
+        distance: How far the row moves. A number counts in standard deviations, and another category as 1.
+        rule: The local tree's rule for that answer which the changed row meets. None if there is no such rule.
+
+    Example:
+        >>> from audits.abstention import Counterfactual
+        >>> raise_income = Counterfactual({"income": (47, 50)}, "repaid", distance=0.1, rule=None)
+        >>> raise_income.apply({"income": 47, "age": 30})
+        {'income': 50, 'age': 30}
     """
 
     changes: dict[Hashable, tuple[object, object]]
@@ -107,7 +160,14 @@ class Counterfactual:
     rule: Rule | None
 
     def apply(self, row: Row) -> dict[Hashable, object]:
-        """The values of `row` after the changes."""
+        """Make the changes.
+
+        Args:
+            row: The explained row's values by feature, as a dict or a Series. It is left as it is.
+
+        Returns:
+            All of its values after the changes.
+        """
         return dict(row) | {feature: after for feature, (_, after) in self.changes.items()}
 
     def __str__(self) -> str:

@@ -29,7 +29,7 @@ def test_the_same_people_on_both_sides_of_the_split_withhold_the_answer():
 def test_identical_rows_stay_together_unless_a_flag_says_otherwise_and_then_the_result_says_so():
     assert not audit_abstention(visits(0), "y", ignore="patient_id", **QUICK).withheld_by
     split = audit_abstention(visits(0).drop(columns="patient_id"), "y", group_identical=False, **QUICK)
-    assert "Not run: unseen rows. With `group_identical=False`, 240 rows" in split.summary()
+    assert "Not run: unseen rows. Identical rows were not kept together, so 240 rows" in split.summary()
 
 
 def test_the_range_of_the_area_is_reached_by_the_best_and_the_worst_order():

@@ -132,4 +132,4 @@ def test_bad_input_is_named(table, target, message):
 
 def test_a_measured_rate_of_rejection_is_headed_in_three_digits(audit):
     third = replace(audit, figures={**audit.figures, "rejection_rate": Estimate.of_share(1, 3)})
-    assert "accuracy at 33.3% rejected  accuracy at 40% rejected" in third.summary()
+    assert "accuracy at 33.3% rejected  accuracy at 40.0% rejected" in third.summary()
