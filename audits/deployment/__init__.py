@@ -4,6 +4,7 @@
 """
 
 import audits.deployment.hold_out.view
+import audits.deployment.monitoring_view
 import audits.deployment.view  # noqa: F401  It registers the views.
 from audits.deployment.applying import Decisions, apply_policy
 from audits.deployment.hold_out.result import OutcomeMonitoring

@@ -36,11 +36,30 @@ SEPARATOR = "|"
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Decisions(AuditResult):
-    """`decisions` has one row per case: a mask of labels, whether to defer, or whether to treat.
+    """A saved policy's decisions on new rows, as `apply_policy` returns them.
 
-    `held_out` marks those left on usual care, whose decision is then that of usual care. Where that is not known,
-    `decisions` is a masked array, and masks theirs. `unscored` marks those with no score, if the policy has a rule
-    for them. It may leave them to usual care too.
+    Attributes:
+        policy: The policy that decided.
+        decisions: For each row, a mask of the labels in its set, whether to defer, or whether to treat. It is a masked
+            array if some people are left to a usual care that is not known, and masks theirs.
+        out: The file that was written, or None.
+        held_out: True for those left on usual care by lot, whose decision is that of usual care. None with no hold-out.
+        unscored: True for those with no score. None if the policy has no rule for them.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from tempfile import TemporaryDirectory
+        >>> from audits import apply_policy, join_tables, save_policy
+        >>> from audits.deferral import audit_deferral
+        >>> cases = {"id": range(200), "cat": [0.9, 0.4] * 100, "dog": [0.1, 0.6] * 100}  # simulated
+        >>> cases |= {"truth": ["cat", "cat", "cat", "dog"] * 50, "said": ["cat", "cat", "dog", "dog"] * 50}
+        >>> data = join_tables(cases, cases, id="id", label="truth", prediction="said", classes=["cat", "dog"])
+        >>> with TemporaryDirectory() as folder:
+        ...     policy = save_policy(audit_deferral(data, alpha=0.1), Path(folder, "policy.json"))
+        >>> new = {"cat": [0.95, 0.45], "dog": [0.05, 0.55]}
+        >>> applied = apply_policy(policy, new)
+        >>> applied.column, applied.decisions.tolist(), applied.n_chosen
+        ('defer', [False, True], 1)
     """
 
     policy: SavedPolicy
@@ -65,14 +84,17 @@ class Decisions(AuditResult):
 
     @property
     def assumptions(self) -> Sequence[str]:
+        """Those of the audit, as the policy saved them."""
         return self.policy.assumptions
 
     @property
     def warnings(self) -> Sequence[str]:
+        """What each failed check found, and then the warnings that the policy saved."""
         return (*failures(self.checks), *self.policy.warnings)
 
     @property
     def checks(self) -> Sequence[Check]:
+        """Each look for a sign that these rows are unlike the audited ones, and what it found."""
         return stored_checks(self, "_checks")
 
     def to_frame(self) -> pd.DataFrame:
@@ -153,6 +175,23 @@ def apply_policy(
         id: The column of people's ids, which with the policy alone decide who is held out.
         name: What the summary and the page call each column, as in `{"score": "predicted risk"}`.
         title: The heading of the summary and the page.
+
+    Returns:
+        The decisions, and the checks of whether these rows are like the audited ones.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from tempfile import TemporaryDirectory
+        >>> from audits import apply_policy, join_tables, save_policy
+        >>> from audits.deferral import audit_deferral
+        >>> cases = {"id": range(200), "cat": [0.9, 0.4] * 100, "dog": [0.1, 0.6] * 100}  # simulated
+        >>> cases |= {"truth": ["cat", "cat", "cat", "dog"] * 50, "said": ["cat", "cat", "dog", "dog"] * 50}
+        >>> data = join_tables(cases, cases, id="id", label="truth", prediction="said", classes=["cat", "dog"])
+        >>> with TemporaryDirectory() as folder:
+        ...     policy = save_policy(audit_deferral(data, alpha=0.1), Path(folder, "policy.json"))
+        >>> new = {"cat": [0.95, 0.45], "dog": [0.05, 0.55]}
+        >>> apply_policy(policy, new).to_frame()["defer"].tolist()
+        [0, 1]
     """
     check_outputs([], [each for each in (policy, table) if isinstance(each, str | os.PathLike)], table=out)
     policy = as_policy(policy)

@@ -24,6 +24,8 @@ from audits.outcomes.columns import read_quantity
 from audits.prediction_sets.result import SetAudit
 from scm.errors import Advised, InputError, quoted
 from scm.prediction_sets.predictors import SAPS
+from scm.report import Naming
+from scm.report.audiences import set_apart
 from scm.report.files import holds_policy
 from scm.report.numbers import percent
 
@@ -44,12 +46,32 @@ def save_policy(
 
     An older policy at `path` then stays in place, and the error names it.
 
-    If deferral was audited with its own confidences or answers, name the columns that will hold them in new rows.
+    Args:
+        audit: What `audit_sets`, `audit_deferral` or `audit_opm` returned. Its `name` and `title` are not saved.
+        path: The JSON file to write. A file that is there is replaced only if it is another saved policy.
+        confidence_column: If deferral was audited with confidences of its own, their column in new rows.
+        classifier_answer: If deferral was audited with answers of its own, their column in new rows.
+
+    Returns:
+        The policy that was written.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from tempfile import TemporaryDirectory
+        >>> from audits import join_tables, save_policy
+        >>> from audits.deferral import audit_deferral
+        >>> cases = {"id": range(200), "cat": [0.9, 0.4] * 100, "dog": [0.1, 0.6] * 100}  # simulated
+        >>> cases |= {"truth": ["cat", "cat", "cat", "dog"] * 50, "said": ["cat", "cat", "dog", "dog"] * 50}
+        >>> data = join_tables(cases, cases, id="id", label="truth", prediction="said", classes=["cat", "dog"])
+        >>> with TemporaryDirectory() as folder:
+        ...     policy = save_policy(audit_deferral(data, alpha=0.1), Path(folder, "policy.json"))
+        >>> policy.kind, policy.guarantee.alpha
+        ('deferral', 0.1)
     """
     if not isinstance(audit, Audit):
         raise InputError(f"Only audit_sets, audit_deferral and audit_opm certify a policy, not {type(audit).__name__}.")
     try:
-        saved = _certified(audit, confidence_column, classifier_answer)
+        saved = _certified(audit._named(Naming()), confidence_column, classifier_answer)
     except NothingCertified as reason:
         if not holds_policy(Path(path)):
             raise
@@ -109,7 +131,7 @@ def _saved(
 
 def _facts(texts: Iterable[str]) -> tuple[str, ...]:
     """Whoever deploys a policy cannot pass arguments to its audit, so advice on those is not saved."""
-    return tuple(text.fact if isinstance(text, Advised) else text for text in texts)
+    return tuple(set_apart(text.fact if isinstance(text, Advised) else text)[0] for text in texts)
 
 
 def _of_sets(audit: SetAudit) -> SavedPolicy:

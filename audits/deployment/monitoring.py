@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import overload
 
@@ -18,6 +19,7 @@ from audits.deployment.hold_out.result import OutcomeMonitoring
 from audits.deployment.hold_out.watching import watch_outcomes
 from audits.deployment.rules import DeferralRule, SetRule, TreatmentRule
 from audits.deployment.saved import SavedPolicy, as_policy
+from audits.deployment.stretches import Stretch, around_alarm, of_rate
 from audits.repeated import check_one_row_each, read_ids
 from audits.result import AuditResult
 from audits.tables.frames import TableLike, as_table
@@ -49,10 +51,31 @@ NOT_FOR_TREATMENT = (
 
 @dataclass(frozen=True, eq=False)
 class Watch:
-    """One kind of failure: whether it `happened` in each labelled row, and its rate in `calibration`.
+    """One kind of failure that `monitor` watches.
 
-    `limit` is the highest rate that calibration allows. `evidence` after each row is the log of the wealth won by
-    betting against that limit, over the log that raises the alarm, so that the alarm is at 1.
+    Attributes:
+        name: "miss" for a set without the true label, "undeferred_error" for a wrong answer that is not deferred, or
+            "classifier_error" for any wrong answer of the classifier.
+        calibration: Its rate in the audited cases.
+        limit: The highest true rate that those cases allow.
+        happened: Whether it happened, for each new row that has a label.
+        evidence: After each such row, the log of the wealth won by betting against the limit, over the log that raises
+            the alarm. So the alarm is at 1.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from tempfile import TemporaryDirectory
+        >>> from audits import join_tables, monitor, save_policy
+        >>> from audits.deferral import audit_deferral
+        >>> cases = {"id": range(200), "cat": [0.9, 0.4] * 100, "dog": [0.1, 0.6] * 100}  # simulated
+        >>> cases |= {"truth": ["cat", "cat", "cat", "dog"] * 50, "said": ["cat", "cat", "dog", "dog"] * 50}
+        >>> data = join_tables(cases, cases, id="id", label="truth", prediction="said", classes=["cat", "dog"])
+        >>> with TemporaryDirectory() as folder:
+        ...     policy = save_policy(audit_deferral(data, alpha=0.1), Path(folder, "policy.json"))
+        >>> later = {"cat": [0.9] * 100, "dog": [0.1] * 100, "truth": ["cat"] * 60 + ["dog"] * 40}
+        >>> watch = monitor(policy, later, label="truth").watches[0]
+        >>> watch.name, watch.calibration, watch.rate
+        ('undeferred_error', 0.0, 0.4)
     """
 
     name: str
@@ -71,6 +94,13 @@ class Watch:
         """The place among the labelled rows at which the evidence first sufficed."""
         enough = self.evidence >= 1
         return int(enough.argmax()) if enough.any() else None
+
+    @cached_property
+    def _stretch(self) -> slice | None:
+        """The places among the labelled rows of the stretch that raised its alarm."""
+        if self.first_alarm is None:
+            return None
+        return slice(*around_alarm(of_rate(self.happened, self.limit), len(self.happened), self.first_alarm))
 
 
 def watch_rates(name: str, failed: np.ndarray, erred: np.ndarray, n: int, failures: int, errors: int) -> list[Watch]:
@@ -96,7 +126,32 @@ def _watch(name: str, happened: np.ndarray, calibration: float, limit: float, ri
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Monitoring(AuditResult):
-    """`alarm_at` counts the rows of the table up to the alarm. `counted` does so for each row that has a label."""
+    """What `monitor` returns for a policy of sets or of deferral.
+
+    Attributes:
+        policy: The policy that is watched.
+        watches: The policy's own failure, and then the classifier's errors.
+        counted: For each row that has a label, its number among the watched rows, from 1.
+        n_rows: How many rows are watched, with a label or without.
+        notes: How the table was read, where the user should know.
+        row_checks: The checks of the table's rows. `checks` adds those of the rates.
+        subgroup: The conditions that chose the rows. None if no row was left out.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from tempfile import TemporaryDirectory
+        >>> from audits import join_tables, monitor, save_policy
+        >>> from audits.deferral import audit_deferral
+        >>> cases = {"id": range(200), "cat": [0.9, 0.4] * 100, "dog": [0.1, 0.6] * 100}  # simulated
+        >>> cases |= {"truth": ["cat", "cat", "cat", "dog"] * 50, "said": ["cat", "cat", "dog", "dog"] * 50}
+        >>> data = join_tables(cases, cases, id="id", label="truth", prediction="said", classes=["cat", "dog"])
+        >>> with TemporaryDirectory() as folder:
+        ...     policy = save_policy(audit_deferral(data, alpha=0.1), Path(folder, "policy.json"))
+        >>> later = {"cat": [0.9] * 100, "dog": [0.1] * 100, "truth": ["cat"] * 60 + ["dog"] * 40}
+        >>> stretch = monitor(policy, later, label="truth").alarm_stretch
+        >>> stretch.first_row, stretch.last_row, stretch.value
+        (61, 100, 1.0)
+    """
 
     policy: SavedPolicy
     watches: tuple[Watch, ...]
@@ -105,7 +160,6 @@ class Monitoring(AuditResult):
     notes: tuple[str, ...]
     row_checks: tuple[Check, ...] = ()
     subgroup: str | None = None
-    """The conditions that chose the rows, if they left any out."""
 
     @property
     def alarm(self) -> bool:
@@ -118,15 +172,43 @@ class Monitoring(AuditResult):
         return min(filter(None, map(self.alarm_of, self.watches)), default=None)
 
     def alarm_of(self, watch: Watch) -> int | None:
-        """After how many rows this one watch raised the alarm, or None."""
+        """When one kind of failure raised the alarm.
+
+        Args:
+            watch: One of `watches`.
+
+        Returns:
+            After how many rows it did, or None if it has not.
+        """
         return None if watch.first_alarm is None else int(self.counted[watch.first_alarm])
 
     @property
+    def alarm_stretch(self) -> Stretch | None:
+        """The rows that raised the first alarm, from `first_row` to `last_row`, with their rate as `value`. Or None.
+
+        They are picked after the fact, so that rate tends to be too high.
+        """
+        watch = self._leading
+        return None if watch._stretch is None else self._in_rows(watch, watch._stretch)
+
+    @property
+    def _leading(self) -> Watch:
+        """The watch that raised the first alarm or, with no alarm, the policy's own."""
+        return next(each for each in self.watches if self.alarm_of(each) == self.alarm_at)
+
+    def _in_rows(self, watch: Watch, places: slice) -> Stretch:
+        """Some places among the labelled rows as rows of the table, with this watch's rate in them."""
+        rows = self.counted[places]
+        return Stretch(int(rows[0]), int(rows[-1]), float(watch.happened[places].mean()))
+
+    @property
     def assumptions(self) -> Sequence[str]:
+        """What must be true of the rows for false alarms to stay under 5%."""
         return ASSUMPTIONS
 
     @property
     def checks(self) -> Sequence[Check]:
+        """Each look for a sign that the monitor could miss a change or fake one, and what it found."""
         people = Check("people's answers", "not run", "The monitor sees only the classifier. Audit again to see them.")
         own = [self._check_new(), self._check_limit(), self._check_size(), self._check_rates()]
         return [
@@ -139,6 +221,7 @@ class Monitoring(AuditResult):
 
     @property
     def warnings(self) -> Sequence[str]:
+        """What each failed check found."""
         return failures(self.checks)
 
     def _subgroup_checks(self) -> list[Check]:
@@ -236,9 +319,11 @@ class Monitoring(AuditResult):
             yield f"The alarm was raised after {self.alarm_at:,} rows."
 
     def _record(self) -> dict[str, object]:
+        stretch = self.alarm_stretch
         return {
             "alarm": self.alarm,
             "alarm_at": self.alarm_at,
+            "alarm_stretch": stretch and {"watched": self._leading.name, **stretch.record("rate")},
             "policy": self.policy.kind,
             "n_rows": self.n_rows,
             "subgroup": self.subgroup,
@@ -317,6 +402,23 @@ def monitor(
         outcome_range: The lowest and the highest that such a number can be. By default, the extremes in the audit.
         name: What the summary and the page call each column, as in `{"survived": "survival"}`.
         title: The heading of the summary and the page.
+
+    Returns:
+        A `Monitoring` for sets or deferral, and an `OutcomeMonitoring` for a treatment policy. Each has `alarm`.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from tempfile import TemporaryDirectory
+        >>> from audits import join_tables, monitor, save_policy
+        >>> from audits.deferral import audit_deferral
+        >>> cases = {"id": range(200), "cat": [0.9, 0.4] * 100, "dog": [0.1, 0.6] * 100}  # simulated
+        >>> cases |= {"truth": ["cat", "cat", "cat", "dog"] * 50, "said": ["cat", "cat", "dog", "dog"] * 50}
+        >>> data = join_tables(cases, cases, id="id", label="truth", prediction="said", classes=["cat", "dog"])
+        >>> with TemporaryDirectory() as folder:
+        ...     policy = save_policy(audit_deferral(data, alpha=0.1), Path(folder, "policy.json"))
+        >>> later = {"cat": [0.9] * 100, "dog": [0.1] * 100, "truth": ["cat"] * 60 + ["dog"] * 40}
+        >>> monitor(policy, later, label="truth").alarm
+        True
     """
     policy = as_policy(policy)
     filters = list(where.items() if isinstance(where, Mapping) else where)

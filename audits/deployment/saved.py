@@ -52,9 +52,30 @@ class Calibration(Stored):
 
 
 class SavedPolicy(Stored):
-    """A certified `rule` with its `guarantee`, the `assumptions` behind it, and the `calibration` data it came from.
+    """A certified policy, as `save_policy` writes it and `load_policy` reads it.
 
-    `causal_harm_version` is the version that certified it. Before 0.3.0, none was recorded.
+    Attributes:
+        kind: "sets", "deferral" or "treatment". The file has it under the key `policy`.
+        rule: The threshold, and which columns of a table it reads.
+        guarantee: What was certified, in words and in numbers.
+        assumptions: What the guarantee rests on, one sentence or more each.
+        warnings: Those of the audit, without its advice on arguments.
+        calibration: The size and the checksum of the audited data, and the counts with which `monitor` compares.
+        causal_harm_version: The version that certified it. None before 0.3.0, when it was not recorded.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from tempfile import TemporaryDirectory
+        >>> from audits import join_tables, save_policy
+        >>> from audits.deferral import audit_deferral
+        >>> cases = {"id": range(200), "cat": [0.9, 0.4] * 100, "dog": [0.1, 0.6] * 100}  # simulated
+        >>> cases |= {"truth": ["cat", "cat", "cat", "dog"] * 50, "said": ["cat", "cat", "dog", "dog"] * 50}
+        >>> data = join_tables(cases, cases, id="id", label="truth", prediction="said", classes=["cat", "dog"])
+        >>> with TemporaryDirectory() as folder:
+        ...     policy = save_policy(audit_deferral(data, alpha=0.1), Path(folder, "policy.json"))
+        >>> new = {"cat": [0.95, 0.45], "dog": [0.05, 0.55]}
+        >>> policy.kind, policy.calibration.n, policy.decide(new).tolist()
+        ('deferral', 200, [False, True])
     """
 
     kind: Literal["sets", "deferral", "treatment"] = Field(alias="policy")
@@ -86,6 +107,7 @@ class SavedPolicy(Stored):
 
     @property
     def threshold(self) -> float:
+        """The certified threshold: on the score, the confidence, or a set predictor's own scale."""
         return self.rule.threshold
 
     @property
@@ -94,9 +116,15 @@ class SavedPolicy(Stored):
         return () if isinstance(self.rule, TreatmentRule) else self.rule.classes
 
     def decide(self, table: TableLike, *, scores_are: str | None = None) -> np.ndarray:
-        """The decision for each row, by column name: a mask of labels, whether to defer, or whether to treat.
+        """Decide new rows, without the checks that `apply_policy` makes.
 
-        It is a masked array if some people with no score are left to a usual care that is not known.
+        Args:
+            table: A file, a frame or a dict of columns. The scores are found by the names of their columns.
+            scores_are: The kind of a classifier's scores, if it is not the kind that was audited.
+
+        Returns:
+            For each row, a mask of the labels in its set, whether to defer, or whether to treat. It is a masked array
+            if some people with no score are left to a usual care that is not known.
         """
         return self.rule.decide(as_table(table, "The new rows"), scores_are)
 
@@ -110,12 +138,40 @@ class SavedPolicy(Stored):
         return {"format": POLICY_FORMAT, **content, "seal": _seal(content)}
 
     def save(self, path: str | Path) -> Path:
-        """Write the file. It replaces only another saved policy."""
+        """Write the policy as JSON.
+
+        Args:
+            path: Where to write. A file that is there is replaced only if it is another saved policy.
+
+        Returns:
+            The path that was written.
+        """
         return write_file(path, json.dumps(self.to_dict(), indent=2, allow_nan=False) + "\n")
 
 
 def load_policy(path: str | Path) -> SavedPolicy:
-    """Read a saved policy. One from a later format, or one that was edited, is refused."""
+    """Read a saved policy. One from a later format, or one that was edited, is refused.
+
+    Args:
+        path: A file that `save_policy` or an audit's `--save` wrote.
+
+    Returns:
+        The policy, ready to decide new rows.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from tempfile import TemporaryDirectory
+        >>> from audits import join_tables, load_policy, save_policy
+        >>> from audits.deferral import audit_deferral
+        >>> cases = {"id": range(200), "cat": [0.9, 0.4] * 100, "dog": [0.1, 0.6] * 100}  # simulated
+        >>> cases |= {"truth": ["cat", "cat", "cat", "dog"] * 50, "said": ["cat", "cat", "dog", "dog"] * 50}
+        >>> data = join_tables(cases, cases, id="id", label="truth", prediction="said", classes=["cat", "dog"])
+        >>> with TemporaryDirectory() as folder:
+        ...     policy = save_policy(audit_deferral(data, alpha=0.1), Path(folder, "policy.json"))
+        ...     loaded = load_policy(Path(folder, "policy.json"))
+        >>> loaded == policy, loaded.guarantee.alpha
+        (True, 0.1)
+    """
     content = _read_json(Path(path))
     version = content.get("format")
     if isinstance(version, int) and version > POLICY_FORMAT:

@@ -1,61 +1,48 @@
-"""What `apply` and `monitor` say."""
+"""What `apply` says, and its picture."""
 
 from __future__ import annotations
 
-from functools import partial
+import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
-from audits.checks import named
+from audits.checks import failures, named
 from audits.deployment.applying import Decisions
-from audits.deployment.monitoring import Monitoring, Watch
-from audits.deployment.rules import DeferralRule, SetRule, TreatmentRule
-from scm.report import Brief, Plot, Report, Section, Tone, percent, readable
-from scm.report.plotting import HARM, MAIN, MUTED, SECOND, axes
+from audits.deployment.rules import TreatmentRule
+from audits.deployment.saved import SavedPolicy
+from audits.deployment.wording import HARM, TERMS, changed_text, rule_text, usual_care_text
+from audits.outcomes.wording import Scale
+from scm.report import Brief, Plot, Report, Section, percent
+from scm.report.audiences import set_apart
+from scm.report.numbers import counted
+from scm.report.plotting import MAIN, SECOND, axes
 from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-TERMS = {
-    "calibration": "The cases on which the policy was audited and its threshold was chosen.",
-    "limit": "The highest true rate that is plausible given calibration. It is further above when that had few cases.",
-    "deferred": "Handed to a person, so that the classifier does not answer it.",
-}
-_WATCHED = {
-    "miss": "The set lacks the true label",
-    "undeferred_error": "A wrong answer is not deferred",
-    "classifier_error": "The classifier is wrong",
-}
-_HARM = {
-    "sets": "A case that a person would have got right alone, and gets wrong when held to the classifier's set.",
-    "deferral": "A case that a person would have got right, and that the classifier answers wrongly in their place.",
-    "treatment": "A worse mean outcome, over everyone, once the score decides who is treated.",
-}
+_MOST_LABELLED = 8
 _EMPTY = "their 'treat' is empty, which does not mean no treatment: decide as you would without the score."
-_POINTS_DRAWN = 1000
 
 
 @view_of.register(Decisions)
 def decisions_view(applied: Decisions) -> Report:
     policy = applied.policy
-    next_step = "As true labels arrive, check that the policy still works with `causal-harm monitor`."
+    rule = policy.rule
     compared_with = "People deciding alone."
-    if policy.kind == "treatment":
-        next_step = "To see what it does to outcomes, leave a random share on usual care with `hold_out` and `id`."
-        if applied.held_out is not None:
-            next_step = (
-                "Add each outcome to these rows as it arrives, and compare the groups with `causal-harm monitor`."
-            )
-        compared_with = "The historic policy of the audit."
-    audited = policy.rule.audited if isinstance(policy.rule, TreatmentRule) else None
-    population = (audited and audited.population) or f"the {policy.calibration.n:,} audited ones"
+    population = f"the {policy.calibration.n:,} audited ones"
+    if isinstance(rule, TreatmentRule):
+        compared_with = f"In the audit, {usual_care_text(rule, applied.naming)}."
+        population = (rule.audited and rule.audited.population) or population
+    next_step, how = _next_step(applied)
     brief = Brief(
-        harm=_HARM[policy.kind],
+        tested=f"Nothing new. The saved rule was applied: {rule_text(rule, applied.naming)}",
         compared_with=compared_with,
-        rests_on=f"New rows being like {population}. {policy.guarantee.statement}",
+        who=_who(applied),
+        harm=HARM[policy.kind],
+        rests_on=f"New rows being like {population}. {_guarantee(policy)}",
         next_step=next_step,
     )
     answer = _decided(applied)
@@ -66,14 +53,52 @@ def decisions_view(applied: Decisions) -> Report:
     picture = Plot(applied.plot, "How the decisions fall on these rows.", (8, 3.2))
     return Report(
         "What does the policy decide?",
-        f"{answer}\nThe rule: {_rule_text(policy.rule)}",
-        [Section("Decisions", [picture], page_only=True)],
-        warnings=applied.warnings,
+        answer,
+        [Section("Decisions", [picture] if len(_counts(applied)) > 1 else [], page_only=True)],
+        warnings=[*failures(applied.checks), *(f"From the audit: {each}" for each in policy.warnings)],
         brief=brief,
         assumptions=applied.assumptions,
         notes=applied.notes,
         terms=TERMS,
+        for_analyst=how,
     )
+
+
+def _guarantee(policy: SavedPolicy) -> str:
+    """With a rate's margin in points, and without the advice on arguments that an earlier release saved."""
+    statement, _ = set_apart(policy.guarantee.statement)
+    audited = policy.rule.audited if isinstance(policy.rule, TreatmentRule) else None
+    if audited is None or audited.numeric or not policy.guarantee.margin:
+        return statement
+    margin = Scale(audited.outcome, audited.good_outcome).size(policy.guarantee.margin)
+    return re.sub(r"at most [\d.e-]+ worse", f"at most {margin} worse", statement, count=1)
+
+
+def _next_step(applied: Decisions) -> tuple[str, list[str]]:
+    """What to do, and the arguments that do it."""
+    if applied.policy.kind != "treatment":
+        return "As true labels arrive, check that the policy still works.", []
+    if applied.held_out is None:
+        step = "To see what it does to outcomes, leave a random share on usual care."
+        return step, ["`hold_out` and `id` leave a random share on usual care."]
+    return "Add each outcome to these rows as it arrives, and compare those held out with the others.", []
+
+
+def _who(applied: Decisions) -> str:
+    rule = applied.policy.rule
+    if not isinstance(rule, TreatmentRule):
+        if applied.policy.kind == "sets":
+            return "Not known, since these rows have no answers yet. Those at risk get a set without the true label."
+        answered = counted(len(applied.decisions) - applied.n_chosen, "case")
+        return f"Not known without true labels. Any harm falls among the {answered} that the classifier answers."
+    changed = changed_text(rule, applied.naming)
+    if changed is None or rule.audited is None:
+        return "Not known without outcomes. Any harm falls among those whose treatment differs from usual care."
+    count = applied.n_chosen if rule.audited.usual_care == "none" else len(applied.decisions) - applied.n_chosen
+    if not count:
+        return "The policy changes the treatment of none of these people."
+    held = "" if applied.held_out is None else " and are not held out"
+    return f"Not known without outcomes. Any harm falls among the {count:,} {changed}{held}."
 
 
 def _decided(applied: Decisions) -> str:
@@ -121,149 +146,35 @@ def _usual_care(rule: TreatmentRule, undecided: int) -> str:
     return f"{copied} For {undecided:,} it says nothing, so {_EMPTY}" if undecided else copied
 
 
-def _rule_text(rule: SetRule | DeferralRule | TreatmentRule) -> str:
-    threshold = f"{rule.threshold:.6g}"
-    if isinstance(rule, TreatmentRule):
-        side = "above" if rule.treat == "above" else "at most"
-        others = "" if rule.no_score is None else f" Those with no score {rule.for_no_score}."
-        return f"treat those whose {rule.score!r} is {side} {threshold}.{others}"
-    if isinstance(rule, DeferralRule):
-        return f"defer a case when the classifier's confidence is below {threshold}."
-    if rule.predictor == "threshold":
-        return f"a set holds the top label, and each label with a probability of at least {1 - rule.threshold:.6g}."
-    return f"a set holds the top label, and each label that the predictor {rule.predictor} admits at {threshold}."
+def _counts(applied: Decisions) -> dict[str, int]:
+    """How many rows get each decision that any gets."""
+    if applied.policy.kind == "sets":
+        sizes, numbers = np.unique(applied.decisions.sum(axis=1), return_counts=True)
+        return dict(zip(map(str, sizes), numbers.tolist(), strict=True))
+    no, yes = ("Answered", "Deferred") if applied.policy.kind == "deferral" else ("Not treated", "Treated")
+    undecided = np.ma.getmaskarray(applied.decisions)
+    chosen = np.ma.filled(applied.decisions, False)
+    kinds = {no: ~chosen & ~undecided, yes: chosen, "Left open": undecided}
+    return {name: int(rows.sum()) for name, rows in kinds.items() if rows.any()}
 
 
 @plot_of.register(Decisions)
 def plot_decisions(applied: Decisions, ax: Axes | None = None) -> Axes:
+    """A bar for each decision. Those who are held out are a part of the bar of the care that they get."""
     ax = axes(ax)
+    counts = _counts(applied)
     if applied.policy.kind == "sets":
-        sizes, counts = np.unique(applied.decisions.sum(axis=1), return_counts=True)
-        ax.bar(sizes, counts, color=MAIN)
+        bars = ax.bar([int(size) for size in counts], list(counts.values()), color=MAIN)
         ax.locator_params(axis="x", integer=True)
         ax.set_xlabel("Labels in the set")
     else:
-        names = ["Answered", "Deferred"] if applied.policy.kind == "deferral" else ["Not treated", "Treated"]
-        held = np.zeros(len(applied.decisions), bool) if applied.held_out is None else applied.held_out
-        undecided = np.ma.getmaskarray(applied.decisions) & ~held
-        ax.bar(names, np.bincount(np.asarray(applied.decisions)[~held & ~undecided], minlength=2), color=MAIN)
-        if undecided.any():
-            ax.bar(["No score, left open"], [undecided.sum()], color=MUTED)
-        if applied.held_out is not None:
-            ax.bar(["Held out on usual care"], [held.sum()], color=SECOND)
+        bars = ax.bar(list(counts), list(counts.values()), color=MAIN, label="Under the policy")
+    if applied.held_out is not None and applied.held_out.any():
+        held = _counts(replace(applied, decisions=applied.decisions[applied.held_out]))
+        ax.bar(list(held), list(held.values()), color=SECOND, label="Held out on usual care")
+        ax.legend(frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
+    if len(counts) <= _MOST_LABELLED:
+        ax.bar_label(bars, [f"{count:,}" for count in counts.values()])
+    ax.margins(y=0.12)
     ax.set_ylabel("Rows")
-    return ax
-
-
-@view_of.register(Monitoring)
-def monitoring_view(result: Monitoring) -> Report:
-    tone, next_step = _advice(result)
-    brief = Brief(
-        harm=f"{_HARM[result.policy.kind]} It is not measured here: more failures mean that its bound may not hold.",
-        compared_with=f"The rates in the {result.policy.calibration.n:,} cases of calibration.",
-        rests_on="Independent cases with true labels. If nothing has changed, the chance of ever seeing an alarm is "
-        "under 5%, however often you look.",
-        next_step=next_step,
-    )
-    rates = Plot(result.plot, "Each rate over all rows so far. The dashed line of the same colour is its limit.")
-    evidence = Plot(
-        partial(_plot_evidence, result),
-        "Evidence grows while a rate is above its limit, and fades while it is below.",
-        (8, 3.4),
-    )
-    return Report(
-        "Does the policy fail more often than it did in its audit?",
-        _answer(result),
-        [Section("Rates", [_rates(result), rates]), Section("Evidence", [evidence], page_only=True)],
-        tone,
-        result.warnings,
-        brief=brief,
-        assumptions=result.assumptions,
-        notes=result.notes,
-        terms=TERMS,
-    )
-
-
-def _answer(result: Monitoring) -> str:
-    if result.alarm_at is None:
-        opening = f"No alarm: {len(result.counted):,} labelled rows do not show that it does."
-        if result.withheld_by:
-            opening = f"Cannot tell: the alarm was not raised, but {named(result.withheld_by)} failed."
-        watch = result.watches[0]
-    else:
-        opening = f"Yes. The alarm was raised after {result.alarm_at:,} of {result.n_rows:,} rows."
-        watch = next(each for each in result.watches if result.alarm_of(each) == result.alarm_at)
-    answer = (
-        f"{opening} {_WATCHED[watch.name]} in {percent(watch.rate)} of the new cases, against "
-        f"{percent(watch.calibration)} in calibration, which allows up to {percent(watch.limit)}."
-    )
-    if result.alarm and watch.rate <= watch.limit:
-        answer += " The alarm came from a stretch of rows with a higher rate."
-    if result.subgroup is not None:
-        answer += f" The new cases are only those where {result.subgroup}, while calibration's rates are everyone's."
-    return answer
-
-
-def _advice(result: Monitoring) -> tuple[Tone, str]:
-    if result.alarm and result.subgroup is not None:
-        return "bad", (
-            "Do not rely on the guarantee in this subgroup. It may have changed, or may always have been harder: "
-            "audit the policy on its cases alone."
-        )
-    if result.alarm:
-        return "bad", (
-            "Stop relying on the guarantee. Find what changed in the cases, the classifier or the labels, and audit "
-            "the policy again on recent cases."
-        )
-    next_step = "Keep adding labelled rows to this file and look again. No alarm is not proof that nothing changed."
-    return ("caution" if result.warnings else "good"), next_step
-
-
-def _rates(result: Monitoring) -> pd.DataFrame:
-    rows = []
-    for watch in result.watches:
-        alarm_at = result.alarm_of(watch)
-        row = {"failure": _WATCHED[watch.name], "calibration": watch.calibration, "limit": watch.limit}
-        rows.append(row | {"new cases": watch.rate, "alarm": f"after {alarm_at:,} rows" if alarm_at else "none"})
-    return readable(pd.DataFrame(rows), shares=["calibration", "limit", "new cases"])
-
-
-@plot_of.register(Monitoring)
-def plot_rates(result: Monitoring, ax: Axes | None = None) -> Axes:
-    ax = axes(ax)
-    drawn = _drawn(result)
-    drawn = drawn[drawn >= min(20, drawn[-1] // 2)]  # The first few rows say little, and would set the scale.
-    for watch, colour in zip(result.watches, (MAIN, SECOND), strict=True):
-        so_far = watch.happened.cumsum()[drawn] / (drawn + 1)
-        ax.plot(result.counted[drawn], 100 * so_far, color=colour, label=_WATCHED[watch.name])
-        ax.axhline(100 * watch.limit, color=colour, linestyle="--", linewidth=1)
-    ax.set_ylim(bottom=0)
-    ax.set_ylabel("Cases so far (%)")
-    return _finished(result, ax)
-
-
-def _plot_evidence(result: Monitoring, ax: Axes) -> Axes:
-    ax = axes(ax)
-    drawn = _drawn(result)
-    for watch, colour in zip(result.watches, (MAIN, SECOND), strict=True):
-        ax.plot(result.counted[drawn], _capped(watch)[drawn], color=colour, label=_WATCHED[watch.name])
-    ax.axhline(1, color=MUTED, linestyle="--", linewidth=1)
-    ax.set_yticks([0, 1], ["None", "Alarm"])
-    ax.set_ylim(-0.05, 1.55)
-    return _finished(result, ax)
-
-
-def _capped(watch: Watch) -> np.ndarray:
-    return np.asarray(np.clip(watch.evidence, 0, 1.5))
-
-
-def _drawn(result: Monitoring) -> np.ndarray:
-    return np.unique(np.linspace(0, len(result.counted) - 1, _POINTS_DRAWN).astype(int))
-
-
-def _finished(result: Monitoring, ax: Axes) -> Axes:
-    if result.alarm_at is not None:
-        ax.axvline(result.alarm_at, color=HARM, linestyle=":", label="Alarm raised")
-    ax.set_xlabel("Rows since deployment")
-    ax.legend(frameon=False)
     return ax

@@ -44,7 +44,7 @@ def _check_random(everyone: Comparisons, table: Table, rule: TreatmentRule) -> C
         return Check(name, "passed", f"Those held out are like the others in {rule.score!r}.")
     detail = (
         f"Those held out differ from the others in {rule.score!r}, so they do not seem to be chosen at random. That "
-        "can hide harm or fake it. Let `causal-harm apply --hold-out` choose them, and keep every row."
+        "can hide harm or fake it. Choose them by lot, and keep every row. `causal-harm apply --hold-out` draws lots."
     )
     return Check(name, "failed", detail)
 

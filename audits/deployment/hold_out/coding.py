@@ -16,7 +16,7 @@ from audits.deployment.saved import SavedPolicy
 from audits.repeated import id_names
 from audits.tables.table import Table
 from scm.errors import InputError
-from scm.report.numbers import percent
+from scm.report.numbers import counted, percent
 
 _NAME = "care as assigned"
 _DEPARTURES = 0.1
@@ -48,7 +48,7 @@ def check_care(people: People, table: Table, policy: SavedPolicy, id: str | None
         return _check_departures(people, table, rule, decided)
     if by_lots:
         return Check(_NAME, "passed", "Those held out are those whom their ids' lots chose. Their care is not shown.")
-    return Check(_NAME, "not run", f"It needs the columns {rule.score!r} and 'treat', as `apply` writes them.")
+    return Check(_NAME, "not run", f"It needs the column {rule.score!r} and the column 'treat' of decisions.")
 
 
 def _care_says(people: People, follows: np.ndarray) -> int:
@@ -98,7 +98,8 @@ def _check_departures(people: People, table: Table, rule: TreatmentRule, decided
     groups = (people.changed & held, people.changed & ~held)
     worst = max((float(departs[rows].mean()) for rows in groups if rows.any()), default=0)
     if worst <= _DEPARTURES:
-        return Check(_NAME, "passed", f"Column 'treat' is as assigned in all but {departs.sum():,} rows.")
+        rows = f"all but {counted(int(departs.sum()), 'row')}" if departs.any() else "every row"
+        return Check(_NAME, "passed", f"Column 'treat' is as assigned in {rows}.")
     detail = (
         f"In {departs.sum():,} rows, column 'treat' is not what this policy and the hold-out assign. Check that it is "
         "the same policy, and that 1 marks usual care. If people overrule it, this is the effect of offering it."

@@ -13,6 +13,7 @@ from audits.checks import Check
 from audits.deployment.hold_out.comparisons import BLOCK
 from audits.deployment.hold_out.rows import People
 from audits.deployment.rules import TreatmentRule
+from audits.deployment.wording import six_digits
 from scm.errors import InputError
 
 _MOST_WIDENING = 10
@@ -88,7 +89,8 @@ class Limits:
             return text
         values = self.people.outcome[self.capped]
         furthest = np.argsort(-np.abs(values - np.mean(self.start)), kind="stable")[:3]
-        named = [f"{values[each]:,.6g} in watched row {self.people.counted[self.capped[each]]:,}" for each in furthest]
+        rows = self.people.counted[self.capped]
+        named = [f"{six_digits(values[each])} in watched row {rows[each]:,}" for each in furthest]
         return (
             f"{text} Of those compared, {len(values):,} counted only up to the limit of the time (the furthest: "
             f"{'; '.join(named)}). The alarm and the interval are about outcomes capped in that way."
@@ -97,7 +99,7 @@ class Limits:
     def check(self, *, answer_changes: bool) -> Check:
         """A few new extremes are to be expected. `answer_changes` if the widest limits would have given another."""
         name = "outcome limits"
-        advice = "Correct any outcome that is wrong, or give limits that hold them all with `outcome_range`."
+        advice = "Correct any outcome that is wrong, or give limits that hold them all. `outcome_range` sets them."
         if np.ptp(self.widest) > _MOST_WIDENING * np.ptp(self.start):
             detail = (
                 f"The outcomes reach from {_span(self.widest)}, far beyond the limits of {_span(self.start)}. That can "
@@ -112,4 +114,4 @@ class Limits:
 
 
 def _span(ends: tuple[float, float]) -> str:
-    return f"{ends[0]:,.6g} to {ends[1]:,.6g}"
+    return f"{six_digits(ends[0])} to {six_digits(ends[1])}"

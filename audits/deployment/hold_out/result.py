@@ -17,6 +17,7 @@ from audits.deployment.hold_out.outcome_range import Limits
 from audits.deployment.hold_out.rows import People
 from audits.deployment.rules import Audited, TreatmentRule
 from audits.deployment.saved import SavedPolicy
+from audits.deployment.stretches import Stretch, around_alarm, of_gaps
 from audits.result import AuditResult
 from scm.estimate import Estimate
 
@@ -33,9 +34,36 @@ _LOOKS = 500
 class OutcomeMonitoring(AuditResult):
     """What `monitor` returns for a treatment policy. A change is the outcome under the policy less that on usual care.
 
-    `alarm_at` counts the rows of the table up to the alarm. `good_outcome` is 1 if a higher `outcome` is wanted.
-    `outcome_range` holds its limits before any row widened them. `subgroup` holds the conditions that chose the rows,
-    if they left any out.
+    Attributes:
+        policy: The policy that is watched.
+        people: Each person's group and outcome, and whether the policy changes their treatment.
+        outcome: The name of the column of outcomes.
+        good_outcome: 1 if a higher outcome is wanted, and 0 if a lower one is.
+        numeric: Whether the outcome is a number. Otherwise it is 0 or 1, and a change is one in a share.
+        outcome_range: The lowest and the highest outcome that were allowed for, before any row widened them.
+        n_rows: How many rows are watched, with an outcome or without.
+        notes: How the table was read, where the user should know.
+        row_checks: The checks of the table's rows. `checks` adds those of the limits and the size.
+        subgroup: The conditions that chose the rows. None if no row was left out.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from tempfile import TemporaryDirectory
+        >>> import numpy as np
+        >>> from audits import apply_policy, monitor, save_policy
+        >>> from audits.opm import audit_opm
+        >>> rng = np.random.default_rng(0)  # In a simulated trial, treatment helps those at high risk.
+        >>> risk, arm, luck = rng.random(600), rng.integers(2, size=600), rng.random(600)
+        >>> trial = {"risk": risk, "arm": arm, "alive": luck < 0.3 + 0.6 * arm * (risk > 0.5)}
+        >>> rule = {"score": "risk", "treat": "above", "threshold": 0.5, "historic": "none"}
+        >>> audit = audit_opm(trial, treatment="arm", outcome="alive", good_outcome=1, **rule)
+        >>> with TemporaryDirectory() as folder:
+        ...     policy = save_policy(audit, Path(folder, "policy.json"))
+        >>> rows = apply_policy(policy, {"id": range(600), "risk": risk}, hold_out=0.5, id="id").to_frame()
+        >>> rows["alive"] = luck < 0.7 - 0.6 * rows["treat"]  # Since then, it has come to harm them.
+        >>> result = monitor(policy, rows, outcome="alive", held_out="held_out")
+        >>> result.alarm, result.outcome_change.high < 0
+        (True, True)
     """
 
     policy: SavedPolicy
@@ -73,6 +101,14 @@ class OutcomeMonitoring(AuditResult):
     def alarm_at(self) -> int | None:
         """After how many rows the alarm was raised, or None."""
         return self._first_enough(self.evidence)
+
+    @property
+    def alarm_stretch(self) -> Stretch | None:
+        """The rows that raised the alarm, from `first_row` to `last_row`, with their change as `value`. Or None.
+
+        The change is over everyone in those rows. They are picked after the fact, so it tends to overstate the harm.
+        """
+        return None if self._stretch is None else self._change_in(self._stretch)
 
     @cached_property
     def beyond_margin_at(self) -> int | None:
@@ -125,6 +161,7 @@ class OutcomeMonitoring(AuditResult):
 
     @property
     def assumptions(self) -> Sequence[str]:
+        """What must be true of the hold-out and the outcomes for false alarms to stay under 5%."""
         found = list(ASSUMPTIONS)
         if not self.people.changed.all():
             found.append("The policy does nothing to those who get the same treatment with it as without.")
@@ -134,10 +171,12 @@ class OutcomeMonitoring(AuditResult):
 
     @property
     def checks(self) -> Sequence[Check]:
+        """Each look for a sign that those held out are no fair comparison, and what it found."""
         return [*self.row_checks, *self._checks_of_limits, self._check_size()]
 
     @property
     def warnings(self) -> Sequence[str]:
+        """What each failed check found, and what the monitor cannot check."""
         found = failures(self.checks)
         if self.audited is not None and self.audited.coding:
             found.append(f"{self.audited.coding} The monitor cannot check that {self.outcome!r} is coded so.")
@@ -195,6 +234,29 @@ class OutcomeMonitoring(AuditResult):
         low, high = self.outcome_range if self.limits is None else self.limits.widest
         return float(outcomes.mean() - low if self.good_outcome else high - outcomes.mean())
 
+    @cached_property
+    def _gaps(self) -> np.ndarray:
+        """How much worse those under the policy fared in each block, times its weight."""
+        return self.people.comparisons.by_block(self._bets.gaps)
+
+    @cached_property
+    def _stretch(self) -> slice | None:
+        """The blocks that raised the alarm."""
+        if not self.alarm:
+            return None
+        variance = self.people.comparisons.variances(self._bets.losses).sum() / self._weights.sum()
+        evidence = of_gaps(self._gaps, self._weights, variance)
+        return slice(*around_alarm(evidence, len(self._gaps), int((self.evidence >= 1).argmax())))
+
+    def _change_in(self, blocks: slice) -> Stretch | None:
+        """The rows of these blocks, and the change over everyone in them. None if they hold no comparison."""
+        weight = self._weights[blocks] @ self.people.stands_for[blocks]
+        if not weight:
+            return None
+        loss = float(self._gaps[blocks].sum() / weight)
+        ends = np.append(0, self.people.counted[self.people.block_ends]).tolist()
+        return Stretch(ends[blocks.start] + 1, ends[blocks.stop], 0 - loss if self.good_outcome else loss)
+
     def _first_enough(self, evidence: np.ndarray) -> int | None:
         ends = self.people.block_ends[evidence >= 1]
         return int(self.people.counted[ends[0]]) if len(ends) else None
@@ -203,9 +265,7 @@ class OutcomeMonitoring(AuditResult):
         """Three rows: the change after each of these blocks, and the ends of its interval."""
         if not len(looks):
             return np.empty((3, 0))
-        totals = np.array(
-            [self.people.comparisons.by_block(self._bets.gaps).cumsum()[looks], *self._bets.limits(looks)]
-        )
+        totals = np.array([self._gaps.cumsum()[looks], *self._bets.limits(looks)])
         losses = totals / weights.cumsum()[looks]
         return np.asarray(0 - losses[[0, 2, 1]] if self.good_outcome else losses + 0)
 
@@ -228,9 +288,11 @@ class OutcomeMonitoring(AuditResult):
 
     def _record(self) -> dict[str, object]:
         people = self.people
+        stretch = self.alarm_stretch
         return {
             "alarm": self.alarm,
             "alarm_at": self.alarm_at,
+            "alarm_stretch": stretch and stretch.record("outcome_change"),
             "policy": self.policy.kind,
             "outcome": self.outcome,
             "good_outcome": None if self.numeric else self.good_outcome,

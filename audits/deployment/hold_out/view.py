@@ -11,14 +11,18 @@ import numpy as np
 import pandas as pd
 
 from audits.checks import named
+from audits.deployment import wording
 from audits.deployment.hold_out.comparisons import BLOCK
 from audits.deployment.hold_out.result import OutcomeMonitoring
-from audits.outcomes.plots import shade_worse
+from audits.deployment.over_time import evidence_plot, finished
+from audits.deployment.rules import TreatmentRule
+from audits.deployment.stretches import Stretch
+from audits.outcomes.plots import axis_label, shade_worse
 from audits.outcomes.wording import TERMS, Scale
 from scm.estimate import Estimate
 from scm.report import Block, Brief, Plot, Report, Section, Tone
 from scm.report.numbers import decimals_for, fixed, in_points, percent
-from scm.report.plotting import HARM, MAIN, MUTED, SECOND, axes, plain
+from scm.report.plotting import HARM, MAIN, MUTED, SECOND, axes
 from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:
@@ -28,27 +32,40 @@ HOLD_OUT_TERMS = {
     "held out": "Left on usual care by lot, to show how people fare without the policy.",
     "margin": "How much worse the mean outcome may be under the policy, by the guarantee that was saved with it.",
     "points": TERMS["points"],
+    "usual care": wording.TERMS["usual care"],
+    "raw mean": "The plain average of a group, with no regard to when its people came.",
+    wording.PICKED: (
+        "Chosen by looking at where the rows are worst, so the figure tends to overstate the harm, and has no "
+        "interval. The alarm allows for that."
+    ),
 }
-_STRETCHES = 12
+_BATCHES = 12
 
 
 @view_of.register(OutcomeMonitoring)
 def outcomes_view(result: OutcomeMonitoring) -> Report:
     tone, next_step = _advice(result)
+    rule = result.policy.rule
+    assert isinstance(rule, TreatmentRule)
+    people = result.people
     basis = "A random hold-out, and the outcome's limits" if result.numeric else "A random hold-out"
+    usual_care = wording.usual_care_text(rule, result.naming)
     brief = Brief(
-        harm="A worse mean outcome, over everyone, once the score decides who is treated.",
-        compared_with=f"The {result.people.held_out.sum():,} people who were held out on usual care at the same time.",
+        tested=f"The saved rule: {wording.rule_text(rule, result.naming)}",
+        compared_with=f"The {people.held_out.sum():,} people who were held out at the same time on {usual_care}.",
+        who=_who(result, rule),
+        harm=wording.HARM["treatment"],
+        data=wording.so_far(len(people.known), int(people.known.sum()), "people", "an outcome"),
         rests_on=f"{basis}. If the policy does no harm, the chance of ever seeing an alarm is under 5%, "
         "however often you look, and however outcomes drift.",
         next_step=next_step,
     )
-    caption = "Dots are each group's raw outcomes in a stretch of rows, and lines are its means so far."
-    sections = [Section("Outcomes", [Plot(result.plot, caption), *_groups(result)])]
+    sections = [Section("The change", _change(result)), Section("Outcomes", [*_raw_outcomes(result), *_groups(result)])]
     if result.outcome_change is not None:
-        change = Plot(partial(_plot_change, result), "The band holds at all rows at once.", (8, 3.4))
-        evidence = Plot(partial(_plot_evidence, result), "Evidence grows while the policy does worse.", (8, 3))
-        sections.append(Section("The change and the evidence", [change, evidence], page_only=True))
+        rows = people.counted[people.block_ends]
+        caption = "Evidence grows while the policy does worse."
+        evidence = evidence_plot(rows, {"Evidence of harm": result.evidence}, result.n_rows, result.alarm_at, caption)
+        sections.append(Section("Evidence", evidence, page_only=True))
     return Report(
         "Does the policy make outcomes worse than usual care?",
         " ".join(_answer(result)),
@@ -67,7 +84,7 @@ def _scale(result: OutcomeMonitoring) -> Scale:
     width = math.inf if change is None else change.high - change.low
     decimals = decimals_for(width) if math.isfinite(width) else 2
     horizon = None if result.audited is None else result.audited.horizon
-    return Scale(result.outcome, result.good_outcome, result.numeric, horizon, decimals)
+    return Scale(result.naming(result.outcome), result.good_outcome, result.numeric, horizon, decimals)
 
 
 def _size(result: OutcomeMonitoring, amount: float) -> str:
@@ -85,7 +102,7 @@ def _answer(result: OutcomeMonitoring) -> list[str]:
     who = "everyone" if result.subgroup is None else f"those where {result.subgroup}"
     change = f"Over {who}, the policy changes {scale.name} by {scale.change(result.outcome_change)}."
     if result.alarm:
-        return [_alarm(result), change, *_after_alarm(result)]
+        return [_alarm(result), _in_stretch(result, who) or change, *_after_alarm(result)]
     opening = (
         f"No alarm, which does not show that it is safe: it may be up to {_size(result, result.worsening[1])} worse."
     )
@@ -111,17 +128,63 @@ def _alarm(result: OutcomeMonitoring) -> str:
     return f"Yes. {raised}."
 
 
+def _part(result: OutcomeMonitoring) -> Stretch | None:
+    """The rows that raised the alarm, unless there is none or nobody was compared outside them."""
+    blocks = result._stretch
+    if blocks is None or not np.delete(result._weights, blocks).any():
+        return None
+    return result.alarm_stretch
+
+
+def _in_stretch(result: OutcomeMonitoring, who: str) -> str | None:
+    stretch = _part(result)
+    if stretch is None:
+        return None
+    assert result.outcome_change is not None
+    scale = _scale(result)
+    return (
+        f"Over {who} in {stretch} (a stretch {wording.PICKED}), the policy changes {scale.name} by "
+        f"{_signed(result, stretch.value)}. Over all rows the change is {scale.change(result.outcome_change)}, "
+        "because the other rows dilute it."
+    )
+
+
+def _signed(result: OutcomeMonitoring, change: float) -> str:
+    return fixed(change, f"+.{_scale(result).decimals}f") if result.numeric else f"{in_points(change, '+.1f')} points"
+
+
+def _who(result: OutcomeMonitoring, rule: TreatmentRule) -> str:
+    """Only a mean is known, so nobody in particular is called harmed."""
+    people = result.people
+    if not people.changed.any():
+        return "The policy changes the treatment of none of these people."
+    changed = wording.changed_text(rule, result.naming) or "whose treatment differs from usual care"
+    stretch = _part(result)
+    among = people.changed & ~people.held_out
+    where = ""
+    if stretch is not None:
+        among &= (stretch.first_row <= people.counted) & (people.counted <= stretch.last_row)
+        where = " in that stretch"
+    group = f"those{where} {changed}"
+    if not people.changed.all():
+        group = f"the {np.count_nonzero(among):,} under the policy{where} {changed}"
+    if result.alarm and not result.withheld_by:
+        return f"On average, {group}. Which of them is not known."
+    return f"{'Not known' if result.withheld_by else 'No harm has been shown'}. Any would fall among {group}."
+
+
 def _after_alarm(result: OutcomeMonitoring) -> Iterator[str]:
     least, most = result.worsening
     margin = f"its margin of {_scale(result).size(result.margin)}"
-    if least <= 0:
-        yield "That interval is of all rows, while the alarm can come from a stretch of them."
+    if least <= 0 and _part(result) is None:
+        yield "That interval allows for a change either way, so it is slower to leave out zero than the alarm is."
     if not result.margin:
         return
     if result.beyond_margin_at is not None:
         yield f"After {result.beyond_margin_at:,} rows, the harm was clearly more than {margin}."
     else:
-        yield f"The harm {'is' if most <= result.margin else 'may still be'} within {margin}."
+        is_within = most <= result.margin and _part(result) is None
+        yield f"The harm {'is' if is_within else 'may still be'} within {margin}."
 
 
 def _advice(result: OutcomeMonitoring) -> tuple[Tone, str]:
@@ -135,6 +198,34 @@ def _advice(result: OutcomeMonitoring) -> tuple[Tone, str]:
         tone: Tone = "caution" if result.warnings else "good"
         return tone, "Keep the hold-out and keep looking, since effects can change."
     return "caution", "Keep adding rows and look again. A larger share held out, up to a half, shows harm sooner."
+
+
+def _change(result: OutcomeMonitoring) -> list[Block]:
+    """The change in the stretch, in the rows around it, and in all rows."""
+    if result.outcome_change is None:
+        return []
+    rows = []
+    blocks = result._stretch
+    if blocks is not None and _part(result) is not None:
+        periods = {"Before the stretch": slice(0, blocks.start), "The stretch": blocks}
+        periods["Since the stretch"] = slice(blocks.stop, len(result.evidence))
+        for name, period in periods.items():
+            if found := result._change_in(period):
+                rows.append((f"{name}: {found}", _signed(result, found.value)))
+    rows.append(("All rows", _scale(result).change(result.outcome_change)))
+    shown: list[Block] = [pd.DataFrame(rows, columns=["rows", "change in the mean outcome"])]
+    if np.count_nonzero(result._weights) > 1:
+        shown.append(Plot(partial(_plot_change, result), "The band holds at all rows at once.", (8, 4.0)))
+    return shown
+
+
+def _raw_outcomes(result: OutcomeMonitoring) -> list[Block]:
+    """The picture needs outcomes that differ, and more than one in each group."""
+    people = result.people
+    compared = people.changed & people.known
+    if min(rows.sum() for rows in _members(result, compared).values()) < 2 or not np.ptp(people.outcome[compared]):
+        return []
+    return [Plot(result.plot, "Dots show a change at once, and the means so far follow slowly.")]
 
 
 def _groups(result: OutcomeMonitoring) -> list[Block]:
@@ -151,10 +242,15 @@ def _groups(result: OutcomeMonitoring) -> list[Block]:
             counts = {"people": f"{members.sum():,}", "with an outcome": f"{len(known):,}"}
             rows.append({"who": who, "group": group, **counts, "raw mean": mean})
     blocks: list[Block] = [pd.DataFrame(rows)]
+    if result.outcome_change is not None:
+        blocks.append(
+            "The change above compares only people who came at about the same time, so it is not just the difference "
+            "of two raw means."
+        )
     if result.changed_group_change is not None:
         blocks.append(
             f"The policy changes the treatment of {percent(people.changed.mean())} of people, and only they are "
-            f"compared. Among them the change is {scale.change(result.changed_group_change)}."
+            f"compared. Among them, over all rows, the change is {scale.change(result.changed_group_change)}."
         )
     if result.limits is not None:
         blocks.append(result.limits.describe())
@@ -175,18 +271,21 @@ def plot_outcomes(result: OutcomeMonitoring, ax: Axes | None = None) -> Axes:
     people = result.people
     factor = _scale(result).factor
     groups = _members(result, people.changed & people.known)
-    stretches = int(np.clip(min(rows.sum() for rows in groups.values()) // 15, 1, _STRETCHES))
-    edges = np.linspace(0, result.n_rows, stretches + 1)
+    batches = int(np.clip(min(rows.sum() for rows in groups.values()) // 15, 1, _BATCHES))
+    edges = np.linspace(0, result.n_rows, batches + 1)
     for (name, members), colour in zip(groups.items(), (MAIN, SECOND), strict=True):
         rows = people.counted[members]
         values = factor * people.outcome[members]
         means = pd.Series(values).groupby(np.searchsorted(edges, rows) - 1).mean()
-        ax.plot((edges[:-1] + edges[1] / 2)[means.index], means, "o", color=colour, alpha=0.55)
+        ax.plot(
+            (edges[:-1] + edges[1] / 2)[means.index], means, "o", color=colour, alpha=0.55, label=f"{name}, each batch"
+        )
         drawn = np.unique(np.linspace(min(20, len(rows) // 2), len(rows) - 1, min(len(rows), 500)).astype(int))
-        ax.plot(rows[drawn], values.cumsum()[drawn] / (drawn + 1), color=colour, label=name)
-    label = f"Mean {result.outcome}" if result.numeric else f"{result.outcome} (%)"
-    ax.set_ylabel(plain(label if people.changed.all() else f"{label}, where treatment changes"))
-    return _finished(result, ax)
+        ax.plot(rows[drawn], values.cumsum()[drawn] / (drawn + 1), color=colour, label=f"{name}, so far")
+    outcome = result.naming(result.outcome)
+    label = f"Mean {outcome}" if result.numeric else f"{outcome} (%)"
+    ax.set_ylabel(axis_label(label if people.changed.all() else f"{label}, where treatment changes"))
+    return finished(ax, result.n_rows, result.alarm_at)
 
 
 def _plot_change(result: OutcomeMonitoring, ax: Axes) -> Axes:
@@ -196,32 +295,19 @@ def _plot_change(result: OutcomeMonitoring, ax: Axes) -> Axes:
     change, low, high = (scale.factor * looks[name].to_numpy() for name in ("outcome_change", "low", "high"))
     ax.plot(looks["rows"], change, color=MAIN, label="Change so far")
     if np.isfinite(high[-1] - low[-1]):
-        ax.fill_between(looks["rows"], low, high, color=MAIN, alpha=0.15, linewidth=0)
+        ax.fill_between(looks["rows"], low, high, color=MAIN, alpha=0.15, linewidth=0, label="Its 95% interval")
         room = high[-1] - low[-1]  # The first intervals are wide, and would set the scale.
         ax.set_ylim(low[-1] - room, high[-1] + room)
+    stretch = _part(result)
+    if stretch is not None:
+        value = scale.factor * stretch.value
+        label = f"{str(stretch).capitalize()}, {_signed(result, stretch.value)}"
+        ax.hlines(value, stretch.first_row, stretch.last_row, color=HARM, linewidth=3, label=label)
+        bottom, top = ax.get_ylim()
+        ax.set_ylim(min(bottom, value - 0.1 * (top - value)), max(top, value + 0.1 * (value - bottom)))
     if result.margin:
         worst = scale.factor * (-result.margin if result.good_outcome else result.margin)
         ax.axhline(worst, color=MUTED, linestyle="--", linewidth=1, label="Margin")
-    shade_worse(ax, result.good_outcome, vertical=True)
-    ax.patches[-1].set_label("Worse than usual care")
-    ax.set_ylabel(plain(scale.axis))
-    return _finished(result, ax)
-
-
-def _plot_evidence(result: OutcomeMonitoring, ax: Axes) -> Axes:
-    ax = axes(ax)
-    looks = result.to_frame()
-    ax.plot(looks["rows"], looks["evidence"].clip(0, 1.5), color=MAIN, label="Evidence of harm")
-    ax.axhline(1, color=MUTED, linestyle="--", linewidth=1)
-    ax.set_yticks([0, 1], ["None", "Alarm"])
-    ax.set_ylim(-0.05, 1.55)
-    return _finished(result, ax)
-
-
-def _finished(result: OutcomeMonitoring, ax: Axes) -> Axes:
-    if result.alarm_at is not None:
-        ax.axvline(result.alarm_at, color=HARM, linestyle=":", label="Alarm raised")
-    ax.set_xlim(0, 1.02 * result.n_rows)
-    ax.set_xlabel("Rows since deployment")
-    ax.legend(frameon=False, ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1))
-    return ax
+    shade_worse(ax, result.good_outcome, vertical=True, label="Worse than usual care")
+    ax.set_ylabel(axis_label(scale.axis))
+    return finished(ax, result.n_rows, result.alarm_at)

@@ -80,7 +80,8 @@ def test_a_subgroup_is_said_to_be_compared_with_everyone(policy, cases):
     assert not whole.alarm and whole.subgroup is None
     result = monitor(policy, rows, label="truth", where={"site": "hard"})
     assert result.alarm and result.n_rows == (rows.site == "hard").sum()
-    assert "only those where 'site' is 'hard'" in result.report().answer
+    box = dict(result.report().first_box())
+    assert "where site is hard were kept" in box["Data"] and "everyone's" in box["Compared with"]
     assert "against the rates of everyone" in result.to_dict()["warnings"][0]
 
 

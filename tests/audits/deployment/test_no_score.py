@@ -134,7 +134,7 @@ def test_the_monitor_sees_harm_to_people_with_no_score(no_score, care):
     assert result.outcome_change.value == approx(-0.3 * 0.6 * result.alarm, abs=0.04)
     assert result.people.changed[blank].tolist() == [no_score == "untreated"] * blank.sum()
     assert not result.withheld_by
-    assert check_of(result, "care as assigned").detail.endswith("all but 0 rows.")
+    assert check_of(result, "care as assigned").detail.endswith("in every row.")
     assert any(f"stay in the comparison: {blank.sum():,} in all" in note for note in result.notes)
 
 

@@ -178,7 +178,7 @@ def test_harm_that_starts_late_is_seen_though_the_mean_so_far_is_fine():
     helpful = HoldOutModel(harm=-0.1, share=0.2).simulate(14_000, seed=1)
     result = watch(pd.concat([helpful, HARMFUL], ignore_index=True))
     assert result.alarm_at > 14_000
-    assert "a stretch of them" in result.summary()
+    assert "a stretch picked after the fact" in result.summary()
 
 
 def test_a_late_outcome_changes_no_earlier_evidence():
@@ -408,4 +408,4 @@ def test_a_classifiers_policy_is_watched_by_its_labels():
 def test_the_first_plot_shows_each_groups_raw_outcomes():
     lines = {line.get_label(): line.get_ydata()[-1] for line in watch(HARMFUL).plot().lines}
     means = 100 * HARMFUL[HARMFUL["score"] <= 0.5].groupby("held_out")["outcome"].mean()
-    assert [lines["Under the policy"], lines["Held out"]] == pytest.approx(means.tolist())
+    assert [lines["Under the policy, so far"], lines["Held out, so far"]] == pytest.approx(means.tolist())
