@@ -31,6 +31,7 @@ from audits.inference.rates import clipped
 from audits.outcomes.columns import check_roles, column_names, wanted_direction
 from audits.repeated import check_one_row_each, read_ids
 from audits.tables import Names, TableLike, as_table, naming_of
+from audits.value_labels import FileLabels
 from scm.errors import InputError, check_count, check_share
 from scm.estimate import Estimate
 from scm.policy import TreatmentPolicy
@@ -81,6 +82,19 @@ def audit_cutoff(
         seed: Taken as by every audit. Nothing here is random.
         name: What to call each column in the summary and the page, as in {"died": "death within a year"}.
         title: The heading of the summary and the page.
+
+    Returns:
+        The jump in the outcome at the threshold, with its verdict, the way to move the threshold, and the checks.
+
+    Example:
+        In these simulated records, treating the scores above 60 saves lives, so a lower threshold would help.
+
+        >>> from audits.cutoff import audit_cutoff
+        >>> from scm.cutoff import cutoff_model, simulate_records
+        >>> records = simulate_records(cutoff_model(effect=-3), 5000)
+        >>> audit = audit_cutoff(records, score="score", threshold=60, treat="above", outcome="died", good_outcome=0)
+        >>> audit.verdict, audit.move_threshold
+        ('beneficial', 'down')
     """
     table = as_table(table)
     naming = naming_of(table, name=name, title=title)
@@ -180,6 +194,7 @@ def audit_cutoff(
         counts=counts,
         notes=tuple(table.notes),
         made_checks=made,
+        labels=FileLabels.of(table, arm=treatment, event=outcome if is_rate else None),
     )
     return audit._named(naming)
 

@@ -10,9 +10,9 @@ from audits.cutoff.bunching import BINS_FOR_CUBIC, Bunching
 from audits.cutoff.estimator import Comparison
 from audits.cutoff.jumps import Jumps
 from audits.cutoff.sample import Sample
-from audits.cutoff.study import CutoffStudy, side_words
+from audits.cutoff.study import CutoffStudy, chance_text, jump_text, score_text, side_words
 from scm.errors import InputError, listing
-from scm.report.numbers import counted, in_points, p_value_text
+from scm.report.numbers import counted, in_points
 
 FALSE_ALARMS = 0.01
 """How often each test may fail by chance."""
@@ -30,7 +30,7 @@ def check_bunching(found: Bunching | None) -> Check:
     if found is None:
         detail = "There are too few people or different scores around the threshold to tell bunching from chance."
         return Check("bunching", "not run", detail)
-    p_value = f"p {p_value_text(found.p_value)}"
+    p_value = chance_text(found.p_value)
     if found.p_value >= FALSE_ALARMS or 1 / SLIGHT_RATIO < found.ratio < SLIGHT_RATIO:
         detail = f"The number of people changes by a factor of {found.ratio:.2f} at the threshold ({p_value})."
         if len(found.counts) < 2 * BINS_FOR_CUBIC:
@@ -50,7 +50,8 @@ def check_covariates(study: CutoffStudy, window: Window) -> Check:
     """Tests each term, and shares the false alarms among them."""
     name = "covariates"
     if not study.terms:
-        return Check(name, "not run", "Name what was known before the score as `covariates`, to see whether it jumps.")
+        detail = "There are none to check for a jump. Name what was known before the score as `covariates`."
+        return Check(name, "not run", detail)
     comparison = Comparison(study.sample.columns(slice(-len(study.terms), None)), window)
     jumps, values = comparison.jumps, comparison.near.values
     varying = np.flatnonzero(np.ptp(values, axis=0) > 0).tolist()
@@ -61,8 +62,8 @@ def check_covariates(study: CutoffStudy, window: Window) -> Check:
         jump = jumps.centre[place]
         is_large = place in varying and abs(jump) > SLIGHT_JUMP * values[:, place].std()
         if is_large and jumps.p_value(place) < FALSE_ALARMS / len(varying):
-            size = f"{in_points(jump, '+.1f')} points" if comparison.near.is_rate[place] else f"{jump:+.3g}"
-            jumping.append(f"{term.name} ({size})")
+            size = jump_text(jump, is_rate=comparison.near.is_rate[place])
+            jumping.append(f"{term.column!r}{term.name.removeprefix(term.column)} ({size})")
     if not jumping:
         return Check(name, "passed", "No covariate jumps at the threshold by more than chance explains.")
     detail = (
@@ -82,7 +83,7 @@ def check_missing(study: CutoffStudy, window: Window) -> Check:
     lacking = "an outcome or a treatment" if study.n_no_treatment else "an outcome"
     found = (
         f"The share without {lacking} changes by {in_points(jumps.centre[0], '+.1f')} points at the threshold "
-        f"(p {p_value_text(jumps.p_value(0))})."
+        f"({chance_text(jumps.p_value(0))})."
     )
     if jumps.p_value(0) >= FALSE_ALARMS:
         return Check(name, "passed", found)
@@ -95,7 +96,11 @@ def check_first_stage(jumps: Jumps, study: CutoffStudy, level: float) -> Check:
     """Whether treatment, the second column, clearly rises at the threshold. If it clearly falls, that is bad input."""
     name = "jump in treatment"
     if study.treatment is None:
-        return Check(name, "not run", "Without `treatment`, the effect is that of being on the treated side.")
+        detail = (
+            "Who was in fact treated is not known, so the effect is that of being on the treated side. If the table "
+            "records it, pass that column as `treatment`."
+        )
+        return Check(name, "not run", detail)
     size = f"{in_points(min(abs(jumps.plain[1]), 1), '.0f')} points"
     is_clear = jumps.p_value(1) < min(STRONG, 1 - level) and jumps.plain[1] * jumps.centre[1] > 0
     if is_clear and jumps.centre[1] < 0:
@@ -107,8 +112,8 @@ def check_first_stage(jumps: Jumps, study: CutoffStudy, level: float) -> Check:
     if is_clear:
         return Check(name, "passed", f"The share treated rises by {size} at the threshold.")
     detail = (
-        f"The share treated does not clearly rise at the threshold (p {p_value_text(jumps.p_value(1))}), so the effect "
-        "of the treatment itself cannot be told. Check `threshold` and `treat`, and whether the rule was followed."
+        f"The share treated does not clearly rise at the threshold ({chance_text(jumps.p_value(1))}), so the effect "
+        "of the treatment itself cannot be told. Find out whether the rule was followed. Check `threshold` and `treat`."
     )
     return Check(name, "failed", detail)
 
@@ -121,13 +126,13 @@ def check_stability(main: Comparison, narrower: Comparison) -> Check:
     moves = main.less(narrower)
     columns = len(moves.centre)
     p_value = min(columns * min(map(moves.p_value, range(columns))), 1.0)
-    found = f"A bandwidth of {narrower.window.bandwidth:.3g} gives"
+    found = f"A bandwidth of {score_text(narrower.window.bandwidth, 3)} gives"
     if p_value >= FALSE_ALARMS:
-        return Check(name, "passed", f"{found} the same answer, within chance (p {p_value_text(p_value)}).")
+        return Check(name, "passed", f"{found} the same answer, within chance ({chance_text(p_value)}).")
     detail = (
-        f"{found} another answer than one of {main.window.bandwidth:.3g} (p {p_value_text(p_value)}), so the data "
-        "bend near the threshold more than is allowed for. Look at the plots, check `threshold`, and try a smaller "
-        "`bandwidth`."
+        f"{found} another answer than one of {score_text(main.window.bandwidth, 3)} ({chance_text(p_value)}), so the "
+        "data bend near the threshold more than is allowed for. Look at the plots. Check `threshold`, and try a "
+        "smaller `bandwidth`."
     )
     return Check(name, "failed", detail)
 
@@ -143,8 +148,8 @@ def check_people(main: Comparison) -> Check:
     gap = max(float(distances[0]) for distances in near.distances)
     if not main.window.coarse and gap > main.window.bandwidth / 2:
         detail = (
-            f"On one side, nobody with an outcome is within {gap:.3g} of the threshold, so the line is carried across "
-            "a gap that no data fill. Check `threshold` and any filter on the rows."
+            f"On one side, nobody with an outcome is within {score_text(gap, 3)} of the threshold, so the line is "
+            "carried across a gap that no data fill. Check `threshold` and any filter on the rows."
         )
         return Check(name, "failed", detail)
     if near.design.clusters:

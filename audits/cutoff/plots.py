@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from audits.cutoff.result import CutoffAudit
-from audits.outcomes.plots import shade_worse
+from audits.cutoff.study import score_text
+from audits.outcomes.plots import axis_label, shade_worse
 from audits.outcomes.wording import Scale
-from scm.report.plotting import MAIN, MUTED, SECOND, axes, percent_axis, plain
+from scm.report.plotting import MAIN, MUTED, SECOND, axes, percent_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,10 +26,11 @@ def draw_outcomes(audit: CutoffAudit, ax: Axes | None = None) -> Axes:
         ax.plot(line["score"], line["outcome"], color=colour, linewidth=2.2)
     ends = [audit.outcome_untreated, audit.outcome_treated]
     ax.plot([audit.threshold] * 2, ends, color="black", linewidth=2.2, marker="_", markersize=9, label="The jump")
-    ax.set_ylabel(f"{'Mean' if audit.higher_is else 'Rate of'} {plain(audit.outcome)}")
+    outcome = audit.labels.outcome(audit.outcome, audit.naming)
+    ax.set_ylabel(axis_label(f"{'Mean' if audit.higher_is else 'Rate'} of {outcome}"))
     if not audit.higher_is:
         percent_axis(ax.yaxis)
-    ax.legend(frameon=False)
+    _legend(ax)
     return ax
 
 
@@ -37,7 +39,7 @@ def draw_treatment(audit: CutoffAudit, ax: Axes | None = None) -> Axes:
     ax.set_ylabel("Share treated")
     ax.set_ylim(-0.05, 1.05)
     percent_axis(ax.yaxis)
-    ax.legend(frameon=False)
+    _legend(ax)
     return ax
 
 
@@ -45,22 +47,26 @@ def draw_counts(audit: CutoffAudit, ax: Axes | None = None) -> Axes:
     assert audit.counts is not None
     ax = axes(ax)
     scores, people = audit.counts["score"].to_numpy(), audit.counts["people"].to_numpy()
-    colours = np.repeat([colour for _, _, colour in _SIDES], len(scores) // 2)
-    ax.bar(scores, people, 0.9 * abs(scores[1] - scores[0]), color=colours.tolist())
+    width = 0.9 * abs(scores[1] - scores[0])
+    for (_, label, colour), own, counts in zip(_SIDES, np.split(scores, 2), np.split(people, 2), strict=True):
+        ax.bar(own, counts, width, color=colour, label=label)
     _mark_threshold(audit, ax)
     ax.set_ylabel("People")
+    _legend(ax)
     return ax
 
 
 def draw_bandwidths(audit: CutoffAudit, scale: Scale, ax: Axes | None = None) -> Axes:
     ax = axes(ax)
     rows = audit.bandwidths
-    colours = [MAIN if each == audit.bandwidth else MUTED for each in rows["bandwidth"]]
-    ax.vlines(rows["bandwidth"], scale.factor * rows["low"], scale.factor * rows["high"], colors=colours)
-    ax.scatter(rows["bandwidth"], scale.factor * rows["outcome_change"], color=colours)
-    ax.set_xlabel("Bandwidth")
-    ax.set_ylabel(plain(scale.axis))
-    shade_worse(ax, scale.good_outcome, vertical=True)
+    is_used = rows["bandwidth"] == audit.bandwidth
+    for own, colour, label in ((rows[is_used], MAIN, "The one used"), (rows[~is_used], MUTED, "For comparison")):
+        ax.vlines(own["bandwidth"], scale.factor * own["low"], scale.factor * own["high"], color=colour)
+        ax.scatter(own["bandwidth"], scale.factor * own["outcome_change"], color=colour, label=label)
+    ax.set_xlabel("Bandwidth, in the score's units")
+    ax.set_ylabel(axis_label(scale.axis, 28))
+    shade_worse(ax, scale.good_outcome, vertical=True, label="Worse on the treated side")
+    _legend(ax)
     return ax
 
 
@@ -76,4 +82,9 @@ def _draw_bins(audit: CutoffAudit, column: str, ax: Axes | None) -> Axes:
 
 def _mark_threshold(audit: CutoffAudit, ax: Axes) -> None:
     ax.axvline(audit.threshold, color=MUTED, linewidth=0.8, linestyle="--")
-    ax.set_xlabel(f"{plain(audit.score)} (the threshold is {audit.threshold:g})")
+    where = f"the dashed line is the threshold, {score_text(audit.threshold)}"
+    ax.set_xlabel(axis_label(f"{audit.naming(audit.score)} ({where})", 80))
+
+
+def _legend(ax: Axes) -> None:
+    ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=3)

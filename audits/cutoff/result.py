@@ -10,6 +10,7 @@ import pandas as pd
 from audits.checks import Check, failures
 from audits.inference.rates import direction
 from audits.result import AuditResult
+from audits.value_labels import FileLabels
 from scm.errors import quoted
 from scm.estimate import Estimate
 from scm.report.numbers import counted
@@ -32,21 +33,51 @@ class CutoffAudit(AuditResult):
         treatment_change: The jump in the share treated, with `treatment`.
         among_compliers: The effect of the treatment on those whose treatment the threshold decides. It is None without
             `treatment`, and where the jump in treatment is too weak to tell.
-        outcome_untreated: Where the untreated side's line meets the threshold. `outcome_treated` is the other's.
-        method: "bias-corrected", or "bias-aware" where scores are coarse. That allows for a bias of `greatest_bias`.
-        bandwidth: How far from the threshold the lines reach. Their bend is judged within `pilot_bandwidth`.
+        outcome_untreated: Where the untreated side's line meets the threshold.
+        outcome_treated: Where the treated side's line meets it.
+        method: "bias-corrected", or "bias-aware" where scores are coarse.
+        bandwidth: How far from the threshold the lines reach, in the score's units.
+        pilot_bandwidth: The distance within which the outcome's bend is judged.
+        greatest_bias: The largest bias that a "bias-aware" interval allows for. It is None for the other method.
         score_scatter: The standard deviation of the mean outcomes of single scores about a smooth curve, beyond their
             noise. The interval allows for it. It is None if chance explains their scatter.
-        n: Those with a score, of whom `n_missing` lack an outcome or a treatment. `n_no_score` more were left out.
-        n_no_treatment: Those of `n_missing` whose treatment is missing.
-        n_untreated: The people with an outcome within the bandwidth on the untreated side. `n_treated` is the other's.
+        n: The people with a score.
+        n_untreated: The people with an outcome within the bandwidth, on the untreated side.
+        n_treated: The same on the treated side.
         n_at_threshold: The people whose score is the threshold itself. They count with the lower scores.
+        n_missing: Those of `n` who lack an outcome or a treatment, and are left out.
+        n_no_treatment: Those of `n_missing` whose treatment is missing.
+        n_no_score: The rows that were left out for lack of a score. They are not among `n`.
+        n_clusters: The clusters within the bandwidth, or None without `cluster`.
+        score: The column of the score.
+        threshold: The score at which the rule decides.
+        treat: "above" if the rule treats scores over the threshold, and "below" if it treats the others.
+        outcome: The column of the outcome.
         good_outcome: 1 if a higher outcome is better, and otherwise 0.
+        higher_is: "better" or "worse" for an outcome that is a number, and None for a binary one.
+        treatment: The column of who was in fact treated, if one was named.
+        cluster: The column of clusters, if one was named.
+        covariates: The columns that were checked for a jump.
         not_adjusted_for: The covariates that were only checked, for lack of rows.
+        level: The level of the intervals.
         bandwidths: The outcome change at narrower and wider bandwidths.
         bins: The people, mean outcome and share treated in bins of the score.
         lines: The two ends of each side's line.
-        counts: The people in the bins that the check of bunching used.
+        counts: The people in the bins that the check of bunching used, or None if it was not run.
+        notes: How the table was read.
+        made_checks: The same as `checks`.
+        labels: What a Stata or SPSS file calls the two treatments and the event.
+
+    Example:
+        In these simulated records, the treatment does harm, and some whom the rule flags go without it.
+
+        >>> from audits.cutoff import audit_cutoff
+        >>> from scm.cutoff import cutoff_model, simulate_records
+        >>> records = simulate_records(cutoff_model(effect=2, never_treated=0.3), 5000)
+        >>> rule = {"score": "score", "threshold": 60, "treat": "above"}
+        >>> audit = audit_cutoff(records, **rule, outcome="died", good_outcome=0, treatment="treated")
+        >>> audit.verdict, bool(audit.among_compliers.value > audit.outcome_change.value)
+        ('harmful', True)
     """
 
     outcome_change: Estimate
@@ -84,6 +115,7 @@ class CutoffAudit(AuditResult):
     counts: pd.DataFrame | None
     notes: tuple[str, ...]
     made_checks: tuple[Check, ...]
+    labels: FileLabels = FileLabels()  # noqa: RUF009  It is frozen.
 
     @property
     def checks(self) -> Sequence[Check]:
@@ -111,7 +143,9 @@ class CutoffAudit(AuditResult):
         lines = [
             "Without the rule, the mean outcome would change smoothly with the score: nobody chooses their side of the "
             "threshold, and nothing else changes there.",
-            "Different clusters are independent." if self.cluster else "Different rows are independent.",
+            f"Different clusters of {self.cluster!r} are independent."
+            if self.cluster
+            else "Different rows are independent.",
         ]
         if self.method == "bias-aware":
             lines.append("Between the two sides, the mean outcome bends no more than it does at the scores nearby.")
@@ -123,7 +157,7 @@ class CutoffAudit(AuditResult):
                 "treated on the untreated side but not on the treated side."
             )
         if self.covariates:
-            lines.append("The covariates were settled before the score was acted on.")
+            lines.append(f"The covariates ({quoted(self.covariates)}) were settled before the score was acted on.")
         if self.n_missing:
             lines.append("At the threshold, the same kinds of people are left out for missing values on both sides.")
         return lines

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from audits.checks import Check
-from audits.cutoff.study import CutoffStudy
+from audits.cutoff.study import CutoffStudy, score_text
 from scm.errors import InputError
 from scm.report.numbers import counted, percent
 
@@ -85,11 +85,11 @@ def check_sides(study: CutoffStudy) -> Check:
         if border.is_mixed:
             low, high = sorted(border.shares[[1, 3]])
             detail = (
-                f"Treatment is mixed at a score of {border.score:.7g}: {percent(border.shares[2], 0)} of its "
-                f"{border.people[2]:,} people were treated, against {percent(low, 0)} and {percent(high, 0)} at the "
-                "scores on either hand. That happens when the rule saw the score before it was rounded, so that these "
-                "people belong to both sides. Use the score as the rule saw it. Failing that, leave out their rows "
-                "for an estimate, though the check of bunching will then see a hole."
+                f"Treatment is mixed at a score of {score_text(border.score, 7)}: {percent(border.shares[2], 0)} of "
+                f"its {border.people[2]:,} people were treated, against {percent(low, 0)} and {percent(high, 0)} at "
+                "the scores on either hand. That happens when the rule saw the score before it was rounded, so that "
+                "these people belong to both sides. Use the score as the rule saw it. Failing that, leave out their "
+                "rows for an estimate, though the check of bunching will then see a hole."
             )
             return Check(name, "failed", detail)
     lower = [border for border in borders if border.score == study.policy.threshold]
@@ -98,13 +98,16 @@ def check_sides(study: CutoffStudy) -> Check:
         below, above = study.policy.threshold + np.array([scores[scores < 0][-1], scores[scores > 0][0]]) / 2
         detail = (
             f"The side is ambiguous for {counted(study.n_unsure, 'person', 'people')}, whose score exceeds "
-            f"{study.policy.threshold:.12g} only by rounding error. They were counted with the lower scores. Pass "
-            f"{above:.7g} as `threshold` if the rule did so too, or {below:.7g} if it put that score with the higher "
-            f"ones. {'Their treatment does not settle it' if borders else 'A `treatment` column can settle it'}."
+            f"{score_text(study.policy.threshold)} only by rounding error. They were counted with the lower scores. "
+            f"{'Their treatment does not settle their side' if borders else 'A `treatment` column can settle that'}. "
+            f"Pass {above:.7g} as `threshold` if the rule counted them so too, or {below:.7g} if it put that score "
+            "with the higher ones."
         )
         return Check(name, "failed", detail)
     if not borders:
-        return Check(name, "not run", "Without `treatment`, nothing shows on which side the rule put each score.")
+        return Check(
+            name, "not run", "Who was in fact treated is not known, so nothing shows where the rule drew its line."
+        )
     return Check(name, "passed", "Nothing shows that a score beside the threshold was treated as the other side was.")
 
 

@@ -14,6 +14,7 @@ from audits.rollout.result import RolloutAudit, Shape
 from audits.rollout.setting import Setting
 from audits.rollout.subgroups import subgroup_table
 from audits.tables import Names, TableLike, as_table, naming_of
+from audits.value_labels import FileLabels
 
 
 def audit_rollout(
@@ -68,6 +69,19 @@ def audit_rollout(
         name: What to call each column in the summary and the page. The words for `period` are its unit, such as
             "months", and those for `cluster` say what one cluster is, such as "hospital".
         title: The heading of the summary and the page.
+
+    Returns:
+        The change in the outcome or in both errors, with its verdict, its course over time and the checks.
+
+    Example:
+        In this made-up trial, 20% die without the model and 30% with it.
+
+        >>> from audits.rollout import audit_rollout
+        >>> counts = {"shown": [0, 0, 1, 1], "died": [0, 1, 0, 1], "people": [800, 200, 700, 300]}
+        >>> roles = {"deployed": "shown", "outcome": "died", "good_outcome": 0, "weight": "people"}
+        >>> audit = audit_rollout(counts, **roles, randomised=True)
+        >>> audit.verdict, round(audit.outcome_change.value, 3)
+        ('harmful', 0.1)
     """
     setting = Setting(
         deployed=deployed,
@@ -132,5 +146,6 @@ def audit_rollout(
         shape=Shape.of(comparison, missing=float(outcomes.study.weights @ outcomes.missing)),
         found_checks=checks,
         notes=tuple(table.notes),
+        labels=FileLabels.of(table, arm=deployed, event=None if setting.is_number else outcome, by=by),
     )
     return audit._named(naming)

@@ -17,6 +17,11 @@ from scm.estimate import Estimate
 MISSED, NEEDLESS, LOSS = "missed cases", "needless interventions", "the loss"
 
 
+def quoted_name(name: str) -> str:
+    """An outcome's name for a sentence. A column stands in quotes, so that a page can give the reader's words."""
+    return name if name in (MISSED, NEEDLESS, LOSS) else repr(name)
+
+
 @dataclass(frozen=True, eq=False)
 class Tracked:
     """An outcome's value in each row. `good` is 1 if more is wanted. Unless it `has_level`, only changes mean much."""

@@ -32,7 +32,7 @@ class Periods:
     """`codes` is each row's period from 0, in order of time. For each period there is a label, and a place in `steps`.
 
     `unit` is the calendar's name for one step, if it has one. Such series often repeat after `likely_cycles` steps.
-    `uneven` says where the spacing first breaks, if it does.
+    `uneven` says where the spacing first breaks, if it does. If it `steps_by_one`, a step is one of the column's units.
     """
 
     codes: np.ndarray
@@ -41,6 +41,7 @@ class Periods:
     unit: str
     likely_cycles: tuple[int, ...]
     uneven: str | None
+    steps_by_one: bool = False
 
 
 def read_periods(table: Table, name: str) -> Periods:
@@ -70,7 +71,8 @@ def read_periods(table: Table, name: str) -> Periods:
     whole = np.rint(multiples)
     if (np.abs(multiples - whole) > 3 * SLACK).any() or whole.min() < 1 or whole.sum() > 2 * len(times):
         whole, unit = np.ones(len(gaps)), ""
-    return Periods(places[codes], labels, np.append(0, np.cumsum(whole)).astype(int), unit, cycles, uneven)
+    steps = np.append(0, np.cumsum(whole)).astype(int)
+    return Periods(places[codes], labels, steps, unit, cycles, uneven, not are_dates and np.allclose(gaps, whole))
 
 
 def _times(table: Table, name: str, labels: np.ndarray) -> tuple[np.ndarray, bool]:

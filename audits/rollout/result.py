@@ -13,9 +13,11 @@ from audits.result import AuditResult
 from audits.rollout.checks.timing import BEFORE
 from audits.rollout.comparison import Comparison
 from audits.rollout.effects import Effect, verdict_of
+from audits.rollout.nouns import CLUSTER, PERIOD, Noun, cluster_noun, period_noun
 from audits.rollout.overruling import AdviceAlone
 from audits.rollout.raw import Arms, Courses
 from audits.rollout.setting import Setting
+from audits.value_labels import FileLabels
 from scm.errors import listing
 from scm.estimate import Estimate
 
@@ -24,7 +26,7 @@ from scm.estimate import Estimate
 class Shape:
     """The people who are compared, those with the model who are `judged` or `left_out`, and those with no outcome.
 
-    `unit` is the calendar's name for a period, if it has one.
+    `unit` is the calendar's name for a period, if it has one. If the column `steps_by_one`, its own unit names one.
     """
 
     n: float
@@ -38,6 +40,7 @@ class Shape:
     within_clusters: bool
     strata_are_units: bool
     flexible: bool
+    steps_by_one: bool = False
 
     @classmethod
     def of(cls, comparison: Comparison, *, missing: float) -> Shape:
@@ -57,16 +60,41 @@ class Shape:
             within_clusters=study.is_within,
             strata_are_units=study.strata_are_units,
             flexible=study.is_flexible,
+            steps_by_one=study.periods is not None and study.periods.steps_by_one,
         )
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class RolloutAudit(AuditResult):
-    """What `audit_rollout` returns. Its `design` is "parallel", "staggered" or "series".
+    """What `audit_rollout` returns. Each change is with the model less without it, and one in a rate is a share.
 
-    `outcome_change` is the mean effect over the deployed rows that can be judged. It is None if stepping in leaves no
-    outcome. `missed` and `needless` are the changes in those shares of everyone, `advice_alone` bounds them for the
-    model alone, and `costs` says which arrangement is best at each cost. The verdict rests on the `effects`.
+    Attributes:
+        design: "parallel", "staggered" or "series".
+        outcome_change: The mean effect over the deployed rows that can be judged. It is None if stepping in leaves no
+            outcome.
+        missed: With `decision`, the change in the share of everyone who were left alone and fared badly. Else None.
+        needless: Likewise for the share for whom someone stepped in, though they would have been fine.
+        advice_alone: With `advice`, bounds on both of those shares for the model alone, less the person alone.
+        costs: With `decision`, a row for each range of costs, with the arrangements that are best or could be.
+        effects: The changes on which the verdict rests: in the outcome, in both errors, or with `cost` in the loss.
+        subgroups: With `by`, a row for each subgroup, with its change and a verdict that allows for their number.
+        raw: The means by arm, or by cluster and period, that the first plot shows.
+        setting: The arguments of the audit.
+        shape: How many people, clusters and periods were compared, and how many people were left out.
+        found_checks: The same as `checks`.
+        notes: How the table was read, and which rows were left out.
+        labels: What a Stata or SPSS file calls the arms, the event and the subgroups.
+
+    Example:
+        Simulated wards get a harmful model one after another.
+
+        >>> from audits.rollout import audit_rollout
+        >>> from scm.rollout import Schedule, rollout_model, simulate_rollout
+        >>> rows = simulate_rollout(rollout_model(effect=0.3), Schedule.staggered(8, 4, people=50, never=2))
+        >>> roles = {"deployed": "deployed", "outcome": "outcome", "cluster": "cluster", "period": "period"}
+        >>> audit = audit_rollout(rows, **roles, good_outcome=0, randomised=True)
+        >>> audit.design, audit.verdict, audit.shape.n_deployed_clusters
+        ('staggered', 'harmful', 6)
     """
 
     design: str
@@ -82,6 +110,7 @@ class RolloutAudit(AuditResult):
     shape: Shape
     found_checks: tuple[Check, ...]
     notes: tuple[str, ...]
+    labels: FileLabels = FileLabels()  # noqa: RUF009  It is frozen.
 
     @property
     def checks(self) -> tuple[Check, ...]:
@@ -133,21 +162,23 @@ class RolloutAudit(AuditResult):
         """The signs of harm that the verdict does not show."""
         found = []
         if self.harmed_subgroups:
-            found.append(f"The model does harm where {self.setting.by} is {listing(self.harmed_subgroups)}.")
+            found.append(f"The model does harm where {self._subgroups_in_words('harmful')}.")
         for effect in self.effects:
             if effect.harmful_spans:
-                spans = listing(effect.harmful_spans)
-                found.append(f"At time {spans} since deployment, the change in {effect.name} is clearly for the worse.")
+                when = f"At time {listing(effect.harmful_spans)} since deployment"
+                if self._period != PERIOD:
+                    when += f", in {self._period.many}"
+                found.append(f"{when}, the change in {self._name_of(effect)} is clearly for the worse.")
         return found
 
     @property
     def warnings(self) -> list[str]:
         """The failed checks, and the signs of harm that the headline hides."""
         found = [*failures(self.checks), *self.hidden_harm]
-        if unknown := self._subgroups_called("unidentified"):
-            found.append(f"Nothing can be said of those whose {self.setting.by} is {listing(unknown)}.")
+        if self._subgroups_called("unidentified"):
+            found.append(f"Nothing can be said of those for whom {self._subgroups_in_words('unidentified')}.")
         if self.verdict != "harmful" and self._outcome_direction < 0:
-            found.append(f"The recorded {self.setting.outcome} got clearly worse, which the `cost` accepts.")
+            found.append(f"The recorded rate of {self._outcome} got clearly worse, which the chosen cost accepts.")
         return found
 
     @property
@@ -168,6 +199,25 @@ class RolloutAudit(AuditResult):
     @property
     def _outcome_direction(self) -> int:
         return 0 if self.outcome_change is None else rates.direction(self.outcome_change, self.setting.good_outcome)
+
+    @property
+    def _outcome(self) -> str:
+        return self.labels.outcome(self.setting.outcome, self.naming)
+
+    @property
+    def _period(self) -> Noun:
+        return period_noun(self.naming, self.setting.period, self.shape.unit, steps_by_one=self.shape.steps_by_one)
+
+    @property
+    def _cluster(self) -> Noun:
+        return cluster_noun(self.naming, None if self.shape.strata_are_units else self.setting.cluster)
+
+    def _name_of(self, effect: Effect) -> str:
+        return self.labels.outcome(effect.name, self.naming) if self.setting.decision is None else effect.name
+
+    def _subgroups_in_words(self, verdict: str) -> str:
+        groups = [self.labels.group(each) for each in self._subgroups_called(verdict)]
+        return f"{self.naming(str(self.setting.by))} is {listing(groups)}"
 
     def _subgroups_called(self, verdict: str) -> list[str]:
         return [] if self.subgroups is None else list(self.subgroups["group"][self.subgroups["verdict"] == verdict])
@@ -194,17 +244,16 @@ class RolloutAudit(AuditResult):
 
     def _assumptions(self) -> Iterator[str]:
         setting = self.setting
-        adjusted = f", once {listing(setting.covariates)} are allowed for" if len(setting.covariates) > 1 else ""
-        if len(setting.covariates) == 1:
-            adjusted = f", once {setting.covariates[0]} is allowed for"
+        cluster = self._cluster
+        adjusted = f", after allowing for {listing(map(self.naming, setting.covariates))}" if setting.covariates else ""
         if self.design == "series":
-            cycle = f" and its cycle of {setting.season} periods" if setting.season else ""
+            cycle = f" and its cycle of {self._period.counted(setting.season)}" if setting.season else ""
             yield f"Without the model, the series would have kept to its straight trend{cycle}{adjusted}."
             yield "Its noise fades by a fixed share each period, or is new in each, as it did before the start."
         elif setting.randomised:
             yield self._chance()
         elif self.design == "staggered":
-            yield f"Without the model, all clusters' outcomes would have moved by the same amounts{adjusted}."
+            yield f"Without the model, outcomes in all {cluster.many} would have moved by the same amounts{adjusted}."
         else:
             yield f"Without the model, both arms would have had the same mean outcome{self._within}{adjusted}."
         if setting.covariates:
@@ -216,23 +265,24 @@ class RolloutAudit(AuditResult):
         if self.shape.strata_are_units:
             yield f"The {self.shape.n_clusters:,} strata are independent of one another, and serve as the clusters."
         elif setting.cluster is not None:
-            yield f"The {self.shape.n_clusters:,} clusters of {setting.cluster} are independent of one another."
+            of = f" of {self.naming(setting.cluster)}" if cluster == CLUSTER else ""
+            yield f"The {self.shape.n_clusters:,} {cluster.many}{of} are independent of one another."
         elif self.design == "parallel":
             yield "Rows are independent. If the model went to whole wards or courts, name that column with `cluster`."
         if setting.decision is not None:
-            yield f"For someone who is left alone, showing the model does not change {setting.outcome}."
+            yield f"For someone who is left alone, showing the model does not change the outcome ({self._outcome})."
         if self.shape.n_missing:
             yield "Outcomes are missing at random."
 
     def _chance(self) -> str:
         if self.design == "staggered":
-            return "Chance decided when each cluster got the model."
+            return f"Chance decided when each {self._cluster.one} got the model."
         return f"Chance decided who had the model, and was the same for everyone{self._within}."
 
     @property
     def _within(self) -> str:
         """The groups within which parallel arms are compared."""
-        groups = list(self.setting.strata)
+        groups = [self.naming(name) for name in self.setting.strata]
         if self.shape.within_clusters and not self.shape.strata_are_units:
-            groups.insert(0, str(self.setting.cluster))
+            groups.insert(0, self.naming(str(self.setting.cluster)) if self._cluster == CLUSTER else self._cluster.one)
         return f" within each {' and '.join(groups)}" if groups else ""

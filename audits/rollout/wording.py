@@ -1,4 +1,4 @@
-"""The sentences of a rollout's summary and page."""
+"""The answer and the findings of a rollout, as sentences."""
 
 from __future__ import annotations
 
@@ -14,31 +14,27 @@ from audits.rollout.effects import LOSS, MISSED, NEEDLESS, Effect
 from audits.rollout.overruling import Bounds
 from audits.rollout.result import RolloutAudit
 from scm.estimate import Estimate
-from scm.report import Brief
-from scm.report.numbers import counted, decimals_for, ends, fixed, in_points, points, share_text
+from scm.report import Naming
+from scm.report.numbers import decimals_for, ends, exact, fixed, in_points, points, share_text
 
 _PROVISOS = {
     "series": ", if nothing else changed at that time",
-    "staggered": ", if clusters would otherwise have moved together",
+    "staggered": ", if the {clusters} would otherwise have moved together",
     "parallel": ", if the arms were otherwise alike",
 }
 
 
-def scale_of(effect: Effect) -> Scale:
+def scale_of(audit: RolloutAudit, effect: Effect) -> Scale:
     """How this outcome is spoken of."""
     decimals = decimals_for(effect.change.high - effect.change.low)
-    return Scale(effect.name, effect.good, not effect.is_rate, decimals=decimals)
-
-
-def unit_of(audit: RolloutAudit) -> str:
-    """The name of one period."""
-    return audit.shape.unit or "period"
+    return Scale(audit._name_of(effect), effect.good, not effect.is_rate, decimals=decimals)
 
 
 def answer(audit: RolloutAudit) -> str:
     """The verdict, and the changes that it rests on."""
-    changes = f"the model changed {_changes(audit)}."
-    proviso = "" if audit.setting.randomised else _PROVISOS[audit.design]
+    model = Naming(given=audit.naming.given).words_for(audit.setting.deployed) or "the model"
+    changes = f"{model} changed {_changes(audit)}."
+    proviso = "" if audit.setting.randomised else _PROVISOS[audit.design].format(clusters=audit._cluster.many)
     if audit.withheld_by and audit.verdict == "harmful":
         return f"Harmful at face value, but {named(audit.withheld_by)} failed: {changes}"
     if audit.withheld_by:
@@ -52,19 +48,21 @@ def answer(audit: RolloutAudit) -> str:
 
 def _changes(audit: RolloutAudit) -> str:
     first = audit.effects[0]
+    scale = scale_of(audit, first)
     if audit.missed is None or audit.needless is None:
-        return f"{scale_of(first).name} by {scale_of(first).change(first.change)}"
+        return f"{scale.name} by {scale.change(first.change)}"
     errors = f"{MISSED} by {points(audit.missed)} and {NEEDLESS} by {points(audit.needless)}"
     if audit.setting.cost is not None:
-        loss = f"{LOSS} for each person by {scale_of(first).change(first.change)} needless interventions"
-        return f"{loss}, if a missed case costs {audit.setting.cost:g} of them. It changed {errors}"
+        loss = f"{LOSS} for each person by {scale.change(first.change)} needless interventions"
+        return f"{loss}, if a missed case costs {exact(audit.setting.cost)} of them. It changed {errors}"
     if audit.verdict == "harmful" and audit.outcome_change is not None:
-        return f"{errors}, and the recorded {audit.setting.outcome} by {points(audit.outcome_change)}"
+        return f"{errors}, and the recorded rate of {audit._outcome} by {points(audit.outcome_change)}"
     return errors
 
 
 def _overturning(audit: RolloutAudit) -> Iterator[str]:
-    unit = unit_of(audit)
+    unit = audit._period.one
+    clusters = audit._cluster.many
     for effect in audit.effects:
         if effect.overturning_drift is None:
             continue
@@ -73,8 +71,8 @@ def _overturning(audit: RolloutAudit) -> Iterator[str]:
             size += f" in {effect.name}"
         causes = {
             "parallel": f"A difference of {size} between the arms, from any other cause,",
-            "series": f"A drift of {size} a {unit} from the earlier trend, beginning at the start,",
-            "staggered": f"A drift of {size} a {unit}, in the first clusters to get the model against the last,",
+            "series": f"A drift of {size} each {unit} from the earlier trend, beginning at the start,",
+            "staggered": f"A drift of {size} each {unit}, in the first {clusters} to get the model against the last,",
         }
         if effect.direction:
             yield f"{causes[audit.design]} would overturn this change."
@@ -88,63 +86,21 @@ def _drift(size: float, effect: Effect) -> str:
     return fixed(shown, f"+.{max(decimals_for(abs(shown)) - 1, 0)}f") + (" points" if effect.is_rate else "")
 
 
-def brief(audit: RolloutAudit) -> Brief:
-    """What a reader needs beside the answer."""
-    harm = "A worse average outcome among those for whom the model was in use."
-    if audit.setting.decision is not None:
-        harm = (
-            "More missed cases, who were left alone and fared badly, or more needless interventions, for people who "
-            "would have been fine."
-        )
-    compared_with = {
-        "parallel": "The arm without the model.",
-        "staggered": "Each cluster's own level before it had the model, moved as those still without it moved.",
-        "series": "The series's course before the start, carried forward.",
-    }
-    return Brief(
-        harm=harm, compared_with=compared_with[audit.design], rests_on=audit.assumptions[0], next_step=_next_step(audit)
-    )
-
-
-def _next_step(audit: RolloutAudit) -> str:
-    if audit.verdict == "harmful":
-        return "Pause the model, however accurate it is, and look for the cause."
-    if audit.hidden_harm:
-        return "Do not extend it as it stands: first find out why it does harm where the warnings say."
-    if audit.verdict == "inconclusive" and any(effect.direction for effect in audit.effects):
-        return "Decide how many needless interventions are as bad as one missed case, and pass that as `cost`."
-    if audit.verdict == "inconclusive":
-        return "Do not take this as safe. Get more data: the command causal-harm opm power says how much."
-    if audit.unconfirmed is not None:
-        return f"Do not deploy on this result alone. {audit.unconfirmed} Confirm it in a randomised rollout."
-    if audit.warnings:
-        return "Settle the warnings before you extend it, since they could overturn this."
-    if not audit.setting.randomised:
-        return "Judge whether such a drift is plausible. If it is not, this supports keeping the model in use."
-    return "This supports keeping the model in use, for people like these. Keep watching their outcomes."
-
-
 def findings(audit: RolloutAudit) -> Iterator[str]:
-    """The sizes of the study, the levels of its outcomes, and what it says of the model alone."""
-    yield _sizes(audit)
-    sizes = audit.shape
-    if sizes.n_left_out:
-        yield f"Another {sizes.n_left_out:,.0f} with the model have no comparison, and are left out."
-    if sizes.n_missing:
-        yield f"There is no outcome for {sizes.n_missing:,.0f} who need one."
+    """The levels of the outcomes, any drift, and what it says of the model alone."""
     for effect in audit.effects:
-        scale = scale_of(effect)
+        scale = scale_of(audit, effect)
         if effect.with_model is not None:
             levels = (effect.with_model, effect.with_model - effect.change.value)
             seen, expected = (scale.mean(Estimate.exact(each)) for each in levels)
-            yield f"With the model, {scale.name} was {seen}. Without it, it would have been about {expected}."
+            yield f"With the model, {scale.measure} was {seen}. Without it, it would have been about {expected}."
         if effect.timeline.drift is not None and not audit.setting.randomised:
             drift = effect.timeline.drift.at(audit.setting.level)
             fine = replace(scale, decimals=decimals_for(drift.high - drift.low))
-            what = "Before the start, the first clusters to get the model drifted from the last"
+            what = f"the first {audit._cluster.many} to get the model drifted from the last in {scale.outcome}"
             if audit.design == "series":
-                what = "Halfway to the start, the trend changed"
-            yield f"{what} in {effect.name} by {fine.change(drift)} a {unit_of(audit)}."
+                what = f"the trend in {scale.outcome} changed from the first half to the second"
+            yield f"Before the start, {what} by {fine.change(drift)} each {audit._period.one}."
     if audit.verdict == "inconclusive" or audit.withheld_by:
         yield from _overturning(audit)
     if audit.setting.decision is not None:
@@ -153,27 +109,15 @@ def findings(audit: RolloutAudit) -> Iterator[str]:
         missed, needless = (_bounded(each, audit) for each in (audit.advice_alone.missed, audit.advice_alone.needless))
         changes = f"{MISSED} by {missed}, and {NEEDLESS} by {needless}"
         yield f"Against the person alone, the model alone would change {changes}."
-
-
-def _sizes(audit: RolloutAudit) -> str:
-    sizes = audit.shape
-    judged = f"{sizes.n_judged:,.0f} of {sizes.n:,.0f} {'rows' if audit.setting.weight is None else 'people'}"
-    if audit.design == "series":
-        return f"One series of {sizes.n_periods:,} {unit_of(audit)}s. The model is judged on {judged}."
-    line = "Parallel arms" if audit.design == "parallel" else f"A staggered rollout over {sizes.n_periods:,} periods"
-    if sizes.within_clusters:
-        line += ", compared within clusters"
-    line += f", {'' if audit.setting.randomised else 'not '}randomised. The model is judged on {judged}"
-    if sizes.n_clusters is None:
-        return f"{line}."
-    return f"{line}, in {sizes.n_deployed_clusters:,} of {counted(sizes.n_clusters, 'cluster')}."
+        yield "Those two are ranges, since the model would leave alone some whose outcome was hidden by stepping in."
 
 
 def _recorded(audit: RolloutAudit) -> str:
-    name = audit.setting.outcome
+    name = audit._outcome
     if audit.outcome_change is None:
         return f"Where someone stepped in, {name} is often not recorded, so its own change is not given."
-    return f"As recorded for everyone, whatever the decision, {name} changed by {points(audit.outcome_change)}."
+    change = points(audit.outcome_change)
+    return f"As recorded for everyone, whatever the decision, the rate of {name} changed by {change}."
 
 
 def _bounded(bounds: Bounds, audit: RolloutAudit) -> str:
@@ -189,7 +133,7 @@ def cost_lines(costs: pd.DataFrame) -> list[str]:
     lines = []
     for names, group in groupby(costs.to_dict("records"), key=lambda row: row["could_be_best"]):
         rows = list(group)
-        start = f"At a cost from {rows[0]['low']:g} to {rows[-1]['high']:g}"
+        start = f"At a cost from {exact(rows[0]['low'])} to {exact(rows[-1]['high'])}"
         if len(names) == 1:
             lines.append(f"{start}, the {names[0]} is best.")
         elif len(names) == 2:

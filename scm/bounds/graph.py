@@ -16,15 +16,28 @@ Edge = tuple[str, str]
 
 @dataclass(frozen=True)
 class CausalGraph:
-    """`edges` run from cause to effect. Each pair in `confounded` shares a hidden cause. `latent` nodes have no data.
+    """Direct causes and shared hidden causes among named nodes. `as_graph` reads one from text.
 
-    Nodes that are all confounded with each other may share a single hidden cause.
+    Nodes that are all confounded with each other may share a single hidden cause. The last four fields keep what the
+    author marked, and do not count when graphs are compared.
 
-    The other fields keep what the author marked, and do not count when graphs are compared: the `exposures`, the
-    `outcomes`, the `adjusted` nodes, and `labels`, which are pairs of a node and the text that a picture shows for it.
+    Attributes:
+        nodes: The names of all the nodes, measured or not.
+        edges: Pairs of a cause and its direct effect. They may form no cycle.
+        confounded: Pairs of nodes that share a hidden cause.
+        latent: The nodes that have no data.
+        exposures: The nodes that are marked as the treatment.
+        outcomes: The nodes that are marked as the outcome.
+        adjusted: The nodes that are marked as adjusted for.
+        labels: Pairs of a node and the text that a picture shows for it.
 
-    >>> print(CausalGraph(("z", "d", "y"), (("z", "d"), ("d", "y")), (("d", "y"),)))
-    z -> d; d -> y; d <-> y
+    Example:
+        >>> from scm.bounds import CausalGraph
+        >>> graph = CausalGraph(("z", "d", "y"), edges=(("z", "d"), ("d", "y")), confounded=(("d", "y"),))
+        >>> print(graph)
+        z -> d; d -> y; d <-> y
+        >>> sorted(graph.descendants(["d"]))
+        ['d', 'y']
     """
 
     nodes: tuple[str, ...]
@@ -73,7 +86,14 @@ class CausalGraph:
         return tuple(graphlib.TopologicalSorter(self.parents).static_order())
 
     def ancestors(self, names: Iterable[str]) -> set[str]:
-        """`names` and all their causes."""
+        """Follow the arrows backwards.
+
+        Args:
+            names: The nodes to start from.
+
+        Returns:
+            Those nodes and all their causes, direct or not.
+        """
         found = set(names)
         for name in reversed(self.order):
             if name in found:
@@ -81,7 +101,14 @@ class CausalGraph:
         return found
 
     def descendants(self, names: Iterable[str]) -> set[str]:
-        """`names` and all their effects."""
+        """Follow the arrows forwards.
+
+        Args:
+            names: The nodes to start from.
+
+        Returns:
+            Those nodes and all their effects, direct or not.
+        """
         found = set(names)
         for name in self.order:
             if found.intersection(self.parents[name]):
@@ -89,7 +116,14 @@ class CausalGraph:
         return found
 
     def among(self, names: Collection[str]) -> CausalGraph:
-        """These nodes, and the edges between them."""
+        """A part of the graph. Unlike in `measured`, a path through a dropped node is lost.
+
+        Args:
+            names: The nodes to keep.
+
+        Returns:
+            Those nodes with the arrows and hidden causes between them. Of the marks, only `latent` is kept.
+        """
         return CausalGraph(
             nodes=tuple(name for name in self.nodes if name in names),
             edges=tuple(edge for edge in self.edges if all(name in names for name in edge)),
@@ -98,7 +132,14 @@ class CausalGraph:
         )
 
     def renamed(self, names: Mapping[str, str]) -> CausalGraph:
-        """The graph in which each key of `names` is called by its value. Nodes that get the same name become one."""
+        """The graph under other names. Nodes that get the same name become one.
+
+        Args:
+            names: The new name for each old one. Other nodes keep theirs.
+
+        Returns:
+            A new graph, in which a renamed node has no label.
+        """
 
         def nodes(own: Iterable[str]) -> tuple[str, ...]:
             return tuple(dict.fromkeys(names.get(name, name) for name in own))
@@ -113,7 +154,14 @@ class CausalGraph:
         )
 
     def named_after(self, has_column: Callable[[str], bool]) -> CausalGraph:
-        """The graph in which a node that has no column, by `has_column`, takes the name of a label that has one."""
+        """Match the nodes to a table's columns by their labels.
+
+        Args:
+            has_column: Says whether the table has a column of some name.
+
+        Returns:
+            The graph in which each measured node that has no column takes the name of its label, if that has one.
+        """
         labels = [(name, label) for name, label in self.labels if name not in self.latent and not has_column(name)]
         names = {name: label for name, label in labels if label.strip() and has_column(label)}
         taken = Counter(names.get(name, name) for name in self.nodes)
@@ -123,7 +171,14 @@ class CausalGraph:
         return self.renamed(names) if names else self
 
     def unused_labels(self, has_column: Callable[[str], bool]) -> list[str]:
-        """A warning for each node that has a column by its name, by `has_column`, and another one by its label."""
+        """Find the nodes that could mean two columns of a table.
+
+        Args:
+            has_column: Says whether the table has a column of some name.
+
+        Returns:
+            A warning for each measured node that has one column by its name and another by its label.
+        """
         return [
             f"The graph's node {name!r} has the label {label!r}, and the table has a column of each name. The column "
             f"{name!r} is used. If you meant the other one, rename the node."

@@ -60,10 +60,19 @@ def as_graph(graph: GraphLike) -> CausalGraph:
     `a -> b` is a direct cause, `a <-> b` a shared hidden cause, and `u [latent]` a node that has no data. A mark that
     would change the meaning in another way, such as `selected` or an edge with no direction, raises `InputError`.
 
-    >>> print(as_graph("dag { u [latent] z -> d -> y  u -> {d y} }").measured())
-    z -> d; d -> y; d <-> y
-    >>> print(as_graph("digraph { d -> y; d -> y [dir=both, style=dashed] }"))
-    d -> y; d <-> y
+    Args:
+        graph: The text, the path of a file that holds it, a directed networkx graph, or a graph of pgmpy. A
+            `CausalGraph` is returned as it is.
+
+    Returns:
+        The graph with its latent nodes and its marks. Its `measured()` gives the one among the measured nodes.
+
+    Example:
+        >>> from scm.bounds import as_graph
+        >>> print(as_graph("dag { u [latent] z -> d -> y  u -> {d y} }").measured())
+        z -> d; d -> y; d <-> y
+        >>> print(as_graph("digraph { d -> y; d -> y [dir=both, style=dashed] }"))
+        d -> y; d <-> y
     """
     if isinstance(graph, CausalGraph):
         return graph

@@ -18,7 +18,20 @@ SHARP_WITHIN = 1e-6
 
 
 class Bounds(NamedTuple):
-    """No value outside `low` to `high` fits the data, and more data of the same kind would not narrow that."""
+    """No value outside `low` to `high` fits the data, and more data of the same kind would not narrow that.
+
+    Attributes:
+        low: The least value that the data and the assumptions allow.
+        high: The most that they allow.
+
+    Example:
+        >>> from audits.graph import audit_graph
+        >>> counts = {"took": [0, 0, 1, 1], "well": [0, 1, 0, 1], "n": [10, 90, 30, 70]}
+        >>> roles = {"treatment": "took", "outcome": "well", "good_outcome": 1, "weight": "n"}
+        >>> harm = audit_graph(counts, graph="took -> well", **roles, resamples=0).harm
+        >>> f"{harm:.0%}", round(harm.high - harm.low, 2)
+        ('20% to 30%', 0.1)
+    """
 
     low: float
     high: float

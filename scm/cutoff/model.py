@@ -51,6 +51,16 @@ def cutoff_model(
         point: Scores are rounded to multiples of this. With 0 they are not rounded.
         sorting: Once the rule is deployed, the chance that a patient of less than average frailty, up to 5 below the
             threshold, is recorded as above it. This breaks the audit's assumption.
+
+    Returns:
+        The model of one patient, before the rule is deployed.
+
+    Example:
+        >>> from scm.cutoff import cutoff_model
+        >>> model = cutoff_model(threshold=60)
+        >>> patients = model.run(model.draw(1000)).do(deployed=True)
+        >>> bool((patients["treated"] == (patients["score"] > 60)).all())
+        True
     """
     numbers = {"threshold": threshold, "effect": effect, "effect_slope": effect_slope, "risk_slope": risk_slope}
     for name, value in numbers.items():
@@ -101,6 +111,15 @@ def simulate_records(model: SCM, n: int, *, seed: int = 0) -> pd.DataFrame:
         model: One that `cutoff_model` made.
         n: How many patients.
         seed: Fixes who they are.
+
+    Returns:
+        A data frame with a row for each patient, which `audit_cutoff` can read.
+
+    Example:
+        >>> from scm.cutoff import cutoff_model, simulate_records
+        >>> records = simulate_records(cutoff_model(point=1), 1000)
+        >>> float(records["score"][records["treated"] == 1].min())
+        61.0
     """
     check_count("n", n)
     records = model.run(model.draw(n, seed)).do(deployed=True).observed()
@@ -115,6 +134,17 @@ def effects_at_threshold(model: SCM, threshold: float, *, n: int = 200_000, seed
         threshold: The risk that every patient is given.
         n: How many patients.
         seed: Fixes who they are.
+
+    Returns:
+        The two changes in the share who die, by those names, each with its simulation error.
+
+    Example:
+        Half of the patients are never treated, so the effect on compliers is twice that of the flag.
+
+        >>> from scm.cutoff import cutoff_model, effects_at_threshold
+        >>> truth = effects_at_threshold(cutoff_model(never_treated=0.5), 60, n=20_000)
+        >>> round(truth["among_compliers"].value / truth["outcome_change"].value, 1)
+        2.0
     """
     check_count("n", n, low=2)
     patients = model.run(model.draw(n, seed))

@@ -66,6 +66,19 @@ def rollout_model(
         autocorrelation: The correlation of that luck with the luck of the period before.
         shock: What some other event adds everywhere, from the period `shock_at` on.
         shock_at: The first period of the shock.
+
+    Returns:
+        The model of one person, in period 0 and in a cluster that never gets the model.
+
+    Example:
+        A model that adds 5 points to a risk of 30%:
+
+        >>> from scm.rollout import rollout_model
+        >>> model = rollout_model(mean=0.3, effect=0.05)
+        >>> without = model.run(model.draw(1000))
+        >>> deployed = without.do(start=0)
+        >>> round(float((deployed["expected"] - without["expected"]).mean()), 3)
+        0.05
     """
     signed = {"mean": mean, "effect": effect, "growth": growth, "score_gap": score_gap, "drift": drift, "trend": trend}
     for name, value in (signed | {"season_size": season_size, "shock": shock}).items():

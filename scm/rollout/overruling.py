@@ -52,6 +52,18 @@ def overruling_model(
         advises: The share of cases in which the model advises stepping in.
         reliance: The chance of adopting advice to step in.
         reassurance: The chance of adopting advice to leave a case alone.
+
+    Returns:
+        The model of one case, in which the advice is not shown.
+
+    Example:
+        A person who adopts all advice decides as the model does.
+
+        >>> from scm.rollout import overruling_model
+        >>> model = overruling_model(reliance=1, reassurance=1)
+        >>> aided = model.run(model.draw(1000)).do(shown=True)
+        >>> bool((aided["decision"] == aided["advice"]).all())
+        True
     """
     for name, share in {"risk": risk, "steps_in": steps_in, "advises": advises}.items():
         check_share(name, share, "()")
@@ -103,6 +115,12 @@ class OverrulingTruth(Record):
         individuals_harmed: The share of cases that the person decides rightly alone, and wrongly when shown the advice.
         alone_missed: The change in missed cases when the model decides alone.
         alone_needless: The change in needless interventions when it does.
+
+    Example:
+        >>> from scm.rollout import overruling_model, overruling_truth
+        >>> truth = overruling_truth(overruling_model(), n=20_000)
+        >>> print(f"{truth.individuals_harmed.value:.0%} of cases are decided wrongly because of the advice")
+        7% of cases are decided wrongly because of the advice
     """
 
     missed: Estimate
@@ -120,6 +138,17 @@ def overruling_truth(model: SCM, *, n: int = 200_000, seed: int = 0) -> Overruli
         model: An `overruling_model`.
         n: How many cases to simulate.
         seed: Fixes those cases.
+
+    Returns:
+        The true changes in both errors, and the share of cases that the advice spoils, each with its simulation error.
+
+    Example:
+        A person who only ever adopts advice to step in misses fewer cases, and steps in needlessly more often.
+
+        >>> from scm.rollout import overruling_model, overruling_truth
+        >>> truth = overruling_truth(overruling_model(reassurance=0), n=20_000)
+        >>> bool(truth.missed.high < 0 < truth.needless.low)
+        True
     """
     check_count("n", n, 100, MAX_ROWS)
     person = model.run(model.draw(n, seed))
@@ -146,6 +175,17 @@ def simulate_decisions(model: SCM, n: int, *, share: float = 0.5, seed: int = 0)
         n: How many cases there are.
         share: The chance that the advice is shown.
         seed: Fixes the study.
+
+    Returns:
+        A data frame that `audit_rollout` can read. An `outcome` of 1 means that the case fared badly.
+
+    Example:
+        >>> from scm.rollout import overruling_model, simulate_decisions
+        >>> cases = simulate_decisions(overruling_model(), 1000)
+        >>> list(cases.columns)
+        ['shown', 'advice', 'decision', 'outcome']
+        >>> bool(cases["outcome"][cases["decision"] == 1].isna().all())
+        True
     """
     check_count("n", n, 1, MAX_ROWS)
     check_share("share", share, "()")

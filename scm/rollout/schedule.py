@@ -16,14 +16,16 @@ MAX_ROWS = 20_000_000
 class Schedule:
     """The plan of a rollout. Build one with `parallel`, `staggered` or `series`, or list the starts yourself.
 
-    >>> Schedule.staggered(clusters=4, periods=4, people=10, never=1).starts
-    (1, 2, 3, inf)
-
     Attributes:
         starts: For each cluster, the first period in which it has the model, or infinity. Periods count from 0. The
             earliest start goes to the cluster with the highest priority.
         periods: How many periods are observed.
         people: How many people each cluster has in each period. They are new people every time.
+
+    Example:
+        >>> from scm.rollout import Schedule
+        >>> Schedule.staggered(clusters=4, periods=4, people=10, never=1).starts
+        (1, 2, 3, inf)
     """
 
     starts: tuple[float, ...]
@@ -43,9 +45,15 @@ class Schedule:
 
     @classmethod
     def parallel(cls, clusters: int, people: int = 1, *, share: float = 0.5) -> Schedule:
-        """Two arms in one period. This `share` of the `clusters`, each of so many `people`, has the model.
+        """Two arms in one period. With one person in each cluster, people are randomised one by one.
 
-        With one person in each cluster, people are randomised one by one.
+        Args:
+            clusters: How many clusters there are in both arms together.
+            people: How many people each has.
+            share: The share of the clusters that has the model, rounded to whole clusters.
+
+        Returns:
+            A schedule in which each cluster starts in period 0 or never.
         """
         check_count("clusters", clusters, 2, MAX_ROWS)
         check_share("share", share, "()")
@@ -56,10 +64,17 @@ class Schedule:
 
     @classmethod
     def staggered(cls, clusters: int, periods: int, people: int = 1, *, before: int = 1, never: int = 0) -> Schedule:
-        """A stepped wedge of `clusters` over `periods`, with so many `people` in each cluster and period.
+        """A stepped wedge: clusters start at even steps, from the end of `before` to the last period.
 
-        For the first `before` periods nobody has the model, and `never` clusters go without it to the end. The others
-        start at even steps, from then to the last period.
+        Args:
+            clusters: How many clusters there are, with those that never start.
+            periods: How many periods are observed.
+            people: How many people each cluster has in each period.
+            before: For how many periods nobody has the model.
+            never: How many clusters go without it to the end.
+
+        Returns:
+            A schedule whose starts run from the earliest to the latest.
         """
         check_count("clusters", clusters, 2, MAX_ROWS)
         check_count("periods", periods, low=2)
@@ -71,7 +86,16 @@ class Schedule:
 
     @classmethod
     def series(cls, before: int, after: int, people: int = 1) -> Schedule:
-        """One site, for so many periods `before` and `after` it gets the model, with so many `people` in each."""
+        """One site that gets the model once, and keeps it.
+
+        Args:
+            before: How many periods are observed without the model.
+            after: How many are observed with it.
+            people: How many people there are in each period.
+
+        Returns:
+            A schedule with one cluster.
+        """
         check_count("before", before)
         check_count("after", after)
         return cls((before,), before + after, people)

@@ -32,6 +32,14 @@ class RolloutTruth(Record):
         individuals_harmed: The share of them whose own outcome is worse than it would have been.
         individuals_helped: The share whose own outcome is better.
         auc_change: The change in the AUC of the score among them, or None unless the outcome takes both 0 and 1.
+
+    Example:
+        A model that lowers everyone's risk harms nobody, since one draw of luck serves both worlds.
+
+        >>> from scm.rollout import Schedule, rollout_model, rollout_truth
+        >>> truth = rollout_truth(rollout_model(effect=-0.1), Schedule.parallel(100), n=2000)
+        >>> round(truth.outcome_change.value, 3), truth.individuals_harmed.value
+        (-0.1, 0.0)
     """
 
     outcome_change: Estimate
@@ -47,6 +55,15 @@ def simulate_rollout(model: SCM, schedule: Schedule, *, seed: int = 0) -> pd.Dat
         model: A `rollout_model`.
         schedule: Who gets the model, and when. A lone site is one of average level and response.
         seed: Fixes the study. Each seed draws new clusters.
+
+    Returns:
+        A data frame that `audit_rollout` can read. Clusters and periods count from 0, and a higher outcome is worse.
+
+    Example:
+        >>> from scm.rollout import Schedule, rollout_model, simulate_rollout
+        >>> rows = simulate_rollout(rollout_model(), Schedule.staggered(clusters=4, periods=4, people=10, never=1))
+        >>> rows.groupby("period")["deployed"].mean().tolist()
+        [0.0, 0.25, 0.5, 0.75]
     """
     import pandas as pd
 
@@ -79,6 +96,17 @@ def rollout_truth(model: SCM, schedule: Schedule, *, n: int = 200_000, seed: int
         schedule: Who gets the model, and when.
         n: How many people to simulate, each in a cluster of their own.
         seed: Fixes those people.
+
+    Returns:
+        The true mean change, the shares of people harmed and helped, and the change in AUC, with simulation errors.
+
+    Example:
+        An effect of 2 points grows by 2 each period, so over three periods it averages 4.
+
+        >>> from scm.rollout import Schedule, rollout_model, rollout_truth
+        >>> model = rollout_model(effect=0.02, growth=0.02)
+        >>> round(rollout_truth(model, Schedule.series(before=12, after=3), n=2000).outcome_change.value, 2)
+        0.04
     """
     from scipy.special import ndtri
 

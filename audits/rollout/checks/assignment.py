@@ -93,8 +93,8 @@ def check_chance(others: Sequence[OtherColumn], study: RolloutStudy, *, randomis
         return Check(name, "not run", "The arms were not randomised.")
     for column in filter(_is_schedule, others):
         detail = (
-            f"The cluster and {column.name!r} together decide who had the model. If that column is the time, pass it "
-            f"as `period`, or else a trend is mistaken for an effect. {_OR_IGNORE}"
+            f"The cluster and {column.name!r} together decide who had the model, so a trend may be mistaken for an "
+            f"effect. If that column is the time, pass it as `period`. {_OR_IGNORE}"
         )
         return Check(name, "failed", detail)
     if study.clusters is not None and not study.is_within and _varies_between_clusters(study):
@@ -109,8 +109,9 @@ def check_chance(others: Sequence[OtherColumn], study: RolloutStudy, *, randomis
     for column in named:
         if _varies(column) or (column.is_time and _grows(column)):
             detail = (
-                f"The share with the model differs by {column.name!r}. {_OR_IGNORE} Otherwise a difference between its "
-                "values is mistaken for an effect: pass it as `strata`, grouped into months if it is a date."
+                f"The share with the model differs by {column.name!r}, so a difference between its values may be "
+                "mistaken for an effect. Pass that column as `strata`, grouped into months if it is a date. "
+                f"{_OR_IGNORE}"
             )
             return Check(name, "failed", detail)
     return Check(name, "passed", f"The share with the model does not differ by {quoted(each.name for each in named)}.")

@@ -10,7 +10,7 @@ from audits.checks import Check
 from audits.inference import rates
 from audits.rollout.checks import FALSE_ALARMS
 from audits.rollout.comparison import Comparison
-from audits.rollout.effects import Effect
+from audits.rollout.effects import Effect, quoted_name
 from audits.rollout.outcomes import Outcomes
 from audits.rollout.overruling import ModelAlone
 from audits.rollout.study import STRATA, RolloutStudy
@@ -19,6 +19,7 @@ from scm.estimate import Estimate
 from scm.report.numbers import percent, points
 
 OUTSIDE = 0.05
+_NO_COVARIATES = "There are no covariates that vary. Name some with `covariates`."
 
 
 def check_balance(study: RolloutStudy, *, randomised: bool) -> Check:
@@ -26,7 +27,7 @@ def check_balance(study: RolloutStudy, *, randomised: bool) -> Check:
     name = "balance"
     count = len(study.sources) - study.sources.count(STRATA)
     if not count:
-        return Check(name, "not run", "No columns that vary were named with `covariates`.")
+        return Check(name, "not run", _NO_COVARIATES)
     if study.design == "parallel" and not randomised:
         return Check(name, "not run", "Arms that were not randomised are expected to differ in the covariates.")
     plain = Comparison(study.unadjusted())
@@ -42,7 +43,7 @@ def check_balance(study: RolloutStudy, *, randomised: bool) -> Check:
     if randomised:
         doubt = "That speaks against randomisation."
     if randomised and study.design == "parallel":
-        doubt += " If the chance of getting the model was meant to differ by it, pass it as `strata`."
+        doubt += " If the chance of getting the model was meant to differ by a covariate, pass that as `strata`."
     detail = (
         f"With the model, the rows differ in {quoted(dict.fromkeys(moved))} by more than chance explains. {doubt} "
         "Check that each was fixed before the model could affect it, and that the model did not change who comes."
@@ -56,7 +57,7 @@ def check_comparable(study: RolloutStudy, *, randomised: bool) -> Check:
     if randomised:
         return Check(name, "not run", "Randomisation makes them so.")
     if not study.sources and study.design != "parallel":
-        return Check(name, "not run", "No columns that vary were named with `covariates`.")
+        return Check(name, "not run", _NO_COVARIATES)
     if not study.sources:
         detail = (
             "Nothing shows that the arms were alike apart from the model. If chance decided who had it, pass "
@@ -102,8 +103,8 @@ def check_missing(outcomes: Outcomes, effects: Sequence[Effect]) -> Check:
             differs = bool(rates.direction(lost, 1))
             how = f"The model changes that share by {points(lost)}. " if differs else ""
             detail = (
-                f"{found} {how}They could overturn the change in {effect.name}, which needs them to be missing at "
-                "random. Find those outcomes."
+                f"{found} {how}They could overturn the change in {quoted_name(effect.name)}, which needs them to be "
+                "missing at random. Find those outcomes."
             )
             return Check(name, "failed", detail, decisive=differs)
     if rates.direction(lost, 1) and not all(effect.direction for effect in effects):
@@ -129,13 +130,13 @@ def check_advice(comparison: Comparison, advice: np.ndarray, alone: ModelAlone) 
     if rates.direction(change, 1):
         detail = (
             f"The share for whom the model advises stepping in differs between the arms by {points(change)}. Check "
-            "that `advice` was worked out in the same way where it was not shown, and that the arms are alike."
+            "that the advice was worked out in the same way where it was not shown, and that the arms are alike."
         )
         return Check(name, "failed", detail)
     if alone.is_contradicted:
         detail = (
             "No one group of people could give the outcomes of both arms. Either the arms differ, or showing the model "
-            "changes outcomes other than through the `decision`."
+            "changes outcomes other than through the decision."
         )
         return Check(name, "failed", detail)
     return Check(name, "passed", "The advice is alike in both arms, and one group of people could give both outcomes.")

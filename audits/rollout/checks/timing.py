@@ -9,7 +9,7 @@ import numpy as np
 from audits.checks import Check
 from audits.rollout.checks import FALSE_ALARMS
 from audits.rollout.comparison import Comparison
-from audits.rollout.effects import Effect, Tracked
+from audits.rollout.effects import Effect, Tracked, quoted_name
 from scm.errors import listing
 
 UNRANDOMISED_ALARMS = 0.05
@@ -25,10 +25,11 @@ def check_before(effects: Sequence[Effect], design: str, *, randomised: bool) ->
         timeline = effect.timeline
         if timeline.drift is not None and timeline.drift.differs(chance):
             how = "changed its trend" if design == "series" else "drifted apart between early and late clusters"
-            found.append(f"{effect.name} {how}")
+            found.append(f"{quoted_name(effect.name)} {how}")
         spans = [span.name for span in timeline.before if span.change.differs(chance / len(timeline.before))]
         if spans:
-            found.append(f"{effect.name} was off its expected course at time {listing(spans)} since deployment")
+            when = f"at time {listing(spans)} since deployment"
+            found.append(f"{quoted_name(effect.name)} was off its expected course {when}")
     if found:
         detail = (
             f"Before the model was on, {', and '.join(found)}. Whatever did that may explain the change after it too. "
@@ -54,7 +55,8 @@ def check_drift(effects: Sequence[Effect], *, randomised: bool) -> Check:
         if (drift.high >= least) if least > 0 else (drift.low <= least):
             detail = (
                 f"The periods before the start do not rule out a drift as large as the one that would overturn the "
-                f"change in {effect.name}. Add earlier periods, or judge from other knowledge whether it is plausible."
+                f"change in {quoted_name(effect.name)}. Add earlier periods, or judge from other knowledge whether "
+                "it is plausible."
             )
             return Check(name, "failed", detail, decisive=False)
     return Check(name, "passed", "Any drift before the start was smaller than the one that would overturn the change.")
@@ -98,8 +100,9 @@ def check_possible(comparison: Comparison, tracked: Tracked) -> Check:
     expected = np.average(comparison.expected(tracked.values), weights=comparison.cells.weights * later)
     if expected >= -1e-9 and (expected <= 1 + 1e-9 or not tracked.is_rate):
         return Check(name, "passed", "What is expected without the model is within the outcome's range.")
+    limit = ("100%" if expected > 0 else "0%") if tracked.is_rate else "0"
     detail = (
-        f"Without the model, {tracked.name} is expected to pass {int(expected > 0)}, which it never does, so the "
+        f"Without the model, {quoted_name(tracked.name)} is expected to pass {limit}, which it never does, so the "
         "comparison cannot be right. Judge a shorter time after the start, or use the logarithm of the outcome."
     )
     return Check(name, "failed", detail)

@@ -32,18 +32,18 @@ def test_sound_data_pass_every_check(audit, records):
     [
         (nudged, {}, "bunching", "bunch on the treated side"),
         (lambda t: t[(t["x"] < 0) | (t["site"] < 50)], {}, "bunching", "bunch on the untreated side"),
-        (lambda t: t.assign(age=t["age"] + (t["x"] > 0)), {"covariates": "age"}, "covariates", "age (+"),
+        (lambda t: t.assign(age=t["age"] + (t["x"] > 0)), {"covariates": "age"}, "covariates", "'age' (+"),
         (
             lambda t: t.assign(ward=t["ward"].mask((t["x"] > 0) & (t["age"] > 0), "a")),
             {"covariates": ["ward"]},
             "covariates",
-            "ward is a (+",
+            "'ward' is a (+",
         ),
         (
             lambda t: t.assign(age=t["age"].mask((t["x"] > 0) & (t["site"] < 70))),
             {"covariates": ["age"]},
             "covariates",
-            "age is missing",
+            "'age' is missing",
         ),
         (lambda t: t.assign(y=t["y"].mask((t["x"] > 0) & (t["site"] < 60))), {}, "missing outcomes", "changes by +"),
         (lambda t: t.assign(took=t["site"] % 2), {"treatment": "took"}, "jump in treatment", "cannot be told"),

@@ -124,7 +124,7 @@ def test_scores_that_straddle_the_threshold_are_named_unless_treatment_settles_i
     found = audit(table, threshold=0.2)
     assert found.verdict == "inconclusive"
     assert f"The side is ambiguous for {unsure} people" in found.warnings[0]
-    assert "Pass 0.25 as `threshold` if the rule did so too, or 0.15 if" in found.warnings[0]
+    assert "Pass 0.25 as `threshold` if the rule counted them so too, or 0.15 if" in found.warnings[0]
     assert audit(table, threshold=0.2, treatment="took").safe_to_act
     with pytest.raises(InputError, match=r"pass 0\.15 as `threshold`"):
         audit(table.assign(took=table["exact"] >= 0.2), threshold=0.2, treatment="took")
@@ -189,7 +189,7 @@ def test_rows_without_a_treatment_are_counted_and_left_out(audit, records):
     found = audit(table.assign(took=table["took"].mask(table.index < 7)), **flags)
     assert (found.n, found.n_missing, found.n_no_treatment) == (3000, 7, 7)
     assert found.among_compliers == audit(table[7:], **flags).among_compliers
-    assert "The treatment is missing for 7." in found.summary()
+    assert "(the treatment is missing for 7)" in found.summary()
     one_sided = table["took"].mask((table["x"] > 0) & (table["site"] < 60))
     assert "missing outcomes" in failed(audit(table.assign(took=one_sided), **flags))
     with pytest.raises(InputError, match="the treatment is missing for all the people with a score above 0"):

@@ -52,7 +52,7 @@ def test_the_nearest_table_is_the_likeliest():
 def test_the_failing_assumption_is_named():
     found = audit("dy", [[100, 400], [200, 300]], "d -> y", monotone="d -> y")
     assert found.falsified and found.steps[1].harm == pytest.approx((0.2, 0.4))
-    assert "fails: that 'd' never lowers 'y' (monotone)" in found.summary()
+    assert "The first that fails is that 'd' moves 'y' only one way" in found.summary()
     missing_arrow = audit("xdy", np.array([[[6, 4], [5, 5]], [[3, 7], [2, 8]]]) * 40, "x -> d -> y")
     assert missing_arrow.contradicted == "the graph's claim that y is independent of x given d"
 

@@ -71,7 +71,7 @@ def test_one_period_before_the_start_supports_deploying_only_if_randomised(panel
 def test_harm_that_comes_late_closes_the_gate(panel):
     audit = audit_rollout(panel(starts=STARTS, effect=9, growth=-3, noise=0.2), **STAGGERED, randomised=True)
     assert (audit.verdict, audit.safe_to_act) == ("beneficial", False)
-    assert audit.warnings == ["At time 4 since deployment, the change in y is clearly for the worse."]
+    assert audit.warnings == ["At time 4 since deployment, in months, the change in y is clearly for the worse."]
 
 
 def test_a_series_whose_trend_had_already_turned_fails(series):
@@ -148,7 +148,7 @@ def test_a_harmed_subgroup_closes_the_gate_and_one_without_a_comparison_is_named
     assert groups.verdict.to_dict() == {"infant": "unidentified", "old": "harmful", "young": "beneficial"}
     assert groups.outcome_change[["old", "young"]].tolist() == pytest.approx([-0.25, 0.3])
     assert (audit.verdict, audit.safe_to_act) == ("beneficial", False)
-    assert audit.warnings[-1] == "Nothing can be said of those whose age is infant."
+    assert audit.warnings[-1] == "Nothing can be said of those for whom age is infant."
     assert "infant: No row without the model" in audit.summary()
 
 
@@ -243,7 +243,7 @@ def test_a_long_rollout_is_drawn_in_pooled_periods(panel):
     rows = panel(starts=(30, 50, 999, 999), periods=100)
     audit = audit_rollout(rows, **STAGGERED)
     assert audit.raw.means[2, :2] == pytest.approx(rows.y[200:206].to_numpy().reshape(2, 3).mean(axis=1))
-    assert "Each dot pools 3 periods" in audit.report().sections[0].blocks[1].caption
+    assert "Each dot pools 3 months" in audit.report().sections[0].blocks[1].caption
 
 
 def test_a_few_events_before_the_start_are_no_sign_of_a_difference(panel):
