@@ -137,13 +137,28 @@ class Cases:
         )
 
     def take(self, rows: ArrayLike) -> Self:
-        """These cases (a mask, or distinct row numbers), in their present order, with all their answers."""
+        """Some of the cases, with all their answers.
+
+        Args:
+            rows: A boolean mask, or distinct row numbers.
+
+        Returns:
+            Those cases, in their present order.
+        """
         chosen = np.zeros(len(self), bool)
         chosen[np.asarray(rows)] = True
         return self._with_answers(chosen[self.instances])
 
     def split(self, share: float, seed: int = 0) -> tuple[Self, Self]:
-        """That share of the cases at random, and the others. Neither the order of rows nor any name matters."""
+        """Two random parts. Neither the order of rows nor any name decides where a case goes.
+
+        Args:
+            share: The share of the cases that goes to the first part.
+            seed: The same seed gives the same parts.
+
+        Returns:
+            The first part, and the other cases.
+        """
         size = round(share * len(self))
         if not 0 < size < len(self):
             raise InputError(f"{len(self)} cases are too few to set {share_text(share)} of them aside.")

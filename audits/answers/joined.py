@@ -33,13 +33,36 @@ def join_tables(
     classifier_answer: str | None = None,
     answers_are: str | None = None,
 ) -> UnaidedData:
-    """Join `scores`, with one row per case, to `humans`, with one row per unaided answer, on the column `id`.
+    """Join a table of scores to a table of unaided answers, and check both.
 
-    `label` and `by` may be in either table. `where` keeps rows by column and value, in each table that has the column.
-    `person` is the column that says who answered. `prediction` may name one column per reader, and then
-    `person="columns"` says that each is one person. It may also name one column per class that counts the answers;
-    `answers_are` settles which, as "labels" or "counts". `classifier_answer` is the column of the classifier's own
-    answer. A matrix has no header: its ids are its row numbers from 0, and `classes` names its columns.
+    Args:
+        scores: One row per case, with a column of scores for each class. A matrix has no header, so its ids are its row
+            numbers from 0, and `classes` names its columns.
+        humans: One row per unaided answer, or one per case with several columns of answers.
+        id: The column that names the case, in both tables.
+        label: The column of true labels, in either table.
+        prediction: The column of answers. It may also be one column per reader, or one per class that counts the
+            answers.
+        where: A value by column. Only the rows that have it are kept, in each table that has the column.
+        classes: The classes, or their columns. None means the columns that the labels name, or that sum to 1.
+        by: A column of subgroups, in either table.
+        confidence_column: For deferral, the column of `scores` that says how sure the classifier is.
+        scores_are: "probabilities", "percentages", "logits", "log-probabilities" or "nonconformity".
+        person: The column that says who answered. With one column per reader, "columns" says that each is one person.
+        classifier_answer: For deferral, the column of `scores` with the classifier's own answer.
+        answers_are: "labels" or "counts", for several columns of answers. None means counts if they are named as the
+            classes are.
+
+    Returns:
+        The data for `audit_sets` or `audit_deferral`, without the cases that nobody answered. They remember the tables'
+        columns, labels and filters, so that an audit's `name` can give words for any column.
+
+    Example:
+        >>> from audits import join_tables
+        >>> scores = {"photo": ["p1", "p2"], "truth": ["cat", "dog"], "cat": [0.9, 0.4], "dog": [0.1, 0.6]}
+        >>> humans = {"photo": ["p1", "p1", "p2"], "said": ["cat", "dog", "dog"]}
+        >>> join_tables(scores, humans, id="photo", label="truth", prediction="said")
+        UnaidedData(2 cases, 2 classes, 3 answers)
     """
     where = list(where.items() if isinstance(where, Mapping) else where)
     named = [prediction] if isinstance(prediction, str) else list(prediction)

@@ -30,19 +30,41 @@ from scm.precision import as_floats
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class UnaidedData(Cases):
-    """`scores` has one row per case and one column per class, and `labels` the true class of each case.
+    """A classifier's scores, the true labels, and the answers that people gave without help.
 
-    `answers` has one answer per case, or a column for each person, or any number of answers with `instances` giving
-    the row of each. With `answers_are="counts"` it is a matrix like the scores that counts each answer. `people` says
-    who gave each answer, or each column of them, so that results can hold for new people.
+    The audits of sets and of deferral start from it. `join_tables` makes one from two tables. Labels and answers are
+    names from `classes`, or column numbers from 0. A pandas Series is matched by its index.
 
-    Labels and answers are column numbers, or names from `classes` (by default the columns of a data frame);
-    `numbered` says that they are column numbers whatever the classes are called. A Series is matched by its index.
-    `groups` names the subgroup of each case, or of each answer. `scores_are` is "probabilities", "percentages",
-    "logits", "log-probabilities" or "nonconformity". For the deferral audit, `classifier_answers` replaces the
-    classifier's first choice, and `classifier_confidence` that answer's score. `unanswered` holds the scores of any
-    further cases that nobody answered, so that the audits can check that they are like these. If their labels are
-    known, `unanswered_labels` makes that check keener.
+    Args:
+        scores: One row per case and one column per class, as an array or a data frame.
+        labels: The true class of each case.
+        answers: One answer per case, or a column of answers for each person, or a list of any length with `instances`.
+            With `answers_are="counts"` it is a matrix like the scores, which counts each answer. Missing answers are
+            left out.
+        instances: For a list of answers, the row of the scores that each belongs to.
+        classes: The name of each column of the scores. None means the columns of a data frame, or else their numbers.
+        groups: The subgroup of each case, or of each answer in a list.
+        ids: A name for each case, by which pandas objects are matched. None means the row numbers.
+        classifier_confidence: For deferral, how sure the classifier is of each case. None means its answer's score.
+        scores_are: "probabilities", "percentages", "logits", "log-probabilities" or "nonconformity". All but the last
+            are turned into probabilities.
+        notes: Remarks on how the data were read, which reports repeat.
+        people: Who gave each answer, or each column of answers, so that results can hold for new people. None means
+            that each answer came from a different person.
+        answers_are: "labels" or "counts". None leaves it to the look of the answers, with a note if they are counts.
+        classifier_answers: For deferral, the class that the classifier answers. None means its first choice.
+        numbered: Whether labels and answers are column numbers, whatever the classes are called.
+        unanswered: The scores of any further cases that nobody answered, so that the audits can check that they are
+            like these. None leaves that check not run.
+        unanswered_labels: The true labels of those cases, which make that check keener.
+        source: The columns, labels and filters of the tables behind the data, for reports. `join_tables` fills it in.
+
+    Example:
+        >>> from audits import UnaidedData
+        >>> answers = [["cat", "cat"], ["dog", "cat"]]  # Two people answered each case.
+        >>> data = UnaidedData([[0.9, 0.1], [0.6, 0.4]], ["cat", "dog"], answers, classes=["cat", "dog"])
+        >>> data, data.success.tolist()
+        (UnaidedData(2 cases, 2 classes, 4 answers), [1.0, 0.5])
     """
 
     scores_were: str = field(init=False)  # No argument, so `dataclasses.replace` must not pass it.

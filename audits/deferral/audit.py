@@ -24,15 +24,32 @@ def audit_deferral(
     name: Names | None = None,
     title: str | None = None,
 ) -> DeferralAudit:
-    """Which thresholds keep harm at most `alpha`, when a person gets each case of confidence below the threshold.
+    """Find how sure a classifier must be to answer in a person's place, for harm to stay within a limit.
 
-    `data.classifier_confidence` is any confidence that was not fitted on these cases, such as
-    `L2LoRe.confidence(X)`; by default it is the score of the class that the classifier answers. `confidence` is the
-    probability with which the bound is promised for this calibration set; without it the bound holds on average.
+    The person gets each case whose confidence is below the threshold. That confidence is the score of the class that
+    the classifier answers, unless the data have a `classifier_confidence`, such as `L2LoRe.confidence(X)`. It must not
+    have been fitted on these cases.
 
-    >>> data = UnaidedData([[0.9, 0.1], [0.6, 0.4]], labels=[0, 1], answers=[0, 1])
-    >>> audit_deferral(data, at=[0.5, 0.7]).at()["harm"].tolist()
-    [0.5, 0.0]
+    Args:
+        data: Scores, true labels and unaided answers.
+        alpha: The largest share of cases that may be harmed, in (0, 1].
+        confidence: The probability with which the limit is promised for this sample. None promises it on average over
+            samples.
+        at: Thresholds to describe.
+        name: Words for columns of the tables that `join_tables` read, in the summary and the page. Those for the id
+            column are what a case is called, and those for the person column what a person is called. Data from arrays
+            have only their classes to name.
+        title: The heading of the summary and the page.
+
+    Returns:
+        The certified thresholds, the most accurate of them, and harm, benefit and accuracy at any threshold.
+
+    Example:
+        >>> from audits import UnaidedData
+        >>> from audits.deferral import audit_deferral
+        >>> data = UnaidedData([[0.9, 0.1], [0.6, 0.4]], labels=[0, 1], answers=[0, 1])
+        >>> audit_deferral(data, at=[0.5, 0.7]).at()["harm"].tolist()
+        [0.5, 0.0]
     """
     check_unaided(data)
     naming = source_of(data.source, data.classes).naming(name, title)

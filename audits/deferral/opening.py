@@ -153,11 +153,11 @@ class Opening:
     def _accuracy(self) -> str:
         data = self.audit.data
         classifier = f"The classifier alone is right on {percent(data.classifier_right.mean())}."
-        if self.best is None:
+        if self.best is None or self.best["rejection_rate"] == 1:
             alone = f"{percent(data.success.mean())} of {self.words.cases}"
             return f"Alone, {self.words.people} are right on {alone}. {classifier}"
         benefit = f"{percent(self.best['benefit'])} of {self.words.cases} that benefit"
-        return f"It hides the harm, which it nets against the {benefit}. {classifier}"
+        return f"It cannot show the harm, which it nets against the {benefit}. {classifier}"
 
     def _at(self, threshold: float) -> Mapping[str, float]:
         return {str(name): value for name, value in self.audit.at(threshold).iloc[0].items()}

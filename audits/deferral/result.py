@@ -23,7 +23,23 @@ HANDOVER = "Being handed a case does not change the person's answer."
 
 @dataclass(frozen=True, repr=False, eq=False)
 class DeferralAudit(AuditResult):
-    """The `certificate`, and the most accurate threshold in it. Above `certificate.high` every case is deferred."""
+    """What `audit_deferral` returns.
+
+    Attributes:
+        data: The cases that were audited.
+        certificate: The thresholds that keep harm within the limit. Its `high` is only the point from which all of
+            these cases are deferred, and higher thresholds are certified too.
+        best_threshold: The most accurate certified threshold on these cases. None if nothing is certified.
+
+    Example:
+        >>> from audits import UnaidedData
+        >>> from audits.deferral import audit_deferral
+        >>> from scm.deferral import deferral_model
+        >>> from scm.prediction_sets import observe
+        >>> audit = audit_deferral(UnaidedData(**observe(deferral_model(), 500)), alpha=0.02)  # Simulated.
+        >>> audit.defers([0.3, 0.999]).tolist()
+        [True, False]
+    """
 
     data: UnaidedData
     _curves: DeferralCurves
@@ -39,7 +55,15 @@ class DeferralAudit(AuditResult):
         return DeferralPolicy(self.best_threshold, self._curves.confidence.dtype.name)
 
     def at(self, thresholds: ArrayLike | None = None) -> pd.DataFrame:
-        """Rejection rate, accuracy, harm and benefit at these thresholds, or at those that the audit was given."""
+        """What deferral does at some thresholds.
+
+        Args:
+            thresholds: One or many. None means those that the audit was given as `at`.
+
+        Returns:
+            A row for each, with the `rejection_rate` (the share deferred), `accuracy`, `harm` and `benefit` as shares
+            of the cases, harm's 95% interval in `harm_low` and `harm_high`, and whether it is `certified`.
+        """
         frame = self._curves.at(self._asked if thresholds is None else thresholds)
         if self.certificate.low is None or self.withheld_by:
             return frame.assign(certified=False)
@@ -54,18 +78,28 @@ class DeferralAudit(AuditResult):
         return self.at(self.breakpoints())
 
     def defers(self, classifier_confidence: ArrayLike) -> np.ndarray:
-        """Which new cases go to the person, at the best certified threshold."""
+        """Which new cases go to the person, at the best certified threshold. It raises if nothing is certified.
+
+        Args:
+            classifier_confidence: The confidence of each case, of the kind that was audited. For scores that is the
+                probability of the classifier's answer, or minus its nonconformity.
+
+        Returns:
+            A boolean for each case.
+        """
         if self.policy is None:
             raise InputError(repr(self.certificate))
         return self.policy.decide(classifier_confidence)
 
     @property
     def assumptions(self) -> list[str]:
+        """What must be true of handovers, of the cases and of the people."""
         drawn_alike = "The labels are true, new cases are drawn like these, and the classifier was not fitted on them."
         return [HANDOVER, drawn_alike, self.data.panel.promise]
 
     @property
     def checks(self) -> list[Check]:
+        """The checks of the data, and that of the handover, which unaided answers can never run."""
         checks = list(self.data.checks)
         if self.data.classifier_confidence is not None:
             checks = [check for check in checks if check.name != "graded scores"]
@@ -74,6 +108,7 @@ class DeferralAudit(AuditResult):
 
     @property
     def warnings(self) -> tuple[str, ...]:
+        """What the failed checks found."""
         return tuple(failures(self.checks))
 
     @property

@@ -59,7 +59,14 @@ class CertifiedThresholds(ABC):
 
     @abstractmethod
     def withheld(self, reason: str) -> Self:
-        """The certificate of the same limit with no threshold in it, for this `reason`."""
+        """The same limit with no threshold certified, as when a check has failed.
+
+        Args:
+            reason: Why, in whole sentences.
+
+        Returns:
+            An empty certificate with that reason.
+        """
 
     def __bool__(self) -> bool:
         return self.low is not None
@@ -68,7 +75,14 @@ class CertifiedThresholds(ABC):
         return any(low <= float(threshold) <= high for low, high in self.ranges)
 
     def covers(self, thresholds: np.ndarray) -> np.ndarray:
-        """Which of these thresholds are certified."""
+        """Which of many thresholds are certified.
+
+        Args:
+            thresholds: A NumPy array of any shape.
+
+        Returns:
+            A boolean for each of them.
+        """
         certified = np.zeros(np.shape(thresholds), bool)
         for low, high in self.ranges:
             certified |= (low <= thresholds) & (thresholds <= high)
@@ -84,7 +98,14 @@ class CertifiedThresholds(ABC):
         return " and ".join(texts)
 
     def refusal(self, threshold: float | None = None) -> str:
-        """Why a `threshold` that is not certified may not be deployed, or why none may."""
+        """Why a threshold may not be deployed.
+
+        Args:
+            threshold: One that is not certified. It is not needed if none is.
+
+        Returns:
+            A message that gives the main certified range, or the reason why there is none.
+        """
         if not self:
             return f"No threshold is certified to keep {self._aim}. {self.reason or ''}".rstrip()
         return (
@@ -108,9 +129,29 @@ class CertifiedThresholds(ABC):
 
 @dataclass(frozen=True, repr=False)
 class Certificate(CertifiedThresholds):
-    """Every threshold from `low` to `high` keeps harm at most `alpha`; or both are None, and `reason` says why.
+    """The thresholds that an audit shows to keep harm within a limit. It is false if there are none.
 
-    `others` are further certified ranges, where what is certified is not one interval.
+    `threshold in certificate` says whether one is certified.
+
+    Attributes:
+        low: The lowest threshold of the main certified range. None if there is no such range.
+        high: The highest threshold of that range. None if `low` is.
+        alpha: The limit on harm, as a share of cases.
+        confidence: The probability with which the limit holds for this sample. None means that it holds on average over
+            samples.
+        n: How many cases calibrated.
+        reason: Why nothing is certified. None if something is.
+        instances_needed: If there were too few cases to certify anything, the fewest that could do.
+        others: Further certified ranges, where what is certified is not one interval. The threshold of full sets may
+            stand here alone, since it needs no data.
+
+    Example:
+        >>> from audits import Certificate
+        >>> certificate = Certificate(low=0.9, high=1.0, alpha=0.05, confidence=0.9, n=500)
+        >>> 0.95 in certificate, certificate.range_text()
+        (True, '0.9 to 1')
+        >>> certificate.guarantee
+        'With probability 90%, no certified threshold has harm above 5%.'
     """
 
     low: float | None
@@ -159,7 +200,15 @@ class Certificate(CertifiedThresholds):
         return f"harm at most {share_text(self.alpha)}"
 
     def with_ranges(self, ranges: Sequence[Range], around: float | None = None) -> Certificate:
-        """These ranges. `low` and `high` are those of the one that holds `around`, or else of the widest."""
+        """The same promise for other thresholds.
+
+        Args:
+            ranges: The low and high end of each certified range. There must be at least one.
+            around: A threshold whose range becomes the main one. If it is None or in no range, the widest does.
+
+        Returns:
+            A certificate whose `low` and `high` end the main range, with the rest in `others`.
+        """
         main = main_range(ranges, around, [high - low for low, high in ranges])
         others = tuple(each for each in ranges if each != main)
         return replace(self, low=main[0], high=main[1], others=others, reason=None, instances_needed=None)
@@ -169,7 +218,14 @@ class Certificate(CertifiedThresholds):
         return replace(self, high=math.inf) if self else self
 
     def withheld(self, reason: str) -> Self:
-        """The certificate of the same limit with no threshold in it, for this `reason`."""
+        """The same limit with no threshold certified, as when a check has failed.
+
+        Args:
+            reason: Why, in whole sentences.
+
+        Returns:
+            An empty certificate with that reason.
+        """
         return replace(self, low=None, high=None, others=(), reason=reason, instances_needed=None)
 
     def to_dict(self) -> dict[str, object]:

@@ -105,9 +105,23 @@ def _borrowed_steps(similar: SimilarCases, entries: Entries, answers_enter: np.n
 
 
 def choice_weights(data: UnaidedData) -> np.ndarray:
-    """How often people give each answer to cases like each of these: a row of its stratum's confusion matrix.
+    """How often people give each answer to cases like each of these, for `scm.prediction_sets.Population`.
 
-    A case is hard when its unaided accuracy is strictly below the median, and easy otherwise.
+    Cases are alike if they have the same true label, and are both hard or both easy. A case is hard when its unaided
+    accuracy is strictly below the median.
+
+    Args:
+        data: Scores, true labels and unaided answers.
+
+    Returns:
+        Counts of answers, with one row per case and one column per class.
+
+    Example:
+        >>> from audits import UnaidedData
+        >>> from audits.prediction_sets import choice_weights
+        >>> data = UnaidedData([[0.9, 0.1], [0.8, 0.2], [0.3, 0.7]], labels=[0, 0, 1], answers=[0, 0, 0])
+        >>> choice_weights(data).tolist()
+        [[2.0, 0.0], [2.0, 0.0], [1.0, 0.0]]
     """
     hard = data.success < np.median(data.success)
     kinds, kind = np.unique(2 * data.labels + hard, return_inverse=True)

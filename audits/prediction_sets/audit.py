@@ -48,18 +48,46 @@ def audit_sets(
     name: Names | None = None,
     title: str | None = None,
 ) -> SetAudit:
-    """Which thresholds keep counterfactual harm at most `alpha`, and which of those is the most accurate.
+    """Find the thresholds at which prediction sets keep harm within a limit, and the most accurate of them.
 
-    `assume`, `confidence`, `bound`, `method` and `split` are those of `HarmTarget`; `severity` and `accuracy` those of
-    `SetCurves`. `at` lists thresholds to describe. `predictor` is a `SetPredictor`, or "threshold", "aps", "top-k" or
-    "saps". All cases calibrate, except that `predictor="saps"` and `split="auto"` are tuned on a random fifth, which
-    then does not.
+    All cases calibrate, unless `predictor="saps"` or `split="auto"` is tuned. A random fifth is then set aside for
+    that.
 
-    >>> from scm.prediction_sets import observe, prediction_set_model
-    >>> data = UnaidedData(**observe(prediction_set_model(), 1000, people=5))
-    >>> audit = audit_sets(data, alpha=0.02)
-    >>> audit.best_threshold in audit.certificate, 0.5 in audit.certificate
-    (True, False)
+    Args:
+        data: Scores, true labels and unaided answers. If they have groups, each group is certified too.
+        alpha: The largest share of cases that may be harmed, in (0, 1].
+        assume: The kind of monotonicity. "counterfactual" gives harm itself, and the weaker "interventional" an upper
+            bound on it.
+        confidence: The probability with which the limit is promised for this sample. None promises it on average over
+            samples.
+        at: Thresholds to describe.
+        predictor: How scores become sets: a `SetPredictor`, or "threshold", "aps", "top-k" or "saps". None shows each
+            label whose score is at least 1 minus the threshold, or whose nonconformity is at most it.
+        bound: Under "interventional", which upper bound is certified: "tight", "paper" or "leave-one-out".
+        split: For the paper's method, the share of `alpha` that goes to a label left out, or "auto" to tune it. Any
+            other value than 0.5 selects that method.
+        severity: The weight of harm by true label. Labels that it leaves out weigh 1.
+        seed: It fixes the draws of a randomised predictor, and the cases that are set aside for tuning.
+        method: How an upper bound is certified: "summed", or the paper's "split". None means "summed" unless `split` is
+            changed.
+        accuracy: How accuracy with the sets is predicted: from each case's answers ("cases"), or as in the paper
+            ("mnl").
+        name: Words for columns of the tables that `join_tables` read, in the summary and the page. Those for the id
+            column are what a case is called, and those for the person column what a person is called. Data from arrays
+            have only their classes to name.
+        title: The heading of the summary and the page.
+
+    Returns:
+        The certificate, the most accurate threshold in it, and harm, coverage, set size and accuracy at any threshold.
+
+    Example:
+        >>> from audits import UnaidedData
+        >>> from audits.prediction_sets import audit_sets
+        >>> from scm.prediction_sets import observe, prediction_set_model
+        >>> data = UnaidedData(**observe(prediction_set_model(), 1000, people=5))  # Simulated.
+        >>> audit = audit_sets(data, alpha=0.02)
+        >>> audit.best_threshold in audit.certificate, 0.5 in audit.certificate
+        (True, False)
     """
     check_unaided(data)
     naming = source_of(data.source, data.classes).naming(name, title)

@@ -35,11 +35,26 @@ EVEN_SPLIT = 0.5
 
 @dataclass(frozen=True, kw_only=True)
 class HarmTarget:
-    """Harm of at most `alpha`: on average over calibration sets, or with probability `confidence` for this one.
+    """A limit on harm, and how it is to be certified. `audit_sets` makes one from its arguments.
 
-    Under `assume="interventional"`, `bound` is "tight", "paper" or "leave-one-out". The `method` "summed" certifies
-    that bound directly. The `method` "split" is the paper's: it gives the share `split` of alpha to harm from leaving
-    the label out, and the rest to possible harm inside the set. The default is "summed", unless `split` is changed.
+    Attributes:
+        alpha: The largest share of cases that may be harmed, in (0, 1].
+        assume: The kind of monotonicity, "counterfactual" or "interventional".
+        confidence: The probability with which the limit holds for this sample. None means on average over samples.
+        bound: Under "interventional", which upper bound is limited: "tight", "paper" or "leave-one-out".
+        split: For the method "split", the share of `alpha` that goes to harm from leaving the label out. The rest goes
+            to possible harm inside the set.
+        method: "summed" certifies the upper bound directly, and "split" is the paper's. None means "summed", unless
+            `split` is changed.
+
+    Example:
+        >>> from audits import UnaidedData
+        >>> from audits.prediction_sets import HarmTarget, SetCurves
+        >>> from scm.prediction_sets import observe, prediction_set_model
+        >>> curves = SetCurves(UnaidedData(**observe(prediction_set_model(), 500)))  # Simulated.
+        >>> on_average, surely = HarmTarget(alpha=0.05), HarmTarget(alpha=0.05, confidence=0.95)
+        >>> surely.certify(curves).low > on_average.certify(curves).low
+        True
     """
 
     alpha: float
@@ -69,7 +84,14 @@ class HarmTarget:
         return self.assume == "interventional" and self.method != "split" and self.split == EVEN_SPLIT
 
     def certify(self, curves: SetCurves) -> Certificate:
-        """The thresholds that meet the target, with all of the curves' cases calibrating."""
+        """The thresholds that meet the target. Unlike `audit_sets`, it runs no checks of the data.
+
+        Args:
+            curves: Those of the calibration cases, all of which count.
+
+        Returns:
+            The certified thresholds, or the reason why there are none.
+        """
         loss, panel = self._loss(curves)
         assert loss.falling is not None
         if self.is_summed:
@@ -93,10 +115,18 @@ class HarmTarget:
         return _with_full_sets(certificate, curves)
 
     def tolerated_violation(self, curves: SetCurves, thresholds: ArrayLike) -> np.ndarray:
-        """The largest violation of the assumption that would leave the bound on harm within alpha, at most 1.
+        """The largest violation of the assumption that would leave the bound on harm within `alpha`.
 
-        Counterfactual: the share of people, right alone and shown a narrowed set with the label, who then go wrong.
-        Interventional: the fall in the chance of a right answer with such a set.
+        Under counterfactual monotonicity it is the share who go wrong with a narrowed set, among those who are right
+        alone and are shown one. Under interventional monotonicity it is the fall in the chance of a right answer with
+        such a set.
+
+        Args:
+            curves: Those of the calibration cases.
+            thresholds: One certified threshold or many.
+
+        Returns:
+            A number from 0 to 1 for each threshold, where 1 means that any violation is tolerated.
         """
         values = threshold_values(thresholds)
         if not len(values):
@@ -151,7 +181,24 @@ def _with_full_sets(certificate: Certificate, curves: SetCurves) -> Certificate:
 
 
 def tune_saps(data: UnaidedData, alpha: float, *, seed: int = 0) -> SAPS:
-    """The weight whose sets are smallest where harm first falls to alpha. Tune on cases that will not calibrate."""
+    """Choose the weight of SAPS whose sets are smallest where harm first falls to `alpha`.
+
+    Args:
+        data: Cases that will not calibrate, since tuning on those that do would break the guarantee.
+        alpha: The largest share of cases that may be harmed.
+        seed: It fixes the predictor's random draws.
+
+    Returns:
+        The predictor with the best of eight weights from 0.02 to 0.35.
+
+    Example:
+        >>> from audits import UnaidedData
+        >>> from audits.prediction_sets import audit_sets, tune_saps
+        >>> from scm.prediction_sets import observe, prediction_set_model
+        >>> tuning, calibration = UnaidedData(**observe(prediction_set_model(), 400)).split(0.5)  # Simulated.
+        >>> audit_sets(calibration, alpha=0.05, predictor=tune_saps(tuning, 0.05)).certificate.n
+        200
+    """
 
     def set_size(predictor: SAPS) -> float:
         curves = SetCurves(data, predictor, seed=seed)

@@ -32,10 +32,25 @@ Severity = Mapping[Any, float]
 
 @dataclass(init=False, eq=False, repr=False)
 class SetCurves:
-    """The curves of one data set under one set predictor. Each case counts once, however many answers it has.
+    """Harm, its bounds, coverage, set size and accuracy at any threshold, with no certificate.
 
-    `severity` weighs the harm of a case by its true label; labels that it leaves out weigh 1. `accuracy` names the
-    estimator of accuracy with the sets: "cases", or the paper's "mnl". `span` replaces the range of thresholds.
+    Each case counts once, however many answers it has.
+
+    Args:
+        data: Scores, true labels and unaided answers.
+        predictor: How scores become sets. None means `ScoreThreshold()`, or `Nonconformity()` for such scores.
+        severity: The weight of harm by true label. Labels that it leaves out weigh 1.
+        seed: It fixes the draws of a randomised predictor.
+        accuracy: How accuracy with the sets is predicted: from each case's answers ("cases"), or as in the paper
+            ("mnl").
+        span: The lowest and the highest threshold. None means those of the predictor.
+
+    Example:
+        >>> from audits import UnaidedData
+        >>> from audits.prediction_sets import SetCurves
+        >>> data = UnaidedData([[0.6, 0.3, 0.1], [0.5, 0.4, 0.1]], labels=[0, 1], answers=[0, 1])
+        >>> SetCurves(data).at([0.5, 0.8])[["set_size", "coverage", "harm_lower"]].to_dict("list")
+        {'set_size': [1.0, 2.0], 'coverage': [0.5, 1.0], 'harm_lower': [0.5, 0.0]}
     """
 
     data: UnaidedData
@@ -76,9 +91,16 @@ class SetCurves:
             self.entries.check_row_by_row()
 
     def at(self, thresholds: ArrayLike, *, level: float | None = None) -> pd.DataFrame:
-        """One row per threshold. With a `level`, all but set size get pointwise bands, in `_low` and `_high`.
+        """The curves at some thresholds.
 
-        The answers only bound accuracy, from `accuracy_lower` to `accuracy_upper`. Its band holds both bounds.
+        Args:
+            thresholds: One or many.
+            level: The level of bands, such as 0.95, which hold for one threshold at a time. None gives no bands.
+
+        Returns:
+            A row for each threshold, with `coverage`, `set_size`, `accuracy`, `harm_lower` and the three upper bounds
+            on harm. All but set size have their bands in columns that end in `_low` and `_high`. The answers only bound
+            accuracy, from `accuracy_lower` to `accuracy_upper`, and its band holds both bounds.
         """
         values = threshold_values(thresholds)
         data = self.data
@@ -107,12 +129,26 @@ class SetCurves:
         return pd.DataFrame(columns | ends)
 
     def accuracy(self, thresholds: ArrayLike) -> np.ndarray:
-        """People's accuracy with the sets, as their unaided answers predict it. `at` has its bounds."""
+        """People's accuracy with the sets, as their unaided answers predict it. `at` has its bounds.
+
+        Args:
+            thresholds: One or many.
+
+        Returns:
+            The predicted share of right answers at each.
+        """
         accuracy = self.accuracy_steps.reached(thresholds) / len(self.data)
         return np.asarray(np.clip(accuracy, 0, 1).round(12))
 
     def breakpoints(self, most: int | None = None) -> np.ndarray:
-        """The thresholds at which some set changes, and both ends; or about `most` of them that trace the curves."""
+        """The thresholds at which some set changes.
+
+        Args:
+            most: About how many to keep, chosen so that they trace the curves. None keeps all.
+
+        Returns:
+            Those thresholds and both ends of `span`, in rising order.
+        """
         entries = self.entries.matrix().ravel()
         if most is not None:
             shares = np.linspace(0, 1, most // 3)
@@ -158,7 +194,15 @@ class SetCurves:
         return self._inside[bound]
 
     def loss(self, bound: str | None, *, of_answers: bool = False) -> Loss:
-        """The loss of each case, or of each answer, whose mean is this upper bound; for None, the lower bound."""
+        """The loss whose mean is a bound on harm, as steps along the threshold.
+
+        Args:
+            bound: The upper bound, "tight", "paper" or "leave-one-out". None means the lower bound.
+            of_answers: Whether each answer has a loss of its own, in place of each case.
+
+        Returns:
+            The steps. Their `total(thresholds)` sums the loss at each threshold.
+        """
         data = self.data
         units = data.instances if of_answers else slice(None)
         weights = self.weights[units]

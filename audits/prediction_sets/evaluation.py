@@ -30,10 +30,28 @@ _FIGURES = ("harm_lower", "harm_upper", "accuracy", "human_accuracy", "coverage"
 
 @dataclass(frozen=True, repr=False, eq=False)
 class SetEvaluation(AuditResult):
-    """What `evaluate_sets` returns. Harm is `harm_lower` under counterfactual monotonicity, and at most `harm_upper`
-    under interventional monotonicity. `borrowed` is the share of cases whose accuracy comes from similar ones.
+    """What `evaluate_sets` returns: estimates with intervals, and no certificate.
 
-    The answers only bound accuracy, to `accuracy_bounds`. The interval of `accuracy` holds both of those bounds.
+    Attributes:
+        data: The cases on which the sets were judged.
+        accuracy: People's predicted accuracy with the sets. Its interval holds both of `accuracy_bounds`.
+        harm_lower: The share of cases harmed under counterfactual monotonicity, and a lower bound without it.
+        harm_upper: The most that may be harmed under interventional monotonicity.
+        coverage: The share of sets that hold the true label.
+        human_accuracy: People's accuracy unaided.
+        set_size: The mean number of labels in a set.
+        borrowed: The share of cases whose predicted accuracy comes from similar ones.
+        n_empty: How many sets hold no label.
+        empty: How those were counted, "wrong" or "unaided".
+        accuracy_bounds: The least and the most accuracy that fit the unaided answers.
+
+    Example:
+        >>> from audits import UnaidedData
+        >>> from audits.prediction_sets import evaluate_sets
+        >>> data = UnaidedData([[0.6, 0.3, 0.1], [0.5, 0.4, 0.1]], labels=[0, 1], answers=[0, 1])
+        >>> found = evaluate_sets(data, data.scores >= 0.55)
+        >>> found.n_empty, found.coverage.value, found.harm_lower.value
+        (1, 0.5, 0.5)
     """
 
     data: UnaidedData
@@ -54,6 +72,7 @@ class SetEvaluation(AuditResult):
 
     @property
     def assumptions(self) -> list[str]:
+        """What each end of harm assumes, and what must be true of the sets, the cases and the people."""
         return [
             f"For the lower end to be harm itself. {ASSUMPTIONS['counterfactual']}",
             f"For the upper end. {ASSUMPTIONS['interventional']}",
@@ -65,11 +84,13 @@ class SetEvaluation(AuditResult):
 
     @property
     def checks(self) -> list[Check]:
+        """The checks of the data and of predicted accuracy. Monotonicity is listed as not run."""
         accuracy = pinned_accuracy(self.data, *self.accuracy_bounds, "With these sets")
         return [*self.data.checks, people_alike(self.data), accuracy, MONOTONICITY]
 
     @property
     def warnings(self) -> list[str]:
+        """What the failed checks found, and how many empty sets were counted as wrong answers."""
         found = failures(self.checks)
         if self.n_empty and self.empty == "wrong":
             found.append(
@@ -105,15 +126,30 @@ def evaluate_sets(
     name: Names | None = None,
     title: str | None = None,
 ) -> SetEvaluation:
-    """Judge any boolean (n, classes) masks, such as those of MAPIE, crepes or TorchCP. A frame is read by class name.
+    """Estimate the harm and accuracy of any sets, such as those of MAPIE, crepes or TorchCP. They need not nest.
 
-    An `empty` set counts as a "wrong" answer, or as leaving the person "unaided". `bound` is "tight" or
-    "leave-one-out", and `severity` and `accuracy` are those of `SetCurves`.
+    Args:
+        data: Scores, true labels and unaided answers, of cases on which the sets were not calibrated.
+        sets: Boolean masks with one row per case and one column per class. A data frame is read by class name.
+        level: The level of the intervals.
+        empty: Whether an empty set counts as a "wrong" answer, or as leaving the person "unaided".
+        bound: The upper bound on harm, "tight" or "leave-one-out".
+        severity: The weight of harm by true label. Labels that it leaves out weigh 1.
+        accuracy: How accuracy with the sets is predicted: from each case's answers ("cases"), or as in the paper
+            ("mnl").
+        name: Words for columns in the summary and the page, as for `audit_sets`.
+        title: The heading of the summary and the page.
 
-    >>> data = UnaidedData([[0.6, 0.3, 0.1], [0.5, 0.4, 0.1]], labels=[0, 1], answers=[[0, 1], [1, 1]])
-    >>> found = evaluate_sets(data, [[True, False, True], [True, False, False]])
-    >>> found.accuracy.value, found.harm_lower.value, found.harm_upper.value
-    (0.5, 0.5, 0.75)
+    Returns:
+        Both bounds on harm, predicted accuracy and coverage, each with its interval.
+
+    Example:
+        >>> from audits import UnaidedData
+        >>> from audits.prediction_sets import evaluate_sets
+        >>> data = UnaidedData([[0.6, 0.3, 0.1], [0.5, 0.4, 0.1]], labels=[0, 1], answers=[[0, 1], [1, 1]])
+        >>> found = evaluate_sets(data, [[True, False, True], [True, False, False]])
+        >>> found.accuracy.value, found.harm_lower.value, found.harm_upper.value
+        (0.5, 0.5, 0.75)
     """
     check_unaided(data)
     naming = source_of(data.source, data.classes).naming(name, title)

@@ -12,6 +12,7 @@ from audits.answers.sentences import data_sizes, limit_text, refusal
 from audits.answers.words import Words
 from audits.prediction_sets.result import SetAudit
 from audits.prediction_sets.rule import cut_offs, has_cut_off, labels_shown, range_text, threshold_text
+from scm.prediction_sets.predictors import TopK
 from scm.report import Brief, Tone
 from scm.report.numbers import banded, ends, percent
 
@@ -81,6 +82,8 @@ class Opening:
         certified = range_text(audit.certificate, self.threshold)
         limit = limit_text(audit.certificate, self.words)
         is_one = certified == self.threshold
+        if self._is_full and is_one:
+            return f"They may. Only full sets, which are the same as no help, are certified to harm {limit}."
         opening = f"Thresholds from {certified} harm {limit}."
         if is_one:
             opening = f"Only the threshold {certified} is certified to harm {limit}."
@@ -88,6 +91,8 @@ class Opening:
             opening += " For this sample it may be more."
         if not self._helps:
             opening += " It does not clearly help." if is_one else " But none of them clearly helps."
+        if self._is_full:
+            return f"{opening}\nThe most accurate is {self.threshold}, whose full sets are the same as no help."
         column = audit.target.column
         harm = banded(self.best[column], self.best[f"{column}_low"], self.best[f"{column}_high"])
         if audit.target.assume == "interventional":
@@ -105,7 +110,7 @@ class Opening:
         return Brief(
             tested=self._tested(),
             compared_with=unaided(self.words),
-            who=self._who(),
+            who=self._who() + self._worst_subgroup(),
             harm=harm,
             accuracy=self._accuracy(),
             data=data_sizes(self.audit.curves.data, self.words),
@@ -163,8 +168,9 @@ class Opening:
 
     def _tested(self) -> str:
         curves = self.audit.curves
-        rule = f"Each {self.words.person} must choose from {labels_shown(curves, self.threshold)}."
-        if self.best is None:
+        threshold = None if self._is_full else self.threshold
+        rule = f"Each {self.words.person} must choose from {labels_shown(curves, threshold)}."
+        if self.best is None or self._is_full or isinstance(curves.predictor, TopK):
             return rule
         return f"{rule} That is {self.best['set_size']:.2f} of the {len(curves.data.classes):,} labels on average."
 
@@ -172,28 +178,43 @@ class Opening:
         """Which sets lack the label is known. Which of those cases a new person would have got right is not."""
         words = self.words
         n = len(self.audit.curves.data)
-        row = self.best or self._smallest
+        best = None if self._is_full else self.best
+        row = best or self._smallest
         left_out = round((1 - row["coverage"]) * n)
-        sets = "set" if self.best else "smallest set"
+        sets = "set" if best else "smallest set"
         who = lacking_the_label(words, left_out, n, sets)
         if not left_out:
             who = f"Every {sets} here holds the true label, though one for a new {words.case} may not."
-        if self.best is None or self.audit.target.assume == "counterfactual":
+        if self._is_full:
+            return f"Nobody with full sets. Otherwise: {who[0].lower()}{who[1:]}"
+        if best is None or self.audit.target.assume == "counterfactual":
             return who
-        (narrowed,) = self.audit.curves.narrowed(np.ones(n), [self.best["threshold"]])
+        (narrowed,) = self.audit.curves.narrowed(np.ones(n), [best["threshold"]])
         return f"{who} Some may be harmed on the {round(narrowed * n):,} with a narrowed set." if narrowed else who
+
+    def _worst_subgroup(self) -> str:
+        audit = self.audit
+        if self.best is None or len(audit.group_certificates) < 2:
+            return ""
+        worst = audit.groups().nlargest(1, audit.target.column).iloc[0]
+        if not worst[audit.target.column]:
+            return ""
+        figure = "Estimated harm" if audit.target.assume == "counterfactual" else "The upper bound on harm"
+        where = f"{self.words.column('by') or 'the subgroup'} is {self.words.group(worst['group'])}"
+        return f" {figure} is highest where {where}, at {percent(worst[audit.target.column])}."
 
     def _accuracy(self) -> str:
         audit = self.audit
         classifier = f"The classifier alone is right on {percent(audit.classifier_accuracy)}."
-        if self.best is None:
+        if self.best is None or self._is_full:
             alone = f"{percent(audit.human_accuracy)} of {self.words.cases}"
             return f"Alone, {self.words.people} are right on {alone}. {classifier}"
         best = self.best
+        bounded = only_bounded(best["accuracy_lower"], best["accuracy_upper"])
         interval = ends(best["accuracy_low"], best["accuracy_high"])
         return (
-            f"It hides the harm, since it nets gains against losses. With the sets it is predicted, not measured (95% "
-            f"interval: {interval}).{only_bounded(best['accuracy_lower'], best['accuracy_upper'])} {classifier}"
+            f"It cannot show the harm, since it nets gains against losses. With the sets it is predicted, not "
+            f"measured (95% interval: {interval}).{bounded} {classifier}"
         )
 
     def _rests_on(self) -> str:
@@ -209,7 +230,7 @@ class Opening:
                 "right answer."
             )
             failure = "narrowed sets lower that chance by over {}"
-        if self.best is None:
+        if self.best is None or self._is_full:
             return basis
         tolerated = self.best["tolerated_violation"]
         if tolerated >= 1:
@@ -220,6 +241,15 @@ class Opening:
     def _smallest(self) -> Mapping[str, float]:
         curves = self.audit.curves
         return {str(name): value for name, value in curves.at(curves.span[0]).iloc[0].items()}
+
+    @property
+    def _is_full(self) -> bool:
+        """Whether the most accurate threshold shows every label on any case, and not only on these."""
+        curves = self.audit.curves
+        classes = len(curves.data.classes)
+        if self.best is None or self.best["set_size"] < classes:
+            return False
+        return self.best["threshold"] >= curves.predictor.span(classes)[1]
 
     @property
     def _helps(self) -> bool:

@@ -53,7 +53,7 @@ def accuracy_against_harm(audit: SetAudit, ax: Axes | None = None) -> Axes:
             ax.plot(frame[column], certified, color=SAFE, linewidth=3.5, label="certified")
         best = audit.best
         errors = [[best["accuracy"] - best["accuracy_low"]], [best["accuracy_high"] - best["accuracy"]]]
-        label = f"{_best(audit)},\nwith its 95% interval"
+        label = f"{_best(audit)} (95% interval)"
         ax.errorbar(best[column], best["accuracy"], errors, fmt="o", color="black", label=label)
     if audit.target.alpha <= 3 * frame[column].max():
         ax.axvline(audit.target.alpha, color=HARM, linestyle="--", label=_limit(audit))
@@ -117,7 +117,7 @@ def harm_by_group(audit: SetAudit, ax: Axes | None = None) -> Axes:
     ax.axvline(audit.target.alpha, color=HARM, linestyle="--", label=_limit(audit))
     ax.set(xlabel=_harm_label(audit), ylim=(-0.6, len(frame) - 0.4))
     percent_axis(ax.xaxis)
-    ax.legend()
+    ax.legend(loc="lower right")
     return ax
 
 

@@ -43,7 +43,23 @@ class Group:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class SetAudit(AuditResult):
-    """The `certificate` for a `target`, the most accurate threshold in it, and the `curves` behind them."""
+    """What `audit_sets` returns.
+
+    Attributes:
+        curves: Harm, coverage, set size and accuracy along the threshold, with the data and the predictor.
+        target: The limit on harm, and the assumption and method by which it was certified.
+        certificate: The thresholds that meet the target.
+        best_threshold: The certified threshold with the highest predicted accuracy. None if nothing is certified.
+
+    Example:
+        >>> from audits import UnaidedData
+        >>> from audits.prediction_sets import audit_sets
+        >>> from scm.prediction_sets import observe, prediction_set_model
+        >>> data = UnaidedData(**observe(prediction_set_model(), 500, people=3))  # Simulated.
+        >>> audit = audit_sets(data, alpha=0.02)
+        >>> audit.at([0.5, 0.9999])["certified"].tolist(), audit.sets(data.scores[:2]).shape
+        ([False, True], (2, 10))
+    """
 
     curves: SetCurves
     target: HarmTarget
@@ -58,10 +74,12 @@ class SetAudit(AuditResult):
 
     @property
     def human_accuracy(self) -> float:
+        """The share of unaided answers that are right, with each case counting once."""
         return float(self.curves.data.success.mean())
 
     @property
     def classifier_accuracy(self) -> float:
+        """The share of cases on which the classifier's answer is right."""
         return float(self.curves.data.classifier_right.mean())
 
     @property
@@ -80,11 +98,16 @@ class SetAudit(AuditResult):
         return {str(name): value for name, value in row.items()}
 
     def at(self, thresholds: ArrayLike | None = None, *, bounds: bool = False) -> pd.DataFrame:
-        """The curves with 95% bands at these thresholds, or at those that the audit was given.
+        """The curves at some thresholds, with 95% bands.
 
-        `tolerated_violation` is how large a violation of the assumption a certified threshold would survive. The
-        answers only bound accuracy, and its band holds both bounds. `bounds` adds them, as `accuracy_lower` and
-        `accuracy_upper`.
+        Args:
+            thresholds: One or many. None means those that the audit was given as `at`.
+            bounds: Whether to add `accuracy_lower` and `accuracy_upper`. The answers only bound accuracy, and its band
+                holds both bounds.
+
+        Returns:
+            A row for each threshold, with the columns of `SetCurves.at` and whether it is `certified`. For a certified
+            one, `tolerated_violation` is how large a violation of the assumption it would survive.
         """
         frame = self.curves.at(self._asked if thresholds is None else thresholds, level=BAND_LEVEL)
         values = frame["threshold"].to_numpy()
@@ -121,7 +144,16 @@ class SetAudit(AuditResult):
         return empty.with_ranges(ranges, around=self.best_threshold)
 
     def groups(self, threshold: float | None = None) -> pd.DataFrame:
-        """Each subgroup's certified range, and its curves at `threshold`: by default the best, else the first asked."""
+        """The subgroups side by side.
+
+        Args:
+            threshold: Where to read their curves. None means the best threshold, or else the first that was asked
+                about, or else the lowest.
+
+        Returns:
+            A row for each subgroup, with its `n_instances`, the `low` and `high` of its own certified range, whether
+            the threshold is `certified` for it, and its curves with 95% bands.
+        """
         choices = (threshold, self.best_threshold, *self._asked, self.curves.span[0])
         shown = next(each for each in choices if each is not None)
         rows = []
@@ -133,10 +165,16 @@ class SetAudit(AuditResult):
         return pd.DataFrame(rows)
 
     def sets(self, scores: ArrayLike | Frame, *, threshold: float | None = None, seed: int | None = None) -> np.ndarray:
-        """Boolean (n, classes) masks for new rows, at the best certified threshold unless another is given.
+        """The sets for new cases.
 
-        Scores are probabilities, or nonconformity scores if those were audited. A data frame is read by class name.
-        A randomised predictor draws from each row's scores and `seed`. The certified sets have the audit's seed.
+        Args:
+            scores: Probabilities, or nonconformity scores if those were audited. A data frame is read by class name.
+            threshold: None means the best certified one. Any other need not be certified.
+            seed: A randomised predictor draws from this and each row's scores. None means the audit's seed, which is
+                that of the certified sets.
+
+        Returns:
+            Boolean masks with one row per case and one column per class.
         """
         threshold = self.best_threshold if threshold is None else threshold
         if threshold is None:
@@ -150,6 +188,7 @@ class SetAudit(AuditResult):
 
     @property
     def assumptions(self) -> list[str]:
+        """The kind of monotonicity, and what must be true of the cases, the people and their choices."""
         found = [ASSUMPTIONS[self.target.assume], FROM_THE_SET, self.curves.data.panel.promise]
         if self.target.column == "harm_upper_leave_one_out":
             found.append("The answers to one case are independent.")
@@ -157,11 +196,13 @@ class SetAudit(AuditResult):
 
     @cached_property
     def checks(self) -> list[Check]:
+        """The checks of the data, of predicted accuracy and of any subgroups. Monotonicity is listed as not run."""
         data = self.curves.data
         return [*data.checks, people_alike(data), self._accuracy_check(), *self._group_checks(), MONOTONICITY]
 
     @property
     def warnings(self) -> list[str]:
+        """What the failed checks found."""
         return failures(self.checks)
 
     @property

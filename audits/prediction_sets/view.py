@@ -153,6 +153,8 @@ def _tolerance_table(audit: SetAudit, best: str) -> list[Block]:
     traced = audit.to_frame().query("certified")["threshold"].to_numpy()
     spread = np.quantile(traced, np.linspace(0, 1, _TOLERANCES_SHOWN), method="nearest")
     texts = {threshold_text(audit.curves, audit.certificate, each) for each in np.unique(spread)}
+    if texts <= {best}:
+        return []
     table = _threshold_table(audit, sorted({best, *texts}, key=float), tolerance=True)
     return ["Each certified threshold keeps its certificate up to the violation in the last column.", table]
 
@@ -196,7 +198,9 @@ def _along_the_threshold(audit: SetAudit) -> list[Block]:
         blocks.append(Plot(partial(harm_against_threshold, audit), caption, (9, 4.2)))
     caption = "A higher threshold gives larger sets. The shading around coverage gives its 95% interval."
     if audit.certificate and not audit.withheld_by:
-        caption += " Certified thresholds are green, and the black line is the most accurate of them."
+        caption += " The black line is the most accurate certified threshold."
+        if any(low < high for low, high in audit.certificate.ranges):
+            caption += " Certified ranges are green."
     return [*blocks, Plot(partial(coverage_and_size, audit), caption, (9, 3.2), (1, 2))]
 
 
@@ -224,7 +228,7 @@ def evaluation_view(found: SetEvaluation) -> Report:
         compared_with=unaided(words),
         who=_harmed_by_given_sets(found, words),
         harm=harm_means(words),
-        accuracy=f"It hides the harm, since it nets gains against losses.{only_bounded(*found.accuracy_bounds)}",
+        accuracy=f"It cannot show the harm, since it nets gains against losses.{only_bounded(*found.accuracy_bounds)}",
         data=data_sizes(found.data, words),
         rests_on="Unaided answers only, and either kind of monotonicity. These are estimates, not a certificate.",
         next_step=next_step,

@@ -25,12 +25,27 @@ def deferral_model(
 ) -> SCM:
     """A person deciding alone. Under `model.do(threshold=0.9)` the classifier answers where `confidence >= 0.9`.
 
-    `confidence` is a function of other nodes, by default the top score. Being handed a case leaves the person's answer
-    as it was, unless you break that assumption: `handover_effect` is added to their log-odds for the true label
-    (negative for someone who is rattled), and with probability `rethink` they decide afresh, with new noise.
-    `competence_spread` is the deviation between people of their log-odds for the true label.
+    Being handed a case leaves the person's answer as it was, unless `handover_effect` or `rethink` breaks that
+    assumption. `observe` and `true_harm` of `scm.prediction_sets` work on this model too.
 
-    `observe` and `true_harm` of `scm.prediction_sets` work on this model too.
+    Args:
+        task: Where cases come from. None means `SimulatedTask()`.
+        confidence: How sure the classifier is, as a node or a function of other nodes. None means the top score.
+        handover_effect: What a handover adds to the person's log-odds for the true label. It is negative for someone
+            who is rattled.
+        rethink: The probability that a person who is handed a case decides afresh, with new noise.
+        competence_spread: The standard deviation between people of their log-odds for the true label.
+
+    Returns:
+        An SCM with the task's nodes, and among others `threshold`, `confidence`, `accepted`, `person_answer`, `answer`
+        and `correct`.
+
+    Example:
+        >>> from scm.deferral import deferral_model
+        >>> from scm.prediction_sets import true_harm
+        >>> calm, rattled = deferral_model(), deferral_model(handover_effect=-2)
+        >>> [true_harm(model, 1.1, n=500).harm[0].value > 0 for model in (calm, rattled)]  # Every case is handed over.
+        [False, True]
     """
     task = task or SimulatedTask()
     check_share("rethink", rethink)

@@ -49,7 +49,22 @@ class Violations:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class AssumptionCheck(Gated, Result):
-    """Assumption 1 (`counterfactual`), Assumption 2 (`interventional`), and how often answers leave the set."""
+    """What `check_assumptions` returns.
+
+    Attributes:
+        counterfactual: For Assumption 1, whether it is `violated`, its `verdict` in words, and some `examples`. Its
+            `rate` is the share of pairs of a case and a person that violate it.
+        interventional: The same for Assumption 2. Its `rate` is the share of cases on which a violation is shown.
+        p_value: That of the test of Assumption 2, adjusted for the number of cases.
+        outside_set: The share of answers that lie outside the set that was shown.
+        people: How many people saw each case with every set.
+
+    Example:
+        >>> from scm.prediction_sets import check_assumptions, prediction_set_model
+        >>> check = check_assumptions(prediction_set_model(expert="fresh"), n=30, people=4)
+        >>> check.unsafe_because, check.outside_set
+        (['Counterfactual monotonicity is violated.'], 0.0)
+    """
 
     counterfactual: Violations
     interventional: Violations
@@ -100,10 +115,25 @@ class ExpertCheck(AssumptionCheck):
 def check_assumptions(
     model: SCM, *, n: int = 400, people: int = 200, significance: float = 0.01, seed: int = 0
 ) -> AssumptionCheck:
-    """Show each of `people` every set that a threshold can give, on each of `n` cases.
+    """Check both kinds of monotonicity, by showing the same people every set that a threshold can give.
 
-    One case settles Assumption 1. Assumption 2 is about chances: half the people pick each case's most suspect pair
-    of sets, and the other half test it by exact sign tests, so a false alarm has at most the chance `significance`.
+    One person on one case can violate Assumption 1. Assumption 2 is about chances, so it needs a test. Half the people
+    pick each case's most suspect pair of sets, and the other half test that pair by exact sign tests.
+
+    Args:
+        model: A `prediction_set_model`.
+        n: How many cases to simulate.
+        people: How many people see each case with every set.
+        significance: The highest chance of a false alarm on Assumption 2.
+        seed: The same seed gives the same cases and people.
+
+    Returns:
+        A verdict, a rate and examples for each assumption.
+
+    Example:
+        >>> from scm.prediction_sets import check_assumptions, prediction_set_model
+        >>> check_assumptions(prediction_set_model(expert="misled"), n=60, people=8).interventional.verdict
+        'violated'
     """
     check_count("n", n)
     check_count("people", people, low=2)

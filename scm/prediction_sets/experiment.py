@@ -23,15 +23,25 @@ MAX_RESPONSES = 20_000_000
 def simulate_experiment(
     model: SCM, n: int, *, answers: int = 5, workers: int = 500, sizes: Sequence[int] | None = None, seed: int = 0
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The scores table and the responses table of an experiment on `n` cases of a prediction-set SCM.
+    """An experiment in which people answer from the classifier's top labels, in sets of several sizes.
 
-    Each case is shown `answers` times with each of `sizes` (by default all; the full set is unaided), each time
-    to a random one of `workers`. A worker keeps one `competence`, which an expert's `competence_spread` makes matter.
+    Args:
+        model: A `prediction_set_model`.
+        n: How many cases to draw.
+        answers: How often each case is shown with each size, each time to a worker chosen at random.
+        workers: How many people there are. Each keeps one competence, which matters if the expert has a
+            `competence_spread`.
+        sizes: The set sizes to show. None means all of them. The full set is the same as no help.
+        seed: The same seed gives the same experiment.
 
-    >>> from scm.prediction_sets import prediction_set_model
-    >>> scores, responses = simulate_experiment(prediction_set_model(), 20, answers=2, sizes=[2, 10])
-    >>> len(responses), list(responses)
-    (80, ['image_name', 'set', 'reward', 'prediction', 'worker_id'])
+    Returns:
+        The table of scores and the table of responses, as `audits.prediction_sets.join_experiment` takes them.
+
+    Example:
+        >>> from scm.prediction_sets import prediction_set_model, simulate_experiment
+        >>> scores, responses = simulate_experiment(prediction_set_model(), 20, answers=2, sizes=[2, 10])
+        >>> len(responses), list(responses)
+        (80, ['image_name', 'set', 'reward', 'prediction', 'worker_id'])
     """
     import pandas as pd
 

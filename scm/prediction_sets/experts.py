@@ -19,7 +19,20 @@ _MANY_CLASSES = 50
 
 @dataclass(frozen=True, kw_only=True)
 class Expert(ABC):
-    """A kind of person. Their log-odds for the true label vary between people by the deviation `competence_spread`."""
+    """A kind of person who answers from a set. One of your own overrides `choose`, and may override `noise`.
+
+    Attributes:
+        competence_spread: The standard deviation between people of their log-odds for the true label.
+
+    Example:
+        >>> import numpy as np
+        >>> from scm.prediction_sets import Expert, prediction_set_model, true_harm
+        >>> class Steady(Expert):
+        ...     def choose(self, appeal, prediction_set, label, u):
+        ...         return np.where(prediction_set, appeal, -np.inf).argmax(axis=1)
+        >>> true_harm(prediction_set_model(expert=Steady()), 1, n=200).harm[0].value  # Full sets harm nobody.
+        0.0
+    """
 
     competence_spread: float = 0.0
 
@@ -30,15 +43,39 @@ class Expert(ABC):
                 raise InputError(f"`{each.name}` must be a finite number of at least 0, not {value!r}.")
 
     def noise(self, classes: int) -> Noise:
-        """The noise that `choose` gets as `u`."""
+        """The noise that `choose` gets as `u`.
+
+        Args:
+            classes: How many labels there are.
+
+        Returns:
+            Its distribution, which by default is one Gumbel draw for each label.
+        """
         return Gumbel(shape=(classes,))
 
     @abstractmethod
     def choose(self, appeal: np.ndarray, prediction_set: np.ndarray, label: np.ndarray, u: np.ndarray) -> np.ndarray:
-        """Each unit's answer, as a column number."""
+        """Each unit's answer. All chance must come from `u`, so that both worlds hold the same person.
+
+        Args:
+            appeal: The log-weight that the person gives each label, with one row per unit.
+            prediction_set: Boolean masks of the labels on offer.
+            label: The true label of each unit, as a column number.
+            u: Each unit's draw from `noise`.
+
+        Returns:
+            A column number for each unit.
+        """
 
     def node(self, classes: int) -> Node:
-        """The node `answer`."""
+        """This expert as the node `answer` of a model.
+
+        Args:
+            classes: How many labels there are.
+
+        Returns:
+            A node whose parents are `appeal`, `competence`, `label` and `prediction_set`.
+        """
 
         def answer(
             appeal: np.ndarray, competence: np.ndarray, label: np.ndarray, prediction_set: np.ndarray, u: np.ndarray
@@ -52,7 +89,14 @@ class Expert(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class SharedNoiseExpert(Expert):
-    """Ranks the labels once, by Gumbel noise, and takes the best on offer. Counterfactually monotone."""
+    """Ranks the labels once, by Gumbel noise, and takes the best on offer. Both kinds of monotonicity hold.
+
+    Example:
+        >>> from scm.prediction_sets import SharedNoiseExpert, check_assumptions, prediction_set_model
+        >>> model = prediction_set_model(expert=SharedNoiseExpert(competence_spread=1))
+        >>> check_assumptions(model, n=30, people=4).counterfactual.verdict
+        'no violation found'
+    """
 
     def choose(self, appeal: np.ndarray, prediction_set: np.ndarray, label: np.ndarray, u: np.ndarray) -> np.ndarray:
         labels, offered = _on_offer(prediction_set)
@@ -61,7 +105,16 @@ class SharedNoiseExpert(Expert):
 
 @dataclass(frozen=True, kw_only=True)
 class FreshNoiseExpert(Expert):
-    """Thinks afresh for each distinct set, with the chances of `SharedNoiseExpert`. Interventionally monotone only."""
+    """Thinks afresh for each distinct set, with the chances of `SharedNoiseExpert`.
+
+    Interventional monotonicity holds, and counterfactual monotonicity fails.
+
+    Example:
+        >>> from scm.prediction_sets import FreshNoiseExpert, check_assumptions, prediction_set_model
+        >>> check = check_assumptions(prediction_set_model(expert=FreshNoiseExpert()), n=30, people=4)
+        >>> check.counterfactual.verdict, check.interventional.verdict
+        ('violated', 'no violation found')
+    """
 
     def noise(self, classes: int) -> Noise:
         return Integers(0, 2**53)
@@ -81,7 +134,17 @@ class FreshNoiseExpert(Expert):
 
 @dataclass(frozen=True, kw_only=True)
 class MisledExpert(Expert):
-    """Reads a narrowed set as a hint: its most appealing wrong label gains `strength` in log-odds. Not monotone."""
+    """Reads a narrowed set as a hint towards its most appealing wrong label. Neither kind of monotonicity holds.
+
+    Attributes:
+        strength: The log-odds that this wrong label gains.
+
+    Example:
+        >>> from scm.prediction_sets import MisledExpert, prediction_set_model, true_harm
+        >>> truth = true_harm(prediction_set_model(expert=MisledExpert(strength=8)), 0.999, n=1000)
+        >>> truth.accuracy[0].value < truth.unaided_accuracy.value
+        True
+    """
 
     strength: float = 6.0
 
@@ -96,7 +159,17 @@ class MisledExpert(Expert):
 
 @dataclass(frozen=True, kw_only=True)
 class FreeExpert(Expert):
-    """May answer outside the set, whose labels only gain `trust` in log-odds. Identified harm overstates theirs."""
+    """Favours the set's labels, but may answer outside it. An audit then overstates their harm.
+
+    Attributes:
+        trust: The log-odds that the set's labels gain.
+
+    Example:
+        >>> from scm.prediction_sets import FreeExpert, prediction_set_model, true_harm
+        >>> ignores_the_set = prediction_set_model(expert=FreeExpert(trust=0))
+        >>> true_harm(ignores_the_set, 0.5, n=500).harm[0].value
+        0.0
+    """
 
     trust: float = 2.0
 

@@ -28,10 +28,22 @@ def prediction_set_model(
     expert: Expert | Node | str = "shared",
     predictor: SetPredictor | None = None,
 ) -> SCM:
-    """People unaided, which is with full sets. `model.do(threshold=0.9)` deploys the sets.
+    """People who answer unaided, which is with full sets. `model.do(threshold=0.9)` deploys the sets.
 
-    Besides the task's nodes it has `threshold`, `entry`, `prediction_set`, `competence`, `answer` and `correct`.
-    `expert` is an `Expert`, the name of one ("shared", "fresh", "misled", "free"), or your own node `answer`.
+    Args:
+        task: Where cases come from. None means `SimulatedTask()`.
+        expert: An `Expert`, the name of one ("shared", "fresh", "misled" or "free"), or your own node `answer`.
+        predictor: How scores become sets. None means `ScoreThreshold()`.
+
+    Returns:
+        An SCM with the task's nodes, and `threshold`, `entry`, `prediction_set`, `competence`, `answer` and `correct`.
+
+    Example:
+        >>> from scm.prediction_sets import prediction_set_model
+        >>> model = prediction_set_model()
+        >>> world = model.run(model.draw(3, seed=0))
+        >>> world["prediction_set"].sum(axis=1).tolist(), world.do(threshold=0)["prediction_set"].sum(axis=1).tolist()
+        ([10, 10, 10], [1, 1, 1])
     """
     task = task or SimulatedTask()
     predictor = predictor or ScoreThreshold()
@@ -74,7 +86,23 @@ def panel(world: World, people: int) -> Iterator[World]:
 
 
 def deploy(world: World, policy: SetPolicy | DeferralPolicy | float) -> World:
-    """The same people and cases under a policy, such as an audit's, or under the model's own rule at a threshold."""
+    """The same people and cases, with a system of prediction sets or of deferral in use.
+
+    Args:
+        world: A run of a `prediction_set_model` or of a `deferral_model`.
+        policy: A policy of the model's kind, such as an audit's. A number is a threshold for the model's own rule.
+
+    Returns:
+        The world in which that policy decides, with the noise of `world`.
+
+    Example:
+        >>> from scm.policy import SetPolicy
+        >>> from scm.prediction_sets import TopK, deploy, prediction_set_model
+        >>> model = prediction_set_model()
+        >>> alone = model.run(model.draw(3, seed=0))
+        >>> deploy(alone, SetPolicy(TopK(), 2))["prediction_set"].sum(axis=1).tolist()
+        [2, 2, 2]
+    """
     if isinstance(policy, SetPolicy) and "prediction_set" in world:
         return world.do(threshold=policy.threshold, prediction_set=lambda scores: policy.decide(scores))
     if isinstance(policy, DeferralPolicy) and "accepted" in world:
@@ -103,10 +131,25 @@ class Observed(TypedDict):
 
 
 def observe(model: SCM, n: int, *, people: int = 1, seed: int = 0, readers: bool = False) -> Observed:
-    """What a study of `n` cases records: `scores`, `labels`, and `answers` with `people` columns.
+    """What a study of simulated cases records. `UnaidedData(**observe(model, 500))` hands it to an audit.
 
-    Each answer comes from a new person. With `readers`, the same few people answer every case, each with their own
-    competence, and the study also says who gave each answer. `UnaidedData(**observe(model, 500))` hands it to an audit.
+    Args:
+        model: A `prediction_set_model` or a `deferral_model`.
+        n: How many cases to draw.
+        people: How many people answer each case.
+        seed: The same seed gives the same study.
+        readers: Whether the same few people answer every case, each with their own competence. Otherwise each answer
+            comes from a new person.
+
+    Returns:
+        A dictionary of `scores`, `labels`, and `answers` with a column for each person. With `readers` it also has
+        `people`, which says who gave each answer.
+
+    Example:
+        >>> from scm.prediction_sets import observe, prediction_set_model
+        >>> study = observe(prediction_set_model(), 100, people=3)
+        >>> study["scores"].shape, study["labels"].shape, study["answers"].shape
+        ((100, 10), (100,), (100, 3))
     """
     world = model.run(model.draw(n, seed))
     seen = same_readers(world, people) if readers else panel(world, people)

@@ -17,9 +17,19 @@ from scm.precision import as_floats, restored
 
 
 class SetPredictor(ABC):
-    """A label is in the set when it ranks first (ties: the first column) or its nonconformity is <= the threshold.
+    """A rule that makes nested sets of labels from a classifier's scores.
 
-    A predictor of your own overrides `nonconformity`, and may override `span` and `top_label`.
+    A label is in the set when it ranks first, or when its nonconformity is at most the threshold. Of labels that tie
+    for first, the first column wins. A predictor of your own overrides `nonconformity`, and may override `span` and
+    `top_label`.
+
+    Example:
+        >>> from scm.prediction_sets import SetPredictor
+        >>> class NearTheTop(SetPredictor):
+        ...     def nonconformity(self, scores, u):
+        ...         return scores.max(axis=1, keepdims=True) - scores
+        >>> NearTheTop().sets([[0.5, 0.4, 0.1]], 0.2).tolist()
+        [[True, True, False]]
     """
 
     worst_score: ClassVar[float | None] = None
@@ -27,18 +37,48 @@ class SetPredictor(ABC):
 
     @abstractmethod
     def nonconformity(self, scores: np.ndarray, u: np.ndarray) -> np.ndarray:
-        """A new (n, classes) array, in the precision of `scores`. `u` is one uniform number per case."""
+        """How badly each label fits its case. A row's values must not depend on other rows.
+
+        Args:
+            scores: One row per case and one column per class.
+            u: One uniform number from 0 to 1 per case, for a randomised predictor.
+
+        Returns:
+            A new array of the shape and the precision of `scores`.
+        """
 
     def span(self, n_classes: int) -> tuple[float, float]:
-        """The thresholds that give the narrowest sets, and the full ones."""
+        """The range of thresholds that an audit searches.
+
+        Args:
+            n_classes: How many labels there are.
+
+        Returns:
+            The threshold that gives the narrowest sets, and the one that gives the full ones.
+        """
         return 0.0, 1.0
 
     def top_label(self, scores: np.ndarray) -> np.ndarray:
-        """The label that ranks first."""
+        """The label that ranks first, which every set holds.
+
+        Args:
+            scores: One row per case and one column per class.
+
+        Returns:
+            A column number for each case.
+        """
         return np.asarray(scores.argmax(axis=1))
 
     def entry(self, scores: np.ndarray, u: np.ndarray) -> np.ndarray:
-        """The threshold at which each label enters each set; minus infinity for the label that ranks first."""
+        """The threshold at which each label enters each set.
+
+        Args:
+            scores: One row per case and one column per class.
+            u: One uniform number from 0 to 1 per case.
+
+        Returns:
+            The nonconformity in double precision, with minus infinity for the label that ranks first.
+        """
         entry = np.asarray(self.nonconformity(scores, u), float)
         if np.may_share_memory(entry, scores):
             entry = entry.copy()
@@ -50,16 +90,29 @@ class SetPredictor(ABC):
         return entry
 
     def entry_at_seed(self, scores: np.ndarray, seed: int) -> np.ndarray:
-        """`entry`, with each row's `u` drawn from the seed and that row's scores, so that no other row matters."""
+        """`entry`, with each row's `u` drawn from the seed and that row's scores, so that no other row matters.
+
+        Args:
+            scores: One row per case and one column per class.
+            seed: It matters only to a randomised predictor.
+
+        Returns:
+            The threshold at which each label enters each set.
+        """
         if type(self) in (ScoreThreshold, TopK, Nonconformity) or self == APS():
             return self.entry(scores, np.zeros(len(scores)))
         return self.entry(scores, _draws(scores, seed))
 
     def sets(self, scores: ArrayLike, threshold: float, *, seed: int = 0) -> np.ndarray:
-        """Boolean (n, classes) masks. `seed` matters only to randomised predictors.
+        """The sets at one threshold.
 
-        >>> ScoreThreshold().sets([[0.7, 0.25, 0.05]], 0.8).tolist()
-        [[True, True, False]]
+        Args:
+            scores: One row per case and one column per class.
+            threshold: The most nonconformity that a label in the set may have.
+            seed: It matters only to a randomised predictor.
+
+        Returns:
+            Boolean masks of the shape of `scores`, true for the labels in each set.
         """
         if math.isnan(threshold):
             raise InputError("The threshold is NaN.")
@@ -69,7 +122,13 @@ class SetPredictor(ABC):
 
 @dataclass(frozen=True)
 class ScoreThreshold(SetPredictor):
-    """Eq. 1 of Straitouri et al. (2024): every label with `1 - score <= threshold`."""
+    """Every label with `1 - score <= threshold`, as in Eq. 1 of Straitouri et al. (2024).
+
+    Example:
+        >>> from scm.prediction_sets import ScoreThreshold
+        >>> ScoreThreshold().sets([[0.7, 0.25, 0.05]], 0.8).tolist()  # The cut-off on a score is 0.2.
+        [[True, True, False]]
+    """
 
     def nonconformity(self, scores: np.ndarray, u: np.ndarray) -> np.ndarray:
         return np.asarray(1 - scores)
@@ -77,7 +136,13 @@ class ScoreThreshold(SetPredictor):
 
 @dataclass(frozen=True)
 class TopK(SetPredictor):
-    """The `threshold` labels that rank highest."""
+    """The labels that rank highest, as many as the threshold says.
+
+    Example:
+        >>> from scm.prediction_sets import TopK
+        >>> TopK().sets([[0.1, 0.6, 0.3]], 2).tolist()
+        [[False, True, True]]
+    """
 
     def span(self, n_classes: int) -> tuple[float, float]:
         return 1.0, float(n_classes)
@@ -88,7 +153,16 @@ class TopK(SetPredictor):
 
 @dataclass(frozen=True)
 class APS(SetPredictor):
-    """Adaptive sets: the scores summed down to the label, less `u` times its own if `randomised`."""
+    """Adaptive sets: a label's nonconformity is the sum of the scores from the top down to its own.
+
+    Attributes:
+        randomised: Whether to count only a random part of the label's own score, by taking off `u` times that score.
+
+    Example:
+        >>> from scm.prediction_sets import APS
+        >>> APS().sets([[0.5, 0.3, 0.2], [0.8, 0.15, 0.05]], 0.9).tolist()
+        [[True, True, False], [True, False, False]]
+    """
 
     randomised: bool = False
 
@@ -105,7 +179,18 @@ class APS(SetPredictor):
 
 @dataclass(frozen=True)
 class SAPS(SetPredictor):
-    """Sorted adaptive sets (Eq. 28): the top score plus `(rank - 2 + u) * weight`, with one `u` per case."""
+    """Sorted adaptive sets (Eq. 28): nonconformity is the top score plus `(rank - 2 + u) * weight`.
+
+    `u` is one uniform number per case. `audits.prediction_sets.tune_saps` chooses a weight from data.
+
+    Attributes:
+        weight: What each step down the ranking adds. It is a positive number.
+
+    Example:
+        >>> from scm.prediction_sets import SAPS
+        >>> SAPS(0.1).sets([[0.5, 0.3, 0.2], [0.9, 0.06, 0.04]], 0.8).tolist()
+        [[True, True, True], [True, False, False]]
+    """
 
     weight: float
 
@@ -123,7 +208,13 @@ class SAPS(SetPredictor):
 
 @dataclass(frozen=True)
 class Nonconformity(SetPredictor):
-    """The scores are the user's own nonconformity scores: any real numbers, lowest for the likeliest label."""
+    """The scores are the user's own nonconformity scores: any real numbers, lowest for the likeliest label.
+
+    Example:
+        >>> from scm.prediction_sets import Nonconformity
+        >>> Nonconformity().sets([[2.3, 0.4, 1.2]], 1.5).tolist()
+        [[False, True, True]]
+    """
 
     worst_score: ClassVar[float | None] = math.inf
 

@@ -25,11 +25,22 @@ _SHARED_IMPRESSION = 1.5
 
 @dataclass(frozen=True, kw_only=True)
 class SimulatedTask:
-    """Equally common classes, a calibrated classifier of `accuracy`, and people of `human_accuracy` unaided.
+    """Equally common classes, a calibrated classifier, and people who find the same cases hard.
 
-    `difficulty` is how much cases differ (the standard deviation of the log of their signal). `overlap` is the
-    correlation between what misleads the classifier and what misleads people. On the `minority_share` of cases
-    that the node `minority` marks, the classifier has `minority_accuracy` instead.
+    Attributes:
+        classes: How many labels there are, from 2 to 10,000.
+        accuracy: How often the classifier's first choice is right, outside the minority.
+        human_accuracy: How often people are right unaided.
+        difficulty: How much cases differ, from 0 to 2. It is the standard deviation of the log of their signal.
+        overlap: The correlation between what misleads the classifier and what misleads people.
+        minority_share: The share of cases that the node `minority` marks.
+        minority_accuracy: The classifier's accuracy on those cases. None means the same as on the others.
+
+    Example:
+        >>> from scm.prediction_sets import SimulatedTask, observe, prediction_set_model
+        >>> study = observe(prediction_set_model(SimulatedTask(accuracy=0.9)), 2000)
+        >>> print(round((study["scores"].argmax(axis=1) == study["labels"]).mean(), 1))
+        0.9
     """
 
     classes: int = 10
@@ -54,6 +65,7 @@ class SimulatedTask:
                 )
 
     def nodes(self) -> dict[str, Node]:
+        """The nodes `label`, `minority` and `scores`, and the latent `quirks` and `appeal`."""
         classes = self.classes
         spread = self.difficulty
         overlap = self.overlap
@@ -82,10 +94,21 @@ class SimulatedTask:
 
 
 class Population:
-    """Your own score matrix as the population: each unit is one of its rows, at random. `labels` are column numbers.
+    """Your own score matrix as the population: each unit is one of its rows, at random.
 
-    `weights` is how often people give each answer to each row, as `audits.prediction_sets.choice_weights` estimates it.
-    Without it they are right with probability `human_accuracy` on every row, and spread their errors evenly.
+    Args:
+        scores: One row per case and one column per class.
+        labels: The true label of each row, as a column number.
+        weights: How often people give each answer to each row, in the shape of `scores`.
+            `audits.prediction_sets.choice_weights` estimates it from unaided answers.
+        human_accuracy: Without `weights`, people are right with this probability on every row, and spread their errors
+            evenly.
+
+    Example:
+        >>> from scm.prediction_sets import Population, prediction_set_model, true_harm
+        >>> task = Population([[0.9, 0.1], [0.6, 0.4]], labels=[0, 1], human_accuracy=0.8)
+        >>> round(true_harm(prediction_set_model(task), 0.5, n=5000).harm[0].value, 1)  # Half the sets lack the label.
+        0.4
     """
 
     def __init__(
@@ -108,6 +131,7 @@ class Population:
         self._appeal = np.log(np.maximum(given, 1e-300))
 
     def nodes(self) -> dict[str, Node]:
+        """The nodes `row`, `label` and `scores`, and the latent `appeal`."""
         return {
             "row": Node(noise=Integers(0, len(self._labels))),
             "label": Node(lambda row: self._labels[row]),

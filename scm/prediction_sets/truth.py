@@ -21,7 +21,22 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class TrueHarm(Result):
-    """At each of `thresholds`: `harm` (right alone, wrong with the set), `benefit` (the reverse) and `accuracy`."""
+    """What `true_harm` returns. Each figure is a share of the simulated cases, with its error of simulation.
+
+    Attributes:
+        thresholds: The thresholds that were deployed, in the order given.
+        harm: For each threshold, the share who are right alone and wrong with the system.
+        benefit: For each threshold, the share who are wrong alone and right with the system.
+        accuracy: For each threshold, the share who are right with the system.
+        unaided_accuracy: The share who are right alone.
+
+    Example:
+        >>> from scm.prediction_sets import prediction_set_model, true_harm
+        >>> truth = true_harm(prediction_set_model(), 0.9, n=1000)
+        >>> change = truth.accuracy[0].value - truth.unaided_accuracy.value
+        >>> abs(change - (truth.benefit[0].value - truth.harm[0].value)) < 1e-9
+        True
+    """
 
     thresholds: tuple[float, ...]
     harm: tuple[Estimate, ...]
@@ -42,7 +57,23 @@ class TrueHarm(Result):
 def true_harm(
     model: SCM, thresholds: ArrayLike | SetPolicy | DeferralPolicy, *, n: int = 100_000, seed: int = 0
 ) -> TrueHarm:
-    """Definition 1, averaged over `n` units that all thresholds share. `thresholds` may be an audit's `policy`."""
+    """Count who is right alone and wrong with the system (Definition 1), by running the same units in both worlds.
+
+    Args:
+        model: A `prediction_set_model` or a `deferral_model`.
+        thresholds: One threshold or many for the model's own rule, or an audit's `policy`.
+        n: How many units to simulate. All thresholds share them.
+        seed: The same seed gives the same units.
+
+    Returns:
+        Harm, benefit and accuracy at each threshold.
+
+    Example:
+        >>> from scm.prediction_sets import prediction_set_model, true_harm
+        >>> truth = true_harm(prediction_set_model(), [0, 1], n=2000)  # The top label alone, and all labels.
+        >>> [round(each.value, 1) for each in truth.harm]
+        [0.1, 0.0]
+    """
     policies: Sequence[SetPolicy | DeferralPolicy | float]
     if isinstance(thresholds, SetPolicy | DeferralPolicy):
         policies = [thresholds]
@@ -66,9 +97,25 @@ def true_harm(
 def case_harm(model: SCM, threshold: float, *, n: int = 1000, people: int = 200, seed: int = 0) -> pd.DataFrame:
     """The harm of each case under two definitions, whose means agree but which blame different cases.
 
-    `harm` (Definition 1) has seen the unaided answer, and is the chance that the set would have spoilt it.
-    `richens_harm` has seen the aided answer, and is the chance that a wrong one would have been right unaided.
-    Each chance is a share among those of `people` simulated people who gave that same answer to that case.
+    Args:
+        model: A `prediction_set_model` or a `deferral_model`.
+        threshold: The threshold that is deployed.
+        n: How many cases to simulate.
+        people: How many people answer each case. Each chance is a share among those of them who gave the same answer as
+            the first.
+        seed: The same seed gives the same cases and people.
+
+    Returns:
+        One row per case, with its `label`, and the first person's `unaided_answer`, `aided_answer` and whether they
+        were `harmed`. `harm` (Definition 1) has seen the unaided answer, and is the chance that the set would have
+        spoilt it. `richens_harm` has seen the aided answer, and is the chance that a wrong one would have been right
+        unaided.
+
+    Example:
+        >>> from scm.prediction_sets import case_harm, prediction_set_model
+        >>> cases = case_harm(prediction_set_model(), 0.5, n=100, people=10)
+        >>> print(cases.loc[cases["unaided_answer"] != cases["label"], "harm"].max())  # Nothing is left to spoil.
+        0.0
     """
     import pandas as pd
 

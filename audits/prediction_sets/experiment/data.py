@@ -30,10 +30,31 @@ _KEYS = ["label", "difficulty", "competence", "size"]
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ExperimentData:
-    """What `join_experiment` returns. The set of size k holds the k labels that rank highest (ties: first column).
+    """What `join_experiment` returns: answers that people gave with sets of several sizes.
 
-    `scores` and `labels` have one row per case, answered or not. `instances`, `sizes`, `correct`, and `answers` and
-    `workers` if known, have one value per response. `strict` says that people had to answer from within the set.
+    The set of size k holds the k labels that rank highest. Of labels that tie, the first column ranks higher.
+
+    Attributes:
+        scores: One row per case, answered or not, and one column per class.
+        labels: The true label of each case, as a column number.
+        classes: The name of each column of `scores`.
+        instances: The row of `scores` that each response belongs to.
+        sizes: The size of the set that was shown for each response.
+        correct: Whether each response was right.
+        answers: Each response's answer as a column number. None if only `correct` was recorded.
+        workers: Who gave each response, as a code from 0. None if that is not known.
+        ids: The name of each case.
+        strict: Whether people had to answer from within the set.
+        scores_are: "probabilities" or "nonconformity". Other kinds have been turned into probabilities.
+        notes: Remarks on how the tables were read.
+        source: The columns, labels and filters of those tables, for reports.
+
+    Example:
+        >>> from audits.prediction_sets import join_experiment
+        >>> scores = {"image_name": ["p1"], "category": ["dog"], "cat": [0.6], "dog": [0.3], "fox": [0.1]}
+        >>> data = join_experiment(scores, {"image_name": ["p1"] * 3, "set": [2, 2, 3], "reward": [1, 0, 1]})
+        >>> data.covers.tolist(), data.counts.tolist(), data.right.tolist()
+        ([[False, True, True]], [[0, 2, 1]], [[0, 1, 1]])
     """
 
     scores: np.ndarray
@@ -92,10 +113,34 @@ def join_experiment(
     scores_are: str = "probabilities",
     allow_outside: bool = False,
 ) -> ExperimentData:
-    """Join `scores`, with one row per case, to `responses`, with one row per answer given with a set of some `size`.
+    """Join a table of scores to a table of answers that were given with sets, and check both.
 
-    A response has its `prediction`, or its `reward` (whether it was right), or both. Unless named, these two and
-    `worker` are the columns "prediction", "reward" and "worker_id", where those exist.
+    A response needs its answer or its reward. If neither is named, the columns "prediction" and "reward" are used where
+    they exist. If both are there, they must agree.
+
+    Args:
+        scores: One row per case, with a column of scores for each class.
+        responses: One row per answer that was given with a set of the classifier's top labels.
+        id: The column that names the case, in both tables.
+        label: The column of true labels, in either table.
+        size: The column with the size of the set. A set of all classes means no help.
+        reward: The column that says whether the answer was right.
+        prediction: The column of answers.
+        worker: The column that says who answered. None means "worker_id", if it exists.
+        where: A value by column. Only the rows that have it are kept, in each table that has the column.
+        classes: The classes, or their columns. None means the columns that the labels name, or that sum to 1.
+        scores_are: "probabilities", "percentages", "logits", "log-probabilities" or "nonconformity".
+        allow_outside: Whether people were free to answer outside the set. Otherwise such an answer is refused.
+
+    Returns:
+        The data for `check_experiment`. Of responses that repeat a worker, a case and a set, only the first is kept.
+
+    Example:
+        >>> from audits.prediction_sets import join_experiment
+        >>> scores = {"photo": ["p1", "p2"], "truth": ["cat", "dog"], "cat": [0.9, 0.4], "dog": [0.1, 0.6]}
+        >>> responses = {"photo": ["p1", "p1", "p2"], "shown": [1, 2, 2], "said": ["cat", "dog", "dog"]}
+        >>> join_experiment(scores, responses, id="photo", label="truth", size="shown", prediction="said")
+        ExperimentData(2 instances, 2 classes, 3 responses)
     """
     responses = as_table(responses, "The responses table")
     if reward is None and prediction is None:

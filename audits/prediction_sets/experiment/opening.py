@@ -108,7 +108,10 @@ class Opening:
                 f"The {words.people} {saw} the classifier's top labels. The sets had {len(sizes)} sizes"
                 f"{words.aside('size')}, from {sizes[0]} to {sizes[-1]} of the {len(data.classes):,} labels."
             ),
-            compared_with=f"Larger sets on the same {words.case}. For harm, choosing among all labels.",
+            compared_with=(
+                f"Larger sets on the same {words.case}, where both hold the true label. Harm is against choosing among "
+                "all labels."
+            ),
             who=self._who(),
             harm=harm_means(words),
             accuracy=self._accuracy(),

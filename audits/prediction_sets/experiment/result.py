@@ -38,7 +38,21 @@ def stratum_plot_of(strata: object, label: str, difficulty: str, competence: str
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ExperimentCheck(AuditResult):
-    """The `test` of Assumption 2 on `data`, and accuracy and harm as measured. The MNL is fitted to `unaided`."""
+    """What `check_experiment` returns: a test of interventional monotonicity, and accuracy and harm as measured.
+
+    Attributes:
+        data: The experiment.
+        test: Whether the assumption is `violated`, with the `p_value`, the `findings` and the `detectable` falls.
+        unaided: The answers from which accuracy is predicted, to stand beside the measured. None if there are none.
+
+    Example:
+        >>> from audits.prediction_sets import check_experiment, join_experiment
+        >>> from scm.prediction_sets import prediction_set_model, simulate_experiment
+        >>> tables = simulate_experiment(prediction_set_model(), 40, answers=2, sizes=[2, 10])
+        >>> check = check_experiment(join_experiment(*tables))
+        >>> check.verdict, check.by_size()["set_size"].tolist()
+        ('no violation found', [2, 10])
+    """
 
     data: ExperimentData
     test: MonotonicityTest
@@ -51,12 +65,20 @@ class ExperimentCheck(AuditResult):
 
     @property
     def verdict(self) -> str:
+        """Either "violated" or "no violation found"."""
         return "violated" if self.test.violated else "no violation found"
 
     def at(self, thresholds: ArrayLike | None = None) -> pd.DataFrame:
-        """Accuracy and harm with the sets of Eq. 1 at these thresholds, or at those that the check was given.
+        """Measured accuracy and bounds on harm, with the sets that some thresholds give.
 
-        `_lower` and `_upper` are bounds, which `missing` cells widen; `_low` and `_high` add 95% sampling error.
+        Args:
+            thresholds: One or many, for the sets of `ScoreThreshold`, or of `Nonconformity` for such scores. None means
+                those that the check was given as `at`.
+
+        Returns:
+            A row for each threshold. Columns that end in `_lower` and `_upper` are bounds, which widen with the share
+            of cases that are `missing` a response. Those in `_low` and `_high` add 95% sampling error. `accuracy_mnl`
+            is the paper's prediction.
         """
         values = threshold_values(self._asked if thresholds is None else thresholds)
         sizes = np.array([sets_at(self._entry, each).sum(axis=1) for each in values], int)
@@ -83,13 +105,24 @@ class ExperimentCheck(AuditResult):
     def plot_stratum(
         self, label: str, *, difficulty: str = "high", competence: str = "all", ax: Axes | None = None
     ) -> Axes:
-        """One panel of Figure 12."""
+        """One panel of the paper's Figure 12: right answers against set size, in one stratum.
+
+        Args:
+            label: The true label of the stratum's cases.
+            difficulty: "high", "medium to high", "medium to low" or "low".
+            competence: "all" workers, or the half whose accuracy on this label is "high" or "low".
+            ax: Where to draw. None means a new pyplot figure.
+
+        Returns:
+            The axes that were drawn on.
+        """
         for name, value in (("label", str(label)), ("difficulty", difficulty), ("competence", competence)):
             check_choice(name, value, self._strata[name].unique())
         return stratum_plot_of(self._strata, str(label), difficulty, competence, ax)
 
     @property
     def n_workers(self) -> int | None:
+        """How many people answered. None if the data do not say who did."""
         return None if self.data.workers is None else len(np.unique(self.data.workers))
 
     @property
@@ -100,6 +133,7 @@ class ExperimentCheck(AuditResult):
 
     @property
     def assumptions(self) -> list[str]:
+        """What must be true of how sets were assigned, and of the responses."""
         return [
             "On each case, who saw which set was left to chance.",
             "Responses are independent, and the labels are true.",
@@ -107,10 +141,12 @@ class ExperimentCheck(AuditResult):
 
     @cached_property
     def checks(self) -> list[Check]:
+        """The checks of the classifier, the assignment of sets, the number of people, and unaided responses."""
         return experiment_checks(self.data, tied=self.test.workers_tied_to_sets)
 
     @property
     def warnings(self) -> list[str]:
+        """What the failed checks found, and what these data left the check unable to do."""
         data = self.data
         found = failures(self.checks)
         if self.unaided is not None:
@@ -190,15 +226,28 @@ def check_experiment(
     name: Names | None = None,
     title: str | None = None,
 ) -> ExperimentCheck:
-    """Test interventional monotonicity, with a false alarm at most `significance` likely, and bound harm without it.
+    """Test interventional monotonicity on answers that were given with sets, and bound harm without it.
 
-    The MNL is fitted to `unaided`, or else to the experiment's own predictions with full sets, if it recorded them.
+    Args:
+        data: What `join_experiment` returns.
+        unaided: Unaided answers to the same task, from which accuracy is predicted beside the measured. None means the
+            experiment's own answers with full sets, if it recorded them.
+        significance: The highest chance of a false alarm.
+        at: Thresholds to describe.
+        name: Words for columns of the tables, in the summary and the page. Those for the id column are what a case is
+            called, and those for the worker column what a person is called.
+        title: The heading of the summary and the page.
 
-    >>> from audits.prediction_sets import join_experiment
-    >>> from scm.prediction_sets import prediction_set_model, simulate_experiment
-    >>> tables = simulate_experiment(prediction_set_model(expert="misled"), 100)
-    >>> check_experiment(join_experiment(*tables)).verdict
-    'violated'
+    Returns:
+        The verdict, where the assumption fails or what fall could have been found, and the measured accuracy and bounds
+        on harm.
+
+    Example:
+        >>> from audits.prediction_sets import check_experiment, join_experiment
+        >>> from scm.prediction_sets import prediction_set_model, simulate_experiment
+        >>> tables = simulate_experiment(prediction_set_model(expert="misled"), 60, answers=3, sizes=[2, 10])
+        >>> check_experiment(join_experiment(*tables)).verdict
+        'violated'
     """
     if not isinstance(data, ExperimentData):
         raise InputError(f"Expected what join_experiment(scores, responses) returns, not a {type(data).__name__}.")

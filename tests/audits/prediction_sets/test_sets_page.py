@@ -116,8 +116,15 @@ def test_subgroups_are_shown_at_the_threshold_of_the_headline(read_page):
     assert number_after("harm at the threshold", page.prose) == number_after("most accurate is", page.report.answer)
     harm = audit.groups().set_index("group")["harm_lower"]["hard"]
     assert page.says(page.row("hard")["harm"], 100 * harm)
+    assert f"highest where the subgroup is hard, at {page.row('hard')['harm']}" in page.box["Who is harmed"]
     assert page.beside("hard")[1] == pytest.approx(harm)
     assert page.faults() == []
+
+
+def test_full_sets_are_not_offered_as_a_rule():
+    report = audit_sets(DATA, alpha=0.02, assume="interventional", predictor="top-k").report()
+    assert "Only full sets" in report.answer
+    assert report.brief.who.startswith("Nobody with full sets")
 
 
 def test_a_classifier_that_is_never_wrong_has_no_flat_plot_of_harm():
