@@ -12,6 +12,7 @@ from scenarios.models.base import BuiltinMethod, BuiltinModel, Kind, TreatedMode
 from scenarios.models.baselines import BASELINES
 from scenarios.treatments.treatment import AGAINST_NOBODY, EFFECT, TARGETS
 from scm.errors import InputError, did_you_mean
+from scm.policy import treats_everyone
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,16 @@ class Aims:
         return own | BASELINES if self._may_treat else own
 
     def method(self, audit: Audit) -> BuiltinMethod | None:
-        return self.methods.get(audit.method) if isinstance(audit.method, str) else None
+        if not isinstance(audit.method, str):
+            return None
+        return self.methods.get(_usual_spelling(audit.method, self.methods))
 
     def of(self, audit: Audit) -> tuple[Kind, str]:
         method = self.method(audit)
         if method and method.kind not in TARGETS:
-            return method.kind, audit.target or method.target
+            return method.kind, self._named_target(audit, method.kind) or method.target
         kind = method.kind if method else audit.kind or "estimate"
-        return kind, audit.target or self._usual_target(kind)
+        return kind, self._named_target(audit, kind) or self._usual_target(kind)
 
     def check(self, audits: Sequence[Audit]) -> None:
         """Refuse audits that the model cannot judge, or that the results could not tell apart."""
@@ -61,6 +64,11 @@ class Aims:
     def _may_treat(self) -> bool:
         return self.builtin is None or issubclass(self.builtin, TreatedModel)
 
+    def _named_target(self, audit: Audit, kind: Kind) -> str | None:
+        """The targets of a user's own `Simulation` are theirs to spell."""
+        known = TARGETS.get(kind, self.builtin.targets if self.builtin else ())
+        return audit.target and _usual_spelling(audit.target, known)
+
     def _usual_target(self, kind: Kind) -> str:
         if kind == "policy":
             return getattr(self.builtin, "policy_target", AGAINST_NOBODY)
@@ -79,6 +87,21 @@ class Aims:
             check_known(place, "target", target, TARGETS[kind])
         elif self.builtin is not None:
             check_known(place, "target", target, (*self.builtin.targets, *[EFFECT] * self._may_treat))
+
+
+def _usual_spelling(name: str, known: Collection[str]) -> str:
+    """The known name that differs from this one only in how it spells everyone or nobody, as "treat-all" may."""
+    meaning = _whom(name)
+    if name in known or meaning is None:
+        return name
+    return next((each for each in known if _whom(each) == meaning), name)
+
+
+def _whom(name: str) -> tuple[str, bool] | None:
+    """A name's first word, and whether the rest means everyone or nobody. None if it means neither."""
+    first, _, rest = name.replace("_", "-").partition("-")
+    everyone = treats_everyone(rest)
+    return None if everyone is None else (first, everyone)
 
 
 def check_known(place: str, what: str, value: object, known: Collection[object]) -> None:

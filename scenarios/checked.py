@@ -33,12 +33,27 @@ class Checked(BaseModel):
 
     @classmethod
     def of(cls, values: Mapping[str, object]) -> Self:
-        """Build one from values whose types are not yet known."""
+        """Build one from values whose types are not yet known.
+
+        Args:
+            values: Its fields by name, such as a table that was read from a file.
+
+        Returns:
+            The checked value.
+        """
         return cls(**values)
 
     @classmethod
     def at(cls, place: str, values: object) -> Self:
-        """Build one, with `place` in front of any error."""
+        """Build one, with `place` in front of any error.
+
+        Args:
+            place: Where the values came from, such as "audits[2]".
+            values: Its fields by name. Anything but a mapping is refused.
+
+        Returns:
+            The checked value.
+        """
         if not isinstance(values, Mapping):
             raise InputError(f"{place}: expected a table of keys and values, not {values!r}.")
         try:

@@ -71,14 +71,42 @@ DEPLOYMENT = (
 
 @dataclass(frozen=True)
 class Examples:
-    """The `files` that were written, each with what it holds, and `commands` to run in their folder."""
+    """What `write_examples` returns.
+
+    Attributes:
+        files: The path of each example file, with a sentence on what it holds.
+        commands: Command lines that audit those files, to run in their folder.
+
+    Example:
+        >>> from pathlib import Path
+        >>> from scenarios import Examples
+        >>> examples = Examples({Path("trial.csv"): "A simulated trial."}, commands=())
+        >>> [path.name for path in examples.files]
+        ['trial.csv']
+    """
 
     files: Mapping[Path, str]
     commands: tuple[str, ...]
 
 
 def write_examples(folder: str | Path, *, seed: int = 0) -> Examples:
-    """Write a small simulated file for each audit. If any of their names is taken by other content, write none."""
+    """Write a small simulated file for each audit. If any of their names is taken by other content, write none.
+
+    Args:
+        folder: Where the files go. It is made if need be.
+        seed: Fixes the simulated data.
+
+    Returns:
+        The files, and commands to try on them.
+
+    Example:
+        >>> from tempfile import TemporaryDirectory
+        >>> from scenarios import write_examples
+        >>> with TemporaryDirectory() as folder:
+        ...     examples = write_examples(folder)
+        >>> "trial.csv" in [path.name for path in examples.files], examples.commands[0].split()[:3]
+        (True, ['causal-harm', 'audit', 'sets'])
+    """
     tables = _study(seed) | _patients(seed)
     tables |= {"instrument.csv": _instrument(seed), "advice.csv": _advice(seed), "loans.csv": _loans(seed)}
     tables |= {"rollout.csv": _rollout(seed), "series.csv": _series(seed), "hearings.csv": _hearings(seed)}

@@ -21,7 +21,16 @@ MAX_BYTES = 10_000_000
 
 
 def builtin_scenarios() -> list[str]:
-    """The names of the built-in scenarios."""
+    """The scenarios that come with the package.
+
+    Returns:
+        Their names in alphabetical order, as `load_scenario` and `run_scenario` take them.
+
+    Example:
+        >>> from scenarios import builtin_scenarios
+        >>> "harmed-minority" in builtin_scenarios()
+        True
+    """
     return sorted(path.stem for path in BUILTIN.glob("*.toml"))
 
 
@@ -35,7 +44,20 @@ def scenario_path(source: str | Path) -> Path:
 
 
 def load_scenario(source: str | Path) -> Scenario:
-    """A built-in scenario by name, a scenario file, or the `record.toml` of a run. No code is run by loading."""
+    """Read a scenario. No code is run by loading.
+
+    Args:
+        source: A built-in scenario's name, a scenario file, or the `record.toml` of a run.
+
+    Returns:
+        The checked scenario. The paths of the files that it names are counted from its own folder.
+
+    Example:
+        >>> from scenarios import load_scenario
+        >>> scenario = load_scenario("harmed-minority")
+        >>> scenario.model, scenario.parameters["alpha"]
+        ('prediction-sets', 0.04)
+    """
     path = scenario_path(source)
     content = read_toml(path)
     content.pop("record", None)
@@ -62,7 +84,23 @@ def load_scenario(source: str | Path) -> Scenario:
 
 
 def save_scenario(scenario: Scenario, path: str | Path) -> Path:
-    """Write a scenario file. Functions and objects must be given as "file.py:name", since a file holds no code."""
+    """Write a scenario file.
+
+    Args:
+        scenario: Its functions and objects must be given as "file.py:name", since a file holds no code.
+        path: The TOML file to write.
+
+    Returns:
+        That path.
+
+    Example:
+        >>> from tempfile import TemporaryDirectory
+        >>> from scenarios import Scenario, load_scenario, save_scenario
+        >>> scenario = Scenario(model="deferral", audits=["certify"], grid={"alpha": [0.01, 0.05]})
+        >>> with TemporaryDirectory() as folder:
+        ...     load_scenario(save_scenario(scenario, f"{folder}/alphas.toml")) == scenario
+        True
+    """
 
     def from_the_file(code: object, label: Label) -> str:
         if not isinstance(code, str):

@@ -27,12 +27,31 @@ MAX_POINTS = 100_000
 
 
 class Scenario(Checked):
-    """Each of `replications` studies, at each point of `grid` in each of `variants`, is one cell.
+    """A model, the methods to try on its data, and the worlds in which to try them.
 
-    `model` is the name of a built-in model, an `SCM`, or a function that returns an SCM or a `Simulation`. An SCM needs
-    the parameters `treatment` and `outcome`. A variant is a named set of parameters that change together. A part of a
-    built-in model, such as its expert, may be your own object or "file.py:name", in `parameters`, in a variant or
-    along the grid.
+    A world is one point of the `grid` in one of the `variants`. Each of its `replications` is a simulated study, and
+    is called a cell. A part of a built-in model, such as its expert, may be your own object or "file.py:name", in
+    `parameters`, in a variant or along the grid.
+
+    Attributes:
+        format: The version of the file's format, which is 1.
+        name: What the page and the run's folder are called.
+        story: What the scenario is meant to show, for the summary and the page.
+        model: The name of a built-in model, an `SCM`, or a function that returns an SCM or a `Simulation`. An SCM
+            needs the parameters `treatment` and `outcome`.
+        replications: How many studies of each world are simulated.
+        seed: Fixes those studies, and the simulated truth.
+        parameters: What the model is given in every world.
+        variants: Named sets of parameters that change together.
+        grid: The values to try for each swept parameter. Every combination is a world.
+        audits: The methods to try, each an `Audit`, a built-in method's name or a function.
+        conclusions: The claims that the results should bear out.
+
+    Example:
+        >>> from scenarios import Scenario
+        >>> scenario = Scenario(model="deferral", audits=["certify"], grid={"n": [100, 400], "alpha": [0.01, 0.05]})
+        >>> scenario.n_points, scenario.point(1)
+        (4, {'n': 100, 'alpha': 0.05})
     """
 
     format: Literal[1] = 1
@@ -127,7 +146,15 @@ class Scenario(Checked):
         }
 
     def label(self, key: str, value: object) -> Label:
-        """What the results call this value of the axis `key`. It may be given as itself or as its label."""
+        """What the results call one value of an axis.
+
+        Args:
+            key: A key of the grid, or "variant".
+            value: One of its values, as itself or as its label.
+
+        Returns:
+            The value if it is plain, and else a name for the object.
+        """
         check_choice("grid key", key, self.axes)
         for each, label in zip(self.axes[key], self.labels()[key], strict=True):
             if each is value:
@@ -135,7 +162,14 @@ class Scenario(Checked):
         return label_of(value, is_part=self.is_part(key))
 
     def point(self, index: int) -> dict[str, object]:
-        """The variant and grid values of one world. The last key of the grid changes fastest."""
+        """One world's place in the grid. The last key of the grid changes fastest.
+
+        Args:
+            index: The world's number, from 0 to `n_points` - 1.
+
+        Returns:
+            Its value of each key of the grid, and the name of its "variant" if there are any.
+        """
         values = {}
         for key, axis in reversed(self.axes.items()):
             index, place = divmod(index, len(axis))
@@ -143,7 +177,14 @@ class Scenario(Checked):
         return dict(reversed(values.items()))
 
     def parameters_at(self, index: int) -> dict[str, object]:
-        """All that the model is given in one world."""
+        """All that the model is given in one world.
+
+        Args:
+            index: The world's number, from 0 to `n_points` - 1.
+
+        Returns:
+            The scenario's parameters, with those of the world's variant and of its place in the grid.
+        """
         point = self.point(index)
         variant = self.variants.get(str(point.pop("variant", "")), {})
         return self.parameters | variant | point
@@ -160,17 +201,39 @@ class Scenario(Checked):
                 yield "grid", key, value
 
     def is_part(self, key: str) -> bool:
-        """Whether the parameter `key` is a part of a built-in model that may be a user's own."""
+        """Whether a parameter is a part of a built-in model, such as its expert.
+
+        Args:
+            key: The parameter's name.
+
+        Returns:
+            True if it may be a user's own object.
+        """
         return self.builtin is not None and key in self.builtin.parts
 
     def is_code(self, key: str, value: object) -> bool:
-        """Whether this value of a parameter is a user's object or a reference to one, and not plain data."""
+        """Whether a parameter's value is code, and not plain data.
+
+        Args:
+            key: The parameter's name.
+            value: A value that it is given.
+
+        Returns:
+            True for a user's object, or a reference to one such as "file.py:name".
+        """
         if isinstance(value, str):
             return value.startswith(IN_PYTHON) or (self.is_part(key) and is_reference(value))
         return not is_plain(value)
 
     def builtin_method(self, audit: Audit) -> BuiltinMethod | None:
-        """The built-in method that an audit names, if any."""
+        """The built-in method that an audit names.
+
+        Args:
+            audit: One of the scenario's audits.
+
+        Returns:
+            Its function, kind and target, or None if the method is the user's own.
+        """
         return Aims(self.model).method(audit)
 
     def aim(self, audit: Audit) -> tuple[Kind, str]:
@@ -178,7 +241,14 @@ class Scenario(Checked):
         return Aims(self.model).of(audit)
 
     def replace(self, **changes: object) -> Scenario:
-        """A checked copy with these fields changed."""
+        """A copy with some fields changed.
+
+        Args:
+            **changes: The new values by name, such as `replications=20`.
+
+        Returns:
+            The copy, checked as a new scenario is.
+        """
         return Scenario.of(dict(self) | changes)
 
     def check_arguments(self, model: Callable[..., object] | SCM) -> None:
@@ -190,9 +260,13 @@ class Scenario(Checked):
                 OwnSCM.at(place, as_question(self.parameters_at(index))).check_nodes(model)
 
     def check_worlds(self, parameters_at: Callable[[int], Mapping[str, object]]) -> None:
-        """Try each value in one world of the built-in model. Worlds that still refer to a user's code are left out.
+        """Try each value in one world of the built-in model, and raise `InputError` if the model refuses it.
 
-        A combination that fails only elsewhere is refused when it is reached.
+        Worlds that still refer to a user's code are left out. A combination that fails only elsewhere is refused when
+        it is reached.
+
+        Args:
+            parameters_at: Gives a world's parameters from its number.
         """
         for place, index in self._worlds_to_try():
             values = parameters_at(index)

@@ -19,7 +19,21 @@ SetRule = Callable[[np.ndarray], ArrayLike]
 
 
 class Deployed(NamedTuple):
-    """What a rule's sets truly do. `label_in_set` is how often they hold the true label."""
+    """What a rule's sets truly do. A function in a `Simulation`'s `deploy` returns one.
+
+    Attributes:
+        harm: The share of cases that people get right alone and wrong with the set, with its simulation error.
+        aided_accuracy: The share of right answers with the sets.
+        set_size: The mean number of labels in a set.
+        label_in_set: The share of sets that hold the true label.
+
+    Example:
+        >>> from scenarios import Deployed
+        >>> from scm import Estimate
+        >>> deployed = Deployed(Estimate.of_share(20, 1000), aided_accuracy=0.9, set_size=2.5, label_in_set=0.97)
+        >>> deployed.harm.value
+        0.02
+    """
 
     harm: Estimate
     aided_accuracy: float
@@ -31,13 +45,26 @@ class Deployed(NamedTuple):
 class Simulation:
     """One world. A model of your own is a function from a scenario's parameters to one of these.
 
-    `observe(seed)` gives one study's data, which is all that a method sees. `truth` names the quantities that
-    estimates and bounds aim at. `worst_harm` names functions from the ends of a range of thresholds to the most true
-    harm in it; threshold rules need one, and `alpha` among the `settings`. Methods that make sets likewise need a
-    function in `deploy`. A method receives whichever of the `settings`, and `seed`, it has an argument for.
+    Attributes:
+        observe: Gives one study's data from a seed. They are all that a method sees.
+        truth: The quantities that estimates and bounds aim at, by name. An `Estimate` carries a simulation error.
+        worst_harm: For each target, a function from the ends of a range of thresholds to the most true harm in it.
+            Threshold rules need one, and `alpha` among the `settings`.
+        settings: Values that a method receives if it has an argument of that name. It may also ask for `seed`.
+        deploy: For each target, a function from a rule to what its sets truly do. Methods that make sets need one.
+        treatment: What treatment does to new units. It is filled in where the model is an SCM, or a built-in one with
+            a treatment.
+        meanings: For each target, sentences that a result quotes if that target is in use.
+        notes: Sentences that a result always quotes.
 
-    A result quotes the `notes`, and the sentences in `meanings` for each target in use. `treatment` is filled in where
-    the model is an SCM, or a built-in one with a treatment.
+    Example:
+        >>> import numpy as np
+        >>> from scenarios import Simulation
+        >>> def coin(p=0.3):
+        ...     return Simulation(observe=lambda seed: np.random.default_rng(seed).random(100) < p, truth={"harm": p})
+        >>> world = coin(0.2)
+        >>> world.truth["harm"], len(world.observe(0))
+        (0.2, 100)
     """
 
     observe: Callable[[int], object]
@@ -63,12 +90,22 @@ class Simulation:
         good: object = None,
         utility: Mapping[object, float] | Callable[..., ArrayLike] | Node | None = None,
     ) -> Simulation:
-        """Studies of `n` observed rows of `model`, and the truth about `do` against `baseline` over `units` units.
+        """The world in which studies observe an SCM, and the truth is about an intervention on it.
 
-        `baseline`, `good` and `utility` are those of `SCM.harm`; with neither of the last two, higher values of
-        `outcome` are better. `harm` and `benefit` are the shares made worse and better off, `expected_harm` and
-        `expected_benefit` the mean utility lost and gained, and `outcome_change` the change in mean utility.
-        The rows are those of the model as it stands, whatever the baseline.
+        Args:
+            model: A study's rows are those of this model as it stands, whatever the baseline.
+            do: The intervention whose effect is the truth.
+            outcome: The node by which units are better or worse off.
+            n: How many rows a study has.
+            units: From how many units the truth is simulated.
+            seed: Fixes those units.
+            baseline: The intervention that `do` is compared with. None means the model as it stands.
+            good: The outcome's good value, as in `SCM.harm`.
+            utility: The worth of each outcome, as in `SCM.harm`. With neither this nor `good`, higher is better.
+
+        Returns:
+            A world with five targets. `harm` and `benefit` are the shares made worse and better off, `expected_harm`
+            and `expected_benefit` the mean utility lost and gained, and `outcome_change` the change in mean utility.
         """
         if good is None and utility is None:
             utility = Node(lambda value: value, parents=[outcome])

@@ -46,6 +46,19 @@ def validate(
             needs `treatment` and `outcome`. It also takes `n`, the levels `treated` and `control`, and one of `good`,
             `utility` and `higher_is`, without which larger is better. A built-in model takes your own `expert`,
             `task`, `predictor` or `treatment_model`. `out` is a folder in which to store the run.
+
+    Returns:
+        The study, whose `measure` gives a figure and whose `report` gives the page.
+
+    Example:
+        >>> import numpy as np
+        >>> from scenarios import Simulation, validate
+        >>> def coin(p=0.3):
+        ...     return Simulation(observe=lambda seed: np.random.default_rng(seed).random(100) < p, truth={"harm": p})
+        >>> def halved(flips):
+        ...     return flips.mean() / 2
+        >>> round(validate(halved, coin, p=0.4, replications=20).measure("halved", "bias").value, 1)
+        -0.2
     """
     out = settings.pop("out", None)
     if not (out is None or isinstance(out, str | Path)):

@@ -18,10 +18,23 @@ from scm.result import Result
 
 @dataclass(frozen=True, repr=False, eq=False)
 class FittedWorld(Result):
-    """The built-in `model` at these `parameters`. Pass it to `validate` in place of a model.
+    """A built-in model that was fitted to your data. Pass it to `validate` in place of a model.
 
-    `in_data` and `in_world` hold the same observable figures: of your data, and of a large study of the world.
-    `assumptions` say what the data could not fix, and so was chosen.
+    Attributes:
+        model: The built-in model's name.
+        parameters: Its fitted parameters.
+        in_data: Observable figures of your data by name, each with its 95% interval.
+        in_world: The same figures in a large simulated study of the world.
+        assumptions: What the data could not fix, and so was chosen.
+        warnings: What the world leaves out of your data.
+
+    Example:
+        >>> from audits import UnaidedData
+        >>> from scenarios import world_like_study
+        >>> scores = [[0.95, 0.05], [0.3, 0.7]] * 20
+        >>> world = world_like_study(UnaidedData(scores, labels=[0, 0] * 20, answers=[0, 0, 0, 1] * 10), threshold=0.5)
+        >>> world.scenario(["identified"], grid={"expert": ["shared", "fresh"]}).n_points
+        2
     """
 
     model: str
@@ -32,11 +45,26 @@ class FittedWorld(Result):
     warnings: tuple[str, ...]
 
     def scenario(self, audits: list[object], **fields: object) -> Scenario:
-        """A scenario in this world. `fields` are its others, such as `grid`. Its variants can change any parameter."""
+        """A scenario in this world.
+
+        Args:
+            audits: The methods to try, as `Scenario` takes them.
+            **fields: Its other fields, such as `grid`. Its variants can change any parameter.
+
+        Returns:
+            The scenario, ready to run.
+        """
         return Scenario.of({"model": self.model, "parameters": dict(self.parameters), "audits": audits} | fields)
 
     def simulation(self, seed: int = 0) -> Simulation:
-        """The world itself: its `truth`, and `observe(seed)` for a study like yours."""
+        """The world itself.
+
+        Args:
+            seed: Fixes the units from which its truth is simulated.
+
+        Returns:
+            Its `truth`, and `observe(seed)` for a study like yours.
+        """
         return MODELS[self.model].of(self.parameters).simulation(seed)
 
     def to_frame(self) -> pd.DataFrame:

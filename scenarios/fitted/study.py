@@ -32,11 +32,29 @@ def world_like_study(
     model: str = "prediction-sets",
     seed: int = 0,
 ) -> FittedWorld:
-    """Fit the `model` "prediction-sets" or "deferral" to unaided answers, for the deployment at `threshold` (0.9).
+    """Fit a simulated world to a study of unaided answers.
 
     The world draws its cases from yours, with their scores and labels. Each has its own chance of a right answer:
     its share of right answers, drawn towards that of cases with a like score until two simulated people agree as
     often as two of yours. A simulated study has as many cases as yours, and as many answers to each.
+
+    Args:
+        data: The classifier's scores, the true labels, and the answers that people gave without help.
+        threshold: The threshold that would be deployed. None means 0.9, which only the usual predictor allows.
+        predictor: How scores become sets. None means a threshold on the scores as they are. Deferral takes none.
+        model: The built-in model to fit, "prediction-sets" or "deferral".
+        seed: Fixes the large simulated study that is set beside your data.
+
+    Returns:
+        The world, with its observable figures beside the data's.
+
+    Example:
+        >>> from audits import UnaidedData
+        >>> from scenarios import world_like_study
+        >>> scores = [[0.95, 0.05], [0.3, 0.7]] * 20
+        >>> world = world_like_study(UnaidedData(scores, labels=[0, 0] * 20, answers=[0, 0, 0, 1] * 10), threshold=0.5)
+        >>> [round(each["accuracy of people"].value, 2) for each in (world.in_data, world.in_world)]
+        [0.75, 0.75]
     """
     if not isinstance(data, UnaidedData):
         raise InputError(f"`data` must be UnaidedData(scores, labels, answers), not a {type(data).__name__}.")
@@ -165,9 +183,9 @@ def _thresholds(predictor: SetPredictor, threshold: float) -> Sequence[float]:
 
 
 def _assumptions(model: str) -> tuple[str, ...]:
-    unseen = "People rank the labels once and take the best on offer. Vary that with the parameter expert."
+    unseen = "Here they rank the labels once and take the best on offer. Vary that with `expert`."
     if model == "deferral":
-        unseen = "Being handed a case changes nothing. Vary that with the parameters handover_effect and rethink."
+        unseen = "Here, being handed a case changes nothing. Vary that with `handover_effect` and `rethink`."
     return (
         f"Unaided answers cannot show what people do with help. {unseen}",
         "New cases are drawn from those in the data, and every answer comes from a new person.",
@@ -182,5 +200,5 @@ def _warnings(data: UnaidedData) -> list[str]:
             "as others with a like score."
         )
     if data.groups is not None:
-        found.append("The world has no subgroups. To study one, fit a world to its data alone: see `by_group`.")
+        found.append("The world has no subgroups. To study one, fit a world to its data alone, which `by_group` gives.")
     return found

@@ -31,7 +31,7 @@ FEWEST_IN_ARM = 15
 _CHECK_PEOPLE = 200_000
 _ASSUMPTIONS = (
     "No trial shows one person's two outcomes. Here the same luck decides both, which harms fewest. Vary that with "
-    "the parameter coupling.",
+    "`coupling`.",
     "People in one band of the score are alike, and each band's mean outcomes are the trial's, chance included. The "
     "true effect here is the trial's estimate, not the effect in real patients.",
 )
@@ -138,6 +138,35 @@ def world_like_trial(
 
     Patients are put in bands of the score, none of which crosses the threshold. The parameters are plain numbers, so a
     scenario in this world can be saved as a file.
+
+    Args:
+        table: The trial, with one row for each person.
+        treatment: The column of the arm that each person was randomised to.
+        outcome: The column of the outcome. With `time`, it says whether the event happened.
+        historic: Who is treated without the policy: "everyone", "nobody", or a column of what each would have got.
+        treat: The side of the threshold that the policy treats, "above" or "below".
+        score: The column of the model's score.
+        good_outcome: The value of a binary outcome that people want, 1 or 0.
+        higher_is: "better" or "worse", in place of `good_outcome`, for an outcome that is a number.
+        time: The column of each person's follow-up time, if the outcome is an event.
+        horizon: The time by which events count, in the units of `time`.
+        threshold: The score at which the policy switches.
+        share: In place of `threshold`, the share of people to treat.
+        propensity: The column of each person's chance of treatment. None means that it was the same for everyone.
+        treated: The treated arm's value in `treatment`, if that column is not binary.
+        control: The control arm's value, likewise.
+        seed: Fixes the large simulated trial that is set beside your data.
+
+    Returns:
+        The world, with its observable figures beside the trial's.
+
+    Example:
+        >>> from scenarios import world_like_trial
+        >>> trial = {"drug": [0, 1] * 40, "risk": [0.2] * 40 + [0.8] * 40, "pain": [3, 2, 5, 4] * 20}
+        >>> columns = {"treatment": "drug", "outcome": "pain", "higher_is": "worse", "score": "risk"}
+        >>> world = world_like_trial(trial, **columns, historic="nobody", treat="above", threshold=0.5)
+        >>> world.parameters["untreated"], world.parameters["treated"]
+        ([4.0, 4.0], [3.0, 3.0])
     """
     table = as_table(table)
     numeric = higher_is is not None

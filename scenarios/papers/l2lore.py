@@ -17,6 +17,7 @@ from audits.tables import read_table
 from scm.errors import InputError, check_choice
 from scm.report import Brief, Plot, Report, Section, percent
 from scm.report.jsonable import jsonable
+from scm.report.numbers import span
 from scm.report.plotting import MAIN, MUTED, SECOND, axes
 from scm.result import Result, plot_of, view_of
 
@@ -102,6 +103,8 @@ def _view(result: L2loReReproduction) -> Report:
         title="Does L2loRe's rejection rule work on the paper's data sets?",
         answer=_answer(result),
         brief=Brief(
+            tested="A classifier that declines to answer for a row when a small change would alter its answer.",
+            who=_who(result),
             harm="A row that gets a wrong answer. A rejected row gets no answer, and is left to someone else.",
             compared_with="Rejecting at random, and rejecting by the classifier's top score.",
             rests_on="One split of each data set. 'Clearly' means by a paired 95% interval.",
@@ -128,6 +131,15 @@ def _answer(result: L2loReReproduction) -> str:
         f"{against_score.count('better')} and clearly worse on {against_score.count('worse')}. The combined "
         f"confidence clearly beats both on {both}."
     )
+
+
+def _who(result: L2loReReproduction) -> str:
+    errors = 1 - result.to_frame()["nonrejected_accuracy"].dropna()
+    unknown = "This page does not measure who would have fared better without the classifier."
+    if errors.empty:
+        return unknown
+    by_data = ", depending on the data set" if len(errors) > 1 else ""
+    return f"{span(errors.min(), errors.max())} of accepted rows get a wrong answer{by_data}. {unknown}"
 
 
 def _beside_authors(result: L2loReReproduction) -> pd.DataFrame:
@@ -170,7 +182,31 @@ def reproduce_l2lore(
     names: Iterable[str] = tuple(DATA_SETS),
     progress: bool = False,
 ) -> L2loReReproduction:
-    """Audit each data set of `names` that `folder` holds, on up to `max_rows` tuning rows and as many test rows."""
+    """Audit L2loRe's rejection rule on the paper's data sets.
+
+    Args:
+        folder: Holds some of the public data sets, each as NAME.csv or NAME.csv.gz.
+        seed: Fixes the splits, the classifiers and the search for counterfactuals.
+        max_rows: The most tuning rows, and the most test rows, to use from each data set.
+        names: The data sets to audit. Those that the folder lacks are left out, with a warning.
+        progress: Whether a terminal shows a progress bar.
+
+    Returns:
+        The `audits` by data set. Its `to_frame()` and its page set our figures beside the authors'.
+
+    Example:
+        A small simulated table stands in here for the public one.
+
+        >>> from tempfile import TemporaryDirectory
+        >>> import pandas as pd
+        >>> from scenarios.papers import reproduce_l2lore
+        >>> table = pd.DataFrame({"length": range(100), "rings_range": ["1-8"] * 50 + ["11+"] * 50})
+        >>> with TemporaryDirectory() as folder:
+        ...     table.to_csv(f"{folder}/abalone.csv", index=False)
+        ...     result = reproduce_l2lore(folder, names=["abalone"], max_rows=10)
+        >>> result.to_frame()[["data", "n_test", "authors_base_accuracy"]].values.tolist()
+        [['abalone', 10, 0.65]]
+    """
     wanted = [names] if isinstance(names, str) else list(names)
     for name in wanted:
         check_choice("data set", name, DATA_SETS)

@@ -10,9 +10,10 @@ from typing import Any
 import pandas as pd
 
 from scm.estimate import Estimate
+from scm.opm import DeploymentEffects
 from scm.opm.planning.power import ENOUGH_POWER
 from scm.report.jsonable import jsonable
-from scm.result import Result
+from scm.result import Result, record_of
 
 FEW_EVENTS = 15
 """With fewer events than this to be expected in a group, the formula is not trusted, and studies are simulated."""
@@ -32,9 +33,23 @@ _ASSUMED = {
 
 @dataclass(frozen=True)
 class StudySize:
-    """A study of so many `people` in all, and its `power`, whose interval is the error of simulation if it has one.
+    """One size of a study, and its power.
 
-    Where the design has them, there are `size` people in each of the `clusters` in each of the `periods`.
+    Attributes:
+        people: How many people the study has in all.
+        power: The chance that it finds the effect. The interval is the error of simulation, and a formula has none.
+        clusters: How many clusters it has, or None if the design has none.
+        periods: How many periods it has, or None likewise.
+        size: How many people are in each cluster in each period, or None if the design has neither.
+
+    Example:
+        >>> from scenarios.planning import design_power
+        >>> from scm.opm import OPMModel
+        >>> case = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5], "good_outcome": 1}
+        >>> model = OPMModel(**case, historic="everyone", threshold=0.6)
+        >>> (study,) = design_power(model, "clusters", clusters=[20], sizes=[50]).designs
+        >>> study.people, round(study.power.value, 1)
+        (1000, 0.9)
     """
 
     people: int
@@ -50,11 +65,27 @@ class StudySize:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class DesignPower(Result):
-    """What `design_power` returns. Outcomes are the true P(Y = 1), over everyone or for a cut-off at its threshold.
+    """What `design_power` returns.
 
-    `designs` is empty if there is no effect to find. `settings` are the arguments that the design uses, apart from its
-    sizes. For a hold-out, `rows_to_alarm` has the "median" rows until the finding, and those for "four_in_five" runs,
-    each None if it is beyond the largest size.
+    Attributes:
+        design: The design's name, such as "staggered".
+        designs: Each size that was tried, with its power. It is empty if there is no effect to find.
+        outcome_without: The true P(Y = 1) without the model, over everyone. For a cut-off it is that at the threshold.
+        outcome_with: The same with the model.
+        good_outcome: The value of Y that people want, 1 or 0.
+        harmed_groups: The groups whose mean outcome gets worse, which the study does not look for.
+        settings: The arguments that the design uses, apart from its sizes.
+        rows_to_alarm: For a hold-out, the "median" rows until the finding, and those for "four_in_five" runs. Each is
+            None if it is beyond the largest size. Other designs have None.
+
+    Example:
+        >>> from scenarios.planning import design_power
+        >>> from scm.opm import OPMModel
+        >>> case = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5], "good_outcome": 1}
+        >>> model = OPMModel(**case, historic="everyone", threshold=0.6)
+        >>> power = design_power(model, "people", people=[100, 400, 800])
+        >>> power.on_average, power.smallest.people
+        ('harmful', 400)
     """
 
     design: str
@@ -65,6 +96,7 @@ class DesignPower(Result):
     harmed_groups: tuple[Hashable, ...]
     settings: Mapping[str, float]
     rows_to_alarm: Mapping[str, int | None] | None = None
+    _effects: DeploymentEffects | None = None
 
     @property
     def on_average(self) -> str:
@@ -104,8 +136,7 @@ class DesignPower(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `opm power --design`."""
-        names = [each.name for each in fields(self)] + ["on_average", "smallest", "warnings", "assumptions"]
-        return {name: jsonable(getattr(self, name)) for name in names}
+        return record_of(self, "on_average", "smallest", "warnings", "assumptions")
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each size, with a 95% interval for the error of simulation."""

@@ -85,6 +85,18 @@ def design_power(
         trials: How many studies of each size to simulate and audit. By default a formula serves parallel arms and
             staggered rollouts with enough events, and the others get 40 to 200 studies.
         seed: Fixes the simulated studies.
+
+    Returns:
+        The power at each size, and the `smallest` study that reaches 80%.
+
+    Example:
+        >>> from scenarios.planning import design_power
+        >>> from scm.opm import OPMModel
+        >>> case = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5], "good_outcome": 1}
+        >>> model = OPMModel(**case, historic="everyone", threshold=0.6)
+        >>> power = design_power(model, "people", people=[100, 400])
+        >>> [round(each.power.value, 1) for each in power.designs]
+        [0.3, 0.9]
     """
     check_choice("design", design, tuple(DESIGNS))
     check_plannable(model)
@@ -99,7 +111,7 @@ def design_power(
     settings = {name: value for name, value in chosen.items() if name in (*shares, "hold_out")}
     assert model.good_outcome is not None
     old, new = (min(max(risk, 0.0), 1.0) for risk in (truth.outcome_without, truth.outcome_after))
-    result = DesignPower(design, (), old, new, model.good_outcome, truth.harmed_groups, settings)
+    result = DesignPower(design, (), old, new, model.good_outcome, truth.harmed_groups, settings, _effects=truth)
     kinds = People(model, model._deployed_population, truth.n or 1, seed)
     if design == "cutoff":
         return _of_cutoff(result, PlannedCutoff.of(model, kinds, chosen["level"]), chosen["people"], runs)

@@ -1,3 +1,3 @@
 """Running a scenario: its cells, their store, and their diagnosis."""
 
-import scenarios.study.view  # noqa: F401  It registers the views.
+from scenarios.study import paired_view, view  # noqa: F401  They register the views.

@@ -11,8 +11,10 @@ from scenarios.declarations import Audit
 from scenarios.measures import FIRM_FLOOR, FLOORS
 from scenarios.study.plots import alpha_at
 from scenarios.study.result import Study
-from scenarios.study.wording import NAMES, digits_for, in_words, leading_measure, numbered
-from scm.report.numbers import counted, fixed, span
+from scenarios.study.targets import Scale, target_of
+from scenarios.study.units import Unit, unit_of
+from scenarios.study.wording import NAMES, in_words, leading_measure, numbered
+from scm.report.numbers import counted
 
 CLEARLY = 3
 """So many simulation errors make a fault. Two would often do so by chance in a grid of worlds."""
@@ -31,7 +33,8 @@ class Finding(NamedTuple):
 def finding(study: Study, audit: Audit) -> Finding:
     """How `audit` did, above all in the world where it did worst."""
     frame, worlds = numbered(study)
-    kind, target = study.scenario.aim(audit)
+    kind, name = study.scenario.aim(audit)
+    target, _, scale = target_of(study.scenario, kind, name)
     own = frame[frame["audit"] == audit.label]
     measure = leading_measure(study, kind)
     rows = own[own["measure"] == measure]
@@ -41,13 +44,14 @@ def finding(study: Study, audit: Audit) -> Finding:
     slack = CLEARLY * rows["simulation_error"] + 1e-12
     peers = frame[frame["kind"] == kind]
     if kind in ("effects", "policy"):
-        return Finding(_on_new_units(audit.label, measure, peers, worlds), False)
+        return Finding(_on_new_units(audit.label, measure, scale, peers, worlds), False)
     if kind == "test":
-        return _of_test(audit.label, target, own, worlds)
+        return _of_test(audit.label, target, scale, own, worlds)
     if kind == "bound":
-        sentence = f"{audit.label} has a validity of {_worst(values, -values, worlds)}, as bounds on {target}."
+        validity = _worst(values, -values, worlds, unit_of(measure, scale, own))
+        sentence = f"{audit.label} has a validity of {validity}, as bounds on {target}."
         return Finding(sentence, bool((values + slack < _VALID).any()))
-    worst = _worst(values, values.abs(), worlds, style=_style(measure, peers, values.abs()))
+    worst = _worst(values, values.abs(), worlds, _unit(measure, scale, peers, values.abs()))
     if kind == "estimate":
         if slack.isna().all():
             return Finding(
@@ -63,7 +67,7 @@ def finding(study: Study, audit: Audit) -> Finding:
     if not own.loc[own["measure"] == "certified", "value"].any():
         return Finding(f"{audit.label} declined every time, and so allowed no harm.", False)
     alphas = pd.Series([alpha_at(study.scenario, world) for world in rows.index], index=rows.index, dtype=float)
-    harm = target if target.endswith("harm") else f"harm ({target})"
+    harm = target if name.endswith("harm") else f"harm ({target})"
     sentence = f"{audit.label} allows a mean true {harm} of {worst}."
     if above := int((values - slack > alphas).sum()):
         return Finding(f"{sentence} It is above alpha{_in_some(above, len(worlds))}.", True)
@@ -74,25 +78,25 @@ def finding(study: Study, audit: Audit) -> Finding:
     return Finding(sentence, False)
 
 
-def _on_new_units(label: str, measure: str, peers: pd.DataFrame, worlds: list[dict[str, object]]) -> str:
+def _on_new_units(label: str, measure: str, scale: Scale, peers: pd.DataFrame, worlds: list[dict[str, object]]) -> str:
     """The measure in the world where most of it was the method's own doing, beside its floor there."""
     own = peers[peers["audit"] == label]
     values, floors, harms = (_values(own, name) for name in (measure, FLOORS.get(measure), "mean_harm"))
     if floors.empty:
-        sentence = f"{label} has a value of {_worst(values, -values, worlds, style=_style(measure, peers, -values))}."
+        sentence = f"{label} has a value of {_worst(values, -values, worlds, _unit(measure, scale, peers, -values))}."
     else:
         avoidable = values - floors
-        style = _style(measure, peers, avoidable)
+        unit = _unit(measure, scale, peers, avoidable)
         article = "an" if measure == "rmse" else "a"
-        worst = _worst(values, avoidable, worlds, "where it does worst", style)
-        floor = _of_floor(label, measure, peers[peers.index == avoidable.idxmax()], style)
+        worst = _worst(values, avoidable, worlds, unit, "where it does worst")
+        floor = _of_floor(label, measure, peers[peers.index == avoidable.idxmax()], unit)
         sentence = f"{label} has {article} {NAMES[measure]} of {worst}{floor}."
     if harms.empty:
         return sentence
-    return f"{sentence} Its mean true harm is {_worst(harms, harms, worlds)}."
+    return f"{sentence} Its mean true harm is {_worst(harms, harms, worlds, unit_of('mean_harm', scale, own))}."
 
 
-def _of_floor(label: str, measure: str, world: pd.DataFrame, style: str) -> str:
+def _of_floor(label: str, measure: str, world: pd.DataFrame, unit: Unit) -> str:
     """The floor is simulated too, so it is given as a limit only if it is precise and no method was measured lower."""
     own = world[world["audit"] == label]
     floor, error = (_values(own, FLOORS[measure], column).iloc[0] for column in ("value", "simulation_error"))
@@ -101,25 +105,27 @@ def _of_floor(label: str, measure: str, world: pd.DataFrame, style: str) -> str:
         return "; the least that any method could have is too uncertain to state"
     lowest = _values(world, measure).min()
     if floor <= lowest + _ROUNDING:
-        return f"; no method can get below about {fixed(floor, style)}"
+        return f"; no method can get below about {unit.text(floor)}"
     if abs(value - floor) <= CLEARLY * np.hypot(error, np.nan_to_num(own_error)):
         return ", which simulation error cannot tell from the least that any method could have"
-    return f"; the lowest that was measured, {fixed(lowest, style)}, is already down at the simulated floor"
+    return f"; the lowest that was measured, {unit.text(lowest)}, is already down at the simulated floor"
 
 
-def _of_test(label: str, target: str, own: pd.DataFrame, worlds: list[dict[str, object]]) -> Finding:
+def _of_test(label: str, target: str, scale: Scale, own: pd.DataFrame, worlds: list[dict[str, object]]) -> Finding:
     """Only the user knows the null hypothesis, so the sentence sets the rate beside the truth and says "if"."""
     rates, truths, levels = (_values(own, name) for name in ("rejects", "truth", "level"))
+    rate = unit_of("rejects", scale, own)
     if truths.empty:
-        return Finding(f"{label} has a rejection rate of {_span(rates)}.", False)
+        return Finding(f"{label} has a rejection rate of {_span(rates, rate)}.", False)
+    true = f"the true {target.removeprefix('the ')}"
     truths = truths.reindex(rates.index)
     null = truths.abs() <= CLEARLY * _values(own, "truth", "simulation_error").reindex(rates.index).fillna(0) + 1e-12
     parts = []
     if null.any():
-        parts.append(f"{_span(rates[null])} where the true {target} cannot be told from 0")
+        parts.append(f"{_span(rates[null], rate)} where {true} cannot be told from 0")
     if not null.all():
-        sizes = _span(truths[~null], f".{digits_for('truth', own)}f")
-        parts.append(f"{_span(rates[~null])} where the true {target} is about {sizes}")
+        sizes = _span(truths[~null], unit_of("truth", scale, own))
+        parts.append(f"{_span(rates[~null], rate)} where {true} is about {sizes}")
     sentence = f"{label} has a rejection rate of {', and of '.join(parts)}."
     levels = levels.reindex(rates.index)
     chance = np.sqrt(levels * (1 - levels) / _values(own, "rejects", "replications"))
@@ -131,13 +137,13 @@ def _of_test(label: str, target: str, own: pd.DataFrame, worlds: list[dict[str, 
     return Finding(sentence, bool(too_often))
 
 
-def _span(values: pd.Series[float], style: str = ".4f") -> str:
-    return span(values.min(), values.max(), style)
+def _span(values: pd.Series[float], unit: Unit) -> str:
+    return unit.span(values.min(), values.max())
 
 
-def _style(measure: str, rows: pd.DataFrame, badness: pd.Series[float]) -> str:
-    """The format of a measure in the world that is worst."""
-    return f".{digits_for(measure, rows[rows.index == badness.idxmax()])}f"
+def _unit(measure: str, scale: Scale, rows: pd.DataFrame, badness: pd.Series[float]) -> Unit:
+    """The unit of a measure in the world that is worst."""
+    return unit_of(measure, scale, rows[rows.index == badness.idxmax()])
 
 
 def _values(own: pd.DataFrame, measure: str | None, column: str = "value") -> pd.Series[float]:
@@ -152,11 +158,11 @@ def _worst(
     values: pd.Series[float],
     badness: pd.Series[float],
     worlds: list[dict[str, object]],
+    unit: Unit,
     when: str = "at worst",
-    style: str = ".4f",
 ) -> str:
     place = int(badness.argmax())
-    text = fixed(values.iloc[place], style)
+    text = unit.text(values.iloc[place])
     if values.nunique() == 1:
         return text
     return f"{text} {when} ({in_words(worlds[values.index[place]])})"

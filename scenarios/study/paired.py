@@ -31,7 +31,24 @@ PAIRED_ASSUMPTIONS = (
 
 @dataclass(frozen=True, repr=False, eq=False)
 class PairedComparison(Result):
-    """The measures of the audit `first` less those of `second`, in each world of the `scenario`."""
+    """What `Study.compare` returns: one audit's measures less another's, in each world.
+
+    Attributes:
+        scenario: The scenario that was run.
+        first: The label of the audit whose measures come first.
+        second: The label of the audit whose measures are taken from them.
+
+    Example:
+        >>> import numpy as np
+        >>> from scenarios import Simulation, validate
+        >>> def coin(p=0.3):
+        ...     return Simulation(observe=lambda seed: np.random.default_rng(seed).random(100) < p, truth={"harm": p})
+        >>> def halved(flips):
+        ...     return flips.mean() / 2
+        >>> paired = validate([halved, np.mean], coin, replications=20).compare("halved", "mean")
+        >>> bool(paired.difference("rmse").low > 0)
+        True
+    """
 
     scenario: Scenario
     first: str
@@ -43,7 +60,15 @@ class PairedComparison(Result):
         return self._rows.copy()
 
     def difference(self, measure: str, /, **where: object) -> Estimate:
-        """The difference in one measure. `where` picks the world, if the scenario has several."""
+        """The difference in one measure in one world.
+
+        Args:
+            measure: Its name in `to_frame()`, such as "rmse".
+            **where: The values of the grid's keys, or of "variant", that pick one world if there are several.
+
+        Returns:
+            The first audit's value less the second's, with its 95% interval.
+        """
         check_choice("measure", measure, self._rows["measure"].unique())
         rows = self._rows[self._rows["measure"] == measure]
         for key, value in where.items():

@@ -38,6 +38,7 @@ def paper_figure(
     """A panel for each value of the grid, with bars of two simulation errors each way.
 
     Args:
+        study: A finished run. Its measures are drawn as plain numbers, so 95% is 0.95.
         path: A .pdf, .svg or .png file to write.
         measure: By default the first audit's bias, validity, mean harm, RMSE, regret or rejection rate.
         x: The grid key that runs along each panel, in place of having panels of its own. By default it is the last
@@ -45,6 +46,18 @@ def paper_figure(
         audits: The methods to show. By default, all that have the measure.
         where: Fixes some keys of the grid, each at one value.
         width: In inches. Text is 8 points at this width.
+
+    Returns:
+        The matplotlib figure, which you can change and save again.
+
+    Example:
+        >>> import numpy as np
+        >>> from scenarios import Simulation, paper_figure, validate
+        >>> def coin(p=0.3):
+        ...     return Simulation(observe=lambda seed: np.random.default_rng(seed).random(100) < p, truth={"harm": p})
+        >>> figure = paper_figure(validate(np.mean, coin, grid={"p": [0.1, 0.5]}, replications=5), x="p")
+        >>> figure.axes[0].get_xlabel(), figure.axes[0].get_ylabel()
+        ('p', 'bias for harm')
     """
     import matplotlib as mpl
     from matplotlib.figure import Figure

@@ -38,9 +38,26 @@ def paper_table(
 ) -> str:
     """One row per world and method, with simulation errors in brackets. Each kind of method gets its own table.
 
-    `format` is "markdown" or "latex", which needs the package booktabs. By default it follows the ending of `path`,
-    .md or .tex, and without one it is Markdown. `measures` picks some of them. Each has `digits` decimals, or more in
-    a world whose effects and errors are all below 0.001.
+    Args:
+        result: A study, or a comparison of two of its methods. Measures are plain numbers, so 95% is 0.95.
+        path: A .md or .tex file to write, if any.
+        format: "markdown", or "latex", which needs the package booktabs. None follows the ending of `path`, and
+            without a path it means Markdown.
+        measures: The measures to show. None means all of them.
+        digits: The number of decimals. A world whose effects and errors are all below 0.001 gets more.
+
+    Returns:
+        The text of the tables.
+
+    Example:
+        >>> import numpy as np
+        >>> from scenarios import Simulation, paper_table, validate
+        >>> def coin(p=0.3):
+        ...     return Simulation(observe=lambda seed: np.random.default_rng(seed).random(100) < p, truth={"harm": p})
+        >>> print(paper_table(validate(np.mean, coin, replications=5), measures=["truth"], digits=2), end="")
+        | method | truth |
+        |:--|--:|
+        | mean | 0.30 |
     """
     check_count("digits", digits, 0, 12)
     if format is None:

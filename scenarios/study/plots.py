@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from numbers import Real
 from typing import TYPE_CHECKING
@@ -9,10 +10,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from scenarios.declarations import Audit
 from scenarios.measures import FIRM_FLOOR, FLOORS, SHARES
 from scenarios.scenario import Scenario
 from scenarios.study.result import Study
-from scenarios.study.wording import NAMES, leading_measure, numbered
+from scenarios.study.units import SIGNED, unit_of
+from scenarios.study.wording import NAMES, leading_measure, numbered, scale_of
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, THIRD, axes, plain
 
 if TYPE_CHECKING:
@@ -24,7 +27,7 @@ _COLOURS = (MAIN, SECOND, SAFE, THIRD, MUTED)
 _MARKERS = "osD^vP<"
 _MOST_WORLDS = 400
 _MOST_NAMES = 12
-_SIGNED = ("truth", "mean", "bias", "value", "mean_threshold")
+_LETTERS_IN_TICK = 18
 _HELD_AGAINST = {
     "mean": ("truth", "truth"),
     "rejects": ("level", "level"),
@@ -54,6 +57,11 @@ class Panels:
             return NAMES[self.measure]
         return plain(f"bias for {', '.join(self._rows['target'].unique())}")
 
+    @property
+    def varies(self) -> bool:
+        """Whether the marks are at more than one height."""
+        return self._rows["value"].nunique() > 1
+
     def along(self, ax: Axes, worlds: Sequence[int], values: Sequence[object]) -> None:
         """A series for each audit over these worlds. Numbers are placed to scale and joined; names stand in turn."""
         to_scale = len(values) > 1 and all(isinstance(each, Real) and not isinstance(each, bool) for each in values)
@@ -61,13 +69,17 @@ class Panels:
         places: pd.Series[float] = pd.Series(positions, index=list(worlds)).sort_values()
         gap = float(places.diff().min()) if len(places) > 1 else 1.0
         spread = gap * (0.15 if to_scale else 0.5)
-        for number in range(len(self.audits)):
-            shift = spread * (number - (len(self.audits) - 1) / 2) / len(self.audits)
-            self._series(ax, number, places + shift, joined=to_scale)
-        self._reference(ax, places, gap / 2)
+        step = spread / len(self.audits)
+        shifted = [places + step * (number - (len(self.audits) - 1) / 2) for number in range(len(self.audits))]
+        for number, own in enumerate(shifted):
+            self._series(ax, number, own, joined=to_scale)
+        if self.measure == "mean" and self._rows["target"].nunique() > 1:
+            self._own_truths(ax, shifted, step / 2)
+        else:
+            self._reference(ax, places, gap / 2)
         if not to_scale:
-            step = 1 + (len(values) - 1) // _MOST_NAMES
-            ax.set_xticks(range(0, len(values), step), [plain(each) for each in values[::step]])
+            every = 1 + (len(values) - 1) // _MOST_NAMES
+            ax.set_xticks(range(0, len(values), every), [plain(each) for each in values[::every]])
         elif len(values) <= 6 and gap > np.ptp(places) / 8:
             ax.set_xticks(places, [f"{each:g}" for each in places])
 
@@ -83,7 +95,7 @@ class Panels:
         rows = self._rows[self._rows["audit"] == name].reindex(places.index)
         values = rows["value"].to_numpy(float)
         reach = 2 * rows["simulation_error"].fillna(0).to_numpy(float)
-        lowest = -np.inf if self.measure in _SIGNED else 0
+        lowest = -np.inf if self.measure in SIGNED else 0
         highest = 1 if self.measure in SHARES else np.inf
         ax.errorbar(
             places,
@@ -98,6 +110,16 @@ class Panels:
             # A label that starts with an underscore would be left out of the legend.
             label=f" {plain(name)}",
         )
+
+    def _own_truths(self, ax: Axes, shifted: Sequence[pd.Series[float]], reach: float) -> None:
+        """Methods with different targets each get their own truth, beside their own mark."""
+        truths = [
+            self._levels.loc[self._levels["audit"] == name, "value"].reindex(places.index)
+            for name, places in zip(self.audits, shifted, strict=True)
+        ]
+        centres = np.concatenate(shifted)
+        heights = np.concatenate(truths)
+        ax.hlines(heights, centres - reach, centres + reach, color=HARM, linestyle="--", linewidth=1, label=" truth")
 
     def _reference(self, ax: Axes, places: pd.Series[float], reach: float) -> None:
         """What the measure should be held against: no bias, the truth, its floor, or alpha."""
@@ -127,22 +149,45 @@ def alpha_at(scenario: Scenario, world: int) -> float | None:
     return alpha if isinstance(alpha, int | float) else None
 
 
-def plot_kind(study: Study, kind: str, ax: Axes | None = None) -> Axes:
-    """The audits of one kind in every world."""
+def plot_audits(study: Study, audits: Sequence[Audit], ax: Axes | None = None) -> Axes:
+    """Audits of one kind, whose targets share a scale, in every world."""
     ax = axes(ax)
     scenario = study.scenario
-    measure = "mean" if kind == "estimate" else leading_measure(study, kind)
-    panels = Panels(study, measure, [each.label for each in scenario.audits if scenario.aim(each)[0] == kind])
-    ax.set(xlabel=plain(", ".join(scenario.axes)), ylabel=NAMES[measure])
+    kind = scenario.aim(audits[0])[0]
+    panels = _panels_of(study, audits)
+    unit = unit_of(panels.measure, scale_of(scenario, audits[0].label), study.to_frame())
+    ax.set(xlabel=plain(", ".join(scenario.axes)), ylabel=unit.heading(NAMES[panels.measure]))
     if not panels.audits:
         ax.set_title("Every replication failed.")
         return ax
     worlds = panels.worlds[:_MOST_WORLDS]
-    names = ["\n".join(str(value)[:24] for value in world.values()) for world in worlds]
+    names = ["\n".join(textwrap.fill(str(value)[:40], _LETTERS_IN_TICK) for value in each.values()) for each in worlds]
     panels.along(ax, range(len(worlds)), names)
+    if not scenario.axes:
+        ax.set_xticks([])
     if kind in ("bound", "test"):
         ax.set_ylim(-0.04, 1.08)
-    elif measure not in ("mean", "value"):
+    elif panels.measure not in ("mean", "value"):
         ax.set_ylim(bottom=-0.04 * ax.get_ylim()[1])
+    unit.label(ax.yaxis)
     ax.legend(fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
+
+
+def has_a_picture(study: Study, audits: Sequence[Audit]) -> bool:
+    """One mark, or marks that are all at one height, show nothing that the table does not."""
+    return _panels_of(study, audits).varies
+
+
+def caption_for(study: Study) -> str:
+    """What the marks of `plot_audits` are."""
+    caption = f"Each mark is one method in one world. {BARS}"
+    if study.scenario.n_points > _MOST_WORLDS:
+        return f"{caption} These are the first {_MOST_WORLDS} worlds."
+    return caption
+
+
+def _panels_of(study: Study, audits: Sequence[Audit]) -> Panels:
+    kind = study.scenario.aim(audits[0])[0]
+    measure = "mean" if kind == "estimate" else leading_measure(study, kind)
+    return Panels(study, measure, [each.label for each in audits])

@@ -30,9 +30,26 @@ _CONCLUSION_COLUMNS = ["holds", "claim", "measure", "lowest", "highest", "at_lea
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Study(Result):
-    """How each audit of a `scenario` did against the truth. `errors` has the first failure of each that failed.
+    """How each audit of a scenario did against the truth.
 
-    `definitions` say what tests, and methods in a world with a treatment or an SCM, were measured against.
+    Its frames and its JSON hold plain numbers. Its summary and its page show shares as percentages.
+
+    Attributes:
+        scenario: What was run.
+        folder: Where the run is stored, or None if it is only in memory.
+        versions: The versions of Python and of the libraries that gave these numbers.
+        errors: The first failure of each audit that failed in some replication, by its label.
+        comparisons: The paired comparisons that `with_comparison` added.
+        definitions: Sentences on what tests, and methods in a world with a treatment or an SCM, were measured against.
+
+    Example:
+        >>> import numpy as np
+        >>> from scenarios import Scenario, Simulation, run_scenario
+        >>> def coin(p=0.3):
+        ...     return Simulation(observe=lambda seed: np.random.default_rng(seed).random(100) < p, truth={"harm": p})
+        >>> study = run_scenario(Scenario(model=coin, audits=[np.mean], replications=20), progress=False)
+        >>> study.to_frame()["measure"].tolist()
+        ['truth', 'mean', 'bias', 'rmse', 'failed']
     """
 
     scenario: Scenario
@@ -68,9 +85,15 @@ class Study(Result):
         return pd.concat(result_frames(self.scenario, self._cells()), ignore_index=True)
 
     def measure(self, audit: str, measure: str, /, **where: object) -> Estimate:
-        """One measure of one audit. `where` picks the world, if the scenario has several.
+        """One measure of one audit in one world.
 
-        A rate, such as coverage, has Wilson's interval.
+        Args:
+            audit: The audit's label.
+            measure: Its name in `to_frame()`, such as "bias" or "coverage".
+            **where: The values of the grid's keys, or of "variant", that pick one world if there are several.
+
+        Returns:
+            Its value and simulation error. A rate, such as coverage, has Wilson's interval, and others a normal one.
         """
         rows = self._select(audit, measure, where)
         if len(rows) != 1:
@@ -83,11 +106,28 @@ class Study(Result):
         return Estimate.normal(row["value"], row["simulation_error"], row["replications"])
 
     def compare(self, first: str, second: str, measure: str | None = None) -> PairedComparison:
-        """Two audits on the same replications: the first's `measure` less the second's. By default, every measure."""
+        """Two audits on the same replications, so that the luck which they share cancels.
+
+        Args:
+            first: The label of one audit.
+            second: The label of another, of the same kind and target.
+            measure: The one measure to compare. None means every measure.
+
+        Returns:
+            The first's measures less the second's, in each world.
+        """
         return compare_in_pairs(self.scenario, self._cells(), first, second, measure)
 
     def with_comparison(self, first: str, second: str) -> Study:
-        """This study with that comparison among its `comparisons`, which its summary, page, table and JSON show."""
+        """This study with a comparison, which its summary, page, table and JSON then show.
+
+        Args:
+            first: The label of one audit.
+            second: The label of another, of the same kind and target.
+
+        Returns:
+            A copy that has the comparison last among its `comparisons`.
+        """
         return replace(self, comparisons=(*self.comparisons, self.compare(first, second)))
 
     def conclusions(self) -> pd.DataFrame:

@@ -79,10 +79,27 @@ def run_scenario(
     scheduler: str | None = None,
     progress: bool = True,
 ) -> Study:
-    """Run a `Scenario`, a scenario file or a built-in name, on `jobs` processes (-1: all cores) or a Dask `scheduler`.
+    """Simulate every cell of a scenario, and judge its methods. The numbers are the same however the work is spread.
 
-    With a folder `out`, each cell is stored as it finishes and a stopped run goes on where it was. The folder then
-    gets results.csv, diagnosis.csv and record.toml. The numbers are the same however the work is spread.
+    Args:
+        scenario: A `Scenario`, a scenario file or a built-in name.
+        out: A folder in which each cell is stored as it finishes, so that a stopped run goes on where it was. It then
+            gets results.csv, diagnosis.csv and record.toml. None keeps the run in memory.
+        jobs: How many local processes to use, or -1 for one on each core.
+        scheduler: The address of a Dask scheduler, to use its workers in place of local processes.
+        progress: Whether a terminal shows a progress bar.
+
+    Returns:
+        How each method did against the truth.
+
+    Example:
+        >>> import numpy as np
+        >>> from scenarios import Scenario, Simulation, run_scenario
+        >>> def coin(p=0.3):
+        ...     return Simulation(observe=lambda seed: np.random.default_rng(seed).random(100) < p, truth={"harm": p})
+        >>> scenario = Scenario(model=coin, audits=[np.mean], grid={"p": [0.1, 0.5]}, replications=20)
+        >>> round(run_scenario(scenario, progress=False).measure("mean", "mean", p=0.5).value, 1)
+        0.5
     """
     if not isinstance(scenario, Scenario):
         scenario = load_scenario(scenario)
@@ -110,7 +127,23 @@ def run_scenario(
 
 
 def load_study(folder: str | Path) -> Study:
-    """A finished run, from its folder. No user's code is run and nothing is written, so it may be read-only."""
+    """Open a finished run. No user's code is run and nothing is written, so its folder may be read-only.
+
+    Args:
+        folder: The `out` of the run, with its record.toml and cells.sqlite.
+
+    Returns:
+        The study, with the numbers that the run gave.
+
+    Example:
+        >>> from tempfile import TemporaryDirectory
+        >>> from scenarios import Scenario, load_study, run_scenario
+        >>> scenario = Scenario(model="hold-out", audits=["before-after"], parameters={"n": 200}, replications=3)
+        >>> with TemporaryDirectory() as folder:
+        ...     study = run_scenario(scenario, folder, progress=False)
+        ...     load_study(folder).to_frame().equals(study.to_frame())
+        True
+    """
     folder = Path(folder)
     record = read_record(folder / RECORD) if (folder / RECORD).is_file() else None
     if record is None or not (folder / CELLS).is_file():

@@ -18,7 +18,27 @@ ASSUMPTIONS = ("The search tried only some of the worlds, so a worse one may exi
 
 @dataclass(frozen=True, repr=False, eq=False)
 class WorstCase(Result):
-    """The worst `parameters` found. Trust `confirmed`, from fresh seeds: the search itself favours unlucky draws."""
+    """What `find_worst_case` returns. Trust `confirmed`: the search itself favours unlucky draws.
+
+    Attributes:
+        audit: The label of the audit whose worst world was sought.
+        measure: The measure by which it was judged.
+        parameters: The searched parameters' values in the worst world that was found.
+        searched: The measure there, as the search saw it.
+        confirmed: The measure there on fresh seeds.
+        scenario: That world and that audit, with the fresh seed, to run again.
+
+    Example:
+        >>> import numpy as np
+        >>> from scenarios import Scenario, Simulation, find_worst_case
+        >>> def coin(p=0.3):
+        ...     return Simulation(observe=lambda seed: np.random.default_rng(seed).random(100) < p, truth={"harm": p})
+        >>> def halved(flips):
+        ...     return flips.mean() / 2
+        >>> worst = find_worst_case(Scenario(model=coin, audits=[halved], replications=5), {"p": [0.1, 0.8]}, trials=4)
+        >>> worst.measure, round(worst.confirmed.value, 1)
+        ('bias', -0.4)
+    """
 
     audit: str
     measure: str

@@ -44,11 +44,30 @@ def find_worst_case(
     trials: int = 20,
     jobs: int = 1,
 ) -> WorstCase:
-    """Search the parameters in `over`, each a (low, high) range or a list of choices, for an audit's worst `measure`.
+    """Search for the world in which an audit does worst.
 
-    By default that is the first audit, and its bias, validity, mean harm, RMSE, regret or highest rejection rate. Half
-    the `trials` are spread over all the ranges, and the others close in on the worst so far. The scenario's own grid
-    and variants are searched too.
+    Args:
+        scenario: The model and the audits. Its own grid and variants are searched too.
+        over: The parameters to search, each with a (low, high) range or a list of choices.
+        audit: The audit's label. None means the first.
+        measure: What to make worst. None means its bias, validity, mean harm, RMSE, regret or rejection rate, as its
+            kind has it.
+        trials: How many worlds to try. Half are spread over all the ranges, and the others lie near the worst so far.
+        jobs: How many processes to use, or -1 for one on each core.
+
+    Returns:
+        The worst world that was found, and the measure there on fresh seeds.
+
+    Example:
+        >>> import numpy as np
+        >>> from scenarios import Scenario, Simulation, find_worst_case
+        >>> def coin(p=0.3):
+        ...     return Simulation(observe=lambda seed: np.random.default_rng(seed).random(100) < p, truth={"harm": p})
+        >>> def halved(flips):
+        ...     return flips.mean() / 2
+        >>> worst = find_worst_case(Scenario(model=coin, audits=[halved], replications=5), {"p": [0.1, 0.8]}, trials=4)
+        >>> worst.parameters
+        {'p': 0.8}
     """
     check_count("trials", trials, 2, 10_000)
     audits = {each.label: each for each in scenario.audits}

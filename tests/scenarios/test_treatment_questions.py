@@ -160,6 +160,6 @@ def test_size_is_told_apart_from_power_and_bars_stay_between_0_and_1():
         return bool(data["Y"].mean() > 2)
 
     study = validate(above, shifted, kind="test", grid={"effect": [0.0, 9.0]}, **ASKED)
-    assert "0.0000 where the true effect cannot be told from 0, and of 1.0000 where" in study.report().answer
+    assert "of 0.0% where the true effect cannot be told from 0, and of 100.0% where" in study.report().answer
     bars = [ax.containers[0].lines[2][0].get_segments()[0][:, 1] for ax in paper_figure(study).axes]
     assert (np.min(bars), np.max(bars)) == (0, 1)

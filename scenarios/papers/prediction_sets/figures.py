@@ -16,7 +16,8 @@ from scenarios.papers.prediction_sets.data import CLASSIFIERS
 from scenarios.papers.prediction_sets.runs import ALPHAS, FIGURES, INTERVENTIONAL_ALPHAS, Runs
 from scenarios.papers.prediction_sets.splits import Splits
 from scm.report import Plot
-from scm.report.plotting import HARM, MAIN, MUTED, axes
+from scm.report.numbers import share_text
+from scm.report.plotting import HARM, MAIN, MUTED, axes, percent_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -95,13 +96,13 @@ def figures(runs: Runs) -> dict[int, Figure]:
 
 
 def certified(name: str, splits: Splits, alpha: float) -> Panel:
-    return Panel(f"{name}, alpha = {alpha:g}", splits, alpha=alpha, certified=splits.certified(alpha))
+    return Panel(f"{name}, alpha = {share_text(alpha)}", splits, alpha=alpha, certified=splits.certified(alpha))
 
 
 def _bounded(name: str, splits: Splits, alpha: float) -> Panel:
     kept, first = splits.certified_interventional(alpha)
-    outcome = f"alpha' = {first:g}" if kept.any() else "never certified"
-    title = f"{CLASSIFIERS[name]}, alpha = {alpha:g}, {outcome}"
+    outcome = f"alpha' = {share_text(first)}" if kept.any() else "never certified"
+    title = f"{CLASSIFIERS[name]}, alpha = {share_text(alpha)}, {outcome}"
     return Panel(title, splits, "harm_upper_paper", alpha=alpha, certified=kept)
 
 
@@ -111,12 +112,21 @@ def _figure(rows: Sequence[Sequence[Panel]], caption: str) -> Figure:
         most = max((each.certified.mean(axis=0).max() for each in panels if each.certified is not None), default=1)
         for ax, panel in zip(grid.flat, panels, strict=True):
             draw_panel(panel, ax, most or 1)
+            _fix_ticks(ax)
         if rows[0][0].certified is not None:
             label = "share of splits that certify it"
             pad = 0.03 / len(rows)
-            ax.figure.colorbar(ax.collections[-1], ax=grid, label=label, location="bottom", aspect=35, pad=pad)
+            bar = ax.figure.colorbar(ax.collections[-1], ax=grid, label=label, location="bottom", aspect=35, pad=pad)
+            percent_axis(bar.ax.xaxis)
 
     return Figure(draw, caption, (9, 1.2 + 2.2 * len(rows)), (len(rows), 2))
+
+
+def _fix_ticks(ax: Axes) -> None:
+    """Laying out a figure would otherwise choose and format each panel's ticks some fifty times."""
+    for axis, (low, high) in ((ax.xaxis, ax.get_xlim()), (ax.yaxis, ax.get_ylim())):
+        ticks = [place for place in axis.get_majorticklocs() if low <= place <= high]
+        axis.set_ticks(ticks, axis.get_major_formatter().format_ticks(ticks))
 
 
 def draw_panel(panel: Panel, ax: Axes | None = None, most: float = 1) -> Axes:
@@ -139,6 +149,9 @@ def draw_panel(panel: Panel, ax: Axes | None = None, most: float = 1) -> Axes:
         ax.plot(x, splits.mean("accuracy"), color=MUTED, label="predicted by the MNL")
         ax.legend(fontsize=8)
     ax.set(xlabel=_NAMES[panel.x], ylabel=_NAMES[panel.y])
-    ax.set_title(panel.title, fontsize=10)
+    ax.set_title(panel.title, fontsize=10, y=1)
     ax.locator_params(nbins=5)
+    percent_axis(ax.xaxis)
+    if panel.y != "set_size":
+        percent_axis(ax.yaxis)
     return ax

@@ -54,7 +54,7 @@ class SetsReproduction(Result):
             )
         notes = [note for data in tables.strata.values() for note in data.notes]
         if tables.experiment is None:
-            found.append("Figures 3 and 12 need the ImageNet16H-PS file: pass it with `ps`.")
+            found.append("Figures 3 and 12 are left out, since they need the ImageNet16H-PS file. Pass it with `ps`.")
         else:
             notes += tables.experiment.notes
         return [*found, *dict.fromkeys(notes)]
@@ -85,7 +85,31 @@ def reproduce_sets(
     seed: int = 0,
     progress: bool = False,
 ) -> SetsReproduction:
-    """Run the paper's experiments on the two ImageNet-16H tables, and on the ImageNet16H-PS table `ps` if given."""
+    """Run the experiments of the paper on prediction sets, on the ImageNet-16H tables.
+
+    Args:
+        scores: The classifiers' scores, with `image_name`, `noise_level`, `category`, `model_name` and a column for
+            each class.
+        humans: The unaided answers, with `image_name`, `noise_level` and `participant_classification`.
+        ps: The ImageNet16H-PS table of answers given with sets. Without it, Figures 3 and 12 are left out.
+        splits: How many times the images are split at random into those that calibrate and those that test.
+        seed: Fixes those splits.
+        progress: Whether a terminal shows a progress bar.
+
+    Returns:
+        The paper's stated numbers beside ours in `to_frame()`, and its `figures` by their numbers in the paper.
+
+    Example:
+        Twenty made-up images stand in here for the public tables.
+
+        >>> import pandas as pd
+        >>> from scenarios.papers import reproduce_sets
+        >>> images = pd.DataFrame({"image_name": range(20), "noise_level": 80, "category": ["cat", "dog"] * 10})
+        >>> scores = images.assign(model_name="vgg19", cat=[0.8, 0.3] * 10, dog=[0.2, 0.7] * 10)
+        >>> humans = images.assign(participant_classification=images["category"])
+        >>> list(reproduce_sets(scores, humans, splits=2).figures)
+        [4, 8, 13]
+    """
     check_count("splits", splits, 2, MAX_SPLITS)
     tables = load(scores, humans, ps)
     check_count("The number of images", max(map(len, tables.strata.values())), high=MAX_IMAGES)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 TITLES = {"sets": "Prediction sets", "l2lore": "L2LoRe"}
 
 _BRIEF = Brief(
+    tested="Two papers' experiments: people who choose from prediction sets, and a classifier that abstains.",
     harm="With prediction sets, an image that a person labels rightly alone and wrongly with the set. L2LoRe is about "
     "a classifier that abstains, and measures its accuracy, not harm.",
     compared_with="The numbers that each paper's authors give.",
@@ -38,11 +40,17 @@ def _view(result: Reproduction) -> Report:
         sections,
         "good" if all_good else "caution",
         [warning for page in pages.values() for warning in page.warnings],
-        brief=_BRIEF,
+        brief=replace(_BRIEF, who=_who(pages)),
         assumptions=[each for page in pages.values() for each in page.assumptions],
         notes=[each for page in pages.values() for each in page.notes],
         terms={term: meaning for page in pages.values() for term, meaning in page.terms.items()},
     )
+
+
+def _who(pages: Mapping[str, Report]) -> str:
+    """Only the paper on prediction sets measures harm."""
+    brief = pages[TITLES["sets"]].brief
+    return "" if brief is None else brief.who
 
 
 @plot_of.register(Reproduction)

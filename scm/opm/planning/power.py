@@ -12,10 +12,10 @@ from scm.errors import InputError, check_count, check_share
 from scm.estimate import Estimate
 from scm.opm.exact.rational import exact, listed
 from scm.opm.world.model import OPMModel
-from scm.opm.world.truth import true_effects
+from scm.opm.world.truth import DeploymentEffects, true_effects
 from scm.report.jsonable import jsonable
 from scm.report.numbers import percent
-from scm.result import Result
+from scm.result import Result, record_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,7 +47,29 @@ class Design:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class TrialPower(Result):
-    """What `cluster_power` returns. Outcomes are the true P(Y = 1) in clusters without the model and with it."""
+    """What `cluster_power` returns.
+
+    Attributes:
+        designs: One for each number of `clusters` and each `size`, with its `power` and its rate of `false_alarms`.
+            Both are estimates whose interval is the error of simulation. Power is None if there is no effect.
+        outcome_without: The true P(Y = 1) in clusters without the model.
+        outcome_with: The same in clusters with it.
+        on_average: What deployment does to the mean outcome: "harmful", "beneficial" or "unchanged".
+        harmed_groups: The groups whose mean outcome gets worse, which the trial does not look for.
+        icc: The correlation between the outcomes of two people in one cluster.
+        size_variation: The standard deviation of clusters' sizes over their mean.
+        level: One minus the test's intended rate of false alarms.
+        trials: How many trials were simulated for each design.
+        good_outcome: The value of Y that people want, 1 or 0.
+
+    Example:
+        >>> from scm.opm import OPMModel, cluster_power
+        >>> case = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5], "good_outcome": 1}
+        >>> model = OPMModel(**case, historic="everyone", threshold=0.6)
+        >>> power = cluster_power(model, clusters=[4, 40], sizes=[50], trials=200)
+        >>> power.on_average, [design.power.value > 0.8 for design in power.designs]
+        ('harmful', [False, True])
+    """
 
     designs: tuple[Design, ...]
     outcome_without: float
@@ -59,6 +81,7 @@ class TrialPower(Result):
     level: float
     trials: int
     good_outcome: int = 1
+    _effects: DeploymentEffects | None = None
 
     @property
     def smallest(self) -> Design | None:
@@ -88,6 +111,7 @@ class TrialPower(Result):
 
     @property
     def assumptions(self) -> list[str]:
+        """What the figures take to be true."""
         return [
             "The probabilities given are the true ones, and every outcome is recorded.",
             "Clusters are randomised, and do not influence each other.",
@@ -106,8 +130,7 @@ class TrialPower(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `opm power`."""
-        names = [each.name for each in fields(self)] + ["smallest", "warnings", "assumptions"]
-        return {name: jsonable(getattr(self, name)) for name in names}
+        return record_of(self, "smallest", "warnings", "assumptions")
 
     def to_frame(self) -> pd.DataFrame:
         """One row per design, with 95% intervals for the error of simulation."""
@@ -141,12 +164,25 @@ def cluster_power(
     """The chance that a cluster-randomised trial of deploying `model` finds its effect on the mean outcome.
 
     Args:
+        model: The people, their treatment and the policy. Its outcome is 0 or 1.
         clusters: Numbers of clusters to try, both arms together. An odd one's extra cluster has no model.
         sizes: Numbers of people in a cluster to try.
         icc: The correlation between the outcomes of two people in one cluster. Clusters' risks are beta-distributed.
         size_variation: The standard deviation of clusters' sizes over their mean. Sizes are gamma-distributed.
         level: One minus the test's rate of false alarms.
         trials: How many trials to simulate for each design, with the effect and again without.
+        seed: Fixes the simulated trials.
+
+    Returns:
+        The power of each design, and the `smallest` that reaches 80%.
+
+    Example:
+        >>> from scm.opm import OPMModel, cluster_power
+        >>> case = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5], "good_outcome": 1}
+        >>> model = OPMModel(**case, historic="everyone", threshold=0.6)
+        >>> smallest = cluster_power(model, clusters=[4, 40], sizes=[50], trials=200).smallest
+        >>> smallest.clusters, smallest.size
+        (40, 50)
     """
     check_plannable(model)
     assert model.good_outcome is not None
@@ -191,6 +227,7 @@ def cluster_power(
         level=level,
         trials=trials,
         good_outcome=model.good_outcome,
+        _effects=truth,
     )
 
 

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+from itertools import cycle
 from typing import TYPE_CHECKING
 
 from scm.opm.exact.wording import TERMS, outcome_name, share_moves
 from scm.opm.planning.power import ENOUGH_POWER, TrialPower
-from scm.report import Block, Brief, Plot, Report, Section, Tone, readable
-from scm.report.numbers import percent, share_text
+from scm.opm.world.truth import DeploymentEffects
+from scm.opm.world.wording import groups_harmed, harms_some, rule_tested, usual_care
+from scm.report import Block, Brief, Plot, Report, Section, Tone
+from scm.report.numbers import ends, percent, share_text
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, THIRD, axes, percent_axis
 from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+LINE_COLOURS = (MAIN, SECOND, SAFE, THIRD, HARM, "black")
 POWER_TERMS = {
     "cluster": "A ward, a practice or a doctor: a unit whose patients all get the model, or all go without.",
     "power": "The chance that a trial finds the effect, with the right sign, when the effect is as large as given.",
     "false alarm": "A trial that finds an effect when there is none.",
+    "t-test": "The usual test of whether two means differ by more than chance explains.",
     "intracluster correlation": "How alike the outcomes of two people in one cluster are, from 0 to 1.",
 }
 
@@ -25,8 +30,10 @@ POWER_TERMS = {
 @view_of.register(TrialPower)
 def power_view(power: TrialPower) -> Report:
     brief = Brief(
+        tested=f"{rule_tested(power._effects)} Half of the clusters, chosen at random, do so.",
+        compared_with=f"The other half of the clusters, which keep {usual_care(power._effects)}.",
+        who=who_is_harmed(power._effects),
         harm="Fewer people have the good outcome in the clusters that use the model.",
-        compared_with="The other half of the clusters, chosen at random, which keep the historic policy.",
         rests_on=(
             f"The probabilities that were given, and an intracluster correlation of {power.icc:g}. A smaller effect "
             "or a larger correlation needs a larger trial."
@@ -47,7 +54,34 @@ def power_view(power: TrialPower) -> Report:
         brief=brief,
         assumptions=power.assumptions,
         terms=TERMS | POWER_TERMS,
+        for_analyst=["Try larger numbers in `clusters`."] if _too_small(power) else [],
     )
+
+
+def who_is_harmed(effects: DeploymentEffects | None) -> str:
+    """Who would be, if the probabilities that the plan was given are right."""
+    if effects is None:
+        return groups_harmed(effects)
+    sentence = groups_harmed(effects)
+    return f"By the probabilities given, {sentence[0].lower()}{sentence[1:]}"
+
+
+def power_text(power: float) -> str:
+    """In whole percentages, or with the decimals that keep too little power from reading as enough."""
+    digits = 0
+    while digits < 4 and power < ENOUGH_POWER <= round(power, digits + 2):
+        digits += 1
+    return percent(power, digits)
+
+
+def draw_enough(ax: Axes) -> None:
+    """The power that is wanted, on an axis of percentages."""
+    ax.axhline(ENOUGH_POWER, color=MUTED, linestyle="--", linewidth=0.8, label=f"{share_text(ENOUGH_POWER)} power")
+    ax.set(ylabel="Power", ylim=(0, 1.03))
+
+
+def _too_small(power: TrialPower) -> bool:
+    return power.on_average != "unchanged" and power.smallest is None
 
 
 def _answer(power: TrialPower) -> str:
@@ -60,12 +94,12 @@ def _answer(power: TrialPower) -> str:
         return f"None of these designs has {share_text(ENOUGH_POWER)} power to show the effect. {effect}"
     return (
         f"The smallest of these trials with {share_text(ENOUGH_POWER)} power has {best.clusters:,} clusters of "
-        f"{best.size:,} people, {best.clusters * best.size:,} in all (power {percent(best.power.value, 0)}). {effect}"
+        f"{best.size:,} people, {best.clusters * best.size:,} in all (power {power_text(best.power.value)}). {effect}"
     )
 
 
 def _tone(power: TrialPower) -> Tone:
-    if power.on_average == "harmful" or power.harmed_groups:
+    if power.on_average == "harmful" or power.harmed_groups or (power._effects and harms_some(power._effects)):
         return "bad"
     if power.on_average == "unchanged":
         return "neutral"
@@ -77,39 +111,50 @@ def _next_step(power: TrialPower) -> str:
         return "Plan the trial around the groups whose treatment changes, or give the smallest effect that matters."
     plan = "plan for at least that many clusters, and add some for dropout."
     if power.smallest is None:
-        plan = "try more `clusters`: they add more power than larger ones do."
+        plan = "plan for more clusters: they add more power than larger ones do."
     if power.on_average == "harmful":
         return f"If you believe these probabilities, change the policy before any trial. Otherwise {plan}"
     return plan.capitalize()
 
 
 def _power_blocks(power: TrialPower) -> list[Block]:
-    caption = "Bands are 95% intervals for the error of simulation. The dashed line is 80% power."
+    """With no effect there is no power, and one design makes no curve."""
     if power.on_average == "unchanged":
-        return [Plot(power.plot, "With no effect to find there is no power, so the lines show false alarms alone.")]
+        return []
     table = power.to_frame().pivot(index="clusters", columns="size", values="power")
-    table = table.map(lambda share: percent(share, 0)).rename(columns=lambda size: f"of {size:,}")
-    return [Plot(power.plot, caption), table.reset_index()]
+    table = table.map(power_text).rename(columns=lambda size: f"of {size:,}").reset_index()
+    if len(power.designs) == 1:
+        return [table]
+    caption = "Shaded bands are 95% intervals for the error of simulation. Dotted lines are the rates of false alarms."
+    return [Plot(power.plot, caption), table]
 
 
 def _design_blocks(power: TrialPower) -> list[Block]:
-    frame = power.to_frame().drop(columns=["false_alarms_low", "false_alarms_high"])
-    shares = ["power", "power_low", "power_high", "false_alarms"]
-    return [readable(frame, shares=shares), "Low and high are the ends of a 95% interval for the error of simulation."]
+    frame = power.to_frame()
+    table = frame[["clusters", "size"]].map("{:,}".format).rename(columns={"size": "people in each"})
+    if power.on_average != "unchanged":
+        table["power"] = frame["power"].map(power_text)
+        table["95% interval"] = list(map(ends, frame["power_low"], frame["power_high"]))
+    table["false alarms"] = frame["false_alarms"].map(percent)
+    return [table]
 
 
 @plot_of.register(TrialPower)
 def plot_power(power: TrialPower, ax: Axes | None = None) -> Axes:
     """Power against the number of clusters, with a line for each size, and false alarms dotted."""
     ax = axes(ax)
-    ax.set_prop_cycle(color=[MAIN, SECOND, SAFE, THIRD, HARM, "black"])
-    for size, rows in power.to_frame().groupby("size"):
-        (line,) = ax.plot(rows["clusters"], rows["power"], "o-", label=f"Clusters of {size:,}")
-        colour = line.get_color()
-        ax.fill_between(rows["clusters"], rows["power_low"], rows["power_high"], color=colour, alpha=0.2, lw=0)
-        ax.plot(rows["clusters"], rows["false_alarms"], ":", color=colour)
-    ax.axhline(ENOUGH_POWER, color=MUTED, linestyle="--", linewidth=0.8)
-    ax.set(xlabel="Clusters, both arms together", ylabel="Power (dotted: false alarms)", ylim=(0, 1.03))
+    has_effect = power.on_average != "unchanged"
+    for (size, rows), colour in zip(power.to_frame().groupby("size"), cycle(LINE_COLOURS)):
+        label = f"Clusters of {size:,}"
+        if has_effect:
+            ax.plot(rows["clusters"], rows["power"], "o-", color=colour, label=label)
+            ax.fill_between(rows["clusters"], rows["power_low"], rows["power_high"], color=colour, alpha=0.2, lw=0)
+        ax.plot(rows["clusters"], rows["false_alarms"], ".:", color=colour, label=None if has_effect else label)
+    ax.set(xlabel="Clusters, both arms together", ylabel="False alarms")
+    if has_effect:
+        draw_enough(ax)
+        ax.set_ylabel("Power (dotted: false alarms)")
+    ax.locator_params(axis="x", integer=True)
     percent_axis(ax.yaxis)
     ax.legend(frameon=False, loc="center right")
     return ax

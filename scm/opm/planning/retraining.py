@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,8 +14,7 @@ from scm.opm.quantities import Given, Table
 from scm.opm.world.fitting import TRAINING_START, Estimator, fitted_copy, is_estimator
 from scm.opm.world.model import MAX_PATIENTS, OPMModel
 from scm.opm.world.truth import DeploymentEffects, true_effects
-from scm.report.jsonable import jsonable
-from scm.result import Result
+from scm.result import Result, record_of
 from scm.units import Units
 
 if TYPE_CHECKING:
@@ -34,9 +33,24 @@ MAX_TRAINING_PATIENTS = 100_000_000
 class Retraining(Result):
     """What `retrain` returns. Round 0 is the historic policy, and round 1 the first deployment.
 
-    Each of `rounds` has the true `outcome` (P(Y = 1)), its `outcome_change`, `individuals_harmed` and `harmed_groups`
-    against the historic policy, the share `treated`, and the `auc` and `calibration_error` of that round's model
-    while it is in use. From round `repeats_from` on, the policy repeats every `period` rounds to the end of the run.
+    Attributes:
+        rounds: A record for each `round`. It has the true `outcome` (P(Y = 1)), the share `treated`, and the `auc` and
+            `calibration_error` of that round's model while it is in use. Its `outcome_change`, `individuals_harmed`,
+            `harmed_groups` and verdict `on_average` are against the historic policy.
+        repeats_from: The round from which the policy repeats to the end of the run, or None if it has not settled.
+        period: After how many rounds it repeats: 1 if it stays the same, and None if it has not settled.
+        good_outcome: The value of Y that people want, 1 or 0.
+        coupling: The coupling under which individuals harmed are counted.
+        patients: How many simulated patients each new model learnt from, or None if it learnt the true risk.
+
+    Example:
+        A treatment that works lowers the risk below the threshold, is withdrawn, and is given again.
+
+        >>> from scm.opm import OPMModel, retrain
+        >>> case = {"p_x": [0.5, 0.5], "untreated": [0.1, 0.6], "treated": [0.1, 0.2], "good_outcome": 0}
+        >>> result = retrain(OPMModel(**case, historic="nobody", threshold=0.4), rounds=4)
+        >>> result.period, [each["treated"] for each in result.rounds]
+        (2, [0.0, 0.5, 0.0, 0.5, 0.0])
     """
 
     rounds: tuple[dict[str, Any], ...]
@@ -45,6 +59,7 @@ class Retraining(Result):
     good_outcome: int
     coupling: str
     patients: int | None
+    _effects: tuple[DeploymentEffects, ...] = ()
 
     @property
     def answer(self) -> str:
@@ -75,12 +90,12 @@ class Retraining(Result):
 
     @property
     def assumptions(self) -> list[str]:
+        """What the figures take to be true."""
         return ["The probabilities given are the true ones, and every outcome is recorded.", self.method]
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `opm retrain`."""
-        names = [each.name for each in fields(self)] + ["warnings", "assumptions"]
-        return {name: jsonable(getattr(self, name)) for name in names}
+        return record_of(self, "warnings", "assumptions")
 
     def to_frame(self) -> pd.DataFrame:
         """One row per round."""
@@ -95,11 +110,24 @@ def retrain(
     """Deploy `model`, learn a new score from the outcomes that follow, deploy that, and so on.
 
     Args:
+        model: The world and the first policy. Its outcome is 0 or 1.
         rounds: How many models are deployed. The first is `model`'s own score.
         patients: How many simulated patients each new model learns from. If `model.score` is an estimator, a copy is
             fitted on them (by default on `model.training_size`); otherwise each group's score is its observed rate.
             Without an estimator and without `patients`, the new score is the true risk.
         n: How many simulated people give the true effects, for `features`.
+        seed: Fixes those people, and the patients.
+
+    Returns:
+        The true figures of each round, and whether the policy settles or goes in a cycle.
+
+    Example:
+        >>> from scm.opm import OPMModel, retrain
+        >>> case = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5], "good_outcome": 1}
+        >>> model = OPMModel(**case, historic="everyone", threshold=0.6)
+        >>> last = retrain(model, rounds=2).rounds[-1]
+        >>> last["harmed_groups"], round(last["calibration_error"], 3)
+        ((1,), 0.0)
     """
     if model.good_outcome is None:
         raise InputError("Retraining is simulated for an outcome that is 0 or 1, and this model's is a number.")
@@ -129,7 +157,7 @@ def retrain(
     records = [_historic_record(truths[0])]
     records += [_record(number, truth) for number, truth in enumerate(truths, 1)]
     repeats_from, period = _cycle(policies)
-    return Retraining(tuple(records), repeats_from, period, model.good_outcome, model.coupling, patients)
+    return Retraining(tuple(records), repeats_from, period, model.good_outcome, model.coupling, patients, tuple(truths))
 
 
 def _historic_record(truth: DeploymentEffects) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from scm.opm.quantities import Formula, Quantity, Table
 from scm.opm.world.clusters import Clustering
 from scm.opm.world.outcomes import BinaryOutcome, NumericOutcome, Outcome, clustered
 from scm.opm.world.population import Population
+from scm.policy import treats_everyone
 
 ICC_PEOPLE = 5_000
 """The simulated people on whom clusters are tuned to their correlation, where features are continuous."""
@@ -84,7 +85,7 @@ def read_care(
         raise InputError("Give exactly one of `good_outcome` (Y is 0 or 1) and `higher_is` (Y is a number).")
     without = population.quantity("untreated", untreated, is_probability=higher_is is None)
     under = population.quantity("treated", treated, is_probability=higher_is is None)
-    usual = population.quantity("historic", historic)
+    usual = population.quantity("historic", _as_chances(historic))
     outcome: Outcome
     if good_outcome is None:
         check_choice("higher_is", higher_is, ("better", "worse"))
@@ -98,3 +99,11 @@ def read_care(
     if icc:
         outcome = clustered(outcome, icc, cluster_effect == "by_arm", population.kinds(ICC_PEOPLE, seed=0), usual)
     return Care(population, usual, outcome)
+
+
+def _as_chances(historic: object) -> object:
+    """With 1 for each spelling of "everyone" and 0 for each of "nobody", also within a list."""
+    if isinstance(historic, list | tuple):
+        return [_as_chances(each) for each in historic]
+    everyone = treats_everyone(historic)
+    return historic if everyone is None else int(everyone)

@@ -40,8 +40,13 @@ class HoldOutModel:
         last_share: The share held out in the second half, if it differs.
         favour_frail: A further chance that a frail person is held out. Above 0, the hold-out is not random.
 
-    >>> HoldOutModel(harm=0.1, threshold=0.4).outcome_change
-    0.04
+    Example:
+        >>> from scm.opm import HoldOutModel
+        >>> model = HoldOutModel(harm=0.1, threshold=0.4)
+        >>> model.outcome_change
+        0.04
+        >>> len(model.simulate(300, n_before=200))
+        500
     """
 
     risk: float = 0.3
@@ -97,9 +102,16 @@ class HoldOutModel:
         return self.without.do(treatment=lambda score, held_out: held_out | self.policy.decide(score))
 
     def simulate(self, n: int, *, n_before: int = 0, seed: int = 0) -> pd.DataFrame:
-        """Records of `n` people since deployment, oldest first, after those of `n_before` from as long before it.
+        """The records that a monitor would see, oldest first.
 
-        The columns are the observed nodes. Before deployment, `when` is below 0 and nobody is held out.
+        Args:
+            n: How many people are seen since deployment.
+            n_before: How many are seen in an equally long time before it. Their `when` is below 0, and none of them is
+                held out.
+            seed: Fixes the people.
+
+        Returns:
+            One row for each person, with `when`, `score`, `held_out`, `treatment` and `outcome`.
         """
         import pandas as pd
 

@@ -42,7 +42,8 @@ class OPMModel:
         untreated: P(Y = 1) without treatment: a number, a list by group, or a function of `x`. With subgroups, also a
             list of lists (group, then subgroup) or a function of `x` and `subgroup`.
         treated: P(Y = 1) with treatment, likewise.
-        historic: The chance of treatment before deployment, likewise. If it varies with risk, records are confounded.
+        historic: The chance of treatment before deployment, likewise. "everyone" stands for 1 and "nobody" for 0, in
+            any of their spellings. If the chance varies with risk, records are confounded.
         good_outcome: The value of Y that people want, 1 or 0.
         threshold: The score at which the policy switches.
         share: Instead of `threshold`, the share of people to treat, as nearly as tied scores allow. Those with no
@@ -57,6 +58,7 @@ class OPMModel:
         p_subgroup: The shares of subgroups that the score does not see; with `p_x`, optionally a list for each group.
         shifted_p_x: `p_x` after deployment, if it differs.
         shifted_features: `features` after deployment, if they differ.
+        training_size: How many simulated patients an unfitted estimator learns from.
         training_seed: Fixes the training patients, and those from whom `share` finds its threshold.
         higher_is: "better" or "worse", instead of `good_outcome`, makes Y a normally distributed number.
             `untreated` and `treated` are then its means.
@@ -77,13 +79,14 @@ class OPMModel:
         unscored: The chance that a person has no score. Given as `untreated` is.
         no_score: What the policy advises for them: their "usual" care, "treated" or "untreated".
 
-    >>> model = OPMModel(
-    ...     p_x=[0.5, 0.5], untreated=[0.8, 0.2], treated=[0.8, 0.5], historic=1, threshold=0.6, good_outcome=1
-    ... )
-    >>> units = model.before.draw(100_000, seed=0)
-    >>> before, after = model.before.run(units), model.after.run(units)
-    >>> print(f"{(before['good'] & ~after['good']).mean():.2f}")
-    0.15
+    Example:
+        >>> from scm.opm import OPMModel
+        >>> case = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5], "good_outcome": 1}
+        >>> model = OPMModel(**case, historic="everyone", threshold=0.6)
+        >>> units = model.before.draw(100_000, seed=0)
+        >>> before, after = model.before.run(units), model.after.run(units)
+        >>> print(f"{(before['good'] & ~after['good']).mean():.2f}")
+        0.15
     """
 
     p_x: Numbers | None = None

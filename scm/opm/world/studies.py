@@ -49,16 +49,29 @@ def simulate_trial(
 ) -> pd.DataFrame:
     """A trial that randomises treatment among `n` people of the historic population.
 
-    The columns are `x` (or `x[0]`, `x[1]`, ...), `subgroup` if there are any, `score`, `usual` (what the historic
-    policy would have chosen), `treatment`, `outcome` and `propensity`, with `cluster` and `time` where they apply.
-
     Args:
+        model: The world.
+        n: How many people are in the trial.
         propensity: The chance of treatment: a number, a list by group or a function of `x`.
         missing: The share of outcomes lost completely at random, besides the model's own `dropout`.
+        seed: Fixes the people and their arms.
         clusters: How many clusters the people come from, or a list of their relative sizes.
         randomise: "people", or "clusters" to treat all or none of each cluster.
         sampling: Each person's chance of being in the study, given as `untreated` is. People are drawn until `n` are
             in it, and the column `weight` is 1 over their chance.
+
+    Returns:
+        One row for each person. The columns are `x` (or `x[0]`, `x[1]`, ...), `subgroup` if there are any, `score`,
+        `usual` (what the historic policy would have chosen), `treatment`, `outcome` and `propensity`, with `cluster`
+        and `time` where they apply.
+
+    Example:
+        >>> from scm.opm import OPMModel, simulate_trial
+        >>> case = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5], "good_outcome": 1}
+        >>> model = OPMModel(**case, historic="everyone", threshold=0.6)
+        >>> trial = simulate_trial(model, 20_000)
+        >>> trial[trial["x"] == 1].groupby("treatment")["outcome"].mean().round(1).tolist()
+        [0.2, 0.5]
     """
     check_count("n", n, high=MAX_PATIENTS)
     check_share("missing", missing, "[)")
@@ -85,9 +98,24 @@ def simulate_records(
 ) -> pd.DataFrame:
     """Observational records of `n` people, who were treated as the historic policy chose.
 
-    The columns are `x` (or `x[0]`, `x[1]`, ...), `subgroup` if there are any, `score`, `treatment` and `outcome`, with
-    `cluster` and `time` where they apply. `x` and `subgroup` are all the confounders that there are.
-    `seed` fixes the people, and `clusters` and `sampling` are as in `simulate_trial`.
+    Args:
+        model: The world. Its `x` and `subgroup` are all the confounders that there are.
+        n: How many people are in the records.
+        seed: Fixes the people.
+        clusters: How many clusters the people come from, or a list of their relative sizes.
+        sampling: Each person's chance of being in the records, as in `simulate_trial`.
+
+    Returns:
+        One row for each person. The columns are `x` (or `x[0]`, `x[1]`, ...), `subgroup` if there are any, `score`,
+        `treatment` and `outcome`, with `cluster` and `time` where they apply.
+
+    Example:
+        >>> from scm.opm import OPMModel, simulate_records
+        >>> case = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5], "good_outcome": 1}
+        >>> model = OPMModel(**case, historic="everyone", threshold=0.6)
+        >>> records = simulate_records(model, 500)
+        >>> list(records.columns), int(records["treatment"].sum())
+        (['x', 'score', 'treatment', 'outcome'], 500)
     """
     check_count("n", n, high=MAX_PATIENTS)
     population = _in_clusters(model.before, _cluster_shares(model, clusters), seed)
@@ -98,12 +126,20 @@ def simulate_records(
 def simulate_target(model: OPMModel, n: int, *, seed: int = 0) -> pd.DataFrame:
     """The people who will meet the policy, before anyone is treated: the `target` of an audit.
 
-    The columns are `x` (or `x[0]`, `x[1]`, ...), `subgroup` if there are any, `score` and `usual`.
-
     Args:
         model: The world. Its people are those after deployment, so `shifted_p_x` or `shifted_features` applies.
         n: How many people.
         seed: Fixes them. They are other people than those of a study with the same seed.
+
+    Returns:
+        One row for each person, with `x` (or `x[0]`, `x[1]`, ...), `subgroup` if there are any, `score` and `usual`.
+
+    Example:
+        >>> from scm.opm import OPMModel, simulate_target
+        >>> case = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5], "good_outcome": 1}
+        >>> model = OPMModel(**case, historic="everyone", threshold=0.6)
+        >>> list(simulate_target(model, 100).columns)
+        ['x', 'score', 'usual']
     """
     check_count("n", n, high=MAX_PATIENTS)
     return _baseline(model, model.without.run(Units(n, seed, TARGET_START)), "usual").reset_index(drop=True)
@@ -118,10 +154,25 @@ def simulate_logs(
     clusters: Clusters = None,
     same_clusters: bool = False,
 ) -> pd.DataFrame:
-    """Records of `n` people before deployment, and of as many other people (or `n_after`) after it.
+    """Records of some people before deployment, and of other people after it.
 
-    The columns are those of `simulate_records`, and `period`, which is "before" or "after". Each period has `clusters`
-    of its own, unless `same_clusters` says that they are the same in both.
+    Args:
+        model: The world.
+        n: How many people are seen before deployment.
+        n_after: How many are seen after it. None means as many.
+        seed: Fixes the people.
+        clusters: How many clusters each period's people come from, or a list of their relative sizes.
+        same_clusters: Whether both periods have the same clusters. Otherwise each has its own.
+
+    Returns:
+        One row for each person, with the columns of `simulate_records`, and `period`, which is "before" or "after".
+
+    Example:
+        >>> from scm.opm import OPMModel, simulate_logs
+        >>> case = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5], "good_outcome": 1}
+        >>> model = OPMModel(**case, historic="everyone", threshold=0.6)
+        >>> simulate_logs(model, 5_000).groupby("period")["treatment"].mean().round(1).to_dict()
+        {'after': 0.5, 'before': 1.0}
     """
     import pandas as pd
 

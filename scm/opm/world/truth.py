@@ -38,18 +38,62 @@ MAX_LABELS = 1_000
 class DeploymentEffects(Result):
     """What `true_effects` returns. An outcome is the mean of Y: P(Y = 1), good or bad, unless Y is a number.
 
-    `outcome_change` is what the policy causes, `outcome_after - outcome_without`. It differs from
-    `outcome_after - outcome_before`, which logs would show, when features shift. `gained` and `lost` are the same
-    change within those who gain treatment and those who lose it, or None where there are none. `harmed_groups` and
-    `harmed_subgroups` compare means; `individuals_harmed` counts people, and depends on the `coupling`.
-    `n` is None, and `standard_error` (that of `outcome_change`) is 0, when nothing had to be simulated.
-    With a `horizon`, Y is the event by then, and `competing_change` is the change in competing events.
+    With a `horizon`, Y is the event by then. AUC and calibration are of those with a score. Only the figures named
+    `_before` are of the historic population; the others are of the people after deployment. Shares run from 0 to 1.
 
-    `against_lottery`, `against_everyone` and `against_nobody` are the mean outcome under the policy, less that under
-    advice to treat as many people at random, everyone and nobody. That advice is followed as often as the policy's.
-    `lottery_curve` has the first at other thresholds. `other_outcomes` has the change in each further outcome, and
-    `trades` the `ratio` of one that gets `better` to one that gets `worse`. `subgroups` and `unscored` describe those
-    people. AUC and calibration are of those with a score. Only figures named `_before` are of the historic population.
+    Attributes:
+        auc_before: The score's AUC before deployment. None if Y is a number, or is the same for everyone.
+        auc_after: Its AUC on the outcomes that follow deployment, or None likewise.
+        calibration_error_before: The mean distance between the score and the risk, before deployment. None unless the
+            score is a probability and Y is 0 or 1.
+        calibration_error_after: The same after deployment.
+        outcome_before: The outcome before deployment.
+        outcome_without: The outcome that the people after deployment would have under the historic policy.
+        outcome_after: Their outcome under the new policy.
+        outcome_change: What the policy causes, `outcome_after - outcome_without`. When features shift, it differs from
+            `outcome_after - outcome_before`, which logs would show.
+        standard_error: The simulation error of `outcome_change`, and 0 if nothing had to be simulated.
+        treated_before: The share treated before deployment.
+        treated_after: The share treated after it.
+        individuals_harmed: The share of people whose own outcome gets worse. It depends on the `coupling`.
+        individuals_helped: The share whose own outcome gets better.
+        harmed_groups: The labels of the groups whose mean outcome gets worse.
+        harmed_subgroups: The numbers of the subgroups whose mean outcome gets worse.
+        threshold: The threshold in force, in the score's own units.
+        good_outcome: The value of Y that people want, or None if Y is a number.
+        coupling: The model's name for how one person's two potential outcomes go together.
+        n: How many people were simulated, or None if the figures were computed without simulation.
+        by_group: A record for each `group` and `subgroup` that has people, with their `share`, `outcome_without`,
+            `outcome_after`, `outcome_change` and `verdict`.
+        gained: The change in the outcome among those who gain treatment, or None if there are none.
+        lost: The change among those who lose treatment, or None likewise.
+        share_gained: The share of people who gain treatment.
+        share_lost: The share who lose it.
+        higher_is: "better" or "worse" if Y is a number, and else None.
+        horizon: The time by which an event counts, or None if Y is not an event in time.
+        competing_change: The change in the share with a competing event by then, or None without a horizon.
+        auc_without: The AUC among the people after deployment, under the historic policy.
+        against_lottery: The outcome under the policy, less that under advice to treat as many people at random. That
+            advice is followed as often as the policy's.
+        lottery_standard_error: The simulation error of `against_lottery`.
+        against_everyone: The outcome under the policy, less that under advice to treat everyone.
+        against_nobody: The outcome under the policy, less that under advice to treat nobody.
+        lottery_curve: For each threshold that was asked for, its `threshold`, `share_treated` and `against_lottery`.
+        other_outcomes: The change in each further outcome, by name.
+        trades: For each pair of outcomes of which one gets `better` and one `worse`, the `ratio` of their changes.
+        subgroups: A record for each subgroup, as in `by_group`, with its `share_treated`, `calibration_gap` and
+            `treatment_effect`. It is empty if the model has no subgroups.
+        unscored: The `share`, `rule`, `outcome_without` and `outcome_change` of those with no score, or None.
+        treat: The side of the threshold that is treated, "above" or "below". None in a result of an earlier release.
+        grouped_by: What the groups are: the values of "x", bands of the "score", or the labels that "by" gave.
+
+    Example:
+        >>> from scm.opm import OPMModel, true_effects
+        >>> case = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5], "good_outcome": 1}
+        >>> model = OPMModel(**case, historic="everyone", threshold=0.6)
+        >>> effects = true_effects(model)
+        >>> effects.on_average, effects.self_fulfilling, round(effects.per_1000), round(effects.lost, 2)
+        ('harmful', True, -150, -0.3)
     """
 
     auc_before: float | None
@@ -89,6 +133,8 @@ class DeploymentEffects(Result):
     trades: Records = ()
     subgroups: Records = ()
     unscored: dict[str, Any] | None = None
+    treat: str | None = None
+    grouped_by: str | None = None
 
     @property
     def self_fulfilling(self) -> bool | None:
@@ -134,6 +180,7 @@ class DeploymentEffects(Result):
 
     @property
     def assumptions(self) -> list[str]:
+        """What the figures take to be true."""
         return [
             "The model is right: these are the effects in a simulated world, not in data.",
             f"Individuals harmed and helped are counted under the {self.coupling} coupling, which no data can confirm.",
@@ -173,19 +220,23 @@ def true_effects(
         seed: Fixes those people.
         thresholds: Those at which `lottery_curve` compares the policy with a lottery.
 
-    >>> model = OPMModel(
-    ...     p_x=[0.5, 0.5], untreated=[0.8, 0.2], treated=[0.8, 0.5], historic=1, threshold=0.6, good_outcome=1
-    ... )
-    >>> effects = true_effects(model)
-    >>> round(effects.auc_after, 3), round(effects.outcome_change, 3), effects.harmed_groups
-    (0.8, -0.15, (1,))
+    Returns:
+        The change in outcomes, who is harmed, and what becomes of AUC and calibration.
+
+    Example:
+        >>> from scm.opm import OPMModel, true_effects
+        >>> case = {"p_x": [0.5, 0.5], "untreated": [0.8, 0.2], "treated": [0.8, 0.5], "good_outcome": 1}
+        >>> model = OPMModel(**case, historic="everyone", threshold=0.6)
+        >>> effects = true_effects(model)
+        >>> round(effects.auc_after, 3), round(effects.outcome_change, 3), effects.harmed_groups
+        (0.8, -0.15, (1,))
     """
     check_count("n", n, low=2, high=MAX_PATIENTS)
     old = People(model, model._population, n, seed)
     new = old
     if model._deployed_population is not model._population:
         new = People(model, model._deployed_population, n, seed)
-    labels = _labels(new, by)
+    grouped_by, labels = _labels(new, by)
     lowered, raised = new.switched()
     other_outcomes, trades = further_changes(new)
     effect_on_losers = new.effect_among(new.loses)
@@ -227,15 +278,18 @@ def true_effects(
         trades=trades,
         subgroups=() if model.p_subgroup is None else subgroup_records(new),
         unscored=unscored_record(new),
+        treat=model.treat,
+        grouped_by=grouped_by,
     )
 
 
-def _labels(people: People, by: Callable[[np.ndarray], ArrayLike] | None) -> np.ndarray:
+def _labels(people: People, by: Callable[[np.ndarray], ArrayLike] | None) -> tuple[str, np.ndarray]:
+    """What the groups are, and each kind of person's group."""
     if by is not None:
         labels = np.asarray(by(people.kinds.x))
         if labels.shape != people.score.shape or len(np.unique(labels)) > MAX_LABELS:
             raise InputError(f"`by` must give one label per person, and at most {MAX_LABELS:,} different ones.")
-        return labels
+        return "by", labels
     if people.kinds.simulated:
-        return score_bands(people.score, SCORE_GROUPS)
-    return people.kinds.x
+        return "score", score_bands(people.score, SCORE_GROUPS)
+    return "x", people.kinds.x

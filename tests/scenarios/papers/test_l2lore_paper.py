@@ -10,7 +10,7 @@ from scenarios.papers.l2lore import DATA_SETS, find_data_sets, reproduce_l2lore
 from scm.errors import InputError
 
 
-def test_a_folder_with_one_simulated_table(tmp_path, monkeypatch, capsys):
+def test_a_folder_with_one_simulated_table(tmp_path, monkeypatch, capsys, read_page):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
     length = np.random.default_rng(0).random(100).round(3)
@@ -24,6 +24,9 @@ def test_a_folder_with_one_simulated_table(tmp_path, monkeypatch, capsys):
     for text in (result.summary(), result.report().html()):
         assert "65.0% to 85.4% (59.0%)" in text
         assert "not comparable" in text
+    page = read_page(result.report())
+    assert page.says(page.box["Who is harmed"], 100 - 100 * result.to_frame().nonrejected_accuracy[0])
+    assert page.faults() == []
     assert [bar.get_height() for bar in result.plot().patches][-1] == result.to_frame().area_random[0]
 
 
