@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from scm.errors import listing
-from scm.estimate import Estimate
 from scm.queries.outcomes import FEW_UNITS
 from scm.queries.results import Counterfactual
 from scm.queries.solve import few_units, how
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
 
 _METHODS = {"exact": "an exact method", "inversion": "inversion", "sampling": "sampling"}
 _IN_ANSWER = 3
-"""The most states or means that the answer names."""
+"""The most states that the answer names."""
 
 
 @view_of.register(Counterfactual)
@@ -83,7 +82,7 @@ def _states(result: Counterfactual) -> tuple[str, list[Block]]:
         cells = [{"value": _state_text(state), "probability": SHARE.cell(rows[state])} for state in shown]
         blocks = table(cells, exact=result.exact, count=len(rows))
     if len(possible) > _IN_ANSWER:
-        answer += ". No other value is likelier"
+        answer += ", among other values"
     return answer, [*blocks, Plot(result.plot, "A bar is the probability of a value." + _error_lines(result))]
 
 
@@ -91,12 +90,13 @@ def _means(result: Counterfactual) -> tuple[str, list[Block]]:
     """How the answer ends, and the table and plot of a continuous or vector-valued node."""
     rows = result._rows()
     if result._domain.shape:
-        shown: list[tuple[str, Estimate]] = list(rows.items())[:SHOWN]
+        shown = list(rows.items())[:SHOWN]
         cells = [{"entry": key.removeprefix("mean"), "mean": OWN_UNITS.cell(each)} for key, each in shown]
         blocks = table(cells, exact=result.exact, count=len(rows))
         if len(rows) > 1 and any(each.value for each in rows.values()):
             blocks.append(Plot(result.plot, "A bar is the mean of one entry." + _error_lines(result)))
-        return f"a vector whose means are {listing((row['mean'] for row in cells), SHOWN)}", blocks
+        means = listing((amount(each.value) for each in rows.values()), SHOWN)
+        return f"a vector whose means are {means}", blocks
     deviation = result.standard_deviation()
     answer = f"{OWN_UNITS.words(rows['mean'])} on average, with a standard deviation of {amount(deviation)} among units"
     caption = "A bar is the probability that the value would have lain in that stretch."
