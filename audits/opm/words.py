@@ -52,7 +52,8 @@ class Words:
         if label is not None and label.casefold() not in ("treated", TREATMENT):
             return self._coded(column, label)
         is_users = Naming(given=self.naming.given).words_for(column) is not None
-        return TREATMENT if not is_users and _SAYS_NO_MORE.fullmatch(self.naming(column)) else self.naming(column)
+        says_no_more = label is not None or _SAYS_NO_MORE.fullmatch(self.naming(column))
+        return TREATMENT if says_no_more and not is_users else self.naming(column)
 
     @property
     def control(self) -> str | None:

@@ -11,6 +11,7 @@ from audits.inference import rates
 from audits.inference.design import Design, paired
 from audits.opm.logs.periods import Periods
 from audits.repeated import check_one_row_each, repeat_one_fate
+from scm.errors import Advised
 from scm.estimate import Estimate
 from scm.report import percent, points
 from scm.report.numbers import in_points
@@ -102,7 +103,8 @@ def check_clusters(periods: Periods, results: np.ndarray, level: float) -> Check
     """A few clusters often miss the ones in which a rare outcome gathers, and then seem both low and alike."""
     name = "enough clusters"
     if not periods.design.clusters:
-        return Check(name, "not run", "No clusters were named, so all rows are taken as independent.")
+        detail: str = Advised("All rows are taken as independent.", "If some are not, name their `cluster`.")
+        return Check(name, "not run", detail)
     known = ~np.isnan(results)
     sides = [known & (periods.later == side) for side in (False, True)]
     worth = [periods.design.rows(rows).worth for rows in sides]

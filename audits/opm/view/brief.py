@@ -31,20 +31,6 @@ def brief(audit: OPMAudit) -> Brief:
     )
 
 
-def dropout_text(audit: OPMAudit) -> str:
-    """How much each arm lost. With follow-up times these are chances, and not shares of people."""
-    dropout = audit.dropout
-    assert dropout is not None
-    words = Words.of(audit)
-    treated, untreated = percent(dropout.treated), percent(dropout.untreated)
-    if audit.horizon is None:
-        return f"{treated} of {words.people(True)} and {untreated} of {words.people(False)} have no outcome"
-    return (
-        f"the chance of being lost to follow-up is {treated} for {words.people(True)} and {untreated} for "
-        f"{words.people(False)}"
-    )
-
-
 def _historic_care(audit: OPMAudit) -> str:
     words = Words.of(audit)
     if audit.as_given and audit.target is not None:
@@ -80,11 +66,10 @@ def _who(audit: OPMAudit) -> str:
     harmed = audit.individuals_harmed
     if audit.verdict != "beneficial":
         return f"Not known. Any harm falls on {changed}."
-    some = f"between {percent(harmed.low)} and" if harmed.low > 0 else "up to"
-    return (
-        f"No group is shown to be. As individuals, {some} {percent(harmed.high)} of everyone may fare worse, all among "
-        f"{changed}."
-    )
+    some = f"up to {percent(harmed.high)} of everyone may fare worse"
+    if harmed.low > 0:
+        some = f"between {percent(harmed.low)} and {percent(harmed.high)} of everyone still fare worse"
+    return f"No group is shown to be. As individuals, {some}, all among {changed}."
 
 
 def _groups(audit: OPMAudit) -> dict[str, Estimate]:
@@ -202,7 +187,7 @@ def _rests_on(audit: OPMAudit) -> Iterator[str]:
     if audit.target is not None:
         yield "People who are alike in the columns adjusted for fare alike, in the study and in the target."
     if audit.dropout is not None and audit.dropout.differs:
-        yield f"Dropout differs by arm, and is taken to hide nothing: {dropout_text(audit)}."
+        yield "Dropout differs by arm, and is taken to hide nothing."
 
 
 def _strength(e_value: float) -> str:

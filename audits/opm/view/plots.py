@@ -159,11 +159,11 @@ def calibration_sections(periods: Mapping[str, Calibration | None], outcome: str
 def _calibration(periods: Mapping[str, Calibration], outcome: str, score: str, ax: Axes) -> None:
     ax = axes(ax)
     is_probability = next(iter(periods.values())).gap is not None
-    for (name, found), colour in zip(periods.items(), (MAIN, SECOND), strict=False):
+    for (name, found), colour, style in zip(periods.items(), (MAIN, SECOND), ("o-", ".--"), strict=False):
         bands = found.bands
         mean = bands["score"] * (100 if is_probability else 1)
         ax.fill_between(mean, 100 * bands["low"], 100 * bands["high"], color=colour, alpha=0.15, linewidth=0)
-        ax.plot(mean, 100 * bands["observed"], "o-", color=colour, label=name)
+        ax.plot(mean, 100 * bands["observed"], style, color=colour, label=name)
     ax.set(xlabel=axis_label(f"Mean {score}", 60), ylabel=axis_label(f"Rate of {outcome} (%)"))
     if is_probability:
         ax.plot(ax.get_xlim(), ax.get_xlim(), color=MUTED, linestyle="--", linewidth=0.8, label="Calibrated")

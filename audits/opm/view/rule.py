@@ -83,6 +83,7 @@ def unjudged_text(audit: OPMAudit, kind: Unsupported) -> str:
     where = Words.of(audit).terms(kind.where)
     if audit.is_plain or kind.group is None:
         return where
+    where = where.removeprefix(f"{score_name(audit)} is ")
     return f"{side(audit, treated=kind.group == 'gained')} and {where}"
 
 

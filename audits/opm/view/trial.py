@@ -150,7 +150,7 @@ def _sweep_blocks(audit: OPMAudit, scale: Scale) -> list[Block]:
         return []
     caption = (
         f"Each point is a threshold on {score_name(audit)}. Intervals hold one at a time, so they do not vouch for a "
-        "threshold that is picked from this plot. To pick one, certify it with `margin`."
+        "threshold that is picked from this plot. To pick a threshold, use `margin`."
     )
     blocks: list[Block] = []
     if audit.sweep["net_benefit"].count() > 1:

@@ -6,10 +6,10 @@ import math
 from collections.abc import Iterator
 
 from audits.checks import named
+from audits.opm.checks.diagnostics import Dropout
 from audits.opm.learning.encoding import number_text
 from audits.opm.margin import MarginCertificate
 from audits.opm.result import OPMAudit
-from audits.opm.view.brief import dropout_text
 from audits.opm.view.lottery import advice_on_capacity, lottery_sentences
 from audits.opm.view.outcomes import clinical_lines, loss_lines, other_sentences
 from audits.opm.view.rule import about, capital, in_full, score_just_above, side
@@ -209,13 +209,23 @@ def _lost_people(audit: OPMAudit) -> Iterator[str]:
         )
     if audit.n_censored:
         yield f"{audit.n_censored:,} people were censored before the horizon. Every figure allows for that."
-    if audit.horizon is not None and audit.dropout is not None and audit.dropout.differs:
-        yield (
-            f"By the horizon, {dropout_text(audit)}. These are Kaplan-Meier chances, had no event come first, and not "
-            "shares of people."
-        )
+    if audit.dropout is not None and audit.dropout.differs:
+        yield _dropout(audit, audit.dropout)
     if audit.competing_change is not None and not math.isnan(audit.competing_change.value):
         yield f"The rate of competing events{words.competing} changes by {points(audit.competing_change)}."
+
+
+def _dropout(audit: OPMAudit, dropout: Dropout) -> str:
+    words = Words.of(audit)
+    treated, untreated = percent(dropout.treated), percent(dropout.untreated)
+    if audit.horizon is None:
+        return (
+            f"The outcome is missing for {treated} of {words.people(True)}, and {untreated} of {words.people(False)}."
+        )
+    return (
+        f"The chance of being lost to follow-up by the horizon is {treated} for {words.people(True)}, and {untreated} "
+        f"for {words.people(False)}. These are Kaplan-Meier chances, had no event come first, and not shares of people."
+    )
 
 
 def _rule_in_use(audit: OPMAudit) -> Iterator[str]:

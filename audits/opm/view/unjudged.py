@@ -84,9 +84,8 @@ def _rest_lines(audit: OPMAudit) -> Iterator[str]:
         )
         for name, group in rest.groups.items() if len(rest.groups) > 1 else ():
             yield f"Among the {group.n:,} of them who {Words.of(audit).change(name)}, it changes {scale.by(group)}."
-        own = [name for name in audit.rest_withheld_by if name not in {check.name for check in audit.withheld_by}]
-        if own:
-            yield f"A benefit to them would not stand up to {_checks_named(own)}, so none is claimed."
+        if audit.rest_withheld_by:
+            yield f"These figures are at face value, because {_checks_named(audit.rest_withheld_by)} failed."
     if audit.supported_change is not None:
         yield (
             "If the people who cannot be judged kept their usual care, the change over everyone would be "

@@ -20,6 +20,7 @@ POLICY_TERMS = TERMS | {
     "dropout": "People whose outcome is not known, because it is missing or their follow-up ended early.",
     "face value": "Taking the data as they are, although a check suggests that they mislead.",
     "hazard": "The rate at which an event comes, among those who have not had it so far.",
+    "horizon": "The time up to which events are counted. Later ones are not.",
     "Kaplan-Meier": "A way to estimate a chance by some time, when people were followed for different lengths of time.",
     "margin": "How much worse the average outcome may get before the policy counts as unsafe. You choose it.",
     "number needed": "How many people's treatment must change for one case more or fewer, on balance.",
@@ -100,7 +101,7 @@ def figures_shown(figures: pd.DataFrame, scale: Scale, labels: Mapping[str, str]
         label = labels.get(name) or name.replace("_", " ").replace("auc", "AUC")
         is_change = name.endswith("change") or name.startswith(("gained", "lost", "calibration", "against", "rest"))
         if name.startswith("auc"):
-            cells = [fixed(value) for value in values]
+            cells = [fixed(value, "+.3f" if is_change else ".3f") for value in values]
         elif scale.numeric:
             cells = [fixed(value, f"{'+' if is_change else ''}.{scale.decimals}f") for value in values]
         elif is_change:

@@ -213,7 +213,7 @@ def test_an_audited_threshold_in_a_sliver_stands_alone_beside_the_wide_range():
     assert found.ranges == ((found.low, 2), (6, 6))
     assert audit.sweep.threshold[audit.sweep.certified].tolist() == [found.low, 1, 2, 6]
     assert certified(audit, found)[:2] == [
-        "Certified thresholds: 0.999999 to 2. They treat 58.5% to 100.0% of people.",
+        "Certified thresholds: just below 1 (the lowest score) to 2. They treat 58.5% to 100.0% of people.",
         "The audited threshold, 6, is certified too, but no usable range around it is.",
     ]
     ax = draw_margin(audit, scale_of(audit), Figure().subplots())

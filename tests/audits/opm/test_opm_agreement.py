@@ -66,7 +66,7 @@ def test_a_useless_treatment_is_called_beneficial_no_more_often_than_by_the_buil
 def test_a_withheld_benefit_is_named_and_is_neither_safe_nor_saved(tmp_path):
     found = next(each for each in useless() if each.is_benefit_withheld)
     assert "Inconclusive, because the check of agreement of models failed." in " ".join(str(found).split())
-    assert "each label or value: site" in found.warnings[0]
+    assert "each label or value: 'site'" in found.warnings[0]
     assert not found.safe_to_act
     assert "beneficial" not in set(found.sweep["verdict"])
     assert check_of(pickle.loads(pickle.dumps(found))) == check_of(found)
@@ -122,7 +122,7 @@ def test_the_check_says_when_it_was_not_run():
 
 
 def test_small_labels_count_even_where_they_are_given_as_numbers():
-    assert "the separate values of site" in check_of(audit(records(), categorical=())).detail
+    assert "the separate values of 'site'" in check_of(audit(records(), categorical=())).detail
 
 
 def test_it_is_listed_only_where_a_users_model_could_bias_the_estimate():
@@ -161,9 +161,9 @@ def opinion(change, *, error=1.0, subgroup="inconclusive", fails=(), **figures):
         (opinion(5), opinion(0), "decides", "Either set may be wrong"),
         (opinion(5), opinion(5, lost=estimate(-2.1)), "decides", "built-in models see harm among those who lose"),
         (opinion(5, gained=estimate(7)), opinion(5, gained=estimate(9)), "warns", "who gain treatment is +7.00"),
-        (opinion(5), opinion(5, subgroup="harmful"), "decides", "Only the built-in models see harm where sex is f"),
-        (opinion(-5, subgroup="harmful"), opinion(-5), "warns", "Only your models see harm where sex is f"),
-        (opinion(5, subgroup="harmful"), opinion(5), "warns", "Only your models see harm where sex is f"),
+        (opinion(5), opinion(5, subgroup="harmful"), "decides", "Only the built-in models see harm where 'sex' is f"),
+        (opinion(-5, subgroup="harmful"), opinion(-5), "warns", "Only your models see harm where 'sex' is f"),
+        (opinion(5, subgroup="harmful"), opinion(5), "warns", "Only your models see harm where 'sex' is f"),
         (opinion(5, subgroup="harmful"), opinion(5, subgroup="harmful"), "passed", "+5.00"),
         (opinion(5), opinion(5, fails=["overlap"]), "decides", "fail the check of overlap"),
         (opinion(5, fails=["overlap"]), opinion(5, fails=["overlap"]), "passed", "+5.00"),

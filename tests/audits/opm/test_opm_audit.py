@@ -170,7 +170,7 @@ def test_yes_no_and_true_false_columns_work():
         ({}, {"share": 0.5}, "exactly one of `threshold`"),
         ({}, {"threshold": None, "share": 75}, r"must be in \[0, 1\]"),
         ({}, {"threshold": np.nan}, "finite number"),
-        ({}, {"historic": "everyone"}, "all, none, or a column"),
+        ({}, {"historic": "most"}, "all, none, or a column"),
         ({}, {"historic": "treatment"}, "not randomised"),
         ({"id": np.arange(2000)}, {"by": "id"}, "beyond the limit"),
     ],

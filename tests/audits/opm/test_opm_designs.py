@@ -130,7 +130,7 @@ def test_covariates_narrow_the_interval_and_mend_dropout_which_the_headline_name
     complete = audit(rows, covariates="x").outcome_change.value
     assert (holds(naive.outcome_change, complete), holds(adjusted.outcome_change, complete)) == (False, True)
     assert (naive.verdict, naive.is_benefit_withheld, adjusted.withheld_by) == ("inconclusive", True, [])
-    assert "Dropout differs by arm" in naive.summary().splitlines()[0]
+    assert "Dropout differs by arm" in naive.report().brief.rests_on
     assert naive.report().tone == "caution"
 
 
@@ -165,7 +165,7 @@ def test_the_e_value_is_that_of_the_risk_ratio_in_the_changed_group():
     ratio = found.changed_group_before.value / found.changed_group_after.value
     assert found.e_value == pytest.approx(ratio + (ratio * (ratio - 1)) ** 0.5)
     assert 1 < found.e_value_limit < found.e_value
-    assert "E-value" in found.report().answer
+    assert "E-value" in found.report().brief.rests_on
     balance = found.overlap.balance.set_index("column").loc["x"]
     assert abs(balance.weighted) < 0.1 < 0.7 < balance.unweighted
 
@@ -198,7 +198,7 @@ def test_a_harmed_group_makes_the_verdict_whatever_the_average():
     rows = people(6_000, effect=lambda x, z: 1).assign(usual=lambda rows: rows.z < -0.8)
     found = audit(rows, historic="usual")
     assert (found.verdict, found.average_verdict, found.harmed_groups) == ("harmful", "beneficial", ("lost",))
-    assert "who lose treatment are harmed" in found.summary().splitlines()[0]
+    assert "Harmful to those who lose treatment" in found.summary().splitlines()[0]
     assert found.to_dict()["lost"]["n"] == rows.usual.sum()
     assert found.report().tone == "bad"
 

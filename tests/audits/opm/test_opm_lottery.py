@@ -59,7 +59,7 @@ def test_a_score_that_earns_nothing_is_not_supported_by_a_margin_or_by_treating_
     audit = audit_opm(two_groups(0.48, 0.4), **POLICY | options)
     assert audit.verdict == ("beneficial" if "threshold" in options else "inconclusive")
     assert "support deploying" not in str(audit)
-    assert ("needs no score" if "threshold" in options else "Treat everyone if you can") in str(audit)
+    assert ("needs no score" if "threshold" in options else "Prefer treating everyone if you can") in str(audit)
 
 
 def test_a_place_that_cannot_treat_everyone_hears_how_to_choose():

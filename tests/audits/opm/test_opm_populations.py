@@ -212,7 +212,7 @@ def test_a_target_in_other_units_or_spellings_is_not_safe_even_if_nobody_changes
     audit = audit_opm(trial(1000), **POLICY, target=WARD[:300].assign(score=WARD.score / 1e4 - 1))
     assert (audit.verdict, [check.name for check in audit.withheld_by]) == ("unchanged", ["coding of the target"])
     spelt = audit_opm(trial(1000), **POLICY, covariates=["sex"], target=WARD[:300].assign(sex=WARD.sex + "x"))
-    assert "In the study sex is 'f', 'm'" in spelt.warnings[0].replace("'m', 'f'", "'f', 'm'")
+    assert "In the study 'sex' is 'f', 'm'" in spelt.warnings[0].replace("'m', 'f'", "'f', 'm'")
     assert spelt.population.differences["weighted"].isna().all()
     shrunk = audit_opm(trial(1000), **POLICY, target=WARD[:300].assign(score=WARD.score / 100))
     assert shrunk.unsafe_because

@@ -47,7 +47,8 @@ def test_a_threshold_in_use_is_pointed_out(treated, flags, verdict, side):
     rule = found.to_dict()["rule_in_use"]
     assert (found.verdict, rule["score"], rule["treat"]) == (verdict, "risk", side)
     assert rule["threshold"] == pytest.approx(0.6, abs=0.005)
-    assert "causal-harm audit cutoff" in found.report().answer
+    assert "a threshold on risk already decided care" in found.report().answer
+    assert "causal-harm audit cutoff" in " ".join(found.report().for_analyst)
 
 
 def test_whole_points_give_the_last_untreated_score():

@@ -63,7 +63,7 @@ def test_events_that_only_one_arm_could_show_are_not_harm_and_the_chances_are_na
     rows["y"] = np.arange(400) < 40
     audit = audit_opm(rows, treatment="arm", outcome="y", good_outcome=1, propensity="p")
     assert audit.individuals_harmed.low == 0 and audit.verdict == "inconclusive"
-    assert warned(audit, "The chances in p are extreme: for 10% of those")
+    assert warned(audit, "The chances in 'p' are extreme: for 10% of those")
     rows["p"] = np.repeat([0.3, 0.5], [40, 360])
     assert not warned(audit_opm(rows, treatment="arm", outcome="y", good_outcome=1, propensity="p"), "extreme")
 
