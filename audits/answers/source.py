@@ -10,7 +10,7 @@ import pandas as pd
 
 from audits.tables.naming import Names, naming_of
 from audits.tables.table import Table
-from scm.report.naming import Kept, Naming
+from scm.columns.naming import Kept, Naming
 
 
 @dataclass(frozen=True)

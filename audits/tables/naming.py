@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from audits.tables.table import Table
+from scm.columns.naming import Naming
 from scm.errors import InputError, did_you_mean
-from scm.report.naming import Naming
 
 Names: TypeAlias = Mapping[str, str] | Sequence[tuple[str, str]]
 """What to call each column in summaries and pages. For a column of times, the words are its unit."""

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from scm.columns.cells import NO_LABEL, TEXT, as_text, label_text, label_texts, mask, meant_positions, positions
+from scm.columns.naming import Kept
 from scm.columns.roles import Columns
-from scm.report.naming import Kept
 
 
 @dataclass(frozen=True, eq=False, repr=False)

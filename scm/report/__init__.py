@@ -1,6 +1,6 @@
 """What a result says, and the two renderers that show it: one for text, and one for a self-contained page."""
 
-from scm.report.naming import Naming
+from scm.columns.naming import Naming
 from scm.report.numbers import fixed, percent, points, ranged
 from scm.report.parts import Block, Brief, Plot, Section, Tone
 from scm.report.report import Report

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from scm.report.naming import Naming
+from scm.columns.naming import Naming
 from scm.report.pictures import picture
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from scm.columns.naming import Naming
 from scm.report.audiences import CODE, FOR_ANALYST, sentences
-from scm.report.naming import Naming
 from scm.report.parts import Plot, Section, View
 from scm.report.tables import text_table
 

@@ -7,8 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from scm.report.numbers import exact
-
 _UNITS = ("second", "minute", "hour", "day", "week", "month", "quarter", "year")
 _DAYS_IN_YEAR = 365.25
 
@@ -67,7 +65,7 @@ class Naming:
             return None
         singular = unit.casefold().removesuffix("s")
         if singular not in _UNITS:
-            return f"{exact(amount)} {unit}"
+            return f"{amount:,.12g} {unit}"
         text = _so_many(amount, singular)
         years = round(amount / _DAYS_IN_YEAR)
         if singular == "day" and years >= 1 and abs(amount - years * _DAYS_IN_YEAR) <= years / 4:
@@ -107,4 +105,4 @@ class Naming:
 
 
 def _so_many(amount: float, unit: str) -> str:
-    return f"{exact(amount)} {unit if amount == 1 else unit + 's'}"
+    return f"{amount:,.12g} {unit if amount == 1 else unit + 's'}"
