@@ -13,7 +13,7 @@ from audits.abstention.comparison import LEAST_EVIDENCE, RULES, ConfidenceAreas
 from audits.abstention.explanation import CONFIDENCES
 from audits.abstention.features.names import listed
 from audits.abstention.result import FIGURES, AbstentionAudit
-from audits.abstention.verdict import abstains, brief, size, verdict_of
+from audits.abstention.verdict_view import abstains, brief, size, verdict_of
 from audits.abstention.wording import explained, stored_threshold, threshold_text
 from scm.errors import quoted
 from scm.report import Block, Plot, Report, Section
@@ -62,13 +62,13 @@ def accuracy_against_rejection(audit: AbstentionAudit, ax: Axes | None = None) -
     for name, (colour, line) in STYLES.items():
         alike = [other for other in STYLES if np.allclose(curves[other], curves[name], rtol=0, atol=1e-12)]
         if name == alike[0]:  # A curve that lies on another could not be seen, so they share one entry.
-            label = " and ".join(RULES[each] for each in alike)
+            label = " and\n".join(RULES[each] for each in alike)
             ax.plot(curves["rejection_rate"], curves[name], line, color=colour, linewidth=1.8, label=label)
     accuracy = audit.figures.get("nonrejected_accuracy")
     if accuracy is not None and accuracy.n and abstains(audit):
         margins = [[max(0, accuracy.value - accuracy.low)], [max(0, accuracy.high - accuracy.value)]]
         rate = audit.figures["rejection_rate"].value
-        label = "at the tuned threshold, with its interval"
+        label = "at the tuned threshold,\nwith its interval"
         ax.errorbar(rate, accuracy.value, margins, fmt="o", color="black", capsize=3, label=label)
     ax.set(xlabel="share of test rows rejected", ylabel="accuracy on accepted rows")
     percent_axis(ax.xaxis, ax.yaxis)

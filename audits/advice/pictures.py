@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from audits.advice import rule
 from audits.advice.effects import Effects
 from audits.advice.result import AdviceAudit
+from audits.advice.rule import advised, confidence_name, highest_refused, threshold_text
 from scm.estimate import Estimate
 from scm.report.numbers import share_text
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, axes, plain
@@ -76,8 +76,8 @@ def harm_along_threshold(audit: AdviceAudit, ax: Axes) -> None:
     assert audit.certificate is not None
     ax = axes(ax)
     lowest = audit.lowest_threshold
-    advised = rule.advised(audit)
-    named = [each for each in (rule.highest_refused(audit), lowest, advised) if each is not None and each < math.inf]
+    chosen = advised(audit)
+    named = [each for each in (highest_refused(audit), lowest, chosen) if each is not None and each < math.inf]
     thresholds = np.union1d(audit.at()["threshold"], named)
     curve = audit.at(thresholds)
     marker = "o" if has_dots(audit) else ""
@@ -92,12 +92,12 @@ def harm_along_threshold(audit: AdviceAudit, ax: Axes) -> None:
     ax.axhline(100 * alpha, color=MUTED, linestyle="--", label=f"limit on harm, {share_text(alpha)}")
     first, last = ax.get_xlim()
     if lowest < math.inf:
-        label = f"certified, from {rule.threshold_text(audit, lowest)}"
+        label = f"certified, from {threshold_text(audit, lowest)}"
         ax.axvspan(lowest, last, color=SAFE, alpha=0.12, linewidth=0, label=label)
-    if advised is not None:
-        ax.axvline(advised, color="black", linestyle=":", label=f"advised, {rule.threshold_text(audit, advised)}")
+    if chosen is not None:
+        ax.axvline(chosen, color="black", linestyle=":", label=f"advised, {threshold_text(audit, chosen)}")
     ax.set_xlim(first, last)
-    ax.set_xlabel(plain(f"advice is shown when {rule.confidence_name(audit)} is at least this"))
+    ax.set_xlabel(plain(f"advice is shown when {confidence_name(audit)} is at least this"))
     ax.set_ylabel("% of all answers")
     _legend(ax, 3)
 

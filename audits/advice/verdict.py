@@ -4,8 +4,16 @@ from __future__ import annotations
 
 import math
 
-from audits.advice import rule
 from audits.advice.result import AdviceAudit
+from audits.advice.rule import (
+    advised,
+    confidence_name,
+    is_always_certified,
+    promise,
+    shows_all,
+    stored_thresholds,
+    threshold_text,
+)
 from audits.advice.study import NOT_RECORDED, RIGHT, WRONG
 from audits.checks import no_promise
 from scm.errors import listing
@@ -18,7 +26,7 @@ def answer(audit: AdviceAudit) -> str:
         return _withheld(audit)
     if audit.certificate is None:
         return _harm(audit)
-    return f"{_harm(audit)} {rule.promise(audit, audit.certificate)}"
+    return f"{_harm(audit)} {promise(audit, audit.certificate)}"
 
 
 def tone(audit: AdviceAudit) -> Tone:
@@ -30,7 +38,7 @@ def tone(audit: AdviceAudit) -> Tone:
     if audit.lowest_threshold == math.inf:
         return "bad" if audit.paired else "caution"
     gains = audit.overall.accuracy_change.low > 0
-    if rule.is_always_certified(audit) and gains and audit.safe_to_act and not audit.warnings:
+    if is_always_certified(audit) and gains and audit.safe_to_act and not audit.warnings:
         return "good"
     return "caution"
 
@@ -65,7 +73,7 @@ def for_analyst(audit: AdviceAudit) -> list[str]:
         ]
     if audit.lowest_threshold == math.inf:
         return ["A larger `alpha` allows more harm."]
-    return rule.stored_thresholds(audit)
+    return stored_thresholds(audit)
 
 
 def group_name(audit: AdviceAudit, group: str) -> str:
@@ -134,7 +142,7 @@ def _who_paired(audit: AdviceAudit) -> str:
     worst = max(bands, key=lambda name: bands[name].value, default=None)
     if worst is None or bands[worst].low <= audit.harm.value:
         return f"{text}."
-    where = f"{rule.confidence_name(audit)} is {band_name(worst)}"
+    where = f"{confidence_name(audit)} is {band_name(worst)}"
     return f"{text}. Harm is most common, at {percent(bands[worst].value)}, where {where}."
 
 
@@ -177,7 +185,7 @@ def _size(audit: AdviceAudit) -> str:
 def _next_step(audit: AdviceAudit) -> str:
     if audit.withheld_by:
         return "Do not deploy the advice on this result. The warnings say what to do."
-    threshold = rule.advised(audit)
+    threshold = advised(audit)
     if threshold is not None:
         return f"{_deploy(audit, threshold)}{_subgroups(audit)}"
     if audit.overall.accuracy_change.high < 0:
@@ -192,9 +200,9 @@ def _next_step(audit: AdviceAudit) -> str:
 
 
 def _deploy(audit: AdviceAudit, threshold: float) -> str:
-    text = f"Show advice only when {rule.confidence_name(audit)} is at least {rule.threshold_text(audit, threshold)}."
+    text = f"Show advice only when {confidence_name(audit)} is at least {threshold_text(audit, threshold)}."
     if threshold <= audit._levels[0]:
-        text = "Show the advice on every case" + ("." if rule.shows_all(audit) else " that has a confidence.")
+        text = "Show the advice on every case" + ("." if shows_all(audit) else " that has a confidence.")
     if not audit.by_confidence:
         return f"{text} These data do not say whether that rule raises accuracy."
     there = audit.at(threshold).iloc[0]

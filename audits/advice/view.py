@@ -8,10 +8,10 @@ from functools import partial
 
 import pandas as pd
 
-from audits.advice import rule
 from audits.advice.effects import Effects
 from audits.advice.pictures import effects_of_parts, harm_along_threshold, has_dots
 from audits.advice.result import AdviceAudit
+from audits.advice.rule import advised, confidence_name, highest_refused, reasons, shows_all, threshold_text
 from audits.advice.verdict import answer, band_name, brief, for_analyst, group_name, tone
 from scm.estimate import Estimate
 from scm.report import Block, Plot, Report, Section
@@ -38,7 +38,7 @@ def view(audit: AdviceAudit) -> Report:
         _thresholds(audit),
         _split("By whether the advice was right", "advice", audit.by_advice, plotted=False),
         _split(f"By {by}", "group", audit.by_group, partial(group_name, audit)),
-        _split(f"By {rule.confidence_name(audit)}", "confidence", audit.by_confidence, band_name),
+        _split(f"By {confidence_name(audit)}", "confidence", audit.by_confidence, band_name),
         _bounds(audit),
         _monotonicity(audit),
     ]
@@ -86,7 +86,7 @@ def _thresholds(audit: AdviceAudit) -> Section | None:
     certificate = audit.certificate
     if certificate is None or audit.withheld_by:
         return None
-    blocks: list[Block] = [_rule_table(audit), rule.reasons(audit, certificate)]
+    blocks: list[Block] = [_rule_table(audit), reasons(audit, certificate)]
     if audit._levels.size > 1:
         caption = "Raising the threshold withholds advice, and with it both its harm and its benefit."
         if has_dots(audit):
@@ -103,19 +103,17 @@ def _rule_table(audit: AdviceAudit) -> pd.DataFrame:
     """Always and never, the advised rule, and the rules on each side of where certification starts."""
     first = float(audit._levels[0])
     lowest = audit.lowest_threshold
-    advised = rule.advised(audit)
-    thresholds = sorted(
-        each for each in {first, rule.highest_refused(audit), lowest, advised, math.inf} if each is not None
-    )
+    chosen = advised(audit)
+    thresholds = sorted(each for each in {first, highest_refused(audit), lowest, chosen, math.inf} if each is not None)
     names = []
     for threshold in thresholds:
         if threshold == math.inf:
             name = "never"
         elif threshold == first:
-            name = "always" if rule.shows_all(audit) else "at any confidence"
+            name = "always" if shows_all(audit) else "at any confidence"
         else:
-            name = f"from {rule.threshold_text(audit, threshold)}"
-        if threshold == advised:
+            name = f"from {threshold_text(audit, threshold)}"
+        if threshold == chosen:
             name += " (advised)"
         elif first < threshold == lowest < math.inf:
             name += " (lowest certified)"

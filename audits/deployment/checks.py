@@ -5,9 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from audits.checks import Check
-from audits.deployment.rules import OUTSIDE, DeferralRule, SetRule, TreatmentRule
+from audits.deployment.rules import OUTSIDE, DeferralRule, SetRule, TreatmentRule, six_digits
 from audits.deployment.saved import SavedPolicy
-from audits.deployment.wording import six_digits
 from audits.tables.table import Table
 from scm.errors import InputError
 from scm.report.numbers import percent

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from audits.checks import named
-from audits.deployment import wording
 from audits.deployment.monitoring import Monitoring, Watch
 from audits.deployment.over_time import drawn_places, evidence_plot, finished
+from audits.deployment.wording import HARM_IS, PICKED, POLICY_TERMS, rule_text, so_far
 from scm.report import Block, Brief, Plot, Report, Section, Tone, percent
 from scm.report.numbers import counted
 from scm.report.plotting import HARM, MAIN, MUTED, axes, percent_axis
@@ -21,9 +21,9 @@ from scm.result import plot_of, view_of
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-TERMS = wording.TERMS | {
+TERMS = POLICY_TERMS | {
     "limit": "The highest true rate that is plausible given calibration. It is further above when that had few cases.",
-    wording.PICKED: (
+    PICKED: (
         "Chosen by looking at where the rows are worst, so the figure tends to be too high. The alarm allows for that."
     ),
 }
@@ -42,12 +42,12 @@ def monitoring_view(result: Monitoring) -> Report:
     tone, next_step = _advice(result)
     everyone = "" if result.subgroup is None else ", which are everyone's and not this subgroup's"
     brief = Brief(
-        tested=f"The saved rule: {wording.rule_text(result.policy.rule, result.naming)}",
+        tested=f"The saved rule: {rule_text(result.policy.rule, result.naming)}",
         compared_with=f"The rates in the {result.policy.calibration.n:,} cases of calibration{everyone}.",
         who=_who(result),
-        harm=wording.HARM[result.policy.kind],
+        harm=HARM_IS[result.policy.kind],
         accuracy=_accuracy(result),
-        data=wording.so_far(result.n_rows, len(result.counted), "cases", "a true label"),
+        data=so_far(result.n_rows, len(result.counted), "cases", "a true label"),
         rests_on="Independent cases with true labels. If nothing has changed, the chance of ever seeing an alarm is "
         "under 5%, however often you look.",
         next_step=next_step,
@@ -90,7 +90,7 @@ def _answer(result: Monitoring) -> str:
     which = f"the last {size:,} cases" if inside.stop == len(watch.happened) else f"the cases in {stretch}"
     only = "only " if watch.rate <= watch.limit else ""
     return (
-        f"{opening} {_WATCHED[watch.name]} in {percent(stretch.value)} of {which} (a stretch {wording.PICKED}), "
+        f"{opening} {_WATCHED[watch.name]} in {percent(stretch.value)} of {which} (a stretch {PICKED}), "
         f"{allowed}. Over all new cases the rate is {only}{percent(watch.rate)}, because the other {len(others):,}, "
         f"at {percent(others.mean())}, dilute it."
     )
@@ -203,8 +203,8 @@ def _plot_watch(result: Monitoring, watch: Watch, ax: Axes | None) -> Axes:
     rows = result.counted
     drawn = drawn_places(len(rows))
     drawn = drawn[drawn >= min(20, drawn[-1] // 2)]  # The first few rows say little, and would set the scale.
-    so_far = watch.happened.cumsum()[drawn] / (drawn + 1)
-    ax.plot(rows[drawn], so_far, color=MAIN, label=f"Rate so far, ending at {percent(watch.rate)}")
+    running = watch.happened.cumsum()[drawn] / (drawn + 1)
+    ax.plot(rows[drawn], running, color=MAIN, label=f"Rate so far, ending at {percent(watch.rate)}")
     inside = _shown_part(result, watch)
     batches = _batches(len(rows), inside or slice(0, len(rows)))
     middles = [rows[each].mean() for each in batches]
@@ -215,7 +215,7 @@ def _plot_watch(result: Monitoring, watch: Watch, ax: Axes | None) -> Axes:
         stretch = result._in_rows(watch, inside)
         label = f"{str(stretch).capitalize()}, {percent(stretch.value)}"
         ax.hlines(stretch.value, stretch.first_row, stretch.last_row, color=HARM, linewidth=3, label=label)
-    ax.set_ylim(0, 1.1 * max(*rates, so_far.max(), watch.limit))
+    ax.set_ylim(0, 1.1 * max(*rates, running.max(), watch.limit))
     ax.set_ylabel(_WATCHED[watch.name])
     percent_axis(ax.yaxis)
     return finished(ax, result.n_rows, result.alarm_of(watch))

@@ -12,7 +12,7 @@ from audits.checks import failures, named
 from audits.deployment.applying import Decisions
 from audits.deployment.rules import TreatmentRule
 from audits.deployment.saved import SavedPolicy
-from audits.deployment.wording import HARM, TERMS, changed_text, rule_text, usual_care_text
+from audits.deployment.wording import HARM_IS, POLICY_TERMS, changed_text, rule_text, usual_care_text
 from audits.outcomes.wording import Scale
 from scm.report import Brief, Plot, Report, Section, percent
 from scm.report.audiences import set_apart
@@ -41,7 +41,7 @@ def decisions_view(applied: Decisions) -> Report:
         tested=f"Nothing new. The saved rule was applied: {rule_text(rule, applied.naming)}",
         compared_with=compared_with,
         who=_who(applied),
-        harm=HARM[policy.kind],
+        harm=HARM_IS[policy.kind],
         rests_on=f"New rows being like {population}. {_guarantee(policy)}",
         next_step=next_step,
     )
@@ -59,7 +59,7 @@ def decisions_view(applied: Decisions) -> Report:
         brief=brief,
         assumptions=applied.assumptions,
         notes=applied.notes,
-        terms=TERMS,
+        terms=POLICY_TERMS,
         for_analyst=how,
     )
 

@@ -6,16 +6,15 @@ import math
 
 import numpy as np
 
-from audits.deployment.rules import DeferralRule, SetRule, TreatmentRule
+from audits.deployment.rules import DeferralRule, SetRule, TreatmentRule, six_digits
 from scm.report import Naming
-from scm.report.numbers import exact
 
-HARM = {
+HARM_IS = {
     "sets": "A case that a person would have got right alone, and gets wrong when held to the classifier's set.",
     "deferral": "A case that a person would have got right, and that the classifier answers wrongly in their place.",
     "treatment": "A worse mean outcome, over everyone, once the score decides who is treated.",
 }
-TERMS = {
+POLICY_TERMS = {
     "calibration": "The cases on which the policy was audited and its threshold was chosen.",
     "deferred": "Handed to a person, so that the classifier does not answer it.",
     "usual care": "What people would get without the policy. The audit compared the policy with it.",
@@ -79,11 +78,6 @@ def so_far(total: int, known: int, rows: str, truth: str) -> str:
     """How many `rows` there have been, and of how many the `truth` is known."""
     some = "all" if known == total else f"{known:,} of them"
     return f"The {rows} since deployment: {total:,}, {some} with {truth}."
-
-
-def six_digits(value: float) -> str:
-    """A score or an outcome, with no exponent."""
-    return exact(float(f"{value:.6g}"))
 
 
 def _deferral_text(rule: DeferralRule, naming: Naming) -> str:

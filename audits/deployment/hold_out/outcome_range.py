@@ -12,8 +12,7 @@ import numpy as np
 from audits.checks import Check
 from audits.deployment.hold_out.comparisons import BLOCK
 from audits.deployment.hold_out.rows import People
-from audits.deployment.rules import TreatmentRule
-from audits.deployment.wording import six_digits
+from audits.deployment.rules import TreatmentRule, six_digits
 from scm.errors import InputError
 
 _MOST_WIDENING = 10

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 
 from audits.checks import named
-from audits.deployment import wording
 from audits.deployment.hold_out.comparisons import BLOCK
 from audits.deployment.hold_out.result import OutcomeMonitoring
 from audits.deployment.over_time import evidence_plot, finished
 from audits.deployment.rules import TreatmentRule
 from audits.deployment.stretches import Stretch
+from audits.deployment.wording import HARM_IS, PICKED, POLICY_TERMS, changed_text, rule_text, so_far, usual_care_text
 from audits.outcomes.plots import axis_label, shade_worse
 from audits.outcomes.wording import TERMS, Scale
 from scm.estimate import Estimate
@@ -32,9 +32,9 @@ HOLD_OUT_TERMS = {
     "held out": "Left on usual care by lot, to show how people fare without the policy.",
     "margin": "How much worse the mean outcome may be under the policy, by the guarantee that was saved with it.",
     "points": TERMS["points"],
-    "usual care": wording.TERMS["usual care"],
+    "usual care": POLICY_TERMS["usual care"],
     "raw mean": "The plain average of a group, with no regard to when its people came.",
-    wording.PICKED: (
+    PICKED: (
         "Chosen by looking at where the rows are worst, so the figure tends to overstate the harm, and has no "
         "interval. The alarm allows for that."
     ),
@@ -49,13 +49,13 @@ def outcomes_view(result: OutcomeMonitoring) -> Report:
     assert isinstance(rule, TreatmentRule)
     people = result.people
     basis = "A random hold-out, and the outcome's limits" if result.numeric else "A random hold-out"
-    usual_care = wording.usual_care_text(rule, result.naming)
+    usual_care = usual_care_text(rule, result.naming)
     brief = Brief(
-        tested=f"The saved rule: {wording.rule_text(rule, result.naming)}",
+        tested=f"The saved rule: {rule_text(rule, result.naming)}",
         compared_with=f"The {people.held_out.sum():,} people who were held out at the same time on {usual_care}.",
         who=_who(result, rule),
-        harm=wording.HARM["treatment"],
-        data=wording.so_far(len(people.known), int(people.known.sum()), "people", "an outcome"),
+        harm=HARM_IS["treatment"],
+        data=so_far(len(people.known), int(people.known.sum()), "people", "an outcome"),
         rests_on=f"{basis}. If the policy does no harm, the chance of ever seeing an alarm is under 5%, "
         "however often you look, and however outcomes drift.",
         next_step=next_step,
@@ -143,7 +143,7 @@ def _in_stretch(result: OutcomeMonitoring, who: str) -> str | None:
     assert result.outcome_change is not None
     scale = _scale(result)
     return (
-        f"Over {who} in {stretch} (a stretch {wording.PICKED}), the policy changes {scale.name} by "
+        f"Over {who} in {stretch} (a stretch {PICKED}), the policy changes {scale.name} by "
         f"{_signed(result, stretch.value)}. Over all rows the change is {scale.change(result.outcome_change)}, "
         "because the other rows dilute it."
     )
@@ -158,7 +158,7 @@ def _who(result: OutcomeMonitoring, rule: TreatmentRule) -> str:
     people = result.people
     if not people.changed.any():
         return "The policy changes the treatment of none of these people."
-    changed = wording.changed_text(rule, result.naming) or "whose treatment differs from usual care"
+    changed = changed_text(rule, result.naming) or "whose treatment differs from usual care"
     stretch = _part(result)
     among = people.changed & ~people.held_out
     where = ""

@@ -136,12 +136,8 @@ def test_a_rule_is_not_rounded_across_a_tie(threshold, words):
 @pytest.mark.parametrize("kind", ["sets", "deferral"])
 def test_the_page_of_an_older_policy_names_no_argument(kind, read_page):
     policy = load_policy(STORED / f"{kind}-format-1.json")
-    assert (
-        read_page(
-            apply_policy(policy, pd.DataFrame(np.eye(len(policy.classes)), columns=policy.classes)).report()
-        ).faults()
-        == []
-    )
+    rows = pd.DataFrame(np.eye(len(policy.classes)), columns=policy.classes)
+    assert read_page(apply_policy(policy, rows).report()).faults() == []
 
 
 def test_a_saved_policy_holds_no_advice_on_arguments_and_no_words_of_the_page(cases, unaided, trial, tmp_path):
