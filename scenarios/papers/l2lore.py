@@ -159,11 +159,10 @@ def _areas(result: L2loReReproduction) -> pd.DataFrame:
 
 
 def _draw_curves(result: L2loReReproduction, grid: np.ndarray) -> None:
-    for index, (ax, (name, audit)) in enumerate(zip(grid.flat, result.audits.items(), strict=False)):
+    """Each panel has its own legend, since rules whose curves coincide there share an entry."""
+    for ax, (name, audit) in zip(grid.flat, result.audits.items(), strict=False):
         audit.plot(ax).set_title(name)
-        ax.get_legend().remove()
-        if index == 0:
-            ax.legend(frameon=False, fontsize="small")
+        ax.legend(frameon=False, fontsize="small")
     for ax in grid.flat[len(result.audits) :]:
         ax.set_visible(False)
 
