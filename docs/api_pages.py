@@ -17,6 +17,7 @@ from typing import Any
 from surface import OURS, PACKAGES, gist, public_members, public_values, signature
 
 LISTS = {"Args": "Parameters", "Attributes": "Attributes", "Raises": "Raises"}
+LONGEST_ALIAS = 70
 RESULTS = ("Returns", "Yields")
 SECTION = re.compile(r"^(Args|Attributes|Raises|Returns|Yields|Examples?|Notes?):\n((?:(?: +.*)?\n)*)", re.MULTILINE)
 ENTRY = re.compile(r"^(\*{0,2}[\w.]+): (.*\n(?:(?: +.*)?\n)*)", re.MULTILINE)
@@ -36,10 +37,14 @@ def path_of(value: object) -> str | None:
 
 
 @cache
+def _source(module: str) -> str:
+    return inspect.getsource(importlib.import_module(module))
+
+
+@cache
 def _imports(module: str) -> dict[str, tuple[str, str]]:
     """The module and name behind each name that a module imports from ours, even if only for type checking."""
-    source = inspect.getsource(sys.modules[module])
-    statements = re.findall(r"^ *(from \S+ import (?:\([^)]*\)|.*))", source, re.MULTILINE)
+    statements = re.findall(r"^ *(from \S+ import (?:\([^)]*\)|.*))", _source(module), re.MULTILINE)
     parsed = [ast.parse(each).body[0] for each in statements if f"{each.split()[1]}.".startswith(OURS)]
     return {name.asname or name.name: (each.module, name.name) for each in parsed for name in each.names}
 
@@ -48,6 +53,11 @@ def linked_path(name: str, module: str) -> str | None:
     """The public path of what this name means in a module. A private class may share a public one's name."""
     if name in public_paths():
         return path_of(public_paths()[name])
+    if "." in name:
+        owner, _, member = name.rpartition(".")
+        path = linked_path(owner, module)
+        kind = public_paths().get(path)
+        return f"{path}.{member}" if inspect.isclass(kind) and member in _members(kind) else None
     if name in vars(sys.modules[module]):
         return path_of(vars(sys.modules[module])[name])
     if name in _imports(module):
@@ -55,6 +65,14 @@ def linked_path(name: str, module: str) -> str | None:
         return path_of(getattr(importlib.import_module(origin), name, None))
     paths = {path_of(value) for path, value in public_paths().items() if path.endswith(f".{name}")}
     return paths.pop() if len(paths) == 1 else None
+
+
+def _alias(name: str, module: str) -> tuple[str, str] | None:
+    """What a private alias of a type stands for, if that fits on a line, and the module that says so."""
+    if found := re.search(rf'^{name}(?:: TypeAlias)? = "?(\w.*?[\w\]])"?$', _source(module), re.MULTILINE):
+        return (found[1], module) if len(found[1]) <= LONGEST_ALIAS else None
+    origin, name = _imports(module).get(name, (None, name))
+    return _alias(name, origin) if origin else None
 
 
 def _link(path: str) -> str:
@@ -70,7 +88,7 @@ def prose(text: str, module: str, arguments: tuple[str, ...] = ()) -> str:
         code = found[1].strip()
         could_link = re.fullmatch(r"[\w.]+", code) and re.search(r"^[A-Z]|[_.]", code) and code not in arguments
         path = linked_path(code, module) if could_link else None
-        return rf"\ {_link(path)}\ " if path else rf"\ ``{code}``\ "
+        return rf"\ :py:obj:`{code} <{path}>`\ " if path else rf"\ ``{code}``\ "
 
     pieces = DOCTEST.split(text)
     for place in range(0, len(pieces), 2):
@@ -88,13 +106,16 @@ def type_of(annotation: object, module: str) -> str:
         origin, name = found.groups()
         if name is None:
             return found[0]
-        is_ours = not origin or origin.startswith(OURS)
-        home = origin[:-1] if origin[:-1] in sys.modules else module
-        path = linked_path(name, home) if is_ours and name[0].isupper() else None
+        if name[0].islower() or (origin and not origin.startswith(OURS)):
+            return name
+        home = origin[:-1] or module
+        if alias := _alias(name, home):
+            return type_of(*alias)
+        path = linked_path(name, home)
         return rf"\ {_link(path)}\ " if path else name
 
     escaped = re.sub(r"[|*\\:]", r"\\\g<0>", text)
-    return re.sub(r"""'[^']*'|"[^"]*"|((?:\w+\.)*)([A-Za-z_]\w*)""", short, escaped).removesuffix("\\ ")
+    return re.sub(r"""'[^']*'|"[^"]*"|((?:\w+\.)*)([A-Za-z_]\w*)""", short, escaped)
 
 
 def _types(value: Any) -> dict[str, str]:
@@ -118,6 +139,7 @@ def _field(heading: str, body: str) -> str:
 
 
 def _definition(term: str, text: str) -> str:
+    term = term.removesuffix("\\ ")
     return f"{term}\n{indent(text.strip(), '   ')}\n\n"
 
 
@@ -137,6 +159,8 @@ def described(value: Any) -> str:
             for name, text in ENTRY.findall(body):
                 kind = types.get(name.lstrip("*"))
                 term = "**" + name.replace("*", r"\*") + "**" + (f" : {kind}" if kind else "")
+                if heading == "Raises" and (path := linked_path(name, module)):
+                    term = _link(path)
                 entries += _definition(term, prose(inspect.cleandoc(text) + "\n", module, arguments))
             parts.append(_field(LISTS[heading], entries))
         elif heading in RESULTS:
@@ -175,7 +199,7 @@ def _function(member: Any) -> Any:
 def _member(kind: type, name: str, member: object) -> str:
     function = _function(member)
     if isinstance(member, property | cached_property):
-        returned = _types(function).get("return")
+        returned = _types(function).get("return", "").removesuffix("\\ ")
         has_type = returned and "Returns:" not in (function.__doc__ or "")
         return _directive("property", name, described(function) + (f"\n:Type: {returned}\n" if has_type else ""))
     options = [f":{type(member).__name__}:"] if isinstance(member, classmethod | staticmethod) else []
@@ -203,10 +227,12 @@ def _title(text: str) -> str:
 def name_page(path: str, value: Any) -> str:
     """The page of a function or a class. Its package's page leads to it, so it is not in the sidebar."""
     package, _, name = path.rpartition(".")
+    call = re.sub(r"=(<factory>|[A-Z]\w*\([^()]*\))", "=...", signature(value))
     body = described(value)
     if inspect.isclass(value):
         members = [_member(value, *each) for each in _members(value).items()]
-        body = "\n".join([body, _inherited(value), *members])
+        links = ", ".join(_link(f"{path}.{each}") for each in _members(value))
+        body = "\n".join([body, _field("Members", links) if len(members) > 2 else "", _inherited(value), *members])
     return "\n".join(
         [
             ":orphan:\n",
@@ -214,7 +240,7 @@ def name_page(path: str, value: Any) -> str:
             f":doc:`Python API <../api>` / :doc:`{package}`\n",
             f".. code-block:: python\n\n   from {package} import {name}\n",
             f".. py:currentmodule:: {package}\n",
-            _directive("class" if inspect.isclass(value) else "function", name + signature(value), body),
+            _directive("class" if inspect.isclass(value) else "function", name + call, body),
         ]
     )
 

@@ -28,7 +28,19 @@ def written_pages() -> dict[str, str | bytes]:
         name = path.relative_to(DOCS).as_posix()
         files[name] = _within_site(path.read_text(encoding="utf-8")) if path.suffix == ".md" else path.read_bytes()
     del files["index.md"], files["gallery.md"], files["reference/api.md"]
+    files["reference/commands.md"] = re.sub(
+        r"^## .*\n(?:(?!## ).*\n)*", _with_index, files["reference/commands.md"], flags=re.M
+    )
     return files
+
+
+def _with_index(command: re.Match[str]) -> str:
+    """Search splits a flag into words, but matches an entry of the index whole."""
+    entries = [f"single: {flag}" for flag in re.findall(r"^\| `(--[\w-]+)", command[0], re.MULTILINE)]
+    if not entries:
+        return command[0]
+    index = "".join(f"   ! {each}\n" for each in entries)
+    return f"```{{eval-rst}}\n.. index::\n{index}```\n\n{command[0]}"
 
 
 def _within_site(page: str) -> str:

@@ -1,5 +1,6 @@
 """Sphinx's settings. `build_site.py` gathers the pages that they apply to."""
 
+from functools import cache
 from importlib.metadata import version as installed_version
 
 project = "causal-harm"
@@ -33,3 +34,18 @@ html_theme_options = {
         ["color-brand-primary", "color-brand-content", "color-brand-visited"], "#56b4e9"
     ),
 }
+
+
+def setup(app):
+    """A public name's page takes its package's sidebar, which shows the reader's place and saves much time."""
+    sidebars = {}
+
+    def share_sidebar(app, page, template, context, doctree):
+        package = page.rpartition(".")[0]
+        if "orphan" in app.env.metadata.get(page, {}) and package in sidebars:
+            address = f'href="{package.rpartition("/")[2]}.html"'
+            context["toctree"] = lambda **options: sidebars[package](**options).replace('href="#"', address)
+        else:
+            sidebars[page] = context["toctree"] = cache(context["toctree"])
+
+    app.connect("html-page-context", share_sidebar, priority=400)  # Before the theme reads it.

@@ -61,6 +61,7 @@ ENTRIES = (
         "audit opm trial.csv",
         "methods/opm.md",
         f"{SURVIVAL} --title 'Treating only those with a good outlook (simulated trial)'",
+        plot=1,
     ),
     Entry(
         "logs",
@@ -149,6 +150,7 @@ ENTRIES = (
         "audit abstention",
         "methods/abstention.md",
         "--name repaid=repayment --title 'Declining to judge a loan (simulated loans)'",
+        plot=1,
     ),
     Entry(
         "monitor-sets",
@@ -292,7 +294,7 @@ def _entry_page(exhibit: Exhibit) -> str:
         f'<img src="{entry.slug}.svg" alt="The plot of this report"></picture>\n'
         f"<figcaption>{escape(exhibit.caption)}</figcaption></figure></div>",
         f'Read <a href="../reports/{entry.slug}.html">the whole report</a>, or [the method](../{entry.method}).'
-        " To get the files, run `causal-harm examples .`",
+        " Run `causal-harm examples .` to get the files.",
     )
 
 

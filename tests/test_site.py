@@ -103,6 +103,10 @@ def test_a_private_class_is_not_linked_to_a_public_one_of_its_name(builder):
     assert builder.api_pages.linked_path("Counterfactual", "scm.queries") == "scm.Counterfactual"
 
 
+def test_a_private_alias_of_a_type_is_spelt_out(builder):
+    assert builder.api_pages.type_of("Tone", "scm.report").startswith('Literal["good", "bad"')
+
+
 def test_the_gallery_has_each_audit_and_monitor_of_the_examples(builder):
     shown = [entry.commands()[-1] for entry in builder.gallery.ENTRIES]
     for command in (*COMMANDS, *(each for each in DEPLOYMENT if each.startswith("monitor"))):
