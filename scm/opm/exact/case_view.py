@@ -173,9 +173,7 @@ def _accuracy(case: CaseAnalysis) -> str:
         return f"There is no AUC {' or '.join(when)} deployment, because everyone has the same outcome."
     sentence = f"AUC {auc_moves(before, after)}, because {auc_reason(case)}."
     if case.verdict == "harmful":
-        lesson = (
-            "So it hides the harm." if case.self_fulfilling else "A fall alone is no sign of harm: help can cause one."
-        )
+        lesson = "So it hides the harm." if case.self_fulfilling else "The fall proves nothing, as help can cause one."
         return f"{sentence} {lesson}"
     if not case.self_fulfilling:
         return f"{sentence} So this fall is good news."
