@@ -121,7 +121,7 @@ def _along_deferral(opening: Opening, ax: Axes, column: str) -> None:
         fewest = audit.at(audit.certificate.low)["rejection_rate"][0]
         if fewest < 1:
             ax.axvspan(fewest, 1, color=SAFE, alpha=0.12, linewidth=0, label="certified")
-        label = f"most accurate certified, {opening.threshold}"
+        label = f"most accurate certified,\n{opening.threshold}"
         ax.plot(opening.best["rejection_rate"], opening.best[column], "o", color="black", clip_on=False, label=label)
     ax.set(xlabel=plain(f"share of {opening.words.cases} deferred"), xlim=(0, 1))
     percent_axis(ax.xaxis, ax.yaxis)

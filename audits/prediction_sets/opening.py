@@ -31,9 +31,9 @@ def unaided(words: Words) -> str:
     return f"The same {words.person} on the same {words.case}, choosing among all labels."
 
 
-def lacking_the_label(words: Words, left_out: int, n: int, sets: str = "set") -> str:
+def lacking_the_label(words: Words, left_out: int, n: int) -> str:
     """Who is harmed under either assumption."""
-    among = f"{left_out:,} of {words.count_cases(n)} whose {sets} lacks the true label"
+    among = f"{left_out:,} of {words.count_cases(n)} whose set lacks the true label"
     return f"Those who would be right alone on the {among}."
 
 
@@ -181,13 +181,12 @@ class Opening:
         best = None if self._is_full else self.best
         row = best or self._smallest
         left_out = round((1 - row["coverage"]) * n)
-        sets = "set" if best else "smallest set"
-        who = lacking_the_label(words, left_out, n, sets)
+        who = lacking_the_label(words, left_out, n)
         if not left_out:
-            who = f"Every {sets} here holds the true label, though one for a new {words.case} may not."
-        if self._is_full:
-            return f"Nobody with full sets. Otherwise: {who[0].lower()}{who[1:]}"
-        if best is None or self.audit.target.assume == "counterfactual":
+            who = f"Every set here holds the true label, though one for a new {words.case} may not."
+        if best is None:
+            return f"Nobody with full sets. With the smallest, {who[0].lower()}{who[1:]}"
+        if self.audit.target.assume == "counterfactual":
             return who
         (narrowed,) = self.audit.curves.narrowed(np.ones(n), [best["threshold"]])
         return f"{who} Some may be harmed on the {round(narrowed * n):,} with a narrowed set." if narrowed else who
@@ -214,7 +213,7 @@ class Opening:
         interval = ends(best["accuracy_low"], best["accuracy_high"])
         return (
             f"It cannot show the harm, since it nets gains against losses. With the sets it is predicted, not "
-            f"measured (95% interval: {interval}).{bounded} {classifier}"
+            f"measured (95% interval: {interval}).{bounded}"
         )
 
     def _rests_on(self) -> str:

@@ -144,7 +144,7 @@ def _limit(audit: SetAudit) -> str:
 
 def _best(audit: SetAudit) -> str:
     assert audit.best_threshold is not None
-    return f"most accurate certified, {threshold_text(audit.curves, audit.certificate, audit.best_threshold)}"
+    return f"most accurate certified,\n{threshold_text(audit.curves, audit.certificate, audit.best_threshold)}"
 
 
 def _harm_label(audit: SetAudit) -> str:

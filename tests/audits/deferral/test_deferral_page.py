@@ -30,7 +30,7 @@ def test_headline_table_and_plots_give_one_answer(read_page, alpha):
     assert row["benefit"] in page.box["What accuracy shows"]
     answered = SCORES.max(axis=1) >= float(row["threshold"])
     assert page.says(page.box["Who is harmed"], answered.sum(), (answered & ~DATA.classifier_right).sum())
-    assert page.drawn(f"certified, {row['threshold']}")[0] == pytest.approx([best["rejection_rate"], best["harm"]])
+    assert page.drawn(f"certified,\n{row['threshold']}")[0] == pytest.approx([best["rejection_rate"], best["harm"]])
     assert page.says(page.row("lowest certified")["deferred"], 100 * page.drawn("certified")[:, 0].min())
 
 

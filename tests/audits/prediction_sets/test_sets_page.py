@@ -43,7 +43,7 @@ def test_headline_tables_and_plots_give_one_answer(read_page, assume, alpha):
     assert page.says(row["harm" if assume == "counterfactual" else "upper bound on harm"], 100 * harm)
     assert page.says(page.report.answer, 100 * best["accuracy"], 100 * audit.human_accuracy)
     assert page.says(row["predicted accuracy"], 100 * best["accuracy"])
-    assert page.drawn(f"most accurate certified, {threshold}")[0] == pytest.approx([harm, best["accuracy"]])
+    assert page.drawn(f"most accurate certified,\n{threshold}")[0] == pytest.approx([harm, best["accuracy"]])
     assert page.drawn("certified")[:, 0].max() <= alpha
 
 
