@@ -33,6 +33,8 @@ def check_bunching(found: Bunching | None) -> Check:
     p_value = chance_text(found.p_value)
     if found.p_value >= FALSE_ALARMS or 1 / SLIGHT_RATIO < found.ratio < SLIGHT_RATIO:
         detail = f"The number of people changes by a factor of {found.ratio:.2f} at the threshold ({p_value})."
+        if not 1 / SLIGHT_RATIO < found.ratio < SLIGHT_RATIO:
+            detail += f" Chance could explain that: the check fails only with p below {FALSE_ALARMS}."
         if len(found.counts) < 2 * BINS_FOR_CUBIC:
             detail += " With so few different scores, even strong bunching is often missed."
         return Check("bunching", "passed", detail)

@@ -27,7 +27,7 @@ def draw_outcomes(audit: CutoffAudit, ax: Axes | None = None) -> Axes:
     ends = [audit.outcome_untreated, audit.outcome_treated]
     ax.plot([audit.threshold] * 2, ends, color="black", linewidth=2.2, marker="_", markersize=9, label="The jump")
     outcome = audit.labels.outcome(audit.outcome, audit.naming)
-    ax.set_ylabel(axis_label(f"{'Mean' if audit.higher_is else 'Rate'} of {outcome}"))
+    ax.set_ylabel(axis_label(f"{'Mean' if audit.higher_is else 'Rate'} of {outcome}", 30))
     if not audit.higher_is:
         percent_axis(ax.yaxis)
     _legend(ax)

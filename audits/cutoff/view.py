@@ -191,7 +191,11 @@ def _bandwidth_blocks(audit: CutoffAudit, scale: Scale) -> list[Block]:
     widths = [score_text(each, 3) + (" (used)" if each == audit.bandwidth else "") for each in rows["bandwidth"]]
     table = scale.table(rows.assign(bandwidth=widths), ["outcome_change", "low", "high"])
     ends = {end: f"{share_text(audit.level)} {end}" for end in ("low", "high")}
-    return [plot, table.rename(columns={"outcome change": "change", **ends})]
+    why = (
+        "The answer comes from the bandwidth that is marked as used. Others take in other people, so their figures "
+        "differ. The check of stability asks whether a narrower one differs by more than chance explains."
+    )
+    return [why, plot, table.rename(columns={"outcome change": "change", **ends})]
 
 
 def _side(audit: CutoffAudit, *, treated: bool) -> str:

@@ -195,7 +195,7 @@ class Layout:
         low, high = corners.min(axis=0), corners.max(axis=0)
         role = self._boxes[place].role
         edge, fill = _COLOURS[role]
-        shape = {"boxstyle": "round,pad=0,rounding_size=0.05", "linewidth": 1.8 if role else 1}
+        shape: dict[str, Any] = {"boxstyle": "round,pad=0,rounding_size=0.05", "linewidth": 1.8 if role else 1}
         ax.add_patch(FancyBboxPatch(tuple(low), *(high - low), edgecolor=edge, facecolor=fill, **shape))
         lines = self._lines[place]
         middle, height = corners.mean(axis=0)

@@ -144,7 +144,8 @@ def _rests_on(audit: GraphAudit) -> str:
             sentence = f"The graph below, and above all that {', and that '.join(clauses)}."
         elif clauses[0].startswith("nothing unmeasured"):
             pair = f"{say(setup.treatment)} and {say(setup.outcome)}"
-            sentence = f"The graph below, and above all that it holds every common cause of {pair}."
+            sentence = f"The graph below, and above all that nothing unmeasured affects both {pair}"
+            sentence += ", except through something that the graph holds."
         elif len(clauses[0]) <= _LONGEST_IN_BOX:
             sentence = f"The graph below, and above all that {clauses[0]}."
     added = [f"that {_one_way(audit, *each)}" for each in setup.monotone]

@@ -37,7 +37,7 @@ def draw_raw(
     else:
         _courses(raw, scale.factor, ax)
         ax.set_xlabel(plain(period))
-    ax.set_ylabel(axis_label(f"Mean of {scale.outcome}" if scale.numeric else f"Rate of {scale.outcome} (%)"))
+    ax.set_ylabel(axis_label(f"Mean of {scale.outcome}" if scale.numeric else f"Rate of {scale.outcome} (%)", 30))
     ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return ax
 
@@ -94,7 +94,7 @@ def draw_timeline(timeline: Timeline, scale: Scale, units: str, level: float, ax
     ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     shade_worse(ax, scale.good_outcome, vertical=True)
     ax.set_xlabel(plain(f"{units[0].upper()}{units[1:]} since deployment; worse is shaded"))
-    ax.set_ylabel(axis_label(scale.axis))
+    ax.set_ylabel(axis_label(scale.axis, 30))
     return ax
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from audits.outcomes.plots import changes_plot
 from audits.outcomes.wording import TERMS, Scale
-from audits.rollout.brief import brief, hinges_on_cost
+from audits.rollout.brief_wording import brief, hinges_on_cost
 from audits.rollout.effects import MISSED, NEEDLESS
 from audits.rollout.plots import draw_costs, draw_raw, draw_timeline
 from audits.rollout.raw import Arms
@@ -95,7 +95,7 @@ def _cost_sections(audit: RolloutAudit) -> Iterator[Section]:
     blocks.append(cost_lines(costs))
     if costs["best"].notna().any() or len(costs) > 1:
         caption = (
-            "Clearly best allows for chance, and best as estimated does not. Where an arrangement has no bar, another "
+            "Best as estimated makes no allowance for chance. Where an arrangement has no bar, another "
             "one clearly beats it."
         )
         has_model = audit.advice_alone is not None
@@ -114,9 +114,10 @@ def _time_sections(audit: RolloutAudit) -> Iterator[Section]:
         if spans.empty:
             continue
         spans.insert(0, "time", [span.name for span in (*timeline.before, *timeline.after)])
-        opening = f"Time is in {period.many}, and 0 is the first with the model. The answer pools all times from 0 on."
+        opening = f"Time is in {period.many}, and 0 is the first with the model."
         if timeline.before:
             opening += " Negative times are before it, and should show no change from the times before them."
+        opening += " The answer pools all times from 0 on."
         blocks: list[Block] = [opening, _table(spans, scale, level)]
         if len(spans) > 1:
             blocks.append("Each interval holds on its own, so among many of them one may miss 0 by chance.")

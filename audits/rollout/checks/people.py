@@ -19,7 +19,7 @@ from scm.estimate import Estimate
 from scm.report.numbers import percent, points
 
 OUTSIDE = 0.05
-_NO_COVARIATES = "There are no covariates that vary. Name some with `covariates`."
+_NO_COVARIATES = "No covariates that vary were named. Pass what was known beforehand as `covariates`."
 
 
 def check_balance(study: RolloutStudy, *, randomised: bool) -> Check:
