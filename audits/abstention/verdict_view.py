@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from audits.abstention.explanation import CONFIDENCES
 from audits.abstention.result import AbstentionAudit
-from audits.abstention.wording import threshold_text
+from audits.abstention.wording import target_name, threshold_text
 from audits.checks import named
 from scm.report import Brief, Tone
 from scm.report.audiences import sentences
@@ -76,7 +76,7 @@ def brief(audit: AbstentionAudit, verdict: Verdict) -> Brief:
     if audit.model.rank_by != "distance":
         unsure = f"its {CONFIDENCES[audit.model.rank_by]} is low"
     return Brief(
-        tested=f"A classifier that predicts {audit.naming(audit.target)}, and gives no answer when {unsure}.",
+        tested=f"A classifier that predicts {target_name(audit)}, and gives no answer when {unsure}.",
         compared_with="The same classifier answering every row.",
         who=_who(audit),
         harm="A row that gets a wrong answer. A rejected row gets no answer, and is left to someone else.",

@@ -14,7 +14,7 @@ from audits.abstention.explanation import CONFIDENCES
 from audits.abstention.features.names import listed
 from audits.abstention.result import FIGURES, AbstentionAudit
 from audits.abstention.verdict_view import abstains, brief, size, verdict_of
-from audits.abstention.wording import explained, stored_threshold, threshold_text
+from audits.abstention.wording import explained, stored_threshold, target_name, threshold_text
 from scm.errors import quoted
 from scm.report import Block, Plot, Report, Section
 from scm.report.numbers import ends, fixed, percent, points, ranged, share_text
@@ -117,7 +117,7 @@ def view(audit: AbstentionAudit) -> Report:
     others = [EXAMPLES, *explained(audit, examples[1:])] if examples[1:] else []
     seed = audit.model.random_state
     return Report(
-        title=f"Does abstaining make predictions of {audit.naming(audit.target)} more accurate?",
+        title=f"Does abstaining make predictions of {target_name(audit)} more accurate?",
         answer=f"{verdict.opening} {size(audit)}",
         tone=verdict.tone,
         warnings=audit.warnings,

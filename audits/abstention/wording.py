@@ -16,6 +16,12 @@ from scm.report import Block, Naming
 from scm.report.numbers import exact
 
 
+def target_name(audit: AbstentionAudit) -> str:
+    """The words for what is predicted. A bare column, such as 'repaid', reads as a noun only in quotes."""
+    bare = audit.target if audit.target == "the target" else repr(audit.target)
+    return audit.naming.words_for(audit.target) or bare
+
+
 def threshold_text(audit: AbstentionAudit) -> str:
     """The shortest spelling of the threshold that rejects the same test rows."""
     return exact(_short_threshold(audit))
