@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -76,6 +76,7 @@ def left_out_of(
     """The other arms of the whole `table`, and how many of its rows are in those, have no arm, or do not count."""
     if len(table) == n_audited:
         return (), 0, 0, 0
+    table = replace(table, frame=table.frame.reset_index(drop=True))  # A frame's own index may repeat.
     in_arms = read_arms(table, treatment, treated, control)[0]
     n_outside = len(table) - len(in_arms)
     n_uncounted = len(in_arms) - n_audited

@@ -45,7 +45,7 @@ def doubts_of(found: Findings) -> Iterator[str]:
     if rivals is not None and rivals.low > 0 and found.competing_is == "bad":
         words = Words.of(found)
         yield (
-            f"Competing events{words.competing} rise by {points(rivals)}. They rule out {words.outcome}, so a fall in "
+            f"Competing events rise by {points(rivals)}. These{words.competing} rule out {words.outcome}, so a fall in "
             "it need not be good news. The verdict counts them as bad."
         )
 
