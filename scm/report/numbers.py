@@ -102,7 +102,7 @@ def decimals_for(width: float) -> int:
     return min(max(2 - math.floor(math.log10(width)), 0), 12)
 
 
-def p_value_text(p_value: float, least: float = 1e-6) -> str:
+def p_value_text(p_value: float, least: float = 1e-4) -> str:
     """What follows "p ". Its calculation supports no digits below `least`."""
     return f"< {least:g}" if p_value < least else f"= {p_value:.2g}"
 
@@ -155,7 +155,7 @@ def _styled(value: float, style: Style) -> str:
 def _rounded(value: float, digits: int, direction: str) -> float:
     if not math.isfinite(value) or abs(value) > 1e9:
         return value
-    return float(Decimal(repr(value)).quantize(Decimal(1).scaleb(-digits), direction))
+    return float(Decimal(repr(float(value))).quantize(Decimal(1).scaleb(-digits), direction))
 
 
 def _in_full(value: float) -> str:

@@ -155,10 +155,15 @@ def _marked_up(text: str) -> Markup:
     start = 0
     for found in _SET_APART.finditer(text):
         in_backticks, flag, number = found.groups()
-        tags = '<span class="whole">{}</span>' if number else "<code>{}</code>"
-        pieces += [escape(text[start : found.start()]), Markup(tags).format(in_backticks or flag or number)]
+        shown = Markup('<span class="whole">{}</span>').format(number) if number else _code(in_backticks or flag)
+        pieces += [escape(text[start : found.start()]), shown]
         start = found.end()
     return Markup().join([*pieces, escape(text[start:])])
+
+
+def _code(text: str) -> Markup:
+    """Each word stands alone, so that a line breaks between flags and not within one."""
+    return Markup(" ").join(Markup("<code>{}</code>").format(word) for word in text.split(" "))
 
 
 def _shown_blocks(section: Section, writer: _Writer) -> Iterator[_Shown]:

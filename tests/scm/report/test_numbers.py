@@ -83,7 +83,7 @@ def test_nothing_is_a_negative_zero(tiny):
 
 
 def test_a_p_value_has_no_digits_below_its_floor():
-    assert [numbers.p_value_text(each) for each in (0.0312, 1e-6, 0)] == ["= 0.031", "= 1e-06", "< 1e-06"]
+    assert [numbers.p_value_text(each) for each in (0.0312, 1e-4, 0)] == ["= 0.031", "= 0.0001", "< 0.0001"]
     assert numbers.p_value_text(5e-5, 1e-4) == "< 0.0001"
 
 
