@@ -172,6 +172,8 @@ def _accuracy(case: CaseAnalysis) -> str:
         when = [name for name, auc in (("before", before), ("after", after)) if auc is None]
         return f"There is no AUC {' or '.join(when)} deployment, because everyone has the same outcome."
     sentence = f"AUC {auc_moves(before, after)}, because {auc_reason(case)}."
+    if case.verdict == "harmful" and case.self_fulfilling and after < 0.5:
+        return f"{sentence} It stays below 0.5, so it reassures nobody, but it does not show the harm either."
     if case.verdict == "harmful":
         lesson = "So it hides the harm." if case.self_fulfilling else "The fall proves nothing, as help can cause one."
         return f"{sentence} {lesson}"
