@@ -64,7 +64,7 @@ def for_analyst(audit: OPMAudit) -> Iterator[str]:
             "To see what the threshold that is already in use does to the people near it, run "
             f'`causal-harm audit cutoff` with the score {rule.score}, its exact threshold, and the side "{rule.treat}".'
         )
-    horizon = next((each.horizon for each in (audit, *audit.also) if each.horizon is not None), None)
+    horizon = next(filter(None, [audit.horizon, *(each.horizon for each in audit.also)]), None)
     if labels.time is not None and horizon is not None and words.duration(horizon) is None:
         yield f"The unit of time is not known. Give it with `name`, as in {labels.time}=days."
     if labels.competing_labels and audit.naming.words_for(audit.outcome) is None:
