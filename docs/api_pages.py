@@ -16,8 +16,11 @@ from typing import Any
 
 from surface import OURS, PACKAGES, gist, public_members, public_values, signature
 
+from scm import Result
+
 LISTS = {"Args": "Parameters", "Attributes": "Attributes", "Raises": "Raises"}
 LONGEST_ALIAS = 70
+LONGEST_RESULT = 300
 RESULTS = ("Returns", "Yields")
 SECTION = re.compile(r"^(Args|Attributes|Raises|Returns|Yields|Examples?|Notes?):\n((?:(?: +.*)?\n)*)", re.MULTILINE)
 ENTRY = re.compile(r"^(\*{0,2}[\w.]+): (.*\n(?:(?: +.*)?\n)*)", re.MULTILINE)
@@ -224,10 +227,16 @@ def _title(text: str) -> str:
     return f"{text}\n{'=' * len(text)}\n"
 
 
+def _call(value: Any) -> str:
+    """The signature. That of a large result is left out: nobody calls it, and its attributes follow."""
+    call = re.sub(r"=(<factory>|[A-Z]\w*\((?:[^()]|\(\))*\))", "=...", signature(value))
+    is_large_result = inspect.isclass(value) and issubclass(value, Result) and len(call) > LONGEST_RESULT
+    return "(...)" if is_large_result else call
+
+
 def name_page(path: str, value: Any) -> str:
     """The page of a function or a class. Its package's page leads to it, so it is not in the sidebar."""
     package, _, name = path.rpartition(".")
-    call = re.sub(r"=(<factory>|[A-Z]\w*\([^()]*\))", "=...", signature(value))
     body = described(value)
     if inspect.isclass(value):
         members = [_member(value, *each) for each in _members(value).items()]
@@ -240,7 +249,7 @@ def name_page(path: str, value: Any) -> str:
             f":doc:`Python API <../api>` / :doc:`{package}`\n",
             f".. code-block:: python\n\n   from {package} import {name}\n",
             f".. py:currentmodule:: {package}\n",
-            _directive("class" if inspect.isclass(value) else "function", name + call, body),
+            _directive("class" if inspect.isclass(value) else "function", name + _call(value), body),
         ]
     )
 

@@ -117,7 +117,7 @@ def test_a_changed_answer_makes_the_committed_gallery_stale(builder, tmp_path):
     gallery = builder.gallery
     plot = Plot(lambda ax: ax.plot([0, 1]), "A line.")
     report = Report("Harm?", "In 5% < 6%.", [Section("", [plot])]).save(tmp_path / "report.html")
-    exhibits = [gallery.exhibit_of(gallery.ENTRIES[0], report)]
+    exhibits = [gallery.exhibit_of(gallery.Entry("sets", "Sets", "A story.", "audit sets", "method.md"), report)]
     committed = tmp_path / "gallery.md"
     page = gallery.repository_page(exhibits)
     assert all(each in page for each in ("**Harm?**", r"> In 5% \< 6%.", "A line."))
