@@ -109,7 +109,6 @@ def _change_of(audit: OPMAudit, change: Estimate, seconds: Mapping[str, Estimate
 
 def _harmed_elsewhere(audit: OPMAudit) -> Iterator[str]:
     """In further outcomes, in subgroups, and among those with no score."""
-    words = Words.of(audit)
     groups = _groups(audit)
     for each in audit.also:
         if each.verdict == "harmful":
@@ -119,11 +118,28 @@ def _harmed_elsewhere(audit: OPMAudit) -> Iterator[str]:
     if audit.rest is not None and audit.rest.harmed_outcomes:
         outcomes = listing(map(audit.naming, audit.rest.harmed_outcomes))
         yield f"In {outcomes}, on average, some or all of the other {audit.rest.n:,} whose treatment changes."
-    for opening, labels in (("On average,", audit.harmed_subgroups), ("Possibly", audit.doubtful_subgroups)):
-        if labels:
-            yield f"{opening} those whose {audit.naming(str(audit.by))} is {listing(map(words.group, labels), 4)}."
+    yield from _harmed_subgroups(audit)
     if audit.unscored is not None and audit.may_harm_unscored:
         yield f"Possibly the {audit.unscored.n:,} whose {score_name(audit)} is blank."
+
+
+def _harmed_subgroups(audit: OPMAudit) -> Iterator[str]:
+    """A further outcome that gets worse over everyone has been named already."""
+    if audit.subgroups is None:
+        return
+    labels_after = {"On average,": audit.harmed_subgroups}
+    table = audit.subgroups.set_index("subgroup")
+    for label in audit.doubtful_subgroups:
+        outcomes = str(table.loc[label, "also_harmed"]) if audit.also else ""
+        new = [audit.naming(each) for each in outcomes.split(", ") if each not in audit.harmed_outcomes]
+        if not outcomes:
+            labels_after.setdefault("Possibly", []).append(label)
+        elif new:
+            labels_after.setdefault(f"In {listing(new)}, on average,", []).append(label)
+    for opening, labels in labels_after.items():
+        if labels:
+            groups = listing(map(Words.of(audit).group, labels), 4)
+            yield f"{opening} those whose {audit.naming(str(audit.by))} is {groups}."
 
 
 def _harm(audit: OPMAudit) -> str:

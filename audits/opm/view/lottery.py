@@ -52,7 +52,7 @@ def lottery_sentences(audit: OPMAudit) -> Iterator[str]:
         yield "These data cannot show whether the score does better than a lottery."
     elif verdict == "inconclusive" and found.is_weakly_supported:
         yield "Too few people like some of these had one of the arms to compare the score with a lottery."
-    elif verdict == "inconclusive":
+    elif verdict == "inconclusive" and not audit.harmed_outcomes:
         yield f"{score} is not shown to do better than {lottery}: {_gain(audit, found)}."
         if audit.verdict == "beneficial" and found.verdicts["scored"] != "beneficial":
             yield f"So for all that these data show, the benefit {credit}."
