@@ -48,7 +48,7 @@ def draw_auc_sweep(found: Findings, ax: Axes | None = None) -> Axes:
     if found.auc_before is not None:
         ax.axhline(found.auc_before.value, color=MUTED, linestyle="--", label="Before deployment")
     ax.set_ylabel("AUC after deployment")
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return ax
 
 
