@@ -103,7 +103,9 @@ def check_clusters(periods: Periods, results: np.ndarray, level: float) -> Check
     """A few clusters often miss the ones in which a rare outcome gathers, and then seem both low and alike."""
     name = "enough clusters"
     if not periods.design.clusters:
-        detail: str = Advised("All rows are taken as independent.", "If some rows belong together, name their `cluster`.")
+        detail: str = Advised(
+            "All rows are taken as independent.", "If some rows belong together, name their `cluster`."
+        )
         return Check(name, "not run", detail)
     known = ~np.isnan(results)
     sides = [known & (periods.later == side) for side in (False, True)]
