@@ -20,7 +20,7 @@ STAGES = {
     "result": ("audits.result", "audits.opm.result"),
     "view": ("audits.*.view", "scm.report.page"),
 }
-VIEWS = ("view", "views", "page", "plots", "wording")
+VIEWS = ("view", "views", "page", "plots", "wording", "brief")
 
 
 def modules(root):
