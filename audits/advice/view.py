@@ -24,7 +24,6 @@ TERMS = {
     "bounds": "The least and the most harm that fit the data. More rows of the same kind would not narrow them.",
     "pairing": "Having two answers from one person to one case: one before the advice, and one after.",
     "model's confidence": "How sure the model is of its advice, on the scale of the table's column.",
-    "points": "Percentage points. An accuracy that goes from 70% to 73% rises by 3 points.",
     "threshold": "The lowest confidence at which advice is shown.",
     "calibration set": "The study on which a threshold was certified.",
     "refuted": "Contradicted by these answers. A claim that is not refuted may still be false.",

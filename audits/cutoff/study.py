@@ -87,7 +87,7 @@ def jump_text(jump: float, *, is_rate: bool) -> str:
 
 def chance_text(p_value: float) -> str:
     """The tests are approximate, so a tiny p-value is not given in digits."""
-    return f"p {p_value_text(p_value, 1e-4)}"
+    return f"p {p_value_text(p_value)}"
 
 
 def read_study(

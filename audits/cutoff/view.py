@@ -16,7 +16,6 @@ from scm.report.numbers import counted, decimals_for, fixed, percent, points, sh
 from scm.result import plot_of, view_of
 
 _TERMS = {
-    "points": TERMS["points"],
     "cluster": TERMS["cluster"],
     "bandwidth": "How far from the threshold people still count. The nearer they are, the more they weigh.",
     "compliers": "People who are treated if their score is on the treated side of the threshold, and otherwise not.",

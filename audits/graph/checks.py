@@ -21,8 +21,6 @@ from scm.report.numbers import p_value_text, share_text
 GRAPH_FIT = "graph fit"
 TIME_LIMIT = "time limit"
 SMALL_GROUPS = "small groups"
-LEAST_P_VALUE = 1e-4
-"""The test of the graph is approximate, so a smaller p-value is not given in digits."""
 
 _SUSPICIOUS_BELOW = 0.05
 _FEW_PER_LEVEL = 5
@@ -66,7 +64,7 @@ def check_fit(findings: Findings, assumed: Sequence[Assumption]) -> Check:
             "related need <-> between them too."
         )
         return Check(name, "failed", detail)
-    chance = f"p {p_value_text(test.p_value, LEAST_P_VALUE)}"
+    chance = f"p {p_value_text(test.p_value)}"
     if test.p_value < _SUSPICIOUS_BELOW:
         detail = (
             f"The data cast doubt on the assumptions ({chance}). They break {test.quoted_claim}. See whether "

@@ -13,7 +13,6 @@ from audits.graph.plots import plot_means
 from audits.graph.result import GraphAudit
 from audits.graph.scale import AMOUNTS
 from audits.graph.wording import claims, mean_decimals, opening, question, step_words
-from audits.outcomes.wording import TERMS
 from scm.bounds.ranges import Bounds
 from scm.report import Block, Plot, Report, Section
 from scm.report.numbers import in_points, percent, share_text, span
@@ -27,7 +26,6 @@ _TERMS = {
     "hidden cause": "Something unmeasured that affects two things in the graph at once.",
     "monotone": "The assumption that a cause moves its effect in only one direction, for every single person.",
     "witness": "A complete simulated world that gives the same table as the data, and has the harm at one end.",
-    "points": TERMS["points"],
     "resample": "One of many random redraws of the data, which show how far chance could move the bounds.",
     "closed form": "Given by a formula, with no search.",
     "linear programme": "An exact search through all the mixes of kinds of people that fit the data.",

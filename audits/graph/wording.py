@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 
 from audits.checks import named
-from audits.graph.checks import GRAPH_FIT, LEAST_P_VALUE, SMALL_GROUPS, TIME_LIMIT
+from audits.graph.checks import GRAPH_FIT, SMALL_GROUPS, TIME_LIMIT
 from audits.graph.claims import Claim, chief_claims, joined, missing_arrows, missing_hidden_causes
 from audits.graph.result import LITTLE_HARM, GraphAudit, Setup, monotone_step
 from audits.graph.scale import AMOUNTS
@@ -213,7 +213,7 @@ def _contradicted(audit: GraphAudit) -> tuple[str, str, str, Tone]:
     if others:
         answer = f"No answer: the data seem to contradict the assumptions, but {named(others)} failed too."
         return f"{answer} That can make a true graph look false.", "Not known.", "Mend that first.", "caution"
-    chance = f"p {p_value_text(audit.p_value, LEAST_P_VALUE)}"
+    chance = f"p {p_value_text(audit.p_value)}"
     broken = audit.naming.reword(audit._setup.contradicted or str(audit.contradicted))
     answer = f"No answer: the data contradict the assumptions by more than chance explains ({chance})."
     culprit = step_words(audit, next(step.assumed for step in audit.steps if step.harm is None))

@@ -13,7 +13,6 @@ from scm.report import readable
 from scm.report.numbers import decimals_for, exact, fixed, in_points, percent, points, with_level
 
 TERMS = {
-    "points": "Percentage points. A rate that goes from 20% to 23% rises by 3 points.",
     "calibration": "Whether the score, read as a probability, matches how often the outcome really happens.",
     "censored": "Followed for only part of the time, with no event so far. What happened later is not known.",
     "cluster": "A group of rows that are more alike than others, such as the patients of one hospital.",

@@ -35,7 +35,6 @@ if TYPE_CHECKING:
 BOUND_NAMES = {"harm_lower": "identified harm", "harm_upper": "upper bound", "harm_upper_paper": "paper's upper bound"}
 EXPERT_NAMES = {"shared noise": "ranks once", "fresh noise": "thinks afresh", "misled": "misled"}
 _TERMS = {
-    "point": "A percentage point: from 50% to 51% is one point.",
     "threshold": "The cut-off that turns a model's scores into decisions.",
     "self-fulfilling": TERMS["self-fulfilling"],
     "deferred": "Handed to the person, and not answered by the classifier.",

@@ -38,7 +38,6 @@ _EXAMPLE_HEADINGS = {
     "success_with_smaller": "right with the smaller",
     "success_with_larger": "right with the larger",
 }
-_LEAST_P_VALUE = 1e-4
 
 
 @view_of.register(TrueHarm)
@@ -130,7 +129,7 @@ def assumptions_view(check: AssumptionCheck) -> Report:
         warnings.append(f"{percent(check.outside_set)} of answers lie outside the set. The audit assumes that none do.")
     answer = (
         f"{headline}\nCounterfactual monotonicity (Assumption 1): {first.verdict}.\nInterventional monotonicity "
-        f"(Assumption 2): {second.verdict} (p value {p_value_text(check.p_value, _LEAST_P_VALUE)})."
+        f"(Assumption 2): {second.verdict} (p value {p_value_text(check.p_value)})."
     )
     brief = Brief(
         tested="Simulated people, who answer each case with prediction sets from the smallest to the full one.",

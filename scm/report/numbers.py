@@ -103,7 +103,7 @@ def decimals_for(width: float) -> int:
 
 
 def p_value_text(p_value: float, least: float = 1e-4) -> str:
-    """What follows "p ". Its calculation supports no digits below `least`."""
+    """What follows "p ". The tests are approximate, so they support no digits below `least`."""
     return f"< {least:g}" if p_value < least else f"= {p_value:.2g}"
 
 

@@ -42,6 +42,7 @@ GLOSSARY = {
         "The assumption that a smaller set that holds the true label never lowers the chance of a right answer. An "
         "experiment can test it."
     ),
+    "points": "Percentage points. A rate that goes from 20% to 23% rises by 3 points.",
     "prediction set": "A short list of labels that a classifier offers, and from which a person must choose.",
     "standard error": "The typical distance between an estimate and the truth that is due to chance.",
 }

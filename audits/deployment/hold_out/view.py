@@ -18,7 +18,7 @@ from audits.deployment.rules import TreatmentRule
 from audits.deployment.stretches import Stretch
 from audits.deployment.wording import HARM_IS, PICKED, POLICY_TERMS, changed_text, rule_text, so_far, usual_care_text
 from audits.outcomes.plots import axis_label, shade_worse
-from audits.outcomes.wording import TERMS, Scale
+from audits.outcomes.wording import Scale
 from scm.estimate import Estimate
 from scm.report import Block, Brief, Plot, Report, Section, Tone
 from scm.report.numbers import decimals_for, fixed, in_points, percent
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 HOLD_OUT_TERMS = {
     "held out": "Left on usual care by lot, to show how people fare without the policy.",
     "margin": "How much worse the mean outcome may be under the policy, by the guarantee that was saved with it.",
-    "points": TERMS["points"],
     "usual care": POLICY_TERMS["usual care"],
     "raw mean": "The plain average of a group, with no regard to when its people came.",
     PICKED: (

@@ -127,7 +127,7 @@ def _differences(audit: OPMAudit, found: Heterogeneity) -> Iterator[str]:
         elif chance < 1 - audit.level:
             group = f"{audit.naming(str(audit.by))} is {Words.of(audit).group(str(label))}"
             where = f", most clearly where {group}" if is_among_many else ""
-            yield f"{subject} differs between subgroups{where} (p {p_value_text(chance, 1e-4)})."
+            yield f"{subject} differs between subgroups{where} (p {p_value_text(chance)})."
         else:
             yield f"{subject} is not shown to differ between subgroups (p {p_value_text(chance)})."
 

@@ -21,7 +21,6 @@ _PLACES = {
     "pair": "between any one pair of sizes",
     "label": "with every smaller covering set within any one label",
 }
-_LEAST_P_VALUE = 1e-4
 
 
 def fall_text(fall: float) -> str:
@@ -30,7 +29,7 @@ def fall_text(fall: float) -> str:
 
 def p_text(p_value: float) -> str:
     """What follows "p value", with no exponent."""
-    return p_value_text(p_value, _LEAST_P_VALUE)
+    return p_value_text(p_value)
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,7 +45,6 @@ CASE_TERMS = TERMS | {
         "The share with the outcome among higher scores, less that among lower scores. With more than two scores it is "
         "the mean over all pairs of people whose scores differ. AUC is above a half when it is positive."
     ),
-    "point": "A percentage point: from 50% to 51% is one point.",
     "calibrated": "Said of a score that equals the share of people with that score who have the outcome.",
     "Table 1": TABLE_1,
 }

@@ -35,7 +35,6 @@ TERMS = TERMS | {
     "answered": "The cases for which the rule gave a verdict.",
     "missed harm": "A wrong verdict on a case that is in truth harmful.",
     "counterexample": "One case in which a rule gives the wrong verdict.",
-    "point": "A percentage point: from 50% to 51% is one point.",
 }
 WHY_AUC_MOVES = (
     "AUC measures how far apart the two groups' outcomes are, not how good they are. It rises if the group predicted "
