@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+INSTALL ?= $(BIN)/python -m pip install --quiet
 BENCHMARKS ?= $(filter-out measure brute_force engine_rivals cutoff_worlds mutants,$(basename $(notdir $(wildcard benchmarks/*.py))))
 SEED ?= 13
 SIZE ?= 300
@@ -29,7 +30,7 @@ docs: $(VENV)/installed-docs
 	$(BIN)/python docs/generate.py
 
 site: $(VENV)/installed-docs
-	$(BIN)/python docs/build_site.py
+	$(BIN)/python docs/build_site.py $(SITE_OPTIONS)
 
 bench: $(VENV)/installed-bench
 	for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python benchmarks/$$name.py || exit; done
@@ -41,9 +42,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(INSTALL) --editable .
 	touch $@
 
 $(VENV)/installed-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(INSTALL) --editable '.[$*]'
 	touch $@
