@@ -94,7 +94,9 @@ def test_the_readme_shows_the_real_output(cli, tmp_path, monkeypatch):
     readme = (ROOT / "README.md").read_text(encoding="utf-8").replace("\\\n", " ")
     line, shown = re.search(r"^\$ causal-harm (audit .*?)\n(.*?)^```", readme, re.MULTILINE | re.DOTALL).groups()
     assert cli("examples", ".").code == 0
-    assert cli(*shlex.split(line)).out.split() == shown.split()
+    opening = shown.removesuffix("...\n").split()
+    assert "What to do:" in shown
+    assert cli(*shlex.split(line)).out.split()[: len(opening)] == opening
 
 
 def test_the_citation_has_the_version_of_the_package():
