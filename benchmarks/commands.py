@@ -20,6 +20,7 @@ CASE = "--p-x 0.5,0.5 --untreated 0.8,0.2 --treated 0.8,0.5 --historic 1,1 --thr
 UNAIDED = "--scores scores.csv --humans humans.csv --id image_name --label category --prediction answer --alpha 0.05"
 GRAPH = "--graph z->d;d->y;d<->y --treatment d --outcome y --good-outcome 1"
 ADVICE = "--label label --before before --after after --advice advice --person person --id item"
+RECORDS = "records.csv --outcome died --good-outcome 0"
 POLICY = "--treatment treatment --outcome outcome --good-outcome 1 --treat above --threshold 0.6"
 
 
@@ -49,7 +50,7 @@ def write_files(scale: int) -> None:
 
 
 def write_later_files(scale: int, rng: np.random.Generator) -> None:
-    """For `apply`, `monitor`, `audit graph` and `audit advice`."""
+    """For `apply`, `monitor`, `audit graph`, `audit advice`, `audit rollout` and `audit cutoff`."""
     later = observe(prediction_set_model(SimulatedTask(classes=16)), 10_000 * scale, seed=1)
     pd.DataFrame(later["scores"]).assign(category=later["labels"]).to_csv("later.csv", index=False)
     n = 20_000 * scale
@@ -64,6 +65,10 @@ def write_later_files(scale: int, rng: np.random.Generator) -> None:
     after = np.where(rng.random(n) < 0.5, advice, before)
     answers = pd.DataFrame({"label": label, "before": before, "advice": advice, "after": after}).astype(int)
     answers.assign(person=np.arange(n) // 40, item=np.arange(n) % 40).to_csv("advice.csv", index=False)
+    ward, month = rng.integers(20, size=n), rng.integers(12, size=n)
+    score = rng.normal(60, 10, n).round(2)
+    records = {"ward": ward, "month": month, "deployed": month > 1 + ward // 2, "died": rng.random(n) < score / 300}
+    pd.DataFrame(records).astype(int).assign(score=score).to_csv("records.csv", index=False)
 
 
 def jobs(scale: int) -> Iterator[tuple[str, str, str]]:
@@ -79,6 +84,8 @@ def jobs(scale: int) -> Iterator[tuple[str, str, str]]:
     yield "check expert", "400 cases", f"fresh --instances {400 * scale}"
     yield "audit opm", "20,000 patients, cross-fitted", f"trial.csv {POLICY} --historic all --features x,age"
     yield "audit logs", "20,000 patients", f"logs.csv {POLICY} --period period --score score"
+    yield "audit rollout", "20,000 patients, 20 wards", f"{RECORDS} --deployed deployed --cluster ward --period month"
+    yield "audit cutoff", "20,000 patients", f"{RECORDS} --score score --threshold 60 --treat above"
     yield "audit graph", "20,000 patients, one instrument", f"instrument.csv {GRAPH}"
     yield "audit advice", "20,000 answers, 500 people", f"advice.csv {ADVICE}"
     yield "audit abstention", "1,000 rows, 400 explained", f"table.csv --target y --max-rows {200 * scale}"
