@@ -14,7 +14,7 @@ from functools import cache, cached_property
 from textwrap import dedent, indent
 from typing import Any
 
-from surface import OURS, PACKAGES, gist, public_members, public_values, signature
+from surface import OURS, PACKAGES, gist, public_members, public_names, public_values, signature
 
 from scm import Result
 
@@ -30,8 +30,7 @@ DOCTEST = re.compile(r"(^ *>>> .*\n(?:.+\n)*)", re.MULTILINE)
 @cache
 def public_paths() -> dict[str, Any]:
     """Each public value, by the path from which it is imported."""
-    packages = map(importlib.import_module, PACKAGES)
-    return {f"{each.__name__}.{name}": getattr(each, name) for each in packages for name in each.__all__}
+    return {f"{package}.{name}": value for package in PACKAGES for name, value in public_names(package).items()}
 
 
 def path_of(value: object) -> str | None:
@@ -263,8 +262,7 @@ def package_page(package: str) -> str:
     """What a package is for, and a line for each of its names."""
     module = importlib.import_module(package)
     groups: dict[str, list[tuple[str, str]]] = {"Functions": [], "Classes": [], "Constants": []}
-    for name in sorted(module.__all__, key=str.lower):
-        value = getattr(module, name)
+    for name, value in public_names(package).items():
         if path := path_of(value):
             line = prose(gist(value.__doc__) + "\n", value.__module__)
             groups["Classes" if inspect.isclass(value) else "Functions"].append((_link(path), line))

@@ -1,5 +1,6 @@
-"""Build the manual into `site/`. Any warning, any link that leads nowhere, and a stale gallery fail the build."""
+"""Build the manual into `site/`. Any warning, and any link that leads nowhere, fail the build."""
 
+import argparse
 import gc
 import os
 import re
@@ -28,19 +29,21 @@ def written_pages() -> dict[str, str | bytes]:
         name = path.relative_to(DOCS).as_posix()
         files[name] = _within_site(path.read_text(encoding="utf-8")) if path.suffix == ".md" else path.read_bytes()
     del files["index.md"], files["gallery.md"], files["reference/api.md"]
-    files["reference/commands.md"] = re.sub(
-        r"^## .*\n(?:(?!## ).*\n)*", _with_index, files["reference/commands.md"], flags=re.M
-    )
+    files["reference/commands.md"] += flag_index(files["reference/commands.md"])
     return files
 
 
-def _with_index(command: re.Match[str]) -> str:
-    """Search splits a flag into words, but matches an entry of the index whole."""
-    entries = [f"single: {flag}" for flag in re.findall(r"^\| `(--[\w-]+)", command[0], re.MULTILINE)]
-    if not entries:
-        return command[0]
-    index = "".join(f"   ! {each}\n" for each in entries)
-    return f"```{{eval-rst}}\n.. index::\n{index}```\n\n{command[0]}"
+def flag_index(commands: str) -> str:
+    """Each flag with the commands that take it. Search splits a flag into words, but matches an index's entry whole."""
+    takers: dict[str, list[str]] = {}
+    for command, rows in re.findall(r"^## `causal-harm (.+)`\n((?:(?!## ).*\n)*)", commands, re.MULTILINE):
+        for flag in re.findall(r"^\| `(--[\w-]+)", rows, re.MULTILINE):
+            takers.setdefault(flag, []).append(f"[{command}](#causal-harm-{command.replace(' ', '-')})")
+    entries = [
+        f"```{{eval-rst}}\n.. index:: ! single: {flag}\n```\n\n`{flag}`: {', '.join(links)}\n"
+        for flag, links in sorted(takers.items())
+    ]
+    return "\n".join(["\n## Flags from A to Z\n", *entries])
 
 
 def _within_site(page: str) -> str:
@@ -126,6 +129,10 @@ def check_gallery(exhibits: list[gallery.Exhibit], committed: Path) -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    # Other versions of the libraries may give other digits, so a user's build does not ask.
+    parser.add_argument("--check", action="store_true", help="Also fail if the committed docs/gallery.md is stale.")
+    options = parser.parse_args()
     gc.set_threshold(200_000)  # Sphinx makes millions of small objects, and searching them for garbage is slow.
     with tempfile.TemporaryDirectory() as folder:
         exhibits = gallery.run_all(Path(folder))
@@ -137,7 +144,8 @@ def main() -> None:
     shutil.rmtree(SITE, ignore_errors=True)
     build(files, SITE)
     print(f"Wrote {SITE / 'index.html'}")
-    check_gallery(exhibits, DOCS / "gallery.md")
+    if options.check:
+        check_gallery(exhibits, DOCS / "gallery.md")
 
 
 if __name__ == "__main__":

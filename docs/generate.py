@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import typer.main
-from surface import PACKAGES, gist, public_members, signature
+from surface import PACKAGES, gist, public_members, public_names, signature
 
 from scenarios.cli.main import app
 
@@ -38,8 +38,7 @@ def api() -> str:
     ]
     for package in map(importlib.import_module, PACKAGES):
         lines += [f"\n## `{package.__name__}`\n\n{gist(package.__doc__)}\n"]
-        for name in sorted(package.__all__, key=str.lower):
-            value = getattr(package, name)
+        for name, value in public_names(package.__name__).items():
             if not callable(value):
                 lines.append(f"- `{name}`  \n  A constant.")
                 continue

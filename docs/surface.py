@@ -7,7 +7,7 @@ from typing import Any
 
 PACKAGES = (
     *("scm", "scm.prediction_sets", "scm.opm", "scm.deferral", "scm.advice", "scm.bounds", "scm.policy"),
-    *("scm.rollout", "scm.cutoff"),
+    *("scm.rollout", "scm.cutoff", "scm.report"),
     *("audits", "audits.prediction_sets", "audits.opm", "audits.abstention", "audits.deferral"),
     *("audits.advice", "audits.graph", "audits.rollout", "audits.cutoff", "audits.deployment"),
     *("scenarios", "scenarios.planning", "scenarios.lessons", "scenarios.papers"),
@@ -23,14 +23,21 @@ INTERNAL = {
     "Table": ("chances", "with_coupling"),
     "SetCurves": ("worst", "weights", "left_out", "inside", "narrowed"),
     "Scenario": ("aim", "check_arguments"),
+    "scm.report": ("Block", "Naming", "Tone", "fixed", "percent", "points", "ranged", "readable", "text_table"),
 }
 """Members that the packages share among themselves, and that are no promise to users."""
 
 
+def public_names(package: str) -> dict[str, Any]:
+    """What a package promises to users, by name and in alphabetical order."""
+    module = importlib.import_module(package)
+    names = [name for name in module.__all__ if name not in INTERNAL.get(package, ())]
+    return {name: getattr(module, name) for name in sorted(names, key=str.lower)}
+
+
 @cache
 def public_values() -> list[object]:
-    packages = map(importlib.import_module, PACKAGES)
-    return [getattr(package, name) for package in packages for name in package.__all__]
+    return [value for package in PACKAGES for value in public_names(package).values()]
 
 
 def own_members(kind: type) -> dict[str, object]:

@@ -16,7 +16,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from scm.report import Plot
-from scm.report.audiences import CODE, set_apart
+from scm.report.audiences import CODE, set_apart, shielded
 from scm.report.pictures import shows_something
 from scm.report.tables import text_rows
 
@@ -146,9 +146,10 @@ class PageReader:
     def faults(self):
         """What no page may have, whatever it is about."""
         opening = [self.report.answer, *self.box.values()]
-        faults = [f"The first box names an argument: {each}" for each in opening if CODE.search(each)]
+        own = self.report.naming.own_words()
+        faults = [f"The first box names an argument: {each}" for each in opening if CODE.search(shielded(each, own))]
         for each in self.report.warnings:
-            if CODE.search(set_apart(each)[0]):
+            if CODE.search(shielded(set_apart(each, own)[0], own)):
                 faults.append(f"A warning opens with an argument: {each}")
         for ax in self.panels:
             if ax.axison and ax.get_visible() and ax.get_label() != "<colorbar>" and not shows_something(ax):

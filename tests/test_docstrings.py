@@ -1,7 +1,6 @@
 """Every public function and class documents each argument, what it returns, and an example, which pytest runs."""
 
 import dataclasses
-import importlib
 import inspect
 import re
 import runpy
@@ -65,8 +64,7 @@ def faults_of(value):
 
 @pytest.mark.parametrize("package", SURFACE["PACKAGES"])
 def test_each_public_name_is_documented(package):
-    module = importlib.import_module(package)
-    values = {name: getattr(module, name) for name in module.__all__}
+    values = SURFACE["public_names"](package)
     described = {name: each for name, each in values.items() if inspect.isclass(each) or inspect.isroutine(each)}
     faults = [f"{name} ({each.__module__}) {fault}" for name, each in described.items() for fault in faults_of(each)]
     assert not faults, "\n".join(faults)

@@ -103,6 +103,13 @@ def test_a_private_class_is_not_linked_to_a_public_one_of_its_name(builder):
     assert builder.api_pages.linked_path("Counterfactual", "scm.queries") == "scm.Counterfactual"
 
 
+def test_a_flag_is_indexed_once_with_each_command_that_takes_it(builder):
+    page = "## `causal-harm audit opm`\n| `--by COL` |\n## `causal-harm monitor`\n| `--by COL` |\n| `TABLE` |\n"
+    index = builder.flag_index(page)
+    assert index.count(".. index::") == 1
+    assert "`--by`: [audit opm](#causal-harm-audit-opm), [monitor](#causal-harm-monitor)\n" in index
+
+
 def test_a_private_alias_of_a_type_is_spelt_out(builder):
     assert builder.api_pages.type_of("Tone", "scm.report").startswith('Literal["good", "bad"')
 

@@ -27,6 +27,7 @@ def naming_of(*tables: Table | None, name: Names | None = None, title: str | Non
         given=_given(present, name),
         labels=_labels(present),
         kept=tuple(each for table in present for each in table.kept),
+        columns=tuple(dict.fromkeys(each for table in present for each in table.columns)),
     )
 
 
@@ -43,9 +44,10 @@ def _given(tables: Sequence[Table], name: Names | None) -> dict[str, str]:
         words = " ".join(text.split())
         if not words:
             raise InputError(f"`name` gives no words for the column {column!r}.")
-        earlier = given.setdefault(holders[0].column(column), words)
-        if earlier != words:
-            raise InputError(f"`name` calls the column {column!r} both {earlier!r} and {words!r}. Choose one.")
+        for table in holders:
+            earlier = given.setdefault(table.column(column), words)
+            if earlier != words:
+                raise InputError(f"`name` calls the column {column!r} both {earlier!r} and {words!r}. Choose one.")
     return given
 
 

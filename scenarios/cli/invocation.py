@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from scm.report.parts import Origin
 
 _ARGUMENT = re.compile(r"`(\w+)(?:=([^`]*))?`")
+_COMMAND = re.compile(r"`(causal-harm [^`\n]+)`")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _OUTPUTS = ("report", "out", "save", "decisions")
 
@@ -42,6 +43,14 @@ class Invocation:
         'Pass --scores-are logits to `audit`.'
         """
         return _ARGUMENT.sub(self._flag, text)
+
+    def for_terminal(self, text: str) -> str:
+        """The same for a terminal, where a command needs no backticks either.
+
+        >>> Invocation(flags={"label": "--label"}).for_terminal("Run `causal-harm monitor` with `label`.")
+        'Run causal-harm monitor with --label.'
+        """
+        return _COMMAND.sub(r"\1", self.with_flags(text))
 
     def _flag(self, found: re.Match[str]) -> str:
         name, value = found.groups()
@@ -120,7 +129,7 @@ class Command(TyperCommand):
             message = str(error)
             if error.argument is not None and error.argument in invocation.flags:
                 message = message.replace(error.argument, f"`{error.argument}`", 1)
-            show(f"Error: {invocation.with_flags(message)}", aside=True)
+            show(f"Error: {invocation.for_terminal(message)}", aside=True)
             raise typer.Exit(2) from error
         finally:
             _running.reset(token)

@@ -23,8 +23,6 @@ _SENTENCES = ("warnings", "notes", "assumptions", "reason", "checks", "unsafe_be
 class Answer(Protocol):
     """What a command needs of its result."""
 
-    def summary(self) -> str: ...
-
     def to_dict(self) -> Mapping[str, object]: ...
 
     def report(self) -> Report: ...
@@ -32,7 +30,7 @@ class Answer(Protocol):
 
 def say(text: str, *, aside: bool = False) -> None:
     """Print text on standard output, or `aside` on standard error, naming flags in place of arguments."""
-    show(running().with_flags(text), aside=aside)
+    show(running().for_terminal(text), aside=aside)
 
 
 @dataclass(frozen=True)
@@ -111,7 +109,7 @@ def finish(
         if json:
             _print_json({**result.to_dict(), **(saving.to_dict() if saving else {})})
         else:
-            say(result.summary())
+            show(result.report().text(running().for_terminal))
     finally:
         if saving is not None:
             say(str(saving), aside=True)

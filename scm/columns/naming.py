@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 _UNITS = ("second", "minute", "hour", "day", "week", "month", "quarter", "year")
 _DAYS_IN_YEAR = 365.25
+_NOT_A_COLUMN_AFTER = ("label", "group", " is", "answers", "advises", "chance of", "=")
+"""After these words, what stands in quotes is a value, though a column may have the same name."""
 
 
 class Kept(NamedTuple):
@@ -26,6 +28,7 @@ class Naming:
     """The words of summaries and pages. They change no number, and nothing in JSON or in a saved policy.
 
     `given` holds the words that the user gave for columns, and `labels` those that the file itself has.
+    `columns` has the name of every column.
 
     >>> naming = Naming(given={"status": "death", "time": "days"})
     >>> naming("status"), naming("age"), naming.duration("time", 1826)
@@ -36,6 +39,7 @@ class Naming:
     given: Mapping[str, str] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
     kept: Sequence[Kept] = ()
+    columns: Sequence[str] = ()
 
     def __call__(self, column: str) -> str:
         """What to call a column: the user's words, the file's label, or else its name."""
@@ -46,14 +50,14 @@ class Naming:
         if column is None:
             return None
         words = {**self.labels, **self.given}
-        if column in words:
-            return words[column]
+        if column in words or column in self.columns:
+            return words.get(column)
         alike = [name for name in words if name.strip().casefold() == column.strip().casefold()]
         return words[alike[0]] if len(alike) == 1 else None
 
     def unit(self, column: str | None) -> str | None:
         """The unit of a time column: the user's words, or its name if that is a unit. A file's label is no unit."""
-        words = Naming(given=self.given).words_for(column)
+        words = replace(self, labels={}).words_for(column)
         if words is None and column is not None and column.casefold().removesuffix("s") in _UNITS:
             return column.casefold()
         return words
@@ -82,9 +86,13 @@ class Naming:
         if not words:
             return text
         quoted = "|".join(map(re.escape, words))
-        return re.sub(
-            rf"(?<![Cc]olumn )(?<![Ll]abel )(?<![\w=])(?:{quoted})(?!\w)", lambda found: words[found[0]], text
-        )
+        unless = "".join(f"(?<!(?i:{each}) )" for each in ("column", *_NOT_A_COLUMN_AFTER))
+        return re.sub(rf"{unless}(?<![\w=])(?:{quoted})(?!\w)", lambda found: words[found[0]], text)
+
+    def own_words(self) -> list[str]:
+        """The texts that came from the user or a file, and so are never an argument or a term of art."""
+        values = [each.value for each in self.kept]
+        return [self.title or "", *self.given.values(), *self.labels.values(), *values, *self.columns]
 
     def rows(self) -> str:
         """Which rows the filters kept, as a sentence for each table. It is empty if nothing was filtered."""
@@ -93,15 +101,18 @@ class Naming:
             by_source.setdefault(each.source, []).append(each)
         sentences = []
         for source, filters in by_source.items():
-            where = " and ".join(f"{self(each.column)} is {each.value}" for each in filters)
+            where = " and ".join(f"{self(each.column)} is {each.value or 'blank'}" for each in filters)
             rows = "rows" if len(by_source) == 1 else f"rows of {source}"
-            sentences.append(f"Of {filters[0].before:,} {rows}, the {filters[-1].after:,} where {where} were kept.")
+            left = filters[-1].after
+            were = "was" if left == 1 else "were"
+            sentences.append(f"Of {filters[0].before:,} {rows}, the {left:,} where {where} {were} kept.")
         return " ".join(sentences)
 
     def key(self, text: str) -> list[str]:
         """For the words that this text uses, the column behind each."""
-        words = {**self.labels, **self.given}
-        return [f"{each} (column {column!r})" for column, each in words.items() if each != column and each in text]
+        words = {column: each for column, each in {**self.labels, **self.given}.items() if each != column}
+        used = [column for column, each in words.items() if re.search(rf"(?<!\w){re.escape(each)}s?(?!\w)", text)]
+        return [f"{words[column]} (column {column!r})" for column in used]
 
 
 def _so_many(amount: float, unit: str) -> str:

@@ -11,7 +11,7 @@ from importlib.metadata import version
 import jinja2
 from markupsafe import Markup, escape
 
-from scm.report.audiences import CODE, FOR_ANALYST, set_apart
+from scm.report.audiences import CODE, FOR_ANALYST, set_apart, shielded, unshielded
 from scm.report.parts import Block, Plot, Section, View
 from scm.report.tables import numeric_columns, text_rows
 
@@ -51,15 +51,24 @@ GLOSSARY = {
 class Explainer:
     """Goes through a page from the top, and gives each term once."""
 
-    def __init__(self, own_terms: Mapping[str, str]) -> None:
+    def __init__(self, own_terms: Mapping[str, str], users_words: Sequence[str] = ()) -> None:
         terms = {**GLOSSARY, **own_terms}
         self._waiting = {term.casefold(): (term, meaning) for term, meaning in terms.items()}
+        # The "QT interval" of a user's file is no interval of ours.
+        phrases = {each.casefold() for each in users_words} - set(self._waiting)
+        self._lookalikes = sorted((each for each in phrases if self._terms_in(each)), key=len, reverse=True)
 
     def first_used_in(self, text: str) -> list[tuple[str, str]]:
         """The terms that this text is the first to use, each with its meaning."""
-        folded = text.casefold().replace("_", " ")
-        used = [key for key in self._waiting if re.search(rf"(?<![\w-]){re.escape(key)}s?\b", folded)]
-        return [self._waiting.pop(key) for key in used]
+        folded = text.casefold()
+        for phrase in self._lookalikes:
+            folded = folded.replace(phrase, "|")
+        return [self._waiting.pop(key) for key in self._terms_in(folded)]
+
+    def _terms_in(self, folded: str) -> list[str]:
+        spaced = folded.replace("_", " ")
+        held = [key for key in self._waiting if key in spaced]
+        return [key for key in held if re.search(rf"(?<![\w-]){re.escape(key)}s?\b", spaced)]
 
 
 @dataclass
@@ -82,15 +91,16 @@ class _Writer:
     def __init__(self, view: View, reword: Callable[[str], str]) -> None:
         self._naming = view.naming
         self._reword = reword
-        self._explainer = Explainer(view.terms)
+        self._own_words = view.naming.own_words()
+        self._explainer = Explainer(view.terms, self._own_words)
         self._unexplained: list[str] = []
         self.everything: list[str] = []
         self.advice: list[str] = []
 
     def paragraph(self, text: str) -> Markup:
         """The reader's part of a paragraph, with a link to the rest."""
-        stays, apart = set_apart(text)
-        written = self.as_it_is(self._naming.reword(stays))
+        stays, apart = set_apart(text, self._own_words)
+        written = self.for_reader(stays)
         if not apart:
             return written
         if apart not in self.advice:
@@ -98,10 +108,14 @@ class _Writer:
         link = Markup('<sup><a href="#advice-{0}" title="{1}">[{0}]</a></sup>')
         return written + link.format(self.advice.index(apart) + 1, FOR_ANALYST)
 
+    def for_reader(self, text: str) -> Markup:
+        """A whole paragraph, with the reader's words for columns."""
+        return self.as_it_is(self._naming.reword(text))
+
     def as_it_is(self, text: str) -> Markup:
         """A whole paragraph."""
         self.meets(text)
-        return _marked_up(self._reword(text))
+        return _marked_up(self._reword(shielded(text, self._own_words)))
 
     def meets(self, *texts: str) -> None:
         """Take note of words that the page shows."""
@@ -112,7 +126,7 @@ class _Writer:
         """The terms that were first used since this was last asked."""
         terms = self._explainer.first_used_in(" | ".join(self._unexplained))
         self._unexplained = []
-        return [(term, _marked_up(self._reword(meaning))) for term, meaning in terms]
+        return [(term, _marked_up(self._reword(shielded(meaning, self._own_words)))) for term, meaning in terms]
 
 
 def render_page(view: View, template: str | None = None, *, reword: Callable[[str], str] = str, **extra: object) -> str:
@@ -120,8 +134,8 @@ def render_page(view: View, template: str | None = None, *, reword: Callable[[st
     writer = _Writer(view, reword)
     writer.meets(view.title)
     opening = {
-        "answer": writer.paragraph(view.answer),
-        "brief": [(label, writer.paragraph(sentence)) for label, sentence in view.first_box()],
+        "answer": writer.for_reader(view.answer),
+        "brief": [(label, writer.for_reader(sentence)) for label, sentence in view.first_box()],
         "warnings": [writer.paragraph(each) for each in view.warnings],
         "opening_terms": writer.new_terms(),
     }
@@ -138,7 +152,7 @@ def render_page(view: View, template: str | None = None, *, reword: Callable[[st
         "notes": [writer.as_it_is(each) for each in view.notes],
     }
     page = _TEMPLATES.get_template("page.html") if template is None else _TEMPLATES.from_string(template)
-    return page.render(
+    written = page.render(
         report=view,
         **opening,
         sections=sections,
@@ -148,6 +162,8 @@ def render_page(view: View, template: str | None = None, *, reword: Callable[[st
         version=version("causal-harm"),
         **extra,
     )
+    # A title or a file's name that was typed in another encoding holds bytes that UTF-8 cannot write.
+    return unshielded(written).encode(errors="replace").decode()
 
 
 def _marked_up(text: str) -> Markup:

@@ -18,7 +18,20 @@ Tone: TypeAlias = Literal["good", "bad", "caution", "neutral"]
 
 @dataclass(frozen=True)
 class Plot:
-    """A picture: `draw` gets one Axes, or for a `grid` of (rows, columns) a 2-D array of them. `size` is in inches."""
+    """A picture on a page. It is drawn once for a wide screen and once for a phone, and left out if it is empty.
+
+    Attributes:
+        draw: A function that draws on one matplotlib Axes. With a `grid`, it gets a 2-D array of them.
+        caption: What the marks mean. It stands under the picture.
+        size: The width and the height on a wide screen, in inches.
+        grid: The rows and columns of panels, or None for a single one.
+
+    Example:
+        >>> from scm.report import Plot
+        >>> plot = Plot(lambda ax: ax.barh(["harmed", "helped"], [3, 8]), "The percentage of people.")
+        >>> b"harmed</text>" in plot.image("svg")
+        True
+    """
 
     draw: Callable[[Any], object]
     caption: str
@@ -26,9 +39,15 @@ class Plot:
     grid: tuple[int, int] | None = None
 
     def image(self, kind: Literal["svg", "png"] = "svg", *, narrow: bool = False, unless_empty: bool = False) -> bytes:
-        """The same bytes for the same picture. A `narrow` one is laid out for a phone, with its panels stacked.
+        """Draw the picture.
 
-        With `unless_empty`, a picture in which nothing is drawn has no bytes.
+        Args:
+            kind: The format of the image.
+            narrow: Lay it out for a phone, with its panels stacked.
+            unless_empty: Give no bytes for a picture in which nothing is drawn.
+
+        Returns:
+            The content of the image's file, which is the same for the same picture.
         """
         return picture(self.draw, self.size, self.grid, kind, narrow=narrow, unless_empty=unless_empty)
 
@@ -38,10 +57,26 @@ Block: TypeAlias = "str | Sequence[str] | pd.DataFrame | Plot"
 
 @dataclass(frozen=True)
 class Section:
-    """A heading and its blocks: a string is a paragraph, a list of strings a list, a DataFrame a table.
+    """A heading of a `Report`, and what stands under it.
 
-    The text summary leaves out plots, and the sections that are `page_only`. Blocks that are slow to compute can be
-    given as a function, which is called only if the section is shown. An empty heading is not shown.
+    Attributes:
+        heading: Its words. An empty heading is not shown.
+        blocks: A string is a paragraph, a list of strings a list, a DataFrame a table, and a `Plot` a picture, which
+            only the page shows. Blocks that are slow to compute can be given as a function, which is called only if
+            the section is shown.
+        page_only: Whether the text summary leaves the section out.
+
+    Example:
+        >>> import pandas as pd
+        >>> from scm.report import Report, Section
+        >>> table = pd.DataFrame({"ward": ["north", "south"], "harmed": [12, 3]})
+        >>> print(Report("Who is harmed?", "Mostly the north.", [Section("By ward", [table])]).text())
+        Mostly the north.
+        <BLANKLINE>
+        By ward:
+          ward   harmed
+          north      12
+          south       3
     """
 
     heading: str
@@ -66,6 +101,12 @@ class Brief:
         data: The people or cases that were used, and those that were left out.
         rests_on: The assumption on which the answer depends most.
         next_step: What the reader should do. Advice on flags belongs in the report's `for_analyst`.
+
+    Example:
+        >>> from scm.report import Brief
+        >>> brief = Brief(harm="Death.", compared_with="Usual care.", rests_on="A fair lottery.", next_step="Stop.")
+        >>> dict(brief.lines())["Compared with"]
+        'Usual care.'
     """
 
     harm: str

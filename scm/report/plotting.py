@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -17,6 +18,8 @@ SECOND = "#e69f00"
 THIRD = "#cc79a7"
 MUTED = "#7f7f7f"
 
+_NOT_IN_SVG = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
+
 
 def axes(ax: Axes | None = None) -> Axes:
     """`ax` in the house style, or the axes of a new pyplot figure."""
@@ -29,8 +32,13 @@ def axes(ax: Axes | None = None) -> Axes:
 
 
 def plain(text: object) -> str:
-    """A user's text as a label: matplotlib would read what stands between two dollar signs as mathematics."""
-    return str(text).replace("$", r"\$")
+    """A user's text as a label.
+
+    Matplotlib would read what stands between two dollar signs as mathematics, and leave out of a legend what starts
+    with an underscore. A browser shows no picture that holds a control character.
+    """
+    label = _NOT_IN_SVG.sub("\N{REPLACEMENT CHARACTER}", str(text)).replace("$", r"\$")
+    return f"\N{ZERO WIDTH SPACE}{label}" if label.startswith("_") else label
 
 
 def percent_axis(*each: Axis) -> None:

@@ -8,36 +8,80 @@ from functools import partial
 from pathlib import Path
 
 from scm.columns.naming import Naming
-from scm.report.audiences import CODE, FOR_ANALYST, sentences
+from scm.report.audiences import CODE, FOR_ANALYST, sentences, shielded, unshielded
 from scm.report.parts import Plot, Section, View
 from scm.report.tables import text_table
 
 
 @dataclass(frozen=True, repr=False)
 class Report(View):
-    """What a result says, as text or as an offline page.
+    """What a result says, as text or as an offline page. Every result's `report()` returns one.
 
-    The `answer` answers the `title` and says how large the finding is. It stands with the `brief` in a box that `tone`
-    colours, and `warnings` stand right under it. `assumptions` close both the text and the page. `notes` on how the
-    input was read are on the page only. The page explains each of `terms` where it is first used, beside those of the
-    shared glossary. A command fills in `origin`. `naming` has the reader's title and words for columns.
+    The sentences of a report are for people, and may change in any release. A program should read the result itself.
 
-    `for_analyst` is advice on arguments, for whoever ran the command. A page keeps it at the end, and moves there any
-    later sentence of a paragraph that names an argument in backticks.
+    Attributes:
+        title: The question that the report answers.
+        answer: The answer, and how large the finding is. It opens the first box.
+        sections: The evidence, as a `Section` for each heading.
+        tone: The colour of the first box. Good is for news that needs no action, and bad for harm. Caution is for a
+            verdict that is open or qualified, and neutral for no verdict.
+        warnings: What a reader must know before trusting the answer. They stand right under it.
+        brief: The other rows of the first box, or None if the answer stands alone.
+        assumptions: What must be true for the answer to hold, one sentence each.
+        notes: How the input was read. Only the page has them.
+        terms: The meaning of each term of art, beside those of the shared glossary. The page explains a term where it
+            is first used.
+        origin: The command, the seed and the checksums in the page's footer. A command fills it in.
+        for_analyst: Advice on arguments, for whoever ran the command. The page keeps it at the end. Below the first
+            box, it also moves there each sentence that names an argument in backticks, unless that opens a paragraph.
+        naming: The heading and the words for columns that an audit got as `title` and `name`, or from its files.
+
+    Example:
+        >>> from scm.report import Report, Section
+        >>> evidence = Section("Evidence", ["Of 400 people, 12 were worse off."])
+        >>> report = Report("Is anyone harmed?", "Yes, 3% of people.", [evidence], tone="bad")
+        >>> print(report.text())
+        Yes, 3% of people.
+        <BLANKLINE>
+        Evidence:
+        Of 400 people, 12 were worse off.
+        >>> "<h1>Is anyone harmed?</h1>" in report.html()
+        True
     """
 
-    def text(self) -> str:
-        """The summary for a terminal."""
-        return render_text(self)
+    def text(self, reword: Callable[[str], str] = str) -> str:
+        """The summary for a terminal.
+
+        Args:
+            reword: A function through which the text passes. The command line uses it to name flags for arguments.
+
+        Returns:
+            The answer, the warnings, the evidence without its plots, and the assumptions.
+        """
+        return unshielded(reword(shielded(render_text(self), self.naming.own_words())))
 
     def html(self, reword: Callable[[str], str] = str) -> str:
-        """The whole page, with its pictures inside and all text escaped. Each sentence passes through `reword`."""
+        """The whole page.
+
+        Args:
+            reword: A function through which each paragraph passes, as for `text`.
+
+        Returns:
+            HTML that needs no network, with its pictures inside and all text escaped.
+        """
         from scm.report.page import render_page
 
         return render_page(self, reword=reword)
 
     def save(self, path: str | Path) -> Path:
-        """Write the page."""
+        """Write the page.
+
+        Args:
+            path: The HTML file. One that is already there is replaced only if it is a page too.
+
+        Returns:
+            That path.
+        """
         from scm.report.files import write_file
 
         return write_file(path, self.html())
@@ -59,7 +103,8 @@ def render_text(view: View) -> str:
 
 def _in_readers_words(naming: Naming, paragraph: str) -> str:
     """A sentence on arguments keeps the names of columns, since those are what must be typed."""
-    return "".join(each if CODE.search(each) else naming.reword(each) for each in sentences(paragraph))
+    parts = sentences(shielded(paragraph, naming.own_words()))
+    return "".join(unshielded(each) if CODE.search(each) else naming.reword(unshielded(each)) for each in parts)
 
 
 def _section_text(section: Section, named: Callable[[str], str]) -> str:

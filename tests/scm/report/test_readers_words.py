@@ -1,5 +1,6 @@
 import pickle
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from audits.tables import Reading, as_table, naming_of, read_table
+from scenarios.cli.invocation import Invocation
 from scm import InputError
 from scm.errors import Advised
 from scm.report import Brief, Naming, Plot, Report, Section
 from scm.report.audiences import sentences, set_apart
+from scm.report.plotting import plain
 
 TABLE = as_table({"Status": [0, 1, 1, 0], "time": [3, 4, 5, 6], "site": list("aabb"), "age": [1, 2, 1, 1]})
 BRIEF = Brief(harm="Loss.", compared_with="Nothing.", rests_on="Luck.", next_step="Wait.", data="Two people.")
@@ -69,7 +72,7 @@ def test_the_first_box_says_which_rows_were_kept():
     kept = pickle.loads(pickle.dumps(TABLE.where("site", "a").where("age", 1)))
     naming = naming_of(kept, name={"site": "the ward"}, title="Aspirin <in> wards")
     report = Report("Harm?", "No.", brief=BRIEF, naming=naming)
-    sentence = "Of 4 rows, the 1 where the ward is a and age is 1 were kept. Two people."
+    sentence = "Of 4 rows, the 1 where the ward is a and age is 1 was kept. Two people."
     assert report.text().startswith("Aspirin <in> wards\n\nNo.")
     assert f"Data: {sentence}" in report.text()
     assert f"<dd>{sentence}</dd>" in report.html()
@@ -88,6 +91,57 @@ def test_advice_on_arguments_stands_apart_on_a_page_and_keeps_the_names_of_colum
     assert "Try <code>--margin</code>." in analysts
     assert "`" not in readers + analysts
     assert "differ in age at surgery. Add 'age' to `covariates`. This" in report.text()
+
+
+@pytest.mark.parametrize("words", ["`seed` at St. Mary", "dose --x", "O`Brien or O`Hara"])
+def test_a_users_words_are_never_taken_for_an_argument(words):
+    sentence = f"Harm. It lowers {words} a lot."
+    warning = "Odd. They differ in 'age'. Pass `seed`. Then run `causal-harm monitor`."
+    naming = naming_of(TABLE, name={"age": words}, title=words)
+    report = Report("Harm?", sentence, [Section("Why", [sentence])], warnings=[warning], naming=naming)
+    invocation = Invocation(flags={"seed": "--seed"})
+    readers, analysts = report.html(invocation.with_flags).split("<h2>For whoever ran this")
+    assert readers.count(f"<p>{sentence}</p>") == 2
+    assert f"Odd. They differ in {words}.<sup>" in readers
+    assert '"advice-1">Pass <code>--seed</code>. Then' in analysts
+    shown = f"{words}\n\n{sentence}\nWarning: Odd. They differ in {words}. Pass --seed. Then run causal-harm monitor."
+    assert report.text(invocation.for_terminal).startswith(shown)
+
+
+def test_a_cells_value_moves_no_sentence():
+    assert set_apart("Odd. Ward '--x' is worse.") == ("Odd. Ward '--x' is worse.", "")
+    assert "Ward <code>--x</code> is worse.</p></div>" in Report("Harm?", "Yes. Ward --x is worse.").html()
+
+
+def test_a_value_is_not_swapped_for_the_column_of_its_name():
+    naming = Naming(given={"sex": "gender", "male": "being a man"})
+    assert naming.reword("Where 'sex' is 'male', in the subgroup 'male', 'male' matters.") == (
+        "Where gender is 'male', in the subgroup 'male', being a man matters."
+    )
+
+
+def test_columns_that_differ_only_in_case_keep_their_own_words():
+    naming = naming_of(as_table({"X": [0], "x": [1], "Y": [1]}), as_table({"y": [1]}), name={"X": "death", "y": "age"})
+    assert list(map(naming, "XxYy")) == ["death", "x", "age", "age"]
+    assert naming.key("The average of deaths.") == ["death (column 'X')"]
+
+
+def test_a_filter_on_empty_cells_says_so():
+    assert "site is blank were" in naming_of(as_table({"site": ["a", "", ""]}).where("site", "")).rows()
+
+
+def test_a_term_within_a_users_words_is_not_explained():
+    page = Report("Harm?", "It costs 3 IQ points, and AUC rises.", naming=Naming(given={"iq": "IQ points"})).html()
+    assert re.findall("<dfn>(.*?)<", page) == ["AUC"]
+
+
+def test_odd_characters_break_neither_a_page_nor_a_picture():
+    def draw(ax):
+        ax.plot([1], label=plain("_t\x01"))
+        ax.legend()
+
+    assert "_t\ufffd" in "".join(ElementTree.fromstring(Plot(draw, "").image()).itertext())
+    assert b"<h1>caf?</h1>" in Report("Harm?", "No.", naming=Naming(title="caf\udce9")).html().encode()
 
 
 def test_advice_after_a_colon_becomes_a_sentence_of_its_own():
