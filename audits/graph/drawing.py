@@ -7,9 +7,7 @@ line and hidden causes on the other, so nothing passes through a box, and a phon
 from __future__ import annotations
 
 import textwrap
-import unicodedata
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -17,15 +15,17 @@ import numpy as np
 
 from scm.bounds.graph import CausalGraph, Edge
 from scm.report import Plot
+from scm.report.drawing import text_width
 from scm.report.pictures import NARROW_WIDTH
-from scm.report.plotting import MAIN, MUTED, SAFE, SECOND, THIRD, plain
+from scm.report.plotting import MAIN, MUTED, SAFE, SECOND, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_BOXES = 20
 _MOST_NAMES = 12
-"""In one box."""
+_MOST_LINES = 24
+"""In one box. Any further names are counted."""
 
 _FONT = 10
 _WIDE = 8.0
@@ -35,11 +35,10 @@ _PORT = 0.1
 """Sizes are in inches. Each arch takes this much of a box's side."""
 
 _ARROW, _HIDDEN = "May cause directly", "May share a hidden cause"
-_RISES, _FALLS = "Monotone: never lowers", "Monotone: never raises (ends in a bar)"
+_MONOTONE = "Monotone: acts one way only"
 _STYLES: dict[str, dict[str, Any]] = {
     _ARROW: {"color": "#404040", "linewidth": 1.1},
-    _RISES: {"color": SAFE, "linewidth": 2.8},
-    _FALLS: {"color": THIRD, "linewidth": 2.8},
+    _MONOTONE: {"color": SAFE, "linewidth": 2.8},
     _HIDDEN: {"color": MUTED, "linewidth": 1.2, "linestyle": (0, (3, 2))},
 }
 _COLOURS = {"treatment": (MAIN, "#dcecf7"), "outcome": (SECOND, "#fdf0d5"), None: (MUTED, "white")}
@@ -77,10 +76,10 @@ class _TwoLayouts(Plot):
 
 
 def graph_plot(
-    graph: CausalGraph, roles: Mapping[str, str], monotone: Mapping[Edge, bool], say: Callable[[str], str]
+    graph: CausalGraph, roles: Mapping[str, str], monotone: Collection[Edge], say: Callable[[str], str]
 ) -> Plot | None:
-    """None if there are too many boxes. `roles` marks nodes, and `monotone` says of some arrows whether they fall."""
-    kinds = {edge: _ARROW if edge not in monotone else _FALLS if monotone[edge] else _RISES for edge in graph.edges}
+    """None if there are too many boxes. `roles` marks nodes, and `monotone` marks arrows."""
+    kinds = {edge: _MONOTONE if edge in monotone else _ARROW for edge in graph.edges}
     groups = _alike(graph, roles, kinds)
     if len(groups) > MOST_BOXES:
         return None
@@ -91,10 +90,10 @@ def graph_plot(
     boxes = [
         Box(tuple(map(say, group)), roles.get(group[0]), [index, index] in pairs) for index, group in enumerate(groups)
     ]
-    wide = Layout(boxes, sorted(links), in_row=True, text_width=1.4, reach=1.0)
+    wide = Layout(boxes, sorted(links), in_row=True, wrap_at=1.4, reach=1.0)
     if wide.size[0] > _WIDE:
-        wide = Layout(boxes, sorted(links), in_row=False, text_width=2.8, reach=1.7)
-    narrow = Layout(boxes, sorted(links), in_row=False, text_width=1.7, reach=0.8)
+        wide = Layout(boxes, sorted(links), in_row=False, wrap_at=2.8, reach=1.7)
+    narrow = Layout(boxes, sorted(links), in_row=False, wrap_at=1.7, reach=0.8)
     caption = "The graph that was given. It assumes that each arrow and each hidden cause that is not drawn is absent."
     if len(groups) < len(graph.nodes):
         caption += " A link to a box with several names is a link to each of them."
@@ -136,18 +135,18 @@ def _alike(graph: CausalGraph, roles: Mapping[str, str], kinds: Mapping[Edge, st
 
 
 class Layout:
-    """Boxes in a row or a column, whose text wraps at `text_width`. No arch stands out by more than `reach`.
+    """Boxes in a row or a column, whose text wraps at `wrap_at`. No arch stands out by more than `reach`.
 
     A place is a pair: how far along the line, and how far across it.
     """
 
     def __init__(
-        self, boxes: Sequence[Box], links: Sequence[Link], *, in_row: bool, text_width: float, reach: float
+        self, boxes: Sequence[Box], links: Sequence[Link], *, in_row: bool, wrap_at: float, reach: float
     ) -> None:
         self._boxes = boxes
         self._links = links
         self._in_row = in_row
-        self._lines = [_lines(box, text_width) for box in boxes]
+        self._lines = [_lines(box, wrap_at) for box in boxes]
         widths = np.array([max(map(_width, lines)) for lines in self._lines]) + 2 * _PAD
         heights = np.array([len(lines) for lines in self._lines]) * _LINE + 1.5 * _PAD
         lengths, across = (widths, heights) if in_row else (heights, widths)
@@ -233,27 +232,32 @@ def _distances(path: np.ndarray, point: int) -> np.ndarray:
 
 
 def _head(path: np.ndarray, kind: str) -> np.ndarray:
-    """The corners of an arrowhead at the end of the path, or of a bar if the arrow never raises its effect."""
+    """The corners of an arrowhead at the end of the path."""
     length = _PORT * (0.8 + _STYLES[kind]["linewidth"] / 6)
     back = path[_distances(path, -1) > length][-1] - path[-1]
     back *= length / np.linalg.norm(back)
     aside = 0.4 * back[::-1] * (1, -1)
-    corners = [0 * back, back + aside, back - aside]
-    if kind == _FALLS:
-        corners = [0.2 * back + 2 * aside, 0.6 * back + 2 * aside, 0.6 * back - 2 * aside, 0.2 * back - 2 * aside]
-    return np.asarray(path[-1] + np.array(corners))
+    return np.asarray(path[-1] + np.array([0 * back, back + aside, back - aside]))
 
 
 def _lines(box: Box, width: float) -> list[str]:
-    names = list(box.names)
-    if len(names) > _MOST_NAMES:
-        names[_MOST_NAMES - 1 :] = [f"and {len(names) - _MOST_NAMES + 1} more"]
-    parts = ["; ".join(names)]
+    lines = _wrapped(box.names[0], width) if len(box.names) == 1 else _listed(box.names, width)
     if box.role:
-        parts.append(f"({box.role})")
+        lines += _wrapped(f"({box.role})", width)
     if box.are_confounded:
-        parts.append("(these may share hidden causes)")
-    return [line for part in parts for line in _wrapped(part, width)]
+        lines += _wrapped("(these may share hidden causes)", width)
+    return lines
+
+
+def _listed(names: Sequence[str], width: float) -> list[str]:
+    """Each name starts a line, so that names of several words do not run together."""
+    lines: list[str] = []
+    for place, name in enumerate(names):
+        left = len(names) - place
+        if left > 1 and (place >= _MOST_NAMES - 1 or len(lines) >= _MOST_LINES):
+            return [*lines, f"and {left} more"]
+        lines += _wrapped(f"{name};" if left > 1 else name, width)
+    return lines
 
 
 def _wrapped(text: str, width: float) -> list[str]:
@@ -266,12 +270,4 @@ def _wrapped(text: str, width: float) -> list[str]:
 
 
 def _width(line: str) -> float:
-    """In inches. The reader's fonts draw East Asian letters wider than matplotlib's stand-in for them."""
-    from matplotlib.font_manager import FontProperties
-    from matplotlib.textpath import text_to_path
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)
-        points = text_to_path.get_text_width_height_descent(line, FontProperties(size=_FONT), ismath=False)[0]
-    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in line)
-    return float(points + 0.4 * _FONT * wide) / 72
+    return text_width(line, _FONT)

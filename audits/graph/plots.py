@@ -34,7 +34,8 @@ def plot_means(audit: GraphAudit, ax: Axes | None = None) -> Axes:
 
 
 def _change(audit: GraphAudit) -> str:
-    return plain("Change in\n" + textwrap.fill(audit._setup.terms.counted, 18))
+    terms = audit._setup.terms
+    return plain("Change in\n" + textwrap.fill(terms.counted if terms.unit else f"rate of {terms.counted}", 18))
 
 
 def _bars(audit: GraphAudit, ax: Axes, styles: Mapping[str, tuple[str, str]], factor: float, unit: str) -> Axes:

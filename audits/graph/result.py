@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -46,13 +47,20 @@ class Terms:
     unit: str | None = None
 
 
+class OneWay(NamedTuple):
+    """A monotone arrow, with its `step` in the table of assumptions and a `clause` that says which way it acts."""
+
+    edge: Edge
+    step: str
+    clause: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Setup:
     """What a page says of the question, beyond its JSON. The `terms` are in the reader's words.
 
     For the baseline and then the policy, `treats` says whether it treats everyone or nobody, if it does either, and
-    `are_fixed` whether everyone gets the same arm. `monotone` has each such arrow, and whether it falls.
-    `contradicted` has its nodes in quotes.
+    `are_fixed` whether everyone gets the same arm. `contradicted` has its nodes in quotes.
     """
 
     terms: Terms
@@ -60,7 +68,7 @@ class Setup:
     outcome: str | None = None
     treats: tuple[bool | None, ...] = (None, None)
     are_fixed: tuple[bool, ...] = (False, False)
-    monotone: tuple[tuple[Edge, bool], ...] = ()
+    monotone: tuple[OneWay, ...] = ()
     latent: tuple[str, ...] = ()
     has_trial: bool = False
     contradicted: str | None = None
@@ -168,8 +176,12 @@ class GraphAudit(AuditResult):
         if self._stored_setup is not None:
             return self._stored_setup
         assumed = {step.assumed for step in self.steps}
-        possible = [(edge, falls) for edge in self.graph.edges for falls in (False, True)]
-        monotone = tuple(each for each in possible if monotone_step(*each) in assumed)
+        possible = [
+            OneWay(edge, monotone_step(edge, falls), f"{edge[0]!r} moves {edge[1]!r} one way only")
+            for edge in self.graph.edges
+            for falls in (False, True)
+        ]
+        monotone = tuple(each for each in possible if each.step in assumed)
         return Setup(terms=self.terms, monotone=monotone, has_trial="the trial" in assumed)
 
     @property

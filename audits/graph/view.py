@@ -65,8 +65,11 @@ def _graph(audit: GraphAudit) -> Iterator[Block]:
     setup = audit._setup
     marked = ((setup.treatment, "treatment"), (setup.outcome, "outcome"))
     roles = {name: role for name, role in marked if name is not None}
-    plot = graph_plot(audit.graph, roles, dict(setup.monotone), audit.naming)
+    plot = graph_plot(audit.graph, roles, [each.edge for each in setup.monotone], audit.naming)
     yield plot or "The graph is too large to draw."
+    if setup.monotone:
+        clauses = "; and that ".join(each.clause for each in setup.monotone)
+        yield f"For every single person, it is assumed that {clauses}."
     if setup.latent:
         yield (
             f"What the graph marks as unmeasured ({joined(setup.latent, repr, 'and')}) has no box. A path through it "
@@ -90,7 +93,7 @@ def _cell(audit: GraphAudit, name: str, bounds: Bounds | None) -> str:
 
 def _bounds(audit: GraphAudit) -> list[Block]:
     terms = audit._setup.terms
-    counted = terms.counted if terms.unit else f"the share for whom {terms.counted}"
+    counted = terms.counted if terms.unit else f"the rate of {terms.counted}"
     labels = {"harm": "harmed", "benefit": "helped", "effect": f"change in {counted}"}
     labels |= {"expected_harm": "mean loss", "expected_benefit": "mean gain"}
     rows = []

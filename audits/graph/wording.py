@@ -9,9 +9,9 @@ from itertools import islice
 from audits.checks import named
 from audits.graph.checks import GRAPH_FIT, SMALL_GROUPS, TIME_LIMIT
 from audits.graph.claims import Claim, chief_claims, joined, missing_arrows, missing_hidden_causes
-from audits.graph.result import LITTLE_HARM, GraphAudit, Setup, monotone_step
+from audits.graph.result import LITTLE_HARM, GraphAudit, Setup
 from audits.graph.scale import AMOUNTS
-from scm.bounds.graph import Edge
+from audits.graph.terms import node_words
 from scm.bounds.ranges import SHARP_WITHIN
 from scm.errors import listing
 from scm.report import Brief, Tone
@@ -28,12 +28,16 @@ def question(audit: GraphAudit) -> str:
     """The page's title."""
     setup = audit._setup
     terms = setup.terms
-    subject = f"the treatment ({terms.after})"
+    subject = f"the {'treatment' if setup.are_fixed[1] else 'policy'} ({terms.after})"
     if setup.treats == (False, True):
         subject = audit.naming.words_for(setup.treatment) or subject
+    elif setup.treats[1] is not None:
+        subject = f"treating {'everyone' if setup.treats[1] else 'nobody'}"
+    does = f"Among people{_among(setup)}, does" if terms.subgroup else "Does"
     if terms.levels:
-        return f"Does {subject} leave people{_among(setup)} worse off than they would have been?"
-    return f"Does {subject} harm people{_among(setup)} who would have been fine without it?"
+        return f"{does} {subject} leave people worse off than they would have been?"
+    otherwise = "without it" if setup.treats == (False, True) else "otherwise"
+    return f"{does} {subject} harm people who would have been fine {otherwise}?"
 
 
 def opening(audit: GraphAudit) -> tuple[str, Brief, Tone]:
@@ -46,7 +50,7 @@ def opening(audit: GraphAudit) -> tuple[str, Brief, Tone]:
         ranked = listing(terms.levels[:: 1 if terms.higher_is == "better" else -1], len(terms.levels))
         of = "" if setup.outcome is None else f" of {audit.naming(setup.outcome)}"
         harm = f"A person ends at a worse level{of}. From worst to best, the levels are {ranked}."
-    before, after = map(_care, (terms.before, terms.after), setup.treats, setup.are_fixed)
+    before, after = map(partial(_care, audit), (terms.before, terms.after), setup.treats, setup.are_fixed)
     only = f" The question is only about people{_among(setup)}." if terms.subgroup else ""
     brief = Brief(
         tested=f"What would happen with {after}.{only}",
@@ -77,10 +81,7 @@ def claims(audit: GraphAudit) -> Iterator[tuple[str, list[str]]]:
 
 def step_words(audit: GraphAudit, assumed: str) -> str:
     """What a row of `steps` adds."""
-    for edge, falls in audit._setup.monotone:
-        if assumed == monotone_step(edge, falls):
-            return f"that {_one_way(audit, edge, falls)} (monotone)"
-    return assumed
+    return next((f"that {each.clause} (monotone)" for each in audit._setup.monotone if each.step == assumed), assumed)
 
 
 def mean_decimals(audit: GraphAudit) -> int:
@@ -89,29 +90,22 @@ def mean_decimals(audit: GraphAudit) -> int:
     return decimals_for(min((size for size in sizes if size > SHARP_WITHIN * max(sizes)), default=0))
 
 
-def node_words(audit: GraphAudit, node: str) -> str:
-    """A bare column stands in quotes, since a name such as "took" would read as a part of the sentence."""
-    return audit.naming.words_for(node) or repr(node)
-
-
 def _sentences(audit: GraphAudit, found: Iterable[Claim], kind: str) -> list[str]:
-    clauses = [claim.words(partial(node_words, audit)) for claim in islice(found, MOST_CLAIMS + 1)]
+    clauses = [claim.words(partial(node_words, audit.naming)) for claim in islice(found, MOST_CLAIMS + 1)]
     if len(clauses) > MOST_CLAIMS:
         clauses[-1] = f"each other missing {kind} makes a claim of the same kind"
     # A word such as mRNA must keep its case.
     return [f"{each[0].upper() if each.split()[0].islower() else each[0]}{each[1:]}." for each in clauses]
 
 
-def _one_way(audit: GraphAudit, edge: Edge, falls: bool) -> str:
-    return f"{node_words(audit, edge[0])} never {'raises' if falls else 'lowers'} {node_words(audit, edge[1])}"
-
-
 def _among(setup: Setup) -> str:
     return f" for whom {setup.terms.subgroup}" if setup.terms.subgroup else ""
 
 
-def _care(words: str, treats: bool | None, is_fixed: bool) -> str:
+def _care(audit: GraphAudit, words: str, treats: bool | None, is_fixed: bool) -> str:
     if treats is not None:
+        if treatment := audit.naming.words_for(audit._setup.treatment):
+            return f"everyone treated ({treatment})" if treats else "nobody treated"
         return f"{'everyone' if treats else 'nobody'} treated ({words})"
     return f"{words} for everyone" if is_fixed else words
 
@@ -132,7 +126,7 @@ def _data(audit: GraphAudit) -> str:
 
 def _rests_on(audit: GraphAudit) -> str:
     setup = audit._setup
-    say = partial(node_words, audit)
+    say = partial(node_words, audit.naming)
     sentence = "The graph below."
     if setup.treatment is not None and setup.outcome is not None:
         clauses = [claim.words(say) for claim in chief_claims(audit.graph, setup.treatment, setup.outcome)]
@@ -148,7 +142,7 @@ def _rests_on(audit: GraphAudit) -> str:
             sentence += ", except through something that the graph holds."
         elif len(clauses[0]) <= _LONGEST_IN_BOX:
             sentence = f"The graph below, and above all that {clauses[0]}."
-    added = [f"that {_one_way(audit, *each)}" for each in setup.monotone]
+    added = [f"that {each.clause}" for each in setup.monotone]
     if len(added) > 2:
         added = [f"that {len(added)} arrows are monotone"]
     if setup.has_trial:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import unicodedata
+import warnings
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +26,8 @@ _LANE = 0.4
 MAX_DRAWN = 300
 """The most nodes in one drawing."""
 _FONT = 9
+_PADDING = (_FONT + 2) / 72
+"""What a box adds to the width of its text, in inches."""
 _GAP = 0.6
 """Between columns, in inches."""
 _ROW = 0.55
@@ -108,7 +112,7 @@ def draw_graph(graph: nx.DiGraph[str], ax: Axes | None = None) -> Axes:
     check_count("The number of nodes to draw", len(graph), high=MAX_DRAWN)
     place, routes = layered(graph)
     labels = {name: about.get("label", name) for name, about in graph.nodes(data=True)}
-    own = {name: _width(label) for name, label in labels.items()}
+    own = {name: text_width(label, _FONT) + _PADDING for name, label in labels.items()}
     widths = np.zeros(int(max(column for column, _ in place.values())) + 1)
     for name, (column, _) in place.items():
         widths[int(column)] = max(widths[int(column)], own[name])
@@ -137,13 +141,16 @@ def draw_graph(graph: nx.DiGraph[str], ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _width(label: str) -> float:
-    """Of a node's box, in inches."""
+def text_width(line: str, size: float) -> float:
+    """In inches, at a font `size` in points. A reader's fonts draw East Asian letters wider than matplotlib does."""
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import text_to_path
 
-    text = text_to_path.get_text_width_height_descent(label, FontProperties(size=_FONT), ismath=False)[0]
-    return float(text + _FONT + 2) / 72
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        points = text_to_path.get_text_width_height_descent(line, FontProperties(size=size), ismath=False)[0]
+    wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in line)
+    return float(points + 0.4 * size * wide) / 72
 
 
 def _canvas(ax: Axes | None, size: np.ndarray) -> tuple[Axes, float]:

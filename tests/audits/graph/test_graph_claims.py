@@ -134,7 +134,15 @@ def test_the_drawing_has_each_link_and_none_passes_through_a_box(seed, size):
 
 def test_long_names_are_wrapped_to_fit_a_phone_and_a_huge_graph_is_not_drawn():
     graph = as_graph("{a, b} -> {d, y}; a <-> b; z -> d -> y; z -> y; z <-> y")
-    plot = graph_plot(graph, {"d": "treatment"}, {("z", "d"): True}, lambda name: f"{name} with many words " * 4)
+    plot = graph_plot(graph, {"d": "treatment"}, [("z", "d")], lambda name: f"{name} with many words " * 4)
     assert plot.on_phone.size[0] == pytest.approx(NARROW_WIDTH)
     assert "several names" in plot.caption
     assert graph_plot(as_graph(" -> ".join(f"n{each}" for each in range(21))), {}, {}, str) is None
+
+
+def test_a_full_box_counts_each_name_that_it_leaves_out():
+    graph = as_graph("{" + ", ".join(f"v{each}" for each in range(15)) + "} -> y")
+    plot = graph_plot(graph, {"y": "outcome"}, [], lambda name: f"{name} as the long label of a survey has it")
+    lines = [text.get_text() for text in drawn(plot)[0].texts]
+    shown = sum(line.startswith("v") for line in lines)
+    assert f"and {15 - shown} more" in lines

@@ -122,7 +122,7 @@ def test_the_command_with_a_dagitty_file_a_trial_and_a_page(cli, tmp_path):
     more = ("--trial", tmp_path / "trial.csv", "--monotone", "arm -> took", "--subgroup", "took=1")
     run = cli(*command, *more, "--resamples", 20, "--report", tmp_path / "page.html")
     assert run.code == 0 and "the trial" in run.out and "'arm' never lowers 'took'" in run.out
-    assert "harm people for whom took = 1 who" in (tmp_path / "page.html").read_text()
+    assert "Among people for whom took is 1, does" in (tmp_path / "page.html").read_text()
     refused = cli(*command, "--policy", "some")
     assert refused.code == 2 and "--policy is 'some'" in refused.err
 

@@ -87,3 +87,28 @@ def test_a_spelling_yields_to_a_column_of_that_name():
     assert audit(COUNTS.assign(all=0), policy="all").share_changed == 0
     renamed = COUNTS.rename(columns={"took": "all"})
     assert audit(renamed, graph="all -> well", treatment="all", policy="all").terms.after.endswith("records show it")
+
+
+@pytest.mark.parametrize(
+    ("values", "flags", "clause"),
+    [
+        ({"well": {0: "dead", 1: "alive"}}, {"good_outcome": "alive"}, "'took' never changes death from dead to alive"),
+        ({"took": {0: "B", 1: "A"}}, {"treated": "A"}, "changing 'took' from B to A never raises death"),
+        ({}, {"order": {"well": [1, 0]}, "monotone": "took -> well"}, "'took' never changes death from 0 to 1"),
+    ],
+)
+def test_a_monotone_arrow_is_worded_in_the_direction_that_was_imposed(values, flags, clause):
+    table = COUNTS.assign(**{column: COUNTS[column].map(words) for column, words in values.items()})
+    found = audit(table, **{"monotone": "took -| well", "name": {"well": "death"}} | flags)
+    assert found.benefit.high == 0 and found.report().brief.rests_on.endswith(f"Also that {clause}.")
+
+
+def test_an_event_is_named_without_its_code(read_page):
+    page = read_page(audit(name=WORDS | {"well": "a relapse"}, good_outcome=0).report())
+    assert "the good outcome (no relapse)" in page.box["What harm means here"]
+    assert page.row("change in the rate of a relapse") and " = " not in " ".join(page.box.values())
+    assert page.panels[0].get_yticklabels()[-1].get_text() == "Change in\nrate of a relapse"
+
+
+def test_withdrawing_treatment_is_not_called_the_treatment():
+    assert audit(policy="nobody", baseline="everyone").report().title.startswith("Does treating nobody harm")
