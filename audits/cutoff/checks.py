@@ -10,9 +10,9 @@ from audits.cutoff.bunching import BINS_FOR_CUBIC, Bunching
 from audits.cutoff.estimator import Comparison
 from audits.cutoff.jumps import Jumps
 from audits.cutoff.sample import Sample
-from audits.cutoff.study import CutoffStudy, chance_text, jump_text, score_text, side_words
+from audits.cutoff.study import CutoffStudy, jump_text, score_text, side_words
 from scm.errors import InputError, listing
-from scm.report.numbers import counted, in_points
+from scm.report.numbers import counted, in_points, p_value_text
 
 FALSE_ALARMS = 0.01
 """How often each test may fail by chance."""
@@ -30,7 +30,7 @@ def check_bunching(found: Bunching | None) -> Check:
     if found is None:
         detail = "There are too few people or different scores around the threshold to tell bunching from chance."
         return Check("bunching", "not run", detail)
-    p_value = chance_text(found.p_value)
+    p_value = f"p {p_value_text(found.p_value)}"
     if found.p_value >= FALSE_ALARMS or 1 / SLIGHT_RATIO < found.ratio < SLIGHT_RATIO:
         detail = f"The number of people changes by a factor of {found.ratio:.2f} at the threshold ({p_value})."
         if not 1 / SLIGHT_RATIO < found.ratio < SLIGHT_RATIO:
@@ -85,7 +85,7 @@ def check_missing(study: CutoffStudy, window: Window) -> Check:
     lacking = "an outcome or a treatment" if study.n_no_treatment else "an outcome"
     found = (
         f"The share without {lacking} changes by {in_points(jumps.centre[0], '+.1f')} points at the threshold "
-        f"({chance_text(jumps.p_value(0))})."
+        f"(p {p_value_text(jumps.p_value(0))})."
     )
     if jumps.p_value(0) >= FALSE_ALARMS:
         return Check(name, "passed", found)
@@ -114,7 +114,7 @@ def check_first_stage(jumps: Jumps, study: CutoffStudy, level: float) -> Check:
     if is_clear:
         return Check(name, "passed", f"The share treated rises by {size} at the threshold.")
     detail = (
-        f"The share treated does not clearly rise at the threshold ({chance_text(jumps.p_value(1))}), so the effect "
+        f"The share treated does not clearly rise at the threshold (p {p_value_text(jumps.p_value(1))}), so the effect "
         "of the treatment itself cannot be told. Find out whether the rule was followed. Check `threshold` and `treat`."
     )
     return Check(name, "failed", detail)
@@ -130,10 +130,10 @@ def check_stability(main: Comparison, narrower: Comparison) -> Check:
     p_value = min(columns * min(map(moves.p_value, range(columns))), 1.0)
     found = f"A bandwidth of {score_text(narrower.window.bandwidth, 3)} gives"
     if p_value >= FALSE_ALARMS:
-        return Check(name, "passed", f"{found} the same answer, within chance ({chance_text(p_value)}).")
+        return Check(name, "passed", f"{found} the same answer, within chance (p {p_value_text(p_value)}).")
     detail = (
-        f"{found} another answer than one of {score_text(main.window.bandwidth, 3)} ({chance_text(p_value)}), so the "
-        "data bend near the threshold more than is allowed for. Look at the plots. Check `threshold`, and try a "
+        f"{found} another answer than one of {score_text(main.window.bandwidth, 3)} (p {p_value_text(p_value)}), so "
+        "the data bend near the threshold more than is allowed for. Look at the plots. Check `threshold`, and try a "
         "smaller `bandwidth`."
     )
     return Check(name, "failed", detail)

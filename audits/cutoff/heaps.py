@@ -17,9 +17,10 @@ from audits.cutoff.checks import FALSE_ALARMS
 from audits.cutoff.estimator import Comparison
 from audits.cutoff.sample import Sample
 from audits.cutoff.scatter import TERMS, Means, Scatter, by_score, surroundings
-from audits.cutoff.study import FEWEST_SCORES, CutoffStudy, chance_text, jump_text, score_text
+from audits.cutoff.study import FEWEST_SCORES, CutoffStudy, jump_text, score_text
 from audits.cutoff.ties import SHARED, is_heap, tally
 from scm.errors import listing
+from scm.report.numbers import p_value_text
 
 SLIGHT_SHIFT = 0.1
 """Heaps that move the jump by fewer standard errors than this are let pass."""
@@ -54,7 +55,7 @@ def check_heaps(study: CutoffStudy, main: Comparison) -> Check:
     size = jump_text(shift, is_rate=wide.is_rate[column])
     detail = (
         f"Scores heap at {where}, and the people there differ in {('outcome', 'treatment')[column]} from those at the "
-        f"scores around them ({chance_text(p_value)}). That alone moves the jump by about {size}. Rounded or "
+        f"scores around them (p {p_value_text(p_value)}). That alone moves the jump by about {size}. Rounded or "
         "default scores often go to another kind of person. Use the exact scores, or leave out the rows at every "
         "heaped score, and the answer then speaks of the rest."
     )

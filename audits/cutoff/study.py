@@ -16,7 +16,7 @@ from audits.outcomes.columns import check_outcome, read_baseline, read_clusters
 from audits.tables import Table
 from scm.errors import InputError
 from scm.policy import TreatmentPolicy
-from scm.report.numbers import counted, exact, in_points, p_value_text
+from scm.report.numbers import counted, exact, in_points
 
 FEWEST_SCORES = 3
 FEWEST_ROWS = 10
@@ -83,11 +83,6 @@ def score_text(value: float, digits: int = 12) -> str:
 def jump_text(jump: float, *, is_rate: bool) -> str:
     """A jump with its sign: in points for a rate, and otherwise to three digits."""
     return f"{in_points(jump, '+.1f')} points" if is_rate else f"{'+' if jump > 0 else ''}{score_text(jump, 3)}"
-
-
-def chance_text(p_value: float) -> str:
-    """The tests are approximate, so a tiny p-value is not given in digits."""
-    return f"p {p_value_text(p_value)}"
 
 
 def read_study(

@@ -75,9 +75,11 @@ def _answer(audit: CutoffAudit, scale: Scale) -> str:
     else:
         sentences = [f"Inconclusive at the threshold: {change}.", "Neither harm nor benefit can be excluded."]
     if _everyone_complies(audit):
-        sentences.append("The rule was followed there, so that is the effect of the treatment itself.")
+        so = "" if audit.withheld_by else ", so that is the effect of the treatment itself"
+        sentences.append(f"The rule was followed there{so}.")
     elif audit.among_compliers is not None:
-        sentences.append(f"Among compliers, the treatment changes it by {scale.change(audit.among_compliers)}.")
+        changes = "seems to change" if audit.withheld_by else "changes"
+        sentences.append(f"Among compliers, the treatment {changes} it by {scale.change(audit.among_compliers)}.")
     elif audit.treatment:
         sentences.append("The effect among compliers cannot be told, since treatment does not clearly jump.")
     sentences.append(f"This speaks only of {_people(audit, 'near')}, not of the rule as a whole.")
@@ -127,7 +129,7 @@ def _who(audit: CutoffAudit) -> str:
         lead = "If the two sides are alike, on average" if audit.withheld_by else "On average"
         return f"{lead}, {people}. A mean cannot show which of them fared worse."
     if audit.verdict == "beneficial":
-        return f"The average is better for {people}. Some of them may still be harmed, which a mean cannot show."
+        return f"On average, {people} gain. Some of them may still be harmed, which a mean cannot show."
     return f"Not known. These data neither show nor rule out harm to {people}."
 
 
@@ -149,8 +151,8 @@ def _data(audit: CutoffAudit) -> str:
     missing = counted(audit.n_missing, "person", "people")
     if audit.n_no_treatment:
         lacking = f"the treatment is missing for {audit.n_no_treatment:,}"
-        return f"{compared} Left out are {missing} without an outcome or a treatment ({lacking})."
-    return f"{compared} There is no outcome for {missing}, who are left out." if audit.n_missing else compared
+        return f"{compared} Left out for lack of an outcome or a treatment: {missing} ({lacking})."
+    return f"{compared} Left out for lack of an outcome: {missing}." if audit.n_missing else compared
 
 
 def _findings(audit: CutoffAudit, scale: Scale) -> Iterator[str]:

@@ -43,7 +43,7 @@ def _tested(audit: RolloutAudit) -> str:
         return f"{model}, in use from {when} in one series."
     if audit.design == "staggered":
         order = "in random order" if setting.randomised else "in an order that was not random"
-        return f"{model}, in a staggered rollout: {audit._cluster.many} got it at different times, {order}."
+        return f"{model}, in a staggered rollout: some {audit._cluster.many} got it while others went without, {order}."
     return f"{model}, in one of two arms that were {'' if setting.randomised else 'not '}randomised."
 
 
@@ -109,7 +109,7 @@ def _data(audit: RolloutAudit) -> str:
     if sizes.n_left_out:
         clauses.append(f"{sizes.n_left_out:,.0f} more with it have no comparison, and are left out")
     if sizes.n_missing:
-        clauses.append(f"there is no outcome for {sizes.n_missing:,.0f} who need one")
+        clauses.append(f"an outcome that is needed is missing for {sizes.n_missing:,.0f}")
     return f"{everyone}. {'; '.join(clauses)}."
 
 

@@ -43,8 +43,11 @@ def cluster_noun(naming: Naming, column: str | None) -> Noun:
 
 
 def _noun(words: str | None) -> Noun | None:
-    """From words in the singular or the plural. None for a longer phrase, whose last word need not be its noun."""
-    if not words or _PHRASE.search(words):
+    """From words in the singular or the plural.
+
+    None for another script, and for a longer phrase, whose last word need not be its noun.
+    """
+    if not words or _PHRASE.search(words) or not words[-1].isascii():
         return None
     start, space, last = re.sub(r"^(the|an?) ", "", words).rpartition(" ")
     for one, many in _IRREGULAR.items():

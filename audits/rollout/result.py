@@ -217,7 +217,8 @@ class RolloutAudit(AuditResult):
 
     def _subgroups_in_words(self, verdict: str) -> str:
         groups = [self.labels.group(each) for each in self._subgroups_called(verdict)]
-        return f"{self.naming(str(self.setting.by))} is {listing(groups)}"
+        which = " or ".join(groups) if len(groups) <= 3 else f"one of {listing(groups)}"
+        return f"{self.naming(str(self.setting.by))} is {which}"
 
     def _subgroups_called(self, verdict: str) -> list[str]:
         return [] if self.subgroups is None else list(self.subgroups["group"][self.subgroups["verdict"] == verdict])

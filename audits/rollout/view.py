@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _TERMS = TERMS | {
     "drift": "A steady change that would have come without the model too.",
-    "staggered rollout": "Places get the model at different times, so those still waiting show what else changed.",
+    "staggered rollout": "Some places get the model while others do not have it, and those show what else changed.",
     "covariate": "Something that was known beforehand, such as age, and that the comparison allows for.",
     "the loss": "Needless interventions plus missed cases, with each missed case counted at its cost.",
     "unidentified": "These rows hold nothing to compare with, so no change can be given.",

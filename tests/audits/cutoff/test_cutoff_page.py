@@ -7,7 +7,7 @@ import pytest
 @pytest.mark.parametrize(
     ("effect", "flags", "answer", "who"),
     [
-        (1, {}, "Beneficial", "The average is better for people whose x is just above 0."),
+        (1, {}, "Beneficial", "On average, people whose x is just above 0 gain."),
         (1, {"treat": "below"}, "Harmful at", "On average, people whose x is at or just below 0."),
         (0, {"level": 0.999}, "Inconclusive at", "Not known."),
         (1, {"covariates": ["fuzzy"]}, "Inconclusive, because", "Not known."),
@@ -46,3 +46,10 @@ def test_a_files_labels_a_rule_that_is_always_followed_and_tiny_scores(audit, re
     text = audit(tmp_path / "t.dta", threshold=1e-5, treatment="took").summary()
     assert "treatment (Heparin) when dose is above 0.00001." in text and "the rule calls for Aspirin" in text
     assert "from 0% to 100%" in text and "e-0" not in text
+
+
+@pytest.mark.parametrize("treatment", ["took", "always"])
+def test_after_a_failed_check_the_jump_is_not_called_the_effect_of_treatment(treatment, audit, records):
+    rows = records().assign(always=lambda rows: 1 * (rows["x"] > 0))
+    answer = audit(rows, treatment=treatment, covariates=["fuzzy"]).report().answer
+    assert "failed" in answer and "effect of the treatment" not in answer and "treatment changes" not in answer

@@ -73,6 +73,7 @@ def test_a_unit_names_a_period_only_if_a_period_is_one_of_it(panel, series):
         ("practices", ("practice", "practices")),
         ("parishes", ("parish", "parishes")),
         ("place of birth", ("cluster", "clusters")),
+        ("病棟", ("cluster", "clusters")),
     ],
 )
 def test_what_a_cluster_is_called(words, nouns):
@@ -103,3 +104,10 @@ def test_a_files_labels_name_the_arms_the_event_and_the_harmed_group(counted, tm
     assert "for whom sex is Female" in page.box["Who is harmed"]
     assert page.says(page.row("Female")["change (points)"], 20) and page.beside("Female")[1] == pytest.approx(20)
     assert page.faults() == []
+
+
+def test_wards_that_start_together_and_two_harmed_groups(panel):
+    rows = panel(starts=(4, 4, 4, 99, 99, 99), effect=0, people=3, noise=0.1).assign(g=lambda rows: rows.index % 3)
+    rows["y"] += rows["on"] * np.where(rows["g"] == 0, 9, -1)
+    brief = audit_rollout(rows, **STAGGERED, randomised=True, by="g").report().brief
+    assert "some wards got it while others went without" in brief.tested and "for whom g is 1 or 2." in brief.who
