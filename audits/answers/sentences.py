@@ -6,24 +6,10 @@ from decimal import Decimal
 
 from audits.answers.cases import Cases
 from audits.answers.words import Words
-from audits.inference.certificates import Certificate
+from audits.inference.certificates import Certificate, typed
 from scm.report.audiences import set_apart
-from scm.report.numbers import exact
 
-_SMALLEST_IN_FULL = 1e-20
 _LOGARITHMS = ("logits", "log-probabilities")
-
-
-def typed(threshold: float | str) -> str:
-    """A threshold as it can be typed back in, with all of its digits and no exponent or commas.
-
-    >>> typed("1e-06"), typed(1500.0), typed(0.9999999)
-    ('0.000001', '1500', '0.9999999')
-    """
-    value = float(threshold)
-    if not _SMALLEST_IN_FULL < abs(value) < 1 / _SMALLEST_IN_FULL:
-        return repr(value + 0.0).removesuffix(".0")
-    return exact(value).replace(",", "")
 
 
 def in_score_units(probability: float | str, scores_were: str) -> str:
@@ -51,9 +37,9 @@ def data_sizes(data: Cases, words: Words) -> str:
     return f"The audit has {words.count_cases(len(data))}, with {answers}{people}."
 
 
-def limit_text(certificate: Certificate, words: Words) -> str:
+def limit_text(certificate: Certificate, cases: str) -> str:
     """The limit on harm and how sure it is, to follow the word "harm"."""
-    return certificate.limit_text.replace("of cases", f"of {words.cases}")
+    return certificate.limit_text.replace("of cases", f"of {cases}")
 
 
 def refusal(certificate: Certificate) -> tuple[str, list[str]]:

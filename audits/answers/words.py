@@ -10,45 +10,65 @@ from audits.answers.source import Source, source_of
 from scm.errors import listing
 from scm.report import Naming
 
-_IRREGULAR = {
+_KNOWN = {
     "person": "people",
     "child": "children",
     "man": "men",
     "woman": "women",
+    "midwife": "midwives",
     "mouse": "mice",
     "tooth": "teeth",
     "foot": "feet",
     "series": "series",
     "species": "species",
     "diagnosis": "diagnoses",
-    "spectrum": "spectra",
+    "criterion": "criteria",
+    "lens": "lenses",
+    "biopsy": "biopsies",
+    "study": "studies",
+    "photo": "photos",
+    "video": "videos",
+    "specimen": "specimens",
+    "human": "humans",
 }
-_PHRASE = re.compile(r"(?:(?:an?|the) )?(.*?)([^\W\d_]+)((?: (?:of|for|from|in|on|at|with|to) | \().*|)")
+_UNSURE = re.compile(
+    r"[^\x00-\x7f]|(?:[aiouzf]|[aiou]s|[aiovz]es|(?:[^anro]|[^cbh]a|[^u]r|o)ses|fe|um|m[ae]n|[ei]x|[ei]ces|ed"
+    r"|[ai]ch(?:es)?|fish|sheep|deer|craft|menon|personnel|ics|[A-Z]S)$"
+)
+"""Nouns that are not English, and endings that follow no one rule, as in "vertebra", "movies" and "fetuses"."""
+_PHRASE = re.compile(r"(?:(?:an?|the) )?(.*?)([^\W\d_]+)((?: (?:of|for|from|in|on|at|with|to|by|who) | \().*|)")
 _CLASSES_LISTED = 20
+_USUAL = {"id": ("case", "cases"), "person": ("person", "people")}
 
 
-def noun_forms(words: str) -> tuple[str, str]:
-    """The singular and the plural of an English noun that is given in either form.
+def noun_forms(words: str) -> tuple[str, str] | None:
+    """The singular and the plural of a noun that is given in either form or in both. None if no rule is sure of them.
 
-    >>> noun_forms("biopsy"), noun_forms("chest X-rays"), noun_forms("a photo of a bird")
-    (('biopsy', 'biopsies'), ('chest X-ray', 'chest X-rays'), ('photo of a bird', 'photos of a bird'))
+    >>> noun_forms("chest X-rays"), noun_forms("a photo of a bird")
+    (('chest X-ray', 'chest X-rays'), ('photo of a bird', 'photos of a bird'))
+    >>> noun_forms("vertebra"), noun_forms("vertebra|vertebrae")
+    (None, ('vertebra', 'vertebrae'))
     """
+    singular, _, plural = (each.strip() for each in words.partition("|"))
+    if singular and plural:
+        return singular, plural
     found = _PHRASE.fullmatch(words)
-    if found is None:
-        return words, words
-    before, noun, after = found.groups()
-    singular, plural = _forms(noun)
-    return before + singular + after, before + plural + after
+    forms = found and _forms(found[2])
+    if not found or not forms:
+        return None
+    return found[1] + forms[0] + found[3], found[1] + forms[1] + found[3]
 
 
-def _forms(noun: str) -> tuple[str, str]:
-    for singular, plural in _IRREGULAR.items():
+def _forms(noun: str) -> tuple[str, str] | None:
+    for singular, plural in _KNOWN.items():
         if noun.lower() in (singular, plural):
             return noun[0] + singular[1:], noun[0] + plural[1:]
-    if re.search(r"(ss|us|is|x|z|ch|sh)$", noun):
-        return noun, noun.removesuffix("is") + "es"
+    if _UNSURE.search(noun):
+        return None
+    if re.search(r"(ss|x|ch|sh)$", noun):
+        return noun, noun + "es"
     if noun.endswith("s"):
-        return re.sub(r"(?:(?<=ss)|(?<=x)|(?<=[cs]h))es$|s$", "", re.sub(r"ies$", "y", noun)), noun
+        return re.sub(r"(?:(?<=x)|(?<=[cs]h))es$|s$", "", noun), noun
     return noun, re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s"
 
 
@@ -66,19 +86,19 @@ class Words:
 
     @property
     def case(self) -> str:
-        return self._noun("id", "case")[0]
+        return self._noun("id")[0]
 
     @property
     def cases(self) -> str:
-        return self._noun("id", "case")[1]
+        return self._noun("id")[1]
 
     @property
     def person(self) -> str:
-        return self._noun("person", "person")[0]
+        return self._noun("person")[0]
 
     @property
     def people(self) -> str:
-        return self._noun("person", "person")[1]
+        return self._noun("person")[1]
 
     def count_cases(self, number: int) -> str:
         return f"{number:,} {self.case if number == 1 else self.cases}"
@@ -114,7 +134,7 @@ class Words:
 
     def terms(self) -> dict[str, str]:
         """Checks and assumptions keep the usual nouns, so a page that uses others says that they are the same."""
-        terms = {}
+        terms = {_USUAL[role][0]: f"Here it means: {words}." for role, words in self._without_forms().items()}
         if self.case != "case":
             terms["case"] = f"One {self.case}."
         if self.person != "person":
@@ -126,7 +146,12 @@ class Words:
         shown = [self.source.roles.get(role) for role in roles]
         shown += [*self.source.class_columns.values(), *(each.column for each in self.naming.kept)]
         folded = {column.casefold() for column in shown if column is not None}
-        return [
+        unsure = [
+            f"This report says {_USUAL[role][0]!r}, since it cannot tell the singular and the plural of {words!r}. "
+            "Give both in `name`, with | between them."
+            for role, words in self._without_forms().items()
+        ]
+        return unsure + [
             f"This report has no place for {words!r}, the words that `name` gives to the column {column!r}."
             for column, words in self.naming.given.items()
             if column.casefold() not in folded
@@ -135,6 +160,11 @@ class Words:
     def _given(self, column: str | None) -> str | None:
         return Naming(given=self.naming.given).words_for(column)
 
-    def _noun(self, role: str, usual: str) -> tuple[str, str]:
+    def _without_forms(self) -> dict[str, str]:
+        """The words for a case or a person that cannot be used as a noun, by role."""
+        given = {role: self._given(self.source.roles.get(role)) for role in _USUAL}
+        return {role: words for role, words in given.items() if words and noun_forms(words) is None}
+
+    def _noun(self, role: str) -> tuple[str, str]:
         """A file's label, such as "Patient number", describes the column and is no noun for its rows."""
-        return noun_forms(self._given(self.source.roles.get(role)) or usual)
+        return noun_forms(self._given(self.source.roles.get(role)) or "") or _USUAL[role]

@@ -9,12 +9,16 @@ from functools import cached_property
 
 import numpy as np
 
-from audits.answers.sentences import data_sizes, in_score_units, limit_text, refusal, score_noun, typed
+from audits.answers.sentences import data_sizes, in_score_units, limit_text, refusal, score_noun
 from audits.answers.words import Words
 from audits.deferral.curves import DeferralCurves
 from audits.deferral.result import DeferralAudit
+from audits.inference.certificates import typed
 from scm.report import Brief, Tone
 from scm.report.numbers import banded, percent, rounded_up
+
+_ROUNDING = float(np.finfo(np.float32).eps)
+"""More than the relative error of a percentage that was read as a share."""
 
 
 def threshold_text(audit: DeferralAudit, threshold: float) -> str:
@@ -27,7 +31,11 @@ def threshold_text(audit: DeferralAudit, threshold: float) -> str:
         shorter = -float(rounded_up(-threshold, math.inf))
         if shorter >= low:
             return typed(shorter)
-    return typed(rounded_up(threshold, np.append(points[points > threshold], np.inf)[0]))
+    following = float(np.append(points[points > threshold], np.inf)[0])
+    if audit.data.scores_were == "percentages" and audit.data.classifier_confidence is None:
+        # 95.1 / 100 is just under 0.951, which defers that score although the rule "at least 95.1%" would not.
+        threshold = min(threshold * (1 + _ROUNDING), (threshold + following) / 2)
+    return typed(rounded_up(threshold, following))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,12 +67,12 @@ class Opening:
         cases = self.words.cases
         if audit.withheld_by:
             harm = percent(self._at(-np.inf)["harm"])
-            return f"It may. {audit.guarantee} As these data stand, never deferring harms {harm} of {cases}."
+            return f"Deferral may harm. {audit.guarantee} As these data stand, never deferring harms {harm} of {cases}."
         best = self.best
         if best is None or audit.certificate.low is None:
-            return f"It may. {refusal(audit.certificate)[0]}"
+            return f"Deferral may harm. {refusal(audit.certificate)[0]}"
         lowest = threshold_text(audit, audit.certificate.low)
-        opening = f"Thresholds of {lowest} or more harm {limit_text(audit.certificate, self.words)}."
+        opening = f"Thresholds of {lowest} or more harm {limit_text(audit.certificate, cases)}."
         if audit.certificate.confidence is None:
             opening += " For this sample it may be more."
         return (

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from audits.answers.sentences import typed
 from audits.deferral.opening import Opening, threshold_text
 from audits.deferral.result import DeferralAudit
+from audits.inference.certificates import typed
 from scm.report import Block, Plot, Report, Section
 from scm.report.numbers import ends, percent, share_text
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, axes, percent_axis, plain

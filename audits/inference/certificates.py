@@ -12,7 +12,7 @@ import numpy as np
 
 from scm.errors import Advised
 from scm.moved import keep_former_names
-from scm.report.numbers import share_text, threshold_range
+from scm.report.numbers import exact, share_text, threshold_range
 
 Range = tuple[float, float]
 Merit = Callable[[np.ndarray], np.ndarray]
@@ -21,6 +21,20 @@ Merit = Callable[[np.ndarray], np.ndarray]
 _TIE = 1e-12
 """Accuracies that differ by less are equal but for rounding."""
 _PLACES_AT_ONCE = 2**17
+_SMALLEST_IN_FULL = 1e-20
+_RANGES_LISTED = 4
+
+
+def typed(threshold: float | str) -> str:
+    """A threshold as it can be typed back in, with all of its digits and no exponent or commas.
+
+    >>> typed("1e-06"), typed(1500.0), typed(0.9999999)
+    ('0.000001', '1500', '0.9999999')
+    """
+    value = float(threshold)
+    if not _SMALLEST_IN_FULL < abs(value) < 1 / _SMALLEST_IN_FULL:
+        return repr(value + 0.0).removesuffix(".0")
+    return exact(value).replace(",", "")
 
 
 class CertifiedThresholds(ABC):
@@ -88,12 +102,24 @@ class CertifiedThresholds(ABC):
             certified |= (low <= thresholds) & (thresholds <= high)
         return certified
 
-    def range_text(self) -> str:
-        """The ends rounded inwards, so that either, typed back in, is certified."""
+    def range_text(self, holding: float | str | None = None) -> str:
+        """The certified ranges with their ends rounded inwards, so that either, typed back in, is certified.
+
+        Args:
+            holding: A certified threshold that no end is rounded past.
+
+        Returns:
+            Up to four ranges in words, or "none".
+        """
         if not self:
             return "none"
-        texts = [threshold_range(*each) for each in self.ranges]
-        if len(texts) > 4:
+        texts = []
+        for low, high in self.ranges:
+            ends = [float(each) for each in threshold_range(low, high).split(" to ")]
+            if holding is not None and low <= float(holding) <= high:
+                ends.append(float(holding))
+            texts.append(" to ".join(dict.fromkeys([typed(min(ends)), typed(max(ends))])))
+        if len(texts) > _RANGES_LISTED:
             texts = [*texts[:3], f"{len(texts) - 3} more ranges"]
         return " and ".join(texts)
 
@@ -106,11 +132,12 @@ class CertifiedThresholds(ABC):
         Returns:
             A message that gives the main certified range, or the reason why there is none.
         """
-        if not self:
+        if self.low is None or self.high is None:
             return f"No threshold is certified to keep {self._aim}. {self.reason or ''}".rstrip()
+        asked = "This threshold" if threshold is None else f"The threshold {typed(threshold)}"
         return (
-            f"The threshold {threshold!r} is not certified to keep {self._aim}. Those from {self.low!r} to "
-            f"{self.high!r} are: audit one of them with `threshold`."
+            f"{asked} is not certified to keep {self._aim}. Those from {typed(self.low)} to "
+            f"{typed(self.high)} are: audit one of them with `threshold`."
         )
 
     def to_dict(self) -> dict[str, object]:

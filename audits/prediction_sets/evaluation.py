@@ -44,6 +44,7 @@ class SetEvaluation(AuditResult):
         n_empty: How many sets hold no label.
         empty: How those were counted, "wrong" or "unaided".
         accuracy_bounds: The least and the most accuracy that fit the unaided answers.
+        severity: The weight of harm for each class, in the order of `data.classes`.
 
     Example:
         >>> from audits import UnaidedData
@@ -65,6 +66,7 @@ class SetEvaluation(AuditResult):
     n_empty: int
     empty: str
     accuracy_bounds: tuple[float, float] = (0.0, 1.0)
+    severity: tuple[float, ...] = ()
 
     def to_frame(self) -> pd.DataFrame:
         """One row per figure."""
@@ -194,6 +196,7 @@ def evaluate_sets(
         borrowed=predicted.borrowed,
         n_empty=int(is_empty.sum()),
         empty=empty,
+        severity=tuple(class_weights.tolist()),
     )._named(naming)
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,7 +12,7 @@ import numpy as np
 from audits.answers.sentences import data_sizes, limit_text, refusal
 from audits.answers.words import Words
 from audits.prediction_sets.result import SetAudit
-from audits.prediction_sets.rule import cut_offs, has_cut_off, labels_shown, range_text, threshold_text
+from audits.prediction_sets.rule import close_calls, cut_offs, has_cut_off, labels_shown, threshold_text
 from scm.prediction_sets.predictors import TopK
 from scm.report import Brief, Tone
 from scm.report.numbers import banded, ends, percent
@@ -21,10 +22,20 @@ _CLEAR_GAIN = 0.03
 _SPLIT_FINDS_MORE = (
     'The paper\'s `method="split"` certifies smaller sets here. For its guarantee, confirm them on new cases.'
 )
+_CLOSE_CALLS = (
+    "Of labels that tie, the one in the first column ranks higher, and a sum of scores is rounded by the computer. "
+    "To get just the audited sets, make them with the saved policy and not by hand."
+)
 
 
-def harm_means(words: Words) -> str:
-    return f"The {words.person} picks the true label{words.aside('label')} alone, and would miss it with the set."
+def harm_means(words: Words, severity: Sequence[float] = ()) -> str:
+    harm = f"The {words.person} picks the true label{words.aside('label')} alone, and would miss it with the set."
+    return f"{harm} Each such miss is weighted by its severity." if weighting(severity) else harm
+
+
+def weighting(severity: Sequence[float]) -> str:
+    """What follows a share of cases, if the classes have a `severity` that makes it no plain share."""
+    return " (weighted by severity)" if any(weight != 1 for weight in severity) else ""
 
 
 def unaided(words: Words) -> str:
@@ -41,14 +52,17 @@ def only_bounded(lower: float, upper: float) -> str:
     """What to add to a predicted accuracy, unless its bounds read the same."""
     if percent(lower) == percent(upper):
         return ""
-    return f" It is only bounded by the answers, from {percent(lower)} to {percent(upper)}."
+    return f" Sampling error aside, the answers put it between {percent(lower)} and {percent(upper)}."
 
 
 def violation_text(audit: SetAudit, violation: float) -> str:
-    """A share of people under one assumption, and a fall in a chance under the other."""
-    if audit.target.assume == "counterfactual":
-        return percent(violation, 2)
-    return f"{percent(violation, 2).removesuffix('%')} points"
+    """A share of people under one assumption, and a fall in a chance under the other.
+
+    It is rounded down, so that the figure shown is itself tolerated.
+    """
+    decimals = 3 if violation < 1e-4 else 2
+    figure = f"{math.floor(round(violation * 10 ** (decimals + 2), 9)) / 10**decimals:.{decimals}f}"
+    return f"{figure}%" if audit.target.assume == "counterfactual" else f"{figure} points"
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,18 +86,18 @@ class Opening:
 
     def answer(self) -> str:
         audit = self.audit
-        cases = self.words.cases
+        cases = self.words.cases + weighting(audit.curves.severity.tolist())
         if audit.withheld_by:
             harm = percent(self._smallest["harm_lower"])
             smallest = f"As these data stand, the smallest sets harm at least {harm} of {cases}."
-            return f"They may. {audit.guarantee} {smallest}"
+            return f"The sets may harm. {audit.guarantee} {smallest}"
         if self.best is None:
-            return f"They may. {refusal(audit.certificate)[0]}"
-        certified = range_text(audit.certificate, self.threshold)
-        limit = limit_text(audit.certificate, self.words)
+            return f"The sets may harm. {refusal(audit.certificate)[0]}"
+        certified = audit.certificate.range_text(self.threshold)
+        limit = limit_text(audit.certificate, cases)
         is_one = certified == self.threshold
         if self._is_full and is_one:
-            return f"They may. Only full sets, which are the same as no help, are certified to harm {limit}."
+            return f"The sets may harm. Only full sets, which are the same as no help, are certified to harm {limit}."
         opening = f"Thresholds from {certified} harm {limit}."
         if is_one:
             opening = f"Only the threshold {certified} is certified to harm {limit}."
@@ -104,14 +118,11 @@ class Opening:
         )
 
     def brief(self) -> Brief:
-        harm = harm_means(self.words)
-        if (self.audit.curves.severity != 1).any():
-            harm += " Each such miss is weighted by its severity."
         return Brief(
             tested=self._tested(),
             compared_with=unaided(self.words),
             who=self._who() + self._worst_subgroup(),
-            harm=harm,
+            harm=harm_means(self.words, self.audit.curves.severity.tolist()),
             accuracy=self._accuracy(),
             data=data_sizes(self.audit.curves.data, self.words),
             rests_on=self._rests_on(),
@@ -123,6 +134,8 @@ class Opening:
         advice = [] if audit.certificate or audit.withheld_by else refusal(audit.certificate)[1]
         if self.advice[0] == "bad" and self._split_finds_more():
             advice.append(_SPLIT_FINDS_MORE)
+        if self._close_calls:
+            advice.append(_CLOSE_CALLS)
         return advice + self.words.unused("id", "label", "prediction", "person", "by")
 
     @cached_property
@@ -145,7 +158,7 @@ class Opening:
         everyone = audit.all_groups
         if everyone is not None and audit.best_threshold is not None and audit.best_threshold not in everyone:
             if everyone:
-                return "caution", self._for_every_subgroup(range_text(everyone))
+                return "caution", self._for_every_subgroup(everyone.range_text())
             return "caution", f"The threshold {threshold} is certified overall, but none is for every subgroup."
         if data.panel.too_few:
             more = f"collect answers from more {self.words.people} to learn its accuracy"
@@ -170,9 +183,15 @@ class Opening:
         curves = self.audit.curves
         threshold = None if self._is_full else self.threshold
         rule = f"Each {self.words.person} must choose from {labels_shown(curves, threshold)}."
-        if self.best is None or self._is_full or isinstance(curves.predictor, TopK):
-            return rule
-        return f"{rule} That is {self.best['set_size']:.2f} of the {len(curves.data.classes):,} labels on average."
+        if self.best is not None and not self._is_full and not isinstance(curves.predictor, TopK):
+            rule += f" That is {self.best['set_size']:.2f} of the {len(curves.data.classes):,} labels on average."
+        if self._close_calls:
+            rule += f" Ties or rounding decide the set of {self.words.count_cases(self._close_calls)}."
+        return rule
+
+    @cached_property
+    def _close_calls(self) -> int:
+        return 0 if self.threshold is None else close_calls(self.audit.curves, self.threshold)
 
     def _who(self) -> str:
         """Which sets lack the label is known. Which of those cases a new person would have got right is not."""
@@ -234,7 +253,7 @@ class Opening:
         tolerated = self.best["tolerated_violation"]
         if tolerated >= 1:
             return f"{basis} At this threshold no violation could take harm over the limit."
-        return f"{basis} The certificate falls if {failure.format(violation_text(self.audit, tolerated))}."
+        return f"{basis} The certificate may fall if {failure.format(violation_text(self.audit, tolerated))}."
 
     @cached_property
     def _smallest(self) -> Mapping[str, float]:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from audits.answers.sentences import typed
 from audits.answers.words import Words
+from audits.inference.certificates import typed
 from audits.prediction_sets.accuracy_bounds import bounds_along
 from audits.prediction_sets.evaluation import SetEvaluation
 from audits.prediction_sets.result import SetAudit

@@ -11,9 +11,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from audits.answers.scores import checked_scores
-from audits.answers.sentences import typed
 from audits.checks import Check, failures, no_promise
-from audits.inference.certificates import Certificate, Range
+from audits.inference.certificates import Certificate, Range, typed
 from audits.prediction_sets.certify import ASSUMPTIONS, HarmTarget
 from audits.prediction_sets.checks import MONOTONICITY, people_alike, pinned_accuracy
 from audits.prediction_sets.curves import SetCurves

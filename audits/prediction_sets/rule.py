@@ -8,14 +8,16 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 import numpy as np
 
-from audits.answers.sentences import in_score_units, score_noun, typed
-from audits.inference.certificates import Certificate
+from audits.answers.sentences import in_score_units, score_noun
+from audits.inference.certificates import Certificate, typed
 from audits.prediction_sets.curves import SetCurves
+from scm.precision import restored
 from scm.prediction_sets.predictors import APS, SAPS, Nonconformity, ScoreThreshold, TopK, sets_at
-from scm.report.numbers import rounded_up, threshold_range
+from scm.report.numbers import rounded_up
 
 _DECIMALS = range(6, 18)
-_RANGES_LISTED = 4
+_SUM_DECIMALS = 13
+"""Beyond these, a sum of scores in double precision holds only the error of rounding."""
 
 
 def threshold_text(curves: SetCurves, certificate: Certificate, threshold: float) -> str:
@@ -23,21 +25,6 @@ def threshold_text(curves: SetCurves, certificate: Certificate, threshold: float
     high = next((high for low, high in certificate.ranges if low <= threshold <= high), threshold)
     uncertified = float(np.nextafter(high, np.inf))
     return typed(rounded_up(float(threshold), min(curves.entries.next_after(threshold), uncertified)))
-
-
-def range_text(certificate: Certificate, holding: str | None = None) -> str:
-    """The certified ranges with their ends rounded inwards, but never past the threshold that they are `holding`."""
-    if not certificate:
-        return "none"
-    texts = []
-    for low, high in certificate.ranges:
-        ends = [float(each) for each in threshold_range(low, high).split(" to ")]
-        if holding is not None and low <= float(holding) <= high:
-            ends.append(float(holding))
-        texts.append(" to ".join(dict.fromkeys([typed(min(ends)), typed(max(ends))])))
-    if len(texts) > _RANGES_LISTED:
-        texts = [*texts[:3], f"{len(texts) - 3} more ranges"]
-    return " and ".join(texts)
 
 
 def has_cut_off(curves: SetCurves) -> bool:
@@ -82,6 +69,25 @@ def _between(curves: SetCurves, usual: Decimal, outside: float, inside: float) -
         if outside < as_read(moved) <= inside:
             return moved
     return min(usual, Decimal(repr(float(inside))))  # A label too many can only lower the harm of leaving one out.
+
+
+def close_calls(curves: SetCurves, threshold: str) -> int:
+    """On how many cases the printed rule does not settle the set, since labels tie or a sum is rounded to its edge."""
+    predictor = curves.predictor
+    if type(predictor) not in (TopK, APS, SAPS):
+        return 0
+    count = 0
+    for rows, entry in curves.entries.chunks():
+        scores = curves.data.scores[rows[0] : rows[-1] + 1]
+        inside = sets_at(entry, float(threshold))
+        lowest_in = scores.min(axis=1, initial=np.inf, where=inside)
+        is_close = lowest_in == scores.max(axis=1, initial=-np.inf, where=~inside)
+        if predictor == APS():
+            doubles = restored(scores)[0] if scores.dtype == np.float32 else scores
+            by_hand = predictor.entry_at_seed(doubles, 0).round(_SUM_DECIMALS)
+            is_close |= (sets_at(by_hand, float(threshold)) != inside).any(axis=1)
+        count += int(is_close.sum())
+    return count
 
 
 def labels_shown(curves: SetCurves, threshold: str | None) -> str:

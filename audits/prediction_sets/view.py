@@ -8,15 +8,23 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from audits.answers.sentences import data_sizes, typed
+from audits.answers.sentences import data_sizes
 from audits.answers.words import Words
 from audits.checks import no_promise
-from audits.inference.certificates import Certificate
+from audits.inference.certificates import Certificate, typed
 from audits.prediction_sets.evaluation import SetEvaluation
-from audits.prediction_sets.opening import Opening, harm_means, lacking_the_label, only_bounded, unaided, violation_text
+from audits.prediction_sets.opening import (
+    Opening,
+    harm_means,
+    lacking_the_label,
+    only_bounded,
+    unaided,
+    violation_text,
+    weighting,
+)
 from audits.prediction_sets.plots import HARM_CURVES, coverage_and_size, harm_against_threshold, harm_by_group, words_of
 from audits.prediction_sets.result import SetAudit
-from audits.prediction_sets.rule import cut_offs, has_cut_off, range_text, threshold_text
+from audits.prediction_sets.rule import cut_offs, has_cut_off, threshold_text
 from scm.errors import listing
 from scm.report import Block, Brief, Plot, Report, Section, Tone
 from scm.report.numbers import ends, percent, ranged, share_text, span
@@ -101,12 +109,17 @@ def _data_line(audit: SetAudit, words: Words) -> str:
         sentences.append(f"{words.count_cases(aside)} were used for tuning, and do not calibrate.")
     if audit.target.assume == "interventional" and not audit.target.is_summed:
         sentences.append(f"{share_text(audit.target.split)} of the limit is for a label left out.")
-    weights = zip(data.classes, curves.severity, strict=True)
-    if weighted := [f"{typed(weight)} for {words.label(name)}" for name, weight in weights if weight != 1]:
-        sentences.append(f"Harm is weighted by severity, which is {listing(weighted)}, and otherwise 1.")
+    sentences += _severities(words, curves.severity.tolist())
     if curves.estimator == "mnl":
         sentences.append("Accuracy is predicted by the paper's own model of choice, which tends to be too high.")
     return " ".join(sentences)
+
+
+def _severities(words: Words, severity: Sequence[float]) -> list[str]:
+    """A sentence that lists the weights, if any is not 1."""
+    weights = zip(words.classes, severity, strict=False)
+    weighted = [f"{typed(weight)} for {words.label(name)}" for name, weight in weights if weight != 1]
+    return [f"Harm is weighted by severity, which is {listing(weighted)}, and otherwise 1."] if weighted else []
 
 
 def _sensitivity(opening: Opening) -> str:
@@ -118,7 +131,7 @@ def _sensitivity(opening: Opening) -> str:
     if tolerated < 1:
         text = (
             f"The threshold {opening.threshold} tolerates a violation of {violation_text(audit, tolerated)}, which is "
-            f"{_VIOLATIONS[audit.target.assume]}. That much would use up the room that is left under the limit, and "
+            f"{_VIOLATIONS[audit.target.assume]}. More may use up the room that is left under the limit, and "
             "little is left near the ends of a certified range."
         )
         if audit.target.assume == "counterfactual":
@@ -173,10 +186,11 @@ def _subgroups(opening: Opening, everyone: Certificate) -> list[Block]:
     shared = audit.guarantee
     if not audit.withheld_by:
         table["certified thresholds"] = [
-            f"none (needs {words.count_cases(each.instances_needed)})" if each.instances_needed else range_text(each)
+            f"none (needs {words.count_cases(each.instances_needed)})" if each.instances_needed else each.range_text()
             for each in audit.group_certificates.values()
         ]
-        shared = f"Thresholds that hold in every subgroup: {range_text(everyone)}. {everyone.reason or ''}".strip()
+        holding = "none, apart from full sets" if everyone.ranges and not everyone else everyone.range_text()
+        shared = f"Thresholds that hold in every subgroup: {holding}. {everyone.reason or ''}".strip()
     threshold = opening.threshold or typed(frame["threshold"][0])
     shown = pd.DataFrame(table)
     shown.insert(0, words.column("by") or "group", list(map(words.group, frame["group"])), allow_duplicates=True)
@@ -207,8 +221,9 @@ def _along_the_threshold(audit: SetAudit) -> list[Block]:
 @view_of.register(SetEvaluation)
 def evaluation_view(found: SetEvaluation) -> Report:
     words = words_of(found)
+    cases = words.cases + weighting(found.severity)
     answer = (
-        f"These sets harm {ranged(found.harm_lower, '.1%')} of {words.cases} under counterfactual monotonicity, and at "
+        f"These sets harm {ranged(found.harm_lower, '.1%')} of {cases} under counterfactual monotonicity, and at "
         f"most {ranged(found.harm_upper, '.1%')} under interventional monotonicity.\n"
         f"Predicted accuracy is {ranged(found.accuracy, '.1%')} with them, against "
         f"{percent(found.human_accuracy.value)} alone. Each bracket is a {share_text(found.accuracy.level)} interval."
@@ -227,7 +242,7 @@ def evaluation_view(found: SetEvaluation) -> Report:
         ),
         compared_with=unaided(words),
         who=_harmed_by_given_sets(found, words),
-        harm=harm_means(words),
+        harm=harm_means(words, found.severity),
         accuracy=f"It cannot show the harm, since it nets gains against losses.{only_bounded(*found.accuracy_bounds)}",
         data=data_sizes(found.data, words),
         rests_on="Unaided answers only, and either kind of monotonicity. These are estimates, not a certificate.",
@@ -237,6 +252,7 @@ def evaluation_view(found: SetEvaluation) -> Report:
         f"{words.labels()} The sets have a coverage of {percent(found.coverage.value)}. {percent(found.borrowed)} of "
         f"{words.cases} have no answer in a narrowed set, and take their predicted accuracy from similar ones."
     )
+    about = " ".join([about, *_severities(words, found.severity)])
     picture = Plot(found.plot, f"The black lines are {share_text(found.accuracy.level)} intervals.", (8, 2.8))
     return Report(
         "How much would these prediction sets harm?",

@@ -41,7 +41,7 @@ def check_expert_command(
     instances: Annotated[int, typer.Option(metavar="N", help="How many cases to simulate.")] = 400,
     people: Annotated[int, typer.Option(metavar="N", help="How many people see each case with every set.")] = 200,
     significance: Annotated[
-        float, typer.Option(metavar="P", help="The highest chance of a false alarm on Assumption 2.")
+        float, typer.Option(metavar="P", help="The highest chance of a false alarm on interventional monotonicity.")
     ] = 0.01,
     gate: Gate = False,
     json: Json = False,

@@ -19,12 +19,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 TERMS = {
-    "Assumption 1": "The paper's name for counterfactual monotonicity.",
-    "Assumption 2": "The paper's name for interventional monotonicity.",
     "benefit": "A case that the person gets wrong alone and right with the system.",
     "expert": "A rule by which simulated people answer.",
     "p value": "How often chance alone would give a sign this strong, if the assumption held.",
-    "unit": "One simulated case.",
 }
 _HABITS = {
     "shared": "ranks the labels once and takes the best on offer",
@@ -33,6 +30,7 @@ _HABITS = {
     "free": "favours the set's labels but may answer outside it",
 }
 _EXAMPLE_HEADINGS = {
+    "unit": "case",
     "wrong_with_size": "wrong with a set of size",
     "right_with_size": "right with a set of size",
     "success_with_smaller": "right with the smaller",
@@ -122,14 +120,14 @@ def assumptions_view(check: AssumptionCheck) -> Report:
         next_step = "For such people, audit the sets under interventional monotonicity, not the default assumption."
     else:
         tone = "good"
-        headline = "Yes, as far as this simulation shows."
+        headline = "Yes, while the set holds the true label, as far as this simulation shows."
         next_step = "For such people, sets may be audited under either assumption."
     warnings = []
     if check.outside_set:
         warnings.append(f"{percent(check.outside_set)} of answers lie outside the set. The audit assumes that none do.")
     answer = (
-        f"{headline}\nCounterfactual monotonicity (Assumption 1): {first.verdict}.\nInterventional monotonicity "
-        f"(Assumption 2): {second.verdict} (p value {p_value_text(check.p_value)})."
+        f"{headline}\nCounterfactual monotonicity, for each single answer: {first.verdict}.\n"
+        f"Interventional monotonicity, on average: {second.verdict} (p value {p_value_text(check.p_value)})."
     )
     brief = Brief(
         tested="Simulated people, who answer each case with prediction sets from the smallest to the full one.",
@@ -144,13 +142,13 @@ def assumptions_view(check: AssumptionCheck) -> Report:
     if first.rate.value or second.rate.value:
         caption = "How often each assumption is shown to fail, with 95% intervals for the error of simulation."
         sections.append(Section("Rates of violation", [Plot(check.plot, caption, (8, 2.4))], page_only=True))
-    for number, violations in enumerate((first, second), 1):
+    for kind, violations in (("counterfactual", first), ("interventional", second)):
         examples = violations.examples
         if len(examples):
             shares = [name for name in examples.columns if name.startswith("success")]
             table = examples.assign(**{name: examples[name].map(percent) for name in shares})
             table = readable(table.rename(columns=_EXAMPLE_HEADINGS))
-            sections.append(Section(f"Units that violate Assumption {number}", ["Some examples:", table]))
+            sections.append(Section(f"Cases that violate {kind} monotonicity", ["Some examples:", table]))
     title = "Does a smaller set never hurt this simulated expert?"
     return Report(title, answer, sections, tone, warnings, brief=brief, assumptions=ASSUMPTIONS, terms=TERMS)
 

@@ -27,11 +27,6 @@ def fall_text(fall: float) -> str:
     return f"{in_points(fall, '.1f')} points"
 
 
-def p_text(p_value: float) -> str:
-    """What follows "p value", with no exponent."""
-    return p_value_text(p_value)
-
-
 @dataclass(frozen=True, eq=False)
 class Opening:
     """What a `check` says first, in the reader's words."""
@@ -46,32 +41,34 @@ class Opening:
     def place(self, scope: str, name: str) -> str:
         """Where a finding is."""
         if scope == "all":
-            return f"all {self.words.cases}"
+            return f"all {self.words.cases} together"
         return f"the label {self.words.label(name)!r}" if scope == "label" else f"the {self.words.case} {name!r}"
 
     def answer(self) -> str:
         check = self.check
         test = check.test
-        verdict = (
-            f"Interventional monotonicity (Assumption 2): {check.verdict} (p value {p_text(test.p_value)}, adjusted "
-            f"for {counted(test.comparisons, 'comparison')})."
-        )
+        evidence = f"p value {p_value_text(test.p_value)}, adjusted for {counted(test.comparisons, 'comparison')}"
         if test.violated:
             top = test.findings.iloc[0]
             return (
-                f"Yes. {verdict}\nOn {self.place(top['scope'], top['name'])}, the chance of a right answer is "
-                f"{fall_text(top['fall'])} lower with covering sets of size {top['smaller_sizes']} than of size "
+                "A smaller set can make people less accurate even when it holds the true label, which violates "
+                f"interventional monotonicity ({evidence}).\n"
+                f"On {self.place(top['scope'], top['name'])}, the chance of a right answer is "
+                f"{fall_text(top['fall'])} lower with such sets of size {top['smaller_sizes']} than of size "
                 f"{top['larger_sizes']}."
             )
         if check.withheld_by:
-            return f"This experiment cannot tell, because {named(check.withheld_by)} failed. {verdict}"
-        power = "No size of violation can be named that this experiment would surely have found, so this says little."
-        if self._falls:
-            power = (
-                f"With {share_text(POWER)} power it would have found a fall in the chance of a right answer of "
-                f"{self._falls[0]}. A smaller one may remain."
+            return (
+                f"This experiment cannot tell whether smaller sets mislead, because {named(check.withheld_by)} failed."
             )
-        return f"This experiment does not show it. {verdict}\n{power}"
+        power = "No size of fall can be named that it would surely have found, so this says little."
+        if self._falls:
+            power = f"With {share_text(POWER)} power it would have found a fall of {self._falls[0]}."
+            power += " A smaller one may remain."
+        return (
+            "This experiment does not show that a smaller set lowers the chance of a right answer, while it holds the "
+            f"true label ({evidence}).\n{power}"
+        )
 
     def detectable(self) -> str:
         """All that a test which found nothing would have found, and what it would not. Empty if it says little."""
@@ -91,6 +88,8 @@ class Opening:
             return "bad", f"Do not rely on certified thresholds for these {people}. Use the measured bounds below."
         if not any(test.detectable.values()):
             return "caution", f"Collect more responses, with set sizes given to {people} at random."
+        if self.check.withheld_by:
+            return "caution", "Mend the data as the warnings say."
         return "neutral", "Audit the sets under interventional monotonicity, if falls too small to find do not matter."
 
     def brief(self) -> Brief:
@@ -134,11 +133,14 @@ class Opening:
         return self._by_size[self._by_size["set_size"] < len(self.check.data.classes)]
 
     def _who(self) -> str:
-        row = self._narrowed.nlargest(1, "harm_lower").iloc[0]
+        row = self._narrowed.nlargest(1, ["harm_lower", "harm_upper"]).iloc[0]
+        who = "These data cannot say who."
+        if self.check.data.strict:
+            who = "Whoever is right alone and gets a set that lacks the true label, and perhaps others."
         return (
-            f"These data show how many, and not who. Sets of size {row['set_size']:.0f} have the highest lower bound: "
-            f"they harm {span(row['harm_lower'], row['harm_upper'])} of {self.words.cases} (95% interval: "
-            f"{ends(row['harm_low'], row['harm_high'])})."
+            f"{who} Sets of size {row['set_size']:.0f} harm {span(row['harm_lower'], row['harm_upper'])} of "
+            f"{self.words.cases} (95% interval: {ends(row['harm_low'], row['harm_high'])}), and no size is known to "
+            "harm more."
         )
 
     def _accuracy(self) -> str:

@@ -127,9 +127,11 @@ class ExperimentCheck(AuditResult):
 
     @property
     def counterfactual_monotonicity(self) -> str:
-        """What the experiment says about Assumption 1."""
-        never = "Data can never confirm counterfactual monotonicity (Assumption 1): nobody is seen in two worlds."
-        return f"{never} It implies Assumption 2, so here it is violated too." if self.test.violated else never
+        """What the experiment says about counterfactual monotonicity."""
+        never = "Data can never confirm counterfactual monotonicity: nobody is seen both with and without a set."
+        if self.test.violated:
+            return f"{never} It implies interventional monotonicity, so here it is violated too."
+        return never
 
     @property
     def assumptions(self) -> list[str]:

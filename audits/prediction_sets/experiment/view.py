@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from audits.answers.sentences import typed
+from audits.inference.certificates import typed
 from audits.prediction_sets.experiment.data import DIFFICULTIES
-from audits.prediction_sets.experiment.opening import Opening, fall_text, p_text
+from audits.prediction_sets.experiment.opening import Opening, fall_text
 from audits.prediction_sets.experiment.result import ExperimentCheck, stratum_plot_of
 from scm.report import Block, Plot, Report, Section
-from scm.report.numbers import counted, ends, percent, span
+from scm.report.numbers import counted, ends, p_value_text, percent, span
 from scm.report.plotting import HARM, MAIN, SECOND, THIRD, axes, percent_axis, plain
 from scm.result import plot_of, view_of
 
@@ -24,13 +24,11 @@ if TYPE_CHECKING:
 _ALONG = "mean set size, as the threshold rises"
 _PREDICTIONS = {
     "accuracy_predicted": ("predicted from unaided answers", THIRD),
-    "accuracy_mnl": ("predicted by the MNL", SECOND),
+    "accuracy_mnl": ("predicted by the simple model", SECOND),
 }
 TERMS = {
-    "Assumption 1": "The paper's name for counterfactual monotonicity.",
-    "Assumption 2": "The paper's name for interventional monotonicity.",
     "covering set": "A set that holds the true label.",
-    "MNL": "The paper's multinomial logit model, which predicts accuracy with sets from unaided answers.",
+    "simple model": "It predicts accuracy with sets from unaided answers, and sorts cases only into easy and hard.",
     "power": "The chance that the test finds a fall of a given size, if there is one.",
     "p value": "How often chance alone would give a sign this strong, if the assumption held.",
     "worker": "A person who answered in the experiment.",
@@ -148,7 +146,7 @@ def _findings(opening: Opening) -> list[Block]:
         "smaller sizes": rows["smaller_sizes"].tolist(),
         "larger sizes": rows["larger_sizes"].tolist(),
         "fall in right answers": list(map(fall_text, rows["fall"])),
-        "p value": [p_text(each).removeprefix("= ") for each in rows["p_value"]],
+        "p value": [p_value_text(each).removeprefix("= ") for each in rows["p_value"]],
     }
     found = (
         f"{counted(len(findings), 'comparison is', 'comparisons are')} significant. A fall that was picked out for "
@@ -183,7 +181,7 @@ def _curve_table(frame: pd.DataFrame) -> pd.DataFrame:
         table["missing"] = list(map(percent, frame["missing"]))
     table["accuracy"] = list(map(span, frame["accuracy_lower"], frame["accuracy_upper"]))
     if "accuracy_mnl" in frame and frame["accuracy_mnl"].notna().any():
-        table["accuracy by MNL"] = list(map(percent, frame["accuracy_mnl"]))
+        table["accuracy by the simple model"] = list(map(percent, frame["accuracy_mnl"]))
     table["bounds on harm"] = list(map(span, frame["harm_lower"], frame["harm_upper"]))
     table["95% interval of harm"] = list(map(ends, frame["harm_low"], frame["harm_high"]))
     return pd.DataFrame(table)
@@ -201,7 +199,10 @@ def _shown_rows(check: ExperimentCheck) -> pd.DataFrame:
 
 def _along_set_size(opening: Opening) -> list[Block]:
     frame = opening.check.to_frame()
-    blocks: list[Block] = [Plot(opening.check.plot, "Accuracy with the sets that each threshold gives.", _SIZE)]
+    caption = "Accuracy with the sets that each threshold gives."
+    if opening.check.unaided is not None:
+        caption += " Dashed lines are predictions, one from each case's unaided answers and one by the simple model."
+    blocks: list[Block] = [Plot(opening.check.plot, caption, _SIZE)]
     if frame["harm_upper"].any():
         caption = "Harm with those sets lies in this range, whatever links a person's answers with and without the set."
         blocks.append(Plot(partial(draw_bounds, frame, cases=opening.words.cases), caption, _SIZE))

@@ -104,3 +104,9 @@ def test_arrays_have_only_their_classes_to_name():
 )
 def test_a_noun_may_be_given_in_either_form(forms):
     assert noun_forms(forms[0]) == noun_forms(forms[1]) == forms
+
+
+@pytest.mark.parametrize("words", ["fetuses", "movies", "pancreas", "leaf", "staff", "patient admitted", "患者", "T2"])
+def test_no_form_of_a_noun_is_guessed(words):
+    assert noun_forms(words) is None
+    assert noun_forms(f"{words} | others") == (words, "others")

@@ -58,3 +58,14 @@ def test_a_page_that_advises_no_threshold(read_page, data, alpha, words):
     assert words in page.headline
     assert "threshold" not in page.box["What to do"]
     assert page.faults() == []
+
+
+@pytest.mark.parametrize("precision", [np.float64, np.float32])
+def test_the_rule_in_percentages_defers_the_score_that_it_ends_at(precision):
+    top = np.repeat([95.1, 99], 40)  # 95.1 / 100 is just under 0.951.
+    labels = np.arange(80) % 2
+    chosen = np.where(top < 99, 1 - labels, labels)
+    chosen[:20] = labels[:20]
+    scores = np.where(np.arange(2) == chosen[:, None], top[:, None], 100 - top[:, None]).astype(precision)
+    report = audit_deferral(UnaidedData(scores, labels, labels, scores_are="percentages"), alpha=0.05).report()
+    assert "Thresholds of 0.951001 or more" in report.answer

@@ -123,3 +123,10 @@ def test_the_most_accurate_threshold_is_that_of_a_search_through_all(merits, at_
 
 def test_nothing_is_chosen_from_an_empty_certificate():
     assert most_accurate(NONE, np.arange(3.0), np.sign, then=np.sign) is None
+
+
+def test_a_small_threshold_has_no_exponent():
+    certificate = Certificate(-1e-6, 2e-5, 0.1, None, 9)
+    assert certificate.range_text() == "-0.000001 to 0.00002"
+    assert "threshold 0.00003 is not" in certificate.refusal(3e-5)
+    assert "from -0.000001 to 0.00002 are" in certificate.refusal(3e-5)

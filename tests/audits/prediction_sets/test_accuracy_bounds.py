@@ -74,4 +74,4 @@ def test_a_gain_that_only_the_guess_shows_is_not_called_a_help():
     report = audit_sets(data, alpha=0.02, predictor="top-k").report()
     assert report.tone == "caution"
     assert "none of them clearly helps" in report.answer
-    assert "only bounded" in report.brief.accuracy
+    assert "put it between" in report.brief.accuracy

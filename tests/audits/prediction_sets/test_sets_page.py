@@ -7,7 +7,8 @@ import pytest
 
 from audits import UnaidedData
 from audits.prediction_sets import SetCurves, audit_sets, evaluate_sets
-from audits.prediction_sets.rule import cut_offs
+from audits.prediction_sets.audit import PREDICTORS
+from audits.prediction_sets.rule import close_calls, cut_offs
 from scm.prediction_sets import APS, SimulatedTask, observe, prediction_set_model
 
 STUDY = observe(prediction_set_model(SimulatedTask(classes=4)), 300, people=4)
@@ -37,7 +38,7 @@ def test_headline_tables_and_plots_give_one_answer(read_page, assume, alpha):
     assert f"cut-off of {row['cut-off']}." in page.report.answer
     assert f"at least {row['cut-off']}." in page.box["What was tested"]
     assert row["tolerated violation"] in page.box["Rests on"]
-    assert page.says(page.box["Rests on"], 100 * best["tolerated_violation"])
+    assert 0 <= 100 * best["tolerated_violation"] - number_after("over", page.box["Rests on"]) < 0.01
     assert page.says(page.box["Who is harmed"], 300 * (1 - best["coverage"]), 300)
     assert page.says(page.report.answer, 100 * harm)
     assert page.says(row["harm" if assume == "counterfactual" else "upper bound on harm"], 100 * harm)
@@ -142,3 +143,25 @@ def test_the_page_of_given_sets(read_page):
     assert page.says(page.report.answer, 100 * found.harm_lower.value)
     assert page.says(page.box["Who is harmed"], np.count_nonzero(sets.any(axis=1) & ~sets[range(300), LABELS]), 300)
     assert np.isclose(page.beside("harm, lower"), found.harm_lower.high).any()
+
+
+@pytest.mark.parametrize(
+    ("predictor", "row", "threshold", "count"),
+    [
+        ("top-k", [0.6, 0.2, 0.2], "2", 1),
+        ("top-k", [0.6, 0.3, 0.1], "2", 0),
+        ("aps", [0.56, 0.34, 0.1], "0.9", 1),  # The computer's 0.56 + 0.34 is above 0.9.
+        ("aps", [0.56, 0.34, 0.1], "0.91", 0),
+    ],
+)
+def test_sets_that_a_tie_or_rounding_decides_are_counted(predictor, row, threshold, count):
+    curves = SetCurves(UnaidedData([row, [0.8, 0.15, 0.05]], [0, 1], [0, 1]), PREDICTORS[predictor])
+    assert close_calls(curves, threshold) == count
+
+
+def test_a_weighted_harm_is_not_called_a_plain_share():
+    for severity in (None, {"1": 3}):
+        given = evaluate_sets(DATA, SCORES >= 0.1, severity=severity).report()
+        for report in (given, audit_sets(DATA, alpha=0.1, severity=severity).report()):
+            assert ("of cases (weighted by severity)" in report.answer) == bool(severity)
+            assert ("3 for 1" in report.text()) == bool(severity)

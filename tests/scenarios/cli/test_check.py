@@ -49,7 +49,7 @@ def test_summary_page_and_the_mnl_from_other_answers(run, tmp_path):
     humans.to_csv(tmp_path / "humans.csv")
     flags = ("--humans", tmp_path / "humans.csv", "--human-prediction", "said", "--report", tmp_path / "page.html")
     done = run(*flags, change=lambda rows: rows.drop(columns="prediction"))
-    assert "With 80% power" in done.out and "accuracy by MNL" in done.out
+    assert "With 80% power" in done.out and "accuracy by the simple model" in done.out
     assert (tmp_path / "page.html").read_text(encoding="utf-8").count("<img") == 3
 
 
@@ -92,8 +92,8 @@ def test_a_users_own_expert(cli, tmp_path):
 
     assert own("steady", "--json").json["counterfactual"]["verdict"] == "no violation found"
     done = own("fickle", "--noise", "uniform", "--report", tmp_path / "page.html")
-    assert "(Assumption 2): violated" in done.out
-    assert "Units that violate Assumption 2" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "on average: violated" in done.out
+    assert "Cases that violate interventional monotonicity" in (tmp_path / "page.html").read_text(encoding="utf-8")
     for name, words in {"dice": "two answers", "negative": "from 0 to 3", "halves": "whole column"}.items():
         assert words in own(name).err
     assert "does not apply" in cli("check", "expert", "shared", "--strength", 2).err

@@ -8,7 +8,7 @@ from audits.prediction_sets import check_experiment, join_experiment
 from scm.prediction_sets import SimulatedTask, prediction_set_model, simulate_experiment
 
 
-@pytest.mark.parametrize(("expert", "words"), [("shared", "does not show it"), ("misled", "Yes.")])
+@pytest.mark.parametrize(("expert", "words"), [("shared", "does not show that"), ("misled", "less accurate even when")])
 def test_headline_tables_and_plots_give_one_answer(read_page, expert, words):
     tables = simulate_experiment(prediction_set_model(SimulatedTask(classes=3), expert), 80, answers=4)
     data = join_experiment(*tables)
@@ -16,6 +16,7 @@ def test_headline_tables_and_plots_give_one_answer(read_page, expert, words):
     page = read_page(check.report())
     assert words in page.report.answer
     assert page.faults() == []
+    assert "Assumption" not in check.summary() and "MNL" not in check.summary()
     worst = check.by_size().nlargest(1, "harm_lower").iloc[0]
     row = page.row(f"{worst['set_size']:.0f}")
     assert page.says(row["bounds on harm"], 100 * worst["harm_lower"])
