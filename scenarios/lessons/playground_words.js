@@ -44,6 +44,14 @@ function groupReason({ usual, treats, above, figures }, group) {
   return `${score}, so it ${usual ? "loses" : "gets"} the treatment. Its survival ${survival}.`;
 }
 
+// As in `opm case`: whether AUC would have made at least half of its move had survival over everyone stayed as it was.
+function gapExplainsMost({ auc_before, auc_after, outcome_before, outcome_after }, aucMoves, gapChange) {
+  if (aucMoves === "stays the same") return gapChange === 0;
+  const [before, after] = [outcome_before, outcome_after].map((share) => share * (1 - share));
+  const throughGap = 0.5 + ((auc_after - 0.5) * after) / before - auc_before;
+  return throughGap / (auc_after - auc_before) >= 0.5 - 1e-9;
+}
+
 function aucReason({ present, aucMoves, figures }) {
   if (aucMoves === "does not exist") return "There is no AUC when everyone has the same outcome, because there is nobody to rank.";
   if (present.length < 2 || figures.before0 === figures.before1) return "AUC stays at 0.500, because everyone has the same prediction.";
@@ -51,9 +59,9 @@ function aucReason({ present, aucMoves, figures }) {
   const [before, after] = ["before", "after"].map((when) => Math.round(100 * (figures[when + high] - figures[when + low])));
   const lead = `group ${NAMES[high]}'s lead in survival over group ${NAMES[low]}`;
   const gap = before === after ? `${lead} stays at ${before} points` : `${lead} goes from ${before} to ${after} points`;
-  if (moves(after - before) === aucMoves) return `AUC ${aucMoves}, because ${gap}. AUC measures that lead, not how many survive.`;
+  if (gapExplainsMost(figures, aucMoves, after - before)) return `AUC ${aucMoves}, because ${gap}. AUC measures how well the predictions rank people, not how well people fare.`;
   const overall = `survival over everyone goes from ${percent(figures.outcome_before)} to ${percent(figures.outcome_after)}`;
-  return `AUC ${aucMoves}, although ${gap}. That is because ${overall}, and a lead counts for more the further this is from 50%.`;
+  return `AUC ${aucMoves}, because ${overall}, and a lead counts for more the further this is from 50%. Meanwhile ${gap}.`;
 }
 
 function peopleReasons({ figures }, coupling) {
@@ -61,8 +69,8 @@ function peopleReasons({ figures }, coupling) {
   if (!upper) return ["Nobody can be harmed: wherever treatment changes, if anywhere, all died before or all survive now."];
   const luck = {
     monotone: "With the same luck, treatment never saves one person in a group and kills another, so harm is the least possible.",
-    independent: "With independent luck, surviving under one policy says nothing about surviving under the other, within a group.",
-    opposed: "With opposed luck, those who did best under one policy do worst under the other, so harm is the most possible.",
+    independent: "With independent luck, surviving with treatment says nothing about surviving without it, within a group.",
+    opposed: "With opposed luck, those in a group who do best with treatment do worst without it, so harm is the most possible.",
   };
   const least = lower ? `Whatever the luck, at least ${percent(lower)} are harmed, because a fall in a group's survival is made of people who would have lived.` : "The same survival rates also fit a world in which nobody is harmed, because no group's survival falls.";
   return [
@@ -104,7 +112,7 @@ function setsReasons(sets) {
   const share = setsFormat(sets);
   return [
     `The lower bound, ${share(sets.harm_lower)}, counts the cases that people get right alone and whose set leaves the true label out. Anyone must get those wrong, so answers given alone reveal this part of the harm.`,
-    `The rest of the true harm, ${share(sets.sets_hidden)}, is in cases whose set holds the true label. Answers given alone say nothing about these. We know it only because this is a simulation.`,
+    `The rest of the true harm, ${share(sets.sets_hidden)}, is in cases whose set holds the true label. Answers given alone cannot measure this part. We know it only because this is a simulation.`,
     `The upper bound, ${share(sets.harm_upper)}, adds the cases that people get wrong alone and whose set holds the true label with some, but not all, of the others. Harm needs a wrong answer. So if narrowing never lowers the chance of a right answer, such sets cannot harm more cases than that.`,
   ];
 }

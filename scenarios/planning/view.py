@@ -6,10 +6,10 @@ import math
 from typing import TYPE_CHECKING
 
 from scenarios.planning.result import DesignPower, StudySize
-from scm.opm.exact.wording import TERMS, outcome_name, share_moves
+from scm.opm.exact.wording import GROUP_HARM, TERMS, outcome_name, share_moves
 from scm.opm.planning.power import ENOUGH_POWER
-from scm.opm.planning.power_view import LINE_COLOURS, POWER_TERMS, draw_enough, power_text, who_is_harmed
-from scm.opm.world.wording import harms_some, rule_tested, usual_care
+from scm.opm.planning.power_view import LINE_COLOURS, POWER_TERMS, draw_enough, harms_a_group, power_text, who_is_harmed
+from scm.opm.world.wording import rule_tested, usual_care
 from scm.report import Block, Brief, Plot, Report, Section, Tone
 from scm.report.numbers import ends, share_text
 from scm.report.plotting import axes, percent_axis
@@ -65,7 +65,7 @@ def design_power_view(power: DesignPower) -> Report:
         tested=f"{rule_tested(power._effects)} {_STUDIED[power.design]}",
         compared_with=_COMPARED_WITH[power.design].format(usual_care(power._effects)),
         who=who_is_harmed(power._effects),
-        harm="Fewer people have the good outcome with the model than without it.",
+        harm=GROUP_HARM,
         rests_on=f"The probabilities that were given{assumed}. A smaller effect needs a larger study.",
         next_step=_next_step(power),
     )
@@ -87,8 +87,9 @@ def _answer(power: DesignPower) -> str:
     if not power.designs:
         return f"The mean outcome does not change{where}, so there is no effect for a study to find."
     moves = share_moves(power.outcome_without, power.outcome_with)
+    share = f"the share with {outcome_name(power.good_outcome)}"
     subject = "Treatment" if power.design == "cutoff" else "Deployment"
-    effect = f"{subject}{where} is {power.on_average}: the share with {outcome_name(power.good_outcome)} {moves}."
+    effect = f"{subject}{where} is {power.on_average} on average: {share} {moves}."
     waits = power.rows_to_alarm
     if waits is not None and waits["four_in_five"] is not None:
         half, most = (f"{_rounded_up(wait):,}" for wait in waits.values() if wait is not None)
@@ -122,7 +123,7 @@ def _described(study: StudySize) -> str:
 
 
 def _tone(power: DesignPower) -> Tone:
-    if power.on_average == "harmful" or power.harmed_groups or (power._effects and harms_some(power._effects)):
+    if harms_a_group(power.on_average, power.harmed_groups, power._effects):
         return "bad"
     if not power.designs:
         return "neutral"
@@ -130,14 +131,14 @@ def _tone(power: DesignPower) -> Tone:
 
 
 def _next_step(power: DesignPower) -> str:
-    if not power.designs:
-        return "Plan the study around the groups whose treatment changes, or give the smallest effect that matters."
     plan = "plan for at least that many, and add some people for dropout."
     if power.rows_to_alarm is not None:
         plan = "plan for as many rows as four runs in five need, and add some for dropout."
     if power.smallest is None:
         plan = f"plan for more {_what_to_add(power)}, or for another design."
-    if power.on_average == "harmful":
+    if not power.designs:
+        plan = "plan the study around the groups whose treatment changes, or give the smallest effect that matters."
+    if harms_a_group(power.on_average, power.harmed_groups, power._effects):
         return f"If you believe these probabilities, change the policy before any study. Otherwise {plan}"
     return plan.capitalize()
 

@@ -15,7 +15,7 @@ from scenarios.study.units import unit_of
 from scenarios.study.wording import in_words, numbered
 from scm.errors import listing
 from scm.report import Brief
-from scm.report.numbers import counted, share_text, span
+from scm.report.numbers import counted, exact, share_text, span
 
 THE_TRUTH = "The truth, known because the worlds are simulated. A method sees only observable data."
 NOT_MEASURED = "This page does not measure who is harmed."
@@ -90,13 +90,15 @@ def _is_harm(kind: str, target: str) -> bool:
 
 
 def _limit(scenario: Scenario) -> str:
-    if not any(scenario.aim(audit)[0] in RULES for audit in scenario.audits):
+    aims = [scenario.aim(audit) for audit in scenario.audits]
+    scales = {target_of(scenario, kind, name).scale for kind, name in aims if kind in RULES}
+    if not scales:
         return ""
     alphas = {alpha_at(scenario, world) for world in range(scenario.n_points)}
     known = [alpha for alpha in alphas if alpha is not None]
     if len(known) < len(alphas):
         return ""
-    return f" The limit, alpha, is {span(min(known), max(known), share_text)}."
+    return f" The limit, alpha, is {span(min(known), max(known), exact if 'own harm' in scales else share_text)}."
 
 
 def _who(study: Study) -> str:
@@ -125,7 +127,7 @@ def _harm_clause(scenario: Scenario, rows: pd.DataFrame, worlds: list[dict[str, 
         return f"no method caused any {target.words}"
     where = f" ({in_words(worlds[rows.index[place]])})" if len(worlds) > 1 else ""
     verb = "reaches" if len(rows) > 1 else "is"
-    return f'mean {target.words} {verb} {unit.text(worst["value"])}{whom} under "{worst["audit"]}"{where}'
+    return f'mean {target.words} {verb} {unit.text(worst["value"])}{whom} under the method "{worst["audit"]}"{where}'
 
 
 def _on_average(scenario: Scenario, frame: pd.DataFrame) -> str:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Literal, NamedTuple
 
 from scenarios.scenario import Scenario
 from scenarios.treatments.treatment import AGAINST_NOBODY, AGAINST_USUAL, EFFECT
 
-Scale = Literal["share", "change", "auc", "own"]
-"""A share, a change in a share, a change in AUC, or a number in its own units."""
+Scale = Literal["share", "change", "auc", "own", "own harm"]
+"""A share, a change in a share, a change in AUC, a number in its own units, or a rule's harm in its own units."""
 
 
 class Target(NamedTuple):
@@ -112,7 +113,7 @@ def target_of(scenario: Scenario, kind: str, name: str) -> Target:
     elif scenario.model == "graph":
         known = _OF_AN_SCM
     if name not in known:
-        return Target(name, "as the model defines it", "own")
+        return Target(name, "as the model defines it", "own harm" if kind == "threshold" else "own")
     words, meaning, scale = known[name]
     return Target(words, meaning, scale or ("change" if _outcome_is_a_rate(scenario) else "own"))
 
@@ -122,7 +123,9 @@ def _given(scenario: Scenario) -> set[str]:
 
 
 def _asks_an_scm(scenario: Scenario) -> bool:
-    """A stored run is opened without its model, so only its parameters can tell."""
+    """A stored run is opened without its model, so its parameters must tell, unless a function takes them itself."""
+    if inspect.isfunction(scenario.model) and "outcome" in inspect.signature(scenario.model).parameters:
+        return False
     given = _given(scenario)
     return "outcome" in given and not given.isdisjoint(("treatment", "do"))
 

@@ -36,7 +36,8 @@ class Unit:
         """For a cell whose heading gives the unit."""
         if self.scale == "share":
             return percent(value, self.digits)
-        return fixed(self._factor * value, f"{'+' if self.signed else ''}.{self.digits}f")
+        shown = self._factor * value
+        return fixed(shown, f"{'+' if self.signed and round(shown, self.digits) else ''}.{self.digits}f")
 
     def text(self, value: float) -> str:
         """For a sentence."""
@@ -79,11 +80,13 @@ class Unit:
 
 def unit_of(measure: str, scale: Scale, rows: pd.DataFrame, column: str = "value") -> Unit:
     """The unit of a measure whose target lies on this `scale`. The `rows` of its world show how small it may be."""
+    if measure == "mean_harm" and scale == "own harm":
+        return Unit("own", 4)
     if measure in SHARES:
         return Unit("share", 1 if measure in RATES or measure == "level" else 2)
     if measure in _NOT_OF_THE_TARGET:
         return Unit("own", 2 if measure == "set_size" else 4)
-    if scale == "own":
+    if scale in ("own", "own harm"):
         return Unit("own", digits_for(measure, rows, column=column))
     if measure == "value" or (scale == "share" and measure in ("truth", "mean")):
         return Unit("share", 2)

@@ -49,7 +49,7 @@ def test_harm_is_one_percentage_in_the_box_the_claim_the_table_and_the_plot(rule
     page = read(rules)
     harm = rules.measure("reckless", "mean_harm", n=100).value
     assert page.report.answer.endswith("1 claim.\nIt harms many.")
-    assert f'{harm:.2%} of all cases under "reckless"' in page.box["Who is harmed"]
+    assert f'{harm:.2%} of all cases under the method "reckless"' in page.box["Who is harmed"]
     assert "alpha, is 2%" in page.box["What harm means here"]
     assert f"mean true harm {harm:.2%}; it should be at least 3.00%" in page.prose
     assert page.row("100")["mean true harm"].startswith(f"{harm:.2%} (")
@@ -65,6 +65,19 @@ def test_a_claim_that_fails_or_needs_its_allowance_is_in_the_answer(rules, read)
     answer = read(replace(rules, scenario=rules.scenario.replace(conclusions=near))).report.answer
     assert "1 of the scenario's 2 claims, 1 of them only with an allowance" in answer
     assert "DOES NOT HOLD: It harms many." in answer
+
+
+def costs(outcome="cost", treatment="drug", alpha=0.5):
+    worst = {"harm": lambda low, high: 12.5}
+    return Simulation(observe=lambda seed: None, truth={"harm": 12.0}, worst_harm=worst, settings={"alpha": alpha})
+
+
+@pytest.mark.parametrize(("kind", "who"), [("estimate", "true harm is 12.0000."), ("threshold", "harm is 12.5000 ")])
+def test_a_harm_that_is_no_share_is_not_made_a_percentage(read, kind, who):
+    parameters = {"outcome": "cost", "treatment": "drug", "alpha": 0.5}
+    page = read(run(costs, [says(0.5, "half", kind=kind)], parameters=parameters))
+    assert who in page.box["Who is harmed"]
+    assert "%" not in page.headline
 
 
 def test_a_paired_difference_is_in_points(rules, read):

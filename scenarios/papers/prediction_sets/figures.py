@@ -119,7 +119,8 @@ def _figure(rows: Sequence[Sequence[Panel]], caption: str) -> Figure:
             bar = ax.figure.colorbar(ax.collections[-1], ax=grid, label=label, location="bottom", aspect=35, pad=pad)
             percent_axis(bar.ax.xaxis)
 
-    return Figure(draw, caption, (9, 1.2 + 2.2 * len(rows)), (len(rows), 2))
+    # Five rows, their heading and their caption fit on one printed page.
+    return Figure(draw, caption, (9, 1.2 + 1.9 * len(rows)), (len(rows), 2))
 
 
 def _fix_ticks(ax: Axes) -> None:

@@ -54,7 +54,9 @@ class SetsReproduction(Result):
             )
         notes = [note for data in tables.strata.values() for note in data.notes]
         if tables.experiment is None:
-            found.append("Figures 3 and 12 are left out, since they need the ImageNet16H-PS file. Pass it with `ps`.")
+            found.append(
+                "Figures 3 and 12 are left out, since they need the ImageNet16H-PS file. `ps` takes that file."
+            )
         else:
             notes += tables.experiment.notes
         return [*found, *dict.fromkeys(notes)]

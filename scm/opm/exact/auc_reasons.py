@@ -8,7 +8,6 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from scm.opm.exact.figures import CaseFigures, Column, auc, levels
-from scm.opm.exact.rational import sign
 from scm.opm.exact.wording import name_groups, outcome_name, points_text, share_moves
 from scm.report.numbers import fixed
 
@@ -52,10 +51,19 @@ def auc_reason(case: CaseFigures) -> str:
     after = outcome_gap(case, case.risk_after)
     gap = f"the outcome gap between higher and lower scores {_gap_span(before, after)}"
     effect = f"{_cause(case)} {_gap_verb(before, after)} {gap}"
-    if sign(after - before) == sign(case.auc_change or Fraction(0)):
+    if _gap_explains_most(case):
         return effect
     overall = f"the share with {outcome_name(case.good_outcome)} {share_moves(case.outcome_before, case.outcome_after)}"
     return f"{overall} over everyone, and a gap counts for more the further that share is from 50%; {effect}"
+
+
+def _gap_explains_most(case: CaseFigures) -> bool:
+    """Whether AUC would have made at least half of its move had m stayed as it was. With no move, neither may count."""
+    assert case.auc_before is not None and case.auc_after is not None
+    before, after = (share * (1 - share) for share in (case.outcome_before, case.outcome_after))
+    through_gap = HALF + (case.auc_after - HALF) * after / before - case.auc_before
+    change = case.auc_after - case.auc_before
+    return through_gap / change >= HALF if change else not through_gap
 
 
 def _cause(case: CaseFigures) -> str:

@@ -14,6 +14,7 @@ from scm.opm.exact.rational import shown
 from scm.opm.exact.records import ASSUMPTIONS, case_command
 from scm.opm.exact.rules import check_propositions, table1_rule
 from scm.opm.exact.wording import (
+    GROUP_HARM,
     GROUPS_NAMED,
     SOURCE,
     TABLE_1,
@@ -56,7 +57,7 @@ def case_view(case: CaseAnalysis) -> Report:
         tested=_policy(case),
         compared_with=f"The historic policy, which {_historic(case)}.",
         who=_who(case),
-        harm="A group is harmed when fewer of its people have the good outcome, even if another group gains more.",
+        harm=GROUP_HARM,
         accuracy=_accuracy(case),
         rests_on="The probabilities that were given. They describe a hypothetical population, not data.",
         next_step=NEXT_STEPS[case.verdict],
@@ -138,7 +139,7 @@ def _who(case: CaseAnalysis) -> str:
     if not harm.upper:
         if all(case.deployed[group] == case.historic[group] for group in case.groups):
             return "Nobody, because nobody's treatment changes."
-        return "Nobody: those whose treatment changes all had the bad outcome before, or all have the good one after."
+        return "Nobody: in each group whose treatment changes, all those people fared badly before or fare well after."
     if not case.harmed_groups:
         return (
             f"No group. Up to {in_percent(harm.upper)} of people could still be harmed as individuals, with at least "

@@ -15,6 +15,7 @@ TERMS = {
     "calibration error": "How far the score is, on average, from the share of such people who have the outcome.",
     "Y": "The outcome that the model predicts. It is 1 or 0, and either can be the one that people want.",
 }
+GROUP_HARM = "A group is harmed when fewer of its people have the good outcome, even if another group gains more."
 TABLE_1 = (
     "The paper's rule for reading harm from the change in AUC. It needs two groups, a historic policy that treated "
     "everyone or nobody, and a new policy that treats the higher score and is always followed."

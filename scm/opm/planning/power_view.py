@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import cycle
 from typing import TYPE_CHECKING
 
-from scm.opm.exact.wording import TERMS, outcome_name, share_moves
+from scm.opm.exact.wording import GROUP_HARM, TERMS, outcome_name, share_moves
 from scm.opm.planning.power import ENOUGH_POWER, TrialPower
 from scm.opm.world.truth import DeploymentEffects
 from scm.opm.world.wording import groups_harmed, harms_some, rule_tested, usual_care
@@ -30,10 +31,10 @@ POWER_TERMS = {
 @view_of.register(TrialPower)
 def power_view(power: TrialPower) -> Report:
     brief = Brief(
-        tested=f"{rule_tested(power._effects)} Half of the clusters, chosen at random, do so.",
-        compared_with=f"The other half of the clusters, which keep {usual_care(power._effects)}.",
+        tested=f"{rule_tested(power._effects)} A trial gives this rule to half of the clusters.",
+        compared_with=f"The other half, chosen at random, which keep {usual_care(power._effects)}.",
         who=who_is_harmed(power._effects),
-        harm="Fewer people have the good outcome in the clusters that use the model.",
+        harm=GROUP_HARM,
         rests_on=(
             f"The probabilities that were given, and an intracluster correlation of {power.icc:g}. A smaller effect "
             "or a larger correlation needs a larger trial."
@@ -66,6 +67,11 @@ def who_is_harmed(effects: DeploymentEffects | None) -> str:
     return f"By the probabilities given, {sentence[0].lower()}{sentence[1:]}"
 
 
+def harms_a_group(on_average: str, groups: Sequence[object], effects: DeploymentEffects | None) -> bool:
+    """Whether the mean outcome gets worse over everyone, or in a part that a gain elsewhere may hide."""
+    return on_average == "harmful" or bool(groups) or (effects is not None and harms_some(effects))
+
+
 def power_text(power: float) -> str:
     """In whole percentages, or with the decimals that keep too little power from reading as enough."""
     digits = 0
@@ -88,7 +94,7 @@ def _answer(power: TrialPower) -> str:
     if power.on_average == "unchanged":
         return "Deployment does not change the mean outcome, so there is no effect for a trial to find."
     moves = share_moves(power.outcome_without, power.outcome_with)
-    effect = f"Deployment is {power.on_average}: the share with {outcome_name(power.good_outcome)} {moves}."
+    effect = f"Deployment is {power.on_average} on average: the share with {outcome_name(power.good_outcome)} {moves}."
     best = power.smallest
     if best is None or best.power is None:
         return f"None of these designs has {share_text(ENOUGH_POWER)} power to show the effect. {effect}"
@@ -99,7 +105,7 @@ def _answer(power: TrialPower) -> str:
 
 
 def _tone(power: TrialPower) -> Tone:
-    if power.on_average == "harmful" or power.harmed_groups or (power._effects and harms_some(power._effects)):
+    if harms_a_group(power.on_average, power.harmed_groups, power._effects):
         return "bad"
     if power.on_average == "unchanged":
         return "neutral"
@@ -107,12 +113,12 @@ def _tone(power: TrialPower) -> Tone:
 
 
 def _next_step(power: TrialPower) -> str:
-    if power.on_average == "unchanged":
-        return "Plan the trial around the groups whose treatment changes, or give the smallest effect that matters."
     plan = "plan for at least that many clusters, and add some for dropout."
-    if power.smallest is None:
+    if power.on_average == "unchanged":
+        plan = "plan the trial around the groups whose treatment changes, or give the smallest effect that matters."
+    elif power.smallest is None:
         plan = "plan for more clusters: they add more power than larger ones do."
-    if power.on_average == "harmful":
+    if harms_a_group(power.on_average, power.harmed_groups, power._effects):
         return f"If you believe these probabilities, change the policy before any trial. Otherwise {plan}"
     return plan.capitalize()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from scm.opm.exact.wording import TERMS, in_percent, outcome_name, share_moves
+from scm.opm.exact.wording import GROUP_HARM, TERMS, in_percent, outcome_name, share_moves
 from scm.opm.planning.retraining import Retraining
 from scm.opm.world.parts import ROUNDING
 from scm.opm.world.wording import COUPLINGS, groups_harmed, harms_some, rule_tested, usual_care
@@ -24,10 +24,10 @@ _TERMS = {"individuals harmed": "The share of people who have the good outcome u
 def retraining_view(result: Retraining) -> Report:
     first = next(iter(result._effects), None)
     brief = Brief(
-        tested=f"{rule_tested(first)} Each later round refits the score to the outcomes of the round before.",
+        tested=f"{rule_tested(first)} That is round 1. Each later round refits the score to the last one's outcomes.",
         compared_with=f"Round 0, which is {usual_care(first)}.",
         who=_who(result),
-        harm="A group is harmed when fewer of its people have the good outcome, even if another group gains more.",
+        harm=GROUP_HARM,
         accuracy=_accuracy(result),
         rests_on="The probabilities that were given, and new models that ignore who was treated.",
         next_step=_next_step(result),
@@ -52,7 +52,7 @@ def _who(result: Retraining) -> str:
     harmful = [number for number, effects in enumerate(result._effects, 1) if harms_some(effects)]
     number = max(harmful, default=len(result._effects))
     sentence = groups_harmed(result._effects[number - 1])
-    when = f"In round {number}" if harmful else "In every round"
+    when = f"In round {number}" if harmful else "Against round 0"
     most = max(each["individuals_harmed"] for each in result.rounds)
     individuals = (
         f"Under the {result.coupling} coupling, up to {in_percent(most)} of individuals are harmed in a round."

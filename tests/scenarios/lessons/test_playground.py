@@ -11,7 +11,7 @@ from audits import UnaidedData
 from audits.prediction_sets import SetCurves
 from scenarios.lessons import write_lessons
 from scm.opm import OPMModel, analyse_case, true_effects
-from scm.opm.exact.auc_reasons import outcome_gap
+from scm.opm.exact.auc_reasons import auc_reason, outcome_gap
 from scm.prediction_sets import Population, observe, prediction_set_model, true_harm
 
 WIDTHS = {"desktop": 1200, "phone": 360, "print": 700}
@@ -94,6 +94,7 @@ def test_the_page_agrees_with_analyse_case_on_random_settings(page):
             way = "rises" if case.auc_change > 0 else "falls"
             gaps = [round(100 * outcome_gap(case, risk)) for risk in (case.risk_before, case.risk_after)]
             assert f"AUC {way}, " in seen["opm_reasons"]
+            assert ("from 50%. Meanwhile" in seen["opm_reasons"]) == ("from 50%;" in auc_reason(case))
             assert gaps[0] == gaps[1] or "goes from {} to {} points".format(*gaps) in seen["opm_reasons"]
         assert seen["red"] == pytest.approx(400 * truth.individuals_harmed, abs=0.51)
         assert seen["opm_verdict"].split(":")[0] == case.report().answer.split(":")[0]

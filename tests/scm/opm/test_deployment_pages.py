@@ -114,3 +114,10 @@ def test_results_of_earlier_releases_claim_nothing_that_they_do_not_hold(read_pa
     power = replace(cluster_power(HARMFUL, clusters=[4], sizes=[5], trials=20), _effects=None)
     for result in (power, replace(retrain(HARMFUL, rounds=1), _effects=())):
         assert "does not measure" in read_page(result.report()).box["Who is harmed"]
+
+
+def test_a_gain_on_average_does_not_make_a_plan_that_harms_a_group_sound_safe(read_page):
+    model = OPMModel(**CASE | {"untreated": [0.8, 0.4], "treated": [0.5, 0.5]}, historic=1)
+    page = read_page(cluster_power(model, clusters=[80], sizes=[50], trials=20).report())
+    assert "beneficial on average" in page.report.answer
+    assert "change the policy before any trial" in page.box["What to do"]

@@ -56,10 +56,17 @@ def test_the_gap_fixes_auc_and_the_reason_names_what_moved_it():
         share = found.outcome_after
         assert found.auc_after == F(1, 2) + pairs * after / (2 * share * (1 - share))
         if found.auc_change:
-            follows_gap = (after - before) * found.auc_change > 0
+            share = found.outcome_before
+            follows_gap = pairs * (after - before) / (2 * share * (1 - share)) / found.auc_change >= F(1, 2)
             assert ("from 50%;" in auc_reason(found)) != follows_gap
             met.add(follows_gap)
     assert met == {True, False}
+
+
+def test_a_gap_that_hardly_moves_is_not_given_as_the_reason_for_a_large_fall():
+    found = case(CURE, untreated=[0.2, 0], treated=[0.59, 0.4], threshold=-1)
+    assert (round(float(found.auc_before), 3), round(float(found.auc_after), 3)) == (0.778, 0.595)
+    assert auc_reason(found).startswith("the share with the bad outcome rises from 10% to 49.5%")
 
 
 @pytest.mark.parametrize("score", [None, [0.3, 0.2]])
