@@ -16,6 +16,7 @@ from audits.opm.parts import ColumnRoles
 from audits.opm.reading import FurtherOutcome, Named, read_labels, read_study, with_policy_inputs
 from audits.opm.result import OPMAudit
 from audits.opm.target import with_target
+from audits.opm.words import without_articles
 from audits.outcomes.columns import wanted_direction
 from audits.tables import Table, TableLike, as_table
 from audits.tables.naming import Names, naming_of
@@ -204,6 +205,7 @@ def audit_opm(
 
     whole = table
     table, study = read_study(whole, named)
+    naming = without_articles(naming, table.column(treatment))
     labels = read_labels(whole, table, study, named)
     if people is not None:
         study = with_target(study, table, people, named)

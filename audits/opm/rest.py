@@ -20,14 +20,18 @@ class Rest:
     """The `n` people whose treatment changes and who can be judged. `outcome_change` is the mean among them.
 
     `groups` has the change in those of them who "gained" and "lost" treatment. `second_change` is that in the second
-    outcome, where events compete. `face_verdict` is the verdict before any check has had its say, and `doubts` name
-    the checks that a benefit would fail for these people, though they may pass for everyone.
+    outcome, where events compete, and `second_groups` has it for each group. `doubtful_groups` have an interval of
+    their own that shows harm, which `harmed_groups` also show in the stricter test. `face_verdict` is the verdict
+    before any check has had its say, and `doubts` name the checks that a benefit would fail for these people, though
+    they may pass for everyone.
     """
 
     n: int
     outcome_change: Estimate
     second_change: Estimate | None
     groups: Mapping[str, Estimate]
+    second_groups: Mapping[str, Estimate]
+    doubtful_groups: tuple[str, ...]
     harmed_groups: tuple[str, ...]
     harmed_outcomes: tuple[str, ...]
     face_verdict: str
@@ -35,7 +39,7 @@ class Rest:
 
     def to_dict(self) -> dict[str, object]:
         groups = {name: {**each.to_dict(), "n": each.n} for name, each in self.groups.items()}
-        own = {name: value for name, value in vars(self).items() if name not in ("groups", "doubts")}
+        own = {name: value for name, value in vars(self).items() if name not in ("groups", "second_groups", "doubts")}
         return own | dict.fromkeys(GROUPS) | groups
 
 
@@ -75,6 +79,8 @@ def _of_one_outcome(repeats: Repeats) -> Rest | None:
         outcome_change=figures[f"{REST}changed_group"],
         second_change=figures.get(f"{SECOND}{REST}changed_group"),
         groups=groups,
+        second_groups={name: figures[SECOND + REST + name] for name in groups if SECOND + REST + name in figures},
+        doubtful_groups=tuple(name for name in groups if direction(name) < 0),
         harmed_groups=harmed,
         harmed_outcomes=(),
         face_verdict="harmful" if harmed else {-1: "harmful", 0: "inconclusive", 1: "beneficial"}[overall],

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from audits.opm.labels import StudyLabels
@@ -19,6 +20,16 @@ _SAYS_NO_MORE = re.compile(
     re.IGNORECASE,
 )
 """The name of a column such as "treated" or "study arm", which does not say what the treatment is."""
+_ARTICLE = re.compile(r"^(?:[Tt]he|an?) ")
+
+
+def without_articles(naming: Naming, treatment: str) -> Naming:
+    """Sentences say "whose risk score" and "the rate of stroke". Only the `treatment` reads well with its article."""
+
+    def bare(words: Mapping[str, str]) -> dict[str, str]:
+        return {column: each if column == treatment else _ARTICLE.sub("", each) for column, each in words.items()}
+
+    return replace(naming, given=bare(naming.given), labels=bare(naming.labels))
 
 
 class _Labelled(Protocol):
@@ -51,7 +62,7 @@ class Words:
         label = self.labels.treated
         if label is not None and label.casefold() not in ("treated", TREATMENT):
             return self._coded(column, label)
-        is_users = Naming(given=self.naming.given).words_for(column) is not None
+        is_users = replace(self.naming, labels={}).words_for(column) is not None
         says_no_more = label is not None or _SAYS_NO_MORE.fullmatch(self.naming(column))
         return TREATMENT if says_no_more and not is_users else self.naming(column)
 
@@ -70,7 +81,7 @@ class Words:
 
     def arm(self, treated: bool) -> str:
         """What an arm gets."""
-        return self.treated if treated else self.control or f"no {self.treated}"
+        return self.treated if treated else self.control or f"no {_ARTICLE.sub('', self.treated)}"
 
     def people(self, treated: bool) -> str:
         """Those in an arm."""
@@ -110,7 +121,7 @@ class Words:
         label = self.labels.event
         if label is None:
             return self.naming(self.outcome_column)
-        given = Naming(given=self.naming.given).words_for(self.outcome_column)
+        given = replace(self.naming, labels={}).words_for(self.outcome_column)
         if given is None:
             return self._coded(self.outcome_column, label)
         is_clear = not self.labels.competing_labels or _is_code(label) or label.casefold() in given.casefold()

@@ -17,7 +17,7 @@ from scm.report import percent, points, ranged
 
 def remarks_of(found: Findings) -> list[str]:
     """The warnings that no check gives."""
-    topics = (doubts_of, _about_auc, _about_groups, _about_the_policy, _about_unseen_people)
+    topics = (doubts_of, auc_remarks, _about_the_score, _about_groups, _about_the_policy, _about_unseen_people)
     return [*(line for topic in topics for line in topic(found)), *found.unconfirmed]
 
 
@@ -50,16 +50,33 @@ def doubts_of(found: Findings) -> Iterator[str]:
         )
 
 
-def chance_warning(auc: Estimate | None, outcome: str) -> Iterator[str]:
+def chance_warning(auc: Estimate | None, outcome: str, *, some_were_treated: bool) -> Iterator[str]:
+    """The `auc` is that under the historic care. A treatment that works best at high risk can turn a sound score."""
     if auc is None or auc.low > 0.5:
         return
+    cause = " The cause may be the score, or the treatment that people get without the policy." * some_were_treated
     if auc.high < 0.5:
         yield Advised(
-            f"AUC is below 0.5, which is worse than chance: higher scores go with a lower rate of {outcome}.",
+            f"AUC is below 0.5, which is worse than chance: higher scores go with a lower rate of {outcome}.{cause}",
             "If the score is meant that way round, check that `treat` picks the side that you want.",
         )
     else:
-        yield f"The score is not clearly better than chance at predicting {outcome}: its AUC is {ranged(auc)}."
+        yield f"The score is not clearly better than chance at predicting {outcome}: its AUC is {ranged(auc)}.{cause}"
+
+
+def auc_remarks(found: Findings) -> Iterator[str]:
+    """How a change in AUC would mislead. A report has this in its first box, and not among its warnings."""
+    if found.auc_reassures:
+        harm = "the policy is harmful" if found.verdict == "harmful" else "harm cannot be excluded"
+        yield f"AUC would have reassured: it changes by {ranged(found.auc_change, '+.3f')}, yet {harm}."
+    if auc_falls_by_helping(found):
+        yield "AUC falls because the policy works. Do not read the fall as a failing model."
+
+
+def auc_falls_by_helping(found: Findings) -> bool:
+    is_useful = found.auc_before is not None and found.auc_before.value > 0.5
+    helps = found.verdict == "beneficial" and not found.harmed_subgroups
+    return helps and is_useful and found.auc_change is not None and found.auc_change.high < 0
 
 
 def assumptions_of(found: Findings) -> list[str]:
@@ -147,20 +164,14 @@ def _assignment(found: Findings) -> str:
     return f"Treatment was randomised {unit}, with {chance} ({counts})."
 
 
-def _about_auc(found: Findings) -> Iterator[str]:
-    if found.auc_reassures:
-        harm = "the policy is harmful" if found.verdict == "harmful" else "harm cannot be excluded"
-        yield f"AUC would have reassured: it changes by {ranged(found.auc_change, '+.3f')}, yet {harm}."
-    is_useful = found.auc_before is not None and found.auc_before.value > 0.5
-    if found.verdict == "beneficial" and is_useful and found.auc_change is not None and found.auc_change.high < 0:
-        yield "AUC falls because the policy works. Do not read the fall as a failing model."
+def _about_the_score(found: Findings) -> Iterator[str]:
     if found.features and found.auc_before is not None and found.auc_before.low <= 0.5:
         yield (
             "The fitted model is not clearly better than chance. Whom it treats is then largely an accident of the "
             "fit, and the intervals may be too narrow."
         )
     else:
-        yield from chance_warning(found.auc_before, Words.of(found).outcome)
+        yield from chance_warning(found.auc_before, Words.of(found).outcome, some_were_treated=found.historic != "none")
 
 
 def _about_groups(found: Findings) -> Iterator[str]:

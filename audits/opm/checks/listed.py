@@ -26,6 +26,7 @@ MANY_ALONE = 0.05
 MANY_IN_ONE_ARM = 0.25
 MOST_WEIGHT = 0.1
 BALANCE = "balance"
+SUPPORT = "comparable people"
 MODEL_SIZE = "size of the model"
 
 
@@ -150,7 +151,7 @@ def _randomisation(roles: ColumnRoles, signs: Signs) -> Check:
 
 def _support(roles: ColumnRoles, figures: OutcomeFigures) -> Check:
     """The bounds already allow for a failure, so it need withhold nothing."""
-    name = "comparable people"
+    name = SUPPORT
     if figures.unsupported and roles.target is not None:
         detail = (
             "Some of the target's people have nobody like them in the study, or in one of its arms, so their outcomes "

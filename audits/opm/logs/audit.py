@@ -15,6 +15,7 @@ from audits.opm.labels import labels_in
 from audits.opm.logs.checks import check_clusters, check_fates, check_missing, check_people
 from audits.opm.logs.periods import Periods
 from audits.opm.logs.result import LogsAudit, trend_of
+from audits.opm.words import without_articles
 from audits.outcomes.columns import check_outcome, check_roles, read_clusters, read_subgroups
 from audits.repeated import read_ids
 from audits.tables import Table, TableLike, as_table
@@ -144,7 +145,7 @@ def audit_logs(
         row_checks=row_checks,
         score=None if score is None else table.column(score),
         labels=labels_in(table, given == 1, treatment=treatment, outcome=outcome, by=by),
-    )._named(naming)
+    )._named(without_articles(naming, table.column(treatment)))
 
 
 def _deployed_policy(score: str | None, threshold: float | None, treat: str | None) -> TreatmentPolicy | None:

@@ -204,7 +204,7 @@ class LogsAudit(AuditResult):
     def warnings(self) -> list[str]:
         """The failed checks, and the signs of harm that the headline hides."""
         stored = [self.repeated_people] if self.repeated_people else []
-        return list(dict.fromkeys([*failures(self.checks), *stored, *self._hidden_harm()]))
+        return list(dict.fromkeys([*failures(self.checks), *stored, *self._hidden_harm(), *self._auc_remarks()]))
 
     def to_frame(self) -> pd.DataFrame:
         """One row per figure, with its interval. `groups` and `subgroups` are tables of their own."""
@@ -228,16 +228,14 @@ class LogsAudit(AuditResult):
             "limits": LIMITS,
         }
 
-    def _in_words(self) -> dict[str, pd.DataFrame]:
+    def _in_words(self) -> Iterator[tuple[str, pd.DataFrame]]:
         """The `breakdowns`, with the reader's words for what divides them and for each group."""
-        found = {}
         if self.groups is not None:
             score = "the score" if self.score in (None, "score") else self.score
-            found[self.naming.words_for(self.score) or score] = self.groups.assign(group=self._score_groups())
+            yield self.naming.words_for(self.score) or score, self.groups.assign(group=self._score_groups())
         if self.subgroups is not None:
             labels = self.subgroups["group"].map(Words.of(self).group)
-            found[self.naming(str(self.by))] = self.subgroups.assign(group=labels)
-        return found
+            yield self.naming(str(self.by)), self.subgroups.assign(group=labels)
 
     def _score_groups(self) -> list[str]:
         assert self.groups is not None
@@ -248,13 +246,16 @@ class LogsAudit(AuditResult):
         return [f"{'above' if name.startswith('>') else 'at most'} {threshold}" for name in self.groups["group"]]
 
     def _hidden_harm(self) -> Iterator[str]:
-        for heading, rows in self._in_words().items():
+        for heading, rows in self._in_words():
             names = rows["group"][rows["trend"] == "worse"]
             if len(names):
                 yield f"Outcomes got worse where {heading} is {', '.join(names)}."
         adjusted = self.adjusted_change
         if self.trend != "worse" and adjusted is not None and trend_of(adjusted, self.good_outcome) == "worse":
             yield "Outcomes got worse among people with the same score."
+
+    def _auc_remarks(self) -> Iterator[str]:
+        """A report has this in its first box, and not among its warnings."""
         if self.got_worse and auc_reassures(self.auc_after, self.auc_change, "harmful"):
             yield f"AUC would have reassured: it changed by {ranged(self.auc_change, '+.3f')}."
 
@@ -294,6 +295,6 @@ class LogsAudit(AuditResult):
         name = "score's direction"
         if self.auc_before is None:
             return Check(name, "not run", "The earlier rows all have the same outcome, so there is no AUC.")
-        for detail in chance_warning(self.auc_before, "the outcome"):
+        for detail in chance_warning(self.auc_before, "the outcome", some_were_treated=self.treated_before.value > 0):
             return Check(name, "failed", detail, decisive=False)
         return Check(name, "passed", "Higher scores went with a higher rate of the outcome before deployment.")

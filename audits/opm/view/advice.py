@@ -10,6 +10,11 @@ from audits.opm.view.lottery import advice_on_capacity, advice_on_the_score
 from audits.opm.view.rule import capital
 from audits.opm.words import TREATMENT, Words
 
+ADVICE_ON_UNJUDGED = (
+    "Leave the care of those who cannot be judged as it is and audit again, or run a trial in them. More records like "
+    "these will not help."
+)
+
 
 def is_in_doubt(audit: OPMAudit) -> bool:
     """Whether a warning could overturn the verdict."""
@@ -26,10 +31,7 @@ def next_step(audit: OPMAudit) -> str:
     if audit.verdict == "unidentified" and (audit.harmed_groups or audit.rest_verdict == "harmful"):
         return "Do not deploy this policy: it harms people who can be judged, whatever it does to the others."
     if audit.verdict == "unidentified":
-        return (
-            "Do not deploy it as it stands. Leave the care of those who cannot be judged as it is and audit again, or "
-            "run a trial in them. More records like these will not help."
-        )
+        return f"Do not deploy it as it stands. {ADVICE_ON_UNJUDGED}"
     if audit.verdict == "harmful":
         return _advice_on_harm(audit)
     if audit.harmed_outcomes:
@@ -54,6 +56,8 @@ def for_analyst(audit: OPMAudit) -> Iterator[str]:
     labels = audit.labels
     if audit.verdict == "unchanged" and audit.is_plain:
         yield "To compare the arms, set `historic` to none."
+    if audit.unsupported and audit.target is None:
+        yield "To audit only the people who can be judged, leave the others out with `where`."
     if audit.verdict == "inconclusive" and audit.certificate is None and not audit.harmed_outcomes:
         yield "To test whether the policy is safe enough, pass the worsening that you could accept as `margin`."
     if audit.lottery_verdict == "harmful" and not audit.is_plain:
@@ -79,7 +83,9 @@ def _advice_on_safety(audit: OPMAudit) -> str | None:
         return "Do not take this as safe. Decide how much worse you could accept and test that, or get more data."
     if audit.is_plain:
         return "Do not give it to everyone on these data: they leave room for more harm than your margin."
-    return "Do not deploy at this threshold. Choose a certified one if there is any, or get more data."
+    if audit.certificate.worsening[audit.certificate.covers(audit.certificate.thresholds)].any():
+        return "Do not deploy at this threshold. Choose one of the certified ones below, or get more data."
+    return "Do not deploy on these data: no threshold that changes anyone's treatment is certified. Get more data."
 
 
 def _advice_on_harm(audit: OPMAudit) -> str:

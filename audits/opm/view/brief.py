@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
+from audits.opm.checks.caveats import auc_falls_by_helping
+from audits.opm.rest import Rest
 from audits.opm.result import OPMAudit
 from audits.opm.view.advice import next_step
 from audits.opm.view.rule import about, capital, group_text, score_name, tested
@@ -13,7 +15,7 @@ from audits.opm.words import Words
 from scm.errors import listing
 from scm.estimate import Estimate
 from scm.report import Brief
-from scm.report.numbers import counted, percent, points
+from scm.report.numbers import counted, fixed, percent, points
 
 MOST_NAMED = 8
 
@@ -24,7 +26,7 @@ def brief(audit: OPMAudit) -> Brief:
         compared_with=_historic_care(audit),
         who=_who(audit),
         harm=_harm(audit),
-        accuracy=auc_sentence(audit.auc_before, audit.auc_after, audit.auc_change, _standing(audit)),
+        accuracy=_accuracy(audit),
         data=" ".join(_data(audit)),
         rests_on=" ".join(_rests_on(audit)),
         next_step=next_step(audit),
@@ -81,22 +83,28 @@ def _harmed_groups(audit: OPMAudit) -> Iterator[str]:
     groups = _groups(audit)
     is_worse = audit.aim.direction(audit.outcome_change, audit.second_change) < 0
     harmed = tuple(groups) if len(groups) == 1 and is_worse else audit.harmed_groups
-    named = [name for name in groups if name in harmed or name in audit.doubtful_groups]
+    rest = audit.rest
+    possibly = [name for name in audit.doubtful_groups if rest is None or name not in rest.doubtful_groups]
+    named = [name for name in groups if name in harmed or name in possibly]
     if is_worse and not harmed:
         yield f"On average, the {about(audit)}{audit.n_changed:,} whose treatment changes, taken together."
     for name in named:
         people = group_text(audit, name, groups[name].n)
         opening = f"On average, {people}" if name in harmed else f"Possibly {people}"
         yield f"{opening}: {_change_of(audit, groups[name], audit.second_groups, name)}."
-    rest = audit.rest
-    if rest is None:
-        return
-    for name in rest.harmed_groups:
-        if name not in named:
-            people = group_text(audit, name, rest.groups[name].n)
-            yield f"Of the others, on average, {people}: {_change_of(audit, rest.groups[name], None, name)}."
-    if rest.face_verdict == "harmful" and not (rest.harmed_groups or rest.harmed_outcomes):
-        yield f"On average, the other {rest.n:,} whose treatment changes, taken together."
+    if rest is not None:
+        yield from _harmed_of_the_rest(audit, rest, named)
+
+
+def _harmed_of_the_rest(audit: OPMAudit, rest: Rest, named: list[str]) -> Iterator[str]:
+    """Among those who can be judged, apart from the groups that are `named` already."""
+    if not rest.harmed_groups and audit.aim.direction(rest.outcome_change, rest.second_change) < 0:
+        yield f"On average, the {about(audit)}{rest.n:,} others whose treatment changes, taken together."
+    for name, change in rest.groups.items():
+        if name not in named and name in (*rest.harmed_groups, *rest.doubtful_groups):
+            how = "on average," if name in rest.harmed_groups else "possibly"
+            people = group_text(audit, name, change.n)
+            yield f"Of the others, {how} {people}: {_change_of(audit, change, rest.second_groups, name)}."
 
 
 def _change_of(audit: OPMAudit, change: Estimate, seconds: Mapping[str, Estimate] | None, name: str) -> str:
@@ -117,7 +125,7 @@ def _harmed_elsewhere(audit: OPMAudit) -> Iterator[str]:
             yield f"In {audit.naming(each.name)}, on average, {people or 'those whose treatment changes'}."
     if audit.rest is not None and audit.rest.harmed_outcomes:
         outcomes = listing(map(audit.naming, audit.rest.harmed_outcomes))
-        yield f"In {outcomes}, on average, some or all of the other {audit.rest.n:,} whose treatment changes."
+        yield f"In {outcomes}, on average, some or all of the others whose treatment changes."
     yield from _harmed_subgroups(audit)
     if audit.unscored is not None and audit.may_harm_unscored:
         yield f"Possibly the {audit.unscored.n:,} whose {score_name(audit)} is blank."
@@ -145,7 +153,9 @@ def _harmed_subgroups(audit: OPMAudit) -> Iterator[str]:
 def _harm(audit: OPMAudit) -> str:
     words = Words.of(audit)
     worse = worse_text(scale_of(audit))
-    if audit.competing_is is not None:
+    if audit.aim.add_up:
+        worse += f", or of that and competing events{words.competing} together"
+    elif audit.competing_is is not None:
         worse += f", or {'more' if audit.competing_is == 'bad' else 'fewer'} competing events{words.competing}"
     if audit.also:
         worse += f", or a worsening in {listing((audit.naming(each.name) for each in audit.also), 3)}"
@@ -155,9 +165,12 @@ def _harm(audit: OPMAudit) -> str:
     return f"{capital(worse)}, over everyone or among those who switch to either arm."
 
 
-def _standing(audit: OPMAudit) -> str:
-    """What the audit says of harm, for the sentence on AUC."""
-    return "harmful" if audit.harmed_groups else audit.verdict
+def _accuracy(audit: OPMAudit) -> str:
+    before, after = audit.auc_before, audit.auc_after
+    if before is not None and after is not None and auc_falls_by_helping(audit):
+        move = f"from {fixed(before.value)} to {fixed(after.value)}"
+        return f"AUC falls because the policy works, {move}. Do not read the fall as a failing model."
+    return auc_sentence(before, after, audit.auc_change, "harmful" if audit.harmed_groups else audit.verdict)
 
 
 def _data(audit: OPMAudit) -> Iterator[str]:
@@ -189,8 +202,8 @@ def _data(audit: OPMAudit) -> Iterator[str]:
 
 def _rests_on(audit: OPMAudit) -> Iterator[str]:
     if audit.confounders:
-        columns = listing(map(audit.naming, audit.confounders), MOST_NAMED)
-        yield f"Treatment was not randomised. Nothing but {columns} is taken to affect both it and the outcome."
+        yield "Treatment was not randomised."
+        yield f"It is taken to be as good as random among people alike in {_alike(audit)}."
     elif audit.as_given and audit.propensity is None:
         yield "The care in these records is taken to have been randomised."
     elif audit.target is None:
@@ -203,7 +216,14 @@ def _rests_on(audit: OPMAudit) -> Iterator[str]:
     if audit.target is not None:
         yield "People who are alike in the columns adjusted for fare alike, in the study and in the target."
     if audit.dropout is not None and audit.dropout.differs:
-        yield "Dropout differs by arm, and is taken to hide nothing."
+        yield "Dropout differs by arm, and the estimates take it to hide nothing."
+
+
+def _alike(audit: OPMAudit) -> str:
+    """The score is adjusted for along with the confounders."""
+    scores = [audit.score, None if audit.versus is None else audit.versus.score]
+    columns = dict.fromkeys(filter(None, [*audit.confounders, *audit.features, *scores]))
+    return listing(map(audit.naming, columns), MOST_NAMED + (len(columns) == MOST_NAMED + 1))
 
 
 def _strength(e_value: float) -> str:

@@ -43,7 +43,7 @@ def logs_view(audit: LogsAudit) -> Report:
     headings = {
         f"treated {when}": f"with {words.treated} {when}" for when in ("before", "after") if not words.are_plain
     }
-    for name, rows in audit._in_words().items():
+    for name, rows in audit._in_words():
         shown = scale.table(rows[["group", *_SHARES, *CHANGES, "trend"]], CHANGES, _SHARES).rename(columns=headings)
         sections.append(Section(f"By {name}", ["Each trend allows for the number of groups.", shown]))
     sections.append(Section("What this comparison cannot show", [LIMITS]))
@@ -55,7 +55,7 @@ def logs_view(audit: LogsAudit) -> Report:
         _answer(audit, scale),
         sections,
         "bad" if audit.got_worse else "caution",
-        audit.warnings,
+        [each for each in audit.warnings if each not in audit._auc_remarks()],
         brief=_brief(audit),
         assumptions=audit.assumptions,
         notes=audit.notes,
@@ -110,14 +110,13 @@ def _brief(audit: LogsAudit) -> Brief:
         first = "Review the policy now, and look for other causes."
     elif audit.safe_to_act:
         first = "Nothing here speaks against going on, but it is no proof that the model is safe."
-    standing = "harmful" if audit.got_worse else "inconclusive"
-    accuracy = auc_sentence(audit.auc_before, audit.auc_after, audit.auc_change, standing)
+    standing = "harmful" if audit.got_worse else audit.trend
     return Brief(
         tested=_tested(audit),
         compared_with=f"The period before deployment, in which {_share_treated(audit, audit.treated_before)}.",
         who=" ".join(_who(audit)),
         harm=f"{capital(worse_text(_scale(audit)))} after deployment, over everyone or within a group.",
-        accuracy=accuracy.replace("the harm", "the worsening"),
+        accuracy=auc_sentence(audit.auc_before, audit.auc_after, audit.auc_change, standing, "the worsening"),
         data=_data(audit),
         rests_on="Nothing else changed between the two periods, which these records cannot confirm.",
         next_step=f"{first} To learn what the model causes, randomise who uses it.",
@@ -142,14 +141,14 @@ def _tested(audit: LogsAudit) -> str:
 def _who(audit: LogsAudit) -> Iterator[str]:
     """Logs show who fared worse, and not why."""
     groups = []
-    for heading, rows in audit._in_words().items():
+    for heading, rows in audit._in_words():
         worse = rows[rows["trend"] == "worse"]
         if len(worse):
             groups.append(f"those whose {heading.removeprefix('the ')} is {listing(worse['group'], 4)}")
             groups[-1] += f" ({worse['n_after'].sum():,} later records)"
     yield "Logs cannot show that."
     if groups:
-        yield f"Outcomes got worse for {', and for '.join(groups)}."
+        yield f"Outcomes got worse for {', and for '.join(dict.fromkeys(groups))}."
     elif audit.trend == "worse":
         yield "Outcomes got worse over everyone, but not clearly in any one group." if audit.breakdowns else _NO_GROUPS
     elif audit.adjusted_change is not None and trend_of(audit.adjusted_change, audit.good_outcome) == "worse":
@@ -178,7 +177,8 @@ def _findings(audit: LogsAudit, scale: Scale) -> list[str]:
         lines.append(f"After deployment, {ranged(audit.adherence, '.1%')} of decisions matched the policy.")
     if audit.adjusted_change is not None:
         lines.append(f"At an equal mix of scores, the outcome changed by {points(audit.adjusted_change)}.")
-    lines += accuracy_lines([audit.auc_before, audit.auc_after], [audit.calibration_before, audit.calibration_after])
+    calibrations = [audit.calibration_before, audit.calibration_after]
+    lines += accuracy_lines([audit.auc_before, audit.auc_after], audit.auc_change, calibrations)
     if audit.missing_before or audit.missing_after:
         lines.append(
             f"There is no outcome for {audit.missing_before:,} rows before and {audit.missing_after:,} after. Whatever "
@@ -191,6 +191,6 @@ def _changes(audit: LogsAudit) -> pd.DataFrame:
     change = audit.outcome_change
     everyone = {"group": ["Everyone"], "outcome_change": change.value, "low": change.low, "high": change.high}
     tables = [pd.DataFrame(everyone)]
-    for heading, rows in audit._in_words().items():
+    for heading, rows in audit._in_words():
         tables.append(rows.assign(group=f"{heading.removeprefix('the ')} " + rows["group"]))
     return pd.concat(tables)

@@ -100,7 +100,7 @@ def advice_on_the_score(audit: OPMAudit) -> str | None:
         return f"{instead}These data speak for the rule for those who have no score, and not for the score itself."
     if better and verdict == "beneficial":
         must = "be treated" if words.are_plain else f"get {words.treated}"
-        return f"{instead}If {share} must {must} and no other share, {_STANDING[verdict]}."
+        return f"{instead}If exactly {share} must {must}, {_STANDING[verdict]}."
     return instead.strip() or None
 
 

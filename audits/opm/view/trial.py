@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from audits.opm.checks.caveats import auc_remarks
 from audits.opm.checks.diagnostics import Overlap
+from audits.opm.checks.listed import SUPPORT
 from audits.opm.learning.encoding import number_text
 from audits.opm.rest import GROUPS
 from audits.opm.result import OPMAudit, figure_table
-from audits.opm.view.advice import for_analyst, is_in_doubt
+from audits.opm.view.advice import ADVICE_ON_UNJUDGED, for_analyst, is_in_doubt
 from audits.opm.view.brief import brief
 from audits.opm.view.lottery import advice_on_the_score, lottery_section
 from audits.opm.view.outcomes import others_section
@@ -76,7 +79,7 @@ def trial_view(audit: OPMAudit) -> Report:
         answer(audit),
         sections,
         _tone(audit),
-        audit.warnings,
+        list(_warnings(audit)),
         brief=brief(audit),
         assumptions=audit.assumptions,
         notes=audit.notes,
@@ -95,6 +98,14 @@ def trial_plot(audit: OPMAudit, ax: Axes | None = None) -> Axes:
 
 view_of.register(OPMAudit, trial_view)
 plot_of.register(OPMAudit, trial_plot)
+
+
+def _warnings(audit: OPMAudit) -> Iterator[str]:
+    """Those that the first box does not already give. A check that withholds the answer takes its place for advice."""
+    in_the_box = [*auc_remarks(audit), *(check.detail for check in audit.checks if check.name == SUPPORT)]
+    if audit.unsupported and audit.withheld_by:
+        yield ADVICE_ON_UNJUDGED
+    yield from (each for each in audit.warnings if each not in in_the_box)
 
 
 def _tone(audit: OPMAudit) -> Tone:

@@ -60,9 +60,20 @@ def _verdict(audit: OPMAudit) -> Iterator[str]:
     elif audit.is_benefit_withheld:
         yield f"Inconclusive, because {named(audit.withheld_by)} failed. At face value, {overall}."
     elif audit.verdict == "inconclusive":
-        yield f"Inconclusive: {overall}. Neither harm nor benefit can be excluded."
+        yield f"Inconclusive: {overall}. {_why_inconclusive(audit)}"
+    elif audit.verdict == "beneficial" and audit.harmed_subgroups:
+        yield f"Beneficial on average, but harmful in a subgroup: {overall}."
     else:
         yield f"{audit.verdict.capitalize()}: {overall}."
+
+
+def _why_inconclusive(audit: OPMAudit) -> str:
+    """Where events add up, the first figure of the answer can be clear while the verdict is not."""
+    if not audit.aim.add_up:
+        return "Neither harm nor benefit can be excluded."
+    if audit.aim.direction(audit.outcome_change) < 0:
+        return "The sum of the events improves, but the first gets worse, so no benefit is claimed."
+    return "The verdict counts both kinds of event, and for their sum neither harm nor benefit can be excluded."
 
 
 def findings(audit: OPMAudit) -> list[str]:
@@ -85,7 +96,8 @@ def findings(audit: OPMAudit) -> list[str]:
             f"{percent(harmed.high)} of everyone. No study sees one person both ways, so it can only be a range."
         )
     lines += loss_lines(audit)
-    lines += accuracy_lines([audit.auc_before, audit.auc_after], [audit.calibration_before, audit.calibration_after])
+    calibrations = [audit.calibration_before, audit.calibration_after]
+    lines += accuracy_lines([audit.auc_before, audit.auc_after], audit.auc_change, calibrations)
     lines += [*_lost_people(audit), *_rule_in_use(audit)]
     if audit.repeats > 1:
         lines.append(

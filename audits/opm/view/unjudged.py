@@ -56,7 +56,7 @@ def unjudged_section(audit: OPMAudit) -> list[Section]:
 
 
 def _rest_sentence(audit: OPMAudit, rest: Rest) -> str:
-    opening = f"For the other {about(audit)}{rest.n:,} whose treatment changes, the policy is {audit.rest_verdict}"
+    opening = f"For the {about(audit)}{rest.n:,} others whose treatment changes, the policy is {audit.rest_verdict}"
     scale = scale_of(audit)
     change = f"{scale.theirs} changes {scale.by(rest.outcome_change)}"
     if rest.second_change is not None and not math.isnan(rest.second_change.value):
@@ -64,7 +64,7 @@ def _rest_sentence(audit: OPMAudit, rest: Rest) -> str:
     if audit.rest_withheld_by:
         return f"{opening}, because {_checks_named(audit.rest_withheld_by)} failed. At face value {change}."
     if rest.harmed_outcomes:
-        return f"{opening}, since it makes {listing(map(audit.naming, rest.harmed_outcomes))} worse: {change}."
+        return f"{opening}: it makes {listing(map(audit.naming, rest.harmed_outcomes))} worse, and {change}."
     if rest.harmed_groups and audit.aim.direction(rest.outcome_change, rest.second_change) >= 0:
         return f"{opening} to a group among them. Taken together, {change}."
     return f"{opening}: {change}."

@@ -12,6 +12,7 @@ from audits.opm.findings import Findings
 from audits.opm.words import Words
 from audits.outcomes.wording import TERMS, Scale
 from scm.estimate import Estimate
+from scm.opm.metrics import auc_reassures
 from scm.report.numbers import decimals_for, fixed, in_points, percent, points, ranged
 
 CHANGES = ["outcome_change", "low", "high"]
@@ -51,7 +52,9 @@ def worse_text(scale: Scale) -> str:
     return f"a {'lower' if scale.good_outcome else 'higher'} {scale.measure.removeprefix('the ')}"
 
 
-def auc_sentence(before: Estimate | None, after: Estimate | None, change: Estimate | None, verdict: str) -> str:
+def auc_sentence(
+    before: Estimate | None, after: Estimate | None, change: Estimate | None, verdict: str, harm: str = "the harm"
+) -> str:
     """Whether watching AUC would have shown what the `verdict` says. It is empty where there is no AUC."""
     if before is None:
         return ""
@@ -60,19 +63,25 @@ def auc_sentence(before: Estimate | None, after: Estimate | None, change: Estima
     if verdict == "unchanged":
         return f"AUC stays at {fixed(before.value)}."
     move = f"from {fixed(before.value)} to {fixed(after.value)}"
+    if auc_reassures(after, change, verdict):
+        despite = f"despite {harm}" if verdict == "harmful" else "yet harm cannot be excluded"
+        return f"AUC would have reassured: it goes {move}, {despite}."
     if verdict == "harmful" and change.high >= 0:
-        return f"AUC would not have shown the harm: it goes {move}."
+        return f"AUC would not have shown {harm}: it goes {move}."
     if verdict == "harmful":
         return f"AUC falls {move}. That alone would not show harm, since it can also fall when a policy helps."
-    return f"AUC goes {move}. Its change shows neither benefit nor harm."
+    return f"AUC goes {move}, which says nothing of benefit or harm."
 
 
-def accuracy_lines(aucs: Sequence[Estimate | None], calibrations: Sequence[Calibration | None]) -> list[str]:
+def accuracy_lines(
+    aucs: Sequence[Estimate | None], auc_change: Estimate | None, calibrations: Sequence[Calibration | None]
+) -> list[str]:
     """AUC and calibration, each given before and after."""
     known = [each for each in calibrations if each is not None]
     if not known:
         return []
-    lines = [f"AUC: {ranged(aucs[0])} before, {ranged(aucs[1])} after."]
+    change = "" if auc_change is None else f", a change of {ranged(auc_change, '+.3f')}"
+    lines = [f"AUC: {ranged(aucs[0])} before, {ranged(aucs[1])} after{change}."]
     if known[0].gap is None:
         return [*lines, "Calibration does not apply, because the score is not a probability."]
     before, after = ("unknown" if each is None or each.gap is None else points(each.gap) for each in calibrations)

@@ -193,7 +193,7 @@ def test_a_drug_that_only_kills_is_harmful_in_every_figure(adjusted):
     assert (found.verdict, found.harmed_subgroups, found.to_dict()["certified"]) == ("harmful", ["0", "1"], False)
     assert "beneficial" not in set(found.sweep.verdict)
     assert found.individuals_harmed.low > 0.1
-    assert "or more competing events" in found.report().brief.harm
+    assert "or of that and competing events" in found.report().brief.harm
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ def test_rotterdam_cannot_judge_a_policy_that_treats_those_with_no_nodes(public_
     assert (found.verdict, found.e_value) == ("unidentified", None)
     answer = found.report().answer
     assert "479 people whose age is above 60 and nodes is 0. Where nodes is 0, none of 1,436 had hormon" in answer
-    assert "For the other 537 whose treatment changes, the policy is inconclusive" in answer
+    assert "For the 537 others whose treatment changes, the policy is inconclusive" in answer
     assert found.unsupported[0].n_affected == len(rows.query("age > 60 and nodes == 0"))
     assert audit_opm(rows, **options, score="nodes", threshold=0).verdict != "unidentified"
     lifelines = pytest.importorskip("lifelines")

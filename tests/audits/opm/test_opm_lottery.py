@@ -40,7 +40,7 @@ def test_the_three_comparisons_by_hand():
     ("high", "low", "lottery", "answer", "advice"),
     [
         (0.2, 0.5, "beneficial", "The score beats a lottery", "These data support deploying it."),
-        (0.2, 0.4, "beneficial", "Treating everyone does better", "If 25.0% must be treated"),
+        (0.2, 0.4, "beneficial", "Treating everyone does better", "If exactly 25.0% must be treated"),
         (0.3, 0.3, "inconclusive", "the benefit is the treatment's and not the score's", "and not for the score"),
         (0.4, 0.1, "harmful", "a lottery that treats the same 25.0% does better", "Do not deploy this rule"),
     ],

@@ -48,7 +48,9 @@ def test_the_first_box_says_what_was_compared_and_who_is_harmed(read_page):
     assert page.box["Compared with"] == "Giving everyone tPA."
     assert f"the {older} whose age is above 60 and who would get SK in place of tPA" in page.box["Who is harmed"]
     assert page.says(page.box["Who is harmed"], *in_points(found.lost)[:1], 95, *in_points(found.lost)[1:])
-    assert page.box["What accuracy shows"].startswith("AUC would not have shown the harm")
+    assert page.box["What accuracy shows"].startswith("AUC would have reassured")
+    assert found.warnings[0].startswith("AUC would have reassured")
+    assert found.summary().count("reassured") == 1
     assert page.says(page.box["What accuracy shows"], found.auc_before.value, found.auc_after.value)
     assert page.says(page.box["Data"], 930, 900, 2, 600, 300, 300, 300)
     assert "another arm (both)" in page.box["Data"]
@@ -104,6 +106,37 @@ def test_names_change_the_words_and_nothing_that_is_stored(tmp_path):
     assert named.to_dict() == plain.to_dict()
     saved = [save_policy(each, tmp_path / f"{place}.json") for place, each in enumerate((plain, named))]
     assert (saved[0].assumptions, saved[0].warnings) == (saved[1].assumptions, saved[1].warnings)
+
+
+def test_words_with_an_article_fit_every_sentence():
+    names = {"age": "the risk score", "status": "a stroke", "sex": "The sex", "rx": "the new drug"}
+    rows = binary(trial())
+    text = audit(rows.assign(status=rows.status.mask(rows.index < 9)), treated=None, control=None, by="sex", name=names)
+    text = text.summary()
+    assert "Giving the new drug to those whose risk score is at most 60" in text
+    assert all(words in text for words in ("the rate of stroke", "By sex", "those with no new drug"))
+
+
+def test_an_auc_that_the_usual_treatment_turns_round_is_not_blamed_on_the_score():
+    rows = trial(0).assign(status=lambda rows: (rows.index % 4 == 0) * 1)
+    rows["status"] = rows.status.mask(rows.age > 60, (rows.rx != "tPA") * 1)
+    [warning] = [each for each in audit(rows).warnings if "worse than chance" in each]
+    assert "or the treatment that people get without the policy" in warning
+
+
+def test_the_headline_of_a_benefit_owns_up_to_a_harmed_subgroup():
+    rows = trial(0)
+    rows["status"] = rows.status.mask(rows.rx == "tPA", (rows.index % 20 == 0) * 1)
+    rows["status"] = rows.status.mask(rows.index < 150, (rows.rx == "tPA") * 1)
+    rows = pd.concat([rows, rows[150:]]).assign(ward=lambda rows: np.where(rows.index < 150, "east", "west"))
+    found = audit(rows, historic="none", by="ward")
+    assert (found.verdict, found.harmed_subgroups) == ("beneficial", ["east"])
+    assert found.report().answer.startswith("Beneficial on average, but harmful in a subgroup")
+
+
+def test_the_advice_says_whether_any_threshold_is_certified():
+    assert "no threshold that changes anyone's" in audit(trial(-0.1), margin=0.001).report().brief.next_step
+    assert "one of the certified ones" in audit(trial(-0.1), margin=0.04).report().brief.next_step
 
 
 def test_a_files_own_labels_name_the_arms_the_event_and_the_groups(tmp_path):

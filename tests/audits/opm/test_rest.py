@@ -46,11 +46,33 @@ def test_the_rest_get_a_verdict_that_never_opens_the_gate(young, old, verdict, h
     unjudged = len(rows.query("age > 60 and nodes == 0"))
     figures = [100 * each for each in (change.low, change.value, change.high)]
     assert f"cannot judge {unjudged} people whose age is above 60 and nodes is 0" in page.report.answer
-    assert f"For the other {len(rest)} whose treatment changes, the policy is {verdict}" in page.report.answer
+    assert f"For the {len(rest)} others whose treatment changes, the policy is {verdict}" in page.report.answer
     assert page.says(page.report.answer, figures[1], 95, figures[0], figures[2])
     assert page.beside("Change, and can be judged") == approx(figures)
     assert ("age is at most 60 and who would lose drug" in page.box["Who is harmed"]) == bool(harmed)
     assert (page.report.tone == "bad", page.faults()) == (bool(harmed), [])
+
+
+def test_the_box_names_the_score_among_what_was_adjusted_for_and_says_nothing_twice():
+    report = audit(records(0, 0, 600)).report()
+    assert "among people alike in nodes, age." in report.brief.rests_on
+    assert not any("nobody like them" in each for each in report.warnings)
+
+
+def test_a_group_of_the_rest_whose_own_interval_shows_harm_is_possibly_harmed():
+    found = audit(records(0.3, 0.07))
+    assert (found.rest.doubtful_groups, found.rest.harmed_groups) == (("gained",), ())
+    assert f"possibly the {found.rest.groups['gained'].n} whose age is above 60" in found.report().brief.who
+
+
+def test_harm_to_the_rest_through_a_competing_event_shows_that_figure():
+    rows = records(0, 0, 900)
+    cause = np.where(rows.drug & (rows.index % 4 > 0), "other", np.where(rows.died, "cancer", "alive"))
+    rows = rows.assign(died=cause, months=np.where(cause == "alive", 20, 5))
+    found = audit(rows, event="cancer", competing=["other"], time="months", horizon=10)
+    either = found.rest.second_groups["gained"].value
+    assert found.rest.groups["gained"].high < 0 < either
+    assert f"or a competing event (other) by {100 * either:+.1f} points" in found.report().brief.who
 
 
 def test_a_failed_check_withholds_their_benefit():
@@ -59,6 +81,7 @@ def test_a_failed_check_withholds_their_benefit():
     assert (found.rest.face_verdict, found.rest_verdict) == ("beneficial", "inconclusive")
     assert found.rest_withheld_by == ["one row per person"]
     assert "inconclusive, because the check of one row per person failed" in found.report().answer
+    assert found.report().warnings[0].startswith("Leave the care of those who cannot be judged as it is")
 
 
 def test_unequal_dropout_withholds_their_benefit_though_it_decides_nothing_over_everyone():
