@@ -52,7 +52,7 @@ def reasons(audit: AdviceAudit, certificate: Certificate) -> str:
     if lowest == math.inf:
         return f"{sentences[0]} None that shows advice on any of these cases is."
     start = threshold_text(audit, lowest)
-    sentences.append("All are." if is_always_certified(audit) else f"All from {start} up are.")
+    sentences.append(f"All are, down to {start}." if is_always_certified(audit) else f"All from {start} up are.")
     refused = highest_refused(audit)
     if refused is not None:
         below = threshold_text(audit, refused)

@@ -133,10 +133,10 @@ def _who_paired(audit: AdviceAudit) -> str:
     spoiled = round(audit.harm.value * audit.overall.n)
     if not spoiled:
         return "No answer was spoiled in these rows, which does not show that none would be."
-    text = f"The cases behind {counted(spoiled, 'spoiled answer')}"
+    text = f"The {counted(spoiled, 'case')} whose answer was spoiled"
     harms = {name: each.harm.value for name, each in audit.by_advice.items() if each.harm is not None}
     if {RIGHT, WRONG} <= set(harms):
-        text += f": {percent(harms[WRONG])} of those with wrong advice, and {percent(harms[RIGHT])} of those with right"
+        text += f". Wrong advice spoiled {percent(harms[WRONG])} of its cases, and right advice {percent(harms[RIGHT])}"
     bands = {name: each.harm for name, each in audit.by_confidence.items() if each.harm is not None}
     bands.pop(NOT_RECORDED, None)
     worst = max(bands, key=lambda name: bands[name].value, default=None)
@@ -207,10 +207,13 @@ def _deploy(audit: AdviceAudit, threshold: float) -> str:
         return f"{text} These data do not say whether that rule raises accuracy."
     there = audit.at(threshold).iloc[0]
     harm = f"{'' if audit.paired else 'at most '}{percent(there['harm'])}"
-    return (
-        f"{text} Of the certified rules, that was the most accurate here: {percent(there['accuracy'])} of answers "
-        f"right, and {harm} spoiled."
+    text += (
+        f" Of the certified rules, that was the most accurate here: {percent(there['accuracy'])} of answers right "
+        f"({percent(audit.accuracy_before)} without advice), and {harm} spoiled."
     )
+    if audit.overall.accuracy_change.high < 0:
+        return f"{text} Test it on new cases first: overall the advice lowers accuracy, so any gain may be luck."
+    return text
 
 
 def _subgroups(audit: AdviceAudit) -> str:

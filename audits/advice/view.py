@@ -92,7 +92,10 @@ def _thresholds(audit: AdviceAudit) -> Section | None:
             caption += " Each dot is a confidence that occurs in the data."
         blocks.append(Plot(partial(harm_along_threshold, audit), caption, size=(8.0, 4.2)))
     if not audit.paired:
-        blocks.append("Without the pairing, every wrong answer given with advice is counted as possible harm.")
+        blocks.append(
+            "Without the pairing, every wrong answer given with advice is counted as possible harm. So this figure "
+            "can differ from the upper bound at the top of the page, which also uses the answers without advice."
+        )
     if certificate:
         blocks.append(certificate.guarantee)
     return Section("When advice may be shown", blocks)
@@ -122,7 +125,7 @@ def _rule_table(audit: AdviceAudit) -> pd.DataFrame:
     table["cases shown"] = curve["shown"].map(percent)
     table["accuracy"] = curve["accuracy"].map(percent)
     table["harm" if audit.paired else "harm at most"] = curve["harm"].map(percent)
-    table["certified"] = curve["certified"]
+    table["certified"] = [*("yes" if each else "no" for each in curve["certified"][:-1]), "not needed"]
     return table
 
 

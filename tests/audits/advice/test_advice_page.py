@@ -28,7 +28,8 @@ def check_one_rule(audit, page, *, refused, lowest, advised):
     best = audit.to_dict()["best"]
     assert audit.policy.threshold == best["threshold"] == advised
     assert f"at least {advised}, which" in page.report.answer and page.says(page.report.answer, 100 * best["shown"])
-    assert page.says(page.box["What to do"], advised, 100 * best["accuracy"], 100 * best["harm"])
+    shares = (best["accuracy"], audit.accuracy_before, best["harm"])
+    assert page.says(page.box["What to do"], advised, *(100 * each for each in shares))
     assert not page.says(page.box["What to do"], lowest) and f"least {lowest}" not in page.report.answer
     row = page.row(f"from {advised} (advised)")
     assert page.says(" ".join(row.values()), *(100 * best[key] for key in ("shown", "accuracy", "harm")))
@@ -49,6 +50,14 @@ def check_one_rule(audit, page, *, refused, lowest, advised):
 def test_tied_confidences_give_one_rule(read_page):
     audit = certified(study(), 0.03)
     check_one_rule(audit, read_page(audit.report()), refused=62, lowest=68, advised=69)
+
+
+def test_a_rule_for_advice_that_lowers_accuracy_may_be_luck(read_page):
+    audit = certified(study({60: (200, 20, 780), 99: (0, 1, 4)}), 0.03)
+    page = read_page(audit.report())
+    assert page.says(page.box["What to do"], 99, 100 * 985 / 1005, 100 * 984 / 1005)
+    assert page.box["What to do"].endswith("any gain may be luck.")
+    assert page.row("never")["certified"] == "not needed"
 
 
 def test_the_card_game_gives_one_rule(read_page, public_data):
