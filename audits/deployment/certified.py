@@ -20,6 +20,7 @@ from audits.deployment.saved import Calibration, Guarantee, SavedPolicy, load_po
 from audits.inference.certificates import CertifiedThresholds
 from audits.opm.margin import MarginCertificate
 from audits.opm.result import OPMAudit
+from audits.opm.words import Words
 from audits.outcomes.columns import read_quantity
 from audits.prediction_sets.result import SetAudit
 from scm.errors import Advised, InputError, quoted
@@ -248,6 +249,7 @@ def _audited(audit: OPMAudit) -> Audited:
         low, high = float(np.nanmin(outcomes)), float(np.nanmax(outcomes))
         fields["outcome_range"] = (low, high) if low < high else None
     fields |= {"horizon": audit.horizon, "competing_is": audit.competing_is, "population": _population(audit)}
+    fields["duration"] = Words.of(audit).duration(audit.horizon)
     return Audited.model_validate(fields)
 
 

@@ -19,7 +19,7 @@ from audits.deployment.hold_out.result import OutcomeMonitoring
 from audits.deployment.hold_out.watching import watch_outcomes
 from audits.deployment.rules import DeferralRule, SetRule, TreatmentRule
 from audits.deployment.saved import SavedPolicy, as_policy
-from audits.deployment.stretches import Stretch, around_alarm, of_rate
+from audits.deployment.stretches import Stretch, around_alarm, last_part, of_rate, worse_end
 from audits.repeated import check_one_row_each, read_ids
 from audits.result import AuditResult
 from audits.tables.frames import TableLike, as_table
@@ -195,6 +195,15 @@ class Monitoring(AuditResult):
     def _leading(self) -> Watch:
         """The watch that raised the first alarm or, with no alarm, the policy's own."""
         return next(each for each in self.watches if self.alarm_of(each) == self.alarm_at)
+
+    def _worse_end(self, watch: Watch) -> slice | None:
+        """After an alarm, the last labelled rows if their rate is clearly above the one that is shown for them."""
+        stretch = self._leading._stretch
+        if stretch is None:
+            return None
+        part = last_part(stretch, len(self.counted))
+        shown = max(watch.limit, float(watch.happened[part].mean()))
+        return worse_end(of_rate(watch.happened, shown), part)
 
     def _in_rows(self, watch: Watch, places: slice) -> Stretch:
         """Some places among the labelled rows as rows of the table, with this watch's rate in them."""

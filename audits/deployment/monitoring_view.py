@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -12,10 +13,11 @@ import pandas as pd
 from audits.checks import named
 from audits.deployment.monitoring import Monitoring, Watch
 from audits.deployment.over_time import drawn_places, evidence_plot, finished
+from audits.deployment.stretches import Stretch
 from audits.deployment.wording import HARM_IS, PICKED, POLICY_TERMS, rule_text, so_far
 from scm.report import Block, Brief, Plot, Report, Section, Tone, percent
 from scm.report.numbers import counted
-from scm.report.plotting import HARM, MAIN, MUTED, axes, percent_axis
+from scm.report.plotting import HARM, MAIN, MUTED, SECOND, THIRD, axes, percent_axis
 from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:
@@ -47,7 +49,7 @@ def monitoring_view(result: Monitoring) -> Report:
         who=_who(result),
         harm=HARM_IS[result.policy.kind],
         accuracy=_accuracy(result),
-        data=so_far(result.n_rows, len(result.counted), "cases", "a true label"),
+        data=so_far(result.n_rows, len(result.counted), "cases", "a true label", result.subgroup),
         rests_on="Independent cases with true labels. If nothing has changed, the chance of ever seeing an alarm is "
         "under 5%, however often you look.",
         next_step=next_step,
@@ -75,25 +77,50 @@ def monitoring_view(result: Monitoring) -> Report:
 def _answer(result: Monitoring) -> str:
     watch = result._leading
     allowed = f"against {percent(watch.calibration)} in calibration, which allows up to {percent(watch.limit)}"
-    overall = f"{_WATCHED[watch.name]} in {percent(watch.rate)} of the new cases, {allowed}."
+    overall = f"{_WATCHED[watch.name]} in {percent(watch.rate)} of the new {_cases(result)}, {allowed}."
     if result.alarm_at is None:
         if result.withheld_by:
             return f"Cannot tell: the alarm was not raised, but {named(result.withheld_by)} failed. {overall}"
         return f"No alarm: {len(result.counted):,} labelled rows do not show that it does. {overall}"
-    opening = f"Yes. The alarm was raised after {result.alarm_at:,} of {result.n_rows:,} rows."
+    verdict = "Yes." if result.alarm_of(result.watches[0]) else "Its classifier does."
+    opening = f"{verdict} The alarm was raised after {result.alarm_at:,} of {result.n_rows:,} rows."
+    lately = _lately(result)
     inside = _part(watch)
     if inside is None:
-        return f"{opening} {overall}"
+        return f"{opening} {overall}{lately}"
     stretch = result._in_rows(watch, inside)
     others = np.delete(watch.happened, inside)
-    size = len(watch.happened) - len(others)
-    which = f"the last {size:,} cases" if inside.stop == len(watch.happened) else f"the cases in {stretch}"
+    which = _last(result, inside) if inside.stop == len(watch.happened) else f"the {_cases(result)} in {stretch}"
     only = "only " if watch.rate <= watch.limit else ""
+    reason = "" if lately else f", because the other {len(others):,}, at {percent(others.mean())}, dilute it"
     return (
         f"{opening} {_WATCHED[watch.name]} in {percent(stretch.value)} of {which} (a stretch {PICKED}), "
-        f"{allowed}. Over all new cases the rate is {only}{percent(watch.rate)}, because the other {len(others):,}, "
-        f"at {percent(others.mean())}, dilute it."
+        f"{allowed}. Over all new {_cases(result)} the rate is {only}{percent(watch.rate)}{reason}.{lately}"
     )
+
+
+def _cases(result: Monitoring) -> str:
+    return "cases" if len(result.counted) == result.n_rows else "labelled cases"
+
+
+def _last(result: Monitoring, end: slice) -> str:
+    return f"the last {end.stop - end.start:,} {_cases(result)}"
+
+
+def _latest(result: Monitoring) -> tuple[Watch, slice] | None:
+    """The first watch whose last rows are clearly worse than the figure that is shown for them, and those rows."""
+    ends = ((watch, result._worse_end(watch)) for watch in result.watches)
+    return next(((watch, end) for watch, end in ends if end is not None), None)
+
+
+def _lately(result: Monitoring) -> str:
+    """A sentence on those rows, after a space."""
+    latest = _latest(result)
+    if latest is None:
+        return ""
+    watch, end = latest
+    rate = percent(watch.happened[end].mean())
+    return f" Lately, {_WATCHED[watch.name].lower()} in {rate} of {_last(result, end)} ({PICKED})."
 
 
 def _part(watch: Watch) -> slice | None:
@@ -102,11 +129,17 @@ def _part(watch: Watch) -> slice | None:
 
 
 def _shown_part(result: Monitoring, watch: Watch) -> slice | None:
-    """A later alarm is shown on the rows of the first one, if its rate is above the limit there too."""
+    """A later alarm is shown on the rows of the first one, if its rate is above the limit there too.
+
+    It needs no stretch of its own if that would be the latest rows over again.
+    """
     if watch.first_alarm is None:
         return None
     first = _part(result._leading)
-    return first if watch.happened[first or slice(None)].mean() > watch.limit else _part(watch)
+    if watch.happened[first or slice(None)].mean() > watch.limit:
+        return first
+    end = result._worse_end(watch)
+    return None if end is not None and end.start <= watch.first_alarm else _part(watch)
 
 
 def _who(result: Monitoring) -> str:
@@ -119,7 +152,7 @@ def _who(result: Monitoring) -> str:
     inside = _part(result._leading)
     if inside is None:
         return f"{text}."
-    return f"{text}, {own.happened[inside].sum():,} of them in that stretch."
+    return f"{text}, {own.happened[inside].sum():,} of them in the alarm's stretch."
 
 
 def _accuracy(result: Monitoring) -> str:
@@ -127,10 +160,12 @@ def _accuracy(result: Monitoring) -> str:
     own, errors = result.watches
     other = own if result._leading is errors else errors
     inside = _part(result._leading)
-    rate = f"{percent(other.rate)} of the new cases"
+    rate = f"{percent(other.rate)} of the new {_cases(result)}"
     if inside is not None:
-        rate = f"{percent(other.happened[inside].mean())} of that stretch"
+        rate = f"{percent(other.happened[inside].mean())} of the alarm's stretch"
     text = f"{_WATCHED[other.name]} in {rate}, against {percent(other.calibration)} in calibration."
+    if result.alarm_of(other):
+        text += f" That raised an alarm too, after {result.alarm_of(other):,} rows."
     return f"Its fall raised the alarm. {text}" if other is own else text
 
 
@@ -165,7 +200,7 @@ def _rates(result: Monitoring) -> pd.DataFrame:
 
 
 def _periods(result: Monitoring) -> dict[str, slice]:
-    """The stretch of the first alarm with the rows around it, and another watch's if that one does not show it."""
+    """The stretch of the first alarm with the rows around it, and any later rows whose failures those hide."""
     n = len(result.counted)
     inside = _part(result._leading)
     periods = {}
@@ -177,6 +212,8 @@ def _periods(result: Monitoring) -> dict[str, slice]:
         own = _shown_part(result, watch)
         if own is not None and own != inside:
             periods[f"The stretch of the later alarm: {result._in_rows(watch, own)}"] = own
+    if latest := _latest(result):
+        periods[f"Lately: {result._in_rows(*latest)}"] = latest[1]
     periods["All new cases"] = slice(0, n)
     return {name: part for name, part in periods.items() if part.stop > part.start}
 
@@ -194,38 +231,60 @@ def _pictures(result: Monitoring) -> list[Block]:
 
 @plot_of.register(Monitoring)
 def plot_rates(result: Monitoring, ax: Axes | None = None) -> Axes:
-    """The rate that raised the alarm or, with no alarm, that of the policy's own failures."""
-    return _plot_watch(result, result._leading, ax)
+    """Both rates so far with their limits, in percent, and the stretch that raised the alarm."""
+    ax = axes(ax)
+    for watch, colour in zip(result.watches, (MAIN, SECOND), strict=True):
+        rows, running = _so_far(result, watch)
+        ax.plot(rows, 100 * running, color=colour, label=_WATCHED[watch.name])
+        ax.axhline(100 * watch.limit, color=colour, linestyle="--", linewidth=1, label=f"Limit, {percent(watch.limit)}")
+    inside = _part(result._leading)
+    if inside is not None:
+        _draw_stretch(ax, result._in_rows(result._leading, inside), HARM, 100)
+    ax.set_ylim(bottom=0)
+    ax.set_ylabel("Cases so far (%)")
+    return finished(ax, result.n_rows, result.alarm_at)
+
+
+def _so_far(result: Monitoring, watch: Watch) -> tuple[np.ndarray, np.ndarray]:
+    """Some rows, and the rate up to each. The first few rows say little, and would set the scale."""
+    drawn = drawn_places(len(result.counted))
+    drawn = drawn[drawn >= min(20, drawn[-1] // 2)]
+    return result.counted[drawn], watch.happened.cumsum()[drawn] / (drawn + 1)
+
+
+def _draw_stretch(ax: Axes, stretch: Stretch, colour: str, factor: int = 1) -> None:
+    label = f"{str(stretch).capitalize()}, {percent(stretch.value)}"
+    ends = (stretch.first_row, stretch.last_row)
+    ax.hlines(factor * stretch.value, *ends, color=colour, linewidth=3, capstyle="projecting", zorder=3, label=label)
 
 
 def _plot_watch(result: Monitoring, watch: Watch, ax: Axes | None) -> Axes:
     ax = axes(ax)
     rows = result.counted
-    drawn = drawn_places(len(rows))
-    drawn = drawn[drawn >= min(20, drawn[-1] // 2)]  # The first few rows say little, and would set the scale.
-    running = watch.happened.cumsum()[drawn] / (drawn + 1)
-    ax.plot(rows[drawn], running, color=MAIN, label=f"Rate so far, ending at {percent(watch.rate)}")
-    inside = _shown_part(result, watch)
-    batches = _batches(len(rows), inside or slice(0, len(rows)))
+    places, running = _so_far(result, watch)
+    ax.plot(places, running, color=MAIN, label=f"Rate so far, ending at {percent(watch.rate)}")
+    latest = _latest(result)
+    parts = {HARM: _shown_part(result, watch), THIRD: latest[1] if latest and result._worse_end(watch) else None}
+    batches = _batches(len(rows), filter(None, parts.values()))
     middles = [rows[each].mean() for each in batches]
     rates = [watch.happened[each].mean() for each in batches]
     ax.plot(middles, rates, "o", color=MAIN, alpha=0.55, clip_on=False, label="Rate in each batch of rows")
     ax.axhline(watch.limit, color=MUTED, linestyle="--", linewidth=1, label=f"Limit, {percent(watch.limit)}")
-    if inside is not None:
-        stretch = result._in_rows(watch, inside)
-        label = f"{str(stretch).capitalize()}, {percent(stretch.value)}"
-        ax.hlines(stretch.value, stretch.first_row, stretch.last_row, color=HARM, linewidth=3, label=label)
+    for colour, part in parts.items():
+        if part is not None:
+            _draw_stretch(ax, result._in_rows(watch, part), colour)
     ax.set_ylim(0, 1.1 * max(*rates, running.max(), watch.limit))
     ax.set_ylabel(_WATCHED[watch.name])
     percent_axis(ax.yaxis)
     return finished(ax, result.n_rows, result.alarm_of(watch))
 
 
-def _batches(n: int, inside: slice) -> list[slice]:
-    """`n` rows in batches of about one size, none of which straddles an end of the stretch `inside`."""
+def _batches(n: int, stretches: Iterable[slice]) -> list[slice]:
+    """`n` rows in batches of about one size, none of which straddles an end of one of the `stretches`."""
     size = max(n / _BATCHES, _LEAST_BATCH)
     batches = []
-    for start, stop in pairwise(sorted({0, inside.start, inside.stop, n})):
+    cuts = {0, n}.union(*((each.start, each.stop) for each in stretches))
+    for start, stop in pairwise(sorted(cuts)):
         edges = np.linspace(start, stop, max(round((stop - start) / size), 1) + 1).astype(int)
         batches += [slice(*ends) for ends in pairwise(edges)]
     return batches

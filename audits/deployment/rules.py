@@ -170,7 +170,8 @@ class Audited(Stored):
 
     Usual care treats "all", "none", those marked in the "column" `usual_column`, or is as "given" by somebody's choice.
     `outcome_range` holds the lowest and the highest audited outcome, if that is a number. `population` says
-    whom the answer was for, if sampling weights or a target made them others than the audited rows.
+    whom the answer was for, if sampling weights or a target made them others than the audited rows. `duration`
+    is the `horizon` with its unit, if the audited table gave that.
     """
 
     usual_care: Literal["all", "none", "column", "given"]
@@ -182,11 +183,13 @@ class Audited(Stored):
     horizon: FiniteFloat | None = None
     competing_is: Literal["bad", "good"] | None = None
     population: str | None = None
+    duration: str | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An earlier release's audit was of its own rows."""
+        """An earlier release's audit was of its own rows, and recorded no unit of time."""
         super().__setstate__(state)
         vars(self).setdefault("population", None)
+        vars(self).setdefault("duration", None)
 
     @model_validator(mode="after")
     def _check_fields(self) -> Self:
@@ -201,9 +204,10 @@ class Audited(Stored):
         """How to turn event times into the outcome that `monitor` reads, or "" if the audit had none."""
         if self.horizon is None:
             return ""
+        when = f"by time {self.horizon:g}" if self.duration is None else f"within {self.duration}"
         coding = (
-            f"The policy was certified on event times, so the outcome must be 1 for the event by time "
-            f"{self.horizon:g}, 0 for none, and empty for everyone who came less than that long ago."
+            f"The policy was certified on event times, so the outcome must be 1 for the event {when}, 0 for none, "
+            "and empty for everyone who came less than that long ago."
         )
         if self.competing_is is None:
             return coding

@@ -134,7 +134,7 @@ class SavedPolicy(Stored):
         _drop_unset(content, "causal_harm_version")
         if isinstance(self.rule, TreatmentRule):
             _drop_unset(content["rule"], "audited", "no_score", "no_score_share")
-            _drop_unset(content["rule"].get("audited", {}), "population")
+            _drop_unset(content["rule"].get("audited", {}), "population", "duration")
         return {"format": POLICY_FORMAT, **content, "seal": _seal(content)}
 
     def save(self, path: str | Path) -> Path:

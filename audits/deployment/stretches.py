@@ -12,11 +12,15 @@ Evidence = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 _SLACK = 7.0
 """A stretch reaches to an end of the rows unless that makes its likelihood ratio about a thousand times smaller."""
+_CLEAR = 10.0
+"""The evidence that the last rows are worse than those around them. A steady rate hardly ever reaches it."""
 
 
 @dataclass(frozen=True)
 class Stretch:
-    """The table's rows from `first_row` to `last_row`, counted from 1, and the `value` that they show.
+    """The watched rows from `first_row` to `last_row`, and the `value` that they show.
+
+    Rows are counted from 1, among those that a filter kept.
 
     It is picked after the fact, where the rows look worst. So it describes them, tends to overstate, and is no test.
     """
@@ -49,6 +53,18 @@ def around_alarm(evidence: Evidence, n: int, alarm: int) -> tuple[int, int]:
     enough = found >= max(found[-1] - _SLACK, found[-1] / 2)
     start, stop = ways[enough.argmax()].tolist()
     return start, stop
+
+
+def last_part(stretch: slice, n: int) -> slice:
+    """Of `n` places, those since the stretch or, if it reaches to the end, the stretch itself."""
+    return stretch if stretch.stop == n else slice(stretch.stop, n)
+
+
+def worse_end(evidence: Evidence, part: slice) -> slice | None:
+    """The last places of a part, if there is clear `evidence` against them. An earlier alarm must not hide those."""
+    starts = np.arange(part.start, part.stop)
+    found = evidence(starts, np.array([part.stop]))
+    return slice(int(starts[found.argmax()]), part.stop) if found.max() >= _CLEAR else None
 
 
 def of_rate(happened: np.ndarray, limit: float) -> Evidence:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,9 +13,9 @@ from audits.deployment.rules import TreatmentRule
 from audits.deployment.saved import SavedPolicy
 from audits.deployment.wording import HARM_IS, POLICY_TERMS, changed_text, rule_text, usual_care_text
 from audits.outcomes.wording import Scale
-from scm.report import Brief, Plot, Report, Section, percent
-from scm.report.audiences import set_apart
-from scm.report.numbers import counted
+from scm.report import Brief, Naming, Plot, Report, Section, percent
+from scm.report.audiences import sentences, set_apart
+from scm.report.numbers import counted, share_text
 from scm.report.plotting import MAIN, SECOND, axes
 from scm.result import plot_of, view_of
 
@@ -42,7 +41,7 @@ def decisions_view(applied: Decisions) -> Report:
         compared_with=compared_with,
         who=_who(applied),
         harm=HARM_IS[policy.kind],
-        rests_on=f"New rows being like {population}. {_guarantee(policy)}",
+        rests_on=f"New rows being like {population}. {_guarantee(policy, applied.naming)}",
         next_step=next_step,
     )
     answer = _decided(applied)
@@ -64,14 +63,26 @@ def decisions_view(applied: Decisions) -> Report:
     )
 
 
-def _guarantee(policy: SavedPolicy) -> str:
-    """With a rate's margin in points, and without the advice on arguments that an earlier release saved."""
-    statement, _ = set_apart(policy.guarantee.statement)
+def _guarantee(policy: SavedPolicy, naming: Naming) -> str:
+    """A treatment policy's promise is said from its numbers, and the sentences that were saved after it follow.
+
+    Any other stands as it was saved, without an earlier release's advice on arguments.
+    """
+    guarantee = policy.guarantee
     audited = policy.rule.audited if isinstance(policy.rule, TreatmentRule) else None
-    if audited is None or audited.numeric or not policy.guarantee.margin:
-        return statement
-    margin = Scale(audited.outcome, audited.good_outcome).size(policy.guarantee.margin)
-    return re.sub(r"at most [\d.e-]+ worse", f"at most {margin} worse", statement, count=1)
+    if audited is None or guarantee.confidence is None:
+        return set_apart(guarantee.statement)[0]
+    outcome = naming(audited.outcome)
+    scale = Scale(outcome, audited.good_outcome, audited.numeric, audited.horizon, duration=audited.duration)
+    competing = "" if audited.competing_is is None else f", with competing events counted as {audited.competing_is},"
+    worse = f"at most {scale.size(guarantee.margin)} worse" if guarantee.margin else "no worse"
+    promise = (
+        f"With probability {share_text(guarantee.confidence)}, {scale.measure} over everyone{competing} is {worse} "
+        "than under usual care."
+    )
+    after_outcome = guarantee.statement.split(repr(audited.outcome), 1)[-1]  # Its name may hold a full stop.
+    caveats = "".join(sentences(after_outcome)[1:])
+    return f"{promise} {caveats}".rstrip()
 
 
 def _next_step(applied: Decisions) -> tuple[str, list[str]]:
@@ -111,15 +122,15 @@ def _decided(applied: Decisions) -> str:
         return f"It defers {count:,} of {n:,} cases ({percent(count / n)}) to a person."
     rule = applied.policy.rule
     assert isinstance(rule, TreatmentRule)
-    sentences = [f"It treats {count:,} of {n:,} people ({percent(count / n)})."]
+    parts = [f"It treats {count:,} of {n:,} people ({percent(count / n)})."]
     undecided = np.ma.getmaskarray(applied.decisions)
     if applied.held_out is not None:
         held = int(applied.held_out.sum())
-        sentences.append(f"The column 'held_out' marks {held:,} ({percent(held / n)}) on usual care.")
-        sentences.append(_usual_care(rule, int(undecided[applied.held_out].sum())))
+        parts.append(f"The column 'held_out' marks {held:,} ({percent(held / n)}) on usual care.")
+        parts.append(_usual_care(rule, int(undecided[applied.held_out].sum())))
     if applied.unscored is not None:
-        sentences += _without_score(rule, applied.unscored, applied.held_out, undecided)
-    return " ".join(dict.fromkeys(sentences))
+        parts += _without_score(rule, applied.unscored, applied.held_out, undecided)
+    return " ".join(dict.fromkeys(parts))
 
 
 def _without_score(

@@ -74,10 +74,11 @@ def changed_text(rule: TreatmentRule, naming: Naming) -> str | None:
     return f"whose {side_text(rule, naming, treated=gains)}{unscored}, who {'get' if gains else 'lose'} the treatment"
 
 
-def so_far(total: int, known: int, rows: str, truth: str) -> str:
+def so_far(total: int, known: int, rows: str, truth: str, subgroup: str | None) -> str:
     """How many `rows` there have been, and of how many the `truth` is known."""
     some = "all" if known == total else f"{known:,} of them"
-    return f"The {rows} since deployment: {total:,}, {some} with {truth}."
+    numbered = "" if subgroup is None else " Rows are numbered among those kept."
+    return f"The {rows} since deployment: {total:,}, {some} with {truth}.{numbered}"
 
 
 def _deferral_text(rule: DeferralRule, naming: Naming) -> str:

@@ -17,7 +17,7 @@ from audits.deployment.hold_out.outcome_range import Limits
 from audits.deployment.hold_out.rows import People
 from audits.deployment.rules import Audited, TreatmentRule
 from audits.deployment.saved import SavedPolicy
-from audits.deployment.stretches import Stretch, around_alarm, of_gaps
+from audits.deployment.stretches import Stretch, around_alarm, last_part, of_gaps, worse_end
 from audits.result import AuditResult
 from scm.estimate import Estimate
 
@@ -244,9 +244,25 @@ class OutcomeMonitoring(AuditResult):
         """The blocks that raised the alarm."""
         if not self.alarm:
             return None
-        variance = self.people.comparisons.variances(self._bets.losses).sum() / self._weights.sum()
-        evidence = of_gaps(self._gaps, self._weights, variance)
+        evidence = of_gaps(self._gaps, self._weights, self._variance)
         return slice(*around_alarm(evidence, len(self._gaps), int((self.evidence >= 1).argmax())))
+
+    @cached_property
+    def _worse_end(self) -> Stretch | None:
+        """After an alarm, the last rows if their harm is clearly more than the figure that is shown for them."""
+        if self._stretch is None:
+            return None
+        part = last_part(self._stretch, len(self._gaps))
+        if not self._weights[part].any():
+            return None
+        shown = max(self._gaps[part].sum() / self._weights[part].sum(), 0)
+        end = worse_end(of_gaps(self._gaps - shown * self._weights, self._weights, self._variance), part)
+        return end and self._change_in(end)
+
+    @cached_property
+    def _variance(self) -> float:
+        """That of a block's gap, for each unit of its weight."""
+        return float(self.people.comparisons.variances(self._bets.losses).sum() / self._weights.sum())
 
     def _change_in(self, blocks: slice) -> Stretch | None:
         """The rows of these blocks, and the change over everyone in them. None if they hold no comparison."""

@@ -22,7 +22,7 @@ from audits.outcomes.wording import Scale
 from scm.estimate import Estimate
 from scm.report import Block, Brief, Plot, Report, Section, Tone
 from scm.report.numbers import decimals_for, fixed, in_points, percent
-from scm.report.plotting import HARM, MAIN, MUTED, SECOND, axes
+from scm.report.plotting import HARM, MAIN, MUTED, SECOND, THIRD, axes
 from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:
@@ -38,6 +38,10 @@ HOLD_OUT_TERMS = {
         "interval. The alarm allows for that."
     ),
 }
+_CHANGE = (
+    "The policy against usual care, over all rows up to each one. The line follows a late change slowly. Its "
+    "interval stays valid however often you look."
+)
 _BATCHES = 12
 
 
@@ -54,7 +58,7 @@ def outcomes_view(result: OutcomeMonitoring) -> Report:
         compared_with=f"The {people.held_out.sum():,} people who were held out at the same time on {usual_care}.",
         who=_who(result, rule),
         harm=HARM_IS["treatment"],
-        data=so_far(len(people.known), int(people.known.sum()), "people", "an outcome"),
+        data=so_far(len(people.known), int(people.known.sum()), "people", "an outcome", result.subgroup),
         rests_on=f"{basis}. If the policy does no harm, the chance of ever seeing an alarm is under 5%, "
         "however often you look, and however outcomes drift.",
         next_step=next_step,
@@ -82,8 +86,9 @@ def _scale(result: OutcomeMonitoring) -> Scale:
     change = result.outcome_change
     width = math.inf if change is None else change.high - change.low
     decimals = decimals_for(width) if math.isfinite(width) else 2
-    horizon = None if result.audited is None else result.audited.horizon
-    return Scale(result.naming(result.outcome), result.good_outcome, result.numeric, horizon, decimals)
+    audited = result.audited
+    horizon, duration = (None, None) if audited is None else (audited.horizon, audited.duration)
+    return Scale(result.naming(result.outcome), result.good_outcome, result.numeric, horizon, decimals, duration)
 
 
 def _size(result: OutcomeMonitoring, amount: float) -> str:
@@ -141,10 +146,10 @@ def _in_stretch(result: OutcomeMonitoring, who: str) -> str | None:
         return None
     assert result.outcome_change is not None
     scale = _scale(result)
+    reason = "" if result._worse_end else ", because the other rows dilute it"
     return (
         f"Over {who} in {stretch} (a stretch {PICKED}), the policy changes {scale.name} by "
-        f"{_signed(result, stretch.value)}. Over all rows the change is {scale.change(result.outcome_change)}, "
-        "because the other rows dilute it."
+        f"{_signed(result, stretch.value)}. Over all rows the change is {scale.change(result.outcome_change)}{reason}."
     )
 
 
@@ -163,7 +168,7 @@ def _who(result: OutcomeMonitoring, rule: TreatmentRule) -> str:
     where = ""
     if stretch is not None:
         among &= (stretch.first_row <= people.counted) & (people.counted <= stretch.last_row)
-        where = " in that stretch"
+        where = " in the alarm's stretch"
     group = f"those{where} {changed}"
     if not people.changed.all():
         group = f"the {np.count_nonzero(among):,} under the policy{where} {changed}"
@@ -175,15 +180,19 @@ def _who(result: OutcomeMonitoring, rule: TreatmentRule) -> str:
 def _after_alarm(result: OutcomeMonitoring) -> Iterator[str]:
     least, most = result.worsening
     margin = f"its margin of {_scale(result).size(result.margin)}"
-    if least <= 0 and _part(result) is None:
+    is_steady = _part(result) is None and result._worse_end is None
+    if least <= 0 and is_steady:
         yield "That interval allows for a change either way, so it is slower to leave out zero than the alarm is."
+    if latest := result._worse_end:
+        yield f"Lately, in {latest} ({PICKED}), it is {_signed(result, latest.value)}."
     if not result.margin:
         return
     if result.beyond_margin_at is not None:
         yield f"After {result.beyond_margin_at:,} rows, the harm was clearly more than {margin}."
+    elif most <= result.margin and is_steady:
+        yield f"The harm is within {margin}."
     else:
-        is_within = most <= result.margin and _part(result) is None
-        yield f"The harm {'is' if is_within else 'may still be'} within {margin}."
+        yield f"Allowing for chance, the harm may still be within {margin}."
 
 
 def _advice(result: OutcomeMonitoring) -> tuple[Tone, str]:
@@ -211,10 +220,12 @@ def _change(result: OutcomeMonitoring) -> list[Block]:
         for name, period in periods.items():
             if found := result._change_in(period):
                 rows.append((f"{name}: {found}", _signed(result, found.value)))
+    if latest := result._worse_end:
+        rows.append((f"Lately: {latest}", _signed(result, latest.value)))
     rows.append(("All rows", _scale(result).change(result.outcome_change)))
     shown: list[Block] = [pd.DataFrame(rows, columns=["rows", "change in the mean outcome"])]
     if np.count_nonzero(result._weights) > 1:
-        shown.append(Plot(partial(_plot_change, result), "The band holds at all rows at once.", (8, 4.0)))
+        shown.append(Plot(partial(_plot_change, result), _CHANGE, (8, 4.0)))
     return shown
 
 
@@ -297,11 +308,12 @@ def _plot_change(result: OutcomeMonitoring, ax: Axes) -> Axes:
         ax.fill_between(looks["rows"], low, high, color=MAIN, alpha=0.15, linewidth=0, label="Its 95% interval")
         room = high[-1] - low[-1]  # The first intervals are wide, and would set the scale.
         ax.set_ylim(low[-1] - room, high[-1] + room)
-    stretch = _part(result)
-    if stretch is not None:
+    for stretch, colour in ((_part(result), HARM), (result._worse_end, THIRD)):
+        if stretch is None:
+            continue
         value = scale.factor * stretch.value
         label = f"{str(stretch).capitalize()}, {_signed(result, stretch.value)}"
-        ax.hlines(value, stretch.first_row, stretch.last_row, color=HARM, linewidth=3, label=label)
+        ax.hlines(value, stretch.first_row, stretch.last_row, color=colour, linewidth=3, label=label)
         bottom, top = ax.get_ylim()
         ax.set_ylim(min(bottom, value - 0.1 * (top - value)), max(top, value + 0.1 * (value - bottom)))
     if result.margin:

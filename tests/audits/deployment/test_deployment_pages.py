@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from audits import apply_policy, load_policy, monitor, save_policy
 from audits.deferral import audit_deferral
 from audits.deployment.rules import Audited, DeferralRule
-from audits.deployment.stretches import around_alarm, of_rate
+from audits.deployment.stretches import around_alarm, of_rate, worse_end
 from audits.deployment.wording import rule_text
 from audits.opm import audit_opm
 from audits.prediction_sets import audit_sets
@@ -64,7 +65,37 @@ def test_a_stretch_that_has_ended_is_not_called_the_last_rows(sets, cases, read_
     stretch = result.alarm_stretch
     assert (stretch.first_row, stretch.last_row) == pytest.approx((501, 650), abs=10)
     page = read_page(result.report())
-    assert f"the cases in {stretch}" in page.report.answer and page.row("Since the stretch")
+    assert f"the labelled cases in {stretch}" in page.report.answer and page.row("Since the stretch")
+
+
+def test_an_early_alarm_does_not_hide_a_late_change(sets, cases, read_page):
+    periods = [cases(60, seed=1, skill=-1), cases(4000, seed=2), cases(200, seed=3, skill=-1)]
+    result = monitor(sets, pd.concat(periods), label="truth")
+    page = read_page(result.report())
+    (row,) = (each for each in page.rows if each["rows"].startswith("Lately"))
+    size = int(row["labelled cases"])
+    rate = result.watches[0].happened[-size:].mean()
+    assert result.alarm_stretch.last_row < 100 and abs(size - 200) < 10 and rate > 0.5
+    assert f"Lately, the set lacks the true label in {rate:.1%} of the last {size} cases" in page.report.answer
+    assert page.drawn("Rows 4,0")[:, 1] == pytest.approx(rate) and page.faults() == []
+
+
+def test_a_steady_rate_has_no_worse_end():
+    steady = np.random.default_rng(0).random((100, 1000)) < 0.3
+    assert not any(worse_end(of_rate(each, each.mean()), slice(0, 1000)) for each in steady)
+
+
+def test_errors_that_the_sets_catch_are_not_called_failures_of_the_policy(sets):
+    rows = {"cat": [0.51] * 200, "dog": [0.49] * 200, "fox": [0.0] * 200, "owl": [0.0] * 200, "truth": ["dog"] * 200}
+    result = monitor(sets, rows, label="truth")
+    assert [each.rate for each in result.watches] == [0, 1]
+    assert result.report().answer.startswith("Its classifier does.")
+
+
+def test_plot_draws_both_rates_and_their_limits_in_percent(sets, cases):
+    result = monitor(sets, cases(300, seed=4), label="truth")
+    ends = [line.get_ydata()[-1] for line in result.plot(Figure().subplots()).lines]
+    assert ends == pytest.approx([100 * value for each in result.watches for value in (each.rate, each.limit)])
 
 
 def test_a_steady_rate_is_seldom_cut_into_stretches():
@@ -95,8 +126,35 @@ def test_late_harm_is_shown_though_the_overall_change_is_a_gain(read_page):
     assert page.drawn(f"Rows {stretch.first_row:,}")[:, 1] == pytest.approx(100 * stretch.value)
     assert page.drawn("Change so far")[-1, 1] == pytest.approx(100 * result.outcome_change.value)
     losing = rows[stretch.first_row - 1 : stretch.last_row].query("score <= 0.5 and not held_out")
-    assert f"the {len(losing)} under the policy in that stretch whose frailty is at most 0.5" in page.headline
+    assert f"the {len(losing)} under the policy in the alarm's stretch whose frailty is at most 0.5" in page.headline
     assert result.to_dict() == watch(rows).to_dict() and page.faults() == []
+
+
+def test_early_harm_does_not_hide_late_harm(read_page):
+    result = watch(outcomes((600, -0.5), (5000, 0.15), (600, -0.6)))
+    page = read_page(result.report())
+    (row,) = (each for each in page.rows if each.get("rows", "").startswith("Lately"))
+    change = row["change in the mean outcome"]
+    assert result.alarm_stretch.last_row < 1000 and float(change.split()[0]) == pytest.approx(-30, abs=8)
+    assert f"it is {change}." in page.report.answer and page.faults() == []
+
+
+def test_the_guarantee_is_said_from_its_numbers_with_the_horizons_unit(trial, tmp_path):
+    rows = trial.assign(days=np.where(trial["alive"], 400, 100), **{"Died. Yes": ~trial["alive"]})
+    columns = {"treatment": "arm", "outcome": "Died. Yes", "good_outcome": 0, "time": "days", "horizon": 365}
+    audit = audit_opm(rows, **columns, **RULE, historic="all", margin=0.015, no_score="treated")
+    save_policy(audit, tmp_path / "policy.json")
+    assert (
+        apply_policy(tmp_path / "policy.json", rows)
+        .report()
+        .brief.rests_on.endswith(
+            "the rate of Died. Yes within 365 days (1 year) over everyone is at most 1.5 points worse than under usual "
+            "care. People with no score are treated, but the audit met none, so it promises nothing for them."
+        )
+    )
+    rows["held_out"] = rows.index % 2
+    watched = monitor(tmp_path / "policy.json", rows, outcome="Died. Yes", held_out="held_out")
+    assert "the event within 365 days (1 year), 0 for none" in watched.summary()
 
 
 @pytest.mark.parametrize(

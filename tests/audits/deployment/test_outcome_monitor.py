@@ -368,9 +368,9 @@ def test_a_policy_from_event_times_says_how_to_code_them(trial, tmp_path):
     audit = audit_opm(rows, treatment="arm", historic="all", score="risk", treat="above", threshold=0.5, **events)
     policy = save_policy(audit, tmp_path / "policy.json")
     warning = monitor(policy, HARMLESS, outcome="outcome", held_out="held_out").warnings[0]
-    assert "by time 2" in warning
+    assert "within 2 years" in warning
     assert "competing event as 1" in warning
-    with pytest.raises(InputError, match=r"is not binary.*by time 2"):
+    with pytest.raises(InputError, match=r"is not binary.*within 2 years"):
         monitor(policy, HARMLESS.assign(outcome=HARMLESS.index % 3), outcome="outcome", held_out="held_out")
 
 
