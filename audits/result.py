@@ -61,6 +61,10 @@ class AuditResult(Gated, Result):
         """What in the audit's own answer speaks against acting on it, apart from its checks."""
         return ["This result has estimates only, and no verdict or certificate."]
 
+    def _advice_when_withheld(self) -> str | None:
+        """What stands in place of the view's advice after a decisive failure. None says that the view allows for it."""
+        return f"Do not deploy on this result: {named(self.withheld_by)} failed. The warnings say what to do."
+
     @abstractmethod
     def _record(self) -> Mapping[str, object]:
         """The audit's own JSON keys. Values may be estimates, arrays and tables."""
@@ -82,8 +86,8 @@ class AuditResult(Gated, Result):
         if not self.withheld_by or report.tone == "bad":
             return report
         brief = report.brief
-        if brief is not None:
-            advice = f"Do not deploy on this result: {named(self.withheld_by)} failed. The warnings say what to do."
+        advice = self._advice_when_withheld()
+        if brief is not None and advice is not None:
             brief = replace(brief, next_step=advice)
         return replace(report, tone="caution", brief=brief)
 

@@ -6,8 +6,9 @@ from decimal import Decimal
 
 from audits.answers.cases import Cases
 from audits.answers.words import Words
-from audits.inference.certificates import Certificate, typed
+from audits.inference.certificates import Certificate
 from scm.report.audiences import set_apart
+from scm.report.numbers import typed
 
 _LOGARITHMS = ("logits", "log-probabilities")
 

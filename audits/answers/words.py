@@ -158,7 +158,7 @@ class Words:
         ]
 
     def _given(self, column: str | None) -> str | None:
-        return Naming(given=self.naming.given).words_for(column)
+        return self.naming.given_for(column)
 
     def _without_forms(self) -> dict[str, str]:
         """The words for a case or a person that cannot be used as a noun, by role."""

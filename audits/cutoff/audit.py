@@ -29,9 +29,9 @@ from audits.cutoff.sides import check_sides, refuse_misplaced_threshold
 from audits.cutoff.study import FEWEST_ROWS, CutoffStudy, read_study
 from audits.inference.rates import clipped
 from audits.outcomes.columns import check_roles, column_names, wanted_direction
+from audits.outcomes.labels import FileLabels
 from audits.repeated import check_one_row_each, read_ids
 from audits.tables import Names, TableLike, as_table, naming_of
-from audits.value_labels import FileLabels
 from scm.errors import InputError, check_count, check_share
 from scm.estimate import Estimate
 from scm.policy import TreatmentPolicy

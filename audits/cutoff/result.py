@@ -9,8 +9,8 @@ import pandas as pd
 
 from audits.checks import Check, failures
 from audits.inference.rates import direction
+from audits.outcomes.labels import FileLabels
 from audits.result import AuditResult
-from audits.value_labels import FileLabels
 from scm.errors import quoted
 from scm.estimate import Estimate
 from scm.report.numbers import counted
@@ -180,6 +180,9 @@ class CutoffAudit(AuditResult):
         figures = {name: getattr(self, name) for name in ("outcome_change", "treatment_change", "among_compliers")}
         rows = [(name, each.value, each.low, each.high) for name, each in figures.items() if each is not None]
         return pd.DataFrame(rows, columns=["figure", "estimate", "low", "high"])
+
+    def _advice_when_withheld(self) -> None:
+        """The rule is in use already, so the view speaks of moving its threshold."""
 
     def _objections(self) -> Iterator[str]:
         if self.verdict != "beneficial":

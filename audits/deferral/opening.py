@@ -13,9 +13,8 @@ from audits.answers.sentences import data_sizes, in_score_units, limit_text, ref
 from audits.answers.words import Words
 from audits.deferral.curves import DeferralCurves
 from audits.deferral.result import DeferralAudit
-from audits.inference.certificates import typed
 from scm.report import Brief, Tone
-from scm.report.numbers import banded, percent, rounded_up
+from scm.report.numbers import banded, percent, rounded_up, typed
 
 _ROUNDING = float(np.finfo(np.float32).eps)
 """More than the relative error of a percentage that was read as a share."""
@@ -35,7 +34,7 @@ def threshold_text(audit: DeferralAudit, threshold: float) -> str:
     if audit.data.scores_were == "percentages" and audit.data.classifier_confidence is None:
         # 95.1 / 100 is just under 0.951, which defers that score although the rule "at least 95.1%" would not.
         threshold = min(threshold * (1 + _ROUNDING), (threshold + following) / 2)
-    return typed(rounded_up(threshold, following))
+    return rounded_up(threshold, following)
 
 
 @dataclass(frozen=True, eq=False)

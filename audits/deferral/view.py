@@ -10,9 +10,8 @@ import pandas as pd
 
 from audits.deferral.opening import Opening, threshold_text
 from audits.deferral.result import DeferralAudit
-from audits.inference.certificates import typed
 from scm.report import Block, Plot, Report, Section
-from scm.report.numbers import ends, percent, share_text
+from scm.report.numbers import ends, percent, share_text, typed
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, axes, percent_axis, plain
 from scm.result import plot_of, view_of
 

@@ -202,6 +202,12 @@ class GraphAudit(AuditResult):
         columns = ["quantity", "low", "high", "sharp", "inner_low", "inner_high", "interval_low", "interval_high"]
         return pd.DataFrame(rows, columns=columns)
 
+    def _advice_when_withheld(self) -> str | None:
+        """If the graph's own fit is all that failed, the view says which assumption to reconsider."""
+        if self.falsified and len(self.withheld_by) == 1:
+            return None
+        return super()._advice_when_withheld()
+
     def _objections(self) -> Iterator[str]:
         if self.harm is None:
             yield "The data contradict the assumptions."

@@ -94,7 +94,7 @@ def _page_terms(data: Data, contrast: Contrast, naming: Naming) -> Terms:
     terms = replace(terms, subgroup=" and ".join(members) or None)
     if contrast.scale.is_ordered or not data.variables[data.outcome].is_yes_no:
         return terms
-    if event := Naming(given=naming.given).words_for(data.outcome):
+    if event := naming.given_for(data.outcome):
         terms = replace(terms, good=event if contrast.scale.ranks[1] else f"no {re.sub('^(the|an?) ', '', event)}")
     return replace(terms, counted=naming(data.outcome))
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from scm.errors import Advised
 from scm.moved import keep_former_names
-from scm.report.numbers import exact, share_text, threshold_range
+from scm.report.numbers import share_text, threshold_range, typed
 
 Range = tuple[float, float]
 Merit = Callable[[np.ndarray], np.ndarray]
@@ -21,20 +21,7 @@ Merit = Callable[[np.ndarray], np.ndarray]
 _TIE = 1e-12
 """Accuracies that differ by less are equal but for rounding."""
 _PLACES_AT_ONCE = 2**17
-_SMALLEST_IN_FULL = 1e-20
 _RANGES_LISTED = 4
-
-
-def typed(threshold: float | str) -> str:
-    """A threshold as it can be typed back in, with all of its digits and no exponent or commas.
-
-    >>> typed("1e-06"), typed(1500.0), typed(0.9999999)
-    ('0.000001', '1500', '0.9999999')
-    """
-    value = float(threshold)
-    if not _SMALLEST_IN_FULL < abs(value) < 1 / _SMALLEST_IN_FULL:
-        return repr(value + 0.0).removesuffix(".0")
-    return exact(value).replace(",", "")
 
 
 class CertifiedThresholds(ABC):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from audits.opm.arms import read_arms
+from audits.outcomes.labels import group_labels
 from audits.tables import Table
 from scm.columns.cells import label_text
 
@@ -66,7 +67,7 @@ def labels_in(
         competing_columns=tuple(table.column(each) for each in competing if table.has(each)),
         time=None if time is None else table.column(time),
         time_in_days=time is not None and (table.cells(time).dtype.kind == "m" or not table.is_numeric(time)),
-        groups=() if by is None or table.labels_of(by).shown else tuple(table.labels_of(by).defined.items()),
+        groups=group_labels(table, by),
     )
 
 

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from audits.answers.words import Words
-from audits.inference.certificates import typed
 from audits.prediction_sets.accuracy_bounds import bounds_along
 from audits.prediction_sets.evaluation import SetEvaluation
 from audits.prediction_sets.result import SetAudit
 from audits.prediction_sets.rule import threshold_text
-from scm.report.numbers import share_text
+from scm.report.numbers import share_text, typed
 from scm.report.plotting import HARM, MAIN, MUTED, SAFE, SECOND, THIRD, axes, percent_axis, plain
 from scm.result import plot_of
 

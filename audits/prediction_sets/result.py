@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from audits.answers.scores import checked_scores
 from audits.checks import Check, failures, no_promise
-from audits.inference.certificates import Certificate, Range, typed
+from audits.inference.certificates import Certificate, Range
 from audits.prediction_sets.certify import ASSUMPTIONS, HarmTarget
 from audits.prediction_sets.checks import MONOTONICITY, people_alike, pinned_accuracy
 from audits.prediction_sets.curves import SetCurves
@@ -21,6 +21,7 @@ from audits.tables.frames import Frame
 from audits.tables.matrices import class_matrix
 from scm.errors import InputError, quoted
 from scm.policy import SetPolicy
+from scm.report.numbers import typed
 
 BAND_LEVEL = 0.95
 

@@ -9,7 +9,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 import numpy as np
 
 from audits.answers.sentences import in_score_units, score_noun
-from audits.inference.certificates import Certificate, typed
+from audits.inference.certificates import Certificate
 from audits.prediction_sets.curves import SetCurves
 from scm.precision import restored
 from scm.prediction_sets.predictors import APS, SAPS, Nonconformity, ScoreThreshold, TopK, sets_at
@@ -24,7 +24,7 @@ def threshold_text(curves: SetCurves, certificate: Certificate, threshold: float
     """A certified threshold in as few digits as give the same sets, and stay certified."""
     high = next((high for low, high in certificate.ranges if low <= threshold <= high), threshold)
     uncertified = float(np.nextafter(high, np.inf))
-    return typed(rounded_up(float(threshold), min(curves.entries.next_after(threshold), uncertified)))
+    return rounded_up(threshold, min(curves.entries.next_after(threshold), uncertified))
 
 
 def has_cut_off(curves: SetCurves) -> bool:

@@ -11,7 +11,7 @@ import pandas as pd
 from audits.answers.sentences import data_sizes
 from audits.answers.words import Words
 from audits.checks import no_promise
-from audits.inference.certificates import Certificate, typed
+from audits.inference.certificates import Certificate
 from audits.prediction_sets.evaluation import SetEvaluation
 from audits.prediction_sets.opening import (
     Opening,
@@ -27,7 +27,7 @@ from audits.prediction_sets.result import SetAudit
 from audits.prediction_sets.rule import cut_offs, has_cut_off, threshold_text
 from scm.errors import listing
 from scm.report import Block, Brief, Plot, Report, Section, Tone
-from scm.report.numbers import ends, percent, ranged, share_text, span
+from scm.report.numbers import ends, percent, ranged, share_text, span, typed
 from scm.report.parts import Origin
 from scm.result import view_of
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from audits.outcomes.columns import check_outcome, column_names, read_subgroups, wanted_direction
+from audits.outcomes.labels import FileLabels
 from audits.rollout.checks.listed import checks_of
 from audits.rollout.effects import Effect
 from audits.rollout.overruling import Errors, ModelAlone, best_by_cost
@@ -14,7 +15,6 @@ from audits.rollout.result import RolloutAudit, Shape
 from audits.rollout.setting import Setting
 from audits.rollout.subgroups import subgroup_table
 from audits.tables import Names, TableLike, as_table, naming_of
-from audits.value_labels import FileLabels
 
 
 def audit_rollout(

@@ -36,7 +36,7 @@ def period_noun(naming: Naming, column: str | None, calendar_unit: str, *, steps
 
 def cluster_noun(naming: Naming, column: str | None) -> Noun:
     """The user's words, or the column's name if that is a kind of place. A file's label may be no noun."""
-    words = Naming(given=naming.given).words_for(column)
+    words = naming.given_for(column)
     if words is None and column is not None and _PLACES.fullmatch(column.casefold()):
         words = column.casefold()
     return _noun(words) or CLUSTER

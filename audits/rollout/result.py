@@ -9,6 +9,7 @@ import pandas as pd
 
 from audits.checks import Check, failures, named
 from audits.inference import rates
+from audits.outcomes.labels import FileLabels
 from audits.result import AuditResult
 from audits.rollout.checks.timing import BEFORE
 from audits.rollout.comparison import Comparison
@@ -17,7 +18,6 @@ from audits.rollout.nouns import CLUSTER, PERIOD, Noun, cluster_noun, period_nou
 from audits.rollout.overruling import AdviceAlone
 from audits.rollout.raw import Arms, Courses
 from audits.rollout.setting import Setting
-from audits.value_labels import FileLabels
 from scm.errors import listing
 from scm.estimate import Estimate
 

@@ -14,7 +14,6 @@ from audits.rollout.effects import LOSS, MISSED, NEEDLESS, Effect
 from audits.rollout.overruling import Bounds
 from audits.rollout.result import RolloutAudit
 from scm.estimate import Estimate
-from scm.report import Naming
 from scm.report.numbers import decimals_for, ends, exact, fixed, in_points, points, share_text
 
 _PROVISOS = {
@@ -32,7 +31,7 @@ def scale_of(audit: RolloutAudit, effect: Effect) -> Scale:
 
 def answer(audit: RolloutAudit) -> str:
     """The verdict, and the changes that it rests on."""
-    model = Naming(given=audit.naming.given).words_for(audit.setting.deployed) or "the model"
+    model = audit.naming.given_for(audit.setting.deployed) or "the model"
     changes = f"{model} changed {_changes(audit)}."
     proviso = "" if audit.setting.randomised else _PROVISOS[audit.design].format(clusters=audit._cluster.many)
     if audit.withheld_by and audit.verdict == "harmful":

@@ -55,9 +55,13 @@ class Naming:
         alike = [name for name in words if name.strip().casefold() == column.strip().casefold()]
         return words[alike[0]] if len(alike) == 1 else None
 
+    def given_for(self, column: str | None) -> str | None:
+        """The user's own words for a column, and None if there are none."""
+        return replace(self, labels={}).words_for(column)
+
     def unit(self, column: str | None) -> str | None:
         """The unit of a time column: the user's words, or its name if that is a unit. A file's label is no unit."""
-        words = replace(self, labels={}).words_for(column)
+        words = self.given_for(column)
         if words is None and column is not None and column.casefold().removesuffix("s") in _UNITS:
             return column.casefold()
         return words

@@ -16,6 +16,7 @@ Style = str | Callable[[float], str]
 
 _SMALLEST_PERCENT = 0.5e-4
 """What four decimals cannot show is shown as a plain zero."""
+_SMALLEST_IN_FULL = 1e-20
 _THRESHOLD_DIGITS = range(6, 13)
 
 
@@ -116,6 +117,18 @@ def exact(value: float) -> str:
     return format(Decimal(repr(float(value) + 0.0)).normalize(), ",f")
 
 
+def typed(threshold: float | str) -> str:
+    """A threshold as it can be typed back in, with all of its digits and no exponent or commas.
+
+    >>> typed("1e-06"), typed(1500.0), typed(0.9999999)
+    ('0.000001', '1500', '0.9999999')
+    """
+    value = float(threshold)
+    if not _SMALLEST_IN_FULL < abs(value) < 1 / _SMALLEST_IN_FULL:
+        return repr(value + 0.0).removesuffix(".0")
+    return exact(value).replace(",", "")
+
+
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     """A count with its noun. The `plural` is the noun and an s, unless it is given."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
@@ -129,19 +142,19 @@ def large_count(number: int) -> str:
 def threshold_range(low: float, high: float) -> str:
     """A range of thresholds with its ends rounded inwards, so that either, typed back in, lies within it."""
     if low == high:
-        return _in_full(low)
+        return typed(low)
     for digits in _THRESHOLD_DIGITS:
         start = _rounded(low, digits, ROUND_CEILING)
         end = _rounded(high, digits, ROUND_FLOOR)
         if start < end:
-            return ends(start, end, _in_full)
-    return ends(low, high, _in_full)
+            return ends(start, end, typed)
+    return ends(low, high, typed)
 
 
 def rounded_up(threshold: float, below: float) -> str:
     """A threshold in six decimals, or as many more as keep it `below` the next one at which anything changes."""
     shorter = (_rounded(threshold, digits, ROUND_CEILING) for digits in _THRESHOLD_DIGITS)
-    return next((_in_full(each) for each in shorter if each < below), _in_full(threshold))
+    return next((typed(each) for each in shorter if each < below), typed(threshold))
 
 
 def _styled(value: float, style: Style) -> str:
@@ -156,8 +169,3 @@ def _rounded(value: float, digits: int, direction: str) -> float:
     if not math.isfinite(value) or abs(value) > 1e9:
         return value
     return float(Decimal(repr(float(value))).quantize(Decimal(1).scaleb(-digits), direction))
-
-
-def _in_full(value: float) -> str:
-    """The shortest text that reads back as this very number."""
-    return repr(float(value) + 0.0).removesuffix(".0")

@@ -31,8 +31,8 @@ GLOSSARY = {
     "alpha": "The most harm that you chose to allow, as a share of all cases.",
     "certified": "Shown by these data to keep harm within the limit, with an allowance for chance.",
     "counterfactual monotonicity": (
-        "The assumption that someone who is right alone stays right with any set that holds the true label. No data "
-        "can confirm it."
+        "The assumption that someone who is right alone, or with a set, stays right with any smaller set that holds "
+        "the true label. No data can confirm it."
     ),
     "coupling": "The rule that says how one person's luck carries over from the world without the model to the other.",
     "cross-fitted": "Fitted several times, so that no row is scored by a model that has seen that row.",

@@ -94,7 +94,8 @@ def render_text(view: View) -> str:
     """The answer and its warnings, the brief, the evidence, and what it all assumes."""
     named = partial(_in_readers_words, view.naming)
     warnings = [f"Warning: {named(each)}" for each in view.warnings]
-    paragraphs = [view.naming.title or "", "\n".join([named(view.answer), *warnings])]
+    heading = f"{view.naming.title}\n{view.title}" if view.naming.title else ""
+    paragraphs = [heading, "\n".join([named(view.answer), *warnings])]
     paragraphs.append("\n".join(f"{label}: {named(sentence)}" for label, sentence in view.first_box()))
     sections = [Section(FOR_ANALYST, [view.for_analyst]), *view.sections, Section("Assumes", [view.assumptions])]
     paragraphs += [_section_text(section, named) for section in sections if not section.page_only]

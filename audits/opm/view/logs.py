@@ -10,7 +10,7 @@ import pandas as pd
 from audits.checks import named
 from audits.opm.logs.result import LIMITS, LogsAudit, trend_of
 from audits.opm.view.plots import calibration_sections
-from audits.opm.view.rule import capital, in_full
+from audits.opm.view.rule import capital
 from audits.opm.view.wording import (
     CHANGES,
     POLICY_TERMS,
@@ -26,6 +26,7 @@ from audits.outcomes.wording import Scale
 from scm.errors import listing
 from scm.estimate import Estimate
 from scm.report import Block, Brief, Report, Section, percent, points, ranged
+from scm.report.numbers import typed
 from scm.result import plot_of, view_of
 
 if TYPE_CHECKING:
@@ -134,7 +135,7 @@ def _tested(audit: LogsAudit) -> str:
     if policy is None:
         return period
     side = "above" if policy.treat == "above" else "at most"
-    whom = f"those whose {_score(audit)} is {side} {in_full(policy.threshold)}"
+    whom = f"those whose {_score(audit)} is {side} {typed(policy.threshold)}"
     return f"{period} The rule {Words.of(audit).treats(whom)}."
 
 

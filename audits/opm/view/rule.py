@@ -11,7 +11,7 @@ from audits.opm.learning.encoding import number_text
 from audits.opm.result import OPMAudit
 from audits.opm.words import Words
 from scm.policy import TreatmentPolicy
-from scm.report.numbers import exact, percent
+from scm.report.numbers import percent, typed
 
 LONGEST_THRESHOLD = 9
 """A threshold with more characters than this is rounded, except where the rule is given in full."""
@@ -31,18 +31,13 @@ def score_just_above(threshold: float, scores: Iterable[float | None]) -> float 
     return lowest if TreatmentPolicy.for_share(np.array([lowest]), 0, "below").threshold == threshold else None
 
 
-def in_full(threshold: float) -> str:
-    """Every digit, as it would be typed."""
-    return exact(threshold).replace(",", "") if threshold == 0 or 1e-12 < abs(threshold) < 1e15 else repr(threshold)
-
-
 def side(audit: OPMAudit, *, treated: bool, rounded: bool = True) -> str:
     """The condition that those meet whom the policy puts in this arm, such as "age is above 60"."""
     is_above = treated == (audit.treat == "above")
     lowest = score_just_above(audit.threshold, [audit.lowest_score])
     comparison = ("at most", "above") if lowest is None else ("below", "at least")
     threshold = audit.threshold if lowest is None else lowest
-    text = in_full(threshold)
+    text = typed(threshold)
     if audit.score is None or (rounded and len(text) > LONGEST_THRESHOLD):
         text = f"about {number_text(threshold if abs(threshold) >= 100 else float(f'{threshold:.4g}'))}"
     is_for_blanks = audit.unscored is not None and audit.unscored.rule == ("treated" if treated else "untreated")

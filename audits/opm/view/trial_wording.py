@@ -12,12 +12,12 @@ from audits.opm.margin import MarginCertificate
 from audits.opm.result import OPMAudit
 from audits.opm.view.lottery import advice_on_capacity, lottery_sentences
 from audits.opm.view.outcomes import clinical_lines, loss_lines, other_sentences
-from audits.opm.view.rule import about, capital, in_full, score_just_above, side
+from audits.opm.view.rule import about, capital, score_just_above, side
 from audits.opm.view.unjudged import unjudged_sentences
 from audits.opm.view.wording import accuracy_lines, scale_of, second_name
 from audits.opm.words import Words
 from scm.errors import listing
-from scm.report.numbers import percent, points, ranged, share_text, threshold_range
+from scm.report.numbers import percent, points, ranged, share_text, threshold_range, typed
 
 
 def answer(audit: OPMAudit) -> str:
@@ -169,7 +169,7 @@ def against_rival(audit: OPMAudit) -> list[str]:
 def _range_text(certificate: MarginCertificate, low: float, high: float) -> str:
     """The threshold that stands for "below every score" is called that, since its digits mean nothing."""
     lowest = score_just_above(low, certificate.thresholds[:3].tolist())
-    ends = [in_full(float(each)) for each in threshold_range(low, high).split(" to ")]
+    ends = threshold_range(low, high).split(" to ")
     if lowest is not None:
         ends[0] = f"just below {number_text(lowest)} (the lowest score)"
     return " to ".join(ends)
@@ -245,6 +245,6 @@ def _rule_in_use(audit: OPMAudit) -> Iterator[str]:
     if rule is not None:
         yield (
             f"A threshold on {audit.naming(rule.score)} already decided treatment: the share treated is "
-            f"{percent(rule.treated_below, 0)} just below about {in_full(float(f'{rule.threshold:.12g}'))}, and "
+            f"{percent(rule.treated_below, 0)} just below about {typed(float(f'{rule.threshold:.12g}'))}, and "
             f"{percent(rule.treated_above, 0)} just above. An audit of that cut-off can judge it for those near it."
         )

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from audits.inference.certificates import typed
 from audits.prediction_sets.experiment.data import DIFFICULTIES
 from audits.prediction_sets.experiment.opening import Opening, fall_text
 from audits.prediction_sets.experiment.result import ExperimentCheck, stratum_plot_of
 from scm.report import Block, Plot, Report, Section
-from scm.report.numbers import counted, ends, p_value_text, percent, span
+from scm.report.numbers import counted, ends, p_value_text, percent, span, typed
 from scm.report.plotting import HARM, MAIN, SECOND, THIRD, axes, percent_axis, plain
 from scm.result import plot_of, view_of
 

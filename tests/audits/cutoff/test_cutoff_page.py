@@ -51,5 +51,7 @@ def test_a_files_labels_a_rule_that_is_always_followed_and_tiny_scores(audit, re
 @pytest.mark.parametrize("treatment", ["took", "always"])
 def test_after_a_failed_check_the_jump_is_not_called_the_effect_of_treatment(treatment, audit, records):
     rows = records().assign(always=lambda rows: 1 * (rows["x"] > 0))
-    answer = audit(rows, treatment=treatment, covariates=["fuzzy"]).report().answer
+    report = audit(rows, treatment=treatment, covariates=["fuzzy"]).report()
+    assert report.brief.next_step.startswith("Do not move the threshold")
+    answer = report.answer
     assert "failed" in answer and "effect of the treatment" not in answer and "treatment changes" not in answer

@@ -107,7 +107,7 @@ def test_a_steady_rate_is_seldom_cut_into_stretches():
 def test_with_no_stretch_the_page_gives_the_overall_rate(sets, cases, read_page, n, skill, opening):
     result = monitor(sets, cases(n, seed=4, skill=skill), label="truth", title="Animals")
     page = read_page(result.report())
-    assert result.summary().startswith(f"Animals\n\n{opening}") and "stretch" not in page.headline
+    assert result.summary().startswith(f"Animals\n{page.report.title}\n\n{opening}") and "stretch" not in page.headline
     for each in result.watches:
         assert page.says(page.headline, 100 * each.rate) and f"{each.rate:.1%}" in page.row("All new cases").values()
     assert page.faults() == []

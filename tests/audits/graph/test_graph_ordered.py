@@ -220,6 +220,7 @@ def test_the_gate_opens_only_if_few_can_end_worse_off():
     assert (contradicted.falsified, contradicted.expected_harm) == (True, None)
     assert contradicted.unsafe_because
     assert "No answer" in contradicted.summary()
+    assert contradicted.report().brief.next_step.startswith("Reconsider the first assumption that fails")
 
 
 def test_a_scenario_holds_the_bounds_against_the_truth_of_an_ordered_world():

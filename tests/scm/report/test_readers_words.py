@@ -73,7 +73,7 @@ def test_the_first_box_says_which_rows_were_kept():
     naming = naming_of(kept, name={"site": "the ward"}, title="Aspirin <in> wards")
     report = Report("Harm?", "No.", brief=BRIEF, naming=naming)
     sentence = "Of 4 rows, the 1 where the ward is a and age is 1 was kept. Two people."
-    assert report.text().startswith("Aspirin <in> wards\n\nNo.")
+    assert report.text().startswith("Aspirin <in> wards\nHarm?\n\nNo.")
     assert f"Data: {sentence}" in report.text()
     assert f"<dd>{sentence}</dd>" in report.html()
     assert "<h1>Aspirin &lt;in&gt; wards</h1>" in report.html()

@@ -1,4 +1,4 @@
-"""What a Stata or SPSS file calls the arms, the event and the subgroups of a rollout or a cutoff."""
+"""What a Stata or SPSS file calls the arms, the event and the subgroups of a study."""
 
 from __future__ import annotations
 
@@ -20,18 +20,24 @@ class FileLabels:
     def of(cls, table: Table, *, arm: str | None, event: str | None, by: str | None = None) -> FileLabels:
         """Those of these columns. Labels that only say yes and no add nothing."""
         events = _of_0_and_1(table, event)
-        groups = () if by is None or table.labels_of(by).shown else tuple(table.labels_of(by).defined.items())
-        return cls(_of_0_and_1(table, arm), None if events is None else events[1], groups)
+        return cls(_of_0_and_1(table, arm), None if events is None else events[1], group_labels(table, by))
 
     def outcome(self, column: str, naming: Naming) -> str:
         """The user's words for an outcome, or else its name with the label of the value that is counted."""
-        if self.event is None or Naming(given=naming.given).words_for(column):
+        if self.event is None or naming.given_for(column):
             return naming(column)
         return f"{naming(column)} = {self.event}"
 
     def group(self, code: str) -> str:
         """A subgroup's label."""
         return dict(self.groups).get(code, code)
+
+
+def group_labels(table: Table, by: str | None) -> tuple[tuple[str, str], ...]:
+    """Each code of a column of subgroups with its label. There are none if its cells show the labels already."""
+    if by is None or table.labels_of(by).shown:
+        return ()
+    return tuple(table.labels_of(by).defined.items())
 
 
 def _of_0_and_1(table: Table, name: str | None) -> tuple[str, str] | None:
