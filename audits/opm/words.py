@@ -16,7 +16,7 @@ from scm.report import Naming
 TREATMENT = "treatment"
 _SAYS_NO_MORE = re.compile(
     r"(?:(?:treat|treated|treatment|trt|tx|rx|arm|group|assigned|assignment|allocated|allocation|randomi[sz]ed|study"
-    r"|trial|received|given|is|was|\w)(?:[\W_]+|$))+",
+    r"|trial|received|given|is|was|[^\W_])(?:[\W_]+|$))+",
     re.IGNORECASE,
 )
 """The name of a column such as "treated" or "study arm", which does not say what the treatment is."""
@@ -62,7 +62,7 @@ class Words:
         label = self.labels.treated
         if label is not None and label.casefold() not in ("treated", TREATMENT):
             return self._coded(column, label)
-        is_users = replace(self.naming, labels={}).words_for(column) is not None
+        is_users = self.naming.given_for(column) is not None
         says_no_more = label is not None or _SAYS_NO_MORE.fullmatch(self.naming(column))
         return TREATMENT if says_no_more and not is_users else self.naming(column)
 
@@ -121,7 +121,7 @@ class Words:
         label = self.labels.event
         if label is None:
             return self.naming(self.outcome_column)
-        given = replace(self.naming, labels={}).words_for(self.outcome_column)
+        given = self.naming.given_for(self.outcome_column)
         if given is None:
             return self._coded(self.outcome_column, label)
         is_clear = not self.labels.competing_labels or _is_code(label) or label.casefold() in given.casefold()
