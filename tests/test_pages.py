@@ -188,7 +188,7 @@ def test_a_very_wide_table_is_whole_on_a_phone_and_on_paper(browser, tmp_path):
 
 
 def test_small_text_and_overflow_are_noticed(browser, tmp_path):
-    plot = Plot(lambda ax: ax.text(0.5, 0.5, "tiny", fontsize=3), "A plot.")
+    plot = Plot(lambda ax: ax.set_xlabel("tiny", fontsize=3), "A plot.")
     tab = browser.new_page()
     tab.goto(Report("Small?", "Yes.", [Section("Plot", [plot])]).save(tmp_path / "page.html").as_uri())
     assert [fault[0] for fault in plot_faults(tab, smallest=9)] == ["tiny"]

@@ -47,7 +47,7 @@ def picture(
             draw(figure.subplots(grid[0] * grid[1], 1, squeeze=False).reshape(grid))
         else:
             draw(figure.subplots(*grid, squeeze=False))
-        if unless_empty and not any(map(shows_something, figure.axes)):
+        if unless_empty and not any(shows_something(ax) or _is_only_words(ax) for ax in figure.axes):
             return b""
         if narrow:
             _fit_phone(figure, size[1], grid or (1, 1))
@@ -58,6 +58,11 @@ def picture(
 def shows_something(ax: Axes) -> bool:
     """Whether a panel holds a text, or a mark at a finite place. A line across the whole panel is only a guide."""
     return bool(ax.texts or ax.images or ax.tables) or bool(np.isfinite(ax.dataLim.get_points()).all())
+
+
+def _is_only_words(ax: Axes) -> bool:
+    """Whether a panel was given a title or a label and never any data, so that no data are missing from it."""
+    return not ax.has_data() and bool(ax.get_title() or ax.get_xlabel())
 
 
 def _fit_phone(figure: Figure, height: float, grid: tuple[int, int]) -> None:

@@ -104,7 +104,8 @@ def test_a_users_words_are_never_taken_for_an_argument(words):
     assert readers.count(f"<p>{sentence}</p>") == 2
     assert f"Odd. They differ in {words}.<sup>" in readers
     assert '"advice-1">Pass <code>--seed</code>. Then' in analysts
-    shown = f"{words}\n\n{sentence}\nWarning: Odd. They differ in {words}. Pass --seed. Then run causal-harm monitor."
+    shown = f"{words}\nHarm?\n\n{sentence}\n"
+    shown += f"Warning: Odd. They differ in {words}. Pass --seed. Then run causal-harm monitor."
     assert report.text(invocation.for_terminal).startswith(shown)
 
 
@@ -161,6 +162,7 @@ def test_a_term_in_a_tables_row_reaches_the_glossary():
 
 def test_a_plot_with_nothing_to_show_is_left_out_with_its_heading():
     def nothing(ax):
+        ax.set_title("A title does not make it worth showing")
         ax.axhline(0)
         ax.plot([0, 1], [np.nan, np.nan])
 
