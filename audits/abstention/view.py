@@ -28,23 +28,28 @@ if TYPE_CHECKING:
 STYLES = {"distance": (MAIN, "-"), "top_score": (SECOND, "-"), "combined": (THIRD, ":"), "random": (MUTED, "--")}
 LAST_RATE = 0.9  # beyond it so few rows are left that the curves are noise
 TERMS = {
-    "rejected": "Given no answer, so that someone else must decide the row. The classifier abstains.",
+    "rejected": "Left unanswered, so that someone else must decide the row. It does not mean that the answer is no.",
     "counterfactual": "A copy of a row with a few values changed, for which the classifier gives another answer.",
     "counterfactual distance": (
-        "How far a row is from the nearest changed copy that gets another answer. A number counts in standard "
-        "deviations, and another category as 1."
+        "How far a row is from the nearest changed copy that gets another answer. Moving a number by one standard "
+        "deviation (its usual spread) is a distance of 1, and so is switching to another category."
     ),
     "top score": "The classifier's own probability, or margin, for the answer that it gives.",
     "combined confidence": "The chance of a right answer, estimated from the top score and the distance together.",
     "tuning row": "A row on which the threshold was chosen. The classifier was not fitted on it.",
-    "accepted": "Answered by the classifier, and not rejected.",
+    "accepted": "Answered by the classifier. It does not mean that the answer is yes.",
     "one-hot": "Of columns of 0 and 1: together they say which one of several categories a row has.",
     "test row": "A row that was used neither to fit the classifier nor to choose the threshold.",
-    "classification quality": "The share of rows that are either accepted and right, or rejected and wrong.",
-    "rejection quality": "How many times as often a wrong answer is rejected as a right one. Chance gives 1.",
+    "classification quality": "The share of rows with a right answer given, or a wrong one held back.",
+    "rejection quality": "How many times as often a wrong answer is held back as a right one. Chance gives 1.",
+}
+FIGURE_WORDS = FIGURES | {  # "Rejected" and "accepted" would read as the classifier's answers, as on a loan.
+    "rejection_rate": "rows unanswered",
+    "nonrejected_accuracy": "accuracy on answered rows",
+    "error_rate": "rows answered wrongly",
 }
 AREA = (
-    "Each rule rejects its least confident rows first. Its average error is the error rate on accepted rows, averaged "
+    "Each rule rejects its least confident rows first. Its average error is the error rate on answered rows, averaged "
     "over all rejection rates (the area under the risk-coverage curve), so lower is better."
 )
 EXAMPLES = (
@@ -70,7 +75,7 @@ def accuracy_against_rejection(audit: AbstentionAudit, ax: Axes | None = None) -
         rate = audit.figures["rejection_rate"].value
         label = "at the tuned threshold,\nwith its interval"
         ax.errorbar(rate, accuracy.value, margins, fmt="o", color="black", capsize=3, label=label)
-    ax.set(xlabel="share of test rows rejected", ylabel="accuracy on accepted rows")
+    ax.set(xlabel="share of test rows unanswered", ylabel="accuracy on answered rows")
     percent_axis(ax.xaxis, ax.yaxis)
     ax.legend(frameon=False)
     return ax
@@ -95,11 +100,11 @@ def confidence_by_outcome(audit: AbstentionAudit, ax: Axes | None = None) -> Axe
         if threshold is not None:
             rejected = audit.decisions["rejected"][rows].mean()
             ax.plot(
-                threshold, rejected, "o", color=colour, clip_on=False, label=f"{percent(rejected)} of them rejected"
+                threshold, rejected, "o", color=colour, clip_on=False, label=f"{percent(rejected)} of them unanswered"
             )
     if threshold is not None:
         ax.axvline(threshold, color="black", linestyle=":", label=f"tuned threshold, {threshold_text(audit)}")
-    ax.set(xlabel=f"threshold on the {CONFIDENCES[name]}", ylabel="share rejected", ylim=(0, 1.02))
+    ax.set(xlabel=f"threshold on the {CONFIDENCES[name]}", ylabel="share unanswered", ylim=(0, 1.02))
     percent_axis(ax.yaxis)
     if ax.lines:
         ax.legend(frameon=False)
@@ -156,7 +161,7 @@ def _curves(audit: AbstentionAudit) -> list[Block]:
 
 def _figure_table(audit: AbstentionAudit) -> pd.DataFrame:
     rows = []
-    for name, words in FIGURES.items():
+    for name, words in FIGURE_WORDS.items():
         if name in audit.figures:
             figure = audit.figures[name]
             shown = _times if name == "rejection_quality" else percent
@@ -171,7 +176,7 @@ def _comparison_table(audit: AbstentionAudit) -> pd.DataFrame:
     rates = {percent(rate): rate for rate in (0.4, own) if 0 < rate < 1}
     for shown, rate in sorted(rates.items(), key=lambda pair: pair[1]):
         accuracy = audit.curves(rate).iloc[0]
-        table[f"accuracy at {shown} rejected"] = [percent(accuracy[name]) for name in RULES]
+        table[f"accuracy at {shown} left out"] = [percent(accuracy[name]) for name in RULES]
     table["average error (95% interval)"] = [ranged(audit.comparison.areas[name], ".1%") for name in RULES]
     return table
 
@@ -219,9 +224,9 @@ def _search(audit: AbstentionAudit) -> str:
     policy = audit.policy
     model = audit.model
     sentences = [
-        f"The {policy.search} search sought the best {FIGURES[policy.metric]}, with less than "
-        f"{share_text(policy.max_rejection)} of the tuning rows rejected and less than {share_text(policy.max_error)} "
-        "accepted and wrong."
+        f"The {policy.search} search sought the best {FIGURE_WORDS[policy.metric]}, with less than "
+        f"{share_text(policy.max_rejection)} of the tuning rows unanswered and less than "
+        f"{share_text(policy.max_error)} answered wrongly."
     ]
     if model.frozen:
         sentences.append(f"Counterfactuals could not change {quoted(listed(model.frozen))}.")

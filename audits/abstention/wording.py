@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
@@ -45,6 +46,7 @@ def explained(audit: AbstentionAudit, examples: list[Explanation]) -> list[Block
     blocks: list[Block] = []
     for example in examples:
         decision = replace(example, prediction=words.value(example.prediction)).decision
+        decision = re.sub("^Accepted", "Answered", re.sub("^Rejected", "Unanswered", decision))
         if target is not None:
             decision = f"{decision.removesuffix('.')} for {target}."
         entries = [f"Why: {_reason(audit, example)}", f"Rule: {words.rule(example.rule)}"]

@@ -29,17 +29,17 @@ def promise(audit: AdviceAudit, certificate: Certificate) -> str:
     limit = share_text(certificate.alpha)
     if audit.lowest_threshold == math.inf:
         return f"No confidence in these data is high enough to certify that harm stays within {limit}."
-    sureness = "on average over studies like this one"
+    within = f"{limit} (the limit chosen for this audit), on average over studies like this one"
     if certificate.confidence is not None:
-        sureness = f"with probability {share_text(certificate.confidence)}"
+        within = f"{limit} with probability {share_text(certificate.confidence)} (both chosen for this audit)"
     if is_always_certified(audit):
         when = "always shown" if shows_all(audit) else "shown whenever the model's confidence is known"
-        return f"Harm stays within {limit}, {sureness}, even if advice is {when}."
+        return f"Harm stays within {within}, even if advice is {when}."
     if best == math.inf:
         return f"Advice can be shown seldom enough to keep harm within {limit}, but it then gains no accuracy here."
     shown = percent(audit.at(best)["shown"].iloc[0])
     return (
-        f"Harm stays within {limit}, {sureness}, if advice is shown only when {confidence_name(audit)} is at least "
+        f"Harm stays within {within}, if advice is shown only when {confidence_name(audit)} is at least "
         f"{threshold_text(audit, best)}, which is on {shown} of cases."
     )
 

@@ -46,7 +46,7 @@ def tone(audit: AdviceAudit) -> Tone:
 def brief(audit: AdviceAudit) -> Brief:
     if audit.paired:
         compared_with = "The same person's answer to the same case, just before the advice."
-        rests_on = "The first answer being what they would have said alone, and not swaying their final answer."
+        rests_on = "People would have given their first answer without advice, and giving it did not sway their last."
     else:
         compared_with = f"Other cases, answered without advice{_arm(audit, aided=False)}."
         rests_on = "Advice having been assigned at random."
@@ -136,7 +136,7 @@ def _who_paired(audit: AdviceAudit) -> str:
     text = f"The {counted(spoiled, 'case')} whose answer was spoiled"
     harms = {name: each.harm.value for name, each in audit.by_advice.items() if each.harm is not None}
     if {RIGHT, WRONG} <= set(harms):
-        text += f". Wrong advice spoiled {percent(harms[WRONG])} of its cases, and right advice {percent(harms[RIGHT])}"
+        text += f": {percent(harms[WRONG])} of those given wrong advice, and {percent(harms[RIGHT])} given right advice"
     bands = {name: each.harm for name, each in audit.by_confidence.items() if each.harm is not None}
     bands.pop(NOT_RECORDED, None)
     worst = max(bands, key=lambda name: bands[name].value, default=None)

@@ -23,7 +23,7 @@ TERMS = {
     "benefit": "An answer that would have been wrong without the advice, and is right with it.",
     "bounds": "The least and the most harm that fit the data. More rows of the same kind would not narrow them.",
     "pairing": "Having two answers from one person to one case: one before the advice, and one after.",
-    "model's confidence": "How sure the model is of its advice, on the scale of the table's column.",
+    "model's confidence": "How sure the model is of its advice, in the data's own units, such as 0 to 100.",
     "threshold": "The lowest confidence at which advice is shown.",
     "calibration set": "The study on which a threshold was certified.",
     "refuted": "Contradicted by these answers. A claim that is not refuted may still be false.",
@@ -118,7 +118,7 @@ def _rule_table(audit: AdviceAudit) -> pd.DataFrame:
         if threshold == chosen:
             name += " (advised)"
         elif first < threshold == lowest < math.inf:
-            name += " (lowest certified)"
+            name += " (lowest certified)" if chosen is None else " (lowest certified, but no more accurate)"
         names.append(name)
     curve = audit.at(thresholds)
     table = pd.DataFrame({"show advice": names})

@@ -17,6 +17,7 @@ from audits.deferral.curves import DeferralCurves
 from audits.deferral.result import DeferralAudit
 from audits.deployment.rules import PREDICTORS, Audited, DeferralRule, SetRule, TreatmentRule
 from audits.deployment.saved import Calibration, Guarantee, SavedPolicy, load_policy
+from audits.deployment.wording import HARM_FOUND
 from audits.inference.certificates import CertifiedThresholds
 from audits.opm.margin import MarginCertificate
 from audits.opm.result import OPMAudit
@@ -220,7 +221,7 @@ def _of_treatment(audit: OPMAudit) -> SavedPolicy:
 def _scope(audit: OPMAudit, rule: TreatmentRule) -> Iterator[str]:
     """For whom the guarantee holds, for which outcome, and what it does not excuse."""
     if audit.verdict == "harmful":
-        yield "The audit did find harm, to everyone together or to some of those whose treatment changes."
+        yield HARM_FOUND
     if population := _population(audit):
         yield f"It holds for {population}, and need not hold for people like the audited rows."
     if rule.no_score_share:

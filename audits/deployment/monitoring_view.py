@@ -42,10 +42,9 @@ _LEAST_BATCH = 25
 @view_of.register(Monitoring)
 def monitoring_view(result: Monitoring) -> Report:
     tone, next_step = _advice(result)
-    everyone = "" if result.subgroup is None else ", which are everyone's and not this subgroup's"
     brief = Brief(
         tested=f"The saved rule: {rule_text(result.policy.rule, result.naming)}",
-        compared_with=f"The rates in the {result.policy.calibration.n:,} cases of calibration{everyone}.",
+        compared_with=_compared_with(result),
         who=_who(result),
         harm=HARM_IS[result.policy.kind],
         accuracy=_accuracy(result),
@@ -74,10 +73,19 @@ def monitoring_view(result: Monitoring) -> Report:
     )
 
 
+def _compared_with(result: Monitoring) -> str:
+    watch = result._leading
+    everyone = "" if result.subgroup is None else ", which are everyone's and not this subgroup's"
+    return (
+        f"The audit's {result.policy.calibration.n:,} cases (calibration){everyone}. They are only a sample, so their "
+        f"{percent(watch.calibration)} may truly be up to {percent(watch.limit)}. An alarm needs a higher rate."
+    )
+
+
 def _answer(result: Monitoring) -> str:
     watch = result._leading
-    allowed = f"against {percent(watch.calibration)} in calibration, which allows up to {percent(watch.limit)}"
-    overall = f"{_WATCHED[watch.name]} in {percent(watch.rate)} of the new {_cases(result)}, {allowed}."
+    audited = f"against {percent(watch.calibration)} in the audit"
+    overall = f"{_WATCHED[watch.name]} in {percent(watch.rate)} of the new {_cases(result)}, {audited}."
     if result.alarm_at is None:
         if result.withheld_by:
             return f"Cannot tell: the alarm was not raised, but {named(result.withheld_by)} failed. {overall}"
@@ -89,13 +97,12 @@ def _answer(result: Monitoring) -> str:
     if inside is None:
         return f"{opening} {overall}{lately}"
     stretch = result._in_rows(watch, inside)
-    others = np.delete(watch.happened, inside)
     which = _last(result, inside) if inside.stop == len(watch.happened) else f"the {_cases(result)} in {stretch}"
     only = "only " if watch.rate <= watch.limit else ""
-    reason = "" if lately else f", because the other {len(others):,}, at {percent(others.mean())}, dilute it"
+    reason = ", because the other cases dilute it" if only and not lately else ""
     return (
         f"{opening} {_WATCHED[watch.name]} in {percent(stretch.value)} of {which} (a stretch {PICKED}), "
-        f"{allowed}. Over all new {_cases(result)} the rate is {only}{percent(watch.rate)}{reason}.{lately}"
+        f"{audited}. Over all new {_cases(result)} the rate is {only}{percent(watch.rate)}{reason}.{lately}"
     )
 
 
@@ -163,7 +170,7 @@ def _accuracy(result: Monitoring) -> str:
     rate = f"{percent(other.rate)} of the new {_cases(result)}"
     if inside is not None:
         rate = f"{percent(other.happened[inside].mean())} of the alarm's stretch"
-    text = f"{_WATCHED[other.name]} in {rate}, against {percent(other.calibration)} in calibration."
+    text = f"{_WATCHED[other.name]} in {rate}, against {percent(other.calibration)} in the audit."
     if result.alarm_of(other):
         text += f" That raised an alarm too, after {result.alarm_of(other):,} rows."
     return f"Its fall raised the alarm. {text}" if other is own else text
@@ -172,13 +179,13 @@ def _accuracy(result: Monitoring) -> str:
 def _advice(result: Monitoring) -> tuple[Tone, str]:
     if result.alarm and result.subgroup is not None:
         return "bad", (
-            "Do not rely on the guarantee in this subgroup. It may have changed, or may always have been harder: "
-            "audit the policy on its cases alone."
+            "Let people decide alone in this subgroup until the policy is audited on its cases only. The subgroup may "
+            "have changed, or may always have been harder."
         )
     if result.alarm:
         return "bad", (
-            "Stop relying on the guarantee. Find what changed in the cases, the classifier or the labels, and audit "
-            "the policy again on recent cases."
+            "Stop relying on the policy, and let people decide alone until it is audited again on recent cases. Its "
+            "limit on harm may no longer hold: look for a change in the cases, the classifier or the labels."
         )
     next_step = "Keep adding labelled rows to this file and look again. No alarm is not proof that nothing changed."
     return ("caution" if result.warnings else "good"), next_step

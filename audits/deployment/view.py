@@ -11,7 +11,7 @@ from audits.checks import failures, named
 from audits.deployment.applying import Decisions
 from audits.deployment.rules import TreatmentRule
 from audits.deployment.saved import SavedPolicy
-from audits.deployment.wording import HARM_IS, POLICY_TERMS, changed_text, rule_text, usual_care_text
+from audits.deployment.wording import HARM_FOUND, HARM_IS, POLICY_TERMS, changed_text, rule_text, usual_care_text
 from audits.outcomes.wording import Scale
 from scm.report import Brief, Naming, Plot, Report, Section, percent
 from scm.report.audiences import sentences, set_apart
@@ -30,14 +30,14 @@ _EMPTY = "their 'treat' is empty, which does not mean no treatment: decide as yo
 def decisions_view(applied: Decisions) -> Report:
     policy = applied.policy
     rule = policy.rule
-    compared_with = "People deciding alone."
+    compared_with = "In the audit, people deciding alone."
     population = f"the {policy.calibration.n:,} audited ones"
     if isinstance(rule, TreatmentRule):
         compared_with = f"In the audit, {usual_care_text(rule, applied.naming)}."
         population = (rule.audited and rule.audited.population) or population
     next_step, how = _next_step(applied)
     brief = Brief(
-        tested=f"Nothing new. The saved rule was applied: {rule_text(rule, applied.naming)}",
+        tested=f"The saved rule is applied here, not tested again: {rule_text(rule, applied.naming)}",
         compared_with=compared_with,
         who=_who(applied),
         harm=HARM_IS[policy.kind],
@@ -45,6 +45,8 @@ def decisions_view(applied: Decisions) -> Report:
         next_step=next_step,
     )
     answer = _decided(applied)
+    if _is_harmful(policy):
+        answer = f"Its audit found that this policy is harmful. {answer}"
     if applied.out is not None:
         answer += f" The decisions are in the column {applied.column!r} of {applied.out}."
     if applied.withheld_by:
@@ -54,6 +56,7 @@ def decisions_view(applied: Decisions) -> Report:
         "What does the policy decide?",
         answer,
         [Section("Decisions", [picture] if len(_counts(applied)) > 1 else [], page_only=True)],
+        "bad" if _is_harmful(policy) else "neutral",
         warnings=[*failures(applied.checks), *(f"From the audit: {each}" for each in policy.warnings)],
         brief=brief,
         assumptions=applied.assumptions,
@@ -63,15 +66,22 @@ def decisions_view(applied: Decisions) -> Report:
     )
 
 
-def _guarantee(policy: SavedPolicy, naming: Naming) -> str:
-    """A treatment policy's promise is said from its numbers, and the sentences that were saved after it follow.
+def _is_harmful(policy: SavedPolicy) -> bool:
+    return HARM_FOUND in policy.guarantee.statement
 
-    Any other stands as it was saved, without an earlier release's advice on arguments.
+
+def _guarantee(policy: SavedPolicy, naming: Naming) -> str:
+    """The promise is said from its numbers. A treatment policy's caveats follow, but for the one in the answer.
+
+    A policy that lacks those numbers keeps its saved words, without an earlier release's advice on arguments.
     """
     guarantee = policy.guarantee
+    if guarantee.alpha is not None:
+        return _limit_on_harm(guarantee.alpha, guarantee.confidence)
+    statement = guarantee.statement.replace(f" {HARM_FOUND}", "")
     audited = policy.rule.audited if isinstance(policy.rule, TreatmentRule) else None
     if audited is None or guarantee.confidence is None:
-        return set_apart(guarantee.statement)[0]
+        return set_apart(statement)[0]
     outcome = naming(audited.outcome)
     scale = Scale(outcome, audited.good_outcome, audited.numeric, audited.horizon, duration=audited.duration)
     competing = "" if audited.competing_is is None else f", with competing events counted as {audited.competing_is},"
@@ -80,19 +90,36 @@ def _guarantee(policy: SavedPolicy, naming: Naming) -> str:
         f"With probability {share_text(guarantee.confidence)}, {scale.measure} over everyone{competing} is {worse} "
         "than under usual care."
     )
-    after_outcome = guarantee.statement.split(repr(audited.outcome), 1)[-1]  # Its name may hold a full stop.
+    after_outcome = statement.split(repr(audited.outcome), 1)[-1]  # Its name may hold a full stop.
     caveats = "".join(sentences(after_outcome)[1:])
     return f"{promise} {caveats}".rstrip()
+
+
+def _limit_on_harm(alpha: float, confidence: float | None) -> str:
+    if confidence is not None:
+        return f"With probability {share_text(confidence)}, harm is then at most {share_text(alpha)}."
+    return (
+        f"Policies chosen in this way keep harm within {share_text(alpha)} on average. Any one of them, this one "
+        "too, may do more harm, and many do."
+    )
 
 
 def _next_step(applied: Decisions) -> tuple[str, list[str]]:
     """What to do, and the arguments that do it."""
     if applied.policy.kind != "treatment":
-        return "As true labels arrive, check that the policy still works.", []
+        step = (
+            "Add each case's true label to these rows as it arrives, so that the monitor can raise an alarm if the "
+            "policy fails more often than in its audit."
+        )
+        return step, []
+    step = "add each outcome to these rows as it arrives, and compare those held out with the others."
+    how = []
     if applied.held_out is None:
-        step = "To see what it does to outcomes, leave a random share on usual care."
-        return step, ["`hold_out` and `id` leave a random share on usual care."]
-    return "Add each outcome to these rows as it arrives, and compare those held out with the others.", []
+        step = "leave a random share on usual care, to see what the policy does to outcomes."
+        how = ["`hold_out` and `id` leave a random share on usual care."]
+    if _is_harmful(applied.policy):
+        return f"Do not act on these decisions unless you can justify the harm. If you go ahead, {step}", how
+    return step.capitalize(), how
 
 
 def _who(applied: Decisions) -> str:
@@ -103,13 +130,16 @@ def _who(applied: Decisions) -> str:
         answered = counted(len(applied.decisions) - applied.n_chosen, "case")
         return f"Not known without true labels. Any harm falls among the {answered} that the classifier answers."
     changed = changed_text(rule, applied.naming)
+    risk = "Not known without outcomes. Any harm falls"
+    if _is_harmful(applied.policy):
+        risk = "Going by the audit, expect harm"
     if changed is None or rule.audited is None:
-        return "Not known without outcomes. Any harm falls among those whose treatment differs from usual care."
+        return f"{risk} among those whose treatment differs from usual care."
     count = applied.n_chosen if rule.audited.usual_care == "none" else len(applied.decisions) - applied.n_chosen
     if not count:
         return "The policy changes the treatment of none of these people."
     held = "" if applied.held_out is None else " and are not held out"
-    return f"Not known without outcomes. Any harm falls among the {count:,} {changed}{held}."
+    return f"{risk} among the {count:,} {changed}{held}."
 
 
 def _decided(applied: Decisions) -> str:
@@ -117,7 +147,10 @@ def _decided(applied: Decisions) -> str:
     count = applied.n_chosen
     if applied.policy.kind == "sets":
         width = len(applied.policy.classes)
-        return f"It gives {n:,} cases a set, with {count / n:.2f} of the {width:,} labels on average."
+        return (
+            f"It gives {counted(n, 'case')} a set each: a list of labels from which a person picks the answer. A set "
+            f"holds {count / n:.2f} of the {width:,} labels on average."
+        )
     if applied.policy.kind == "deferral":
         return f"It defers {count:,} of {n:,} cases ({percent(count / n)}) to a person."
     rule = applied.policy.rule
@@ -126,7 +159,9 @@ def _decided(applied: Decisions) -> str:
     undecided = np.ma.getmaskarray(applied.decisions)
     if applied.held_out is not None:
         held = int(applied.held_out.sum())
-        parts.append(f"The column 'held_out' marks {held:,} ({percent(held / n)}) on usual care.")
+        parts.append(
+            f"For comparison, {held:,} ({percent(held / n)}) are held out by lot on usual care (column 'held_out')."
+        )
         parts.append(_usual_care(rule, int(undecided[applied.held_out].sum())))
     if applied.unscored is not None:
         parts += _without_score(rule, applied.unscored, applied.held_out, undecided)
@@ -148,12 +183,12 @@ def _without_score(
 def _usual_care(rule: TreatmentRule, undecided: int) -> str:
     audited = rule.audited
     if audited is None:
-        return f"This policy, from an earlier release, does not record what that is, so {_EMPTY}"
+        return f"This policy, from an earlier release, does not record what usual care is, so {_EMPTY}"
     if audited.usual_care == "given":
-        return f"That is the care-giver's own choice, so {_EMPTY}"
+        return f"Usual care is the care-giver's own choice, so {_EMPTY}"
     if audited.usual_column is None:
-        return f"As in the audit, that treats {'all' if audited.usual_care == 'all' else 'none'} of them."
-    copied = f"As in the audit, that is what the column {audited.usual_column!r} says."
+        return f"Those on usual care count as {'treated' if audited.usual_care == 'all' else 'untreated'}."
+    copied = f"As in the audit, usual care is what the column {audited.usual_column!r} says."
     return f"{copied} For {undecided:,} it says nothing, so {_EMPTY}" if undecided else copied
 
 

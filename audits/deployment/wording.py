@@ -10,7 +10,7 @@ from audits.deployment.rules import DeferralRule, SetRule, TreatmentRule, six_di
 from scm.report import Naming
 
 HARM_IS = {
-    "sets": "A case that a person would have got right alone, and gets wrong when held to the classifier's set.",
+    "sets": "A case that a person would have got right alone, and gets wrong when choosing from the set.",
     "deferral": "A case that a person would have got right, and that the classifier answers wrongly in their place.",
     "treatment": "A worse mean outcome, over everyone, once the score decides who is treated.",
 }
@@ -20,6 +20,9 @@ POLICY_TERMS = {
     "usual care": "What people would get without the policy. The audit compared the policy with it.",
 }
 PICKED = "picked after the fact"
+HARM_FOUND = "The audit did find harm, to everyone together or to some of those whose treatment changes."
+"""The sentence by which a saved guarantee records a harmful verdict. Files hold it, so its words must stay."""
+_A_SET = "a set (a list of labels)"
 _PREDICTORS = {
     "top-k": "the rule of the top k labels",
     "aps": "the rule of adaptive sets (APS)",
@@ -40,11 +43,11 @@ def rule_text(rule: SetRule | DeferralRule | TreatmentRule, naming: Naming) -> s
         admitted = "every other one"
         if math.isfinite(rule.threshold):
             admitted = f"each that {_PREDICTORS[rule.predictor]} admits at {_number(rule.threshold, rule.precision)}"
-        return f"give each case a set that holds the top label, and {admitted}."
+        return f"give each case {_A_SET} that holds the top label, and {admitted}."
     if rule.threshold >= 1:
-        return "give each case a set that holds every label."
+        return f"give each case {_A_SET} that holds every label."
     least = _number(round(1 - rule.threshold, 15), rule.precision)
-    return f"give each case a set that holds the top label, and each label with a probability of at least {least}."
+    return f"give each case {_A_SET} that holds the top label, and each with a probability of at least {least}."
 
 
 def side_text(rule: TreatmentRule, naming: Naming, *, treated: bool) -> str:

@@ -173,7 +173,7 @@ def _who(result: OutcomeMonitoring, rule: TreatmentRule) -> str:
     if not people.changed.all():
         group = f"the {np.count_nonzero(among):,} under the policy{where} {changed}"
     if result.alarm and not result.withheld_by:
-        return f"On average, {group}. Which of them is not known."
+        return f"On average, {group}. Some of them may be unharmed: only their mean is known."
     return f"{'Not known' if result.withheld_by else 'No harm has been shown'}. Any would fall among {group}."
 
 
@@ -192,14 +192,14 @@ def _after_alarm(result: OutcomeMonitoring) -> Iterator[str]:
     elif most <= result.margin and is_steady:
         yield f"The harm is within {margin}."
     else:
-        yield f"Allowing for chance, the harm may still be within {margin}."
+        yield f"The harm may exceed {margin}, the most that the audit allowed, though that is not yet shown."
 
 
 def _advice(result: OutcomeMonitoring) -> tuple[Tone, str]:
     if result.alarm and result.withheld_by:
         return "bad", "Pause the policy while you find out why the checks failed. The warnings say what to do."
     if result.alarm and result.beyond_margin_at is None:
-        return "bad", "Decide whether you accept this much harm. If not, return to usual care."
+        return "bad", "Return to usual care, unless you can justify this loss."
     if result.alarm:
         return "bad", "Return to usual care, find who fares worse and why, and audit the policy again."
     if result.harm_ruled_out:

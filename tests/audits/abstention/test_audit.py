@@ -58,7 +58,7 @@ def test_it_says_what_it_did(audit):
     for words in ("Left out 'name'", "'branch'", "`max_rows=120`", "top score", "random rejection", "It would answer"):
         assert words in summary
     assert "<b>verdict" not in page
-    assert "Rejected. The classifier would have answered" in page
+    assert "Unanswered. The classifier would have answered" in page
     assert json.loads(to_json(audit.to_dict()))["n_test"] == 100
     assert len(audit.to_frame()) == 11
 
@@ -71,7 +71,7 @@ def test_copies_cannot_inflate_the_accuracy():
     assert honest.figures["base_accuracy"].value < 0.75
     assert leaky.figures["base_accuracy"].value == 1
     assert "cannot be told apart" in leaky.summary()
-    assert "rejecting nothing" in leaky.report().html()
+    assert "than answering every row" in leaky.report().html()
 
 
 def test_an_infeasible_policy_leaves_the_curves_and_no_figures(loans):
@@ -132,4 +132,4 @@ def test_bad_input_is_named(table, target, message):
 
 def test_a_measured_rate_of_rejection_is_headed_in_three_digits(audit):
     third = replace(audit, figures={**audit.figures, "rejection_rate": Estimate.of_share(1, 3)})
-    assert "accuracy at 33.3% rejected  accuracy at 40.0% rejected" in third.summary()
+    assert "accuracy at 33.3% left out  accuracy at 40.0% left out" in third.summary()

@@ -34,7 +34,7 @@ def check_one_rule(audit, page, *, refused, lowest, advised):
     row = page.row(f"from {advised} (advised)")
     assert page.says(" ".join(row.values()), *(100 * best[key] for key in ("shown", "accuracy", "harm")))
     assert page.row(f"from {refused}")["certified"] == "no"
-    assert page.row(f"from {lowest} (lowest certified)")["certified"] == "yes"
+    assert page.row(f"from {lowest} (lowest certified, but no more accurate)")["certified"] == "yes"
     assert f"1 more answer of {audit.overall.n:,} right than {lowest}" in page.prose
 
     start = page.drawn("certified")[:, 0].min()

@@ -12,7 +12,7 @@ from audits import apply_policy, load_policy, monitor, save_policy
 from audits.deferral import audit_deferral
 from audits.deployment.rules import Audited, DeferralRule
 from audits.deployment.stretches import around_alarm, of_rate, worse_end
-from audits.deployment.wording import rule_text
+from audits.deployment.wording import HARM_FOUND, rule_text
 from audits.opm import audit_opm
 from audits.prediction_sets import audit_sets
 from scenarios.models.hold_out import simulated_policy
@@ -208,3 +208,12 @@ def test_a_saved_policy_holds_no_advice_on_arguments_and_no_words_of_the_page(ca
         assert save_policy(audit._named(words), tmp_path / "named.json") == plain
         assert not CODE.search(json.dumps(plain.to_dict()))
     assert "at most 5 points worse" in apply_policy(plain, trial).report().brief.rests_on
+
+
+def test_apply_leads_with_the_harm_that_the_audit_found(read_page):
+    found = TREATS.guarantee.model_copy(update={"statement": f"{TREATS.guarantee.statement} {HARM_FOUND}"})
+    rows = {"score": [0.9, 0.1]}
+    page = read_page(apply_policy(TREATS.model_copy(update={"guarantee": found}), rows).report())
+    assert page.report.tone == "bad" and page.report.answer.startswith("Its audit found that this policy is harmful.")
+    assert page.box["What to do"].startswith("Do not act") and page.faults() == []
+    assert apply_policy(TREATS, rows).report().tone == "neutral"
