@@ -79,7 +79,10 @@ def _answer(audit: CutoffAudit, scale: Scale) -> str:
         sentences.append(f"The rule was followed there{so}.")
     elif audit.among_compliers is not None:
         changes = "seems to change" if audit.withheld_by else "changes"
-        sentences.append(f"Among compliers, the treatment {changes} it by {scale.change(audit.among_compliers)}.")
+        sentences.append(
+            f"Among those whose treatment the rule decided (compliers), "
+            f"treatment {changes} it by {scale.change(audit.among_compliers)}."
+        )
     elif audit.treatment:
         sentences.append("The effect among compliers cannot be told, since treatment does not clearly jump.")
     sentences.append(f"This speaks only of {_people(audit, 'near')}, not of the rule as a whole.")

@@ -135,13 +135,13 @@ def _rests_on(audit: GraphAudit) -> str:
                 f"The graph below, which allows a hidden cause of {say(setup.treatment)} and {say(setup.outcome)}."
             )
         elif sum(map(len, clauses)) <= _LONGEST_IN_BOX:
-            sentence = f"The graph below, and above all that {', and that '.join(clauses)}."
+            sentence = f"The graph below is right. It chiefly assumes that {', and that '.join(clauses)}."
         elif clauses[0].startswith("nothing unmeasured"):
             pair = f"{say(setup.treatment)} and {say(setup.outcome)}"
-            sentence = f"The graph below, and above all that nothing unmeasured affects both {pair}"
+            sentence = f"The graph below is right. It chiefly assumes that nothing unmeasured affects both {pair}"
             sentence += ", except through something that the graph holds."
         elif len(clauses[0]) <= _LONGEST_IN_BOX:
-            sentence = f"The graph below, and above all that {clauses[0]}."
+            sentence = f"The graph below is right. It chiefly assumes that {clauses[0]}."
     added = [f"that {each.clause}" for each in setup.monotone]
     if len(added) > 2:
         added = [f"that {len(added)} arrows are monotone"]

@@ -80,7 +80,7 @@ def _who(audit: RolloutAudit) -> str:
     lead = "On average, and if the comparison holds" if is_doubtful else "On average"
     errors = (
         (audit.missed, "those who fare badly if left alone, since more of them are left alone"),
-        (audit.needless, "those who would have been fine, since someone steps in for more of them"),
+        (audit.needless, "those who would have been fine if left alone, as more of them get a needless intervention"),
     )
     if worse := [who for change, who in errors if change is not None and direction(change, 0) < 0]:
         return f"{lead}, {'; and '.join(worse)}. The data cannot show whose decision the model changed."

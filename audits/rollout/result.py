@@ -278,7 +278,7 @@ class RolloutAudit(AuditResult):
     def _chance(self) -> str:
         if self.design == "staggered":
             return f"Chance decided when each {self._cluster.one} got the model."
-        return f"Chance decided who had the model, and was the same for everyone{self._within}."
+        return f"Chance decided who had the model, with the same chance for everyone{self._within}."
 
     @property
     def _within(self) -> str:

@@ -114,7 +114,7 @@ def findings(audit: RolloutAudit) -> Iterator[str]:
 def _recorded(audit: RolloutAudit) -> str:
     name = audit._outcome
     if audit.outcome_change is None:
-        return f"Where someone stepped in, {name} is often not recorded, so its own change is not given."
+        return f"Where someone stepped in, the outcome ({name}) is often not recorded, so no change in it is given."
     change = points(audit.outcome_change)
     return f"As recorded for everyone, whatever the decision, the rate of {name} changed by {change}."
 

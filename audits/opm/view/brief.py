@@ -207,7 +207,7 @@ def _rests_on(audit: OPMAudit) -> Iterator[str]:
     elif audit.as_given and audit.propensity is None:
         yield "The care in these records is taken to have been randomised."
     elif audit.target is None:
-        yield "Treatment was randomised, and those who meet the policy in future are like these people."
+        yield "Treatment was randomised, and future people are like the people in these data."
     else:
         yield "Treatment was randomised."
     if audit.e_value is not None and audit.e_value_limit is not None:
@@ -216,7 +216,7 @@ def _rests_on(audit: OPMAudit) -> Iterator[str]:
     if audit.target is not None:
         yield "People who are alike in the columns adjusted for fare alike, in the study and in the target."
     if audit.dropout is not None and audit.dropout.differs:
-        yield "Dropout differs by arm, and the estimates take it to hide nothing."
+        yield "Dropout differs by arm, and those who dropped out are assumed to fare like similar people who stayed."
 
 
 def _alike(audit: OPMAudit) -> str:

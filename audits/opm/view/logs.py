@@ -147,7 +147,7 @@ def _who(audit: LogsAudit) -> Iterator[str]:
         if len(worse):
             groups.append(f"those whose {heading.removeprefix('the ')} is {listing(worse['group'], 4)}")
             groups[-1] += f" ({worse['n_after'].sum():,} later records)"
-    yield "Logs cannot show that."
+    yield "Logs cannot show whom the model harmed."
     if groups:
         yield f"Outcomes got worse for {', and for '.join(dict.fromkeys(groups))}."
     elif audit.trend == "worse":
@@ -177,7 +177,7 @@ def _findings(audit: LogsAudit, scale: Scale) -> list[str]:
     if audit.adherence is not None:
         lines.append(f"After deployment, {ranged(audit.adherence, '.1%')} of decisions matched the policy.")
     if audit.adjusted_change is not None:
-        lines.append(f"At an equal mix of scores, the outcome changed by {points(audit.adjusted_change)}.")
+        lines.append(f"Comparing people with similar scores, the outcome changed by {points(audit.adjusted_change)}.")
     calibrations = [audit.calibration_before, audit.calibration_after]
     lines += accuracy_lines([audit.auc_before, audit.auc_after], audit.auc_change, calibrations)
     if audit.missing_before or audit.missing_after:

@@ -181,7 +181,9 @@ def _margin_sentence(audit: OPMAudit, certificate: MarginCertificate) -> str:
     if audit.threshold in certificate:
         return f"{subject} is certified to be at most {margin} worse."
     if certificate.is_kept_at(audit.threshold) and not audit.withheld_by:
-        return f"{subject} keeps the margin of {margin}, but is not offered, since it does harm."
+        return (
+            f"{subject} keeps the overall loss within your margin of {margin}, but is not advised, since it does harm."
+        )
     return f"{subject} is not certified to be at most {margin} worse."
 
 

@@ -46,7 +46,8 @@ def test_the_page_is_in_the_readers_words_and_the_json_is_not(read_page):
     page = read_page(found.report())
     assert page.report.title.startswith("Does taking the pill harm")
     assert page.box["Rests on"] == (
-        "The graph below, and above all that being assigned changes survival only through taking the pill, and that "
+        "The graph below is right. It chiefly assumes that "
+        "being assigned changes survival only through taking the pill, and that "
         "nothing unmeasured affects both being assigned and survival. Also that being assigned never lowers taking the "
         "pill."
     )
