@@ -92,8 +92,8 @@ def _answer(audit: CutoffAudit, scale: Scale) -> str:
 def _brief(audit: CutoffAudit, scale: Scale) -> Brief:
     if audit.move_threshold is not None:
         next_step = (
-            f"Moving the threshold {audit.move_threshold} a little, to treat "
-            f"{'more' if audit.verdict == 'beneficial' else 'fewer'} people, would on average help those who "
+            f"Consider moving the threshold {audit.move_threshold} a little, to treat "
+            f"{'more' if audit.verdict == 'beneficial' else 'fewer'} people. On average that would help those who "
             "change sides. Costs are not counted, and these data cannot judge a large move."
         )
     elif audit.withheld_by:

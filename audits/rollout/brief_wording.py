@@ -54,8 +54,8 @@ def _compared_with(audit: RolloutAudit) -> str:
         return f"The series's course before the start{label}, carried forward."
     if audit.design == "staggered":
         return (
-            f"Each {cluster.one}'s own level before it had the model{label}, moved as the {cluster.many} still without "
-            "it moved."
+            f"Each {cluster.one}'s own level before it had the model{label}, plus the change over the same time in "
+            f"the {cluster.many} still without it."
         )
     alone = "" if audit.setting.decision is None else ", where the person decides alone"
     within = f" Arms are compared{audit._within}." if audit._within else ""
