@@ -88,7 +88,8 @@ def draw_handovers(stop: DeferralStop, ax: Axes) -> None:
 def _view(tour: Tour) -> Report:
     answer = (
         "It can, and the model's accuracy does not tell. In these simulated worlds, each audit finds or bounds the "
-        "harm where its assumption holds. Where that fails, the audit can miss harm and give no sign of it."
+        "harm where its assumption holds, such as that a shorter list of answers never misleads an expert. Where "
+        "that fails, the audit can miss harm and give no sign of it."
     )
     return Report(
         "Would deploying this model hurt people who would have been fine without it?",
@@ -113,14 +114,17 @@ def _brief(tour: Tour) -> Brief:
         compared_with="The same people with no model: experts who answer alone, and patients who get the usual care.",
         who=(
             f"The sets harm {percent(sets.min())} to {percent(sets.max())} of cases and the classifier "
-            f"{percent(deferral.min())} to {percent(deferral.max())}, depending on how people react. Patients with a "
-            f"poor outlook lose radiotherapy, which lowers overall survival by "
+            f"{percent(deferral.min())} to {percent(deferral.max())}, depending on how people react. One policy "
+            "withholds radiotherapy from patients with a poor outlook, and without it overall survival falls by "
             f"{in_points(-worst['true_change'], '.0f')} points."
         ),
         harm="A case or a patient that would have gone well without the model, and goes badly with it.",
-        accuracy=f"That harmful policy raises AUC from {fixed(worst['auc_before'])} to {fixed(worst['auc_after'])}.",
-        rests_on="Simulation. The truth is known here, so it can stand beside what an audit of the data would say.",
-        next_step="Audit your own model before you deploy it, and ask whether the audit's assumption fits your people.",
+        accuracy=(
+            f"Withholding radiotherapy raises AUC from {fixed(worst['auc_before'])} to {fixed(worst['auc_after'])}, "
+            "so the model looks better."
+        ),
+        rests_on="Simulation. The true harm is known here, so each audit's answer can be checked against it.",
+        next_step="Audit your own model before you deploy it. The audit's report says what it assumes.",
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import pandas as pd
 
@@ -41,12 +42,14 @@ _MOST_HARMS = 2
 def brief_of(study: Study) -> Brief:
     scenario = study.scenario
     next_step = "Rely on a method only where your data are like the worlds in which it did well here."
+    if scenario.n_points == 1:
+        next_step = "Before you rely on a method that did well here, run this again with settings like your own data."
     if study.errors:
         next_step = "Mend the method that failed and run again: its figures leave out the data that it failed on."
     if not study.conclusions()["holds"].all():
         next_step = "Do not rely on the claims that do not hold. The tables show in which worlds they fail."
     return Brief(
-        tested=tested(scenario, [audit.label for audit in scenario.audits]),
+        tested=tested(scenario, [audit.label for audit in scenario.audits]) + _twins(scenario),
         compared_with=THE_TRUTH,
         who=_who(study),
         harm=what_harm_means(scenario, scenario.audits) + _limit(scenario),
@@ -60,6 +63,17 @@ def tested(scenario: Scenario, labels: Sequence[str]) -> str:
     world = WORLDS.get(scenario.model) if isinstance(scenario.model, str) else None
     names = listing((f'"{label}"' for label in labels), 4)
     return f"The method{'s' if len(labels) > 1 else ''} {names}, on simulated studies of {world or 'your own model'}."
+
+
+def _twins(scenario: Scenario) -> str:
+    """Two names for one rule, judged on different harms, would otherwise read as two rules."""
+    for first, second in combinations(scenario.audits, 2):
+        kind, target = scenario.aim(second)
+        same = first.method == second.method
+        if same and kind in RULES and target != scenario.aim(first)[1]:
+            harm = target_of(scenario, kind, target).words
+            return f' The method "{second.label}" is "{first.label}" again, judged on {harm}.'
+    return ""
 
 
 def size_of(worlds: int, replications: int) -> str:

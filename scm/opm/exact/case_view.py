@@ -94,7 +94,8 @@ def _headline(case: CaseAnalysis) -> str:
         return f"Beneficial: deployment helps {name_groups(case.helped_groups)} and harms no group{auc}."
     harms = f"deployment harms {name_groups(case.harmed_groups)}"
     if case.self_fulfilling:
-        return f"Harmful self-fulfilling prophecy: {harms}, yet AUC does not fall."
+        auc = "stays the same" if case.auc_after == case.auc_before else "rises"
+        return f"Harmful self-fulfilling prophecy: {harms}, yet AUC {auc}."
     return f"Harmful: {harms}."
 
 
@@ -127,7 +128,8 @@ def _policy(case: CaseAnalysis) -> str:
     if treated:
         whom = "everyone" if len(treated) == len(case.groups) else name_groups(treated)
     side = "above" if case.treat == "above" else "at most"
-    sentence = f"A policy that treats those whose score is {side} {shown(case.threshold)}, which is {whom}."
+    score = f"score (predicted chance of {outcome_name(case.good_outcome)})"
+    sentence = f"Treating those whose {score} is {side} {shown(case.threshold)}: {whom}."
     if case.adherence != 1:
         sentence += f" It is followed in {in_percent(case.adherence)} of decisions."
     return sentence
@@ -149,7 +151,7 @@ def _who(case: CaseAnalysis) -> str:
     getting = [group for group in case.harmed_groups if case.recommended[group]]
     fates = ((losing, "lose a treatment that helps them"), (getting, "get a treatment that hurts them"))
     groups = ", and ".join(f"{_described(case, each)}, where people {fate}" for each, fate in fates if each)
-    return f"{groups[0].upper()}{groups[1:]}. As individuals, {_individuals(case)} of everyone are harmed."
+    return f"{groups[0].upper()}{groups[1:]}. Of all people, {_individuals(case)} end up worse off."
 
 
 def _described(case: CaseAnalysis, groups: Sequence[int]) -> str:

@@ -83,7 +83,7 @@ def grid_view(grid: CaseGrid) -> Report:
     side = "higher" if grid.treat == "above" else "lower"
     policies = listing(dict.fromkeys(map(_policy_name, grid.axes.historic)), POLICIES_SHOWN)
     brief = Brief(
-        tested=f"In each case there are two groups, and a new policy treats only the one with the {side} score.",
+        tested=f"Each case is a population of two groups. A new policy treats only the one with the {side} score.",
         compared_with=f"The case's historic policy, which is one of these: {policies}.",
         who=_who(grid),
         harm="A group is harmed when fewer of its people have the good outcome, even if the other group gains more.",
@@ -136,7 +136,9 @@ def _who(grid: CaseGrid) -> str:
             f"{routes['harmful_treatment_given']:,} by giving it."
         )
     if counts[KINDS[1]]:
-        sentences.append(f"A group is harmed in {counted(counts[KINDS[1]], 'case')} in which AUC falls.")
+        one_changes = all(shares in ((0, 0), (1, 1)) for shares in grid.axes.historic)
+        who = "the group predicted to fare better" if one_changes else "one group or both"
+        sentences.append(f"Where AUC falls, {who}, in {counted(counts[KINDS[1]], 'case')}.")
     return " ".join(sentences) or "No group, in any of these cases. Individuals were not counted."
 
 
@@ -144,12 +146,17 @@ def _accuracy(grid: CaseGrid) -> str:
     counts = grid.counts
     harmful = counts[KINDS[0]] + counts[KINDS[1]]
     beneficial = counts[KINDS[2]] + counts[KINDS[3]]
+    rest = grid.n_cases - harmful - beneficial
+    others = f" The remaining cases ({rest:,}) change nothing or have tied scores." if rest else ""
+    if harmful and (counts[KINDS[1]], harmful) == (counts[KINDS[3]], beneficial):
+        each = f"{counts[KINDS[1]]:,} of the {harmful:,} of each kind"
+        return f"AUC falls as often in harmful cases as in beneficial ones: in {each}.{others}"
     falls = [
         f"{fell:,} of {counted(total, f'{kind} case')}"
         for kind, fell, total in (("harmful", counts[KINDS[1]], harmful), ("beneficial", counts[KINDS[3]], beneficial))
         if total
     ]
-    return f"AUC falls in {', and in '.join(falls)}." if falls else ""
+    return f"AUC falls in {', and in '.join(falls)}.{others}" if falls else ""
 
 
 def _policy_name(shares: tuple[Fraction, Fraction]) -> str:

@@ -36,8 +36,8 @@ def power_view(power: TrialPower) -> Report:
         who=who_is_harmed(power._effects),
         harm=GROUP_HARM,
         rests_on=(
-            f"The probabilities that were given, and an intracluster correlation of {power.icc:g}. A smaller effect "
-            "or a larger correlation needs a larger trial."
+            f"Assumptions, not data: the probabilities given, and an intracluster correlation of {power.icc:g}. A "
+            "smaller effect or a larger correlation needs a larger trial."
         ),
         next_step=_next_step(power),
     )
@@ -94,13 +94,17 @@ def _answer(power: TrialPower) -> str:
     if power.on_average == "unchanged":
         return "Deployment does not change the mean outcome, so there is no effect for a trial to find."
     moves = share_moves(power.outcome_without, power.outcome_with)
-    effect = f"Deployment is {power.on_average} on average: the share with {outcome_name(power.good_outcome)} {moves}."
+    effect = (
+        f"If the probabilities given are right, deployment is {power.on_average} on average: the share with "
+        f"{outcome_name(power.good_outcome)} {moves}."
+    )
     best = power.smallest
     if best is None or best.power is None:
         return f"None of these designs has {share_text(ENOUGH_POWER)} power to show the effect. {effect}"
     return (
-        f"The smallest of these trials with {share_text(ENOUGH_POWER)} power has {best.clusters:,} clusters of "
-        f"{best.size:,} people, {best.clusters * best.size:,} in all (power {power_text(best.power.value)}). {effect}"
+        f"A trial with {best.clusters:,} clusters of {best.size:,} people, {best.clusters * best.size:,} in all, has "
+        f"{power_text(best.power.value)} power. It is the smallest of those tried that reaches "
+        f"{share_text(ENOUGH_POWER)}. {effect}"
     )
 
 
@@ -113,14 +117,17 @@ def _tone(power: TrialPower) -> Tone:
 
 
 def _next_step(power: TrialPower) -> str:
-    plan = "plan for at least that many clusters, and add some for dropout."
+    plan = "Plan for at least that many clusters, and add some for dropout."
     if power.on_average == "unchanged":
-        plan = "plan the trial around the groups whose treatment changes, or give the smallest effect that matters."
+        plan = "Plan the trial around the groups whose treatment changes, or give the smallest effect that matters."
     elif power.smallest is None:
-        plan = "plan for more clusters: they add more power than larger ones do."
+        plan = "Plan for more clusters: they add more power than larger ones do."
     if harms_a_group(power.on_average, power.harmed_groups, power._effects):
-        return f"If you believe these probabilities, change the policy before any trial. Otherwise {plan}"
-    return plan.capitalize()
+        return (
+            "If you believe these probabilities, change the policy before any trial. If you doubt them, size the "
+            "trial again for the smallest effect that would matter."
+        )
+    return plan
 
 
 def _power_blocks(power: TrialPower) -> list[Block]:

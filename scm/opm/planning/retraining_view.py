@@ -29,7 +29,7 @@ def retraining_view(result: Retraining) -> Report:
         who=_who(result),
         harm=GROUP_HARM,
         accuracy=_accuracy(result),
-        rests_on="The probabilities that were given, and new models that ignore who was treated.",
+        rests_on="Hypothetical probabilities, not data, and new models that ignore who was treated.",
         next_step=_next_step(result),
     )
     return Report(
@@ -54,11 +54,12 @@ def _who(result: Retraining) -> str:
     sentence = groups_harmed(result._effects[number - 1])
     when = f"In round {number}" if harmful else "Against round 0"
     most = max(each["individuals_harmed"] for each in result.rounds)
-    individuals = (
-        f"Under the {result.coupling} coupling, up to {in_percent(most)} of individuals are harmed in a round."
-    )
+    coupling = f"the {result.coupling} coupling"
+    if result.coupling == "monotone":
+        coupling += ", which harms fewest"
+    individuals = f"In the worst round, {in_percent(most)} of all people end up worse off under {coupling}."
     if most < ROUNDING:
-        individuals = f"Under the {result.coupling} coupling, no individual is harmed."
+        individuals = f"No individual is harmed under {coupling}."
     return f"{when}, {sentence[0].lower()}{sentence[1:]} {individuals}"
 
 
@@ -85,7 +86,11 @@ def _answer(result: Retraining) -> str:
     harm = f"No: no group is harmed in any of {last['round']} rounds."
     if harmful := _harmful_rounds(result):
         on_average = sum(each["on_average"] == "harmful" for each in result.rounds)
-        harm = f"Yes: a group is harmed in {harmful} of {last['round']} rounds, and the average in {on_average}."
+        overall = "all" if on_average == harmful else on_average or "none"
+        harm = (
+            f"Yes: a group is harmed in {harmful} of {last['round']} rounds. The overall outcome is worse in "
+            f"{overall} of those."
+        )
     elif _harms_within_groups(result):
         harm = f"No whole group is harmed in any of {last['round']} rounds, but people of a subgroup are."
     if harmful and not last["harmed_groups"]:
@@ -116,8 +121,8 @@ def _tone(result: Retraining) -> Tone:
 def _next_step(result: Retraining) -> str:
     if _harmful_rounds(result) or _harms_within_groups(result):
         return (
-            "Do not count on retraining to undo harm, or on good calibration to show that there is none. Choose whom "
-            "to treat by the effect of treatment, estimated from a trial."
+            "Choose whom to treat by the effect of treatment, estimated from a trial. Retraining need not undo harm, "
+            "and predictions that match the outcomes can hide it."
         )
     if result.period is None:
         return "Simulate more rounds to see where the policy ends up."
