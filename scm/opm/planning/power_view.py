@@ -117,17 +117,16 @@ def _tone(power: TrialPower) -> Tone:
 
 
 def _next_step(power: TrialPower) -> str:
-    plan = "Plan for at least that many clusters, and add some for dropout."
+    plan = "plan for at least that many clusters, and add some for dropout."
     if power.on_average == "unchanged":
-        plan = "Plan the trial around the groups whose treatment changes, or give the smallest effect that matters."
+        plan = "plan the trial around the groups whose treatment changes, or give the smallest effect that matters."
     elif power.smallest is None:
-        plan = "Plan for more clusters: they add more power than larger ones do."
+        plan = "plan for more clusters: they add more power than larger ones do."
     if harms_a_group(power.on_average, power.harmed_groups, power._effects):
-        return (
-            "If you believe these probabilities, change the policy before any trial. If you doubt them, size the "
-            "trial again for the smallest effect that would matter."
-        )
-    return plan
+        if power.on_average != "unchanged" and power.smallest is not None:
+            plan = "size the trial again for the smallest effect that would matter."
+        return f"If you believe these probabilities, change the policy before any trial. Otherwise {plan}"
+    return plan.capitalize()
 
 
 def _power_blocks(power: TrialPower) -> list[Block]:
