@@ -71,11 +71,11 @@ class Opening:
         if best is None or audit.certificate.low is None:
             return f"Deferral may harm. {refusal(audit.certificate)[0]}"
         lowest = threshold_text(audit, audit.certificate.low)
-        opening = f"Thresholds of {lowest} or more harm {limit_text(audit.certificate, cases)}."
+        opening = f"Thresholds of {lowest} and above harm {limit_text(audit.certificate, cases)}."
         if audit.certificate.confidence is None:
-            opening += " For this sample it may be more."
+            opening += " A threshold's true harm may exceed that limit."
         return (
-            f"{opening}\nThe most accurate here is {self.threshold}. It defers {percent(best['rejection_rate'])} of "
+            f"{opening}\nThe most accurate one is {self.threshold}. It defers {percent(best['rejection_rate'])} of "
             f"{cases} and harms {banded(best['harm'], best['harm_low'], best['harm_high'])}. Accuracy is "
             f"{percent(best['accuracy'])}, against {percent(audit.data.success.mean())} for {self.words.people} alone."
         )
@@ -119,7 +119,7 @@ class Opening:
         if audit.data.panel.too_few:
             more = f"collect answers from more {words.people} to learn its accuracy"
             return "caution", f"Use the threshold {self.threshold}, and {more}."
-        return "good", f"If that much harm is acceptable, use the threshold {self.threshold}."
+        return "good", f"If you accept the chosen limit, use the threshold {self.threshold}."
 
     def _condition(self) -> str:
         data = self.audit.data

@@ -29,7 +29,7 @@ _CLOSE_CALLS = (
 
 
 def harm_means(words: Words, severity: Sequence[float] = ()) -> str:
-    harm = f"The {words.person} picks the true label{words.aside('label')} alone, and would miss it with the set."
+    harm = f"The {words.person} picks the true label{words.aside('label')} unaided, and would miss it with the set."
     return f"{harm} Each such miss is weighted by its severity." if weighting(severity) else harm
 
 
@@ -102,7 +102,7 @@ class Opening:
         if is_one:
             opening = f"Only the threshold {certified} is certified to harm {limit}."
         if audit.certificate.confidence is None:
-            opening += " For this sample it may be more."
+            opening += " A threshold's true harm may exceed that limit."
         if not self._helps:
             opening += " It does not clearly help." if is_one else " But none of them clearly helps."
         if self._is_full:
@@ -163,7 +163,7 @@ class Opening:
         if data.panel.too_few:
             more = f"collect answers from more {self.words.people} to learn its accuracy"
             return "caution", f"Use the threshold {threshold}, and {more}."
-        advice = f"If that much harm is acceptable, use the threshold {threshold}, and measure accuracy in a pilot."
+        advice = f"If you accept the chosen limit, use the threshold {threshold}, and measure accuracy in a pilot."
         return "good", advice
 
     def _for_every_subgroup(self, certified: str) -> str:

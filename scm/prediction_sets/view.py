@@ -116,8 +116,8 @@ def assumptions_view(check: AssumptionCheck) -> Report:
         next_step = "Trust no certified threshold for such people. Measure harm in an experiment."
     elif first.violated:
         tone = "caution"
-        headline = "Only on average: no fall in this expert's chances was found, but single answers go wrong."
-        next_step = "For such people, audit the sets under interventional monotonicity, not the default assumption."
+        headline = "Only on average: a smaller set spoils some answers, but no fall in accuracy was found."
+        next_step = "For such people, audit the sets under interventional monotonicity, not counterfactual."
     else:
         tone = "good"
         headline = "Yes, while the set holds the true label, as far as this simulation shows."

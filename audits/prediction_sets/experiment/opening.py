@@ -64,10 +64,10 @@ class Opening:
         power = "No size of fall can be named that it would surely have found, so this says little."
         if self._falls:
             power = f"With {share_text(POWER)} power it would have found a fall of {self._falls[0]}."
-            power += " A smaller one may remain."
+            power += " A smaller fall could have been missed."
         return (
-            "This experiment does not show that a smaller set lowers the chance of a right answer, while it holds the "
-            f"true label ({evidence}).\n{power}"
+            "This experiment does not show that a smaller set that holds the true label lowers the chance of a right "
+            f"answer ({evidence}).\n{power}"
         )
 
     def detectable(self) -> str:
@@ -90,7 +90,7 @@ class Opening:
             return "caution", f"Collect more responses, with set sizes given to {people} at random."
         if self.check.withheld_by:
             return "caution", "Mend the data as the warnings say."
-        return "neutral", "Audit the sets under interventional monotonicity, if falls too small to find do not matter."
+        return "neutral", "Audit the sets next, assuming that such smaller sets do not lower the chance of being right."
 
     def brief(self) -> Brief:
         words = self.words
@@ -107,7 +107,7 @@ class Opening:
                 f"{words.aside('size')}, from {sizes[0]} to {sizes[-1]} of the {len(data.classes):,} labels."
             ),
             compared_with=(
-                f"Larger sets on the same {words.case}, where both hold the true label. Harm is against choosing among "
+                f"Larger sets on the same {words.case}, where both hold the true label. For harm, a choice among "
                 "all labels."
             ),
             who=self._who(),
@@ -136,7 +136,7 @@ class Opening:
         row = self._narrowed.nlargest(1, ["harm_lower", "harm_upper"]).iloc[0]
         who = "These data cannot say who."
         if self.check.data.strict:
-            who = "Whoever is right alone and gets a set that lacks the true label, and perhaps others."
+            who = "Whoever is right alone and gets a set that lacks the true label. Other sets may mislead too."
         return (
             f"{who} Sets of size {row['set_size']:.0f} harm {span(row['harm_lower'], row['harm_upper'])} of "
             f"{self.words.cases} (95% interval: {ends(row['harm_low'], row['harm_high'])}), and no size is known to "

@@ -24,7 +24,7 @@ def test_headline_table_and_plots_give_one_answer(read_page, alpha):
     assert page.faults() == []
     for text in (page.report.answer, page.box["What was tested"], page.box["What to do"]):
         assert f" {row['threshold']}." in text
-    assert f"Thresholds of {page.row('lowest certified')['threshold']} or more" in page.report.answer
+    assert f"Thresholds of {page.row('lowest certified')['threshold']} and above" in page.report.answer
     assert page.says(page.report.answer, 100 * best["rejection_rate"], 100 * best["harm"])
     assert page.says(row["harm"], 100 * best["harm"])
     assert row["benefit"] in page.box["What accuracy shows"]
@@ -68,4 +68,4 @@ def test_the_rule_in_percentages_defers_the_score_that_it_ends_at(precision):
     chosen[:20] = labels[:20]
     scores = np.where(np.arange(2) == chosen[:, None], top[:, None], 100 - top[:, None]).astype(precision)
     report = audit_deferral(UnaidedData(scores, labels, labels, scores_are="percentages"), alpha=0.05).report()
-    assert "Thresholds of 0.951001 or more" in report.answer
+    assert "Thresholds of 0.951001 and above" in report.answer
