@@ -149,7 +149,8 @@ def _data(audit: CutoffAudit) -> str:
     clusters = "" if audit.n_clusters is None else f", in {counted(audit.n_clusters, 'cluster')}"
     compared = (
         f"Of {audit.n:,} people, {audit.n_treated:,} on the treated side and {audit.n_untreated:,} on the other are "
-        f"compared{clusters}: those within {score_text(audit.bandwidth, 3)} of the threshold."
+        f"compared{clusters}: those within {score_text(audit.bandwidth, 3)} of the threshold, since people "
+        "further from it are less alike."
     )
     missing = counted(audit.n_missing, "person", "people")
     if audit.n_no_treatment:

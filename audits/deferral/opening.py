@@ -14,7 +14,7 @@ from audits.answers.words import Words
 from audits.deferral.curves import DeferralCurves
 from audits.deferral.result import DeferralAudit
 from scm.report import Brief, Tone
-from scm.report.numbers import banded, percent, rounded_up, typed
+from scm.report.numbers import banded, percent, rounded_up, share_text, typed
 
 _ROUNDING = float(np.finfo(np.float32).eps)
 """More than the relative error of a percentage that was read as a share."""
@@ -75,7 +75,7 @@ class Opening:
         if audit.certificate.confidence is None:
             opening += " A threshold's true harm may exceed that limit."
         return (
-            f"{opening}\nThe most accurate one is {self.threshold}. It defers {percent(best['rejection_rate'])} of "
+            f"{opening}\nThe most accurate of them is {self.threshold}. It defers {percent(best['rejection_rate'])} of "
             f"{cases} and harms {banded(best['harm'], best['harm_low'], best['harm_high'])}. Accuracy is "
             f"{percent(best['accuracy'])}, against {percent(audit.data.success.mean())} for {self.words.people} alone."
         )
@@ -119,7 +119,8 @@ class Opening:
         if audit.data.panel.too_few:
             more = f"collect answers from more {words.people} to learn its accuracy"
             return "caution", f"Use the threshold {self.threshold}, and {more}."
-        return "good", f"If you accept the chosen limit, use the threshold {self.threshold}."
+        limit = share_text(audit.certificate.alpha)
+        return "good", f"If you accept the chosen limit of {limit}, use the threshold {self.threshold}."
 
     def _condition(self) -> str:
         data = self.audit.data

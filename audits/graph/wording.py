@@ -158,7 +158,7 @@ def _verdict(audit: GraphAudit) -> tuple[str, str, str, Tone]:
     interval = audit.intervals.get("harm", audit.harm)
     size = f"The share harmed is {span(*audit.harm)}"
     if "harm" in audit.intervals:
-        size += f" ({share_text(audit.level)} interval: {span(*interval)})"
+        size += f" ({share_text(audit.level)} interval, which also allows for chance: {span(*interval)})"
     size += f", and the share helped is {span(*audit.benefit)}.{_mean_loss(audit)}"
     failures = {check.name for check in audit.checks if check.state == "failed"}
     again = "Audit again with a longer time limit" if TIME_LIMIT in failures else "Audit again with resamples"

@@ -178,6 +178,10 @@ class OPMAudit(Findings):
             )
             yield Check("competing events", "failed", detail)
 
+    def _advice_when_withheld(self) -> str | None:
+        """If some people cannot be judged, the view already advises against deploying, and says what would help."""
+        return None if self.verdict == "unidentified" else super()._advice_when_withheld()
+
     def _objections(self) -> Iterator[str]:
         """A margin makes an inconclusive verdict safe, but it does not excuse harm that was found."""
         certificate = self.certificate

@@ -13,17 +13,21 @@ from scm.report import readable
 from scm.report.numbers import decimals_for, exact, fixed, in_points, percent, points, with_level
 
 TERMS = {
+    "balance": "Whether the people who are compared are alike in what was recorded before treatment.",
     "calibration": "Whether the score, read as a probability, matches how often the outcome really happens.",
     "censored": "Followed for only part of the time, with no event so far. What happened later is not known.",
     "cluster": "A group of rows that are more alike than others, such as the patients of one hospital.",
     "competing event": "Something that rules the event out, as death from another cause rules out a relapse.",
     "confounder": "Something that affects both who is treated and how they fare.",
+    "dropout": "Leaving a study before the outcome is known. It can mislead if one arm loses more people.",
     "E-value": (
         "How strongly an unmeasured confounder must be tied to both treatment and outcome, as a ratio of chances, to "
         "explain the finding away. Near 1, a weak one would do."
     ),
     "lottery": "Treating the same share of people, picked at random. A score is worth having only if it does better.",
     "risk ratio": "The rate of the outcome with the policy, divided by the rate without it. 1 means no change.",
+    "unidentified": "The data cannot give one answer, and more rows of the same kind would not help.",
+    "weighting": "Counting some people more than others, so that the two arms become alike in what was recorded.",
     "net benefit": (
         "The usual decision-curve measure: people rightly picked out by the score, less those wrongly picked out, "
         "weighted by the threshold. It does not use what treatment really does."

@@ -15,7 +15,7 @@ from audits.prediction_sets.result import SetAudit
 from audits.prediction_sets.rule import close_calls, cut_offs, has_cut_off, labels_shown, threshold_text
 from scm.prediction_sets.predictors import TopK
 from scm.report import Brief, Tone
-from scm.report.numbers import banded, ends, percent
+from scm.report.numbers import banded, ends, percent, share_text
 
 _CLEAR_GAIN = 0.03
 """Sets whose lower bound adds less than this to people's accuracy are called a help only if their interval shows it."""
@@ -163,8 +163,8 @@ class Opening:
         if data.panel.too_few:
             more = f"collect answers from more {self.words.people} to learn its accuracy"
             return "caution", f"Use the threshold {threshold}, and {more}."
-        advice = f"If you accept the chosen limit, use the threshold {threshold}, and measure accuracy in a pilot."
-        return "good", advice
+        accepted = f"If you accept the chosen limit of {share_text(audit.certificate.alpha)}"
+        return "good", f"{accepted}, use the threshold {threshold}, and measure accuracy in a pilot."
 
     def _for_every_subgroup(self, certified: str) -> str:
         advice = f"To protect every subgroup, choose a threshold from {certified}"
@@ -182,7 +182,7 @@ class Opening:
     def _tested(self) -> str:
         curves = self.audit.curves
         threshold = None if self._is_full else self.threshold
-        rule = f"Each {self.words.person} must choose from {labels_shown(curves, threshold)}."
+        rule = f"Each {self.words.person} must choose from a set: {labels_shown(curves, threshold)}."
         if self.best is not None and not self._is_full and not isinstance(curves.predictor, TopK):
             rule += f" That is {self.best['set_size']:.2f} of the {len(curves.data.classes):,} labels on average."
         if self._close_calls:

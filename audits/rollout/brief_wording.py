@@ -7,6 +7,7 @@ from audits.rollout.raw import Courses
 from audits.rollout.result import RolloutAudit
 from audits.rollout.wording import scale_of
 from scm.report import Brief
+from scm.report.numbers import exact
 
 _NOT_WHICH = "A mean cannot show which of them fared worse."
 
@@ -99,7 +100,7 @@ def _who(audit: RolloutAudit) -> str:
 def _data(audit: RolloutAudit) -> str:
     sizes = audit.shape
     everyone = f"{sizes.n:,.0f} {'rows' if audit.setting.weight is None else 'people'}"
-    judged = f"{sizes.n_judged:,.0f} with the model"
+    judged = f"{sizes.n_judged:,.0f} of them with the model"
     if sizes.n_clusters is not None and sizes.n_deployed_clusters is not None:
         everyone += f" in {audit._cluster.counted(sizes.n_clusters)}"
         judged += f", in {audit._cluster.counted(sizes.n_deployed_clusters)}"
@@ -113,20 +114,27 @@ def _data(audit: RolloutAudit) -> str:
     return f"{everyone}. {'; '.join(clauses)}."
 
 
+def _break_even(audit: RolloutAudit) -> str:
+    """The cost at which the two estimated changes cancel, if one error rises and the other falls."""
+    missed, needless = (0.0 if each is None else each.value for each in (audit.missed, audit.needless))
+    if missed * needless >= 0:
+        return "The costs below say which arrangement is then best."
+    cost = exact(float(f"{-needless / missed:.2g}"))
+    side = "above" if missed < 0 else "below"
+    return f"At the estimates, the model helps if that is {side} about {cost}. The costs below allow for chance."
+
+
 def _next_step(audit: RolloutAudit) -> str:
     if audit.verdict == "harmful":
         return "Pause the model, however accurate it is, and look for the cause."
     if audit.hidden_harm:
         return "Do not extend it as it stands: first find out why it does harm where the warnings say."
     if hinges_on_cost(audit):
-        return (
-            "Decide how many needless interventions are as bad as one missed case, and see below which arrangement is "
-            "best at that cost."
-        )
+        return f"Decide how many needless interventions are as bad as one missed case. {_break_even(audit)}"
     if audit.verdict == "inconclusive":
         return "Do not take this as safe. Get more data before you decide."
     if audit.unconfirmed is not None:
-        return f"Do not deploy on this result alone. {audit.unconfirmed} Confirm it in a randomised rollout."
+        return f"Do not extend its use on this result alone. {audit.unconfirmed} Confirm it in a randomised rollout."
     if audit.warnings:
         return "Settle the warnings before you extend it, since they could overturn this."
     if not audit.setting.randomised:

@@ -70,7 +70,7 @@ def _overturning(audit: RolloutAudit) -> Iterator[str]:
             size += f" in {effect.name}"
         causes = {
             "parallel": f"A difference of {size} between the arms, from any other cause,",
-            "series": f"A drift of {size} each {unit} from the earlier trend, beginning at the start,",
+            "series": f"A drift of {size} each {unit} from the earlier trend, from another cause since the start,",
             "staggered": f"A drift of {size} each {unit}, in the first {clusters} to get the model against the last,",
         }
         if effect.direction:

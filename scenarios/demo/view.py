@@ -146,7 +146,7 @@ def _sets_section(stop: SetsStop) -> Section:
     names = {column.replace("_", " "): name for column, name in BOUND_NAMES.items()} | {"error": "standard error"}
     blocks: list[Block] = [
         "Three simulated experts, equally accurate alone, must each answer from a prediction set: the classifier's top "
-        f"label, and every label with a score of at least {percent(1 - SHOWN, 0)} (a threshold of {SHOWN}). Harm is a "
+        f"label, and every label with a score of at least {percent(1 - SHOWN, 0)}. Harm is a "
         f"case that they get right alone and wrong with the set. The audit sees only unaided answers, to "
         f"{SETS_UNITS:,} cases. From these it identifies some harm, and puts an upper bound on all of it.",
         table.rename(columns=names),

@@ -117,8 +117,7 @@ def advice_on_capacity(audit: OPMAudit) -> str | None:
         return None
     words = Words.of(audit)
     share = percent(audit.share_treated)
-    capacity = f"treat only {share}" if words.are_plain else f"give {words.treated} to only {share}"
-    return f"If you can {capacity}, {standing}."
+    return f"If {words.treated} must be rationed to {share} of people, {standing}."
 
 
 def lottery_section(audit: OPMAudit) -> list[Section]:

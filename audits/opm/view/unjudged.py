@@ -33,7 +33,8 @@ def unjudged_sentences(audit: OPMAudit) -> Iterator[str]:
     more = ", or who are of a kind that is listed below" if len(audit.unsupported) > len(kinds) else ""
     reasons = "; ".join(kind_text(audit, kind) for kind in kinds)
     yield f"Unidentified: these data cannot judge {people} whose {who}{more}. {capital(reasons)}."
-    yield f"So the change in {scale.measure} can only be placed {scale.between(change.low, change.high)}."
+    placed = scale.between(change.low, change.high)
+    yield f"So over everyone, the change in {scale.measure} can only be placed {placed}."
     direction = audit.aim.direction(change, audit.second_change)
     is_claimed = direction < 0 or (direction > 0 and not audit.withheld_by)
     if direction == rates.direction(change, audit.good_outcome) and is_claimed:

@@ -17,9 +17,9 @@ from scm.report import Brief, Tone
 from scm.report.numbers import counted, ends, in_points, p_value_text, percent, share_text, span
 
 _PLACES = {
-    "all": "with every smaller covering set against the largest",
+    "all": "across all smaller sets that hold the true label",
     "pair": "between any one pair of sizes",
-    "label": "with every smaller covering set within any one label",
+    "label": "across such sets within any one label",
 }
 
 

@@ -65,7 +65,7 @@ def test_a_score_that_earns_nothing_is_not_supported_by_a_margin_or_by_treating_
 def test_a_place_that_cannot_treat_everyone_hears_how_to_choose():
     audit = audit_opm(two_groups(0.2, 0.4), **POLICY | {"historic": "all"})
     assert (audit.verdict, audit.against_everyone) == ("harmful", audit.outcome_change)
-    assert "If you can treat only 25.0%" in audit.report().brief.next_step
+    assert "If treatment must be rationed to 25.0% of people" in audit.report().brief.next_step
     assert "the score picks them better than a lottery" in audit.report().brief.next_step
 
 

@@ -242,7 +242,7 @@ def test_the_seat_belt_law_helped_but_one_series_is_no_ground_to_deploy(public_d
     audit = audit_rollout(rows, **arguments, season=12)
     assert audit.outcome_change.value == pytest.approx(-225, abs=0.5)
     assert (audit.verdict, audit.safe_to_act) == ("beneficial", False)
-    assert audit.report().brief.next_step.startswith("Do not deploy on this result alone.")
+    assert audit.report().brief.next_step.startswith("Do not extend its use on this result alone.")
     assert "seasons" in [check.name for check in audit_rollout(rows, **arguments).withheld_by]
 
 

@@ -58,7 +58,7 @@ def test_a_weak_test_before_the_start_is_called_weak(panel):
     audit = audit_rollout(panel(starts=(2,) * 20 + (99,) * 20, periods=30, effect=1.5), **STAGGERED)
     assert states(audit)["room for drift"] == "failed"
     assert (audit.verdict, audit.safe_to_act) == ("beneficial", False)
-    assert audit.report().brief.next_step.startswith("Do not deploy on this result alone.")
+    assert audit.report().brief.next_step.startswith("Do not extend its use on this result alone.")
 
 
 @pytest.mark.parametrize("randomised", [False, True])

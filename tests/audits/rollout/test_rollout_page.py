@@ -89,6 +89,9 @@ def test_the_page_of_people_who_may_overrule_the_model(flags, read_page):
     for change in (audit.missed, audit.needless):
         assert page.says(page.report.answer, 100 * change.value, 95, 100 * change.low, 100 * change.high)
     assert page.box["Who is harmed"].startswith("On average, those who would have been fine")
+    if not flags:
+        assert page.says(page.box["What to do"], -audit.needless.value / audit.missed.value)
+        assert ("is above about" in page.box["What to do"]) == (audit.missed.value < 0)
     assert any("`cost`" in each for each in page.report.for_analyst) == (not flags)
     assert page.faults() == []
 
