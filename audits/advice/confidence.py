@@ -116,4 +116,4 @@ def _one_sided(column: str, values: np.ndarray, advice: np.ndarray | None, label
                 f"`confidence_for={labels[high]!r}`."
             )
             return Check(name, "failed", detail, decisive=False)
-    return Check(name, "passed", "It does not just tell one advice from the other.", decisive=False)
+    return Check(name, "passed", "The confidence does not merely say which label was advised.", decisive=False)

@@ -42,7 +42,7 @@ def enough_people(panel: Panel, argument: str) -> Check:
     """`argument` is the one that says who answered."""
     name = "number of people"
     if panel.people is None:
-        detail = f"Each answer is taken to come from a different person. Say who gave each with `{argument}`."
+        detail = f"Each answer is taken to come from a different person. Say who answered with `{argument}`."
         return Check(name, "not run", detail, decisive=False)
     if panel.too_few:
         return Check(name, "failed", panel.promise, decisive=False)

@@ -24,7 +24,7 @@ def checks_of_decisions(policy: SavedPolicy, table: Table, decisions: np.ndarray
     """What new rows can show without their labels or outcomes."""
     if isinstance(policy.rule, TreatmentRule):
         later = Check(
-            "outcomes", "not run", "These rows have none yet. With a hold-out, `causal-harm monitor` compares them."
+            "outcomes", "not run", "None are read here. With a hold-out, `causal-harm monitor` compares them."
         )
         scores = policy.rule.scores(table)
         return [_check_scores(policy.rule, policy.calibration.n, scores), *check_unscored(policy, scores), later]

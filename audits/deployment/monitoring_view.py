@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 TERMS = POLICY_TERMS | {
-    "limit": "The highest true rate that is plausible given calibration. It is further above when that had few cases.",
+    "limit": "The highest true rate that is plausible given calibration. The fewer its cases, the higher the limit.",
     PICKED: (
         "Chosen by looking at where the rows are worst, so the figure tends to be too high. The alarm allows for that."
     ),

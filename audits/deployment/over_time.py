@@ -43,6 +43,8 @@ def evidence_plot(
     visible = {name: values for name, values in evidence.items() if values.max() > _VISIBLE}
     if not visible or len(rows) < 2:
         return []
+    if any(values.max() > _CAP for values in visible.values()):
+        caption += " Where the line is flat at the top, the evidence is off the scale."
     return [Plot(partial(_draw_evidence, rows, visible, n_rows, alarm_at), caption, (8, 3.4))]
 
 

@@ -132,7 +132,7 @@ def _sensitivity(opening: Opening) -> str:
         text = (
             f"The threshold {opening.threshold} tolerates a violation of {violation_text(audit, tolerated)}, which is "
             f"{_VIOLATIONS[audit.target.assume]}. More may use up the room that is left under the limit, and "
-            "little is left near the ends of a certified range."
+            "little is left next to a threshold that is not certified."
         )
         if audit.target.assume == "counterfactual":
             text += f" Under interventional monotonicity alone, its harm could reach {percent(best['harm_upper'])}."

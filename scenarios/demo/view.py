@@ -164,8 +164,8 @@ def _sets_section(stop: SetsStop) -> Section:
         "The three experts' unaided answers look alike, so the assumption decides the answer.",
         Plot(
             partial(draw_experts, stop),
-            "True harm beside what the audit can say. A higher threshold gives larger sets. At 1 they hold every "
-            "label, so they harm no case.",
+            "True harm beside what the audit can say. A higher threshold gives larger sets. Only at exactly 1 do "
+            "they hold every label, so that true harm drops to none. The paper's bound does not drop with it.",
             (9.5, 3.6),
             (1, 3),
         ),

@@ -146,7 +146,8 @@ def _targets(study: Study, kind: str, audits: list[Audit]) -> list[str]:
     for name, labels in methods.items():
         target = target_of(study.scenario, kind, name)
         meaning = f": {target.meaning}" if study.scenario.builtin is not None else ""
-        sentences.append(f"The target of {' and of '.join(labels)} is {target.words}{meaning}.")
+        whose = " and of ".join(f'"{label}"' for label in labels)
+        sentences.append(f"The target of {whose} is {target.words}{meaning}.")
     for audit in audits:
         if audit.method == CONSTANT:
             sentences.append(f"{audit.label} is told the true mean effect: it is the best that one number can do.")

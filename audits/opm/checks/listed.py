@@ -42,7 +42,7 @@ def checks_of(
         _balance(roles, signs),
     ]
     if roles.confounders:
-        checks += [_overlap(signs), _model_size(signs), *_labels(signs)]
+        checks += [_overlap(signs, figures), _model_size(signs), *_labels(signs)]
     if roles.propensity and signs.fragility.hardly_seen > WEAK_OVERLAP:
         checks.append(_extreme_chances(roles, signs))
     if roles.weight is not None:
@@ -192,12 +192,14 @@ def _balance(roles: ColumnRoles, signs: Signs) -> Check:
     return Check(name, "failed", detail)
 
 
-def _overlap(signs: Signs) -> Check:
+def _overlap(signs: Signs, figures: OutcomeFigures) -> Check:
     assert signs.overlap is not None
     detail = (
         f"For {percent(signs.overlap.weak_share)} of those whose treatment changes, hardly anyone like them had the "
         "other treatment."
     )
+    if figures.unsupported:
+        detail += " That does not count those who cannot be judged, whose like never had it."
     if signs.overlap.weak_share <= WEAK_OVERLAP:
         return Check("overlap", "passed", detail)
     advice = "The estimate for them leans on the outcome model and on a few rows. Keep their care as it is, or test it."

@@ -75,7 +75,7 @@ def check_fates(
             "one row per person and period, and audit again."
         )
         return Check(name, "failed", detail), change
-    return Check(name, "passed", "Nobody's one outcome counts more often than another's."), None
+    return Check(name, "passed", "No person's outcome is counted more often than another's."), None
 
 
 def check_missing(

@@ -130,7 +130,7 @@ def lottery_section(audit: OPMAudit) -> list[Section]:
     if found.curve is not None and len(found.curve) > 2:
         caption = (
             "The line has a point for each threshold. The band holds at all of them at once, so you may pick a "
-            "capacity from it. That makes it wider than the interval of the audited policy."
+            "capacity from it. So it can be wider than the interval of the audited policy."
         )
         if audit.features:
             caption += " The line is that of the most typical fit of the score."
@@ -158,7 +158,7 @@ def draw_lottery(audit: OPMAudit, ax: Axes | None = None) -> Axes:
         ax.plot(share[chosen], gain[chosen], "o", color="black", label="This policy")
     shade_worse(ax, scale.good_outcome, vertical=True, label="The lottery does better")
     ax.set(xlabel=share_axis(audit), ylabel=axis_label(scale.axis.replace("Change", "Difference", 1)), xlim=(-2, 102))
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return ax
 
 

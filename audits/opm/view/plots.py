@@ -39,7 +39,7 @@ def draw_outcome_sweep(found: Findings, scale: Scale, ax: Axes | None = None) ->
     ax = _along_sweep(found, axes(ax), ["outcome_change", "low", "high"], scale.factor)
     shade_worse(ax, scale.good_outcome, vertical=True)
     ax.set_ylabel(axis_label(scale.axis))
-    ax.legend(frameon=False)
+    ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
     return ax
 
 
@@ -128,7 +128,7 @@ def draw_weighting(rows: pd.DataFrame, difference: str, ax: Axes | None = None) 
     ax = axes(ax)
     places = np.arange(len(rows))
     ax.axvspan(-IMBALANCE, IMBALANCE, color=MUTED, alpha=0.15, linewidth=0)
-    ax.plot(rows["unweighted"], places, "x", color=SECOND, label="As recorded")
+    ax.plot(rows["unweighted"], places, "x", color=SECOND, zorder=3, label="As recorded")
     ax.plot(rows["weighted"], places, "o", color=MAIN, label="After weighting")
     name_rows(ax, rows["column"])
     ax.set_xlabel(axis_label(f"{difference} (standard deviations)", 60))
@@ -181,7 +181,7 @@ def _along_sweep(found: Findings, ax: Axes, columns: list[str], factor: float) -
         label += ", or bounds"
     ax.fill_between(share, low, high, color=MAIN, alpha=0.2, linewidth=0, label=label)
     if value.count():
-        ax.plot(share, value, ".-", color=MAIN, label="Estimate")
+        ax.plot(share, value, ".-" if value.count() > 1 else ".", color=MAIN, label="Estimate")
     if value[chosen].count():
         ax.vlines(share[chosen], low[chosen], high[chosen], color="black", linewidth=1)
         ax.plot(share[chosen], value[chosen], "o", color="black", label="This policy")

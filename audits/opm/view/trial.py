@@ -161,8 +161,10 @@ def _sweep_blocks(audit: OPMAudit, scale: Scale) -> list[Block]:
         return []
     caption = (
         f"Each point is a threshold on {score_name(audit)}. Intervals hold one at a time, so they do not vouch for a "
-        "threshold that is picked from this plot. To pick a threshold, use `margin`."
+        "threshold that is picked from this plot."
     )
+    if audit.certificate is None:
+        caption += " To pick a threshold, use `margin`."
     blocks: list[Block] = []
     if audit.sweep["net_benefit"].count() > 1:
 
@@ -207,7 +209,8 @@ def _overlap_section(overlap: Overlap, words: Words, *, observational: bool) -> 
         line = f"The arms differ in any one column by at most {worst['weighted']:.2f} standard deviations."
         return Section("Balance between the arms", [line, table], page_only=True)
     line = (
-        f"The arms differ in any one column by at most {worst['unweighted']:.2f} standard deviations. "
+        f"Squares and products aside, the arms differ in a column by at most {worst['unweighted']:.2f} standard "
+        "deviations. "
         f"After weighting it is {worst['weighted']:.2f}, and the weighted rows are worth "
         f"{overlap.effective_treated:,.0f} people with {words.arm(True)} and {overlap.effective_untreated:,.0f} with "
         f"{words.arm(False)}."

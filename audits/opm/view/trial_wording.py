@@ -238,7 +238,8 @@ def _dropout(audit: OPMAudit, dropout: Dropout) -> str:
         )
     return (
         f"The chance of being lost to follow-up by the horizon is {treated} for {words.people(True)}, and {untreated} "
-        f"for {words.people(False)}. These are Kaplan-Meier chances, had no event come first, and not shares of people."
+        f"for {words.people(False)}. These are Kaplan-Meier chances, and not shares of people: they are for someone "
+        "who has no event first."
     )
 
 

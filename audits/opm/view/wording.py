@@ -124,7 +124,7 @@ def figures_shown(figures: pd.DataFrame, scale: Scale, labels: Mapping[str, str]
 
 def figures_note(scale: Scale, figures: pd.DataFrame) -> str:
     """What the table of all figures holds."""
-    note = f"The outcome is {scale.name}. Low and high end each interval."
+    note = f"The outcome is {scale.name}. Low and high are the ends of each interval."
     if figures["estimate"].isna().any():
         note += " With no estimate, they are bounds."
     if figures["figure"].str.startswith("calibration_gap").any():

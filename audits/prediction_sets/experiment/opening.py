@@ -149,4 +149,5 @@ class Opening:
         if self._by_size["missing"].any() or len(self._by_size) == len(self._narrowed):
             return hides
         with_sets = span(self._narrowed["accuracy"].min(), self._narrowed["accuracy"].max())
-        return f"It is {percent(self._by_size['accuracy'].iloc[-1])} alone, and {with_sets} with sets. {hides}"
+        alone = percent(self._by_size["accuracy"].iloc[-1])
+        return f"It is {alone} alone, and {with_sets} with sets of one fixed size. {hides}"

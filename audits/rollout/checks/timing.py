@@ -70,7 +70,7 @@ def check_seasons(comparison: Comparison, outcomes: Sequence[Tracked]) -> Check:
     before = int(np.count_nonzero(comparison.fit.weights))
     open_cycles = [each for each in study.periods.likely_cycles if (study.season or 1) % each]
     if not open_cycles:
-        return Check(name, "not run", "Such periods have no usual cycle that is not fitted already.")
+        return Check(name, "not run", "No usual cycle is left to look for, in periods of this length.")
     cycles = [each for each in open_cycles if each <= before]
     if not cycles:
         detail = f"The periods before the start do not span a cycle of {open_cycles[0]}, so one could hide there."

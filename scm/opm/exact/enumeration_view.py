@@ -256,7 +256,7 @@ def _counterexample(example: Counterexample) -> str:
         f"{share_moves(case.risk_before[group], case.risk_after[group])} in group {group}"
         for group in (*case.harmed_groups, *case.helped_groups)
     ]
-    said = f"In one case of {len(case.groups)} groups it says {example.said} where the truth is {example.truth}."
+    said = f"In one case of {len(case.groups)} groups the rule says {example.said} where the truth is {example.truth}."
     moves = listing(changes, GROUPS_NAMED) if changes else "is unchanged in every group"
     sentence = f"{said} The share with {outcome_name(case.good_outcome)} {moves}"
     if case.auc_before is not None and case.auc_after is not None:

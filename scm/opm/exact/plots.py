@@ -30,7 +30,8 @@ def _change_plane(ax: Axes | None, auc_change: np.ndarray, benefit: np.ndarray) 
     width = _reach(auc_change)
     height = _reach(benefit)
     ax.fill_between([0, width], -height, 0, color=HARM, alpha=0.1, linewidth=0)
-    ax.text(0.98 * width, -0.97 * height, "self-fulfilling,\nharmful on average", color=HARM, ha="right", va="bottom")
+    label = "self-fulfilling, harmful on average"
+    ax.text(0.98 * width, -0.98 * height, label, color=HARM, ha="right", va="bottom")
     ax.axhline(0, color=MUTED, linewidth=0.8)
     ax.axvline(0, color=MUTED, linewidth=0.8)
     ax.set(

@@ -122,9 +122,9 @@ class TrialPower(Result):
         """How the trials were simulated and analysed, and their false alarms."""
         alarms = [each.false_alarms.value for each in self.designs]
         return (
-            f"From {self.trials:,} simulated trials per design, with half of the clusters given the model and an "
+            f"Each design has {self.trials:,} simulated trials, with half of the clusters given the model and an "
             f"intracluster correlation of {self.icc:g}. Each is analysed by a two-sided t-test on the clusters' "
-            f"outcome rates at {percent(1 - self.level)}. With no effect, {percent(min(alarms))} to "
+            f"outcome rates, at a level of {percent(1 - self.level)}. With no effect, {percent(min(alarms))} to "
             f"{percent(max(alarms))} of trials raise a false alarm."
         )
 

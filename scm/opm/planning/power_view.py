@@ -42,7 +42,7 @@ def power_view(power: TrialPower) -> Report:
         next_step=_next_step(power),
     )
     sections = [
-        Section("Power, by the number of people in a cluster", lambda: _power_blocks(power)),
+        Section("Power, by the number and size of clusters", lambda: _power_blocks(power)),
         Section("How the trials were simulated", [power.method]),
         Section("Every design", lambda: _design_blocks(power), page_only=True),
     ]
@@ -134,7 +134,7 @@ def _power_blocks(power: TrialPower) -> list[Block]:
     if power.on_average == "unchanged":
         return []
     table = power.to_frame().pivot(index="clusters", columns="size", values="power")
-    table = table.map(power_text).rename(columns=lambda size: f"of {size:,}").reset_index()
+    table = table.map(power_text).rename(columns=lambda size: f"power with {size:,} in each").reset_index()
     if len(power.designs) == 1:
         return [table]
     caption = "Shaded bands are 95% intervals for the error of simulation. Dotted lines are the rates of false alarms."

@@ -83,7 +83,7 @@ def test_each_other_predictor_prints_its_own_rule():
         return audit.report().brief.tested, audit.sets(data.scores)
 
     tested, sets = audited(predictor="top-k")
-    assert (sets.sum(axis=1) == number_after("from the", tested)).all()
+    assert (sets.sum(axis=1) == number_after("a set: the", tested)).all()
     tested, sets = audited(predictor="aps")
     from_the_top = (SCORES[:, None] * (SCORES[:, None] >= SCORES[:, :, None])).sum(axis=2).clip(max=1)
     assert (sets == with_top_label(from_the_top <= number_after("at most", tested))).all()
