@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 _MOST_LABELLED = 8
 _EMPTY = "their 'treat' is empty, which does not mean no treatment: decide as you would without the score."
-_SIZES_NAMED = 12
 
 
 @view_of.register(Decisions)
@@ -213,7 +212,7 @@ def plot_decisions(applied: Decisions, ax: Axes | None = None) -> Axes:
     if applied.policy.kind == "sets":
         bars = ax.bar([int(size) for size in counts], list(counts.values()), color=MAIN)
         ax.locator_params(axis="x", integer=True)
-        if len(counts) <= _SIZES_NAMED:
+        if len(counts) <= _MOST_LABELLED:
             ax.set_xticks([int(size) for size in counts])
         ax.set_xlabel("Labels in the set")
     else:

@@ -54,4 +54,4 @@ def test_a_bias_is_for_a_named_target():
     assert "mine is biased for harm" in by_default.report().answer and "name its target" in by_default.report().answer
     assert paper_figure(by_default).axes[0].get_ylabel() == "bias for harm"
     named = validate(mine, world_of(0.2), target="gain", replications=10)
-    assert "bias for gain" in named.report().answer and "The target of mine is gain." in str(named)
+    assert "bias for gain" in named.report().answer and 'The target of "mine" is gain.' in str(named)

@@ -82,7 +82,7 @@ def test_the_smallest_trial_is_the_same_in_words_table_and_plot(model, read_page
     page = read_page(power.report())
     found = power.smallest.power.value
     assert page.says(page.report.answer, 40, 50, 2000, 100 * found)
-    assert page.says(page.row("40")["of 50"], 100 * found)
+    assert page.says(page.row("40")["power with 50 in each"], 100 * found)
     assert page.drawn("Clusters of 50")[-1] == pytest.approx([40, found])
     assert page.faults() == []
 
