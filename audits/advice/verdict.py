@@ -143,7 +143,7 @@ def _who_paired(audit: AdviceAudit) -> str:
     if worst is None or bands[worst].low <= audit.harm.value:
         return f"{text}."
     where = f"{confidence_name(audit)} is {band_name(worst)}"
-    return f"{text}. Harm is most common, at {percent(bands[worst].value)}, where {where}."
+    return f"{text}. By confidence, harm is most common, at {percent(bands[worst].value)}, where {where}."
 
 
 def _who_unpaired(audit: AdviceAudit) -> str:

@@ -120,7 +120,7 @@ class Opening:
             more = f"collect answers from more {words.people} to learn its accuracy"
             return "caution", f"Use the threshold {self.threshold}, and {more}."
         limit = share_text(audit.certificate.alpha)
-        return "good", f"If you accept the chosen limit of {limit}, use the threshold {self.threshold}."
+        return "good", f"If you accept the chosen limit of {limit}, use the threshold {self.threshold}, and monitor it."
 
     def _condition(self) -> str:
         data = self.audit.data

@@ -160,7 +160,8 @@ def _decided(applied: Decisions) -> str:
     if applied.held_out is not None:
         held = int(applied.held_out.sum())
         parts.append(
-            f"For comparison, {held:,} ({percent(held / n)}) are held out by lot on usual care (column 'held_out')."
+            f"Of all {n:,}, {held:,} ({percent(held / n)}) are held out by lot on usual care, for comparison (column "
+            "'held_out')."
         )
         parts.append(_usual_care(rule, int(undecided[applied.held_out].sum())))
     if applied.unscored is not None:
@@ -187,7 +188,7 @@ def _usual_care(rule: TreatmentRule, undecided: int) -> str:
     if audited.usual_care == "given":
         return f"Usual care is the care-giver's own choice, so {_EMPTY}"
     if audited.usual_column is None:
-        return f"Those on usual care count as {'treated' if audited.usual_care == 'all' else 'untreated'}."
+        return f"They are counted above among the {'treated' if audited.usual_care == 'all' else 'untreated'}."
     copied = f"As in the audit, usual care is what the column {audited.usual_column!r} says."
     return f"{copied} For {undecided:,} it says nothing, so {_EMPTY}" if undecided else copied
 

@@ -164,7 +164,7 @@ class Opening:
             more = f"collect answers from more {self.words.people} to learn its accuracy"
             return "caution", f"Use the threshold {threshold}, and {more}."
         accepted = f"If you accept the chosen limit of {share_text(audit.certificate.alpha)}"
-        return "good", f"{accepted}, use the threshold {threshold}, and measure accuracy in a pilot."
+        return "good", f"{accepted} and the assumption above, use the threshold {threshold} in a pilot, and monitor it."
 
     def _for_every_subgroup(self, certified: str) -> str:
         advice = f"To protect every subgroup, choose a threshold from {certified}"

@@ -115,7 +115,7 @@ def _brief(tour: Tour) -> Brief:
         who=(
             f"The sets harm {percent(sets.min())} to {percent(sets.max())} of cases and the classifier "
             f"{percent(deferral.min())} to {percent(deferral.max())}, depending on how people react. One policy "
-            "withholds radiotherapy from patients with a poor outlook, and without it overall survival falls by "
+            "withholds radiotherapy from patients with a poor outlook, and so lowers overall survival by "
             f"{in_points(-worst['true_change'], '.0f')} points."
         ),
         harm="A case or a patient that would have gone well without the model, and goes badly with it.",

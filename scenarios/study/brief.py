@@ -34,6 +34,12 @@ WORLDS = {
     "hold-out": "a treatment policy from which some people are held out",
     "graph": "random models of a causal graph",
 }
+_TASKS = {
+    "threshold": "picks a threshold that is meant to keep harm within a limit",
+    "sets": "makes short lists that are meant to keep harm within a limit",
+    "policy": "chooses who is treated",
+    "effects": "predicts what treatment does to each person",
+}
 _HARMS = ("harm", "minority_harm", "individuals_harmed")
 _CHANGES = ("outcome_change", "lost", "gained", "among_compliers", "errors")
 _MOST_HARMS = 2
@@ -49,7 +55,7 @@ def brief_of(study: Study) -> Brief:
     if not study.conclusions()["holds"].all():
         next_step = "Do not rely on the claims that do not hold. The tables show in which worlds they fail."
     return Brief(
-        tested=tested(scenario, [audit.label for audit in scenario.audits]) + _twins(scenario),
+        tested=tested(scenario, [audit.label for audit in scenario.audits]) + _task(scenario) + _twins(scenario),
         compared_with=THE_TRUTH,
         who=_who(study),
         harm=what_harm_means(scenario, scenario.audits) + _limit(scenario),
@@ -63,6 +69,13 @@ def tested(scenario: Scenario, labels: Sequence[str]) -> str:
     world = WORLDS.get(scenario.model) if isinstance(scenario.model, str) else None
     names = listing((f'"{label}"' for label in labels), 4)
     return f"The method{'s' if len(labels) > 1 else ''} {names}, on simulated studies of {world or 'your own model'}."
+
+
+def _task(scenario: Scenario) -> str:
+    """What the methods do, if all do one thing that their targets do not make plain."""
+    kinds = {scenario.aim(audit)[0] for audit in scenario.audits}
+    task = _TASKS.get(kinds.pop()) if len(kinds) == 1 else None
+    return "" if task is None else f" {'Each' if len(scenario.audits) > 1 else 'It'} {task}."
 
 
 def _twins(scenario: Scenario) -> str:

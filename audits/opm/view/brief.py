@@ -53,6 +53,8 @@ def _who(audit: OPMAudit) -> str:
     harms = [*_harmed_groups(audit), *_harmed_elsewhere(audit)]
     if audit.unsupported:
         unknown = f"Not known for the {n_unjudged(audit):,} who cannot be judged."
+        if not harms and audit.rest_withheld_by:
+            return f"{unknown} Nor is it known for the others, since a check failed."
         if not harms and audit.rest is not None:
             return f"{unknown} Of the others, no group is shown to be harmed, though individuals may be."
         return " ".join([unknown, *harms])

@@ -89,7 +89,7 @@ def grid_view(grid: CaseGrid) -> Report:
         harm="A group is harmed when fewer of its people have the good outcome, even if the other group gains more.",
         accuracy=_accuracy(grid),
         rests_on="Hypothetical cases. The counts describe this grid, not how often harm is met in life.",
-        next_step="Ask what your policy changes for those predicted to fare worst. Judge it by outcomes, not by AUC.",
+        next_step="Ask what your policy does to each group whose treatment changes. Judge it by outcomes, not by AUC.",
     )
     sections = [
         Section("The grid", lambda: _grid_blocks(grid)),
