@@ -2,74 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from audits.answers.source import Source, source_of
 from scm.errors import listing
 from scm.report import Naming
+from scm.report.nouns import Noun, noun_forms
 
-_KNOWN = {
-    "person": "people",
-    "child": "children",
-    "man": "men",
-    "woman": "women",
-    "midwife": "midwives",
-    "mouse": "mice",
-    "tooth": "teeth",
-    "foot": "feet",
-    "series": "series",
-    "species": "species",
-    "diagnosis": "diagnoses",
-    "criterion": "criteria",
-    "lens": "lenses",
-    "biopsy": "biopsies",
-    "study": "studies",
-    "photo": "photos",
-    "video": "videos",
-    "specimen": "specimens",
-    "human": "humans",
-}
-_UNSURE = re.compile(
-    r"[^\x00-\x7f]|(?:[aiouzf]|[aiou]s|[aiovz]es|(?:[^anro]|[^cbh]a|[^u]r|o)ses|fe|um|m[ae]n|[ei]x|[ei]ces|ed"
-    r"|[ai]ch(?:es)?|fish|sheep|deer|craft|menon|personnel|ics|[A-Z]S)$"
-)
-"""Nouns that are not English, and endings that follow no one rule, as in "vertebra", "movies" and "fetuses"."""
-_PHRASE = re.compile(r"(?:(?:an?|the) )?(.*?)([^\W\d_]+)((?: (?:of|for|from|in|on|at|with|to|by|who) | \().*|)")
 _CLASSES_LISTED = 20
-_USUAL = {"id": ("case", "cases"), "person": ("person", "people")}
-
-
-def noun_forms(words: str) -> tuple[str, str] | None:
-    """The singular and the plural of a noun that is given in either form or in both. None if no rule is sure of them.
-
-    >>> noun_forms("chest X-rays"), noun_forms("a photo of a bird")
-    (('chest X-ray', 'chest X-rays'), ('photo of a bird', 'photos of a bird'))
-    >>> noun_forms("vertebra"), noun_forms("vertebra|vertebrae")
-    (None, ('vertebra', 'vertebrae'))
-    """
-    singular, _, plural = (each.strip() for each in words.partition("|"))
-    if singular and plural:
-        return singular, plural
-    found = _PHRASE.fullmatch(words)
-    forms = found and _forms(found[2])
-    if not found or not forms:
-        return None
-    return found[1] + forms[0] + found[3], found[1] + forms[1] + found[3]
-
-
-def _forms(noun: str) -> tuple[str, str] | None:
-    for singular, plural in _KNOWN.items():
-        if noun.lower() in (singular, plural):
-            return noun[0] + singular[1:], noun[0] + plural[1:]
-    if _UNSURE.search(noun):
-        return None
-    if re.search(r"(ss|x|ch|sh)$", noun):
-        return noun, noun + "es"
-    if noun.endswith("s"):
-        return re.sub(r"(?:(?<=x)|(?<=[cs]h))es$|s$", "", noun), noun
-    return noun, re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s"
+_USUAL = {"id": Noun("case", "cases"), "person": Noun("person", "people")}
 
 
 @dataclass(frozen=True)
@@ -86,25 +28,25 @@ class Words:
 
     @property
     def case(self) -> str:
-        return self._noun("id")[0]
+        return self._noun("id").one
 
     @property
     def cases(self) -> str:
-        return self._noun("id")[1]
+        return self._noun("id").many
 
     @property
     def person(self) -> str:
-        return self._noun("person")[0]
+        return self._noun("person").one
 
     @property
     def people(self) -> str:
-        return self._noun("person")[1]
+        return self._noun("person").many
 
     def count_cases(self, number: int) -> str:
-        return f"{number:,} {self.case if number == 1 else self.cases}"
+        return self._noun("id").counted(number)
 
     def count_people(self, number: int) -> str:
-        return f"{number:,} {self.person if number == 1 else self.people}"
+        return self._noun("person").counted(number)
 
     def column(self, role: str) -> str | None:
         """What to call the column of a role, and None if the data had none."""
@@ -134,7 +76,7 @@ class Words:
 
     def terms(self) -> dict[str, str]:
         """Checks and assumptions keep the usual nouns, so a page that uses others says that they are the same."""
-        terms = {_USUAL[role][0]: f"Here it means: {words}." for role, words in self._without_forms().items()}
+        terms = {_USUAL[role].one: f"Here it means: {words}." for role, words in self._without_forms().items()}
         if self.case != "case":
             terms["case"] = f"One {self.case}."
         if self.person != "person":
@@ -147,7 +89,7 @@ class Words:
         shown += [*self.source.class_columns.values(), *(each.column for each in self.naming.kept)]
         folded = {column.casefold() for column in shown if column is not None}
         unsure = [
-            f"This report says {_USUAL[role][0]!r}, since it cannot tell the singular and the plural of {words!r}. "
+            f"This report says {_USUAL[role].one!r}, since it cannot tell the singular and the plural of {words!r}. "
             "Give both in `name`, with | between them."
             for role, words in self._without_forms().items()
         ]
@@ -165,6 +107,6 @@ class Words:
         given = {role: self._given(self.source.roles.get(role)) for role in _USUAL}
         return {role: words for role, words in given.items() if words and noun_forms(words) is None}
 
-    def _noun(self, role: str) -> tuple[str, str]:
+    def _noun(self, role: str) -> Noun:
         """A file's label, such as "Patient number", describes the column and is no noun for its rows."""
-        return noun_forms(self._given(self.source.roles.get(role)) or "") or _USUAL[role]
+        return noun_forms(self._given(self.source.roles.get(role))) or _USUAL[role]

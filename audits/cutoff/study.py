@@ -16,7 +16,7 @@ from audits.outcomes.columns import check_outcome, read_baseline, read_clusters
 from audits.tables import Table
 from scm.errors import InputError
 from scm.policy import TreatmentPolicy
-from scm.report.numbers import counted, exact, in_points
+from scm.report.numbers import counted, in_points, significant
 
 FEWEST_SCORES = 3
 FEWEST_ROWS = 10
@@ -77,7 +77,7 @@ def side_words(policy: TreatmentPolicy, *, treated: bool) -> str:
 
 def score_text(value: float, digits: int = 12) -> str:
     """A score, or a distance between scores, to so many digits and with no exponent."""
-    return exact(float(f"{value:.{digits}g}"))
+    return significant(value, digits)
 
 
 def jump_text(jump: float, *, is_rate: bool) -> str:

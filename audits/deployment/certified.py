@@ -16,8 +16,7 @@ from audits.checks import failures, named
 from audits.deferral.curves import DeferralCurves
 from audits.deferral.result import DeferralAudit
 from audits.deployment.rules import PREDICTORS, Audited, DeferralRule, SetRule, TreatmentRule
-from audits.deployment.saved import Calibration, Guarantee, SavedPolicy, load_policy
-from audits.deployment.wording import HARM_FOUND
+from audits.deployment.saved import HARM_FOUND, Calibration, Guarantee, SavedPolicy, load_policy
 from audits.inference.certificates import CertifiedThresholds
 from audits.opm.margin import MarginCertificate
 from audits.opm.result import OPMAudit

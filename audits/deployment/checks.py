@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from audits.checks import Check
-from audits.deployment.rules import OUTSIDE, DeferralRule, SetRule, TreatmentRule, six_digits
+from audits.deployment.rules import OUTSIDE, DeferralRule, SetRule, TreatmentRule
 from audits.deployment.saved import SavedPolicy
 from audits.tables.table import Table
 from scm.errors import InputError
-from scm.report.numbers import percent
+from scm.report.numbers import percent, significant
 
 BY_CHANCE = 0.01
 """Each test below fails about this often, or less, while its assumption holds."""
@@ -66,7 +66,7 @@ def _check_scores(rule: TreatmentRule, n: int, scores: np.ndarray) -> Check:
     n = round(n * (1 - (rule.no_score_share or 0)))
     treated = rule.policy.decide(scores)
     low, high = rule.score_range
-    audited = f"the audited scores, {six_digits(low)} to {six_digits(high)}"
+    audited = f"the audited scores, {significant(low)} to {significant(high)}"
     advice = "Check that this is the same model's score, in the same unit. If so, audit the policy on such people."
     outside = int(np.count_nonzero((scores < low) | (scores > high)))
     if outside > OUTSIDE * len(scores):
@@ -79,8 +79,8 @@ def _check_scores(rule: TreatmentRule, n: int, scores: np.ndarray) -> Check:
     is_bunched = len(scores) >= _ENOUGH_ROWS and np.ptp(scores) < _NARROW * (high - low)
     if is_bunched and low < rule.threshold < high and treated.all() == treated.any():
         detail = (
-            f"All rows get the same decision, and their scores run only from {six_digits(scores.min())} to "
-            f"{six_digits(scores.max())}, a sliver of {audited}. {advice}"
+            f"All rows get the same decision, and their scores run only from {significant(scores.min())} to "
+            f"{significant(scores.max())}, a sliver of {audited}. {advice}"
         )
         return Check(name, "failed", detail)
     return Check(name, "passed", f"{len(scores) - outside:,} of {len(scores):,} rows lie within {audited}.")

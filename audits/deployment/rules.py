@@ -17,7 +17,7 @@ from audits.tables.table import Table
 from scm.errors import InputError, check_choice, quoted
 from scm.policy import DeferralPolicy, SetPolicy, TreatmentPolicy
 from scm.prediction_sets.predictors import APS, SAPS, Nonconformity, ScoreThreshold, SetPredictor, TopK
-from scm.report.numbers import exact
+from scm.report.numbers import significant
 
 PREDICTORS: dict[str, SetPredictor] = {
     "threshold": ScoreThreshold(),
@@ -267,8 +267,8 @@ class TreatmentRule(_Rule):
         unscored = np.isnan(scores)
         if outside.sum() > OUTSIDE * np.count_nonzero(~unscored):
             table.note(
-                f"{table.point_at(self.score, outside)} is outside the audited scores, {six_digits(low)} to "
-                f"{six_digits(high)}. Check that this is the same model's score, in the same unit."
+                f"{table.point_at(self.score, outside)} is outside the audited scores, {significant(low)} to "
+                f"{significant(high)}. Check that this is the same model's score, in the same unit."
             )
         if self.no_score == "usual" and unscored.any():
             self.require_usual(table, "Those with no score")
@@ -311,11 +311,6 @@ def as_decisions(treatments: np.ndarray) -> np.ndarray:
     """Whether each of these is 1. It is a masked array if any is NaN."""
     unknown = np.isnan(treatments)
     return np.ma.masked_array(treatments == 1, unknown) if unknown.any() else np.asarray(treatments == 1)
-
-
-def six_digits(value: float) -> str:
-    """A score or an outcome in a sentence, with no exponent."""
-    return exact(float(f"{value:.6g}"))
 
 
 def _are_probabilities(matrix: np.ndarray) -> bool:

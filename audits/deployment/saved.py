@@ -23,6 +23,8 @@ MAX_POLICY_BYTES = 20_000_000
 _RULES: dict[str, type[Stored]] = {"sets": SetRule, "deferral": DeferralRule, "treatment": TreatmentRule}
 _SEALED = ("policy", "rule", "guarantee", "assumptions", "warnings", "calibration")
 _AGAIN = "Restore the file, or run the audit again and save its policy."
+HARM_FOUND = "The audit did find harm, to everyone together or to some of those whose treatment changes."
+"""The sentence by which a saved guarantee records a harmful verdict. Files hold it, so its words must stay."""
 
 
 class Guarantee(Stored):

@@ -10,8 +10,8 @@ import numpy as np
 from audits.checks import failures, named
 from audits.deployment.applying import Decisions
 from audits.deployment.rules import TreatmentRule
-from audits.deployment.saved import SavedPolicy
-from audits.deployment.wording import HARM_FOUND, HARM_IS, POLICY_TERMS, changed_text, rule_text, usual_care_text
+from audits.deployment.saved import HARM_FOUND, SavedPolicy
+from audits.deployment.wording import HARM_IS, POLICY_TERMS, changed_text, rule_text, usual_care_text
 from audits.outcomes.wording import Scale
 from scm.report import Brief, Naming, Plot, Report, Section, percent
 from scm.report.audiences import sentences, set_apart

@@ -6,8 +6,9 @@ import math
 
 import numpy as np
 
-from audits.deployment.rules import DeferralRule, SetRule, TreatmentRule, six_digits
+from audits.deployment.rules import DeferralRule, SetRule, TreatmentRule
 from scm.report import Naming
+from scm.report.numbers import significant
 
 HARM_IS = {
     "sets": "A case that a person would have got right alone, and gets wrong when choosing from the set.",
@@ -20,8 +21,6 @@ POLICY_TERMS = {
     "usual care": "What people would get without the policy. The audit compared the policy with it.",
 }
 PICKED = "picked after the fact"
-HARM_FOUND = "The audit did find harm, to everyone together or to some of those whose treatment changes."
-"""The sentence by which a saved guarantee records a harmful verdict. Files hold it, so its words must stay."""
 _A_SET = "a set (a list of labels)"
 _PREDICTORS = {
     "top-k": "the rule of the top k labels",
@@ -94,12 +93,12 @@ def _deferral_text(rule: DeferralRule, naming: Naming) -> str:
     kind = np.dtype(rule.precision).type
     before = float(np.nextafter(kind(rule.threshold), kind(-np.inf)))
     if _is_short(before, rule.precision):
-        return f"defer a case when {confidence} is at most {six_digits(before)}."
+        return f"defer a case when {confidence} is at most {significant(before)}."
     return f"defer a case when {confidence} is below {_number(rule.threshold, rule.precision)}."
 
 
 def _number(value: float, precision: str) -> str:
-    return six_digits(value) if _is_short(value, precision) else f"about {six_digits(value)}"
+    return significant(value) if _is_short(value, precision) else f"about {significant(value)}"
 
 
 def _is_short(value: float, precision: str) -> bool:

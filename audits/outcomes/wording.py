@@ -10,7 +10,7 @@ import pandas as pd
 
 from scm.estimate import Estimate
 from scm.report import readable
-from scm.report.numbers import decimals_for, exact, fixed, in_points, percent, points, with_level
+from scm.report.numbers import decimals_for, exact, fixed, in_points, percent, points, significant, with_level
 
 TERMS = {
     "balance": "Whether the people who are compared are alike in what was recorded before treatment.",
@@ -110,7 +110,7 @@ class Scale:
 
     def size(self, amount: float) -> str:
         if self.numeric:
-            return exact(float(f"{amount:g}"))
+            return significant(amount)
         size = exact(float(in_points(amount, "g")))
         return f"{size} point" if size == "1" else f"{size} points"
 

@@ -7,7 +7,7 @@ from audits.rollout.raw import Courses
 from audits.rollout.result import RolloutAudit
 from audits.rollout.wording import scale_of
 from scm.report import Brief
-from scm.report.numbers import exact
+from scm.report.numbers import significant
 
 _NOT_WHICH = "A mean cannot show which of them fared worse."
 
@@ -119,7 +119,7 @@ def _break_even(audit: RolloutAudit) -> str:
     missed, needless = (0.0 if each is None else each.value for each in (audit.missed, audit.needless))
     if missed * needless >= 0:
         return "The costs below say which arrangement is then best."
-    cost = exact(float(f"{-needless / missed:.2g}"))
+    cost = significant(-needless / missed, 2)
     side = "above" if missed < 0 else "below"
     return f"At the estimates, the model helps if that is {side} about {cost}. The costs below allow for chance."
 

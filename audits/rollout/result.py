@@ -14,12 +14,13 @@ from audits.result import AuditResult
 from audits.rollout.checks.timing import BEFORE
 from audits.rollout.comparison import Comparison
 from audits.rollout.effects import Effect, verdict_of
-from audits.rollout.nouns import CLUSTER, PERIOD, Noun, cluster_noun, period_noun
+from audits.rollout.nouns import CLUSTER, PERIOD, cluster_noun, period_noun
 from audits.rollout.overruling import AdviceAlone
 from audits.rollout.raw import Arms, Courses
 from audits.rollout.setting import Setting
 from scm.errors import listing
 from scm.estimate import Estimate
+from scm.report.nouns import Noun
 
 
 @dataclass(frozen=True, kw_only=True)

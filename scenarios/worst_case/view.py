@@ -14,7 +14,7 @@ from scenarios.study.units import Unit, unit_of
 from scenarios.study.wording import BRACKETS, NAMES, in_words, scale_of, terms_for
 from scenarios.worst_case.result import ASSUMPTIONS, WorstCase
 from scm.report import Block, Brief, Plot, Report, Section
-from scm.report.numbers import counted, ends, exact
+from scm.report.numbers import counted, ends, significant
 from scm.report.plotting import HARM, MAIN, axes
 from scm.result import plot_of, view_of
 
@@ -80,7 +80,7 @@ def _unit(worst: WorstCase) -> Unit:
 
 def _setting(value: object) -> str:
     if isinstance(value, float):
-        return exact(float(f"{value:.4g}"))
+        return significant(value, 4)
     return str(label_of(value))
 
 

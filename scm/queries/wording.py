@@ -10,7 +10,7 @@ from functools import partial
 from scm.bounds.ranges import Bounds
 from scm.estimate import Estimate
 from scm.report import Block
-from scm.report.numbers import decimals_for, ends, exact, fixed, percent, share_text, span
+from scm.report.numbers import decimals_for, ends, exact, fixed, percent, share_text, significant, span
 
 SHOWN = 12
 """The most states or groups that a summary lists."""
@@ -74,7 +74,7 @@ def amount(value: float, digits: int = 4) -> str:
         return fixed(value, f".{digits}g")
     if abs(value) >= 10**digits:
         return exact(round(value))
-    return exact(float(f"{value:.{digits}g}"))
+    return significant(value, digits)
 
 
 def _signed_points(change: float) -> str:

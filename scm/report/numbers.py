@@ -117,6 +117,15 @@ def exact(value: float) -> str:
     return format(Decimal(repr(float(value) + 0.0)).normalize(), ",f")
 
 
+def significant(value: float, digits: int = 6) -> str:
+    """A number rounded to so many significant digits, with no exponent.
+
+    >>> significant(1234.5678), significant(0.000012345, 2)
+    ('1,234.57', '0.000012')
+    """
+    return exact(float(f"{value:.{digits}g}"))
+
+
 def typed(threshold: float | str) -> str:
     """A threshold as it can be typed back in, with all of its digits and no exponent or commas.
 

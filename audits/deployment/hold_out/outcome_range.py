@@ -12,8 +12,9 @@ import numpy as np
 from audits.checks import Check
 from audits.deployment.hold_out.comparisons import BLOCK
 from audits.deployment.hold_out.rows import People
-from audits.deployment.rules import TreatmentRule, six_digits
+from audits.deployment.rules import TreatmentRule
 from scm.errors import InputError
+from scm.report.numbers import significant
 
 _MOST_WIDENING = 10
 
@@ -89,7 +90,7 @@ class Limits:
         values = self.people.outcome[self.capped]
         furthest = np.argsort(-np.abs(values - np.mean(self.start)), kind="stable")[:3]
         rows = self.people.counted[self.capped]
-        named = [f"{six_digits(values[each])} in watched row {rows[each]:,}" for each in furthest]
+        named = [f"{significant(values[each])} in watched row {rows[each]:,}" for each in furthest]
         return (
             f"{text} Of those compared, {len(values):,} counted only up to the limit of the time (the furthest: "
             f"{'; '.join(named)}). The alarm and the interval are about outcomes capped in that way."
@@ -113,4 +114,4 @@ class Limits:
 
 
 def _span(ends: tuple[float, float]) -> str:
-    return f"{six_digits(ends[0])} to {six_digits(ends[1])}"
+    return f"{significant(ends[0])} to {significant(ends[1])}"

@@ -136,7 +136,7 @@ def _who(grid: CaseGrid) -> str:
             f"{routes['harmful_treatment_given']:,} by giving it."
         )
     if counts[KINDS[1]]:
-        one_changes = all(shares in ((0, 0), (1, 1)) for shares in grid.axes.historic)
+        one_changes = all(first == second and first in (0, 1) for first, second in grid.axes.historic)
         who = "the group predicted to fare better" if one_changes else "one group or both"
         sentences.append(f"Where AUC falls, {who}, in {counted(counts[KINDS[1]], 'case')}.")
     return " ".join(sentences) or "No group, in any of these cases. Individuals were not counted."

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from scm.errors import listing
 from scm.report import Tone
-from scm.report.numbers import exact, in_points, share_text
+from scm.report.numbers import in_points, share_text, significant
 
 GROUPS_NAMED = 6
 TONES: dict[str, Tone] = {"harmful": "bad", "beneficial": "good", "unchanged": "neutral"}
@@ -53,7 +53,7 @@ def points_text(change: Fraction, digits: int = 4) -> str:
     >>> points_text(Fraction(3, 10)), points_text(Fraction(-1, 3))
     ('30', '-33.33')
     """
-    return exact(float(f"{100 * float(change):.{digits}g}"))
+    return significant(100 * float(change), digits)
 
 
 def share_moves(before: Fraction | float, after: Fraction | float) -> str:

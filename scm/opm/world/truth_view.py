@@ -10,7 +10,7 @@ from scm.opm.world.parts import ROUNDING
 from scm.opm.world.truth import DeploymentEffects
 from scm.opm.world.wording import COUPLINGS, groups_harmed, harms_some, measure_name, rule_tested, usual_care
 from scm.report import Block, Brief, Plot, Report, Section, fixed, percent
-from scm.report.numbers import exact, in_points
+from scm.report.numbers import in_points, significant
 from scm.report.plotting import HARM, MUTED, SAFE, axes, plain
 from scm.result import plot_of, view_of
 
@@ -74,7 +74,7 @@ def _accuracy(effects: DeploymentEffects) -> str:
 
 
 def _level(effects: DeploymentEffects, mean: float) -> str:
-    return exact(float(f"{mean:.7g}")) if effects.good_outcome is None else percent(mean, 2)
+    return significant(mean, 7) if effects.good_outcome is None else percent(mean, 2)
 
 
 def _change(effects: DeploymentEffects, change: float) -> str:

@@ -9,7 +9,7 @@ from scm.errors import listing
 from scm.opm.exact.wording import GROUPS_NAMED, in_percent, outcome_name, share_moves
 from scm.opm.world.parts import ROUNDING
 from scm.opm.world.truth import DeploymentEffects
-from scm.report.numbers import exact
+from scm.report.numbers import exact, significant
 
 COUPLINGS = {
     "monotone coupling": "The same luck decides a person's outcome with treatment and without it.",
@@ -86,7 +86,7 @@ def _harmed(effects: DeploymentEffects, who: str, rows: Sequence[dict[str, Any]]
     after = sum(row["share"] * row["outcome_after"] for row in rows) / share
     moves = share_moves(without, after)
     if effects.good_outcome is None:
-        moves = f"goes from {exact(float(f'{without:.7g}'))} to {exact(float(f'{after:.7g}'))}"
+        moves = f"goes from {significant(without, 7)} to {significant(after, 7)}"
     why = {(True, False): " as people lose treatment", (False, True): " as people gain treatment"}
     cause = why.get((effects.share_lost > ROUNDING, effects.share_gained > ROUNDING), "")
     return f"{who} ({in_percent(share)} of people), where {measure_name(effects)} {moves}{cause}."

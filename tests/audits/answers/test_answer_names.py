@@ -8,11 +8,11 @@ import pyreadstat
 import pytest
 
 from audits import UnaidedData, join_tables, read_table
-from audits.answers.words import noun_forms
 from audits.deferral import audit_deferral
 from audits.prediction_sets import audit_sets
 from scm import InputError
 from scm.prediction_sets import SimulatedTask, observe, prediction_set_model, simulate_experiment
+from scm.report.nouns import noun_forms
 
 MODEL = prediction_set_model(SimulatedTask(classes=3))
 STUDY = observe(MODEL, 120, people=2)

@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 from audits import apply_policy, load_policy, monitor, save_policy
 from audits.deferral import audit_deferral
 from audits.deployment.rules import Audited, DeferralRule
+from audits.deployment.saved import HARM_FOUND
 from audits.deployment.stretches import around_alarm, of_rate, worse_end
-from audits.deployment.wording import HARM_FOUND, rule_text
+from audits.deployment.wording import rule_text
 from audits.opm import audit_opm
 from audits.prediction_sets import audit_sets
 from scenarios.models.hold_out import simulated_policy

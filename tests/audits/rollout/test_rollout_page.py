@@ -60,6 +60,8 @@ def test_a_staggered_rollout_in_the_readers_words(panel, read_page):
 def test_a_unit_names_a_period_only_if_a_period_is_one_of_it(panel, series):
     every_third = panel().assign(month=lambda rows: 3 * rows["month"])
     assert "over 9 periods" in audit_rollout(every_third, **STAGGERED).summary()
+    since = audit_rollout(panel(), **STAGGERED, name={"month": "weeks since launch"}).summary()
+    assert "over 9 weeks." in since
     monthly = audit_rollout(series(), **STAGGERED | {"cluster": None}, name={"month": "days"}).summary()
     assert "over 60 months" in monthly and "in use from 2019-01" in monthly
 
@@ -72,7 +74,11 @@ def test_a_unit_names_a_period_only_if_a_period_is_one_of_it(panel, series):
         ("class", ("class", "classes")),
         ("practices", ("practice", "practices")),
         ("parishes", ("parish", "parishes")),
-        ("place of birth", ("cluster", "clusters")),
+        ("midwife", ("midwife", "midwives")),
+        ("series", ("series", "series")),
+        ("place of birth", ("place of birth", "places of birth")),
+        ("chairman", ("cluster", "clusters")),
+        ("chairman|chairmen", ("chairman", "chairmen")),
         ("病棟", ("cluster", "clusters")),
     ],
 )
