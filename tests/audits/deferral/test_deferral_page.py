@@ -22,8 +22,9 @@ def test_headline_table_and_plots_give_one_answer(read_page, alpha):
     best = audit.at(audit.best_threshold).iloc[0]
     row = page.row("most accurate certified")
     assert page.faults() == []
-    for text in (page.report.answer, page.box["What was tested"], page.box["What to do"]):
+    for text in (page.report.answer, page.box["What was tested"]):
         assert f" {row['threshold']}." in text
+    assert f"use the threshold {row['threshold']}, and" in page.box["What to do"]
     assert f"Thresholds of {page.row('lowest certified')['threshold']} and above" in page.report.answer
     assert page.says(page.report.answer, 100 * best["rejection_rate"], 100 * best["harm"])
     assert page.says(row["harm"], 100 * best["harm"])

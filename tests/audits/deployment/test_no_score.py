@@ -36,8 +36,8 @@ def check_of(result, name):
     [
         ("treated", "none", [1, 1, 1], "who are treated."),
         ("untreated", "given", [0, 0, 0], "who are untreated."),
-        ("usual", "all", [1, 1, 1], "count as treated"),
-        ("usual", "none", [0, 0, 0], "count as untreated"),
+        ("usual", "all", [1, 1, 1], "among the treated"),
+        ("usual", "none", [0, 0, 0], "among the untreated"),
         ("usual", "column", [1, 0, None], "For 1 it says nothing"),
         ("usual", "given", [None, None, None], "does not mean no treatment"),
     ],

@@ -33,7 +33,7 @@ def test_headline_tables_and_plots_give_one_answer(read_page, assume, alpha):
     threshold = re.search(r"most accurate is ([\d.]+),", page.report.answer)[1]
     row = page.row(threshold)
     assert page.faults() == []
-    assert f"threshold {threshold}," in page.box["What to do"]
+    assert f"threshold {threshold} in a pilot" in page.box["What to do"]
     assert float(threshold) in audit.certificate
     assert f"cut-off of {row['cut-off']}." in page.report.answer
     assert f"at least {row['cut-off']}." in page.box["What was tested"]
