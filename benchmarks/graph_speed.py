@@ -117,24 +117,31 @@ def whole_audits(rng: np.random.Generator) -> None:
     )
 
 
-def main() -> None:
-    rng = np.random.default_rng(0)
+def real_trials() -> None:
+    if not (DATA / "instruments").exists():
+        print("The vitamin A and lipid trials are absent, so their rows are left out; see docs/data.md.")
+        return
     trials = {}
     for name in ("vitamin_a", "lipid"):
         counts = pd.read_csv(DATA / "instruments" / f"{name}.csv")["count"].to_numpy(float).reshape(2, 2, 2)
         mine, trials[name] = compare(counts, 30)
         report(f"{name}: our time over linprog's ({1000 * mine:.1f} ms)", mine / trials[name], at_most=1)
+    front_door = ours("d -> m; m -> y; d <-> y", FRONT_DOOR)
+    assert all(each.sharp for each in front_door().values())
+    (mine,) = seconds(front_door, repeats=30)
+    label = f"Front door, proven sharp ({1000 * mine:.1f} ms), over linprog on vitamin A"
+    report(label, mine / trials["vitamin_a"], at_most=50)
+
+
+def main() -> None:
+    rng = np.random.default_rng(0)
+    real_trials()
     mine, theirs = compare(instrument_table(14, rng), 1)
     report(f"Instrument with 14 levels: linprog's time over ours ({1000 * mine:.1f} ms)", theirs / mine, at_least=100)
     for what, text in (("measured", "x -> d; x -> y; d -> y"), ("also hidden", "x -> d; x -> y; d -> y; d <-> y")):
         few, many = seconds(*(ours(text, rng.integers(20, 200, (levels, 2, 2)) * 1.0) for levels in (100, 1000)))
         label = f"Covariate, confounding {what}: 1,000 levels ({1000 * many:.0f} ms) over 100"
         report(label, many / few, at_most=15)
-    front_door = ours("d -> m; m -> y; d <-> y", FRONT_DOOR)
-    assert all(each.sharp for each in front_door().values())
-    (mine,) = seconds(front_door, repeats=30)
-    label = f"Front door, proven sharp ({1000 * mine:.1f} ms), over linprog on vitamin A"
-    report(label, mine / trials["vitamin_a"], at_most=50)
     whole_audits(rng)
 
 

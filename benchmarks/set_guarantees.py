@@ -231,6 +231,7 @@ def hidden():
 def imagenet():
     folder = DATA / "imagenet16h"
     if not folder.exists():
+        print("ImageNet-16H is absent, so its rows are left out; see docs/data.md.")
         return
     data = join_tables(
         folder / "classifier_scores.csv.gz",
