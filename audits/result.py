@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from audits.checks import Check, named
 from scm.report import Naming, Report, Section
@@ -16,6 +16,8 @@ from scm.result import Gated, Result
 
 class AuditResult(Gated, Result):
     """Frozen numbers, the assumptions that they rest on, and what a reader must know before trusting them."""
+
+    _WHEN_WITHHELD: ClassVar[str] = "Do not deploy on this result"
 
     @property
     def naming(self) -> Naming:
@@ -63,7 +65,7 @@ class AuditResult(Gated, Result):
 
     def _advice_when_withheld(self) -> str | None:
         """What stands in place of the view's advice after a decisive failure. None says that the view allows for it."""
-        return f"Do not deploy on this result: {named(self.withheld_by)} failed. The warnings say what to do."
+        return f"{self._WHEN_WITHHELD}: {named(self.withheld_by)} failed. The warnings say what to do."
 
     @abstractmethod
     def _record(self) -> Mapping[str, object]:
@@ -83,13 +85,15 @@ class AuditResult(Gated, Result):
         """The page, with the checks. Its `save(path)` writes it."""
         report = super().report()
         report = replace(report, sections=[*report.sections, *_check_sections(self.checks)], naming=self.naming)
-        if not self.withheld_by or report.tone == "bad":
+        if not self.withheld_by:
             return report
         brief = report.brief
         advice = self._advice_when_withheld()
         if brief is not None and advice is not None:
+            if report.tone == "bad":
+                advice = f"{brief.next_step} Also find out why {named(self.withheld_by)} failed."
             brief = replace(brief, next_step=advice)
-        return replace(report, tone="caution", brief=brief)
+        return replace(report, tone="bad" if report.tone == "bad" else "caution", brief=brief)
 
 
 def _check_sections(checks: Sequence[Check]) -> list[Section]:

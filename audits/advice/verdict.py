@@ -18,6 +18,7 @@ from audits.advice.study import NOT_RECORDED, RIGHT, WRONG
 from audits.checks import no_promise
 from scm.errors import listing
 from scm.report import Brief, Tone
+from scm.report.nouns import noun_forms
 from scm.report.numbers import counted, ends, exact, percent, points, with_level
 
 
@@ -173,13 +174,18 @@ def _accuracy(audit: AdviceAudit) -> str:
 
 
 def _size(audit: AdviceAudit) -> str:
-    counts = {"people": audit.n_people, "items": audit.n_items}
-    known = {kind: count for kind, count in counts.items() if count is not None and count > 1}
+    kinds = (("people", audit.columns.person, audit.n_people), ("items", audit.columns.id, audit.n_items))
+    known = [(_plural(audit, column, usual), n) for usual, column, n in kinds if n is not None and n > 1]
     text = f"{audit.overall.n:,} {'pairs of answers' if audit.paired else 'answers'}"
     if not known:
         return f"{text}."
-    sizes = " and ".join(f"{count:,} {kind}" for kind, count in known.items())
-    return f"{text}, from {sizes}. The intervals allow for how {' and '.join(known)} differ."
+    sizes = " and ".join(f"{count:,} {kind}" for kind, count in known)
+    return f"{text}, from {sizes}. The intervals allow for how {' and '.join(kind for kind, _ in known)} differ."
+
+
+def _plural(audit: AdviceAudit, column: str | None, usual: str) -> str:
+    noun = noun_forms(audit.naming.given_for(column))
+    return usual if noun is None else noun.many
 
 
 def _next_step(audit: AdviceAudit) -> str:

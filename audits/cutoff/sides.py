@@ -11,7 +11,7 @@ import numpy as np
 from audits.checks import Check
 from audits.cutoff.study import CutoffStudy, score_text
 from scm.errors import InputError
-from scm.report.numbers import counted, percent
+from scm.report.numbers import counted, percent, typed_within
 
 BESIDE = 30
 """Those who share the score beside the threshold are compared with at least so many people on either hand."""
@@ -69,12 +69,13 @@ def refuse_misplaced_threshold(study: CutoffStudy) -> None:
     """Refuse a threshold if those with the score beside it were treated as the other side was."""
     for border in _borders(study):
         if border.is_misplaced:
+            gap = abs(border.score - border.neighbour)
             raise InputError(
-                f"The rule puts a score of {border.score:.7g} on the "
+                f"The rule puts a score of {_near(border.score, gap)} on the "
                 f"{'treated' if border.is_treated_side else 'untreated'} side, but {percent(border.shares[2], 0)} of "
                 f"the {border.people[2]:,} people with that score were treated, much as on the other side. Treatment "
-                f"changes between that score and {border.neighbour:.7g}, so pass "
-                f"{(border.score + border.neighbour) / 2:.7g} as `threshold`."
+                f"changes between that score and {_near(border.neighbour, gap)}, so pass "
+                f"{_near((border.score + border.neighbour) / 2, gap)} as `threshold`."
             )
 
 
@@ -84,8 +85,9 @@ def check_sides(study: CutoffStudy) -> Check:
     for border in borders:
         if border.is_mixed:
             low, high = sorted(border.shares[[1, 3]])
+            score = _near(border.score, abs(border.score - border.neighbour))
             detail = (
-                f"Treatment is mixed at a score of {score_text(border.score, 7)}: {percent(border.shares[2], 0)} of "
+                f"Treatment is mixed at a score of {score}: {percent(border.shares[2], 0)} of "
                 f"its {border.people[2]:,} people were treated, against {percent(low, 0)} and {percent(high, 0)} at "
                 "the scores on either hand. That happens when the rule saw the score before it was rounded, so that "
                 "these people belong to both sides. Use the score as the rule saw it. Failing that, leave out their "
@@ -95,12 +97,13 @@ def check_sides(study: CutoffStudy) -> Check:
     lower = [border for border in borders if border.score == study.policy.threshold]
     if study.n_unsure and not any(border.is_clear(_ACROSS - _INSIDE) for border in lower):
         scores = np.sort(study.sign * study.position)
-        below, above = study.policy.threshold + np.array([scores[scores < 0][-1], scores[scores > 0][0]]) / 2
+        gaps = (scores[scores < 0][-1], scores[scores > 0][0])
+        below, above = (_near(study.policy.threshold + gap / 2, abs(gap)) for gap in gaps)
         detail = (
             f"The side is ambiguous for {counted(study.n_unsure, 'person', 'people')}, whose score exceeds "
             f"{score_text(study.policy.threshold)} only by rounding error. They were counted with the lower scores. "
             f"{'Their treatment does not settle their side' if borders else 'A `treatment` column can settle that'}. "
-            f"Pass {above:.7g} as `threshold` if the rule counted them so too, or {below:.7g} if it put that score "
+            f"Pass {above} as `threshold` if the rule counted them so too, or {below} if it put that score "
             "with the higher ones."
         )
         return Check(name, "failed", detail)
@@ -109,6 +112,11 @@ def check_sides(study: CutoffStudy) -> Check:
             name, "not run", "Who was in fact treated is not known, so nothing shows where the rule drew its line."
         )
     return Check(name, "passed", "Nothing shows that a score beside the threshold was treated as the other side was.")
+
+
+def _near(score: float, gap: float) -> str:
+    """In seven digits, or as many more as scores that lie this far apart need."""
+    return typed_within(score, score - gap / 10, score + gap / 10, 7)
 
 
 def _borders(study: CutoffStudy) -> Iterator[_Border]:

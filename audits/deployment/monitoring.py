@@ -323,6 +323,8 @@ class Monitoring(AuditResult):
             "alarm_at": self.alarm_of(watch),
         }
 
+    _WHEN_WITHHELD = "Do not take the lack of an alarm as safety"
+
     def _objections(self) -> Iterator[str]:
         if self.alarm:
             yield f"The alarm was raised after {self.alarm_at:,} rows."

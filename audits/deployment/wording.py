@@ -8,7 +8,7 @@ import numpy as np
 
 from audits.deployment.rules import DeferralRule, SetRule, TreatmentRule
 from scm.report import Naming
-from scm.report.numbers import significant
+from scm.report.numbers import significant, typed
 
 HARM_IS = {
     "sets": "A case that a person would have got right alone, and gets wrong when choosing from the set.",
@@ -45,7 +45,8 @@ def rule_text(rule: SetRule | DeferralRule | TreatmentRule, naming: Naming) -> s
         return f"give each case {_A_SET} that holds the top label, and {admitted}."
     if rule.threshold >= 1:
         return f"give each case {_A_SET} that holds every label."
-    least = _number(round(1 - rule.threshold, 15), rule.precision)
+    cut_off = round(1 - rule.threshold, 15)
+    least = significant(cut_off) if _is_short(cut_off, rule.precision) else f"about {significant(cut_off)}"
     return f"give each case {_A_SET} that holds the top label, and each with a probability of at least {least}."
 
 
@@ -93,12 +94,13 @@ def _deferral_text(rule: DeferralRule, naming: Naming) -> str:
     kind = np.dtype(rule.precision).type
     before = float(np.nextafter(kind(rule.threshold), kind(-np.inf)))
     if _is_short(before, rule.precision):
-        return f"defer a case when {confidence} is at most {significant(before)}."
+        return f"defer a case when {confidence} is at most {_number(before, rule.precision)}."
     return f"defer a case when {confidence} is below {_number(rule.threshold, rule.precision)}."
 
 
 def _number(value: float, precision: str) -> str:
-    return significant(value) if _is_short(value, precision) else f"about {significant(value)}"
+    """With every digit that its precision has, so that the printed rule makes the same decisions."""
+    return typed(str(np.dtype(precision).type(value)))
 
 
 def _is_short(value: float, precision: str) -> bool:

@@ -193,6 +193,7 @@ class PolicyCounts:
     n_at_horizon: int | None = None
     share_changed: float | None = None
     lowest_score: float | None = None
+    next_score: float | None = None
 
     @property
     def policy(self) -> TreatmentPolicy:

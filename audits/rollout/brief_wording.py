@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from audits.inference.rates import direction
+from audits.rollout.overruling import COSTS
 from audits.rollout.raw import Courses
 from audits.rollout.result import RolloutAudit
 from audits.rollout.wording import scale_of
@@ -115,9 +116,9 @@ def _data(audit: RolloutAudit) -> str:
 
 
 def _break_even(audit: RolloutAudit) -> str:
-    """The cost at which the two estimated changes cancel, if one error rises and the other falls."""
+    """The cost at which the two estimated changes cancel, if it lies among the costs that are tried."""
     missed, needless = (0.0 if each is None else each.value for each in (audit.missed, audit.needless))
-    if missed * needless >= 0:
+    if not missed or not COSTS[0] <= -needless / missed <= COSTS[-1]:
         return "The costs below say which arrangement is then best."
     cost = significant(-needless / missed, 2)
     side = "above" if missed < 0 else "below"
@@ -130,7 +131,10 @@ def _next_step(audit: RolloutAudit) -> str:
     if audit.hidden_harm:
         return "Do not extend it as it stands: first find out why it does harm where the warnings say."
     if hinges_on_cost(audit):
-        return f"Decide how many needless interventions are as bad as one missed case. {_break_even(audit)}"
+        step = f"Decide how many needless interventions are as bad as one missed case. {_break_even(audit)}"
+        if audit.unconfirmed is None:
+            return step
+        return f"{step} {audit.unconfirmed} Confirm it in a randomised rollout."
     if audit.verdict == "inconclusive":
         return "Do not take this as safe. Get more data before you decide."
     if audit.unconfirmed is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from scm.columns.naming import TIME_UNITS
 from scm.report import Naming
 from scm.report.nouns import Noun, noun_forms
 
@@ -17,7 +18,11 @@ CLUSTER = Noun("cluster", "clusters")
 def period_noun(naming: Naming, column: str | None, calendar_unit: str, *, steps_by_one: bool) -> Noun:
     """Time is counted in periods, so a column's unit names one only if its numbers rise by one a period."""
     unit = calendar_unit or (naming.unit(column) if steps_by_one else None)
-    return noun_forms(unit, qualified=False) or PERIOD
+    noun = noun_forms(unit, qualified=False)
+    if noun is None or noun.one.casefold() in ("time", "date"):
+        return PERIOD
+    # "Weeks since launch" are weeks, but "number of weeks" are not numbers.
+    return noun if noun == noun_forms(unit) or noun.one.casefold() in TIME_UNITS else PERIOD
 
 
 def cluster_noun(naming: Naming, column: str | None) -> Noun:

@@ -213,16 +213,24 @@ class RolloutAudit(AuditResult):
     def _cluster(self) -> Noun:
         return cluster_noun(self.naming, None if self.shape.strata_are_units else self.setting.cluster)
 
+    @property
+    def _by(self) -> str:
+        """The words for the subgroups' column. Those for the clusters may give both a singular and a plural."""
+        words = self.naming(str(self.setting.by))
+        return words.partition("|")[0].strip() if self.setting.by == self.setting.cluster else words
+
     def _name_of(self, effect: Effect) -> str:
         return self.labels.outcome(effect.name, self.naming) if self.setting.decision is None else effect.name
 
     def _subgroups_in_words(self, verdict: str) -> str:
         groups = [self.labels.group(each) for each in self._subgroups_called(verdict)]
         which = " or ".join(groups) if len(groups) <= 3 else f"one of {listing(groups)}"
-        return f"{self.naming(str(self.setting.by))} is {which}"
+        return f"{self._by} is {which}"
 
     def _subgroups_called(self, verdict: str) -> list[str]:
         return [] if self.subgroups is None else list(self.subgroups["group"][self.subgroups["verdict"] == verdict])
+
+    _WHEN_WITHHELD = "Do not extend its use on this result"
 
     def _objections(self) -> Iterator[str]:
         if self.verdict != "beneficial":

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from audits.checks import named
 from audits.outcomes.plots import changes_plot
 from audits.outcomes.wording import TERMS, Scale
 from audits.rollout.brief_wording import brief, hinges_on_cost
@@ -79,9 +80,9 @@ def _caption(audit: RolloutAudit) -> str:
 
 
 def _for_analyst(audit: RolloutAudit) -> Iterator[str]:
-    if hinges_on_cost(audit):
+    if hinges_on_cost(audit) and not audit.withheld_by:
         yield "For a verdict, pass as `cost` how many needless interventions are as bad as one missed case."
-    elif audit.face_verdict == "inconclusive":
+    if audit.face_verdict == "inconclusive" and not hinges_on_cost(audit):
         yield "The command `causal-harm opm power` says how much more data would be needed."
     if audit.costs is not None and audit.advice_alone is None and audit.design != "series":
         yield "To compare the model alone too, pass `advice`."
@@ -92,6 +93,10 @@ def _cost_sections(audit: RolloutAudit) -> Iterator[Section]:
     if costs is None:
         return
     blocks: list[Block] = ["The cost is how many needless interventions are as bad as one missed case."]
+    if audit.withheld_by:
+        blocks.append(f"What follows is at face value, since {named(audit.withheld_by)} failed.")
+    elif not audit.setting.randomised:
+        blocks.append("What follows holds only if the comparison does, which was not randomised.")
     blocks.append(cost_lines(costs))
     if costs["best"].notna().any() or len(costs) > 1:
         caption = (
@@ -149,7 +154,7 @@ def _subgroup_sections(audit: RolloutAudit) -> Iterator[Section]:
     for key, scale in scales.items() if len(known) > 1 else ():
         rows = known[["group", *columns_of(key)]].set_axis(["group", *columns_of("outcome_change")], axis=1)
         blocks.append(changes_plot(rows, scale))
-    yield Section(f"By {audit.naming(str(audit.setting.by))}", blocks)
+    yield Section(f"By {audit._by}", blocks)
 
 
 def _table(rows: pd.DataFrame, scale: Scale, level: float) -> pd.DataFrame:

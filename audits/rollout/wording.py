@@ -41,6 +41,8 @@ def answer(audit: RolloutAudit) -> str:
     if audit.verdict != "inconclusive":
         return " ".join([f"{audit.verdict.capitalize()}{proviso}: {changes}", *_overturning(audit)])
     if any(effect.direction for effect in audit.effects):
+        if proviso:
+            changes = f"{changes.removesuffix('.')}{proviso}."
         return f"Inconclusive, since it depends on what each error costs: {changes}"
     return f"Inconclusive: {changes} Neither harm nor benefit can be excluded."
 

@@ -55,11 +55,12 @@ def brief_of(study: Study) -> Brief:
     if not study.conclusions()["holds"].all():
         next_step = "Do not rely on the claims that do not hold. The tables show in which worlds they fail."
     return Brief(
+        story=" ".join(scenario.story.split()),
         tested=tested(scenario, [audit.label for audit in scenario.audits]) + _task(scenario) + _twins(scenario),
         compared_with=THE_TRUTH,
         who=_who(study),
         harm=what_harm_means(scenario, scenario.audits) + _limit(scenario),
-        rests_on=size_of(scenario.n_points, scenario.replications),
+        rests_on=f"{size_of(scenario.n_points, scenario.replications)} Real data may be unlike these.",
         next_step=next_step,
     )
 
@@ -85,7 +86,7 @@ def _twins(scenario: Scenario) -> str:
         same = first.method == second.method
         if same and kind in RULES and target != scenario.aim(first)[1]:
             harm = target_of(scenario, kind, target).words
-            return f' The method "{second.label}" is "{first.label}" again, judged on {harm}.'
+            return f' "{first.label}" and "{second.label}" are the same rule, but the second is judged on {harm}.'
     return ""
 
 
@@ -169,7 +170,8 @@ def _on_average(scenario: Scenario, frame: pd.DataFrame) -> str:
     if not clauses:
         return NOT_MEASURED
     where = " at the threshold" if scenario.model == "cutoff" else ""
-    return f"This page measures only means. In truth{where}, {'; '.join(clauses)}.{_which_way(scenario)}"
+    averages = f"In truth{where}, {'; '.join(clauses)}.{_which_way(scenario)}"
+    return f"{averages} These are averages, which cannot show who fares worse."
 
 
 def _which_way(scenario: Scenario) -> str:

@@ -50,8 +50,6 @@ def _study_view(study: Study) -> Report:
     findings = [finding(study, audit) for audit in scenario.audits]
     claims = claims_of(study)
     sections = []
-    if scenario.story:
-        sections.append(Section("The story", [" ".join(scenario.story.split())]))
     if claims:
         sections.append(Section("The claims", [[claim.line for claim in claims]]))
     if claims or len(findings) > _FINDINGS_IN_ANSWER:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-_UNITS = ("second", "minute", "hour", "day", "week", "month", "quarter", "year")
+TIME_UNITS = ("second", "minute", "hour", "day", "week", "month", "quarter", "year")
 _DAYS_IN_YEAR = 365.25
 _NOT_A_COLUMN_AFTER = ("label", "group", " is", "answers", "advises", "chance of", "=")
 """After these words, what stands in quotes is a value, though a column may have the same name."""
@@ -62,7 +62,7 @@ class Naming:
     def unit(self, column: str | None) -> str | None:
         """The unit of a time column: the user's words, or its name if that is a unit. A file's label is no unit."""
         words = self.given_for(column)
-        if words is None and column is not None and column.casefold().removesuffix("s") in _UNITS:
+        if words is None and column is not None and column.casefold().removesuffix("s") in TIME_UNITS:
             return column.casefold()
         return words
 
@@ -72,7 +72,7 @@ class Naming:
         if unit is None:
             return None
         singular = unit.casefold().removesuffix("s")
-        if singular not in _UNITS:
+        if singular not in TIME_UNITS:
             return f"{amount:,.12g} {unit}"
         text = _so_many(amount, singular)
         years = round(amount / _DAYS_IN_YEAR)

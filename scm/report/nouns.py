@@ -28,11 +28,11 @@ _KNOWN = {
     "area": "areas",
     "bus": "buses",
     "campus": "campuses",
-    "city": "cities",
-    "community": "communities",
+    "clinic": "clinics",
+    "epoch": "epochs",
+    "tranche": "tranches",
     "country": "countries",
     "county": "counties",
-    "facility": "facilities",
     "family": "families",
     "laboratory": "laboratories",
     "pharmacy": "pharmacies",
@@ -44,11 +44,13 @@ _KNOWN = {
 }
 _UNSURE = re.compile(
     r"[^\x00-\x7f]|(?:[aiouzf]|[aiou]s|[aiovz]es|(?:[^anro]|[^cbh]a|[^u]r|o)ses|fe|um|m[ae]n|[ei]x|[ei]ces|ed"
-    r"|[ai]ch(?:es)?|fish|sheep|deer|craft|menon|personnel|ics|[A-Z]S)$"
+    r"|[ai]ch(?:es)?|child(?:ren)?s?|fish|sheep|deer|craft|menon|personnel|ics|[A-Z]S)$"
 )
 """Nouns that are not English, and endings that follow no one rule, as in "vertebra", "movies" and "fetuses"."""
 _LINKS = "of|for|from|in|on|at|with|to|by|per|since|after|before|who|where|that|which"
 _PHRASE = re.compile(rf"(?:(?:an?|the) )?(.*?)([^\W\d_]+)((?: (?:{_LINKS}) | \().*|)")
+_MAY_BE_COMPOUND = re.compile(r" (?:in|on|at|to|after|of(?= \S+ )) (?!(?:an?|the) )")
+"""In "walk in clinic" and "point of care test", the noun comes last."""
 
 
 class Noun(NamedTuple):
@@ -82,6 +84,8 @@ def noun_forms(words: str | None, *, qualified: bool = True) -> Noun | None:
     if not found or not forms:
         return None
     ending = found[3] if qualified else ""
+    if found[2] == forms[0] and _MAY_BE_COMPOUND.match(ending):
+        return None
     return Noun(*(found[1] + form + ending for form in forms))
 
 
@@ -89,6 +93,8 @@ def _forms(noun: str) -> tuple[str, str] | None:
     for singular, plural in _KNOWN.items():
         if noun.lower() in (singular, plural):
             return noun[0] + singular[1:], noun[0] + plural[1:]
+    if noun.endswith("ities"):
+        return noun.removesuffix("ies") + "y", noun
     if _UNSURE.search(noun):
         return None
     if re.search(r"(ss|x|ch|sh)$", noun):

@@ -5,7 +5,7 @@ Lists of names are cut short by `scm.errors.listing`, which errors need too.
 
 import math
 from collections.abc import Callable
-from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from functools import partial
 from typing import SupportsFloat
 
@@ -18,6 +18,7 @@ _SMALLEST_PERCENT = 0.5e-4
 """What four decimals cannot show is shown as a plain zero."""
 _SMALLEST_IN_FULL = 1e-20
 _THRESHOLD_DIGITS = range(6, 13)
+_FLOAT_DIGITS = 17
 
 
 def fixed(value: float, style: str = ".3f") -> str:
@@ -40,7 +41,8 @@ def percent(share: float, digits: int = 1) -> str:
         return "unknown"
     while _SMALLEST_PERCENT <= abs(100 * share) < 0.5 * 10**-digits:
         digits += 1
-    return fixed(share, f".{digits}%")
+    # Two sums for one share may differ in the last bit, which must not decide a tie.
+    return fixed(round(float(share), 12), f".{digits}%")
 
 
 def share_text(share: SupportsFloat, digits: int = 6) -> str:
@@ -164,6 +166,20 @@ def rounded_up(threshold: float, below: float) -> str:
     """A threshold in six decimals, or as many more as keep it `below` the next one at which anything changes."""
     shorter = (_rounded(threshold, digits, ROUND_CEILING) for digits in _THRESHOLD_DIGITS)
     return next((typed(each) for each in shorter if each < below), typed(threshold))
+
+
+def typed_within(value: float, low: float, high: float, digits: int) -> str:
+    """`value` in so many significant digits, or as many more as keep it from `low` up to, but not at, `high`.
+
+    >>> typed_within(1 / 3, 1 / 3, 0.5, 4), typed_within(12345672.5, 12345672.4, 12345672.6, 7)
+    ('0.3334', '12345672.5')
+    """
+    for precision in range(digits, _FLOAT_DIGITS):
+        for direction in (ROUND_HALF_EVEN, ROUND_CEILING):
+            rounded = float(Context(precision, direction).create_decimal(repr(float(value))))
+            if low <= rounded < high:
+                return typed(rounded)
+    return typed(value)
 
 
 def _styled(value: float, style: Style) -> str:

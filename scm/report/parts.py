@@ -101,6 +101,7 @@ class Brief:
         data: The people or cases that were used, and those that were left out.
         rests_on: The assumption on which the answer depends most.
         next_step: What the reader should do. Advice on flags belongs in the report's `for_analyst`.
+        story: What a simulated world is about, and what it is meant to show.
 
     Example:
         >>> from scm.report import Brief
@@ -117,10 +118,12 @@ class Brief:
     who: str = ""
     accuracy: str = ""
     data: str = ""
+    story: str = ""
 
     def lines(self) -> list[tuple[str, str]]:
         """Each sentence that was given, with its label."""
         labelled = [
+            ("The story", self.story),
             ("What was tested", self.tested),
             ("Compared with", self.compared_with),
             ("Who is harmed", self.who),

@@ -292,6 +292,8 @@ class OutcomeMonitoring(AuditResult):
         error = float(np.linalg.norm(self._bets.gaps) / weights.sum())
         return Estimate(change, error, low, high, len(self.people.comparisons.rows), 1 - FALSE_ALARMS)
 
+    _WHEN_WITHHELD = "Do not take the lack of an alarm as safety"
+
     def _objections(self) -> Iterator[str]:
         if self.alarm:
             yield f"The alarm was raised after {self.alarm_at:,} rows."

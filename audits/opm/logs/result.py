@@ -212,6 +212,8 @@ class LogsAudit(AuditResult):
         figures = {name: getattr(self, name) for name in [*names, "adjusted_change", "adherence"]}
         return figure_table(figures | calibration_figures(self.calibration_before, self.calibration_after))
 
+    _WHEN_WITHHELD = "Do not extend its use on this result"
+
     def _objections(self) -> Iterator[str]:
         if self.trend != "better":
             yield f"The trend in outcomes is {self.trend}."

@@ -11,10 +11,11 @@ from audits.opm.learning.encoding import number_text
 from audits.opm.result import OPMAudit
 from audits.opm.words import Words
 from scm.policy import TreatmentPolicy
-from scm.report.numbers import percent, typed
+from scm.report.numbers import percent, typed, typed_within
 
 LONGEST_THRESHOLD = 9
 """A threshold with more characters than this is rounded, except where the rule is given in full."""
+FEWEST_DIGITS = 4
 
 
 def score_name(audit: OPMAudit) -> str:
@@ -38,10 +39,22 @@ def side(audit: OPMAudit, *, treated: bool, rounded: bool = True) -> str:
     comparison = ("at most", "above") if lowest is None else ("below", "at least")
     threshold = audit.threshold if lowest is None else lowest
     text = typed(threshold)
-    if audit.score is None or (rounded and len(text) > LONGEST_THRESHOLD):
+    is_shortened = rounded and len(text) > LONGEST_THRESHOLD
+    if audit.score is None or (is_shortened and lowest is not None):
         text = f"about {number_text(threshold if abs(threshold) >= 100 else float(f'{threshold:.4g}'))}"
+    elif is_shortened:
+        text = _shortened(threshold, audit.next_score)
     is_for_blanks = audit.unscored is not None and audit.unscored.rule == ("treated" if treated else "untreated")
     return f"{score_name(audit)} is {comparison[is_above]} {text}{' or blank' if is_for_blanks else ''}"
+
+
+def _shortened(threshold: float, next_score: float | None) -> str:
+    """Typed back in, it treats the same people. It stays well short of the next score, which may be a float32."""
+    if next_score is None:
+        return typed(threshold)
+    digits = max(FEWEST_DIGITS, len(f"{abs(threshold):.0f}") + 1)
+    text = typed_within(threshold, threshold, (threshold + next_score) / 2, digits)
+    return text if float(text) == threshold else f"about {text}"
 
 
 def tested(audit: OPMAudit) -> str:

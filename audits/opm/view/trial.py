@@ -39,6 +39,7 @@ from audits.opm.words import Words
 from audits.outcomes.plots import changes_plot, draw_changes
 from audits.outcomes.wording import Scale
 from scm.report import Block, Plot, Report, Section, Tone, fixed
+from scm.report.numbers import rounded_up
 from scm.report.parts import Origin
 from scm.result import plot_of, view_of
 
@@ -197,7 +198,13 @@ def _sweep_shown(audit: OPMAudit) -> list[Block]:
 
 def _threshold_cell(audit: OPMAudit, threshold: float) -> str:
     lowest = score_just_above(threshold, [audit.lowest_score])
-    return number_text(threshold) if lowest is None else f"below {number_text(lowest)}"
+    if lowest is not None:
+        return f"below {number_text(lowest)}"
+    if audit.score is None:
+        return number_text(threshold)
+    # Rounded down, a threshold would move everyone who has that very score to the other side.
+    thresholds = audit.sweep["threshold"].to_numpy()
+    return rounded_up(threshold, thresholds[thresholds > threshold].min(initial=np.inf))
 
 
 def _overlap_section(overlap: Overlap, words: Words, *, observational: bool) -> Section:

@@ -152,7 +152,7 @@ def against_rival(audit: OPMAudit) -> list[str]:
         "beneficial": "The audited policy does better.",
     }
     lines = [
-        f"With {score} at the threshold {number_text(rival.policy.threshold)}, the policy "
+        f"With {score} at the threshold {typed(rival.policy.threshold)}, the policy "
         f"{Words.of(audit).treats(percent(rival.share_treated))}, and the outcome changes "
         f"{scale.by(rival.outcome_change)}.",
         f"{standing[rival.verdict]} They differ for {rival.n_differing:,} people, and the outcome under the audited "

@@ -128,3 +128,9 @@ def test_an_unpaired_page_names_the_arms_by_the_files_labels(read_page, tmp_path
     assert "where study arm is alone" in page.box["Compared with"]
     assert page.says(page.report.answer, 100 * audit.harm_bounds.low, 100 * audit.harm_bounds.high)
     assert page.box["Who is harmed"].startswith("Not known") and page.faults() == []
+
+
+def test_the_people_are_called_by_the_words_that_were_given():
+    rows = study().assign(who=lambda rows: rows.index % 40)
+    audit = audit_advice(rows, **PAIRED, person="who", name={"who": "nurse"})
+    assert "from 40 nurses. The intervals allow for how nurses differ." in audit.report().brief.data

@@ -214,3 +214,13 @@ def test_means_on_a_quintic_show_no_scatter():
     values = ((position - 6) ** 5 / 100 + 0.01 * np.cos(position**2))[:, None]
     means = Means(position, np.full(12, 1000), values, np.full((12, 1), 1e-4))
     assert Scatter.of([means]).clear == [0]
+
+
+@pytest.mark.parametrize("start", [0, 12_345_600, 1_700_000_000_000])
+def test_the_threshold_that_is_advised_lies_between_the_two_scores(start):
+    rng = np.random.default_rng(0)
+    scores = start + rng.integers(40, 100, 4000)
+    rows = pd.DataFrame({"score": scores, "treated": (scores >= start + 73) * 1, "y": rng.integers(2, size=4000)})
+    roles = {"score": "score", "treatment": "treated", "outcome": "y", "good_outcome": 0}
+    with pytest.raises(InputError, match=rf"a score of {start + 73} .* so pass {start + 72}\.5 as"):
+        audit_cutoff(rows, **roles, threshold=start + 73, treat="above")

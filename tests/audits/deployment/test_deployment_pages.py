@@ -185,7 +185,12 @@ def test_apply_counts_the_same_people_in_words_and_bars_and_uses_a_files_labels(
 
 @pytest.mark.parametrize(
     ("threshold", "words"),
-    [(0.7, "is below 0.7."), (np.nextafter(62, 99), "is at most 62."), (1 / 3, "about 0.333333."), (np.inf, "every")],
+    [
+        (0.7, "is below 0.7."),
+        (np.nextafter(62, 99), "is at most 62."),
+        (1 / 3, "below 0.3333333333333333."),
+        (np.inf, "every"),
+    ],
 )
 def test_a_rule_is_not_rounded_across_a_tie(threshold, words):
     rule = DeferralRule(threshold=threshold, precision="float64", classes=("a", "b"), scores_are="probabilities")

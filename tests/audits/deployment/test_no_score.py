@@ -145,3 +145,9 @@ def test_the_monitor_warns_of_many_blank_scores_and_cannot_tell_if_one_group_has
     assert (check_of(result, "people with no score").state, result.withheld_by) == ("failed", [])
     rows.loc[(rows["held_out"] == 1) & (rows["who"] % 2 == 0), "risk"] = np.nan
     assert check_of(monitor(policy, rows, outcome="alive", held_out="held_out"), "missing scores").withholds
+
+
+def test_the_printed_rule_has_the_whole_threshold():
+    policy = policy_of("usual", "none")
+    policy = policy.model_copy(update={"rule": policy.rule.model_copy(update={"threshold": 1 / 3})})
+    assert "is above 0.3333333333333333." in apply_policy(policy, ROWS).report().brief.tested

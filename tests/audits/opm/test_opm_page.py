@@ -194,3 +194,12 @@ def test_the_page_of_logs(effect, trend, read_page):
     assert "gives aspirin to those whose age is at most 60" in page.box["What was tested"]
     assert ("worse for those whose age is above 60" in page.box["Who is harmed"]) == (trend == "worse")
     assert "status" not in f"{page.headline} {page.prose}"
+
+
+@pytest.mark.parametrize("levels", [np.arange(4) / 3, 1 - np.array([7, 5, 3, 1]) / 3e7, 1e7 + np.arange(4) / 3])
+def test_a_printed_threshold_treats_the_same_people_when_typed_back(levels):
+    rows = binary(trial())
+    rows = rows.assign(age=np.resize(np.repeat(levels, 2), len(rows)))
+    found = audit(rows, treated=None, control=None, threshold=None, share=0.5)
+    printed = re.search(r"at most about ([\d.]*\d)", found.report().brief.tested)[1]
+    assert levels[1] <= float(printed) < levels[2]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from audits.rollout import audit_rollout
-from audits.rollout.nouns import cluster_noun
+from audits.rollout.nouns import cluster_noun, period_noun
 from scm.report import Naming
 from scm.rollout import overruling_model, simulate_decisions
 
@@ -77,6 +77,11 @@ def test_a_unit_names_a_period_only_if_a_period_is_one_of_it(panel, series):
         ("midwife", ("midwife", "midwives")),
         ("series", ("series", "series")),
         ("place of birth", ("place of birth", "places of birth")),
+        ("walk in clinic", ("cluster", "clusters")),
+        ("end of life ward", ("cluster", "clusters")),
+        ("clinics", ("clinic", "clinics")),
+        ("universities", ("university", "universities")),
+        ("schoolchildren", ("cluster", "clusters")),
         ("chairman", ("cluster", "clusters")),
         ("chairman|chairmen", ("chairman", "chairmen")),
         ("病棟", ("cluster", "clusters")),
@@ -120,3 +125,49 @@ def test_wards_that_start_together_and_two_harmed_groups(panel):
     rows["y"] += rows["on"] * np.where(rows["g"] == 0, 9, -1)
     brief = audit_rollout(rows, **STAGGERED, randomised=True, by="g").report().brief
     assert "some wards got it while others went without" in brief.tested and "for whom g is 1 or 2." in brief.who
+
+
+@pytest.mark.parametrize(
+    ("words", "many"),
+    [
+        ("weeks since launch", "weeks"),
+        ("epoch", "epochs"),
+        ("time in months", "periods"),
+        ("numbers of weeks", "periods"),
+        ("time", "periods"),
+    ],
+)
+def test_what_a_period_is_called(words, many):
+    assert period_noun(Naming(given={"t": words}), "t", "", steps_by_one=True).many == many
+
+
+def errors(counted, missed, needless, **flags):
+    """Without the model, 200 of 1,000 are missed. The model changes each error by so many people."""
+    counts = {}
+    for arm, (left, held) in enumerate([(200, 100), (200 + missed, 100 + needless)]):
+        counts |= {(arm, 0, 1): left, (arm, 0, 0): 700 - held, (arm, 1, 0): 300 + held - left}
+    return audit_rollout(counted("on held y", counts), **TRIAL, decision="held", **flags)
+
+
+def test_the_cost_at_which_the_model_breaks_even(counted):
+    step = errors(counted, -60, 180, randomised=True).report().brief.next_step
+    assert "helps if that is above about 3." in step
+    assert "randomised" not in step
+
+
+@pytest.mark.parametrize("changes", [(0, 180), (-60, 0), (0, -90)])
+def test_no_cost_breaks_even_when_one_error_is_unchanged(counted, changes):
+    assert "helps if" not in errors(counted, *changes, randomised=True).report().brief.next_step
+
+
+def test_costs_are_at_face_value_when_a_check_fails(counted):
+    audit = errors(counted, -60, 180)
+    assert "For a verdict" not in str(audit)
+    assert "What follows is at face value" in str(audit)
+    assert audit.report().brief.next_step.startswith("Do not extend its use on this result")
+
+
+def test_a_harmful_result_names_the_check_that_failed(counted):
+    step = audit_rollout(trial(counted, 100, 150), **TRIAL).report().brief.next_step
+    assert step.startswith("Pause the model")
+    assert step.endswith("why the check of comparable people failed.")

@@ -113,3 +113,13 @@ def test_a_threshold_is_rounded_up_but_not_to_the_next_step():
 def test_a_large_threshold_loses_no_digit_that_matters(threshold):
     assert threshold <= float(numbers.rounded_up(threshold, math.inf))
     assert threshold <= float(numbers.threshold_range(threshold, math.inf).split(" to ")[0])
+
+
+def test_the_last_bit_of_a_share_does_not_decide_its_rounding():
+    assert {numbers.percent(math.nextafter(0.4895, way)) for way in (0, 1)} == {numbers.percent(0.4895)}
+
+
+@given(st.floats(-1e15, 1e15), st.floats(1e-12, 1e3))
+def test_a_number_typed_within_limits_stays_within_them(value, gap):
+    typed = float(numbers.typed_within(value, value, value + gap, 4))
+    assert typed == value or value < typed < value + gap
