@@ -91,7 +91,7 @@ class AuditResult(Gated, Result):
         advice = self._advice_when_withheld()
         if brief is not None and advice is not None:
             if report.tone == "bad":
-                advice = f"{brief.next_step} Also find out why {named(self.withheld_by)} failed."
+                advice = f"{brief.next_step} This result is in doubt, since {named(self.withheld_by)} failed."
             brief = replace(brief, next_step=advice)
         return replace(report, tone="bad" if report.tone == "bad" else "caution", brief=brief)
 

@@ -37,6 +37,7 @@ class Scenario(Checked):
         format: The version of the file's format, which is 1.
         name: What the page and the run's folder are called.
         story: What the scenario is meant to show, for the summary and the page.
+        lesson: What a reader should do. It is shown only if every conclusion holds and no method failed.
         model: The name of a built-in model, an `SCM`, or a function that returns an SCM or a `Simulation`. An SCM
             needs the parameters `treatment` and `outcome`.
         replications: How many studies of each world are simulated.
@@ -57,6 +58,7 @@ class Scenario(Checked):
     format: Literal[1] = 1
     name: Annotated[str, Field(min_length=1, max_length=100)] = "scenario"
     story: str = ""
+    lesson: str = ""
     model: Code | SCM
     replications: Annotated[int, Field(ge=1)] = 200
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0

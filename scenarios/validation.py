@@ -85,7 +85,7 @@ def _audits(methods: object, kind: Kind, target: str | None) -> list[Audit]:
 def _fields(model: object, settings: Mapping[str, object]) -> dict[str, object]:
     """Those of the scenario. Settings that are none of them join its parameters."""
     fields: dict[str, object] = dict(model) if isinstance(model, Scenario) else {"model": model}
-    fields |= {"name": "validation", "story": "", "conclusions": []}
+    fields |= {"name": "validation", "story": "", "lesson": "", "conclusions": []}
     fields |= {key: value for key, value in settings.items() if key in Scenario.model_fields}
     parameters = fields.get("parameters", {})
     if not isinstance(parameters, Mapping):

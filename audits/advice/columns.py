@@ -18,7 +18,7 @@ from audits.inference.tails import pearson_p_value
 from audits.repeated import check_one_row_each, read_ids
 from audits.tables import Table
 from scm.errors import InputError
-from scm.report.numbers import counted, ends
+from scm.report.numbers import counted, span
 
 MAX_GROUPS = 200
 _DESIGN_EFFECT = 2
@@ -256,5 +256,5 @@ def _left_out(table: Table, columns: Columns, keep: np.ndarray, truth: np.ndarra
     maybe_right_before = (before == truth) | (before < 0) | (truth < 0)
     maybe_wrong_after = (after != truth) | (after < 0)
     possible = harmed | (~keep & maybe_right_before & maybe_wrong_after)
-    detail = f"{text}. Whatever they hold, {ends(harmed.mean(), possible.mean(), '.2%')} of all rows were harmed."
+    detail = f"{text}. Whatever they hold, {span(harmed.mean(), possible.mean(), '.2%')} of all rows were harmed."
     return Check(name, "failed", f"{detail} {_FILL_IN}", decisive=False)

@@ -8,7 +8,7 @@ import numpy as np
 
 from audits.deployment.rules import DeferralRule, SetRule, TreatmentRule
 from scm.report import Naming
-from scm.report.numbers import significant, typed
+from scm.report.numbers import significant, typed, typed_within
 
 HARM_IS = {
     "sets": "A case that a person would have got right alone, and gets wrong when choosing from the set.",
@@ -46,7 +46,10 @@ def rule_text(rule: SetRule | DeferralRule | TreatmentRule, naming: Naming) -> s
     if rule.threshold >= 1:
         return f"give each case {_A_SET} that holds every label."
     cut_off = round(1 - rule.threshold, 15)
-    least = significant(cut_off) if _is_short(cut_off, rule.precision) else f"about {significant(cut_off)}"
+    least = significant(cut_off)
+    if not _is_short(cut_off, rule.precision):
+        # It is rounded down, since the label that set the threshold has this very probability.
+        least = f"about {typed_within(cut_off, -math.inf, cut_off, 6)}"
     return f"give each case {_A_SET} that holds the top label, and each with a probability of at least {least}."
 
 

@@ -26,7 +26,6 @@ from audits.opm.parts import (
     with_harm_elsewhere,
 )
 from scm.estimate import Estimate, normal_quantile
-from scm.policy import exceeds
 
 _GROUPS = ("gained", "lost")
 _ALTERNATIVES = ("lottery", "everyone", "nobody", "scored")
@@ -37,7 +36,6 @@ SPREAD_CAPACITIES = 10
 
 def counts_of(draw: Draw, share_asked: float | None) -> PolicyCounts:
     study = draw.estimator.study
-    scores = draw.scores.values[~study.unscored]
     follow_up = study.outcome.follow_up
     censored = 0
     at_horizon = None
@@ -59,7 +57,7 @@ def counts_of(draw: Draw, share_asked: float | None) -> PolicyCounts:
         n_at_horizon=at_horizon,
         share_changed=draw.change.share,
         lowest_score=float(draw.scores.values[study.people & ~study.unscored].min(initial=math.inf)),
-        next_score=float(scores[exceeds(scores, draw.policy.threshold)].min(initial=math.inf)),
+        distinct_scores=np.unique(draw.scores.values[~study.unscored]),
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from audits.checks import Check
@@ -193,7 +194,7 @@ class PolicyCounts:
     n_at_horizon: int | None = None
     share_changed: float | None = None
     lowest_score: float | None = None
-    next_score: float | None = None
+    distinct_scores: np.ndarray | None = None
 
     @property
     def policy(self) -> TreatmentPolicy:

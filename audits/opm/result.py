@@ -86,7 +86,7 @@ class OPMAudit(Findings):
         n_at_horizon: How many were followed to the horizon, in the arm with fewer. None without `time`.
         share_changed: The share of people whose treatment changes, weighted if there are weights.
         lowest_score: The lowest score among the people whom the policy meets.
-        next_score: The lowest score above the threshold. It is infinite if there is none.
+        distinct_scores: Each score that occurs, in rising order. Thresholds are printed so as not to cross one.
         historic: The care without the policy: "all", "none", "given" or the name of a column.
         outcome: The outcome's column.
         good_outcome: The outcome that people want, 1 or 0. With `higher_is`, it is 1 if higher is better.

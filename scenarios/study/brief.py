@@ -8,6 +8,7 @@ from itertools import combinations
 import pandas as pd
 
 from scenarios.declarations import Audit
+from scenarios.measures import TRUTH_ERRORS
 from scenarios.scenario import Scenario
 from scenarios.study.plots import alpha_at
 from scenarios.study.result import Study
@@ -43,6 +44,7 @@ _TASKS = {
 _HARMS = ("harm", "minority_harm", "individuals_harmed")
 _CHANGES = ("outcome_change", "lost", "gained", "among_compliers", "errors")
 _MOST_HARMS = 2
+_ROUNDING = 1e-9
 
 
 def brief_of(study: Study) -> Brief:
@@ -50,6 +52,8 @@ def brief_of(study: Study) -> Brief:
     next_step = "Rely on a method only where your data are like the worlds in which it did well here."
     if scenario.n_points == 1:
         next_step = "Before you rely on a method that did well here, run this again with settings like your own data."
+    if scenario.lesson:
+        next_step = " ".join(scenario.lesson.split())
     if study.errors:
         next_step = "Mend the method that failed and run again: its figures leave out the data that it failed on."
     if not study.conclusions()["holds"].all():
@@ -170,19 +174,32 @@ def _on_average(scenario: Scenario, frame: pd.DataFrame) -> str:
     if not clauses:
         return NOT_MEASURED
     where = " at the threshold" if scenario.model == "cutoff" else ""
-    averages = f"In truth{where}, {'; '.join(clauses)}.{_which_way(scenario)}"
-    return f"{averages} These are averages, which cannot show who fares worse."
+    good = _good_direction(scenario)
+    way = "" if good is None else f" A rise is {'good' if good > 0 else 'bad'}."
+    changes = frame[(frame["measure"] == "truth") & (frame["target"] == "outcome_change")]
+    lead = ""
+    if good is not None and len(changes):
+        gains = good * changes["value"]
+        noise = TRUTH_ERRORS * changes["simulation_error"].fillna(0) + _ROUNDING
+        if (gains > noise).all():
+            lead = f"On average{where}, people fare better, though some may not. "
+        elif (gains < -noise).all():
+            lead = f"On average{where}, people fare worse. "
+    limit = "" if lead else " These are averages, which cannot show who fares worse."
+    return f"{lead}In truth{where}, {'; '.join(clauses)}.{way}{limit}"
 
 
-def _which_way(scenario: Scenario) -> str:
-    """Whether a rise in the outcome is good, where a built-in model's parameters say the same in every world."""
+def _good_direction(scenario: Scenario) -> int | None:
+    """1 if a rise in the outcome is good and -1 if it is bad, where a built-in model says the same in every world."""
     if scenario.model in ("rollout", "cutoff", "hold-out", "overruling"):
-        return " A rise is bad."
+        return -1
     if scenario.model != "opm":
-        return ""
+        return None
     ways = set()
     for given in map(scenario.parameters_at, range(scenario.n_points)):
         if given.get("treatment_model") is not None:
-            return ""
+            return None
         ways.add(given["higher_is"] == "better" if given.get("higher_is") else given.get("good_outcome", 1) == 1)
-    return f" A rise is {'good' if ways.pop() else 'bad'}." if len(ways) == 1 else ""
+    if len(ways) != 1:
+        return None
+    return 1 if ways.pop() else -1

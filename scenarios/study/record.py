@@ -50,9 +50,9 @@ def versions() -> dict[str, str]:
 
 
 def fingerprint(scenario: Scenario) -> str:
-    """The same for two scenarios only if they give the same cells. Story and conclusions do not count."""
+    """The same for two scenarios only if they give the same cells. Story, lesson and conclusions do not count."""
     content = with_code(scenario, lambda code, label: identity(code))
-    del content["story"], content["conclusions"]
+    del content["story"], content["lesson"], content["conclusions"]
     content["order"] = [list(scenario.variants), list(scenario.grid)]
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 

@@ -5,7 +5,7 @@ Lists of names are cut short by `scm.errors.listing`, which errors need too.
 
 import math
 from collections.abc import Callable
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from decimal import MAX_PREC, ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from functools import partial
 from typing import SupportsFloat
 
@@ -154,9 +154,12 @@ def threshold_range(low: float, high: float) -> str:
     """A range of thresholds with its ends rounded inwards, so that either, typed back in, lies within it."""
     if low == high:
         return typed(low)
+    # A narrow range gets more decimals, so that rounding takes no more than a thousandth of it from each end.
+    width = high - low
+    extra = max(-math.floor(math.log10(width)) - 3, 0) if 0 < width < math.inf else 0
     for digits in _THRESHOLD_DIGITS:
-        start = _rounded(low, digits, ROUND_CEILING)
-        end = _rounded(high, digits, ROUND_FLOOR)
+        start = _rounded(low, digits + extra, ROUND_CEILING)
+        end = _rounded(high, digits + extra, ROUND_FLOOR)
         if start < end:
             return ends(start, end, typed)
     return ends(low, high, typed)
@@ -175,7 +178,7 @@ def typed_within(value: float, low: float, high: float, digits: int) -> str:
     ('0.3334', '12345672.5')
     """
     for precision in range(digits, _FLOAT_DIGITS):
-        for direction in (ROUND_HALF_EVEN, ROUND_CEILING):
+        for direction in (ROUND_HALF_EVEN, ROUND_CEILING, ROUND_FLOOR):
             rounded = float(Context(precision, direction).create_decimal(repr(float(value))))
             if low <= rounded < high:
                 return typed(rounded)
@@ -193,4 +196,4 @@ def _styled(value: float, style: Style) -> str:
 def _rounded(value: float, digits: int, direction: str) -> float:
     if not math.isfinite(value) or abs(value) > 1e9:
         return value
-    return float(Decimal(repr(float(value))).quantize(Decimal(1).scaleb(-digits), direction))
+    return float(Decimal(repr(float(value))).quantize(Decimal(1).scaleb(-digits), direction, Context(MAX_PREC)))

@@ -197,7 +197,7 @@ def _after_alarm(result: OutcomeMonitoring) -> Iterator[str]:
 
 def _advice(result: OutcomeMonitoring) -> tuple[Tone, str]:
     if result.alarm and result.withheld_by:
-        return "bad", "Pause the policy until you know whether the alarm is real."
+        return "bad", "Pause the policy until you know whether the alarm is real. The warnings say what to do."
     if result.alarm and result.beyond_margin_at is None:
         return "bad", "Return to usual care, unless you can justify this loss."
     if result.alarm:

@@ -120,7 +120,8 @@ class Lottery:
                 return None
             return replace(self, new=undivided).curve(scores, policy, level)
         thresholds = _capacities(scores, policy, self.estimator)
-        blocks = np.searchsorted(thresholds.astype(scores.values.dtype), scores.values)
+        with np.errstate(over="ignore"):
+            blocks = np.searchsorted(thresholds.astype(scores.values.dtype), scores.values)
         if policy.treat == "above":
             thresholds = thresholds[::-1]
             blocks = len(thresholds) - blocks

@@ -22,7 +22,7 @@ from scm.errors import Advised
 from scm.estimate import Estimate
 from scm.opm.metrics import auc_reassures
 from scm.policy import TreatmentPolicy
-from scm.report.numbers import points, ranged
+from scm.report.numbers import points, ranged, typed
 
 STEADY_TREATMENT = 0.02
 """A group whose share treated moves by less than this shows what changes without the policy."""
@@ -244,7 +244,7 @@ class LogsAudit(AuditResult):
         if self.policy is None:
             ends = [name.split(" to ") for name in self.groups["group"]]
             return [" to ".join(number_text(float(end)) if "e" in end else end for end in each) for each in ends]
-        threshold = number_text(self.policy.threshold)
+        threshold = typed(self.policy.threshold)
         return [f"{'above' if name.startswith('>') else 'at most'} {threshold}" for name in self.groups["group"]]
 
     def _hidden_harm(self) -> Iterator[str]:

@@ -7,10 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from audits.opm.checks.diagnostics import Unsupported
-from audits.opm.learning.encoding import number_text
 from audits.opm.result import OPMAudit
 from audits.opm.words import Words
-from scm.policy import TreatmentPolicy
+from scm.policy import TreatmentPolicy, exceeds
 from scm.report.numbers import percent, typed, typed_within
 
 LONGEST_THRESHOLD = 9
@@ -39,22 +38,32 @@ def side(audit: OPMAudit, *, treated: bool, rounded: bool = True) -> str:
     comparison = ("at most", "above") if lowest is None else ("below", "at least")
     threshold = audit.threshold if lowest is None else lowest
     text = typed(threshold)
-    is_shortened = rounded and len(text) > LONGEST_THRESHOLD
-    if audit.score is None or (is_shortened and lowest is not None):
-        text = f"about {number_text(threshold if abs(threshold) >= 100 else float(f'{threshold:.4g}'))}"
-    elif is_shortened:
-        text = _shortened(threshold, audit.next_score)
+    if audit.score is None or (rounded and len(text) > LONGEST_THRESHOLD):
+        text = shortened(audit, threshold) if lowest is None else rounded_down(lowest)
+        if audit.score is None or float(text) != threshold:
+            text = f"about {text}"
     is_for_blanks = audit.unscored is not None and audit.unscored.rule == ("treated" if treated else "untreated")
     return f"{score_name(audit)} is {comparison[is_above]} {text}{' or blank' if is_for_blanks else ''}"
 
 
-def _shortened(threshold: float, next_score: float | None) -> str:
-    """Typed back in, it treats the same people. It stays well short of the next score, which may be a float32."""
-    if next_score is None:
+def shortened(audit: OPMAudit, threshold: float, digits: int = FEWEST_DIGITS) -> str:
+    """A threshold in few digits that, typed back in, treats the same people."""
+    scores = audit.distinct_scores
+    if scores is None or not np.isfinite(threshold):
         return typed(threshold)
-    digits = max(FEWEST_DIGITS, len(f"{abs(threshold):.0f}") + 1)
-    text = typed_within(threshold, threshold, (threshold + next_score) / 2, digits)
-    return text if float(text) == threshold else f"about {text}"
+    # Half of the way is far enough, since a float32 score would meet a number that stops just short of it.
+    following = float(scores[exceeds(scores, threshold)].min(initial=np.inf))
+    return typed_within(threshold, threshold, (threshold + following) / 2, _digits(threshold, digits))
+
+
+def rounded_down(lowest: float) -> str:
+    """The lowest score in few digits, so that everyone has at least this."""
+    return typed_within(lowest, -np.inf, np.nextafter(lowest, np.inf), _digits(lowest, FEWEST_DIGITS))
+
+
+def _digits(value: float, fewest: int) -> int:
+    """Enough for all those before the point, and one more."""
+    return max(fewest, len(f"{abs(value):.0f}") + 1)
 
 
 def tested(audit: OPMAudit) -> str:

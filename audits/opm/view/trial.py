@@ -11,7 +11,6 @@ import pandas as pd
 from audits.opm.checks.caveats import auc_remarks
 from audits.opm.checks.diagnostics import Overlap
 from audits.opm.checks.listed import SUPPORT
-from audits.opm.learning.encoding import number_text
 from audits.opm.rest import GROUPS
 from audits.opm.result import OPMAudit, figure_table
 from audits.opm.view.advice import ADVICE_ON_UNJUDGED, for_analyst, is_in_doubt
@@ -31,7 +30,7 @@ from audits.opm.view.plots import (
     draw_net_benefit,
     draw_outcome_sweep,
 )
-from audits.opm.view.rule import capital, score_just_above, score_name
+from audits.opm.view.rule import capital, rounded_down, score_just_above, score_name, shortened
 from audits.opm.view.trial_wording import against_rival, answer, certified, findings
 from audits.opm.view.unjudged import unjudged_section
 from audits.opm.view.wording import CHANGES, POLICY_TERMS, figures_note, figures_shown, scale_of, verdicts_shown
@@ -39,7 +38,6 @@ from audits.opm.words import Words
 from audits.outcomes.plots import changes_plot, draw_changes
 from audits.outcomes.wording import Scale
 from scm.report import Block, Plot, Report, Section, Tone, fixed
-from scm.report.numbers import rounded_up
 from scm.report.parts import Origin
 from scm.result import plot_of, view_of
 
@@ -198,13 +196,7 @@ def _sweep_shown(audit: OPMAudit) -> list[Block]:
 
 def _threshold_cell(audit: OPMAudit, threshold: float) -> str:
     lowest = score_just_above(threshold, [audit.lowest_score])
-    if lowest is not None:
-        return f"below {number_text(lowest)}"
-    if audit.score is None:
-        return number_text(threshold)
-    # Rounded down, a threshold would move everyone who has that very score to the other side.
-    thresholds = audit.sweep["threshold"].to_numpy()
-    return rounded_up(threshold, thresholds[thresholds > threshold].min(initial=np.inf))
+    return shortened(audit, threshold, 6) if lowest is None else f"below {rounded_down(lowest)}"
 
 
 def _overlap_section(overlap: Overlap, words: Words, *, observational: bool) -> Section:

@@ -169,7 +169,7 @@ def against_rival(audit: OPMAudit) -> list[str]:
 def _range_text(certificate: MarginCertificate, low: float, high: float) -> str:
     """The threshold that stands for "below every score" is called that, since its digits mean nothing."""
     lowest = score_just_above(low, certificate.thresholds[:3].tolist())
-    ends = threshold_range(low, high).split(" to ")
+    ends = threshold_range(lowest if lowest is not None and lowest < high else low, high).split(" to ")
     if lowest is not None:
         ends[0] = f"just below {number_text(lowest)} (the lowest score)"
     return " to ".join(ends)

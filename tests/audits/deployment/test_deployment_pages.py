@@ -223,3 +223,9 @@ def test_apply_leads_with_the_harm_that_the_audit_found(read_page):
     assert page.report.tone == "bad" and page.report.answer.startswith("Its audit found that this policy is harmful.")
     assert page.box["What to do"].startswith("Do not act") and page.faults() == []
     assert apply_policy(TREATS, rows).report().tone == "neutral"
+
+
+def test_the_cut_off_of_a_set_is_rounded_down_so_that_it_keeps_its_label():
+    rule = load_policy(Path(__file__).parent / "stored" / "sets-format-1.json").rule
+    text = rule_text(rule.model_copy(update={"threshold": 1 - 0.2333938, "predictor": "threshold"}), Naming())
+    assert text.endswith("at least about 0.233393.")

@@ -9,6 +9,7 @@ from pytest import approx
 
 from audits import save_policy
 from audits.opm import audit_logs, audit_opm
+from audits.opm.view.rule import rounded_down, shortened
 from audits.tables import as_table
 
 POLICY = {"treatment": "rx", "outcome": "status", "good_outcome": 0, "score": "age", "treat": "below", "threshold": 60}
@@ -203,3 +204,14 @@ def test_a_printed_threshold_treats_the_same_people_when_typed_back(levels):
     found = audit(rows, treated=None, control=None, threshold=None, share=0.5)
     printed = re.search(r"at most about ([\d.]*\d)", found.report().brief.tested)[1]
     assert levels[1] <= float(printed) < levels[2]
+
+
+@pytest.mark.parametrize("kind", [np.float64, np.float32])
+@pytest.mark.parametrize(("start", "scale"), [(0, 1e-9), (1, -1e-4), (-50, 1)])
+def test_each_threshold_of_the_sweep_treats_its_share_when_typed_back(start, scale, kind):
+    rows = binary(trial())
+    scores = (start + scale * np.random.default_rng(0).random(len(rows))).astype(kind)
+    found = audit(rows.assign(age=scores), treated=None, control=None, threshold=None, share=0.3, sweep=20)
+    for threshold, share in found.sweep[["threshold", "share_treated"]].to_numpy()[1:]:
+        assert (scores <= kind(shortened(found, threshold, 6))).mean() == approx(share)
+    assert float(rounded_down(found.lowest_score)) <= scores.min().item()

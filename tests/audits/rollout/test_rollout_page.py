@@ -170,4 +170,4 @@ def test_costs_are_at_face_value_when_a_check_fails(counted):
 def test_a_harmful_result_names_the_check_that_failed(counted):
     step = audit_rollout(trial(counted, 100, 150), **TRIAL).report().brief.next_step
     assert step.startswith("Pause the model")
-    assert step.endswith("why the check of comparable people failed.")
+    assert step.endswith("in doubt, since the check of comparable people failed.")

@@ -123,3 +123,9 @@ def test_the_last_bit_of_a_share_does_not_decide_its_rounding():
 def test_a_number_typed_within_limits_stays_within_them(value, gap):
     typed = float(numbers.typed_within(value, value, value + gap, 4))
     assert typed == value or value < typed < value + gap
+
+
+@pytest.mark.parametrize(("low", "high"), [(4.61234e-7, 9.99987e-7), (0.9999991234, 0.9999998765), (2e-12, 9.99e-10)])
+def test_a_narrow_range_of_thresholds_keeps_nearly_all_of_its_width(low, high):
+    start, end = map(float, numbers.threshold_range(low, high).split(" to "))
+    assert 0.998 * (high - low) <= end - start <= high - low
