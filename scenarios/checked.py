@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import typing
 from collections.abc import Collection, Mapping
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
@@ -30,6 +30,13 @@ class Checked(BaseModel):
         except ValidationError as error:
             sentences = dict.fromkeys(_explain(type(self), each) for each in error.errors()[:3])
             raise InputError(" ".join(sentences)) from None
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """A pickle from an earlier release gets the default of each field that it lacks."""
+        fields = type(self).model_fields
+        missing = [name for name, each in fields.items() if name not in state["__dict__"] and not each.is_required()]
+        defaults = {name: fields[name].get_default(call_default_factory=True) for name in missing}
+        super().__setstate__(state | {"__dict__": state["__dict__"] | defaults})
 
     @classmethod
     def of(cls, values: Mapping[str, object]) -> Self:

@@ -93,7 +93,7 @@ def test_points_and_auc_share_no_table_and_one_mark_is_not_drawn(read):
     audits = [says(-0.1, "change", target="outcome_change"), says(0.1, "auc", target="auc_change")]
     page = read(run("opm", audits, parameters={"n": 10, "historic": "everyone"}))
     assert "change is biased for the outcome change, by +5.00 points" in page.report.answer
-    assert "only means. In truth, the outcome change is -15.00 points. A rise is good." in page.box["Who is harmed"]
+    assert "fare worse. In truth, the outcome change is -15.00 points. A rise is good." in page.box["Who is harmed"]
     assert (page.row("change")["truth, in points"], page.row("auc")["truth"]) == ("-15.00", "+0.135")
     assert page.panels == []
 
