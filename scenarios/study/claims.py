@@ -35,7 +35,7 @@ def claims_of(study: Study) -> list[Claim]:
     for claim, row in zip(study.scenario.conclusions, judged, strict=True):
         unit = unit_of(claim.measure, scale_of(study.scenario, claim.audit), frame[frame["audit"] == claim.audit])
         found = "was not measured" if math.isnan(row["lowest"]) else unit.span(row["lowest"], row["highest"])
-        evidence = f"{claim.audit}: {NAMES[claim.measure]} {found}; it should be {_wanted(claim, unit)}"
+        evidence = f"{claim.audit}: {NAMES[claim.measure]} {found}; the claim needs {_wanted(claim, unit)}"
         inside = row["at_least"] - 1e-12 <= row["lowest"] and row["highest"] <= row["at_most"] + 1e-12
         narrowly = row["holds"] and not inside and claim.at_least != claim.at_most
         claims.append(Claim(claim.claim, row["holds"], narrowly, evidence))

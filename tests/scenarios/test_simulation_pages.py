@@ -51,7 +51,7 @@ def test_harm_is_one_percentage_in_the_box_the_claim_the_table_and_the_plot(rule
     assert page.report.answer.endswith("1 claim.\nIt harms many.")
     assert f'{harm:.2%} of all cases under the method "reckless"' in page.box["Who is harmed"]
     assert "alpha, is 2%" in page.box["What harm means here"]
-    assert f"mean true harm {harm:.2%}; it should be at least 3.00%" in page.prose
+    assert f"mean true harm {harm:.2%}; the claim needs at least 3.00%" in page.prose
     assert page.row("100")["mean true harm"].startswith(f"{harm:.2%} (")
     assert harm in page.drawn("reckless")[:, 1].round(12)
     assert page.panels[0].yaxis.get_major_formatter()(harm).endswith("%")
