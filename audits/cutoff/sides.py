@@ -38,6 +38,10 @@ class _Border:
     treated: np.ndarray
 
     @property
+    def gap(self) -> float:
+        return abs(self.score - self.neighbour)
+
+    @property
     def shares(self) -> np.ndarray:
         return np.asarray(self.treated / np.maximum(self.people, 1))
 
@@ -69,13 +73,12 @@ def refuse_misplaced_threshold(study: CutoffStudy) -> None:
     """Refuse a threshold if those with the score beside it were treated as the other side was."""
     for border in _borders(study):
         if border.is_misplaced:
-            gap = abs(border.score - border.neighbour)
             raise InputError(
-                f"The rule puts a score of {_near(border.score, gap)} on the "
+                f"The rule puts a score of {_near(border.score, border.gap)} on the "
                 f"{'treated' if border.is_treated_side else 'untreated'} side, but {percent(border.shares[2], 0)} of "
                 f"the {border.people[2]:,} people with that score were treated, much as on the other side. Treatment "
-                f"changes between that score and {_near(border.neighbour, gap)}, so pass "
-                f"{_near((border.score + border.neighbour) / 2, gap)} as `threshold`."
+                f"changes between that score and {_near(border.neighbour, border.gap)}, so pass "
+                f"{_near((border.score + border.neighbour) / 2, border.gap)} as `threshold`."
             )
 
 
@@ -85,7 +88,7 @@ def check_sides(study: CutoffStudy) -> Check:
     for border in borders:
         if border.is_mixed:
             low, high = sorted(border.shares[[1, 3]])
-            score = _near(border.score, abs(border.score - border.neighbour))
+            score = _near(border.score, border.gap)
             detail = (
                 f"Treatment is mixed at a score of {score}: {percent(border.shares[2], 0)} of "
                 f"its {border.people[2]:,} people were treated, against {percent(low, 0)} and {percent(high, 0)} at "

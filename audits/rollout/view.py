@@ -80,9 +80,10 @@ def _caption(audit: RolloutAudit) -> str:
 
 
 def _for_analyst(audit: RolloutAudit) -> Iterator[str]:
-    if hinges_on_cost(audit) and not audit.withheld_by:
-        yield "For a verdict, pass as `cost` how many needless interventions are as bad as one missed case."
-    if audit.face_verdict == "inconclusive" and not hinges_on_cost(audit):
+    if hinges_on_cost(audit):
+        if not audit.withheld_by:
+            yield "For a verdict, pass as `cost` how many needless interventions are as bad as one missed case."
+    elif audit.face_verdict == "inconclusive":
         yield "The command `causal-harm opm power` says how much more data would be needed."
     if audit.costs is not None and audit.advice_alone is None and audit.design != "series":
         yield "To compare the model alone too, pass `advice`."
